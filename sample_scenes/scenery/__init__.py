@@ -1,0 +1,1 @@
+"""Procedural sample scenes: shared modelling tools here, and one subpackage for each scene."""
