@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import radians
 
-import bmesh
 import bpy
+import bmesh
 from mathutils import Matrix, Vector
 
 from .materials import Paint

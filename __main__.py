@@ -1,0 +1,7 @@
+"""`python -m sceneproof`."""
+
+import sys
+
+from .pipeline.cli import main
+
+sys.exit(main())

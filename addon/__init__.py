@@ -1,0 +1,1 @@
+"""Registration with Blender. Private."""

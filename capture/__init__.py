@@ -1,0 +1,1 @@
+"""Where Blender's scene becomes arrays and plain facts. Private."""

@@ -1,0 +1,79 @@
+"""Everything that differs between versions of Blender."""
+
+import warnings
+from typing import Any
+
+import bpy
+
+# Blender 5 spells its passes out.
+_PASS_NAMES = {
+    "Diffuse Color": "DiffCol",
+    "Glossy Color": "GlossCol",
+    "Glossy Direct": "GlossDir",
+    "Transmission Color": "TransCol",
+    "Emission": "Emit",
+}
+
+
+def engine_id(engine: str) -> str:
+    """Blender's id for "cycles" or "eevee"."""
+    if engine == "cycles":
+        return "CYCLES"
+    return "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
+
+
+def use_multilayer_exr(image_settings: Any) -> None:
+    if hasattr(image_settings, "media_type"):
+        image_settings.media_type = "MULTI_LAYER_IMAGE"
+    image_settings.file_format = "OPEN_EXR_MULTILAYER"
+
+
+def pass_name(name: str) -> str:
+    """The name that Blender 4 gives a render pass."""
+    return _PASS_NAMES.get(name, name)
+
+
+def image_io() -> Any:
+    if hasattr(bpy.utils, "expose_bundled_modules"):
+        bpy.utils.expose_bundled_modules()
+    import OpenImageIO
+
+    return OpenImageIO
+
+
+def uses_nodes(owner: Any) -> bool:
+    """Whether a material, light or world is drawn from its node tree. In Blender 5 it always is."""
+    return owner.node_tree is not None and (bpy.app.version >= (5, 0) or owner.use_nodes)
+
+
+def enable_nodes(owner: Any) -> Any:
+    """The node tree of a material, light or world, made if need be."""
+    if not uses_nodes(owner):
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            owner.use_nodes = True
+    return owner.node_tree
+
+
+def custom_properties(owner: Any) -> dict[str, Any]:
+    """An object's or a modifier's own properties; a Geometry Nodes modifier keeps its inputs there."""
+    try:
+        return dict(owner.items())
+    except TypeError:
+        return {}
+
+
+def node_modifier_inputs(modifier: Any) -> dict[str, Any]:
+    """The values on a Geometry Nodes modifier, by the names that it shows."""
+    if modifier.node_group is None:
+        return {}
+    sockets = [
+        item
+        for item in modifier.node_group.interface.items_tree
+        if item.item_type == "SOCKET" and item.in_out == "INPUT"
+    ]
+    if hasattr(modifier, "properties"):
+        inputs = modifier.properties.inputs
+        values = {s.identifier: getattr(getattr(inputs, s.identifier, None), "value", None) for s in sockets}
+    else:
+        values = custom_properties(modifier)
+    return {s.name: values[s.identifier] for s in sockets if values.get(s.identifier) is not None}

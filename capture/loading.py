@@ -1,0 +1,101 @@
+"""Opens any supported file in this process. Only the worker does so, and it never saves."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import SceneProofError
+from ..core.wording import did_you_mean, listed
+
+_IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
+    ".glb": ("import_scene.gltf", {"disable_bone_shape": True}),
+    ".gltf": ("import_scene.gltf", {"disable_bone_shape": True}),
+    ".fbx": ("import_scene.fbx", {}),
+    ".obj": ("wm.obj_import", {}),
+    ".stl": ("wm.stl_import", {}),
+    ".ply": ("wm.ply_import", {}),
+    **{suffix: ("wm.usd_import", {}) for suffix in (".usd", ".usda", ".usdc", ".usdz")},
+}
+# These importers shrug at garbage and report success.
+_LENIENT = {".obj", ".stl", ".ply"}
+
+
+def open_file(path: Path, allow_scripts: bool = False) -> None:
+    suffix = path.suffix.lower()
+    _check_readable(path)
+    try:
+        if suffix == ".blend":
+            bpy.context.preferences.filepaths.use_scripts_auto_execute = allow_scripts
+            bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=allow_scripts)
+        else:
+            _import(path, suffix)
+    except RuntimeError as error:
+        # Blender raises for any error that it reports, also for one that leaves the file open.
+        if suffix != ".blend" or not bpy.data.filepath or not path.samefile(bpy.data.filepath):
+            raise SceneProofError(f"Blender cannot read it: {_last_line(error, path)}") from error
+    _leave_edit_mode()
+
+
+def close_file() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+
+
+def active_scene_name() -> str:
+    return str(bpy.context.scene.name)
+
+
+def scene_names() -> list[str]:
+    return [scene.name for scene in bpy.data.scenes]
+
+
+def find_scene(name: str) -> Any:
+    if name not in bpy.data.scenes:
+        names = scene_names()
+        hint = did_you_mean(name, names) or f" It has {listed(names, 8)}."
+        raise SceneProofError(f"it has no scene named '{name}'.{hint}")
+    return bpy.data.scenes[name]
+
+
+def _check_readable(path: Path) -> None:
+    if path.is_dir():
+        raise SceneProofError("it is a folder, not a scene file")
+    try:
+        with path.open("rb") as stream:
+            start = stream.read(64)
+    except FileNotFoundError:
+        raise SceneProofError("no such file") from None
+    except OSError as error:
+        raise SceneProofError(f"it cannot be read: {error.strerror}") from error
+    if path.suffix.lower() not in (".blend", *_IMPORTERS):
+        raise SceneProofError(f"its type is not supported. Use .blend, {', '.join(_IMPORTERS)}.")
+    if not start:
+        raise SceneProofError("the file is empty")
+    if start.startswith(b"version https://git-lfs"):
+        raise SceneProofError("it is a Git LFS pointer, not the scene. Run 'git lfs pull'.")
+
+
+def _import(path: Path, suffix: str) -> None:
+    close_file()
+    name, options = _IMPORTERS[suffix]
+    group, _, verb = name.partition(".")
+    operator = getattr(getattr(bpy.ops, group), verb)
+    try:
+        known = operator.get_rna_type().properties
+    except KeyError:
+        raise SceneProofError(f"this build of Blender has no importer for {suffix} files") from None
+    outcome = operator(filepath=str(path), **{key: value for key, value in options.items() if key in known})
+    has_geometry = any(mesh.vertices for mesh in bpy.data.meshes) or bpy.data.curves
+    if "FINISHED" not in outcome or (suffix in _LENIENT and not has_geometry):
+        raise SceneProofError(f"Blender finds no geometry in it; it is corrupt or not a {suffix} file")
+
+
+def _leave_edit_mode() -> None:
+    active = bpy.context.view_layer.objects.active
+    if active and active.mode != "OBJECT" and bpy.ops.object.mode_set.poll():
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _last_line(error: Exception, path: Path) -> str:
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
+    return (lines[-1] if lines else "unknown error").removeprefix("Error: ").replace(str(path), path.name)

@@ -1,0 +1,104 @@
+"""Evaluated geometry as arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats
+from ..core.digest import digest
+from ..core.evidence import Mesh
+from .rna import plain, read
+
+_LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
+    "FLOAT": ("value", np.float32, 1),
+    "INT": ("value", np.int32, 1),
+    "INT8": ("value", np.int32, 1),
+    "BOOLEAN": ("value", np.bool_, 1),
+    "FLOAT2": ("vector", np.float32, 2),
+    "FLOAT_VECTOR": ("vector", np.float32, 3),
+    "FLOAT_COLOR": ("color", np.float32, 4),
+    "BYTE_COLOR": ("color", np.float32, 4),
+    "INT16_2D": ("value", np.int32, 2),
+    "INT32_2D": ("value", np.int32, 2),
+    "QUATERNION": ("value", np.float32, 4),
+}
+_SHADING = {"sharp_face", "sharp_edge", "custom_normal"}
+_UV_STEPS = 4096
+
+
+def read_mesh(mesh: Any, with_layers: bool) -> Mesh:
+    attributes, faces = mesh.attributes, len(mesh.polygons)
+
+    def layer(name: str, count: int, width: int = 1) -> NDArray[Any]:
+        # Attributes read 10 to 50 times as fast as vertices and loops, but are absent when empty.
+        if count and name in attributes:
+            return read_attribute(attributes[name])
+        return np.zeros((count, width), np.float32) if width > 1 else np.zeros(count, np.int32)
+
+    return Mesh(
+        positions=layer("position", len(mesh.vertices), 3),
+        corner_vertices=layer(".corner_vert", len(mesh.loops)),
+        face_starts=read(mesh.polygons, "loop_start", np.int32),
+        face_materials=np.maximum(layer("material_index", faces), 0),
+        triangle_corners=read(mesh.loop_triangles, "loops", np.int32, 3),
+        layers=_mesh_layers(mesh) if with_layers else {},
+    )
+
+
+def read_attribute(attribute: Any) -> NDArray[Any]:
+    return read(attribute.data, *_LAYOUTS[attribute.data_type])
+
+
+def read_points(data: Any) -> Mesh:
+    """Hair curves or a point cloud, as the corners of a box around each point."""
+    attributes = data.attributes
+    points = read_attribute(attributes["position"]) if "position" in attributes else np.empty((0, 3))
+    radius = read_attribute(attributes["radius"]).max(initial=0) if "radius" in attributes else 0.01
+    layers = {
+        f"attribute '{a.name}'": digest(read_attribute(a)) for a in attributes if a.data_type in _LAYOUTS
+    }
+    return extent_only(np.concatenate([points - radius, points + radius]), layers)
+
+
+def read_particle_hair(obj: Any) -> Mesh | None:
+    """The guide strands of the particle systems that render as paths."""
+    strands = [
+        read(particle.hair_keys, "co", np.float32, 3)
+        for system in obj.particle_systems
+        if system.settings.type == "HAIR" and system.settings.render_type == "PATH"
+        for particle in system.particles
+    ]
+    return extent_only(np.concatenate(strands)) if strands else None
+
+
+def extent_only(points: Floats, layers: dict[str, str] | None = None) -> Mesh:
+    none = np.empty(0, np.int32)
+    return Mesh(points, none, none, none, none.reshape(0, 3), layers or {})
+
+
+def _mesh_layers(mesh: Any) -> dict[str, str]:
+    layers, shading = {}, []
+    for attribute in mesh.attributes:
+        name = attribute.name
+        if name.startswith(".") or name == "position" or attribute.data_type not in _LAYOUTS:
+            continue
+        values = read_attribute(attribute)
+        if name in _SHADING:
+            shading.append((name, digest(values)))
+        elif name == "material_index":
+            layers["material assignment"] = digest(values)
+        elif name in mesh.uv_layers:
+            # Bevel's UVs differ in their last bit from one load to the next.
+            steps = np.round(values * _UV_STEPS) + 0.0
+            layers[f"UV map '{name}'"] = digest(steps, mesh.uv_layers[name].active_render)
+        elif name in mesh.color_attributes:
+            layers[f"colour attribute '{name}'"] = digest(values, name == mesh.attributes.default_color_name)
+        else:
+            layers[f"attribute '{name}'"] = digest(values)
+    if mesh.has_custom_normals and "custom_normal" not in mesh.attributes:
+        shading.append(("custom_normal", digest(read(mesh.corner_normals, "vector", np.float32, 3))))
+    layers["smooth shading"] = digest(sorted(shading))
+    if not mesh.use_auto_texspace:
+        layers["texture space"] = digest(plain(mesh.texspace_location), plain(mesh.texspace_size))
+    return layers

@@ -1,0 +1,51 @@
+"""Access to a scene as a render evaluates it.
+
+`evaluated_depsgraph_get()` uses viewport levels and visibility. Only a render engine is handed the
+other kind of dependency graph, so this is an engine that draws nothing.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+
+def visit_rendered(scene: Any, visit: Callable[[Any], None]) -> None:
+    """Call `visit` with the dependency graph of each view layer that renders. Changes render settings."""
+    failures: list[Exception] = []
+
+    class Visitor(bpy.types.RenderEngine):
+        bl_idname = bl_label = "SCENEPROOF_VISITOR"
+
+        def render(self, depsgraph: Any) -> None:
+            try:
+                visit(depsgraph)
+            except Exception as error:
+                # Blender would print it and carry on.
+                failures.append(error)
+
+    settings = scene.render
+    sizes = {
+        "resolution_percentage": 1,
+        "use_border": False,
+        "use_multiview": False,
+        "use_single_layer": False,
+    }
+    # A compositor or a sequencer could write files.
+    quiet = {"use_compositing": False, "use_sequencer": False, "use_freestyle": False, "use_stamp": False}
+    for name, value in (sizes | quiet).items():
+        setattr(settings, name, value)
+    if not any(layer.use for layer in scene.view_layers):
+        scene.view_layers[0].use = True
+    bpy.utils.register_class(Visitor)
+    engine, camera = settings.engine, scene.camera
+    stand_in = bpy.data.objects.new("SceneProof camera", bpy.data.cameras.new("SceneProof camera"))
+    try:
+        settings.engine, scene.camera = Visitor.bl_idname, camera or stand_in
+        bpy.ops.render.render(scene=scene.name)
+    finally:
+        settings.engine, scene.camera = engine, camera
+        bpy.data.cameras.remove(stand_in.data)
+        bpy.utils.unregister_class(Visitor)
+    if failures:
+        raise failures[0]

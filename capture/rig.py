@@ -1,0 +1,124 @@
+"""The studio's scene: one camera, one lamp, and a turntable that shows any object at any matrices."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Euler, Matrix
+
+from ..core.arrays import Floats
+from . import compat
+from .shader_probes import PROBE
+
+_NAME = "SceneProof studio"
+_PASSES = ("z", "diffuse_color", "glossy_color", "transmission_color", "emit", "glossy_direct")
+# Above the camera's left shoulder: shapes read well, and little that the camera sees is unlit.
+_LAMP = Euler((-0.42, -0.36, 0.0)).to_matrix().to_4x4()
+_LAMP_STRENGTH = 2.6
+
+
+class Rig:
+    def __init__(self, source: Any, engine: str) -> None:
+        self.scene = scene = bpy.data.scenes.new(_NAME)
+        _copy_evaluation_settings(source, scene)
+        _set_up_render(scene, engine)
+        self._camera = scene.camera = self._add(bpy.data.cameras.new(_NAME))
+        self._camera.data.type, self._camera.data.sensor_fit = "ORTHO", "HORIZONTAL"
+        # One sharp lamp without shadows or bounces needs no random numbers: a single sample is exact.
+        self._lamp = self._add(bpy.data.lights.new(_NAME, "SUN"))
+        self._lamp.data.energy, self._lamp.data.angle, self._lamp.data.use_shadow = _LAMP_STRENGTH, 0, False
+        self._turntable = self._add(bpy.data.meshes.new(_NAME))
+        self._shown = _add_instancer(self._turntable)
+        for ray in ("diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
+            setattr(self._turntable, f"visible_{ray}", False)
+        self._helpers: list[Any] = []
+        # Every render call pays for the size of the window's scene.
+        bpy.context.window.scene = scene
+
+    def show(self, obj: Any, matrices: Floats) -> None:
+        """Show `obj`, with its modifiers and instances, once for each matrix from its object space."""
+        self._shown.default_value = obj
+        for helper in self._helpers:
+            self.scene.collection.objects.unlink(helper)
+        # Instancing on vertices or faces finds the children only in the scene, and hides them there.
+        self._helpers = list(obj.children) if obj.instance_type in ("VERTS", "FACES") else []
+        for helper in self._helpers:
+            self.scene.collection.objects.link(helper)
+        points = self._turntable.data
+        points.clear_geometry()
+        points.vertices.add(len(matrices))
+        columns = matrices.transpose(0, 2, 1).astype(np.float32)
+        points.attributes.new("matrix", "FLOAT4X4", "POINT").data.foreach_set("value", columns.ravel())
+        points.update()
+
+    def aim(self, pose: Floats, distance: float, pixel_size: float, columns: int, rows: int) -> None:
+        matrix = Matrix(pose.tolist())
+        self._camera.matrix_world = matrix @ Matrix.Translation((0, 0, distance))
+        self._lamp.matrix_world = matrix @ _LAMP
+        lens = self._camera.data
+        lens.ortho_scale, lens.clip_start, lens.clip_end = pixel_size * columns, distance / 100, distance * 2
+        self.scene.render.resolution_x, self.scene.render.resolution_y = columns, rows
+
+    def render(self, path: str, samples: int, seed: int) -> None:
+        self.scene.cycles.samples, self.scene.cycles.seed = samples, seed
+        self.scene.eevee.taa_render_samples = samples
+        self.scene.render.filepath = path
+        bpy.ops.render.render(write_still=True, scene=self.scene.name)
+
+    def _add(self, data: Any) -> Any:
+        obj = bpy.data.objects.new(_NAME, data)
+        self.scene.collection.objects.link(obj)
+        return obj
+
+
+def _copy_evaluation_settings(source: Any, scene: Any) -> None:
+    for name in ("frame_start", "frame_end", "frame_current", "frame_subframe", "gravity", "use_gravity"):
+        setattr(scene, name, getattr(source, name))
+    for name in (
+        "fps",
+        "fps_base",
+        "use_simplify",
+        "simplify_subdivision_render",
+        "simplify_child_particles_render",
+    ):
+        setattr(scene.render, name, getattr(source.render, name))
+    for name, value in source.items():
+        if isinstance(value, int | float) or hasattr(value, "to_list"):
+            scene[name] = value
+
+
+def _set_up_render(scene: Any, engine: str) -> None:
+    render, cycles, layer = scene.render, scene.cycles, scene.view_layers[0]
+    render.engine = compat.engine_id(engine)
+    render.resolution_percentage, render.filter_size = 100, 0
+    render.film_transparent = render.use_persistent_data = True
+    render.use_compositing = render.use_sequencer = render.use_file_extension = False
+    compat.use_multilayer_exr(render.image_settings)
+    render.image_settings.exr_codec, render.image_settings.color_depth = "NONE", "32"
+    cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = cycles.use_auto_tile = False
+    cycles.max_bounces, cycles.transparent_max_bounces, cycles.filter_width = 0, 32, 0.01
+    # Keeps see-through surfaces in the depth pass, but not what is cut away altogether.
+    layer.pass_alpha_threshold = 0.02
+    for name in _PASSES:
+        setattr(layer, f"use_pass_{name}", True)
+    probe = layer.aovs.add()
+    probe.name, probe.type = PROBE, "COLOR"
+
+
+def _add_instancer(obj: Any) -> Any:
+    """Geometry nodes, unlike objects, take any matrix: shear too. Returns the socket for the object."""
+    tree = bpy.data.node_groups.new(_NAME, "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    new, link = tree.nodes.new, tree.links.new
+    source, matrices = new("GeometryNodeObjectInfo"), new("GeometryNodeInputNamedAttribute")
+    instances, placed = new("GeometryNodeInstanceOnPoints"), new("GeometryNodeSetInstanceTransform")
+    source.inputs["As Instance"].default_value = True
+    matrices.data_type, matrices.inputs["Name"].default_value = "FLOAT4X4", "matrix"
+    link(new("NodeGroupInput").outputs[0], instances.inputs["Points"])
+    link(source.outputs["Geometry"], instances.inputs["Instance"])
+    link(instances.outputs[0], placed.inputs["Instances"])
+    link(matrices.outputs["Attribute"], placed.inputs["Transform"])
+    link(placed.outputs[0], new("NodeGroupOutput").inputs[0])
+    obj.modifiers.new(_NAME, "NODES").node_group = tree
+    return source.inputs["Object"]

@@ -1,0 +1,51 @@
+"""Blender's property values as plain Python values and arrays."""
+
+import functools
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats
+
+_DEEPEST = 4
+_INTERFACE_ONLY = {"rna_type", "select", "show_expanded", "is_active", "use_pin_to_last"}
+
+
+def read(collection: Any, name: str, kind: type[np.generic], width: int = 1) -> NDArray[Any]:
+    values = np.empty(len(collection) * width, kind)
+    collection.foreach_get(name, values)
+    return values.reshape(-1, width) if width > 1 else values
+
+
+def matrix_of(matrix: Any) -> Floats:
+    return np.array(matrix, dtype=np.float64)
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Numbers, text, tuples and dicts with a stable repr. Data-blocks become their names."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, bpy.types.ID):
+        return value.name
+    if isinstance(value, set):
+        return tuple(sorted(value))
+    if depth > _DEEPEST:
+        return None
+    if isinstance(value, bpy.types.bpy_struct):
+        return settings_of(value, depth=depth + 1)
+    if hasattr(value, "to_dict"):
+        return {key: plain(item, depth + 1) for key, item in value.items()}
+    return tuple(plain(item, depth) for item in value) if hasattr(value, "__len__") else None
+
+
+def settings_of(struct: Any, base: type | None = None, depth: int = 0) -> dict[str, Any]:
+    """A struct's properties, without those that every `base` has."""
+    return {name: plain(getattr(struct, name), depth) for name in _property_names(type(struct), base)}
+
+
+@functools.cache
+def _property_names(kind: Any, base: Any) -> tuple[str, ...]:
+    shared = {*_INTERFACE_ONLY, *(base.bl_rna.properties.keys() if base else ())}
+    return tuple(prop.identifier for prop in kind.bl_rna.properties if prop.identifier not in shared)

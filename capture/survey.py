@@ -1,0 +1,219 @@
+"""Reads a scene into evidence: every object that a render shows, with all that it instances."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.arrays import Floats, inverse, is_invertible, translation
+from ..core.digest import digest
+from ..core.evidence import AGAINST_BASELINE, Mesh, Need, Part, Scene, Subject
+from ..core.shading import Material
+from ..core.wording import Units
+from .controls import controls_of, modifiers_of, shader_controls
+from .materials import MaterialReader
+from .meshes import extent_only, read_mesh, read_particle_hair, read_points
+from .render_state import visit_rendered
+from .rna import matrix_of
+
+_UNMESHED = {"CURVES": "hair", "POINTCLOUD": "points", "VOLUME": "volume"}
+_SCRIPT_NODES = ("ShaderNodeScript", "ShaderNodeParticleInfo", "ShaderNodeTexPointDensity")
+
+
+@dataclass
+class _Sighting:
+    """A part while its placements are still being counted."""
+
+    part: Part
+    controls: dict[str, str]
+    matrices: list[Any] = field(default_factory=list)
+
+
+def survey(blender_scene: Any, needs: Need) -> Scene:
+    bpy.context.window.scene = blender_scene
+    reader = _Reader(with_fingerprints=bool(needs & AGAINST_BASELINE))
+    visit_rendered(blender_scene, reader.visit)
+    settings = blender_scene.unit_settings
+    in_scene = set(blender_scene.objects)
+    return Scene(
+        name=blender_scene.name,
+        units=Units(settings.system, settings.scale_length if settings.system != "NONE" else 1.0),
+        frame=blender_scene.frame_current,
+        subjects=tuple(subject for _, subject in sorted(reader.subjects.items())),
+        unseen={
+            name: _why_unseen(obj, name in reader.visited)
+            for name, obj in objects_by_name().items()
+            if name not in reader.subjects and obj in in_scene
+        },
+        missing_libraries=tuple(sorted(lib.filepath for lib in bpy.data.libraries if lib.is_missing)),
+    )
+
+
+def objects_by_name() -> dict[str, Any]:
+    """A linked object goes by its full name where another object has the same short one."""
+    uses = Counter(obj.name for obj in bpy.data.objects)
+    return {obj.name if uses[obj.name] == 1 else obj.name_full: obj for obj in bpy.data.objects}
+
+
+class _Reader:
+    def __init__(self, with_fingerprints: bool) -> None:
+        self.subjects: dict[str, Subject] = {}
+        self.visited: set[str] = set()
+        self._with_fingerprints = with_fingerprints
+        self._materials = MaterialReader(with_content=with_fingerprints)
+        self._names = {obj.as_pointer(): name for name, obj in objects_by_name().items()}
+        self._meshes: dict[int, Mesh] = {}
+        self._digests: dict[Mesh, str] = {}
+
+    def visit(self, depsgraph: Any) -> None:
+        # Each view layer evaluates anew, and may reuse an address.
+        self._meshes.clear()
+        sightings: dict[Any, dict[tuple[int, int, bool], _Sighting | None]] = defaultdict(dict)
+        for instance in depsgraph.object_instances:
+            obj, instanced = instance.object, instance.is_instance
+            owner = (instance.parent if instanced else obj).original
+            seen = sightings[owner]
+            key = (obj.original.as_pointer(), obj.data.as_pointer() if obj.data else 0, instanced)
+            if key not in seen:
+                seen[key] = self._sight(obj, instanced) if instance.show_self else None
+                if obj.type == "MESH" and instance.show_particles and (hair := read_particle_hair(obj)):
+                    part = replace(self._part(obj, hair, instanced), unmeshed="hair")
+                    seen[key[0], -1, instanced] = _Sighting(part, {}, [instance.matrix_world.copy()])
+            if sighting := seen[key]:
+                sighting.matrices.append(instance.matrix_world.copy())
+        for owner, seen in sightings.items():
+            name = self._name(owner)
+            self.visited.add(name)
+            found = [sighting for sighting in seen.values() if sighting]
+            if found and _faces_camera(owner) and name not in self.subjects:
+                if subject := self._subject(owner.evaluated_get(depsgraph), found):
+                    self.subjects[name] = subject
+
+    def _name(self, obj: Any) -> str:
+        return self._names.get(obj.original.as_pointer(), obj.name)
+
+    def _sight(self, obj: Any, instanced: bool) -> _Sighting | None:
+        # Curves, text and metaballs come a second time, as meshes.
+        if (obj.type != "MESH" and obj.type not in _UNMESHED) or not _faces_camera(obj):
+            return None
+        key = obj.data.as_pointer()
+        if key not in self._meshes:
+            if obj.type == "MESH":
+                self._meshes[key] = read_mesh(obj.data, self._with_fingerprints)
+            else:
+                self._meshes[key] = (
+                    extent_only(np.array(obj.bound_box)) if obj.type == "VOLUME" else read_points(obj.data)
+                )
+        mesh = self._meshes[key]
+        if mesh.box is None or (obj.type == "MESH" and not len(mesh.face_starts)):
+            return None
+        part = self._part(obj, mesh, instanced)
+        return _Sighting(part, shader_controls(obj, part.used_materials) if instanced else {})
+
+    def _part(self, obj: Any, mesh: Mesh, instanced: bool) -> Part:
+        materials = tuple(self._materials.material(slot.material) for slot in obj.material_slots)
+        return Part(
+            self._name(obj), mesh, materials, np.empty((0, 4, 4)), instanced, _UNMESHED.get(obj.type, "")
+        )
+
+    def _subject(self, obj: Any, sightings: list[_Sighting]) -> Subject | None:
+        world = matrix_of(obj.matrix_world)
+        matrix = (
+            world if is_invertible(world) else translation(np.nan_to_num(world[:3, 3], posinf=0, neginf=0))
+        )
+        parts = []
+        for sighting in sightings:
+            matrices = matrix_of(sighting.matrices)
+            # What is scaled to a line or a point shows nothing.
+            matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))]
+            matrices = matrices[np.linalg.matrix_rank(matrices[:, :3, :3]) > 1]
+            if len(matrices):
+                parts.append(replace(sighting.part, placements=_relative(matrices, matrix)))
+        if not parts:
+            return None
+        subject = Subject(
+            name=self._name(obj),
+            matrix=matrix,
+            parts=tuple(parts),
+            parents=tuple(self._name(parent) for parent in _ancestors(obj)),
+            data_name=obj.original.data.name if obj.original.data else "",
+            modifiers=modifiers_of(obj),
+        )
+        subject = replace(subject, controls=controls_of(obj, subject.materials))
+        if self._with_fingerprints and _is_knowable(subject):
+            borrowed = [sighting.controls for sighting in sightings]
+            subject = replace(subject, fingerprint=self._fingerprint(subject, borrowed))
+        return subject
+
+    def _fingerprint(self, subject: Subject, borrowed: list[dict[str, str]]) -> str:
+        # Instances are placed in world space, so moving their owner disturbs the last digits.
+        step = 1e-5 * max(float(np.ptp(subject.box, axis=0).max()), 1e-30)
+        steps = np.array([1e-5, 1e-5, 1e-5, 2.0 ** np.round(np.log2(step))])
+        parts = [
+            (
+                self._mesh_digest(part.mesh),
+                [material and material.digest for material in part.materials],
+                digest(np.round(part.placements[:, :3] / steps) + 0.0),
+            )
+            for part in subject.parts
+        ]
+        modifiers = [(modifier.kind, modifier.settings) for modifier in subject.modifiers]
+        animated = any(t.source in ("SEQUENCE", "MOVIE") for m in subject.materials for t in m.textures)
+        frame = bpy.context.scene.frame_current if animated else None
+        return digest(parts, modifiers, subject.controls, borrowed, frame)
+
+    def _mesh_digest(self, mesh: Mesh) -> str:
+        if mesh not in self._digests:
+            self._digests[mesh] = digest(mesh.positions, mesh.corner_vertices, mesh.face_starts, mesh.layers)
+        return self._digests[mesh]
+
+
+def _relative(matrices: Floats, owner: Floats) -> Floats:
+    placements: Floats = inverse(owner) @ matrices
+    placements[(matrices == owner).all(axis=(1, 2))] = np.eye(4)
+    return placements
+
+
+def _is_knowable(subject: Subject) -> bool:
+    """Whether all that decides its look can be read. Other objects are rendered every time."""
+
+    def is_readable(material: Material) -> bool:
+        attributes = material.nodes_of("ShaderNodeAttribute")
+        from_instances = any(node.settings["attribute_type"] == "INSTANCER" for node in attributes)
+        return (
+            not material.nodes_of(*_SCRIPT_NODES)
+            and all(texture.content for texture in material.textures)
+            and not (from_instances and any(part.is_instanced for part in subject.parts))
+        )
+
+    # Volumes and particle hair have no layers to hash.
+    return all(part.mesh.layers for part in subject.parts) and all(map(is_readable, subject.materials))
+
+
+def _faces_camera(obj: Any) -> bool:
+    return bool(obj.visible_camera and not obj.is_holdout and not obj.is_shadow_catcher)
+
+
+def _ancestors(obj: Any) -> list[Any]:
+    ancestors = []
+    while obj := obj.parent:
+        ancestors.append(obj)
+    return ancestors
+
+
+def _why_unseen(obj: Any, visited: bool) -> str:
+    for block in (obj, obj.data, obj.instance_collection):
+        if block and block.is_missing:
+            library = bpy.path.basename(block.library.filepath) if block.library else "its library"
+            return f"'{block.name}' cannot be loaded from {library}"
+    if obj.hide_render:
+        return "it is disabled in renders"
+    if not obj.visible_camera:
+        return "its ray visibility for the camera is off"
+    if not _faces_camera(obj):
+        return "it is a holdout or a shadow catcher"
+    if not visited:
+        return "its collection is excluded or disabled in renders"
+    return "its scale is zero" if min(map(abs, obj.matrix_world.to_scale())) == 0 else "it has no faces"

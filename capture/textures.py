@@ -1,0 +1,59 @@
+"""Where an image's pixels come from, and whether they are there."""
+
+import glob
+import re
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.digest import digest, digest_file
+from ..core.shading import Texture
+from .rna import plain
+
+
+def read_texture(image: Any, with_content: bool) -> Texture:
+    packed = [entry.packed_file for entry in image.packed_files]
+    files = [] if packed or image.source in ("GENERATED", "VIEWER") else files_of(image)
+    present = [path for path in files if path.is_file()]
+    content = ""
+    if with_content:
+        content = digest([digest(entry.data) for entry in packed]) if packed else _content(image, present)
+    return Texture(
+        name=re.split(r"[\\/]", image.filepath)[-1] or image.name,
+        image=image.name,
+        path=image.filepath,
+        source=image.source,
+        colorspace=image.colorspace_settings.name,
+        alpha_mode=image.alpha_mode,
+        packed=bool(packed),
+        missing=len(present) < len(files),
+        content=content,
+    )
+
+
+def files_of(image: Any) -> list[Path]:
+    """The files that Blender would read: one for each tile of a UDIM image."""
+    path = bpy.path.abspath(image.filepath.replace("\\", "/"), library=image.library)
+    if image.source != "TILED":
+        return [Path(path)]
+    return [Path(_tile_path(path, tile.number)) for tile in image.tiles]
+
+
+def _tile_path(pattern: str, number: int) -> str:
+    row, column = divmod(number - 1001, 10)
+    return pattern.replace("<UDIM>", str(number)).replace("<UVTILE>", f"u{column + 1}_v{row + 1}")
+
+
+def _content(image: Any, files: list[Path]) -> str:
+    """Always from the bytes: an edit can keep a file's size and date."""
+    if image.source == "GENERATED":
+        names = ("generated_type", "generated_color", "generated_width", "generated_height")
+        return digest([plain(getattr(image, name)) for name in names])
+    if image.source == "SEQUENCE" and files:
+        pattern = re.sub(r"\d+(?=\D*$)", "*", glob.escape(files[0].stem)) + files[0].suffix
+        files = sorted(files[0].parent.glob(pattern))
+    try:
+        return digest([digest_file(path) for path in files])
+    except OSError:
+        return ""

@@ -1,0 +1,193 @@
+"""The baseline folder: a JSON manifest, and one content-addressed file for each distinct look."""
+
+import contextlib
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from .arrays import Floats, is_invertible
+from .digest import LENGTH, digest, digest_file
+from .errors import SceneProofError
+from .files import exclusive, write_atomically
+from .findings import Vector
+from .look import Look, decode, encode
+from .records import from_plain, to_plain
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_LOOKS = "looks"
+_INCOMING = ".incoming"
+_ADDRESS = re.compile(f"[0-9a-f]{{{LENGTH}}}")
+_LFS_POINTER = b"version https://git-lfs"
+
+Row = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One approved object."""
+
+    fingerprint: str
+    look: str | None
+    """The address of its look; None where it was approved with the shape and colour checks skipped."""
+    rows: tuple[Row, Row, Row]
+    """Of its world matrix."""
+    bounds: tuple[Vector, Vector]
+    """In object space."""
+    parents: tuple[str, ...] = ()
+    data_name: str = ""
+
+    @property
+    def matrix(self) -> Floats:
+        return np.array([*self.rows, (0, 0, 0, 1)])
+
+    @property
+    def box(self) -> Floats:
+        return np.array(self.bounds)
+
+
+@dataclass(frozen=True)
+class ApprovedScene:
+    objects: dict[str, Entry]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    scenes: dict[str, ApprovedScene] = field(default_factory=dict)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for scene in self.scenes.values() for entry in scene.objects.values()]
+
+    @property
+    def addresses(self) -> set[str]:
+        return {entry.look for entry in self.entries if entry.look}
+
+
+def default_folder(file: Path) -> Path:
+    return file.with_name(f"{file.name}.sceneproof")
+
+
+class Baseline:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @property
+    def has_manifest(self) -> bool:
+        return (self.folder / MANIFEST).exists()
+
+    @property
+    def exists(self) -> bool:
+        """Looks without a manifest are a damaged baseline, not an absent one."""
+        return self.has_manifest or any((self.folder / _LOOKS).glob("*.npz"))
+
+    def read(self) -> Manifest:
+        try:
+            plain = json.loads(self._content(self.folder / MANIFEST))
+            version = plain.get("format") if isinstance(plain, dict) else None
+            if type(version) is not int or version < 1 or "scenes" not in plain:
+                raise ValueError("it is not a SceneProof manifest")
+            if version > FORMAT:
+                raise SceneProofError(
+                    f"the baseline {self.folder} has format {version}, and this SceneProof reads "
+                    f"up to {FORMAT}. Update SceneProof."
+                )
+            manifest = from_plain(Manifest, plain)
+            if not all(map(_ADDRESS.fullmatch, manifest.addresses)):
+                raise ValueError("it names a look by something other than its address")
+            if not all(is_invertible(e.matrix) and np.isfinite(e.box).all() for e in manifest.entries):
+                raise ValueError("it holds an impossible transform")
+        except (ValueError, RecursionError) as error:
+            raise self._damaged(f"{MANIFEST} cannot be read ({error})") from error
+        return manifest
+
+    def verify(self, manifest: Manifest) -> None:
+        """Find damage now, rather than on the day that the object changes."""
+        for address in sorted(manifest.addresses):
+            if not self.holds(address):
+                self.look(address)
+
+    def holds(self, address: str) -> bool:
+        path = self._path(address)
+        return path.is_file() and digest_file(path) == address
+
+    def look(self, address: str) -> Look:
+        path = self._path(address)
+        content = self._content(path)
+        try:
+            if digest(content) != address:
+                raise ValueError("its content does not match its name")
+            return decode(content)
+        except ValueError as error:
+            raise self._damaged(f"{_LOOKS}/{path.name} is corrupt ({error})") from error
+
+    @contextlib.contextmanager
+    def updating(self) -> Iterator["Update"]:
+        """Until `commit`, nothing that a reader sees is touched."""
+        incoming = self.folder / _INCOMING
+        try:
+            with exclusive(self.folder):
+                try:
+                    yield Update(self, incoming)
+                finally:
+                    shutil.rmtree(incoming, ignore_errors=True)
+        except OSError as error:
+            raise SceneProofError(
+                f"the baseline {self.folder} cannot be written: {error.strerror}"
+            ) from error
+
+    def _path(self, address: str) -> Path:
+        return self.folder / _LOOKS / f"{address}.npz"
+
+    def _content(self, path: Path) -> bytes:
+        name = path.relative_to(self.folder).as_posix()
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:
+            raise self._damaged(f"{name} is missing") from None
+        except OSError as error:
+            raise self._damaged(f"{name} cannot be read ({error.strerror})") from error
+        if content.startswith(_LFS_POINTER):
+            raise SceneProofError(f"{path} is a Git LFS pointer, not the data. Run 'git lfs pull'.")
+        return content
+
+    def _damaged(self, cause: str) -> SceneProofError:
+        return SceneProofError(
+            f"the baseline {self.folder} is damaged: {cause}. Restore it, or delete it and approve again."
+        )
+
+
+class Update:
+    def __init__(self, baseline: Baseline, incoming: Path) -> None:
+        self._baseline, self._incoming = baseline, incoming
+
+    def add(self, look: Look) -> str:
+        content = encode(look)
+        address = digest(content)
+        if not self._baseline.holds(address):
+            self._incoming.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._incoming / f"{address}.npz", content)
+        return address
+
+    def commit(self, manifest: Manifest) -> None:
+        """Data first, then the manifest in one step, and only then what it no longer needs."""
+        folder, addresses = self._baseline.folder, manifest.addresses
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in self._incoming.glob("*.npz"):
+            if path.stem in addresses:
+                (folder / _LOOKS).mkdir(exist_ok=True)
+                path.replace(folder / _LOOKS / path.name)
+        plain = {"format": FORMAT, **to_plain(manifest)}
+        text = json.dumps(plain, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+        content, path = text.encode(errors="backslashreplace"), folder / MANIFEST
+        # Git may have checked the manifest out with Windows line ends.
+        if not path.exists() or path.read_bytes().replace(b"\r\n", b"\n") != content:
+            write_atomically(path, content)
+        for path in (folder / _LOOKS).glob("*.npz"):
+            if _ADDRESS.fullmatch(path.stem) and path.stem not in addresses:
+                path.unlink()

@@ -1,0 +1,162 @@
+"""A bounding volume hierarchy over triangles, queried for whole arrays of points or rays at once.
+
+`mathutils` has one, but detectors run without Blender, and it answers one query a call.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from .arrays import Bools, Floats, Ints, bounds, dot, lengths
+
+_MOST_PAIRS = 100_000
+_BoxTest = Callable[[Ints, Floats, Floats], Bools]
+
+
+class TriangleTree:
+    """A complete binary tree: the children of node i are 2i and 2i + 1 of the next level."""
+
+    def __init__(self, corners: Floats) -> None:
+        """`corners` is (n, 3, 3) and finite."""
+        self.corners = corners
+        first, second, third = corners.transpose(1, 0, 2)
+        self._centres = (first + second + third) / 3
+        self._order = _spatial_order(self._centres)
+        low = np.minimum(np.minimum(first, second), third)[self._order]
+        high = np.maximum(np.maximum(first, second), third)[self._order]
+        self._levels = [(low, high)]
+        while len(low) > 1:
+            low, high = _merged(low, np.minimum), _merged(high, np.maximum)
+            self._levels.insert(0, (low, high))
+
+    def nearest(self, points: Floats) -> tuple[Floats, Ints]:
+        """Each point's distance to the surface and its nearest triangle; inf and -1 with no surface."""
+        from scipy.spatial import cKDTree
+
+        if not len(self.corners) or not len(points):
+            return np.full(len(points), np.inf), np.full(len(points), -1)
+        # A triangle with a near centre is a good first guess, which prunes most of the tree.
+        triangles = cKDTree(self._centres, balanced_tree=False, compact_nodes=False).query(points, eps=1)[1]
+        best = distance_to_triangles(points, self.corners[triangles])
+
+        def may_be_nearer(queries: Ints, low: Floats, high: Floats) -> Bools:
+            return _distance_to_boxes(points[queries], low, high) < best[queries]
+
+        for queries, candidates in self._descend(len(points), may_be_nearer):
+            distances = distance_to_triangles(points[queries], self.corners[candidates])
+            np.minimum.at(best, queries, distances)
+            won = distances == best[queries]
+            triangles[queries[won]] = candidates[won]
+        return best, triangles
+
+    def within(self, points: Floats, radius: float) -> tuple[Ints, Ints]:
+        """Every pair of a point and a triangle that are at most `radius` apart."""
+        queries, triangles = self.overlapping(points - radius, points + radius)
+        near = distance_to_triangles(points[queries], self.corners[triangles]) <= radius
+        return queries[near], triangles[near]
+
+    def overlapping(self, lows: Floats, highs: Floats) -> tuple[Ints, Ints]:
+        """Every pair of a box and a triangle whose own box touches it."""
+
+        def touches(queries: Ints, low: Floats, high: Floats) -> Bools:
+            inside = (lows[queries] <= high) & (highs[queries] >= low)
+            return inside[:, 0] & inside[:, 1] & inside[:, 2]
+
+        none = np.empty(0, np.intp)
+        queries, triangles = zip((none, none), *self._descend(len(lows), touches), strict=True)
+        return np.concatenate(queries), np.concatenate(triangles)
+
+    def cast(self, origins: Floats, directions: Floats, start: float = 0.0) -> tuple[Floats, Ints]:
+        """How far each ray goes beyond `start`, and the triangle it hits; inf and -1 for a miss."""
+        directions = np.broadcast_to(directions, origins.shape)
+        per_step = 1 / np.where(directions == 0, 1e-30, directions)
+        best, triangles = np.full(len(origins), np.inf), np.full(len(origins), -1)
+
+        def crosses(queries: Ints, low: Floats, high: Floats) -> Bools:
+            origin, step = origins[queries], per_step[queries]
+            to_low, to_high = (low - origin) * step, (high - origin) * step
+            near, far = np.minimum(to_low, to_high).T, np.maximum(to_low, to_high).T
+            enters = np.maximum(np.maximum(near[0], near[1]), np.maximum(near[2], start))
+            leaves = np.minimum(np.minimum(far[0], far[1]), np.minimum(far[2], best[queries]))
+            # The slack keeps rounding from losing a ray at a box with no thickness.
+            crossed: Bools = enters <= leaves * (1 + 1e-9)
+            return crossed
+
+        for queries, candidates in self._descend(len(origins), crosses):
+            reach = ray_distances(origins[queries], directions[queries], self.corners[candidates])
+            reach[reach <= start] = np.inf
+            np.minimum.at(best, queries, reach)
+            won = (reach == best[queries]) & np.isfinite(reach)
+            triangles[queries[won]] = candidates[won]
+        return best, triangles
+
+    def _descend(self, query_count: int, keeps: _BoxTest) -> Iterator[tuple[Ints, Ints]]:
+        """Pairs of a query and a triangle that pass every box on the way down, in bounded batches."""
+        pending = [(0, np.arange(query_count), np.zeros(query_count, np.intp))] if len(self.corners) else []
+        while pending:
+            level, queries, nodes = pending.pop()
+            if len(queries) > _MOST_PAIRS:
+                half = len(queries) // 2
+                pending += [(level, queries[half:], nodes[half:]), (level, queries[:half], nodes[:half])]
+                continue
+            low, high = self._levels[level]
+            kept = keeps(queries, low.take(nodes, axis=0), high.take(nodes, axis=0))
+            queries, nodes = queries[kept], nodes[kept]
+            if level + 1 == len(self._levels):
+                yield queries, self._order[nodes]
+            elif len(queries):
+                children = (nodes[:, None] * 2 + (0, 1)).ravel()
+                exists = children < len(self._levels[level + 1][0])
+                pending.append((level + 1, np.repeat(queries, 2)[exists], children[exists]))
+
+
+def distance_to_triangles(points: Floats, corners: Floats) -> Floats:
+    """The distance from each point to its own triangle, which may be degenerate."""
+    edges = np.roll(corners, -1, axis=1) - corners
+    offsets = points[:, None] - corners
+    along = np.clip(dot(offsets, edges) / np.maximum(dot(edges, edges), 1e-300), 0, 1)
+    to_edges = lengths(offsets - along[..., None] * edges).min(axis=1)
+    normals = np.cross(edges[:, 0], edges[:, 1])
+    above = (dot(np.cross(edges, offsets), normals[:, None]) > 0).all(axis=1)
+    to_plane = np.abs(dot(offsets[:, 0], normals)) / np.maximum(lengths(normals), 1e-300)
+    return np.where(above, to_plane, to_edges)
+
+
+def ray_distances(origins: Floats, directions: Floats, corners: Floats) -> Floats:
+    """Where each ray's line meets its own triangle, or inf (Möller and Trumbore)."""
+    first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    offsets = origins - corners[:, 0]
+    across, up = np.cross(directions, second), np.cross(offsets, first)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scale = 1 / dot(first, across)
+        u, v, reach = dot(offsets, across) * scale, dot(directions, up) * scale, dot(second, up) * scale
+        # The slack closes the seam between neighbouring triangles.
+        return np.where((u >= -1e-9) & (v >= -1e-9) & (u + v <= 1 + 1e-9), reach, np.inf)
+
+
+def _distance_to_boxes(points: Floats, low: Floats, high: Floats) -> Floats:
+    return lengths(np.maximum(np.maximum(low - points, points - high), 0))
+
+
+def _merged(values: Floats, pick: np.ufunc) -> Floats:
+    parents = values[::2].copy()
+    pairs = len(values) // 2
+    parents[:pairs] = pick(parents[:pairs], values[1::2])
+    return parents
+
+
+def _spatial_order(centres: Floats) -> Ints:
+    """Along a Morton curve, so that neighbours in the list are neighbours in space."""
+    if not len(centres):
+        return np.empty(0, np.intp)
+    low, high = bounds(centres)
+    cells = ((centres - low) * ((2**20 - 1) / max((high - low).max(), 1e-30))).astype(np.int64)
+    for shift, mask in (
+        (32, 0x1F00000000FFFF),
+        (16, 0x1F0000FF0000FF),
+        (8, 0x100F00F00F00F00F),
+        (4, 0x10C30C30C30C30C3),
+        (2, 0x1249249249249249),
+    ):
+        cells = (cells | cells << shift) & mask
+    return np.argsort(cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2)

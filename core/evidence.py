@@ -1,0 +1,138 @@
+"""A scene as a render sees it, in arrays and plain facts."""
+
+import enum
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Floats, Ints, bounds, box_corners, transform
+from .shading import Material
+from .wording import Units
+
+
+class Need(enum.Flag):
+    """The evidence that a check asks for. Only what some check needs is captured."""
+
+    SCENE = enum.auto()
+    """The detector is called once, with the Scene."""
+    LAYOUT = enum.auto()
+    """The detector is called once, with the Layout: approved objects paired with today's."""
+    SWEEP = enum.auto()
+    """The detector is called with a Revision for each object that may have changed."""
+
+
+AGAINST_BASELINE = Need.LAYOUT | Need.SWEEP
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Evaluated geometry. Objects and instances that share it share this value."""
+
+    positions: Floats
+    corner_vertices: Ints
+    face_starts: Ints
+    face_materials: Ints
+    triangle_corners: Ints
+    """(n, 3) indices of face corners."""
+    layers: dict[str, str] = field(default_factory=dict)
+    """A digest of each layer that a shader could read, under a name such as "UV map 'UVMap'"."""
+
+    @cached_property
+    def triangles(self) -> Ints:
+        return self.corner_vertices[self.triangle_corners]
+
+    @cached_property
+    def face_sizes(self) -> Ints:
+        return np.diff(self.face_starts, append=len(self.corner_vertices))
+
+    @cached_property
+    def triangle_faces(self) -> Ints:
+        return np.repeat(np.arange(len(self.face_starts)), self.face_sizes - 2)
+
+    @cached_property
+    def box(self) -> Floats | None:
+        """The bounds of its finite vertices."""
+        points = self.positions
+        if not np.isfinite(points).all():
+            points = points[np.isfinite(points).all(axis=1)]
+        return bounds(points) if len(points) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One piece of geometry of an object, and every place where the object shows it."""
+
+    source: str
+    """The object that the geometry comes from: the owner itself, or one that it instances."""
+    mesh: Mesh
+    materials: tuple[Material | None, ...]
+    placements: Floats
+    """(n, 4, 4), into the owner's object space."""
+    is_instanced: bool = False
+    unmeshed: str = ""
+    """ "hair", "points" or "volume": the mesh then has no faces, and its vertices only mark the extent."""
+
+    @cached_property
+    def used_materials(self) -> tuple[Material, ...]:
+        slots = np.minimum(np.unique(self.mesh.face_materials), len(self.materials) - 1)
+        used = self.materials if self.unmeshed else [self.materials[slot] for slot in slots if slot >= 0]
+        return tuple(material for material in used if material)
+
+    def placed(self, points: Floats) -> Floats:
+        """(placements, points, 3) in the owner's object space."""
+        moved: Floats = points @ self.placements[:, :3, :3].transpose(0, 2, 1)
+        return moved + self.placements[:, None, :3, 3]
+
+
+@dataclass(frozen=True)
+class Modifier:
+    name: str
+    kind: str
+    """As the Add Modifier menu names it."""
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """An object that shows in a render, with everything that it instances."""
+
+    name: str
+    matrix: Floats
+    """Object space to world space. Always invertible: a zero scale is folded into the placements."""
+    parts: tuple[Part, ...]
+    parents: tuple[str, ...] = ()
+    """Nearest first."""
+    data_name: str = ""
+    modifiers: tuple[Modifier, ...] = ()
+    controls: dict[str, str] = field(default_factory=dict)
+    """Other values that shape or colour it, under names such as "shape key 'Smile'"."""
+    fingerprint: str = ""
+    """Equal for objects that look alike in object space. Empty where that cannot be known."""
+
+    @cached_property
+    def materials(self) -> tuple[Material, ...]:
+        return tuple(dict.fromkeys(material for part in self.parts for material in part.used_materials))
+
+    @cached_property
+    def box(self) -> Floats:
+        """Bounds in object space."""
+        corners = [
+            part.placed(box_corners(part.mesh.box)) for part in self.parts if part.mesh.box is not None
+        ]
+        return bounds(np.concatenate([points.reshape(-1, 3) for points in corners] or [np.zeros((1, 3))]))
+
+    @cached_property
+    def world_box(self) -> Floats:
+        return bounds(transform(self.matrix, box_corners(self.box)))
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    name: str
+    units: Units
+    frame: int
+    subjects: tuple[Subject, ...]
+    unseen: dict[str, str] = field(default_factory=dict)
+    """Why each other object of the file does not show, such as "it is disabled in renders"."""
+    missing_libraries: tuple[str, ...] = ()

@@ -1,0 +1,88 @@
+"""What an object was made of, kept with its look so that a change can be given its likely cause."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from .digest import digest
+from .evidence import Modifier, Subject
+from .shading import Link, Material
+from .wording import number
+
+
+@dataclass(frozen=True)
+class TextureFacts:
+    name: str
+    colorspace: str
+    missing: bool
+    content: str
+
+
+@dataclass(frozen=True)
+class MaterialFacts:
+    name: str
+    digest: str
+    has_alpha: bool
+    is_see_through: bool
+    textures: tuple[TextureFacts, ...]
+    nodes: dict[str, int]
+    """How many of each kind."""
+    inputs: dict[str, str]
+    """What goes into its shader nodes, such as {"Roughness": "0.5"}."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    vertices: int
+    faces: int
+    instances: int
+    sources: tuple[str, ...]
+    modifiers: tuple[Modifier, ...]
+    materials: tuple[MaterialFacts, ...]
+    controls: dict[str, str] = field(default_factory=dict)
+    layers: dict[str, str] = field(default_factory=dict)
+
+
+def sources_of(subject: Subject) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(part.source for part in subject.parts))
+
+
+def facts_of(subject: Subject) -> Facts:
+    meshes = [part.mesh for part in subject.parts if not part.unmeshed]
+    layer_names = sorted({name for mesh in meshes for name in mesh.layers})
+    return Facts(
+        vertices=sum(len(mesh.positions) for mesh in meshes),
+        faces=sum(len(mesh.face_starts) for mesh in meshes),
+        instances=sum(len(part.placements) for part in subject.parts if part.is_instanced),
+        sources=sources_of(subject),
+        modifiers=subject.modifiers,
+        materials=tuple(_material_facts(material) for material in subject.materials),
+        controls=subject.controls,
+        layers={name: digest([mesh.layers.get(name) for mesh in meshes]) for name in layer_names},
+    )
+
+
+def _material_facts(material: Material) -> MaterialFacts:
+    textures = (TextureFacts(t.name, t.colorspace, t.missing, t.content) for t in material.textures)
+    inputs: dict[str, str] = {}
+    for node in material.nodes:
+        if "Bsdf" in node.kind or node.kind == "ShaderNodeEmission":
+            for socket, value in node.inputs.items():
+                inputs.setdefault(socket, _in_words(value, material))
+    return MaterialFacts(
+        name=material.name,
+        digest=material.digest,
+        has_alpha=material.has_alpha,
+        is_see_through=material.is_see_through,
+        textures=tuple(dict.fromkeys(textures)),
+        nodes=dict(Counter(node.label for node in material.nodes)),
+        inputs=inputs,
+    )
+
+
+def _in_words(value: object, material: Material) -> str:
+    if isinstance(value, Link):
+        node = material.nodes[value.node]
+        return "a texture" if node.texture else f"a {node.label} node"
+    if isinstance(value, tuple):
+        return f"({', '.join(number(round(item, 3)) for item in value[:3])})"
+    return number(value) if isinstance(value, float) else str(value)

@@ -1,0 +1,118 @@
+"""Pairs each approved object with the object that it is today, through renames and moves."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .arrays import FLOAT32_STEP, Floats, bounds, box_corners, inverse, lengths, transform
+from .baseline import Entry
+from .evidence import Scene, Subject
+from .surface import Surface
+
+_LEAST_LIKENESS = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    approved_name: str
+    entry: Entry
+    subject: Subject
+    frame: Floats = field(default_factory=lambda: np.eye(4))
+    """Today's object space to the approved one. They differ once a transform is applied."""
+
+    @property
+    def is_untouched(self) -> bool:
+        return bool(self.subject.fingerprint) and self.subject.fingerprint == self.entry.fingerprint
+
+    @property
+    def placement(self) -> Floats:
+        """Approved object space to the world, where the object stands today."""
+        return self.subject.matrix @ inverse(self.frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    scene: Scene
+    pairs: tuple[Pair, ...]
+    missing: dict[str, Entry]
+    added: tuple[Subject, ...]
+    approved_surface: Callable[[Entry], Surface | None] = lambda entry: None
+    """Reads an entry's shape, to draw it as a ghost."""
+
+
+def rounding_error(*points: Floats) -> float:
+    """How far single precision may misplace points that lie this far from their origin."""
+    return 4 * FLOAT32_STEP * max(float(np.abs(group).max(initial=0)) for group in points)
+
+
+def match(approved: Mapping[str, Entry], scene: Scene) -> Layout:
+    entries, subjects = dict(approved), {subject.name: subject for subject in scene.subjects}
+    pairs: list[Pair] = []
+
+    def pair(approved_name: str, name: str) -> None:
+        pairs.append(Pair(approved_name, entries.pop(approved_name), subjects.pop(name)))
+
+    def pair_by(key: Callable[[str, Entry | Subject], Hashable]) -> None:
+        waiting = defaultdict(list)
+        for name, entry in entries.items():
+            waiting[key(name, entry)].append(name)
+        waiting.pop(None, None)
+        for name, subject in list(subjects.items()):
+            if candidates := waiting.get(key(name, subject)):
+                gaps = [lengths(entries[other].matrix[:3, 3] - subject.matrix[:3, 3]) for other in candidates]
+                pair(candidates.pop(int(np.argmin(gaps))), name)
+
+    def look_and_place(item: Entry | Subject) -> Hashable:
+        return (item.fingerprint, item.matrix.astype(np.float32).tobytes()) if item.fingerprint else None
+
+    pair_by(lambda name, item: look_and_place(item) and (name, look_and_place(item)))
+    # Before names, so that two objects which swapped names stay themselves.
+    pair_by(lambda name, item: look_and_place(item))
+    pair_by(lambda name, item: name)
+    # A hidden object is still there under its own name, so no other can be it.
+    hidden = {name: entries.pop(name) for name in list(entries) if name in scene.unseen}
+    for approved_name, name in _lookalikes(entries, subjects):
+        pair(approved_name, name)
+    pair_by(lambda name, item: item.fingerprint or None)
+    pair_by(lambda name, item: (item.data_name and (item.data_name, _proportions(item))) or None)
+    pairs.sort(key=lambda found: found.subject.name)
+    return Layout(scene, tuple(pairs), dict(sorted({**entries, **hidden}.items())), tuple(subjects.values()))
+
+
+def _proportions(item: Entry | Subject) -> tuple[float, ...]:
+    size = item.box[1] - item.box[0]
+    return tuple(np.round(size / max(size.max(), 1e-30), 1))
+
+
+def _lookalikes(entries: Mapping[str, Entry], subjects: Mapping[str, Subject]) -> list[tuple[str, str]]:
+    """Objects that were renamed and edited at once still fill much the same box in the world."""
+    if not entries or not subjects:
+        return []
+    old_names, boxes = list(entries), np.array([_padded_world_box(entry) for entry in entries.values()])
+    data_names = np.array([entry.data_name for entry in entries.values()])
+    candidates = []
+    for name, subject in subjects.items():
+        low, high = _padded_world_box(subject)
+        shared = np.clip(np.minimum(boxes[:, 1], high) - np.maximum(boxes[:, 0], low), 0, None).prod(axis=1)
+        overlap = shared / ((boxes[:, 1] - boxes[:, 0]).prod(axis=1) + (high - low).prod() - shared)
+        likeness = overlap + 0.45 * (data_names == subject.data_name)
+        candidates += [
+            (-likeness[i], old_names[i], name) for i in np.flatnonzero(likeness >= _LEAST_LIKENESS)
+        ]
+    chosen: dict[str, str] = {}
+    taken = set()
+    for _, old_name, name in sorted(candidates):
+        if old_name not in chosen and name not in taken:
+            chosen[old_name] = name
+            taken.add(name)
+    return list(chosen.items())
+
+
+def _padded_world_box(item: Entry | Subject) -> Floats:
+    """Padding gives a flat object a volume."""
+    box = bounds(transform(item.matrix, box_corners(item.box)))
+    padding = 0.02 * float(lengths(box[1] - box[0])) + 1e-9
+    padded: Floats = box + np.array([[-padding], [padding]])
+    return padded

@@ -1,0 +1,46 @@
+"""Settings are frozen dataclasses whose fields explain themselves."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from .findings import Severity
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    pass
+
+
+@dataclass(frozen=True)
+class SettingDescription:
+    name: str
+    default: Any
+    meaning: str
+    choices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CheckDescription:
+    id: str
+    severity: Severity
+    needs_baseline: bool
+    explanation: str
+    settings: tuple[SettingDescription, ...]
+
+    @property
+    def summary(self) -> str:
+        return self.explanation.splitlines()[0]
+
+
+def setting(default: T, meaning: str, choices: tuple[str, ...] = ()) -> T:
+    return dataclasses.field(default=default, metadata={"meaning": meaning, "choices": choices})
+
+
+def describe(settings: type[Any]) -> tuple[SettingDescription, ...]:
+    return tuple(
+        SettingDescription(field.name, field.default, field.metadata["meaning"], field.metadata["choices"])
+        for field in dataclasses.fields(settings)
+    )

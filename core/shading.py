@@ -1,0 +1,125 @@
+"""Materials as plain graphs: only the nodes that reach the output, with groups and reroutes dissolved."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .digest import digest
+
+PRINCIPLED = "ShaderNodeBsdfPrincipled"
+
+_WORLD_OUTPUTS = {
+    "ShaderNodeNewGeometry": {"Position", "Normal", "Tangent", "True Normal", "Incoming"},
+    "ShaderNodeTexCoord": {"Camera", "Window", "Reflection"},
+    "ShaderNodeObjectInfo": {"Location"},
+    "ShaderNodeCameraData": {"View Vector", "View Z Depth", "View Distance"},
+    "ShaderNodeVectorTransform": {"Vector"},
+    "ShaderNodeLightPath": {"Ray Length"},
+}
+_SAMPLED_NODES = {"ShaderNodeAmbientOcclusion", "ShaderNodeBevel", "ShaderNodeSubsurfaceScattering"}
+_GLASS_NODES = {"ShaderNodeBsdfGlass", "ShaderNodeBsdfRefraction"}
+
+
+class Link(NamedTuple):
+    node: int
+    """Index into the material's nodes."""
+    output: str
+
+
+@dataclass(frozen=True)
+class Texture:
+    name: str
+    """The file's name, or the image's own where it has no file."""
+    image: str
+    """The name of the image in Blender."""
+    path: str
+    """As it is written in the .blend."""
+    source: str
+    colorspace: str
+    alpha_mode: str
+    packed: bool
+    missing: bool
+    content: str
+    """A digest of the pixels' source; empty where it was not asked for or cannot be known."""
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: str
+    """Blender's `bl_idname`."""
+    label: str
+    """The kind as the Add menu names it."""
+    name: str
+    settings: dict[str, Any]
+    inputs: dict[str, Any]
+    """A Link or a constant, by socket identifier."""
+    texture: Texture | None = None
+
+    def may_differ_from(self, socket: str, value: float) -> bool:
+        return bool(self.inputs.get(socket, value) != value)
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    name: str
+    nodes: tuple[Node, ...]
+    """The output comes first."""
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def digest(self) -> str:
+        """Blind to names, to node positions and to where the textures are stored."""
+        nodes = [(node.kind, node.settings, node.inputs, _appearance(node.texture)) for node in self.nodes]
+        return digest(nodes, self.settings)
+
+    @property
+    def textures(self) -> list[Texture]:
+        return [node.texture for node in self.nodes if node.texture]
+
+    def nodes_of(self, *kinds: str) -> list[Node]:
+        return [node for node in self.nodes if node.kind in kinds]
+
+    def links(self) -> Iterator[Link]:
+        for node in self.nodes:
+            yield from (value for value in node.inputs.values() if isinstance(value, Link))
+
+    def feeds(self, socket: str) -> bool:
+        """Whether anything is plugged into this socket of the output."""
+        return bool(self.nodes) and isinstance(self.nodes[0].inputs.get(socket), Link)
+
+    @cached_property
+    def has_alpha(self) -> bool:
+        return (
+            bool(self.nodes_of("ShaderNodeBsdfTransparent"))
+            or any(node.may_differ_from("Alpha", 1.0) for node in self.nodes_of(PRINCIPLED))
+            or self.feeds("Volume")
+        )
+
+    @cached_property
+    def is_see_through(self) -> bool:
+        glassy = any(node.may_differ_from("Transmission Weight", 0.0) for node in self.nodes_of(PRINCIPLED))
+        return self.has_alpha or glassy or bool(self.nodes_of(*_GLASS_NODES))
+
+    @cached_property
+    def is_grainy(self) -> bool:
+        """Whether Cycles draws it with random numbers, even under one sharp light."""
+        scatters = any(node.may_differ_from("Subsurface Weight", 0.0) for node in self.nodes_of(PRINCIPLED))
+        return self.has_alpha or scatters or bool(self.nodes_of(*_SAMPLED_NODES))
+
+    @cached_property
+    def is_world_mapped(self) -> bool:
+        """Whether its look depends on where in the world the object or the camera stands."""
+        return any(
+            link.output in _WORLD_OUTPUTS.get(self.nodes[link.node].kind, ()) for link in self.links()
+        ) or any(
+            "WORLD" in node.settings.get("space", "") or "object" in node.settings for node in self.nodes
+        )
+
+    @property
+    def displaces(self) -> bool:
+        return self.feeds("Displacement") and self.settings.get("displacement_method", "BUMP") != "BUMP"
+
+
+def _appearance(texture: Texture | None) -> tuple[Any, ...] | None:
+    return texture and (texture.content, texture.missing, texture.colorspace, texture.alpha_mode)

@@ -1,0 +1,101 @@
+"""An object's whole surface as one list of triangles."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Floats, Ints, box_corners, is_mirror, lengths, normalized, transform
+from .bvh import TriangleTree
+from .evidence import Part, Subject
+
+INSTANCES = "instances"
+NO_MATERIAL = -1
+_MOST_INSTANCED_TRIANGLES = 250_000
+_MOST_LANDMARKS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    vertices: Floats
+    triangles: Ints
+    materials: Ints
+    """For each triangle, an index into the subject's materials, or NO_MATERIAL."""
+    omitted: tuple[str, ...] = ()
+    """What shows in renders but is not among the triangles. Loose vertices mark its extent."""
+
+    def transformed(self, matrix: Floats) -> "Surface":
+        # Renderers keep the outside of a mirrored object outside.
+        triangles = self.triangles[:, ::-1] if is_mirror(matrix) else self.triangles
+        return replace(self, vertices=transform(matrix, self.vertices), triangles=triangles)
+
+    @cached_property
+    def corners(self) -> Floats:
+        return self.vertices[self.triangles]
+
+    @cached_property
+    def areas(self) -> Floats:
+        return lengths(self._crossed_edges) / 2
+
+    @cached_property
+    def normals(self) -> Floats:
+        return normalized(self._crossed_edges)
+
+    @cached_property
+    def tree(self) -> TriangleTree:
+        return TriangleTree(self.corners)
+
+    @cached_property
+    def _crossed_edges(self) -> Floats:
+        first, second, third = self.corners.transpose(1, 0, 2)
+        return np.cross(second - first, third - first)
+
+
+def surface_of(subject: Subject) -> Surface:
+    """In object space, without the vertices that no face uses or that are not finite."""
+    instanced = sum(len(p.placements) * len(p.mesh.triangles) for p in subject.parts if len(p.placements) > 1)
+    omitted = {"displacement" for material in subject.materials if material.displaces}
+    vertices: list[Floats] = [np.empty((0, 3))]
+    triangles: list[Ints] = [np.empty((0, 3), np.int32)]
+    materials: list[Ints] = [np.empty(0, np.int32)]
+    start = 0
+    for part in subject.parts:
+        if part.mesh.box is None:
+            continue
+        if part.unmeshed or (instanced > _MOST_INSTANCED_TRIANGLES and len(part.placements) > 1):
+            omitted.add(part.unmeshed or INSTANCES)
+            points = _landmarks(part, part.mesh.box)
+        else:
+            points, faces, slots = _realized(part)
+            triangles.append(faces + start)
+            indices = [
+                subject.materials.index(m) if m in subject.materials else NO_MATERIAL for m in part.materials
+            ]
+            materials.append(np.array(indices or [NO_MATERIAL]).take(slots, mode="clip"))
+        vertices.append(points)
+        start += len(points)
+    return Surface(
+        np.concatenate(vertices).astype(np.float32),
+        np.concatenate(triangles).astype(np.int32),
+        np.concatenate(materials).astype(np.int32),
+        tuple(sorted(omitted)),
+    )
+
+
+def _realized(part: Part) -> tuple[Floats, Ints, Ints]:
+    mesh, copies = part.mesh, len(part.placements)
+    sound = np.isfinite(mesh.positions).all(axis=1)[mesh.triangles].all(axis=1)
+    used = np.zeros(len(mesh.positions), bool)
+    used[mesh.triangles[sound]] = True
+    faces = (np.cumsum(used) - 1)[mesh.triangles[sound]]
+    mirrored = np.linalg.det(part.placements[:, :3, :3]) < 0
+    faces = np.where(mirrored[:, None, None], faces[:, ::-1], faces)
+    faces += np.arange(copies)[:, None, None] * used.sum()
+    slots = np.tile(mesh.face_materials[mesh.triangle_faces[sound]], copies)
+    return part.placed(mesh.positions[used]).reshape(-1, 3), faces.reshape(-1, 3), slots
+
+
+def _landmarks(part: Part, box: Floats) -> Floats:
+    points = part.placed(box_corners(box)).reshape(-1, 3)
+    extremes = np.concatenate([points.argmin(axis=0), points.argmax(axis=0)])
+    return np.concatenate([points[:: 1 + len(points) // _MOST_LANDMARKS], points[extremes]])

@@ -1,0 +1,177 @@
+"""Finds the pixels whose colour changed, and that no change of shape explains."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, transform
+from ...core.bvh import TriangleTree, ray_distances
+from ...core.cloud import DEFAULT_RADIUS, Segments, segments_of
+from ...core.revision import Revision
+from ...core.settings import setting
+from ...core.sweep import Sweep
+from .deviation import Deviation
+from .histograms import DISTANCES, histograms
+from .regions import neighbourhood_max, patches, thick
+
+_LEAST_SEGMENT_PIXELS = 150
+_MOST_PIXELS_TRACED = 60_000
+
+
+@dataclass(frozen=True)
+class ColorSettings:
+    patch_step: float = setting(0.09, "How far a patch of pixels may change, as a share of the sRGB range")
+    drift: float = setting(0.025, "How far the mean colour of a whole segment may change, on the same scale")
+    distance: str = setting(
+        "bhattacharyya", "How the HSV histograms of a segment are compared", tuple(DISTANCES)
+    )
+    max_distance: float = setting(0.3, "How far apart those histograms may be, from 0 to 1")
+    segment_radius: float = setting(
+        DEFAULT_RADIUS, "The radius of a segment, as a share of the object's diagonal"
+    )
+
+
+class ColorChange:
+    def __init__(self, revision: Revision, deviation: Deviation, settings: ColorSettings) -> None:
+        self._revision, self._deviation, self._settings = revision, deviation, settings
+        self._old, self._new = revision.approved.sweep, revision.now.sweep
+        self.histogram_distance = 0.0
+        # Bending a surface changes how it is lit, also next to the bend.
+        names = ("color", "opacity") if deviation.shows else ("color", "opacity", "lit", "shine")
+        self._signed = np.concatenate([self._change(name) for name in names], axis=-1)
+        self.steps: Floats = np.abs(self._signed).transpose(3, 0, 1, 2).copy().max(axis=0) / np.float32(255)
+        """For each pixel, the largest change in any pass, from 0 to 1."""
+        self.pixels: Bools = self._changed_pixels()
+
+    def points(self, pixels: Bools) -> Floats:
+        """Studio positions, in the order of `array[pixels]`."""
+        depth = np.where(self._old.covered, self._old.depth, self._new.depth)
+        return transform(self._revision.studio, self._old.cameras.unproject(depth, pixels))
+
+    def _change(self, name: str) -> Ints:
+        change: Ints = getattr(self._new, name).astype(np.int16) - getattr(self._old, name)
+        change = change.reshape(*self._old.depth.shape, -1)
+        # Highlights are stored alone, where a faint one takes up much of the range.
+        return change // 2 if name == "shine" else change
+
+    def _changed_pixels(self) -> Bools:
+        settings = self._settings
+        comparable = self._comparable()
+        noticed = comparable & (self.steps > settings.drift)
+        if noticed.sum() < 4 and not self._deviation.shows:
+            return np.zeros_like(noticed)
+        if self._deviation.shows and not self._materials_differ:
+            return np.zeros_like(noticed)
+        comparable &= ~self._contested(noticed)
+        grain = neighbourhood_max(np.maximum(self._old.grain, self._new.grain), 5) / np.float32(255)
+        strong = comparable & (self.steps > settings.patch_step + 1.5 * grain)
+        found = patches(thick(strong), 6)
+        return found | self._changed_segments(comparable, strong, grain)
+
+    @cached_property
+    def _materials_differ(self) -> bool:
+        """If they do not, a surface that moved took its colours along."""
+        old, new = self._revision.approved.facts, self._revision.now.facts
+        unchanged_mesh = (old.vertices, old.faces) == (new.vertices, new.faces)
+        painted = {name for name in old.layers | new.layers if name.startswith(("UV", "colour", "material"))}
+        return not {m.digest for m in new.materials} <= {m.digest for m in old.materials} or (
+            unchanged_mesh
+            and not self._deviation.flipped
+            and any(old.layers.get(n) != new.layers.get(n) for n in painted)
+        )
+
+    def _comparable(self) -> Bools:
+        """The pixels that show the same point of the same surface."""
+        old, new, deviation = self._old, self._new, self._deviation
+        near = np.abs(old.depth - new.depth) <= deviation.tolerance / 2 + old.cameras.pixel_size / 16
+        if deviation.shows:
+            return near & ~self._on_changed_triangles(near)
+        materials = (*self._revision.approved.facts.materials, *self._revision.now.facts.materials)
+        # With the triangles in place, only a cut-out can change the depth, and that is the material's doing.
+        return old.covered | new.covered if any(material.has_alpha for material in materials) else near
+
+    def _on_changed_triangles(self, pixels: Bools) -> Bools:
+        """A texture slides along with the triangles under it, even within their own plane."""
+        match, result = self._deviation.match, np.zeros_like(pixels)
+        suspects = pixels & (self.steps > self._settings.drift)
+        if match is None or self._revision.approved.surface.omitted:
+            return pixels
+        if not self._materials_differ:
+            return result
+        surfaces = (self._revision.approved_surface, self._revision.present_surface)
+        tree = TriangleTree(
+            np.concatenate([s.corners[c] for s, c in zip(surfaces, match.changed, strict=True)])
+        )
+        result[suspects] = tree.nearest(self.points(suspects))[0] <= self._deviation.tolerance
+        return result
+
+    def _contested(self, pixels: Bools) -> Bools:
+        """The pixels on two coplanar faces, where the order of the faces or rounding picks the winner."""
+        old, new = self._revision.approved.surface, self._revision.now.surface
+        contested = np.zeros_like(pixels)
+        identical = np.array_equal(old.triangles, new.triangles) and np.array_equal(
+            old.vertices, new.vertices
+        )
+        if (identical and self._materials_differ) or not 0 < pixels.sum() <= _MOST_PIXELS_TRACED:
+            return contested
+        surface, cameras = self._revision.approved_surface, self._old.cameras
+        reach = self._deviation.tolerance / 4 + cameras.pixel_size / 16
+        directions = -cameras.towards_viewer[np.nonzero(pixels)[0]]
+        origins = self.points(pixels) - directions * reach
+        queries, triangles = surface.tree.overlapping(origins - 2 * reach, origins + 2 * reach)
+        hits = ray_distances(origins[queries], directions[queries], surface.corners[triangles])
+        contested[pixels] = np.bincount(queries[(hits > 0) & (hits < 2 * reach)], minlength=len(origins)) > 1
+        return contested
+
+    @cached_property
+    def _segments(self) -> Segments:
+        return segments_of(self._old, self._settings.segment_radius)
+
+    def _labels(self, sweep: Sweep, pixels: Bools) -> Ints:
+        return self._segments.label(sweep.points(pixels))
+
+    def _changed_segments(self, comparable: Bools, strong: Bools, grain: Floats) -> Bools:
+        """Changes too faint, too fine or too grainy for a patch show in the segment as a whole."""
+        count, shape = len(self._segments.centres), comparable.shape
+        old_labels = np.full(shape, count)
+        old_labels[self._old.covered] = self._labels(self._old, self._old.covered)
+        usable = comparable & self._old.covered
+        labels = old_labels[usable]
+        sizes = np.maximum(np.bincount(labels, minlength=count), 1)
+
+        def mean(values: Floats) -> Floats:
+            means: Floats = np.bincount(labels, values, count) / sizes
+            return means
+
+        drift = np.max([np.abs(mean(channel)) for channel in self._signed[usable].T], axis=0) / 255
+        uncertainty = 4 * np.sqrt(mean(grain[usable] ** 2) / sizes)
+        drifted = (drift > self._settings.drift + uncertainty) & (sizes >= _LEAST_SEGMENT_PIXELS / 3)
+
+        by_view = np.zeros((count + 1, shape[0]), int)
+        np.add.at(by_view, (old_labels[strong], np.nonzero(strong)[0]), 1)
+        speckled = ((by_view[:-1] >= 4).sum(axis=1) >= 3) & (mean(strong[usable].astype(float)) > 0.04)
+
+        apart = self._histograms_apart(old_labels, comparable)
+        changed = np.append((drifted | speckled), False)[old_labels] & comparable
+        changed |= np.append(apart, False)[old_labels]
+        return changed & (self.steps > self._settings.drift)
+
+    def _histograms_apart(self, old_labels: Ints, comparable: Bools) -> Bools:
+        """Histograms need no pixel to stay in place, so they also judge a surface that changed shape."""
+        count = len(self._segments.centres)
+        old_pixels, new_pixels = self._old.covered, self._new.covered
+        if not self._deviation.shows:
+            old_pixels, new_pixels = old_pixels & comparable, new_pixels & comparable
+        sides = (
+            (self._old, old_pixels, old_labels[old_pixels]),
+            (self._new, new_pixels, self._labels(self._new, new_pixels)),
+        )
+        rows = [histograms(sweep.color[pixels], labels, count) for sweep, pixels, labels in sides]
+        sizes = [np.bincount(labels, minlength=count) for _, _, labels in sides]
+        smaller, larger = np.minimum(*sizes), np.maximum(*sizes)
+        judged = (smaller >= _LEAST_SEGMENT_PIXELS) & (smaller >= 0.7 * larger)
+        distances = np.where(judged, DISTANCES[self._settings.distance](*rows), 0)
+        self.histogram_distance = float(distances.max())
+        apart: Bools = distances > self._settings.max_distance
+        return apart

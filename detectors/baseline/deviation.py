@@ -1,0 +1,234 @@
+"""How far a surface is from its approved self: the Hausdorff distance, both ways (Nantes 2011, eq. 4.5).
+
+Distances run from points to the other side's triangles, not to its points, so they are exact however
+sparse the cloud is. The points are the sweep's cloud, plus the vertices, because a thin spike falls
+between pixels.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, dot, lengths, sphere_directions, spread_over, transform
+from ...core.bvh import TriangleTree
+from ...core.look import Look
+from ...core.revision import Revision
+from ...core.surface import INSTANCES, Surface
+from .regions import thick
+from .triangle_match import TriangleMatch
+
+DEFAULT_TOLERANCE = 0.001
+_MOST_SAMPLES = 6000
+_MOST_RAY_ORIGINS = 1500
+_RESPLIT_ALLOWANCE = 15
+"""Either diagonal of a bent quad is that quad, up to this many tolerances apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class Strays:
+    """Studio points of one side that lie beyond the tolerance from the other."""
+
+    points: Floats
+    distances: Floats
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, chosen: Bools | Ints) -> "Strays":
+        return Strays(self.points[chosen], self.distances[chosen])
+
+    def __add__(self, other: "Strays") -> "Strays":
+        return Strays(
+            np.concatenate([self.points, other.points]), np.concatenate([self.distances, other.distances])
+        )
+
+    @property
+    def reach(self) -> float:
+        return float(self.distances.max(initial=0))
+
+    @property
+    def farthest(self) -> Floats:
+        point: Floats = self.points[self.distances.argmax()]
+        return point
+
+
+NO_STRAYS = Strays(np.empty((0, 3)), np.empty(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Deviation:
+    tolerance: float
+    gained: Strays
+    """Today's surface, where none was."""
+    lost: Strays
+    """The approved surface, where none is."""
+    flipped: Strays
+    """Where the surface is in place but faces the other way."""
+    hidden: Strays
+    """Changes that cannot be seen from outside."""
+    match: TriangleMatch | None
+
+    @property
+    def shows(self) -> bool:
+        return bool(self.gained or self.lost or self.flipped)
+
+
+@lru_cache(maxsize=1)
+def deviation_of(revision: Revision, relative_tolerance: float = DEFAULT_TOLERANCE) -> Deviation:
+    tolerance = max(relative_tolerance * revision.size, revision.rounding)
+    old, new = revision.approved_surface, revision.present_surface
+    gained = lost = flipped = hidden = NO_STRAYS
+    match = None
+    if (INSTANCES in old.omitted) == (INSTANCES in new.omitted):
+        match = TriangleMatch(old, new, tolerance / 2)
+        sides = _Side(revision.approved, old, tolerance), _Side(revision.now, new, tolerance)
+        if any(changed.any() for changed in match.changed):
+            gained, lost, flipped, hidden = _compare_triangles(*sides, match)
+    if old.omitted or new.omitted:
+        gained += _cloud_strays(revision.now, revision.approved)
+        lost += _cloud_strays(revision.approved, revision.now)
+    return Deviation(tolerance, gained, lost, flipped, hidden, match)
+
+
+class _Side:
+    def __init__(self, look: Look, surface: Surface, tolerance: float) -> None:
+        self.look, self.surface, self.tolerance = look, surface, tolerance
+
+    def samples(self, triangles: Bools, other: Surface) -> tuple[Floats, Ints]:
+        """Points on the chosen triangles, and the triangle of each."""
+        from scipy.spatial import cKDTree
+
+        indices = np.flatnonzero(triangles & (self.surface.areas > 0))
+        if not len(indices):
+            return np.empty((0, 3)), indices
+        vertices, first_use = np.unique(self.surface.triangles[indices], return_index=True)
+        chosen = np.arange(len(vertices))
+        if len(vertices) > _MOST_SAMPLES and len(other.vertices):
+            # Those that are far from every vertex are the ones that can be far from the surface.
+            gaps = cKDTree(other.vertices, balanced_tree=False).query(
+                self.surface.vertices[vertices], eps=0.5
+            )[0]
+            chosen = np.union1d(
+                np.argsort(-gaps)[:_MOST_SAMPLES], spread_over(len(vertices), _MOST_SAMPLES // 2)
+            )
+        inner, inner_triangles = self.inner_samples(indices)
+        points = np.concatenate([self.surface.vertices[vertices[chosen]], inner])
+        return points, np.concatenate([indices[first_use[chosen] // 3], inner_triangles])
+
+    def inner_samples(self, indices: Ints) -> tuple[Floats, Ints]:
+        """Centres, and points spread by area, so that a hole in one large face is met too."""
+        random = np.random.default_rng(0)
+        areas = self.surface.areas[indices]
+        by_area = random.choice(indices, _MOST_SAMPLES // 4, p=areas / areas.sum())
+        centred = indices[spread_over(len(indices), _MOST_SAMPLES)]
+        weights = np.concatenate(
+            [np.full((len(centred), 3), 1 / 3), random.dirichlet([1, 1, 1], len(by_area))]
+        )
+        triangles = np.concatenate([centred, by_area])
+        return (self.surface.corners[triangles] * weights[..., None]).sum(axis=1), triangles
+
+    def material_flags(self, flag: str) -> Bools:
+        """For each triangle, a fact about its material."""
+        flags = [getattr(material, flag) for material in self.look.facts.materials]
+        values: Bools = np.array([*flags, False])[self.surface.materials]
+        return values
+
+    def in_sight(self, strays: Strays) -> Bools:
+        """Which points a straight line from outside can reach. Beyond a limit, the rest count as hidden."""
+        seen = np.zeros(len(strays), bool)
+        if not len(strays):
+            return seen
+        clear = self.material_flags("is_see_through")
+        tree = TriangleTree(self.surface.corners[~clear]) if clear.any() else self.surface.tree
+        half = _MOST_RAY_ORIGINS // 2
+        tried = np.union1d(np.argsort(-strays.distances)[:half], spread_over(len(strays), half))
+        for direction in (*self.look.sweep.cameras.towards_viewer, *sphere_directions(12)):
+            waiting = tried[~seen[tried]]
+            seen[waiting] = np.isinf(tree.cast(strays.points[waiting], direction, self.tolerance / 2)[0])
+        return seen
+
+
+def _compare_triangles(old: _Side, new: _Side, match: TriangleMatch) -> tuple[Strays, Strays, Strays, Strays]:
+    found, hidden = [], NO_STRAYS
+    resplit = match.resplit()
+    pictures_differ = _pictures_differ(old.look, new.look)
+    for side, other, index in ((new, old, 1), (old, new, 0)):
+        points, triangles = side.samples(match.changed[index], other.surface)
+        distances = _distances(points, other.surface)
+        beyond = distances > side.tolerance * np.where(resplit[index][triangles], _RESPLIT_ALLOWANCE, 1)
+        if not pictures_differ:
+            # Trimming a leaf card where it is cut away anyway changes nothing that shows.
+            beyond &= ~side.material_flags("has_alpha")[triangles]
+        strays = Strays(points, distances)[beyond]
+        seen = side.in_sight(strays)
+        if seen.any():
+            found.append(strays[seen] + _cloud_samples(side, other))
+        else:
+            found.append(NO_STRAYS)
+            hidden += strays
+    flipped = _flipped(old, new, match.changed[0] & ~resplit[0])
+    seen = old.in_sight(flipped)
+    return found[0], found[1], flipped[seen], hidden + flipped[~seen]
+
+
+def _distances(points: Floats, surface: Surface) -> Floats:
+    if len(surface.triangles):
+        return surface.tree.nearest(points)[0]
+    return lengths(points - surface.vertices.mean(axis=0))
+
+
+def _cloud_samples(side: _Side, other: _Side) -> Strays:
+    """The pixels that moved, measured exactly. They fill in the picture between the vertices."""
+    sweep = side.look.sweep
+    if side.surface.omitted:
+        return NO_STRAYS
+    moved = sweep.covered & ~(np.abs(sweep.depth - other.look.sweep.depth) <= side.tolerance)
+    points = transform(sweep.cameras.studio, sweep.points(moved))
+    points = points[spread_over(len(points), _MOST_SAMPLES // 2)]
+    distances = _distances(points, other.surface)
+    return Strays(points, distances)[distances > side.tolerance + sweep.cameras.pixel_size / 16]
+
+
+def _flipped(old: _Side, new: _Side, changed: Bools) -> Strays:
+    """Approved points whose surface is still there, but with no face turned their way."""
+    surface, tolerance = old.surface, old.tolerance
+    indices = np.flatnonzero(changed & (surface.areas > 0))
+    longest = lengths(surface.corners[indices] - np.roll(surface.corners[indices], 1, axis=1)).max(axis=1)
+    # Rounding can turn a sliver over.
+    indices = indices[surface.areas[indices] > longest * tolerance / 20]
+    if not len(indices):
+        return NO_STRAYS
+    points, triangles = old.inner_samples(indices)
+    queries, near = new.surface.tree.within(points, tolerance / 2)
+    agreement = np.full(len(points), -np.inf)
+    np.maximum.at(agreement, queries, dot(surface.normals[triangles[queries]], new.surface.normals[near]))
+    turned = np.isfinite(agreement) & (agreement < -0.2)
+    return Strays(points[turned], np.full(int(turned.sum()), tolerance))
+
+
+def _pictures_differ(old: Look, new: Look) -> bool:
+    steps = np.abs(np.nan_to_num(old.sweep.depth - new.sweep.depth)) > old.sweep.cameras.pixel_size / 2
+    shades = np.abs(old.sweep.color.astype(np.int16) - new.sweep.color).max(axis=-1) > 24 + old.sweep.grain
+    differs = steps | shades | (old.sweep.covered != new.sweep.covered)
+    return bool(differs.sum() > 12 + 0.001 * old.sweep.covered.sum())
+
+
+def _cloud_strays(look: Look, other: Look) -> Strays:
+    """Cloud against cloud, for what has no triangles: hair, points, displacement and vast scatters."""
+    from scipy.spatial import cKDTree
+
+    sweep, studio = look.sweep, look.sweep.cameras.studio
+    limit = 1.5 * sweep.cameras.pixel_size
+    moved = sweep.covered & ~(np.abs(sweep.depth - other.sweep.depth) <= limit)
+    targets = transform(studio, other.sweep.points(other.sweep.covered))
+    points = transform(studio, sweep.points(moved))
+    if not len(points):
+        return NO_STRAYS
+    distances = cKDTree(targets).query(points)[0] if len(targets) else np.full(len(points), 2 * limit)
+    beyond = np.zeros_like(moved)
+    beyond[moved] = distances > limit
+    # Rounding makes single strands and leaves blink.
+    if not thick(beyond).any() and beyond.sum() < 20 + 0.002 * sweep.covered.sum():
+        return NO_STRAYS
+    return Strays(points, distances)[distances > limit]

@@ -1,0 +1,99 @@
+"""Pictures and points that show a change: approved, now, and the difference as heat."""
+
+import numpy as np
+
+from ...core.arrays import Bools, Bytes, Floats, diagonal, inverse, spread_over, transform
+from ...core.findings import Illustration
+from ...core.palette import heat_colors
+from ...core.revision import Revision
+from ...core.surface import Surface
+from ...core.sweep import Sweep
+
+_PICTURE_SIZE = 384
+_BACKDROP = 58
+_MOST_POINTS = 4000
+_MOST_GHOST_LINES = 6000
+
+
+def illustrate(
+    revision: Revision, points: Floats, heat: Floats, label: str, with_ghost: bool
+) -> Illustration:
+    """`points` are in the studio, and `heat` runs from 0 to 1."""
+    kept = np.union1d(spread_over(len(points), _MOST_POINTS), [heat.argmax()])
+    heat_maps = _heat_maps(revision, points, heat)
+    # Each pixel counts by its heat, so that the view shows the worst of the change, and much of it.
+    old, new = revision.approved.sweep, revision.now.sweep
+    differs = np.abs(old.lit.astype(np.int16) - new.lit).max(axis=-1) > 8
+    view = int((heat_maps * (0.2 + differs)).sum(axis=(1, 2)).argmax())
+    return Illustration(
+        pictures=_pictures(old, new, view, heat_maps[view]),
+        points=revision.to_world(points[kept]).astype(np.float32),
+        heat=heat[kept].astype(np.float32),
+        heat_label=label,
+        ghost=ghost_of(revision.approved.surface, revision.pair.placement) if with_ghost else None,
+    )
+
+
+def ghost_of(surface: Surface, to_world: Floats) -> Floats:
+    """A surface's edges as (n, 2, 3) line ends. A dense one is merged on a grid until few enough are left."""
+    vertices = transform(to_world, surface.vertices)
+    edges = np.stack([surface.triangles, np.roll(surface.triangles, 1, axis=1)], axis=-1).reshape(-1, 2)
+    cells_across = 4096.0
+    while True:
+        cells = np.round((vertices - vertices[0]) * (cells_across / max(diagonal(vertices), 1e-30))).astype(
+            np.int64
+        )
+        _, kept, merged = np.unique(cells @ (1, 2**20, 2**40), return_index=True, return_inverse=True)
+        low, high = np.sort(merged[edges], axis=1).T.astype(np.int64)
+        edges = np.column_stack(np.divmod(np.unique((low * len(kept) + high)[low != high]), len(kept)))
+        vertices = vertices[kept]
+        if len(edges) <= _MOST_GHOST_LINES:
+            return vertices[edges].astype(np.float32)
+        cells_across = min(cells_across * 0.7, 64)
+
+
+def _heat_maps(revision: Revision, points: Floats, heat: Floats) -> Floats:
+    """Each point drawn into each view in which one of the two surfaces leaves it in sight."""
+    old, new = revision.approved.sweep, revision.now.sweep
+    cameras = old.cameras
+    maps = np.zeros(old.depth.shape, np.float32)
+    in_object = transform(inverse(cameras.studio), points)
+    farther = np.maximum(*(np.nan_to_num(sweep.depth, nan=np.inf) for sweep in (old, new)))
+    for view, matrix in enumerate(cameras.to_screen):
+        screen = transform(matrix, in_object)
+        column, row = np.clip(np.round(screen[:, :2]), 0, cameras.resolution - 1).astype(np.intp).T
+        seen = screen[:, 2] <= farther[view, row, column] + 2 * cameras.pixel_size
+        np.maximum.at(maps[view], (row[seen], column[seen]), np.maximum(heat[seen], 0.01))
+    return maps
+
+
+def _pictures(old: Sweep, new: Sweep, view: int, heat: Floats) -> dict[str, bytes]:
+    import cv2
+
+    approved, now = _on_backdrop(old, view), _on_backdrop(new, view)
+    # The points are sparser than the pixels, and one alone would be lost to the eye.
+    heat = cv2.dilate(heat, np.ones((2, 2), np.uint8))
+    heat = cv2.morphologyEx(heat, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    grey = (0.45 * now.mean(axis=-1, keepdims=True) + 0.55 * _BACKDROP).repeat(3, axis=-1)
+    difference = np.where(heat[..., None] > 0, heat_colors(heat) * 255, grey).astype(np.uint8)
+    window = _square_around(old.covered[view] | new.covered[view] | (heat > 0))
+    pictures = {}
+    for name, image in (("approved", approved), ("now", now), ("difference", difference)):
+        enlarged = cv2.resize(image[window], (_PICTURE_SIZE,) * 2, interpolation=cv2.INTER_LINEAR)
+        pictures[name] = cv2.imencode(".png", enlarged[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 4])[
+            1
+        ].tobytes()
+    return pictures
+
+
+def _on_backdrop(sweep: Sweep, view: int) -> Bytes:
+    behind = (1 - sweep.opacity[view, ..., None] / 255) * _BACKDROP
+    return np.asarray(np.minimum(sweep.lit[view] + behind, 255), dtype=np.uint8)
+
+
+def _square_around(shown: Bools) -> tuple[slice, slice]:
+    size = len(shown)
+    spans = [np.flatnonzero(shown.any(axis=axis)) if shown.any() else np.arange(size) for axis in (1, 0)]
+    width = min(max(int(span[-1] - span[0]) + 9 for span in spans), size)
+    top, left = (int(np.clip((span[0] + span[-1] - width + 1) // 2, 0, size - width)) for span in spans)
+    return slice(top, top + width), slice(left, left + width)

@@ -1,0 +1,173 @@
+"""Objects that are gone, new or somewhere else."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats, box_corners, diagonal, inverse, lengths, transform
+from ...core.baseline import Entry
+from ...core.evidence import Need
+from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.layout import Layout, Pair, rounding_error
+from ...core.settings import setting
+from ...core.wording import Units, count, listed, number
+from ..registry import check
+from .illustrations import ghost_of
+
+_MOST_GHOSTS = 100
+_BOX_EDGES = [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
+
+
+@dataclass(frozen=True)
+class MoveSettings:
+    tolerance: float = setting(0.001, "How far an object may move, as a share of its diagonal")
+
+
+@check("scene.missing", needs=Need.LAYOUT, severity=Severity.ERROR)
+def find_missing(layout: Layout) -> Iterator[Finding]:
+    """An approved object is gone, or no longer shows in renders.
+
+    A renamed object is not missing: it is recognised by its look, its place or its mesh.
+    """
+    scene = layout.scene
+    for index, (name, entry) in enumerate(layout.missing.items()):
+        if name in scene.unseen:
+            message, cause, fix = "It no longer shows in renders.", scene.unseen[name], "Make it show again."
+        elif scene.missing_libraries:
+            message, fix = "It is gone from the scene.", "Relocate the library in the Outliner."
+            cause = f"it was deleted, or came from the missing {listed(scene.missing_libraries)}"
+        else:
+            message, cause = (
+                "It is gone from the scene.",
+                "it was deleted, joined into another object or unlinked",
+            )
+            fix = "Append it from the approved revision."
+        yield Finding(
+            name,
+            message,
+            cause,
+            f"{fix} If it is meant to go, approve it by its name.",
+            location=as_vector(transform(entry.matrix, entry.box.mean(axis=0))),
+            illustration=_ghost(layout, entry, in_detail=index < _MOST_GHOSTS),
+        )
+
+
+@check("scene.added", needs=Need.LAYOUT, severity=Severity.WARNING)
+def find_added(layout: Layout) -> Iterator[Finding]:
+    """An object shows in renders that was never approved."""
+    originals = {pair.subject.fingerprint: pair.subject.name for pair in reversed(layout.pairs)}
+    for subject in layout.added:
+        original = originals.get(subject.fingerprint) if subject.fingerprint else None
+        size = diagonal(subject.world_box)
+        yield Finding(
+            subject.name,
+            f"A new object, {layout.scene.units.length(size)} across, is not in the baseline.",
+            f"it is a copy of '{original}'"
+            if original
+            else "it was added, or was hidden from renders before",
+            "Approve it, or delete it if it was left in by accident.",
+            location=as_vector(subject.world_box.mean(axis=0)),
+            measures={"extent_m": layout.scene.units.metres(size)},
+        )
+
+
+@check("scene.moved", needs=Need.LAYOUT, severity=Severity.WARNING)
+def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
+    """An object was moved, turned or scaled.
+
+    Objects that moved along with a parent are one finding. Applying a transform or setting the origin
+    moves nothing.
+    """
+    moved = [pair for pair in layout.pairs if _strays(pair, np.eye(4), settings.tolerance)]
+    for index, (name, group) in enumerate(_by_mover(moved, layout, settings.tolerance).items()):
+        pair = next((pair for pair in group if pair.subject.name == name), group[0])
+        riders = tuple(other.subject.name for other in group if other.subject.name != name)
+        message, measures = _describe(pair, layout.scene.units)
+        yield Finding(
+            name,
+            f"It {message}" + (f", and took {count(len(riders), 'object')} along." if riders else "."),
+            _cause(pair, name),
+            "Put it back. If the move is meant, approve this object.",
+            related=riders,
+            location=as_vector(pair.subject.world_box.mean(axis=0)),
+            measures=measures,
+            illustration=_ghost(layout, pair.entry, in_detail=index < _MOST_GHOSTS),
+        )
+
+
+def _motion(pair: Pair) -> Floats:
+    return pair.placement @ inverse(pair.entry.matrix)
+
+
+def _strays(pair: Pair, motion: Floats, tolerance: float) -> bool:
+    """Whether the object is elsewhere than this motion would have taken it."""
+    corners = box_corners(pair.entry.box)
+    expected, actual = transform(motion @ pair.entry.matrix, corners), transform(pair.placement, corners)
+    limit = tolerance * diagonal(expected) + rounding_error(expected, pair.subject.matrix[:3, 3])
+    return bool(lengths(actual - expected).max() > limit)
+
+
+def _by_mover(moved: list[Pair], layout: Layout, tolerance: float) -> dict[str, list[Pair]]:
+    """Moved objects under the highest object whose whole family moved as one."""
+    families: dict[str, list[Pair]] = defaultdict(list)
+    for pair in layout.pairs:
+        for name in (pair.subject.name, *pair.subject.parents):
+            families[name].append(pair)
+    moved_as_one: dict[str, bool] = {}
+    groups = defaultdict(list)
+    for pair in moved:
+        mover = pair.subject.name
+        for parent in pair.subject.parents:
+            if parent not in moved_as_one:
+                moved_as_one[parent] = not any(
+                    _strays(kin, _motion(pair), tolerance) for kin in families[parent]
+                )
+            # Climbing past a parent that holds nothing more would only name something vaguer.
+            if moved_as_one[parent] and len(families[parent]) > len(families[mover]):
+                mover = parent
+        groups[mover].append(pair)
+    return groups
+
+
+def _describe(pair: Pair, units: Units) -> tuple[str, dict[str, float]]:
+    motion, centre = _motion(pair), transform(pair.entry.matrix, pair.entry.box.mean(axis=0))
+    shift = transform(motion, centre) - centre
+    left, scales, right = np.linalg.svd(motion[:3, :3])
+    mirrored = np.linalg.det(motion[:3, :3]) < 0
+    angle = (
+        0.0 if mirrored else float(np.degrees(np.arccos(np.clip((np.trace(left @ right) - 1) / 2, -1, 1))))
+    )
+    scale, distance = float(scales[np.abs(np.log(scales)).argmax()]), float(lengths(shift))
+    parts = []
+    if distance > 5e-4 * diagonal(pair.subject.world_box):
+        vertical = abs(shift[2]) > 0.95 * distance
+        parts.append(f"moved {units.length(distance)}" + (" up" if shift[2] > 0 else " down") * int(vertical))
+    if angle > 0.05:
+        parts.append(f"turned {number(angle)}°")
+    if abs(scale - 1) > 5e-4:
+        parts.append(
+            f"was {'scaled' if np.ptp(scales) < 1e-3 * scale else 'stretched'} to {number(scale * 100)}%"
+        )
+    if mirrored:
+        parts.append("was mirrored")
+    measures = {"distance_m": units.metres(distance), "angle_degrees": angle, "scale_ratio": scale}
+    return listed(parts or [f"moved {units.length(distance)}"], 4), measures
+
+
+def _cause(pair: Pair, mover: str) -> str:
+    if len(pair.entry.parents) != len(pair.subject.parents):
+        return "its parent changed"
+    if mover == pair.subject.name and not np.allclose(pair.frame, np.eye(4)):
+        return "its geometry moved, in Edit Mode or by a transform that was then applied"
+    return "its transform, or that of a parent, changed" if pair.subject.parents else "its transform changed"
+
+
+def _ghost(layout: Layout, entry: Entry, in_detail: bool) -> Illustration:
+    surface = layout.approved_surface(entry) if in_detail else None
+    if surface and len(surface.triangles):
+        return Illustration(ghost=ghost_of(surface, entry.matrix))
+    return Illustration(
+        ghost=transform(entry.matrix, box_corners(entry.box))[_BOX_EDGES, :].astype(np.float32)
+    )

@@ -1,0 +1,147 @@
+"""shape.changed: the verdict on a deviation, in an artist's words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats, bounds, diagonal, dot
+from ...core.evidence import Need
+from ...core.findings import Finding, Severity, as_vector
+from ...core.revision import Revision
+from ...core.settings import setting
+from ...core.wording import percent, side_of
+from ..registry import check
+from .causes import Cause, explain, mesh_edit, shape_causes
+from .deviation import DEFAULT_TOLERANCE, Deviation, Strays, deviation_of
+from .illustrations import illustrate
+
+_LOCAL = 0.45
+"""Of the object's diagonal: a change within this much has a place, and a larger one is all over."""
+
+
+@dataclass(frozen=True)
+class ShapeSettings:
+    tolerance: float = setting(
+        DEFAULT_TOLERANCE, "How far the surface may move, as a share of the object's diagonal"
+    )
+
+
+@check("shape.changed", needs=Need.SWEEP, severity=Severity.ERROR)
+def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[Finding]:
+    """The surface is elsewhere, gone or turned inside out.
+
+    Measures the Hausdorff distance between the approved surface and today's, both ways, and compares
+    which way they face. Moving the object, applying its transform, reordering its vertices or cutting
+    the same surface into other faces is no change. A change that cannot be seen from outside is only
+    an info.
+    """
+    deviation = deviation_of(revision, settings.tolerance)
+    moved = deviation.gained + deviation.lost
+    strays = moved or deviation.flipped or deviation.hidden
+    if not strays:
+        return
+    reach = revision.world_length(strays.reach)
+    measures = {"distance_m": revision.units.metres(reach), "share_of_size": strays.reach / revision.size}
+    if moved:
+        message, place = _describe_move(revision, deviation)
+    elif deviation.flipped:
+        message, place = _describe_flip(revision, strays)
+        measures = {"extent_m": revision.units.metres(revision.world_length(diagonal(strays.points)))}
+    else:
+        message, place = "Faces changed inside it, where no view from outside reaches.", strays.farthest
+    cause, fix = _cause(revision, deviation)
+    label = revision.units.length(reach) if "distance_m" in measures else "flipped"
+    yield Finding(
+        revision.name,
+        message,
+        cause,
+        fix,
+        related=revision.lookalikes,
+        location=as_vector(revision.to_world(place)),
+        measures=measures,
+        severity=Severity.ERROR if deviation.shows else Severity.INFO,
+        illustration=illustrate(
+            revision, strays.points, strays.distances / strays.reach, label, with_ghost=True
+        ),
+    )
+
+
+def _describe_move(revision: Revision, deviation: Deviation) -> tuple[str, Floats]:
+    gained, lost = deviation.gained, deviation.lost
+    both, worst = gained + lost, max(gained, lost, key=lambda strays: strays.reach)
+    place, reach = worst.farthest, _length(revision, worst.reach)
+    side = side_of(revision.to_world(place), revision.world_box)
+    extent = diagonal(both.points)
+    if not gained:
+        if extent < _LOCAL * revision.size:
+            return f"A piece {_length(revision, extent)} across is gone from its {side}.", place
+        return f"Parts of its surface are gone, most of all from its {side}.", place
+    outwards = _sticks_out(revision, gained.farthest)
+    if worst is gained and outwards and _is_pointed(revision, deviation):
+        return f"A spike sticks out {reach} from its {side}.", place
+    if extent >= _LOCAL * revision.size and (resized := _resized(revision, both)):
+        return resized, place
+    if not lost:
+        return f"New surface reaches {reach} beyond the approved shape, on its {side}.", place
+    if extent < _LOCAL * revision.size:
+        kind = f"A bulge {reach} high rises from" if outwards else f"A dent {reach} deep is pressed into"
+        return f"{kind} its {side}.", place
+    return f"Its surface moved by up to {reach}, most on its {side}.", place
+
+
+def _describe_flip(revision: Revision, flipped: Strays) -> tuple[str, Floats]:
+    middle = flipped.points[np.argmin(((flipped.points - flipped.points.mean(axis=0)) ** 2).sum(axis=1))]
+    extent = diagonal(flipped.points)
+    if extent > 0.85 * revision.size:
+        return "Faces all over it are turned inside out.", middle
+    side = side_of(revision.to_world(middle), revision.world_box)
+    return f"A patch {_length(revision, extent)} across on its {side} is turned inside out.", middle
+
+
+def _resized(revision: Revision, strays: Strays) -> str:
+    """A sentence if the box around the surface grew or shrank by as much as the surface moved."""
+    old = np.ptp(revision.world_box, axis=0)
+    new = np.ptp(bounds(revision.to_world(revision.present_surface.vertices)), axis=0)
+    axis = int(np.abs(new - old).argmax())
+    change = float(new[axis] - old[axis])
+    if abs(change) < 0.9 * revision.world_length(strays.reach) or abs(change) < 0.02 * old[axis]:
+        return ""
+    if old[axis] < 0.01 * old.max():
+        return ""
+    sizes = f"{revision.units.length(new[axis])} instead of {revision.units.length(old[axis])}"
+    if np.allclose(new, old * new[axis] / old[axis], rtol=0.01):
+        return f"It is {percent(abs(change) / old[axis])} {'larger' if change > 0 else 'smaller'}: {sizes}."
+    word = "longer" if change > 0 else "shorter"
+    return f"It is {percent(abs(change) / old[axis])} {word} along {'XYZ'[axis]}: {sizes}."
+
+
+def _sticks_out(revision: Revision, point: Floats) -> bool:
+    surface = revision.approved_surface
+    (triangle,) = surface.tree.nearest(point[None])[1]
+    return bool(
+        triangle < 0 or dot(point - surface.corners[triangle].mean(axis=0), surface.normals[triangle]) >= 0
+    )
+
+
+def _is_pointed(revision: Revision, deviation: Deviation) -> bool:
+    """Whether the vertices that moved are only a few tips. Seams split one tip into several vertices."""
+    if deviation.match is None:
+        return False
+    tips = revision.present_surface.vertices[deviation.match.new_vertices]
+    return 0 < len(tips) <= 60 and len(np.unique(tips, axis=0)) <= min(
+        3, len(revision.present_surface.vertices) // 4
+    )
+
+
+def _cause(revision: Revision, deviation: Deviation) -> Cause:
+    old, new = revision.approved.facts, revision.now.facts
+    if deviation.flipped and not (deviation.gained or deviation.lost):
+        edit = Cause("their normals were flipped", "In Edit Mode, use Mesh > Normals > Recalculate Outside.")
+    else:
+        edit = mesh_edit(old, new, int(deviation.match.new_vertices.sum()) if deviation.match else 0)
+    return explain(shape_causes(old, new), edit)
+
+
+def _length(revision: Revision, studio_length: float) -> str:
+    return revision.units.length(revision.world_length(studio_length))

@@ -1,0 +1,76 @@
+"""Finds the triangles that two surfaces share, whatever their order. Only the rest need measuring."""
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, lengths
+from ...core.surface import Surface
+
+_PRIMES = np.array(
+    [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64
+)
+
+
+class TriangleMatch:
+    def __init__(self, approved: Surface, now: Surface, snap: float) -> None:
+        """Vertices within `snap` of each other count as one."""
+        self._ids = _welded_ids(approved.vertices, now.vertices, snap)
+        self._triangles = [ids[s.triangles] for ids, s in zip(self._ids, (approved, now), strict=True)]
+        old, new = (_keys(_from_lowest(triangles)) for triangles in self._triangles)
+        self.changed: tuple[Bools, Bools] = (~np.isin(old, new), ~np.isin(new, old))
+        """For each triangle of the approved and the present surface."""
+        self.new_vertices: Bools = self._ids[1] >= len(approved.vertices)
+        """Which of today's vertices stand where none stood."""
+
+    def resplit(self) -> tuple[Bools, Bools]:
+        """The changed triangles that only split the same quad along its other diagonal."""
+        sides = zip(self._triangles, self.changed, strict=True)
+        (old_keys, old_pairs), (new_keys, new_pairs) = (_quads(tris, changed) for tris, changed in sides)
+        old, new = (np.zeros(len(changed), bool) for changed in self.changed)
+        old[old_pairs[np.isin(old_keys, new_keys)]] = True
+        new[new_pairs[np.isin(new_keys, old_keys)]] = True
+        return old, new
+
+
+def _welded_ids(approved: Floats, now: Floats, snap: float) -> tuple[Ints, Ints]:
+    from scipy.spatial import cKDTree
+
+    # Importers split vertices along seams, and reordering shuffles the copies.
+    _, first, old_ids = np.unique(
+        _keys((approved + 0.0).view(np.uint64)), return_index=True, return_inverse=True
+    )
+    new_ids = len(approved) + np.arange(len(now))
+    unplaced = np.ones(len(now), bool)
+    if len(approved) == len(now):
+        unplaced = lengths(approved - now) > snap
+        new_ids[~unplaced] = old_ids[~unplaced]
+    if unplaced.any() and len(first):
+        tree = cKDTree(approved[first], balanced_tree=False, compact_nodes=False)
+        distances, nearest = tree.query(now[unplaced], distance_upper_bound=snap)
+        new_ids[unplaced] = np.where(np.isfinite(distances), nearest, new_ids[unplaced])
+    return old_ids, new_ids
+
+
+def _from_lowest(loops: Ints) -> Ints:
+    """Each loop started at its lowest vertex, in the same winding."""
+    width = loops.shape[1]
+    return np.take_along_axis(loops, (loops.argmin(axis=1)[:, None] + np.arange(width)) % width, axis=1)
+
+
+def _keys(rows: Ints) -> Ints:
+    keys = np.zeros(len(rows), np.uint64)
+    for column, prime in zip(rows.T, _PRIMES, strict=False):
+        keys = (keys ^ column.astype(np.uint64)) * prime
+        keys ^= keys >> np.uint64(32)
+    return keys
+
+
+def _quads(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
+    """A key for the outline of each two chosen triangles that share an edge, and those triangles."""
+    indices = np.flatnonzero(chosen)
+    start, end, apex = (np.roll(triangles[indices], -shift, axis=1).ravel() for shift in range(3))
+    edges = _keys(np.column_stack([np.minimum(start, end), np.maximum(start, end)]))
+    order = np.argsort(edges)
+    twins = np.flatnonzero(edges[order[1:]] == edges[order[:-1]])
+    left, right = order[twins], order[twins + 1]
+    outlines = np.column_stack([start[left], apex[right], end[left], apex[left]])
+    return _keys(_from_lowest(outlines)), indices[np.column_stack([left, right]) // 3]

@@ -1,0 +1,88 @@
+"""How a check declares itself. The sidebar, the command line and the docs all read these declarations."""
+
+import importlib
+import inspect
+import pkgutil
+import typing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from ..core.errors import SceneProofError
+from ..core.evidence import AGAINST_BASELINE, Need
+from ..core.findings import Finding, Severity
+from ..core.settings import CheckDescription, NoSettings, describe
+from ..core.wording import did_you_mean
+
+FAMILIES = (
+    "shape", "color", "scene", "shadow", "mesh", "uv", "texture",
+    "material", "rig", "transform", "name", "budget", "motion",
+)  # fmt: skip
+
+Detector = TypeVar("Detector", bound=Callable[..., Iterable[Finding]])
+
+
+class NotApplicable(Exception):
+    """Raised by a detector that has nothing to judge. The check is listed as skipped, with this reason."""
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    needs: Need
+    severity: Severity
+    detector: Callable[..., Iterable[Finding]]
+    settings_type: type[Any]
+
+    @property
+    def family(self) -> str:
+        return self.id.partition(".")[0]
+
+    def described(self) -> CheckDescription:
+        explanation = inspect.getdoc(self.detector) or self.id
+        needs_baseline = bool(self.needs & AGAINST_BASELINE)
+        return CheckDescription(
+            self.id, self.severity, needs_baseline, explanation, describe(self.settings_type)
+        )
+
+    def run(self, evidence: Any, settings: Any = None) -> Iterator[Finding]:
+        arguments = () if self.settings_type is NoSettings else (settings or self.settings_type(),)
+        for finding in self.detector(evidence, *arguments):
+            mildest = max(self.severity, finding.severity, key=lambda severity: severity.rank)
+            yield replace(finding, check=self.id, severity=mildest)
+
+
+_declared: dict[str, Check] = {}
+
+
+def check(check_id: str, *, needs: Need, severity: Severity) -> Callable[[Detector], Detector]:
+    """Declare a detector. Its docstring explains the check, and its `settings` parameter names their type."""
+
+    def declare(detector: Detector) -> Detector:
+        settings_type = typing.get_type_hints(detector).get("settings", NoSettings)
+        _declared[check_id] = Check(check_id, needs, severity, detector, settings_type)
+        return detector
+
+    return declare
+
+
+def all_checks() -> list[Check]:
+    """In the order of their families. Every module of this package is searched."""
+    package = importlib.import_module(__name__.rpartition(".")[0])
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+    return sorted(_declared.values(), key=lambda found: (FAMILIES.index(found.family), found.id))
+
+
+def select(only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Check]:
+    """The checks that `only` and `skip`, which hold ids and families, leave."""
+    checks = all_checks()
+    valid = [*FAMILIES, *(found.id for found in checks)]
+    for name in (*only, *skip):
+        if name not in valid:
+            raise SceneProofError(f"'{name}' is neither a check nor a family.{did_you_mean(name, valid)}")
+
+    def among(found: Check, names: Sequence[str]) -> bool:
+        return found.id in names or found.family in names
+
+    return [found for found in checks if (not only or among(found, only)) and not among(found, skip)]

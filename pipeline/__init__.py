@@ -1,0 +1,1 @@
+"""Approve and validate, their worker process and the command line. Private."""

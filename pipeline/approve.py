@@ -1,0 +1,149 @@
+"""Stores today's look of a scene, or of some of its objects, as the baseline."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import lengths
+from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update
+from ..core.errors import SceneProofError
+from ..core.evidence import Need, Scene, Subject
+from ..core.findings import FileReport, FileStatus, as_vector
+from ..core.layout import Layout, match
+from ..core.wording import count, did_you_mean, listed
+from ..detectors.registry import select
+from .job import Event, Job, Progress, Source
+from .opened import OpenedFile
+
+
+def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+    yield Progress(f"Opening {source.path.name}")
+    opened = OpenedFile(job, source, scratch)
+    baseline = Baseline(job.baseline_folder(source))
+    with_looks = any(check.needs & Need.SWEEP for check in select(job.only, job.skip))
+    with baseline.updating() as update:
+        manifest = baseline.read() if baseline.has_manifest else Manifest()
+        yield Progress("Reading the scene")
+        scene = opened.survey(Need.LAYOUT)
+        before = (opened.approved_scene(manifest) or ApprovedScene({})).objects
+        layout = match(before, scene)
+        subjects, objects = _scope(job, layout, before)
+        previous = {pair.subject.name: pair.entry for pair in layout.pairs}
+        looks = _Looks(opened, baseline, update, job.use_cache, before)
+        for done, subject in enumerate(subjects):
+            yield Progress(f"Sweeping {subject.name}", done, len(subjects))
+            old = previous.get(subject.name)
+            if with_looks:
+                objects[subject.name] = _entry(subject, looks.address(subject, old))
+            else:
+                objects[subject.name] = _without_new_look(subject, old)
+        scenes = {
+            name: kept for name, kept in manifest.scenes.items() if name != opened.approved_name(manifest)
+        }
+        revised = Manifest(scenes | {scene.name: ApprovedScene(objects)})
+        update.commit(revised)
+    notes = [f"Approved {count(len(subjects), 'object')} of the scene '{scene.name}' into {baseline.folder}."]
+    if revised == manifest:
+        notes.append("Nothing had changed.")
+    if not scene.subjects and opened.other_scenes:
+        notes.append(f"That scene shows nothing. Choose {listed(opened.other_scenes)} with --scene.")
+    yield FileReport(str(source.path), FileStatus.PASSED, notes=tuple(notes))
+
+
+def _scope(job: Job, layout: Layout, before: dict[str, Entry]) -> tuple[list[Subject], dict[str, Entry]]:
+    """The objects to approve, and the entries that stay as they are."""
+    scene = layout.scene
+    if job.objects is None:
+        return list(scene.subjects), {}
+    names = _with_children(job.objects, scene, layout)
+    replaced = {pair.approved_name for pair in layout.pairs if pair.subject.name in names}
+    replaced |= names & layout.missing.keys()
+    kept = {name: entry for name, entry in before.items() if name not in replaced}
+    # An approved object whose old name has gone to one of these moves to its present name.
+    for pair in layout.pairs:
+        if pair.approved_name in names and pair.approved_name in kept:
+            kept[pair.subject.name] = kept.pop(pair.approved_name)
+    return [subject for subject in scene.subjects if subject.name in names], kept
+
+
+def _with_children(names: tuple[str, ...], scene: Scene, layout: Layout) -> set[str]:
+    """An empty or an armature shows nothing itself, and stands for what hangs from it."""
+    known = {subject.name for subject in scene.subjects} | layout.missing.keys()
+    chosen = set()
+    for name in names:
+        found = {name} if name in known else {s.name for s in scene.subjects if name in s.parents}
+        if not found and name in scene.unseen:
+            raise SceneProofError(f"'{name}' cannot be approved, because {scene.unseen[name]}")
+        if not found:
+            raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, known)}")
+        chosen |= found
+    return chosen
+
+
+class _Looks:
+    """Finds or captures the look of each object. Objects that look alike share one."""
+
+    def __init__(
+        self,
+        opened: OpenedFile,
+        baseline: Baseline,
+        update: Update,
+        use_cache: bool,
+        before: dict[str, Entry],
+    ) -> None:
+        self._opened, self._baseline, self._update = opened, baseline, update
+        self._intact = set(filter(baseline.holds, {entry.look for entry in before.values() if entry.look}))
+        self._use_cache = use_cache
+        reusable = [entry for entry in before.values() if use_cache and entry.look in self._intact]
+        self._known = {_likeness(entry): entry.look for entry in reusable}
+
+    def address(self, subject: Subject, old: Entry | None) -> str:
+        key = _likeness(subject)
+        is_kept = old and old.look in self._intact and _likeness(old)[1] == key[1]
+        kept = old.look if old and is_kept else None
+        if (
+            subject.fingerprint
+            and self._use_cache
+            and old
+            and kept
+            and old.fingerprint == subject.fingerprint
+        ):
+            return kept
+        if not subject.fingerprint or not (address := self._known.get(key)):
+            address = self._known[key] = self._capture(subject, kept)
+        return address
+
+    def _capture(self, subject: Subject, old_address: str | None) -> str:
+        studio = self._opened.studio
+        if old_address:
+            # A fingerprint can differ on rounding alone, and that must not rewrite a file.
+            old = self._baseline.look(old_address)
+            if old.has_shape_of(subject) and old.repeats(
+                studio.replay(subject, old.sweep.cameras, np.eye(4))
+            ):
+                return old_address
+        return self._update.add(studio.capture(subject))
+
+
+def _likeness(item: Subject | Entry) -> tuple[str, tuple[int, ...]]:
+    """Copies share a look unless one is stretched to twice the other's proportions."""
+    scales = lengths(item.matrix[:3, :3].T)
+    return item.fingerprint, tuple(int(step) for step in np.round(np.log2(scales / scales.max())))
+
+
+def _entry(subject: Subject, look: str | None, fingerprint: str | None = None) -> Entry:
+    first, second, third = ((x, y, z, w) for x, y, z, w in subject.matrix[:3].tolist())
+    return Entry(
+        fingerprint=subject.fingerprint if fingerprint is None else fingerprint,
+        look=look,
+        rows=(first, second, third),
+        bounds=(as_vector(subject.box[0]), as_vector(subject.box[1])),
+        parents=subject.parents,
+        data_name=subject.data_name,
+    )
+
+
+def _without_new_look(subject: Subject, old: Entry | None) -> Entry:
+    """The place is approved; the look that was approved earlier still stands."""
+    return _entry(subject, old.look, old.fingerprint) if old and old.look else _entry(subject, None)

@@ -1,0 +1,75 @@
+"""The command line's grammar: one parser for `sceneproof`, `blender -c sceneproof` and batch.py."""
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from .. import __version__
+from ..core.errors import SceneProofError
+from ..core.findings import Severity
+
+_EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SceneProofError(f"{message} (see '{self.prog} --help')")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="sceneproof",
+        description="Tells which object of a Blender scene looks wrong, where and why.",
+        epilog=_EXIT_CODES,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"SceneProof {__version__}")
+    verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
+
+    def verb(name: str, purpose: str) -> argparse.ArgumentParser:
+        return verbs.add_parser(
+            name, help=purpose, description=purpose, epilog=_EXIT_CODES, allow_abbrev=False
+        )
+
+    approve = verb("approve", "store today's look as the baseline")
+    _add_shared(approve, "approve only this object, or accept that it is gone")
+
+    validate = verb("validate", "run every check; those against the baseline when there is one")
+    _add_shared(validate, "judge only this object")
+    validate.add_argument("--require-baseline", action="store_true", help="make a missing baseline an error")
+    validate.add_argument(
+        "--fail-on",
+        type=Severity,
+        choices=(Severity.ERROR, Severity.WARNING),
+        default=Severity.ERROR,
+        help="the mildest severity that fails (default: error)",
+    )
+
+    checks = verb("checks", "list the checks, or explain one")
+    checks.add_argument("id", nargs="?", metavar="ID", help="a check or a family")
+    checks.add_argument("--json", type=Path, metavar="PATH", help="write the list as JSON")
+    return parser
+
+
+def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help=".blend, glTF, FBX, OBJ, USD, STL or PLY")
+    add("--baseline", type=Path, metavar="DIR", help="the baseline folder (default: FILE.sceneproof)")
+    add("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
+    add("--object", action="append", dest="objects", metavar="NAME", help=f"{object_help}; may be repeated")
+    for flag, verb in (("--only", "run only"), ("--skip", "leave out")):
+        add(
+            flag,
+            action="extend",
+            type=_names,
+            default=[],
+            metavar="IDS",
+            help=f"{verb} these checks or families",
+        )
+    add("--json", type=Path, metavar="PATH", help="write the report as JSON")
+    add("--no-cache", action="store_true", help="render every object, also those that seem unchanged")
+    add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

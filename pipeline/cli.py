@@ -1,0 +1,117 @@
+"""The command line: turns arguments into a job, and its report into text, files and an exit code."""
+
+import argparse
+import io
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.errors import SceneProofError
+from ..core.files import write_atomically
+from ..core.findings import Report, Severity
+from ..detectors.registry import select
+from ..reports import catalogue, json_report, terminal
+from .arguments import build_parser
+from .job import Job, Source, Verb
+from .progress_bar import ProgressBar
+from .run import run_to_end
+
+
+def main(arguments: Sequence[str] | None = None, opened: Source | None = None) -> int:
+    """`opened` is the file that Blender has open, which stands in when no FILE is named."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        options = build_parser().parse_args(arguments)
+        return _list_checks(options) if options.verb == "checks" else _run(options, opened)
+    except SceneProofError as error:
+        print(f"sceneproof: {terminal.printable(str(error))}", file=sys.stderr)
+        return 2
+    except SystemExit as done:
+        # --help and --version; inside Blender an exit must stay a return value.
+        return int(done.code or 0)
+    except KeyboardInterrupt:
+        return 130
+
+
+def main_in_blender(arguments: Sequence[str]) -> int:
+    """Judges the open file as it is in memory, with whatever earlier scripts did to it."""
+    import bpy
+
+    from ..capture.snapshot import take_snapshot
+
+    if not bpy.data.filepath:
+        return main(arguments)
+    with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
+        return main(arguments, Source(Path(bpy.data.filepath), take_snapshot(Path(folder))))
+
+
+def _list_checks(options: argparse.Namespace) -> int:
+    entries = [check.described() for check in select([options.id] if options.id else [])]
+    print(catalogue.explained(entries) if options.id else catalogue.listing(entries))
+    if options.json:
+        _write(options.json, catalogue.as_json(entries))
+    return 0
+
+
+def _run(options: argparse.Namespace, opened: Source | None) -> int:
+    job = _job(options, opened)
+    if options.json and any(_is_same_file(options.json, source.path) for source in job.sources):
+        raise SceneProofError(f"the report {options.json} would overwrite the scene")
+    bar = ProgressBar(sys.stderr, len(job.sources))
+    try:
+        report = run_to_end(job, bar)
+    finally:
+        bar.clear()
+    _show(report, job.verb)
+    if options.json:
+        _write(options.json, json_report.render(report))
+    return report.exit_code
+
+
+def _job(options: argparse.Namespace, opened: Source | None) -> Job:
+    sources = tuple(map(Source, options.files)) or ((opened,) if opened else ())
+    job = Job(
+        Verb(options.verb),
+        sources,
+        baseline=options.baseline,
+        require_baseline=getattr(options, "require_baseline", False),
+        scene=options.scene,
+        objects=options.objects and tuple(options.objects),
+        only=tuple(options.only),
+        skip=tuple(options.skip),
+        fail_on=getattr(options, "fail_on", Severity.ERROR),
+        use_cache=not options.no_cache,
+        allow_scripts=options.allow_scripts,
+    )
+    job.check()
+    return job
+
+
+def _show(report: Report, verb: Verb) -> None:
+    for file in report.files:
+        if file.error:
+            print(f"sceneproof: {terminal.printable(f'{file.path}: {file.error}')}", file=sys.stderr)
+    if text := terminal.render(
+        report, with_verdict=verb is not Verb.APPROVE, color=terminal.wants_color(sys.stdout)
+    ):
+        print(text, flush=True)
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)
+
+
+def _write(path: Path, text: str) -> None:
+    content = text.encode(errors="backslashreplace")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and (path.is_symlink() or not path.is_file()):
+            # Such as /dev/stdout, which must be written to and not replaced.
+            path.write_bytes(content)
+        else:
+            write_atomically(path, content)
+    except OSError as error:
+        raise SceneProofError(f"the report {path} cannot be written: {error.strerror}") from error

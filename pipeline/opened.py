@@ -1,0 +1,49 @@
+"""A file that the worker has open, with the evidence captured from it so far."""
+
+from functools import cached_property
+from pathlib import Path
+
+from ..capture import loading
+from ..capture.studio import Studio
+from ..capture.survey import survey
+from ..core.baseline import ApprovedScene, Manifest
+from ..core.evidence import Need, Scene
+from .job import Job, Source
+
+
+class OpenedFile:
+    def __init__(self, job: Job, source: Source, scratch: Path) -> None:
+        loading.open_file((source.snapshot or source.path).absolute(), job.allow_scripts)
+        self._scratch = scratch
+        self._scene_names = loading.scene_names()
+        self._is_chosen = job.scene is not None
+        self._blender_scene = loading.find_scene(job.scene or loading.active_scene_name())
+
+    @property
+    def other_scenes(self) -> list[str]:
+        return [name for name in self._scene_names if name != self._blender_scene.name]
+
+    def prefer_approved_scene(self, manifest: Manifest) -> None:
+        """Saving the file with another scene on screen must not change what is validated."""
+        approved = [name for name in manifest.scenes if name in self._scene_names]
+        if approved and not self._is_chosen and self._blender_scene.name not in approved:
+            self._blender_scene = loading.find_scene(approved[0])
+
+    def approved_name(self, manifest: Manifest) -> str | None:
+        """The name under which this scene was approved, even if it has been renamed since."""
+        if self._blender_scene.name in manifest.scenes:
+            return str(self._blender_scene.name)
+        orphans = [name for name in manifest.scenes if name not in self._scene_names]
+        return orphans[0] if len(orphans) == 1 else None
+
+    def approved_scene(self, manifest: Manifest) -> ApprovedScene | None:
+        name = self.approved_name(manifest)
+        return None if name is None else manifest.scenes[name]
+
+    def survey(self, needs: Need) -> Scene:
+        return survey(self._blender_scene, needs)
+
+    @cached_property
+    def studio(self) -> Studio:
+        """Built on first use, because an unchanged scene needs no render."""
+        return Studio(self._blender_scene, self._scratch)

@@ -1,0 +1,15 @@
+"""The script that a child Blender runs. Its last argument is the job's folder."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    # Loaded by path: the folder of a checkout or an extension need not be named like the package.
+    root = Path(__file__).resolve().parents[1]
+    spec = importlib.util.spec_from_file_location("sceneproof", root / "__init__.py")
+    assert spec and spec.loader
+    sys.modules["sceneproof"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["sceneproof"])
+    importlib.import_module("sceneproof.pipeline.worker").main(Path(sys.argv[-1]))

@@ -1,0 +1,51 @@
+"""The report for programs. Keys are only ever added."""
+
+import json
+import math
+from typing import Any
+
+from ..core.findings import CheckResult, FileReport, Finding, Report
+
+FORMAT = 1
+
+
+def render(report: Report) -> str:
+    content = {"format": FORMAT, "files": [_file(file) for file in report.files]}
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
+def _file(file: FileReport) -> dict[str, Any]:
+    return {
+        "path": file.path,
+        "status": file.status,
+        "error": file.error or None,
+        "notes": file.notes,
+        "checks": [_check(check) for check in file.checks],
+        "findings": [_finding(finding) for finding in file.findings],
+    }
+
+
+def _check(check: CheckResult) -> dict[str, Any]:
+    return {"id": check.id, "status": check.status, "reason": check.reason or None}
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    located = finding.location and all(map(math.isfinite, finding.location))
+    return {
+        "check": finding.check,
+        "severity": finding.severity,
+        "object": finding.object,
+        "related": finding.related,
+        "message": finding.message,
+        "cause": finding.cause,
+        "fix": finding.fix,
+        "location": [round(value, 6) for value in finding.location or ()] if located else None,
+        "frame": finding.frame,
+        "measures": {
+            name: _rounded(value) for name, value in finding.measures.items() if math.isfinite(value)
+        },
+    }
+
+
+def _rounded(value: float) -> float:
+    return int(value) if value == int(value) else float(f"{value:.6g}")

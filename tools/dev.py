@@ -1,0 +1,77 @@
+"""Development tasks. Each sets up what it needs, in a virtual environment inside the checkout.
+
+python3 tools/dev.py demo             approve a sample scene and validate its damaged twin
+python3 tools/dev.py test [ARGS...]   run the tests; ARGS go to pytest
+python3 tools/dev.py lint             run ruff, mypy and import-linter
+"""
+
+# Any Python 3 must get far enough to say which one is needed.
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from environments import LTS, NEWEST, ROOT, find_python, first_available, prepare
+
+
+def run(*command: object, **options: object) -> int:
+    return subprocess.call([str(word) for word in command], **{"cwd": ROOT, **options})  # type: ignore[arg-type]
+
+
+def demo(arguments: list[str]) -> int:
+    python = prepare(first_available())
+    clean, damaged = (Path("sample_scenes") / name for name in ("roadside.blend", "roadside_damaged.blend"))
+    baseline = Path("build") / "demo" / "roadside.sceneproof"
+    # An error is the expected verdict on the damaged twin.
+    for words, expected in ((("approve", clean), 0), (("validate", damaged, *arguments), 1)):
+        print("\n$ sceneproof", *words, "--baseline", baseline, flush=True)
+        if run(python, "-m", "sceneproof", *words, "--baseline", baseline) != expected:
+            return 1
+    return 0
+
+
+def test(arguments: list[str]) -> int:
+    main = first_available()
+    pytest = ("-m", "pytest", "-n", "2", "--dist", "loadscope")
+    exit_code = run(prepare(main, "dev"), *pytest, *arguments)
+    if exit_code or arguments or main is NEWEST:
+        return exit_code
+    if not find_python(NEWEST):
+        print(f"Python {NEWEST.python} is not here, so the capture tests ran on {LTS.bpy} only.")
+        return 0
+    return run(prepare(NEWEST, "dev"), *pytest, "-m", "capture")
+
+
+def lint(arguments: list[str]) -> int:
+    python = prepare(first_available(), "dev")
+    with tempfile.TemporaryDirectory() as folder:
+        # mypy and import-linter name a package after its folder, and the checkout may have any name.
+        (Path(folder) / "sceneproof").symlink_to(ROOT, target_is_directory=True)
+        mypy = (
+            python,
+            "-m",
+            "mypy",
+            "--config-file",
+            ROOT / "pyproject.toml",
+            "--cache-dir",
+            ROOT / ".mypy_cache",
+        )
+        scripts = ("tools", "sample_scenes")
+        exit_codes = [
+            run(python, "-m", "ruff", "check", "."),
+            run(python, "-m", "ruff", "format", "--check", "."),
+            run(*mypy, "-p", "sceneproof", "--exclude", f"/({'|'.join(scripts)})/", cwd=folder),
+            *(run(*mypy, ".", cwd=ROOT / name) for name in scripts),
+            run(python.with_name("lint-imports"), "--no-cache", env={**os.environ, "PYTHONPATH": folder}),
+        ]
+    return max(exit_codes)
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (demo, test, lint)}
+    if len(sys.argv) < 2 or sys.argv[1] not in tasks:
+        sys.exit(__doc__)
+    sys.exit(tasks[sys.argv[1]](sys.argv[2:]))
