@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.digest import digest
-from ..core.evidence import Mesh
+from ..core.evidence import AGAINST_BASELINE, Mesh, Need
 from .rna import plain, read
 
 _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
@@ -27,7 +27,7 @@ _SHADING = {"sharp_face", "sharp_edge", "custom_normal"}
 _UV_STEPS = 4096
 
 
-def read_mesh(mesh: Any, with_layers: bool) -> Mesh:
+def read_mesh(mesh: Any, needs: Need) -> Mesh:
     attributes, faces = mesh.attributes, len(mesh.polygons)
 
     def layer(name: str, count: int, width: int = 1) -> NDArray[Any]:
@@ -42,7 +42,13 @@ def read_mesh(mesh: Any, with_layers: bool) -> Mesh:
         face_starts=read(mesh.polygons, "loop_start", np.int32),
         face_materials=np.maximum(layer("material_index", faces), 0),
         triangle_corners=read(mesh.loop_triangles, "loops", np.int32, 3),
-        layers=_mesh_layers(mesh) if with_layers else {},
+        layers=_mesh_layers(mesh) if needs & AGAINST_BASELINE else {},
+        edges=layer(".edge_verts", len(mesh.edges) if needs & Need.EDGES else 0, 2).astype(
+            np.int32, copy=False
+        ),
+        corner_edges=layer(".corner_edge", len(mesh.loops) if needs & Need.EDGES else 0),
+        uvs={uv.name: layer(uv.name, len(mesh.loops), 2) for uv in mesh.uv_layers if needs & Need.UVS},
+        render_uv=next((uv.name for uv in mesh.uv_layers if uv.active_render), ""),
     )
 
 

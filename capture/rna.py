@@ -42,7 +42,8 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 def settings_of(struct: Any, base: type | None = None, depth: int = 0) -> dict[str, Any]:
     """A struct's properties, without those that every `base` has."""
-    return {name: plain(getattr(struct, name), depth) for name in _property_names(type(struct), base)}
+    kind: Any = type(struct)
+    return {name: plain(getattr(struct, name), depth) for name in _property_names(kind, base)}
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from ..core.evidence import AGAINST_BASELINE, Mesh, Need, Part, Scene, Subject
 from ..core.shading import Material
 from ..core.wording import Units
 from .controls import controls_of, modifiers_of, shader_controls
+from .inventory import take_inventory
 from .materials import MaterialReader
 from .meshes import extent_only, read_mesh, read_particle_hair, read_points
 from .render_state import visit_rendered
@@ -33,22 +34,24 @@ class _Sighting:
 
 def survey(blender_scene: Any, needs: Need) -> Scene:
     bpy.context.window.scene = blender_scene
-    reader = _Reader(with_fingerprints=bool(needs & AGAINST_BASELINE))
+    reader = _Reader(needs)
     visit_rendered(blender_scene, reader.visit)
     settings = blender_scene.unit_settings
     in_scene = set(blender_scene.objects)
-    return Scene(
+    objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
+    scene = Scene(
         name=blender_scene.name,
         units=Units(settings.system, settings.scale_length if settings.system != "NONE" else 1.0),
         frame=blender_scene.frame_current,
         subjects=tuple(subject for _, subject in sorted(reader.subjects.items())),
         unseen={
             name: _why_unseen(obj, name in reader.visited)
-            for name, obj in objects_by_name().items()
-            if name not in reader.subjects and obj in in_scene
+            for name, obj in objects.items()
+            if name not in reader.subjects
         },
         missing_libraries=tuple(sorted(lib.filepath for lib in bpy.data.libraries if lib.is_missing)),
     )
+    return replace(scene, inventory=take_inventory(blender_scene, objects, scene, needs))
 
 
 def objects_by_name() -> dict[str, Any]:
@@ -58,11 +61,11 @@ def objects_by_name() -> dict[str, Any]:
 
 
 class _Reader:
-    def __init__(self, with_fingerprints: bool) -> None:
+    def __init__(self, needs: Need) -> None:
         self.subjects: dict[str, Subject] = {}
         self.visited: set[str] = set()
-        self._with_fingerprints = with_fingerprints
-        self._materials = MaterialReader(with_content=with_fingerprints)
+        self._needs, self._with_fingerprints = needs, bool(needs & AGAINST_BASELINE)
+        self._materials = MaterialReader(with_content=self._with_fingerprints)
         self._names = {obj.as_pointer(): name for name, obj in objects_by_name().items()}
         self._meshes: dict[int, Mesh] = {}
         self._digests: dict[Mesh, str] = {}
@@ -87,9 +90,10 @@ class _Reader:
             name = self._name(owner)
             self.visited.add(name)
             found = [sighting for sighting in seen.values() if sighting]
-            if found and _faces_camera(owner) and name not in self.subjects:
-                if subject := self._subject(owner.evaluated_get(depsgraph), found):
-                    self.subjects[name] = subject
+            if not found or not _faces_camera(owner) or name in self.subjects:
+                continue
+            if subject := self._subject(owner.evaluated_get(depsgraph), found):
+                self.subjects[name] = subject
 
     def _name(self, obj: Any) -> str:
         return self._names.get(obj.original.as_pointer(), obj.name)
@@ -101,7 +105,7 @@ class _Reader:
         key = obj.data.as_pointer()
         if key not in self._meshes:
             if obj.type == "MESH":
-                self._meshes[key] = read_mesh(obj.data, self._with_fingerprints)
+                self._meshes[key] = read_mesh(obj.data, self._needs)
             else:
                 self._meshes[key] = (
                     extent_only(np.array(obj.bound_box)) if obj.type == "VOLUME" else read_points(obj.data)
@@ -115,7 +119,13 @@ class _Reader:
     def _part(self, obj: Any, mesh: Mesh, instanced: bool) -> Part:
         materials = tuple(self._materials.material(slot.material) for slot in obj.material_slots)
         return Part(
-            self._name(obj), mesh, materials, np.empty((0, 4, 4)), instanced, _UNMESHED.get(obj.type, "")
+            source=self._name(obj),
+            mesh=mesh,
+            materials=materials,
+            placements=np.empty((0, 4, 4)),
+            is_instanced=instanced,
+            data_name=obj.original.data.name_full if obj.original.data else "",
+            unmeshed=_UNMESHED.get(obj.type, ""),
         )
 
     def _subject(self, obj: Any, sightings: list[_Sighting]) -> Subject | None:

@@ -73,7 +73,8 @@ def diagonal(points: Floats) -> float:
 
 def spread_over(count: int, most: int) -> Ints:
     """At most `most` indices, evenly spread over `count` items."""
-    return np.arange(count) if count <= most else np.linspace(0, count - 1, most).astype(np.intp)
+    indices: Ints = np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+    return indices
 
 
 def sphere_directions(count: int) -> Floats:

@@ -60,7 +60,8 @@ class TriangleTree:
 
         def touches(queries: Ints, low: Floats, high: Floats) -> Bools:
             inside = (lows[queries] <= high) & (highs[queries] >= low)
-            return inside[:, 0] & inside[:, 1] & inside[:, 2]
+            touching: Bools = inside[:, 0] & inside[:, 1] & inside[:, 2]
+            return touching
 
         none = np.empty(0, np.intp)
         queries, triangles = zip((none, none), *self._descend(len(lows), touches), strict=True)

@@ -7,12 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Floats, Ints, bounds, box_corners, transform
+from .inventory import Inventory
 from .shading import Material
 from .wording import Units
 
 
 class Need(enum.Flag):
-    """The evidence that a check asks for. Only what some check needs is captured."""
+    """The evidence that a check asks for. Only what some check needs is captured.
+
+    Each check names one of the first three. The others add to the Scene: edges and UVs to its meshes,
+    and the rest to its inventory.
+    """
 
     SCENE = enum.auto()
     """The detector is called once, with the Scene."""
@@ -20,6 +25,11 @@ class Need(enum.Flag):
     """The detector is called once, with the Layout: approved objects paired with today's."""
     SWEEP = enum.auto()
     """The detector is called with a Revision for each object that may have changed."""
+    EDGES = enum.auto()
+    UVS = enum.auto()
+    OBJECTS = enum.auto()
+    SKIN = enum.auto()
+    IMAGES = enum.auto()
 
 
 AGAINST_BASELINE = Need.LAYOUT | Need.SWEEP
@@ -37,6 +47,12 @@ class Mesh:
     """(n, 3) indices of face corners."""
     layers: dict[str, str] = field(default_factory=dict)
     """A digest of each layer that a shader could read, under a name such as "UV map 'UVMap'"."""
+    edges: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
+    corner_edges: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    uvs: dict[str, Floats] = field(default_factory=dict)
+    """(corners, 2) for each UV map, in the mesh's order."""
+    render_uv: str = ""
+    """The UV map that a texture uses when it names none."""
 
     @cached_property
     def triangles(self) -> Ints:
@@ -70,6 +86,8 @@ class Part:
     placements: Floats
     """(n, 4, 4), into the owner's object space."""
     is_instanced: bool = False
+    data_name: str = ""
+    """Of the source's data-block."""
     unmeshed: str = ""
     """ "hair", "points" or "volume": the mesh then has no faces, and its vertices only mark the extent."""
 
@@ -136,3 +154,10 @@ class Scene:
     unseen: dict[str, str] = field(default_factory=dict)
     """Why each other object of the file does not show, such as "it is disabled in renders"."""
     missing_libraries: tuple[str, ...] = ()
+    inventory: Inventory = field(default_factory=Inventory)
+    scope: frozenset[str] | None = None
+    """The names of the objects to judge; None for all. The others are still their neighbours."""
+
+    @cached_property
+    def judged(self) -> tuple[Subject, ...]:
+        return tuple(subject for subject in self.subjects if self.scope is None or subject.name in self.scope)

@@ -42,7 +42,8 @@ def _lock(descriptor: int) -> None:
 
         while True:
             try:
-                return msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
+                msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
+                break
             except OSError as error:
                 # Windows gives up after ten seconds.
                 if error.errno != errno.EDEADLOCK:

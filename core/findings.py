@@ -2,8 +2,9 @@
 
 import enum
 from dataclasses import dataclass, field
+from typing import Any
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 
 Vector = tuple[float, float, float]
 
@@ -46,6 +47,30 @@ class Illustration:
     """The approved shape as (n, 2, 3) line ends."""
 
 
+@dataclass(frozen=True, eq=False)
+class Elements:
+    """The vertices, edges or faces at fault, on the mesh as it is after modifiers."""
+
+    source: str
+    """The object whose mesh it is."""
+    domain: str
+    """ "VERT", "EDGE" or "FACE"."""
+    indices: Ints
+    total: int
+    """How many of that kind the mesh has. If the editable mesh has another number, indices do not carry over."""
+    centres: Floats
+    """In the mesh's own space, to find the nearest elements in that case."""
+
+
+@dataclass(frozen=True)
+class Repair:
+    """An edit that cures the fault beyond doubt. The sidebar offers it as Fix."""
+
+    kind: str
+    label: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Finding:
     """One fault. A detector may leave `check` and `severity` to its declaration."""
@@ -61,7 +86,13 @@ class Finding:
     check: str = ""
     severity: Severity = Severity.ERROR
     """A detector can only lower the declared severity with this."""
+    topic: str = field(default="", repr=False)
+    """Tells this check's findings on one object apart, such as the name of a texture."""
+    amount: float = field(default=1.0, repr=False)
+    """How bad it is, in any unit that grows as it gets worse, such as a count of faces."""
     illustration: Illustration | None = field(default=None, compare=False, repr=False)
+    elements: Elements | None = field(default=None, compare=False, repr=False)
+    repair: Repair | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

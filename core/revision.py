@@ -1,5 +1,6 @@
 """An object as it was approved and as it is now, seen by the same cameras."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from .wording import Units
 
 @dataclass(frozen=True, eq=False)
 class Revision:
-    """Both looks are in the approved object space. Detectors measure in the studio and report in the world."""
+    """Both looks are in approved object space. Detectors measure in the studio and report in the world."""
 
     pair: Pair
     approved: Look
@@ -59,4 +60,4 @@ class Revision:
     def world_length(self, studio_length: float) -> float:
         """Copies of one look may stand in the scene at other scales than the one in the studio."""
         stretch = (self.pair.placement @ inverse(self.studio))[:3, :3]
-        return studio_length * float((stretch**2).sum() / 3) ** 0.5
+        return studio_length * math.sqrt((stretch**2).sum() / 3)

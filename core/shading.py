@@ -122,4 +122,4 @@ class Material:
 
 
 def _appearance(texture: Texture | None) -> tuple[Any, ...] | None:
-    return texture and (texture.content, texture.missing, texture.colorspace, texture.alpha_mode)
+    return (texture.content, texture.missing, texture.colorspace, texture.alpha_mode) if texture else None

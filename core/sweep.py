@@ -32,7 +32,8 @@ class Sweep:
 
     @cached_property
     def covered(self) -> Bools:
-        return ~np.isnan(self.depth)
+        covered: Bools = ~np.isnan(self.depth)
+        return covered
 
     def points(self, pixels: Bools) -> Floats:
         """Object-space positions, in the order of `array[pixels]`. The pixels must be covered."""

@@ -33,6 +33,8 @@ class Check:
     severity: Severity
     detector: Callable[..., Iterable[Finding]]
     settings_type: type[Any]
+    is_on: bool = True
+    """False for a check that only some profiles switch on."""
 
     @property
     def family(self) -> str:
@@ -55,12 +57,14 @@ class Check:
 _declared: dict[str, Check] = {}
 
 
-def check(check_id: str, *, needs: Need, severity: Severity) -> Callable[[Detector], Detector]:
+def check(
+    check_id: str, *, needs: Need, severity: Severity, on: bool = True
+) -> Callable[[Detector], Detector]:
     """Declare a detector. Its docstring explains the check, and its `settings` parameter names their type."""
 
     def declare(detector: Detector) -> Detector:
         settings_type = typing.get_type_hints(detector).get("settings", NoSettings)
-        _declared[check_id] = Check(check_id, needs, severity, detector, settings_type)
+        _declared[check_id] = Check(check_id, needs, severity, detector, settings_type, on)
         return detector
 
     return declare

@@ -12,8 +12,8 @@ from ..detectors.registry import Check, NotApplicable
 
 class Judge:
     def __init__(self, checks: Sequence[Check], fail_on: Severity) -> None:
-        self._checks, self._fail_on = list(checks), fail_on
-        self._results = {check.id: CheckResult(check.id, CheckStatus.RAN) for check in checks}
+        self._checks, self._fail_on = [check for check in checks if check.is_on], fail_on
+        self._results = {check.id: CheckResult(check.id, CheckStatus.RAN) for check in self._checks}
         self._has_failed = False
 
     @property

@@ -1,6 +1,7 @@
 """Runs every chosen check on one file; those against the baseline when there is one."""
 
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.baseline import Baseline, Manifest
@@ -32,7 +33,7 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         judge.skip(AGAINST_BASELINE, reason)
 
     yield Progress("Reading the scene")
-    scene = opened.survey(judge.needs)
+    scene = replace(opened.survey(judge.needs), scope=None if job.objects is None else frozenset(job.objects))
     if not scene.subjects and opened.other_scenes:
         notes.append(
             f"The scene '{scene.name}' shows nothing. The file also has {listed(opened.other_scenes)}."

@@ -39,7 +39,7 @@ def main(folder: Path) -> NoReturn:
                 close_file()
             for event in work(job, source, folder):
                 if isinstance(event, Finding) and not job.illustrate:
-                    event = replace(event, illustration=None)
+                    event = replace(event, illustration=None, elements=None)
                 print(json.dumps([type(event).__name__, to_plain(event)]), file=events, flush=True)
     # bpy can hang in its own clean-up, and there is nothing to save.
     os._exit(0)

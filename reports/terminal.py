@@ -46,7 +46,8 @@ def _file_lines(file: FileReport, with_verdict: bool, color: bool) -> Iterator[s
             yield from _finding_lines(finding, color)
     for (check, severity), total in shown.items():
         if total > _MOST_OF_A_KIND:
-            yield f"  {_label(severity, color)} {total - _MOST_OF_A_KIND:,} more of {check}; --json lists them all"
+            rest = total - _MOST_OF_A_KIND
+            yield f"  {_label(severity, color)} {rest:,} more of {check}; --json lists them all"
     unchecked = defaultdict(list)
     for result in file.checks:
         if result.status is not CheckStatus.RAN:

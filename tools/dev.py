@@ -64,7 +64,7 @@ def lint(arguments: list[str]) -> int:
             run(python, "-m", "ruff", "check", "."),
             run(python, "-m", "ruff", "format", "--check", "."),
             run(*mypy, "-p", "sceneproof", "--exclude", f"/({'|'.join(scripts)})/", cwd=folder),
-            *(run(*mypy, ".", cwd=ROOT / name) for name in scripts),
+            *(run(*mypy, "--explicit-package-bases", ".", cwd=ROOT / name) for name in scripts),
             run(python.with_name("lint-imports"), "--no-cache", env={**os.environ, "PYTHONPATH": folder}),
         ]
     return max(exit_codes)
