@@ -9,12 +9,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .core.errors import SceneProofError
     from .core.findings import CheckResult, FileReport, Finding, Report
+    from .core.settings import setting
+    from .detectors.studio_checks import SceneObject, check
     from .pipeline.api import approve, validate
 
 __version__ = "0.1.0"
-__all__ = ["CheckResult", "FileReport", "Finding", "Report", "SceneProofError", "approve", "validate"]
+__all__ = [
+    "CheckResult",
+    "FileReport",
+    "Finding",
+    "Report",
+    "SceneObject",
+    "SceneProofError",
+    "approve",
+    "check",
+    "setting",
+    "validate",
+]
 
-_HOMES = (".core.errors", ".core.findings", ".pipeline.api")
+_HOMES = (".core.errors", ".core.findings", ".core.settings", ".detectors.studio_checks", ".pipeline.api")
 
 
 def __getattr__(name: str) -> Any:

@@ -26,7 +26,9 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None]) -> None:
 
     settings = scene.render
     sizes = {
-        "resolution_percentage": 1,
+        "resolution_x": 4,
+        "resolution_y": 4,
+        "resolution_percentage": 100,
         "use_border": False,
         "use_multiview": False,
         "use_single_layer": False,

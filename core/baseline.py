@@ -15,6 +15,7 @@ from .digest import LENGTH, digest, digest_file
 from .errors import SceneProofError
 from .files import exclusive, write_atomically
 from .findings import Vector
+from .known import KnownFinding
 from .look import Look, decode, encode
 from .records import from_plain, to_plain
 
@@ -54,6 +55,7 @@ class Entry:
 @dataclass(frozen=True)
 class ApprovedScene:
     objects: dict[str, Entry]
+    known: tuple[KnownFinding, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ class SceneProofError(Exception):
     """Bad input. The message is one line that names the cause."""
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """An unexpected error in one line, with enough to find it in the source."""
     frames = traceback.extract_tb(error.__traceback__)
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""

@@ -1,7 +1,7 @@
 """What a validation says: findings, the fate of each check, and the report that holds them."""
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .arrays import Floats, Ints
@@ -132,6 +132,13 @@ class Report:
         return self.exit_code == 0
 
 
-def as_vector(point: Floats) -> Vector:
+def excused(finding: Finding, excuse: str) -> Finding:
+    """The finding as an info that says why it is no more than that."""
+    if finding.severity is Severity.INFO:
+        return finding
+    return replace(finding, severity=Severity.INFO, message=f"{finding.message} ({excuse})")
+
+
+def as_vector(point: Floats | Vector) -> Vector:
     x, y, z = (float(value) for value in point)
     return x, y, z

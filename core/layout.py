@@ -41,6 +41,10 @@ class Layout:
     approved_surface: Callable[[Entry], Surface | None] = lambda entry: None
     """Reads an entry's shape, to draw it as a ghost."""
 
+    @property
+    def new_names(self) -> dict[str, str]:
+        return {pair.approved_name: pair.subject.name for pair in self.pairs}
+
 
 def rounding_error(*points: Floats) -> float:
     """How far single precision may misplace points that lie this far from their origin."""

@@ -26,6 +26,8 @@ class SettingDescription:
 class CheckDescription:
     id: str
     severity: Severity
+    is_on: bool
+    """In the default profile."""
     needs_baseline: bool
     explanation: str
     settings: tuple[SettingDescription, ...]

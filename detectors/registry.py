@@ -35,6 +35,8 @@ class Check:
     settings_type: type[Any]
     is_on: bool = True
     """False for a check that only some profiles switch on."""
+    settings: Any = None
+    """What the profile made of `settings_type`; None for its defaults."""
 
     @property
     def family(self) -> str:
@@ -44,11 +46,13 @@ class Check:
         explanation = inspect.getdoc(self.detector) or self.id
         needs_baseline = bool(self.needs & AGAINST_BASELINE)
         return CheckDescription(
-            self.id, self.severity, needs_baseline, explanation, describe(self.settings_type)
+            self.id, self.severity, self.is_on, needs_baseline, explanation, describe(self.settings_type)
         )
 
     def run(self, evidence: Any, settings: Any = None) -> Iterator[Finding]:
-        arguments = () if self.settings_type is NoSettings else (settings or self.settings_type(),)
+        arguments = (
+            () if self.settings_type is NoSettings else (settings or self.settings or self.settings_type(),)
+        )
         for finding in self.detector(evidence, *arguments):
             mildest = max(self.severity, finding.severity, key=lambda severity: severity.rank)
             yield replace(finding, check=self.id, severity=mildest)
@@ -78,10 +82,15 @@ def all_checks() -> list[Check]:
     return sorted(_declared.values(), key=lambda found: (FAMILIES.index(found.family), found.id))
 
 
-def select(only: Sequence[str] = (), skip: Sequence[str] = ()) -> list[Check]:
-    """The checks that `only` and `skip`, which hold ids and families, leave."""
-    checks = all_checks()
-    valid = [*FAMILIES, *(found.id for found in checks)]
+def families_of(checks: Iterable[Check]) -> list[str]:
+    """The fixed families, and those that a studio's checks add."""
+    return list(dict.fromkeys([*FAMILIES, *(found.family for found in checks)]))
+
+
+def select(only: Sequence[str] = (), skip: Sequence[str] = (), checks: Sequence[Check] = ()) -> list[Check]:
+    """What `only` and `skip`, which hold ids and families, leave of `checks` or of the built-in ones."""
+    checks = checks or all_checks()
+    valid = [*families_of(checks), *(found.id for found in checks)]
     for name in (*only, *skip):
         if name not in valid:
             raise SceneProofError(f"'{name}' is neither a check nor a family.{did_you_mean(name, valid)}")

@@ -1,6 +1,7 @@
 """Stores today's look of a scene, or of some of its objects, as the baseline."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,46 +10,72 @@ from ..core.arrays import lengths
 from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update
 from ..core.errors import SceneProofError
 from ..core.evidence import Need, Scene, Subject
-from ..core.findings import FileReport, FileStatus, as_vector
+from ..core.findings import CheckStatus, FileReport, FileStatus, Severity, as_vector
+from ..core.known import KnownFinding
 from ..core.layout import Layout, match
 from ..core.wording import count, did_you_mean, listed
-from ..detectors.registry import select
 from .job import Event, Job, Progress, Source
+from .judging import Judge
 from .opened import OpenedFile
+from .rules import rules_for
 
 
 def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
-    baseline = Baseline(job.baseline_folder(source))
-    with_looks = any(check.needs & Need.SWEEP for check in select(job.only, job.skip))
+    baseline, judge = Baseline(job.baseline_folder(source)), Judge(rules_for(job, source.path))
     with baseline.updating() as update:
         manifest = baseline.read() if baseline.has_manifest else Manifest()
         yield Progress("Reading the scene")
-        scene = opened.survey(Need.LAYOUT)
-        before = (opened.approved_scene(manifest) or ApprovedScene({})).objects
-        layout = match(before, scene)
-        subjects, objects = _scope(job, layout, before)
+        scene = opened.survey(judge.needs | Need.LAYOUT)
+        before = opened.approved_scene(manifest) or ApprovedScene({})
+        layout = match(before.objects, scene)
+        subjects, objects = _scope(job, layout, before.objects)
+        scope = None if job.objects is None else frozenset((*job.objects, *(s.name for s in subjects)))
+        known = yield from _take_stock(judge, replace(scene, scope=scope), before, layout)
         previous = {pair.subject.name: pair.entry for pair in layout.pairs}
-        looks = _Looks(opened, baseline, update, job.use_cache, before)
+        looks = _Looks(opened, baseline, update, job.use_cache, before.objects)
         for done, subject in enumerate(subjects):
             yield Progress(f"Sweeping {subject.name}", done, len(subjects))
             old = previous.get(subject.name)
-            if with_looks:
+            if judge.needs & Need.SWEEP:
                 objects[subject.name] = _entry(subject, looks.address(subject, old))
             else:
                 objects[subject.name] = _without_new_look(subject, old)
-        scenes = {
-            name: kept for name, kept in manifest.scenes.items() if name != opened.approved_name(manifest)
-        }
-        revised = Manifest(scenes | {scene.name: ApprovedScene(objects)})
+        others = {name: kept for name, kept in manifest.scenes.items() if kept is not before}
+        revised = Manifest(others | {scene.name: ApprovedScene(objects, known)})
         update.commit(revised)
     notes = [f"Approved {count(len(subjects), 'object')} of the scene '{scene.name}' into {baseline.folder}."]
     if revised == manifest:
         notes.append("Nothing had changed.")
+    if known:
+        notes.append(
+            f"It has {count(len(known), 'known finding')}: validate shows such as info, unless worse."
+        )
     if not scene.subjects and opened.other_scenes:
         notes.append(f"That scene shows nothing. Choose {listed(opened.other_scenes)} with --scene.")
-    yield FileReport(str(source.path), FileStatus.PASSED, notes=tuple(notes))
+    crashed = tuple(result for result in judge.results if result.status is CheckStatus.ERROR)
+    status = FileStatus.ERROR if crashed else FileStatus.PASSED
+    yield FileReport(str(source.path), status, crashed, notes=tuple(notes))
+
+
+def _take_stock(
+    judge: Judge, scene: Scene, before: ApprovedScene, layout: Layout
+) -> Generator[Progress, None, tuple[KnownFinding, ...]]:
+    """Today's findings, and the known ones of the checks and objects that this approval leaves out."""
+    known = set()
+    for event in judge.inspect(scene):
+        if isinstance(event, Progress):
+            yield event
+        elif event.severity is not Severity.INFO:
+            known.add(KnownFinding.of(event))
+    ran = {result.id for result in judge.results if result.status is CheckStatus.RAN}
+    # Entries outside the scope keep their approved names, and so do their findings.
+    names = {old: new for old, new in layout.new_names.items() if scene.scope is None or new in scene.scope}
+    for item in (item.renamed(names) for item in before.known):
+        if item.check not in ran or (scene.scope is not None and not scene.scope.issuperset(item.objects)):
+            known.add(item)
+    return tuple(sorted(known))
 
 
 def _scope(job: Job, layout: Layout, before: dict[str, Entry]) -> tuple[list[Subject], dict[str, Entry]]:

@@ -34,6 +34,9 @@ class Job:
     """Only these are approved or judged."""
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+    profile: str | None = None
+    """A built-in name or a path. It takes the place of what the sceneproof.toml extends."""
+    check_folders: tuple[Path, ...] = ()
     fail_on: Severity = Severity.ERROR
     use_cache: bool = True
     allow_scripts: bool = False
@@ -44,7 +47,9 @@ class Job:
         """Refuse a job that cannot succeed, before any Blender starts."""
         if not self.sources:
             raise SceneProofError(f"name the FILE to {self.verb}")
-        select(self.only, self.skip)
+        # A studio's checks are only loaded in the worker, so only it knows their names.
+        if not self.check_folders:
+            select(self.only, self.skip)
         if self.verb is Verb.APPROVE and self.baseline and len(self.sources) > 1:
             raise SceneProofError(
                 "one baseline folder holds one file's approval; name one FILE with --baseline"

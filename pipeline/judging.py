@@ -1,19 +1,23 @@
 """Runs checks on evidence, and keeps track of how each one fared."""
 
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from ..core.errors import SceneProofError, describe
-from ..core.evidence import Need
-from ..core.findings import CheckResult, CheckStatus, FileStatus, Finding, Severity
+from ..core.evidence import Need, Scene
+from ..core.findings import CheckResult, CheckStatus, FileStatus, Finding, Severity, excused
+from ..core.known import KnownFindings
 from ..detectors.registry import Check, NotApplicable
+from .job import Progress
+from .rules import Rules
 
 
 class Judge:
-    def __init__(self, checks: Sequence[Check], fail_on: Severity) -> None:
-        self._checks, self._fail_on = [check for check in checks if check.is_on], fail_on
-        self._results = {check.id: CheckResult(check.id, CheckStatus.RAN) for check in self._checks}
+    def __init__(self, rules: Rules, fail_on: Severity = Severity.ERROR) -> None:
+        self._checks, self._waivers, self._fail_on = list(rules.checks), rules.profile.waivers, fail_on
+        ran = (CheckResult(check.id, CheckStatus.RAN) for check in rules.checks)
+        self._results = {result.id: result for result in (*ran, *rules.not_run)}
         self._has_failed = False
 
     @property
@@ -43,23 +47,44 @@ class Judge:
         self._mark(needs, CheckStatus.ERROR, reason)
 
     def run(self, needs: Need, evidence: Any) -> Iterator[Finding]:
+        for check in self._needing(needs):
+            yield from map(self.weigh, self._findings(check, evidence))
+
+    def inspect(self, scene: Scene, known: KnownFindings | None = None) -> Iterator[Finding | Progress]:
+        """Run the checks that need no baseline."""
+        checks = self._needing(Need.SCENE)
+        for done, check in enumerate(checks):
+            yield Progress(f"Checking {check.id}", done, len(checks))
+            for finding in self._findings(check, scene):
+                blamed = {finding.object, *finding.related}
+                if scene.scope is not None and finding.object and not blamed & scene.scope:
+                    continue
+                if known and known.covers(finding):
+                    finding = excused(finding, known.excuse)
+                yield self.weigh(finding)
+
+    def weigh(self, finding: Finding) -> Finding:
+        """Apply the waivers, and count the finding towards the verdict."""
+        if waiver := next((waiver for waiver in self._waivers if waiver.covers(finding)), None):
+            finding = excused(finding, f"Waived: {waiver.reason}")
+        self._has_failed |= finding.severity.rank <= self._fail_on.rank
+        return finding
+
+    def _findings(self, check: Check, evidence: Any) -> Iterator[Finding]:
         """A check that crashes is recorded as an error, and the others still run."""
-        for check in self._checks:
-            if not check.needs & needs:
-                continue
-            try:
-                for finding in check.run(evidence):
-                    self._has_failed |= finding.severity.rank <= self._fail_on.rank
-                    yield finding
-            except NotApplicable as reason:
-                self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, str(reason))
-            except SceneProofError:
-                raise
-            except Exception as error:
-                traceback.print_exc()
-                self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, describe(error))
+        try:
+            yield from check.run(evidence)
+        except NotApplicable as reason:
+            self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, str(reason))
+        except SceneProofError as error:
+            self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, str(error))
+        except (Exception, SystemExit) as error:
+            traceback.print_exc()
+            self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, describe(error))
+
+    def _needing(self, needs: Need) -> list[Check]:
+        return [check for check in self._checks if check.needs & needs]
 
     def _mark(self, needs: Need, status: CheckStatus, reason: str) -> None:
-        for check in self._checks:
-            if check.needs & needs:
-                self._results[check.id] = CheckResult(check.id, status, reason)
+        for check in self._needing(needs):
+            self._results[check.id] = CheckResult(check.id, status, reason)

@@ -8,12 +8,13 @@ from ..core.baseline import Baseline, Manifest
 from ..core.errors import SceneProofError, describe
 from ..core.evidence import AGAINST_BASELINE, Need
 from ..core.findings import FileReport
+from ..core.known import KnownFindings
 from ..core.wording import count, listed
-from ..detectors.registry import select
 from .comparison import Comparison
 from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .opened import OpenedFile
+from .rules import rules_for
 
 
 def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
@@ -23,7 +24,7 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     manifest = _read_manifest(job, baseline)
     opened.prefer_approved_scene(manifest)
     approved = opened.approved_scene(manifest)
-    judge, notes = Judge(select(job.only, job.skip), job.fail_on), []
+    judge, notes = Judge(rules_for(job, source.path), job.fail_on), []
     if approved is None:
         reason = "this scene was never approved" if manifest.scenes else "there is no baseline"
         if job.require_baseline:
@@ -33,14 +34,19 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         judge.skip(AGAINST_BASELINE, reason)
 
     yield Progress("Reading the scene")
-    scene = replace(opened.survey(judge.needs), scope=None if job.objects is None else frozenset(job.objects))
+    # A known finding follows its object through a rename, which takes the layout.
+    needs = judge.needs | Need.LAYOUT if approved and approved.known else judge.needs
+    scene = replace(opened.survey(needs), scope=None if job.objects is None else frozenset(job.objects))
     if not scene.subjects and opened.other_scenes:
         notes.append(
             f"The scene '{scene.name}' shows nothing. The file also has {listed(opened.other_scenes)}."
         )
-    yield from judge.run(Need.SCENE, scene)
-    if approved and judge.needs & AGAINST_BASELINE:
+    known = None
+    if approved and needs & AGAINST_BASELINE:
         comparison = Comparison(baseline, approved, scene, job.use_cache)
+        known = KnownFindings(approved.known, comparison.layout.new_names, "Already there at approval.")
+    yield from judge.inspect(scene, known)
+    if approved and judge.needs & AGAINST_BASELINE:
         if job.objects is not None:
             comparison.narrow(set(job.objects))
         notes += yield from _compare(opened, comparison, judge)

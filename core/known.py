@@ -1,0 +1,50 @@
+"""Findings that were already there at approval. They drop to info, so that an old project can start today."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from .findings import Finding
+
+_WORSE = 1.02
+"""Amounts that are measured by sampling wobble a little when a mesh is reordered or moved."""
+
+
+@dataclass(frozen=True, order=True)
+class KnownFinding:
+    check: str
+    objects: tuple[str, ...]
+    topic: str
+    amount: float
+
+    @classmethod
+    def of(cls, finding: Finding) -> "KnownFinding":
+        objects = tuple(sorted({name for name in (finding.object, *finding.related) if name}))
+        return cls(finding.check, objects, finding.topic, float(f"{finding.amount:.4g}"))
+
+    def renamed(self, names: Mapping[str, str]) -> "KnownFinding":
+        objects = tuple(sorted({names.get(name, name) for name in self.objects}))
+        return replace(self, objects=objects, topic=names.get(self.topic, self.topic))
+
+
+class KnownFindings:
+    def __init__(self, known: Iterable[KnownFinding], new_names: Mapping[str, str], excuse: str) -> None:
+        self.excuse = excuse
+        self._by_object: dict[tuple[str, str], list[KnownFinding]] = defaultdict(list)
+        for item in known:
+            item = item.renamed(new_names)
+            for name in item.objects or ("",):
+                self._by_object[item.check, name].append(item)
+
+    def covers(self, finding: Finding) -> bool:
+        """Whether the same fault, or a worse case of it, is known. More or fewer copies are the same fault."""
+        now = KnownFinding.of(finding)
+        objects = set(now.objects)
+        return any(
+            # A fault between two objects names the other one as its topic, whichever comes first.
+            (known.topic == now.topic or {known.topic, now.topic} <= objects)
+            and (objects <= set(known.objects) or objects >= set(known.objects))
+            and now.amount <= known.amount * _WORSE
+            for name in now.objects or ("",)
+            for known in self._by_object.get((now.check, name), ())
+        )

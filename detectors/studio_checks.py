@@ -1,0 +1,110 @@
+"""A studio's own checks: one Python file each, in a folder that the user names."""
+
+import functools
+import importlib.util
+import inspect
+import re
+import sys
+import typing
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.arrays import Floats, Ints
+from ..core.errors import SceneProofError, describe
+from ..core.evidence import Need, Scene, Subject
+from ..core.findings import CheckResult, CheckStatus, Finding, Severity, as_vector
+from ..core.records import from_plain, to_plain
+from ..core.settings import NoSettings
+from ..core.surface import Surface, surface_of
+from .registry import Check, Detector
+
+_DECLARATION = "_sceneproof_check"
+
+
+class SceneObject:
+    """An object as a render shows it, with its modifiers and instances."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self.name: str = subject.name
+        self.materials: tuple[str, ...] = tuple(material.name for material in subject.materials)
+
+    @property
+    def vertices(self) -> Floats:
+        """(n, 3), in world space."""
+        return self._surface.vertices
+
+    @property
+    def triangles(self) -> Ints:
+        """(n, 3) indices of vertices."""
+        return self._surface.triangles
+
+    @functools.cached_property
+    def _surface(self) -> Surface:
+        return surface_of(self._subject).transformed(self._subject.matrix)
+
+
+def check(check_id: str, *, severity: str = "warning") -> Callable[[Detector], Detector]:
+    """Declare a function of a list of SceneObjects, which yields Findings, as a check."""
+    if not re.fullmatch(r"[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*", check_id):
+        raise ValueError(f"a check's id is 'family.name' in lower case, not {check_id!r}")
+
+    def declare(function: Detector) -> Detector:
+        @functools.wraps(function)
+        def detector(scene: Scene, *settings: Any) -> Iterator[Finding]:
+            return map(_vetted, function([SceneObject(subject) for subject in scene.judged], *settings) or ())
+
+        settings_type = typing.get_type_hints(function).get("settings", NoSettings)
+        setattr(
+            function, _DECLARATION, Check(check_id, Need.SCENE, Severity(severity), detector, settings_type)
+        )
+        return function
+
+    return declare
+
+
+@dataclass(frozen=True)
+class StudioChecks:
+    checks: tuple[Check, ...]
+    failures: tuple[CheckResult, ...]
+    """The files that did not load, under their names."""
+
+
+def load_studio_checks(folders: Sequence[Path], taken: Collection[str]) -> StudioChecks:
+    checks: dict[str, Check] = {}
+    failures = []
+    for folder in folders:
+        if not folder.is_dir():
+            raise SceneProofError(f"the folder of checks {folder} does not exist")
+        for path in sorted(folder.glob("[!_.]*.py")):
+            try:
+                for found in _declared_in(path):
+                    if found.id in taken or found.id in checks:
+                        raise ValueError(f"there already is a check '{found.id}'")
+                    checks[found.id] = found
+            except (Exception, SystemExit) as error:
+                failures.append(CheckResult(path.name, CheckStatus.ERROR, describe(error)))
+    return StudioChecks(tuple(checks.values()), tuple(failures))
+
+
+def _declared_in(path: Path) -> Iterable[Check]:
+    # Blender gives an installed extension another name, and the file imports it as `sceneproof`.
+    sys.modules.setdefault("sceneproof", sys.modules[__name__.rsplit(".", 2)[0]])
+    spec = importlib.util.spec_from_file_location(f"sceneproof_check_{path.stem}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # Compiled here, because the import system would leave a __pycache__ in a shared folder.
+    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    functions = (value for value in vars(module).values() if inspect.isfunction(value))
+    return dict.fromkeys(getattr(value, _DECLARATION) for value in functions if hasattr(value, _DECLARATION))
+
+
+def _vetted(finding: object) -> Finding:
+    """A malformed finding must fail its own check here, and not the report later."""
+    if not isinstance(finding, Finding):
+        raise TypeError(f"a check must yield Findings, not {type(finding).__name__}")
+    if finding.location is not None:
+        finding = replace(finding, location=as_vector(finding.location))
+    return from_plain(Finding, to_plain(finding))
