@@ -1,6 +1,7 @@
 """Reads a scene into evidence: every object that a render shows, with all that it instances."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -50,6 +51,9 @@ def survey(blender_scene: Any, needs: Need) -> Scene:
             if name not in reader.subjects
         },
         missing_libraries=tuple(sorted(lib.filepath for lib in bpy.data.libraries if lib.is_missing)),
+        camera_positions=_positions(obj for obj in objects.values() if obj.type == "CAMERA"),
+        lamp_positions=_positions(o for o in objects.values() if o.type == "LIGHT" and o.data.type != "SUN"),
+        is_imported=not bpy.data.filepath,
     )
     return replace(scene, inventory=take_inventory(blender_scene, objects, scene, needs))
 
@@ -150,6 +154,7 @@ class _Reader:
             parents=tuple(self._name(parent) for parent in _ancestors(obj)),
             data_name=obj.original.data.name if obj.original.data else "",
             modifiers=modifiers_of(obj),
+            is_moving=any(map(_is_moving, (obj.original, *_ancestors(obj.original)))),
         )
         subject = replace(subject, controls=controls_of(obj, subject.materials))
         if self._with_fingerprints and _is_knowable(subject):
@@ -204,6 +209,19 @@ def _is_knowable(subject: Subject) -> bool:
 
 def _faces_camera(obj: Any) -> bool:
     return bool(obj.visible_camera and not obj.is_holdout and not obj.is_shadow_catcher)
+
+
+def _is_moving(obj: Any) -> bool:
+    keys, body = obj.animation_data, obj.rigid_body
+    is_keyed = keys and (keys.action or keys.drivers or keys.nla_tracks)
+    is_simulated = any(modifier.type in ("CLOTH", "SOFT_BODY") for modifier in obj.modifiers)
+    return bool(is_keyed or is_simulated or obj.constraints or (body and body.type == "ACTIVE"))
+
+
+def _positions(objects: Iterable[Any]) -> Floats:
+    points = np.array([obj.matrix_world.translation for obj in objects]).reshape(-1, 3)
+    finite: Floats = points[np.isfinite(points).all(axis=1)]
+    return finite
 
 
 def _ancestors(obj: Any) -> list[Any]:

@@ -127,6 +127,8 @@ class Subject:
     """Other values that shape or colour it, under names such as "shape key 'Smile'"."""
     fingerprint: str = ""
     """Equal for objects that look alike in object space. Empty where that cannot be known."""
+    is_moving: bool = False
+    """Whether keys, constraints or physics place it or a parent, so that this frame is one of many."""
 
     @cached_property
     def materials(self) -> tuple[Material, ...]:
@@ -157,6 +159,11 @@ class Scene:
     inventory: Inventory = field(default_factory=Inventory)
     scope: frozenset[str] | None = None
     """The names of the objects to judge; None for all. The others are still their neighbours."""
+    camera_positions: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    lamp_positions: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """Without suns, which shine the same from anywhere."""
+    is_imported: bool = False
+    """Whether it comes from an exchange format, most of which split vertices along seams."""
 
     @cached_property
     def judged(self) -> tuple[Subject, ...]:
