@@ -77,3 +77,19 @@ def node_modifier_inputs(modifier: Any) -> dict[str, Any]:
     else:
         values = custom_properties(modifier)
     return {s.name: values[s.identifier] for s in sockets if values.get(s.identifier) is not None}
+
+
+def animated_paths(owner: Any) -> set[str]:
+    """The data paths that keyframes, NLA strips or drivers set."""
+    animation = owner.animation_data
+    if animation is None:
+        return set()
+    curves = list(animation.drivers)
+    for user in (animation, *(strip for track in animation.nla_tracks for strip in track.strips)):
+        if user.action and getattr(user, "action_slot", None):
+            strips = (strip for layer in user.action.layers for strip in layer.strips)
+            bags = (strip.channelbag(user.action_slot) for strip in strips)
+            curves += [curve for bag in bags if bag for curve in bag.fcurves]
+        elif user.action:
+            curves += getattr(user.action, "fcurves", ())
+    return {curve.data_path for curve in curves}

@@ -28,9 +28,12 @@ class MaterialReader:
         key = material.original.name_full
         if key not in self._materials:
             settings = {name: getattr(material, name) for name in _SETTINGS}
-            nodes = _Graph(self).walk(material.node_tree) if compat.uses_nodes(material) else _plain(material)
+            nodes = self.graph(material.node_tree) if compat.uses_nodes(material) else _plain(material)
             self._materials[key] = Material(material.name, nodes, settings)
         return self._materials[key]
+
+    def graph(self, tree: Any) -> tuple[Node, ...]:
+        return _Graph(self).walk(tree)
 
     def texture(self, image: Any) -> Texture:
         image = image.original

@@ -49,6 +49,7 @@ def read_mesh(mesh: Any, needs: Need) -> Mesh:
         corner_edges=layer(".corner_edge", len(mesh.loops) if needs & Need.EDGES else 0),
         uvs={uv.name: layer(uv.name, len(mesh.loops), 2) for uv in mesh.uv_layers if needs & Need.UVS},
         render_uv=next((uv.name for uv in mesh.uv_layers if uv.active_render), ""),
+        attribute_names=frozenset(attributes.keys() if needs & Need.UVS else ()),
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -33,7 +34,8 @@ class _Sighting:
     matrices: list[Any] = field(default_factory=list)
 
 
-def survey(blender_scene: Any, needs: Need) -> Scene:
+def survey(blender_scene: Any, needs: Need, path: Path | None = None) -> Scene:
+    """`path` is the file as the user knows it, where a copy or an import of it is open."""
     bpy.context.window.scene = blender_scene
     reader = _Reader(needs)
     visit_rendered(blender_scene, reader.visit)
@@ -55,7 +57,7 @@ def survey(blender_scene: Any, needs: Need) -> Scene:
         lamp_positions=_positions(o for o in objects.values() if o.type == "LIGHT" and o.data.type != "SUN"),
         is_imported=not bpy.data.filepath,
     )
-    return replace(scene, inventory=take_inventory(blender_scene, objects, scene, needs))
+    return replace(scene, inventory=take_inventory(blender_scene, objects_by_name(), scene, needs, path))
 
 
 def objects_by_name() -> dict[str, Any]:

@@ -15,7 +15,7 @@ from .rna import plain
 def read_texture(image: Any, with_content: bool) -> Texture:
     packed = [entry.packed_file for entry in image.packed_files]
     files = [] if packed or image.source in ("GENERATED", "VIEWER") else files_of(image)
-    present = [path for path in files if path.is_file()]
+    present = [path for path in files if is_file(path)]
     content = ""
     if with_content:
         content = digest([digest(entry.data) for entry in packed]) if packed else _content(image, present)
@@ -29,6 +29,7 @@ def read_texture(image: Any, with_content: bool) -> Texture:
         packed=bool(packed),
         missing=len(present) < len(files),
         content=content,
+        library=image.library.filepath if image.library else "",
     )
 
 
@@ -38,6 +39,19 @@ def files_of(image: Any) -> list[Path]:
     if image.source != "TILED":
         return [Path(path)]
     return [Path(_tile_path(path, tile.number)) for tile in image.tiles]
+
+
+def is_file(path: Path) -> bool:
+    """False also behind a folder that is locked, and for a name that this system cannot hold."""
+    try:
+        return path.is_file()
+    except OSError:
+        return False
+
+
+def sequence_files(frame: Path) -> list[Path]:
+    pattern = re.sub(r"\d+(?=\D*$)", "*", glob.escape(frame.stem)) + frame.suffix
+    return sorted(frame.parent.glob(pattern)) if pattern else []
 
 
 def _tile_path(pattern: str, number: int) -> str:
@@ -51,8 +65,7 @@ def _content(image: Any, files: list[Path]) -> str:
         names = ("generated_type", "generated_color", "generated_width", "generated_height")
         return digest([plain(getattr(image, name)) for name in names])
     if image.source == "SEQUENCE" and files:
-        pattern = re.sub(r"\d+(?=\D*$)", "*", glob.escape(files[0].stem)) + files[0].suffix
-        files = sorted(files[0].parent.glob(pattern))
+        files = sequence_files(files[0])
     try:
         return digest([digest_file(path) for path in files])
     except OSError:

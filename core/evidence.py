@@ -53,6 +53,8 @@ class Mesh:
     """(corners, 2) for each UV map, in the mesh's order."""
     render_uv: str = ""
     """The UV map that a texture uses when it names none."""
+    attribute_names: frozenset[str] = frozenset()
+    """Of every layer, captured with the UVs: a shader may take its coordinates from any of them."""
 
     @cached_property
     def triangles(self) -> Ints:

@@ -42,6 +42,8 @@ class Texture:
     missing: bool
     content: str
     """A digest of the pixels' source; empty where it was not asked for or cannot be known."""
+    library: str = ""
+    """The path of the library that the image is linked from."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from .job import Job, Source
 class OpenedFile:
     def __init__(self, job: Job, source: Source, scratch: Path) -> None:
         loading.open_file((source.snapshot or source.path).absolute(), job.allow_scripts)
-        self._scratch = scratch
+        self._path, self._scratch = source.path, scratch
         self._scene_names = loading.scene_names()
         self._is_chosen = job.scene is not None
         self._blender_scene = loading.find_scene(job.scene or loading.active_scene_name())
@@ -41,7 +41,7 @@ class OpenedFile:
         return None if name is None else manifest.scenes[name]
 
     def survey(self, needs: Need) -> Scene:
-        return survey(self._blender_scene, needs)
+        return survey(self._blender_scene, needs, self._path)
 
     @cached_property
     def studio(self) -> Studio:

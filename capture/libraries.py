@@ -1,0 +1,49 @@
+"""Linked data that cannot be loaded, and what in the scene depends on it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.inventory import BrokenLink, Whereabouts
+from .neighbourhood import Neighbourhood, tidy
+
+
+def broken_links(scene: Any, objects: Mapping[str, Any], nearby: Neighbourhood) -> tuple[BrokenLink, ...]:
+    if not bpy.data.libraries:
+        return ()
+    lost = defaultdict(list)
+    for prop in bpy.data.bl_rna.properties:
+        for block in getattr(bpy.data, prop.identifier) if prop.type == "COLLECTION" else ():
+            if block.is_missing and block.library and block not in lost[block.library]:
+                lost[block.library].append(block)
+    users = bpy.data.user_map() if lost else {}
+    in_scene, links = set(scene.objects), []
+    for library, blocks in lost.items():
+        dependants = _dependants(blocks, users, in_scene)
+        path = tidy(Path(bpy.path.abspath(library.filepath.replace("\\", "/"))))
+        links.append(
+            BrokenLink(
+                shown_path=nearby.relative(path) if library.filepath.startswith("//") else library.filepath,
+                is_file_missing=library.is_missing,
+                blocks=tuple(f"{block.bl_rna.name.lower()} '{block.name}'" for block in blocks),
+                objects=tuple(name for name, obj in objects.items() if obj in dependants and obj in in_scene),
+                is_used=scene in dependants or bool(dependants & in_scene),
+                whereabouts=nearby.search(path) if library.is_missing else Whereabouts(),
+            )
+        )
+    return tuple(links)
+
+
+def _dependants(blocks: list[Any], users: Mapping[Any, set[Any]], in_scene: set[Any]) -> set[Any]:
+    """The search ends at the scene's objects, or their children and neighbours would be blamed too."""
+    reached, pending = set(blocks), list(blocks)
+    while pending:
+        block = pending.pop()
+        if block not in in_scene and not isinstance(block, bpy.types.Scene):
+            new = users.get(block, set()) - reached
+            reached |= new
+            pending += new
+    return reached
