@@ -1,11 +1,13 @@
 """What a worker is asked to do, and what it says while it works."""
 
 import enum
+import typing
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.baseline import default_folder
 from ..core.errors import SceneProofError
+from ..core.exhibits import SegmentedCloud, SweepSheets
 from ..core.findings import FileReport, Finding, Severity
 from ..detectors.registry import select
 
@@ -13,6 +15,8 @@ from ..detectors.registry import select
 class Verb(enum.StrEnum):
     APPROVE = "approve"
     VALIDATE = "validate"
+    SWEEP = "sweep"
+    CLOUD = "cloud"
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Job:
     allow_scripts: bool = False
     illustrate: bool = False
     """Whether findings bring their pictures and points along."""
+    engine: str = "cycles"
+    """What renders a sweep that is only looked at: "cycles" or "eevee"."""
 
     def check(self) -> None:
         """Refuse a job that cannot succeed, before any Blender starts."""
@@ -65,9 +71,11 @@ class Progress:
     done: int = 0
     total: int = 0
     """0 while the amount of work is unknown."""
+    if_fatal: str = ""
+    """The likely cause, should Blender die during this step."""
 
 
-Event = Progress | Finding | FileReport
+Event = Progress | Finding | SweepSheets | SegmentedCloud | FileReport
 """A FileReport ends each source's events."""
 
-EVENT_TYPES: dict[str, type[Event]] = {kind.__name__: kind for kind in (Progress, Finding, FileReport)}
+EVENT_TYPES: dict[str, type[Event]] = {kind.__name__: kind for kind in typing.get_args(Event)}

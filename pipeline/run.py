@@ -14,7 +14,7 @@ from typing import Self
 
 from ..core.findings import FileReport, FileStatus, Finding, Report
 from ..core.records import from_plain, to_plain
-from .job import EVENT_TYPES, Event, Job
+from .job import EVENT_TYPES, Event, Job, Progress
 
 JOB_FILE, EVENTS_FILE, LOG_FILE = "job.json", "events.jsonl", "blender.log"
 _ENTRY = Path(__file__).with_name("worker_entry.py")
@@ -67,7 +67,7 @@ class Run:
         remaining = replace(self.job, sources=self.job.sources[len(self._files) :])
         (self._folder / JOB_FILE).write_text(json.dumps(to_plain(remaining)), encoding="ascii")
         (self._folder / EVENTS_FILE).write_bytes(b"")
-        self._offset = 0
+        self._offset, self._if_fatal = 0, ""
         with (self._folder / LOG_FILE).open("wb") as log:
             # The worker ends itself when its standard input closes, so it cannot outlive this process.
             return subprocess.Popen(
@@ -92,6 +92,8 @@ class Run:
     def _record(self, event: Event) -> Event:
         if isinstance(event, Finding):
             self._findings.append(event)
+        elif isinstance(event, Progress):
+            self._if_fatal = event.if_fatal
         elif isinstance(event, FileReport):
             self._findings.sort(key=lambda found: (found.severity.rank, found.object or "", found.check))
             event = replace(event, findings=tuple(self._findings))
@@ -102,6 +104,8 @@ class Run:
     def _obituary(self, exit_code: int) -> str:
         lines = (self._folder / LOG_FILE).read_text(encoding="utf-8", errors="replace").strip().splitlines()
         how = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
+        if self._if_fatal:
+            return f"{self._if_fatal} (Blender stopped with {how})"
         return f"Blender stopped with {how}" + (
             f"; its last words were: {lines[-1].strip()}" if lines else ""
         )
