@@ -1,8 +1,11 @@
 import os
 import shutil
 
+import bundle
 import pytest
 from workshop import new_file
+
+from sceneproof.core.files import exclusive
 
 
 @pytest.fixture
@@ -17,3 +20,14 @@ def blender():
     if not path:
         pytest.skip("no Blender executable: set BLENDER, or put blender on PATH")
     return path
+
+
+@pytest.fixture(scope="session")
+def extension_zip(tmp_path_factory):
+    """This platform's zip, built once for all of pytest-xdist's workers."""
+    if bundle.this_platform() not in bundle.PLATFORMS:
+        pytest.skip(f"there is no zip for {bundle.this_platform()}")
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "dist"
+    with exclusive(folder):
+        return next(folder.glob("*.zip"), None) or bundle.build_zip(bundle.this_platform(), folder)
