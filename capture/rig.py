@@ -22,6 +22,8 @@ class Rig:
         self.scene = scene = bpy.data.scenes.new(_NAME)
         _copy_evaluation_settings(source, scene)
         _set_up_render(scene, engine)
+        if engine == "eevee":
+            _set_up_eevee(scene)
         self._camera = scene.camera = self._add(bpy.data.cameras.new(_NAME))
         self._camera.data.type, self._camera.data.sensor_fit = "ORTHO", "HORIZONTAL"
         # One sharp lamp without shadows or bounces needs no random numbers: a single sample is exact.
@@ -103,6 +105,15 @@ def _set_up_render(scene: Any, engine: str) -> None:
         setattr(layer, f"use_pass_{name}", True)
     probe = layer.aovs.add()
     probe.name, probe.type = PROBE, "COLOR"
+
+
+def _set_up_eevee(scene: Any) -> None:
+    scene.eevee.use_shadows = scene.eevee.use_raytracing = False
+    # Subdivision on the GPU differs from one frame to the next.
+    bpy.context.preferences.system.use_gpu_subdivision = False
+    for material in bpy.data.materials:
+        # A blended material writes to no pass but the lit image.
+        material.surface_render_method = "DITHERED"
 
 
 def _add_instancer(obj: Any) -> Any:

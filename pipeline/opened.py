@@ -4,17 +4,22 @@ from functools import cached_property
 from pathlib import Path
 
 from ..capture import loading
+from ..capture.snapshot import restore_paint
 from ..capture.studio import Studio
 from ..capture.survey import survey
 from ..core.baseline import ApprovedScene, Manifest
 from ..core.evidence import Need, Scene
-from .job import Job, Source
+from .job import Job, Source, Verb
 
 
 class OpenedFile:
     def __init__(self, job: Job, source: Source, scratch: Path) -> None:
         loading.open_file((source.snapshot or source.path).absolute(), job.allow_scripts)
+        if source.snapshot:
+            restore_paint(source.snapshot)
         self._path, self._scratch = source.path, scratch
+        # Baselines are rendered with Cycles, and only its pixels can be compared with them.
+        self._engine = job.engine if job.verb is Verb.SWEEP else "cycles"
         self._scene_names = loading.scene_names()
         self._is_chosen = job.scene is not None
         self._blender_scene = loading.find_scene(job.scene or loading.active_scene_name())
@@ -46,4 +51,4 @@ class OpenedFile:
     @cached_property
     def studio(self) -> Studio:
         """Built on first use, because an unchanged scene needs no render."""
-        return Studio(self._blender_scene, self._scratch)
+        return Studio(self._blender_scene, self._scratch, self._engine)
