@@ -67,6 +67,8 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
             help=f"{verb} these checks or families",
         )
     add("--json", type=Path, metavar="PATH", help="write the report as JSON")
+    add("--junit", type=Path, metavar="PATH", help="write the report as JUnit XML, for a CI server")
+    add("--html", type=Path, metavar="PATH", help="write the report as one web page, with pictures")
     add("--no-cache", action="store_true", help="render every object, also those that seem unchanged")
     add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
 

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import SceneProofError
-from ..core.files import write_atomically
 from ..core.findings import Report, Severity
 from ..detectors.registry import select
-from ..reports import catalogue, json_report, terminal
+from ..reports import catalogue, terminal
 from .arguments import build_parser
 from .job import Job, Source, Verb
 from .progress_bar import ProgressBar
+from .report_files import ReportFiles, write_report
 from .run import run_to_end
 
 
@@ -52,22 +52,21 @@ def _list_checks(options: argparse.Namespace) -> int:
     entries = [check.described() for check in select([options.id] if options.id else [])]
     print(catalogue.explained(entries) if options.id else catalogue.listing(entries))
     if options.json:
-        _write(options.json, catalogue.as_json(entries))
+        write_report(options.json, catalogue.as_json(entries))
     return 0
 
 
 def _run(options: argparse.Namespace, opened: Source | None) -> int:
     job = _job(options, opened)
-    if options.json and any(_is_same_file(options.json, source.path) for source in job.sources):
-        raise SceneProofError(f"the report {options.json} would overwrite the scene")
+    report_files = ReportFiles(options.json, options.junit, options.html)
+    report_files.check(job)
     bar = ProgressBar(sys.stderr, len(job.sources))
     try:
         report = run_to_end(job, bar)
     finally:
         bar.clear()
     _show(report, job.verb)
-    if options.json:
-        _write(options.json, json_report.render(report))
+    report_files.write(report, job.fail_on)
     return report.exit_code
 
 
@@ -85,6 +84,7 @@ def _job(options: argparse.Namespace, opened: Source | None) -> Job:
         fail_on=getattr(options, "fail_on", Severity.ERROR),
         use_cache=not options.no_cache,
         allow_scripts=options.allow_scripts,
+        illustrate=options.html is not None,
     )
     job.check()
     return job
@@ -98,20 +98,3 @@ def _show(report: Report, verb: Verb) -> None:
         report, with_verdict=verb is not Verb.APPROVE, color=terminal.wants_color(sys.stdout)
     ):
         print(text, flush=True)
-
-
-def _is_same_file(first: Path, second: Path) -> bool:
-    return first.exists() and second.exists() and first.samefile(second)
-
-
-def _write(path: Path, text: str) -> None:
-    content = text.encode(errors="backslashreplace")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and (path.is_symlink() or not path.is_file()):
-            # Such as /dev/stdout, which must be written to and not replaced.
-            path.write_bytes(content)
-        else:
-            write_atomically(path, content)
-    except OSError as error:
-        raise SceneProofError(f"the report {path} cannot be written: {error.strerror}") from error

@@ -1,10 +1,11 @@
-"""The report for programs. Keys are only ever added."""
+"""The report for programs. Keys are only ever added, here and in report.schema.json."""
 
 import json
 import math
 from typing import Any
 
 from ..core.findings import CheckResult, FileReport, Finding, Report
+from .details import place
 
 FORMAT = 1
 
@@ -30,7 +31,6 @@ def _check(check: CheckResult) -> dict[str, Any]:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    located = finding.location and all(map(math.isfinite, finding.location))
     return {
         "check": finding.check,
         "severity": finding.severity,
@@ -39,7 +39,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "message": finding.message,
         "cause": finding.cause,
         "fix": finding.fix,
-        "location": [round(value, 6) for value in finding.location or ()] if located else None,
+        "location": [round(value, 6) for value in place(finding)] or None,
         "frame": finding.frame,
         "measures": {
             name: _rounded(value) for name, value in finding.measures.items() if math.isfinite(value)

@@ -2,12 +2,13 @@
 
 import os
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from typing import TextIO
 
-from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, Severity
-from ..core.wording import count, listed, number
+from ..core.findings import FileReport, Finding, Report, Severity
+from ..core.wording import listed
+from .details import details, tally_files, tally_findings, unchecked
 
 _MOST_OF_A_KIND = 10
 _COLORS = {"error": "1;31", "warning": "1;33", "info": "36", "failed": "1;31", "passed": "1;32"}
@@ -18,11 +19,17 @@ def wants_color(stream: TextIO) -> bool:
 
 
 def printable(text: str) -> str:
-    """Names come from strangers' files, and must not move the cursor or start a line."""
-    return "".join(
-        ascii(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cf", "Cs", "Zl", "Zp") else letter
-        for letter in text
-    )
+    """Names come from strangers' files, and must not move the cursor, start a line or break XML."""
+    if text.isprintable():
+        return text
+    return "".join(ascii(letter)[1:-1] if _is_unsafe(letter) else letter for letter in text)
+
+
+def _is_unsafe(letter: str) -> bool:
+    # The two joiners are part of ordinary spelling in Persian, in India's scripts and in emoji.
+    if letter in "\u200c\u200d":
+        return False
+    return unicodedata.category(letter) in ("Cc", "Cf", "Cs", "Zl", "Zp") or letter in "\ufffe\uffff"
 
 
 def render(report: Report, with_verdict: bool = True, color: bool = False) -> str:
@@ -30,10 +37,7 @@ def render(report: Report, with_verdict: bool = True, color: bool = False) -> st
     readable = [file for file in report.files if not file.error]
     blocks = ["\n".join(_file_lines(file, with_verdict, color)) for file in readable]
     if with_verdict and len(report.files) > 1:
-        tally = Counter(file.status for file in report.files)
-        outcome = {FileStatus.PASSED: "passed", FileStatus.FAILED: "failed", FileStatus.ERROR: "not checked"}
-        counts = ", ".join(f"{tally[status]} {word}" for status, word in outcome.items() if tally[status])
-        blocks.append(f"{count(len(report.files), 'file')}: {counts}")
+        blocks.append(tally_files(report.files))
     return "\n\n".join(blocks)
 
 
@@ -47,35 +51,19 @@ def _file_lines(file: FileReport, with_verdict: bool, color: bool) -> Iterator[s
     for (check, severity), total in shown.items():
         if total > _MOST_OF_A_KIND:
             rest = total - _MOST_OF_A_KIND
-            yield f"  {_label(severity, color)} {rest:,} more of {check}; --json lists them all"
-    unchecked = defaultdict(list)
-    for result in file.checks:
-        if result.status is not CheckStatus.RAN:
-            unchecked[result.status, result.reason].append(result.id)
-    for (status, reason), ids in unchecked.items():
-        yield f"  {_label(status, color)} {listed(ids, 6)}: {printable(reason)}"
+            yield f"  {_label(severity, color)} {rest:,} more of {printable(check)}; --json lists them all"
+    for (status, reason), ids in unchecked(file).items():
+        yield f"  {_label(status, color)} {printable(f'{listed(ids, 6)}: {reason}')}"
     yield from (f"  {printable(note)}" for note in file.notes)
     if with_verdict:
-        tally = Counter(finding.severity for finding in file.findings)
-        counts = [
-            count(tally[level], "note" if level is Severity.INFO else level)
-            for level in Severity
-            if tally[level]
-        ]
-        yield f"  {_painted(file.status.upper(), file.status, color)}: {', '.join(counts) or 'no findings'}"
+        yield f"  {_painted(file.status.upper(), file.status, color)}: {tally_findings(file.findings)}"
 
 
 def _finding_lines(finding: Finding, color: bool) -> Iterator[str]:
-    who = printable(finding.object or "Scene")
-    yield f"  {_label(finding.severity, color)} {who}: {printable(finding.message)}  [{finding.check}]"
-    details = {
-        "also": listed(finding.related),
-        "cause": finding.cause,
-        "fix": finding.fix,
-        "at": ", ".join(number(round(value, 4) + 0.0) for value in finding.location or ()),
-    }
+    headline = f"{finding.object or 'Scene'}: {finding.message}  [{finding.check}]"
+    yield f"  {_label(finding.severity, color)} {printable(headline)}"
     if finding.severity is not Severity.INFO:
-        yield from (f"{name:>15}: {printable(text)}" for name, text in details.items() if text)
+        yield from (f"{label:>15}: {printable(text)}" for label, text in details(finding).items())
 
 
 def _label(word: str, color: bool) -> str:

@@ -1,0 +1,100 @@
+"""One finding on the page: its words, the approved/now slider and the heat map."""
+
+import base64
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..core.findings import Finding, Illustration, Severity
+from ..core.wording import number
+from .details import SEVERITY_NOUNS, details
+from .markup import Markup, tag
+
+_MOST_RELATED = 30
+_MOST_PNG_BYTES = 12_000_000
+_JPEG_QUALITY = 85
+
+
+class Pictures:
+    """Embeds each picture once, however many copies of an object show it."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        distinct = {
+            png for found in findings if found.illustration for png in found.illustration.pictures.values()
+        }
+        # As PNG, the pictures of a thousand findings would be more than a browser opens.
+        self._must_shrink = sum(map(len, distinct)) > _MOST_PNG_BYTES
+        self._ids: dict[bytes, str] = {}
+
+    def image(self, png: bytes, description: str, role: str) -> Markup:
+        if png in self._ids:
+            return tag("img", class_=role, alt=description, loading="lazy", data_same_as=self._ids[png])
+        self._ids[png] = f"picture-{len(self._ids)}"
+        jpeg = _as_jpeg(png) if self._must_shrink else None
+        kind, content = ("jpeg", jpeg) if jpeg and len(jpeg) < len(png) else ("png", png)
+        source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+        return tag("img", class_=role, alt=description, loading="lazy", id=self._ids[png], src=source)
+
+
+def badge(severity: Severity) -> Markup:
+    return tag("span", SEVERITY_NOUNS[severity].capitalize(), class_=f"badge {severity}")
+
+
+def card(finding: Finding, pictures: Pictures) -> Markup:
+    who = finding.object or "Scene"
+    rows = details(finding, _MOST_RELATED)
+    measures = (
+        f"{name.replace('_', ' ')} {f'{value:,.0f}' if abs(value) >= 1000 else number(value)}"
+        for name, value in finding.measures.items()
+        if math.isfinite(value)
+    )
+    words = tag(
+        "div",
+        tag("div", badge(finding.severity), tag("code", finding.check), class_="kind"),
+        tag("h3", who),
+        tag("p", finding.message, class_="message"),
+        tag("dl", ((tag("dt", label.capitalize()), tag("dd", text)) for label, text in rows.items())),
+        tag("ul", (tag("li", measure) for measure in measures), class_="measures", aria_label="Measures"),
+        class_="words",
+    )
+    return tag(
+        "article",
+        words,
+        _figures(finding.illustration, who, pictures) if finding.illustration else None,
+        class_=f"finding {finding.severity}",
+        data_severity=finding.severity,
+        data_check=finding.check,
+        # Search must also find the objects that are too many to show.
+        data_more=" ".join(finding.related[_MOST_RELATED:]) or None,
+    )
+
+
+def _figures(illustration: Illustration, who: str, pictures: Pictures) -> Markup | None:
+    images = {
+        name: pictures.image(png, f"{who}: {name}", name if name in ("approved", "now") else "single")
+        for name, png in illustration.pictures.items()
+    }
+    figures = []
+    if "approved" in images and "now" in images:
+        slider = tag("input", type="range", value=50, aria_label=f"Slide between approved and now for {who}")
+        frame = tag("div", images.pop("now"), images.pop("approved"), slider, class_="frame slider")
+        figures.append(tag("figure", frame, tag("figcaption", tag("span", "Approved"), tag("span", "Now"))))
+    for name, image in images.items():
+        caption = [tag("span", name.capitalize())]
+        if name == "difference":
+            caption.append(tag("span", "0", tag("i"), illustration.heat_label or "most", class_="scale"))
+        figures.append(tag("figure", tag("div", image, class_="frame"), tag("figcaption", caption)))
+    return tag("div", figures, class_="figures") if figures else None
+
+
+def _as_jpeg(png: bytes) -> bytes | None:
+    try:
+        import cv2
+    except ImportError:
+        # Only the worker is sure to have it. A large page is better than none.
+        return None
+    pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR) if png else None
+    if pixels is None:
+        return None
+    return bytes(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes())

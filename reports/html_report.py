@@ -1,0 +1,215 @@
+"""The report for people: one page that needs no other file and no network."""
+
+import base64
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PureWindowsPath
+
+from .. import __version__
+from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, Severity
+from ..core.palette import HEAT_RAMP, SEVERITY_COLORS, Color
+from ..core.wording import count, listed
+from .details import OUTCOMES, SEVERITY_NOUNS, tally_files, tally_findings, unchecked
+from .html_findings import Pictures, badge, card
+from .markup import Markup, joined, tag
+
+_ASSETS = Path(__file__).with_name("page")
+_MOST_UNFOLDED = 8
+_SHOWN_BEFORE_FOLD = 3
+_VERDICTS = {0: ("passed", "Passed"), 1: ("failed", "Failed"), 2: ("incomplete", "Not fully checked")}
+
+
+def render(report: Report) -> str:
+    style = _palette() + (_ASSETS / "report.css").read_text(encoding="utf-8")
+    script = (_ASSETS / "report.js").read_text(encoding="utf-8")
+    # The browser then refuses every request, and any script or style but these two.
+    policy = f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{_VERDICTS[report.exit_code][1]}: {_subject(report)} - SceneProof"),
+        tag("style", Markup(style)),
+    )
+    body = tag(
+        "body",
+        _summary(report),
+        tag("main", _files(report), _findings(report), _not_checked(report), _checked(report)),
+        tag("footer", f"SceneProof {__version__}"),
+        tag("script", Markup(script)),
+    )
+    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _palette() -> str:
+    def css(color: Color) -> str:
+        return "#" + "".join(f"{round(channel * 255):02x}" for channel in color)
+
+    colors = "".join(f"--{severity}: {css(color)}; " for severity, color in SEVERITY_COLORS.items())
+    return f":root {{ {colors}--heat: linear-gradient(to right, {', '.join(map(css, HEAT_RAMP))}); }}\n"
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _subject(report: Report) -> str:
+    if len(report.files) != 1:
+        return count(len(report.files), "file")
+    # A Windows path takes both kinds of slash.
+    return PureWindowsPath(report.files[0].path).name or report.files[0].path
+
+
+def _summary(report: Report) -> Markup:
+    kind, verdict = _VERDICTS[report.exit_code]
+    tally = Counter(finding.severity for finding in report.findings)
+    gaps = sum(bool(file.error) + sum(map(len, unchecked(file).values())) for file in report.files)
+    tiles = [
+        _tile(tally[level], noun if tally[level] == 1 else f"{noun}s", level, "#findings")
+        for level, noun in SEVERITY_NOUNS.items()
+    ]
+    if len(report.files) == 1:
+        (file,) = report.files
+        lines = [file.path * (file.path != _subject(report)), " ".join([file.error, *file.notes]).strip()]
+    else:
+        lines = [tally_files(report.files)]
+    return tag(
+        "header",
+        tag(
+            "div",
+            tag("p", "SceneProof", class_="brand"),
+            tag("h1", tag("span", verdict, class_=f"verdict {kind}"), " ", tag("bdi", _subject(report))),
+            (tag("p", line, class_="quiet") for line in lines if line),
+        ),
+        tag("nav", tiles, _tile(gaps, "not checked", "skipped", "#not-checked"), aria_label="Summary"),
+    )
+
+
+def _tile(amount: int, label: str, kind: str, target: str) -> Markup:
+    return tag(
+        "a", tag("b", f"{amount:,}"), " ", label, class_=f"tile {kind if amount else 'none'}", href=target
+    )
+
+
+def _files(report: Report) -> Markup | None:
+    if len(report.files) < 2:
+        return None
+    rows = []
+    worst_first = (FileStatus.ERROR, FileStatus.FAILED, FileStatus.PASSED)
+    for index, file in sorted(enumerate(report.files), key=lambda pair: worst_first.index(pair[1].status)):
+        kind = "incomplete" if file.status is FileStatus.ERROR else file.status
+        name = tag("a", file.path, href=f"#file-{index}") if file.findings else file.path
+        cells = (
+            tag("span", OUTCOMES[file.status].capitalize(), class_=f"verdict {kind}"),
+            (name, tag("p", " ".join(file.notes), class_="quiet")),
+            file.error or tally_findings(file.findings),
+        )
+        rows.append(tag("tr", (tag("td", cell) for cell in cells)))
+    return tag("section", tag("h2", "Files"), tag("table", rows), id="files")
+
+
+def _findings(report: Report) -> Markup:
+    if not report.findings:
+        return tag("section", tag("h2", "Findings"), tag("p", "None.", class_="empty"), id="findings")
+    pictures = Pictures(report.findings)
+    sections = (
+        tag(
+            "section",
+            tag("h2", file.path) if len(report.files) > 1 else None,
+            _cards(file.findings, pictures),
+            class_="file",
+            id=f"file-{index}",
+        )
+        for index, file in enumerate(report.files)
+        if file.findings
+    )
+    nothing = tag("p", "No finding matches the filters.", id="no-match", class_="empty", hidden=True)
+    return tag("section", _filters(report), sections, nothing, id="findings", aria_label="Findings")
+
+
+def _cards(findings: Sequence[Finding], pictures: Pictures) -> Iterator[Markup]:
+    """The worst first, and those with a picture first among equals. Many of one kind are folded."""
+    kinds = defaultdict(list)
+    for finding in sorted(findings, key=lambda found: (found.severity.rank, not _has_pictures(found))):
+        kinds[finding.severity, finding.check].append(finding)
+    for (severity, check), alike in kinds.items():
+        cards = [card(finding, pictures) for finding in alike]
+        shown = len(cards) if len(cards) <= _MOST_UNFOLDED else _SHOWN_BEFORE_FOLD
+        yield joined(cards[:shown])
+        if folded := cards[shown:]:
+            label = badge(severity), tag("b", f"{len(folded):,}"), " more of ", tag("code", check)
+            yield tag("details", tag("summary", label), folded, class_="fold")
+
+
+def _has_pictures(finding: Finding) -> bool:
+    return bool(finding.illustration and finding.illustration.pictures)
+
+
+def _filters(report: Report) -> Markup:
+    """Hidden until the script shows it: without scripts the page is still whole."""
+    checks = Counter(finding.check for finding in report.findings)
+    present = {finding.severity for finding in report.findings}
+    switches = (
+        tag("label", tag("input", type="checkbox", name="severity", value=level, checked=True), badge(level))
+        for level in Severity
+        if level in present
+    )
+    menus = {"check": {check: f"{check} ({checks[check]:,})" for check in sorted(checks)}}
+    if len(report.files) > 1:
+        menus["file"] = {
+            f"file-{index}": file.path for index, file in enumerate(report.files) if file.findings
+        }
+    return tag(
+        "form",
+        tag("input", type="search", name="search", placeholder="Search  ( / )", aria_label="Search findings"),
+        switches,
+        (_menu(name, options) for name, options in menus.items()),
+        tag("button", "Reset", type="reset"),
+        tag("output", name="shown"),
+        id="filters",
+        role="search",
+        autocomplete="off",
+        hidden=True,
+    )
+
+
+def _menu(name: str, options: dict[str, str]) -> Markup:
+    entries = (tag("option", label, value=value) for value, label in {"": f"All {name}s", **options}.items())
+    return tag("select", entries, name=name, aria_label=name.capitalize())
+
+
+def _not_checked(report: Report) -> Markup:
+    paths: dict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for file in report.files:
+        if file.error:
+            paths["Error", file.error, ()].append(file.path)
+        for (status, reason), checks in unchecked(file).items():
+            word = "Crashed" if status is CheckStatus.ERROR else "Skipped"
+            paths[word, reason, tuple(checks)].append(file.path)
+    rows = []
+    for (word, reason, ids), files in sorted(paths.items(), key=lambda row: row[0][0] == "Skipped"):
+        where = "every file" if len(files) == len(report.files) else listed(files, len(files))
+        cells = (
+            tag("span", word, class_=f"verdict {'skipped' if word == 'Skipped' else 'incomplete'}"),
+            (reason, tag("p", f"In {where}", class_="quiet") if len(report.files) > 1 else None),
+            _ids(ids) if ids else "the whole file",
+        )
+        rows.append(tag("tr", (tag("td", cell) for cell in cells)))
+    content = tag("table", rows) if rows else tag("p", "No check was skipped.", class_="empty")
+    return tag("section", tag("h2", "Not checked"), content, id="not-checked")
+
+
+def _checked(report: Report) -> Markup | None:
+    ran = list(dict.fromkeys(check for file in report.files for check in _ran(file)))
+    label = f"{count(len(ran), 'check')} ran{' on at least one file' * (len(report.files) > 1)}"
+    return tag("details", tag("summary", label), _ids(ran), id="checked") if ran else None
+
+
+def _ran(file: FileReport) -> Iterator[str]:
+    return (result.id for result in file.checks if result.status is CheckStatus.RAN)
+
+
+def _ids(ids: Sequence[str]) -> Markup:
+    return tag("ul", (tag("li", tag("code", check)) for check in ids), class_="ids")
