@@ -40,6 +40,8 @@ class Rig:
     def show(self, obj: Any, matrices: Floats) -> None:
         """Show `obj`, with its modifiers and instances, once for each matrix from its object space."""
         self._shown.default_value = obj
+        # An instance takes its object colour from its instancer.
+        self._turntable.color = obj.color
         for helper in self._helpers:
             self.scene.collection.objects.unlink(helper)
         # Instancing on vertices or faces finds the children only in the scene, and hides them there.

@@ -40,6 +40,8 @@ class Entry:
     """Of its world matrix."""
     bounds: tuple[Vector, Vector]
     """In object space."""
+    world_bounds: tuple[Vector, Vector]
+    triangle_count: int
     parents: tuple[str, ...] = ()
     data_name: str = ""
 
@@ -50,6 +52,10 @@ class Entry:
     @property
     def box(self) -> Floats:
         return np.array(self.bounds)
+
+    @property
+    def world_box(self) -> Floats:
+        return np.array(self.world_bounds)
 
 
 @dataclass(frozen=True)

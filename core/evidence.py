@@ -146,7 +146,19 @@ class Subject:
 
     @cached_property
     def world_box(self) -> Floats:
-        return bounds(transform(self.matrix, box_corners(self.box)))
+        """Tight around its own vertices, and around the boxes of its repeated instances."""
+        extremes = [np.empty((0, 3))]
+        for part in self.parts:
+            points = part.mesh.positions
+            if part.mesh.box is not None:
+                if len(part.placements) > 1 or not np.isfinite(points).all():
+                    points = box_corners(part.mesh.box)
+                extremes.append(bounds(transform(self.matrix, part.placed(points).reshape(-1, 3))))
+        return bounds(np.concatenate(extremes))
+
+    @property
+    def triangle_count(self) -> int:
+        return sum(len(part.placements) * len(part.mesh.triangle_corners) for part in self.parts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,7 +57,7 @@ class Elements:
     """ "VERT", "EDGE" or "FACE"."""
     indices: Ints
     total: int
-    """How many of that kind the mesh has. If the editable mesh has another number, indices do not carry over."""
+    """How many of that kind the mesh has. The indices fit the editable mesh only if it has as many."""
     centres: Floats
     """In the mesh's own space, to find the nearest elements in that case."""
 

@@ -37,7 +37,7 @@ class KnownFindings:
                 self._by_object[item.check, name].append(item)
 
     def covers(self, finding: Finding) -> bool:
-        """Whether the same fault, or a worse case of it, is known. More or fewer copies are the same fault."""
+        """Whether the fault is known and has not grown. More or fewer copies of it are the same fault."""
         now = KnownFinding.of(finding)
         objects = set(now.objects)
         return any(

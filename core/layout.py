@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .arrays import FLOAT32_STEP, Floats, bounds, box_corners, inverse, lengths, transform
+from .arrays import FLOAT32_STEP, Floats, inverse, lengths
 from .baseline import Entry
 from .evidence import Scene, Subject
 from .surface import Surface
@@ -80,14 +80,9 @@ def match(approved: Mapping[str, Entry], scene: Scene) -> Layout:
     for approved_name, name in _lookalikes(entries, subjects):
         pair(approved_name, name)
     pair_by(lambda name, item: item.fingerprint or None)
-    pair_by(lambda name, item: (item.data_name and (item.data_name, _proportions(item))) or None)
+    pair_by(lambda name, item: (item.data_name, item.triangle_count) if item.data_name else None)
     pairs.sort(key=lambda found: found.subject.name)
     return Layout(scene, tuple(pairs), dict(sorted({**entries, **hidden}.items())), tuple(subjects.values()))
-
-
-def _proportions(item: Entry | Subject) -> tuple[float, ...]:
-    size = item.box[1] - item.box[0]
-    return tuple(np.round(size / max(size.max(), 1e-30), 1))
 
 
 def _lookalikes(entries: Mapping[str, Entry], subjects: Mapping[str, Subject]) -> list[tuple[str, str]]:
@@ -116,7 +111,7 @@ def _lookalikes(entries: Mapping[str, Entry], subjects: Mapping[str, Subject]) -
 
 def _padded_world_box(item: Entry | Subject) -> Floats:
     """Padding gives a flat object a volume."""
-    box = bounds(transform(item.matrix, box_corners(item.box)))
+    box = item.world_box
     padding = 0.02 * float(lengths(box[1] - box[0])) + 1e-9
     padded: Floats = box + np.array([[-padding], [padding]])
     return padded

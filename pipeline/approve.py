@@ -166,6 +166,8 @@ def _entry(subject: Subject, look: str | None, fingerprint: str | None = None) -
         look=look,
         rows=(first, second, third),
         bounds=(as_vector(subject.box[0]), as_vector(subject.box[1])),
+        world_bounds=(as_vector(subject.world_box[0]), as_vector(subject.world_box[1])),
+        triangle_count=subject.triangle_count,
         parents=subject.parents,
         data_name=subject.data_name,
     )

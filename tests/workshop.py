@@ -107,3 +107,29 @@ def sceneproof(*arguments, **options):
 
 def read_json(path):
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def verdict_after(folder, edit, **options):
+    """Approve the open file, edit it, and report what the checks against the baseline make of that."""
+    path = save(folder / "scene.blend")
+    approve(path, only=AGAINST_BASELINE)
+    open_file(path)
+    edit()
+    return validate(save(path), only=AGAINST_BASELINE, **options)
+
+
+def edit_mesh(obj, change):
+    import bmesh
+
+    mesh = bmesh.new()
+    mesh.from_mesh(obj.data)
+    mesh.verts.ensure_lookup_table()
+    mesh.faces.ensure_lookup_table()
+    change(mesh)
+    mesh.to_mesh(obj.data)
+    mesh.free()
+
+
+def named(name="Prop"):
+    """Opening a file invalidates references, so edits look their objects up again."""
+    return bpy.data.objects[name]

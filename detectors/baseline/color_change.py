@@ -152,6 +152,11 @@ class ColorChange:
         np.add.at(by_view, (old_labels[strong], np.nonzero(strong)[0]), 1)
         speckled = ((by_view[:-1] >= 4).sum(axis=1) >= 3) & (mean(strong[usable].astype(float)) > 0.04)
 
+        # Faceting and bumps brighten as much as they darken, and leave the surface colour alone.
+        repainted = np.abs(self._signed[usable][:, :3]).max(axis=1) > 2
+        reshaded = (self.steps[usable] > self._settings.drift + 1.5 * grain[usable]) & ~repainted
+        speckled |= (mean(reshaded.astype(float)) > 0.15) & (sizes >= _LEAST_SEGMENT_PIXELS)
+
         apart = self._histograms_apart(old_labels, comparable)
         changed = np.append((drifted | speckled), False)[old_labels] & comparable
         changed |= np.append(apart, False)[old_labels]

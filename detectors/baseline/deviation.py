@@ -200,10 +200,15 @@ def _flipped(old: _Side, new: _Side, changed: Bools) -> Strays:
     if not len(indices):
         return NO_STRAYS
     points, triangles = old.inner_samples(indices)
-    queries, near = new.surface.tree.within(points, tolerance / 2)
+    queries, near = new.surface.tree.within(points, tolerance)
     agreement = np.full(len(points), -np.inf)
     np.maximum.at(agreement, queries, dot(surface.normals[triangles[queries]], new.surface.normals[near]))
     turned = np.isfinite(agreement) & (agreement < -0.2)
+    # Where surfaces cross, a stray point can lie nearer to the other one. A flip takes whole triangles.
+    whole = np.bincount(triangles, turned) > 0.7 * np.bincount(triangles)
+    turned &= whole[triangles]
+    if surface.areas[np.flatnonzero(whole)].sum() < (3 * tolerance) ** 2:
+        return NO_STRAYS
     return Strays(points[turned], np.full(int(turned.sum()), tolerance))
 
 
