@@ -1,9 +1,11 @@
 """The command line: turns arguments into a job, and its report into text, files and an exit code."""
 
 import argparse
+import contextlib
 import io
 import sys
 import tempfile
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from .job import Job, Source, Verb
 from .progress_bar import ProgressBar
 from .report_files import ReportFiles, write_report
 from .run import run_to_end
+from .wheels import provide_libraries
 
 
 def main(arguments: Sequence[str] | None = None, opened: Source | None = None) -> int:
@@ -26,9 +29,8 @@ def main(arguments: Sequence[str] | None = None, opened: Source | None = None) -
     try:
         options = build_parser().parse_args(arguments)
         return _list_checks(options) if options.verb == "checks" else _run(options, opened)
-    except SceneProofError as error:
-        print(f"sceneproof: {terminal.printable(str(error))}", file=sys.stderr)
-        return 2
+    except Exception as error:
+        return _give_up(error)
     except SystemExit as done:
         # --help and --version; inside Blender an exit must stay a return value.
         return int(done.code or 0)
@@ -45,7 +47,22 @@ def main_in_blender(arguments: Sequence[str]) -> int:
     if not bpy.data.filepath:
         return main(arguments)
     with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
-        return main(arguments, Source(Path(bpy.data.filepath), take_snapshot(Path(folder))))
+        try:
+            # Blender would print that it saved a file, which reads as if it were the user's.
+            with contextlib.redirect_stdout(io.StringIO()):
+                snapshot = take_snapshot(Path(folder))
+        except Exception as error:
+            return _give_up(error)
+        return main(arguments, Source(Path(bpy.data.filepath), snapshot))
+
+
+def _give_up(error: Exception) -> int:
+    """Left to Python or Blender, a crash would exit with 1 or 0, and pass for a verdict."""
+    if isinstance(error, SceneProofError):
+        print(f"sceneproof: {terminal.printable(str(error))}", file=sys.stderr)
+    else:
+        traceback.print_exception(error)
+    return 2
 
 
 def _list_checks(options: argparse.Namespace) -> int:
@@ -60,6 +77,7 @@ def _run(options: argparse.Namespace, opened: Source | None) -> int:
     job = _job(options, opened)
     report_files = ReportFiles(options.json, options.junit, options.html)
     report_files.check(job)
+    provide_libraries()
     bar = ProgressBar(sys.stderr, len(job.sources))
     try:
         report = run_to_end(job, bar)

@@ -12,4 +12,5 @@ if __name__ == "__main__":
     assert spec and spec.loader
     sys.modules["sceneproof"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["sceneproof"])
+    importlib.import_module("sceneproof.pipeline.wheels").provide_libraries()
     importlib.import_module("sceneproof.pipeline.worker").main(Path(sys.argv[-1]))
