@@ -42,8 +42,8 @@ def provide_libraries() -> None:
     if missing := _missing():
         raise SceneProofError(
             f"{listed(missing)} cannot be found for Python {_PYTHON}; install the extension's zip for this "
-            "platform (it serves Python 3.11 and 3.13) with 'blender -c extension install-file -r user_default "
-            "-e ZIP', or install SceneProof with pip"
+            "platform (it serves Python 3.11 and 3.13) with 'blender -c extension install-file "
+            "-r user_default -e ZIP', or install SceneProof with pip"
         )
 
 

@@ -12,6 +12,7 @@ from .details import SEVERITY_NOUNS, details
 from .markup import Markup, tag
 
 _MOST_RELATED = 30
+_UNITS = ("m", "m2", "cm", "mm", "px", "degrees", "bytes", "mb")
 _MOST_PNG_BYTES = 12_000_000
 _JPEG_QUALITY = 85
 
@@ -44,15 +45,10 @@ def badge(severity: Severity) -> Markup:
 def card(finding: Finding, pictures: Pictures) -> Markup:
     who = finding.object or "Scene"
     rows = details(finding, _MOST_RELATED)
-    measures = (
-        f"{name.replace('_', ' ')} {f'{value:,.0f}' if abs(value) >= 1000 else number(value)}"
-        for name, value in finding.measures.items()
-        if math.isfinite(value)
-    )
+    measures = (_measure(name, value) for name, value in finding.measures.items() if math.isfinite(value))
     words = tag(
         "div",
-        tag("div", badge(finding.severity), tag("code", finding.check), class_="kind"),
-        tag("h3", who),
+        tag("div", badge(finding.severity), tag("h3", who), tag("code", finding.check), class_="title"),
         tag("p", finding.message, class_="message"),
         tag("dl", ((tag("dt", label.capitalize()), tag("dd", text)) for label, text in rows.items())),
         tag("ul", (tag("li", measure) for measure in measures), class_="measures", aria_label="Measures"),
@@ -67,6 +63,17 @@ def card(finding: Finding, pictures: Pictures) -> Markup:
         data_check=finding.check,
         # Search must also find the objects that are too many to show.
         data_more=" ".join(finding.related[_MOST_RELATED:]) or None,
+    )
+
+
+def _measure(name: str, value: float) -> str:
+    """ "distance 0.5 m" from distance_m."""
+    amount = f"{value:,.0f}" if abs(value) >= 1000 else number(value)
+    quantity, _, unit = name.replace("_", " ").rpartition(" ")
+    return (
+        f"{quantity} {amount} {unit}"
+        if quantity and unit in _UNITS
+        else f"{quantity} {unit} {amount}".lstrip()
     )
 
 

@@ -197,7 +197,7 @@ def _not_checked(report: Report) -> Markup:
             _ids(ids) if ids else "the whole file",
         )
         rows.append(tag("tr", (tag("td", cell) for cell in cells)))
-    content = tag("table", rows) if rows else tag("p", "No check was skipped.", class_="empty")
+    content = tag("table", rows) if rows else tag("p", "Every check that was asked for ran.", class_="empty")
     return tag("section", tag("h2", "Not checked"), content, id="not-checked")
 
 

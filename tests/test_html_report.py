@@ -1,0 +1,182 @@
+"""The page, in headless Chromium."""
+
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from made_up_reports import APPROVED, AWKWARD_NAMES, NOW, crowded, named_everywhere, png
+from playwright.sync_api import expect, sync_playwright
+
+from sceneproof.core.findings import FileReport, FileStatus, Finding, Illustration, Report, Severity
+from sceneproof.core.palette import SEVERITY_COLORS
+from sceneproof.reports import html_report
+
+QUIET = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")
+PICTURES_LOAD = "images => Promise.all(images.map(image => ((image.loading = 'eager'), image.decode())))"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report. Whatever the test does, the page must ask for nothing and raise no error."""
+    pages, trouble = [], []
+
+    def open_page(report, **options):
+        path = tmp_path / f"{len(pages)}.html"
+        path.write_bytes(html_report.render(report).encode())
+        page = browser.new_page(offline=True, **options)
+        pages.append(page)
+        page.on("request", lambda sent: sent.url.startswith((path.as_uri(), "data:")) or trouble.append(sent))
+        page.on("console", trouble.append)
+        page.on("pageerror", trouble.append)
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert trouble == []
+
+
+def listed(page):
+    return page.locator(".finding h3").evaluate_all(
+        "all => all.filter(h3 => !h3.closest('[hidden], details:not([open])')).map(h3 => h3.textContent)"
+    )
+
+
+def pixels(locator):
+    return cv2.imdecode(np.frombuffer(locator.screenshot(), np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+
+
+def approved_share(slider):
+    image = pixels(slider)
+    approved, now = ((image[len(image) // 2] == color).all(axis=-1).sum() for color in (APPROVED, NOW))
+    return approved / (approved + now)
+
+
+def test_the_summary_and_what_was_not_checked(show):
+    page = show(crowded())
+    expect(page.locator("h1")).to_have_text("Not fully checked 4 files")
+    expect(page.locator(".tile")).to_have_text(["2 errors", "1,000 warnings", "1 note", "4 not checked"])
+    expect(page.locator("#files tr")).to_contain_text(
+        ["barrel.glb", "torn.blend", "quarry.blend", "clean.fbx"]
+    )
+    expect(page.locator("#not-checked tr")).to_contain_text(
+        ["ValueError: no faces", "it is not a .blend file", "the scene has no light"]
+    )
+    expect(page.locator("#not-checked tr").last).to_contain_text("levels/quarry.blend and props/clean.fbx")
+
+
+def test_a_clean_file(show):
+    page = show(
+        Report((FileReport("props/clean.blend", FileStatus.PASSED, notes=("Nothing was compared.",)),))
+    )
+    expect(page.locator("h1")).to_have_text("Passed clean.blend")
+    expect(page.locator("header")).to_contain_text("Nothing was compared.")
+
+
+def test_a_thousand_of_a_kind_fold_into_a_row(show):
+    page = show(crowded())
+    assert listed(page) == ["Crate", "Rock.0000", "Rock.0001", "Rock.0002", "Barrel", "Scene"]
+    fold = page.locator(".fold summary")
+    expect(fold).to_contain_text("997 more of uv.overlap")
+    fold.press("Enter")
+    assert len(listed(page)) == 1003
+
+
+def test_filters(show):
+    page = show(crowded())
+    page.locator("[value=warning]").uncheck()
+    assert listed(page) == ["Crate", "Barrel", "Scene"]
+    page.get_by_label("File", exact=True).select_option(label="props/barrel.glb")
+    assert listed(page) == ["Barrel", "Scene"]
+    page.get_by_label("Check", exact=True).select_option("shape.changed")
+    assert listed(page) == ["Barrel"]
+    expect(page.locator("output")).to_have_text("1 of 1,003")
+    page.locator("[value=error]").uncheck()
+    expect(page.locator("#no-match")).to_be_visible()
+    page.locator("[type=reset]").click()
+    expect(page.locator("output")).to_have_text("1,003 of 1,003")
+
+
+def test_search_by_keyboard_reaches_what_is_folded_away(show):
+    page = show(crowded())
+    page.keyboard.press("/")
+    page.keyboard.type("overlap rock.0777\n")
+    assert listed(page) == ["Rock.0777"]
+    page.locator("[type=search]").fill("cube.099")
+    assert listed(page) == ["Scene"]
+    page.locator("#files a", has_text="quarry").click()
+    assert "Crate" in listed(page)
+
+
+def test_the_slider_follows_the_mouse_and_the_keys(show):
+    # The second finding's pictures are the first one's, stored once.
+    page = show(crowded())
+    first, second = page.locator(".slider").all()
+    assert approved_share(second) == pytest.approx(0.5, abs=0.02)
+    second.click(position={"x": second.bounding_box()["width"] * 0.8, "y": 40})
+    assert approved_share(second) == pytest.approx(0.8, abs=0.02)
+    assert approved_share(first) == pytest.approx(0.5, abs=0.02)
+    second.locator("input").press("Home")
+    assert approved_share(second) == 0
+    second.locator("input").press("End")
+    assert approved_share(second) == 1
+    heat_map = page.locator("figure", has_text="Difference").first
+    expect(heat_map).to_contain_text("5 cm")
+    assert tuple(pixels(heat_map)[50, 50]) == (240, 240, 30)
+
+
+def test_light_and_dark_share_the_palette(show):
+    report = Report(crowded().files[1:2])
+    light, dark = (
+        pixels(show(report, color_scheme=mode).locator(".finding").first) for mode in ("light", "dark")
+    )
+    assert np.median(light[:, :200]) > 220
+    assert np.median(dark[:, :200]) < 60
+    error = tuple(round(255 * channel) for channel in SEVERITY_COLORS[Severity.ERROR])
+    assert tuple(light[100, 1]) == tuple(dark[100, 1]) == error
+
+
+def test_without_scripts_the_findings_still_show(show):
+    page = show(crowded(), java_script_enabled=False)
+    expect(page.locator("h3", has_text="Crate")).to_be_visible()
+    expect(page.locator("#filters")).to_be_hidden()
+
+
+def test_names_stay_text(show):
+    def report(names):
+        unreadable = [FileReport(name, FileStatus.ERROR, error=name) for name in names]
+        return Report((*map(named_everywhere, names), *unreadable))
+
+    structure = "all => all.map(element => [element.tagName, ...element.getAttributeNames()])"
+    page, plain = show(report(AWKWARD_NAMES)), show(report([f"n{n}" for n in range(len(AWKWARD_NAMES))]))
+    assert page.locator("*").evaluate_all(structure) == plain.locator("*").evaluate_all(structure)
+    for selector in (".finding h3", ".message", ".file h2", "#files a"):
+        assert page.locator(selector).all_text_contents() == list(AWKWARD_NAMES.values())
+    assert page.evaluate("window.ran") is None
+    assert "&lt;script&gt;" in show(Report((named_everywhere("<script>"),))).locator("title").inner_html()
+
+
+def test_long_names_fit_a_phone(show):
+    page = show(Report((named_everywhere("W" * 300),) * 2), viewport={"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_many_pictures_are_shrunk_and_none_is_dropped(show):
+    noise = np.random.default_rng(0).integers(100, 140, (40, 384, 384, 3))
+    finding = Finding("Rock", "A dent.", check="shape.changed")
+    findings = tuple(replace(finding, illustration=Illustration({"now": png(image)})) for image in noise)
+    report = Report((FileReport("a.blend", FileStatus.FAILED, findings=findings),))
+    assert len(html_report.render(report)) < sum(len(f.illustration.pictures["now"]) for f in findings) / 3
+    assert len(show(report).locator("img").evaluate_all(PICTURES_LOAD)) == 40
