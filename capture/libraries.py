@@ -14,7 +14,7 @@ from .neighbourhood import Neighbourhood, tidy
 def broken_links(scene: Any, objects: Mapping[str, Any], nearby: Neighbourhood) -> tuple[BrokenLink, ...]:
     if not bpy.data.libraries:
         return ()
-    lost = defaultdict(list)
+    lost: dict[Any, list[Any]] = defaultdict(list)
     for prop in bpy.data.bl_rna.properties:
         for block in getattr(bpy.data, prop.identifier) if prop.type == "COLLECTION" else ():
             if block.is_missing and block.library and block not in lost[block.library]:

@@ -29,7 +29,7 @@ class MaterialReader:
         if key not in self._materials:
             settings = {name: getattr(material, name) for name in _SETTINGS}
             nodes = self.graph(material.node_tree) if compat.uses_nodes(material) else _plain(material)
-            self._materials[key] = Material(material.name, nodes, settings)
+            self._materials[key] = Material(material.name, nodes, settings, _has_eevee_output(material))
         return self._materials[key]
 
     def graph(self, tree: Any) -> tuple[Node, ...]:
@@ -50,6 +50,11 @@ def viewport_inputs(material: Any) -> dict[str, Any]:
         "Roughness": material.roughness,
         "Specular IOR Level": material.specular_intensity,
     }
+
+
+def _has_eevee_output(material: Any) -> bool:
+    output = material.node_tree.get_output_node("EEVEE") if compat.uses_nodes(material) else None
+    return bool(output and output.target == "EEVEE" and output.inputs["Surface"].is_linked)
 
 
 def _plain(material: Any) -> tuple[Node, ...]:

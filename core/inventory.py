@@ -168,7 +168,7 @@ class Inventory:
     """By object. Objects with the same mesh and the same rig share one."""
     images: dict[Texture, ImageFacts] = field(default_factory=dict)
     other_textures: tuple[tuple[Texture, str | None], ...] = ()
-    """Images that no material reads, each with the light or the modified object that does; None for the world."""
+    """Images that no material reads, with the light or modified object that does; None for the world."""
 
     @property
     def imported_from(self) -> str:

@@ -121,7 +121,7 @@ def uv_source(material: Material, node: Node) -> UvSource | None:
     if not isinstance(vector, Link):
         return UvSource("", np.eye(2, 3)) if node.kind == IMAGE else None
     matrix = np.eye(4)
-    while (name := _uv_name(material, vector)) is None:
+    while (name := _uv_name(material, vector, any_attribute=node.kind == IMAGE)) is None:
         mapping = material.nodes[vector.node]
         step = _mapping_matrix(material, mapping) if mapping.kind == "ShaderNodeMapping" else None
         if step is None or not isinstance(mapping.inputs["Vector"], Link):
@@ -140,12 +140,13 @@ def _only_scales(material: Material, node: Node, socket: str) -> bool:
     return operation == "MULTIPLY" and varying == [socket] and not socket.startswith("Fac")
 
 
-def _uv_name(material: Material, link: Link) -> str | None:
+def _uv_name(material: Material, link: Link, any_attribute: bool = False) -> str | None:
     node = material.nodes[link.node]
     if node.kind == "ShaderNodeUVMap":
         return str(node.settings["uv_map"])
     if node.kind == "ShaderNodeAttribute" and node.settings["attribute_type"] == "GEOMETRY":
-        return str(node.settings["attribute_name"]) or None
+        name = str(node.settings["attribute_name"])
+        return name if "uv" in name.lower() or (name and any_attribute) else None
     return "" if (node.kind, link.output) == ("ShaderNodeTexCoord", "UV") else None
 
 

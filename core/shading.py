@@ -68,6 +68,8 @@ class Material:
     nodes: tuple[Node, ...]
     """The output comes first."""
     settings: dict[str, Any] = field(default_factory=dict)
+    has_eevee_output: bool = False
+    """Whether a surface is connected for EEVEE alone. The nodes are those that Cycles uses."""
 
     @cached_property
     def digest(self) -> str:

@@ -1,0 +1,142 @@
+"""Limits on what a scene may cost. A limit of 0 is no limit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from ...core.evidence import Need, Scene
+from ...core.findings import Finding, Severity
+from ...core.pieces import pieces_of
+from ...core.settings import setting
+from ...core.wording import count, listed, number
+from ..registry import check
+from .pictures import by_file, pictures_of
+from .places import in_scope, material_users, users, users_of_piece
+
+_MIPMAPS = 4 / 3
+
+
+@dataclass(frozen=True)
+class TriangleSettings:
+    per_mesh: int = setting(100_000, "The most triangles in one mesh; 0 for no limit")
+    per_scene: int = setting(0, "The most triangles in the scene, with every instance; 0 for no limit")
+
+
+@dataclass(frozen=True)
+class MaterialSettings:
+    per_mesh: int = setting(8, "The most materials on one mesh; 0 for no limit")
+    per_scene: int = setting(0, "The most materials in the scene; 0 for no limit")
+
+
+@dataclass(frozen=True)
+class BoneSettings:
+    per_armature: int = setting(256, "The most deforming bones in one rig; 0 for no limit")
+
+
+@dataclass(frozen=True)
+class MemorySettings:
+    per_scene_mb: float = setting(512.0, "The most video memory for all textures, in MiB; 0 for no limit")
+    bytes_per_pixel: float = setting(4.0, "What an 8-bit pixel costs: 4 uncompressed, 1 as BC7 or ASTC 4x4")
+
+
+@check("budget.triangles", needs=Need.SCENE, severity=Severity.WARNING, on=False)
+def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterator[Finding]:
+    """A mesh or the whole scene has more triangles than its budget, counted after modifiers."""
+    for piece in pieces_of(scene):
+        if 0 < settings.per_mesh < (used := len(piece.part.mesh.triangle_corners)):
+            modifiers = listed([f"'{modifier.name}'" for modifier in piece.owner.modifiers])
+            finding = users_of_piece(scene, piece).finding(
+                f"It has {count(used, 'triangle')}, and the budget is {settings.per_mesh:,}.",
+                f"that is with {modifiers} at render settings"
+                if modifiers
+                else "the mesh itself is that dense",
+                "Lower the subdivision, decimate it, or bake the detail to a normal map.",
+                piece.part.source if piece.part.is_instanced else "",
+            )
+            yield _measured(finding, "triangles", used, settings.per_mesh)
+    costs = {
+        subject.name: sum(len(part.mesh.triangle_corners) * len(part.placements) for part in subject.parts)
+        for subject in scene.subjects
+    }
+    if scene.scope is None and 0 < settings.per_scene < (total := sum(costs.values())):
+        message = f"The scene has {count(total, 'triangle')}, and the budget is {settings.per_scene:,}."
+        finding = Finding(
+            None, message, f"most are in {_costliest(costs)}", "Simplify those, or use fewer copies."
+        )
+        yield _measured(finding, "triangles", total, settings.per_scene)
+
+
+@check("budget.materials", needs=Need.SCENE, severity=Severity.WARNING, on=False)
+def find_too_many_materials(scene: Scene, settings: MaterialSettings) -> Iterator[Finding]:
+    """A mesh or the whole scene uses more materials than its budget. Each on a mesh is a draw call.
+
+    Slots that no face uses do not count.
+    """
+    fix = "Merge materials that look alike, or bake them into one atlas."
+    for piece in pieces_of(scene):
+        materials = set(piece.part.used_materials)
+        if 0 < settings.per_mesh < len(materials):
+            finding = users_of_piece(scene, piece).finding(
+                f"It uses {count(len(materials), 'material')}, and the budget is {settings.per_mesh}.",
+                _duplicates([material.digest for material in materials]),
+                fix,
+                piece.part.source if piece.part.is_instanced else "",
+            )
+            yield _measured(finding, "materials", len(materials), settings.per_mesh)
+    used = material_users(scene)
+    if scene.scope is None and 0 < settings.per_scene < len(used):
+        message = f"The scene uses {count(len(used), 'material')}, and the budget is {settings.per_scene}."
+        finding = Finding(None, message, _duplicates([material.digest for material in used]), fix)
+        yield _measured(finding, "materials", len(used), settings.per_scene)
+
+
+@check("budget.bones", needs=Need.SCENE | Need.SKIN, severity=Severity.WARNING, on=False)
+def find_too_many_bones(scene: Scene, settings: BoneSettings) -> Iterator[Finding]:
+    """A rig that skins a mesh has more deforming bones than its budget. Control bones do not count."""
+    skins = {name: skin for name, skin in scene.inventory.skins.items() if in_scope(scene, name)}
+    for armatures, used in {skin.armatures: len(skin.bones) for skin in skins.values()}.items():
+        if 0 < settings.per_armature < used:
+            meshes = [name for name, skin in skins.items() if skin.armatures == armatures]
+            finding = users(scene, [*meshes, *armatures]).finding(
+                f"Its rig '{armatures[0]}' has {count(used, 'deforming bone')}, "
+                f"and the budget is {settings.per_armature}.",
+                "every bone with Deform on is exported and skinned",
+                "Turn Deform off on control bones, and merge bones that add little.",
+            )
+            yield _measured(finding, "bones", used, settings.per_armature)
+
+
+@check("budget.texture_memory", needs=Need.SCENE | Need.IMAGES, severity=Severity.WARNING, on=False)
+def find_too_much_texture(scene: Scene, settings: MemorySettings) -> Iterator[Finding]:
+    """The materials' images need more video memory than the budget.
+
+    Each file counts once, with its mipmaps and UDIM tiles. A float image costs twice as much.
+    """
+    costs: dict[str, float] = {}
+    for picture in by_file(pictures_of(scene)):
+        if picture.feeds and not picture.facts.is_missing and (header := picture.facts.header):
+            pixels = header.width * header.height * max(len(picture.facts.tiles), 1) * _MIPMAPS
+            size = pixels * settings.bytes_per_pixel * (2 if header.is_float else 1) / 2**20
+            costs[picture.texture.name] = costs.get(picture.texture.name, 0) + size
+    if 0 < settings.per_scene_mb < (total := sum(costs.values())):
+        message = f"The textures need {number(total)} MiB, and the budget is {number(settings.per_scene_mb)}."
+        cause = f"the largest are {_costliest(costs)}"
+        finding = Finding(
+            None, message, cause, "Halving an image's sides saves three quarters of its memory."
+        )
+        yield _measured(finding, "memory_mb", total, settings.per_scene_mb)
+
+
+def _measured(finding: Finding, name: str, used: float, budget: float) -> Finding:
+    return replace(finding, measures={name: used, "budget": budget}, amount=used)
+
+
+def _costliest(costs: Mapping[str, float]) -> str:
+    ranked = sorted(costs, key=lambda name: -costs[name])[:3]
+    return listed([f"'{name}' ({costs[name]:,.0f})" for name in ranked])
+
+
+def _duplicates(digests: list[str]) -> str:
+    copies = len(digests) - len(set(digests))
+    return (
+        f"{copies} of them may only repeat another" if copies else "each part was given a material of its own"
+    )

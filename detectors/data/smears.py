@@ -1,0 +1,132 @@
+"""Measures how far texels are stretched on a surface, and whether the image shows it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Bools, Bytes, Floats, Ints, dot, lengths, normalized, spread_over
+from .pictures import VISIBLE_STEP, Mapped, is_detailed, shows_detail, uv_areas
+from .places import areas_of, sample_surface
+
+COLLAPSED = 1000.0
+"""The stretch of UVs that have no area."""
+
+_SAMPLES = 400
+_SHORTEST_STREAK = 0.06
+"""As a share of the surface's width. Below it, the pattern just seems to wrap around an edge."""
+
+
+@dataclass(frozen=True, eq=False)
+class Smear:
+    mapped: Mapped
+    is_smeared: Bools
+    stretch: Floats
+    share: float
+    typical: float
+
+
+class _Texels:
+    """How the image's coordinates change along two perpendicular directions of each triangle."""
+
+    def __init__(self, corners: Floats, texels: Floats) -> None:
+        self._first, self._second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+        base = np.maximum(lengths(self._first), 1e-30)
+        self._along = dot(self._first, self._second) / base
+        height = np.sqrt(np.maximum(dot(self._second, self._second) - self._along**2, 1e-40))
+        across = (texels[:, 1] - texels[:, 0]).T / base
+        a, c = across
+        b, d = ((texels[:, 2] - texels[:, 0]).T - across * self._along) / height
+        self._rates = np.stack([a, b, c, d])
+        turning, mirroring = np.hypot(a + d, c - b), np.hypot(a - d, c + b)
+        most, least = turning + mirroring, np.abs(turning - mirroring)
+        self.is_point: Bools = most == 0
+        self.stretch: Floats = np.where(least * COLLAPSED > most, most / np.maximum(least, 1e-300), COLLAPSED)
+
+    def directions(self, picked: Ints) -> tuple[Floats, Floats]:
+        """The direction in the image that stays sharp, and the one in the world that streaks run in."""
+        a, b, c, d = self._rates[:, picked]
+        in_image = np.arctan2(2 * (a * c + b * d), a**2 + b**2 - c**2 - d**2) / 2
+        on_face = np.arctan2(2 * (a * b + c * d), a**2 + c**2 - b**2 - d**2)[:, None] / 2
+        first = normalized(self._first[picked])
+        second = normalized(self._second[picked] - first * self._along[picked, None])
+        sharp = np.column_stack([np.cos(in_image), np.sin(in_image)])
+        return sharp, second * np.cos(on_face) - first * np.sin(on_face)
+
+
+def find_smear(mapped: Mapped, corners: Floats, max_stretch: float, min_share: float) -> Smear | None:
+    # A wholly empty map is reported as missing.
+    if (header := mapped.facts.header) is None or (mapped.uvs == mapped.uvs[0, 0]).all():
+        return None
+    size, areas = np.array([header.width, header.height]), areas_of(corners)
+    texels = _Texels(corners, mapped.uvs * size)
+    is_suspect = (texels.stretch > max_stretch) & (areas > 0)
+    if areas[is_suspect].sum() <= min_share * areas.sum() or (pixels := mapped.facts.pixels) is None:
+        return None
+    suspects = np.flatnonzero(is_suspect)
+    chosen, weights = sample_surface(areas[suspects], _SAMPLES)
+    picked = suspects[chosen]
+    spots = np.einsum("nc,nci->ni", weights, mapped.uvs[picked])
+    sharp, streak = texels.directions(picked)
+
+    # One face of a dense mesh holds too few texels to show a streak, so look along its whole patch.
+    patches = _patches(mapped.uvs[suspects])
+    reach, streak_lengths = np.zeros((2, _SAMPLES)), np.zeros(_SAMPLES)
+    for patch in np.unique(patches[chosen]):
+        members, here = suspects[patches == patch], patches[chosen] == patch
+        members = members[spread_over(len(members), 500)]
+        offsets = (mapped.uvs[members].reshape(-1, 2) * size) @ sharp[here].T
+        reach[:, here] = np.stack([offsets.min(axis=0), offsets.max(axis=0)])
+        streak_lengths[here] = np.ptp(corners[members].reshape(-1, 3) @ streak[here].T, axis=0)
+    reach = (reach - dot(spots * size, sharp)).clip(-size.max(), size.max())
+    # A slanted line would leave the patch's corner of a palette.
+    low, high = _bounds_by_patch(mapped.uvs[suspects], patches)[:, patches[chosen]]
+    starts, ends = (np.clip(spots + sharp * far[:, None] / size, low, high) for far in reach)
+    across = sharp[:, ::-1] * (1, -1) * np.ptp(reach, axis=0)[:, None] / size
+    detail = np.minimum(
+        shows_detail(mapped, starts, ends, pixels),
+        shows_detail(mapped, spots - across, spots + across, pixels),
+    )
+    shows = (detail > 2 * VISIBLE_STEP) & (streak_lengths > _SHORTEST_STREAK * np.sqrt(areas.sum()))
+    if texels.is_point[picked].any():
+        shows |= texels.is_point[picked] & _is_blank_patch(mapped, areas, is_suspect, spots, pixels)
+
+    share = float(shows.mean() * areas[suspects].sum() / areas.sum())
+    if share <= min_share:
+        return None
+    is_smeared = np.zeros_like(is_suspect)
+    is_smeared[suspects] = np.isin(patches, patches[chosen[shows]])
+    return Smear(mapped, is_smeared, texels.stretch, share, float(np.median(texels.stretch[picked[shows]])))
+
+
+def _patches(uvs: Floats) -> Ints:
+    """A label for each triangle, the same for those that touch in the UV map."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    points = np.unique(np.round(uvs, 6) @ (1, 1j), return_inverse=True)[1].reshape(-1, 3)
+    links = (np.repeat(points[:, 0], 2), points[:, 1:].ravel())
+    graph = coo_matrix((np.ones(2 * len(points), bool), links), shape=(points.max() + 1,) * 2)
+    labels: Ints = connected_components(graph, directed=False)[1][points[:, 0]]
+    return labels
+
+
+def _bounds_by_patch(uvs: Floats, patches: Ints) -> Floats:
+    box = np.full((2, patches.max() + 1, 2), np.inf) * np.array([1, -1])[:, None, None]
+    np.minimum.at(box[0], patches, uvs.min(axis=1))
+    np.maximum.at(box[1], patches, uvs.max(axis=1))
+    return np.asarray(box)
+
+
+def _is_blank_patch(mapped: Mapped, areas: Floats, is_suspect: Bools, spots: Floats, pixels: Bytes) -> Bools:
+    """Whether faces with all their UVs at these spots are gaps in an otherwise detailed texture."""
+    sound = ~is_suspect
+    if areas[sound].sum() < areas.sum() / 2:
+        return np.zeros(len(spots), bool)
+    # A swatch in an atlas is flat for some way around; give each spot the room that its faces would fill.
+    room = np.sqrt(uv_areas(mapped.uvs[sound]).sum() * areas[is_suspect].sum() / areas[sound].sum())
+    step = min(room, 0.5) * np.array([0.5, 0.3])
+    is_gap = (shows_detail(mapped, spots - step, spots + step, pixels) > 2 * VISIBLE_STEP) | ~spots.any(
+        axis=1
+    )
+    blank: Bools = is_gap & is_detailed(mapped, areas * sound)
+    return blank

@@ -1,0 +1,192 @@
+"""Images whose values the shader takes to mean something else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Bytes
+from ...core.evidence import Need, Scene
+from ...core.findings import Finding, Repair, Severity
+from ...core.settings import setting
+from ...core.shader_flow import NORMAL_MAP, SEPARATORS, Feed, Route, constant, uv_source
+from ...core.shading import Link, Material, Node
+from ..registry import NotApplicable, check
+from .pictures import VISIBLE_STEP, Picture, by_file, pictures_of
+from .places import material_users, users
+
+_NORMALS, _COLOUR = "a normal map", "a colour"
+_DATA_SOCKETS = {
+    "Roughness": "a roughness map",
+    "Coat Roughness": "a roughness map",
+    "Sheen Roughness": "a roughness map",
+    "Metallic": "a metallic map",
+}
+_COLOUR_SOCKETS = ("Base Color", "Emission Color", "Color")
+_FEWEST_SLOPES = 200
+
+
+@dataclass(frozen=True)
+class GreenSettings:
+    min_confidence: float = setting(0.3, "How clearly, from 0 to 1, the slopes must disagree")
+
+
+@check("texture.colorspace", needs=Need.SCENE | Need.IMAGES, severity=Severity.ERROR)
+def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
+    """An image of data is read as colour, or one of colour as data.
+
+    A normal map read as sRGB is an error. Roughness, metallic and displacement maps read as sRGB, and
+    8-bit colour read as data, are warnings. Those are fine if the image is also used the other way, is
+    reshaped by ramps or curves, gives only its alpha, or holds only black and white.
+    """
+    if scene.inventory.imported_from in (".glb", ".gltf", ".fbx", ".obj"):
+        raise NotApplicable("this format stores no colour spaces")
+    for picture in pictures_of(scene):
+        facts, texture = picture.facts, picture.texture
+        feeds = [(material, feed) for material, feed in picture.feeds if feed.source.output == "Color"]
+        roles = [(_role(material, feed), material, feed) for material, feed in feeds]
+        as_colour = [(role, material, feed) for role, material, feed in roles if role == _COLOUR]
+        as_data = [(role, material, feed) for role, material, feed in roles if role not in ("", _COLOUR)]
+        as_normals = [use for use in as_data if use[0] == _NORMALS]
+        if facts.is_linear:
+            wrong = [] if len(as_colour) < len(roles) else [use for use in as_colour if _is_whole(*use[1:])]
+        else:
+            wrong = as_normals or ([] if as_colour else [u for u in as_data if u[2].route < Route.REWORKED])
+        if not wrong or (not as_normals and not _curve_matters(picture)):
+            continue
+        role, right = wrong[0][0], "sRGB" if facts.is_linear else "Non-Color"
+        effect = {_NORMALS: "bends the shading", _COLOUR: "washes it out"}.get(role, "lowers its values")
+        is_shared = bool(as_normals and as_colour)
+        finding = users(scene, (name for _, m, _ in wrong for name in material_users(scene)[m])).finding(
+            f"'{texture.name}' is used as {role} but read as {texture.colorspace}, which {effect}.",
+            "the same image is also used as a colour"
+            if is_shared
+            else f"its Color Space is {texture.colorspace}",
+            f"Set {'a copy of ' if is_shared else ''}the image's Color Space to {right}.",
+            texture.image,
+        )
+        repair = Repair("set_colorspace", f"Set to {right}", {"image": texture.image, "colorspace": right})
+        yield replace(
+            finding,
+            severity=Severity.ERROR if as_normals else Severity.WARNING,
+            repair=None if is_shared or facts.is_linked else repair,
+        )
+
+
+@check("texture.normal_green", needs=Need.SCENE | Need.IMAGES, severity=Severity.WARNING)
+def find_inverted_green(scene: Scene, settings: GreenSettings) -> Iterator[Finding]:
+    """A normal map has its green channel the wrong way up, so bumps are lit like dents from above.
+
+    The slopes in red and green must belong to one surface, which they do in only one of the OpenGL and
+    DirectX conventions. File names play no part. A DirectX map whose green the material inverts is fine,
+    and a map of straight grooves alone gives no verdict.
+    """
+    for picture in by_file(pictures_of(scene)):
+        readers = [(m, flips) for m, feed in picture.feeds if (flips := _flips_green(m, feed)) is not None]
+        if not readers or picture.facts.is_missing or (pixels := picture.facts.pixels) is None:
+            continue
+        agreement = _slope_agreement(pixels)
+        wrong = [material for material, flips in readers if flips != (agreement < 0)]
+        if not wrong or abs(agreement) < settings.min_confidence:
+            continue
+        name = picture.texture.name
+        if agreement < 0:
+            cause = "it was made for DirectX, as for Unreal, and Blender expects OpenGL"
+            fix = "Use the OpenGL version of the map, or invert its green channel."
+        else:
+            cause = f"it is already in the OpenGL convention, but '{wrong[0].name}' inverts it"
+            fix = "Take the inversion out of the material."
+        finding = users(scene, (user for m in wrong for user in material_users(scene)[m])).finding(
+            f"The normal map '{name}' has green inverted: its bumps are lit from the wrong side.",
+            cause,
+            fix,
+            name,
+        )
+        yield replace(finding, measures={"confidence": abs(agreement)})
+
+
+def _role(material: Material, feed: Feed) -> str:
+    end = material.nodes[feed.end]
+    if end.kind == NORMAL_MAP:
+        return _NORMALS if feed.socket == "Color" and _is_normal_data(material, feed) else ""
+    if "Displacement" in end.kind:
+        return "a displacement map" if feed.socket in ("Height", "Vector") and material.displaces else ""
+    if "Bsdf" in end.kind or end.kind in ("ShaderNodeEmission", "ShaderNodeBackground"):
+        return _COLOUR if feed.socket in _COLOUR_SOCKETS else _DATA_SOCKETS.get(feed.socket, "")
+    return _COLOUR if feed.socket == "Surface" else ""
+
+
+def _is_normal_data(material: Material, feed: Feed) -> bool:
+    """False for the mask between two normal maps, and for a map whose gamma the material undoes."""
+    if feed.route < Route.REWORKED:
+        return True
+    reached = [material.nodes[feed.end].inputs["Color"]]
+    for link in reached:
+        node = material.nodes[link.node]
+        if node.kind != "ShaderNodeGamma" and node.settings.get("operation") != "POWER" and not node.texture:
+            inputs = (value for name, value in node.inputs.items() if not name.startswith("Fac"))
+            reached += [value for value in inputs if isinstance(value, Link) and value not in reached]
+    return feed.source in reached
+
+
+def _is_whole(material: Material, feed: Feed) -> bool:
+    """Whether the image arrives as a colour, not as one channel that shades a colour."""
+    is_split = any(feed.source in node.inputs.values() for node in material.nodes_of(*SEPARATORS))
+    return feed.route < Route.REWORKED and not is_split
+
+
+def _curve_matters(picture: Picture) -> bool:
+    facts = picture.facts
+    if facts.is_missing or facts.header is None or facts.pixels is None:
+        return False
+    colours = facts.pixels[..., :3]
+    if facts.is_linear:
+        # Linear colour is right in a float file, and a grey image may be occlusion or a mask.
+        is_grey = np.abs(np.diff(colours[::4, ::4].astype(np.int16))).max() < VISIBLE_STEP / 2
+        if facts.header.is_float or is_grey:
+            return False
+    return bool(np.mean((colours > VISIBLE_STEP) & (colours < 255 - VISIBLE_STEP)) > 0.05)
+
+
+def _flips_green(material: Material, feed: Feed) -> bool | None:
+    """Whether the material inverts green on the way to a tangent-space Normal Map; None if it is unclear."""
+    end = material.nodes[feed.end]
+    if (end.kind, feed.socket, end.settings.get("space")) != (NORMAL_MAP, "Color", "TANGENT"):
+        return None
+    source = uv_source(material, material.nodes[feed.source.node])
+    # A Mapping node that mirrors or turns the image does not take the tangents along.
+    if source is None or source.matrix is None or np.diag(source.matrix).min() <= 0:
+        return None
+    for_directx = end.settings.get("convention") == "DIRECTX"
+    if feed.route is Route.DIRECT:
+        return bool(for_directx)
+    last = material.nodes[end.inputs["Color"].node]
+    channels = list(last.inputs.values())
+    if "Combine" not in last.kind or not all(isinstance(channel, Link) for channel in channels):
+        return None
+    red, green = (material.nodes[channel.node] for channel in channels[:2])
+    if red.kind in SEPARATORS and feed.source in red.inputs.values() and _inverts(material, green):
+        return not for_directx
+    return None
+
+
+def _inverts(material: Material, node: Node) -> bool:
+    first = constant(material, next(iter(node.inputs.values()), None))
+    return first == 1 and (node.kind == "ShaderNodeInvert" or node.settings.get("operation") == "SUBTRACT")
+
+
+def _slope_agreement(pixels: Bytes) -> float:
+    """From 1 for an OpenGL map to -1 for a DirectX one.
+
+    On a surface, the slope across changes upwards just as the slope upwards changes across.
+    """
+    x, y, z = np.moveaxis(pixels[..., :3].astype(np.float32) / 127.5 - 1, -1, 0)
+    across, upwards = x / np.maximum(z, 0.3), y / np.maximum(z, 0.3)
+    first = np.diff(across[:, 1:] + across[:, :-1], axis=0)
+    second = np.diff(upwards[1:] + upwards[:-1], axis=1)
+    energy = first**2 + second**2
+    # Below this it is rounding to 8 bits. Each pixel gets one vote, or the rims of islands would decide.
+    is_curved = (energy > (3 / 127.5) ** 2) & (z[1:, 1:] > 0.3)
+    if is_curved.sum() < _FEWEST_SLOPES:
+        return 0.0
+    return float(np.mean(2 * (first * second)[is_curved] / energy[is_curved]))

@@ -1,0 +1,98 @@
+"""Scenes that were built or exported in the wrong unit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.evidence import Need, Scene, Subject
+from ...core.findings import Finding, Severity
+from ...core.settings import setting
+from ...core.wording import Units, number
+from ..registry import NotApplicable, check
+from .places import users
+
+_UNITLESS = (".stl", ".ply", ".obj")
+_FEWEST_CHARACTER_BONES = 15
+_CHARACTER_SIZES_M = (0.03, 60.0)
+_RESCALE = (
+    "Scale it by the factor between the units (100 or 1,000) and apply the scale, or correct Unit Scale."
+)
+
+
+@dataclass(frozen=True)
+class UnitSettings:
+    min_size_m: float = setting(0.001, "How small the whole scene may be")
+    max_size_m: float = setting(500.0, "How tall the scene may be, if its typical object is huge too")
+    unit_scale: float = setting(0.0, "The Unit Scale that the target needs; 0 for any")
+    unitless_m: float = setting(0.0, "The length of one unit in STL, PLY and OBJ files; 0 leaves them out")
+
+
+@check("scene.units", needs=Need.SCENE | Need.SKIN, severity=Severity.WARNING)
+def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
+    """The scene or a character is so large or so small that its unit was probably mistaken.
+
+    Wide terrain, and a sky dome around things of ordinary size, are fine. A profile can also ask for one
+    Unit Scale, because the glTF exporter ignores that setting.
+    """
+    units = scene.units
+    if scene.inventory.imported_from in _UNITLESS:
+        if not settings.unitless_m:
+            raise NotApplicable("this format has no units")
+        units = Units("METRIC", settings.unitless_m)
+    elif settings.unit_scale and not np.isclose(
+        units.metres_per_unit, settings.unit_scale, rtol=1e-3, atol=0
+    ):
+        factor = settings.unit_scale / units.metres_per_unit
+        yield Finding(
+            None,
+            f"The scene will arrive at {number(factor)} times its size.",
+            f"its Unit Scale is {number(units.metres_per_unit)}, which the target ignores",
+            f"Set Unit Scale to {number(settings.unit_scale)}, and scale everything by {number(1 / factor)}.",
+            measures={"unit_scale": units.metres_per_unit},
+            topic="unit scale",
+        )
+        return
+    if not scene.subjects or units.system == "NONE":
+        return
+    extent = _extent(scene.subjects)
+    typical = float(np.median([np.ptp(subject.world_box, axis=0).max() for subject in scene.subjects]))
+    is_huge = (
+        units.metres(extent[2]) > settings.max_size_m and units.metres(typical) > settings.max_size_m / 2
+    )
+    # Landscapes are far wider than tall.
+    is_huge &= extent[2] > extent.max() / 4
+    if is_huge or units.metres(extent.max()) < settings.min_size_m:
+        size = extent[2] if is_huge else extent.max()
+        message = f"The scene is {units.length(size)} {'tall' if is_huge else 'across'}."
+        yield _sized(Finding(None, message, _mistake(is_huge), _RESCALE), units.metres(size))
+        return
+    rigs: dict[str, list[Subject]] = {}
+    for subject in scene.subjects:
+        if (skin := scene.inventory.skins.get(subject.name)) and len(skin.bones) >= _FEWEST_CHARACTER_BONES:
+            rigs.setdefault(skin.armatures[0], []).append(subject)
+    for armature, subjects in rigs.items():
+        size = float(_extent(tuple(subjects)).max())
+        if not _CHARACTER_SIZES_M[0] < units.metres(size) < _CHARACTER_SIZES_M[1]:
+            finding = users(scene, [*(subject.name for subject in subjects), armature]).finding(
+                f"The character '{armature}' measures {units.length(size)}.",
+                _mistake(units.metres(size) > 1),
+                _RESCALE,
+            )
+            yield _sized(finding, units.metres(size))
+
+
+def _extent(subjects: tuple[Subject, ...]) -> Floats:
+    extent: Floats = np.ptp(np.concatenate([subject.world_box for subject in subjects]), axis=0)
+    return extent
+
+
+def _mistake(is_huge: bool) -> str:
+    if is_huge:
+        return "centimetres or millimetres were probably read as metres"
+    return "metres were probably read as centimetres or millimetres"
+
+
+def _sized(finding: Finding, size_m: float) -> Finding:
+    return replace(finding, measures={"size_m": size_m}, amount=max(size_m, 1 / max(size_m, 1e-12)))

@@ -1,0 +1,85 @@
+"""Textures with no UV map to place them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.evidence import Need, Part, Scene
+from ...core.findings import Finding, Severity
+from ...core.pieces import pieces_of
+from ...core.shader_flow import NORMAL_MAP, live_links, live_nodes, uv_source
+from ...core.shading import Material, Node
+from ...core.wording import did_you_mean, listed
+from ..registry import check
+from .pictures import is_plain, uv_map
+from .places import on_triangles, triangles_with, users_of_piece
+
+_UNWRAP = "Unwrap it in Edit Mode (UV > Smart UV Project will do for a start)."
+
+
+@check("uv.missing", needs=Need.SCENE | Need.UVS | Need.IMAGES, severity=Severity.ERROR)
+def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
+    """A texture needs a UV map that the mesh lacks, so it shows as one flat colour.
+
+    That includes a UV Map or Normal Map node that names a map which is not there, and a map whose
+    every UV still lies at (0, 0). Plain materials, textures placed by other coordinates and images of
+    a single colour need no UVs.
+    """
+    for piece in pieces_of(scene):
+        part = piece.part
+        lacking: dict[str, dict[Material, str]] = defaultdict(dict)
+        for material in part.used_materials:
+            for node in live_nodes(material):
+                name = _needed_map(material, node)
+                if name is None or _has_map(part, material, name):
+                    continue
+                facts = scene.inventory.images.get(node.texture) if node.texture else None
+                if not (facts and is_plain(facts)):
+                    reader = f"'{node.texture.name}'" if node.texture else f"its {node.label} node"
+                    lacking[name if part.mesh.uvs else ""].setdefault(material, reader)
+        for name, readers in lacking.items():
+            finding = users_of_piece(scene, piece).finding(*_explained(part, name, readers), topic=name)
+            triangles = np.concatenate([triangles_with(part, material) for material in readers])
+            finding = on_triangles(finding, part, piece.matrix, triangles)
+            faces = len(np.unique(part.mesh.triangle_faces[triangles]))
+            yield replace(finding, measures={"faces": faces}, amount=faces)
+
+
+def _needed_map(material: Material, node: Node) -> str | None:
+    if node.kind == NORMAL_MAP:
+        is_fed = any(socket == "Color" for socket, _ in live_links(material, node))
+        # Without a name it shares the fate of its image.
+        return (node.settings["uv_map"] or None) if is_fed and node.settings["space"] == "TANGENT" else None
+    if not node.kind.startswith("ShaderNodeTex") or ("Image" in node.kind and not node.texture):
+        return None
+    source = uv_source(material, node)
+    return source.name if source else None
+
+
+def _has_map(part: Part, material: Material, name: str) -> bool:
+    uvs = uv_map(part.mesh, name)
+    if uvs is None:
+        # An instance also inherits its instancer's attributes.
+        reads_attribute = any(
+            node.settings["attribute_name"] == name for node in material.nodes_of("ShaderNodeAttribute")
+        )
+        return name in part.mesh.attribute_names or (reads_attribute and part.is_instanced)
+    return bool(uvs.any())
+
+
+def _explained(part: Part, name: str, readers: dict[Material, str]) -> tuple[str, str, str]:
+    material, reader = next(iter(readers.items()))
+    effect = f"{reader} in '{material.name}' cannot be placed"
+    if not part.mesh.uvs:
+        cause = "it was never unwrapped, or Remesh or Geometry Nodes rebuilt it without UVs"
+        return f"It has no UV map, so {effect}.", cause, _UNWRAP
+    if uv_map(part.mesh, name) is not None:
+        return f"Its UV map is empty, so {effect}.", "every UV lies at (0, 0)", _UNWRAP
+    present = listed([f"'{uv}'" for uv in part.mesh.uvs])
+    return (
+        f"It has no UV map named '{name}', so {effect}.",
+        f"the map was renamed or removed; the mesh has {present}",
+        f"Rename the map, or choose another in the material.{did_you_mean(name, part.mesh.uvs)}",
+    )

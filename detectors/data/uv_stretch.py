@@ -1,0 +1,98 @@
+"""Textures that are drawn out into streaks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Floats, lengths
+from ...core.evidence import Need, Scene
+from ...core.findings import Finding, Severity
+from ...core.pieces import Piece, pieces_of
+from ...core.settings import setting
+from ...core.wording import count, number, percent
+from ..registry import check
+from .pictures import Mapped, mapped_images
+from .places import corners_of, on_triangles, placements_of, users
+from .smears import COLLAPSED, Smear, find_smear
+
+_GLOSS_SOCKETS = ("Roughness", "Specular IOR Level", "Specular Tint")
+_MOST_SHAPES = 4
+_MAPPING = "ShaderNodeMapping"
+
+
+@dataclass(frozen=True)
+class StretchSettings:
+    max_stretch: float = setting(6.0, "How many times as long as wide a texel may be on the surface")
+    min_share: float = setting(0.02, "The share of a material's surface that must be stretched to count")
+
+
+@check("uv.stretch", needs=Need.SCENE | Need.UVS | Need.IMAGES, severity=Severity.WARNING)
+def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
+    """A texture is smeared into streaks.
+
+    Texels are measured on the surface in world space, with the object's scale, Mapping nodes and the
+    image's proportions. A face counts only if the image has detail there to smear, so palettes,
+    gradients and stripes that run along the stretch are fine, as is the thin rim of a slab. An image that
+    only varies the gloss is noted as info.
+    """
+    for piece in pieces_of(scene):
+        images = [m for m in mapped_images(scene, piece.part) if not m.facts.is_missing]
+        smeared = [
+            (smear, matrix, names)
+            for matrix, names in (_shapes(scene, piece) if images else ())
+            for mapped in images
+            if (smear := _smear(mapped, corners_of(piece.part.mesh, mapped.triangles, matrix), settings))
+        ]
+        if not smeared:
+            continue
+        smear, matrix, names = max(
+            smeared, key=lambda found: (not _is_faint(found[0].mapped), found[0].share)
+        )
+        triangles = smear.mapped.triangles[smear.is_smeared]
+        faces = len(np.unique(piece.part.mesh.triangle_faces[triangles]))
+        how = "smeared" if smear.typical >= COLLAPSED else f"stretched {number(round(smear.typical))} to 1"
+        finding = users(scene, [*names, *(name for *_, others in smeared for name in others)]).finding(
+            f"'{smear.mapped.texture.name}' is {how} on {count(faces, 'face')}, "
+            f"{percent(smear.share)} of its surface.",
+            *_cause_and_fix(piece, smear, matrix, settings),
+        )
+        heat = np.log(smear.stretch[smear.is_smeared].clip(2, smear.typical + 1)) / np.log(smear.typical + 1)
+        yield replace(
+            on_triangles(finding, piece.part, matrix, triangles, heat, how),
+            severity=Severity.INFO if _is_faint(smear.mapped) else Severity.WARNING,
+            measures={"stretch": smear.typical, "share": smear.share, "faces": faces},
+            amount=smear.share * float(np.log2(smear.typical + 1)),
+        )
+
+
+def _shapes(scene: Scene, piece: Piece) -> list[tuple[Floats, list[str]]]:
+    """The users of a mesh, grouped by the proportions that their scale gives it; the oddest come first."""
+    groups: dict[tuple[float, ...], tuple[Floats, list[str]]] = {}
+    for name, matrix in placements_of(scene, piece):
+        scale = lengths(matrix[:3, :3].T)
+        key = tuple(np.round(np.log(scale / scale.max() + 1e-6) * 8))
+        groups.setdefault(key, (matrix, []))[1].append(name)
+    return [groups[key] for key in sorted(groups, key=min)[:_MOST_SHAPES]]
+
+
+def _smear(mapped: Mapped, corners: Floats, settings: StretchSettings) -> Smear | None:
+    return find_smear(mapped, corners, settings.max_stretch, settings.min_share)
+
+
+def _is_faint(mapped: Mapped) -> bool:
+    return all(feed.socket.endswith(_GLOSS_SOCKETS) for feed in mapped.feeds)
+
+
+def _cause_and_fix(piece: Piece, smear: Smear, matrix: Floats, settings: StretchSettings) -> tuple[str, str]:
+    unscaled = corners_of(piece.part.mesh, smear.mapped.triangles, np.eye(4))
+    if not _smear(smear.mapped, unscaled, settings):
+        scale = ", ".join(map(number, lengths(matrix[:3, :3].T)))
+        return f"the object is scaled unevenly ({scale})", "Apply the scale, then unwrap it again."
+    if smear.typical >= COLLAPSED:
+        cause = "their UVs have no area: they were extruded after unwrapping, or projected from the side"
+    elif any(node.inputs["Scale"] != (1, 1, 1) for node in smear.mapped.material.nodes_of(_MAPPING)):
+        cause = "a Mapping node or the UVs scale the texture far more one way than the other"
+    else:
+        cause = "the faces were reshaped after unwrapping"
+    return cause, "Select these faces and unwrap them again."
