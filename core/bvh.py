@@ -1,4 +1,4 @@
-"""A bounding volume hierarchy over triangles, queried for whole arrays of points or rays at once.
+"""A bounding volume hierarchy over boxes or triangles, queried for whole arrays of points or rays at once.
 
 `mathutils` has one, but detectors run without Blender, and it answers one query a call.
 """
@@ -13,21 +13,63 @@ _MOST_PAIRS = 100_000
 _BoxTest = Callable[[Ints, Floats, Floats], Bools]
 
 
-class TriangleTree:
+class BoxTree:
     """A complete binary tree: the children of node i are 2i and 2i + 1 of the next level."""
 
+    def __init__(self, low: Floats, high: Floats, order: Ints | None = None) -> None:
+        """`low` and `high` are (n, 3) and finite. `order` lists them so that neighbours are close."""
+        self._order = spatial_order((low + high) / 2) if order is None else order
+        low, high = low.take(self._order, axis=0), high.take(self._order, axis=0)
+        self._levels = [(low, high)]
+        while len(low) > 1:
+            low, high = _merged(low, np.minimum), _merged(high, np.maximum)
+            self._levels.insert(0, (low, high))
+
+    def overlapping(self, lows: Floats, highs: Floats) -> tuple[Ints, Ints]:
+        """Every pair of a given box and one of the tree's that touch."""
+        return _joined(self.overlapping_batches(lows, highs))
+
+    def overlapping_batches(self, lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:
+        """The same in bounded batches, for when most pairs will be thrown away."""
+
+        def touches(queries: Ints, low: Floats, high: Floats) -> Bools:
+            inside = (lows.take(queries, axis=0) <= high) & (highs.take(queries, axis=0) >= low)
+            touching: Bools = inside[:, 0] & inside[:, 1] & inside[:, 2]
+            return touching
+
+        return self._descend(len(lows), touches)
+
+    def crossed(self, origins: Floats, directions: Floats, ends: Floats) -> tuple[Ints, Ints]:
+        """Every pair of a ray and a box that it passes through before its end."""
+        return _joined(self._descend(len(origins), _ray_test(origins, directions, 0.0, ends)))
+
+    def _descend(self, query_count: int, keeps: _BoxTest) -> Iterator[tuple[Ints, Ints]]:
+        """Pairs of a query and a triangle that pass every box on the way down, in bounded batches."""
+        pending = [(0, np.arange(query_count), np.zeros(query_count, np.intp))] if len(self._order) else []
+        while pending:
+            level, queries, nodes = pending.pop()
+            if len(queries) > _MOST_PAIRS:
+                half = len(queries) // 2
+                pending += [(level, queries[half:], nodes[half:]), (level, queries[:half], nodes[:half])]
+                continue
+            low, high = self._levels[level]
+            kept = keeps(queries, low.take(nodes, axis=0), high.take(nodes, axis=0))
+            queries, nodes = queries[kept], nodes[kept]
+            if level + 1 == len(self._levels):
+                yield queries, self._order[nodes]
+            elif len(queries):
+                children = (nodes[:, None] * 2 + (0, 1)).ravel()
+                exists = children < len(self._levels[level + 1][0])
+                pending.append((level + 1, np.repeat(queries, 2)[exists], children[exists]))
+
+
+class TriangleTree(BoxTree):
     def __init__(self, corners: Floats) -> None:
         """`corners` is (n, 3, 3) and finite."""
         self.corners = corners
         first, second, third = corners.transpose(1, 0, 2)
         self._centres = (first + second + third) / 3
-        self._order = _spatial_order(self._centres)
-        low = np.minimum(np.minimum(first, second), third)[self._order]
-        high = np.maximum(np.maximum(first, second), third)[self._order]
-        self._levels = [(low, high)]
-        while len(low) > 1:
-            low, high = _merged(low, np.minimum), _merged(high, np.maximum)
-            self._levels.insert(0, (low, high))
+        super().__init__(*triangle_boxes(corners), spatial_order(self._centres))
 
     def nearest(self, points: Floats) -> tuple[Floats, Ints]:
         """Each point's distance to the surface and its nearest triangle; inf and -1 with no surface."""
@@ -55,60 +97,38 @@ class TriangleTree:
         near = distance_to_triangles(points[queries], self.corners[triangles]) <= radius
         return queries[near], triangles[near]
 
-    def overlapping(self, lows: Floats, highs: Floats) -> tuple[Ints, Ints]:
-        """Every pair of a box and a triangle whose own box touches it."""
-
-        def touches(queries: Ints, low: Floats, high: Floats) -> Bools:
-            inside = (lows[queries] <= high) & (highs[queries] >= low)
-            touching: Bools = inside[:, 0] & inside[:, 1] & inside[:, 2]
-            return touching
-
-        none = np.empty(0, np.intp)
-        queries, triangles = zip((none, none), *self._descend(len(lows), touches), strict=True)
-        return np.concatenate(queries), np.concatenate(triangles)
-
-    def cast(self, origins: Floats, directions: Floats, start: float = 0.0) -> tuple[Floats, Ints]:
+    def cast(
+        self,
+        origins: Floats,
+        directions: Floats,
+        start: float = 0.0,
+        ends: Floats | None = None,
+        fronts_only: bool = False,
+    ) -> tuple[Floats, Ints]:
         """How far each ray goes beyond `start`, and the triangle it hits; inf and -1 for a miss."""
         directions = np.broadcast_to(directions, origins.shape)
-        per_step = 1 / np.where(directions == 0, 1e-30, directions)
-        best, triangles = np.full(len(origins), np.inf), np.full(len(origins), -1)
-
-        def crosses(queries: Ints, low: Floats, high: Floats) -> Bools:
-            origin, step = origins[queries], per_step[queries]
-            to_low, to_high = (low - origin) * step, (high - origin) * step
-            near, far = np.minimum(to_low, to_high).T, np.maximum(to_low, to_high).T
-            enters = np.maximum(np.maximum(near[0], near[1]), np.maximum(near[2], start))
-            leaves = np.minimum(np.minimum(far[0], far[1]), np.minimum(far[2], best[queries]))
-            # The slack keeps rounding from losing a ray at a box with no thickness.
-            crossed: Bools = enters <= leaves * (1 + 1e-9)
-            return crossed
-
-        for queries, candidates in self._descend(len(origins), crosses):
-            reach = ray_distances(origins[queries], directions[queries], self.corners[candidates])
+        best = np.full(len(origins), np.inf) if ends is None else ends.astype(np.float64)
+        triangles = np.full(len(origins), -1)
+        for queries, candidates in self._descend(len(origins), _ray_test(origins, directions, start, best)):
+            corners = self.corners[candidates]
+            reach = ray_distances(origins[queries], directions[queries], corners)
             reach[reach <= start] = np.inf
+            if fronts_only:
+                reach[dot(area_vectors(corners), directions[queries]) > 0] = np.inf
             np.minimum.at(best, queries, reach)
             won = (reach == best[queries]) & np.isfinite(reach)
             triangles[queries[won]] = candidates[won]
-        return best, triangles
+        return np.where(triangles < 0, np.inf, best), triangles
 
-    def _descend(self, query_count: int, keeps: _BoxTest) -> Iterator[tuple[Ints, Ints]]:
-        """Pairs of a query and a triangle that pass every box on the way down, in bounded batches."""
-        pending = [(0, np.arange(query_count), np.zeros(query_count, np.intp))] if len(self.corners) else []
-        while pending:
-            level, queries, nodes = pending.pop()
-            if len(queries) > _MOST_PAIRS:
-                half = len(queries) // 2
-                pending += [(level, queries[half:], nodes[half:]), (level, queries[:half], nodes[:half])]
-                continue
-            low, high = self._levels[level]
-            kept = keeps(queries, low.take(nodes, axis=0), high.take(nodes, axis=0))
-            queries, nodes = queries[kept], nodes[kept]
-            if level + 1 == len(self._levels):
-                yield queries, self._order[nodes]
-            elif len(queries):
-                children = (nodes[:, None] * 2 + (0, 1)).ravel()
-                exists = children < len(self._levels[level + 1][0])
-                pending.append((level + 1, np.repeat(queries, 2)[exists], children[exists]))
+
+def triangle_boxes(corners: Floats) -> tuple[Floats, Floats]:
+    first, second, third = corners.transpose(1, 0, 2)
+    return np.minimum(np.minimum(first, second), third), np.maximum(np.maximum(first, second), third)
+
+
+def area_vectors(corners: Floats) -> Floats:
+    """Each triangle's normal, as long as its area is large."""
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
 def distance_to_triangles(points: Floats, corners: Floats) -> Floats:
@@ -135,6 +155,28 @@ def ray_distances(origins: Floats, directions: Floats, corners: Floats) -> Float
         return np.where((u >= -1e-9) & (v >= -1e-9) & (u + v <= 1 + 1e-9), reach, np.inf)
 
 
+def _ray_test(origins: Floats, directions: Floats, start: float, ends: Floats) -> _BoxTest:
+    per_step = 1 / np.where(directions == 0, 1e-30, directions)
+
+    def crosses(queries: Ints, low: Floats, high: Floats) -> Bools:
+        origin, step = origins.take(queries, axis=0), per_step.take(queries, axis=0)
+        to_low, to_high = (low - origin) * step, (high - origin) * step
+        near, far = np.minimum(to_low, to_high).T, np.maximum(to_low, to_high).T
+        enters = np.maximum(np.maximum(near[0], near[1]), np.maximum(near[2], start))
+        leaves = np.minimum(np.minimum(far[0], far[1]), np.minimum(far[2], ends[queries]))
+        # The slack keeps rounding from losing a ray at a box with no thickness.
+        crossed: Bools = enters <= leaves * (1 + 1e-9)
+        return crossed
+
+    return crosses
+
+
+def _joined(batches: Iterator[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
+    none = np.empty(0, np.intp)
+    queries, found = zip((none, none), *batches, strict=True)
+    return np.concatenate(queries), np.concatenate(found)
+
+
 def _distance_to_boxes(points: Floats, low: Floats, high: Floats) -> Floats:
     return lengths(np.maximum(np.maximum(low - points, points - high), 0))
 
@@ -146,7 +188,7 @@ def _merged(values: Floats, pick: np.ufunc) -> Floats:
     return parents
 
 
-def _spatial_order(centres: Floats) -> Ints:
+def spatial_order(centres: Floats) -> Ints:
     """Along a Morton curve, so that neighbours in the list are neighbours in space."""
     if not len(centres):
         return np.empty(0, np.intp)

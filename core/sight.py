@@ -1,0 +1,83 @@
+"""Whether anyone could see a point of a surface."""
+
+import numpy as np
+
+from .arrays import FLOAT32_STEP, Bools, Floats, Ints, dot, lengths, normalized, sphere_directions
+from .topology import grouped, topology_of
+from .world import Hits, World
+
+_RAYS = 8
+_ELBOW_ROOM_M = 1.0
+_MOST_CAMERAS = 8
+
+
+def exposure(world: World, points: Floats, normals: Floats, gaps: Floats, are_backs: bool = False) -> Floats:
+    """For each point, the share of directions on its normal's side from which it can be seen.
+
+    A viewer is outdoors, in a room with space to stand, or at a camera. Surfaces within `gaps` of a point
+    count as touching it. Every material counts as opaque. With `are_backs`, the normals are those of the
+    faces' back sides.
+    """
+    if not len(points):
+        return np.empty(0)
+    gaps = gaps + rounding_gap(points)
+    # Another slice of the lattice for each point, so that together they look everywhere.
+    lattice = sphere_directions(_RAYS * 13)
+    picks = np.arange(_RAYS) * 13 + np.arange(len(points))[:, None] % 13
+    directions = normalized(normals[:, None] + 0.95 * lattice[picks]).reshape(-1, 3)
+    lifted = points + normals * gaps[:, None]
+    hits = world.cast(np.repeat(lifted, _RAYS, axis=0), directions)
+    is_inside = _leaves_solid(world, hits, directions).reshape(-1, _RAYS)
+    distances = hits.distances.reshape(-1, _RAYS)
+    is_roomy = (distances * world.scene.units.metres_per_unit > _ELBOW_ROOM_M) & ~is_inside
+    shares = np.where(is_roomy.mean(axis=1) >= 0.5, is_roomy.mean(axis=1), np.isinf(distances).mean(axis=1))
+    shares[is_inside.mean(axis=1) > 0.25] = 0
+    unseen = np.flatnonzero(shares == 0)
+    shares[unseen[_faces_a_camera(world, lifted[unseen], normals[unseen])]] = 1 / _RAYS
+    if not are_backs:
+        # A face that rests on another is hidden by it. This ray would meet a back's own front instead.
+        shares[
+            world.cast(points - normals * gaps[:, None], normals, 2 * gaps, fronts_only=True).items >= 0
+        ] = 0
+    return shares
+
+
+def rounding_gap(points: Floats) -> Floats:
+    """How far single precision may have moved each point."""
+    gap: Floats = 4 * FLOAT32_STEP * np.abs(points).max(axis=-1)
+    return gap
+
+
+def points_on(corners: Floats, weights: Floats, count: int) -> tuple[Floats, Ints]:
+    """Points spread over triangles in proportion to their weights, and the triangle of each."""
+    steps = np.arange(count) + 0.5
+    running = np.cumsum(weights)
+    triangles = np.searchsorted(running, steps / count * running[-1])
+    # Irrational strides fill a triangle evenly. The margin keeps points off its edges.
+    u, v = (steps * 0.7548776662 % 1)[:, None], (steps * 0.5698402910 % 1)[:, None]
+    u, v = (0.05 + 0.85 * np.where(u + v > 1, 1 - share, share) for share in (u, v))
+    first, second, third = corners[triangles].transpose(1, 0, 2)
+    return first + u * (second - first) + v * (third - first), triangles
+
+
+def _leaves_solid(world: World, hits: Hits, directions: Floats) -> Bools:
+    """Whether each ray ends on the inside of a solid. A dome or a room around a camera is none."""
+    leaves = np.zeros(len(directions), bool)
+    backs = np.flatnonzero(dot(hits.normals, directions) > 0)
+    cameras = world.scene.camera_positions
+    for item, rays in grouped(hits.items[backs]).items():
+        topology = topology_of(world.mesh(item))
+        is_solid = topology.is_solid[topology.shells[hits.faces[backs[rays]]]]
+        if ((cameras > world.item_lows[item]) & (cameras < world.item_highs[item])).all(axis=1).any():
+            is_solid &= hits.distances[backs[rays]] * world.scene.units.metres_per_unit < _ELBOW_ROOM_M
+        leaves[backs[rays]] = is_solid
+    return leaves
+
+
+def _faces_a_camera(world: World, points: Floats, normals: Floats) -> Bools:
+    is_seen = np.zeros(len(points), bool)
+    for camera in world.scene.camera_positions[:_MOST_CAMERAS]:
+        ahead = np.flatnonzero(~is_seen & (dot(camera - points, normals) > 0))
+        ways = camera - points[ahead]
+        is_seen[ahead] = world.cast(points[ahead], normalized(ways), lengths(ways)).items < 0
+    return is_seen

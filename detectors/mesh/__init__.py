@@ -1,0 +1,1 @@
+"""Faults within one mesh."""

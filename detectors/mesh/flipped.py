@@ -1,0 +1,108 @@
+"""Faces that show their back to a viewer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints, diagonal
+from ...core.evidence import Need, Scene
+from ...core.findings import Finding, Repair, Severity
+from ...core.pieces import Piece, pieces_of
+from ...core.settings import setting
+from ...core.sight import exposure
+from ...core.topology import topology_of
+from ...core.wording import count, percent
+from ...core.world import World, world_normals, world_of
+from ..registry import check
+from .interiors import is_interior
+from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area
+from .winding import Suspect, suspects_in
+
+_SAMPLES = 24
+_LEAST_EXPOSURE = 0.02
+
+
+@dataclass(frozen=True)
+class FlipSettings:
+    min_share: float = setting(0.0, "The share of a mesh's area that must be flipped before it is reported")
+
+
+@check("mesh.flipped_faces", needs=Need.SCENE | Need.EDGES, severity=Severity.ERROR)
+def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding]:
+    """Faces show their back to a viewer, and turn into holes wherever back faces are culled.
+
+    A face is flipped if it points against its neighbours, or into the solid that it belongs to. Open sheets,
+    cut-out foliage, rooms and skies seen from inside, cavities, cartoon outlines and faces that nobody can
+    see are fine. A shell counts as a room if it holds a camera, or is large enough to stand in and holds a
+    lamp or an object, or has a floor and an opening.
+    """
+    suspects = [(piece, shell) for piece in pieces_of(scene) for shell in _suspects(scene, piece)]
+    if not suspects:
+        return
+    world = world_of(scene)
+    backs, fronts = _exposures(world, suspects)
+    seen: dict[Piece, list[Suspect]] = defaultdict(list)
+    for (piece, shell), back, front in zip(suspects, backs, fronts, strict=True):
+        # A tube or a hood that is as easy to look into as to look at has no wrong side.
+        is_two_sided = shell.has_openings and shell.odd_share > 0.5 and back < 3 * front
+        if back >= _LEAST_EXPOSURE and not is_two_sided:
+            seen[piece].append(shell)
+    for piece, shells in seen.items():
+        faces = np.sort(np.concatenate([shell.odd for shell in shells]))
+        areas = topology_of(piece.part.mesh).areas
+        if (share := float(areas[faces].sum() / areas.sum())) >= settings.min_share:
+            yield _finding(scene, piece, shells, faces, share)
+
+
+def _suspects(scene: Scene, piece: Piece) -> Iterator[Suspect]:
+    cut_outs = [material for material in piece.part.used_materials if material.has_alpha]
+    is_cut_out = slot_mask(piece.part, cut_outs)
+    for shell in suspects_in(topology_of(piece.part.mesh)):
+        if (shell.has_openings or not shell.is_solid) and is_cut_out[shell.odd].all():
+            continue
+        if shell.is_solid and shell.odd_share > 0.5 and is_interior(world_of(scene), piece, shell):
+            shell = replace(shell, odd=shell.rest, rest=shell.odd, odd_share=1 - shell.odd_share)
+        if shell.odd_share > 1e-9 and len(shell.odd):
+            yield shell
+
+
+def _exposures(world: World, suspects: list[tuple[Piece, Suspect]]) -> tuple[Floats, Floats]:
+    """How well the backs and the fronts of each suspect's odd faces can be seen."""
+    samples = [points_on_faces(piece, shell.odd, _SAMPLES) for piece, shell in suspects]
+    points = np.concatenate([points for points, _ in samples])
+    normals = np.concatenate(
+        [world_normals(piece.matrix, under) for (piece, _), (_, under) in zip(suspects, samples, strict=True)]
+    )
+    gaps = np.repeat([1e-5 * diagonal(piece.owner.world_box) for piece, _ in suspects], _SAMPLES)
+    backs = exposure(world, points, -normals, gaps, are_backs=True)
+    wanted = np.repeat([shell.has_openings and shell.odd_share > 0.5 for _, shell in suspects], _SAMPLES)
+    fronts = np.zeros(len(points))
+    fronts[wanted] = exposure(world, points[wanted], normals[wanted], gaps[wanted])
+    return backs.reshape(-1, _SAMPLES).mean(axis=1), fronts.reshape(-1, _SAMPLES).mean(axis=1)
+
+
+def _finding(scene: Scene, piece: Piece, shells: list[Suspect], faces: Ints, share: float) -> Finding:
+    marked = Marked(piece, "FACE", faces)
+    size = scene.units.length(diagonal(marked.points))
+    if all(not len(shell.rest) for shell in shells):
+        parts = f"{count(len(shells), 'part')} {marked.where} {agreeing(len(shells), 'is', 'are')}"
+        message = f"{'It is' if share > 0.999 else parts} inside out ({count(len(faces), 'face')}, {size})."
+        cause = "it was mirrored by a negative scale that was then applied, or its normals were flipped"
+    else:
+        message = (
+            f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'points', 'point')} the wrong "
+            f"way: {percent(share)} of the surface, over {size}."
+        )
+        cause = "faces were filled, extruded or mirrored against the direction of their neighbours"
+    # Of a sheet that is split about evenly, either part may be the right one.
+    is_certain = all(shell.is_solid or shell.odd_share < 1 / 3 for shell in shells)
+    area = world_area(piece, faces) * scene.units.metres_per_unit**2
+    return marked.finding(
+        message,
+        cause,
+        "Select these faces and use Mesh > Normals > Flip. The Face Orientation overlay shows them in red.",
+        {"faces": len(faces), "area_m2": area, "share": share},
+        repair=Repair("flip_faces", "Flip Faces") if is_certain else None,
+    )

@@ -1,0 +1,238 @@
+"""Elements that are broken, redundant or of a kind that a target cannot take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import FLOAT32_STEP, Ints, bounds, lengths
+from ...core.evidence import Mesh, Need, Scene
+from ...core.findings import Finding, Severity
+from ...core.pieces import pieces_of
+from ...core.settings import setting
+from ...core.shading import Material
+from ...core.topology import Topology, components, numbered, topology_of
+from ...core.wording import count, listed
+from ..registry import check
+from .marking import Marked, agreeing, slot_mask
+
+_NEEDS = Need.SCENE | Need.EDGES
+
+
+@dataclass(frozen=True)
+class ManifoldSettings:
+    allow_holes: bool = setting(False, "Whether a surface may have open edges")
+
+
+@dataclass(frozen=True)
+class NgonSettings:
+    everywhere: bool = setting(False, "Whether to report n-gons on meshes that need no tangents too")
+
+
+@check("mesh.non_finite", needs=_NEEDS, severity=Severity.ERROR)
+def find_non_finite(scene: Scene) -> Iterator[Finding]:
+    """Vertices have coordinates that are infinite or not a number.
+
+    Their faces vanish, bounds and physics break, and most importers reject the file.
+    """
+    for piece in pieces_of(scene):
+        mesh = piece.part.mesh
+        if np.isfinite(mesh.positions).all():
+            continue
+        is_lost = ~np.isfinite(mesh.positions).all(axis=1)
+        marked, topology = Marked(piece, "VERT", np.flatnonzero(is_lost)), topology_of(mesh)
+        # They have no place of their own, so their neighbours mark it.
+        near = mesh.corner_vertices[~topology.is_sound[topology.corner_faces]]
+        if len(near := np.unique(near[~is_lost[near]])):
+            around = Marked(piece, "VERT", near)
+            marked.points, marked.location = around.points, around.location
+        lost, faces = int(is_lost.sum()), int((~topology.is_sound).sum())
+        yield marked.finding(
+            f"{count(lost, 'vertex')} {agreeing(lost, 'has', 'have')} no valid position"
+            + (f", so {count(faces, 'face')} {marked.where} cannot be drawn." if faces else "."),
+            "a script, a simulation or a modifier divided by zero, or the imported file is damaged",
+            "Switch the modifiers off one by one to find the source, or delete the vertices and fill the hole.",
+            {"vertices": lost, "faces": faces},
+        )
+
+
+@check("mesh.non_manifold", needs=_NEEDS, severity=Severity.ERROR, on=False)
+def find_non_manifold(scene: Scene, settings: ManifoldSettings) -> Iterator[Finding]:
+    """The surface is not watertight: it has holes, edges with more than two faces, or pinched vertices.
+
+    A slicer then cannot tell inside from outside. Vertices that are only split along a seam are fine.
+    """
+    for piece in pieces_of(scene):
+        mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
+        is_open, is_forked = (topology.uses == 1) & (not settings.allow_holes), topology.uses > 2
+        if is_open.any() or is_forked.any():
+            marked = Marked(piece, "EDGE", np.unique(mesh.corner_edges[is_open | is_forked]))
+            rim, forks = int(is_open.sum()), len(np.unique(topology.edges[is_forked]))
+            rims = components(len(mesh.positions), topology.starts[is_open], topology.ends[is_open])
+            holes = len(np.unique(rims[topology.starts[is_open]]))
+            faults = [f"{count(holes, 'hole')} with {count(rim, 'open edge')}"] * bool(rim)
+            faults += [f"{count(forks, 'edge')} with more than two faces"] * bool(forks)
+            yield marked.finding(
+                f"It is not watertight {marked.where}: {listed(faults)}.",
+                "a face was left inside it, or two solids share an edge" if forks else "faces are missing",
+                "Use Select > Select All by Trait > Non Manifold, then delete inner faces and fill the holes.",
+                {"holes": holes, "open_edges": rim, "forked_edges": forks},
+            )
+        elif len(pinches := _pinched_vertices(topology)):
+            marked = Marked(piece, "VERT", pinches)
+            yield marked.finding(
+                f"Its surface is pinched to a point at {count(len(pinches), 'vertex')} {marked.where}.",
+                "two parts were merged at a single vertex",
+                "Rip the vertex apart, or join the parts by a neck that has some width.",
+                {"pinched_vertices": len(pinches)},
+            )
+
+
+@check("mesh.degenerate", needs=_NEEDS, severity=Severity.WARNING, on=False)
+def find_degenerate(scene: Scene) -> Iterator[Finding]:
+    """Faces have no area, so they have no normal and no tangent.
+
+    A face counts if it is no wider than the rounding of its coordinates. Small or slender faces are fine.
+    """
+    for piece in pieces_of(scene):
+        topology = topology_of(piece.part.mesh)
+        starts, ends = (topology.positions.take(some, axis=0) for some in (topology.starts, topology.ends))
+        longest = np.maximum.reduceat(lengths(ends - starts), topology.face_starts)
+        rounding = FLOAT32_STEP * np.abs(topology.centres).max(axis=1)
+        faces = np.flatnonzero(topology.is_sound & (topology.areas <= longest * rounding / 2))
+        if len(faces):
+            marked = Marked(piece, "FACE", faces)
+            yield marked.finding(
+                f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'has', 'have')} no area.",
+                "an extrusion was cancelled, a bevel was clamped, or vertices were scaled onto each other",
+                "Use Mesh > Clean Up > Degenerate Dissolve.",
+                {"faces": len(faces)},
+            )
+
+
+@check("mesh.doubled", needs=_NEEDS, severity=Severity.WARNING, on=False)
+def find_doubled(scene: Scene) -> Iterator[Finding]:
+    """Faces lie exactly on other faces, or open edges meet without being merged.
+
+    A card with a face for each side is fine, and so are the seams that an importer or an Edge Split
+    modifier makes.
+    """
+    for piece in pieces_of(scene):
+        mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
+        is_split = scene.is_imported or any(m.kind == "Edge Split" for m in piece.owner.modifiers)
+        if len(doubles := _doubled_faces(topology)):
+            marked, noun, cause = Marked(piece, "FACE", doubles), "face", "geometry was duplicated in place"
+        elif not is_split and len(doubles := _unmerged_vertices(mesh, topology)):
+            marked, noun, cause = Marked(piece, "VERT", doubles), "vertex", "parts were joined but not merged"
+        else:
+            continue
+        yield marked.finding(
+            f"{count(len(doubles), noun)} {marked.where} "
+            f"{agreeing(len(doubles), 'lies on another', 'lie on others')}.",
+            cause,
+            "Select all and use Mesh > Clean Up > Merge by Distance.",
+            {"faces" if noun == "face" else "vertices": len(doubles)},
+        )
+
+
+@check("mesh.loose", needs=_NEEDS, severity=Severity.WARNING, on=False)
+def find_loose(scene: Scene) -> Iterator[Finding]:
+    """Vertices or edges belong to no face.
+
+    They never render, but they enlarge the bounds and confuse slicers and collision generators.
+    """
+    for piece in pieces_of(scene):
+        mesh = piece.part.mesh
+        edges = np.flatnonzero(np.bincount(mesh.corner_edges, minlength=len(mesh.edges)) == 0)
+        is_loose = np.bincount(mesh.corner_vertices, minlength=len(mesh.positions)) == 0
+        is_alone = is_loose.copy()
+        is_alone[mesh.edges[edges]] = False
+        if not (alone := int(is_alone.sum())) and not len(edges):
+            continue
+        marked = Marked(piece, "VERT", np.flatnonzero(is_loose)) if alone else Marked(piece, "EDGE", edges)
+        found = [count(n, noun) for n, noun in ((alone, "vertex"), (len(edges), "edge")) if n]
+        yield marked.finding(
+            f"{listed(found)} {marked.where} {agreeing(alone + len(edges), 'belongs', 'belong')} to no face.",
+            "their faces were deleted, or they were guides for modelling",
+            "Select all and use Mesh > Clean Up > Delete Loose.",
+            {"vertices": alone, "edges": len(edges)},
+            amount=alone + len(edges),
+        )
+
+
+@check("mesh.ngons", needs=_NEEDS, severity=Severity.WARNING, on=False)
+def find_ngons(scene: Scene, settings: NgonSettings) -> Iterator[Finding]:
+    """A mesh with a normal map has faces of more than four sides, so it is exported without tangents.
+
+    The engine then makes up its own, and the normal map may light differently. One n-gon anywhere in the
+    mesh is enough. Meshes that need no tangents are fine.
+    """
+    for piece in pieces_of(scene):
+        part = piece.part
+        faces = np.flatnonzero(part.mesh.face_sizes > 4)
+        mapped = [material for material in part.used_materials if _needs_tangents(material)]
+        if not len(faces) or not (slot_mask(part, mapped).any() or settings.everywhere):
+            continue
+        marked = Marked(piece, "FACE", faces)
+        yield marked.finding(
+            f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'has', 'have')} more than four "
+            "sides" + (f", so no tangents can be exported for '{mapped[0].name}'." if mapped else "."),
+            "caps, booleans and dissolved edges leave n-gons",
+            "Add a Triangulate modifier with Minimum Vertices set to 5.",
+            {"faces": len(faces), "most_sides": int(part.mesh.face_sizes.max())},
+        )
+
+
+def _needs_tangents(material: Material) -> bool:
+    maps = material.nodes_of("ShaderNodeNormalMap")
+    # Importers add the node even where there is no picture to plug into it.
+    return any(
+        node.settings.get("space") == "TANGENT" and not isinstance(node.inputs["Color"][0], float)
+        for node in maps
+    )
+
+
+def _pinched_vertices(topology: Topology) -> Ints:
+    """Those whose faces form more than one fan."""
+    corners = np.flatnonzero(topology.twins >= 0)
+    twins = topology.twins[corners]
+    beside = np.where(topology.disagrees[corners], twins, topology.next_corners[twins])
+    collapsed = np.flatnonzero(topology.uses == 0)
+    first, second = np.append(corners, collapsed), np.append(beside, topology.next_corners[collapsed])
+    fans = components(len(topology.starts), first, second)
+    fan_vertices = np.zeros(fans.max() + 1, np.intp)
+    fan_vertices[fans] = topology.starts
+    # Closed fans only: cards that touch at a corner are just open edges.
+    is_closed = np.bincount(fans, topology.uses == 1) == 0
+    return np.flatnonzero(np.bincount(fan_vertices[is_closed]) > 1)
+
+
+def _doubled_faces(topology: Topology) -> Ints:
+    """All but the first of the faces that run through the same points in the same direction."""
+    box = bounds(topology.positions)
+    scale = (2**21 - 1) / max(np.ptp(box, axis=0).max(), 1e-30)
+    cells = ((topology.positions - box[0]) * scale + 0.3).astype(np.int64)
+    spots = _scrambled((cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]).astype(np.uint64))
+    # A sum over directed edges is blind to which corner a face starts at.
+    edges = _scrambled(spots[topology.starts] + np.uint64(3) * spots[topology.ends])
+    faces = np.flatnonzero(topology.areas > 0)
+    kinds = numbered(np.add.reduceat(edges, topology.face_starts)[faces])
+    return np.delete(faces, np.unique(kinds, return_index=True)[1])
+
+
+def _scrambled(values: Ints) -> Ints:
+    """The finaliser of SplitMix64."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values
+
+
+def _unmerged_vertices(mesh: Mesh, topology: Topology) -> Ints:
+    """Those that welding removed from seams. Corners that only touch, and cards back to back, are apart."""
+    is_seam = (topology.twins >= 0) & (mesh.corner_edges != mesh.corner_edges[topology.twins])
+    is_seam &= (np.abs(topology.volumes()) > 1e-9 * topology.shell_areas**1.5)[
+        topology.shells[topology.corner_faces]
+    ] | ~topology.is_solid[topology.shells[topology.corner_faces]]
+    corners = np.append(np.flatnonzero(is_seam), topology.next_corners[is_seam])
+    vertices = mesh.corner_vertices[corners]
+    return np.unique(vertices[vertices != topology.starts[corners]])

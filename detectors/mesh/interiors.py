@@ -1,0 +1,85 @@
+"""Shells that face inwards on purpose: rooms, skies and cartoon outlines."""
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints, bounds, diagonal, dot, sphere_directions
+from ...core.pieces import Piece
+from ...core.shading import Material
+from ...core.sight import rounding_gap
+from ...core.topology import topology_of
+from ...core.world import World, world_normals
+from .marking import points_on_faces, slot_mask, triangles_of, world_area_vectors
+from .winding import Suspect
+
+_HEADROOM_M = 1.8
+_EMPTY_ROOM_M = 2.1
+_MOST_CONTENTS = 50
+
+
+def is_interior(world: World, piece: Piece, shell: Suspect) -> bool:
+    """For a solid whose faces mostly point inwards."""
+    mesh = piece.part.mesh
+    vertices = topology_of(mesh).positions[mesh.triangles[triangles_of(piece, shell.odd)].ravel()]
+    box = bounds(piece.to_world(vertices))
+    scene, narrowest_m = world.scene, world.scene.units.metres(np.ptp(box, axis=0).min())
+    if _holds(world, piece, box, scene.camera_positions) or _is_outline(world, piece, shell.odd, box):
+        return True
+    if narrowest_m < _HEADROOM_M:
+        return False
+    margin = 0.01 * np.ptp(box, axis=0)
+    is_within = ((world.item_lows >= box[0] - margin) & (world.item_highs <= box[1] + margin)).all(axis=1)
+    is_smaller = (world.item_highs - world.item_lows < 0.9 * np.ptp(box, axis=0)).any(axis=1)
+    contents = (world.item_lows + world.item_highs)[is_within & is_smaller] / 2
+    if _holds(world, piece, box, np.concatenate([scene.lamp_positions, contents])):
+        return True
+    if narrowest_m < _EMPTY_ROOM_M or not _has_floor(piece, shell.odd, box):
+        return False
+    width, depth, height = np.ptp(box, axis=0)
+    # From outside, a closed and empty room is just a block that is inside out.
+    stands_alone = is_within.all() and max(width, depth) > 1.1 * height
+    return bool(shell.has_openings or stands_alone or _is_furnished(piece, shell, box))
+
+
+def _holds(world: World, piece: Piece, box: Floats, points: Floats) -> bool:
+    """Whether the piece's faces look at one of these points from most sides."""
+    points = points[((points > box[0]) & (points < box[1])).all(axis=1)][:_MOST_CONTENTS]
+    if not len(points):
+        return False
+    around = sphere_directions(12)
+    directions = np.tile(around, (len(points), 1))
+    owner = np.full(len(directions), world.scene.subjects.index(piece.owner))
+    hits = world.cast(np.repeat(points, len(around), axis=0), directions, only=owner)
+    return bool(((dot(hits.normals, directions) < 0).reshape(len(points), -1).mean(axis=1) > 0.6).any())
+
+
+def _has_floor(piece: Piece, faces: Ints, box: Floats) -> bool:
+    vectors = world_area_vectors(piece, faces)
+    is_level = vectors[:, 2] > 3 * np.hypot(vectors[:, 0], vectors[:, 1])
+    return bool(vectors[is_level, 2].sum() > 0.25 * np.ptp(box, axis=0)[:2].prod())
+
+
+def _is_furnished(piece: Piece, shell: Suspect, box: Floats) -> bool:
+    """Whether most of the rest of the same mesh lies inside."""
+    topology = topology_of(piece.part.mesh)
+    others = piece.to_world(topology.centres[topology.shells != topology.shells[shell.odd[0]]])
+    margin = 1e-3 * np.ptp(box, axis=0)
+    return bool(len(others) and ((others > box[0] + margin) & (others < box[1] - margin)).all(1).mean() > 0.5)
+
+
+def _is_outline(world: World, piece: Piece, faces: Ints, box: Floats) -> bool:
+    """An inverted hull hides its back faces, and wraps closely around something that faces outwards."""
+    culled = [material for material in piece.part.used_materials if _hides_backs(material)]
+    if not slot_mask(piece.part, culled)[faces].all():
+        return False
+    points, vectors = points_on_faces(piece, faces, 32)
+    inwards, size = world_normals(piece.matrix, vectors), diagonal(box)
+    hits = world.cast(points + inwards * (1e-5 * size + rounding_gap(points))[:, None], inwards, 0.15 * size)
+    topology = topology_of(piece.part.mesh)
+    is_own = np.array([item >= 0 and world.mesh(item) is piece.part.mesh for item in hits.items])
+    is_own[is_own] = topology.shells[hits.faces[is_own]] == topology.shells[faces[0]]
+    return bool(((dot(hits.normals, inwards) < -0.5) & ~is_own).mean() > 0.6)
+
+
+def _hides_backs(material: Material) -> bool:
+    reads_side = any(link.output == "Backfacing" for link in material.links())
+    return bool(material.settings.get("use_backface_culling")) or reads_side

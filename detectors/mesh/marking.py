@@ -1,0 +1,110 @@
+"""Turns the faulty elements of a mesh into a finding that points at them."""
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, lengths, spread_over
+from ...core.bvh import area_vectors
+from ...core.evidence import Part
+from ...core.findings import Elements, Finding, Illustration, Repair, as_vector
+from ...core.pieces import Piece
+from ...core.shading import Material
+from ...core.sight import points_on
+from ...core.topology import topology_of
+from ...core.wording import side_of
+
+_MOST_POINTS = 2000
+
+
+class Marked:
+    """Some vertices, edges or faces of a piece."""
+
+    def __init__(self, piece: Piece, domain: str, indices: Ints) -> None:
+        mesh = piece.part.mesh
+        topology = topology_of(mesh)
+        if domain == "FACE":
+            total, centres = len(mesh.face_starts), topology.centres[indices]
+        elif domain == "EDGE":
+            total, centres = len(mesh.edges), topology.positions[mesh.edges[indices]].mean(axis=1)
+        else:
+            total, centres = len(mesh.positions), topology.positions[indices]
+        self.piece = piece
+        self.elements = Elements(piece.part.source, domain, indices, total, centres.astype(np.float32))
+        self.points = piece.to_world(centres[spread_over(len(indices), _MOST_POINTS)])
+        self.location: Floats = self.points[lengths(self.points - self.points.mean(axis=0)).argmin()]
+        if domain == "FACE" and topology.areas[indices].any():
+            self.points = points_on_faces(piece, indices, min(_MOST_POINTS, 100 + 20 * len(indices)))[0]
+
+    @property
+    def where(self) -> str:
+        """ "on the top", "in the middle" or "all over"."""
+        box = self.piece.owner.world_box
+        if (np.ptp(self.points, axis=0) >= 0.7 * np.ptp(box, axis=0)).all():
+            return "all over"
+        side = side_of(self.location, box)
+        return f"{'in' if side == 'middle' else 'on'} the {side}"
+
+    def finding(
+        self,
+        message: str,
+        cause: str,
+        fix: str,
+        measures: dict[str, float],
+        amount: float | None = None,
+        repair: Repair | None = None,
+    ) -> Finding:
+        owner, part = self.piece.owner, self.piece.part
+        is_borrowed = part.source != owner.name
+        return Finding(
+            owner.name,
+            message + (f" The mesh is that of '{part.source}', which it instances." if is_borrowed else ""),
+            cause,
+            fix,
+            related=self.piece.others,
+            location=as_vector(self.location),
+            measures=measures,
+            topic=part.source if is_borrowed else "",
+            amount=len(self.elements.indices) if amount is None else amount,
+            illustration=Illustration(points=self.points.astype(np.float32), heat=np.ones(len(self.points))),
+            elements=self.elements,
+            repair=repair,
+        )
+
+
+def triangles_of(piece: Piece, faces: Ints) -> Ints:
+    mesh = piece.part.mesh
+    counts = mesh.face_sizes[faces] - 2
+    firsts = mesh.face_starts[faces] - 2 * faces
+    triangles: Ints = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+    return triangles
+
+
+def points_on_faces(piece: Piece, faces: Ints, count: int) -> tuple[Floats, Floats]:
+    """Points in the world, evenly over these faces, and the mesh's own area vector under each."""
+    mesh = piece.part.mesh
+    faces = faces[spread_over(len(faces), 20 * _MOST_POINTS)]
+    corners = topology_of(mesh).positions[mesh.triangles[triangles_of(piece, faces)]].astype(np.float64)
+    vectors = area_vectors(corners)
+    points, triangles = points_on(corners, lengths(vectors), count)
+    return piece.to_world(points), vectors[triangles]
+
+
+def world_area(piece: Piece, faces: Ints) -> float:
+    return float(lengths(world_area_vectors(piece, faces)).sum())
+
+
+def world_area_vectors(piece: Piece, faces: Ints) -> Floats:
+    x, y, z = piece.matrix[:3, :3].T
+    cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
+    sign = -1 if x @ cofactors[0] < 0 else 1
+    vectors: Floats = topology_of(piece.part.mesh).area_vectors[faces] @ cofactors * sign
+    return vectors
+
+
+def slot_mask(part: Part, materials: list[Material]) -> Bools:
+    """For each face, whether it wears one of these materials."""
+    slots = np.array([material in materials for material in part.materials] or [False])
+    return slots.take(part.mesh.face_materials, mode="clip")
+
+
+def agreeing(amount: int, singular: str, plural: str) -> str:
+    return singular if amount == 1 else plural

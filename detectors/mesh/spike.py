@@ -1,0 +1,194 @@
+"""Vertices pulled far away from their surface."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints, diagonal, lengths, normalized
+from ...core.evidence import Need, Scene
+from ...core.findings import Finding, Severity
+from ...core.pieces import Piece, pieces_of
+from ...core.settings import setting
+from ...core.topology import Topology, components, grouped, sums_by, topology_of
+from ...core.wording import count
+from ..registry import check
+from .marking import Marked
+
+_MOST_TIPS = 200
+_LARGEST_TIP = 4
+_PATTERN = 8
+
+
+@dataclass(frozen=True)
+class SpikeSettings:
+    min_reach: float = setting(3.5, "How many neighbouring edge lengths a tip must stick out")
+
+
+@dataclass(frozen=True, eq=False)
+class _Spike:
+    vertices: Ints
+    tip: Floats
+    foot: Floats
+    is_dent: bool
+
+
+@check("mesh.spike", needs=Need.SCENE | Need.EDGES, severity=Severity.ERROR)
+def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
+    """Vertices are pulled far away from an otherwise smooth surface.
+
+    A cone, a sharpened antenna or a blade of grass is no spike: the faces around its point lead up to it.
+    Nor are thorns that cover a surface, or many of one length.
+    """
+    for piece in pieces_of(scene):
+        topology = topology_of(piece.part.mesh)
+        tips = _pointed_tips(topology, settings.min_reach)
+        if not tips:
+            continue
+        chosen = tips[:_MOST_TIPS]
+        around = _Surroundings(topology, np.concatenate(chosen))
+        spikes = [spike for tip in chosen if (spike := around.spike_at(tip, settings.min_reach))]
+        if spikes and not _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
+            yield _finding(scene, piece, spikes)
+
+
+def _pointed_tips(topology: Topology, min_reach: float) -> list[Ints]:
+    """Vertices, alone or in a small bunch, whose edges nearly all run the same way. The sharpest first."""
+    starts, ends, total = topology.starts, topology.ends, len(topology.positions)
+    if len(rim := np.flatnonzero(topology.uses == 1)):
+        starts, ends = np.append(starts, ends[rim]), np.append(ends, starts[rim])
+    starts, ends = starts.astype(np.intp), ends.astype(np.intp)
+    squares, pull = np.zeros(len(starts)), np.zeros(total)
+    for axis in np.ascontiguousarray(topology.positions.T, np.float64):
+        steps = axis.take(ends) - axis.take(starts)
+        pull += np.bincount(starts, steps, total) ** 2
+        squares += steps * steps
+    spans = np.sqrt(squares)
+    span = np.bincount(starts, spans, total)
+    sharpness = np.sqrt(pull) / np.maximum(span, 1e-300)
+    is_sharp = sharpness > 0.95 * min_reach / np.hypot(min_reach, 1)
+    if not is_sharp.any():
+        return []
+    edges = np.flatnonzero(is_sharp[starts])
+    starts, ends, spans = starts[edges], ends[edges], spans[edges]
+    longest = np.zeros(total)
+    np.maximum.at(longest, starts, spans)
+    is_short = spans < 0.4 * longest[starts]
+    bunches = components(total, starts[is_short], ends[is_short])
+    # The rim of a long cylinder is sharp too, but it is a large bunch or hangs on blunt vertices.
+    is_tip = (np.bincount(bunches) <= _LARGEST_TIP) & (np.bincount(bunches, ~is_sharp) == 0)
+    legs = np.flatnonzero(~is_short & is_tip[bunches[starts]])
+    owners, feet = bunches[starts[legs]], topology.positions[ends[legs]].astype(np.float64)
+    counts = np.bincount(owners, minlength=len(is_tip))
+    middles = sums_by(owners, feet, len(is_tip)) / np.maximum(counts, 1)[:, None]
+    widths = np.bincount(owners, lengths(feet - middles[owners]), len(is_tip))
+    reach = np.bincount(owners, spans[legs], len(is_tip)) / np.maximum(widths, 1e-300)
+    is_tip &= (reach > min_reach) & (counts > 1)
+    vertices = np.flatnonzero(is_tip[bunches])
+    members = grouped(bunches[vertices])
+    return [vertices[members[bunch]] for bunch in sorted(members, key=lambda bunch: -reach[bunch])]
+
+
+class _Surroundings:
+    """The two rings of faces around some vertices, cut out once so that each tip need not search the mesh."""
+
+    def __init__(self, topology: Topology, vertices: Ints) -> None:
+        self._topology = topology
+        is_near = np.zeros(len(topology.positions), bool)
+        is_near[vertices] = True
+        self._is_tip = is_near.copy()
+        for _ in range(2):
+            is_touched = np.zeros(len(topology.areas), bool)
+            is_touched[topology.corner_faces[is_near[topology.starts]]] = True
+            corners = np.flatnonzero((is_touched & topology.is_sound)[topology.corner_faces])
+            is_near[topology.starts[corners]] = True
+        self._faces, self._starts = topology.corner_faces[corners], topology.starts[corners]
+        self._ends, self._is_rim = topology.ends[corners], topology.uses[corners] == 1
+        self._bodies: dict[int, tuple[int, float]] = {}
+
+    def spike_at(self, tip: Ints, min_reach: float) -> _Spike | None:
+        topology, at_tip = self._topology, np.isin(self._starts, tip)
+        fan = np.unique(self._faces[at_tip])
+        in_fan = np.isin(self._faces, fan)
+        ring = np.setdiff1d(self._starts[in_fan], tip)
+        skirt = np.setdiff1d(self._faces[np.isin(self._starts, ring)], fan)
+        feet = np.setdiff1d(np.append(self._ends[at_tip], self._starts[np.isin(self._ends, tip)]), tip)
+        if len(skirt) < 2 or len(feet) < 2:
+            return None
+        point, foot = (topology.positions[some].mean(axis=0, dtype=np.float64) for some in (tip, feet))
+        way, width = point - foot, lengths(topology.positions[feet] - foot).mean()
+        normal = normalized(topology.area_vectors[skirt]).mean(axis=0)
+        # The outline of a closed fan decides this sum, wherever its tip is.
+        opening = normalized(topology.area_vectors[fan].sum(axis=0))
+        is_on_rim = (self._is_rim & at_tip).any()
+        is_smooth = lengths(normal) > 0.5 and (is_on_rim or opening @ normal > 0.4)
+        height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
+        body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
+        is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
+        sticks_out = is_smooth and is_small_part and height > min_reach * max(width, self._grain(skirt))
+        # A coarse or a crumpled mesh has no smooth surface, but a vertex can still leave it altogether.
+        is_flung = body_vertices > len(ring) and lengths(way) > body_size * (
+            1 if body_vertices >= 20 * len(ring) else 2 * min_reach
+        )
+        # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
+        is_rod = len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet])
+        if is_rod or not (sticks_out or is_flung):
+            return None
+        return _Spike(
+            tip, point, foot, bool(sticks_out and not is_on_rim and not is_flung and way @ normal < 0)
+        )
+
+    def _grain(self, faces: Ints) -> float:
+        """The usual length of the edges of these faces."""
+        own, positions = np.isin(self._faces, faces), self._topology.positions
+        return float(np.median(lengths(positions[self._ends[own]] - positions[self._starts[own]])))
+
+    def _body(self, shell: int) -> tuple[int, float]:
+        """How many vertices a shell has without its tips, and how large it then is."""
+        if shell not in self._bodies:
+            topology = self._topology
+            is_own = np.zeros(len(topology.positions), bool)
+            is_own[topology.starts[(topology.shells == shell)[topology.corner_faces]]] = True
+            points = topology.positions[is_own & ~self._is_tip]
+            self._bodies[shell] = len(points), diagonal(points) if len(points) else np.inf
+        return self._bodies[shell]
+
+
+def _is_pattern(spikes: list[_Spike], tips_a_sample: float, faces: int) -> bool:
+    if len(spikes) < _PATTERN:
+        return False
+    low, high = np.percentile([lengths(spike.tip - spike.foot) for spike in spikes], [10, 90])
+    return bool(high < 1.3 * low or len(spikes) * tips_a_sample > 0.02 * faces)
+
+
+def _finding(scene: Scene, piece: Piece, spikes: list[_Spike]) -> Finding:
+    tips, feet = (
+        piece.to_world(np.array(ends)) for ends in zip(*((s.tip, s.foot) for s in spikes), strict=True)
+    )
+    heights = lengths(tips - feet)
+    worst = int(heights.argmax())
+    topology = topology_of(piece.part.mesh)
+    # With the copies that a seam has split off.
+    is_tip = np.isin(topology.starts, np.concatenate([spike.vertices for spike in spikes]))
+    marked = Marked(piece, "VERT", np.unique(piece.part.mesh.corner_vertices[is_tip]))
+    marked.location = tips[worst]
+    where, length = marked.where, scene.units.length(heights[worst])
+    marked.points = (feet + np.linspace(0, 1, 12)[:, None, None] * (tips - feet)).reshape(-1, 3)
+    if len(spikes) > 1:
+        message = f"{count(len(spikes), 'spike')} leave the surface {where}, by up to {length}."
+    else:
+        message = f"A spike {'digs in' if spikes[0].is_dent else 'sticks out'} {length} {where}."
+    is_deformed = any(modifier.kind == "Armature" for modifier in piece.owner.modifiers)
+    has_keys = any(name.startswith("shape key") for name in piece.owner.controls)
+    if is_deformed or has_keys:
+        source = "its weights" if is_deformed else "a shape key"
+        cause, fix = f"a vertex was left behind by {source}, or moved by accident", f"Check {source}, or move"
+    else:
+        cause, fix = "a vertex was moved by accident", "Move"
+    return marked.finding(
+        message,
+        cause,
+        f"{fix} the vertex back with Vertex > Smooth Vertices.",
+        {"distance_m": scene.units.metres(heights[worst]), "spikes": len(spikes)},
+        amount=scene.units.metres(heights.sum()),
+    )

@@ -1,0 +1,1 @@
+"""Faults in how surfaces and objects meet."""

@@ -1,0 +1,121 @@
+"""The triangles that could z-fight, within each mesh and between neighbours."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, is_mirror, lengths
+from ...core.bvh import BoxTree
+from ...core.pieces import pieces_of
+from ...core.sight import rounding_gap
+from ...core.topology import topology_of
+from ...core.world import World
+
+_MOST_TRIANGLES = 600_000
+_LARGE_FACE = 1 / 200
+_GAP_SHARE = 3e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """A row for each triangle. Triangles of one group are not compared."""
+
+    items: Ints
+    triangles: Ints
+    """In the item's mesh."""
+    groups: Ints
+    corners: Floats
+    gaps: Floats
+
+
+def within_meshes(world: World, max_gap: float) -> Iterator[Candidates]:
+    """Each distinct mesh once, where its owner first shows it."""
+    first_items = dict(zip(world.parts, np.unique(world.item_parts, return_index=True)[1], strict=True))
+    for piece in pieces_of(world.scene):
+        mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
+        # A connected surface hardly lies on itself, unless large faces were pushed flush with each other.
+        is_large = topology.areas > _LARGE_FACE * topology.areas.sum()
+        if len(topology.shell_areas) == 1 and not is_large.any():
+            continue
+        groups = np.where(is_large, len(topology.shell_areas) + np.cumsum(is_large), topology.shells)
+        triangles = np.flatnonzero(topology.areas[mesh.triangle_faces] > 0)
+        item = int(first_items[piece.part])
+        corners = _corners(world, item, world.vertices(item), triangles)
+        items = np.full(len(triangles), item)
+        yield Candidates(
+            items, triangles, groups[mesh.triangle_faces[triangles]], corners, _gaps(world, max_gap, items)
+        )
+
+
+def between_items(world: World, max_gap: float) -> Iterator[Candidates]:
+    """Only what lies in the box of a neighbour. In a very large scene, only each object's larger triangles."""
+    items = np.flatnonzero(~_is_scatter(world)[world.item_parts])
+    gaps = _gaps(world, max_gap, np.arange(len(world.item_parts)))
+    low, high = world.item_lows - gaps[:, None], world.item_highs + gaps[:, None]
+    is_judged = np.array(
+        [world.scene.scope is None or s.name in world.scene.scope for s in world.scene.subjects]
+    )
+    first, second = BoxTree(low[items], high[items]).overlapping(low[items], high[items])
+    first, second = items[first], items[second]
+    wanted = (first != second) & (
+        is_judged[world.item_subjects[first]] | is_judged[world.item_subjects[second]]
+    )
+    first, second = first[wanted], second[wanted]
+    if not len(first):
+        return
+    reach_low, reach_high = np.full(low.shape, np.inf), np.full(low.shape, -np.inf)
+    np.minimum.at(reach_low, first, np.maximum(low[first], low[second]))
+    np.maximum.at(reach_high, first, np.minimum(high[first], high[second]))
+    items = np.unique(first)
+    near = [_triangles_in(world, item, reach_low[item], reach_high[item]) for item in items]
+    most = _fair_share(np.array([len(triangles) for triangles in near]))
+    near = [_largest(world, item, triangles, most) for item, triangles in zip(items, near, strict=True)]
+    corners = [
+        _corners(world, i, world.vertices(i), some) for i, some in zip(items, near, strict=True) if len(some)
+    ]
+    if corners:
+        items = np.repeat(items, [len(triangles) for triangles in near])
+        yield Candidates(items, np.concatenate(near), items, np.concatenate(corners), gaps[items])
+
+
+def _is_scatter(world: World) -> Bools:
+    """For each part, whether it is strewn about like grass or gravel, where overlaps are left to chance."""
+    copies = np.array([len(part.placements) for part in world.parts])
+    triangles = np.array([len(part.mesh.triangle_corners) for part in world.parts])
+    return (copies > 2000) | ((copies > 50) & (copies * triangles > 100_000))
+
+
+def _gaps(world: World, max_gap: float, items: Ints) -> Floats:
+    low, high = world.item_lows[items], world.item_highs[items]
+    return np.minimum(max_gap, _GAP_SHARE * lengths(high - low)) + rounding_gap(np.maximum(-low, high))
+
+
+def _triangles_in(world: World, item: int, low: Floats, high: Floats) -> Ints:
+    mesh, vertices = world.mesh(item), world.vertices(item)
+    # A bit for each side of the box: a triangle is outside if all its vertices are beyond one side.
+    sides = np.packbits(np.hstack([vertices < low, vertices > high]), axis=1)[:, 0].take(mesh.triangles)
+    near = np.flatnonzero((sides[:, 0] & sides[:, 1] & sides[:, 2]) == 0)
+    return near[topology_of(mesh).areas[mesh.triangle_faces[near]] > 0]
+
+
+def _fair_share(counts: Ints) -> int:
+    """The most triangles that each may keep for all to fit the budget."""
+    ordered = np.sort(counts)
+    totals = np.cumsum(ordered) - ordered
+    shares = (_MOST_TRIANGLES - totals) // np.arange(len(ordered), 0, -1)
+    over = np.flatnonzero(ordered > shares)
+    return max(100, int(shares[over[0]] if len(over) else ordered[-1]))
+
+
+def _largest(world: World, item: int, triangles: Ints, most: int) -> Ints:
+    if len(triangles) <= most:
+        return triangles
+    mesh = world.mesh(item)
+    areas = topology_of(mesh).areas[mesh.triangle_faces[triangles]]
+    return triangles[np.argsort(-areas, kind="stable")[:most]]
+
+
+def _corners(world: World, item: int, vertices: Floats, triangles: Ints) -> Floats:
+    order = -1 if is_mirror(world.item_matrices[item]) else 1
+    return vertices.take(world.mesh(item).triangles[triangles][:, ::order], axis=0)

@@ -1,0 +1,176 @@
+"""Solid objects that are sunk into each other."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, dot, normalized, sphere_directions
+from ...core.bvh import BoxTree
+from ...core.evidence import Need, Scene
+from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.settings import setting
+from ...core.topology import topology_of
+from ...core.wording import percent
+from ...core.world import World, world_of
+from ..registry import check
+from .contact import are_kin, is_prop, rests, sizes
+
+_HIDDEN = 0.95
+_HABIT = 4
+_MOST_PAIRS = 1000
+
+
+@dataclass(frozen=True)
+class ClipSettings:
+    min_share: float = setting(0.1, "The share of the smaller object's volume that must be inside the other")
+
+
+@dataclass(frozen=True, eq=False)
+class _Clip:
+    small: int
+    large: int
+    share: float
+    points: Floats
+    """Inside both."""
+
+
+@check("scene.clipping", needs=Need.SCENE | Need.EDGES, severity=Severity.WARNING)
+def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
+    """A solid object is sunk deep into another that it does not belong to.
+
+    Parts of one model are fine: those with a common parent, those on a common upright axis, small fittings,
+    and clusters whose pieces do not each stand on the ground. So are things rooted in the ground, things
+    wholly inside another, objects that keys or physics move, and models that overlap all over the scene, as
+    rocks and bushes do.
+    """
+    world = world_of(scene)
+    pairs = [pair for pair in _neighbours(world, settings) if not _belong_together(world, *pair)]
+    volumes = {subject: _volume(world, subject) for pair in pairs for subject in pair}
+    pairs = [
+        (a, b) if volumes[a] < 0.999 * volumes[b] else (b, a) for a, b in pairs if volumes[a] and volumes[b]
+    ]
+    # A coarse look first, because most boxes that overlap hold shapes that do not.
+    pairs = [(c.small, c.large) for c in _clips(world, pairs[:_MOST_PAIRS], volumes, 32) if c.share > 0]
+    clips = _clips(world, pairs, volumes, 512 if len(pairs) < 50 else 128)
+    clips = [clip for clip in clips if settings.min_share <= clip.share < _HIDDEN]
+    for clip in _accidents(world, clips):
+        if scene.scope is None or scene.scope & {scene.subjects[s].name for s in (clip.small, clip.large)}:
+            yield _finding(world, clip)
+
+
+def _neighbours(world: World, settings: ClipSettings) -> list[tuple[int, int]]:
+    """Pairs of props whose boxes share a good part of the smaller box, the deepest first."""
+    props = np.array([subject for subject in world.subject_items if is_prop(world, subject)], np.intp)
+    low, high = world.subject_boxes[props].transpose(1, 0, 2)
+    first, second = BoxTree(low, high).overlapping(low, high)
+    first, second = first[first < second], second[first < second]
+    shared = (np.minimum(high[first], high[second]) - np.maximum(low[first], low[second])).prod(axis=1)
+    room = (high - low).prod(axis=1)
+    shares = shared / np.maximum(np.minimum(room[first], room[second]), 1e-300)
+    order = np.lexsort((second, first, -shares))
+    order = order[shares[order] > settings.min_share / 2]
+    return list(zip(props[first[order]].tolist(), props[second[order]].tolist(), strict=True))
+
+
+def _belong_together(world: World, first: int, second: int) -> bool:
+    if are_kin(world.scene.subjects[first], world.scene.subjects[second]):
+        return True
+    boxes = world.subject_boxes[[first, second]]
+    small, large = sorted(boxes, key=lambda box: np.ptp(box, axis=0)[:2].prod())
+    extents, room = np.ptp(small, axis=0), np.ptp(large, axis=0)
+    is_on_ground = (room[:2] > 2 * extents[:2]).all() and room[2] < 0.6 * room[:2].min()
+    is_on_ground &= small[1, 2] > large[1, 2] or (room[:2] > 5 * extents[:2]).all()
+    is_centred = (np.abs(small.mean(axis=0) - large.mean(axis=0))[:2] < 0.01 * extents[:2].max()).all()
+    return bool(is_on_ground or (is_centred and not np.allclose(extents, room, rtol=0.02, atol=0)))
+
+
+def _volume(world: World, subject: int) -> float:
+    """Of its closed parts; 0 for foliage, glass panes and other things made of sheets."""
+    total = 0.0
+    for item in world.subject_items[subject]:
+        topology, materials = (
+            topology_of(world.mesh(item)),
+            world.parts[world.item_parts[item]].used_materials,
+        )
+        is_solid = topology.shell_areas[topology.is_solid].sum() > 0.5 * topology.areas.sum()
+        if is_solid and not any(material.feeds("Volume") for material in materials):
+            scale = abs(np.linalg.det(world.item_matrices[item, :3, :3]))
+            total += max(0.0, topology.volumes()[topology.is_solid].sum()) * scale
+    return total
+
+
+def _clips(
+    world: World, pairs: list[tuple[int, int]], volumes: dict[int, float], samples: int
+) -> list[_Clip]:
+    if not pairs:
+        return []
+    small, large = np.array(pairs).T
+    boxes = world.subject_boxes
+    low, high = np.maximum(boxes[small, 0], boxes[large, 0]), np.minimum(boxes[small, 1], boxes[large, 1])
+    # Irrational strides fill a box evenly.
+    spread = (np.arange(samples)[:, None] + 0.5) * (0.8191725134, 0.6710436067, 0.5497004779) % 1
+    points = low[:, None] + spread * (high - low)[:, None]
+    is_shared = np.ones(points.shape[:2], bool)
+    for subjects in (small, large):
+        is_shared[is_shared] = _is_inside(world, points[is_shared], subjects[np.nonzero(is_shared)[0]])
+    shared = is_shared.mean(axis=1) * (high - low).prod(axis=1)
+    return [
+        _Clip(a, b, float(shared[row] / volumes[a]), points[row, is_shared[row]])
+        for row, (a, b) in enumerate(pairs)
+    ]
+
+
+def _is_inside(world: World, points: Floats, subjects: Ints) -> Bools:
+    """From inside, every ray ends on the back of a face. None is sent down, where models are often open."""
+    inside = np.arange(len(points))
+    for direction in sphere_directions(6)[:3]:
+        hits = world.cast(points[inside], direction, only=subjects[inside])
+        inside = inside[dot(hits.normals, direction) > 0]
+    return np.isin(np.arange(len(points)), inside)
+
+
+def _accidents(world: World, clips: list[_Clip]) -> list[_Clip]:
+    if not clips:
+        return []
+    size, involved = sizes(world), np.unique([(clip.small, clip.large) for clip in clips])
+    stands = dict(zip(involved.tolist(), rests(world, involved, 0.02 * size[involved]), strict=True))
+    partners = Counter(subject for clip in clips for subject in (clip.small, clip.large))
+    habits = Counter(_models(world, clip) for clip in clips)
+
+    def is_accident(clip: _Clip) -> bool:
+        if habits[_models(world, clip)] >= _HABIT:
+            return False
+        if stands[clip.small] and stands[clip.large]:
+            return True
+        is_lone_pair = partners[clip.small] == partners[clip.large] == 1
+        return bool(is_lone_pair and size[clip.small] > 0.25 * size[clip.large])
+
+    return [clip for clip in clips if is_accident(clip)]
+
+
+def _models(world: World, clip: _Clip) -> frozenset[tuple[int, ...]]:
+    """The same for linked and for plain copies."""
+    subjects = (world.scene.subjects[subject] for subject in (clip.small, clip.large))
+    return frozenset(tuple(len(part.mesh.positions) for part in subject.parts) for subject in subjects)
+
+
+def _finding(world: World, clip: _Clip) -> Finding:
+    subjects, units = world.scene.subjects, world.scene.units
+    small, large = subjects[clip.small], subjects[clip.large]
+    # The overlap's narrowest width, along the axes of the world or of either object.
+    axes = np.vstack([np.eye(3), normalized(small.matrix[:3, :3].T), normalized(large.matrix[:3, :3].T)])
+    depth = float(np.ptp(clip.points @ axes.T, axis=0).min())
+    return Finding(
+        small.name,
+        f"It is sunk {units.length(depth)} into '{large.name}', with {percent(clip.share)} of its volume.",
+        "one of the two was moved, scaled or replaced by a larger model",
+        "Move them apart. If they are parts of one model, give them a common parent.",
+        related=(large.name,),
+        location=as_vector(clip.points.mean(axis=0)),
+        measures={"depth_m": units.metres(depth), "share": clip.share},
+        topic=large.name,
+        amount=clip.share,
+        illustration=Illustration(points=clip.points.astype(np.float32), heat=np.ones(len(clip.points))),
+    )

@@ -1,0 +1,158 @@
+"""Props that hover over the surface they should stand on."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints, diagonal, dot
+from ...core.evidence import Need, Scene, Subject
+from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.settings import setting
+from ...core.shading import PRINCIPLED
+from ...core.sight import rounding_gap
+from ...core.wording import count
+from ...core.world import World, world_of
+from ..registry import check
+from .contact import DOWN, are_kin, feet, is_prop, rests, sizes, touching
+
+_LARGEST_GROUP = 12
+_PATTERN = 3
+
+
+@dataclass(frozen=True)
+class FloatSettings:
+    min_gap: float = setting(0.01, "The smallest gap that shows, as a share of the prop's diagonal")
+    max_gap: float = setting(1.5, "The gap, in diagonals of the prop, above which it is meant to fly")
+
+
+@dataclass(frozen=True, eq=False)
+class _Hover:
+    group: list[int]
+    """Subjects that touch each other and nothing else. The first is the lowest."""
+    ground: int
+    gap: float
+    foot: Floats
+
+
+@check("scene.floating", needs=Need.SCENE | Need.EDGES, severity=Severity.WARNING)
+def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
+    """A prop touches nothing, and hovers a little above a larger surface that it could stand on.
+
+    Whatever hangs on a wall or a ceiling is fine, and so is a model with no ground under it. Also left alone
+    are things high in the air, objects that keys or physics move, flat cards and decals, things that glow,
+    loose parts of one model, and three or more copies that all hover, such as coins to collect.
+    """
+    world = world_of(scene)
+    props = np.array([s for s in world.subject_items if _could_fall(world, s)], np.intp)
+    if len(world.subject_items) < 2 or not len(props := _over_something_larger(world, props, settings)):
+        return
+    tolerances = settings.min_gap * sizes(world)
+    tolerances[props] += rounding_gap(world.subject_boxes[props]).max(axis=1)
+    loose = set(props[~rests(world, props, tolerances[props])].tolist())
+    hovers, settled = [], set[int]()
+    for subject in sorted(loose):
+        if subject not in settled:
+            group, is_free = _group(world, subject, settled, tolerances)
+            settled.update(group)
+            if is_free and (hover := _hover(world, group, settings)):
+                hovers.append(hover)
+    copies = Counter(_model(scene.subjects[subject]) for subject in world.subject_items)
+    aloft = Counter(_model(scene.subjects[subject]) for hover in hovers for subject in hover.group)
+    for hover in hovers:
+        model = _model(scene.subjects[hover.group[0]])
+        is_pattern = aloft[model] >= max(_PATTERN, copies[model] / 2)
+        if not is_pattern and (
+            scene.scope is None or scene.scope & {scene.subjects[s].name for s in hover.group}
+        ):
+            yield _finding(world, hover)
+
+
+def _model(subject: Subject) -> tuple[object, ...]:
+    """The same for linked and for plain copies."""
+    shapes = tuple((len(part.mesh.positions), len(part.mesh.face_starts)) for part in subject.parts)
+    return shapes, tuple(material.digest for material in subject.materials)
+
+
+def _could_fall(world: World, index: int) -> bool:
+    subject = world.scene.subjects[index]
+    extents = np.ptp(subject.box, axis=0) * np.linalg.norm(subject.matrix[:3, :3], axis=0)
+    is_rigged = any(modifier.kind == "Armature" for modifier in subject.modifiers)
+    return bool(is_prop(world, index) and extents.min() > 0.005 * extents.max() and not is_rigged)
+
+
+def _is_airy(subject: Subject) -> bool:
+    return any(
+        material.feeds("Volume")
+        or material.nodes_of("ShaderNodeEmission")
+        or any(
+            node.may_differ_from("Emission Strength", 0.0)
+            and node.inputs.get("Emission Color") != (0, 0, 0, 1)
+            for node in material.nodes_of(PRINCIPLED)
+        )
+        for material in subject.materials
+    )
+
+
+def _over_something_larger(world: World, props: Ints, settings: FloatSettings) -> Ints:
+    boxes, size = world.subject_boxes[props], sizes(world)
+    low, high = boxes[:, 0].copy(), boxes[:, 1].copy()
+    low[:, 2], high[:, 2] = low[:, 2] - settings.max_gap * size[props], low[:, 2]
+    asked, items = world.boxes.overlapping(low, high)
+    return np.unique(props[asked[size[world.item_subjects[items]] > 1.2 * size[props[asked]]]])
+
+
+def _group(world: World, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:
+    """What hangs together with this subject, and whether all of that is free of the rest of the scene."""
+    group, size = [start], sizes(world)
+    for subject in group:
+        for other in touching(world, subject, float(tolerances[subject])):
+            if other in group:
+                continue
+            is_fixture = size[other] > 4 * size[start] or not _could_fall(world, other)
+            if is_fixture or other in settled or len(group) == _LARGEST_GROUP:
+                return [start], False
+            group.append(other)
+    return group, True
+
+
+def _hover(world: World, group: list[int], settings: FloatSettings) -> _Hover | None:
+    subjects, boxes = world.scene.subjects, world.subject_boxes
+    group = sorted(group, key=lambda subject: boxes[subject, 0, 2])
+    box = np.array([boxes[group, 0].min(axis=0), boxes[group, 1].max(axis=0)])
+    size, points = diagonal(box), feet(world, group, 64)
+    hits = world.cast(points, DOWN, skip=np.full(len(points), group[0]))
+    gaps = np.where(np.isin(world.item_subjects[hits.items], group), np.inf, hits.distances)
+    nearest = int(gaps.argmin())
+    if not settings.min_gap * size < gaps[nearest] <= settings.max_gap * size or np.isinf(gaps).mean() > 0.5:
+        return None
+    ground = int(world.item_subjects[hits.items[nearest]])
+    # Among the parts of one model, only a real floor counts as ground.
+    is_kin = any(are_kin(subjects[ground], subjects[subject]) for subject in group)
+    is_wide = np.ptp(boxes[ground], axis=0)[:2].prod() > (9 if is_kin else 2) * np.ptp(box, axis=0)[:2].prod()
+    # Looking down on the inside of something means being buried in it.
+    is_level = dot(hits.normals[nearest], -DOWN) > 0.7
+    if not is_wide or not is_level or any(_is_airy(subjects[subject]) for subject in group):
+        return None
+    return _Hover(group, ground, float(gaps[nearest]), points[nearest])
+
+
+def _finding(world: World, hover: _Hover) -> Finding:
+    subjects, units = world.scene.subjects, world.scene.units
+    name, *riders = (subjects[subject].name for subject in hover.group)
+    ground, gap = subjects[hover.ground].name, units.length(hover.gap)
+    points = hover.foot + np.linspace(0, hover.gap, 24)[:, None] * DOWN
+    return Finding(
+        name,
+        f"It floats {gap} above '{ground}'" + (f", with {count(len(riders), 'object')}." if riders else "."),
+        "it was placed by eye, or the surface under it has moved",
+        f"Lower it by {gap}. If it is meant to hover, waive this finding.",
+        related=tuple(riders),
+        location=as_vector(hover.foot),
+        measures={"gap_m": units.metres(hover.gap)},
+        amount=units.metres(hover.gap),
+        illustration=Illustration(
+            points=points.astype(np.float32), heat=np.ones(len(points)), heat_label=gap
+        ),
+    )

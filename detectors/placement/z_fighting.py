@@ -1,0 +1,208 @@
+"""Surfaces that flicker because they lie in one plane."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Bools, Floats, Ints, diagonal, dot, is_mirror, lengths, normalized, spread_over
+from ...core.bvh import area_vectors, distance_to_triangles
+from ...core.evidence import Need, Scene
+from ...core.findings import Elements, Finding, Illustration, Severity, as_vector
+from ...core.pieces import pieces_of
+from ...core.settings import setting
+from ...core.sight import exposure, points_on
+from ...core.topology import grouped, topology_of
+from ...core.wording import count, listed, side_of
+from ...core.world import World, world_of
+from ..registry import check
+from .candidates import Candidates, between_items, within_meshes
+from .coplanar import Overlaps, find_overlaps
+
+_SAMPLE_BUDGET = 4000
+
+
+@dataclass(frozen=True)
+class FightSettings:
+    max_gap_m: float = setting(0.0001, "How close two faces must be to fight; less on small objects")
+    min_share: float = setting(0.002, "The share of the smaller mesh's surface that must be seen to fight")
+    min_area_m2: float = setting(0.05, "An area that is enough however large the meshes are")
+    min_share_alike: float = setting(0.05, "The share that is needed where both faces look the same")
+
+
+@dataclass(frozen=True, eq=False)
+class _Fight:
+    """The overlap of two items, or of one with itself. The first is the one to blame."""
+
+    items: tuple[int, int]
+    triangles: Ints
+    """Of the first item."""
+    area: float
+    share: float
+    """Of the first item's surface."""
+    differs: bool
+    points: Floats
+    normals: Floats
+    gap: float
+
+
+@check("scene.z_fighting", needs=Need.SCENE | Need.EDGES | Need.UVS, severity=Severity.WARNING)
+def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
+    """Faces lie in one plane, face the same way and overlap where they can be seen.
+
+    They flicker in a game or in EEVEE, and render as dark patches in Cycles. The faces may belong to two
+    objects or to one. Faces that rest on each other, as a crate on a floor does, are fine. So are tiles that
+    only meet, hidden faces, the undersides at the bottom of the scene, and small overlaps of faces that look
+    the same. Scattered instances, such as grass, are not compared with their neighbours.
+    """
+    world = world_of(scene)
+    if not world.parts:
+        return
+    max_gap = settings.max_gap_m / scene.units.metres_per_unit
+    fights = [
+        fight
+        for candidates in chain(within_meshes(world, max_gap), between_items(world, max_gap))
+        for fight in _fights(world, candidates)
+        if _matters(scene, settings, fight, 1.0)
+    ]
+    faults: dict[Hashable, list[tuple[_Fight, Bools]]] = defaultdict(list)
+    keys: dict[Hashable, Hashable] = {}
+    for fight, seen in _with_sightings(world, fights):
+        if seen.any() and _matters(scene, settings, fight, seen.sum() / len(seen)):
+            # One object on several others is one fault, and so is a tile that overlaps all its copies.
+            name, meshes = world.name(fight.items[0]), frozenset(world.item_meshes[list(fight.items)])
+            kind = (meshes, fight.items[0] == fight.items[1])
+            key = keys[name] = keys[kind] = keys.get(name) or keys.get(kind) or name
+            faults[key].append((fight, seen))
+    for fault in faults.values():
+        yield _finding(world, sorted(fault, key=lambda entry: -entry[0].area * entry[1].mean()))
+
+
+def _matters(scene: Scene, settings: FightSettings, fight: _Fight, seen: float) -> bool:
+    if not fight.differs:
+        return fight.share * seen >= settings.min_share_alike
+    area_m2 = fight.area * seen * scene.units.metres_per_unit**2
+    return fight.share * seen >= settings.min_share or area_m2 >= settings.min_area_m2
+
+
+def _fights(world: World, candidates: Candidates) -> Iterator[_Fight]:
+    found = find_overlaps(candidates.corners, candidates.groups, candidates.gaps)
+    first_items, second_items = candidates.items[found.first], candidates.items[found.second]
+    for rows in grouped(first_items.astype(np.int64) << 32 | second_items).values():
+        sides = [found.first[rows], found.second[rows]]
+        areas = [_area(world, candidates.items[side[0]]) for side in sides]
+        # The smaller is the one that was put there. Of equals, the later name is the copy.
+        if areas[0] > 0.999 * areas[1]:
+            sides.reverse()
+        items = int(candidates.items[sides[0][0]]), int(candidates.items[sides[1][0]])
+        if world.scene.scope is not None and world.name(items[0]) not in world.scene.scope:
+            items, sides = (items[1], items[0]), sides[::-1]
+        (paint, uvs), (other_paint, other_uvs) = (
+            _looks(world, candidates, s, found.centres[rows]) for s in sides
+        )
+        is_drawn = (paint != "") & (other_paint != "")
+        differs = (paint != other_paint) | (lengths(uvs - other_uvs) > 2e-3)
+        for is_different in (True, False):
+            if (chosen := is_drawn & (differs == is_different)).any():
+                ours = np.append(sides[0][chosen], sides[1][chosen][: None if items[0] == items[1] else 0])
+                area = float(found.areas[rows[chosen]].sum())
+                points, normals = _sample(candidates, found, rows[chosen])
+                gap, triangles = float(candidates.gaps[ours[0]]), np.unique(candidates.triangles[ours])
+                yield _Fight(items, triangles, area, area / min(areas), is_different, points, normals, gap)
+
+
+def _area(world: World, item: int) -> float:
+    x, y, z = world.item_matrices[item, :3, :3].T
+    cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
+    return float(lengths(topology_of(world.mesh(item)).area_vectors @ cofactors).sum())
+
+
+def _looks(
+    world: World, candidates: Candidates, rows: Ints, points: Floats
+) -> tuple[NDArray[np.str_], Floats]:
+    """At each point, the digest of the material, empty if it draws no surface, and where its textures are read."""
+    item = candidates.items[rows[0]]
+    part, triangles = world.parts[world.item_parts[item]], candidates.triangles[rows]
+    mesh, materials = part.mesh, part.materials or (None,)
+    slots = np.minimum(mesh.face_materials[mesh.triangle_faces[triangles]], len(materials) - 1)
+    digests = np.array(["none" if m is None else m.digest if m.feeds("Surface") else "" for m in materials])
+    uvs = np.zeros((len(rows), 2))
+    if mesh.render_uv in mesh.uvs:
+        corners = candidates.corners[rows][:, :: -1 if is_mirror(world.item_matrices[item]) else 1]
+        arms = corners - points[:, None]
+        weights = lengths(np.cross(np.roll(arms, -1, axis=1), np.roll(arms, -2, axis=1)))
+        weights /= weights.sum(axis=1, keepdims=True)
+        uvs = dot(
+            mesh.uvs[mesh.render_uv][mesh.triangle_corners[triangles]].transpose(0, 2, 1), weights[:, None]
+        )
+    is_textured = np.array([bool(material and material.textures) for material in materials])
+    return digests[slots], np.nan_to_num(uvs) * is_textured[slots, None]
+
+
+def _sample(candidates: Candidates, found: Overlaps, rows: Ints) -> tuple[Floats, Floats]:
+    """Points all over the overlap, and the normal at each."""
+    first, second = candidates.corners[found.first[rows]], candidates.corners[found.second[rows]]
+    points, pairs = points_on(first, found.areas[rows], 256)
+    is_shared = distance_to_triangles(points, second[pairs]) <= candidates.gaps[found.first[rows[pairs]]]
+    points = np.where(is_shared[:, None], points, found.centres[rows[pairs]])
+    return points, normalized(area_vectors(first[pairs]))
+
+
+def _with_sightings(world: World, fights: list[_Fight]) -> Iterator[tuple[_Fight, Bools]]:
+    """Each fight, and whether each of some evenly chosen points of it can be seen."""
+    if not fights:
+        return
+    chosen = spread_over(256, int(np.clip(_SAMPLE_BUDGET // len(fights), 6, 128)))
+    points = np.concatenate([fight.points[chosen] for fight in fights])
+    normals = np.concatenate([fight.normals[chosen] for fight in fights])
+    gaps = np.repeat([1.5 * fight.gap for fight in fights], len(chosen))
+    bottom, top = world.item_lows[:, 2].min(), world.item_highs[:, 2].max()
+    is_underside = (normals[:, 2] < -0.9) & (points[:, 2] < bottom + 0.01 * (top - bottom))
+    seen = (exposure(world, points, normals, gaps) > 0) & ~is_underside
+    yield from zip(fights, seen.reshape(len(fights), -1), strict=True)
+
+
+def _finding(world: World, fault: list[tuple[_Fight, Bools]]) -> Finding:
+    scene, worst = world.scene, fault[0][0]
+    item, other = worst.items
+    name, part = world.name(item), world.parts[world.item_parts[item]]
+    seen = [fight.points[spread_over(256, len(is_seen))][is_seen] for fight, is_seen in fault]
+    partners = dict.fromkeys(world.name(i) for fight, _ in fault for i in fight.items[::-1])
+    if item == other:
+        partners |= dict.fromkeys(next(piece.others for piece in pieces_of(scene) if piece.part is part))
+    related = tuple(partner for partner in partners if partner != name)
+    location = seen[0][lengths(seen[0] - seen[0].mean(axis=0)).argmin()]
+    side = side_of(location, scene.subjects[world.item_subjects[item]].world_box)
+    place = f"{'in' if side == 'middle' else 'on'} the {side}, over {scene.units.length(diagonal(seen[0]))}"
+    fix = "Delete one of the faces, or move it a millimetre or more out of the plane."
+    if world.name(other) == name:
+        message = f"Its own faces lie on each other and flicker {place}."
+        cause = "geometry was duplicated in place" if worst.share > 0.45 else "two of its parts are flush"
+    elif worst.share > 0.95 and _area(world, other) < 1.05 * _area(world, item):
+        message = f"It lies exactly on '{world.name(other)}', and the two flicker."
+        cause, fix = "it was duplicated and left in place", "Delete the copy, or move it away."
+    else:
+        message = f"It shares a plane with '{world.name(other)}', and flickers {place}."
+        cause = "it was snapped or placed flush with the other surface"
+    if more := [f"'{partner}'" for partner in related if partner != world.name(other)]:
+        message += f" The same goes for {listed(more) if len(more) < 4 else count(len(more), 'more object')}."
+    triangles = np.concatenate([fight.triangles for fight, _ in fault if fight.items[0] == item])
+    faces, topology = np.unique(part.mesh.triangle_faces[triangles]), topology_of(part.mesh)
+    area_m2 = float(sum(f.area * is_seen.mean() for f, is_seen in fault) * scene.units.metres_per_unit**2)
+    points = np.concatenate(seen)
+    points = points[spread_over(len(points), 2000)].astype(np.float32)
+    return Finding(
+        name,
+        message,
+        cause,
+        fix,
+        related=related,
+        location=as_vector(location),
+        measures={"area_m2": area_m2},
+        amount=area_m2,
+        illustration=Illustration(points=points, heat=np.ones(len(points))),
+        elements=Elements(part.source, "FACE", faces, len(topology.areas), topology.centres[faces]),
+    )
