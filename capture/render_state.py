@@ -26,8 +26,9 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None]) -> None:
 
     settings = scene.render
     sizes = {
-        "resolution_x": 4,
-        "resolution_y": 4,
+        # Blender refuses anything smaller when the output format is a movie.
+        "resolution_x": 16,
+        "resolution_y": 16,
         "resolution_percentage": 100,
         "use_border": False,
         "use_multiview": False,
