@@ -8,16 +8,16 @@ import numpy as np
 
 from ..core.arrays import lengths
 from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update
-from ..core.errors import SceneProofError
 from ..core.evidence import Need, Scene, Subject
 from ..core.findings import CheckStatus, FileReport, FileStatus, Severity, as_vector
 from ..core.known import KnownFinding
 from ..core.layout import Layout, match
-from ..core.wording import count, did_you_mean, listed
+from ..core.wording import count, listed
 from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .opened import OpenedFile
 from .rules import rules_for
+from .scope import scope_of
 
 
 def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
@@ -30,9 +30,9 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         scene = opened.survey(judge.needs | Need.LAYOUT)
         before = opened.approved_scene(manifest) or ApprovedScene({})
         layout = match(before.objects, scene)
-        subjects, objects = _scope(job, layout, before.objects)
-        scope = None if job.objects is None else frozenset((*job.objects, *(s.name for s in subjects)))
-        known = yield from _take_stock(judge, replace(scene, scope=scope), before, layout)
+        scene = replace(scene, scope=scope_of(job.objects, scene, before.objects))
+        subjects, objects = scene.judged, _entries_outside(scene.scope, layout)
+        known = yield from _take_stock(judge, scene, before, layout)
         previous = {pair.subject.name: pair.entry for pair in layout.pairs}
         looks = _Looks(opened, baseline, update, job.use_cache, before.objects)
         for done, subject in enumerate(subjects):
@@ -46,6 +46,9 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         revised = Manifest(others | {scene.name: ApprovedScene(objects, known)})
         update.commit(revised)
     notes = [f"Approved {count(len(subjects), 'object')} of the scene '{scene.name}' into {baseline.folder}."]
+    hidden = [name for name in job.objects or () if name in scene.unseen and name not in before.objects]
+    if hidden and not subjects:
+        notes.append(f"'{hidden[0]}' has no look to approve: {scene.unseen[hidden[0]]}.")
     if revised == manifest:
         notes.append("Nothing had changed.")
     if known:
@@ -78,34 +81,15 @@ def _take_stock(
     return tuple(sorted(known))
 
 
-def _scope(job: Job, layout: Layout, before: dict[str, Entry]) -> tuple[list[Subject], dict[str, Entry]]:
-    """The objects to approve, and the entries that stay as they are."""
-    scene = layout.scene
-    if job.objects is None:
-        return list(scene.subjects), {}
-    names = _with_children(job.objects, scene, layout)
-    replaced = {pair.approved_name for pair in layout.pairs if pair.subject.name in names}
-    replaced |= names & layout.missing.keys()
-    kept = {name: entry for name, entry in before.items() if name not in replaced}
-    # An approved object whose old name has gone to one of these moves to its present name.
-    for pair in layout.pairs:
-        if pair.approved_name in names and pair.approved_name in kept:
-            kept[pair.subject.name] = kept.pop(pair.approved_name)
-    return [subject for subject in scene.subjects if subject.name in names], kept
-
-
-def _with_children(names: tuple[str, ...], scene: Scene, layout: Layout) -> set[str]:
-    """An empty or an armature shows nothing itself, and stands for what hangs from it."""
-    known = {subject.name for subject in scene.subjects} | layout.missing.keys()
-    chosen = set()
-    for name in names:
-        found = {name} if name in known else {s.name for s in scene.subjects if name in s.parents}
-        if not found and name in scene.unseen:
-            raise SceneProofError(f"'{name}' cannot be approved, because {scene.unseen[name]}")
-        if not found:
-            raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, known)}")
-        chosen |= found
-    return chosen
+def _entries_outside(scope: frozenset[str] | None, layout: Layout) -> dict[str, Entry]:
+    """The entries that this approval leaves as they are."""
+    if scope is None:
+        return {}
+    kept = {name: entry for name, entry in layout.missing.items() if name not in scope}
+    others = [pair for pair in layout.pairs if pair.subject.name not in scope]
+    # An entry keeps its approved name, unless one of the objects being approved has taken that name.
+    is_clash = any(pair.approved_name in scope for pair in others)
+    return kept | {pair.subject.name if is_clash else pair.approved_name: pair.entry for pair in others}
 
 
 class _Looks:

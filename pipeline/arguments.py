@@ -7,6 +7,7 @@ from typing import NoReturn
 from .. import __version__
 from ..core.errors import SceneProofError
 from ..core.findings import Severity
+from ..core.profiles import BUILT_IN
 
 _EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
 
@@ -48,6 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
     checks = verb("checks", "list the checks, or explain one")
     checks.add_argument("id", nargs="?", metavar="ID", help="a check or a family")
     checks.add_argument("--json", type=Path, metavar="PATH", help="write the list as JSON")
+    _add_checks_folder(checks)
     return parser
 
 
@@ -66,11 +68,25 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
             metavar="IDS",
             help=f"{verb} these checks or families",
         )
+    add("--profile", metavar="NAME", help=f"{', '.join(BUILT_IN)}, or the path of a TOML file")
+    _add_checks_folder(parser)
     add("--json", type=Path, metavar="PATH", help="write the report as JSON")
     add("--junit", type=Path, metavar="PATH", help="write the report as JUnit XML, for a CI server")
     add("--html", type=Path, metavar="PATH", help="write the report as one web page, with pictures")
     add("--no-cache", action="store_true", help="render every object, also those that seem unchanged")
     add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
+
+
+def _add_checks_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--checks-folder",
+        action="append",
+        dest="check_folders",
+        type=Path,
+        default=[],
+        metavar="DIR",
+        help="also use the checks in this folder's Python files; may be repeated",
+    )
 
 
 def _names(text: str) -> list[str]:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ..core.errors import SceneProofError
 from ..core.findings import Report, Severity
-from ..detectors.registry import select
+from ..detectors.registry import all_checks, select
+from ..detectors.studio_checks import load_studio_checks
 from ..reports import catalogue, terminal
 from .arguments import build_parser
 from .job import Job, Source, Verb
@@ -66,7 +67,12 @@ def _give_up(error: Exception) -> int:
 
 
 def _list_checks(options: argparse.Namespace) -> int:
-    entries = [check.described() for check in select([options.id] if options.id else [])]
+    built_in = all_checks()
+    studio = load_studio_checks(options.check_folders, {check.id for check in built_in})
+    for failure in studio.failures:
+        raise SceneProofError(f"{failure.id} did not load: {failure.reason}")
+    chosen = select([options.id] if options.id else [], checks=[*built_in, *studio.checks])
+    entries = [check.described() for check in chosen]
     print(catalogue.explained(entries) if options.id else catalogue.listing(entries))
     if options.json:
         write_report(options.json, catalogue.as_json(entries))
@@ -99,6 +105,8 @@ def _job(options: argparse.Namespace, opened: Source | None) -> Job:
         objects=options.objects and tuple(options.objects),
         only=tuple(options.only),
         skip=tuple(options.skip),
+        profile=options.profile,
+        check_folders=tuple(options.check_folders),
         fail_on=getattr(options, "fail_on", Severity.ERROR),
         use_cache=not options.no_cache,
         allow_scripts=options.allow_scripts,

@@ -22,7 +22,9 @@ class Comparison:
         self._use_cache = use_cache
         self.layout: Layout = replace(match(approved.objects, scene), approved_surface=self._surface)
 
-    def narrow(self, names: set[str]) -> None:
+    def narrow(self, names: frozenset[str] | None) -> None:
+        if names is None:
+            return
         layout = self.layout
         self.layout = replace(
             layout,

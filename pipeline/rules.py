@@ -6,10 +6,11 @@ from pathlib import Path
 
 from ..core.errors import SceneProofError
 from ..core.findings import CheckResult, CheckStatus, Severity
-from ..core.profiles import OFF, Profile
+from ..core.profiles import BUILT_IN, OFF, Profile
 from ..core.profiles.reading import load_profile
-from ..detectors.registry import Check, all_checks, families_of, select
+from ..detectors.registry import FAMILIES, Check, all_checks, families_of, select
 from ..detectors.studio_checks import load_studio_checks
+from ..reports.catalogue import reference_page
 from .job import Job
 
 
@@ -37,6 +38,12 @@ def rules_for(job: Job, scene_file: Path) -> Rules:
     reason = f"off in the profile '{profile.name}'"
     off = (CheckResult(check.id, CheckStatus.SKIPPED, reason) for check in configured if not check.is_on)
     return Rules(tuple(check for check in configured if check.is_on), (*studio.failures, *off), profile)
+
+
+def check_reference() -> str:
+    """The text of docs/checks.md."""
+    checks = [check.described() for check in all_checks()]
+    return reference_page(checks, {name: load_profile(None, name, checks, FAMILIES) for name in BUILT_IN})
 
 
 def _configured(check: Check, profile: Profile, named: Sequence[str]) -> Check:

@@ -15,6 +15,7 @@ from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .opened import OpenedFile
 from .rules import rules_for
+from .scope import scope_of
 
 
 def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
@@ -36,7 +37,8 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield Progress("Reading the scene")
     # A known finding follows its object through a rename, which takes the layout.
     needs = judge.needs | Need.LAYOUT if approved and approved.known else judge.needs
-    scene = replace(opened.survey(needs), scope=None if job.objects is None else frozenset(job.objects))
+    scene = opened.survey(needs)
+    scene = replace(scene, scope=scope_of(job.objects, scene, approved.objects if approved else ()))
     if not scene.subjects and opened.other_scenes:
         notes.append(
             f"The scene '{scene.name}' shows nothing. The file also has {listed(opened.other_scenes)}."
@@ -47,8 +49,7 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         known = KnownFindings(approved.known, comparison.layout.new_names, "Already there at approval.")
     yield from judge.inspect(scene, known)
     if approved and judge.needs & AGAINST_BASELINE:
-        if job.objects is not None:
-            comparison.narrow(set(job.objects))
+        comparison.narrow(scene.scope)
         notes += yield from _compare(opened, comparison, judge)
     yield FileReport(str(source.path), judge.status, judge.results, notes=tuple(notes))
 

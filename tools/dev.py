@@ -3,6 +3,7 @@
 python3 tools/dev.py demo             approve a sample scene and validate its damaged twin
 python3 tools/dev.py test [ARGS...]   run the tests; ARGS go to pytest
 python3 tools/dev.py lint             run ruff, mypy and import-linter
+python3 tools/dev.py docs             write docs/checks.md from the checks' declarations
 python3 tools/dev.py package          build the extension's zips into dist/; --platform this builds one
 """
 
@@ -71,12 +72,16 @@ def lint(arguments: list[str]) -> int:
     return max(exit_codes)
 
 
+def docs(arguments: list[str]) -> int:
+    return run(prepare(first_available()), ROOT / "tools" / "write_check_reference.py")
+
+
 def package(arguments: list[str]) -> int:
     return run(prepare(first_available()), ROOT / "tools" / "bundle.py", *arguments, cwd=None)
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (demo, test, lint, package)}
+    tasks = {task.__name__: task for task in (demo, test, lint, docs, package)}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     sys.exit(tasks[sys.argv[1]](sys.argv[2:]))

@@ -28,10 +28,10 @@ _KINDS: dict[type, str] = {
 
 
 def load_profile(
-    scene_file: Path, chosen: str | None, checks: Sequence[CheckDescription], families: Collection[str]
+    scene_file: Path | None, chosen: str | None, checks: Sequence[CheckDescription], families: Collection[str]
 ) -> Profile:
     """`chosen`, a built-in name or a path, takes the place of what the sceneproof.toml extends."""
-    found = find_config(scene_file)
+    found = find_config(scene_file) if scene_file else None
     files = _lineage(_locate(chosen, Path())) if chosen else _lineage(found or _built_in("default"))
     if chosen and found and not any(found.samefile(file.path) for file in files):
         files += [file for file in _lineage(found) if not _is_built_in(file.path)]
@@ -80,7 +80,7 @@ class _Reader:
         self._file, self._families, self._profile = file, families, profile
         self._checks = {check.id: check for check in checks}
 
-    def read(self, scene_file: Path) -> None:
+    def read(self, scene_file: Path | None) -> None:
         content = self._file.content
         if self._typed(("format",), content.get("format", FORMAT), int) > FORMAT:
             raise self._file.error(("format",), f"format {content['format']} needs a newer SceneProof")
@@ -91,7 +91,7 @@ class _Reader:
             self._read_check_entry(key, value)
         for index, table in enumerate(self._typed(("waivers",), content.get("waivers", []), list)):
             waiver = self._waiver(("waivers", index), table)
-            if waiver.applies_to(scene_file, self._file.path):
+            if scene_file and waiver.applies_to(scene_file, self._file.path):
                 self._profile.waivers.append(waiver)
         exports = self._typed(("export",), content.get("export", {}), dict)
         self._refuse_unknown(("export",), exports, _EXPORT_FORMATS)

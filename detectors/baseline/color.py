@@ -78,9 +78,16 @@ def _how_it_changed(old: Sweep, new: Sweep, pixels: Bools) -> str:
     lit_step, color_step = (float(np.abs(values).max(axis=1).mean()) for values in (change("lit"), color))
     if abs(opacity.mean()) > max(60, color_step / 2):
         return "is no longer see-through" if opacity.mean() > 0 else "has become see-through"
+    had_shine = old.shine[pixels].mean()
+    # Highlights add a little white to the surface colour, which is much in the darks of sRGB.
+    if (
+        had_shine > 4
+        and new.shine[pixels].mean() < 0.1 * had_shine
+        and color.max(initial=0) < 3
+        and color_step < 65
+    ):
+        return "lost its highlights"
     if color_step < 14 and np.abs(shine).mean() > max(color_step, lit_step / 2):
-        if new.shine[pixels].mean() < 0.4 * old.shine[pixels].mean():
-            return "lost its highlights"
         return "reflects the light differently"
     if color_step < lit_step / 3:
         return "is shaded differently"

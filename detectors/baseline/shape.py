@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, bounds, diagonal, dot
+from ...core.arrays import Floats, bounds, diagonal, dot, inverse, spread_over, transform
 from ...core.evidence import Need
 from ...core.findings import Finding, Severity, as_vector
 from ...core.revision import Revision
@@ -100,14 +100,17 @@ def _describe_flip(revision: Revision, flipped: Strays) -> tuple[str, Floats]:
 
 
 def _resized(revision: Revision, strays: Strays) -> str:
-    """A sentence if the box around the surface grew or shrank by as much as the surface moved."""
-    old = np.ptp(revision.world_box, axis=0)
-    new = np.ptp(bounds(revision.to_world(revision.present_surface.vertices)), axis=0)
+    """A sentence if the approved shape, stretched into today's box, explains the deviation."""
+    points = revision.to_world(revision.present_surface.vertices)
+    old_box, new_box = revision.world_box, bounds(points)
+    old, new = old_box[1] - old_box[0], new_box[1] - new_box[0]
     axis = int(np.abs(new - old).argmax())
     change = float(new[axis] - old[axis])
-    if abs(change) < 0.9 * revision.world_length(strays.reach) or abs(change) < 0.02 * old[axis]:
+    if old[axis] < 0.01 * old.max() or abs(change) < 0.01 * old[axis]:
         return ""
-    if old[axis] < 0.01 * old.max():
+    undone = old_box[0] + (points[spread_over(len(points), 300)] - new_box[0]) * old / np.maximum(new, 1e-30)
+    staged = transform(revision.studio @ inverse(revision.pair.placement), undone)
+    if revision.approved_surface.tree.nearest(staged)[0].max() > 0.25 * strays.reach:
         return ""
     sizes = f"{revision.units.length(new[axis])} instead of {revision.units.length(old[axis])}"
     if np.allclose(new, old * new[axis] / old[axis], rtol=0.01):
