@@ -103,6 +103,7 @@ class Run:
 
     def _obituary(self, exit_code: int) -> str:
         lines = (self._folder / LOG_FILE).read_text(encoding="utf-8", errors="replace").strip().splitlines()
+        lines = [line for line in lines if line.strip() not in ("", "Blender quit")]
         how = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
         if self._if_fatal:
             return f"{self._if_fatal} (Blender stopped with {how})"
