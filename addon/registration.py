@@ -1,20 +1,86 @@
 """Adds SceneProof to Blender, and takes all of it away again."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 
-_commands: list[Any] = []
+from ..operators import editing, findings, inspection, validation
+from ..panels import details, icons, main, viewport
+from ..panels.findings import FindingList, Findings, NotChecked
+from ..panels.inspection import Inspect
+from ..ui_state import runner, staleness, store
+from . import properties
+
+CLASSES = (
+    *properties.CLASSES,
+    *validation.CLASSES,
+    *findings.CLASSES,
+    *editing.CLASSES,
+    *inspection.CLASSES,
+    details.EnlargePictures,
+    FindingList,
+    # Sub-panels appear in this order.
+    *(main.Main, Findings, NotChecked, Inspect, main.Settings),
+)
+
+_undo = ExitStack()
 
 
 def register() -> None:
-    _commands.append(bpy.utils.register_cli_command("sceneproof", _run_command))
+    try:
+        _register()
+    except Exception:
+        _undo.close()
+        raise
 
 
 def unregister() -> None:
-    while _commands:
-        bpy.utils.unregister_cli_command(_commands.pop())
+    _undo.close()
+
+
+def _register() -> None:
+    """Each step notes how it is undone, so that nothing can be forgotten."""
+    _undo.callback(
+        bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("sceneproof", _run_command)
+    )
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+        _undo.callback(bpy.utils.unregister_class, cls)
+    properties.attach()
+    _undo.callback(properties.detach)
+    handlers = bpy.app.handlers
+    for hook, function in (
+        (handlers.load_pre, _forget),
+        (handlers.depsgraph_update_post, staleness.on_update),
+        (handlers.frame_change_post, staleness.on_frame),
+        (handlers.undo_post, staleness.on_undo),
+        (handlers.redo_post, staleness.on_undo),
+        (bpy.types.VIEW3D_PT_overlay, main.draw_overlay_switch),
+    ):
+        hook.append(function)
+        _undo.callback(hook.remove, function)
+    _bind_escape()
+    viewport.start()
+    _undo.callback(viewport.stop)
+    _undo.callback(icons.release)
+    _undo.callback(_forget)
+
+
+def _bind_escape() -> None:
+    """Cancel's poll lets Esc through when nothing runs. A modal operator would block autosave meanwhile."""
+    if config := bpy.context.window_manager.keyconfigs.addon:
+        items = config.keymaps.new(name="Window").keymap_items
+        _undo.callback(items.remove, items.new("sceneproof.cancel", "ESC", "PRESS"))
+
+
+@bpy.app.handlers.persistent
+def _forget(*_: Any) -> None:
+    runner.cancel()
+    staleness.stop()
+    store.reset()
+    viewport.release()
 
 
 def _run_command(arguments: Sequence[str]) -> int:

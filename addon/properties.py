@@ -1,0 +1,225 @@
+"""The sidebar's switches, the two settings that are saved with a scene, and the preferences."""
+
+import zlib
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ..core.findings import Severity
+from ..core.profiles import BUILT_IN
+from ..detectors.registry import FAMILIES
+from ..ui_state import choices, exhibits
+from ..ui_state.rows import family_label
+from ..ui_state.store import ADDON, ANY_FAMILY, redraw, relist, state
+
+_PROFILES = {
+    "default": ("Default", "Only what would show or break in any use"),
+    "gltf": ("glTF", "For glTF viewers and the web"),
+    "unity": ("Unity", "For Unity, through FBX"),
+    "unreal": ("Unreal", "For Unreal Engine, through FBX"),
+    "godot": ("Godot", "For Godot, through glTF"),
+    "print": ("3D Print", "For 3D printing: the solid matters, and its paint does not"),
+}
+# Blender keeps no copy of a dynamic menu's text.
+_swept_items: list[tuple[str, str, str]] = []
+
+
+def _on_filter(self: Any, context: Any) -> None:
+    relist()
+
+
+def _on_look(self: Any, context: Any) -> None:
+    redraw(viewport=True)
+
+
+def _on_row(self: Any, context: Any) -> None:
+    redraw(viewport=True)
+    if bpy.ops.sceneproof.show.poll():
+        bpy.ops.sceneproof.show("EXEC_DEFAULT", True)
+
+
+def _on_swept_object(self: Any, context: Any) -> None:
+    if state.open_pass:
+        exhibits.open_pass(context, state.open_pass)
+
+
+def _swept_objects(self: Any, context: Any) -> list[tuple[str, str, str]]:
+    items = [(str(index), name, "Show this object's passes") for index, name in enumerate(state.sweeps)]
+    if items != _swept_items:
+        _swept_items[:] = items
+    return _swept_items or [("0", "None", "")]
+
+
+class RowItem(bpy.types.PropertyGroup):
+    __annotations__ = {"tooltip": StringProperty(name="Finding", description="The whole of the row's text")}
+
+
+class Options(bpy.types.PropertyGroup):
+    # Blender reads properties from the annotations. As a dictionary they can be generated.
+    __annotations__ = {
+        "scope": EnumProperty(
+            name="Scope",
+            description="What is validated or approved",
+            items=[
+                ("SCENE", "Scene", "Everything that a render of this scene shows"),
+                ("SELECTION", "Selection", "The selected objects. An empty stands for its children"),
+                ("COLLECTION", "Collection", "The collection that is active in the Outliner"),
+            ],
+        ),
+        "rows": CollectionProperty(name="Rows", description="The list of findings", type=RowItem),
+        "active_row": IntProperty(
+            name="Finding",
+            description="Click to select the object and frame the place",
+            get=lambda self: state.active_index,
+            set=lambda self, index: setattr(state, "active_index", index),
+            update=_on_row,
+        ),
+        "search": StringProperty(
+            name="Search",
+            description="Show the findings with these words in their object, check, message or cause",
+            options={"TEXTEDIT_UPDATE"},
+            update=_on_filter,
+        ),
+        "family": EnumProperty(
+            name="Family",
+            description="Show the findings of one family of checks",
+            items=[
+                (ANY_FAMILY, "All Checks", "Show the findings of every family"),
+                *((name, family_label(name), f"Show only the {name}.* findings") for name in FAMILIES),
+            ],
+            update=_on_filter,
+        ),
+        **{
+            f"show_{severity}": BoolProperty(
+                name=f"Show {severity.capitalize()}s",
+                description=f"Show {severity}s in the list and in the viewport",
+                default=True,
+                update=_on_filter,
+            )
+            for severity in Severity
+        },
+        "show_highlights": BoolProperty(
+            name="Highlights",
+            description="Tint the offending objects in the viewport, and draw deviations and approved shapes",
+            default=True,
+            update=_on_look,
+        ),
+        **{
+            f"use_{name}": BoolProperty(
+                name=family_label(name),
+                description=f"Include the {name}.* checks when validating",
+                default=True,
+            )
+            for name in FAMILIES
+        },
+        "engine": EnumProperty(
+            name="Engine",
+            description="What renders the sweep",
+            items=[
+                ("cycles", "Cycles", "The engine that baselines are rendered with"),
+                ("eevee", "EEVEE", "The real-time engine. It needs a graphics driver"),
+            ],
+        ),
+        "swept_object": EnumProperty(
+            name="Object", description="Whose passes to show", items=_swept_objects, update=_on_swept_object
+        ),
+        "cloud_colors": EnumProperty(
+            name="Colours",
+            description="How the points are coloured",
+            items=[
+                ("COLOR", "By Colour", "The surface's own colour"),
+                ("SEGMENT", "By Segment", "One colour for each patch whose colours are compared as a whole"),
+            ],
+            update=_on_look,
+        ),
+        "use_cache": BoolProperty(
+            name="Skip Unchanged Objects",
+            description="Render only the objects whose data differs from the baseline's",
+            default=True,
+        ),
+        "allow_scripts": BoolProperty(
+            name="Run the File's Scripts",
+            description="Run the file's scripts and Python drivers while judging it. Only if you trust it",
+        ),
+    }
+
+
+class Preferences(bpy.types.AddonPreferences):
+    bl_idname = ADDON
+
+    __annotations__ = {
+        "checks_folder": StringProperty(
+            name="Studio Checks",
+            description="A folder of Python files, with checks of your own that run in every validation",
+            subtype="DIR_PATH",
+        )
+    }
+
+    def draw(self, context: Any) -> None:
+        self.layout.prop(self, "checks_folder")
+        self.layout.label(text="SceneProof is in the sidebar of the 3D view: press N there.", icon="INFO")
+
+
+CLASSES = (RowItem, Options, Preferences)
+
+
+def attach() -> None:
+    bpy.types.WindowManager.sceneproof = PointerProperty(type=Options)
+    # Plain properties are only stored once they are set, whereas merely reading a group would add it.
+    scene = bpy.types.Scene
+    profiles = [
+        (name, *_PROFILES.get(name, (name.capitalize(), f"The profile '{name}'")), _stable_number(name))
+        for name in BUILT_IN
+    ]
+    scene.sceneproof_profile = EnumProperty(
+        name="Profile",
+        description="Which checks run, and how strictly",
+        items=[
+            (
+                choices.AUTOMATIC,
+                "Auto Profile",
+                "What a sceneproof.toml above the file says, or else Default",
+                0,
+            ),
+            None,
+            *profiles,
+            None,
+            (choices.FROM_FILE, "From File", "A profile of your own, in TOML", 1),
+        ],
+        options=set(),
+    )
+    scene.sceneproof_profile_file = StringProperty(
+        name="Profile File",
+        description="A profile of your own, in TOML",
+        subtype="FILE_PATH",
+        options=_relative(),
+    )
+    scene.sceneproof_baseline = StringProperty(
+        name="Baseline Folder",
+        description="Where the approved look is kept. If empty, in FILE.blend.sceneproof beside the file",
+        subtype="DIR_PATH",
+        options=_relative(),
+    )
+
+
+def detach() -> None:
+    del bpy.types.WindowManager.sceneproof
+    for name in ("profile", "profile_file", "baseline"):
+        delattr(bpy.types.Scene, f"sceneproof_{name}")
+
+
+def _stable_number(name: str) -> int:
+    """A file stores the number, which must keep its meaning when profiles are added."""
+    return 2 + zlib.crc32(name.encode()) % 2**16
+
+
+def _relative() -> set[str]:
+    return {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()

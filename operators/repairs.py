@@ -1,0 +1,198 @@
+"""Each kind of repair that a finding can carry. A new kind is one more line in `REPAIRS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+import bmesh
+
+from ..capture.survey import objects_by_name
+from ..core.errors import SceneProofError
+from ..core.findings import Finding
+from ..core.wording import listed
+from . import mesh_edits
+
+_SCALE_BOUND_MODIFIERS = ("ARRAY", "BEVEL", "DISPLACE", "MULTIRES", "NODES", "REMESH", "SCREW", "SHRINKWRAP",
+                          "SKIN", "SOLIDIFY", "WELD", "WIREFRAME")  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A repair that is ready to be made. Planning changes nothing, and raises SceneProofError to refuse."""
+
+    apply: Callable[[], object]
+    block: Any
+    """The data-block that it edits. Other objects that use it change too."""
+    caution: str = ""
+    """A side effect that the user must confirm."""
+
+
+def plan_for(finding: Finding) -> Plan:
+    if finding.repair is None:
+        raise SceneProofError("there is no repair for this that is right beyond doubt")
+    if finding.repair.kind not in REPAIRS:
+        raise SceneProofError(f"this version cannot make the repair '{finding.repair.kind}'")
+    try:
+        return REPAIRS[finding.repair.kind](finding, **finding.repair.arguments)
+    except TypeError as error:
+        raise SceneProofError(f"the check describes its repair wrongly: {error}") from error
+
+
+def users_of(block: Any) -> list[str]:
+    """The objects that show a data-block, through any materials and node groups."""
+    users = bpy.data.user_map()
+    reached, queue = {block}, [block]
+    for used in queue:
+        if not isinstance(used, bpy.types.Object):
+            new = {
+                u for u in users.get(used, ()) if u.id_type not in ("SCENE", "SCREEN", "COLLECTION")
+            } - reached
+            reached |= new
+            queue += new
+    return [name for name, obj in objects_by_name().items() if obj in reached]
+
+
+def editable_mesh_object(name: str | None) -> Any:
+    obj = objects_by_name().get(name or "")
+    if obj is None:
+        raise SceneProofError(f"there is no object named '{name}' any more")
+    if obj.type != "MESH":
+        raise SceneProofError(f"'{name}' is not a mesh. Convert it to one first")
+    _refuse_linked(obj.data)
+    if obj.library:
+        _refuse_linked(obj)
+    return obj
+
+
+def element_count(mesh: Any, domain: str) -> int:
+    if mesh.is_editmode:
+        editable = bmesh.from_edit_mesh(mesh)
+        return len({"VERT": editable.verts, "EDGE": editable.edges, "FACE": editable.faces}[domain])
+    return len({"VERT": mesh.vertices, "EDGE": mesh.edges, "FACE": mesh.polygons}[domain])
+
+
+def _refuse_linked(block: Any) -> None:
+    """Blender accepts edits to linked data, and silently loses them on the next load."""
+    library = block.library or (block.override_library and block.override_library.reference.library)
+    if library:
+        raise SceneProofError(f"'{block.name}' is linked. Edit it in {bpy.path.basename(library.filepath)}")
+
+
+def _image(name: str, is_reloaded: bool = True) -> Any:
+    image = bpy.data.images.get((name, None)) or bpy.data.images.get(name)
+    if image is None:
+        raise SceneProofError(f"there is no image named '{name}' any more")
+    _refuse_linked(image)
+    if image.is_dirty and is_reloaded:
+        raise SceneProofError(f"this would discard the unsaved paint on '{name}'. Save the image first")
+    return image
+
+
+def _flip_faces(finding: Finding) -> Plan:
+    elements = finding.elements
+    if elements is None or elements.domain != "FACE":
+        raise SceneProofError("the finding does not say which faces")
+    obj = editable_mesh_object(elements.source)
+    if element_count(obj.data, "FACE") != elements.total:
+        raise SceneProofError(
+            "the faces come from modifiers. Apply those, or flip the faces that they start from"
+        )
+    return Plan(lambda: mesh_edits.flip_faces(obj.data, elements.indices), obj.data)
+
+
+def _set_colorspace(finding: Finding, image: str, colorspace: str) -> Plan:
+    block = _image(image)
+
+    def apply() -> None:
+        try:
+            block.colorspace_settings.name = colorspace
+        except TypeError:
+            raise SceneProofError(f"this colour configuration has no space named '{colorspace}'") from None
+
+    return Plan(apply, block)
+
+
+def _relink_texture(finding: Finding, image: str, path: str) -> Plan:
+    block = _image(image)
+
+    def apply() -> None:
+        file = Path(bpy.path.abspath(path))
+        # The path of a UDIM image is a pattern.
+        if not (file.parent.is_dir() if block.source == "TILED" else file.is_file()):
+            raise SceneProofError(f"{path} is no longer there")
+        block.filepath = path
+
+    return Plan(apply, block)
+
+
+def _make_path_relative(finding: Finding, image: str) -> Plan:
+    block = _image(image, is_reloaded=False)
+    if not bpy.data.filepath:
+        raise SceneProofError("a path can only be relative to a saved file. Save the file first")
+    try:
+        path = bpy.path.relpath(block.filepath).replace("\\", "/")
+    except ValueError:
+        raise SceneProofError("the image is on another drive than the file") from None
+    return Plan(lambda: setattr(block, "filepath_raw", path), block)
+
+
+def _limit_weights(finding: Finding, limit: int | None = None) -> Plan:
+    obj = editable_mesh_object(finding.elements.source if finding.elements else finding.object)
+    groups = mesh_edits.deforming_groups(obj)
+    if not groups:
+        raise SceneProofError("none of its vertex groups belongs to a deforming bone")
+    if locked := [group.name for group in groups if group.lock_weight]:
+        raise SceneProofError(f"the weights of {listed(locked)} are locked")
+    return Plan(lambda: mesh_edits.normalize_weights(obj, limit), obj.data)
+
+
+def _apply_scale(finding: Finding) -> Plan:
+    obj = editable_mesh_object(finding.object)
+    for block in (obj, *obj.children):
+        _refuse_linked(block)
+    scale = [own * delta for own, delta in zip(obj.scale, obj.delta_scale, strict=True)]
+    if scale == [1, 1, 1]:
+        raise SceneProofError("its own scale is 1: the scale comes from a parent or a constraint")
+    if not all(scale):
+        raise SceneProofError("its scale is zero, and applying that would flatten the mesh for good")
+    if _is_scale_animated(obj):
+        raise SceneProofError("its scale is animated")
+    if any(child.parent_type == "VERTEX_3" for child in obj.children):
+        raise SceneProofError("a child hangs from three of its vertices, and would turn")
+    cautions = []
+    if obj.data.users - obj.data.use_fake_user > 1:
+        cautions.append(
+            "It gets its own copy of the shared mesh, so that the other objects stay as they are."
+        )
+    if bound := [modifier.name for modifier in obj.modifiers if modifier.type in _SCALE_BOUND_MODIFIERS]:
+        cautions.append(f"The result of {listed(bound)} depends on the scale, and may change.")
+    return Plan(lambda: mesh_edits.apply_scale(obj), obj, " ".join(cautions))
+
+
+def _is_scale_animated(obj: Any) -> bool:
+    animation = obj.animation_data
+    if animation is None:
+        return False
+    actions = [animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)]
+    curves = [*animation.drivers, *(curve for action in actions if action for curve in _curves_of(action))]
+    return any(curve.data_path in ("scale", "delta_scale") for curve in curves)
+
+
+def _curves_of(action: Any) -> list[Any]:
+    if hasattr(action, "fcurves"):
+        return list(action.fcurves)
+    strips = (strip for layer in action.layers for strip in layer.strips)
+    return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
+
+
+REPAIRS: dict[str, Callable[..., Plan]] = {
+    "flip_faces": _flip_faces,
+    "set_colorspace": _set_colorspace,
+    "relink_texture": _relink_texture,
+    "make_path_relative": _make_path_relative,
+    "normalize_weights": _limit_weights,
+    "limit_weights": _limit_weights,
+    "apply_scale": _apply_scale,
+}

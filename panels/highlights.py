@@ -1,0 +1,171 @@
+"""What the viewport shows of the findings, merged into a few batches that are kept until it changes."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..capture.survey import objects_by_name
+from ..core.arrays import Floats, spread_over
+from ..core.exhibits import label_colors
+from ..core.findings import Illustration, Severity
+from ..core.palette import heat_colors
+from ..ui_state.results import Entry
+from ..ui_state.rows import Kind
+from ..ui_state.store import options, state
+from . import brushes
+from .shapes import Shape, joined, read_shapes
+
+_MOST_DOTS, _MOST_GHOST_LINES, _MOST_PINS = 100_000, 30_000, 60
+
+
+@dataclass
+class Highlights:
+    tints: dict[Severity, Any] = field(default_factory=dict)
+    heat: Any = None
+    ghosts: Any = None
+    active_heat: Any = None
+    active_ghost: Any = None
+    heat_label: str = ""
+    pins: list[Entry] = field(default_factory=list)
+    """The active one last."""
+    counts: Counter[Severity] = field(default_factory=Counter)
+    stale: int = 0
+    cloud: Any = None
+    cloud_veil: Any = None
+
+
+_shapes: dict[str, Shape] = {}
+_views: dict[tuple[int, int, int], Highlights] = {}
+_batches: dict[str, tuple[Hashable, Any]] = {}
+
+
+def for_view(context: Any) -> Highlights:
+    """Turning the view costs a look-up. An edit or a click rebuilds only the batches that it affects."""
+    space = context.space_data
+    is_special = space.local_view or space.use_local_collections
+    key = state.revision, context.view_layer.as_pointer(), space.as_pointer() if is_special else 0
+    if key not in _views:
+        for old in [old for old in _views if old[0] != state.revision]:
+            del _views[old]
+        _views[key] = _gather(context)
+    return _views[key]
+
+
+def release() -> None:
+    for cache in (_shapes, _views, _batches):
+        cache.clear()
+
+
+def _gather(context: Any) -> Highlights:
+    for name in state.retouched & _shapes.keys():
+        del _shapes[name]
+    state.retouched.clear()
+    highlights, objects = Highlights(), objects_by_name()
+
+    def is_visible(name: str) -> bool:
+        return name in objects and objects[name].visible_get(viewport=context.space_data)
+
+    if state.cloud and is_visible(state.cloud.object):
+        _add_cloud(highlights, context, objects)
+    if not (options().show_highlights and state.watcher and state.is_about(context.scene)):
+        return highlights
+    current = [entry for entry in state.shown if not state.is_stale(entry)]
+    highlights.stale = len(state.shown) - len(current)
+    highlights.counts = Counter(entry.finding.severity for entry in current)
+    # What may just have moved is left out until that is settled, and so is what the point cloud shows.
+    absent = state.watcher.unsure | ({state.cloud.object} if state.cloud else set())
+    worst: dict[str, Severity] = {}
+    entries = []
+    for entry in sorted(current, key=lambda entry: -entry.finding.severity.rank):
+        is_hidden = entry.finding.object in objects and not is_visible(entry.names[0])
+        # An object that is missing because it was hidden still gets its ghost.
+        if absent.isdisjoint(entry.names) and (not is_hidden or entry.finding.check == "scene.missing"):
+            entries.append(entry)
+            worst |= dict.fromkeys(entry.names, entry.finding.severity)
+    # A tint would hide the selection of Edit Mode, and the colours of the paint modes.
+    worst = {
+        name: level for name, level in worst.items() if is_visible(name) and objects[name].mode == "OBJECT"
+    }
+    _read_shapes(context, {name: objects[name] for name in worst})
+    for severity in Severity:
+        if batch := _shape_batch(severity.value, [name for name in worst if worst[name] is severity]):
+            highlights.tints[severity] = batch
+    _add_illustrations(highlights, entries)
+    return highlights
+
+
+def _add_illustrations(highlights: Highlights, entries: list[Entry]) -> None:
+    active = state.entry if state.entry in entries else None
+    pictures = tuple(e.finding.illustration for e in entries if e.finding.illustration)
+    with_heat = tuple(picture for picture in pictures if picture.points is not None)
+    # The ghost of an object that is still in its place would only be a wireframe on top of it.
+    elsewhere = tuple(p for p in pictures if p.ghost is not None and p.points is None)
+    highlights.heat = _kept("heat", with_heat, _heat_batch)
+    highlights.ghosts = _kept("ghosts", elsewhere, _ghost_batch)
+    if active and (picture := active.finding.illustration):
+        highlights.active_heat = _kept("active heat", (picture,), _heat_batch)
+        highlights.active_ghost = _kept("active ghost", (picture,), _ghost_batch)
+        highlights.heat_label = picture.heat_label
+    folded = {entry for row in state.rows if row.kind is Kind.FOLD for entry in row.entries}
+    pins = [entry for entry in entries if entry not in folded and entry is not active][-_MOST_PINS:]
+    highlights.pins = [entry for entry in (*pins, active) if entry and entry.finding.location]
+
+
+def _add_cloud(highlights: Highlights, context: Any, objects: dict[str, Any]) -> None:
+    cloud, by_segment = state.cloud, options().cloud_colors == "SEGMENT"
+    assert cloud
+
+    def build(_: Hashable) -> Any:
+        colors = label_colors(cloud.segments) if by_segment else cloud.colors
+        return brushes.dot_batch(cloud.points, colors / 255) if len(cloud.points) else None
+
+    highlights.cloud = _kept("cloud", (cloud, by_segment), build)
+    _read_shapes(context, {cloud.object: objects[cloud.object]})
+    highlights.cloud_veil = _shape_batch("veil", [cloud.object])
+
+
+def _read_shapes(context: Any, objects: dict[str, Any]) -> None:
+    if unread := {name: obj for name, obj in objects.items() if name not in _shapes}:
+        _shapes.update(read_shapes(context.evaluated_depsgraph_get(), unread))
+
+
+def _shape_batch(role: str, names: list[str]) -> Any:
+    shapes = frozenset(_shapes[name] for name in names if len(_shapes[name].triangles))
+    return _kept(role, shapes, lambda _: brushes.triangle_batch(joined(list(shapes))) if shapes else None)
+
+
+def _kept(role: str, key: Any, build: Any) -> Any:
+    if role not in _batches or _batches[role][0] != key:
+        _batches[role] = key, build(key)
+    return _batches[role][1]
+
+
+def _heat_batch(pictures: tuple[Illustration, ...]) -> Any:
+    points: list[Floats] = []
+    heat: list[Floats] = []
+    for picture in pictures:
+        if picture.points is not None and len(picture.points):
+            kept = spread_over(len(picture.points), max(_MOST_DOTS // len(pictures), 1))
+            points.append(picture.points[kept])
+            heat.append(np.ones(len(kept)) if picture.heat is None else picture.heat[kept])
+    if not points:
+        return None
+    # The hottest last, so that it is on top.
+    order = np.argsort(np.concatenate(heat))
+    return brushes.dot_batch(np.concatenate(points)[order], heat_colors(np.concatenate(heat)[order]))
+
+
+def _ghost_batch(pictures: tuple[Illustration, ...]) -> Any:
+    ghosts = [picture.ghost for picture in pictures if picture.ghost is not None and len(picture.ghost)]
+    if not ghosts:
+        return None
+    # The simple ones stay whole, and the detailed ones share what is left.
+    ghosts.sort(key=len)
+    left, thinned = _MOST_GHOST_LINES, []
+    for done, ghost in enumerate(ghosts):
+        thinned.append(ghost[spread_over(len(ghost), max(left // (len(ghosts) - done), 12))])
+        left -= len(thinned[-1])
+    return brushes.line_batch(np.concatenate(thinned))

@@ -1,0 +1,66 @@
+"""The Inspect sub-panel: the evidence itself, and each family of checks on its own."""
+
+from collections import Counter
+from typing import Any
+
+import bpy
+
+from ..core.exhibits import PASS_LABELS
+from ..core.wording import count
+from ..detectors.registry import FAMILIES
+from ..ui_state import choices
+from ..ui_state.rows import family_label
+from ..ui_state.store import options, state
+from .main import SubPanel
+from .text import paragraph
+
+
+class Inspect(SubPanel, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_inspect", "Inspect"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        _draw_sweep(self.layout.box())
+        _draw_cloud(self.layout.box(), context)
+        _draw_families(self.layout.box())
+
+
+def _draw_sweep(layout: Any) -> None:
+    row = layout.split(factor=0.62, align=True)
+    row.operator("sceneproof.render_sweep", icon="RENDER_STILL")
+    row.prop(options(), "engine", text="")
+    if not state.sweeps:
+        return
+    layout.prop(options(), "swept_object", text="", icon="OBJECT_DATA")
+    grid = layout.grid_flow(row_major=True, columns=0, even_columns=True, align=True)
+    for name, (label, _) in PASS_LABELS.items():
+        grid.operator("sceneproof.open_pass", text=label, depress=name == state.open_pass).name = name
+    layout.operator("sceneproof.save_passes", text="Save Passes…", icon="FILE_IMAGE")
+
+
+def _draw_cloud(layout: Any, context: Any) -> None:
+    row = layout.row(align=True)
+    row.operator("sceneproof.build_cloud", icon="OUTLINER_DATA_POINTCLOUD")
+    if not (cloud := state.cloud):
+        return
+    row.operator("sceneproof.clear_cloud", text="", icon="X")
+    layout.row().prop(options(), "cloud_colors", expand=True)
+    segments = count(int(cloud.segments.max(initial=-1)) + 1, "segment")
+    paragraph(
+        layout, context, f"{cloud.object}: {count(len(cloud.points), 'point')} in {segments}", is_dim=True
+    )
+    layout.operator("sceneproof.export_cloud", text="Export PLY…", icon="EXPORT")
+
+
+def _draw_families(layout: Any) -> None:
+    entries = state.results.entries if state.results else ()
+    found = Counter(entry.finding.check.partition(".")[0] for entry in entries)
+    built_in, preferences = {check.family for check in choices.checks()}, choices.preferences()
+    column = layout.column(align=True)
+    for family in FAMILIES:
+        # Only the worker knows which families a studio's checks are in.
+        if family in built_in or (preferences and preferences.checks_folder):
+            row = column.split(factor=0.72)
+            amount = f"  ({found[family]:,})" if found[family] else ""
+            row.prop(options(), f"use_{family}", text=family_label(family) + amount)
+            row.operator("sceneproof.run_family").family = family

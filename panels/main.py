@@ -1,0 +1,83 @@
+"""The SceneProof tab: the buttons that start a job, its progress, and the settings."""
+
+from typing import Any
+
+import bpy
+
+from ..ui_state import choices, runner
+from ..ui_state.store import ADDON, options, state
+from .text import paragraph
+
+_NOUNS = {"SCENE": "Scene", "SELECTION": "Selection", "COLLECTION": "Collection"}
+
+
+class InTab:
+    """A mixin for `bpy.types.Panel`."""
+
+    bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "SceneProof"
+
+
+class SubPanel(InTab):
+    bl_parent_id = "SCENEPROOF_PT_main"
+
+
+class Main(InTab, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_main", "SceneProof"
+
+    def draw(self, context: Any) -> None:
+        layout, scope = self.layout, options().scope
+        # The progress bar takes the button's place, so that nothing below it jumps.
+        top = layout.row(align=True)
+        top.scale_y = 1.5
+        if job := runner.running:
+            step, done, total = job.progress.step, job.progress.done, job.progress.total
+            text = f"{step} ({done + 1} of {total})" if total > 1 else step
+            top.progress(text=text, translate=False, factor=done / total if total else 0)
+            cancel = top.row(align=True)
+            cancel.ui_units_x = 3.2
+            cancel.operator("sceneproof.cancel")
+        else:
+            top.operator("sceneproof.validate", text=f"Validate {_NOUNS[scope]}", icon="PLAY")
+        layout.row().prop(options(), "scope", expand=True)
+        if scope == "COLLECTION":
+            layout.label(text=choices.collection(context).name, translate=False, icon="OUTLINER_COLLECTION")
+        row = layout.split(factor=0.58)
+        noun = "Baseline" if scope == "SCENE" else _NOUNS[scope]
+        row.operator("sceneproof.approve", text=f"Approve {noun}", icon="CHECKMARK")
+        row.prop(context.scene, "sceneproof_profile", text="")
+        if context.scene.sceneproof_profile == choices.FROM_FILE:
+            layout.prop(context.scene, "sceneproof_profile_file", text="")
+        if state.message:
+            box = layout.box()
+            box.alert = state.is_problem
+            paragraph(box, context, state.message, "ERROR" if state.is_problem else "INFO")
+        elif not state.results and not choices.has_baseline(context.scene):
+            hint = "No baseline yet. Validation works without one; approve one to hear of every later change."
+            paragraph(layout, context, hint, is_dim=True)
+
+
+class Settings(SubPanel, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_settings", "Settings"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout = self.layout
+        column = layout.column(align=True)
+        column.label(text="Baseline Folder")
+        beside = "Beside the file" if choices.saved_path() else "None: the file is not saved"
+        column.prop(context.scene, "sceneproof_baseline", text="", placeholder=beside)
+        if preferences := choices.preferences():
+            column = layout.column(align=True)
+            column.label(text="Studio Checks")
+            row = column.row(align=True)
+            row.prop(preferences, "checks_folder", text="", placeholder="None")
+            row.operator("preferences.addon_show", text="", icon="PREFERENCES").module = ADDON
+        column = layout.column(align=True)
+        column.prop(options(), "use_cache")
+        column.prop(options(), "allow_scripts")
+
+
+def draw_overlay_switch(menu: Any, context: Any) -> None:
+    """Appended to the viewport's Overlays popover, where artists look for such a switch."""
+    if state.results:
+        menu.layout.prop(options(), "show_highlights", text="SceneProof Highlights")

@@ -1,0 +1,111 @@
+"""Draws the highlights into the 3D view. Nothing is added to the scene, and no render shows them."""
+
+from typing import Any
+
+import bpy
+import gpu
+
+from ..capture.survey import objects_by_name
+from ..core.findings import Severity
+from ..core.palette import SEVERITY_COLORS
+from ..ui_state.store import state
+from . import brushes, highlights, legend
+from .highlights import Highlights
+
+_TINT_ALPHAS = {Severity.ERROR: 0.6, Severity.WARNING: 0.55, Severity.INFO: 0.2}
+_VEIL = (0.08, 0.08, 0.09)
+
+_handlers: list[Any] = []
+
+
+def start() -> None:
+    add = bpy.types.SpaceView3D.draw_handler_add
+    _handlers.extend(
+        [add(draw_scene, (), "WINDOW", "POST_VIEW"), add(draw_labels, (), "WINDOW", "POST_PIXEL")]
+    )
+
+
+def stop() -> None:
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    release()
+
+
+def release() -> None:
+    highlights.release()
+    legend.release()
+    brushes.release()
+
+
+def draw_scene() -> None:
+    context = bpy.context
+    if not (shown := _shown(context)):
+        return
+    gpu.state.blend_set("ALPHA")
+    gpu.state.depth_mask_set(False)
+    try:
+        with gpu.matrix.push_pop_projection():
+            projection = gpu.matrix.get_projection_matrix()
+            _draw_surfaces(context, shown, projection)
+            _draw_marks(context, shown, projection)
+    finally:
+        gpu.state.depth_test_set("NONE")
+        gpu.state.blend_set("NONE")
+
+
+def draw_labels() -> None:
+    if shown := _shown(bpy.context):
+        legend.draw(bpy.context, shown)
+
+
+def _shown(context: Any) -> Highlights | None:
+    if not (state.results or state.cloud):
+        highlights.release()
+        return None
+    return highlights.for_view(context) if context.space_data.overlay.show_overlays else None
+
+
+def _draw_surfaces(context: Any, shown: Highlights, projection: Any) -> None:
+    _pull_forward(context, projection, 0.0005)
+    gpu.state.depth_test_set("LESS_EQUAL")
+    for severity, batch in shown.tints.items():
+        brushes.tint(batch, SEVERITY_COLORS[severity], _TINT_ALPHAS[severity], between_stripes=0.35)
+    if shown.cloud_veil:
+        brushes.tint(shown.cloud_veil, _VEIL, 0.97, between_stripes=1)
+
+
+def _draw_marks(context: Any, shown: Highlights, projection: Any) -> None:
+    _pull_forward(context, projection, 0.004)
+    # What lies behind a surface shows faintly.
+    gpu.state.depth_test_set("GREATER")
+    for batch in filter(None, (shown.ghosts, shown.active_ghost)):
+        brushes.lines(batch, legend.GHOST, 0.06)
+    if shown.active_heat:
+        brushes.dots(shown.active_heat, 3, 0.3)
+    gpu.state.depth_test_set("LESS_EQUAL")
+    for batch, alpha in ((shown.ghosts, 0.55), (shown.active_ghost, 0.4)):
+        if batch:
+            brushes.lines(batch, legend.GHOST, alpha)
+    for batch, pixels in ((shown.heat, 2), (shown.active_heat, 5)):
+        if batch:
+            brushes.dots(batch, pixels)
+    if shown.cloud and state.cloud and (obj := _object_named(state.cloud.object)):
+        with gpu.matrix.push_pop():
+            gpu.matrix.multiply_matrix(obj.matrix_world)
+            gpu.state.depth_mask_set(True)
+            brushes.dots(shown.cloud, 3)
+            gpu.state.depth_mask_set(False)
+
+
+def _object_named(name: str) -> Any:
+    return bpy.data.objects.get(name) or objects_by_name().get(name)
+
+
+def _pull_forward(context: Any, projection: Any, share: float) -> None:
+    """Nearer by a share of the distance, for the depth test only. Else it would fight its surface."""
+    pulled, view = projection.copy(), context.region_data
+    if view.is_perspective:
+        pulled[2][3] *= 1 + share
+    else:
+        pulled[2][3] += pulled[2][2] * share * view.view_distance
+    gpu.matrix.load_projection_matrix(pulled)

@@ -1,0 +1,116 @@
+"""What the user chose in the sidebar and the preferences, in the pipeline's terms."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..capture.survey import objects_by_name
+from ..core.baseline import Baseline, default_folder
+from ..detectors.registry import FAMILIES, Check, all_checks
+from .store import ADDON, options
+
+AUTOMATIC, FROM_FILE = "AUTOMATIC", "FILE"
+SHOWING_KINDS = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD", "VOLUME")
+
+
+@functools.cache
+def checks() -> list[Check]:
+    """The built-in ones. Panels ask on every redraw, and finding them searches the disk."""
+    return all_checks()
+
+
+def saved_path() -> Path | None:
+    return Path(bpy.data.filepath) if bpy.data.filepath else None
+
+
+def preferences() -> Any:
+    """None where the package is registered by a script and not enabled as an add-on."""
+    addon = bpy.context.preferences.addons.get(ADDON)
+    return addon and addon.preferences
+
+
+def job_fields(context: Any) -> dict[str, Any]:
+    scene, chosen = context.scene, options()
+    # Code is only ever loaded from a folder that the preferences name, never one that a scene could.
+    folder = preferences().checks_folder if preferences() else ""
+    return {
+        "scene": scene.name,
+        "baseline": _path(scene.sceneproof_baseline),
+        "profile": _profile(scene),
+        "check_folders": (Path(folder).expanduser(),) if folder else (),
+        "use_cache": chosen.use_cache,
+        "allow_scripts": chosen.allow_scripts,
+    }
+
+
+def baseline_folder(scene: Any) -> Path | None:
+    file = saved_path()
+    return _path(scene.sceneproof_baseline) or (file and default_folder(file))
+
+
+def has_baseline(scene: Any) -> bool:
+    folder = baseline_folder(scene)
+    try:
+        return bool(folder and Baseline(folder).has_manifest)
+    except OSError:
+        return False
+
+
+def switched_off() -> tuple[str, ...]:
+    return tuple(family for family in FAMILIES if not getattr(options(), f"use_{family}"))
+
+
+def scope(context: Any) -> list[Any] | None:
+    """The objects to judge; None for the whole scene."""
+    if options().scope == "SELECTION":
+        return with_dependants(list(context.view_layer.objects.selected))
+    if options().scope == "COLLECTION":
+        return list(collection(context).all_objects)
+    return None
+
+
+def collection(context: Any) -> Any:
+    return context.view_layer.active_layer_collection.collection
+
+
+def why_scope_is_empty(context: Any) -> str:
+    if options().scope == "SELECTION" and not len(context.view_layer.objects.selected):
+        return "Nothing is selected"
+    if options().scope == "COLLECTION" and not len(collection(context).all_objects):
+        return f"The active collection, '{collection(context).name}', is empty"
+    return ""
+
+
+def with_dependants(objects: list[Any]) -> list[Any]:
+    """An empty or an armature shows nothing itself, and stands for what hangs from it."""
+    holders = [obj for obj in objects if not can_show(obj)]
+    return list(dict.fromkeys([*objects, *(child for obj in holders for child in obj.children_recursive)]))
+
+
+def can_show(obj: Any) -> bool:
+    return obj.type in SHOWING_KINDS or (obj.instance_type == "COLLECTION" and bool(obj.instance_collection))
+
+
+def is_rendered(obj: Any) -> bool:
+    in_collections = any(not collection.hide_render for collection in obj.users_collection)
+    return can_show(obj) and not obj.hide_render and obj.visible_camera and in_collections
+
+
+def names_of(objects: list[Any]) -> tuple[str, ...]:
+    wanted = set(objects)
+    return tuple(name for name, obj in objects_by_name().items() if obj in wanted)
+
+
+def _path(text: str) -> Path | None:
+    if not text or (text.startswith("//") and not bpy.data.filepath):
+        return None
+    return Path(bpy.path.abspath(text)).expanduser()
+
+
+def _profile(scene: Any) -> str | None:
+    if scene.sceneproof_profile == FROM_FILE:
+        path = _path(scene.sceneproof_profile_file)
+        return str(path) if path else None
+    return None if scene.sceneproof_profile in (AUTOMATIC, "") else str(scene.sceneproof_profile)

@@ -1,0 +1,75 @@
+"""Starts the jobs that capture evidence to look at, and shows a sweep in the image editor."""
+
+from typing import Any
+
+import bpy
+
+from ..core.exhibits import PASS_LABELS, SegmentedCloud, SweepSheets
+from ..core.findings import FileReport
+from ..pipeline.job import Event, Verb
+from . import runner
+from .store import options, redraw, say, state
+
+ENGINES = {"cycles": "Cycles", "eevee": "EEVEE"}
+_MARK = "sceneproof_sweep"
+
+
+def render_sweeps(context: Any, names: tuple[str, ...]) -> None:
+    scene_id, sweeps = context.scene.session_uid, {}
+
+    def hear(events: list[Event]) -> None:
+        sweeps.update({event.object: event for event in events if isinstance(event, SweepSheets)})
+        if isinstance(report := events[-1], FileReport) and not report.error:
+            state.sweeps = sweeps
+            options().swept_object = "0"
+            say(" ".join(report.notes))
+            runner.afterwards(scene_id, lambda context: open_pass(context, "lit"))
+
+    runner.start(context, "The sweep", Verb.SWEEP, hear, objects=names, engine=options().engine)
+
+
+def build_cloud(context: Any, name: str) -> None:
+    def hear(events: list[Event]) -> None:
+        for cloud in (event for event in events if isinstance(event, SegmentedCloud)):
+            state.cloud = cloud
+            state.retouched.add(cloud.object)
+            redraw(viewport=True)
+
+    runner.start(context, "The point cloud", Verb.CLOUD, hear, objects=(name,))
+
+
+def chosen_sweep() -> SweepSheets | None:
+    sweeps = list(state.sweeps.values())
+    return sweeps[min(int(options().swept_object or 0), len(sweeps) - 1)] if sweeps else None
+
+
+def open_pass(context: Any, name: str) -> None:
+    """One image serves every pass, so that looking through them does not fill the user's file."""
+    sweep = chosen_sweep()
+    if sweep is None:
+        return
+    image = next((image for image in bpy.data.images if _MARK in image and not image.library), None)
+    if image is None:
+        image = bpy.data.images.new("SceneProof sweep", 1, 1, alpha=True)
+        image[_MARK] = True
+    image.name = f"{sweep.object} · {PASS_LABELS[name][0]} · {ENGINES[sweep.engine]}"
+    image.pack(data=sweep.sheets[name], data_len=len(sweep.sheets[name]))
+    image.source = "FILE"
+    image.reload()
+    state.open_pass = name
+    redraw()
+    if area := _image_editor(context):
+        area.spaces.active.image = image
+        area.tag_redraw()
+
+
+def _image_editor(context: Any) -> Any:
+    windows = context.window_manager.windows
+    areas = [area for window in windows for area in window.screen.areas if area.ui_type == "IMAGE_EDITOR"]
+    if areas or bpy.app.background:
+        return next(iter(areas), None)
+    before = set(windows)
+    bpy.ops.wm.window_new()
+    area = next(window for window in windows if window not in before).screen.areas[0]
+    area.ui_type = "IMAGE_EDITOR"
+    return area

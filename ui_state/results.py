@@ -1,0 +1,107 @@
+"""The findings on show. A run that covers part of the scene, or some of the checks, is merged into them."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding, Report, Severity
+
+_numbers = itertools.count()
+
+
+@dataclass(eq=False)
+class Stamp:
+    """A signature of each object as it was when a run began."""
+
+    signatures: dict[str, str] = field(default_factory=dict)
+    waiting: set[str] = field(default_factory=set)
+    """Not read yet, and not touched since."""
+
+    def differs(self, name: str, now: Mapping[str, str]) -> bool:
+        return name not in self.waiting and self.signatures.get(name) != now.get(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    finding: Finding
+    stamp: Stamp
+    number: int = field(default_factory=lambda: next(_numbers))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.finding.object, *self.finding.related)))
+
+    @property
+    def identity(self) -> tuple[str, str | None, str, tuple[str, ...]]:
+        """The same for one fault from run to run."""
+        return self.finding.check, self.finding.object, self.finding.topic, self.finding.related
+
+
+@dataclass
+class Results:
+    path: str
+    stamp: Stamp
+    scope: frozenset[str] | None = None
+    """The objects that were judged; None for the whole scene."""
+    entries: list[Entry] = field(default_factory=list)
+    checks: dict[str, CheckResult] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    is_complete: bool = False
+    """False while the first run lasts, and for good if it was cancelled or failed."""
+    restamped: dict[str, Stamp] = field(default_factory=dict)
+    """The objects that were validated again since."""
+
+    def count(self, severity: Severity) -> int:
+        return sum(entry.finding.severity is severity for entry in self.entries)
+
+    @property
+    def not_checked(self) -> list[CheckResult]:
+        """Crashes first."""
+        others = [check for check in self.checks.values() if check.status is not CheckStatus.RAN]
+        return sorted(others, key=lambda check: check.status is not CheckStatus.ERROR)
+
+    @property
+    def has_crash(self) -> bool:
+        return any(check.status is CheckStatus.ERROR for check in self.checks.values())
+
+    def add(self, findings: Iterable[Finding], stamp: Stamp) -> None:
+        """A fault that an earlier run found too takes the place of its old entry."""
+        new = [Entry(finding, stamp) for finding in findings]
+        again = {entry.identity for entry in new}
+        self.entries = [e for e in self.entries if e.stamp is stamp or e.identity not in again] + new
+
+    def conclude(self, report: FileReport, stamp: Stamp, names: frozenset[str] | None) -> None:
+        """Drop what the finished run looked for and did not find again. `names` is its scope."""
+        judged = {check.id for check in report.checks if check.status is not CheckStatus.ERROR}
+
+        def is_refuted(entry: Entry) -> bool:
+            covered = names is None or not entry.names or not names.isdisjoint(entry.names)
+            return entry.stamp is not stamp and covered and entry.finding.check in judged
+
+        self.entries = [entry for entry in self.entries if not is_refuted(entry)]
+        is_whole = stamp is self.stamp or names == self.scope
+        for check in report.checks:
+            # A check that has nothing to judge on one object still ran on the others.
+            if is_whole or check.status is CheckStatus.ERROR:
+                self.checks[check.id] = check
+        if stamp is self.stamp:
+            self.notes, self.is_complete = report.notes, True
+
+    def changed(self, candidates: Iterable[str], now: Mapping[str, str]) -> set[str]:
+        """The judged objects that are no longer as they were validated."""
+        return {
+            name
+            for name in candidates
+            if (self.scope is None or name in self.scope)
+            and self.restamped.get(name, self.stamp).differs(name, now)
+        }
+
+    def as_report(self, more_notes: Iterable[str] = ()) -> Report:
+        findings = sorted((e.finding for e in self.entries), key=lambda f: (f.severity.rank, f.object or ""))
+        status = FileStatus.FAILED if self.count(Severity.ERROR) else FileStatus.PASSED
+        file = FileReport(
+            self.path, status, tuple(self.checks.values()), tuple(findings), notes=(*self.notes, *more_notes)
+        )
+        if not self.is_complete:
+            file = replace(file, error="The validation did not finish.")
+        return Report((replace(file, status=FileStatus.ERROR) if file.error or self.has_crash else file,))

@@ -1,0 +1,126 @@
+"""Runs one job at a time on a snapshot of the open file, and follows it from a timer."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..capture.snapshot import take_snapshot
+from ..core.errors import SceneProofError, describe
+from ..core.findings import FileReport
+from ..pipeline.job import Event, Job, Progress, Source, Verb
+from ..pipeline.run import Run
+from ..pipeline.wheels import provide_libraries
+from . import choices, staleness
+from .store import discard, redraw, say, scratch_folder
+
+_POLL_SECONDS = 0.1
+
+Listener = Callable[[list[Event]], None]
+"""Hears a job's events in batches. Unless the job is cancelled, the last is its FileReport."""
+Sequel = Callable[[Any], None]
+"""Called with a context once no job runs."""
+
+
+@dataclass
+class Running:
+    title: str
+    run: Run
+    folder: Path
+    listener: Listener
+    scene_id: int
+    progress: Progress = field(default_factory=lambda: Progress("Starting"))
+
+
+running: Running | None = None
+_sequels: list[tuple[int, Sequel]] = []
+
+
+def start(context: Any, title: str, verb: Verb, listener: Listener, **fields: Any) -> None:
+    """`fields` are the Job's, and take the place of those that the sidebar's settings give."""
+    global running
+    if running:
+        raise SceneProofError(why_busy())
+    provide_libraries()
+    folder = scratch_folder()
+    try:
+        # A file that was never saved has no neighbours, and in this folder it finds none.
+        source = Source(choices.saved_path() or folder / "Untitled.blend", take_snapshot(folder))
+        job = Job(verb, (source,), **choices.job_fields(context) | fields)
+        job.check()
+        running = Running(title, Run(job), folder, listener, context.scene.session_uid)
+    except OSError as error:
+        raise SceneProofError(f"a second Blender cannot be started: {error}") from error
+    finally:
+        if not running:
+            discard(folder)
+    say("")
+    _wake()
+
+
+def afterwards(scene_id: int, sequel: Sequel) -> None:
+    _sequels.append((scene_id, sequel))
+    _wake()
+
+
+def why_busy() -> str:
+    return f"{running.title} is still running. Wait, or cancel it" if running else ""
+
+
+def is_idle() -> bool:
+    return not running and not _sequels
+
+
+def cancel() -> None:
+    """Leaves no process, no temporary file and no timer."""
+    _sequels.clear()
+    _close()
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)
+
+
+def tick() -> float | None:
+    try:
+        if running:
+            _follow(running)
+        if not running and _sequels and not staleness.is_mid_gesture():
+            scene_id, sequel = _sequels.pop(0)
+            if window := staleness.window_showing(scene_id):
+                with bpy.context.temp_override(window=window):
+                    sequel(bpy.context)
+    except Exception as error:
+        # An exception would end the timer and leave the progress bar standing for ever.
+        _sequels.clear()
+        _close()
+        if not isinstance(error, SceneProofError):
+            traceback.print_exc()
+        say(str(error) if isinstance(error, SceneProofError) else describe(error), is_problem=True)
+    return None if is_idle() else _POLL_SECONDS
+
+
+def _follow(job: Running) -> None:
+    events = job.run.poll()
+    if not events:
+        return
+    job.progress = next((e for e in reversed(events) if isinstance(e, Progress)), job.progress)
+    if isinstance(report := events[-1], FileReport):
+        _close()
+        say(report.error, is_problem=True)
+    job.listener(events)
+    redraw()
+
+
+def _close() -> None:
+    global running
+    job, running = running, None
+    if job:
+        job.run.close()
+        discard(job.folder)
+
+
+def _wake() -> None:
+    if not bpy.app.timers.is_registered(tick):
+        bpy.app.timers.register(tick, first_interval=_POLL_SECONDS)

@@ -1,0 +1,96 @@
+"""A cheap summary of how an object is now. Blender reports an update for a mere click; this tells an edit."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+
+from ..capture.controls import modifiers_of
+from ..capture.materials import MaterialReader
+from ..capture.rna import matrix_of, read
+from ..core.arrays import spread_over
+from ..core.digest import digest
+
+MESH_KINDS = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+_LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
+    "FLOAT_VECTOR": ("vector", np.float32, 3),
+    "FLOAT2": ("vector", np.float32, 2),
+    "FLOAT_COLOR": ("color", np.float32, 4),
+    "BYTE_COLOR": ("color", np.float32, 4),
+    "FLOAT": ("value", np.float32, 1),
+    "INT": ("value", np.int32, 1),
+    "BOOLEAN": ("value", np.bool_, 1),
+    "INT16_2D": ("value", np.int32, 2),
+}
+_MOST_WEIGHED_VERTICES = 20_000
+
+
+class Signer:
+    """Good for one moment: it reads each material and each collection once."""
+
+    def __init__(self, depsgraph: Any, strokes: dict[str, int]) -> None:
+        self._depsgraph, self._strokes = depsgraph, strokes
+        self._materials = MaterialReader(with_content=False)
+        self._collections: dict[Any, str] = {}
+
+    def sign(self, obj: Any) -> str:
+        evaluated = obj.evaluated_get(self._depsgraph)
+        return digest(
+            np.round(matrix_of(evaluated.matrix_world), 6) + 0.0,
+            (obj.hide_render, obj.visible_camera, obj.parent and obj.parent.name, obj.data and obj.data.name),
+            sorted((collection.name, collection.hide_render) for collection in obj.users_collection),
+            modifiers_of(obj),
+            _geometry(evaluated) if obj.type in MESH_KINDS else None,
+            _weights(obj) if obj.type == "MESH" and obj.vertex_groups else None,
+            (obj.data.type, obj.data.energy, tuple(obj.data.color)) if obj.type == "LIGHT" else None,
+            [self._material(slot.material) for slot in obj.material_slots],
+            self._collection(obj.instance_collection) if obj.instance_type == "COLLECTION" else None,
+        )
+
+    def _material(self, material: Any) -> object:
+        read = self._materials.material(material)
+        if read is None:
+            return None
+        return read.digest, [(t.path, t.packed, self._strokes.get(t.image)) for t in read.textures]
+
+    def _collection(self, collection: Any) -> str | None:
+        if collection and collection not in self._collections:
+            self._collections[collection] = ""
+            self._collections[collection] = digest([self.sign(obj) for obj in collection.all_objects])
+        return self._collections.get(collection)
+
+
+def _geometry(evaluated: Any) -> object:
+    # Only a mesh outside Edit Mode can be read in place.
+    if evaluated.type == "MESH" and not evaluated.original.data.is_editmode:
+        return _layers(evaluated.data)
+    try:
+        mesh = evaluated.to_mesh()
+        return mesh and _layers(mesh)
+    except RuntimeError:
+        return None
+    finally:
+        evaluated.to_mesh_clear()
+
+
+def _layers(mesh: Any) -> object:
+    layers = {}
+    for attribute in mesh.attributes:
+        # The other names with a dot are selection and hiding.
+        is_content = attribute.name == ".corner_vert" or not attribute.name.startswith(".")
+        if is_content and attribute.data_type in _LAYOUTS:
+            values = read(attribute.data, *_LAYOUTS[attribute.data_type])
+            if attribute.data_type == "FLOAT2":
+                # Bevel's UVs differ in their last bit from one evaluation to the next.
+                values = np.round(values * 4096) + 0.0
+            # A layer of zeros comes and goes with Edit Mode.
+            if values.any():
+                layers[attribute.name] = zlib.crc32(values.data)
+    return len(mesh.edges), len(mesh.polygons), sorted(layers.items())
+
+
+def _weights(obj: Any) -> object:
+    vertices = obj.data.vertices
+    sample = spread_over(len(vertices), _MOST_WEIGHED_VERTICES).tolist()
+    weights = [(g.group + 1) * g.weight for index in sample for g in vertices[index].groups]
+    return obj.vertex_groups.keys(), zlib.crc32(np.array(weights).tobytes())

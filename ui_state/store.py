@@ -1,0 +1,125 @@
+"""The one state that operators change and panels draw."""
+
+import shutil
+import tempfile
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.exhibits import SegmentedCloud, SweepSheets
+from ..core.findings import Severity
+from .results import Entry, Results
+from .rows import Filter, Kind, Row, list_rows
+from .watcher import Watcher
+
+ADDON = __name__.rsplit(".", 2)[0]
+ANY_FAMILY = "ALL"
+
+
+@dataclass
+class State:
+    results: Results | None = None
+    watcher: Watcher | None = None
+    shown: list[Entry] = field(default_factory=list)
+    """What the filters let through."""
+    rows: list[Row] = field(default_factory=list)
+    toggled: set[Hashable] = field(default_factory=set)
+    active_index: int = -1
+    changed: set[str] = field(default_factory=set)
+    """The objects that were edited after they were validated."""
+    message: str = ""
+    is_problem: bool = False
+    sweeps: dict[str, SweepSheets] = field(default_factory=dict)
+    open_pass: str = ""
+    cloud: SegmentedCloud | None = None
+    revision: int = 0
+    """Goes up whenever the viewport may have something else to draw."""
+    retouched: set[str] = field(default_factory=set)
+    """Objects whose shape the viewport must read again."""
+
+    @property
+    def active(self) -> Row | None:
+        return self.rows[self.active_index] if 0 <= self.active_index < len(self.rows) else None
+
+    @property
+    def entry(self) -> Entry | None:
+        """The finding whose details are on show."""
+        return self.active.entries[0] if self.active and self.active.kind is not Kind.FOLD else None
+
+    def is_stale(self, entry: Entry) -> bool:
+        return bool(self.watcher and self.watcher.is_stale(entry))
+
+    def is_about(self, scene: Any) -> bool:
+        return bool(self.results and self.watcher and self.watcher.scene_id == scene.session_uid)
+
+
+state = State()
+
+
+def options() -> Any:
+    """The sidebar's switches. They are on the window manager, which undo and saving both pass over."""
+    return bpy.data.window_managers[0].sceneproof
+
+
+def reset() -> None:
+    vars(state).update(vars(State(revision=state.revision + 1)))
+
+
+def say(message: str, is_problem: bool = False) -> None:
+    state.message, state.is_problem = as_sentence(message), is_problem
+    redraw()
+
+
+def as_sentence(text: str) -> str:
+    text = text.strip()
+    return text and text[0].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
+
+
+def relist() -> None:
+    """After the results or the filters changed. The active row stays the same one, if it is still there."""
+    chosen, before, place = options(), state.active, state.active_index
+    wanted = Filter(
+        frozenset(severity for severity in Severity if getattr(chosen, f"show_{severity}")),
+        "" if chosen.family == ANY_FAMILY else chosen.family,
+        chosen.search,
+    )
+    state.shown = list(filter(wanted.admits, state.results.entries)) if state.results else []
+    state.rows = list_rows(state.shown, state.toggled)
+    keys = [row.key for row in state.rows]
+    if before and before.key in keys:
+        state.active_index = keys.index(before.key)
+    else:
+        state.active_index = min(place, len(keys) - 1)
+    # A list in Blender draws one row for each item of a collection, and takes its tooltip from there.
+    chosen.rows.clear()
+    for row in state.rows:
+        chosen.rows.add().tooltip = _tooltip(row)
+    redraw(viewport=True)
+
+
+def redraw(viewport: bool = False) -> None:
+    state.revision += viewport
+    for window in bpy.data.window_managers[0].windows:
+        for area in window.screen.areas:
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if region.type == "UI" or (viewport and region.type == "WINDOW"):
+                    region.tag_redraw()
+
+
+def scratch_folder() -> Path:
+    """Inside Blender's own temporary folder, which goes when Blender quits."""
+    parent = bpy.app.tempdir if Path(bpy.app.tempdir).is_dir() else None
+    return Path(tempfile.mkdtemp(prefix="sceneproof-", dir=parent or None))
+
+
+def discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _tooltip(row: Row) -> str:
+    if row.kind is Kind.FINDING:
+        return row.entries[0].finding.message.removesuffix(".")
+    return row.label

@@ -1,0 +1,127 @@
+"""Starts the jobs that judge or approve, and files what they say."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..capture.snapshot import paint_left_out
+from ..core.evidence import AGAINST_BASELINE
+from ..core.findings import CheckResult, CheckStatus, FileReport, Finding
+from ..core.wording import count, listed
+from ..pipeline.job import Event, Verb
+from . import choices, runner, staleness
+from .results import Results
+from .rows import Kind
+from .store import relist, say, state
+from .watcher import Watcher
+
+Then = Callable[[FileReport], None]
+
+
+def judge(
+    context: Any,
+    title: str = "Validation",
+    verb: Verb = Verb.VALIDATE,
+    *,
+    merge: bool = False,
+    then: Then = lambda report: None,
+    **fields: Any,
+) -> None:
+    """Run any verb that yields findings. They replace those on show, or with `merge` bring them up to date.
+
+    `fields` are the Job's. `then` hears the report of a job that ran to its end.
+    """
+    if "objects" not in fields:
+        objects = choices.scope(context)
+        fields["objects"] = None if objects is None else choices.names_of(objects)
+    fields.setdefault("skip", () if fields.get("only") else choices.switched_off())
+    names = None if fields["objects"] is None else frozenset(fields["objects"])
+    notes = [f"Only {count(len(names), 'object')} of the scene: {listed(sorted(names))}."] if names else []
+    if images := paint_left_out():
+        notes.append(f"Unsaved paint was judged on the first tile only of {listed(images)}. Save the image.")
+
+    def hear(events: list[Event]) -> None:
+        findings, report = [event for event in events if isinstance(event, Finding)], events[-1]
+        results.add(findings, stamp)
+        if isinstance(report, FileReport) and not report.error:
+            results.conclude(report, stamp, names)
+            if stamp is results.stamp:
+                results.notes = (*notes, *results.notes)
+            elif not fields.get("only") and names is None:
+                results.stamp, results.restamped, results.notes = stamp, {}, report.notes
+            elif not fields.get("only"):
+                results.restamped |= dict.fromkeys(names or (), stamp)
+            state.changed = results.changed(watcher.edited, watcher.now)
+        if findings or isinstance(report, FileReport):
+            relist()
+        if isinstance(report, FileReport):
+            _show_first_finding()
+            if not report.error:
+                then(report)
+
+    runner.start(context, title, verb, hear, illustrate=True, **fields)
+    is_same_scene = state.is_about(context.scene)
+    watcher = state.watcher = state.watcher if state.watcher and is_same_scene else Watcher(context.scene)
+    context.view_layer.update()
+    stamp = watcher.stamp(context)
+    if not (merge and state.results and state.results.is_complete and is_same_scene):
+        path = str(choices.saved_path() or "Untitled")
+        state.results = Results(path, stamp, names, checks=_left_out(fields.get("only", ()), fields["skip"]))
+        state.changed, state.active_index = set(), -1
+        state.retouched |= watcher.now.keys()
+    results = state.results
+    relist()
+    staleness.settle_soon()
+
+
+def judge_again(context: Any, names: Iterable[str] | None) -> None:
+    """Validate these objects, with the others of the same faults, as soon as no other job runs."""
+    wanted = None if names is None else set(names)
+
+    def start(context: Any) -> None:
+        results = state.results
+        if not results or not state.is_about(context.scene):
+            return
+        objects = results.scope
+        if wanted is not None and results.is_complete:
+            others = (entry.names for entry in results.entries if not wanted.isdisjoint(entry.names))
+            objects = frozenset(wanted.union(*others))
+        judge(context, merge=True, objects=None if objects is None else tuple(sorted(objects)), then=repeat)
+
+    def repeat(report: FileReport) -> None:
+        say(message)
+
+    message = "" if state.is_problem else state.message
+    runner.afterwards(context.scene.session_uid, start)
+
+
+def approve(context: Any, names: tuple[str, ...] | None) -> None:
+    """The findings on show are then brought up to date."""
+    scene_id = context.scene.session_uid
+
+    def hear(events: list[Event]) -> None:
+        if isinstance(report := events[-1], FileReport) and not report.error:
+            say(f"Approved {listed(names)}" if names else "Approved the scene as it looks now")
+            runner.afterwards(scene_id, lambda context: judge_again(context, names))
+
+    runner.start(context, "Approval", Verb.APPROVE, hear, objects=names)
+
+
+def is_change(finding: Finding) -> bool:
+    """Whether it comes from a comparison with the baseline."""
+    return any(check.id == finding.check and check.needs & AGAINST_BASELINE for check in choices.checks())
+
+
+def _left_out(only: tuple[str, ...], skip: tuple[str, ...]) -> dict[str, CheckResult]:
+    """Unchecked is not passed, also when the user chose to leave it out."""
+    reasons = {
+        check.id: "not run yet" if only else "switched off under Inspect"
+        for check in choices.checks()
+        if check.family in skip or (only and check.family not in only and check.id not in only)
+    }
+    return {name: CheckResult(name, CheckStatus.SKIPPED, reason) for name, reason in reasons.items()}
+
+
+def _show_first_finding() -> None:
+    if state.active is None and state.rows:
+        state.active_index = int(len(state.rows) > 1 and state.rows[1].kind is Kind.FINDING)
+        relist()
