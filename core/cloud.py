@@ -47,27 +47,26 @@ def segments_of(sweep: Sweep, relative_radius: float = DEFAULT_RADIUS) -> Segmen
 
 def adaptive_centres(frames: Iterable[Floats], radius: float) -> Floats:
     """Cluster frame by frame, splitting each cluster that gains a point beyond `radius` (Algorithm 4.3)."""
+    import sklearn.cluster  # noqa: F401 (loads the thread pool that is limited below)
+    from threadpoolctl import threadpool_limits
+
     centres = np.empty((0, 3))
-    for points in frames:
-        if not len(centres):
-            centres = points.mean(axis=0, keepdims=True)
-        distances, labels = _nearest(centres, points)
-        overgrown = np.unique(labels[distances > radius])
-        parts = [_split(points[labels == label], radius) for label in overgrown]
-        # The thesis drops an overgrown centre. That strands the earlier frames' points around it.
-        stays = ~np.isin(np.arange(len(centres)), overgrown) | (len(centres) > 1)
-        kept = centres[stays]
-        added = np.concatenate([np.empty((0, 3)), *parts])
-        centres = np.concatenate([kept, _still_needed(added, kept, points, radius)])
+    # On fits this small, threads only wait for one another: 20 times as long on a busy machine.
+    with threadpool_limits(1):
+        for points in frames:
+            centres = _grown(centres, points, radius)
     return centres
 
 
-def _still_needed(added: Floats, kept: Floats, points: Floats, radius: float) -> Floats:
-    """The new centres that serve a point which the old ones leave beyond the radius."""
-    if not len(kept) or not len(added):
-        return added
-    outer = points[_nearest(kept, points)[0] > radius]
-    return added[np.unique(_nearest(added, outer)[1])]
+def _grown(centres: Floats, points: Floats, radius: float) -> Floats:
+    if not len(centres):
+        return _split(points, radius)
+    distances, labels = _nearest(centres, points)
+    # The thesis splits an overgrown cluster and drops its centre, which strands earlier frames' points.
+    # Keeping it, and clustering only the points beyond its reach, holds the radius for all of them.
+    outer = distances > radius
+    added = [_split(points[outer & (labels == label)], radius) for label in np.unique(labels[outer])]
+    return np.concatenate([centres, *added])
 
 
 def _split(points: Floats, radius: float) -> Floats:

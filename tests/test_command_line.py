@@ -152,7 +152,7 @@ def test_checks_lists_and_explains(capsys):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_progress_bar_on_a_terminal(cube, monkeypatch):
     reader, writer = os.openpty()
-    with open(writer, "w") as terminal:
+    with os.fdopen(writer, "w") as terminal:
         monkeypatch.setattr(sys, "stderr", terminal)
         assert main(["approve", str(cube), "--only", "shape"]) == 0
         shown = os.read(reader, 4096).decode()

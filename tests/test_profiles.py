@@ -88,16 +88,28 @@ def test_extending_another_file(tmp_path):
         ('\n\nextends = "unitty"', "line 1: there is no profile 'unitty'. Did you mean 'unity'?"),
         ('extends = "sceneproof.toml"', "line 1: the profiles extend one another in a circle"),
         ("format = 2", "line 1: format 2 needs a newer SceneProof"),
-        ("[checks.mesh.spike]\n[checks.shape.chnged]", "line 2: there is no check 'shape.chnged'. Did you mean"),
-        ('[checks."shape.changed"]\n\ntolerence = 1', "line 3: unknown key 'tolerence'. Did you mean 'tolerance'?"),
+        (
+            "[checks.mesh.spike]\n[checks.shape.chnged]",
+            "line 2: there is no check 'shape.chnged'. Did you mean",
+        ),
+        (
+            '[checks."shape.changed"]\n\ntolerence = 1',
+            "line 3: unknown key 'tolerence'. Did you mean 'tolerance'?",
+        ),
         ('[checks.shape.changed]\ntolerance = "1"', "line 2: 'tolerance' should be a number, not '1'"),
         ("[checks.shape.changed]\ntolerance = -1", "line 2: 'tolerance' cannot be -1.0"),
-        ('[checks]\nmesh.spike = "warn"', "line 2: 'warn' is not one of error, warning, info, off. Did you mean"),
-        ('[[waivers]]\ncheck = "uv"\nreason = "ok"\n[[waivers]]\ncheck = "uv"', "line 4: this waiver has no reason"),
+        (
+            '[checks]\nmesh.spike = "warn"',
+            "line 2: 'warn' is not one of error, warning, info, off. Did you mean",
+        ),
+        (
+            '[[waivers]]\ncheck = "uv"\nreason = "ok"\n[[waivers]]\ncheck = "uv"',
+            "line 4: this waiver has no reason",
+        ),
         ('[[waivers]]\nchek = "uv"', "line 2: unknown key 'chek'. Did you mean 'check'?"),
         ("[checks\n", "is not valid TOML"),
     ],
-)  # fmt: skip
+)
 def test_mistakes_get_their_line(tmp_path, text, error):
     configure(tmp_path, text)
     with pytest.raises(SceneProofError) as raised_error:
@@ -193,13 +205,17 @@ def test_studio_check_runs_with_its_settings_and_is_listed(scene, tmp_path, caps
     ("source", "failed", "reason"),
     [
         (TALL.replace("top[2] >", "top[7] >"), "studio.tall", "IndexError"),
-        (TALL.replace("Finding(obj.name, ", "print(").replace(", location=top", "").replace("1.5", "0"), "studio.tall", "must yield Findings"),
+        (
+            TALL.replace("Finding(obj.name, ", "print(").replace(", location=top", "").replace("1.5", "0"),
+            "studio.tall",
+            "must yield Findings",
+        ),
         (TALL.replace("studio.tall", "mesh.spike"), "tall.py", "there already is a check"),
         ("import sys; sys.exit(3)", "tall.py", "SystemExit"),
         ("def broken(:", "tall.py", "SyntaxError"),
     ],
     ids=["crashes", "yields nonsense", "takes an id", "exits", "does not parse"],
-)  # fmt: skip
+)
 def test_broken_studio_check_is_an_error_and_the_rest_still_run(scene, tmp_path, source, failed, reason):
     (tmp_path / "tall.py").write_text(source)
     report = run_here(Verb.VALIDATE, scene, check_folders=(tmp_path,))

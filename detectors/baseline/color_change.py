@@ -73,12 +73,13 @@ class ColorChange:
     def _materials_differ(self) -> bool:
         """If they do not, a surface that moved took its colours along."""
         old, new = self._revision.approved.facts, self._revision.now.facts
-        unchanged_mesh = (old.vertices, old.faces) == (new.vertices, new.faces)
+        # Flipping faces reorders their corners, and modifiers derive their UVs from the shape.
+        same_corners = (old.vertices, old.faces) == (new.vertices, new.faces) and not (
+            self._deviation.flipped or (self._deviation.shows and new.modifiers)
+        )
         painted = {name for name in old.layers | new.layers if name.startswith(("UV", "colour", "material"))}
         return not {m.digest for m in new.materials} <= {m.digest for m in old.materials} or (
-            unchanged_mesh
-            and not self._deviation.flipped
-            and any(old.layers.get(n) != new.layers.get(n) for n in painted)
+            same_corners and any(old.layers.get(n) != new.layers.get(n) for n in painted)
         )
 
     def _comparable(self) -> Bools:
@@ -179,4 +180,7 @@ class ColorChange:
         distances = np.where(judged, DISTANCES[self._settings.distance](*rows), 0)
         self.histogram_distance = float(distances.max())
         apart: Bools = distances > self._settings.max_distance
+        if self._deviation.shows and apart.sum() < judged.sum() / 2:
+            # A few segments differ merely because other parts of the surface moved into them.
+            apart[:] = False
         return apart
