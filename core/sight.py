@@ -11,12 +11,14 @@ _ELBOW_ROOM_M = 1.0
 _MOST_CAMERAS = 8
 
 
-def exposure(world: World, points: Floats, normals: Floats, gaps: Floats, are_backs: bool = False) -> Floats:
+def exposure(
+    world: World, points: Floats, normals: Floats, gaps: Floats, backs_of: Ints | None = None
+) -> Floats:
     """For each point, the share of directions on its normal's side from which it can be seen.
 
     A viewer is outdoors, in a room with space to stand, or at a camera. Surfaces within `gaps` of a point
-    count as touching it. Every material counts as opaque. With `are_backs`, the normals are those of the
-    faces' back sides.
+    count as touching it. Every material counts as opaque. For the back sides of faces, `backs_of` gives the
+    subject of each.
     """
     if not len(points):
         return np.empty(0)
@@ -34,11 +36,11 @@ def exposure(world: World, points: Floats, normals: Floats, gaps: Floats, are_ba
     shares[is_inside.mean(axis=1) > 0.25] = 0
     unseen = np.flatnonzero(shares == 0)
     shares[unseen[_faces_a_camera(world, lifted[unseen], normals[unseen])]] = 1 / _RAYS
-    if not are_backs:
-        # A face that rests on another is hidden by it. This ray would meet a back's own front instead.
-        shares[
-            world.cast(points - normals * gaps[:, None], normals, 2 * gaps, fronts_only=True).items >= 0
-        ] = 0
+    # A face that rests on another is hidden by it, and a back is also hidden by a front in the same place.
+    sunk = points - normals * gaps[:, None]
+    shares[world.cast(sunk, normals, 2 * gaps, skip=backs_of, fronts_only=True).items >= 0] = 0
+    if backs_of is not None:
+        shares[world.cast(lifted, -normals, 2 * gaps, fronts_only=True).items >= 0] = 0
     return shares
 
 

@@ -60,6 +60,10 @@ class World:
         return BoxTree(self.item_lows, self.item_highs)
 
     @cached_property
+    def subject_numbers(self) -> dict[str, int]:
+        return {subject.name: number for number, subject in enumerate(self.scene.subjects)}
+
+    @cached_property
     def subject_items(self) -> dict[int, Ints]:
         return grouped(self.item_subjects)
 

@@ -12,7 +12,7 @@ from ...core.findings import Finding, Repair, Severity
 from ...core.pieces import Piece, pieces_of
 from ...core.settings import setting
 from ...core.sight import exposure
-from ...core.topology import topology_of
+from ...core.topology import Topology, topology_of
 from ...core.wording import count, percent
 from ...core.world import World, world_normals, world_of
 from ..registry import check
@@ -21,7 +21,7 @@ from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area
 from .winding import Suspect, suspects_in
 
 _SAMPLES = 24
-_LEAST_EXPOSURE = 0.02
+_LEAST_EXPOSURE = 0.05
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,26 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
 
 
 def _suspects(scene: Scene, piece: Piece) -> Iterator[Suspect]:
+    topology = topology_of(piece.part.mesh)
+    if not (shells := list(suspects_in(topology))):
+        return
     cut_outs = [material for material in piece.part.used_materials if material.has_alpha]
     is_cut_out = slot_mask(piece.part, cut_outs)
-    for shell in suspects_in(topology_of(piece.part.mesh)):
+    for shell in shells:
         if (shell.has_openings or not shell.is_solid) and is_cut_out[shell.odd].all():
             continue
         if shell.is_solid and shell.odd_share > 0.5 and is_interior(world_of(scene), piece, shell):
             shell = replace(shell, odd=shell.rest, rest=shell.odd, odd_share=1 - shell.odd_share)
-        if shell.odd_share > 1e-9 and len(shell.odd):
+        if len(shell.odd) and not _is_sliver(topology, shell):
             yield shell
+
+
+def _is_sliver(topology: Topology, shell: Suspect) -> bool:
+    """A hairline between larger faces, which turns over when one vertex slips past another."""
+    area = topology.areas[shell.odd].sum()
+    if area > 1e-4 * topology.areas.sum() or not len(shell.rest):
+        return not area
+    return bool(area <= 0.1 * np.median(topology.areas[shell.rest]))
 
 
 def _exposures(world: World, suspects: list[tuple[Piece, Suspect]]) -> tuple[Floats, Floats]:
@@ -76,7 +87,8 @@ def _exposures(world: World, suspects: list[tuple[Piece, Suspect]]) -> tuple[Flo
         [world_normals(piece.matrix, under) for (piece, _), (_, under) in zip(suspects, samples, strict=True)]
     )
     gaps = np.repeat([1e-5 * diagonal(piece.owner.world_box) for piece, _ in suspects], _SAMPLES)
-    backs = exposure(world, points, -normals, gaps, are_backs=True)
+    owners = np.repeat([world.subject_numbers[piece.owner.name] for piece, _ in suspects], _SAMPLES)
+    backs = exposure(world, points, -normals, gaps, backs_of=owners)
     wanted = np.repeat([shell.has_openings and shell.odd_share > 0.5 for _, shell in suspects], _SAMPLES)
     fronts = np.zeros(len(points))
     fronts[wanted] = exposure(world, points[wanted], normals[wanted], gaps[wanted])
@@ -87,13 +99,14 @@ def _finding(scene: Scene, piece: Piece, shells: list[Suspect], faces: Ints, sha
     marked = Marked(piece, "FACE", faces)
     size = scene.units.length(diagonal(marked.points))
     if all(not len(shell.rest) for shell in shells):
-        parts = f"{count(len(shells), 'part')} {marked.where} {agreeing(len(shells), 'is', 'are')}"
+        where = "" if marked.where == "all over" else f" {marked.where}"
+        parts = f"{len(shells):,} of its parts{where} {agreeing(len(shells), 'is', 'are')}"
         message = f"{'It is' if share > 0.999 else parts} inside out ({count(len(faces), 'face')}, {size})."
         cause = "it was mirrored by a negative scale that was then applied, or its normals were flipped"
     else:
         message = (
             f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'points', 'point')} the wrong "
-            f"way: {percent(share)} of the surface, over {size}."
+            f"way: {percent(share)} of the surface, {size} across."
         )
         cause = "faces were filled, extruded or mirrored against the direction of their neighbours"
     # Of a sheet that is split about evenly, either part may be the right one.

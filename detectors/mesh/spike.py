@@ -17,7 +17,8 @@ from .marking import Marked
 
 _MOST_TIPS = 200
 _LARGEST_TIP = 4
-_PATTERN = 8
+_PATTERN = 12
+_THORNS = 4
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
         chosen = tips[:_MOST_TIPS]
         around = _Surroundings(topology, np.concatenate(chosen))
         spikes = [spike for tip in chosen if (spike := around.spike_at(tip, settings.min_reach))]
-        if spikes and not _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
+        if not spikes or _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
+            continue
+        found = {int(spike.vertices[0]) for spike in spikes}
+        points = topology.positions[[tip[0] for tip in tips if tip[0] not in found]]
+        if spikes := [spike for spike in spikes if not _is_among_thorns(spike, points)]:
             yield _finding(scene, piece, spikes)
 
 
@@ -159,6 +164,14 @@ def _is_pattern(spikes: list[_Spike], tips_a_sample: float, faces: int) -> bool:
         return False
     low, high = np.percentile([lengths(spike.tip - spike.foot) for spike in spikes], [10, 90])
     return bool(high < 1.3 * low or len(spikes) * tips_a_sample > 0.02 * faces)
+
+
+def _is_among_thorns(spike: _Spike, points: Floats) -> bool:
+    """Whether several points that were modelled on purpose stand beside it, as in a pit of stakes."""
+    way = spike.tip - spike.foot
+    offsets, height = points - spike.tip, lengths(way)
+    is_beside = (lengths(offsets) < 3 * height) & (np.abs(offsets @ way) < 0.5 * height**2)
+    return bool(is_beside.sum() >= _THORNS)
 
 
 def _finding(scene: Scene, piece: Piece, spikes: list[_Spike]) -> Finding:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -13,24 +14,40 @@ from ...core.topology import topology_of
 from ...core.world import World
 
 _MOST_TRIANGLES = 600_000
+_BATCH = 100_000
 _LARGE_FACE = 1 / 200
 _GAP_SHARE = 3e-5
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """A row for each triangle. Triangles of one group are not compared."""
+    """A row for each triangle. Only triangles of one scope and of different groups are compared."""
 
     items: Ints
     triangles: Ints
     """In the item's mesh."""
+    scopes: Ints
     groups: Ints
     corners: Floats
     gaps: Floats
 
 
 def within_meshes(world: World, max_gap: float) -> Iterator[Candidates]:
-    """Each distinct mesh once, where its owner first shows it."""
+    """Each distinct mesh once, where its owner first shows it. Small meshes are searched together."""
+    gaps, batch, total = _gaps(world, max_gap), [], 0
+    for mesh in chain(_layered_meshes(world), [None]):
+        if mesh:
+            batch.append(mesh)
+            total += len(mesh[0])
+        if total > (_BATCH if mesh else 0):
+            items, triangles, groups, corners = (
+                np.concatenate(column) for column in zip(*batch, strict=True)
+            )
+            yield Candidates(items, triangles, items, groups, corners, gaps[items])
+            batch, total = [], 0
+
+
+def _layered_meshes(world: World) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
     first_items = dict(zip(world.parts, np.unique(world.item_parts, return_index=True)[1], strict=True))
     for piece in pieces_of(world.scene):
         mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
@@ -42,16 +59,13 @@ def within_meshes(world: World, max_gap: float) -> Iterator[Candidates]:
         triangles = np.flatnonzero(topology.areas[mesh.triangle_faces] > 0)
         item = int(first_items[piece.part])
         corners = _corners(world, item, world.vertices(item), triangles)
-        items = np.full(len(triangles), item)
-        yield Candidates(
-            items, triangles, groups[mesh.triangle_faces[triangles]], corners, _gaps(world, max_gap, items)
-        )
+        yield np.full(len(triangles), item), triangles, groups[mesh.triangle_faces[triangles]], corners
 
 
 def between_items(world: World, max_gap: float) -> Iterator[Candidates]:
     """Only what lies in the box of a neighbour. In a very large scene, only each object's larger triangles."""
     items = np.flatnonzero(~_is_scatter(world)[world.item_parts])
-    gaps = _gaps(world, max_gap, np.arange(len(world.item_parts)))
+    gaps = _gaps(world, max_gap)
     low, high = world.item_lows - gaps[:, None], world.item_highs + gaps[:, None]
     is_judged = np.array(
         [world.scene.scope is None or s.name in world.scene.scope for s in world.scene.subjects]
@@ -76,7 +90,9 @@ def between_items(world: World, max_gap: float) -> Iterator[Candidates]:
     ]
     if corners:
         items = np.repeat(items, [len(triangles) for triangles in near])
-        yield Candidates(items, np.concatenate(near), items, np.concatenate(corners), gaps[items])
+        yield Candidates(
+            items, np.concatenate(near), np.zeros_like(items), items, np.concatenate(corners), gaps[items]
+        )
 
 
 def _is_scatter(world: World) -> Bools:
@@ -86,8 +102,8 @@ def _is_scatter(world: World) -> Bools:
     return (copies > 2000) | ((copies > 50) & (copies * triangles > 100_000))
 
 
-def _gaps(world: World, max_gap: float, items: Ints) -> Floats:
-    low, high = world.item_lows[items], world.item_highs[items]
+def _gaps(world: World, max_gap: float) -> Floats:
+    low, high = world.item_lows, world.item_highs
     return np.minimum(max_gap, _GAP_SHARE * lengths(high - low)) + rounding_gap(np.maximum(-low, high))
 
 

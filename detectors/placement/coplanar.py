@@ -25,12 +25,11 @@ class Overlaps:
     centres: Floats
 
 
-def find_overlaps(corners: Floats, groups: Ints, gaps: Floats) -> Overlaps:
-    """Only between different groups. Two triangles are in one plane within the smaller of their `gaps`."""
-    normals = normalized(area_vectors(corners))
-    steps = np.round(normals * _CELLS)
-    cells = ((steps + 32) @ (65.0**2, 65.0, 1.0)).astype(np.int64)
-    lowest, highest = np.full(65**3, np.iinfo(np.int64).max), np.full(65**3, -1)
+def find_overlaps(corners: Floats, groups: Ints, gaps: Floats, scopes: Ints) -> Overlaps:
+    """Between different groups of one scope. Triangles are in one plane within the smaller of their `gaps`."""
+    steps = np.round(normalized(area_vectors(corners)) * _CELLS)
+    cells = numbered(((steps + 32) @ (65.0**2, 65.0, 1.0)).astype(np.int64) + scopes * 65**3).astype(np.int64)
+    lowest, highest = np.full(len(cells), np.iinfo(np.int64).max), np.full(len(cells), -1)
     np.minimum.at(lowest, cells, groups.astype(np.int64))
     np.maximum.at(highest, cells, groups.astype(np.int64))
     kept = np.flatnonzero((lowest[cells] < highest[cells]) & steps.any(axis=1))
@@ -42,7 +41,7 @@ def find_overlaps(corners: Floats, groups: Ints, gaps: Floats) -> Overlaps:
         low, high = _boxes(flat, gaps[kept], numbered(cells[kept]))
         near = _near_other_groups(low, high, cells[kept], groups[kept])
         kept, flat, low, high = kept[near], flat[near], low[near], high[near]
-        queries, weights = _queries(lengths(area_vectors(flat)))
+        queries, weights = _queries(lengths(area_vectors(flat)), scopes[kept])
         for asked, second in _tree(low, high, cells[kept]).overlapping_batches(low[queries], high[queries]):
             first = queries[asked]
             apart = groups[kept[first]] < groups[kept[second]]
@@ -75,7 +74,7 @@ def _boxes(flat: Floats, gaps: Floats, cells: Ints) -> tuple[Floats, Floats]:
 
 def _tree(low: Floats, high: Floats, cells: Ints) -> BoxTree:
     centres = (low + high) / 2
-    floors = np.full(65**3, np.inf)
+    floors = np.full(cells.max(initial=0) + 1, np.inf)
     np.minimum.at(floors, cells, centres[:, 2])
     centres[:, 2] -= floors[cells]
     order = spatial_order(centres)
@@ -98,12 +97,13 @@ def _near_other_groups(low: Floats, high: Floats, cells: Ints, groups: Ints) -> 
     return np.sort(order[is_near])
 
 
-def _queries(areas: Floats) -> tuple[Ints, Floats]:
-    """The largest triangles and a regular sample of the others, with how many each stands for."""
-    order = np.argsort(-areas, kind="stable")
-    stride = max(1, len(areas) // _MOST_QUERIES - 1)
-    queries = np.append(order[:_MOST_QUERIES], order[_MOST_QUERIES::stride])
-    return queries, np.where(np.arange(len(queries)) < _MOST_QUERIES, 1.0, stride)
+def _queries(areas: Floats, scopes: Ints) -> tuple[Ints, Floats]:
+    """Each scope's largest triangles and a regular sample of its others, with how many each stands for."""
+    order = np.lexsort((-areas, scopes))
+    scopes = scopes[order]
+    ranks = np.arange(len(order)) - np.searchsorted(scopes, scopes)
+    strides = np.where(ranks < _MOST_QUERIES, 1, np.maximum(1, np.bincount(scopes)[scopes] // _MOST_QUERIES))
+    return order[ranks % strides == 0], strides[ranks % strides == 0].astype(np.float64)
 
 
 def _shared(first: Floats, second: Floats, gaps: Floats) -> tuple[Ints, Floats, Floats]:

@@ -1,6 +1,5 @@
 """Surfaces that flicker because they lie in one plane."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -15,7 +14,7 @@ from ...core.findings import Elements, Finding, Illustration, Severity, as_vecto
 from ...core.pieces import pieces_of
 from ...core.settings import setting
 from ...core.sight import exposure, points_on
-from ...core.topology import grouped, topology_of
+from ...core.topology import components, grouped, topology_of
 from ...core.wording import count, listed, side_of
 from ...core.world import World, world_of
 from ..registry import check
@@ -68,17 +67,28 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
         for fight in _fights(world, candidates)
         if _matters(scene, settings, fight, 1.0)
     ]
-    faults: dict[Hashable, list[tuple[_Fight, Bools]]] = defaultdict(list)
-    keys: dict[Hashable, Hashable] = {}
-    for fight, seen in _with_sightings(world, fights):
-        if seen.any() and _matters(scene, settings, fight, seen.sum() / len(seen)):
-            # One object on several others is one fault, and so is a tile that overlaps all its copies.
-            name, meshes = world.name(fight.items[0]), frozenset(world.item_meshes[list(fight.items)])
-            kind = (meshes, fight.items[0] == fight.items[1])
-            key = keys[name] = keys[kind] = keys.get(name) or keys.get(kind) or name
-            faults[key].append((fight, seen))
-    for fault in faults.values():
-        yield _finding(world, sorted(fault, key=lambda entry: -entry[0].area * entry[1].mean()))
+    seen = [
+        (fight, is_seen)
+        for fight, is_seen in _with_sightings(world, fights)
+        if is_seen.any() and _matters(scene, settings, fight, is_seen.sum() / len(is_seen))
+    ]
+    if seen:
+        seen.sort(key=lambda entry: -entry[0].area * entry[1].mean())
+        for rows in grouped(_faults(world, [fight.items for fight, _ in seen])).values():
+            yield _finding(world, [seen[row] for row in rows])
+
+
+def _faults(world: World, pairs: list[tuple[int, int]]) -> Ints:
+    """Numbers the pairs of items by fault. A stack of copies is one, and so is a tile that overlaps its like."""
+    blamed = {world.name(first) for first, second in pairs if first != second}
+    nodes: dict[Hashable, int] = {}
+    links = []
+    for row, (first, second) in enumerate(pairs):
+        keys = [world.name(first), (frozenset(world.item_meshes[[first, second]]), first == second)]
+        if world.name(second) in blamed:
+            keys.append(world.name(second))
+        links += [(row, len(pairs) + nodes.setdefault(key, len(nodes))) for key in keys]
+    return components(len(pairs) + len(nodes), *np.array(links).T)[: len(pairs)]
 
 
 def _matters(scene: Scene, settings: FightSettings, fight: _Fight, seen: float) -> bool:
@@ -89,7 +99,7 @@ def _matters(scene: Scene, settings: FightSettings, fight: _Fight, seen: float) 
 
 
 def _fights(world: World, candidates: Candidates) -> Iterator[_Fight]:
-    found = find_overlaps(candidates.corners, candidates.groups, candidates.gaps)
+    found = find_overlaps(candidates.corners, candidates.groups, candidates.gaps, candidates.scopes)
     first_items, second_items = candidates.items[found.first], candidates.items[found.second]
     for rows in grouped(first_items.astype(np.int64) << 32 | second_items).values():
         sides = [found.first[rows], found.second[rows]]
@@ -176,7 +186,7 @@ def _finding(world: World, fault: list[tuple[_Fight, Bools]]) -> Finding:
     related = tuple(partner for partner in partners if partner != name)
     location = seen[0][lengths(seen[0] - seen[0].mean(axis=0)).argmin()]
     side = side_of(location, scene.subjects[world.item_subjects[item]].world_box)
-    place = f"{'in' if side == 'middle' else 'on'} the {side}, over {scene.units.length(diagonal(seen[0]))}"
+    place = f"{'in' if side == 'middle' else 'on'} the {side}, {scene.units.length(diagonal(seen[0]))} across"
     fix = "Delete one of the faces, or move it a millimetre or more out of the plane."
     if world.name(other) == name:
         message = f"Its own faces lie on each other and flicker {place}."
