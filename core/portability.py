@@ -17,7 +17,8 @@ _TEXTURED_INPUTS = {
         "Sheen Tint", "Sheen Roughness",
     },
     "fbx": {*_BASICS, "Emission Strength"},
-    "usd": {*_BASICS, "IOR", "Coat Weight", "Coat Roughness"},
+    # Only newer exporters write transmission.
+    "usd": {*_BASICS, "IOR", "Coat Weight", "Coat Roughness", "Transmission Weight"} - {"Specular IOR Level"},
     "obj": {*_BASICS, "Sheen Weight"},
 }  # fmt: skip
 # The glTF exporter has elaborate patterns of its own for these, which its importer builds.

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PureWindowsPath
 
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
 from ...core.wording import listed
 from ..registry import check
-from .places import users
+from .places import file_name, users
 
 
 @check("scene.missing_library", needs=Need.SCENE | Need.OBJECTS, severity=Severity.ERROR)
@@ -18,7 +17,7 @@ def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     One library is one finding. If nothing in this scene depends on it, it is only noted as info.
     """
     for link in scene.inventory.broken_links:
-        name, matches = PureWindowsPath(link.shown_path).name, link.whereabouts.matches
+        name, matches = file_name(link.shown_path), link.whereabouts.matches
         if link.is_file_missing:
             message = f"The library '{name}' is missing, and with it the {listed(link.blocks)}."
             cause = f"nothing is at {link.shown_path}"

@@ -137,11 +137,13 @@ def is_detailed(mapped: Mapped, areas: Floats) -> bool:
     """Whether the triangles, weighed by these areas, show more than flat colours and gradients."""
     if (pixels := mapped.facts.pixels) is None:
         return False
-    # Only within faces: between them a palette changes too.
     uvs = mapped.uvs[sample_surface(areas, 200)[0]]
-    swings = shows_detail(mapped, uvs[:, 0], (uvs[:, 1] + uvs[:, 2]) / 2, pixels) > VISIBLE_STEP / 3
-    corners = mapped.colours_at(0.9 * uvs + 0.1 * uvs.mean(axis=1, keepdims=True), pixels)
-    # The faces of a dense mesh are too small to swing, but some of them lie on an edge in the image.
-    is_small = np.ptp(uvs, axis=1).max(axis=1) < 1 / 16
-    on_edges = is_small & (np.ptp(corners, axis=1).max(axis=1) > 4 * VISIBLE_STEP)
-    return bool(np.mean(swings | on_edges) > 0.05)
+    # The faces of a dense mesh are too small to hold detail, but no palette is covered so fully.
+    cells = np.unique(np.floor(uvs.mean(axis=1) % 1 * 8) @ (1, 8))
+    if len(cells) > 32 and uv_areas(mapped.uvs[areas > 0]).sum() > 0.25:
+        return not is_plain(mapped.facts)
+    # Only within faces: between them a palette changes too.
+    weights = np.random.default_rng(0).dirichlet(np.full(3, 1.5), 16)
+    colours = mapped.colours_at(weights @ uvs, pixels)
+    gradients = weights @ np.linalg.pinv(weights) @ colours
+    return bool(np.mean(np.abs(colours - gradients).max(axis=(1, 2)) > VISIBLE_STEP / 2) > 0.1)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import PureWindowsPath
 
 import numpy as np
 
@@ -60,6 +61,11 @@ def placements_of(scene: Scene, piece: Piece) -> Iterator[tuple[str, Floats]]:
         yield subject.name, subject.matrix @ part.placements[0]
 
 
+def file_name(path: str) -> str:
+    """Of a path as Blender stores it, from any system."""
+    return PureWindowsPath(path.removeprefix("//")).name
+
+
 def in_scope(scene: Scene, name: str | None) -> bool:
     return scene.scope is None or name in scene.scope
 
@@ -79,7 +85,7 @@ def centre_of(facts: ObjectFacts) -> Vector | None:
 def faces_with(part: Part, material: Material | None) -> Bools:
     # Blender draws a face whose slot does not exist with the last one.
     slots = np.array([slot is material for slot in part.materials] or [material is None])
-    return slots.take(part.mesh.face_materials, mode="clip")
+    return np.asarray(slots.take(part.mesh.face_materials, mode="clip"))
 
 
 def triangles_with(part: Part, material: Material | None) -> Ints:

@@ -12,6 +12,7 @@ COLLAPSED = 1000.0
 """The stretch of UVs that have no area."""
 
 _SAMPLES = 400
+_GRAIN = 1.3
 _SHORTEST_STREAK = 0.06
 """As a share of the surface's width. Below it, the pattern just seems to wrap around an edge."""
 
@@ -23,6 +24,8 @@ class Smear:
     stretch: Floats
     share: float
     typical: float
+    follows_grain: bool
+    """Whether the image is itself streaked that way, as wood is."""
 
 
 class _Texels:
@@ -95,7 +98,20 @@ def find_smear(mapped: Mapped, corners: Floats, max_stretch: float, min_share: f
         return None
     is_smeared = np.zeros_like(is_suspect)
     is_smeared[suspects] = np.isin(patches, patches[chosen[shows]])
-    return Smear(mapped, is_smeared, texels.stretch, share, float(np.median(texels.stretch[picked[shows]])))
+    typical = float(np.median(texels.stretch[picked[shows]]))
+    follows_grain = typical < COLLAPSED and _follows_grain(mapped, spots[shows], sharp[shows], pixels)
+    return Smear(mapped, is_smeared, texels.stretch, share, typical, follows_grain)
+
+
+def _follows_grain(mapped: Mapped, spots: Floats, sharp: Floats, pixels: Bytes) -> bool:
+    centres = spots + np.random.default_rng(0).uniform(-0.1, 0.1, spots.shape)
+    steps = np.linspace(-1, 1, 16) * 8 / min(pixels.shape[:2])
+    along = sharp[:, ::-1] * (1, -1)
+    grid = centres + steps[:, None, None, None] * sharp + steps[:, None, None] * along
+    squares = mapped.colours_at(grid, pixels)
+    # Averaging along the grain keeps its lines, and averaging across it wipes them out.
+    kept, wiped = (squares.mean(axis=axis).std(axis=0).mean() for axis in (1, 0))
+    return bool(kept > _GRAIN * wiped)
 
 
 def _patches(uvs: Floats) -> Ints:

@@ -16,7 +16,7 @@ from ...core.shader_flow import IMAGE, live_nodes
 from ...core.wording import count, listed
 from ..registry import NotApplicable, check
 from .pictures import Picture, by_file, mapped_images, pictures_of
-from .places import material_users, on_triangles, users
+from .places import file_name, material_users, on_triangles, users
 
 _FIND = "Use File > External Data > Find Missing Files, or put the file back."
 
@@ -145,7 +145,7 @@ def _lost(scene: Scene, picture: Picture) -> Finding:
     elif matches:
         fix = f"Point the image at one of {listed(matches)}."
     if facts.is_linked:
-        fix += f" Do so in {PureWindowsPath(texture.library).name}, which it is linked from."
+        fix += f" Do so in {file_name(texture.library)}, which it is linked from."
     return replace(picture.users(scene).finding(message, cause, fix, texture.name), repair=repair)
 
 

@@ -180,13 +180,22 @@ def _slope_agreement(pixels: Bytes) -> float:
 
     On a surface, the slope across changes upwards just as the slope upwards changes across.
     """
-    x, y, z = np.moveaxis(pixels[..., :3].astype(np.float32) / 127.5 - 1, -1, 0)
-    across, upwards = x / np.maximum(z, 0.3), y / np.maximum(z, 0.3)
-    first = np.diff(across[:, 1:] + across[:, :-1], axis=0)
-    second = np.diff(upwards[1:] + upwards[:-1], axis=1)
-    energy = first**2 + second**2
-    # Below this it is rounding to 8 bits. Each pixel gets one vote, or the rims of islands would decide.
-    is_curved = (energy > (3 / 127.5) ** 2) & (z[1:, 1:] > 0.3)
-    if is_curved.sum() < _FEWEST_SLOPES:
-        return 0.0
-    return float(np.mean(2 * (first * second)[is_curved] / energy[is_curved]))
+    import cv2
+
+    normals = pixels[..., :3].astype(np.float32) / 127.5 - 1
+    slopes, agreements = normals[..., :2] / np.maximum(normals[..., 2:], 0.3), [0.0]
+    # JPEG keeps colour at half resolution, so the finest level may hold only noise.
+    for _ in range(3):
+        first = np.diff(slopes[:, 1:, 0] + slopes[:, :-1, 0], axis=0)
+        second = np.diff(slopes[1:, :, 1] + slopes[:-1, :, 1], axis=1)
+        energy = first**2 + second**2
+        # Below this it is rounding to 8 bits.
+        is_curved = energy > (2 / 127.5) ** 2
+        if is_curved.sum() < _FEWEST_SLOPES:
+            break
+        energy, product = energy[is_curved], (first * second)[is_curved]
+        # Without the cap, the rims of islands would decide.
+        weights = np.minimum(energy, np.quantile(energy, 0.9))
+        agreements.append(float(np.average(2 * product / energy, weights=weights)))
+        slopes = cv2.pyrDown(slopes)
+    return max(agreements) + min(agreements)

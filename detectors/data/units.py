@@ -15,7 +15,8 @@ from .places import users
 
 _UNITLESS = (".stl", ".ply", ".obj")
 _FEWEST_CHARACTER_BONES = 15
-_CHARACTER_SIZES_M = (0.03, 60.0)
+# A person is 1.8 cm or 180 m tall when centimetres and metres are mixed up.
+_CHARACTER_SIZES_M = (0.03, 90.0)
 _RESCALE = (
     "Scale it by the factor between the units (100 or 1,000) and apply the scale, or correct Unit Scale."
 )

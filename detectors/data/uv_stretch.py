@@ -34,7 +34,7 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     Texels are measured on the surface in world space, with the object's scale, Mapping nodes and the
     image's proportions. A face counts only if the image has detail there to smear, so palettes,
     gradients and stripes that run along the stretch are fine, as is the thin rim of a slab. An image that
-    only varies the gloss is noted as info.
+    only varies the gloss, or that was unwrapped to stretch along its own grain, is noted as info.
     """
     for piece in pieces_of(scene):
         images = [m for m in mapped_images(scene, piece.part) if not m.facts.is_missing]
@@ -52,15 +52,18 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
         triangles = smear.mapped.triangles[smear.is_smeared]
         faces = len(np.unique(piece.part.mesh.triangle_faces[triangles]))
         how = "smeared" if smear.typical >= COLLAPSED else f"stretched {number(round(smear.typical))} to 1"
+        unscaled = corners_of(piece.part.mesh, smear.mapped.triangles, np.eye(4))
+        by_scale = _smear(smear.mapped, unscaled, settings) is None
+        is_mild = _is_faint(smear.mapped) or (smear.follows_grain and not by_scale)
         finding = users(scene, [*names, *(name for *_, others in smeared for name in others)]).finding(
             f"'{smear.mapped.texture.name}' is {how} on {count(faces, 'face')}, "
             f"{percent(smear.share)} of its surface.",
-            *_cause_and_fix(piece, smear, matrix, settings),
+            *_cause_and_fix(smear, matrix, by_scale),
         )
         heat = np.log(smear.stretch[smear.is_smeared].clip(2, smear.typical + 1)) / np.log(smear.typical + 1)
         yield replace(
             on_triangles(finding, piece.part, matrix, triangles, heat, how),
-            severity=Severity.INFO if _is_faint(smear.mapped) else Severity.WARNING,
+            severity=Severity.INFO if is_mild else Severity.WARNING,
             measures={"stretch": smear.typical, "share": smear.share, "faces": faces},
             amount=smear.share * float(np.log2(smear.typical + 1)),
         )
@@ -84,9 +87,8 @@ def _is_faint(mapped: Mapped) -> bool:
     return all(feed.socket.endswith(_GLOSS_SOCKETS) for feed in mapped.feeds)
 
 
-def _cause_and_fix(piece: Piece, smear: Smear, matrix: Floats, settings: StretchSettings) -> tuple[str, str]:
-    unscaled = corners_of(piece.part.mesh, smear.mapped.triangles, np.eye(4))
-    if not _smear(smear.mapped, unscaled, settings):
+def _cause_and_fix(smear: Smear, matrix: Floats, by_scale: bool) -> tuple[str, str]:
+    if by_scale:
         scale = ", ".join(map(number, lengths(matrix[:3, :3].T)))
         return f"the object is scaled unevenly ({scale})", "Apply the scale, then unwrap it again."
     if smear.typical >= COLLAPSED:
