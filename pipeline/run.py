@@ -1,6 +1,7 @@
 """Runs a job in a child Blender and follows it without blocking, so that a timer can poll it."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -72,6 +73,8 @@ class Run:
             # The worker ends itself when its standard input closes, so it cannot outlive this process.
             return subprocess.Popen(
                 [*_launcher(), str(self._folder)],
+                # Our matrices are 4 x 4, and idle BLAS threads spin on the cores that Cycles needs.
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,
