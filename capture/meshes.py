@@ -36,12 +36,19 @@ def read_mesh(mesh: Any, needs: Need) -> Mesh:
             return read_attribute(attributes[name])
         return np.zeros((count, width), np.float32) if width > 1 else np.zeros(count, np.int32)
 
+    # Reading faces and triangles is the slow part, and those of a triangulated mesh are known.
+    if len(mesh.loops) == 3 * faces:
+        triangles = np.arange(3 * faces, dtype=np.int32).reshape(-1, 3)
+        starts = triangles[:, 0].copy()
+    else:
+        triangles = read(mesh.loop_triangles, "loops", np.int32, 3)
+        starts = read(mesh.polygons, "loop_start", np.int32)
     return Mesh(
         positions=layer("position", len(mesh.vertices), 3),
         corner_vertices=layer(".corner_vert", len(mesh.loops)),
-        face_starts=read(mesh.polygons, "loop_start", np.int32),
+        face_starts=starts,
         face_materials=np.maximum(layer("material_index", faces), 0),
-        triangle_corners=read(mesh.loop_triangles, "loops", np.int32, 3),
+        triangle_corners=triangles,
         layers=_mesh_layers(mesh) if needs & AGAINST_BASELINE else {},
         edges=layer(".edge_verts", len(mesh.edges) if needs & Need.EDGES else 0, 2).astype(
             np.int32, copy=False
