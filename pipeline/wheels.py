@@ -9,6 +9,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,6 +35,9 @@ class _LastResort:
 
 def provide_libraries() -> None:
     """Imports none of them."""
+    if _missing() and "bpy" not in sys.modules and find_spec("bpy"):
+        # As a module, Blender adds the wheels of enabled extensions only when it is imported.
+        import_module("bpy")
     if _missing() and "bpy" in sys.modules:
         for folder in _extension_folders():
             if wheels := sorted(filter(_fits, folder.glob("wheels/*.whl"))):
