@@ -19,10 +19,9 @@ def tally_findings(findings: Iterable[Finding]) -> str:
 
 
 def tally_files(files: Iterable[FileReport]) -> str:
-    """ "3 files: 2 passed, 1 failed"."""
+    """ "2 passed, 1 failed"."""
     tally = Counter(file.status for file in files)
-    counts = ", ".join(f"{tally[status]} {word}" for status, word in OUTCOMES.items() if tally[status])
-    return f"{count(tally.total(), 'file')}: {counts or 'nothing was checked'}"
+    return ", ".join(f"{tally[status]} {word}" for status, word in OUTCOMES.items() if tally[status])
 
 
 def place(finding: Finding) -> tuple[float, ...]:

@@ -2,11 +2,11 @@
 
 import base64
 import hashlib
+import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
-from .. import __version__
 from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, Severity
 from ..core.palette import HEAT_RAMP, SEVERITY_COLORS, Color
 from ..core.wording import count, listed
@@ -37,10 +37,16 @@ def render(report: Report) -> str:
         "body",
         _summary(report),
         tag("main", _files(report), _findings(report), _not_checked(report), _checked(report)),
-        tag("footer", f"SceneProof {__version__}"),
+        tag("footer", f"SceneProof {_version()}"),
         tag("script", Markup(script)),
     )
     return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _version() -> str:
+    # The root package knows it too, but is above this layer.
+    manifest = Path(__file__).parents[1] / "blender_manifest.toml"
+    return str(tomllib.loads(manifest.read_text(encoding="utf-8"))["version"])
 
 
 def _palette() -> str:
@@ -100,9 +106,12 @@ def _files(report: Report) -> Markup | None:
     worst_first = (FileStatus.ERROR, FileStatus.FAILED, FileStatus.PASSED)
     for index, file in sorted(enumerate(report.files), key=lambda pair: worst_first.index(pair[1].status)):
         kind = "incomplete" if file.status is FileStatus.ERROR else file.status
+        outcome = (
+            "incomplete" if file.status is FileStatus.ERROR and not file.error else OUTCOMES[file.status]
+        )
         name = tag("a", file.path, href=f"#file-{index}") if file.findings else file.path
         cells = (
-            tag("span", OUTCOMES[file.status].capitalize(), class_=f"verdict {kind}"),
+            tag("span", outcome.capitalize(), class_=f"verdict {kind}"),
             (name, tag("p", " ".join(file.notes), class_="quiet")),
             file.error or tally_findings(file.findings),
         )

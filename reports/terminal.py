@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from ..core.findings import FileReport, Finding, Report, Severity
-from ..core.wording import listed
+from ..core.wording import count, listed
 from .details import details, tally_files, tally_findings, unchecked
 
 _MOST_OF_A_KIND = 10
@@ -37,7 +37,7 @@ def render(report: Report, with_verdict: bool = True, color: bool = False) -> st
     readable = [file for file in report.files if not file.error]
     blocks = ["\n".join(_file_lines(file, with_verdict, color)) for file in readable]
     if with_verdict and len(report.files) > 1:
-        blocks.append(tally_files(report.files))
+        blocks.append(f"{count(len(report.files), 'file')}: {tally_files(report.files)}")
     return "\n\n".join(blocks)
 
 

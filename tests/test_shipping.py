@@ -153,9 +153,12 @@ def test_the_real_blender_validates_the_zip(clean, extension_zip):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_every_bundled_library_imports(enabled):
-    script = "import cv2, scipy.spatial, sklearn.cluster, sklearn.ensemble; print('imported', 'all')"
-    assert "imported all" in enabled("-b", "--python-expr", script).stdout
+def test_the_bundled_libraries_import_but_not_at_startup(enabled):
+    script = (
+        "import sys; early = {'cv2', 'scipy', 'sklearn'} & set(sys.modules);"
+        "import cv2, scipy.spatial, sklearn.cluster; print('imported early:', sorted(early))"
+    )
+    assert "imported early: []" in enabled("-b", "--python-expr", script).stdout
 
 
 def test_blender_c(enabled, scenes):

@@ -27,11 +27,13 @@ def demo(arguments: list[str]) -> int:
     python = prepare(first_available())
     clean, damaged = (Path("sample_scenes") / name for name in ("roadside.blend", "roadside_damaged.blend"))
     baseline = Path("build") / "demo" / "roadside.sceneproof"
+    page = baseline.with_name("report.html")
     # An error is the expected verdict on the damaged twin.
-    for words, expected in ((("approve", clean), 0), (("validate", damaged, *arguments), 1)):
+    for words, expected in ((("approve", clean), 0), (("validate", damaged, "--html", page, *arguments), 1)):
         print("\n$ sceneproof", *words, "--baseline", baseline, flush=True)
         if run(python, "-m", "sceneproof", *words, "--baseline", baseline) != expected:
             return 1
+    print(f"\nThe report, with pictures: {ROOT / page}")
     return 0
 
 
