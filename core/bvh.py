@@ -128,7 +128,8 @@ def triangle_boxes(corners: Floats) -> tuple[Floats, Floats]:
 
 def area_vectors(corners: Floats) -> Floats:
     """Each triangle's normal, as long as its area is large."""
-    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+    vectors: Floats = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+    return vectors
 
 
 def distance_to_triangles(points: Floats, corners: Floats) -> Floats:

@@ -7,6 +7,7 @@ from .topology import grouped, topology_of
 from .world import Hits, World
 
 _RAYS = 8
+_SLICES = 13
 _ELBOW_ROOM_M = 1.0
 _MOST_CAMERAS = 8
 
@@ -23,10 +24,7 @@ def exposure(
     if not len(points):
         return np.empty(0)
     gaps = gaps + rounding_gap(points)
-    # Another slice of the lattice for each point, so that together they look everywhere.
-    lattice = sphere_directions(_RAYS * 13)
-    picks = np.arange(_RAYS) * 13 + np.arange(len(points))[:, None] % 13
-    directions = normalized(normals[:, None] + 0.95 * lattice[picks]).reshape(-1, 3)
+    directions = _fanned(normals)
     lifted = points + normals * gaps[:, None]
     hits = world.cast(np.repeat(lifted, _RAYS, axis=0), directions)
     is_inside = _leaves_solid(world, hits, directions).reshape(-1, _RAYS)
@@ -41,6 +39,14 @@ def exposure(
     shares[world.cast(sunk, normals, 2 * gaps, skip=backs_of, fronts_only=True).items >= 0] = 0
     if backs_of is not None:
         shares[world.cast(lifted, -normals, 2 * gaps, fronts_only=True).items >= 0] = 0
+    return shares
+
+
+def openness(world: World, points: Floats, normals: Floats, gaps: Floats, subjects: Ints) -> Floats:
+    """For each point, the share of directions on its normal's side that its own subject leaves free."""
+    lifted = np.repeat(points + normals * (gaps + rounding_gap(points))[:, None], _RAYS, axis=0)
+    hits = world.cast(lifted, _fanned(normals), only=np.repeat(subjects, _RAYS))
+    shares: Floats = (hits.items < 0).reshape(-1, _RAYS).mean(axis=1)
     return shares
 
 
@@ -60,6 +66,12 @@ def points_on(corners: Floats, weights: Floats, count: int) -> tuple[Floats, Int
     u, v = (0.05 + 0.85 * np.where(u + v > 1, 1 - share, share) for share in (u, v))
     first, second, third = corners[triangles].transpose(1, 0, 2)
     return first + u * (second - first) + v * (third - first), triangles
+
+
+def _fanned(normals: Floats) -> Floats:
+    """Rays around each normal, from changing slices of one lattice, so that together they look everywhere."""
+    picks = np.arange(_RAYS) * _SLICES + np.arange(len(normals))[:, None] % _SLICES
+    return normalized(normals[:, None] + 0.95 * sphere_directions(_RAYS * _SLICES)[picks]).reshape(-1, 3)
 
 
 def _leaves_solid(world: World, hits: Hits, directions: Floats) -> Bools:

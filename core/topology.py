@@ -49,25 +49,23 @@ class Topology:
         self._measure(mesh)
 
     def _weld(self, box: Floats) -> None:
-        corners = np.flatnonzero(self.uses == 1)
+        is_rim = self.uses == 1
+        # A slice is free, and flat-shaded imports have nothing but open edges.
+        corners = slice(None) if is_rim.all() else np.flatnonzero(is_rim)
+        first, second = self.starts[corners], self.starts.take(self.next_corners[corners])
         is_open = np.zeros(len(self.positions), bool)
-        is_open[self.starts[corners]] = is_open[self.starts[self.next_corners[corners]]] = True
-        vertices = np.flatnonzero(is_open)
-        scale = _WELD_STEPS / max(np.ptp(box, axis=0).max(), 1e-30)
-        # The odd offset keeps round coordinates, such as a mirror's plane, off the borders between cells.
-        cells = ((self.positions.take(vertices, axis=0) - box[0]) * scale + 0.3).astype(np.int64)
-        spots = numbered(cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2])
-        if spots.max() + 1 == len(vertices):
+        is_open[first] = is_open[second] = True
+        vertices = np.flatnonzero(is_open).astype(np.int32)
+        merged = vertices.take(first_alike(spots_of(self.positions.take(vertices, axis=0), box)))
+        if np.array_equal(merged, vertices):
             return
-        chosen, welded = np.empty(len(vertices), np.int32), np.arange(len(self.positions), dtype=np.int32)
-        chosen[spots] = vertices
-        welded[vertices] = chosen[spots]
-        self.starts = welded.take(self.starts)
-        first, second = self.starts[corners], self.starts[self.next_corners[corners]]
-        edges = numbered(np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second))
+        welded = np.arange(len(self.positions), dtype=np.int32)
+        welded[vertices] = merged
+        self.starts, first, second = welded.take(self.starts), welded.take(first), welded.take(second)
+        edges = first_alike(np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second))
         self.edges = self.edges.copy()
-        self.edges[corners] = edges + self.edges.max() + 1
-        self.uses[corners] = np.where(first == second, 0, np.bincount(edges)[edges])
+        self.edges[corners] = self.edges[corners].take(edges)
+        self.uses[corners] = np.bincount(edges).astype(np.int32).take(edges) * (first != second)
 
     def _measure(self, mesh: Mesh) -> None:
         # One contiguous row an axis is about three times as fast as (n, 3) arrays.
@@ -120,7 +118,7 @@ class Topology:
 
     @cached_property
     def shell_areas(self) -> Floats:
-        return np.bincount(self.shells, self.areas)
+        return np.bincount(self.shells, self.areas).astype(np.float64)
 
     @cached_property
     def shell_vectors(self) -> Floats:
@@ -134,20 +132,15 @@ class Topology:
 
     def regions(self, joins: Bools) -> Ints:
         """Numbers the faces by what stays connected across the edges of these corners, which have twins."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import connected_components
-
-        across = np.where(joins, self.corner_faces.take(self.twins), self.corner_faces)
-        starts, faces = np.append(self.face_starts, np.int32(len(across))), len(self.face_starts)
-        graph = csr_array((np.ones(len(across)), across, starts), shape=(faces, faces))
-        labels: Ints = connected_components(graph, directed=False)[1]
-        return labels
+        corners = np.flatnonzero(joins & (self.twins > np.arange(len(joins), dtype=np.int32)))
+        here, there = self.corner_faces.take(corners), self.corner_faces.take(self.twins.take(corners))
+        return components(len(self.face_starts), here, there)
 
     def volumes(self, signs: Floats | float = 1.0) -> Floats:
         """What each shell holds, with its faces turned over where `signs` is -1. Negative if inside out."""
         middles = sums_by(self.shells, self.centres) / np.bincount(self.shells)[:, None]
         offsets = self.centres - middles.T.take(self.shells, axis=1).T
-        return np.bincount(self.shells, dot(self.area_vectors, offsets) * signs) / 3
+        return np.bincount(self.shells, dot(self.area_vectors, offsets) * signs).astype(np.float64) / 3
 
 
 def numbered(keys: Ints) -> Ints:
@@ -164,13 +157,51 @@ def sums_by(groups: Ints, vectors: Floats, count: int = 0) -> Floats:
 
 
 def components(count: int, first: Ints, second: Ints) -> Ints:
-    """Numbers `count` items by the groups that these pairs join them into."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    """Numbers `count` items, from 0 up, by the groups that these pairs join them into.
 
-    graph = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
-    labels: Ints = connected_components(graph, directed=False)[1]
+    SciPy has this too, but importing it takes longer than a million faces do here.
+    """
+    items = np.arange(count, dtype=np.int32)
+    roots = items.copy()
+    first, second = first.astype(np.int32, copy=False), second.astype(np.int32, copy=False)
+    while len(first):
+        np.minimum.at(roots, np.maximum(first, second), np.minimum(first, second))
+        while not np.array_equal(roots, higher := roots.take(roots)):
+            roots = higher
+        first, second = roots.take(first), roots.take(second)
+        apart = np.flatnonzero(first != second)
+        first, second = first.take(apart), second.take(apart)
+    labels: Ints = (np.cumsum(roots == items) - 1).take(roots)
     return labels
+
+
+def first_alike(keys: Ints) -> Ints:
+    """For each 64-bit key, the index of the first that equals it. A hash table is faster than sorting."""
+    found, waiting = np.empty(len(keys), np.int32), np.arange(len(keys), dtype=np.int32)
+    left, factor = keys.view(np.uint64), np.uint64(0x9E3779B97F4A7C15)
+    while len(waiting):
+        bits = len(waiting).bit_length()
+        slots = (left * factor >> np.uint64(64 - bits)).view(np.int64)
+        table = np.empty(1 << bits, np.int32)
+        table[slots[::-1]] = waiting[::-1]
+        found[waiting] = holders = table.take(slots)
+        clashes = np.flatnonzero(keys.take(holders).view(np.uint64) != left)
+        waiting, left = waiting.take(clashes), left.take(clashes)
+        factor = np.uint64(int(factor) * 0xBF58476D1CE4E5B9 % 2**64)
+    return found
+
+
+def spots_of(points: Floats, box: Floats) -> Ints:
+    """A key for each point, the same for those that share a cell of a very fine grid over the box."""
+    scale, keys = _WELD_STEPS / max(np.ptp(box, axis=0).max(), 1e-30), np.zeros(len(points), np.int64)
+    for column, low in zip(points.T, box[0], strict=True):
+        cells = column.astype(np.float64)
+        cells *= scale
+        # The odd offset keeps round coordinates, such as a mirror's plane, off the borders between cells.
+        cells += 0.3 - low * scale
+        keys <<= 21
+        keys |= cells.astype(np.int64)
+    return keys
 
 
 def grouped(labels: Ints) -> dict[int, Ints]:

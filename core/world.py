@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from .arrays import Floats, Ints, dot, normalized, transform
+from .arrays import Floats, Ints, bounds, box_corners, dot, normalized, transform
 from .bvh import BoxTree, TriangleTree, area_vectors
 from .evidence import Mesh, Part, Scene
 from .topology import grouped, topology_of
@@ -76,7 +76,7 @@ class World:
         return np.stack([low, high], axis=1)
 
     def name(self, item: int) -> str:
-        return self.scene.subjects[self.item_subjects[item]].name
+        return self.scene.subjects[int(self.item_subjects[item])].name
 
     def mesh(self, item: int) -> Mesh:
         return self.meshes[int(self.item_meshes[item])]
@@ -84,6 +84,12 @@ class World:
     def vertices(self, item: int) -> Floats:
         """In the world. Vertices that are not finite are put among the others."""
         return transform(self.item_matrices[item], topology_of(self.mesh(item)).positions)
+
+    def corners_near(self, item: int, box: Floats) -> Floats:
+        """The item's triangles, in the world, that may reach into this box."""
+        matrix, tree = self.item_matrices[item], self._tree(int(self.item_meshes[item]))[0]
+        low, high = bounds((box_corners(box) - matrix[:3, 3]) @ self._inverses[item].T)
+        return transform(matrix, tree.corners[tree.overlapping(low[None], high[None])[1]])
 
     def cast(
         self,
@@ -95,7 +101,7 @@ class World:
         only: Ints | None = None,
         fronts_only: bool = False,
     ) -> Hits:
-        """The first surface on each ray. `skip` or `only` gives each ray a subject to ignore or to keep to."""
+        """The first surface on each ray. `skip` or `only` gives each ray a subject to ignore or keep to."""
         directions, reach = np.broadcast_to(directions, origins.shape), np.full(len(origins), ends)
         rays, items = self.boxes.crossed(origins, directions, reach)
         if skip is not None or only is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import FLOAT32_STEP, diagonal, spread_over
+from ...core.arrays import FLOAT32_STEP, diagonal
 from ...core.bvh import TriangleTree, triangle_boxes
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
@@ -47,8 +47,7 @@ def find_self_intersection(scene: Scene, settings: CrossingSettings) -> Iterator
         if not len(places):
             continue
         marked = Marked(piece, "FACE", np.unique(found))
-        marked.points = piece.to_world(places[spread_over(len(places), 2000)])
-        marked.location = marked.points[len(marked.points) // 2]
+        marked.point_at(piece.to_world(places))
         is_folded = (topology.shells[found[0]] == topology.shells[found[1]]).any()
         crossing = len(marked.elements.indices)
         yield marked.finding(

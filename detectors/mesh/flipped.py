@@ -11,8 +11,8 @@ from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Repair, Severity
 from ...core.pieces import Piece, pieces_of
 from ...core.settings import setting
-from ...core.sight import exposure
-from ...core.topology import Topology, topology_of
+from ...core.sight import exposure, openness
+from ...core.topology import Topology, grouped, topology_of
 from ...core.wording import count, percent
 from ...core.world import World, world_normals, world_of
 from ..registry import check
@@ -21,6 +21,7 @@ from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area
 from .winding import Suspect, suspects_in
 
 _SAMPLES = 24
+_MOST_TRIMMINGS = 200
 _LEAST_EXPOSURE = 0.05
 
 
@@ -42,14 +43,18 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     if not suspects:
         return
     world = world_of(scene)
-    backs, fronts = _exposures(world, suspects)
+    points, normals, gaps, owners = _samples(world, suspects)
+    exposures = exposure(world, points, -normals, gaps, backs_of=owners).reshape(-1, _SAMPLES).mean(axis=1)
+    suspects = [pair for pair, share in zip(suspects, exposures, strict=True) if share >= _LEAST_EXPOSURE]
+    # A tube or a hood that is as easy to look into as to look at has no wrong side.
+    doubtful = [(piece, shell) for piece, shell in suspects if shell.has_openings and shell.odd_share > 0.5]
+    two_sided = set(doubtful) - set(_facing_in(world, doubtful))
     seen: dict[Piece, list[Suspect]] = defaultdict(list)
-    for (piece, shell), back, front in zip(suspects, backs, fronts, strict=True):
-        # A tube or a hood that is as easy to look into as to look at has no wrong side.
-        is_two_sided = shell.has_openings and shell.odd_share > 0.5 and back < 3 * front
-        if back >= _LEAST_EXPOSURE and not is_two_sided:
+    for piece, shell in suspects:
+        if (piece, shell) not in two_sided:
             seen[piece].append(shell)
     for piece, shells in seen.items():
+        shells += [sheet for _, sheet in _facing_in(world, _trimmings(piece, shells))]
         faces = np.sort(np.concatenate([shell.odd for shell in shells]))
         areas = topology_of(piece.part.mesh).areas
         if (share := float(areas[faces].sum() / areas.sum())) >= settings.min_share:
@@ -79,20 +84,41 @@ def _is_sliver(topology: Topology, shell: Suspect) -> bool:
     return bool(area <= 0.1 * np.median(topology.areas[shell.rest]))
 
 
-def _exposures(world: World, suspects: list[tuple[Piece, Suspect]]) -> tuple[Floats, Floats]:
-    """How well the backs and the fronts of each suspect's odd faces can be seen."""
-    samples = [points_on_faces(piece, shell.odd, _SAMPLES) for piece, shell in suspects]
-    points = np.concatenate([points for points, _ in samples])
-    normals = np.concatenate(
-        [world_normals(piece.matrix, under) for (piece, _), (_, under) in zip(suspects, samples, strict=True)]
+def _trimmings(piece: Piece, shells: list[Suspect]) -> list[tuple[Piece, Suspect]]:
+    """The sheets, such as eyes and labels, that may have turned with a mesh that is mostly inside out."""
+    topology = topology_of(piece.part.mesh)
+    turned = sum(topology.areas[shell.odd].sum() for shell in shells if not len(shell.rest))
+    if turned < topology.areas.sum() / 2:
+        return []
+    is_sheet = ~topology.is_solid & (topology.shell_areas > 0)
+    is_sheet[topology.shells[[shell.odd[0] for shell in shells]]] = False
+    faces = np.flatnonzero(is_sheet[topology.shells])
+    sheets = list(grouped(topology.shells[faces]).values())[:_MOST_TRIMMINGS]
+    return [(piece, Suspect(faces[sheet], faces[:0], 1.0, False, True)) for sheet in sheets]
+
+
+def _facing_in(world: World, suspects: list[tuple[Piece, Suspect]]) -> list[tuple[Piece, Suspect]]:
+    """Those whose backs lie much more open than their fronts."""
+    if not suspects:
+        return []
+    points, normals, gaps, owners = _samples(world, suspects)
+    fronts, backs = (
+        openness(world, points, side * normals, gaps, owners).reshape(-1, _SAMPLES).mean(axis=1)
+        for side in (1, -1)
     )
-    gaps = np.repeat([1e-5 * diagonal(piece.owner.world_box) for piece, _ in suspects], _SAMPLES)
+    return [pair for pair, faces_in in zip(suspects, backs > 3 * fronts, strict=True) if faces_in]
+
+
+def _samples(world: World, suspects: list[tuple[Piece, Suspect]]) -> tuple[Floats, Floats, Floats, Ints]:
+    """Points on each suspect's odd faces, with their normals, negligible gaps and subjects."""
+    points, normals = [], []
+    for piece, shell in suspects:
+        on_faces, vectors = points_on_faces(piece, shell.odd, _SAMPLES)
+        points.append(on_faces)
+        normals.append(world_normals(piece.matrix, vectors))
+    gaps = np.repeat([1e-5 * diagonal(some) for some in points], _SAMPLES)
     owners = np.repeat([world.subject_numbers[piece.owner.name] for piece, _ in suspects], _SAMPLES)
-    backs = exposure(world, points, -normals, gaps, backs_of=owners)
-    wanted = np.repeat([shell.has_openings and shell.odd_share > 0.5 for _, shell in suspects], _SAMPLES)
-    fronts = np.zeros(len(points))
-    fronts[wanted] = exposure(world, points[wanted], normals[wanted], gaps[wanted])
-    return backs.reshape(-1, _SAMPLES).mean(axis=1), fronts.reshape(-1, _SAMPLES).mean(axis=1)
+    return np.concatenate(points), np.concatenate(normals), gaps, owners
 
 
 def _finding(scene: Scene, piece: Piece, shells: list[Suspect], faces: Ints, share: float) -> Finding:
@@ -110,7 +136,7 @@ def _finding(scene: Scene, piece: Piece, shells: list[Suspect], faces: Ints, sha
         )
         cause = "faces were filled, extruded or mirrored against the direction of their neighbours"
     # Of a sheet that is split about evenly, either part may be the right one.
-    is_certain = all(shell.is_solid or shell.odd_share < 1 / 3 for shell in shells)
+    is_certain = all(shell.is_solid or not 1 / 3 < shell.odd_share < 1 for shell in shells)
     area = world_area(piece, faces) * scene.units.metres_per_unit**2
     return marked.finding(
         message,

@@ -11,7 +11,7 @@ from ...core.findings import Finding, Severity
 from ...core.pieces import pieces_of
 from ...core.settings import setting
 from ...core.shading import Material
-from ...core.topology import Topology, components, numbered, topology_of
+from ...core.topology import Topology, components, numbered, spots_of, topology_of
 from ...core.wording import count, listed
 from ..registry import check
 from .marking import Marked, agreeing, slot_mask
@@ -44,14 +44,13 @@ def find_non_finite(scene: Scene) -> Iterator[Finding]:
         # They have no place of their own, so their neighbours mark it.
         near = mesh.corner_vertices[~topology.is_sound[topology.corner_faces]]
         if len(near := np.unique(near[~is_lost[near]])):
-            around = Marked(piece, "VERT", near)
-            marked.points, marked.location = around.points, around.location
+            marked.point_at(piece.to_world(mesh.positions[near]))
         lost, faces = int(is_lost.sum()), int((~topology.is_sound).sum())
         yield marked.finding(
             f"{count(lost, 'vertex')} {agreeing(lost, 'has', 'have')} no valid position"
             + (f", so {count(faces, 'face')} {marked.where} cannot be drawn." if faces else "."),
             "a script, a simulation or a modifier divided by zero, or the imported file is damaged",
-            "Switch the modifiers off one by one to find the source, or delete the vertices and fill the hole.",
+            "Switch the modifiers off one by one to find the source, or delete the vertices.",
             {"vertices": lost, "faces": faces},
         )
 
@@ -75,7 +74,7 @@ def find_non_manifold(scene: Scene, settings: ManifoldSettings) -> Iterator[Find
             yield marked.finding(
                 f"It is not watertight {marked.where}: {listed(faults)}.",
                 "a face was left inside it, or two solids share an edge" if forks else "faces are missing",
-                "Use Select > Select All by Trait > Non Manifold, then delete inner faces and fill the holes.",
+                "Use Select > Select All by Trait > Non Manifold, then delete inner faces and fill holes.",
                 {"holes": holes, "open_edges": rim, "forked_edges": forks},
             )
         elif len(pinches := _pinched_vertices(topology)):
@@ -175,8 +174,8 @@ def find_ngons(scene: Scene, settings: NgonSettings) -> Iterator[Finding]:
             continue
         marked = Marked(piece, "FACE", faces)
         yield marked.finding(
-            f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'has', 'have')} more than four "
-            "sides" + (f", so no tangents can be exported for '{mapped[0].name}'." if mapped else "."),
+            f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'has', 'have')} more than "
+            "four sides" + (f", so no tangents can be exported for '{mapped[0].name}'." if mapped else "."),
             "caps, booleans and dissolved edges leave n-gons",
             "Add a Triangulate modifier with Minimum Vertices set to 5.",
             {"faces": len(faces), "most_sides": int(part.mesh.face_sizes.max())},
@@ -209,10 +208,7 @@ def _pinched_vertices(topology: Topology) -> Ints:
 
 def _doubled_faces(topology: Topology) -> Ints:
     """All but the first of the faces that run through the same points in the same direction."""
-    box = bounds(topology.positions)
-    scale = (2**21 - 1) / max(np.ptp(box, axis=0).max(), 1e-30)
-    cells = ((topology.positions - box[0]) * scale + 0.3).astype(np.int64)
-    spots = _scrambled((cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]).astype(np.uint64))
+    spots = _scrambled(spots_of(topology.positions, bounds(topology.positions)).astype(np.uint64))
     # A sum over directed edges is blind to which corner a face starts at.
     edges = _scrambled(spots[topology.starts] + np.uint64(3) * spots[topology.ends])
     faces = np.flatnonzero(topology.areas > 0)
@@ -230,9 +226,9 @@ def _scrambled(values: Ints) -> Ints:
 def _unmerged_vertices(mesh: Mesh, topology: Topology) -> Ints:
     """Those that welding removed from seams. Corners that only touch, and cards back to back, are apart."""
     is_seam = (topology.twins >= 0) & (mesh.corner_edges != mesh.corner_edges[topology.twins])
-    is_seam &= (np.abs(topology.volumes()) > 1e-9 * topology.shell_areas**1.5)[
-        topology.shells[topology.corner_faces]
-    ] | ~topology.is_solid[topology.shells[topology.corner_faces]]
+    is_card = topology.is_solid & (np.abs(topology.volumes()) <= 1e-6 * topology.shell_areas**1.5)
+    is_seam &= ~is_card[topology.shells[topology.corner_faces]]
     corners = np.append(np.flatnonzero(is_seam), topology.next_corners[is_seam])
     vertices = mesh.corner_vertices[corners]
-    return np.unique(vertices[vertices != topology.starts[corners]])
+    unmerged: Ints = np.unique(vertices[vertices != topology.starts[corners]])
+    return unmerged

@@ -18,6 +18,9 @@ _MOST_POINTS = 2000
 class Marked:
     """Some vertices, edges or faces of a piece."""
 
+    points: Floats
+    location: Floats
+
     def __init__(self, piece: Piece, domain: str, indices: Ints) -> None:
         mesh = piece.part.mesh
         topology = topology_of(mesh)
@@ -29,10 +32,14 @@ class Marked:
             total, centres = len(mesh.positions), topology.positions[indices]
         self.piece = piece
         self.elements = Elements(piece.part.source, domain, indices, total, centres.astype(np.float32))
-        self.points = piece.to_world(centres[spread_over(len(indices), _MOST_POINTS)])
-        self.location: Floats = self.points[lengths(self.points - self.points.mean(axis=0)).argmin()]
+        self.point_at(piece.to_world(centres[spread_over(len(indices), _MOST_POINTS)]))
         if domain == "FACE" and topology.areas[indices].any():
             self.points = points_on_faces(piece, indices, min(_MOST_POINTS, 100 + 20 * len(indices)))[0]
+
+    def point_at(self, points: Floats) -> None:
+        """Mark these places in the world, and take the one nearest their middle as the location."""
+        self.points = points[spread_over(len(points), _MOST_POINTS)]
+        self.location = self.points[lengths(self.points - self.points.mean(axis=0)).argmin()]
 
     @property
     def where(self) -> str:

@@ -16,9 +16,10 @@ from ...core.topology import topology_of
 from ...core.wording import number, percent
 from ...core.world import world_of
 from ..registry import check
-from .marking import Marked, world_area_vectors
+from .marking import Marked
 
 _SAMPLES = 10_000
+_LAYER_MM = 0.2
 _LARGEST_PRINT_M = 5.0
 _UNIT = "Millimetres in one Blender unit; 0 follows the scene, or takes 1 for a model over 5 m long"
 
@@ -71,7 +72,8 @@ def find_thin_walls(scene: Scene, settings: WallSettings) -> Iterator[Finding]:
         thinnest_mm = float(depths[thin].min() * unit_mm)
         finding = marked.finding(
             f"Walls {marked.where} are as thin as {number(thinnest_mm)} mm. {number(thin_mm2)} mm² "
-            f"({percent(len(thin) / _SAMPLES)} of the surface) are under {number(settings.min_thickness_mm)} mm.",
+            f"({percent(len(thin) / _SAMPLES)} of the surface) are under "
+            f"{number(settings.min_thickness_mm)} mm.",
             "it was modelled for the screen, or scaled down",
             "Thicken the walls, or print it larger.",
             {"thickness_m": thinnest_mm / 1000, "area_m2": thin_mm2 / 1e6},
@@ -91,36 +93,46 @@ def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding
     """
     for piece in pieces_of(scene):
         unit_mm = settings.millimetres_per_unit or _millimetres_per_unit(scene)
-        topology = topology_of(piece.part.mesh)
-        vectors = world_area_vectors(piece, np.arange(len(topology.areas)))
+        corners, faces = _world_triangles(piece)
+        if not len(faces):
+            continue
+        vectors, layer = area_vectors(corners), _LAYER_MM / unit_mm + float(rounding_gap(corners).max())
         leans = np.degrees(np.arcsin(np.clip(-normalized(vectors)[:, 2], -1, 1)))
-        centres, vertices = piece.to_world(topology.centres), piece.to_world(topology.positions)
-        layer = 0.2 / unit_mm + float(rounding_gap(vertices).max())
-        is_above_bed = centres[:, 2] > vertices[topology.starts, 2].min() + layer
-        faces = np.flatnonzero((leans > settings.max_angle_degrees + 0.5) & is_above_bed)
-        if not len(faces):
+        is_above_bed = corners[..., 2].max(axis=1) > corners[..., 2].min() + layer
+        steep = np.flatnonzero((leans > settings.max_angle_degrees + 0.5) & is_above_bed)
+        if not len(steep):
             continue
-        faces = faces[_hangs_free(piece, centres[faces], layer, settings.max_bridge_mm / unit_mm)]
-        is_free = np.zeros(len(centres), bool)
-        is_free[faces] = True
-        is_inner = (topology.twins >= 0) & is_free[topology.corner_faces]
-        is_inner &= is_free[topology.corner_faces[topology.twins]]
-        patches = topology.regions(is_inner)
-        outlines = lengths(vertices[topology.ends] - vertices[topology.starts]) * ~is_inner
-        rims = np.bincount(patches[topology.corner_faces], outlines)
-        widths = 2 * np.bincount(patches, lengths(vectors)) / np.maximum(rims, 1e-300)
-        faces = faces[widths[patches[faces]] * unit_mm > settings.max_ledge_mm]
-        if not len(faces):
+        points, under = points_on(corners[steep], lengths(vectors[steep]), _SAMPLES // 2)
+        weight, under = lengths(vectors[steep]).sum() / len(points), steep[under]
+        is_free = _hangs_free(corners, points, layer, settings.max_bridge_mm / unit_mm)
+        points, under = points[is_free], under[is_free]
+        patches, outlines = _patches(piece, faces[steep])
+        widths = 2 * weight * np.bincount(patches[faces[under]], minlength=len(outlines)) / outlines
+        is_wide = widths[patches[faces[under]]] * unit_mm > settings.max_ledge_mm
+        points, under = points[is_wide], under[is_wide]
+        if not len(points):
             continue
-        marked, area_mm2 = Marked(piece, "FACE", faces), float(lengths(vectors[faces]).sum() * unit_mm**2)
+        is_marked = np.isin(patches[faces[steep]], patches[faces[under]])
+        marked = Marked(piece, "FACE", np.unique(faces[steep[is_marked]]))
+        marked.point_at(points)
+        area_mm2, angle = float(len(points) * weight * unit_mm**2), float(leans[under].max())
         yield marked.finding(
-            f"{number(area_mm2)} mm² {marked.where} hang over by up to {leans[faces].max():.0f}°, "
-            "with nothing to print on.",
+            f"{number(area_mm2)} mm² {marked.where} hang over by up to {angle:.0f}°, with no support.",
             f"the faces lean out more than {number(settings.max_angle_degrees)}° from the vertical",
             "Turn the object, chamfer the overhang, or print with supports.",
-            {"area_m2": area_mm2 / 1e6, "angle_degrees": float(leans[faces].max())},
+            {"area_m2": area_mm2 / 1e6, "angle_degrees": angle},
             amount=area_mm2,
         )
+
+
+def _patches(piece: Piece, faces: Ints) -> tuple[Ints, Floats]:
+    """Numbers the mesh's faces so that these form connected patches, and measures each patch's outline."""
+    topology = topology_of(piece.part.mesh)
+    is_chosen = np.isin(topology.corner_faces, faces)
+    is_inner = (topology.twins >= 0) & is_chosen & is_chosen[topology.twins]
+    patches, vertices = topology.regions(is_inner), piece.to_world(topology.positions)
+    edges = lengths(vertices[topology.ends] - vertices[topology.starts]) * ~is_inner
+    return patches, np.maximum(np.bincount(patches[topology.corner_faces], edges), 1e-30)
 
 
 def _millimetres_per_unit(scene: Scene) -> float:
@@ -143,9 +155,8 @@ def _is_buried(tree: TriangleTree, vectors: Floats, points: Floats, ways: Floats
     return is_buried
 
 
-def _hangs_free(piece: Piece, points: Floats, layer: float, bridge: float) -> Bools:
+def _hangs_free(corners: Floats, points: Floats, layer: float, bridge: float) -> Bools:
     """Whether each point has neither a part beneath it nor walls close by on two opposite sides."""
-    corners = _world_triangles(piece)[0]
     tree, down = TriangleTree(corners), np.array([0.0, 0.0, -1.0])
     lift = float(rounding_gap(points).max()) + layer / 100
     is_free = ~_is_buried(tree, area_vectors(corners), points, down, lift)

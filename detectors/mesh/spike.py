@@ -122,19 +122,23 @@ class _Surroundings:
             return None
         point, foot = (topology.positions[some].mean(axis=0, dtype=np.float64) for some in (tip, feet))
         way, width = point - foot, lengths(topology.positions[feet] - foot).mean()
-        normal = normalized(topology.area_vectors[skirt]).mean(axis=0)
-        # The outline of a closed fan decides this sum, wherever its tip is.
-        opening = normalized(topology.area_vectors[fan].sum(axis=0))
-        is_on_rim = (self._is_rim & at_tip).any()
-        is_smooth = lengths(normal) > 0.5 and (is_on_rim or opening @ normal > 0.4)
+        normals = normalized(topology.area_vectors[skirt])
+        normal, is_on_rim = normals.mean(axis=0), (self._is_rim & at_tip).any()
+        # The outline of a closed fan decides its sum, wherever its tip is.
+        agreement = 1.0 if is_on_rim else normalized(topology.area_vectors[fan].sum(axis=0)) @ normal
         height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
+        if lengths(normal) > 0.5 and agreement > 0.4:
+            needed = min_reach
+        else:
+            # Around a point that was modelled, the surface runs up to it as a shaft, or tucks under it.
+            is_shaft = np.abs(normals @ normalized(way)).mean() < 0.3 and lengths(normal) < 0.3
+            needed = np.inf if is_shaft or is_on_rim or agreement < -0.3 else 2 * min_reach
         body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
         is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
-        sticks_out = is_smooth and is_small_part and height > min_reach * max(width, self._grain(skirt))
-        # A coarse or a crumpled mesh has no smooth surface, but a vertex can still leave it altogether.
-        is_flung = body_vertices > len(ring) and lengths(way) > body_size * (
-            1 if body_vertices >= 20 * len(ring) else 2 * min_reach
-        )
+        sticks_out = is_small_part and height / max(width, self._grain(skirt), 1e-300) > needed
+        # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.
+        far = body_size * (1 if body_vertices >= 20 * len(ring) else 2 * min_reach)
+        is_flung = body_vertices > len(ring) and agreement > -0.9 and lengths(way) > far
         # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
         is_rod = len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet])
         if is_rod or not (sticks_out or is_flung):

@@ -61,7 +61,7 @@ def _turned(topology: Topology) -> Bools:
     patches = topology.regions((topology.twins >= 0) & ~topology.disagrees)
     corners = np.flatnonzero(topology.disagrees)
     here, there = (2 * patches[topology.corner_faces[c]] for c in (corners, topology.twins[corners]))
-    # Each patch has a node for either side, and a disagreement joins the front of one to the back of the other.
+    # Each patch has a node for either side, and a disagreement joins one's front to the other's back.
     sides = components(2 * (int(patches.max()) + 1), here, there + 1)
     is_turned: Bools = (sides[::2] > sides[1::2])[patches]
     return is_turned
@@ -81,4 +81,4 @@ def _openings(topology: Topology, is_wanted: Bools, signs: Floats) -> Floats:
     lids = lengths(sums_by(rims, np.cross(first, second) * signs[faces, None])) / 2
     rim_shells = np.zeros(len(lids), np.intp)
     rim_shells[rims] = shells
-    return np.bincount(rim_shells, lids, len(is_wanted))
+    return np.bincount(rim_shells, lids, len(is_wanted)).astype(np.float64)

@@ -63,7 +63,7 @@ def _layered_meshes(world: World) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
 
 
 def between_items(world: World, max_gap: float) -> Iterator[Candidates]:
-    """Only what lies in the box of a neighbour. In a very large scene, only each object's larger triangles."""
+    """Only what lies in the box of a neighbour. In a very large scene, only each item's larger triangles."""
     items = np.flatnonzero(~_is_scatter(world)[world.item_parts])
     gaps = _gaps(world, max_gap)
     low, high = world.item_lows - gaps[:, None], world.item_highs + gaps[:, None]
@@ -99,12 +99,16 @@ def _is_scatter(world: World) -> Bools:
     """For each part, whether it is strewn about like grass or gravel, where overlaps are left to chance."""
     copies = np.array([len(part.placements) for part in world.parts])
     triangles = np.array([len(part.mesh.triangle_corners) for part in world.parts])
-    return (copies > 2000) | ((copies > 50) & (copies * triangles > 100_000))
+    is_scatter: Bools = (copies > 2000) | ((copies > 50) & (copies * triangles > 100_000))
+    return is_scatter
 
 
 def _gaps(world: World, max_gap: float) -> Floats:
     low, high = world.item_lows, world.item_highs
-    return np.minimum(max_gap, _GAP_SHARE * lengths(high - low)) + rounding_gap(np.maximum(-low, high))
+    gaps: Floats = np.minimum(max_gap, _GAP_SHARE * lengths(high - low)) + rounding_gap(
+        np.maximum(-low, high)
+    )
+    return gaps
 
 
 def _triangles_in(world: World, item: int, low: Floats, high: Floats) -> Ints:
@@ -112,7 +116,8 @@ def _triangles_in(world: World, item: int, low: Floats, high: Floats) -> Ints:
     # A bit for each side of the box: a triangle is outside if all its vertices are beyond one side.
     sides = np.packbits(np.hstack([vertices < low, vertices > high]), axis=1)[:, 0].take(mesh.triangles)
     near = np.flatnonzero((sides[:, 0] & sides[:, 1] & sides[:, 2]) == 0)
-    return near[topology_of(mesh).areas[mesh.triangle_faces[near]] > 0]
+    triangles: Ints = near[topology_of(mesh).areas[mesh.triangle_faces[near]] > 0]
+    return triangles
 
 
 def _fair_share(counts: Ints) -> int:
@@ -129,7 +134,8 @@ def _largest(world: World, item: int, triangles: Ints, most: int) -> Ints:
         return triangles
     mesh = world.mesh(item)
     areas = topology_of(mesh).areas[mesh.triangle_faces[triangles]]
-    return triangles[np.argsort(-areas, kind="stable")[:most]]
+    largest: Ints = triangles[np.argsort(-areas, kind="stable")[:most]]
+    return largest
 
 
 def _corners(world: World, item: int, vertices: Floats, triangles: Ints) -> Floats:

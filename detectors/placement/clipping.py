@@ -1,12 +1,12 @@
 """Solid objects that are sunk into each other."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot, normalized, sphere_directions
+from ...core.arrays import Bools, Floats, Ints, diagonal, dot, normalized, sphere_directions
 from ...core.bvh import BoxTree
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Illustration, Severity, as_vector
@@ -19,6 +19,7 @@ from .contact import are_kin, is_prop, rests, sizes
 
 _HIDDEN = 0.95
 _HABIT = 4
+_LEVEL = 5
 _MOST_PAIRS = 1000
 
 
@@ -46,7 +47,8 @@ def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     rocks and bushes do.
     """
     world = world_of(scene)
-    pairs = [pair for pair in _neighbours(world, settings) if not _belong_together(world, *pair)]
+    families = _family_sizes(world)
+    pairs = [pair for pair in _neighbours(world, settings) if not _belong_together(world, families, *pair)]
     volumes = {subject: _volume(world, subject) for pair in pairs for subject in pair}
     pairs = [
         (a, b) if volumes[a] < 0.999 * volumes[b] else (b, a) for a, b in pairs if volumes[a] and volumes[b]
@@ -74,9 +76,22 @@ def _neighbours(world: World, settings: ClipSettings) -> list[tuple[int, int]]:
     return list(zip(props[first[order]].tolist(), props[second[order]].tolist(), strict=True))
 
 
-def _belong_together(world: World, first: int, second: int) -> bool:
-    if are_kin(world.scene.subjects[first], world.scene.subjects[second]):
-        return True
+def _family_sizes(world: World) -> dict[str, float]:
+    """How far the descendants of each parent spread."""
+    members = defaultdict(list)
+    for subject in world.subject_items:
+        for parent in world.scene.subjects[subject].parents:
+            members[parent].append(subject)
+    return {name: diagonal(world.subject_boxes[some].reshape(-1, 3)) for name, some in members.items()}
+
+
+def _belong_together(world: World, families: dict[str, float], first: int, second: int) -> bool:
+    one, other = world.scene.subjects[first], world.scene.subjects[second]
+    if shared := [name for name in (one.name, *one.parents) if name in (other.name, *other.parents)]:
+        # A parent that holds a whole level does not make its children one model.
+        extent = max(diagonal(world.subject_boxes[first]), diagonal(world.subject_boxes[second]))
+        if shared[0] in (one.name, other.name) or families[shared[0]] < _LEVEL * extent:
+            return True
     boxes = world.subject_boxes[[first, second]]
     small, large = sorted(boxes, key=lambda box: np.ptp(box, axis=0)[:2].prod())
     extents, room = np.ptp(small, axis=0), np.ptp(large, axis=0)
@@ -145,7 +160,8 @@ def _accidents(world: World, clips: list[_Clip]) -> list[_Clip]:
         if stands[clip.small] and stands[clip.large]:
             return True
         is_lone_pair = partners[clip.small] == partners[clip.large] == 1
-        return bool(is_lone_pair and size[clip.small] > 0.25 * size[clip.large])
+        is_kin = are_kin(world.scene.subjects[clip.small], world.scene.subjects[clip.large])
+        return bool(is_lone_pair and not is_kin and size[clip.small] > 0.25 * size[clip.large])
 
     return [clip for clip in clips if is_accident(clip)]
 

@@ -31,14 +31,27 @@ def feet(world: World, subjects: list[int], count: int) -> Floats:
     """The lowest vertex of these subjects together, and others that are nearly as low."""
     vertices = np.concatenate([_face_vertices(world, i) for s in subjects for i in world.subject_items[s]])
     heights = vertices[:, 2]
+    if count == 1:
+        return vertices[heights.argmin(), None]
     low = np.flatnonzero(heights <= heights.min() + 0.25 * np.ptp(heights))
-    return vertices[np.append(heights.argmin(), low[spread_over(len(low), count - 1)])]
+    points: Floats = vertices[np.append(heights.argmin(), low[spread_over(len(low), count - 1)])]
+    return points
+
+
+def lowest_points(world: World, subjects: Ints) -> Floats:
+    return np.array([feet(world, [subject], 1)[0] for subject in subjects]).reshape(-1, 3)
 
 
 def rests(world: World, subjects: Ints, tolerances: Floats) -> Bools:
     """A quick look under the lowest vertex of each. It may miss a contact, but never makes one up."""
-    lowest = np.array([feet(world, [subject], 1)[0] for subject in subjects]).reshape(-1, 3)
-    return world.cast(lowest - DOWN * tolerances[:, None], DOWN, 2 * tolerances, skip=subjects).items >= 0
+    starts = lowest_points(world, subjects) - DOWN * tolerances[:, None]
+    return world.cast(starts, DOWN, 2 * tolerances, skip=subjects).items >= 0
+
+
+def is_rooted(world: World, subjects: Ints) -> Bools:
+    """Whether the lowest vertex of each lies under a surface that faces up, within its own height."""
+    heights = np.ptp(world.subject_boxes[subjects, :, 2], axis=1)
+    return world.cast(lowest_points(world, subjects), -DOWN, heights, skip=subjects).normals[:, 2] > 0
 
 
 def touching(world: World, subject: int, tolerance: float) -> list[int]:
@@ -51,9 +64,7 @@ def touching(world: World, subject: int, tolerance: float) -> list[int]:
     for item in near[spread_over(len(near), 4 * _MOST_ITEMS)]:
         if world.item_subjects[item] in found:
             continue
-        corners = _corners(world, item)
-        lows, highs = triangle_boxes(corners)
-        corners = corners[((lows <= high) & (highs >= low)).all(axis=1)]
+        corners = world.corners_near(item, np.array([low, high]))
         if not len(corners):
             continue
         tree = tree or TriangleTree(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal, dot
+from ...core.arrays import Floats, Ints, diagonal, dot, spread_over
 from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.settings import setting
@@ -15,10 +15,11 @@ from ...core.sight import rounding_gap
 from ...core.wording import count
 from ...core.world import World, world_of
 from ..registry import check
-from .contact import DOWN, are_kin, feet, is_prop, rests, sizes, touching
+from .contact import DOWN, are_kin, feet, is_prop, is_rooted, lowest_points, rests, sizes, touching
 
 _LARGEST_GROUP = 12
 _PATTERN = 3
+_MOST_ASKED = 100
 
 
 @dataclass(frozen=True)
@@ -42,27 +43,32 @@ def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
 
     Whatever hangs on a wall or a ceiling is fine, and so is a model with no ground under it. Also left alone
     are things high in the air, objects that keys or physics move, flat cards and decals, things that glow,
-    loose parts of one model, and three or more copies that all hover, such as coins to collect.
+    loose parts of one model, three or more copies that all hover, such as coins to collect, and line-ups in
+    which nearly everything does.
     """
     world = world_of(scene)
-    props = np.array([s for s in world.subject_items if _could_fall(world, s)], np.intp)
+    props: Ints = np.array([s for s in world.subject_items if _could_fall(world, s)], np.intp)
     if len(world.subject_items) < 2 or not len(props := _over_something_larger(world, props, settings)):
         return
     tolerances = settings.min_gap * sizes(world)
     tolerances[props] += rounding_gap(world.subject_boxes[props]).max(axis=1)
-    loose = set(props[~rests(world, props, tolerances[props])].tolist())
+    props = props[~rests(world, props, tolerances[props])]
+    loose = props[~is_rooted(world, props)].tolist()
     hovers, settled = [], set[int]()
-    for subject in sorted(loose):
+    for subject in loose:
         if subject not in settled:
             group, is_free = _group(world, subject, settled, tolerances)
             settled.update(group)
             if is_free and (hover := _hover(world, group, settings)):
                 hovers.append(hover)
+    displays = {
+        ground for ground in {hover.ground for hover in hovers} if _is_display(world, ground, tolerances)
+    }
     copies = Counter(_model(scene.subjects[subject]) for subject in world.subject_items)
     aloft = Counter(_model(scene.subjects[subject]) for hover in hovers for subject in hover.group)
     for hover in hovers:
         model = _model(scene.subjects[hover.group[0]])
-        is_pattern = aloft[model] >= max(_PATTERN, copies[model] / 2)
+        is_pattern = aloft[model] >= max(_PATTERN, copies[model] / 2) or hover.ground in displays
         if not is_pattern and (
             scene.scope is None or scene.scope & {scene.subjects[s].name for s in hover.group}
         ):
@@ -98,9 +104,11 @@ def _is_airy(subject: Subject) -> bool:
 def _over_something_larger(world: World, props: Ints, settings: FloatSettings) -> Ints:
     boxes, size = world.subject_boxes[props], sizes(world)
     low, high = boxes[:, 0].copy(), boxes[:, 1].copy()
-    low[:, 2], high[:, 2] = low[:, 2] - settings.max_gap * size[props], low[:, 2]
+    high[:, 2] = low[:, 2]
+    low[:, 2] -= settings.max_gap * size[props]
     asked, items = world.boxes.overlapping(low, high)
-    return np.unique(props[asked[size[world.item_subjects[items]] > 1.2 * size[props[asked]]]])
+    chosen: Ints = np.unique(props[asked[size[world.item_subjects[items]] > 1.2 * size[props[asked]]]])
+    return chosen
 
 
 def _group(world: World, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:
@@ -136,6 +144,20 @@ def _hover(world: World, group: list[int], settings: FloatSettings) -> _Hover | 
     if not is_wide or not is_level or any(_is_airy(subjects[subject]) for subject in group):
         return None
     return _Hover(group, ground, float(gaps[nearest]), points[nearest])
+
+
+def _is_display(world: World, ground: int, tolerances: Floats) -> bool:
+    """Whether nearly everything over this ground hovers, as in a line-up or before a physics drop."""
+    low, high = world.subject_boxes[ground]
+    middles = {subject: world.subject_boxes[subject].mean(axis=0) for subject in world.subject_items}
+    over = [s for s, at in middles.items() if s != ground and (at > low).all() and (at < high)[:2].all()]
+    others = np.array(over, np.intp)[spread_over(len(over), _MOST_ASKED)]
+    lowest = lowest_points(world, others)
+    heights = world.cast(lowest, DOWN, only=np.full(len(others), ground)).distances
+    is_clear = world.cast(lowest - DOWN * tolerances[others, None], DOWN, skip=others).distances >= heights
+    is_standing = np.isinf(heights) | (heights <= tolerances[others])
+    aloft = int((is_clear & ~is_standing).sum())
+    return aloft > _PATTERN and aloft > 3 * is_standing.sum()
 
 
 def _finding(world: World, hover: _Hover) -> Finding:

@@ -79,7 +79,7 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
 
 
 def _faults(world: World, pairs: list[tuple[int, int]]) -> Ints:
-    """Numbers the pairs of items by fault. A stack of copies is one, and so is a tile that overlaps its like."""
+    """Numbers the pairs of items by fault. A stack of copies is one, and so is a row of like tiles."""
     blamed = {world.name(first) for first, second in pairs if first != second}
     nodes: dict[Hashable, int] = {}
     links = []
@@ -133,7 +133,7 @@ def _area(world: World, item: int) -> float:
 def _looks(
     world: World, candidates: Candidates, rows: Ints, points: Floats
 ) -> tuple[NDArray[np.str_], Floats]:
-    """At each point, the digest of the material, empty if it draws no surface, and where its textures are read."""
+    """At each point, the material's digest, empty if it draws no surface, and where textures are read."""
     item = candidates.items[rows[0]]
     part, triangles = world.parts[world.item_parts[item]], candidates.triangles[rows]
     mesh, materials = part.mesh, part.materials or (None,)

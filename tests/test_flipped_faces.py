@@ -1,0 +1,186 @@
+import bpy
+import numpy as np
+import pytest
+from geometry_bench import add_camera, found, from_faces, joined, linked_copy, split_apart, without_faces
+from workshop import add, shader
+
+pytestmark = pytest.mark.usefixtures("empty_file")
+
+
+def flips(**settings):
+    return found("mesh.flipped_faces", **settings)
+
+
+def inside_out(primitive, name="Prop", **options):
+    obj = add(primitive, name, **options)
+    obj.data.flip_normals()
+    return obj
+
+
+def room(name="Room"):
+    return inside_out("cube", name, location=(0, 0, 1.5), scale=(3, 2, 1.5))
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("is_split", [False, True])
+@pytest.mark.parametrize("size", [0.001, 2, 10_000])
+def test_one_face_is_named_and_can_be_flipped_back(size, is_split):
+    obj = add("cube", size=size)
+    obj.data.polygons[5].flip()
+    if is_split:
+        split_apart(obj)
+    (finding,) = flips()
+    assert finding.elements.indices.tolist() == [5]
+    assert finding.location == pytest.approx((0, 0, size / 2))
+    assert "1 face on the top points" in finding.message
+    assert finding.repair.kind == "flip_faces"
+    assert np.allclose(finding.illustration.points[:, 2], size / 2)
+
+
+@pytest.mark.parametrize("primitive", ["cube", "uv_sphere", "torus", "monkey", "cone"])
+def test_a_solid_is_inside_out_only_when_flipped(primitive):
+    obj = add(primitive)
+    assert not flips()
+    obj.data.flip_normals()
+    (finding,) = flips()
+    assert "inside out" in finding.message
+    assert len(finding.elements.indices) == len(obj.data.polygons)
+
+
+def test_the_majority_of_a_solid_can_be_the_wrong_part():
+    inside_out("cube").data.polygons[0].flip()
+    assert flips()[0].elements.indices.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_only_the_flipped_part_is_selected_with_its_buried_faces():
+    joined(add("cube"), inside_out("uv_sphere", "Wheel", location=(1, 0, 0), radius=0.5))
+    assert flips()[0].elements.indices.tolist() == list(range(6, 518))
+
+
+def test_a_block_without_a_bottom_is_still_a_solid():
+    without_faces(add("cube"), lambda face: face.normal.z < -0.5).data.flip_normals()
+    assert len(flips()) == 1
+
+
+def test_a_large_block_among_other_objects_is_no_room():
+    inside_out("cube", "House", location=(0, 0, 2), scale=(5, 4, 2))
+    add("plane", "Street", size=40)
+    assert [finding.object for finding in flips()] == ["House"]
+
+
+def test_a_patch_in_a_sheet_is_found():
+    add("grid").data.polygons[44].flip()
+    assert flips()[0].elements.indices.tolist() == [44]
+    assert not flips(min_share=0.05)
+
+
+def test_a_sheet_that_is_split_evenly_gets_no_repair():
+    for face in add("grid").data.polygons[:50]:
+        face.flip()
+    (finding,) = flips()
+    assert finding.repair is None
+
+
+def test_a_shared_mesh_is_one_finding():
+    linked_copy(inside_out("cube"), "Twin", (5, 0, 0))
+    assert [(finding.object, finding.related) for finding in flips()] == [("Prop", ("Twin",))]
+
+
+def test_a_flipped_wall_of_a_room_is_the_wall_and_not_the_room():
+    room().data.polygons[0].flip()
+    add_camera((0, 0, 1.5))
+    assert flips()[0].elements.indices.tolist() == [0]
+
+
+def test_a_prop_is_seen_inside_a_closed_room():
+    room()
+    inside_out("cube", size=0.5, location=(0, 0, 0.25))
+    assert [finding.object for finding in flips()] == ["Prop"]
+
+
+def test_other_faults_do_not_hide_a_flip():
+    obj = inside_out("uv_sphere")
+    obj.data.vertices[7].co.x = float("nan")
+    obj.scale = (-1, 2, 1)
+    assert len(flips()) == 1
+
+
+def sheet_facing_down():
+    inside_out("grid")
+
+
+def bowl():
+    without_faces(add("uv_sphere"), lambda face: face.normal.z > 0).data.flip_normals()
+
+
+def mirrored():
+    add("monkey").scale.x = -1
+
+
+def flattened():
+    add("cube").scale.z = 0
+
+
+def empty_room():
+    room()
+
+
+def room_without_ceiling():
+    without_faces(room(), lambda face: face.normal.z < -0.5)
+    add("plane", "Garden", size=40, location=(0, 0, -0.1))
+
+
+def cabin_with_a_camera():
+    inside_out("cube", size=1)
+    add_camera((0, 0, 0))
+
+
+def cell_with_a_lamp():
+    inside_out("cube")
+    bpy.ops.object.light_add(type="POINT")
+
+
+def sky():
+    inside_out("uv_sphere", "Sky", radius=100)
+    add("monkey")
+
+
+def cavity():
+    add("uv_sphere").modifiers.new("Wall", "SOLIDIFY").thickness = 0.1
+
+
+def outline():
+    hull = inside_out("uv_sphere", "Hull", radius=0.42)
+    hull.active_material.use_backface_culling = True
+    joined(add("uv_sphere", radius=0.4), hull)
+
+
+def buried():
+    add("cube")
+    inside_out("uv_sphere", "Core", radius=0.5)
+
+
+def underside_on_the_floor():
+    add("cube", location=(0, 0, 1)).data.polygons[4].flip()
+    add("plane", "Floor", size=10)
+
+
+def two_sided_card():
+    joined(add("grid"), inside_out("grid", "Back"))
+
+
+def folded_leaves():
+    points = [(0, 0, 0), (0, 0, 1), (1, 0, 0), (1, 0, 1), (-1, 1, 0), (-1, 1, 1)]
+    shader(from_faces(points, [(0, 1, 3, 2), (0, 1, 5, 4)])).inputs["Alpha"].default_value = 0.5
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        sheet_facing_down, bowl, mirrored, flattened, empty_room, room_without_ceiling, cabin_with_a_camera,
+        cell_with_a_lamp, sky, cavity, outline, buried, underside_on_the_floor, two_sided_card, folded_leaves,
+    ],
+)  # fmt: skip
+def test_look_alikes_are_fine(build):
+    build()
+    assert not flips()

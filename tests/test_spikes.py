@@ -1,0 +1,152 @@
+import bpy
+import numpy as np
+import pytest
+from geometry_bench import found, from_faces, joined, split_apart
+from mathutils import Vector
+from workshop import add, edit_mesh
+
+pytestmark = pytest.mark.usefixtures("empty_file")
+
+
+def spikes(**settings):
+    return found("mesh.spike", **settings)
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("radius", [0.001, 1, 5000])
+def test_a_stray_vertex_is_measured_and_selected(radius):
+    vertex = add("ico_sphere", subdivisions=4, radius=radius).data.vertices[200]
+    vertex.co *= 3
+    (finding,) = spikes()
+    assert finding.elements.indices.tolist() == [200]
+    assert finding.location == pytest.approx(tuple(vertex.co))
+    assert finding.measures["distance_m"] == pytest.approx(2 * radius, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("primitive", "index", "offset"),
+    [
+        ("grid", 60, (0, 0, 1.5)),
+        ("grid", 5, (0, 0, 2)),
+        ("grid", 0, (0, 0, 3)),
+        ("grid", 60, (4, 0, 0.1)),
+        ("monkey", 100, (0, -3, 0)),
+        ("monkey", 400, (2, 0, 1)),
+        ("torus", 0, (2, 0, 0)),
+        ("uv_sphere", 100, (0, 0, 1e7)),
+        ("cube", 7, (0, 0, 100)),
+    ],
+)
+def test_spikes_on_other_surfaces(primitive, index, offset):
+    obj = add(primitive)
+    assert not spikes()
+    obj.data.vertices[index].co += Vector(offset)
+    assert [finding.elements.indices.tolist() for finding in spikes()] == [[index]]
+
+
+def test_a_spike_on_split_faces_selects_every_copy_of_its_tip():
+    obj = add("ico_sphere", subdivisions=4)
+    obj.data.vertices[200].co *= 3
+    split_apart(obj)
+    assert len(spikes()[0].elements.indices) == 6
+
+
+def test_a_pulled_edge_is_one_spike():
+    mesh = add("ico_sphere", subdivisions=4).data
+    ends = list(mesh.edges[500].vertices)
+    way = mesh.vertices[ends[0]].co * 2
+    for index in ends:
+        mesh.vertices[index].co += way
+    (finding,) = spikes()
+    assert (finding.measures["spikes"], finding.elements.indices.tolist()) == (1, sorted(ends))
+
+
+def test_several_spikes_are_one_finding():
+    mesh = add("ico_sphere", subdivisions=4).data
+    for index in (50, 200, 400):
+        mesh.vertices[index].co *= 3
+    assert [finding.measures["spikes"] for finding in spikes()] == [3]
+
+
+def test_a_vertex_pushed_in_is_a_spike_too():
+    add("ico_sphere", subdivisions=5).data.vertices[200].co *= 0.3
+    assert "digs in" in spikes()[0].message
+
+
+def cone():
+    add("cone", depth=6)
+
+
+def needle():
+    add("cone", depth=50, radius1=0.1, vertices=6, end_fill_type="TRIFAN")
+
+
+def cone_on_a_body():
+    joined(add("uv_sphere"), add("cone", "Horn", radius1=0.05, location=(0, 0, 1.9)))
+
+
+def grown(is_pointed):
+    import bmesh
+
+    def grow(mesh):
+        face = mesh.faces[200]
+        for step in (0.5, 2):
+            (face,) = bmesh.ops.extrude_discrete_faces(mesh, faces=[face])["faces"]
+            bmesh.ops.translate(mesh, verts=face.verts, vec=face.calc_center_median().normalized() * step)
+        if is_pointed:
+            bmesh.ops.pointmerge(mesh, verts=face.verts, merge_co=face.calc_center_median())
+
+    edit_mesh(add("uv_sphere"), grow)
+
+
+def antenna():
+    grown(is_pointed=False)
+
+
+def sharpened_antenna():
+    grown(is_pointed=True)
+
+
+def urchin():
+    for vertex in add("ico_sphere", subdivisions=4).data.vertices[:12]:
+        vertex.co *= 2
+
+
+def blade_of_grass():
+    points = [(0, 0, 0), (0.1, 0, 0), (0, 0, 0.5), (0.1, 0, 0.5), (0, 0.1, 1), (0.1, 0.1, 1), (0.05, 1, 2)]
+    from_faces(points, [(0, 1, 3, 2), (2, 3, 5, 4), (4, 5, 6)])
+
+
+def rough_ground():
+    for vertex, height in zip(add("grid").data.vertices, np.random.default_rng(0).random(121), strict=True):
+        vertex.co.z = 0.4 * height
+
+
+def lettering():
+    bpy.ops.object.text_add()
+    bpy.context.object.data.body, bpy.context.object.data.extrude = "AVW4&", 2
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        cone,
+        needle,
+        cone_on_a_body,
+        antenna,
+        sharpened_antenna,
+        urchin,
+        blade_of_grass,
+        rough_ground,
+        lettering,
+    ],
+)
+def test_look_alikes_are_fine(build):
+    build()
+    assert not spikes()
+
+
+def test_the_reach_is_a_setting():
+    add("ico_sphere", subdivisions=4).data.vertices[200].co *= 2
+    assert spikes()
+    assert not spikes(min_reach=10)
