@@ -149,7 +149,12 @@ def _opened(image: Any) -> Iterator[Any]:
 
 
 def _reader_of(path: Path | None) -> Iterator[Any]:
-    image_io = compat.image_io()
+    try:
+        image_io = compat.image_io()
+    except ImportError:
+        # The bpy 4.2 module does not expose it, so Blender loads the image instead.
+        yield None
+        return
     options = image_io.ImageSpec()
     options.attribute("oiio:UnassociatedAlpha", 1)
     stream = image_io.ImageInput.open(str(path), options) if path else None

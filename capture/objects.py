@@ -103,8 +103,9 @@ def _has_surface(obj: Any) -> bool:
 def _own_role(obj: Any) -> str:
     if obj.display_type in ("WIRE", "BOUNDS"):
         return "a helper that is drawn as a wire"
-    if obj.rigid_body or any(m.type in ("COLLISION", "FLUID", "DYNAMIC_PAINT") for m in obj.modifiers):
-        return "a physics body"
+    is_obstacle = obj.rigid_body and obj.rigid_body.type == "PASSIVE"
+    if is_obstacle or any(m.type in ("COLLISION", "FLUID", "DYNAMIC_PAINT") for m in obj.modifiers):
+        return "a collider"
     if obj.parent and obj.parent.instance_type in ("VERTS", "FACES"):
         return "an instancing source"
     return ""

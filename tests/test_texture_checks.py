@@ -120,7 +120,7 @@ def test_a_udim_tile_is_missing_where_faces_lie_on_it(wood, tmp_path):
         wood.image.tiles.new(1002)
     assert not findings("texture.missing")
     (folder / "skin.1002.png").unlink()
-    assert [found.severity for found in findings("texture.missing")] == [Severity.INFO]
+    assert [found.severity for found in findings("texture.missing")] == [Severity.WARNING]
     set_uvs(cube, lambda face, position, uv: (uv.x + (face.index == 3), uv.y + (face.index == 4)))
     found = only_alarm("texture.missing")
     assert "tile 1002 and tile 1011" in found.message and found.elements.indices.tolist() == [3, 4]

@@ -104,8 +104,10 @@ def mapped_images(scene: Scene, part: Part) -> Iterator[Mapped]:
                 continue
             if (uvs := uv_map(part.mesh, source.name)) is not None:
                 triangles = triangles_with(part, material)
-                placed = np.nan_to_num(uvs, posinf=0, neginf=0) @ source.matrix[:, :2].T + source.matrix[:, 2]
-                corners = placed[part.mesh.triangle_corners[triangles]]
+                uvs = uvs if np.isfinite(uvs).all() else np.nan_to_num(uvs, posinf=0, neginf=0)
+                if (source.matrix != np.eye(2, 3)).any():
+                    uvs = uvs @ source.matrix[:, :2].T + source.matrix[:, 2]
+                corners = uvs.take(part.mesh.triangle_corners.take(triangles, axis=0), axis=0).astype(float)
                 yield Mapped(material, node, node.texture, facts, source.name, triangles, corners)
 
 
@@ -124,13 +126,15 @@ def uv_areas(uvs: Floats) -> Floats:
 
 
 def shows_detail(mapped: Mapped, starts: Floats, ends: Floats, pixels: Bytes) -> Floats:
-    """How far the image swings back and forth along each line, in 8-bit steps. A gradient gives 0."""
+    """How far the image jumps, or swings back and forth, along each line. A gradient gives 0."""
     steps = np.linspace(0.02, 0.98, 48)[:, None]
     colours = mapped.colours_at(starts[:, None] + (ends - starts)[:, None] * steps, pixels)
     rise = (colours - np.minimum.accumulate(colours, axis=1)).max(axis=1)
     fall = (np.maximum.accumulate(colours, axis=1) - colours).max(axis=1)
-    swing: Floats = np.minimum(rise, fall).max(axis=1)
-    return swing
+    jump = np.abs(np.diff(colours, axis=1)).max(axis=(1, 2))
+    # Over a few pixels, a gradient jumps too.
+    is_edge = (jump > 4 * VISIBLE_STEP) & (np.abs((ends - starts) * pixels.shape[1::-1]).max(axis=1) > 12)
+    return np.asarray(np.maximum(np.minimum(rise, fall).max(axis=1), jump * is_edge))
 
 
 def is_detailed(mapped: Mapped, areas: Floats) -> bool:

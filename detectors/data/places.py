@@ -94,9 +94,10 @@ def triangles_with(part: Part, material: Material | None) -> Ints:
 
 def corners_of(mesh: Mesh, triangles: Ints, matrix: Floats) -> Floats:
     """(n, 3, 3) in world space. A triangle with a corner that is not finite shrinks to a point."""
+    vertices = mesh.triangles.take(triangles, axis=0)
     if np.isfinite(mesh.positions).all():
-        return transform(matrix, mesh.positions)[mesh.triangles[triangles]]
-    corners = mesh.positions[mesh.triangles[triangles]]
+        return np.asarray(transform(matrix, mesh.positions).take(vertices, axis=0))
+    corners = mesh.positions[vertices]
     return transform(matrix, np.where(np.isfinite(corners).all(axis=(1, 2), keepdims=True), corners, 0))
 
 

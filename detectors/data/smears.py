@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Bytes, Floats, Ints, dot, lengths, normalized, spread_over
 from .pictures import VISIBLE_STEP, Mapped, is_detailed, shows_detail, uv_areas
-from .places import areas_of, sample_surface
+from .places import sample_surface
 
 COLLAPSED = 1000.0
 """The stretch of UVs that have no area."""
@@ -31,16 +31,17 @@ class Smear:
 class _Texels:
     """How the image's coordinates change along two perpendicular directions of each triangle."""
 
-    def __init__(self, corners: Floats, texels: Floats) -> None:
+    def __init__(self, corners: Floats, uvs: Floats, size: Ints) -> None:
         self._first, self._second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
         base = np.maximum(lengths(self._first), 1e-30)
         self._along = dot(self._first, self._second) / base
-        height = np.sqrt(np.maximum(dot(self._second, self._second) - self._along**2, 1e-40))
-        across = (texels[:, 1] - texels[:, 0]).T / base
+        height = np.sqrt(np.maximum(dot(self._second, self._second) - self._along**2, 0))
+        self.areas: Floats = base * height / 2
+        across = _edge(uvs, 1, size) / base
         a, c = across
-        b, d = ((texels[:, 2] - texels[:, 0]).T - across * self._along) / height
+        b, d = (_edge(uvs, 2, size) - across * self._along) / np.maximum(height, 1e-20)
         self._rates = np.stack([a, b, c, d])
-        turning, mirroring = np.hypot(a + d, c - b), np.hypot(a - d, c + b)
+        turning, mirroring = np.sqrt((a + d) ** 2 + (c - b) ** 2), np.sqrt((a - d) ** 2 + (c + b) ** 2)
         most, least = turning + mirroring, np.abs(turning - mirroring)
         self.is_point: Bools = most == 0
         self.stretch: Floats = np.where(least * COLLAPSED > most, most / np.maximum(least, 1e-300), COLLAPSED)
@@ -56,12 +57,18 @@ class _Texels:
         return sharp, second * np.cos(on_face) - first * np.sin(on_face)
 
 
+def _edge(uvs: Floats, corner: int, size: Ints) -> Floats:
+    """(2, triangles) in texels, from the first corner. Axis by axis is several times as fast."""
+    return np.stack([(uvs[:, corner, axis] - uvs[:, 0, axis]) * size[axis] for axis in (0, 1)])
+
+
 def find_smear(mapped: Mapped, corners: Floats, max_stretch: float, min_share: float) -> Smear | None:
     # A wholly empty map is reported as missing.
-    if (header := mapped.facts.header) is None or (mapped.uvs == mapped.uvs[0, 0]).all():
+    if (header := mapped.facts.header) is None or not mapped.uvs.any():
         return None
-    size, areas = np.array([header.width, header.height]), areas_of(corners)
-    texels = _Texels(corners, mapped.uvs * size)
+    size = np.array([header.width, header.height])
+    texels = _Texels(corners, mapped.uvs, size)
+    areas = texels.areas
     is_suspect = (texels.stretch > max_stretch) & (areas > 0)
     if areas[is_suspect].sum() <= min_share * areas.sum() or (pixels := mapped.facts.pixels) is None:
         return None

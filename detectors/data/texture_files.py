@@ -33,6 +33,7 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     """An image that a material, the world, a light or a modifier uses cannot be loaded.
 
     That includes a corrupt file, a UDIM tile that faces lie on, and an Image Texture node with no image.
+    A lost tile with no faces on it is a warning, because it stops the image from being packed.
     A path in the wrong letter case is an error where it fails, and a warning on Windows and macOS, where
     it still opens. Backslashes are read as Blender reads them, on every system. Packed images, and nodes
     that do not affect the surface, are never missing.
@@ -51,7 +52,7 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
             )
             message = f"'{name}' has no file for tile {tiles}{', where no face lies' if is_followed else ''}."
             finding = picture.users(scene).finding(message, f"nothing is at {facts.shown_path}", _FIND, name)
-            yield replace(finding, severity=Severity.INFO if is_followed else Severity.ERROR)
+            yield replace(finding, severity=Severity.WARNING if is_followed else Severity.ERROR)
         elif facts.whereabouts.differs_in_case:
             yield replace(_lost(scene, picture), severity=Severity.WARNING)
         elif facts.header is None:
