@@ -93,3 +93,23 @@ def animated_paths(owner: Any) -> set[str]:
         elif user.action:
             curves += getattr(user.action, "fcurves", ())
     return {curve.data_path for curve in curves}
+
+
+def curves_of(action: Any) -> list[Any]:
+    """Blender 4.4 moved an action's F-curves into layers."""
+    if not hasattr(action, "layers"):
+        return list(action.fcurves)
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
+def play_action(animation_data: Any, action: Any, strip: Any) -> None:
+    """Since 4.4 an action animates nothing until one of its slots is chosen: the strip's, if there is one."""
+    animation_data.action = action
+    if hasattr(animation_data, "action_slot"):
+        slots = (
+            strip and strip.action_slot,
+            animation_data.action_slot,
+            *animation_data.action_suitable_slots,
+        )
+        animation_data.action_slot = next(filter(None, slots), None)

@@ -11,7 +11,7 @@ from ..core.wording import did_you_mean, listed
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
     ".glb": ("import_scene.gltf", {"disable_bone_shape": True}),
     ".gltf": ("import_scene.gltf", {"disable_bone_shape": True}),
-    ".fbx": ("import_scene.fbx", {}),
+    ".fbx": ("import_scene.fbx", {"anim_offset": 0}),
     ".obj": ("wm.obj_import", {}),
     ".stl": ("wm.stl_import", {}),
     ".ply": ("wm.ply_import", {}),
@@ -33,7 +33,7 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
     except RuntimeError as error:
         # Blender raises for any error that it reports, also for one that leaves the file open.
         if suffix != ".blend" or not bpy.data.filepath or not path.samefile(bpy.data.filepath):
-            raise SceneProofError(f"Blender cannot read it: {_last_line(error, path)}") from error
+            raise SceneProofError(f"Blender cannot read it: {last_line(error, path)}") from error
     _leave_edit_mode()
 
 
@@ -49,12 +49,23 @@ def scene_names() -> list[str]:
     return [scene.name for scene in bpy.data.scenes]
 
 
-def find_scene(name: str) -> Any:
+def show_scene(name: str) -> Any:
     if name not in bpy.data.scenes:
         names = scene_names()
         hint = did_you_mean(name, names) or f" It has {listed(names, 8)}."
         raise SceneProofError(f"it has no scene named '{name}'.{hint}")
+    bpy.context.window.scene = bpy.data.scenes[name]
     return bpy.data.scenes[name]
+
+
+def find_operator(name: str, purpose: str) -> Any:
+    group, _, verb = name.partition(".")
+    operator = getattr(getattr(bpy.ops, group), verb)
+    try:
+        operator.get_rna_type()
+    except KeyError:
+        raise SceneProofError(f"this build of Blender has no {purpose}") from None
+    return operator
 
 
 def _check_readable(path: Path) -> None:
@@ -78,12 +89,8 @@ def _check_readable(path: Path) -> None:
 def _import(path: Path, suffix: str) -> None:
     close_file()
     name, options = _IMPORTERS[suffix]
-    group, _, verb = name.partition(".")
-    operator = getattr(getattr(bpy.ops, group), verb)
-    try:
-        known = operator.get_rna_type().properties
-    except KeyError:
-        raise SceneProofError(f"this build of Blender has no importer for {suffix} files") from None
+    operator = find_operator(name, f"importer for {suffix} files")
+    known = operator.get_rna_type().properties
     outcome = operator(filepath=str(path), **{key: value for key, value in options.items() if key in known})
     has_geometry = any(mesh.vertices for mesh in bpy.data.meshes) or bpy.data.curves
     if "FINISHED" not in outcome or (suffix in _LENIENT and not has_geometry):
@@ -96,6 +103,6 @@ def _leave_edit_mode() -> None:
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
-def _last_line(error: Exception, path: Path) -> str:
+def last_line(error: Exception, path: Path) -> str:
     lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
     return (lines[-1] if lines else "unknown error").removeprefix("Error: ").replace(str(path), path.name)

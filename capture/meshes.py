@@ -55,6 +55,9 @@ def read_mesh(mesh: Any, needs: Need) -> Mesh:
         ),
         corner_edges=layer(".corner_edge", len(mesh.loops) if needs & Need.EDGES else 0),
         uvs={uv.name: layer(uv.name, len(mesh.loops), 2) for uv in mesh.uv_layers if needs & Need.UVS},
+        flat_faces=layer(
+            "sharp_face", faces if needs & AGAINST_BASELINE and "sharp_face" in attributes else 0
+        ).astype(bool),
         render_uv=next((uv.name for uv in mesh.uv_layers if uv.active_render), ""),
         attribute_names=frozenset(attributes.keys() if needs & Need.UVS else ()),
     )

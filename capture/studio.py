@@ -22,6 +22,7 @@ from .survey import objects_by_name
 _PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 128, 192
 _DETAILED_TRIANGLES, _DETAILED_TEXELS = 5000, 256
 _MOST_TILED_INSTANCES = 500
+_COLOR_PASSES = ("DiffCol", "GlossCol", "TransCol", "Emit")
 _AMBIENT = 0.18
 _BACKGROUND_DEPTH = 1e9
 
@@ -71,11 +72,19 @@ class Studio:
             and not any(material.is_world_mapped for material in subject.materials)
         )
         shoot = self._shoot_tiled if tiled else self._shoot_singly
-        obj = self._objects[subject.name]
+        obj = self._holder_of(subject.members) if subject.members else self._objects[subject.name]
         grainy = "volume" in surface.omitted or any(material.is_grainy for material in subject.materials)
         # A second take with other random numbers shows where the first cannot be trusted.
         takes = [(2, 0), (2, 1)] if grainy else [(1, 0)]
         return _develop(cameras, distance, [shoot(obj, cameras, stage, distance, *take) for take in takes])
+
+    def _holder_of(self, names: tuple[str, ...]) -> Any:
+        """One object that shows several, each where it stands in the world."""
+        holder = bpy.data.objects.new(PROBE, None)
+        holder.instance_type, holder.instance_collection = "COLLECTION", bpy.data.collections.new(PROBE)
+        for name in names:
+            holder.instance_collection.objects.link(self._objects[name])
+        return holder
 
     def _shoot_tiled(
         self, obj: Any, cameras: Cameras, stage: Floats, distance: float, samples: int, seed: int
@@ -116,7 +125,7 @@ def _develop(cameras: Cameras, distance: float, takes: list[_Passes]) -> Sweep:
         whole[covered] = values
         return whole
 
-    colors = [sum(rgb(take, name) for name in ("DiffCol", "GlossCol", "TransCol", "Emit")) for take in takes]
+    colors = [np.sum([rgb(take, name) for name in _COLOR_PASSES], axis=0) for take in takes]
     lits = [rgb(take, "Combined") + _AMBIENT * color for take, color in zip(takes, colors, strict=True)]
     shines = [
         (rgb(take, "GlossDir") * rgb(take, "GlossCol")) @ np.full((3, 1), 1 / 3, np.float32) for take in takes

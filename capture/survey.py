@@ -1,7 +1,7 @@
 """Reads a scene into evidence: every object that a render shows, with all that it instances."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -34,10 +34,15 @@ class _Sighting:
     matrices: list[Any] = field(default_factory=list)
 
 
-def survey(blender_scene: Any, needs: Need, path: Path | None = None) -> Scene:
-    """`path` is the file as the user knows it, where a copy or an import of it is open."""
+def survey(
+    blender_scene: Any, needs: Need, path: Path | None = None, only: Container[str] | None = None
+) -> Scene:
+    """`path` is the file as the user knows it, where a copy or an import of it is open.
+
+    With `only`, no other object is read.
+    """
     bpy.context.window.scene = blender_scene
-    reader = _Reader(needs)
+    reader = _Reader(needs, only)
     visit_rendered(blender_scene, reader.visit)
     settings = blender_scene.unit_settings
     in_scene = set(blender_scene.objects)
@@ -67,7 +72,8 @@ def objects_by_name() -> dict[str, Any]:
 
 
 class _Reader:
-    def __init__(self, needs: Need) -> None:
+    def __init__(self, needs: Need, only: Container[str] | None) -> None:
+        self._only = only
         self.subjects: dict[str, Subject] = {}
         self.visited: set[str] = set()
         self._needs, self._with_fingerprints = needs, bool(needs & AGAINST_BASELINE)
@@ -83,6 +89,8 @@ class _Reader:
         for instance in depsgraph.object_instances:
             obj, instanced = instance.object, instance.is_instance
             owner = (instance.parent if instanced else obj).original
+            if self._only is not None and self._name(owner) not in self._only:
+                continue
             seen = sightings[owner]
             key = (obj.original.as_pointer(), obj.data.as_pointer() if obj.data else 0, instanced)
             if key not in seen:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .arrays import Floats, is_invertible
+from .arrays import Floats, is_invertible, lengths
 from .digest import LENGTH, digest, digest_file
 from .errors import SceneProofError
+from .evidence import Subject
 from .files import exclusive, write_atomically
-from .findings import Vector
+from .findings import Vector, as_vector
 from .known import KnownFinding
 from .look import Look, decode, encode
 from .records import from_plain, to_plain
@@ -45,6 +46,20 @@ class Entry:
     parents: tuple[str, ...] = ()
     data_name: str = ""
 
+    @classmethod
+    def of(cls, subject: Subject, look: str | None = None) -> "Entry":
+        first, second, third = ((x, y, z, w) for x, y, z, w in subject.matrix[:3].tolist())
+        return cls(
+            fingerprint=subject.fingerprint,
+            look=look,
+            rows=(first, second, third),
+            bounds=(as_vector(subject.box[0]), as_vector(subject.box[1])),
+            world_bounds=(as_vector(subject.world_box[0]), as_vector(subject.world_box[1])),
+            triangle_count=subject.triangle_count,
+            parents=subject.parents,
+            data_name=subject.data_name,
+        )
+
     @property
     def matrix(self) -> Floats:
         return np.array([*self.rows, (0, 0, 0, 1)])
@@ -61,6 +76,7 @@ class Entry:
 @dataclass(frozen=True)
 class ApprovedScene:
     objects: dict[str, Entry]
+    frame: int = 1
     known: tuple[KnownFinding, ...] = ()
 
 
@@ -75,6 +91,12 @@ class Manifest:
     @property
     def addresses(self) -> set[str]:
         return {entry.look for entry in self.entries if entry.look}
+
+
+def likeness(item: Subject | Entry) -> tuple[str, tuple[int, ...]]:
+    """Copies share a look unless one is stretched to twice the other's proportions."""
+    scales = lengths(item.matrix[:3, :3].T)
+    return item.fingerprint, tuple(int(step) for step in np.round(np.log2(scales / scales.max())))
 
 
 def default_folder(file: Path) -> Path:

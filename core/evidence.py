@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Floats, Ints, bounds, box_corners, transform
+from .arrays import Bools, Floats, Ints, bounds, box_corners, transform
 from .inventory import Inventory
 from .shading import Material
 from .wording import Units
@@ -15,7 +15,7 @@ from .wording import Units
 class Need(enum.Flag):
     """The evidence that a check asks for. Only what some check needs is captured.
 
-    Each check names one of the first three. The others add to the Scene: edges and UVs to its meshes,
+    Each check names one of the first four. The others add to the Scene: edges and UVs to its meshes,
     and the rest to its inventory.
     """
 
@@ -25,6 +25,8 @@ class Need(enum.Flag):
     """The detector is called once, with the Layout: approved objects paired with today's."""
     SWEEP = enum.auto()
     """The detector is called with a Revision for each object that may have changed."""
+    ROUND_TRIP = enum.auto()
+    """The detector is called once, with the RoundTrip of compare or export-check."""
     EDGES = enum.auto()
     UVS = enum.auto()
     OBJECTS = enum.auto()
@@ -55,6 +57,9 @@ class Mesh:
     """The UV map that a texture uses when it names none."""
     attribute_names: frozenset[str] = frozenset()
     """Of every layer, captured with the UVs: a shader may take its coordinates from any of them."""
+
+    flat_faces: Bools = field(default_factory=lambda: np.empty(0, bool))
+    """Which faces are shaded flat; empty if none is, or where layers were not read."""
 
     @cached_property
     def triangles(self) -> Ints:
@@ -129,6 +134,8 @@ class Subject:
     """Other values that shape or colour it, under names such as "shape key 'Smile'"."""
     fingerprint: str = ""
     """Equal for objects that look alike in object space. Empty where that cannot be known."""
+    members: tuple[str, ...] = ()
+    """The objects that it stands for, where it is several merged into one."""
     is_moving: bool = False
     """Whether keys, constraints or physics place it or a parent, so that this frame is one of many."""
 

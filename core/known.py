@@ -14,7 +14,8 @@ _WORSE = 1.02
 class KnownFinding:
     check: str
     objects: tuple[str, ...]
-    topic: str
+    topic: str | None
+    """None stands for any."""
     amount: float
 
     @classmethod
@@ -24,7 +25,7 @@ class KnownFinding:
 
     def renamed(self, names: Mapping[str, str]) -> "KnownFinding":
         objects = tuple(sorted({names.get(name, name) for name in self.objects}))
-        return replace(self, objects=objects, topic=names.get(self.topic, self.topic))
+        return replace(self, objects=objects, topic=self.topic and names.get(self.topic, self.topic))
 
 
 class KnownFindings:
@@ -42,7 +43,7 @@ class KnownFindings:
         objects = set(now.objects)
         return any(
             # A fault between two objects names the other one as its topic, whichever comes first.
-            (known.topic == now.topic or {known.topic, now.topic} <= objects)
+            (known.topic in (None, now.topic) or {known.topic, now.topic} <= objects)
             and (objects <= set(known.objects) or objects >= set(known.objects))
             and now.amount <= known.amount * _WORSE
             for name in now.objects or ("",)

@@ -58,6 +58,7 @@ def encode(look: Look) -> bytes:
         "vertices": _byte_planes(surface.vertices.T.astype("<f4")),
         "triangles": _byte_planes(np.diff(surface.triangles.T, prepend=0).astype("<i4")),
         "materials": surface.materials.astype("<i4"),
+        "creased": surface.creased,
         "studio": cameras.studio,
         "poses": cameras.poses,
         "pixel_size": np.array(cameras.pixel_size),
@@ -100,6 +101,7 @@ def _look_from(arrays: Any) -> Look:
         _joined(arrays["vertices"], "<f4").T,
         np.cumsum(_joined(arrays["triangles"], "<i4"), axis=1, dtype=np.int32).T,
         arrays["materials"],
+        arrays["creased"],
         tuple(notes["omitted"]),
     )
     sweep = Sweep(

@@ -9,6 +9,14 @@ from .shader_flow import IMAGE, NORMAL_MAP, SEPARATORS, constant, live_links
 from .shading import PRINCIPLED, Link, Material, Node
 
 FORMATS = {"gltf": "glTF", "fbx": "FBX", "usd": "USD", "obj": "OBJ"}
+EXPORT_SUFFIXES = {
+    "glb": (".glb",),
+    "gltf": (".gltf",),
+    "fbx": (".fbx",),
+    "usd": (".usdc", ".usd", ".usda", ".usdz"),
+    "obj": (".obj",),
+}
+"""The formats that export-check writes. The first suffix is the default."""
 
 _BASICS = {"Base Color", "Roughness", "Metallic", "Alpha", "Normal", "Emission Color", "Specular IOR Level"}
 _TEXTURED_INPUTS = {

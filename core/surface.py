@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Floats, Ints, box_corners, is_mirror, lengths, normalized, transform
+from .arrays import Bools, Floats, Ints, box_corners, dot, is_mirror, lengths, normalized, transform
 from .bvh import TriangleTree
-from .evidence import Part, Subject
+from .evidence import Mesh, Part, Subject
 
 INSTANCES = "instances"
 NO_MATERIAL = -1
@@ -21,6 +21,8 @@ class Surface:
     triangles: Ints
     materials: Ints
     """For each triangle, an index into the subject's materials, or NO_MATERIAL."""
+    creased: Bools
+    """The triangles of flat-shaded faces that are not flat. Renderers disagree on how to light those."""
     omitted: tuple[str, ...] = ()
     """What shows in renders but is not among the triangles. Loose vertices mark its extent."""
 
@@ -28,6 +30,12 @@ class Surface:
         # Renderers keep the outside of a mirrored object outside.
         triangles = self.triangles[:, ::-1] if is_mirror(matrix) else self.triangles
         return replace(self, vertices=transform(matrix, self.vertices), triangles=triangles)
+
+    def scattered(self, triangles: Ints, count: int) -> tuple[Floats, Ints]:
+        """Points spread evenly over these triangles, the same on every run, and the triangle of each."""
+        random, areas = np.random.default_rng(0), self.areas[triangles]
+        chosen = random.choice(triangles, count, p=areas / areas.sum())
+        return (self.corners[chosen] * random.dirichlet([1, 1, 1], count)[..., None]).sum(axis=1), chosen
 
     @cached_property
     def corners(self) -> Floats:
@@ -58,6 +66,7 @@ def surface_of(subject: Subject) -> Surface:
     vertices: list[Floats] = [np.empty((0, 3))]
     triangles: list[Ints] = [np.empty((0, 3), np.int32)]
     materials: list[Ints] = [np.empty(0, np.int32)]
+    creased: list[Bools] = [np.empty(0, bool)]
     start = 0
     for part in subject.parts:
         if part.mesh.box is None:
@@ -66,7 +75,8 @@ def surface_of(subject: Subject) -> Surface:
             omitted.add(part.unmeshed or INSTANCES)
             points = _landmarks(part, part.mesh.box)
         else:
-            points, faces, slots = _realized(part)
+            points, faces, slots, bent = _realized(part)
+            creased.append(bent)
             triangles.append(faces + start)
             indices = [
                 subject.materials.index(m) if m in subject.materials else NO_MATERIAL for m in part.materials
@@ -78,11 +88,12 @@ def surface_of(subject: Subject) -> Surface:
         np.concatenate(vertices).astype(np.float32),
         np.concatenate(triangles).astype(np.int32),
         np.concatenate(materials).astype(np.int32),
+        np.concatenate(creased),
         tuple(sorted(omitted)),
     )
 
 
-def _realized(part: Part) -> tuple[Floats, Ints, Ints]:
+def _realized(part: Part) -> tuple[Floats, Ints, Ints, Bools]:
     mesh, copies = part.mesh, len(part.placements)
     sound = np.isfinite(mesh.positions).all(axis=1)[mesh.triangles].all(axis=1)
     used = np.zeros(len(mesh.positions), bool)
@@ -92,7 +103,20 @@ def _realized(part: Part) -> tuple[Floats, Ints, Ints]:
     faces = np.where(mirrored[:, None, None], faces[:, ::-1], faces)
     faces += np.arange(copies)[:, None, None] * used.sum()
     slots = np.tile(mesh.face_materials[mesh.triangle_faces[sound]], copies)
-    return part.placed(mesh.positions[used]).reshape(-1, 3), faces.reshape(-1, 3), slots
+    points = part.placed(mesh.positions[used]).reshape(-1, 3)
+    return points, faces.reshape(-1, 3), slots, np.tile(_creased(mesh)[sound], copies)
+
+
+def _creased(mesh: Mesh) -> Bools:
+    owners = mesh.triangle_faces
+    if not mesh.flat_faces.any() or len(owners) == len(mesh.face_starts):
+        return np.zeros(len(owners), bool)
+    first, second, third = np.nan_to_num(mesh.positions[mesh.triangles].astype(np.float64)).transpose(1, 0, 2)
+    normals = normalized(np.cross(second - first, third - first))
+    kinks = (owners[1:] == owners[:-1]) & (dot(normals[1:], normals[:-1]) < np.cos(np.radians(0.5)))
+    bent = np.bincount(owners[1:], kinks, len(mesh.face_starts)) > 0
+    creased: Bools = (bent & mesh.flat_faces)[owners]
+    return creased
 
 
 def _landmarks(part: Part, box: Floats) -> Floats:

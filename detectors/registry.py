@@ -16,7 +16,7 @@ from ..core.wording import did_you_mean
 
 FAMILIES = (
     "shape", "color", "scene", "shadow", "mesh", "uv", "texture",
-    "material", "rig", "transform", "name", "budget", "motion",
+    "material", "rig", "transform", "name", "budget", "motion", "export",
 )  # fmt: skip
 
 Detector = TypeVar("Detector", bound=Callable[..., Iterable[Finding]])

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import lengths
-from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update
+from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update, likeness
 from ..core.evidence import Need, Scene, Subject
-from ..core.findings import CheckStatus, FileReport, FileStatus, Severity, as_vector
+from ..core.findings import CheckStatus, FileReport, FileStatus, Severity
 from ..core.known import KnownFinding
 from ..core.layout import Layout, match
 from ..core.wording import count, listed
@@ -27,8 +26,12 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     with baseline.updating() as update:
         manifest = baseline.read() if baseline.has_manifest else Manifest()
         yield Progress("Reading the scene")
-        scene = opened.survey(judge.needs | Need.LAYOUT)
+        if job.objects is not None:
+            opened.prefer_approved_scene(manifest)
         before = opened.approved_scene(manifest) or ApprovedScene({})
+        if job.objects is not None and before.objects:
+            opened.go_to_frame(before.frame)
+        scene = opened.survey(judge.needs | Need.LAYOUT)
         layout = match(before.objects, scene)
         scene = replace(scene, scope=scope_of(job.objects, scene, before.objects))
         subjects, objects = scene.judged, _entries_outside(scene.scope, layout)
@@ -39,11 +42,11 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
             yield Progress(f"Sweeping {subject.name}", done, len(subjects))
             old = previous.get(subject.name)
             if judge.needs & Need.SWEEP:
-                objects[subject.name] = _entry(subject, looks.address(subject, old))
+                objects[subject.name] = Entry.of(subject, looks.address(subject, old))
             else:
                 objects[subject.name] = _without_new_look(subject, old)
         others = {name: kept for name, kept in manifest.scenes.items() if kept is not before}
-        revised = Manifest(others | {scene.name: ApprovedScene(objects, known)})
+        revised = Manifest(others | {scene.name: ApprovedScene(objects, scene.frame, known)})
         update.commit(revised)
     notes = [f"Approved {count(len(subjects), 'object')} of the scene '{scene.name}' into {baseline.folder}."]
     hidden = [name for name in job.objects or () if name in scene.unseen and name not in before.objects]
@@ -107,11 +110,11 @@ class _Looks:
         self._intact = set(filter(baseline.holds, {entry.look for entry in before.values() if entry.look}))
         self._use_cache = use_cache
         reusable = [entry for entry in before.values() if use_cache and entry.look in self._intact]
-        self._known = {_likeness(entry): entry.look for entry in reusable}
+        self._known = {likeness(entry): entry.look for entry in reusable}
 
     def address(self, subject: Subject, old: Entry | None) -> str:
-        key = _likeness(subject)
-        is_kept = old and old.look in self._intact and _likeness(old)[1] == key[1]
+        key = likeness(subject)
+        is_kept = old and old.look in self._intact and likeness(old)[1] == key[1]
         kept = old.look if old and is_kept else None
         if (
             subject.fingerprint
@@ -137,26 +140,7 @@ class _Looks:
         return self._update.add(studio.capture(subject))
 
 
-def _likeness(item: Subject | Entry) -> tuple[str, tuple[int, ...]]:
-    """Copies share a look unless one is stretched to twice the other's proportions."""
-    scales = lengths(item.matrix[:3, :3].T)
-    return item.fingerprint, tuple(int(step) for step in np.round(np.log2(scales / scales.max())))
-
-
-def _entry(subject: Subject, look: str | None, fingerprint: str | None = None) -> Entry:
-    first, second, third = ((x, y, z, w) for x, y, z, w in subject.matrix[:3].tolist())
-    return Entry(
-        fingerprint=subject.fingerprint if fingerprint is None else fingerprint,
-        look=look,
-        rows=(first, second, third),
-        bounds=(as_vector(subject.box[0]), as_vector(subject.box[1])),
-        world_bounds=(as_vector(subject.world_box[0]), as_vector(subject.world_box[1])),
-        triangle_count=subject.triangle_count,
-        parents=subject.parents,
-        data_name=subject.data_name,
-    )
-
-
 def _without_new_look(subject: Subject, old: Entry | None) -> Entry:
     """The place is approved; the look that was approved earlier still stands."""
-    return _entry(subject, old.look, old.fingerprint) if old and old.look else _entry(subject, None)
+    entry = Entry.of(subject)
+    return replace(entry, look=old.look, fingerprint=old.fingerprint) if old and old.look else entry

@@ -7,8 +7,10 @@ from typing import NoReturn
 from .. import __version__
 from ..core.errors import SceneProofError
 from ..core.findings import Severity
+from ..core.portability import EXPORT_SUFFIXES
 from ..core.profiles import BUILT_IN
 
+_FILE_TYPES = ".blend, glTF, FBX, OBJ, USD, STL or PLY"
 _EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
 
 
@@ -33,18 +35,23 @@ def build_parser() -> argparse.ArgumentParser:
         )
 
     approve = verb("approve", "store today's look as the baseline")
+    _add_files(approve)
     _add_shared(approve, "approve only this object, or accept that it is gone")
 
     validate = verb("validate", "run every check; those against the baseline when there is one")
-    _add_shared(validate, "judge only this object")
+    _add_files(validate)
+    _add_judging(validate, "judge only this object")
     validate.add_argument("--require-baseline", action="store_true", help="make a missing baseline an error")
-    validate.add_argument(
-        "--fail-on",
-        type=Severity,
-        choices=(Severity.ERROR, Severity.WARNING),
-        default=Severity.ERROR,
-        help="the mildest severity that fails (default: error)",
-    )
+
+    compare = verb("compare", "judge OTHER with REFERENCE as its baseline, and store nothing")
+    compare.add_argument("reference", type=Path, metavar="REFERENCE", help=_FILE_TYPES)
+    compare.add_argument("other", nargs="?", type=Path, metavar="OTHER", help="any of those types")
+    _add_judging(compare, "judge only this object")
+
+    export = verb("export-check", "validate, export, import again and compare")
+    _add_files(export)
+    _add_export(export)
+    _add_judging(export, "export and judge only this object")
 
     checks = verb("checks", "list the checks, or explain one")
     checks.add_argument("id", nargs="?", metavar="ID", help="a check or a family")
@@ -53,10 +60,41 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_files(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help=_FILE_TYPES)
+    add("--baseline", type=Path, metavar="DIR", help="the baseline folder (default: FILE.sceneproof)")
+
+
+def _add_export(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--format", type=str.lower, choices=list(EXPORT_SUFFIXES), help="default: that of --output")
+    add("--output", type=Path, metavar="PATH", help="write the export here, but only if the check passes")
+    add("--preset", metavar="NAME", help="an operator preset of the exporter, by its name or its path")
+    add("--collection", metavar="NAME", help="export only this collection, with its exporter's settings")
+    add(
+        "--set",
+        action="append",
+        dest="settings",
+        type=_assignment,
+        default=[],
+        metavar="KEY=VALUE",
+        help="an option of Blender's exporter, such as export_apply=true; may be repeated",
+    )
+
+
+def _add_judging(parser: argparse.ArgumentParser, object_help: str) -> None:
+    _add_shared(parser, object_help)
+    parser.add_argument(
+        "--fail-on",
+        choices=(Severity.ERROR.value, Severity.WARNING.value),
+        default=Severity.ERROR,
+        help="the mildest severity that fails (default: error)",
+    )
+
+
 def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
     add = parser.add_argument
-    add("files", nargs="*", type=Path, metavar="FILE", help=".blend, glTF, FBX, OBJ, USD, STL or PLY")
-    add("--baseline", type=Path, metavar="DIR", help="the baseline folder (default: FILE.sceneproof)")
     add("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
     add("--object", action="append", dest="objects", metavar="NAME", help=f"{object_help}; may be repeated")
     for flag, verb in (("--only", "run only"), ("--skip", "leave out")):
@@ -87,6 +125,13 @@ def _add_checks_folder(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="also use the checks in this folder's Python files; may be repeated",
     )
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
+    return key.strip(), value.strip()
 
 
 def _names(text: str) -> list[str]:

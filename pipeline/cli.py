@@ -15,7 +15,7 @@ from ..detectors.registry import all_checks, select
 from ..detectors.studio_checks import load_studio_checks
 from ..reports import catalogue, terminal
 from .arguments import build_parser
-from .job import Job, Source, Verb
+from .job import Export, Job, Source, Verb, export_format
 from .progress_bar import ProgressBar
 from .report_files import ReportFiles, write_report
 from .run import run_to_end
@@ -95,11 +95,12 @@ def _run(options: argparse.Namespace, opened: Source | None) -> int:
 
 
 def _job(options: argparse.Namespace, opened: Source | None) -> Job:
-    sources = tuple(map(Source, options.files)) or ((opened,) if opened else ())
+    files = filter(None, [options.other]) if options.verb == Verb.COMPARE else options.files
+    sources = tuple(map(Source, files)) or ((opened,) if opened else ())
     job = Job(
         Verb(options.verb),
         sources,
-        baseline=options.baseline,
+        baseline=getattr(options, "baseline", None),
         require_baseline=getattr(options, "require_baseline", False),
         scene=options.scene,
         objects=options.objects and tuple(options.objects),
@@ -107,13 +108,20 @@ def _job(options: argparse.Namespace, opened: Source | None) -> Job:
         skip=tuple(options.skip),
         profile=options.profile,
         check_folders=tuple(options.check_folders),
-        fail_on=getattr(options, "fail_on", Severity.ERROR),
+        fail_on=Severity(getattr(options, "fail_on", Severity.ERROR)),
         use_cache=not options.no_cache,
         allow_scripts=options.allow_scripts,
         illustrate=options.html is not None,
+        reference=getattr(options, "reference", None),
+        export=_export(options) if options.verb == Verb.EXPORT_CHECK else None,
     )
     job.check()
     return job
+
+
+def _export(options: argparse.Namespace) -> Export:
+    chosen = export_format(options.format, options.output)
+    return Export(chosen, dict(options.settings), options.preset, options.collection, options.output)
 
 
 def _show(report: Report, verb: Verb) -> None:

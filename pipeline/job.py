@@ -2,19 +2,23 @@
 
 import enum
 import typing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..core.baseline import default_folder
 from ..core.errors import SceneProofError
 from ..core.exhibits import SegmentedCloud, SweepSheets
 from ..core.findings import FileReport, Finding, Severity
+from ..core.portability import EXPORT_SUFFIXES
 from ..detectors.registry import select
 
 
 class Verb(enum.StrEnum):
     APPROVE = "approve"
     VALIDATE = "validate"
+    COMPARE = "compare"
+    EXPORT_CHECK = "export-check"
     SWEEP = "sweep"
     CLOUD = "cloud"
 
@@ -25,6 +29,40 @@ class Source:
     """The file as the user knows it."""
     snapshot: Path | None = None
     """A copy to read instead, with the changes that were not saved."""
+
+
+@dataclass(frozen=True)
+class Export:
+    format: str
+    """A key of EXPORT_SUFFIXES."""
+    options: dict[str, Any] = field(default_factory=dict)
+    preset: str | None = None
+    collection: str | None = None
+    output: Path | None = None
+    """Written only if the check passes."""
+
+    @property
+    def suffix(self) -> str:
+        return EXPORT_SUFFIXES[self.format][0]
+
+    def check(self, sources: tuple[Source, ...]) -> None:
+        if self.format not in EXPORT_SUFFIXES:
+            raise SceneProofError(f"the format is one of {', '.join(EXPORT_SUFFIXES)}, not '{self.format}'")
+        if self.output is None:
+            return
+        if len(sources) > 1:
+            raise SceneProofError("one output holds one file's export; name one FILE with --output")
+        if self.output.suffix.lower() not in EXPORT_SUFFIXES[self.format] or self.output.is_dir():
+            raise SceneProofError(f"the output {self.output} should be a file that ends in {self.suffix}")
+        if self.output.exists() and sources[0].path.exists() and self.output.samefile(sources[0].path):
+            raise SceneProofError(f"the output {self.output} would overwrite the source")
+
+
+def export_format(named: str | None, output: Path | None) -> str:
+    implied = (name for name, ends in EXPORT_SUFFIXES.items() if output and output.suffix.lower() in ends)
+    if chosen := named or next(implied, None):
+        return chosen
+    raise SceneProofError(f"choose the export's --format: {', '.join(EXPORT_SUFFIXES)}")
 
 
 @dataclass(frozen=True)
@@ -48,6 +86,9 @@ class Job:
     """Whether findings bring their pictures and points along."""
     engine: str = "cycles"
     """What renders a sweep that is only looked at: "cycles" or "eevee"."""
+    reference: Path | None = None
+    """What compare judges its source against."""
+    export: Export | None = None
 
     def check(self) -> None:
         """Refuse a job that cannot succeed, before any Blender starts."""
@@ -56,6 +97,8 @@ class Job:
         # A studio's checks are only loaded in the worker, so only it knows their names.
         if not self.check_folders:
             select(self.only, self.skip)
+        if self.export:
+            self.export.check(self.sources)
         if self.verb is Verb.APPROVE and self.baseline and len(self.sources) > 1:
             raise SceneProofError(
                 "one baseline folder holds one file's approval; name one FILE with --baseline"

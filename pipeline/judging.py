@@ -38,17 +38,23 @@ class Judge:
             return FileStatus.ERROR
         return FileStatus.FAILED if self._has_failed else FileStatus.PASSED
 
-    def skip(self, needs: Need, reason: str) -> None:
-        self._mark(needs, CheckStatus.SKIPPED, reason)
-        self._checks = [check for check in self._checks if not check.needs & needs]
+    def skip(self, needs: Need, reason: str, family: str = "") -> None:
+        for check in self._needing(needs, family):
+            self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, reason)
+            self._checks.remove(check)
 
     def fail(self, needs: Need, reason: str) -> None:
         """The evidence could not be captured."""
-        self._mark(needs, CheckStatus.ERROR, reason)
+        for check in self._needing(needs):
+            self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, reason)
 
     def run(self, needs: Need, evidence: Any) -> Iterator[Finding]:
-        for check in self._needing(needs):
-            yield from map(self.weigh, self._findings(check, evidence))
+        return map(self.weigh, self.findings(needs, evidence))
+
+    def findings(self, needs: Need, evidence: Any, family: str = "") -> Iterator[Finding]:
+        """Not yet weighed."""
+        for check in self._needing(needs, family):
+            yield from self._findings(check, evidence)
 
     def inspect(self, scene: Scene, known: KnownFindings | None = None) -> Iterator[Finding | Progress]:
         """Run the checks that need no baseline."""
@@ -82,9 +88,5 @@ class Judge:
             traceback.print_exc()
             self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, describe(error))
 
-    def _needing(self, needs: Need) -> list[Check]:
-        return [check for check in self._checks if check.needs & needs]
-
-    def _mark(self, needs: Need, status: CheckStatus, reason: str) -> None:
-        for check in self._needing(needs):
-            self._results[check.id] = CheckResult(check.id, status, reason)
+    def _needing(self, needs: Need, family: str = "") -> list[Check]:
+        return [check for check in self._checks if check.needs & needs and family in ("", check.family)]

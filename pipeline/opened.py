@@ -1,5 +1,6 @@
 """A file that the worker has open, with the evidence captured from it so far."""
 
+from collections.abc import Container, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -22,7 +23,11 @@ class OpenedFile:
         self._engine = job.engine if job.verb is Verb.SWEEP else "cycles"
         self._scene_names = loading.scene_names()
         self._is_chosen = job.scene is not None
-        self._blender_scene = loading.find_scene(job.scene or loading.active_scene_name())
+        self._blender_scene = loading.show_scene(job.scene or loading.active_scene_name())
+
+    @property
+    def scene_name(self) -> str:
+        return str(self._blender_scene.name)
 
     @property
     def other_scenes(self) -> list[str]:
@@ -30,9 +35,19 @@ class OpenedFile:
 
     def prefer_approved_scene(self, manifest: Manifest) -> None:
         """Saving the file with another scene on screen must not change what is validated."""
-        approved = [name for name in manifest.scenes if name in self._scene_names]
-        if approved and not self._is_chosen and self._blender_scene.name not in approved:
-            self._blender_scene = loading.find_scene(approved[0])
+        self.prefer_scenes(manifest.scenes)
+
+    def prefer_scenes(self, names: Iterable[str]) -> None:
+        present = [name for name in names if name in self._scene_names]
+        if present and not self._is_chosen and self.scene_name not in present:
+            self._blender_scene = loading.show_scene(present[0])
+
+    def go_to_frame(self, frame: int) -> bool:
+        """Whether the file was saved at another frame."""
+        is_elsewhere = bool(self._blender_scene.frame_current != frame)
+        if is_elsewhere:
+            self._blender_scene.frame_set(frame)
+        return is_elsewhere
 
     def approved_name(self, manifest: Manifest) -> str | None:
         """The name under which this scene was approved, even if it has been renamed since."""
@@ -45,8 +60,8 @@ class OpenedFile:
         name = self.approved_name(manifest)
         return None if name is None else manifest.scenes[name]
 
-    def survey(self, needs: Need) -> Scene:
-        return survey(self._blender_scene, needs, self._path)
+    def survey(self, needs: Need, only: Container[str] | None = None) -> Scene:
+        return survey(self._blender_scene, needs, self._path, only)
 
     @cached_property
     def studio(self) -> Studio:

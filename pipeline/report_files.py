@@ -21,9 +21,10 @@ class ReportFiles:
     def check(self, job: Job) -> None:
         """Refuse paths that would lose something, before the work is done."""
         paths = [path for path in (self.json, self.junit, self.html) if path]
+        scenes = [*(source.path for source in job.sources), job.reference, job.export and job.export.output]
         for path in paths:
             # `--html *.blend` makes the first scene the report's path, and no FILE of the job.
-            if path.suffix.lower() == ".blend" or any(_is_same(path, source.path) for source in job.sources):
+            if path.suffix.lower() == ".blend" or any(_is_same(path, scene) for scene in scenes if scene):
                 raise SceneProofError(f"the report {path} would overwrite the scene")
         for first, second in itertools.combinations(paths, 2):
             if _is_same(first, second):

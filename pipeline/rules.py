@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.errors import SceneProofError
+from ..core.evidence import Need
 from ..core.findings import CheckResult, CheckStatus, Severity
 from ..core.profiles import BUILT_IN, OFF, Profile
 from ..core.profiles.reading import load_profile
 from ..detectors.registry import FAMILIES, Check, all_checks, families_of, select
 from ..detectors.studio_checks import load_studio_checks
 from ..reports.catalogue import reference_page
-from .job import Job
+from .job import Job, Verb
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ def rules_for(job: Job, scene_file: Path) -> Rules:
         # A check is unknown when its file did not load, and that is the cause worth telling.
         broken = "".join(f" {failure.id} did not load: {failure.reason}" for failure in studio.failures[:1])
         raise SceneProofError(f"{error}{broken}") from None
+    if job.verb not in (Verb.COMPARE, Verb.EXPORT_CHECK):
+        chosen = [check for check in chosen if not check.needs & Need.ROUND_TRIP]
+    if job.verb is Verb.EXPORT_CHECK:
+        # An artist may add or move an object on purpose. An exporter may not.
+        chosen = [replace(c, severity=Severity.ERROR) if c.needs & Need.LAYOUT else c for c in chosen]
     configured = [_configured(check, profile, job.only) for check in chosen]
     reason = f"off in the profile '{profile.name}'"
     off = (CheckResult(check.id, CheckStatus.SKIPPED, reason) for check in configured if not check.is_on)

@@ -15,6 +15,7 @@ from typing import Self
 
 from ..core.findings import FileReport, FileStatus, Finding, Report
 from ..core.records import from_plain, to_plain
+from .delivery import discard_drafts
 from .job import EVENT_TYPES, Event, Job, Progress
 
 JOB_FILE, EVENTS_FILE, LOG_FILE = "job.json", "events.jsonl", "blender.log"
@@ -62,6 +63,8 @@ class Run:
 
     def close(self) -> None:
         self._stop()
+        if self.job.export and self.job.export.output:
+            discard_drafts(self.job.export.output, self._folder)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _start(self) -> "subprocess.Popen[bytes]":

@@ -1,7 +1,8 @@
 """Runs every chosen check on one file; those against the baseline when there is one."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from ..core.baseline import Baseline, Manifest
@@ -9,8 +10,10 @@ from ..core.errors import SceneProofError, describe
 from ..core.evidence import AGAINST_BASELINE, Need
 from ..core.findings import FileReport
 from ..core.known import KnownFindings
+from ..core.layout import Layout, match
+from ..core.look import Look
 from ..core.wording import count, listed
-from .comparison import Comparison
+from .comparison import aligned, narrowed, revision_of, suspects_in
 from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .opened import OpenedFile
@@ -18,7 +21,7 @@ from .rules import rules_for
 from .scope import scope_of
 
 
-def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+def validate(job: Job, source: Source, scratch: Path, excuse_known: bool = True) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
     baseline = Baseline(job.baseline_folder(source))
@@ -33,6 +36,8 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         if judge.needs & AGAINST_BASELINE:
             notes.append(f"Nothing was compared: {reason}.")
         judge.skip(AGAINST_BASELINE, reason)
+    elif opened.go_to_frame(approved.frame):
+        notes.append(f"It was judged at frame {approved.frame}, where it was approved.")
 
     yield Progress("Reading the scene")
     # A known finding follows its object through a rename, which takes the layout.
@@ -40,17 +45,17 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     scene = opened.survey(needs)
     scene = replace(scene, scope=scope_of(job.objects, scene, approved.objects if approved else ()))
     if not scene.subjects and opened.other_scenes:
-        notes.append(
-            f"The scene '{scene.name}' shows nothing. The file also has {listed(opened.other_scenes)}."
-        )
-    known = None
+        others = listed(opened.other_scenes)
+        notes.append(f"The scene '{scene.name}' shows nothing. The file also has {others}.")
     if approved and needs & AGAINST_BASELINE:
-        comparison = Comparison(baseline, approved, scene, job.use_cache)
-        known = KnownFindings(approved.known, comparison.layout.new_names, "Already there at approval.")
-    yield from judge.inspect(scene, known)
-    if approved and judge.needs & AGAINST_BASELINE:
-        comparison.narrow(scene.scope)
-        notes += yield from _compare(opened, comparison, judge)
+        layout = match(approved.objects, scene)
+        known = KnownFindings(approved.known, layout.new_names, "Already there at approval.")
+        yield from judge.inspect(scene, known if excuse_known else None)
+        notes += yield from _compare(
+            opened, layout, lru_cache(maxsize=4)(baseline.look), judge, job.use_cache
+        )
+    else:
+        yield from judge.inspect(scene)
     yield FileReport(str(source.path), judge.status, judge.results, notes=tuple(notes))
 
 
@@ -64,27 +69,31 @@ def _read_manifest(job: Job, baseline: Baseline) -> Manifest:
     return manifest
 
 
-def _compare(opened: OpenedFile, comparison: Comparison, judge: Judge) -> Generator[Event, None, list[str]]:
+def _compare(
+    opened: OpenedFile, layout: Layout, look: Callable[[str], Look], judge: Judge, use_cache: bool
+) -> Generator[Event, None, list[str]]:
+    if not judge.needs & AGAINST_BASELINE:
+        return []
     yield Progress("Matching objects")
-    comparison.align()
-    yield from judge.run(Need.LAYOUT, comparison.layout)
-    pairs = comparison.layout.pairs
-    unswept = [pair.subject.name for pair in pairs if not pair.entry.look]
-    if unswept and len(unswept) == len(pairs):
+    layout = replace(layout, approved_surface=lambda entry: look(entry.look).surface if entry.look else None)
+    layout = aligned(narrowed(layout))
+    yield from judge.run(Need.LAYOUT, layout)
+    unswept = [pair.subject.name for pair in layout.pairs if not pair.entry.look]
+    if unswept and len(unswept) == len(layout.pairs):
         judge.skip(Need.SWEEP, "the baseline was approved without shapes and colours")
     if not judge.needs & Need.SWEEP:
         return []
-    suspects = comparison.suspects()
+    suspects = suspects_in(layout, use_cache)
     for done, group in enumerate(suspects):
         name = group[0].subject.name
         yield Progress(f"Sweeping {name}", done, len(suspects))
         try:
-            revision = comparison.revision(opened, group)
+            revision = revision_of(opened.studio, look(str(group[0].entry.look)), group, layout.scene.units)
         except RuntimeError as error:
             judge.fail(Need.SWEEP, f"'{name}' could not be rendered: {describe(error)}")
         else:
             yield from judge.run(Need.SWEEP, revision)
-    compared = count(len(pairs) - len(unswept), "object")
+    compared = count(len(layout.pairs) - len(unswept), "object")
     notes = [f"Compared {compared} with the baseline, in {count(len(suspects), 'sweep')}."]
     if unswept:
         notes.append(f"No shape or colour was ever approved for {listed(unswept)}.")

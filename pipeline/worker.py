@@ -18,6 +18,8 @@ from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport, FileStatus, Finding
 from ..core.records import from_plain, to_plain
 from .approve import approve
+from .compare import compare
+from .export_check import export_check
 from .inspection import build_clouds, render_sweeps
 from .job import Event, Job, Source, Verb
 from .run import EVENTS_FILE, JOB_FILE
@@ -26,6 +28,8 @@ from .validate import validate
 _VERBS: dict[Verb, Callable[[Job, Source, Path], Iterator[Event]]] = {
     Verb.APPROVE: approve,
     Verb.VALIDATE: validate,
+    Verb.COMPARE: compare,
+    Verb.EXPORT_CHECK: export_check,
     Verb.SWEEP: render_sweeps,
     Verb.CLOUD: build_clouds,
 }

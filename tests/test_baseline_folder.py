@@ -229,3 +229,15 @@ def test_stored_look_survives_the_round_trip(scene):
     look = decode(content)
     assert encode(look) == content
     assert np.abs(look.sweep.points(look.sweep.covered)).max() == pytest.approx(1, abs=0.005)
+
+
+def test_saving_at_another_frame_changes_nothing(scene):
+    for frame, height in ((1, 0), (20, 5)):
+        named().location.z = height
+        named().keyframe_insert("location", frame=frame)
+    bpy.context.scene.frame_set(5)
+    approve(save(scene), only=AGAINST_BASELINE)
+    open_file(scene)
+    bpy.context.scene.frame_set(15)
+    report = validate(save(scene), only=AGAINST_BASELINE)
+    assert report.findings == () and "at frame 5" in report.notes[0]

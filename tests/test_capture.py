@@ -14,6 +14,7 @@ from workshop import (
     open_file,
     raised,
     save,
+    scatter,
     shader,
     validate,
     verdict_after,
@@ -37,20 +38,6 @@ def look_of(folder, name="Prop"):
 def as_prop():
     bpy.context.object.name = "Prop"
     return bpy.context.object
-
-
-def scatter(obj, source):
-    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    new, link = tree.nodes.new, tree.links.new
-    instancer, info = new("GeometryNodeInstanceOnPoints"), new("GeometryNodeObjectInfo")
-    instancer.name, info.inputs["Object"].default_value = "Instancer", source
-    link(new("NodeGroupInput").outputs[0], instancer.inputs["Points"])
-    link(info.outputs["Geometry"], instancer.inputs["Instance"])
-    link(instancer.outputs[0], new("NodeGroupOutput").inputs[0])
-    obj.modifiers.new("Scatter", "NODES").node_group = tree
-    source.hide_render = True
 
 
 @pytest.mark.parametrize(("size", "far"), [(0.001, 0), (2, 0), (2, 5000), (10_000, 0)])

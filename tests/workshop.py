@@ -133,3 +133,18 @@ def edit_mesh(obj, change):
 def named(name="Prop"):
     """Opening a file invalidates references, so edits look their objects up again."""
     return bpy.data.objects[name]
+
+
+def scatter(obj, source):
+    """Replace `obj` by instances of `source`, one on each vertex."""
+    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    new, link = tree.nodes.new, tree.links.new
+    instancer, info = new("GeometryNodeInstanceOnPoints"), new("GeometryNodeObjectInfo")
+    instancer.name, info.inputs["Object"].default_value = "Instancer", source
+    link(new("NodeGroupInput").outputs[0], instancer.inputs["Points"])
+    link(info.outputs["Geometry"], instancer.inputs["Instance"])
+    link(instancer.outputs[0], new("NodeGroupOutput").inputs[0])
+    obj.modifiers.new("Scatter", "NODES").node_group = tree
+    source.hide_render = True

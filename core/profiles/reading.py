@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import SceneProofError
 from ..findings import Severity
+from ..portability import EXPORT_SUFFIXES
 from ..settings import CheckDescription, SettingDescription
 from ..toml_file import KeyPath, TomlFile, find_config
 from ..waivers import FORMAT, Waiver
@@ -15,7 +16,6 @@ from ..wording import did_you_mean, listed
 from . import BUILT_IN, OFF, Profile
 
 _SEVERITIES = (*Severity, OFF)
-_EXPORT_FORMATS = ("glb", "gltf", "fbx", "usd", "obj")
 _KINDS: dict[type, str] = {
     bool: "true or false",
     int: "a whole number",
@@ -94,7 +94,7 @@ class _Reader:
             if scene_file and waiver.applies_to(scene_file, self._file.path):
                 self._profile.waivers.append(waiver)
         exports = self._typed(("export",), content.get("export", {}), dict)
-        self._refuse_unknown(("export",), exports, _EXPORT_FORMATS)
+        self._refuse_unknown(("export",), exports, list(EXPORT_SUFFIXES))
         for name, options in exports.items():
             self._profile.export_options.setdefault(name, {}).update(
                 self._typed(("export", name), options, dict)

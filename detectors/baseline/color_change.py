@@ -17,6 +17,8 @@ from .regions import neighbourhood_max, patches, thick
 
 _LEAST_SEGMENT_PIXELS = 150
 _MOST_PIXELS_TRACED = 60_000
+_UNLIT_CHANNELS = 4
+"""Surface colour and opacity come first among the compared channels."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class ColorChange:
         # Bending a surface changes how it is lit, also next to the bend.
         names = ("color", "opacity") if deviation.shows else ("color", "opacity", "lit", "shine")
         self._signed = np.concatenate([self._change(name) for name in names], axis=-1)
-        self.steps: Floats = np.abs(self._signed).transpose(3, 0, 1, 2).copy().max(axis=0) / np.float32(255)
+        self._signed[self._on_split_creases(), _UNLIT_CHANNELS:] = 0
+        self.steps: Floats = _largest(self._signed) / np.float32(255)
         """For each pixel, the largest change in any pass, from 0 to 1."""
         self.pixels: Bools = self._changed_pixels()
 
@@ -54,6 +57,20 @@ class ColorChange:
         change = change.reshape(*self._old.depth.shape, -1)
         # Highlights are stored alone, where a faint one takes up much of the range.
         return change // 2 if name == "shine" else change
+
+    def _on_split_creases(self) -> Bools:
+        """Cycles lights a bent flat face by its triangles, and an export lights it as one."""
+        revision = self._revision
+        pixels = np.zeros_like(self._old.covered)
+        if revision.approved.facts.faces == revision.now.facts.faces or self._deviation.shows:
+            return pixels
+        for surface in (revision.approved_surface, revision.present_surface):
+            if surface.creased.any():
+                suspects = self._old.covered & (_largest(self._signed[..., _UNLIT_CHANNELS:]) > 2) & ~pixels
+                tree = TriangleTree(surface.corners[surface.creased])
+                reach = self._deviation.tolerance + self._old.cameras.pixel_size / 16
+                pixels[suspects] = _touch(tree, self.points(suspects), reach)
+        return pixels
 
     def _changed_pixels(self) -> Bools:
         settings = self._settings
@@ -104,7 +121,7 @@ class ColorChange:
         tree = TriangleTree(
             np.concatenate([s.corners[c] for s, c in zip(surfaces, match.changed, strict=True)])
         )
-        result[suspects] = tree.nearest(self.points(suspects))[0] <= self._deviation.tolerance
+        result[suspects] = _touch(tree, self.points(suspects), self._deviation.tolerance)
         return result
 
     def _contested(self, pixels: Bools) -> Bools:
@@ -184,3 +201,14 @@ class ColorChange:
             # A few segments differ merely because other parts of the surface moved into them.
             apart[:] = False
         return apart
+
+
+def _largest(changes: Ints) -> Ints:
+    """Over the last axis. Whole planes reduce many times faster than short rows."""
+    largest: Ints = np.abs(np.moveaxis(changes, -1, 0), order="C").max(axis=0)
+    return largest
+
+
+def _touch(tree: TriangleTree, points: Floats, reach: float) -> Bools:
+    touching: Bools = np.bincount(tree.within(points, reach)[0], minlength=len(points)) > 0
+    return touching

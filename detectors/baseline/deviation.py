@@ -118,15 +118,10 @@ class _Side:
 
     def inner_samples(self, indices: Ints) -> tuple[Floats, Ints]:
         """Centres, and points spread by area, so that a hole in one large face is met too."""
-        random = np.random.default_rng(0)
-        areas = self.surface.areas[indices]
-        by_area = random.choice(indices, _MOST_SAMPLES // 4, p=areas / areas.sum())
         centred = indices[spread_over(len(indices), _MOST_SAMPLES)]
-        weights = np.concatenate(
-            [np.full((len(centred), 3), 1 / 3), random.dirichlet([1, 1, 1], len(by_area))]
-        )
-        triangles = np.concatenate([centred, by_area])
-        return (self.surface.corners[triangles] * weights[..., None]).sum(axis=1), triangles
+        points, triangles = self.surface.scattered(indices, _MOST_SAMPLES // 4)
+        centres = self.surface.corners[centred].mean(axis=1)
+        return np.concatenate([centres, points]), np.concatenate([centred, triangles])
 
     def material_flags(self, flag: str) -> Bools:
         """For each triangle, a fact about its material."""

@@ -1,0 +1,221 @@
+"""Which objects of one file are which of another, through renames, splits and joins."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Bools, Floats, diagonal, dot, inverse, lengths
+from ..baseline import Entry
+from ..digest import digest
+from ..evidence import Part, Scene, Subject
+from ..layout import match, rounding_error
+from ..surface import Surface, surface_of
+from .conversion import box_overlap
+from .setup import plain_name
+
+_SAMPLES = 200
+_ON_SURFACE = 0.002
+"""Of an object's diagonal."""
+_MOST_OF_IT, _SOME_OF_IT = 0.6, 0.03
+
+
+@dataclass(frozen=True)
+class Group:
+    """Objects of the reference, and those of the other file that make up the same surface."""
+
+    references: tuple[str, ...]
+    others: tuple[str, ...]
+    doubt: str = ""
+    """Why the match is uncertain."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    groups: tuple[Group, ...]
+    missing: tuple[str, ...]
+    added: tuple[str, ...]
+
+
+def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Grouping:
+    """Both scenes are in one world. Exporters rename and renumber, so across formats place comes first."""
+    sides = [{subject.name: subject for subject in scene.subjects} for scene in (reference, other)]
+    links = [] if names_are_kept else _same_boxes(*sides)
+    taken = [{link[side] for link in links} for side in (0, 1)]
+    entries = {name: Entry.of(subject) for name, subject in sides[0].items() if name not in taken[0]}
+    # What the reference hides under the same name is not a renamed copy of something else.
+    shown_too = [s for s in other.subjects if s.name not in taken[1] and s.name not in reference.unseen]
+    unseen = other.unseen if names_are_kept else {}
+    layout = match(entries, replace(other, subjects=tuple(shown_too), unseen=unseen))
+    links += [(pair.approved_name, pair.subject.name) for pair in layout.pairs]
+    doubts = {
+        pair.subject.name: "their names differ, and they only roughly share a place"
+        for pair in layout.pairs
+        if pair.approved_name != pair.subject.name
+        and not pair.is_untouched
+        and box_overlap(pair.entry.world_box, pair.subject.world_box) < 0.95
+    }
+    finder = _HostFinder(sides, links)
+    for side in (1, 0):
+        linked = {link[side] for link in links}
+        for name in (name for name in sides[side] if name not in linked):
+            hosts = finder.hosts_by_surface(name, side)
+            if (
+                not hosts
+                and side == 1
+                and name not in reference.unseen
+                and (hosts := finder.host_by_name(name))
+            ):
+                doubts[name] = "only its name and its place suggest that it is a piece of that object"
+            links += [(host, name) if side else (name, host) for host in hosts]
+    groups = _connected(links, doubts)
+    missing, added = (tuple(sorted(sides[side].keys() - {link[side] for link in links})) for side in (0, 1))
+    return Grouping(groups, missing, added)
+
+
+def merged(subjects: Sequence[Subject], conversion: Floats) -> Subject:
+    """Several objects as one, whose object space is their own file's world."""
+    if len(subjects) == 1:
+        return subjects[0]
+    alike: dict[tuple[object, ...], list[tuple[Part, Floats]]] = defaultdict(list)
+    for subject in subjects:
+        for part in subject.parts:
+            alike[part.mesh, part.materials].append(
+                (part, inverse(conversion) @ subject.matrix @ part.placements)
+            )
+    parts = [replace(uses[0][0], placements=np.concatenate([m for _, m in uses])) for uses in alike.values()]
+    prints = [subject.fingerprint for subject in subjects]
+    return Subject(
+        subjects[0].name,
+        conversion,
+        tuple(parts),
+        modifiers=tuple(modifier for subject in subjects for modifier in subject.modifiers),
+        fingerprint=digest(prints, *(subject.matrix for subject in subjects)) if all(prints) else "",
+        members=tuple(subject.name for subject in subjects),
+    )
+
+
+def nearest(subjects: Iterable[Subject], point: Floats) -> Subject:
+    """The object whose surface is nearest to a point in the world."""
+
+    def to_box(subject: Subject) -> float:
+        low, high = subject.world_box
+        return float(lengths(np.maximum(np.maximum(low - point, point - high), 0)))
+
+    def to_surface(subject: Subject) -> float:
+        return float(surface_of(subject).transformed(subject.matrix).tree.nearest(point[None])[0][0])
+
+    candidates = sorted(subjects, key=to_box)[:8]
+    return min(candidates, key=to_surface) if len(candidates) > 1 else candidates[0]
+
+
+def _same_boxes(references: Mapping[str, Subject], others: Mapping[str, Subject]) -> list[tuple[str, str]]:
+    from scipy.spatial import cKDTree
+
+    if not references:
+        return []
+    names = list(references)
+    tree = cKDTree([subject.world_box.ravel() for subject in references.values()])
+    candidates = []
+    for name, subject in others.items():
+        reach = _ON_SURFACE * diagonal(subject.world_box) + rounding_error(subject.world_box)
+        for index in tree.query_ball_point(subject.world_box.ravel(), reach):
+            twin = references[names[index]]
+            unlike = (
+                plain_name(twin.name) != plain_name(name),
+                twin.triangle_count != subject.triangle_count,
+            )
+            candidates.append((unlike, twin.name != name, twin.name, name))
+    links: dict[str, str] = {}
+    taken = set()
+    for *_, reference, name in sorted(candidates):
+        if reference not in links and name not in taken:
+            links[reference] = name
+            taken.add(name)
+    return list(links.items())
+
+
+class _HostFinder:
+    """Finds the objects of the opposite file that a left-over object is a part of."""
+
+    def __init__(self, sides: Sequence[Mapping[str, Subject]], links: Sequence[tuple[str, str]]) -> None:
+        self._sides = sides
+        self._partners = dict(links), {other: reference for reference, other in links}
+        self._names = [list(side) for side in sides]
+        self._boxes = [np.array([s.world_box for s in side.values()]).reshape(-1, 2, 3) for side in sides]
+        self._surface = cache(self._world_surface)
+
+    def hosts_by_surface(self, name: str, side: int) -> list[str]:
+        surface, box = self._surface(name, side), self._sides[side][name].world_box
+        if not surface.areas.sum():
+            return []
+        points, triangles = surface.scattered(np.arange(len(surface.triangles)), _SAMPLES)
+        normals, reach = surface.normals[triangles], _ON_SURFACE * diagonal(box) + rounding_error(box)
+        boxes, shares = self._boxes[1 - side], {}
+        covered = np.zeros(len(points), bool)
+        for index in np.flatnonzero(
+            ((boxes[:, 0] <= box[1] + reach) & (boxes[:, 1] >= box[0] - reach)).all(axis=1)
+        ):
+            host = self._names[1 - side][index]
+            on_host = _lie_on(points, normals, self._surface(host, 1 - side), reach)
+            # Where the host's own partner is there too, this object is a stray copy and not a piece.
+            if on_host.any() and (partner := self._partners[1 - side].get(host)):
+                on_host &= ~_lie_on(points, normals, self._surface(partner, side), reach / 20)
+            covered |= on_host
+            shares[host] = on_host.mean()
+        if covered.mean() < _MOST_OF_IT:
+            return []
+        best = max(shares, key=lambda host: shares[host])
+        return [best] if shares[best] > 0.97 else [host for host in shares if shares[host] >= _SOME_OF_IT]
+
+    def host_by_name(self, name: str) -> list[str]:
+        """Exporters hang instances under their instancer, and number the pieces that they split off."""
+        piece = self._sides[1][name]
+        stem = re.sub(r"[._-]*(primitive|mesh)?[._-]*\d+$", "", name)
+        for candidate in (*piece.parents, stem):
+            host = self._sides[0].get(self._partners[1].get(candidate, candidate))
+            if host is None:
+                continue
+            partner = self._sides[1].get(self._partners[0].get(host.name, ""))
+            padding = 0.05 * diagonal(host.world_box)
+            low, high = host.world_box[0] - padding, host.world_box[1] + padding
+            inside = (piece.world_box[0] >= low).all() and (piece.world_box[1] <= high).all()
+            if inside and (partner is None or partner.triangle_count < host.triangle_count):
+                return [host.name]
+        return []
+
+    def _world_surface(self, name: str, side: int) -> Surface:
+        subject = self._sides[side][name]
+        return surface_of(subject).transformed(subject.matrix)
+
+
+def _lie_on(points: Floats, normals: Floats, surface: Surface, reach: float) -> Bools:
+    """Facing the same way, because a crate's bottom lies on the floor and is no part of it."""
+    queries, triangles = surface.tree.within(points, reach)
+    lying = np.zeros(len(points), bool)
+    lying[queries[dot(normals[queries], surface.normals[triangles]) > 0.7]] = True
+    return lying
+
+
+def _connected(links: Sequence[tuple[str, str]], doubts: Mapping[str, str]) -> tuple[Group, ...]:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    nodes = sorted({(side, link[side]) for link in links for side in (0, 1)})
+    if not nodes:
+        return ()
+    index = {node: position for position, node in enumerate(nodes)}
+    ends = [[index[side, link[side]] for link in links] for side in (0, 1)]
+    labels = connected_components(coo_array((np.ones(len(links)), ends), (len(nodes),) * 2), directed=False)[
+        1
+    ]
+    members: dict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for (side, name), label in zip(nodes, labels, strict=True):
+        members[label][side].append(name)
+    return tuple(
+        Group(tuple(references), tuple(others), next((doubts[name] for name in others if name in doubts), ""))
+        for references, others in members.values()
+    )

@@ -1,0 +1,108 @@
+"""Two files side by side: the evidence for the checks on what an export loses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..evidence import Scene, Subject
+from ..portability import FORMATS, format_of
+from .conversion import Conversion
+from .grouping import Group, Grouping, merged
+from .setup import Moment, Setup, plain_name
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """One file, read at each moment."""
+
+    path: Path
+    setup: Setup
+    scene: Scene
+    """At the present moment."""
+    changes: dict[Moment, dict[str, Subject]]
+    """The objects that differ from the present at each other moment."""
+    conversion: Floats = field(default_factory=lambda: np.eye(4))
+    """Already applied to every subject's matrix."""
+
+    @property
+    def format(self) -> str:
+        return format_of(self.path.suffix)
+
+    @property
+    def format_name(self) -> str:
+        return FORMATS.get(self.format, self.format.upper())
+
+    @cached_property
+    def subjects(self) -> dict[str, Subject]:
+        return {subject.name: subject for subject in self.scene.subjects}
+
+    def scene_at(self, moment: Moment) -> Scene:
+        return replace(self.scene, subjects=tuple((self.subjects | self.changes.get(moment, {})).values()))
+
+    def subject_at(self, names: Sequence[str], moment: Moment) -> Subject:
+        changed = self.changes.get(moment, {})
+        return merged([changed.get(name, self.subjects[name]) for name in names], self.conversion)
+
+    def moving(self, present: Moment) -> list[str]:
+        """The objects that differ at another frame."""
+        at_frames = (changed for moment, changed in self.changes.items() if moment.frame != present.frame)
+        return sorted({name for changed in at_frames for name in changed})
+
+    def converted(self, matrix: Floats) -> "Take":
+        def convert(subject: Subject) -> Subject:
+            return replace(subject, matrix=matrix @ subject.matrix)
+
+        changes = {
+            m: {name: convert(s) for name, s in changed.items()} for m, changed in self.changes.items()
+        }
+        scene = replace(self.scene, subjects=tuple(map(convert, self.scene.subjects)))
+        return replace(self, scene=scene, changes=changes, conversion=matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class RoundTrip:
+    reference: Take
+    other: Take
+    """Converted into the reference's world."""
+    grouping: Grouping
+    conversion: Conversion
+    options: dict[str, Any] | None = None
+    """What the exporter was given, where the export is our own."""
+    destination: Path | None = None
+    """The folder that the other file is to be delivered in, if that is known."""
+
+    @property
+    def is_export(self) -> bool:
+        """Whether the other file went through an exporter, and not just through an artist's hands."""
+        return self.options is not None or self.other.format not in ("blend", self.reference.format)
+
+    @property
+    def present(self) -> Moment:
+        return Moment(self.reference.setup.frame)
+
+    @cached_property
+    def group_of_other(self) -> dict[str, Group]:
+        return {name: group for group in self.grouping.groups for name in group.others}
+
+    def shown_names(self, group: Group) -> tuple[str, ...]:
+        """Our own export is gone once it is checked, so its faults go by the source's names."""
+        return group.others if self.options is None else group.references
+
+    def lost_shape_keys(self, group: Group) -> list[str]:
+        before, after = (
+            [
+                key
+                for name in names
+                if name in take.setup.objects
+                for key in take.setup.objects[name].shape_keys
+            ]
+            for take, names in ((self.reference, group.references), (self.other, group.others))
+        )
+        # USD allows only letters, digits and underscores in a name.
+        kept = {plain_name(key) for key in after}
+        return [key for key in dict.fromkeys(before) if plain_name(key) not in kept]

@@ -1,0 +1,1 @@
+"""What an export loses, and why."""

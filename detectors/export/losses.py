@@ -1,0 +1,169 @@
+"""What an export loses that no picture of one object shows. These run in compare and export-check."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...core.evidence import Need
+from ...core.exchange.round_trip import RoundTrip
+from ...core.exchange.setup import plain_name
+from ...core.findings import Finding, Severity, as_vector
+from ...core.wording import count, listed, number
+from ..registry import check
+from .advice import option
+
+_STILL_FORMATS = ("obj", "stl", "ply")
+
+
+@check("export.shape_keys", needs=Need.ROUND_TRIP, severity=Severity.ERROR)
+def find_lost_shape_keys(trip: RoundTrip) -> Iterator[Finding]:
+    """Shape keys of the reference are not in the other file.
+
+    Keys that did arrive are compared one by one at full strength, under shape.changed.
+    """
+    if trip.other.format in _STILL_FORMATS:
+        return
+    for group in trip.grouping.groups:
+        if lost := trip.lost_shape_keys(group):
+            subject = trip.reference.subjects[group.references[0]]
+            stack = [modifier.kind for modifier in subject.modifiers if modifier.kind != "Armature"]
+            if not trip.is_export:
+                cause, fix = "they were deleted or renamed", "Restore them from the reference."
+            elif stack:
+                cause = f"the exporter applied its {listed(stack)} modifier, which drops shape keys"
+                fix = f"Apply or remove the modifier before exporting, or switch off {option(trip, 'modifiers')}."
+            else:
+                cause, fix = "the exporter left shape keys out", f"Switch on {option(trip, 'shape keys')}."
+            name, *related = trip.shown_names(group)
+            yield Finding(
+                name,
+                f"It lost {count(len(lost), 'shape key')}: {listed(lost)}.",
+                cause,
+                fix,
+                related=tuple(related),
+                location=as_vector(subject.world_box.mean(axis=0)),
+                measures={"shape_keys": len(lost)},
+            )
+
+
+@check("export.lights", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
+def find_dimmed_lights(trip: RoundTrip) -> Iterator[Finding]:
+    """Lights arrive with another strength, as when they are written in other units."""
+    if not trip.is_export:
+        return
+    arrived = {plain_name(name): light for name, light in trip.other.setup.lights.items()}
+    by_ratio = defaultdict(list)
+    for name, light in trip.reference.setup.lights.items():
+        twin = arrived.get(plain_name(name))
+        if twin and light.power > 0 and not 0.9 < twin.power / light.power < 1.1:
+            by_ratio[twin.power / light.power].append(name)
+    if by_ratio:
+        ratio = max(by_ratio, key=lambda value: len(by_ratio[value]))
+        name, *related = (name for names in by_ratio.values() for name in names)
+        yield Finding(
+            name,
+            f"{count(1 + len(related), 'light')} came back at {number(ratio)} times the strength.",
+            f"the {trip.other.format_name} file holds its lights in other units than a reader expects",
+            f"Check {option(trip, 'light units')}.",
+            related=tuple(related),
+            measures={"strength_ratio": ratio},
+        )
+
+
+@check("export.dropped", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
+def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
+    """A whole kind of content is not in the export: animation, shape keys, skinning or lights.
+
+    Each kind is said once, however many objects have it. Lights are only an info, since most assets
+    are lit where they are used.
+    """
+    if not trip.is_export:
+        return
+    reference, other = trip.reference, trip.other
+    is_still = other.format in _STILL_FORMATS
+    shipped = {name for group in trip.grouping.groups for name in group.references}
+
+    def dropped(kind: str, names: Sequence[str], never: bool, severity: Severity) -> Iterator[Finding]:
+        if names:
+            cause = f"{other.format_name} cannot carry {kind}" if never else "the exporter left that out"
+            fix = "Use glTF, FBX or USD if that matters." if never else f"Switch on {option(trip, kind)}."
+            message = f"The export has no {kind}, which concerns {listed(names)}."
+            yield Finding(None, message, cause, fix, related=tuple(names), severity=severity, topic=kind)
+
+    if not other.moving(trip.present):
+        moving = [name for name in reference.moving(trip.present) if name in shipped]
+        yield from dropped("animation", moving, is_still, Severity.WARNING)
+    if is_still:
+        keyed = [name for name, obj in reference.setup.objects.items() if obj.shape_keys and name in shipped]
+        yield from dropped("shape keys", keyed, True, Severity.WARNING)
+    if not other.scene.inventory.skins:
+        skinned = [name for name in reference.scene.inventory.skins if name in shipped]
+        yield from dropped("skinning", skinned, is_still, Severity.WARNING)
+    if reference.scene.scope is None and not other.setup.lights:
+        yield from dropped("lights", list(reference.setup.lights), is_still, Severity.INFO)
+    elif other.format == "gltf" and other.setup.lights:
+        areas = [name for name, light in reference.setup.lights.items() if light.kind == "AREA"]
+        for finding in dropped("area lights", areas, True, Severity.WARNING):
+            yield replace(finding, fix="Use point, spot or sun lights.")
+
+
+@check("export.textures", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
+def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
+    """The export points at textures outside its own folder, so they will not travel with it.
+
+    Without --output the folder is not known, and this is only an info.
+    """
+    if not trip.is_export:
+        return
+    folder = trip.destination or trip.other.path.parent
+    images = trip.other.scene.inventory.images
+    outside = {
+        texture
+        for texture, image in images.items()
+        if image.file
+        and not image.is_missing
+        and not Path(image.file).resolve().is_relative_to(folder.resolve())
+    }
+    users = [
+        name
+        for group in trip.grouping.groups
+        if any(
+            outside.intersection(m.textures) for n in group.others for m in trip.other.subjects[n].materials
+        )
+        for name in trip.shown_names(group)
+    ]
+    if users:
+        names = sorted({texture.name for texture in outside})
+        yield Finding(
+            users[0],
+            f"{listed(names)} {'is' if len(names) == 1 else 'are'} left behind, outside the export's folder.",
+            "the export only names its textures by their paths on this machine",
+            f"Set {option(trip, 'textures')}.",
+            related=tuple(users[1:]),
+            severity=Severity.INFO if trip.options is not None and not trip.destination else Severity.WARNING,
+        )
+
+
+@check("export.matching", needs=Need.ROUND_TRIP, severity=Severity.INFO)
+def tell_how_files_were_matched(trip: RoundTrip) -> Iterator[Finding]:
+    """The two files differ in units or axes, or it is uncertain which object is which."""
+    if words := trip.conversion.in_words:
+        yield Finding(
+            None,
+            f"It {'is' if trip.conversion.is_certain else 'seems to be'} {words}, and was converted back to be compared.",
+            "the two files use other units or axes"
+            + (", which is uncertain: only their bounds agree" * (not trip.conversion.is_certain)),
+            "Nothing needs fixing if its reader expects that.",
+            topic="conversion",
+        )
+    for group in trip.grouping.groups:
+        if group.doubt:
+            name, *related = trip.shown_names(group)
+            yield Finding(
+                name,
+                f"The match of {listed(group.others)} with the reference's {listed(group.references)} is uncertain.",
+                group.doubt,
+                "If they are not the same thing, read their findings as one object missing and one added.",
+                related=tuple(related),
+            )

@@ -1,0 +1,155 @@
+"""Judges one file with another as its baseline, and stores nothing."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.evidence import Need
+from ..core.exchange.casting import Casting
+from ..core.exchange.conversion import find_conversion
+from ..core.exchange.grouping import group_objects
+from ..core.exchange.round_trip import RoundTrip, Take
+from ..core.exchange.setup import MOST_SHAPE_KEYS, Moment, shape_keys_of
+from ..core.findings import FileReport, Finding, Severity
+from ..core.known import KnownFinding, KnownFindings
+from ..core.layout import Layout, Pair
+from ..core.look import decode, encode
+from ..core.wording import count
+from ..detectors.export.blame import attributed, folded
+from .comparison import revision_of, suspects_in
+from .job import Event, Job, Progress, Source
+from .judging import Judge
+from .rules import rules_for
+from .scope import scope_of
+from .takes import StagedFile
+
+_NEEDS = Need.LAYOUT | Need.SKIN
+_UNPAINTED = ("stl", "ply")
+
+
+def compare(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+    assert job.reference
+    rules = rules_for(job, source.path)
+    judge, files = Judge(rules, job.fail_on), FilePair(job, Source(job.reference), source, scratch)
+    reference = yield from files.open_reference().take(judge.needs | _NEEDS)
+    # The checks read the open file, so each runs before the next file is opened.
+    known = [
+        e
+        for e in Judge(rules).inspect(reference.scene)
+        if isinstance(e, Finding) and e.severity is not Severity.INFO
+    ]
+    other = yield from files.open_other(reference).take(judge.needs | _NEEDS)
+    yield Progress("Matching objects")
+    trip = files.round_trip(reference, other)
+    scope = trip.reference.scene.scope
+    if scope is not None:
+        scope |= {name for g in trip.grouping.groups if scope & set(g.references) for name in g.others}
+    yield from judge.inspect(replace(other.scene, scope=scope), _known_in(known, trip))
+    notes = yield from files.judge(trip, judge)
+    yield FileReport(str(source.path), judge.status, judge.results, notes=tuple(notes))
+
+
+def _known_in(findings: list[Finding], trip: RoundTrip) -> KnownFindings:
+    known, groups = [KnownFinding.of(finding) for finding in findings], trip.grouping.groups
+    excuse = "Already there in the reference."
+    if trip.reference.format == trip.other.format:
+        names = {g.references[0]: g.others[0] for g in groups if len(g.references) == len(g.others) == 1}
+        return KnownFindings(known, names, excuse)
+    # Another format counts faces and names images in its own way, so only the check and the object carry over.
+    pieces = {name: group.others for group in groups for name in group.references}
+    loose = (
+        KnownFinding(item.check, objects, None, float("inf"))
+        for item in known
+        for objects in [(piece,) for name in item.objects for piece in pieces.get(name, ())] or [()]
+    )
+    return KnownFindings(loose, {}, excuse)
+
+
+class FilePair:
+    """Blender holds one file at a time, so each is opened once to be read and once to be rendered."""
+
+    def __init__(self, job: Job, reference: Source, other: Source, scratch: Path, role: str = "") -> None:
+        self._job, self._reference, self._other, self._scratch = job, reference, other, scratch
+        self._other_role = role
+
+    def open_reference(self) -> StagedFile:
+        role = f"the reference {self._reference.path}" if self._job.reference else ""
+        return StagedFile(self._job_for(self._reference), self._reference, self._scratch, role)
+
+    def open_other(self, reference: Take) -> StagedFile:
+        job = self._job_for(self._other)
+        return StagedFile(job, self._other, self._scratch, self._other_role, reference)
+
+    def round_trip(
+        self,
+        reference: Take,
+        other: Take,
+        options: dict[str, Any] | None = None,
+        destination: Path | None = None,
+    ) -> RoundTrip:
+        names_are_kept = reference.format == other.format == "blend"
+        at_rest = reference.setup.has_armatures and other.setup.has_armatures
+        moment = Moment(reference.setup.frame, at_rest)
+        conversion = find_conversion(reference.scene_at(moment), other.scene_at(moment), not names_are_kept)
+        other = other.converted(conversion.matrix)
+        scope = scope_of(self._job.objects, reference.scene, other.subjects)
+        reference = replace(reference, scene=replace(reference.scene, scope=scope))
+        grouping = group_objects(reference.scene_at(moment), other.scene_at(moment), names_are_kept)
+        return RoundTrip(reference, other, grouping, conversion, options, destination)
+
+    def judge(self, trip: RoundTrip, judge: Judge) -> Generator[Event, None, list[str]]:
+        """Run the checks that need both files. Returns notes."""
+        for take in (trip.reference, trip.other):
+            if take.format in _UNPAINTED:
+                judge.skip(Need.SWEEP, f"{take.format_name} carries no materials", family="color")
+        yield from judge.run(Need.ROUND_TRIP, trip)
+        casting = Casting(trip)
+        first = casting.first_layout()
+        layouts = {casting.first: first} | casting.later_layouts(first)
+        findings = {moment: list(judge.findings(Need.LAYOUT, layout)) for moment, layout in layouts.items()}
+        suspects = {m: suspects_in(layout, self._job.use_cache) for m, layout in layouts.items()}
+        if judge.needs & Need.SWEEP and any(suspects.values()):
+            yield from self._sweep(trip, casting, layouts, suspects, findings, judge)
+        blamed = [
+            attributed(finding, trip, m, casting.first) for m, found in findings.items() for finding in found
+        ]
+        yield from map(judge.weigh, folded(blamed))
+        compared = count(
+            sum(len(trip.group_of_other[p.subject.name].references) for p in first.pairs), "object"
+        )
+        notes = [f"Compared {compared} of {trip.reference.path.name}."]
+        if len(shape_keys_of(trip.reference.setup)) > MOST_SHAPE_KEYS:
+            notes.append(f"Only the first {MOST_SHAPE_KEYS} shape keys were compared.")
+        if not trip.reference.scene.subjects:
+            notes.append(f"Its scene '{trip.reference.scene.name}' shows nothing; --scene chooses another.")
+        return notes
+
+    def _sweep(
+        self,
+        trip: RoundTrip,
+        casting: Casting,
+        layouts: dict[Moment, Layout],
+        suspects: dict[Moment, list[list[Pair]]],
+        findings: dict[Moment, list[Finding]],
+        judge: Judge,
+    ) -> Iterator[Progress]:
+        cases = [(moment, group) for moment, groups in suspects.items() for group in groups]
+        addresses = list(dict.fromkeys(str(group[0].entry.look) for _, group in cases))
+        total = len(addresses) + len(cases)
+        staged = self.open_reference()
+        for done, address in enumerate(addresses):
+            subject, moment = casting.models[address]
+            yield Progress(f"Sweeping {subject.name} in the reference", done, total)
+            (self._scratch / address).write_bytes(encode(staged.studio_at(moment).capture(subject)))
+        staged = self.open_other(trip.reference)
+        for done, (moment, group) in enumerate(cases, len(addresses)):
+            yield Progress(f"Sweeping {group[0].subject.name}", done, total)
+            look = decode((self._scratch / str(group[0].entry.look)).read_bytes())
+            revision = revision_of(staged.studio_at(moment), look, group, layouts[moment].scene.units)
+            family = "" if moment == casting.first else "shape"
+            findings[moment] += judge.findings(Need.SWEEP, revision, family)
+
+    def _job_for(self, source: Source) -> Job:
+        """Only a .blend has named scenes."""
+        return self._job if source.path.suffix.lower() == ".blend" else replace(self._job, scene=None)

@@ -1,0 +1,90 @@
+"""Validates a file, exports it, imports the export and compares. With an output, it is a gate."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ..capture.exporting import Exporter
+from ..core.evidence import Need
+from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus
+from .compare import FilePair
+from .delivery import Delivery, discard_drafts
+from .job import Event, Export, Job, Progress, Source, Verb
+from .judging import Judge
+from .opened import OpenedFile
+from .rules import Rules, rules_for
+from .validate import validate
+
+_NEEDS = Need.LAYOUT | Need.SKIN
+
+
+def export_check(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+    assert job.export
+    output = (job.export.output or scratch / "export" / f"{source.path.stem}{job.export.suffix}").absolute()
+    try:
+        yield from _check(job, job.export, source, scratch, output)
+    finally:
+        discard_drafts(output, scratch)
+
+
+def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path) -> Iterator[Event]:
+    yield Progress(f"Exporting {source.path.name}", if_fatal=f"the {export.format} exporter crashed")
+    opened, rules = OpenedFile(job, source, scratch), rules_for(job, source.path)
+    exporter = _exporter(job, export, rules)
+    job = replace(job, scene=opened.scene_name, objects=job.objects or exporter.exported_names)
+    if source.path.suffix.lower() != ".blend":
+        job = replace(job, scene=None)
+    delivery = Delivery(output, scratch, exporter.options)
+    exporter.write(delivery.draft)
+
+    validation = yield from _validate(job, source, scratch)
+    judge = Judge(rules, job.fail_on)
+    judge.skip(Need.SCENE, "")
+    files = FilePair(job, source, Source(delivery.draft), scratch, "its export cannot be imported")
+    reference = yield from files.open_reference().take(_NEEDS)
+    other = yield from files.open_other(reference).take(_NEEDS | Need.IMAGES)
+    yield Progress("Matching objects")
+    trip = files.round_trip(reference, other, exporter.options, output.parent if export.output else None)
+    notes = yield from files.judge(trip, judge)
+
+    status = max(validation.status, judge.status, key=list(FileStatus).index)
+    if export.output and status is FileStatus.PASSED:
+        delivery.complete()
+        notes.append(f"Wrote {export.output}.")
+    elif export.output:
+        notes.append(f"{export.output} was {'left as it was' if output.exists() else 'not written'}.")
+    yield FileReport(
+        str(source.path), status, _combined(validation.checks, judge.results), notes=tuple(notes)
+    )
+
+
+def _exporter(job: Job, export: Export, rules: Rules) -> Exporter:
+    exporter = Exporter(export.format)
+    exporter.set(rules.profile.export_options.get(export.format, {}), "the profile")
+    if export.collection:
+        exporter.use_collection(export.collection)
+    if export.preset:
+        exporter.use_preset(export.preset)
+    exporter.set(export.options, "--set")
+    if job.objects is not None:
+        exporter.use_objects(job.objects)
+    return exporter
+
+
+def _validate(job: Job, source: Source, scratch: Path) -> Generator[Event, None, FileReport]:
+    """At full severity: a fault that was approved long ago would still ship today."""
+    events = validate(replace(job, verb=Verb.VALIDATE), source, scratch, excuse_known=False)
+    for event in events:
+        if isinstance(event, FileReport):
+            return event
+        yield event
+    raise AssertionError("validate ends with its report")
+
+
+def _combined(source: tuple[CheckResult, ...], export: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
+    """A check that needs a baseline has run if it ran on the export."""
+    order = (CheckStatus.SKIPPED, CheckStatus.RAN, CheckStatus.ERROR)
+    results = {result.id: result for result in source}
+    for result in export:
+        results[result.id] = max(results.get(result.id, result), result, key=lambda r: order.index(r.status))
+    return tuple(results.values())

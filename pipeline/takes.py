@@ -1,0 +1,79 @@
+"""Reads a file at each moment at which it is compared."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..capture.staging import Stage, frame_rate, play_clips, read_setup
+from ..capture.studio import Studio
+from ..core.errors import SceneProofError
+from ..core.evidence import Need, Scene, Subject
+from ..core.exchange.round_trip import Take
+from ..core.exchange.setup import Moment, Setup, moments_of, plain_name
+from .job import Job, Progress, Source
+from .opened import OpenedFile
+
+
+class StagedFile:
+    """An open file that can be put into any moment of the reference's animation."""
+
+    def __init__(
+        self, job: Job, source: Source, scratch: Path, role: str, reference: Take | None = None
+    ) -> None:
+        """`role` names the file in an error, where it is not the one that the report is about."""
+        try:
+            self.opened = OpenedFile(job, source, scratch)
+        except SceneProofError as error:
+            raise SceneProofError(f"{role}: {error}" if role else str(error)) from error
+        self._path, self._reference = source.path, reference.setup if reference else None
+        if reference:
+            self.opened.prefer_scenes([reference.scene.name])
+        scene, scale = bpy.context.scene, 1.0
+        if reference and source.path.suffix.lower() != ".blend":
+            play_clips(scene, reference.setup.clips)
+            scale = frame_rate(scene) / reference.setup.frames_a_second
+        self._stage = Stage(scale)
+
+    def studio_at(self, moment: Moment) -> Studio:
+        self._stage.enter(moment)
+        return self.opened.studio
+
+    def take(self, needs: Need) -> Generator[Progress, None, Take]:
+        setup = read_setup(bpy.context.scene)
+        present, *moments = moments_of(self._reference or setup)
+        yield Progress(f"Reading {self._path.name}")
+        self._stage.enter(present)
+        scene = self.opened.survey(needs)
+        subjects, changes = {subject.name: subject for subject in scene.subjects}, {}
+        for done, moment in enumerate(moments):
+            yield Progress(f"Posing {self._path.name}", done, len(moments))
+            if names := _may_change(scene, setup, moment):
+                self._stage.enter(moment)
+                posed = self.opened.survey(Need.LAYOUT, only=names).subjects
+                changes[moment] = {s.name: s for s in posed if _differs(s, subjects[s.name])}
+        return Take(self._path, setup, scene, changes)
+
+
+def _may_change(scene: Scene, setup: Setup, moment: Moment) -> set[str]:
+    def keys(subject: Subject) -> Sequence[str]:
+        return setup.objects[subject.name].shape_keys if subject.name in setup.objects else ()
+
+    if moment.shape_key:
+        return {s.name for s in scene.subjects if plain_name(moment.shape_key) in map(plain_name, keys(s))}
+    return {
+        s.name
+        for s in scene.subjects
+        if s.is_moving or s.modifiers or s.parents or keys(s) or any(part.is_instanced for part in s.parts)
+    }
+
+
+def _differs(posed: Subject, present: Subject) -> bool:
+    if len(posed.parts) != len(present.parts) or not np.array_equal(posed.matrix, present.matrix):
+        return True
+    return any(
+        not np.array_equal(a.mesh.positions, b.mesh.positions)
+        or not np.array_equal(a.placements, b.placements)
+        for a, b in zip(posed.parts, present.parts, strict=True)
+    )
