@@ -9,7 +9,7 @@ import bpy
 from ..operators import editing, findings, inspection, validation
 from ..panels import details, icons, main, viewport
 from ..panels.findings import FindingList, Findings, NotChecked
-from ..panels.inspection import Inspect
+from ..panels.inspection import Inspect, draw_pass_switch
 from ..ui_state import runner, staleness, store
 from . import properties
 
@@ -58,6 +58,7 @@ def _register() -> None:
         (handlers.undo_post, staleness.on_undo),
         (handlers.redo_post, staleness.on_undo),
         (bpy.types.VIEW3D_PT_overlay, main.draw_overlay_switch),
+        (bpy.types.IMAGE_HT_header, draw_pass_switch),
     ):
         hook.append(function)
         _undo.callback(hook.remove, function)

@@ -91,6 +91,6 @@ def _restore_normals(mesh: Any, keys: Ints, normals: Floats, flipped: Ints | Non
     order = np.argsort(keys)
     normals = normals[order[np.searchsorted(keys, now, sorter=order)]]
     if flipped is not None:
-        inward = dot(normals, read(mesh.polygon_normals, "vector", np.float32, 3)[faces]) < 0
+        inward = dot(normals, read(mesh.polygons, "normal", np.float32, 3)[faces]) < 0
         normals[inward & np.isin(faces, flipped)] *= -1
     mesh.normals_split_custom_set(normals.tolist())

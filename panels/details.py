@@ -87,7 +87,9 @@ def _draw_pictures(layout: Any, context: Any, entry: Entry, names: list[str]) ->
     grid = layout.grid_flow(row_major=True, columns=len(names), even_columns=True, align=True)
     for name in names:
         cell = grid.column(align=True)
-        cell.template_icon(picture_icon(entry, name), scale=min(width_in_units(context) / len(names), 9))
+        cell.template_icon(
+            picture_icon(entry, name), scale=min(width_in_units(context) / len(names) + 0.1, 9)
+        )
         cell.operator(EnlargePictures.bl_idname, text=name.capitalize(), emboss=False).picture = name
 
 

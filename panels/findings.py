@@ -16,9 +16,8 @@ from .icons import severity_icon
 from .main import SubPanel
 from .text import clipped, paragraph, width_in_units
 
-_MOST_ROWS = 12
+_MOST_ROWS = 10
 _INDENT_PIXELS = 66
-_MOST_SKIPPED_NAMES = 8
 
 
 class FindingList(bpy.types.UIList):
@@ -32,7 +31,7 @@ class FindingList(bpy.types.UIList):
         row, line = state.rows[index], layout.row(align=True)
         is_stale = bool(state.watcher and state.watcher.edited) and all(map(state.is_stale, row.entries))
         if row.kind is Kind.FINDING:
-            line.active = not is_stale
+            line.active = not is_stale or index == state.active_index
             line.label(text="", icon="BLANK1")
             line.label(
                 text=clipped(context, row.label, _INDENT_PIXELS), translate=False, **_badge(row, is_stale)
@@ -41,7 +40,7 @@ class FindingList(bpy.types.UIList):
         arrow = "DOWNARROW_HLT" if row.is_open else "RIGHTARROW"
         line.operator("sceneproof.toggle_row", text="", icon=arrow, emboss=False).index = index
         title = line.row()
-        title.active = not is_stale
+        title.active = not is_stale or index == state.active_index
         icon_name = "OBJECT_DATA" if row.entries[0].finding.object else "SCENE_DATA"
         title.label(text=row.label, translate=False, icon="DOCUMENTS" if row.kind is Kind.FOLD else icon_name)
         tally = line.row(align=True)
@@ -123,9 +122,12 @@ class NotChecked(SubPanel, bpy.types.Panel):
             box, has_crashed = self.layout.box(), status is CheckStatus.ERROR
             box.alert = has_crashed
             paragraph(box, context, reason, "ERROR" if has_crashed else "REMOVE")
-            paragraph(box, context, listed(names, _MOST_SKIPPED_NAMES), "BLANK1", is_dim=True, as_is=True)
+            column = box.column(align=True)
+            column.scale_y = 0.8
+            for name in names:
+                column.label(text=name, translate=False, icon="BLANK1")
         for note in state.results.notes:
-            paragraph(self.layout, context, note, is_dim=True)
+            paragraph(self.layout, context, note)
 
 
 def _badge(row: Row, is_stale: bool) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def badge(severity: Severity) -> Floats:
     cover, ink = (np.clip(0.5 - distance * BADGE_PIXELS / 2, 0, 1)[..., None] for distance in (outline, sign))
     ink_shade = 1.0 if severity is Severity.ERROR else 0.1
     colors = np.array(SEVERITY_COLORS[severity]) * (1 - ink) + ink_shade * ink
-    return np.concatenate([colors, cover], axis=-1).astype(np.float32)
+    return np.asarray(np.concatenate([colors, cover], axis=-1), np.float32)
 
 
 def severity_icon(severity: Severity) -> int:

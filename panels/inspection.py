@@ -8,7 +8,7 @@ import bpy
 from ..core.exhibits import PASS_LABELS
 from ..core.wording import count
 from ..detectors.registry import FAMILIES
-from ..ui_state import choices
+from ..ui_state import choices, exhibits
 from ..ui_state.rows import family_label
 from ..ui_state.store import options, state
 from .main import SubPanel
@@ -25,6 +25,19 @@ class Inspect(SubPanel, bpy.types.Panel):
         _draw_families(self.layout.box())
 
 
+def draw_pass_switch(header: Any, context: Any) -> None:
+    """Appended to the image editor's header, whose window may cover the sidebar."""
+    if state.sweeps and exhibits.is_sweep(context.space_data.image):
+        if len(state.sweeps) > 1:
+            header.layout.prop(options(), "swept_object", text="", icon="OBJECT_DATA")
+        _draw_passes(header.layout.row(align=True))
+
+
+def _draw_passes(layout: Any) -> None:
+    for name, (label, _) in PASS_LABELS.items():
+        layout.operator("sceneproof.open_pass", text=label, depress=name == state.open_pass).name = name
+
+
 def _draw_sweep(layout: Any) -> None:
     row = layout.split(factor=0.62, align=True)
     row.operator("sceneproof.render_sweep", icon="RENDER_STILL")
@@ -32,9 +45,7 @@ def _draw_sweep(layout: Any) -> None:
     if not state.sweeps:
         return
     layout.prop(options(), "swept_object", text="", icon="OBJECT_DATA")
-    grid = layout.grid_flow(row_major=True, columns=0, even_columns=True, align=True)
-    for name, (label, _) in PASS_LABELS.items():
-        grid.operator("sceneproof.open_pass", text=label, depress=name == state.open_pass).name = name
+    _draw_passes(layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True))
     layout.operator("sceneproof.save_passes", text="Save Passes…", icon="FILE_IMAGE")
 
 

@@ -70,7 +70,7 @@ def _draw_legend(context: Any, shown: Highlights) -> None:
     ]
     if shown.heat:
         is_measure = shown.heat_label[:1].isdigit()
-        rows.append(("heat", f"Deviation, up to {shown.heat_label}" if is_measure else "Least to worst"))
+        rows.append(("heat", f"Deviation, up to {shown.heat_label}" if is_measure else "Deviation"))
     if shown.ghosts or shown.active_ghost:
         rows.append(("ghost", "Approved shape"))
     if shown.stale:

@@ -27,15 +27,13 @@ class Main(InTab, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, scope = self.layout, options().scope
         # The progress bar takes the button's place, so that nothing below it jumps.
-        top = layout.row(align=True)
+        top = layout.split(factor=0.76 if runner.running else 1, align=True)
         top.scale_y = 1.5
         if job := runner.running:
             step, done, total = job.progress.step, job.progress.done, job.progress.total
             text = f"{step} ({done + 1} of {total})" if total > 1 else step
             top.progress(text=text, translate=False, factor=done / total if total else 0)
-            cancel = top.row(align=True)
-            cancel.ui_units_x = 3.2
-            cancel.operator("sceneproof.cancel")
+            top.operator("sceneproof.cancel")
         else:
             top.operator("sceneproof.validate", text=f"Validate {_NOUNS[scope]}", icon="PLAY")
         layout.row().prop(options(), "scope", expand=True)

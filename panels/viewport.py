@@ -83,7 +83,7 @@ def _draw_marks(context: Any, shown: Highlights, projection: Any) -> None:
     if shown.active_heat:
         brushes.dots(shown.active_heat, 3, 0.3)
     gpu.state.depth_test_set("LESS_EQUAL")
-    for batch, alpha in ((shown.ghosts, 0.55), (shown.active_ghost, 0.4)):
+    for batch, alpha in ((shown.ghosts, 0.55), (shown.active_ghost, 0.55 if not shown.active_heat else 0.2)):
         if batch:
             brushes.lines(batch, legend.GHOST, alpha)
     for batch, pixels in ((shown.heat, 2), (shown.active_heat, 5)):

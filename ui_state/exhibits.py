@@ -43,12 +43,16 @@ def chosen_sweep() -> SweepSheets | None:
     return sweeps[min(int(options().swept_object or 0), len(sweeps) - 1)] if sweeps else None
 
 
+def is_sweep(image: Any) -> bool:
+    return bool(image and _MARK in image and not image.library)
+
+
 def open_pass(context: Any, name: str) -> None:
     """One image serves every pass, so that looking through them does not fill the user's file."""
     sweep = chosen_sweep()
     if sweep is None:
         return
-    image = next((image for image in bpy.data.images if _MARK in image and not image.library), None)
+    image = next((image for image in bpy.data.images if is_sweep(image)), None)
     if image is None:
         image = bpy.data.images.new("SceneProof sweep", 1, 1, alpha=True)
         image[_MARK] = True
@@ -58,18 +62,24 @@ def open_pass(context: Any, name: str) -> None:
     image.reload()
     state.open_pass = name
     redraw()
-    if area := _image_editor(context):
+    window, area = _image_editor(context)
+    if area:
+        is_new = area.spaces.active.image != image
         area.spaces.active.image = image
         area.tag_redraw()
+        if is_new:
+            region = next(region for region in area.regions if region.type == "WINDOW")
+            with context.temp_override(window=window, area=area, region=region):
+                bpy.ops.image.view_all(fit_view=True)
 
 
-def _image_editor(context: Any) -> Any:
-    windows = context.window_manager.windows
-    areas = [area for window in windows for area in window.screen.areas if area.ui_type == "IMAGE_EDITOR"]
-    if areas or bpy.app.background:
-        return next(iter(areas), None)
-    before = set(windows)
+def _image_editor(context: Any) -> tuple[Any, Any]:
+    """One that is on screen, or else a new window, as for a render."""
+    windows = list(context.window_manager.windows)
+    editors = [(w, area) for w in windows for area in w.screen.areas if area.ui_type == "IMAGE_EDITOR"]
+    if editors or bpy.app.background:
+        return next(iter(editors), (None, None))
     bpy.ops.wm.window_new()
-    area = next(window for window in windows if window not in before).screen.areas[0]
-    area.ui_type = "IMAGE_EDITOR"
-    return area
+    window = next(window for window in context.window_manager.windows if window not in windows)
+    window.screen.areas[0].ui_type = "IMAGE_EDITOR"
+    return window, window.screen.areas[0]

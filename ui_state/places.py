@@ -14,7 +14,7 @@ from .results import Entry
 from .store import state
 
 _MARGIN = 1.25
-_LEAST_SHARE = 0.6
+_LEAST_SHARE = 0.9
 """Of the object's size, so that a small fault is shown with its surroundings."""
 _SENSOR_HALF_WIDTH_MM = 36
 

@@ -69,7 +69,7 @@ def reset() -> None:
 
 
 def say(message: str, is_problem: bool = False) -> None:
-    state.message, state.is_problem = as_sentence(message), is_problem
+    state.message, state.is_problem = as_sentence(message), is_problem and bool(message)
     redraw()
 
 

@@ -1,0 +1,80 @@
+"""The list of findings, and how later runs are merged into it."""
+
+from sceneproof.core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding, Severity
+from sceneproof.ui_state.results import Results, Stamp
+from sceneproof.ui_state.rows import Filter, Kind, list_rows
+
+
+def found(name, check="mesh.spike", severity=Severity.ERROR, **more):
+    return Finding(name, f"{check} on {name}", check=check, severity=severity, **more)
+
+
+def report(*checks, status=CheckStatus.RAN):
+    return FileReport("a.blend", FileStatus.PASSED, tuple(CheckResult(check, status) for check in checks))
+
+
+def results_of(*findings):
+    results = Results("a.blend", Stamp())
+    results.add(findings, results.stamp)
+    results.conclude(report(*{finding.check for finding in findings}), results.stamp, None)
+    return results
+
+
+def listed(results):
+    return sorted((entry.finding.object, entry.finding.check) for entry in results.entries)
+
+
+def test_findings_are_grouped_by_object_with_the_worst_first():
+    entries = results_of(
+        found("A", severity=Severity.INFO), found("B", "uv.missing", Severity.WARNING), found("B")
+    ).entries
+    rows = list_rows(entries)
+    assert [row.label for row in rows] == ["B", "mesh.spike on B", "uv.missing on B", "A", "mesh.spike on A"]
+    assert [row.label for row in list_rows(entries, {rows[0].key})] == ["B", "A", "mesh.spike on A"]
+
+
+def test_a_thousand_of_one_kind_fold_into_one_row_that_opens():
+    many = (found(f"Rock.{n}", "transform.unapplied_scale", Severity.WARNING) for n in range(1000))
+    entries = results_of(*many, found("Rock.7")).entries
+    rock, _, fold = list_rows(entries)
+    assert (rock.label, fold.kind, len(fold.entries)) == ("Rock.7", Kind.FOLD, 1000)
+    opened = list_rows(entries, {fold.key})
+    assert len({row.key for row in opened}) == 1003
+
+
+def test_search_and_filters_narrow_the_list():
+    entries = results_of(
+        found("Straße", cause="a Decimate modifier"),
+        found("B", "uv.missing", Severity.INFO, related=("Door",)),
+    ).entries
+
+    def admitted(**options):
+        return [entry.finding.object for entry in entries if Filter(**options).admits(entry)]
+
+    assert admitted(search="decimate STRASSE") == admitted(severities={Severity.ERROR}) == ["Straße"]
+    assert admitted(search="door") == admitted(family="uv") == ["B"]
+    assert admitted(search="door decimate") == []
+
+
+def test_validating_one_object_again_leaves_the_others():
+    results, stamp = results_of(found("A"), found("A", "uv.missing"), found("B")), Stamp()
+    results.add([found("A", "uv.missing")], stamp)
+    results.conclude(report("mesh.spike", "uv.missing"), stamp, frozenset("A"))
+    assert listed(results) == [("A", "uv.missing"), ("B", "mesh.spike")]
+
+
+def test_running_one_family_leaves_the_others():
+    results = results_of(found("A"), found("A", "uv.missing"))
+    results.conclude(report("uv.missing"), Stamp(), None)
+    assert listed(results) == [("A", "mesh.spike")]
+
+
+def test_a_crashed_check_refutes_nothing():
+    results = results_of(found("A"))
+    results.conclude(report("mesh.spike", status=CheckStatus.ERROR), Stamp(), frozenset("A"))
+    assert listed(results) == [("A", "mesh.spike")]
+    assert results.as_report().exit_code == 2
+
+
+def test_an_unfinished_validation_is_no_pass():
+    assert not Results("a.blend", Stamp()).as_report().passed
