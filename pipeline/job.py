@@ -74,6 +74,8 @@ class Job:
     scene: str | None = None
     objects: tuple[str, ...] | None = None
     """Only these are approved or judged."""
+    may_be_gone: bool = False
+    """Whether validation passes over `objects` that are neither in the scene nor approved."""
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     profile: str | None = None

@@ -7,13 +7,15 @@ from ..core.evidence import Scene
 from ..core.wording import did_you_mean
 
 
-def scope_of(names: tuple[str, ...] | None, scene: Scene, approved: Collection[str]) -> frozenset[str] | None:
+def scope_of(
+    names: tuple[str, ...] | None, scene: Scene, approved: Collection[str], may_be_gone: bool = False
+) -> frozenset[str] | None:
     """None for the whole scene. An empty or an armature shows nothing, and stands for what hangs from it."""
     if names is None:
         return None
     valid = {*(subject.name for subject in scene.subjects), *scene.unseen, *approved}
     for name in names:
-        if name not in valid:
+        if name not in valid and not may_be_gone:
             raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, valid)}")
     holders = {name for name in names if name in scene.unseen and name not in approved}
     return frozenset(names) | {subject.name for subject in scene.subjects if holders & set(subject.parents)}

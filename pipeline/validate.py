@@ -43,7 +43,9 @@ def validate(job: Job, source: Source, scratch: Path, excuse_known: bool = True)
     # A known finding follows its object through a rename, which takes the layout.
     needs = judge.needs | Need.LAYOUT if approved and approved.known else judge.needs
     scene = opened.survey(needs)
-    scene = replace(scene, scope=scope_of(job.objects, scene, approved.objects if approved else ()))
+    scene = replace(
+        scene, scope=scope_of(job.objects, scene, approved.objects if approved else (), job.may_be_gone)
+    )
     if not scene.subjects and opened.other_scenes:
         others = listed(opened.other_scenes)
         notes.append(f"The scene '{scene.name}' shows nothing. The file also has {others}.")
