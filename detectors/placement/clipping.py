@@ -1,7 +1,7 @@
 """Solid objects that are sunk into each other."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,12 +15,12 @@ from ...core.topology import topology_of
 from ...core.wording import percent
 from ...core.world import World, world_of
 from ..registry import check
-from .contact import are_kin, is_prop, rests, sizes
+from .contact import are_kin, drops, is_prop, lowest_points, model_of, sizes
 
 _HIDDEN = 0.95
 _HABIT = 4
 _LEVEL = 5
-_MOST_PAIRS = 1000
+_MOST_PAIRS = 300
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,16 @@ def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     world = world_of(scene)
     families = _family_sizes(world)
     pairs = [pair for pair in _neighbours(world, settings) if not _belong_together(world, families, *pair)]
-    volumes = {subject: _volume(world, subject) for pair in pairs for subject in pair}
-    pairs = [
-        (a, b) if volumes[a] < 0.999 * volumes[b] else (b, a) for a, b in pairs if volumes[a] and volumes[b]
+    kinds = defaultdict(list)
+    for pair in pairs:
+        kinds[_models(world, *pair)].append(pair)
+    # The deepest few of each kind tell whether it is a habit, which spares the others.
+    clips = _clips(world, [pair for alike in kinds.values() for pair in alike[: 2 * _HABIT]], settings)
+    habits = Counter(_models(world, clip.small, clip.large) for clip in clips)
+    rest = [
+        pair for kind, alike in kinds.items() if 0 < habits[kind] < _HABIT for pair in alike[2 * _HABIT :]
     ]
-    # A coarse look first, because most boxes that overlap hold shapes that do not.
-    pairs = [(c.small, c.large) for c in _clips(world, pairs[:_MOST_PAIRS], volumes, 32) if c.share > 0]
-    clips = _clips(world, pairs, volumes, 512 if len(pairs) < 50 else 128)
-    clips = [clip for clip in clips if settings.min_share <= clip.share < _HIDDEN]
+    clips += _clips(world, rest, settings)
     for clip in _accidents(world, clips):
         if scene.scope is None or scene.scope & {scene.subjects[s].name for s in (clip.small, clip.large)}:
             yield _finding(world, clip)
@@ -92,13 +94,14 @@ def _belong_together(world: World, families: dict[str, float], first: int, secon
         extent = max(diagonal(world.subject_boxes[first]), diagonal(world.subject_boxes[second]))
         if shared[0] in (one.name, other.name) or families[shared[0]] < _LEVEL * extent:
             return True
-    boxes = world.subject_boxes[[first, second]]
-    small, large = sorted(boxes, key=lambda box: np.ptp(box, axis=0)[:2].prod())
-    extents, room = np.ptp(small, axis=0), np.ptp(large, axis=0)
-    is_on_ground = (room[:2] > 2 * extents[:2]).all() and room[2] < 0.6 * room[:2].min()
-    is_on_ground &= small[1, 2] > large[1, 2] or (room[:2] > 5 * extents[:2]).all()
-    is_centred = (np.abs(small.mean(axis=0) - large.mean(axis=0))[:2] < 0.01 * extents[:2].max()).all()
-    return bool(is_on_ground or (is_centred and not np.allclose(extents, room, rtol=0.02, atol=0)))
+    small, large = sorted(world.subject_boxes[[first, second]], key=lambda box: (box[1] - box[0])[:2].prod())
+    extents, room = small[1] - small[0], large[1] - large[0]
+    spare = (room[:2] / extents[:2]).min()
+    # The larger one is ground if it is wide and low.
+    if spare > (2 if small[1, 2] > large[1, 2] else 5) and room[2] < 0.6 * room[:2].min():
+        return True
+    is_centred = np.abs(small[0] + small[1] - large[0] - large[1])[:2].max() < 0.02 * extents[:2].max()
+    return bool(is_centred and (np.abs(extents - room) > 0.02 * room).any())
 
 
 def _volume(world: World, subject: int) -> float:
@@ -116,7 +119,21 @@ def _volume(world: World, subject: int) -> float:
     return total
 
 
-def _clips(
+def _clips(world: World, pairs: list[tuple[int, int]], settings: ClipSettings) -> list[_Clip]:
+    pairs = pairs[:_MOST_PAIRS]
+    volumes = {
+        subject: _volume(world, subject) for subject in {subject for pair in pairs for subject in pair}
+    }
+    pairs = [
+        (a, b) if volumes[a] < 0.999 * volumes[b] else (b, a) for a, b in pairs if volumes[a] and volumes[b]
+    ]
+    # A coarse look first, because most boxes that overlap hold shapes that do not.
+    pairs = [(clip.small, clip.large) for clip in _sampled(world, pairs, volumes, 64) if clip.share > 0]
+    clips = _sampled(world, pairs, volumes, 512 if len(pairs) < 50 else 128)
+    return [clip for clip in clips if settings.min_share <= clip.share < _HIDDEN and len(clip.points)]
+
+
+def _sampled(
     world: World, pairs: list[tuple[int, int]], volumes: dict[int, float], samples: int
 ) -> list[_Clip]:
     if not pairs:
@@ -150,12 +167,14 @@ def _accidents(world: World, clips: list[_Clip]) -> list[_Clip]:
     if not clips:
         return []
     size, involved = sizes(world), np.unique([(clip.small, clip.large) for clip in clips])
-    stands = dict(zip(involved.tolist(), rests(world, involved, 0.02 * size[involved]), strict=True))
+    tolerances = 0.02 * size[involved]
+    falls = drops(world, involved, lowest_points(world, involved), tolerances, tolerances)
+    stands = dict(zip(involved.tolist(), falls == 0, strict=True))
     partners = Counter(subject for clip in clips for subject in (clip.small, clip.large))
-    habits = Counter(_models(world, clip) for clip in clips)
+    habits = Counter(_models(world, clip.small, clip.large) for clip in clips)
 
     def is_accident(clip: _Clip) -> bool:
-        if habits[_models(world, clip)] >= _HABIT:
+        if habits[_models(world, clip.small, clip.large)] >= _HABIT:
             return False
         if stands[clip.small] and stands[clip.large]:
             return True
@@ -166,10 +185,8 @@ def _accidents(world: World, clips: list[_Clip]) -> list[_Clip]:
     return [clip for clip in clips if is_accident(clip)]
 
 
-def _models(world: World, clip: _Clip) -> frozenset[tuple[int, ...]]:
-    """The same for linked and for plain copies."""
-    subjects = (world.scene.subjects[subject] for subject in (clip.small, clip.large))
-    return frozenset(tuple(len(part.mesh.positions) for part in subject.parts) for subject in subjects)
+def _models(world: World, *subjects: int) -> frozenset[Hashable]:
+    return frozenset(model_of(world.scene.subjects[subject]) for subject in subjects)
 
 
 def _finding(world: World, clip: _Clip) -> Finding:

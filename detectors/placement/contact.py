@@ -1,11 +1,14 @@
 """Whether objects touch, rest on something, or belong together."""
 
+from collections.abc import Hashable, Iterator
+
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, lengths, normalized, spread_over
+from ...core.arrays import Bools, Floats, Ints, lengths, normalized, spread_over, transform
 from ...core.bvh import TriangleTree, area_vectors, distance_to_triangles, triangle_boxes
-from ...core.evidence import Subject
+from ...core.evidence import Mesh, Subject
 from ...core.intersection import crossings
+from ...core.topology import grouped, topology_of
 from ...core.world import World
 
 DOWN = np.array([0.0, 0.0, -1.0])
@@ -29,36 +32,47 @@ def sizes(world: World) -> Floats:
 
 def feet(world: World, subjects: list[int], count: int) -> Floats:
     """The lowest vertex of these subjects together, and others that are nearly as low."""
-    vertices = np.concatenate([_face_vertices(world, i) for s in subjects for i in world.subject_items[s]])
+    items = np.concatenate([world.subject_items[subject] for subject in subjects])
+    vertices = np.concatenate(
+        [transform(world.item_matrices[i], _face_vertices(world.mesh(i))) for i in items]
+    )
     heights = vertices[:, 2]
-    if count == 1:
-        return vertices[heights.argmin(), None]
     low = np.flatnonzero(heights <= heights.min() + 0.25 * np.ptp(heights))
     points: Floats = vertices[np.append(heights.argmin(), low[spread_over(len(low), count - 1)])]
     return points
 
 
 def lowest_points(world: World, subjects: Ints) -> Floats:
-    return np.array([feet(world, [subject], 1)[0] for subject in subjects]).reshape(-1, 3)
+    lowest = np.full((len(world.scene.subjects), 3), np.inf)
+    items = np.flatnonzero(np.isin(world.item_subjects, subjects))
+    for number, rows in grouped(world.item_meshes[items]).items():
+        vertices = _face_vertices(world.meshes[number])
+        for item in items[rows]:
+            matrix, subject = world.item_matrices[item], world.item_subjects[item]
+            point = transform(matrix, vertices[(vertices @ matrix[2, :3]).argmin()])
+            if point[2] < lowest[subject, 2]:
+                lowest[subject] = point
+    return lowest[subjects]
 
 
-def rests(world: World, subjects: Ints, tolerances: Floats) -> Bools:
-    """A quick look under the lowest vertex of each. It may miss a contact, but never makes one up."""
-    starts = lowest_points(world, subjects) - DOWN * tolerances[:, None]
-    return world.cast(starts, DOWN, 2 * tolerances, skip=subjects).items >= 0
+def drops(world: World, subjects: Ints, lowest: Floats, tolerances: Floats, ends: Floats) -> Floats:
+    """How far each could fall from its lowest point: 0 within the tolerance, and inf beyond its end."""
+    hits = world.cast(lowest - DOWN * tolerances[:, None], DOWN, ends + tolerances, skip=subjects)
+    return np.where(hits.distances <= 2 * tolerances, 0.0, hits.distances - tolerances)
 
 
-def is_rooted(world: World, subjects: Ints) -> Bools:
-    """Whether the lowest vertex of each lies under a surface that faces up, within its own height."""
-    heights = np.ptp(world.subject_boxes[subjects, :, 2], axis=1)
-    return world.cast(lowest_points(world, subjects), -DOWN, heights, skip=subjects).normals[:, 2] > 0
+def model_of(subject: Subject) -> Hashable:
+    """The same for linked and for plain copies."""
+    return tuple((len(part.mesh.positions), len(part.mesh.face_starts)) for part in subject.parts)
 
 
-def touching(world: World, subject: int, tolerance: float) -> list[int]:
+def touching(world: World, subject: int, tolerance: float) -> Iterator[int]:
     """The subjects whose surfaces cross this one's, or come within the tolerance of it."""
     low, high = world.subject_boxes[subject] + [[-tolerance], [tolerance]]
     near = np.sort(world.boxes.overlapping(low[None], high[None])[1])
     near = near[world.item_subjects[near] != subject]
+    # The lowest neighbour is the likeliest to be a wall or the ground, which ends the search.
+    near = near[np.argsort(world.item_lows[near, 2], kind="stable")]
     found: list[int] = []
     tree = None
     for item in near[spread_over(len(near), 4 * _MOST_ITEMS)]:
@@ -74,8 +88,8 @@ def touching(world: World, subject: int, tolerance: float) -> list[int]:
         for theirs, ours in tree.overlapping_batches(lows - tolerance, highs + tolerance):
             if _any_touch(tree.corners[ours], corners[theirs], tolerance):
                 found.append(int(world.item_subjects[item]))
+                yield found[-1]
                 break
-    return found
 
 
 def _any_touch(first: Floats, second: Floats, tolerance: float) -> bool:
@@ -92,6 +106,7 @@ def _corners(world: World, item: int) -> Floats:
     return world.vertices(item).take(world.mesh(item).triangles, axis=0)
 
 
-def _face_vertices(world: World, item: int) -> Floats:
-    mesh = world.mesh(item)
-    return world.vertices(item)[np.bincount(mesh.corner_vertices, minlength=len(mesh.positions)) > 0]
+def _face_vertices(mesh: Mesh) -> Floats:
+    is_used = np.zeros(len(mesh.positions), bool)
+    is_used[mesh.corner_vertices] = True
+    return topology_of(mesh).positions.compress(is_used, axis=0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal, dot, spread_over
+from ...core.arrays import Floats, Ints, diagonal, dot, lengths, spread_over
 from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.settings import setting
@@ -15,11 +15,12 @@ from ...core.sight import rounding_gap
 from ...core.wording import count
 from ...core.world import World, world_of
 from ..registry import check
-from .contact import DOWN, are_kin, feet, is_prop, is_rooted, lowest_points, rests, sizes, touching
+from .contact import DOWN, are_kin, drops, feet, is_prop, lowest_points, model_of, sizes, touching
 
 _LARGEST_GROUP = 12
 _PATTERN = 3
 _MOST_ASKED = 100
+_MOST_SUSPECTS = 500
 
 
 @dataclass(frozen=True)
@@ -47,43 +48,50 @@ def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
     which nearly everything does.
     """
     world = world_of(scene)
-    props: Ints = np.array([s for s in world.subject_items if _could_fall(world, s)], np.intp)
-    if len(world.subject_items) < 2 or not len(props := _over_something_larger(world, props, settings)):
+    raised = _over_something_larger(world, np.array(list(world.subject_items), np.intp), settings)
+    props = np.array([subject for subject in raised if _could_fall(world, subject)], np.intp)
+    if not len(props):
         return
     tolerances = settings.min_gap * sizes(world)
     tolerances[props] += rounding_gap(world.subject_boxes[props]).max(axis=1)
-    props = props[~rests(world, props, tolerances[props])]
-    loose = props[~is_rooted(world, props)].tolist()
     hovers, settled = [], set[int]()
-    for subject in loose:
+    for subject in _off_the_ground(world, props, tolerances[props], settings):
         if subject not in settled:
             group, is_free = _group(world, subject, settled, tolerances)
             settled.update(group)
             if is_free and (hover := _hover(world, group, settings)):
                 hovers.append(hover)
-    displays = {
-        ground for ground in {hover.ground for hover in hovers} if _is_display(world, ground, tolerances)
-    }
-    copies = Counter(_model(scene.subjects[subject]) for subject in world.subject_items)
-    aloft = Counter(_model(scene.subjects[subject]) for hover in hovers for subject in hover.group)
+    displays = {ground for ground in {h.ground for h in hovers} if _is_display(world, ground, tolerances)}
     for hover in hovers:
-        model = _model(scene.subjects[hover.group[0]])
-        is_pattern = aloft[model] >= max(_PATTERN, copies[model] / 2) or hover.ground in displays
-        if not is_pattern and (
-            scene.scope is None or scene.scope & {scene.subjects[s].name for s in hover.group}
-        ):
+        names = {scene.subjects[subject].name for subject in hover.group}
+        if hover.ground not in displays and (scene.scope is None or scene.scope & names):
             yield _finding(world, hover)
 
 
-def _model(subject: Subject) -> tuple[object, ...]:
-    """The same for linked and for plain copies."""
-    shapes = tuple((len(part.mesh.positions), len(part.mesh.face_starts)) for part in subject.parts)
-    return shapes, tuple(material.digest for material in subject.materials)
+def _off_the_ground(world: World, props: Ints, tolerances: Floats, settings: FloatSettings) -> list[int]:
+    """A quick look at the lowest point of each, which settles nearly all. The lowest come first."""
+    lowest = lowest_points(world, props)
+    falls = drops(world, props, lowest, tolerances, 2 * settings.max_gap * sizes(world)[props])
+    is_loose = np.isfinite(falls) & (falls > 0)
+    props, lowest = props[is_loose], lowest[is_loose]
+    models = {
+        s: (model_of(world.scene.subjects[s]), _paint(world.scene.subjects[s])) for s in world.subject_items
+    }
+    copies, aloft = Counter(models.values()), Counter(models[subject] for subject in props)
+    is_odd = np.array([aloft[models[s]] < max(_PATTERN, copies[models[s]] / 2) for s in props], bool)
+    props, lowest = props[is_odd], lowest[is_odd]
+    heights = np.ptp(world.subject_boxes[props, :, 2], axis=1)
+    is_rooted = world.cast(lowest, -DOWN, heights, skip=props).normals[:, 2] > 0
+    return list(props[~is_rooted][np.argsort(lowest[~is_rooted, 2], kind="stable")][:_MOST_SUSPECTS].tolist())
+
+
+def _paint(subject: Subject) -> tuple[str, ...]:
+    return tuple(material.digest for material in subject.materials)
 
 
 def _could_fall(world: World, index: int) -> bool:
     subject = world.scene.subjects[index]
-    extents = np.ptp(subject.box, axis=0) * np.linalg.norm(subject.matrix[:3, :3], axis=0)
+    extents = np.ptp(subject.box, axis=0) * lengths(subject.matrix[:3, :3].T)
     is_rigged = any(modifier.kind == "Armature" for modifier in subject.modifiers)
     return bool(is_prop(world, index) and extents.min() > 0.005 * extents.max() and not is_rigged)
 
@@ -113,14 +121,16 @@ def _over_something_larger(world: World, props: Ints, settings: FloatSettings) -
 
 def _group(world: World, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:
     """What hangs together with this subject, and whether all of that is free of the rest of the scene."""
-    group, size = [start], sizes(world)
+    group, size, bottoms = [start], sizes(world), world.subject_boxes[:, 0, 2]
     for subject in group:
         for other in touching(world, subject, float(tolerances[subject])):
             if other in group:
                 continue
-            is_fixture = size[other] > 4 * size[start] or not _could_fall(world, other)
+            # Lower things were tried first, so one that is lower still is held up by something.
+            is_lower = bottoms[other] < bottoms[start] - tolerances[start]
+            is_fixture = is_lower or size[other] > 4 * size[start] or not _could_fall(world, other)
             if is_fixture or other in settled or len(group) == _LARGEST_GROUP:
-                return [start], False
+                return group, False
             group.append(other)
     return group, True
 
