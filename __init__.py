@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .core.findings import CheckResult, FileReport, Finding, Report
     from .core.settings import setting
     from .detectors.studio_checks import SceneObject, check
-    from .pipeline.api import approve, validate
+    from .pipeline.api import approve, compare, export_check, validate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,6 +23,8 @@ __all__ = [
     "SceneProofError",
     "approve",
     "check",
+    "compare",
+    "export_check",
     "setting",
     "validate",
 ]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from ..core.digest import digest
-from ..core.evidence import AGAINST_BASELINE, Mesh, Need
+from ..core.evidence import AGAINST_BASELINE, CUSTOM_NORMALS, Mesh, Need
 from .rna import plain, read
 
 _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
@@ -23,7 +23,7 @@ _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
     "INT32_2D": ("value", np.int32, 2),
     "QUATERNION": ("value", np.float32, 4),
 }
-_SHADING = {"sharp_face", "sharp_edge", "custom_normal"}
+_SHADING = {"sharp_face", "sharp_edge"}
 _UV_STEPS = 4096
 
 
@@ -103,6 +103,8 @@ def _mesh_layers(mesh: Any) -> dict[str, str]:
         values = read_attribute(attribute)
         if name in _SHADING:
             shading.append((name, digest(values)))
+        elif name == "custom_normal":
+            layers[CUSTOM_NORMALS] = digest(values)
         elif name == "material_index":
             layers["material assignment"] = digest(values)
         elif name in mesh.uv_layers:
@@ -114,7 +116,7 @@ def _mesh_layers(mesh: Any) -> dict[str, str]:
         else:
             layers[f"attribute '{name}'"] = digest(values)
     if mesh.has_custom_normals and "custom_normal" not in mesh.attributes:
-        shading.append(("custom_normal", digest(read(mesh.corner_normals, "vector", np.float32, 3))))
+        layers[CUSTOM_NORMALS] = digest(read(mesh.corner_normals, "vector", np.float32, 3))
     layers["smooth shading"] = digest(sorted(shading))
     if not mesh.use_auto_texspace:
         layers["texture space"] = digest(plain(mesh.texspace_location), plain(mesh.texspace_size))

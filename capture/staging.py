@@ -125,15 +125,12 @@ def _object_setup(obj: Any) -> ObjectSetup:
 
 def _viewport_gap(modifier: Any) -> str:
     if modifier.show_viewport != modifier.show_render:
-        return f"the modifier '{modifier.name}' is {'off' if modifier.show_render else 'on only'} in the viewport"
-    for viewport, render in (("levels", "render_levels"), ("steps", "render_steps")):
-        if (
-            modifier.show_render
-            and getattr(modifier, viewport, 0) != getattr(modifier, render, 0)
-            and hasattr(modifier, render)
-        ):
-            shown, rendered = getattr(modifier, viewport), getattr(modifier, render)
-            return f"'{modifier.name}' has viewport {viewport} at {shown} and render {viewport} at {rendered}"
+        state = "off" if modifier.show_render else "on only"
+        return f"the modifier '{modifier.name}' is {state} in the viewport"
+    for name in ("levels", "steps"):
+        shown, rendered = getattr(modifier, name, None), getattr(modifier, f"render_{name}", None)
+        if modifier.show_render and rendered is not None and shown != rendered:
+            return f"'{modifier.name}' has viewport {name} at {shown} and render {name} at {rendered}"
     return ""
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..core.arrays import Floats, inverse, is_invertible, translation
 from ..core.digest import digest
 from ..core.evidence import AGAINST_BASELINE, Mesh, Need, Part, Scene, Subject
+from ..core.levels import SWITCH_PROPERTY, level_of
 from ..core.shading import Material
 from ..core.wording import Units
 from .controls import controls_of, modifiers_of, shader_controls
@@ -62,7 +63,28 @@ def survey(
         lamp_positions=_positions(o for o in objects.values() if o.type == "LIGHT" and o.data.type != "SUN"),
         is_imported=not bpy.data.filepath,
     )
+    if needs & Need.LEVELS:
+        scene = _with_levels(scene, {name: obj for name, obj in objects.items() if level_of(name)})
     return replace(scene, inventory=take_inventory(blender_scene, objects_by_name(), scene, needs, path))
+
+
+def _with_levels(scene: Scene, levels: dict[str, Any]) -> Scene:
+    """Coarser levels are usually hidden, so they are shown for a moment in a scene of their own."""
+    stated = {name: obj.get(SWITCH_PROPERTY) for name, obj in levels.items()}
+    distances = {name: float(d) for name, d in stated.items() if isinstance(d, int | float) and d > 0}
+    hidden = {obj: obj.hide_render for name, obj in levels.items() if name in scene.unseen}
+    reader = _Reader(Need.SCENE, None)
+    if hidden:
+        aside = bpy.data.scenes.new("SceneProof levels")
+        aside.frame_current = scene.frame
+        for obj in hidden:
+            aside.collection.objects.link(obj)
+            obj.hide_render = False
+        visit_rendered(aside, reader.visit)
+        for obj, was_hidden in hidden.items():
+            obj.hide_render = was_hidden
+        bpy.data.scenes.remove(aside)
+    return replace(scene, hidden_levels=tuple(reader.subjects.values()), switch_distances=distances)
 
 
 def objects_by_name() -> dict[str, Any]:

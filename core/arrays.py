@@ -63,7 +63,8 @@ def bounds(points: Floats) -> Floats:
 
 def box_corners(box: Floats) -> Floats:
     choices = np.indices((2, 2, 2)).reshape(3, -1).T
-    return box[choices, np.arange(3)]
+    corners: Floats = box[choices, np.arange(3)]
+    return corners
 
 
 def diagonal(points: Floats) -> float:

@@ -16,7 +16,7 @@ class Need(enum.Flag):
     """The evidence that a check asks for. Only what some check needs is captured.
 
     Each check names one of the first four. The others add to the Scene: edges and UVs to its meshes,
-    and the rest to its inventory.
+    hidden levels of detail, and the rest to its inventory.
     """
 
     SCENE = enum.auto()
@@ -29,12 +29,14 @@ class Need(enum.Flag):
     """The detector is called once, with the RoundTrip of compare or export-check."""
     EDGES = enum.auto()
     UVS = enum.auto()
+    LEVELS = enum.auto()
     OBJECTS = enum.auto()
     SKIN = enum.auto()
     IMAGES = enum.auto()
 
 
 AGAINST_BASELINE = Need.LAYOUT | Need.SWEEP
+CUSTOM_NORMALS = "layer of custom normals"
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,6 +180,10 @@ class Scene:
     """Why each other object of the file does not show, such as "it is disabled in renders"."""
     missing_libraries: tuple[str, ...] = ()
     inventory: Inventory = field(default_factory=Inventory)
+    hidden_levels: tuple[Subject, ...] = ()
+    """Levels of detail that do not show in renders."""
+    switch_distances: dict[str, float] = field(default_factory=dict)
+    """In metres, for the levels that state one."""
     scope: frozenset[str] | None = None
     """The names of the objects to judge; None for all. The others are still their neighbours."""
     camera_positions: Floats = field(default_factory=lambda: np.empty((0, 3)))

@@ -31,12 +31,6 @@ class Surface:
         triangles = self.triangles[:, ::-1] if is_mirror(matrix) else self.triangles
         return replace(self, vertices=transform(matrix, self.vertices), triangles=triangles)
 
-    def scattered(self, triangles: Ints, count: int) -> tuple[Floats, Ints]:
-        """Points spread evenly over these triangles, the same on every run, and the triangle of each."""
-        random, areas = np.random.default_rng(0), self.areas[triangles]
-        chosen = random.choice(triangles, count, p=areas / areas.sum())
-        return (self.corners[chosen] * random.dirichlet([1, 1, 1], count)[..., None]).sum(axis=1), chosen
-
     @cached_property
     def corners(self) -> Floats:
         return self.vertices[self.triangles]
@@ -91,6 +85,14 @@ def surface_of(subject: Subject) -> Surface:
         np.concatenate(creased),
         tuple(sorted(omitted)),
     )
+
+
+def escapes(tree: TriangleTree, points: Floats, directions: Floats, gap: float) -> Bools:
+    """Which points have a free line out in one of these directions, from `gap` onwards."""
+    free = np.zeros(len(points), bool)
+    for direction in directions:
+        free[~free] = np.isinf(tree.cast(points[~free], direction, gap)[0])
+    return free
 
 
 def _realized(part: Part) -> tuple[Floats, Ints, Ints, Bools]:

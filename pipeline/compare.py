@@ -1,5 +1,6 @@
 """Judges one file with another as its baseline, and stores nothing."""
 
+import math
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -56,13 +57,13 @@ def _known_in(findings: list[Finding], trip: RoundTrip) -> KnownFindings:
     if trip.reference.format == trip.other.format:
         names = {g.references[0]: g.others[0] for g in groups if len(g.references) == len(g.others) == 1}
         return KnownFindings(known, names, excuse)
-    # Another format counts faces and names images in its own way, so only the check and the object carry over.
+    # Another format counts faces and names images in its own way, so only check and object carry over.
     pieces = {name: group.others for group in groups for name in group.references}
-    loose = (
-        KnownFinding(item.check, objects, None, float("inf"))
-        for item in known
-        for objects in [(piece,) for name in item.objects for piece in pieces.get(name, ())] or [()]
-    )
+    loose = [item for item in known if not item.objects]
+    loose += [
+        replace(item, objects=(p,)) for item in known for name in item.objects for p in pieces.get(name, ())
+    ]
+    loose = [replace(item, topic=None, amount=math.inf) for item in loose]
     return KnownFindings(loose, {}, excuse)
 
 

@@ -12,6 +12,7 @@ from ..core.errors import SceneProofError
 from ..core.evidence import Need, Scene, Subject
 from ..core.exchange.round_trip import Take
 from ..core.exchange.setup import Moment, Setup, moments_of, plain_name
+from ..core.portability import format_of
 from .job import Job, Progress, Source
 from .opened import OpenedFile
 
@@ -32,6 +33,9 @@ class StagedFile:
             self.opened.prefer_scenes([reference.scene.name])
         scene, scale = bpy.context.scene, 1.0
         if reference and source.path.suffix.lower() != ".blend":
+            if format_of(source.path.suffix) == "usd":
+                # Its importer turns time codes into frames one for one, and leaves the frame rate alone.
+                scene.render.fps, scene.render.fps_base = 100, 100 / reference.setup.frames_a_second
             play_clips(scene, reference.setup.clips)
             scale = frame_rate(scene) / reference.setup.frames_a_second
         self._stage = Stage(scale)

@@ -78,7 +78,7 @@ def test_piece_left_out_of_a_join_is_missing(reference):
 def test_piece_lost_after_a_split_is_a_hole(reference):
     split()
     bpy.data.objects.remove(named("Ball.001"))
-    assert raised(compare(reference, only=("shape", "scene"))) == [("shape.changed", "Ball")]
+    assert raised(compare(reference, only=("shape", "scene.missing"))) == [("shape.changed", "Ball")]
 
 
 def test_stray_copy_is_no_piece(reference):

@@ -102,7 +102,7 @@ def test_collections_own_exporter(scene, tmp_path):
     kit.exporters[0].export_properties.export_apply = True
     report = check(save(scene), "gltf", collection="Kit", output=tmp_path / "kit.gltf")
     assert report.findings == ()
-    assert [mesh["name"] for mesh in json.loads((tmp_path / "kit.gltf").read_text())["meshes"]] == ["Prop"]
+    assert [node["name"] for node in json.loads((tmp_path / "kit.gltf").read_text())["nodes"]] == ["Prop"]
 
 
 def test_named_objects_are_exported_alone(scene):

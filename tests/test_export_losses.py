@@ -120,12 +120,12 @@ def test_collection_instance_arrives_as_its_pieces(export, kind):
 @EACH_FORMAT
 def test_shear(export, kind):
     child = add("cube", rotation=(0, 0, math.radians(45)))
-    child.parent = add("cube", "Parent", location=(0, 0, -3))
-    child.parent.scale.x, child.location.z = 3, 3
-    # With the parent left out, the child's own transform would have to hold the shear.
-    bpy.ops.object.select_all(action="DESELECT")
-    child.select_set(True)
-    child.matrix_parent_inverse[0][1] = 0.5
+    parent = add("cube", "Parent", location=(0, 0, -3))
+    parent.scale.x = 3
+    bpy.context.view_layer.update()
+    # As Ctrl+P would leave it, before the parent is scaled once more.
+    child.parent, child.matrix_parent_inverse = parent, parent.matrix_world.inverted()
+    parent.scale.x = 6
     assert "cannot carry shear" in cause_of(export(kind), SHAPE)
 
 

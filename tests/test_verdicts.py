@@ -248,9 +248,19 @@ def rename_apply_and_reorder():
 
 @pytest.mark.parametrize(
     "edit",
-    [rename, swap_names, apply_transform, set_origin, reorder, rewire, relight, round_off, add_unused_material,
-     rename_apply_and_reorder],
-)  # fmt: skip
+    [
+        rename,
+        swap_names,
+        apply_transform,
+        set_origin,
+        reorder,
+        rewire,
+        relight,
+        round_off,
+        add_unused_material,
+        rename_apply_and_reorder,
+    ],
+)
 def test_harmless_edit(judge, edit):
     edit()
     assert judge().findings == ()

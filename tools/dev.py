@@ -54,22 +54,15 @@ def lint(arguments: list[str]) -> int:
     with tempfile.TemporaryDirectory() as folder:
         # mypy and import-linter name a package after its folder, and the checkout may have any name.
         (Path(folder) / "sceneproof").symlink_to(ROOT, target_is_directory=True)
-        mypy = (
-            python,
-            "-m",
-            "mypy",
-            "--config-file",
-            ROOT / "pyproject.toml",
-            "--cache-dir",
-            ROOT / ".mypy_cache",
-        )
-        scripts = ("tools", "sample_scenes")
+        linked = {**os.environ, "PYTHONPATH": folder, "MYPYPATH": folder}
+        places = ("--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache")
+        mypy, scripts = (python, "-m", "mypy", *places), ("tools", "sample_scenes")
         exit_codes = [
             run(python, "-m", "ruff", "check", "."),
             run(python, "-m", "ruff", "format", "--check", "."),
             run(*mypy, "-p", "sceneproof", "--exclude", f"/({'|'.join(scripts)})/", cwd=folder),
-            *(run(*mypy, "--explicit-package-bases", ".", cwd=ROOT / name) for name in scripts),
-            run(python.with_name("lint-imports"), "--no-cache", env={**os.environ, "PYTHONPATH": folder}),
+            *(run(*mypy, "--explicit-package-bases", ".", cwd=ROOT / name, env=linked) for name in scripts),
+            run(python.with_name("lint-imports"), "--no-cache", env=linked),
         ]
     return max(exit_codes)
 

@@ -13,6 +13,7 @@ from ..baseline import Entry
 from ..digest import digest
 from ..evidence import Part, Scene, Subject
 from ..layout import match, rounding_error
+from ..sight import points_on
 from ..surface import Surface, surface_of
 from .conversion import box_overlap
 from .setup import plain_name
@@ -21,6 +22,7 @@ _SAMPLES = 200
 _ON_SURFACE = 0.002
 """Of an object's diagonal."""
 _MOST_OF_IT, _SOME_OF_IT = 0.6, 0.03
+_ROUGH = "their names differ, and they only roughly share a place"
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Group
     layout = match(entries, replace(other, subjects=tuple(shown_too), unseen=unseen))
     links += [(pair.approved_name, pair.subject.name) for pair in layout.pairs]
     doubts = {
-        pair.subject.name: "their names differ, and they only roughly share a place"
+        pair.subject.name: _ROUGH
         for pair in layout.pairs
         if pair.approved_name != pair.subject.name
         and not pair.is_untouched
@@ -71,6 +73,9 @@ def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Group
             ):
                 doubts[name] = "only its name and its place suggest that it is a piece of that object"
             links += [(host, name) if side else (name, host) for host in hosts]
+    # Where a rough match turned out to be one piece of several, the surfaces have settled it.
+    pieces = {name for group in _connected(links, {}) if len(group.others) > 1 for name in group.others}
+    doubts = {name: why for name, why in doubts.items() if why != _ROUGH or name not in pieces}
     groups = _connected(links, doubts)
     missing, added = (tuple(sorted(sides[side].keys() - {link[side] for link in links})) for side in (0, 1))
     return Grouping(groups, missing, added)
@@ -152,7 +157,7 @@ class _HostFinder:
         surface, box = self._surface(name, side), self._sides[side][name].world_box
         if not surface.areas.sum():
             return []
-        points, triangles = surface.scattered(np.arange(len(surface.triangles)), _SAMPLES)
+        points, triangles = points_on(surface.corners, surface.areas, _SAMPLES)
         normals, reach = surface.normals[triangles], _ON_SURFACE * diagonal(box) + rounding_error(box)
         boxes, shares = self._boxes[1 - side], {}
         covered = np.zeros(len(points), bool)

@@ -112,10 +112,7 @@ def _texture_causes(old: MaterialFacts, new: MaterialFacts) -> Iterator[Cause]:
         if before.missing:
             yield Cause(f"{before.name} was missing at approval", "Nothing needs fixing.")
         elif before.colorspace != texture.colorspace:
-            yield Cause(
-                f"{texture.name} is read as {texture.colorspace} instead of {before.colorspace}",
-                f"Set its Color Space back to {before.colorspace}.",
-            )
+            yield _colorspace_cause(before, texture)
         elif before.name == texture.name:
             yield Cause(f"the pixels of {texture.name} changed", "Restore the approved image.")
         else:
@@ -123,7 +120,17 @@ def _texture_causes(old: MaterialFacts, new: MaterialFacts) -> Iterator[Cause]:
                 f"{before.name} was replaced by {texture.name}", f"Point the texture at {before.name} again."
             )
     for texture in gone:
-        yield Cause(f"{texture.name} is no longer used", f"Connect it again in '{new.name}'.")
+        if twin := next((other for other in new.textures if other.content == texture.content), None):
+            yield _colorspace_cause(texture, twin)
+        else:
+            yield Cause(f"{texture.name} is no longer used", f"Connect it again in '{new.name}'.")
+
+
+def _colorspace_cause(old: TextureFacts, new: TextureFacts) -> Cause:
+    return Cause(
+        f"{new.name} is read as {new.colorspace} instead of {old.colorspace}",
+        f"Set its Color Space back to {old.colorspace}.",
+    )
 
 
 def _input_causes(old: MaterialFacts, new: MaterialFacts) -> Iterator[Cause]:

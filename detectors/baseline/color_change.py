@@ -8,6 +8,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints, transform
 from ...core.bvh import TriangleTree, ray_distances
 from ...core.cloud import DEFAULT_RADIUS, Segments, segments_of
+from ...core.evidence import CUSTOM_NORMALS
 from ...core.revision import Revision
 from ...core.settings import setting
 from ...core.sweep import Sweep
@@ -16,6 +17,7 @@ from .histograms import DISTANCES, histograms
 from .regions import neighbourhood_max, patches, thick
 
 _LEAST_SEGMENT_PIXELS = 150
+_LEAST_RESHADED_PIXELS = 50
 _MOST_PIXELS_TRACED = 60_000
 _UNLIT_CHANNELS = 4
 """Surface colour and opacity come first among the compared channels."""
@@ -62,7 +64,10 @@ class ColorChange:
         """Cycles lights a bent flat face by its triangles, and an export lights it as one."""
         revision = self._revision
         pixels = np.zeros_like(self._old.covered)
-        if revision.approved.facts.faces == revision.now.facts.faces or self._deviation.shows:
+        old, new = (
+            (f.faces, CUSTOM_NORMALS in f.layers) for f in (revision.approved.facts, revision.now.facts)
+        )
+        if old == new or self._deviation.shows:
             return pixels
         for surface in (revision.approved_surface, revision.present_surface):
             if surface.creased.any():
@@ -83,8 +88,12 @@ class ColorChange:
         comparable &= ~self._contested(noticed)
         grain = neighbourhood_max(np.maximum(self._old.grain, self._new.grain), 5) / np.float32(255)
         strong = comparable & (self.steps > settings.patch_step + 1.5 * grain)
-        found = patches(thick(strong), 6)
-        return found | self._changed_segments(comparable, strong, grain)
+        found: Bools = patches(thick(strong), 6) | self._changed_segments(comparable, strong, grain)
+        # Rounding can swing the normal of a sliver, so a change in the lighting alone must be larger.
+        repainted = _largest(self._signed[found][:, :_UNLIT_CHANNELS]) > 255 * settings.patch_step
+        return (
+            found if repainted.sum() >= 6 or found.sum() >= _LEAST_RESHADED_PIXELS else np.zeros_like(found)
+        )
 
     @cached_property
     def _materials_differ(self) -> bool:
@@ -107,7 +116,9 @@ class ColorChange:
             return near & ~self._on_changed_triangles(near)
         materials = (*self._revision.approved.facts.materials, *self._revision.now.facts.materials)
         # With the triangles in place, only a cut-out can change the depth, and that is the material's doing.
-        return old.covered | new.covered if any(material.has_alpha for material in materials) else near
+        has_alpha = any(material.has_alpha for material in materials)
+        comparable: Bools = old.covered | new.covered if has_alpha else near
+        return comparable
 
     def _on_changed_triangles(self, pixels: Bools) -> Bools:
         """A texture slides along with the triangles under it, even within their own plane."""
@@ -176,9 +187,10 @@ class ColorChange:
         speckled |= (mean(reshaded.astype(float)) > 0.15) & (sizes >= _LEAST_SEGMENT_PIXELS)
 
         apart = self._histograms_apart(old_labels, comparable)
-        changed = np.append((drifted | speckled), False)[old_labels] & comparable
+        changed: Bools = np.append((drifted | speckled), False)[old_labels] & comparable
         changed |= np.append(apart, False)[old_labels]
-        return changed & (self.steps > self._settings.drift)
+        changed &= self.steps > self._settings.drift
+        return changed
 
     def _histograms_apart(self, old_labels: Ints, comparable: Bools) -> Bools:
         """Histograms need no pixel to stay in place, so they also judge a surface that changed shape."""

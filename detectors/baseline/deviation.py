@@ -14,7 +14,8 @@ from ...core.arrays import Bools, Floats, Ints, dot, lengths, sphere_directions,
 from ...core.bvh import TriangleTree
 from ...core.look import Look
 from ...core.revision import Revision
-from ...core.surface import INSTANCES, Surface
+from ...core.sight import points_on
+from ...core.surface import INSTANCES, Surface, escapes
 from .regions import thick
 from .triangle_match import TriangleMatch
 
@@ -119,9 +120,11 @@ class _Side:
     def inner_samples(self, indices: Ints) -> tuple[Floats, Ints]:
         """Centres, and points spread by area, so that a hole in one large face is met too."""
         centred = indices[spread_over(len(indices), _MOST_SAMPLES)]
-        points, triangles = self.surface.scattered(indices, _MOST_SAMPLES // 4)
+        points, among = points_on(
+            self.surface.corners[indices], self.surface.areas[indices], _MOST_SAMPLES // 4
+        )
         centres = self.surface.corners[centred].mean(axis=1)
-        return np.concatenate([centres, points]), np.concatenate([centred, triangles])
+        return np.concatenate([centres, points]), np.concatenate([centred, indices[among]])
 
     def material_flags(self, flag: str) -> Bools:
         """For each triangle, a fact about its material."""
@@ -138,9 +141,8 @@ class _Side:
         tree = TriangleTree(self.surface.corners[~clear]) if clear.any() else self.surface.tree
         half = _MOST_RAY_ORIGINS // 2
         tried = np.union1d(np.argsort(-strays.distances)[:half], spread_over(len(strays), half))
-        for direction in (*self.look.sweep.cameras.towards_viewer, *sphere_directions(12)):
-            waiting = tried[~seen[tried]]
-            seen[waiting] = np.isinf(tree.cast(strays.points[waiting], direction, self.tolerance / 2)[0])
+        directions = np.concatenate([self.look.sweep.cameras.towards_viewer, sphere_directions(12)])
+        seen[tried] = escapes(tree, strays.points[tried], directions, self.tolerance / 2)
         return seen
 
 

@@ -66,9 +66,10 @@ def intersection(first: Floats, second: Floats) -> Floats:
 def correlation(first: Floats, second: Floats) -> Floats:
     """One minus eq. 4.11, which is a similarity."""
     first, second = (rows - rows.mean(axis=-1, keepdims=True) for rows in (first, second))
-    return np.clip(
+    distances: Floats = np.clip(
         1 - dot(first, second) / np.sqrt(np.maximum(dot(first, first) * dot(second, second), 1e-24)), 0, 1
     )
+    return distances
 
 
 DISTANCES: dict[str, Callable[[Floats, Floats], Floats]] = {

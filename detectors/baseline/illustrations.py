@@ -48,7 +48,8 @@ def ghost_of(surface: Surface, to_world: Floats) -> Floats:
         edges = np.column_stack(np.divmod(np.unique((low * len(kept) + high)[low != high]), len(kept)))
         vertices = vertices[kept]
         if len(edges) <= _MOST_GHOST_LINES:
-            return vertices[edges].astype(np.float32)
+            lines: Floats = vertices[edges].astype(np.float32)
+            return lines
         cells_across = min(cells_across * 0.7, 64)
 
 

@@ -78,8 +78,11 @@ def _describe_move(revision: Revision, deviation: Deviation) -> tuple[str, Float
             return f"A piece {_length(revision, extent)} across is gone from its {side}.", place
         return f"Parts of its surface are gone, most of all from its {side}.", place
     outwards = _sticks_out(revision, gained.farthest)
-    if worst is gained and outwards and _is_pointed(revision, deviation):
-        return f"A spike sticks out {reach} from its {side}.", place
+    if _is_pointed(revision, deviation):
+        # An open sheet has no inside, so there a tip sticks out whichever way it points.
+        if gained.reach > 2 * lost.reach or (outwards and worst is gained):
+            return f"A spike sticks out {reach} from its {side}.", place
+        return f"A point on its {side} is pulled {reach} out of place.", place
     if extent >= _LOCAL * revision.size and (resized := _resized(revision, both)):
         return resized, place
     if not lost:

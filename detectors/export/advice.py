@@ -9,9 +9,6 @@ _OPTIONS = {
         "obj": "Apply Modifiers (apply_modifiers)",
         "usd": "the subdivision scheme Tessellate (export_subdivision)",
     },
-    "instances": {
-        "gltf": "Geometry Nodes Instances (export_gn_mesh) and Apply Modifiers (export_apply)",
-    },
     "influences": {"gltf": "Include All Bone Influences (export_all_influences)"},
     "shape keys": {"gltf": "Shape Keys (export_morph)", "usd": "Shape Keys (export_shapekeys)"},
     "animation": {

@@ -65,7 +65,7 @@ def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment)
 
 
 def folded(blamed: Iterable[Blamed]) -> Iterator[Finding]:
-    """One finding for each object's shape and place, at whichever moment, and one for each exporter's fault."""
+    """One finding for an object's shape or place, at whichever moment, and one for an exporter's fault."""
     seen: set[tuple[str, str | None]] = set()
     by_cause: dict[tuple[str, str, Severity], list[Finding]] = {}
     for item in blamed:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...core.arrays import normalized
+from ...core.arrays import Floats, dot, normalized
 from ...core.evidence import Subject
 from ...core.exchange.round_trip import RoundTrip, Take
 from ...core.exchange.setup import Moment
@@ -34,7 +34,7 @@ def shape_causes(trip: RoundTrip, source: Subject, arrived: Sequence[Subject]) -
         "Apply Modifiers was off, so the export has the mesh without its modifiers",
         f"Switch on {option(trip, 'modifiers')}.",
     )
-    if _is_sheared(source) and not any(map(_is_sheared, arrived)):
+    if _skew(source).any() and not any(np.allclose(_skew(s), _skew(source), atol=1e-3) for s in arrived):
         yield Cause(
             f"its transform has shear, from a parent's uneven scale, and {name} cannot carry shear",
             "Apply the parent's scale before exporting.",
@@ -42,7 +42,8 @@ def shape_causes(trip: RoundTrip, source: Subject, arrived: Sequence[Subject]) -
     if setup and own < source.triangle_count > triangles and any(part.is_instanced for part in source.parts):
         yield Cause(
             "its instances are not realised, and the exporter left them out",
-            f"Add a Realize Instances node or use Make Instances Real, and switch on {option(trip, 'modifiers')}.",
+            "Add a Realize Instances node or use Make Instances Real, "
+            f"and switch on {option(trip, 'modifiers')}.",
         )
     if stack and is_unapplied and (trip.options is not None or not (setup and setup.viewport_gaps)):
         yield unapplied
@@ -78,11 +79,12 @@ def pose_causes(
         )
     if before > after > 0:
         yield Cause(
-            f"bone influences were dropped: its vertices follow up to {before} bones, and the export keeps {after}",
+            f"bone influences were dropped: its vertices follow up to {before} bones, "
+            f"and the export keeps {after}",
             f"Use Weights > Limit Total with {after}, or switch on {option(trip, 'influences')}.",
         )
     yield Cause(
-        "the export moves or deforms it differently, as with constraints, drivers, bendy bones or Preserve Volume",
+        "the export moves it otherwise, as with constraints, drivers, bendy bones or Preserve Volume",
         "Bake the animation to keyframes, and skin it with plain weights.",
     )
 
@@ -126,7 +128,7 @@ def missing_causes(trip: RoundTrip, source: Subject) -> Iterator[Cause]:
     if all(part.is_instanced or part.unmeshed for part in source.parts):
         yield from shape_causes(trip, source, [])
     yield Cause(
-        "the exporter left it out: it was not selected, is hidden in the viewport, or is of a type that is not exported",
+        "the exporter left it out: it was not selected, is hidden in the viewport, or is of another type",
         "Check the exporter's Include and Limit To options.",
     )
 
@@ -140,9 +142,10 @@ def added_causes(trip: RoundTrip, name: str) -> Iterator[Cause]:
     yield Cause("it is not in the source's scene as that renders", "Check the exporter's Include options.")
 
 
-def _is_sheared(subject: Subject) -> bool:
+def _skew(subject: Subject) -> Floats:
+    """The cosines between its axes, which are 0 without shear."""
     axes = normalized(subject.matrix[:3, :3].T)
-    return bool(np.abs(axes @ axes.T - np.eye(3)).max() > 1e-3)
+    return np.round(dot(axes, np.roll(axes, 1, axis=0)), 3)
 
 
 def _most_influences(take: Take, subjects: Sequence[Subject]) -> int:

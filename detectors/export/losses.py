@@ -32,7 +32,7 @@ def find_lost_shape_keys(trip: RoundTrip) -> Iterator[Finding]:
                 cause, fix = "they were deleted or renamed", "Restore them from the reference."
             elif stack:
                 cause = f"the exporter applied its {listed(stack)} modifier, which drops shape keys"
-                fix = f"Apply or remove the modifier before exporting, or switch off {option(trip, 'modifiers')}."
+                fix = f"Apply or remove the modifier first, or switch off {option(trip, 'modifiers')}."
             else:
                 cause, fix = "the exporter left shape keys out", f"Switch on {option(trip, 'shape keys')}."
             name, *related = trip.shown_names(group)
@@ -151,7 +151,7 @@ def tell_how_files_were_matched(trip: RoundTrip) -> Iterator[Finding]:
     if words := trip.conversion.in_words:
         yield Finding(
             None,
-            f"It {'is' if trip.conversion.is_certain else 'seems to be'} {words}, and was converted back to be compared.",
+            f"It {'is' if trip.conversion.is_certain else 'seems to be'} {words}, and was converted back.",
             "the two files use other units or axes"
             + (", which is uncertain: only their bounds agree" * (not trip.conversion.is_certain)),
             "Nothing needs fixing if its reader expects that.",
@@ -160,9 +160,10 @@ def tell_how_files_were_matched(trip: RoundTrip) -> Iterator[Finding]:
     for group in trip.grouping.groups:
         if group.doubt:
             name, *related = trip.shown_names(group)
+            others, references = listed(group.others), listed(group.references)
             yield Finding(
                 name,
-                f"The match of {listed(group.others)} with the reference's {listed(group.references)} is uncertain.",
+                f"The match of {others} with the reference's {references} is uncertain.",
                 group.doubt,
                 "If they are not the same thing, read their findings as one object missing and one added.",
                 related=tuple(related),
