@@ -1,5 +1,6 @@
 """Runs a job in a child Blender and follows it without blocking, so that a timer can poll it."""
 
+import itertools
 import json
 import os
 import shutil
@@ -48,12 +49,12 @@ class Run:
     def report(self) -> Report:
         return Report(tuple(self._files))
 
-    def poll(self) -> list[Event]:
-        """The events since the last call."""
+    def poll(self, most: int | None = None) -> list[Event]:
+        """The events since the last call. With `most`, the rest wait for the next."""
         # Asked first, so that nothing which the worker wrote before it ended is missed.
         exit_code = self._process.poll()
-        events = [self._record(event) for event in self._read_events()]
-        if exit_code is not None and not self.is_done:
+        events = [self._record(event) for event in self._read_events(most)]
+        if exit_code is not None and not self.is_done and len(events) != most:
             path = str(self.job.sources[len(self._files)].path)
             events.append(self._record(FileReport(path, FileStatus.ERROR, error=self._obituary(exit_code))))
             if not self.is_done:
@@ -88,10 +89,10 @@ class Run:
         self._process.kill()
         self._process.communicate()
 
-    def _read_events(self) -> list[Event]:
+    def _read_events(self, most: int | None) -> list[Event]:
         with (self._folder / EVENTS_FILE).open("rb") as stream:
             stream.seek(self._offset)
-            lines = [line for line in stream if line.endswith(b"\n")]
+            lines = [line for line in itertools.islice(stream, most) if line.endswith(b"\n")]
         self._offset += sum(map(len, lines))
         return [from_plain(EVENT_TYPES[kind], content) for kind, content in map(json.loads, lines)]
 
