@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import Floats, inverse, is_invertible, translation
 from ..core.digest import digest
-from ..core.evidence import AGAINST_BASELINE, Mesh, Need, Part, Scene, Subject
+from ..core.evidence import AGAINST_BASELINE, NOT_LOADED, Mesh, Need, Part, Scene, Subject
 from ..core.levels import SWITCH_PROPERTY, level_of
 from ..core.shading import Material
 from ..core.wording import Units
@@ -267,7 +267,7 @@ def _why_unseen(obj: Any, visited: bool) -> str:
     for block in (obj, obj.data, obj.instance_collection):
         if block and block.is_missing:
             library = bpy.path.basename(block.library.filepath) if block.library else "its library"
-            return f"'{block.name}' cannot be loaded from {library}"
+            return f"'{block.name}'{NOT_LOADED}{library}"
     if obj.hide_render:
         return "it is disabled in renders"
     if not obj.visible_camera:

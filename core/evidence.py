@@ -36,6 +36,8 @@ class Need(enum.Flag):
 
 
 AGAINST_BASELINE = Need.LAYOUT | Need.SWEEP
+NOT_LOADED = " cannot be loaded from "
+"""Stands before the name of a lost library, in the reason why an object does not show."""
 CUSTOM_NORMALS = "layer of custom normals"
 
 

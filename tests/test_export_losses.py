@@ -3,6 +3,7 @@
 import math
 
 import bpy
+import numpy as np
 import pytest
 from workshop import add, add_texture, named, plug, raised, run_here, save, scatter, shader
 
@@ -64,7 +65,8 @@ def with_shape_key(prop):
 @pytest.mark.parametrize("kind", ["glb", "gltf", "fbx", "usd", "obj"])
 def test_textured_hierarchy_loses_nothing(export, tmp_path, kind):
     child, parent = add("monkey", "Prop.001"), add("cube", "Big parent", location=(0, 0, -3))
-    add_texture(child, tmp_path / "wood.png")
+    squares = (np.indices((64, 64)) // 8).sum(axis=0) % 2
+    add_texture(child, tmp_path / "wood.png", np.uint8([(25, 50, 200), (200, 75, 25)])[squares])
     child.parent, child.location.z, child.rotation_euler.z = parent, 3, math.radians(45)
     parent.scale, parent.rotation_euler.x = (2, 2, 2), 0.4
     report = export(kind)

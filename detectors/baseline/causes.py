@@ -110,7 +110,7 @@ def _texture_causes(old: MaterialFacts, new: MaterialFacts) -> Iterator[Cause]:
             continue
         gone.remove(before)
         if before.missing:
-            yield Cause(f"{before.name} was missing at approval", "Nothing needs fixing.")
+            yield Cause(f"{before.name} was missing before", "Nothing needs fixing.")
         elif before.colorspace != texture.colorspace:
             yield _colorspace_cause(before, texture)
         elif before.name == texture.name:

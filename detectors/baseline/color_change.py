@@ -44,7 +44,11 @@ class ColorChange:
         # Bending a surface changes how it is lit, also next to the bend.
         names = ("color", "opacity") if deviation.shows else ("color", "opacity", "lit", "shine")
         self._signed = np.concatenate([self._change(name) for name in names], axis=-1)
-        self._signed[self._on_split_creases(), _UNLIT_CHANNELS:] = 0
+        if (creases := self._on_split_creases()).any():
+            self._signed[creases, _UNLIT_CHANNELS:] = 0
+            # At a glancing angle the surface colour follows the normal too, through Fresnel.
+            slopes = np.hypot(*np.gradient(self._old.depth, self._old.cameras.pixel_size, axis=(1, 2)))
+            self._signed[creases & ~(slopes < 1)] = 0
         self.steps: Floats = _largest(self._signed) / np.float32(255)
         """For each pixel, the largest change in any pass, from 0 to 1."""
         self.pixels: Bools = self._changed_pixels()
@@ -71,7 +75,7 @@ class ColorChange:
             return pixels
         for surface in (revision.approved_surface, revision.present_surface):
             if surface.creased.any():
-                suspects = self._old.covered & (_largest(self._signed[..., _UNLIT_CHANNELS:]) > 2) & ~pixels
+                suspects = self._old.covered & (_largest(self._signed) > 2) & ~pixels
                 tree = TriangleTree(surface.corners[surface.creased])
                 reach = self._deviation.tolerance + self._old.cameras.pixel_size / 16
                 pixels[suspects] = _touch(tree, self.points(suspects), reach)

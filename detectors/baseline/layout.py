@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats, box_corners, diagonal, inverse, lengths, transform
 from ...core.baseline import Entry
-from ...core.evidence import Need
+from ...core.evidence import NOT_LOADED, Need, Scene
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.layout import Layout, Pair, rounding_error
 from ...core.settings import setting
@@ -32,26 +32,38 @@ def find_missing(layout: Layout) -> Iterator[Finding]:
     A renamed object is not missing: it is recognised by its look, its place or its mesh.
     """
     scene = layout.scene
-    for index, (name, entry) in enumerate(layout.missing.items()):
-        if name in scene.unseen:
-            message, cause, fix = "It no longer shows in renders.", scene.unseen[name], "Make it show again."
-        elif scene.missing_libraries:
-            message, fix = "It is gone from the scene.", "Relocate the library in the Outliner."
-            cause = f"it was deleted, or came from the missing {listed(scene.missing_libraries)}"
-        else:
-            message, cause = (
-                "It is gone from the scene.",
-                "it was deleted, joined into another object or unlinked",
-            )
-            fix = "Append it from the approved revision."
+    # A lost library is one fault, however many objects came from it.
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name in layout.missing:
+        reason = scene.unseen.get(name, "")
+        groups[reason.partition(NOT_LOADED)[2] or f"only {name}"].append(name)
+    for index, (name, *others) in enumerate(groups.values()):
+        entry = layout.missing[name]
+        message, cause, fix = _describe_absence(name, scene)
         yield Finding(
             name,
             message,
             cause,
             f"{fix} If it is meant to go, approve it by its name.",
-            location=as_vector(transform(entry.matrix, entry.box.mean(axis=0))),
+            related=tuple(others),
+            location=as_vector(entry.world_box.mean(axis=0)),
             illustration=_ghost(layout, entry, in_detail=index < _MOST_GHOSTS),
         )
+
+
+def _describe_absence(name: str, scene: Scene) -> tuple[str, str, str]:
+    relocate = "Relocate the library in the Outliner."
+    if reason := scene.unseen.get(name):
+        return (
+            "It no longer shows in renders.",
+            reason,
+            relocate if NOT_LOADED in reason else "Make it show again.",
+        )
+    if scene.missing_libraries:
+        cause = f"it was deleted, or came from the missing {listed(scene.missing_libraries)}"
+        return "It is gone from the scene.", cause, relocate
+    cause = "it was deleted, joined into another object or unlinked"
+    return "It is gone from the scene.", cause, "Append it from the approved revision."
 
 
 @check("scene.added", needs=Need.LAYOUT, severity=Severity.WARNING)
