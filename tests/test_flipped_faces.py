@@ -62,10 +62,26 @@ def test_a_block_without_a_bottom_is_still_a_solid():
     assert len(flips()) == 1
 
 
+def test_a_body_of_separate_panels_is_inside_out_as_a_whole():
+    obj = split_apart(add("cube", size=1))
+    for face in obj.data.polygons:
+        for index in face.vertices:
+            obj.data.vertices[index].co += 0.01 * face.normal.copy()
+    assert not flips()
+    obj.data.flip_normals()
+    (finding,) = flips()
+    assert (len(finding.elements.indices), finding.repair) == (6, None)
+
+
 def test_a_large_block_among_other_objects_is_no_room():
     inside_out("cube", "House", location=(0, 0, 2), scale=(5, 4, 2))
     add("plane", "Street", size=40)
     assert [finding.object for finding in flips()] == ["House"]
+
+
+def test_a_print_has_no_rooms():
+    room()
+    assert len(flips(allow_interiors=False)) == 1
 
 
 def test_a_patch_in_a_sheet_is_found():

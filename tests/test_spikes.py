@@ -32,6 +32,7 @@ def test_a_stray_vertex_is_measured_and_selected(radius):
         ("grid", 60, (4, 0, 0.1)),
         ("monkey", 100, (0, -3, 0)),
         ("monkey", 400, (2, 0, 1)),
+        ("ico_sphere", 0, (0, 0, -4)),
         ("torus", 0, (2, 0, 0)),
         ("uv_sphere", 100, (0, 0, 1e7)),
         ("cube", 7, (0, 0, 100)),
@@ -107,6 +108,15 @@ def sharpened_antenna():
     grown(is_pointed=True)
 
 
+def tower_with_a_spire():
+    import bmesh
+
+    def sharpen(mesh):
+        bmesh.ops.poke(mesh, faces=[max(mesh.faces, key=lambda face: face.normal.z)], offset=10)
+
+    edit_mesh(add("cylinder"), sharpen)
+
+
 def urchin():
     for vertex in add("ico_sphere", subdivisions=4).data.vertices[:12]:
         vertex.co *= 2
@@ -135,6 +145,7 @@ def lettering():
         cone_on_a_body,
         antenna,
         sharpened_antenna,
+        tower_with_a_spire,
         urchin,
         blade_of_grass,
         rough_ground,

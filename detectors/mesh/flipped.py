@@ -28,6 +28,7 @@ _LEAST_EXPOSURE = 0.05
 @dataclass(frozen=True)
 class FlipSettings:
     min_share: float = setting(0.0, "The share of a mesh's area that must be flipped before it is reported")
+    allow_interiors: bool = setting(True, "Whether rooms, skies and outlines may face inwards")
 
 
 @check("mesh.flipped_faces", needs=Need.SCENE | Need.EDGES, severity=Severity.ERROR)
@@ -37,9 +38,9 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     A face is flipped if it points against its neighbours, or into the solid that it belongs to. Open sheets,
     cut-out foliage, rooms and skies seen from inside, cavities, cartoon outlines and faces that nobody can
     see are fine. A shell counts as a room if it holds a camera, or is large enough to stand in and holds a
-    lamp or an object, or has a floor and an opening.
+    lamp or an object, or has a floor and an opening, or is a low, wide block with nothing else in the scene.
     """
-    suspects = [(piece, shell) for piece in pieces_of(scene) for shell in _suspects(scene, piece)]
+    suspects = [(piece, shell) for piece in pieces_of(scene) for shell in _suspects(scene, piece, settings)]
     if not suspects:
         return
     world = world_of(scene)
@@ -61,16 +62,17 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
             yield _finding(scene, piece, shells, faces, share)
 
 
-def _suspects(scene: Scene, piece: Piece) -> Iterator[Suspect]:
+def _suspects(scene: Scene, piece: Piece, settings: FlipSettings) -> Iterator[Suspect]:
     topology = topology_of(piece.part.mesh)
-    if not (shells := list(suspects_in(topology))):
+    if not (shells := suspects_in(topology)):
         return
     cut_outs = [material for material in piece.part.used_materials if material.has_alpha]
     is_cut_out = slot_mask(piece.part, cut_outs)
     for shell in shells:
         if (shell.has_openings or not shell.is_solid) and is_cut_out[shell.odd].all():
             continue
-        if shell.is_solid and shell.odd_share > 0.5 and is_interior(world_of(scene), piece, shell):
+        may_be_interior = settings.allow_interiors and shell.is_solid and shell.odd_share > 0.5
+        if may_be_interior and is_interior(world_of(scene), piece, shell):
             shell = replace(shell, odd=shell.rest, rest=shell.odd, odd_share=1 - shell.odd_share)
         if len(shell.odd) and not _is_sliver(topology, shell):
             yield shell
@@ -91,7 +93,7 @@ def _trimmings(piece: Piece, shells: list[Suspect]) -> list[tuple[Piece, Suspect
     if turned < topology.areas.sum() / 2:
         return []
     is_sheet = ~topology.is_solid & (topology.shell_areas > 0)
-    is_sheet[topology.shells[[shell.odd[0] for shell in shells]]] = False
+    is_sheet[topology.shells[np.concatenate([shell.odd for shell in shells])]] = False
     faces = np.flatnonzero(is_sheet[topology.shells])
     sheets = list(grouped(topology.shells[faces]).values())[:_MOST_TRIMMINGS]
     return [(piece, Suspect(faces[sheet], faces[:0], 1.0, False, True)) for sheet in sheets]
@@ -137,6 +139,7 @@ def _finding(scene: Scene, piece: Piece, shells: list[Suspect], faces: Ints, sha
         cause = "faces were filled, extruded or mirrored against the direction of their neighbours"
     # Of a sheet that is split about evenly, either part may be the right one.
     is_certain = all(shell.is_solid or not 1 / 3 < shell.odd_share < 1 for shell in shells)
+    is_certain &= not any(shell.is_pieced for shell in shells)
     area = world_area(piece, faces) * scene.units.metres_per_unit**2
     return marked.finding(
         message,

@@ -13,13 +13,14 @@ from .winding import Suspect
 
 _HEADROOM_M = 1.8
 _EMPTY_ROOM_M = 2.1
+_HALL_HEIGHT_M = 10.0
 _MOST_CONTENTS = 50
 
 
 def is_interior(world: World, piece: Piece, shell: Suspect) -> bool:
     """For a solid whose faces mostly point inwards."""
-    mesh = piece.part.mesh
-    vertices = topology_of(mesh).positions[mesh.triangles[triangles_of(piece, shell.odd)].ravel()]
+    mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
+    vertices = topology.positions[mesh.triangles[triangles_of(piece, shell.odd)].ravel()]
     box = bounds(piece.to_world(vertices))
     scene, narrowest_m = world.scene, world.scene.units.metres(np.ptp(box, axis=0).min())
     if _holds(world, piece, box, scene.camera_positions) or _is_outline(world, piece, shell.odd, box):
@@ -36,7 +37,11 @@ def is_interior(world: World, piece: Piece, shell: Suspect) -> bool:
         return False
     width, depth, height = np.ptp(box, axis=0)
     # From outside, a closed and empty room is just a block that is inside out.
-    stands_alone = is_within.all() and max(width, depth) > 1.1 * height
+    volume = abs(topology.volumes()[topology.shells[shell.odd[0]]] * np.linalg.det(piece.matrix))
+    stands_alone = (
+        is_within.all() and max(width, depth) > 1.1 * height and volume > 0.6 * width * depth * height
+    )
+    stands_alone &= scene.units.metres(height) < _HALL_HEIGHT_M
     return bool(shell.has_openings or stands_alone or _is_furnished(piece, shell, box))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     """
     for piece in pieces_of(scene):
         topology = topology_of(piece.part.mesh)
-        tips = _pointed_tips(topology, settings.min_reach)
+        tips, heights = _pointed_tips(topology, settings.min_reach)
         if not tips:
             continue
         chosen = tips[:_MOST_TIPS]
@@ -52,13 +53,17 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
         if not spikes or _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
             continue
         found = {int(spike.vertices[0]) for spike in spikes}
-        points = topology.positions[[tip[0] for tip in tips if tip[0] not in found]]
-        if spikes := [spike for spike in spikes if not _is_among_thorns(spike, points)]:
+        others = [index for index, tip in enumerate(tips) if tip[0] not in found]
+        points = topology.positions[[tips[index][0] for index in others]]
+        if spikes := [spike for spike in spikes if not _is_among_thorns(spike, points, heights[others])]:
             yield _finding(scene, piece, spikes)
 
 
-def _pointed_tips(topology: Topology, min_reach: float) -> list[Ints]:
-    """Vertices, alone or in a small bunch, whose edges nearly all run the same way. The sharpest first."""
+def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Floats]:
+    """Vertices, alone or in a small bunch, whose edges nearly all run the same way, and how long those are.
+
+    The sharpest come first.
+    """
     starts, ends, total = topology.starts, topology.ends, len(topology.positions)
     if len(rim := np.flatnonzero(topology.uses == 1)):
         starts, ends = np.append(starts, ends[rim]), np.append(ends, starts[rim])
@@ -73,7 +78,7 @@ def _pointed_tips(topology: Topology, min_reach: float) -> list[Ints]:
     sharpness = np.sqrt(pull) / np.maximum(span, 1e-300)
     is_sharp = sharpness > 0.95 * min_reach / np.hypot(min_reach, 1)
     if not is_sharp.any():
-        return []
+        return [], np.empty(0)
     edges = np.flatnonzero(is_sharp[starts])
     starts, ends, spans = starts[edges], ends[edges], spans[edges]
     longest = np.zeros(total)
@@ -91,7 +96,8 @@ def _pointed_tips(topology: Topology, min_reach: float) -> list[Ints]:
     is_tip &= (reach > min_reach) & (counts > 1)
     vertices = np.flatnonzero(is_tip[bunches])
     members = grouped(bunches[vertices])
-    return [vertices[members[bunch]] for bunch in sorted(members, key=lambda bunch: -reach[bunch])]
+    tips = [vertices[members[bunch]] for bunch in sorted(members, key=lambda bunch: -reach[bunch])]
+    return tips, longest[[tip[0] for tip in tips]]
 
 
 class _Surroundings:
@@ -137,7 +143,10 @@ class _Surroundings:
         is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
         sticks_out = is_small_part and height / max(width, self._grain(skirt), 1e-300) > needed
         # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.
-        far = body_size * (1 if body_vertices >= 20 * len(ring) else 2 * min_reach)
+        is_body = np.isfinite(needed) and body_vertices >= 1.5 * len(ring)
+        far = min_reach * (
+            min(2 * body_size, max(0.2 * body_size, 0.07 * self._size)) if is_body else 2 * body_size
+        )
         is_flung = body_vertices > len(ring) and agreement > -0.9 and lengths(way) > far
         # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
         is_rod = len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet])
@@ -146,6 +155,13 @@ class _Surroundings:
         return _Spike(
             tip, point, foot, bool(sticks_out and not is_on_rim and not is_flung and way @ normal < 0)
         )
+
+    @cached_property
+    def _size(self) -> float:
+        """Of the whole mesh without its tips."""
+        is_body = np.zeros(len(self._is_tip), bool)
+        is_body[self._topology.starts] = True
+        return diagonal(self._topology.positions[is_body & ~self._is_tip])
 
     def _grain(self, faces: Ints) -> float:
         """The usual length of the edges of these faces."""
@@ -170,11 +186,11 @@ def _is_pattern(spikes: list[_Spike], tips_a_sample: float, faces: int) -> bool:
     return bool(high < 1.3 * low or len(spikes) * tips_a_sample > 0.02 * faces)
 
 
-def _is_among_thorns(spike: _Spike, points: Floats) -> bool:
+def _is_among_thorns(spike: _Spike, points: Floats, heights: Floats) -> bool:
     """Whether several points that were modelled on purpose stand beside it, as in a pit of stakes."""
     way = spike.tip - spike.foot
     offsets, height = points - spike.tip, lengths(way)
-    is_beside = (lengths(offsets) < 3 * height) & (np.abs(offsets @ way) < 0.5 * height**2)
+    is_beside = (lengths(offsets) < 3 * height) & (heights > height / 2) & (heights < 2 * height)
     return bool(is_beside.sum() >= _THORNS)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, lengths
+from ...core.arrays import Bools, Floats, Ints, bounds, dot, lengths
 from ...core.topology import Topology, components, grouped, numbered, sums_by
 
 # A box without a bottom is 0.2 open, and a bowl 0.5.
@@ -24,9 +24,37 @@ class Suspect:
     """Of the shell's area."""
     is_solid: bool
     has_openings: bool
+    is_pieced: bool = False
+    """Whether it is really several sheets, such as the panels of a car, that only together make a solid."""
 
 
-def suspects_in(topology: Topology) -> Iterator[Suspect]:
+def suspects_in(topology: Topology) -> list[Suspect]:
+    suspects = list(_shells(topology))
+    if (topology.twins >= 0).all():
+        return suspects
+    is_sheet = (
+        np.bincount(
+            topology.shells[topology.corner_faces[topology.twins < 0]], minlength=len(topology.shell_areas)
+        )
+        > 0
+    )
+    is_sheet[topology.shells[[shell.odd[0] for shell in suspects]]] = False
+    faces = np.flatnonzero(is_sheet[topology.shells])
+    if topology.areas[faces].sum() > topology.areas.sum() / 2 and _wrap_inwards(topology, faces):
+        suspects.append(Suspect(faces, faces[:0], 1.0, is_solid=True, has_openings=True, is_pieced=True))
+    return suspects
+
+
+def _wrap_inwards(topology: Topology, faces: Ints) -> bool:
+    """Whether these faces surround a good part of their box, and nearly all look at its middle."""
+    centres, vectors = topology.centres[faces], topology.area_vectors[faces]
+    box = bounds(centres)
+    cones = dot(vectors, centres - box.mean(axis=0)) / 3
+    is_closed = lengths(vectors.sum(axis=0)) < _MOST_OPEN * topology.areas[faces].sum()
+    return bool(is_closed and -cones.sum() > max(0.2 * np.ptp(box, axis=0).prod(), 0.6 * np.abs(cones).sum()))
+
+
+def _shells(topology: Topology) -> Iterator[Suspect]:
     """The largest first."""
     shells, areas = topology.shells, topology.shell_areas
     is_turned = _turned(topology)
