@@ -96,7 +96,7 @@ class Waive(Button, bpy.types.Operator):
     def act(self, context: Any) -> None:
         entry = getattr(self, "_entry", None) or active_entry()
         say(f"Waived in {add_waiver(Path(bpy.data.filepath), entry.finding, self.reason)}")
-        verdicts.judge_again(context, entry.names)
+        verdicts.judge_again(context, entry.names or None)
 
 
 class OpenReport(JobButton, bpy.types.Operator):

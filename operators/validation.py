@@ -18,7 +18,9 @@ class Validate(JobButton, bpy.types.Operator):
 
     @classmethod
     def why_disabled(cls, context: Any) -> str:
-        if (off := choices.switched_off()) and all(check.family in off for check in choices.checks()):
+        if (off := choices.switched_off()) and all(
+            check.family in off for check in choices.validating_checks()
+        ):
             return "Every family of checks is switched off under Inspect"
         return super().why_disabled(context) or choices.why_scope_is_empty(context)
 

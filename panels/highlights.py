@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..capture.survey import objects_by_name
-from ..core.arrays import Floats, spread_over
+from ..core.arrays import Floats, bounds, diagonal, spread_over
 from ..core.exhibits import label_colors
 from ..core.findings import Illustration, Severity
 from ..core.palette import heat_colors
@@ -28,6 +28,8 @@ class Highlights:
     ghosts: Any = None
     active_heat: Any = None
     active_ghost: Any = None
+    near_ghost: Any = None
+    """The part of the active ghost where the shapes differ."""
     heat_label: str = ""
     pins: list[Entry] = field(default_factory=list)
     """The active one last."""
@@ -108,6 +110,7 @@ def _add_illustrations(highlights: Highlights, entries: list[Entry]) -> None:
     if active and (picture := active.finding.illustration):
         highlights.active_heat = _kept("active heat", (picture,), _heat_batch)
         highlights.active_ghost = _kept("active ghost", (picture,), _ghost_batch)
+        highlights.near_ghost = _kept("near ghost", picture, _near_ghost_batch)
         highlights.heat_label = picture.heat_label
     folded = {entry for row in state.rows if row.kind is Kind.FOLD for entry in row.entries}
     pins = [entry for entry in entries if entry not in folded and entry is not active][-_MOST_PINS:]
@@ -156,6 +159,14 @@ def _heat_batch(pictures: tuple[Illustration, ...]) -> Any:
     # The hottest last, so that it is on top.
     order = np.argsort(np.concatenate(heat))
     return brushes.dot_batch(np.concatenate(points)[order], heat_colors(np.concatenate(heat)[order]))
+
+
+def _near_ghost_batch(picture: Illustration) -> Any:
+    ghost, points = picture.ghost, picture.points
+    if ghost is not None and points is not None and len(points):
+        low, high = bounds(points) + np.array([[-0.5], [0.5]]) * diagonal(points)
+        ghost = ghost[((ghost.max(axis=1) >= low) & (ghost.min(axis=1) <= high)).all(axis=1)]
+    return brushes.line_batch(ghost) if ghost is not None and len(ghost) else None
 
 
 def _ghost_batch(pictures: tuple[Illustration, ...]) -> Any:

@@ -66,7 +66,7 @@ def _draw_cloud(layout: Any, context: Any) -> None:
 def _draw_families(layout: Any) -> None:
     entries = state.results.entries if state.results else ()
     found = Counter(entry.finding.check.partition(".")[0] for entry in entries)
-    built_in, preferences = {check.family for check in choices.checks()}, choices.preferences()
+    built_in, preferences = {check.family for check in choices.validating_checks()}, choices.preferences()
     column = layout.column(align=True)
     for family in FAMILIES:
         # Only the worker knows which families a studio's checks are in.

@@ -78,12 +78,12 @@ def _draw_marks(context: Any, shown: Highlights, projection: Any) -> None:
     _pull_forward(context, projection, 0.004)
     # What lies behind a surface shows faintly.
     gpu.state.depth_test_set("GREATER")
-    for batch in filter(None, (shown.ghosts, shown.active_ghost)):
-        brushes.lines(batch, legend.GHOST, 0.06)
+    for batch in filter(None, (shown.ghosts, shown.near_ghost)):
+        brushes.lines(batch, legend.GHOST, 0.04)
     if shown.active_heat:
         brushes.dots(shown.active_heat, 3, 0.3)
     gpu.state.depth_test_set("LESS_EQUAL")
-    for batch, alpha in ((shown.ghosts, 0.55), (shown.active_ghost, 0.55 if not shown.active_heat else 0.2)):
+    for batch, alpha in ((shown.ghosts, 0.5), (shown.active_ghost, 0.04), (shown.near_ghost, 0.3)):
         if batch:
             brushes.lines(batch, legend.GHOST, alpha)
     for batch, pixels in ((shown.heat, 2), (shown.active_heat, 5)):

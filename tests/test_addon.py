@@ -181,6 +181,16 @@ def test_an_edit_makes_only_its_object_stale(edit, tmp_path):
     assert changed() == {"Prop"}
 
 
+def test_an_edit_inside_an_instanced_collection_makes_its_instances_stale():
+    part, kit = add("cube"), bpy.data.collections.new("Kit")
+    kit.objects.link(part)
+    bpy.context.scene.collection.objects.unlink(part)
+    bpy.ops.object.collection_instance_add(collection="Kit")
+    watch()
+    _move_vertex(part)
+    assert changed() == {"Kit"}
+
+
 def test_looking_around_makes_nothing_stale():
     obj = add("monkey")
     obj.modifiers.new("Bevel", "BEVEL")

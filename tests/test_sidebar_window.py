@@ -21,6 +21,13 @@ CHANGES = {
     ("scene.added", "Cone", "warning"),
     ("scene.moved", "Signpost", "warning"),
 }
+STUDIO_CHECK = """
+from sceneproof import Finding, Need, Severity, check
+
+@check("name.house_rule", needs=Need.SCENE, severity=Severity.WARNING)
+def find_default_names(scene):
+    return [Finding(s.name, "It has Blender's name.") for s in scene.judged if s.name == "Cube"]
+"""
 OFFENDERS = {"Car", "Palm", "Windmill", "Crate", "Cone", "Signpost"}
 FINDINGS = "[(e.finding.check, e.finding.object, e.finding.severity) for e in state.results.entries]"
 STALE = "sorted({e.finding.object for e in state.results.entries if state.is_stale(e)})"
@@ -138,10 +145,10 @@ def test_clicking_validate_lists_and_highlights_the_faults(window, damaged):
     for name, severity in (("Car", Severity.ERROR), ("Windmill", Severity.ERROR)):
         point = f"{middle_of(name)} - Vector((0, 0, 0.3)) * o.dimensions.z * {name == 'Windmill'}"
         before, after = (gap(patch(window, p, point), SEVERITY_COLORS[severity]) for p in (plain, lit))
-        assert after.mean() < 0.85 * before.mean(), name
+        assert np.mean(after < before - 10) > 0.6, name
     foot = "bpy.data.objects['Cone'].location + Vector((0, 0, 0.15))"
     before, after = (gap(patch(window, p, foot, 4), SEVERITY_COLORS[Severity.WARNING]) for p in (plain, lit))
-    assert after.mean() < 0.85 * before.mean()
+    assert np.mean(after < before - 10) > 0.6
     assert np.array_equal(*(patch(window, p, middle_of("OilDrum")) for p in (plain, lit)))
     crate = "next(e.finding.location for e in state.results.entries if e.finding.object == 'Crate')"
     assert patch(window, lit, crate).min(axis=1).max() > 180 > patch(window, plain, crate).min(axis=1).max()
@@ -256,14 +263,20 @@ def test_closing_the_file_ends_the_job(window, untitled):
     assert window("state.results") is None
 
 
-def test_a_killed_worker_is_reported_and_the_next_job_starts(window, untitled):
+def test_a_killed_worker_is_reported_and_the_next_job_runs_the_studios_checks(window, untitled, tmp_path):
     start_job(window)
     window("job.run._process.kill()")
     window.until_idle()
     assert_nothing_is_left(window)
     assert window("state.is_problem") and window("state.message").startswith("Blender stopped with")
-    start_job(window)
-    window("ops.cancel()")
+
+    (tmp_path / "house_rules.py").write_text(STUDIO_CHECK)
+    preferences = f"bpy.context.preferences.addons['{gui.PACKAGE}'].preferences"
+    window(
+        f"{preferences}.checks_folder = {str(tmp_path)!r}; ops.validate(); {preferences}.checks_folder = ''"
+    )
+    window.until_idle()
+    assert findings(window) == {("name.house_rule", "Cube", "warning")}
 
 
 def test_disabling_ends_the_job_and_enabling_again_is_clean(window, untitled):

@@ -24,9 +24,9 @@ FRAMES = 30
 
 def build(objects: int) -> None:
     bpy.data.batch_remove(bpy.data.objects)
-    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=3, radius=0.4)
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=2, radius=0.4)
     ball, side = bpy.data.objects[0], round(objects**0.5)
-    for face in ball.data.polygons[:40]:
+    for face in ball.data.polygons[:10]:
         face.flip()
     for index in range(objects):
         copy = bpy.data.objects.new(f"Ball.{index:04}", ball.data.copy())
@@ -66,11 +66,12 @@ def measure(objects: int) -> Iterator[None]:
     regions["UI"].active_panel_category = "SceneProof"
     yield
     start_ms = milliseconds(lambda: in_view(bpy.ops.sceneproof.validate))
-    pauses = []
-    while not runner.is_idle() or len(pauses) < 10:
-        before = time.perf_counter()
+    # Polled from here, so that each poll can be timed.
+    bpy.app.timers.unregister(runner.tick)
+    polls = []
+    while not runner.is_idle():
+        polls.append(milliseconds(runner.tick))
         yield
-        pauses.append((time.perf_counter() - before) * 1000)
     if len(store.state.shown) < objects:
         raise RuntimeError(f"only {len(store.state.shown)} findings. {store.state.message}")
     store.state.toggled = {row.key for row in store.state.rows}
@@ -81,13 +82,22 @@ def measure(objects: int) -> Iterator[None]:
         frame()
         times[is_on] += [milliseconds(frame) for _ in range(FRAMES // 3)]
     plain, lit = (statistics.median(times[is_on]) for is_on in (False, True))
-    store.options().active_row = 5
-    click_ms = milliseconds(lambda: (store.redraw(viewport=True), frame()))
     print(f"{len(store.state.shown):,} findings in {len(store.state.rows):,} rows")
-    print(f"a frame:               {plain:.0f} ms plain, {lit:.0f} ms with highlights ({lit / plain:.2f}x)")
-    print(f"a frame after a click: {click_ms / plain:.2f}x a plain one")
-    print(f"starting to validate:  {start_ms / plain:.2f}x a plain frame")
-    print(f"longest pause after:   {max(pauses) / plain:.2f}x a plain frame", flush=True)
+    print(f"a frame without highlights: {plain:.0f} ms")
+    highlights = importlib.import_module(f"{package}.panels.highlights")
+    store.state.active_index = 5
+    store.redraw(viewport=True)
+    costs = {
+        "a frame with highlights": lit,
+        "new highlights after a click": milliseconds(
+            lambda: in_view(highlights.for_view, context=bpy.context)
+        ),
+        "the same highlights again": milliseconds(lambda: in_view(highlights.for_view, context=bpy.context)),
+        "starting to validate": start_ms,
+        "the longest poll": max(polls),
+    }
+    for name, cost in costs.items():
+        print(f"{name}: {cost:.1f} ms, {cost / plain:.2f} of that frame", flush=True)
     os._exit(int(lit / plain > MOST_RATIO))
 
 
@@ -97,7 +107,7 @@ def step(steps: Iterator[None]) -> float:
     except Exception:
         traceback.print_exc()
         os._exit(2)
-    return 0.001
+    return 0.1
 
 
 if __name__ == "__main__":

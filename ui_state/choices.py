@@ -8,6 +8,7 @@ import bpy
 
 from ..capture.survey import objects_by_name
 from ..core.baseline import Baseline, default_folder
+from ..core.evidence import Need
 from ..detectors.registry import FAMILIES, Check, all_checks
 from .store import ADDON, options
 
@@ -19,6 +20,11 @@ SHOWING_KINDS = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLO
 def checks() -> list[Check]:
     """The built-in ones. Panels ask on every redraw, and finding them searches the disk."""
     return all_checks()
+
+
+def validating_checks() -> list[Check]:
+    """Without those that only an export's round trip can run."""
+    return [check for check in checks() if not check.needs & Need.ROUND_TRIP]
 
 
 def saved_path() -> Path | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding, Report, Severity
+from ..pipeline.job import Verb
 
 _numbers = itertools.count()
 
@@ -43,6 +44,7 @@ class Results:
     stamp: Stamp
     scope: frozenset[str] | None = None
     """The objects that were judged; None for the whole scene."""
+    verb: Verb = Verb.VALIDATE
     entries: list[Entry] = field(default_factory=list)
     checks: dict[str, CheckResult] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -64,6 +66,10 @@ class Results:
     def has_crash(self) -> bool:
         return any(check.status is CheckStatus.ERROR for check in self.checks.values())
 
+    def can_take(self, verb: Verb) -> bool:
+        """Whether a run of this verb can be merged in."""
+        return self.is_complete and verb is self.verb
+
     def add(self, findings: Iterable[Finding], stamp: Stamp) -> None:
         """A fault that an earlier run found too takes the place of its old entry."""
         new = [Entry(finding, stamp) for finding in findings]
@@ -74,12 +80,13 @@ class Results:
         """Drop what the finished run looked for and did not find again. `names` is its scope."""
         judged = {check.id for check in report.checks if check.status is not CheckStatus.ERROR}
 
+        is_whole = stamp is self.stamp or names == self.scope
+
         def is_refuted(entry: Entry) -> bool:
-            covered = names is None or not entry.names or not names.isdisjoint(entry.names)
+            covered = names is None or is_whole or not names.isdisjoint(entry.names)
             return entry.stamp is not stamp and covered and entry.finding.check in judged
 
         self.entries = [entry for entry in self.entries if not is_refuted(entry)]
-        is_whole = stamp is self.stamp or names == self.scope
         for check in report.checks:
             # A check that has nothing to judge on one object still ran on the others.
             if is_whole or check.status is CheckStatus.ERROR:

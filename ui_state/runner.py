@@ -18,6 +18,8 @@ from . import choices, staleness
 from .store import discard, redraw, say, scratch_folder
 
 _POLL_SECONDS = 0.1
+_MOST_EVENTS = 200
+"""In one poll. Reading a thousand findings at once would be felt."""
 
 Listener = Callable[[list[Event]], None]
 """Hears a job's events in batches. Unless the job is cancelled, the last is its FileReport."""
@@ -102,7 +104,7 @@ def tick() -> float | None:
 
 
 def _follow(job: Running) -> None:
-    events = job.run.poll()
+    events = job.run.poll(_MOST_EVENTS)
     if not events:
         return
     job.progress = next((e for e in reversed(events) if isinstance(e, Progress)), job.progress)

@@ -58,14 +58,16 @@ def judge(
             if not report.error:
                 then(report)
 
-    runner.start(context, title, verb, hear, illustrate=True, **fields)
+    runner.start(context, title, verb, hear, illustrate=True, may_be_gone=True, **fields)
     is_same_scene = state.is_about(context.scene)
     watcher = state.watcher = state.watcher if state.watcher and is_same_scene else Watcher(context.scene)
     context.view_layer.update()
     stamp = watcher.stamp(context)
-    if not (merge and state.results and state.results.is_complete and is_same_scene):
+    if not (merge and is_same_scene and state.results and state.results.can_take(verb)):
         path = str(choices.saved_path() or "Untitled")
-        state.results = Results(path, stamp, names, checks=_left_out(fields.get("only", ()), fields["skip"]))
+        state.results = Results(
+            path, stamp, names, verb, checks=_left_out(fields.get("only", ()), fields["skip"])
+        )
         state.changed, state.active_index = set(), -1
         state.retouched |= watcher.now.keys()
     results = state.results
@@ -82,7 +84,7 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
         if not results or not state.is_about(context.scene):
             return
         objects = results.scope
-        if wanted is not None and results.is_complete:
+        if wanted is not None and results.can_take(Verb.VALIDATE):
             others = (entry.names for entry in results.entries if not wanted.isdisjoint(entry.names))
             objects = frozenset(wanted.union(*others))
         judge(context, merge=True, objects=None if objects is None else tuple(sorted(objects)), then=repeat)
@@ -108,6 +110,8 @@ def approve(context: Any, names: tuple[str, ...] | None) -> None:
 
 def is_change(finding: Finding) -> bool:
     """Whether it comes from a comparison with the baseline."""
+    if not state.results or state.results.verb is not Verb.VALIDATE:
+        return False
     return any(check.id == finding.check and check.needs & AGAINST_BASELINE for check in choices.checks())
 
 
@@ -115,7 +119,7 @@ def _left_out(only: tuple[str, ...], skip: tuple[str, ...]) -> dict[str, CheckRe
     """Unchecked is not passed, also when the user chose to leave it out."""
     reasons = {
         check.id: "not run yet" if only else "switched off under Inspect"
-        for check in choices.checks()
+        for check in choices.validating_checks()
         if check.family in skip or (only and check.family not in only and check.id not in only)
     }
     return {name: CheckResult(name, CheckStatus.SKIPPED, reason) for name, reason in reasons.items()}
