@@ -35,10 +35,11 @@ def frame_rate(scene: Any) -> float:
     return float(scene.render.fps / scene.render.fps_base)
 
 
-def play_clips(scene: Any, clips: Mapping[str, Clip]) -> None:
+def play_clips(scene: Any, clips: Mapping[str, Clip], starts_at_zero: bool) -> None:
     """Make an imported file play the reference's actions, at the same time.
 
-    Importers activate whichever animation comes first, and FBX starts each one at zero.
+    Importers activate whichever animation comes first, and FBX starts each one at zero. Other
+    formats keep the time, though they may round the first key to a whole frame.
     """
     rate, shifted = frame_rate(scene), set()
     for name, owner, active in _players(objects_by_name()):
@@ -57,9 +58,10 @@ def play_clips(scene: Any, clips: Mapping[str, Clip]) -> None:
         compat.play_action(data, action, offered[action])
         start, end = (frame / rate for frame in action.frame_range)
         same_length = abs((end - start) - (clip.end_seconds - clip.start_seconds)) < 1.5 / rate
-        if same_length and action not in shifted:
+        offset = (clip.start_seconds - start) * rate
+        if same_length and action not in shifted and (starts_at_zero or abs(offset) > 0.999):
             shifted.add(action)
-            _shift(action, (clip.start_seconds - start) * rate)
+            _shift(action, offset)
 
 
 class Stage:

@@ -31,12 +31,12 @@ class StagedFile:
         self._path, self._reference = source.path, reference.setup if reference else None
         if reference:
             self.opened.prefer_scenes([reference.scene.name])
-        scene, scale = bpy.context.scene, 1.0
-        if reference and source.path.suffix.lower() != ".blend":
-            if format_of(source.path.suffix) == "usd":
+        scene, scale, kind = bpy.context.scene, 1.0, format_of(source.path.suffix)
+        if reference and kind != "blend":
+            if kind == "usd":
                 # Its importer turns time codes into frames one for one, and leaves the frame rate alone.
                 scene.render.fps, scene.render.fps_base = 100, 100 / reference.setup.frames_a_second
-            play_clips(scene, reference.setup.clips)
+            play_clips(scene, reference.setup.clips, starts_at_zero=kind == "fbx")
             scale = frame_rate(scene) / reference.setup.frames_a_second
         self._stage = Stage(scale)
 

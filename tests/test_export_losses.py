@@ -186,7 +186,7 @@ def test_pose_that_was_never_keyed_is_only_a_warning(export):
 def test_each_animated_object_plays_its_own_action(export, kind):
     for name, axis in (("Prop", 0), ("Other", 2)):
         prop = add("cube", name, location=(0, 3 * axis, 0))
-        for frame in (1, 30):
+        for frame in (0.8, 30):
             prop.location[axis] = frame / 10
             prop.keyframe_insert("location", frame=frame)
     assert raised(export(kind, **WITH_ANIMATION[kind])) == []
