@@ -140,7 +140,7 @@ class Topology:
         """What each shell holds, with its faces turned over where `signs` is -1. Negative if inside out."""
         middles = sums_by(self.shells, self.centres) / np.bincount(self.shells)[:, None]
         offsets = self.centres - middles.T.take(self.shells, axis=1).T
-        return np.bincount(self.shells, dot(self.area_vectors, offsets) * signs).astype(np.float64) / 3
+        return np.bincount(self.shells, dot(self.area_vectors, offsets) * signs / 3).astype(np.float64)
 
 
 def numbered(keys: Ints) -> Ints:

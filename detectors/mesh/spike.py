@@ -96,7 +96,9 @@ def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Flo
     is_tip &= (reach > min_reach) & (counts > 1)
     vertices = np.flatnonzero(is_tip[bunches])
     members = grouped(bunches[vertices])
-    tips = [vertices[members[bunch]] for bunch in sorted(members, key=lambda bunch: -reach[bunch])]
+    tips: list[Ints] = [
+        vertices[members[bunch]] for bunch in sorted(members, key=lambda bunch: -reach[bunch])
+    ]
     return tips, longest[[tip[0] for tip in tips]]
 
 

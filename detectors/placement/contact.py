@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, lengths, normalized, spread_over, transform
+from ...core.arrays import Floats, Ints, lengths, normalized, spread_over, transform
 from ...core.bvh import TriangleTree, area_vectors, distance_to_triangles, triangle_boxes
 from ...core.evidence import Mesh, Subject
 from ...core.intersection import crossings
