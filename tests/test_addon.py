@@ -69,10 +69,11 @@ for _ in range(2):
     assert bpy.ops.sceneproof.validate.poll()
     sceneproof.unregister()
     assert hooks() == before
-print([name for name in ("cv2", "sklearn", "scipy") if name in sys.modules])
+print("heavy:", [name for name in ("cv2", "sklearn", "scipy") if name in sys.modules])
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stdout.splitlines()[:1]) == (0, ["[]"]), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "heavy: []" in done.stdout
 
 
 def test_everything_has_a_tooltip():

@@ -22,11 +22,11 @@ CHANGES = {
     ("scene.moved", "Signpost", "warning"),
 }
 STUDIO_CHECK = """
-from sceneproof import Finding, Need, Severity, check
+from sceneproof import Finding, check
 
-@check("name.house_rule", needs=Need.SCENE, severity=Severity.WARNING)
-def find_default_names(scene):
-    return [Finding(s.name, "It has Blender's name.") for s in scene.judged if s.name == "Cube"]
+@check("name.house_rule")
+def find_default_names(objects):
+    return [Finding(s.name, "It has Blender's name.") for s in objects if s.name == "Cube"]
 """
 OFFENDERS = {"Car", "Palm", "Windmill", "Crate", "Cone", "Signpost"}
 FINDINGS = "[(e.finding.check, e.finding.object, e.finding.severity) for e in state.results.entries]"

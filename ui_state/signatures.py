@@ -32,6 +32,7 @@ class Signer:
         self._depsgraph, self._strokes = depsgraph, strokes
         self._materials = MaterialReader(with_content=False)
         self._collections: dict[Any, str] = {}
+        self._members: dict[Any, frozenset[str]] = {}
 
     def sign(self, obj: Any) -> str:
         evaluated = obj.evaluated_get(self._depsgraph)
@@ -46,6 +47,17 @@ class Signer:
             [self._material(slot.material) for slot in obj.material_slots],
             self._collection(obj.instance_collection) if obj.instance_type == "COLLECTION" else None,
         )
+
+    def instanced_by(self, obj: Any) -> frozenset[str]:
+        """The objects that it shows through a collection. Blender reports an edit to them only."""
+        collection = obj.instance_collection if obj.instance_type == "COLLECTION" else None
+        if collection and collection not in self._members:
+            self._members[collection] = frozenset()
+            members = list(collection.all_objects)
+            self._members[collection] = frozenset(member.name for member in members).union(
+                *map(self.instanced_by, members)
+            )
+        return self._members.get(collection, frozenset())
 
     def _material(self, material: Any) -> object:
         read = self._materials.material(material)

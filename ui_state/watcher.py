@@ -29,6 +29,7 @@ class Watcher:
         self.edited: set[str] = set()
         """Differed from some stamp at some time."""
         self._unread: set[str] = set()
+        self._instanced: dict[str, frozenset[str]] = {}
         self._strokes: Counter[str] = Counter()
         self._stamps: weakref.WeakSet[Stamp] = weakref.WeakSet()
 
@@ -66,6 +67,7 @@ class Watcher:
                 materials.add(block)
             elif isinstance(block, bpy.types.Image) and block.is_dirty:
                 self._strokes[block.name] += 1
+        touched |= {name for name, members in self._instanced.items() if not members.isdisjoint(touched)}
         if by_frame:
             self.animated |= touched
         else:
@@ -97,6 +99,8 @@ class Watcher:
             if name not in urgent and time.monotonic() > deadline:
                 return False
             self._record(name, signer.sign(objects[name]))
+            if members := signer.instanced_by(objects[name]):
+                self._instanced[name] = members
         return True
 
     def _knows(self, name: str) -> bool:
