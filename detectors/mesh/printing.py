@@ -102,7 +102,7 @@ def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding
         steep = np.flatnonzero((leans > settings.max_angle_degrees + 0.5) & is_above_bed)
         if not len(steep):
             continue
-        points, under = points_on(corners[steep], lengths(vectors[steep]), _SAMPLES // 2)
+        points, under = points_on(corners[steep], lengths(vectors[steep]), _SAMPLES // 5)
         weight, under = lengths(vectors[steep]).sum() / len(points), steep[under]
         is_free = _hangs_free(corners, points, layer, settings.max_bridge_mm / unit_mm)
         points, under = points[is_free], under[is_free]
