@@ -63,6 +63,7 @@ def test_parts_that_nobody_sees_may_be_dropped(tmp_path):
 
 
 def test_levels_on_top_of_one_another_do_not_fight(tmp_path):
+    add("plane", "Floor", size=10, location=(0, 0, -1))
     add("cylinder", "Column_LOD0", (0.8, 0.1, 0.1), vertices=32)
     add("cylinder", "Column_LOD1", (0.1, 0.1, 0.8), vertices=16)
     assert raised(validate(save(tmp_path / "levels.blend"))) == []

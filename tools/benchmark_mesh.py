@@ -23,6 +23,7 @@ KINDS = {
     "clean": set(),
     "damaged": {"mesh.flipped_faces", "mesh.spike"},
     "split": set(),
+    "quads": set(),
 }
 OPEN = (
     "import bpy, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); bpy.context.evaluated_depsgraph_get()"
@@ -30,7 +31,7 @@ OPEN = (
 
 
 def build(path: Path, kind: str, triangles: int) -> None:
-    """A lumpy ring of triangles: whole, with a spike and flipped faces, or with no vertex shared."""
+    """A lumpy ring of triangles: whole, with a spike and flipped faces, or with no vertex shared; or of quads."""
     import bpy
 
     side = round((triangles / 2) ** 0.5)
@@ -46,6 +47,8 @@ def build(path: Path, kind: str, triangles: int) -> None:
         faces[:20] = faces[:20, ::-1].copy()
     elif kind == "split":
         points, faces = points[faces.ravel()], np.arange(faces.size).reshape(-1, 3)
+    elif kind == "quads":
+        faces = np.column_stack(quads)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     mesh = bpy.data.meshes.new("Ring")
     mesh.vertices.add(len(points))
@@ -53,7 +56,7 @@ def build(path: Path, kind: str, triangles: int) -> None:
     mesh.polygons.add(len(faces))
     mesh.attributes["position"].data.foreach_set("vector", points.astype(np.float32).ravel())
     mesh.loops.foreach_set("vertex_index", faces.astype(np.int32).ravel())
-    mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, 3, dtype=np.int32))
+    mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, faces.shape[1], dtype=np.int32))
     mesh.update(calc_edges=True)
     bpy.context.collection.objects.link(bpy.data.objects.new("Ring", mesh))
     bpy.context.preferences.filepaths.save_version = 0

@@ -10,6 +10,7 @@ from ...core.arrays import Bools, Floats, Ints, diagonal, dot, normalized, spher
 from ...core.bvh import BoxTree
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.levels import finest_levels
 from ...core.settings import setting
 from ...core.topology import topology_of
 from ...core.wording import percent
@@ -46,6 +47,7 @@ def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     wholly inside another, objects that keys or physics move, and models that overlap all over the scene, as
     rocks and bushes do.
     """
+    scene = finest_levels(scene)
     world = world_of(scene)
     families = _family_sizes(world)
     pairs = [pair for pair in _neighbours(world, settings) if not _belong_together(world, families, *pair)]

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints, diagonal, dot, lengths, spread_over
 from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.levels import finest_levels
 from ...core.settings import setting
 from ...core.shading import PRINCIPLED
 from ...core.sight import rounding_gap
@@ -47,6 +48,7 @@ def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
     loose parts of one model, three or more copies that all hover, such as coins to collect, and line-ups in
     which nearly everything does.
     """
+    scene = finest_levels(scene)
     world = world_of(scene)
     raised = _over_something_larger(world, np.array(list(world.subject_items), np.intp), settings)
     props = np.array([subject for subject in raised if _could_fall(world, subject)], np.intp)

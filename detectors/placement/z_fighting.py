@@ -11,6 +11,7 @@ from ...core.arrays import Bools, Floats, Ints, diagonal, dot, is_mirror, length
 from ...core.bvh import area_vectors, distance_to_triangles
 from ...core.evidence import Need, Scene
 from ...core.findings import Elements, Finding, Illustration, Severity, as_vector
+from ...core.levels import finest_levels
 from ...core.pieces import pieces_of
 from ...core.settings import setting
 from ...core.sight import exposure, points_on
@@ -57,6 +58,7 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     only meet, hidden faces, the undersides at the bottom of the scene, and small overlaps of faces that look
     the same. Scattered instances, such as grass, are not compared with their neighbours.
     """
+    scene = finest_levels(scene)
     world = world_of(scene)
     if not world.parts:
         return
