@@ -31,7 +31,7 @@ OPEN = (
 
 
 def build(path: Path, kind: str, triangles: int) -> None:
-    """A lumpy ring of triangles: whole, with a spike and flipped faces, or with no vertex shared; or of quads."""
+    """A lumpy ring: whole, with a spike and flipped faces, with no vertex shared, or made of quads."""
     import bpy
 
     side = round((triangles / 2) ** 0.5)
