@@ -97,7 +97,8 @@ def _draw_actions(layout: Any, entry: Entry) -> None:
     found, column = entry.finding, layout.column()
     if found.repair:
         column.operator("sceneproof.fix", text=f"Fix: {found.repair.label}", translate=False, icon="MODIFIER")
-    row = column.split(factor=0.68) if found.elements or verdicts.is_change(found) else column.row()
+    has_two = found.severity is not Severity.INFO and (found.elements or verdicts.is_change(found))
+    row = column.split(factor=0.68) if has_two else column.row()
     if verdicts.is_change(found):
         row.operator("sceneproof.accept", icon="CHECKMARK")
     elif found.elements:

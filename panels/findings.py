@@ -148,6 +148,9 @@ def _draw_verdict(layout: Any, context: Any, results: Results) -> None:
     elif not results.entries:
         where = "" if results.scope is None else f" on {count(len(results.scope), 'object')}"
         paragraph(layout, context, f"{count(ran, 'check')} found nothing{where}", "CHECKMARK")
+        # Such as that nothing was compared, without which this would read as more of a pass than it is.
+        for note in results.notes:
+            paragraph(layout, context, note, "BLANK1")
     elif results.scope is not None:
         paragraph(layout, context, f"Only {count(len(results.scope), 'object')} of the scene", is_dim=True)
 
