@@ -32,7 +32,10 @@ _UNPAINTED = ("stl", "ply")
 def compare(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     assert job.reference
     rules = rules_for(job, source.path)
-    judge, files = Judge(rules, job.fail_on), FilePair(job, Source(job.reference), source, scratch)
+    judge, files = (
+        Judge(rules, job.fail_on, job.illustrate),
+        FilePair(job, Source(job.reference), source, scratch),
+    )
     reference = yield from files.open_reference().take(judge.needs | _NEEDS)
     # The checks read the open file, so each runs before the next file is opened.
     known = [

@@ -38,7 +38,7 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     exporter.write(delivery.draft)
 
     validation = yield from _validate(job, source, scratch)
-    judge = Judge(rules, job.fail_on)
+    judge = Judge(rules, job.fail_on, job.illustrate)
     judge.skip(Need.SCENE, "")
     files = FilePair(job, source, Source(delivery.draft), scratch, "its export cannot be imported")
     reference = yield from files.open_reference().take(_NEEDS)

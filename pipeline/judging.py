@@ -9,12 +9,14 @@ from ..core.evidence import Need, Scene
 from ..core.findings import CheckResult, CheckStatus, FileStatus, Finding, Severity, excused
 from ..core.known import KnownFindings
 from ..detectors.registry import Check, NotApplicable
+from ..detectors.sketches import Sketcher
 from .job import Progress
 from .rules import Rules
 
 
 class Judge:
-    def __init__(self, rules: Rules, fail_on: Severity = Severity.ERROR) -> None:
+    def __init__(self, rules: Rules, fail_on: Severity = Severity.ERROR, illustrate: bool = False) -> None:
+        self._sketcher = Sketcher() if illustrate else None
         self._checks, self._waivers, self._fail_on = list(rules.checks), rules.profile.waivers, fail_on
         ran = (CheckResult(check.id, CheckStatus.RAN) for check in rules.checks)
         self._results = {result.id: result for result in (*ran, *rules.not_run)}
@@ -54,7 +56,7 @@ class Judge:
     def findings(self, needs: Need, evidence: Any, family: str = "") -> Iterator[Finding]:
         """Not yet weighed."""
         for check in self._needing(needs, family):
-            yield from self._findings(check, evidence)
+            yield from (self._sketched(finding, evidence) for finding in self._findings(check, evidence))
 
     def inspect(self, scene: Scene, known: KnownFindings | None = None) -> Iterator[Finding | Progress]:
         """Run the checks that need no baseline."""
@@ -67,7 +69,7 @@ class Judge:
                     continue
                 if known and known.covers(finding):
                     finding = excused(finding, known.excuse)
-                yield self.weigh(finding)
+                yield self._sketched(self.weigh(finding), scene)
 
     def weigh(self, finding: Finding) -> Finding:
         """Apply the waivers, and count the finding towards the verdict."""
@@ -87,6 +89,9 @@ class Judge:
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, describe(error))
+
+    def _sketched(self, finding: Finding, evidence: object) -> Finding:
+        return self._sketcher.sketched(finding, evidence) if self._sketcher else finding
 
     def _needing(self, needs: Need, family: str = "") -> list[Check]:
         return [check for check in self._checks if check.needs & needs and family in ("", check.family)]

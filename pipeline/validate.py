@@ -28,7 +28,7 @@ def validate(job: Job, source: Source, scratch: Path, excuse_known: bool = True)
     manifest = _read_manifest(job, baseline)
     opened.prefer_approved_scene(manifest)
     approved = opened.approved_scene(manifest)
-    judge, notes = Judge(rules_for(job, source.path), job.fail_on), []
+    judge, notes = Judge(rules_for(job, source.path), job.fail_on, job.illustrate), []
     if approved is None:
         reason = "this scene was never approved" if manifest.scenes else "there is no baseline"
         if job.require_baseline:

@@ -141,7 +141,7 @@ def _findings(report: Report) -> Markup:
 def _cards(findings: Sequence[Finding], pictures: Pictures) -> Iterator[Markup]:
     """The worst first, and those with a picture first among equals. Many of one kind are folded."""
     kinds = defaultdict(list)
-    for finding in sorted(findings, key=lambda found: (found.severity.rank, not _has_pictures(found))):
+    for finding in sorted(findings, key=lambda found: (found.severity.rank, -_picture_count(found))):
         kinds[finding.severity, finding.check].append(finding)
     for (severity, check), alike in kinds.items():
         cards = [card(finding, pictures) for finding in alike]
@@ -152,8 +152,8 @@ def _cards(findings: Sequence[Finding], pictures: Pictures) -> Iterator[Markup]:
             yield tag("details", tag("summary", label), folded, class_="fold")
 
 
-def _has_pictures(finding: Finding) -> bool:
-    return bool(finding.illustration and finding.illustration.pictures)
+def _picture_count(finding: Finding) -> int:
+    return len(finding.illustration.pictures) if finding.illustration else 0
 
 
 def _filters(report: Report) -> Markup:

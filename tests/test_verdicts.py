@@ -327,3 +327,29 @@ def test_scope_leaves_other_objects_alone(judge):
     pull_top(0.3)
     named("Neighbour").location.z += 1
     assert raised(judge(objects=("Prop",))) == SHAPE
+
+
+def drawn(finding, name):
+    """Which pixels of one of its pictures are not backdrop."""
+    pixels = cv2.imdecode(np.frombuffer(finding.illustration.pictures[name], np.uint8), cv2.IMREAD_COLOR)
+    return (pixels != pixels[0, 0]).any(axis=-1)
+
+
+def test_layout_findings_show_before_and_after(judge):
+    bpy.data.objects.remove(named("Neighbour"))
+    named().location.z += 3
+    found = {finding.check: finding for finding in judge(illustrate=True).findings}
+    assert (
+        drawn(found["scene.missing"], "approved").mean() > 0.3
+        and not drawn(found["scene.missing"], "now").any()
+    )
+    before, after = (np.nonzero(drawn(found["scene.moved"], name))[0] for name in ("approved", "now"))
+    assert after.max() < before.min()
+
+
+def test_fault_without_a_baseline_is_marked_in_its_picture(empty_file, tmp_path):
+    add("cube").data.polygons[5].flip()
+    (finding,) = validate(save(tmp_path / "cube.blend"), illustrate=True).findings
+    pixels = cv2.imdecode(np.frombuffer(finding.illustration.pictures["fault"], np.uint8), cv2.IMREAD_COLOR)
+    marked_rows = np.nonzero(np.ptp(pixels, axis=-1) > 100)[0]
+    assert len(marked_rows) > 100 and marked_rows.max() < 0.6 * len(pixels)

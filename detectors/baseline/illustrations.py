@@ -4,13 +4,11 @@ import numpy as np
 
 from ...core.arrays import Bools, Bytes, Floats, diagonal, inverse, spread_over, transform
 from ...core.findings import Illustration
-from ...core.palette import heat_colors
 from ...core.revision import Revision
 from ...core.surface import Surface
 from ...core.sweep import Sweep
+from ..pictures import BACKDROP, as_png, view_appeal, with_heat
 
-_PICTURE_SIZE = 384
-_BACKDROP = 58
 _MOST_POINTS = 4000
 _MOST_GHOST_LINES = 6000
 
@@ -24,7 +22,7 @@ def illustrate(
     # Each pixel counts by its heat, so that the view shows the worst of the change, and much of it.
     old, new = revision.approved.sweep, revision.now.sweep
     differs = np.abs(old.lit.astype(np.int16) - new.lit).max(axis=-1) > 8
-    view = int((heat_maps * (0.2 + differs)).sum(axis=(1, 2)).argmax())
+    view = int((view_appeal(old.cameras) * (heat_maps * (0.2 + differs)).sum(axis=(1, 2))).argmax())
     return Illustration(
         pictures=_pictures(old, new, view, heat_maps[view]),
         points=revision.to_world(points[kept]).astype(np.float32),
@@ -75,20 +73,13 @@ def _pictures(old: Sweep, new: Sweep, view: int, heat: Floats) -> dict[str, byte
     # The points are sparser than the pixels, and one alone would be lost to the eye.
     heat = cv2.dilate(heat, np.ones((2, 2), np.uint8))
     heat = cv2.morphologyEx(heat, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    grey = (0.45 * now.mean(axis=-1, keepdims=True) + 0.55 * _BACKDROP).repeat(3, axis=-1)
-    difference = np.where(heat[..., None] > 0, heat_colors(heat) * 255, grey).astype(np.uint8)
     window = _square_around(old.covered[view] | new.covered[view] | (heat > 0))
-    pictures = {}
-    for name, image in (("approved", approved), ("now", now), ("difference", difference)):
-        enlarged = cv2.resize(image[window], (_PICTURE_SIZE,) * 2, interpolation=cv2.INTER_LINEAR)
-        pictures[name] = cv2.imencode(".png", enlarged[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 4])[
-            1
-        ].tobytes()
-    return pictures
+    images = {"approved": approved, "now": now, "difference": with_heat(now, heat)}
+    return {name: as_png(image[window]) for name, image in images.items()}
 
 
 def _on_backdrop(sweep: Sweep, view: int) -> Bytes:
-    behind = (1 - sweep.opacity[view, ..., None] / 255) * _BACKDROP
+    behind = (1 - sweep.opacity[view, ..., None] / 255) * BACKDROP
     return np.asarray(np.minimum(sweep.lit[view] + behind, 255), dtype=np.uint8)
 
 

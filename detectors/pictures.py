@@ -1,0 +1,30 @@
+"""What all pictures of findings share."""
+
+import numpy as np
+
+from ..core.arrays import Bytes, Floats
+from ..core.cameras import Cameras
+from ..core.palette import heat_colors
+
+BACKDROP = 58
+_SIZE = 384
+
+
+def view_appeal(cameras: Cameras) -> Floats:
+    """People know a thing best from a little above, and worst from below."""
+    heights = cameras.towards_viewer[:, 2]
+    return np.interp(heights, (-1, 0, 0.55, 1), (0.3, 0.85, 1, 0.4))
+
+
+def with_heat(image: Bytes, heat: Floats) -> Bytes:
+    """The image in grey, under heat from 0 to 1."""
+    grey = (0.45 * image.mean(axis=-1, keepdims=True) + 0.55 * BACKDROP).repeat(3, axis=-1)
+    return np.asarray(np.where(heat[..., None] > 0, heat_colors(heat) * 255, grey), dtype=np.uint8)
+
+
+def as_png(image: Bytes) -> bytes:
+    """From a square RGB image."""
+    import cv2
+
+    enlarged = cv2.resize(image, (_SIZE, _SIZE), interpolation=cv2.INTER_LINEAR)
+    return bytes(cv2.imencode(".png", enlarged[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 4])[1])
