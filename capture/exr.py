@@ -30,7 +30,8 @@ def _channels(content: bytes) -> dict[str, Floats]:
     magic, flags = struct.unpack_from("<ii", content)
     if magic != _MAGIC:
         raise ValueError("it is not an EXR file")
-    is_multi_part, headers, position = bool(flags & _MULTI_PART), [], 8
+    is_multi_part, position = bool(flags & _MULTI_PART), 8
+    headers: list[dict[str, bytes]] = []
     while not headers or (is_multi_part and content[position]):
         header, position = _header(content, position)
         headers.append(header)

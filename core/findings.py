@@ -37,7 +37,7 @@ class Illustration:
     """What shows a fault to the eye. Positions are in world space."""
 
     pictures: dict[str, bytes] = field(default_factory=dict)
-    """PNG files of one size, under "approved", "now" and "difference"; with no reference, "now" and "fault"."""
+    """PNG files under "approved", "now" and "difference"; with no reference, "now" and "fault"."""
     points: Floats | None = None
     heat: Floats | None = None
     """From 0 to 1 for each point: its share of the worst deviation."""
