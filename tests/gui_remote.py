@@ -45,4 +45,6 @@ def serve():
 
 names |= {"view": view}
 bpy.context.preferences.view.show_splash = False
+# Smoothing takes much of a frame on software OpenGL.
+bpy.context.preferences.system.viewport_aa = "OFF"
 bpy.app.timers.register(serve, first_interval=0.1, persistent=True)
