@@ -115,7 +115,7 @@ class ColorChange:
     def _comparable(self) -> Bools:
         """The pixels that show the same point of the same surface."""
         old, new, deviation = self._old, self._new, self._deviation
-        near = np.abs(old.depth - new.depth) <= deviation.tolerance / 2 + old.cameras.pixel_size / 16
+        near: Bools = np.abs(old.depth - new.depth) <= deviation.tolerance / 2 + old.cameras.pixel_size / 16
         if deviation.shows:
             return near & ~self._on_changed_triangles(near)
         materials = (*self._revision.approved.facts.materials, *self._revision.now.facts.materials)
