@@ -90,6 +90,7 @@ class Finding:
     """Tells this check's findings on one object apart, such as the name of a texture."""
     amount: float = field(default=1.0, repr=False)
     """How bad it is, in any unit that grows as it gets worse, such as a count of faces."""
+    also_found_by: str = field(default="", repr=False)
     illustration: Illustration | None = field(default=None, compare=False, repr=False)
     elements: Elements | None = field(default=None, compare=False, repr=False)
     repair: Repair | None = field(default=None, compare=False, repr=False)

@@ -37,6 +37,7 @@ def details(finding: Finding, most_related: int = 3) -> dict[str, str]:
         "cause": finding.cause,
         "fix": finding.fix,
         "at": ", ".join(number(round(value, 4) + 0.0) for value in place(finding)),
+        "note": finding.also_found_by and f"{finding.also_found_by} finds it too",
         "frame": "" if finding.frame is None else str(finding.frame),
     }
     return {label: text for label, text in known.items() if text}

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
+from ..core.faults import one_for_each_fault
 from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, Severity
 from ..core.palette import HEAT_RAMP, SEVERITY_COLORS, Color
 from ..core.wording import count, listed
@@ -21,6 +22,7 @@ _VERDICTS = {0: ("passed", "Passed"), 1: ("failed", "Failed"), 2: ("incomplete",
 
 
 def render(report: Report) -> str:
+    report = one_for_each_fault(report)
     style = _palette() + (_ASSETS / "report.css").read_text(encoding="utf-8")
     script = (_ASSETS / "report.js").read_text(encoding="utf-8")
     # The browser then refuses every request, and any script or style but these two.

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TextIO
 
+from ..core.faults import one_for_each_fault
 from ..core.findings import FileReport, Finding, Report, Severity
 from ..core.wording import count, listed
 from .details import details, tally_files, tally_findings, unchecked
@@ -34,7 +35,7 @@ def _is_unsafe(letter: str) -> bool:
 
 def render(report: Report, with_verdict: bool = True, color: bool = False) -> str:
     """Files that could not be read are left to the caller, who has a stream for errors."""
-    readable = [file for file in report.files if not file.error]
+    readable = [file for file in one_for_each_fault(report).files if not file.error]
     blocks = ["\n".join(_file_lines(file, with_verdict, color)) for file in readable]
     if with_verdict and len(report.files) > 1:
         blocks.append(f"{count(len(report.files), 'file')}: {tally_files(report.files)}")

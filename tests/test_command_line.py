@@ -40,6 +40,8 @@ def test_sample_scene_end_to_end(tmp_path):
     done = sceneproof("validate", clean, damaged, "--baseline", baseline, "--json", tmp_path / "report.json")
     assert (done.returncode, done.stderr) == (1, "")
     assert "Car: A spike sticks out 50 cm from its top." in done.stdout and "Fra:" not in done.stdout
+    # People see the spike and the lost texture once each, though two checks found them.
+    assert "mesh.spike finds it too" in done.stdout and "FAILED: 4 errors, 2 warnings" in done.stdout
     good, bad = read_json(tmp_path / "report.json")["files"]
     assert (good["status"], good["findings"], bad["status"]) == ("passed", [], "failed")
     assert {(f["check"], f["object"], f["severity"]) for f in bad["findings"]} == ROADSIDE_DAMAGE | {

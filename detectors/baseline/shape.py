@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats, bounds, diagonal, dot, inverse, spread_over, transform
 from ...core.evidence import Need
+from ...core.faults import FLIPPED
 from ...core.findings import Finding, Severity, as_vector
 from ...core.revision import Revision
 from ...core.settings import setting
@@ -60,6 +61,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         related=revision.lookalikes,
         location=as_vector(revision.to_world(place)),
         measures=measures,
+        topic=FLIPPED if deviation.flipped and not moved else "",
         severity=Severity.ERROR if deviation.shows else Severity.INFO,
         illustration=illustrate(
             revision, strays.points, strays.distances / strays.reach, label, with_ghost=True
