@@ -73,7 +73,7 @@ def _exporter(job: Job, export: Export, rules: Rules) -> Exporter:
 
 def _validate(job: Job, source: Source, scratch: Path) -> Generator[Event, None, FileReport]:
     """At full severity: a fault that was approved long ago would still ship today."""
-    events = validate(replace(job, verb=Verb.VALIDATE), source, scratch, excuse_known=False)
+    events = validate(replace(job, verb=Verb.VALIDATE, excuse_known=False), source, scratch)
     for event in events:
         if isinstance(event, FileReport):
             return event

@@ -82,6 +82,8 @@ class Job:
     """A built-in name or a path. It takes the place of what the sceneproof.toml extends."""
     check_folders: tuple[Path, ...] = ()
     fail_on: Severity = Severity.ERROR
+    excuse_known: bool = True
+    """Whether a finding that was already there at approval drops to an info."""
     use_cache: bool = True
     allow_scripts: bool = False
     illustrate: bool = False

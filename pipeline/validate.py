@@ -21,7 +21,7 @@ from .rules import rules_for
 from .scope import scope_of
 
 
-def validate(job: Job, source: Source, scratch: Path, excuse_known: bool = True) -> Iterator[Event]:
+def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
     baseline = Baseline(job.baseline_folder(source))
@@ -52,7 +52,7 @@ def validate(job: Job, source: Source, scratch: Path, excuse_known: bool = True)
     if approved and needs & AGAINST_BASELINE:
         layout = match(approved.objects, scene)
         known = KnownFindings(approved.known, layout.new_names, "Already there at approval.")
-        yield from judge.inspect(scene, known if excuse_known else None)
+        yield from judge.inspect(scene, known if job.excuse_known else None)
         notes += yield from _compare(
             opened, layout, lru_cache(maxsize=4)(baseline.look), judge, job.use_cache
         )
