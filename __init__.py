@@ -37,6 +37,11 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         modules = (importlib.import_module(home, __name__) for home in _HOMES)
         return next(getattr(module, name) for module in modules if hasattr(module, name))
+    # Blender's glTF exporter looks for this on every enabled add-on. It exists only if the user opted in.
+    if name == "glTF2_pre_export_callback" and (
+        callback := importlib.import_module(".ui_state.gltf_guard", __name__).callback()
+    ):
+        return callback
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

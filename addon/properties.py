@@ -1,6 +1,7 @@
 """The sidebar's switches, the two settings that are saved with a scene, and the preferences."""
 
 import zlib
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -16,7 +17,7 @@ from bpy.props import (
 from ..core.findings import Severity
 from ..core.profiles import BUILT_IN
 from ..detectors.registry import FAMILIES
-from ..ui_state import choices, exhibits
+from ..ui_state import choices, exhibits, exports
 from ..ui_state.rows import family_label
 from ..ui_state.store import ADDON, ANY_FAMILY, redraw, relist, state
 
@@ -30,6 +31,7 @@ _PROFILES = {
 }
 # Blender keeps no copy of a dynamic menu's text.
 _swept_items: list[tuple[str, str, str]] = []
+_source_items: dict[tuple[Path, ...], list[Any]] = {}
 
 
 def _on_filter(self: Any, context: Any) -> None:
@@ -58,6 +60,37 @@ def _swept_objects(self: Any, context: Any) -> list[tuple[str, str, str]]:
     return _swept_items or [("0", "None", "")]
 
 
+def _export_sources(self: Any, context: Any) -> list[Any]:
+    presets = tuple(exports.presets(self.export_format))
+    saved = [
+        (
+            str(path),
+            bpy.path.display_name(path.name, title_case=False),
+            "A preset that was saved in the exporter's own dialog",
+            "PRESET",
+            _stable_number(str(path)),
+        )
+        for path in presets
+    ]
+    items = [
+        (exports.DEFAULTS, "Default Options", "Blender's defaults, and what the profile sets", "NONE", 0),
+        (
+            exports.FROM_COLLECTION,
+            "Collection's Exporter",
+            "Export the active collection with the settings of its own exporter",
+            "OUTLINER_COLLECTION",
+            1,
+        ),
+    ]
+    return _source_items.setdefault(presets, [*items, None, *saved] if saved else items)
+
+
+def _on_export_format(self: Any, context: Any) -> None:
+    """Another exporter has other presets."""
+    if not self.export_source:
+        self.export_source = exports.DEFAULTS
+
+
 class RowItem(bpy.types.PropertyGroup):
     __annotations__ = {"tooltip": StringProperty(name="Finding", description="The whole of the row's text")}
 
@@ -67,7 +100,7 @@ class Options(bpy.types.PropertyGroup):
     __annotations__ = {
         "scope": EnumProperty(
             name="Scope",
-            description="What is validated or approved",
+            description="What is validated, approved or exported",
             items=[
                 ("SCENE", "Scene", "Everything that a render of this scene shows"),
                 ("SELECTION", "Selection", "The selected objects. An empty stands for its children"),
@@ -120,6 +153,27 @@ class Options(bpy.types.PropertyGroup):
             )
             for name in FAMILIES
         },
+        "export_format": EnumProperty(
+            name="Format",
+            description="The kind of file to export",
+            items=[
+                ("glb", "GLB", "glTF in one binary file"),
+                ("gltf", "glTF", "glTF as text, with its data and textures beside it"),
+                ("fbx", "FBX", "For Unity and Unreal"),
+                ("usd", "USD", "Universal Scene Description"),
+                ("obj", "OBJ", "Wavefront: meshes and plain materials"),
+            ],
+            update=_on_export_format,
+        ),
+        "export_source": EnumProperty(
+            name="Options", description="Where the exporter's options come from", items=_export_sources
+        ),
+        "apply_modifiers": BoolProperty(
+            name="Always Apply Modifiers",
+            description="Export meshes with their modifiers, whatever the options say. "
+            "A mesh with modifiers may then lose its shape keys",
+        ),
+        "export_path": StringProperty(name="Last Export", description="What the file browser starts with"),
         "engine": EnumProperty(
             name="Engine",
             description="What renders the sweep",
@@ -160,11 +214,17 @@ class Preferences(bpy.types.AddonPreferences):
             name="Studio Checks",
             description="A folder of Python files, with checks of your own that run in every validation",
             subtype="DIR_PATH",
-        )
+        ),
+        "guard_gltf": BoolProperty(
+            name="Stop glTF Export on Errors",
+            description="Validate before Blender's own glTF export, and write nothing if there is an error. "
+            "Blender waits meanwhile",
+        ),
     }
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "checks_folder")
+        self.layout.prop(self, "guard_gltf")
         self.layout.label(text="SceneProof is in the sidebar of the 3D view: press N there.", icon="INFO")
 
 

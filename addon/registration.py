@@ -6,11 +6,12 @@ from typing import Any
 
 import bpy
 
-from ..operators import editing, findings, inspection, validation
+from ..operators import editing, exporting, findings, inspection, validation
 from ..panels import details, icons, main, viewport
+from ..panels.export import Export
 from ..panels.findings import FindingList, Findings, NotChecked
 from ..panels.inspection import Inspect, draw_pass_switch
-from ..ui_state import runner, staleness, store
+from ..ui_state import report_page, runner, staleness, store
 from . import properties
 
 CLASSES = (
@@ -18,11 +19,12 @@ CLASSES = (
     *validation.CLASSES,
     *findings.CLASSES,
     *editing.CLASSES,
+    *exporting.CLASSES,
     *inspection.CLASSES,
     details.EnlargePictures,
     FindingList,
     # Sub-panels appear in this order.
-    *(main.Main, Findings, NotChecked, Inspect, main.Settings),
+    *(main.Main, Findings, NotChecked, Export, Inspect, main.Settings),
 )
 
 _undo = ExitStack()
@@ -79,6 +81,7 @@ def _bind_escape() -> None:
 @bpy.app.handlers.persistent
 def _forget(*_: Any) -> None:
     runner.cancel()
+    report_page.stop()
     staleness.stop()
     store.reset()
     viewport.release()

@@ -5,13 +5,11 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import SceneProofError
-from ..core.files import write_atomically
 from ..core.findings import Severity
 from ..core.waivers import add_waiver
 from ..core.wording import listed
-from ..ui_state import choices, places, verdicts
-from ..ui_state.store import ADDON, relist, say, scratch_folder, state
+from ..ui_state import choices, places, report_page, verdicts
+from ..ui_state.store import relist, say, state
 from .base import Button, JobButton, active_entry, current_entry, why_no_finding, why_not_current
 
 
@@ -90,12 +88,14 @@ class Waive(Button, bpy.types.Operator):
     def invoke(self, context: Any, event: Any) -> Any:
         # Findings may arrive, and move the list, while the dialog is open.
         self._entry = active_entry()
-        title = f"Waive {self._entry.finding.check} on {self._entry.finding.object or 'this scene'}"
+        checks = " and ".join(part.finding.check for part in self._entry.parts)
+        title = f"Waive {checks} on {self._entry.finding.object or 'this scene'}"
         return context.window_manager.invoke_props_dialog(self, width=380, title=title, confirm_text="Waive")
 
     def act(self, context: Any) -> None:
         entry = getattr(self, "_entry", None) or active_entry()
-        say(f"Waived in {add_waiver(Path(bpy.data.filepath), entry.finding, self.reason)}")
+        for part in entry.parts:
+            say(f"Waived in {add_waiver(Path(bpy.data.filepath), part.finding, self.reason)}")
         verdicts.judge_again(context, entry.names or None)
 
 
@@ -106,28 +106,14 @@ class OpenReport(JobButton, bpy.types.Operator):
 
     @classmethod
     def why_disabled(cls, context: Any) -> str:
+        if report_page.is_busy():
+            return "The report is being written"
         return super().why_disabled(context) or ("" if state.results else "Validate first")
 
     def act(self, context: Any) -> None:
-        from ..reports import html_report
-
         assert state.results
         notes = [f"Changed after this validation: {listed(sorted(state.changed))}."] if state.changed else []
-        page = html_report.render(state.results.as_report(notes))
-        try:
-            path = _reports_folder() / f"{bpy.path.clean_name(Path(state.results.path).stem)}.html"
-            write_atomically(path, page.encode(errors="backslashreplace"))
-        except OSError as error:
-            raise SceneProofError(f"the report cannot be written: {error}") from error
-        bpy.ops.wm.url_open(url=path.as_uri())
-        self.report({"INFO"}, f"The report is {path}")
-
-
-def _reports_folder() -> Path:
-    # Not the temporary folder, which a browser in a sandbox cannot read.
-    if ADDON.startswith("bl_ext."):
-        return Path(bpy.utils.extension_path_user(ADDON, path="reports", create=True))
-    return scratch_folder()
+        report_page.start(state.results.as_report(notes))
 
 
 CLASSES = (Show, ToggleRow, Accept, Waive, OpenReport)

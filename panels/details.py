@@ -14,10 +14,13 @@ from .icons import picture_icon, severity_icon
 from .text import paragraph, width_in_units
 
 _PICTURE_TIPS = {
-    "approved": "As it was approved",
-    "now": "As it is now",
+    "approved": "As it was approved, or before the export",
+    "now": "As it is now, or after the export",
     "difference": "Where the two differ: the brighter, the more",
+    "fault": "Where the fault is",
 }
+# An export is compared with its source, which nobody approved.
+_EXPORT_CAPTIONS = {"approved": "Before", "now": "After"}
 _LARGE_UNITS = 16
 
 
@@ -49,7 +52,7 @@ class EnlargePictures(bpy.types.Operator):
                 column.template_icon(picture_icon(entry, name), scale=_LARGE_UNITS)
                 caption = column.row()
                 caption.alignment = "CENTER"
-                caption.label(text=name.capitalize())
+                caption.label(text=_caption(entry, name))
 
 
 def draw(layout: Any, context: Any, row: Row) -> None:
@@ -75,6 +78,8 @@ def draw(layout: Any, context: Any, row: Row) -> None:
         paragraph(layout, context, found.fix, "TOOL_SETTINGS", is_stale)
     if found.related:
         paragraph(layout, context, f"With {listed(found.related, 5)}", "LINKED", is_stale)
+    for echo in entry.joins[1:]:
+        paragraph(layout, context, f"Also {echo.finding.check}: {echo.finding.message}", "DUPLICATE", True)
     _draw_actions(layout, entry)
 
 
@@ -83,27 +88,34 @@ def _pictures(entry: Entry | None) -> list[str]:
     return list(illustration.pictures) if illustration else []
 
 
+def _caption(entry: Entry, name: str) -> str:
+    is_export = state.results and "export" in state.results.job_fields and "approved" in _pictures(entry)
+    return (_EXPORT_CAPTIONS if is_export else {}).get(name, name.capitalize())
+
+
 def _draw_pictures(layout: Any, context: Any, entry: Entry, names: list[str]) -> None:
     grid = layout.grid_flow(row_major=True, columns=len(names), even_columns=True, align=True)
     for name in names:
         cell = grid.column(align=True)
         cell.template_icon(
-            picture_icon(entry, name), scale=min(width_in_units(context) / len(names) + 0.1, 9)
+            picture_icon(entry, name), scale=min(width_in_units(context) / len(names) + 0.1, 7)
         )
-        cell.operator(EnlargePictures.bl_idname, text=name.capitalize(), emboss=False).picture = name
+        cell.operator(EnlargePictures.bl_idname, text=_caption(entry, name), emboss=False).picture = name
 
 
 def _draw_actions(layout: Any, entry: Entry) -> None:
     found, column = entry.finding, layout.column()
     if found.repair:
         column.operator("sceneproof.fix", text=f"Fix: {found.repair.label}", translate=False, icon="MODIFIER")
-    has_two = found.severity is not Severity.INFO and (found.elements or verdicts.is_change(found))
-    row = column.split(factor=0.68) if has_two else column.row()
-    if verdicts.is_change(found):
+    is_change, can_waive = verdicts.is_change(found), found.severity is not Severity.INFO
+    if is_change and found.elements:
+        column.operator("sceneproof.select_elements", icon="EDITMODE_HLT")
+    row = column.split(factor=0.68) if can_waive and (found.elements or is_change) else column.row()
+    if is_change:
         row.operator("sceneproof.accept", icon="CHECKMARK")
     elif found.elements:
         row.operator("sceneproof.select_elements", icon="EDITMODE_HLT")
-    if found.severity is not Severity.INFO:
+    if can_waive:
         row.operator("sceneproof.waive", text="Waive…")
 
 

@@ -7,7 +7,7 @@ import bpy
 
 from ..core.findings import CheckStatus, Severity
 from ..core.wording import count, listed
-from ..ui_state import runner
+from ..ui_state import report_page, runner
 from ..ui_state.results import Results
 from ..ui_state.rows import Kind, Row
 from ..ui_state.store import options, state
@@ -82,6 +82,8 @@ class Findings(SubPanel, bpy.types.Panel):
             name = f"the scene '{scene.name}'" if scene else "a scene that was deleted"
             paragraph(layout, context, f"The findings are about {name}", "SCENE_DATA")
             return
+        if export := results.job_fields.get("export"):
+            paragraph(layout, context, f"Of the scene and its {export.format.upper()} export", "EXPORT", True)
         _draw_verdict(layout, context, results)
         if results.entries:
             _draw_filters(layout, context, results)
@@ -96,7 +98,10 @@ class Findings(SubPanel, bpy.types.Panel):
         _draw_changes(layout, context)
         if state.active:
             details.draw(layout.box(), context, state.active)
-        layout.operator("sceneproof.open_report", icon="URL")
+        if report_page.is_busy():
+            layout.progress(text="Writing the report", factor=report_page.progress)
+        else:
+            layout.operator("sceneproof.open_report", icon="URL")
 
 
 class NotChecked(SubPanel, bpy.types.Panel):

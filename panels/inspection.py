@@ -64,7 +64,7 @@ def _draw_cloud(layout: Any, context: Any) -> None:
 
 
 def _draw_families(layout: Any) -> None:
-    entries = state.results.entries if state.results else ()
+    entries = state.results.found if state.results else ()
     found = Counter(entry.finding.check.partition(".")[0] for entry in entries)
     built_in, preferences = {check.family for check in choices.validating_checks()}, choices.preferences()
     column = layout.column(align=True)

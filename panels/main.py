@@ -27,13 +27,10 @@ class Main(InTab, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, scope = self.layout, options().scope
         # The progress bar takes the button's place, so that nothing below it jumps.
-        top = layout.split(factor=0.76 if runner.running else 1, align=True)
+        top = layout.column()
         top.scale_y = 1.5
         if job := runner.running:
-            step, done, total = job.progress.step, job.progress.done, job.progress.total
-            text = f"{step} ({done + 1} of {total})" if total > 1 else step
-            top.progress(text=text, translate=False, factor=done / total if total else 0)
-            top.operator("sceneproof.cancel")
+            draw_progress(top, job)
         else:
             top.operator("sceneproof.validate", text=f"Validate {_NOUNS[scope]}", icon="PLAY")
         layout.row().prop(options(), "scope", expand=True)
@@ -70,9 +67,18 @@ class Settings(SubPanel, bpy.types.Panel):
             row = column.row(align=True)
             row.prop(preferences, "checks_folder", text="", placeholder="None")
             row.operator("preferences.addon_show", text="", icon="PREFERENCES").module = ADDON
+            layout.prop(preferences, "guard_gltf")
         column = layout.column(align=True)
         column.prop(options(), "use_cache")
         column.prop(options(), "allow_scripts")
+
+
+def draw_progress(layout: Any, job: runner.Running) -> None:
+    step, done, total = job.progress.step, job.progress.done, job.progress.total
+    text = f"{step} ({done + 1} of {total})" if total > 1 else step
+    row = layout.split(factor=0.76, align=True)
+    row.progress(text=text, translate=False, factor=done / total if total else 0)
+    row.operator("sceneproof.cancel")
 
 
 def draw_overlay_switch(menu: Any, context: Any) -> None:

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -26,16 +26,30 @@ class Pictures:
         }
         # As PNG, the pictures of a thousand findings would be more than a browser opens.
         self._must_shrink = sum(map(len, distinct)) > _MOST_PNG_BYTES
+        self._distinct = distinct
         self._ids: dict[bytes, str] = {}
+        self._sources: dict[bytes, Markup] = {}
+
+    def pack(self) -> Iterator[float]:
+        """Does the slow part ahead, for a caller that must pause. Yields the share that is done."""
+        for done, png in enumerate(self._distinct):
+            yield done / len(self._distinct)
+            self._source(png)
 
     def image(self, png: bytes, description: str, role: str) -> Markup:
         if png in self._ids:
             return tag("img", class_=role, alt=description, loading="lazy", data_same_as=self._ids[png])
         self._ids[png] = f"picture-{len(self._ids)}"
-        jpeg = _as_jpeg(png) if self._must_shrink else None
-        kind, content = ("jpeg", jpeg) if jpeg and len(jpeg) < len(png) else ("png", png)
-        source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+        source = self._source(png)
         return tag("img", class_=role, alt=description, loading="lazy", id=self._ids[png], src=source)
+
+    def _source(self, png: bytes) -> Markup:
+        if png not in self._sources:
+            jpeg = _as_jpeg(png) if self._must_shrink else None
+            kind, content = ("jpeg", jpeg) if jpeg and len(jpeg) < len(png) else ("png", png)
+            # Base64 holds nothing to escape, and searching it would take most of the time.
+            self._sources[png] = Markup(f"data:image/{kind};base64,{base64.b64encode(content).decode()}")
+        return self._sources[png]
 
 
 def badge(severity: Severity) -> Markup:
@@ -89,8 +103,9 @@ def _figures(illustration: Illustration, who: str, pictures: Pictures) -> Markup
         figures.append(tag("figure", frame, tag("figcaption", tag("span", "Approved"), tag("span", "Now"))))
     for name, image in images.items():
         caption = [tag("span", name.capitalize())]
-        if name == "difference":
-            caption.append(tag("span", "0", tag("i"), illustration.heat_label or "most", class_="scale"))
+        # A clay picture only marks places, and has no scale.
+        if name in ("difference", "fault") and illustration.heat_label:
+            caption.append(tag("span", "0", tag("i"), illustration.heat_label, class_="scale"))
         figures.append(tag("figure", tag("div", image, class_="frame"), tag("figcaption", caption)))
     return tag("div", figures, class_="figures") if figures else None
 

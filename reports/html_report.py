@@ -21,7 +21,7 @@ _SHOWN_BEFORE_FOLD = 3
 _VERDICTS = {0: ("passed", "Passed"), 1: ("failed", "Failed"), 2: ("incomplete", "Not fully checked")}
 
 
-def render(report: Report) -> str:
+def render(report: Report, pictures: Pictures | None = None) -> str:
     report = one_for_each_fault(report)
     style = _palette() + (_ASSETS / "report.css").read_text(encoding="utf-8")
     script = (_ASSETS / "report.js").read_text(encoding="utf-8")
@@ -38,7 +38,13 @@ def render(report: Report) -> str:
     body = tag(
         "body",
         _summary(report),
-        tag("main", _files(report), _findings(report), _not_checked(report), _checked(report)),
+        tag(
+            "main",
+            _files(report),
+            _findings(report, pictures or Pictures(report.findings)),
+            _not_checked(report),
+            _checked(report),
+        ),
         tag("footer", f"SceneProof {_version()}"),
         tag("script", Markup(script)),
     )
@@ -121,10 +127,9 @@ def _files(report: Report) -> Markup | None:
     return tag("section", tag("h2", "Files"), tag("table", rows), id="files")
 
 
-def _findings(report: Report) -> Markup:
+def _findings(report: Report, pictures: Pictures) -> Markup:
     if not report.findings:
         return tag("section", tag("h2", "Findings"), tag("p", "None.", class_="empty"), id="findings")
-    pictures = Pictures(report.findings)
     sections = (
         tag(
             "section",

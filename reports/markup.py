@@ -18,12 +18,16 @@ Content = str | None | Iterable["Content"]
 def tag(element: str, /, *children: Content, **attributes: str | int | bool | None) -> Markup:
     """In an attribute's name, `class_` stands for class and `data_file` for data-file."""
     written = "".join(
-        f' {name.rstrip("_").replace("_", "-")}="{"" if value is True else joined(str(value))}"'
+        f' {name.rstrip("_").replace("_", "-")}="{_attribute(value)}"'
         for name, value in attributes.items()
         if value is not None and value is not False
     )
     rest = "" if element in _VOID else f"{joined(children)}</{element}>"
     return Markup(f"<{element}{written}>{rest}")
+
+
+def _attribute(value: str | int) -> str:
+    return "" if value is True else joined(value if isinstance(value, str) else str(value))
 
 
 def joined(content: Content) -> Markup:

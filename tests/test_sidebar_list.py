@@ -1,6 +1,15 @@
 """The list of findings, and how later runs are merged into it."""
 
-from sceneproof.core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding, Severity
+from sceneproof.core.findings import (
+    CheckResult,
+    CheckStatus,
+    FileReport,
+    FileStatus,
+    Finding,
+    Illustration,
+    Repair,
+    Severity,
+)
 from sceneproof.ui_state.results import Results, Stamp
 from sceneproof.ui_state.rows import Filter, Kind, list_rows
 
@@ -78,3 +87,38 @@ def test_a_crashed_check_refutes_nothing():
 
 def test_an_unfinished_validation_is_no_pass():
     assert not Results("a.blend", Stamp()).as_report().passed
+
+
+def spike_seen_twice():
+    change = found("A", "shape.changed", location=(0, 0, 1))
+    return change, found("A", location=(0, 0, 1), repair=Repair("flatten", "Flatten"))
+
+
+def test_one_fault_is_one_row_through_partial_runs():
+    change, echo = spike_seen_twice()
+    results = results_of(echo, change)
+    (entry,) = results.entries
+    assert (entry.finding.check, entry.finding.repair) == ("shape.changed", echo.repair)
+    assert Filter(family="mesh").admits(entry) and Filter(family="shape").admits(entry)
+
+    results.add([echo], stamp := Stamp())
+    results.conclude(report("mesh.spike"), stamp, None)
+    assert listed(results) == [("A", "shape.changed")] and results.count(Severity.ERROR) == 1
+    results.conclude(report("shape.changed"), Stamp(), None)
+    assert listed(results) == [("A", "mesh.spike")]
+
+
+def test_a_new_finding_is_not_joined_to_one_that_is_out_of_date():
+    change, echo = spike_seen_twice()
+    results = Results("a.blend", Stamp({"A": "before"}))
+    results.add([change], results.stamp)
+    results.add([echo], Stamp({"A": "after"}))
+    assert len(results.entries) == 2
+
+
+def test_an_objects_first_row_has_the_most_pictures():
+    def with_pictures(check, *names):
+        return found("A", check, illustration=Illustration(dict.fromkeys(names, b"")))
+
+    results = results_of(with_pictures("uv.missing", "now"), with_pictures("mesh.spike", "now", "fault"))
+    assert list_rows(results.entries)[1].label == "mesh.spike on A"

@@ -3,7 +3,9 @@
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+from ..core.faults import echo_pairs, joined
 from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding, Report, Severity
 from ..pipeline.job import Verb
 
@@ -27,6 +29,13 @@ class Entry:
     finding: Finding
     stamp: Stamp
     number: int = field(default_factory=lambda: next(_numbers))
+    joins: tuple["Entry", ...] = ()
+    """The two that it stands for, where two checks saw one fault."""
+
+    @property
+    def parts(self) -> tuple["Entry", ...]:
+        """As the checks reported them."""
+        return self.joins or (self,)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -45,7 +54,12 @@ class Results:
     scope: frozenset[str] | None = None
     """The objects that were judged; None for the whole scene."""
     verb: Verb = Verb.VALIDATE
+    job_fields: dict[str, Any] = field(default_factory=dict)
+    """What a run must keep to bring these results up to date."""
+    found: list[Entry] = field(default_factory=list)
+    """As the checks reported them. Later runs are merged into these."""
     entries: list[Entry] = field(default_factory=list)
+    """One for each fault: what people see."""
     checks: dict[str, CheckResult] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     is_complete: bool = False
@@ -73,8 +87,8 @@ class Results:
     def add(self, findings: Iterable[Finding], stamp: Stamp) -> None:
         """A fault that an earlier run found too takes the place of its old entry."""
         new = [Entry(finding, stamp) for finding in findings]
-        again = {entry.identity for entry in new}
-        self.entries = [e for e in self.entries if e.stamp is stamp or e.identity not in again] + new
+        if again := {entry.identity for entry in new}:
+            self._keep([e for e in self.found if e.stamp is stamp or e.identity not in again] + new)
 
     def conclude(self, report: FileReport, stamp: Stamp, names: frozenset[str] | None) -> None:
         """Drop what the finished run looked for and did not find again. `names` is its scope."""
@@ -86,7 +100,7 @@ class Results:
             covered = names is None or is_whole or not names.isdisjoint(entry.names)
             return entry.stamp is not stamp and covered and entry.finding.check in judged
 
-        self.entries = [entry for entry in self.entries if not is_refuted(entry)]
+        self._keep([entry for entry in self.found if not is_refuted(entry)])
         for check in report.checks:
             # A check that has nothing to judge on one object still ran on the others.
             if is_whole or check.status is CheckStatus.ERROR:
@@ -104,7 +118,7 @@ class Results:
         }
 
     def as_report(self, more_notes: Iterable[str] = ()) -> Report:
-        findings = sorted((e.finding for e in self.entries), key=lambda f: (f.severity.rank, f.object or ""))
+        findings = sorted((e.finding for e in self.found), key=lambda f: (f.severity.rank, f.object or ""))
         status = FileStatus.FAILED if self.count(Severity.ERROR) else FileStatus.PASSED
         file = FileReport(
             self.path, status, tuple(self.checks.values()), tuple(findings), notes=(*self.notes, *more_notes)
@@ -112,3 +126,24 @@ class Results:
         if not self.is_complete:
             file = replace(file, error="The validation did not finish.")
         return Report((replace(file, status=FileStatus.ERROR) if file.error or self.has_crash else file,))
+
+    def _keep(self, found: list[Entry]) -> None:
+        pairs = echo_pairs([entry.finding for entry in found])
+        pairs = {change: echo for change, echo in pairs.items() if _saw_the_same(found[change], found[echo])}
+        echoes = set(pairs.values())
+        self.found = found
+        self.entries = [
+            _joined(entry, found[pairs[index]]) if index in pairs else entry
+            for index, entry in enumerate(found)
+            if index not in echoes
+        ]
+
+
+def _saw_the_same(change: Entry, echo: Entry) -> bool:
+    """Not if the object was edited between their runs: one is then out of date, and the other is not."""
+    old, new = change.stamp.signatures, echo.stamp.signatures
+    return all(old[name] == new[name] for name in change.names if name in old and name in new)
+
+
+def _joined(change: Entry, echo: Entry) -> Entry:
+    return replace(change, finding=joined(change.finding, echo.finding), joins=(change, echo))

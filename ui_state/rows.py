@@ -25,8 +25,11 @@ class Filter:
     search: str = ""
 
     def admits(self, entry: Entry) -> bool:
+        return entry.finding.severity in self.severities and any(map(self._matches, entry.parts))
+
+    def _matches(self, entry: Entry) -> bool:
         found = entry.finding
-        if found.severity not in self.severities or self.family not in ("", found.check.partition(".")[0]):
+        if self.family not in ("", found.check.partition(".")[0]):
             return False
         text = " ".join((*entry.names, found.check, title_of(found.check), found.message, found.cause))
         return all(word in text.casefold() for word in self.search.casefold().split())
@@ -82,8 +85,8 @@ def list_rows(entries: Iterable[Entry], toggled: Collection[Hashable] = ()) -> l
     return rows
 
 
-def _order(entry: Entry) -> tuple[int, str, bool]:
-    """An object's first finding is the one on show, so one with pictures leads."""
+def _order(entry: Entry) -> tuple[int, str, int]:
+    """An object's first finding is the one on show, so the one with most pictures leads."""
     found = entry.finding
-    has_pictures = bool(found.illustration and found.illustration.pictures)
-    return found.severity.rank, (found.object or "").casefold(), not has_pictures
+    pictures = len(found.illustration.pictures) if found.illustration else 0
+    return found.severity.rank, (found.object or "").casefold(), -pictures

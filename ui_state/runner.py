@@ -1,5 +1,6 @@
 """Runs one job at a time on a snapshot of the open file, and follows it from a timer."""
 
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -34,6 +35,8 @@ class Running:
     folder: Path
     listener: Listener
     scene_id: int
+    on_end: Callable[[], None] | None
+    """Called once the worker is gone, however the job ended."""
     progress: Progress = field(default_factory=lambda: Progress("Starting"))
 
 
@@ -41,7 +44,14 @@ running: Running | None = None
 _sequels: list[tuple[int, Sequel]] = []
 
 
-def start(context: Any, title: str, verb: Verb, listener: Listener, **fields: Any) -> None:
+def start(
+    context: Any,
+    title: str,
+    verb: Verb,
+    listener: Listener,
+    on_end: Callable[[], None] | None = None,
+    **fields: Any,
+) -> None:
     """`fields` are the Job's, and take the place of those that the sidebar's settings give."""
     global running
     if running:
@@ -53,7 +63,7 @@ def start(context: Any, title: str, verb: Verb, listener: Listener, **fields: An
         source = Source(choices.saved_path() or folder / "Untitled.blend", take_snapshot(folder))
         job = Job(verb, (source,), **choices.job_fields(context) | fields)
         job.check()
-        running = Running(title, Run(job), folder, listener, context.scene.session_uid)
+        running = Running(title, Run(job), folder, listener, context.scene.session_uid, on_end)
     except OSError as error:
         raise SceneProofError(f"a second Blender cannot be started: {error}") from error
     finally:
@@ -74,6 +84,16 @@ def why_busy() -> str:
 
 def is_idle() -> bool:
     return not running and not _sequels
+
+
+def wait() -> None:
+    """Blocks Blender until the running job has ended."""
+    try:
+        while running:
+            time.sleep(_POLL_SECONDS / 5)
+            _follow(running)
+    finally:
+        _close()
 
 
 def cancel() -> None:
@@ -121,6 +141,8 @@ def _close() -> None:
     if job:
         job.run.close()
         discard(job.folder)
+        if job.on_end:
+            job.on_end()
 
 
 def _wake() -> None:

@@ -32,6 +32,10 @@ class State:
     """The objects that were edited after they were validated."""
     message: str = ""
     is_problem: bool = False
+    export_outcome: str = ""
+    """What came of the last export check, until something else is judged."""
+    is_exported: bool = False
+    """Whether that is good news."""
     sweeps: dict[str, SweepSheets] = field(default_factory=dict)
     open_pass: str = ""
     cloud: SegmentedCloud | None = None

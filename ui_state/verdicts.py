@@ -1,6 +1,7 @@
 """Starts the jobs that judge or approve, and files what they say."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from ..capture.snapshot import paint_left_out
@@ -14,6 +15,8 @@ from .rows import Kind
 from .store import relist, say, state
 from .watcher import Watcher
 
+EXPORT_TITLE = "The export check"
+
 Then = Callable[[FileReport], None]
 
 
@@ -24,17 +27,25 @@ def judge(
     *,
     merge: bool = False,
     then: Then = lambda report: None,
+    on_end: Callable[[], None] | None = None,
+    covered: tuple[str, ...] | None = None,
     **fields: Any,
 ) -> None:
     """Run any verb that yields findings. They replace those on show, or with `merge` bring them up to date.
 
-    `fields` are the Job's. `then` hears the report of a job that ran to its end.
+    `fields` are the Job's. `then` hears the report of a job that ran to its end. `covered` names the
+    objects that are judged, where something other than the Job's `objects` limits them.
     """
+    kept = {key: value for key, value in fields.items() if key != "only"}
+    if export := kept.get("export"):
+        # Checking again must never write a file.
+        kept["export"] = replace(export, output=None)
     if "objects" not in fields:
         objects = choices.scope(context)
         fields["objects"] = None if objects is None else choices.names_of(objects)
     fields.setdefault("skip", () if fields.get("only") else choices.switched_off())
-    names = None if fields["objects"] is None else frozenset(fields["objects"])
+    covered = fields["objects"] if covered is None else covered
+    names = None if covered is None else frozenset(covered)
     notes = [f"Only {count(len(names), 'object')} of the scene: {listed(sorted(names))}."] if names else []
     if images := paint_left_out():
         notes.append(f"Unsaved paint was judged on the first tile only of {listed(images)}. Save the image.")
@@ -58,7 +69,8 @@ def judge(
             if not report.error:
                 then(report)
 
-    runner.start(context, title, verb, hear, illustrate=True, may_be_gone=True, **fields)
+    runner.start(context, title, verb, hear, on_end, illustrate=True, may_be_gone=True, **fields)
+    state.export_outcome = ""
     is_same_scene = state.is_about(context.scene)
     watcher = state.watcher = state.watcher if state.watcher and is_same_scene else Watcher(context.scene)
     context.view_layer.update()
@@ -66,7 +78,7 @@ def judge(
     if not (merge and is_same_scene and state.results and state.results.can_take(verb)):
         path = str(choices.saved_path() or "Untitled")
         state.results = Results(
-            path, stamp, names, verb, checks=_left_out(fields.get("only", ()), fields["skip"])
+            path, stamp, names, verb, kept, checks=_left_out(fields.get("only", ()), fields["skip"])
         )
         state.changed, state.active_index = set(), -1
         state.retouched |= watcher.now.keys()
@@ -76,7 +88,10 @@ def judge(
 
 
 def judge_again(context: Any, names: Iterable[str] | None) -> None:
-    """Validate these objects, with the others of the same faults, as soon as no other job runs."""
+    """Validate these objects, with the others of the same faults, as soon as no other job runs.
+
+    An export is checked again as a whole, with the options that it had.
+    """
     wanted = None if names is None else set(names)
 
     def start(context: Any) -> None:
@@ -84,10 +99,15 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
         if not results or not state.is_about(context.scene):
             return
         objects = results.scope
+        if results.verb is Verb.EXPORT_CHECK:
+            covered = None if objects is None else tuple(objects)
+            judge(context, EXPORT_TITLE, results.verb, then=repeat, covered=covered, **results.job_fields)
+            return
         if wanted is not None and results.can_take(Verb.VALIDATE):
             others = (entry.names for entry in results.entries if not wanted.isdisjoint(entry.names))
             objects = frozenset(wanted.union(*others))
-        judge(context, merge=True, objects=None if objects is None else tuple(sorted(objects)), then=repeat)
+        fields = results.job_fields | {"objects": None if objects is None else tuple(sorted(objects))}
+        judge(context, merge=True, then=repeat, **fields)
 
     def repeat(report: FileReport) -> None:
         say(message)

@@ -49,7 +49,8 @@ class Watcher:
         return stamp
 
     def is_stale(self, entry: Entry) -> bool:
-        return any(name in self.edited and entry.stamp.differs(name, self.now) for name in entry.names)
+        edited = self.edited.intersection(entry.names)
+        return any(part.stamp.differs(name, self.now) for name in edited for part in entry.parts)
 
     def notice(self, depsgraph: Any, by_frame: bool) -> set[str]:
         """Returns the objects that may have changed."""
