@@ -91,6 +91,8 @@ class Finding:
     amount: float = field(default=1.0, repr=False)
     """How bad it is, in any unit that grows as it gets worse, such as a count of faces."""
     also_found_by: str = field(default="", repr=False)
+    is_export_loss: bool = field(default=False, compare=False, repr=False)
+    """Whether it compares an export with its source, and not a scene with its baseline."""
     illustration: Illustration | None = field(default=None, compare=False, repr=False)
     elements: Elements | None = field(default=None, compare=False, repr=False)
     repair: Repair | None = field(default=None, compare=False, repr=False)
@@ -131,6 +133,11 @@ class Report:
     @property
     def passed(self) -> bool:
         return self.exit_code == 0
+
+
+def picture_caption(finding: Finding, name: str) -> str:
+    captions = {"approved": "Source", "now": "Export"} if finding.is_export_loss else {}
+    return captions.get(name, name.capitalize())
 
 
 def excused(finding: Finding, excuse: str) -> Finding:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..capture.exporting import Exporter
 from ..core.evidence import Need
-from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus
+from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
 from .compare import FilePair
 from .delivery import Delivery, discard_drafts
 from .job import Event, Export, Job, Progress, Source, Verb
@@ -45,7 +45,7 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     other = yield from files.open_other(reference).take(_NEEDS | Need.IMAGES)
     yield Progress("Matching objects")
     trip = files.round_trip(reference, other, exporter.options, output.parent if export.output else None)
-    notes = yield from files.judge(trip, judge)
+    notes = yield from _as_losses(files.judge(trip, judge))
 
     status = max(validation.status, judge.status, key=list(FileStatus).index)
     if export.output and status is FileStatus.PASSED:
@@ -79,6 +79,15 @@ def _validate(job: Job, source: Source, scratch: Path) -> Generator[Event, None,
             return event
         yield event
     raise AssertionError("validate ends with its report")
+
+
+def _as_losses(events: Generator[Event, None, list[str]]) -> Generator[Event, None, list[str]]:
+    while True:
+        try:
+            event = next(events)
+        except StopIteration as end:
+            return list(end.value)
+        yield replace(event, is_export_loss=True) if isinstance(event, Finding) else event
 
 
 def _combined(source: tuple[CheckResult, ...], export: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
