@@ -28,6 +28,7 @@ _ECHOES: dict[tuple[str, str], Callable[[Finding, Finding], bool]] = {
     ("shape.changed", "mesh.non_finite"): lambda change, echo: True,
     ("color.changed", "texture.missing"): _names_its_texture,
     ("color.changed", "texture.colorspace"): _names_its_texture,
+    ("scene.clipping", "scene.z_fighting"): lambda change, echo: bool(echo.related),
     ("scene.missing", "scene.visibility"): lambda change, echo: True,
     ("scene.missing", "scene.missing_library"): lambda change, echo: True,
 }
