@@ -153,7 +153,8 @@ def numbered(keys: Ints) -> Ints:
 
 
 def sums_by(groups: Ints, vectors: Floats, count: int = 0) -> Floats:
-    return np.array([np.bincount(groups, column, count) for column in vectors.T]).T
+    sums: Floats = np.array([np.bincount(groups, column, count) for column in vectors.T], np.float64).T
+    return sums
 
 
 def components(count: int, first: Ints, second: Ints) -> Ints:
