@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, diagonal, dot, normalized, sphere_directions
+from ...core.arrays import Bools, Floats, Ints, diagonal, dot, normalized
 from ...core.bvh import BoxTree
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Illustration, Severity, as_vector
@@ -22,11 +22,15 @@ _HIDDEN = 0.95
 _HABIT = 4
 _LEVEL = 5
 _MOST_PAIRS = 300
+_SLENDER = 2.0
+_FITTING = 0.15
+# Up and to each side, so that one leaves an open box, and askew, so that none runs along an edge.
+_OUTWARDS = normalized(np.vstack([np.eye(3)[::-1], -np.eye(3)[:2]]) + np.array([0.013, 0.007, 0.019]))
 
 
 @dataclass(frozen=True)
 class ClipSettings:
-    min_share: float = setting(0.1, "The share of the smaller object's volume that must be inside the other")
+    min_share: float = setting(0.05, "The share of the smaller object's volume that must be inside the other")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +46,10 @@ class _Clip:
 def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     """A solid object is sunk deep into another that it does not belong to.
 
-    Parts of one model are fine: those with a common parent, those on a common upright axis, small fittings,
-    and clusters whose pieces do not each stand on the ground. So are things rooted in the ground, things
-    wholly inside another, objects that keys or physics move, and models that overlap all over the scene, as
-    rocks and bushes do.
+    Parts of one model are fine: those with a common parent, a stem or a plate on another's upright axis,
+    small fittings, and clusters whose pieces do not each stand on the ground. So are posts, rocks and
+    foundations in the ground, things wholly inside another, objects that keys or physics move, and models
+    that overlap all over the scene, as bushes do.
     """
     scene = finest_levels(scene)
     world = world_of(scene)
@@ -96,14 +100,41 @@ def _belong_together(world: World, families: dict[str, float], first: int, secon
         extent = max(diagonal(world.subject_boxes[first]), diagonal(world.subject_boxes[second]))
         if shared[0] in (one.name, other.name) or families[shared[0]] < _LEVEL * extent:
             return True
-    small, large = sorted(world.subject_boxes[[first, second]], key=lambda box: (box[1] - box[0])[:2].prod())
+    narrow, wide = sorted((first, second), key=lambda s: np.ptp(world.subject_boxes[s], axis=0)[:2].prod())
+    if _is_ground(world, wide, narrow):
+        return not _is_sunken_block(world, narrow, wide)
+    small, large = world.subject_boxes[[narrow, wide]]
+    extents, room = small[1] - small[0], large[1] - large[0]
+    is_centred = np.abs(small[0] + small[1] - large[0] - large[1])[:2].max() < 0.02 * extents[:2].max()
+    is_copy = (np.abs(extents - room) <= 0.02 * room).all()
+    is_plate = any(_SLENDER * box[2] < box[:2].min() for box in (extents, room))
+    # A trunk that carries a crown may be stouter than a mast that is stuck into one.
+    is_stem = extents[2] > _SLENDER * (1 if small[0, 2] < large[0, 2] else 2) * extents[:2].max()
+    return bool(is_centred and not is_copy and (is_plate or is_stem))
+
+
+def _is_ground(world: World, ground: int, prop: int) -> bool:
+    """Whether it is wide and low beside the prop."""
+    small, large = world.subject_boxes[[prop, ground]]
     extents, room = small[1] - small[0], large[1] - large[0]
     spare = (room[:2] / extents[:2]).min()
-    # The larger one is ground if it is wide and low.
-    if spare > (2 if small[1, 2] > large[1, 2] else 5) and room[2] < 0.6 * room[:2].min():
-        return True
-    is_centred = np.abs(small[0] + small[1] - large[0] - large[1])[:2].max() < 0.02 * extents[:2].max()
-    return bool(is_centred and (np.abs(extents - room) > 0.02 * room).any())
+    return bool(spare > (2 if small[1, 2] > large[1, 2] else 5) and room[2] < 0.6 * room[:2].min())
+
+
+def _is_sunken_block(world: World, prop: int, ground: int) -> bool:
+    """A crate or a barrel deep in a level floor. Posts are slender, rocks round, and foundations shallow."""
+    box, slab = world.subject_boxes[[prop, ground]]
+    extents = box[1] - box[0]
+    if extents.max() > _SLENDER * extents.min() or not 0.25 < (slab[1, 2] - box[0, 2]) / extents[2] < _HIDDEN:
+        return False
+    return _is_block(world, prop) and _is_block(world, ground)
+
+
+def _is_block(world: World, subject: int) -> bool:
+    """Whether it fills most of its own box, however it is turned."""
+    items = world.subject_items[subject]
+    rooms = [np.ptp(topology_of(world.mesh(item)).positions, axis=0).prod() for item in items]
+    return bool(_volume(world, subject) > 0.7 * np.abs(np.linalg.det(world.item_matrices[items])) @ rooms)
 
 
 def _volume(world: World, subject: int) -> float:
@@ -159,7 +190,7 @@ def _sampled(
 def _is_inside(world: World, points: Floats, subjects: Ints) -> Bools:
     """From inside, every ray ends on the back of a face. None is sent down, where models are often open."""
     inside = np.arange(len(points))
-    for direction in sphere_directions(6)[:3]:
+    for direction in _OUTWARDS:
         hits = world.cast(points[inside], direction, only=subjects[inside])
         inside = inside[dot(hits.normals, direction) > 0]
     return np.isin(np.arange(len(points)), inside)
@@ -182,7 +213,10 @@ def _accidents(world: World, clips: list[_Clip]) -> list[_Clip]:
             return True
         is_lone_pair = partners[clip.small] == partners[clip.large] == 1
         is_kin = are_kin(world.scene.subjects[clip.small], world.scene.subjects[clip.large])
-        return bool(is_lone_pair and not is_kin and size[clip.small] > 0.25 * size[clip.large])
+        is_fitting = size[clip.small] <= _FITTING * size[clip.large]
+        if _is_ground(world, clip.large, clip.small):
+            is_lone_pair, is_fitting = partners[clip.small] == 1, False
+        return bool(is_lone_pair and not is_kin and not is_fitting)
 
     return [clip for clip in clips if is_accident(clip)]
 

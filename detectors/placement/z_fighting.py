@@ -18,6 +18,8 @@ from ...core.sight import exposure, points_on
 from ...core.topology import components, grouped, topology_of
 from ...core.wording import count, listed, side_of
 from ...core.world import World, world_of
+from ..mesh.interiors import is_interior
+from ..mesh.winding import suspects_in
 from ..registry import check
 from .candidates import Candidates, between_items, within_meshes
 from .coplanar import Overlaps, find_overlaps
@@ -74,10 +76,23 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
         for fight, is_seen in _with_sightings(world, fights)
         if is_seen.any() and _matters(scene, settings, fight, is_seen.sum() / len(is_seen))
     ]
-    if seen:
+    if seen := [entry for entry in seen if not _is_inside_out(world, entry[0])]:
         seen.sort(key=lambda entry: -entry[0].area * entry[1].mean())
         for rows in grouped(_faults(world, [fight.items for fight, _ in seen])).values():
             yield _finding(world, [seen[row] for row in rows])
+
+
+def _is_inside_out(world: World, fight: _Fight) -> bool:
+    """The base of a solid that is inside out faces up like the floor under it. The flip is the fault."""
+    part = world.parts[world.item_parts[fight.items[0]]]
+    if fight.items[0] == fight.items[1] or (fight.normals[:, 2] < 0.9).any():
+        return False
+    faces = part.mesh.triangle_faces[fight.triangles]
+    for shell in suspects_in(topology_of(part.mesh)):
+        if shell.is_solid and not shell.has_openings and np.isin(faces, shell.odd).all():
+            pieces = (piece for piece in pieces_of(world.scene) if piece.part is part)
+            return any(not is_interior(world, piece, shell) for piece in pieces)
+    return False
 
 
 def _faults(world: World, pairs: list[tuple[int, int]]) -> Ints:
