@@ -79,6 +79,13 @@ def test_a_large_block_among_other_objects_is_no_room():
     assert [finding.object for finding in flips()] == ["House"]
 
 
+def test_an_empty_room_with_the_camera_outside_is_a_block():
+    inside_out("cube").scale = (3, 2, 1.25)
+    assert not flips()
+    add_camera((0, -12, 2))
+    assert len(flips()) == 1
+
+
 def test_a_print_has_no_rooms():
     room()
     assert len(flips(allow_interiors=False)) == 1

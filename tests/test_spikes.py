@@ -36,6 +36,7 @@ def test_a_stray_vertex_is_measured_and_selected(radius):
         ("torus", 0, (2, 0, 0)),
         ("uv_sphere", 100, (0, 0, 1e7)),
         ("cube", 7, (0, 0, 100)),
+        ("cube", 7, (4, 4, 4)),
     ],
 )
 def test_spikes_on_other_surfaces(primitive, index, offset):
@@ -50,6 +51,11 @@ def test_a_spike_on_split_faces_selects_every_copy_of_its_tip():
     obj.data.vertices[200].co *= 3
     split_apart(obj)
     assert len(spikes()[0].elements.indices) == 6
+
+
+def test_a_short_spike_shows_on_a_smooth_surface():
+    add("ico_sphere", subdivisions=3).data.vertices[50].co *= 2
+    assert len(spikes()) == 1
 
 
 def test_a_pulled_edge_is_one_spike():

@@ -41,7 +41,8 @@ def is_interior(world: World, piece: Piece, shell: Suspect) -> bool:
     stands_alone = (
         is_within.all() and max(width, depth) > 1.1 * height and volume > 0.6 * width * depth * height
     )
-    stands_alone &= scene.units.metres(height) < _HALL_HEIGHT_M
+    # Any camera is outside by now, and looks at it as a block.
+    stands_alone &= scene.units.metres(height) < _HALL_HEIGHT_M and not len(scene.camera_positions)
     return bool(shell.has_openings or stands_alone or _is_furnished(piece, shell, box))
 
 

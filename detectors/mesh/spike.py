@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal, lengths, normalized
+from ...core.arrays import Bools, Floats, Ints, diagonal, dot, lengths, normalized
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
 from ...core.pieces import Piece, pieces_of
@@ -20,6 +20,8 @@ _MOST_TIPS = 200
 _LARGEST_TIP = 4
 _PATTERN = 12
 _THORNS = 4
+_ON_SMOOTH = 0.8
+"""The share of the reach that is enough where the surface around is nearly flat."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     """
     for piece in pieces_of(scene):
         topology = topology_of(piece.part.mesh)
-        tips, heights = _pointed_tips(topology, settings.min_reach)
+        tips, heights = _pointed_tips(topology, _ON_SMOOTH * settings.min_reach)
         if not tips:
             continue
         chosen = tips[:_MOST_TIPS]
@@ -136,7 +138,7 @@ class _Surroundings:
         agreement = 1.0 if is_on_rim else normalized(topology.area_vectors[fan].sum(axis=0)) @ normal
         height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
         if lengths(normal) > 0.5 and agreement > 0.4:
-            needed = min_reach
+            needed = min_reach * (_ON_SMOOTH if agreement > 0.8 and not is_on_rim else 1)
         else:
             # Around a point that was modelled, the surface runs up to it as a shaft, or tucks under it.
             is_shaft = np.abs(normals @ normalized(way)).mean() < 0.3 and lengths(normal) < 0.3
@@ -149,6 +151,8 @@ class _Surroundings:
         far = min_reach * (
             min(2 * body_size, max(0.2 * body_size, 0.07 * self._size)) if is_body else 2 * body_size
         )
+        if self._is_twisted(in_fan, width):
+            far = min(far, min_reach * body_size / 2)
         is_flung = body_vertices > len(ring) and agreement > -0.9 and lengths(way) > far
         # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
         is_rod = len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet])
@@ -164,6 +168,12 @@ class _Surroundings:
         is_body = np.zeros(len(self._is_tip), bool)
         is_body[self._topology.starts] = True
         return diagonal(self._topology.positions[is_body & ~self._is_tip])
+
+    def _is_twisted(self, corners: Bools, width: float) -> bool:
+        """Whether these corners' faces are far from flat. A point that was modelled has flat sides."""
+        topology, faces = self._topology, self._faces[corners]
+        offsets = topology.positions[self._starts[corners]] - topology.centres[faces]
+        return bool(np.abs(dot(offsets, normalized(topology.area_vectors[faces]))).max() > 0.15 * width)
 
     def _grain(self, faces: Ints) -> float:
         """The usual length of the edges of these faces."""
