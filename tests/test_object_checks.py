@@ -178,6 +178,11 @@ def test_a_prop_in_millimetres_is_huge_unless_the_scene_says_so(tmp_path):
     assert "1000 times" in only_alarm("scene.units", unit_scale=1.0).message
 
 
+def test_a_vertex_flung_far_away_is_no_mistaken_unit():
+    add("cube").data.vertices[7].co.z = 5000
+    assert not findings("scene.units")
+
+
 def test_terrain_and_sky_domes_are_large_on_purpose():
     add("cube", "Terrain").scale = (5000, 5000, 400)
     assert not findings("scene.units")

@@ -197,6 +197,14 @@ def test_a_texture_is_followed_through_a_node_group():
     assert only_alarm("texture.colorspace").object == "Prop"
 
 
+@pytest.mark.parametrize("is_grey", [True, False])
+def test_a_height_map_is_data_but_a_photograph_may_stand_in_for_one(is_grey):
+    cube, pixels = add("cube"), np.random.default_rng(0).random((32, 32, 3))
+    bump = plug(shader(cube), "Normal", "ShaderNodeBump")
+    paint(cube, pixels[..., [0, 0, 0]] if is_grey else pixels, "Height", into=bump)
+    assert [found.severity for found in findings("texture.colorspace")] == [Severity.INFO] * is_grey
+
+
 def test_roughness_as_srgb_and_colour_as_data_are_warnings():
     paint(add("cube", "Rough"), socket="Roughness")
     paint(add("cube", "Pale"), colorspace="Non-Color")

@@ -85,6 +85,13 @@ def test_only_the_unevenly_scaled_copy_is_stretched():
     assert found.measures["stretch"] == pytest.approx(12) and "scaled unevenly" in found.cause
 
 
+@pytest.mark.parametrize(("length", "expected"), [(3, 0), (4, 1), (5, 1)])
+def test_a_milder_stretch_counts_when_it_is_all_over(length, expected):
+    paint(cube := add("cube"))
+    cube.scale.x = length
+    assert len(alarms("uv.stretch")) == expected
+
+
 def test_a_mapping_node_can_cause_or_cure_stretch():
     plane = add("plane")
     mapping = plug(paint(plane), "Vector", "ShaderNodeMapping")

@@ -1,5 +1,6 @@
 """Measures how far texels are stretched on a surface, and whether the image shows it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,12 +63,19 @@ def _edge(uvs: Floats, corner: int, size: Ints) -> Floats:
     return np.stack([(uvs[:, corner, axis] - uvs[:, 0, axis]) * size[axis] for axis in (0, 1)])
 
 
-def find_smear(mapped: Mapped, corners: Floats, max_stretch: float, min_share: float) -> Smear | None:
+def find_smear(mapped: Mapped, corners: Floats, limits: Iterable[tuple[float, float]]) -> Smear | None:
+    """Each limit is a stretch, and the share of the surface that may exceed it."""
     # A wholly empty map is reported as missing.
     if (header := mapped.facts.header) is None or not mapped.uvs.any():
         return None
     size = np.array([header.width, header.height])
     texels = _Texels(corners, mapped.uvs, size)
+    return next((smear for limit in limits if (smear := _smear(mapped, corners, texels, size, *limit))), None)
+
+
+def _smear(
+    mapped: Mapped, corners: Floats, texels: _Texels, size: Ints, max_stretch: float, min_share: float
+) -> Smear | None:
     areas = texels.areas
     is_suspect = (texels.stretch > max_stretch) & (areas > 0)
     if areas[is_suspect].sum() <= min_share * areas.sum() or (pixels := mapped.facts.pixels) is None:

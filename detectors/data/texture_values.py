@@ -15,7 +15,7 @@ from ..registry import NotApplicable, check
 from .pictures import VISIBLE_STEP, Picture, by_file, pictures_of
 from .places import material_users, users
 
-_NORMALS, _COLOUR = "a normal map", "a colour"
+_NORMALS, _COLOUR, _BUMPS = "a normal map", "a colour", "a bump map"
 _DATA_SOCKETS = {
     "Roughness": "a roughness map",
     "Coat Roughness": "a roughness map",
@@ -37,7 +37,8 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
 
     A normal map read as sRGB is an error. Roughness, metallic and displacement maps read as sRGB, and
     8-bit colour read as data, are warnings. Those are fine if the image is also used the other way, is
-    reshaped by ramps or curves, gives only its alpha, or holds only black and white.
+    reshaped by ramps or curves, gives only its alpha, or holds only black and white. A grey bump map read as
+    sRGB hardly shows, and is noted as info.
     """
     if scene.inventory.imported_from in (".glb", ".gltf", ".fbx", ".obj"):
         raise NotApplicable("this format stores no colour spaces")
@@ -52,6 +53,9 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
             wrong = [] if len(as_colour) < len(roles) else [use for use in as_colour if _is_whole(*use[1:])]
         else:
             wrong = as_normals or ([] if as_colour else [u for u in as_data if u[2].route < Route.REWORKED])
+        only_bumps = bool(wrong) and all(use[0] == _BUMPS for use in wrong)
+        if only_bumps and not _is_grey(picture):
+            continue
         if not wrong or (not as_normals and not _curve_matters(picture)):
             continue
         role, right = wrong[0][0], "sRGB" if facts.is_linear else "Non-Color"
@@ -68,7 +72,7 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
         repair = Repair("set_colorspace", f"Set to {right}", {"image": texture.image, "colorspace": right})
         yield replace(
             finding,
-            severity=Severity.ERROR if as_normals else Severity.WARNING,
+            severity=Severity.ERROR if as_normals else Severity.INFO if only_bumps else Severity.WARNING,
             repair=None if is_shared or facts.is_linked else repair,
         )
 
@@ -109,11 +113,24 @@ def _role(material: Material, feed: Feed) -> str:
     end = material.nodes[feed.end]
     if end.kind == NORMAL_MAP:
         return _NORMALS if feed.socket == "Color" and _is_normal_data(material, feed) else ""
-    if "Displacement" in end.kind:
-        return "a displacement map" if feed.socket in ("Height", "Vector") and material.displaces else ""
+    if "Displacement" in end.kind or end.kind == "ShaderNodeBump":
+        is_displaced = "Displacement" in end.kind and material.displaces
+        return (
+            ""
+            if feed.socket not in ("Height", "Vector")
+            else "a displacement map"
+            if is_displaced
+            else _BUMPS
+        )
     if "Bsdf" in end.kind or end.kind in ("ShaderNodeEmission", "ShaderNodeBackground"):
         return _COLOUR if feed.socket in _COLOUR_SOCKETS else _DATA_SOCKETS.get(feed.socket, "")
     return _COLOUR if feed.socket == "Surface" else ""
+
+
+def _is_grey(picture: Picture) -> bool:
+    """A height map is. A photograph that stands in for one has no right curve."""
+    pixels = picture.facts.pixels
+    return pixels is not None and bool(np.ptp(pixels[..., :3], axis=-1).mean() < 1)
 
 
 def _is_normal_data(material: Material, feed: Feed) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, lengths
 from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Severity
 from ...core.settings import setting
@@ -15,6 +15,7 @@ from .places import users
 
 _UNITLESS = (".stl", ".ply", ".obj")
 _FEWEST_CHARACTER_BONES = 15
+_MOST_STRAYS = 20
 # A person is 1.8 cm or 180 m tall when centimetres and metres are mixed up.
 _CHARACTER_SIZES_M = (0.03, 90.0)
 _RESCALE = (
@@ -64,6 +65,8 @@ def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
     )
     # Landscapes are far wider than tall.
     is_huge &= extent[2] > extent.max() / 4
+    if is_huge and _has_strays(max(scene.subjects, key=lambda subject: np.ptp(subject.world_box[:, 2]))):
+        return
     if is_huge or units.metres(extent.max()) < settings.min_size_m:
         size = extent[2] if is_huge else extent.max()
         message = f"The scene is {units.length(size)} {'tall' if is_huge else 'across'}."
@@ -87,6 +90,17 @@ def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
 def _extent(subjects: tuple[Subject, ...]) -> Floats:
     extent: Floats = np.ptp(np.concatenate([subject.world_box for subject in subjects]), axis=0)
     return extent
+
+
+def _has_strays(subject: Subject) -> bool:
+    """Whether a few vertices that were flung far away give it its size."""
+    for part in subject.parts:
+        points = part.mesh.positions[np.isfinite(part.mesh.positions).all(axis=1)]
+        if len(points):
+            distances = np.sort(lengths(points - np.median(points, axis=0)))
+            if distances[-min(len(points) // 4 + 1, _MOST_STRAYS)] < 0.02 * distances[-1]:
+                return True
+    return False
 
 
 def _mistake(is_huge: bool) -> str:

@@ -18,6 +18,7 @@ from .smears import COLLAPSED, Smear, find_smear
 
 _GLOSS_SOCKETS = ("Roughness", "Specular IOR Level", "Specular Tint")
 _MOST_SHAPES = 4
+_NEARLY_ALL = 0.8
 _MAPPING = "ShaderNodeMapping"
 
 
@@ -25,6 +26,7 @@ _MAPPING = "ShaderNodeMapping"
 class StretchSettings:
     max_stretch: float = setting(6.0, "How many times as long as wide a texel may be on the surface")
     min_share: float = setting(0.02, "The share of a material's surface that must be stretched to count")
+    max_overall_stretch: float = setting(3.9, "The stretch that is allowed on nearly all of the surface")
 
 
 @check("uv.stretch", needs=Need.SCENE | Need.UVS | Need.IMAGES, severity=Severity.WARNING)
@@ -80,7 +82,8 @@ def _shapes(scene: Scene, piece: Piece) -> list[tuple[Floats, list[str]]]:
 
 
 def _smear(mapped: Mapped, corners: Floats, settings: StretchSettings) -> Smear | None:
-    return find_smear(mapped, corners, settings.max_stretch, settings.min_share)
+    limits = (settings.max_stretch, settings.min_share), (settings.max_overall_stretch, _NEARLY_ALL)
+    return find_smear(mapped, corners, limits)
 
 
 def _is_faint(mapped: Mapped) -> bool:
