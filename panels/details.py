@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..core.findings import Severity
+from ..core.findings import Severity, picture_caption
 from ..core.wording import count, listed
 from ..ui_state import choices, verdicts
 from ..ui_state.results import Entry
@@ -19,8 +19,6 @@ _PICTURE_TIPS = {
     "difference": "Where the two differ: the brighter, the more",
     "fault": "Where the fault is",
 }
-# An export is compared with its source, which nobody approved.
-_EXPORT_CAPTIONS = {"approved": "Before", "now": "After"}
 _LARGE_UNITS = 16
 
 
@@ -52,7 +50,7 @@ class EnlargePictures(bpy.types.Operator):
                 column.template_icon(picture_icon(entry, name), scale=_LARGE_UNITS)
                 caption = column.row()
                 caption.alignment = "CENTER"
-                caption.label(text=_caption(entry, name))
+                caption.label(text=picture_caption(entry.finding, name))
 
 
 def draw(layout: Any, context: Any, row: Row) -> None:
@@ -88,11 +86,6 @@ def _pictures(entry: Entry | None) -> list[str]:
     return list(illustration.pictures) if illustration else []
 
 
-def _caption(entry: Entry, name: str) -> str:
-    is_export = state.results and "export" in state.results.job_fields and "approved" in _pictures(entry)
-    return (_EXPORT_CAPTIONS if is_export else {}).get(name, name.capitalize())
-
-
 def _draw_pictures(layout: Any, context: Any, entry: Entry, names: list[str]) -> None:
     grid = layout.grid_flow(row_major=True, columns=len(names), even_columns=True, align=True)
     for name in names:
@@ -100,7 +93,8 @@ def _draw_pictures(layout: Any, context: Any, entry: Entry, names: list[str]) ->
         cell.template_icon(
             picture_icon(entry, name), scale=min(width_in_units(context) / len(names) + 0.1, 7)
         )
-        cell.operator(EnlargePictures.bl_idname, text=_caption(entry, name), emboss=False).picture = name
+        caption = picture_caption(entry.finding, name)
+        cell.operator(EnlargePictures.bl_idname, text=caption, emboss=False).picture = name
 
 
 def _draw_actions(layout: Any, entry: Entry) -> None:

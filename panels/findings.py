@@ -83,7 +83,7 @@ class Findings(SubPanel, bpy.types.Panel):
             paragraph(layout, context, f"The findings are about {name}", "SCENE_DATA")
             return
         if export := results.job_fields.get("export"):
-            paragraph(layout, context, f"Of the scene and its {export.format.upper()} export", "EXPORT", True)
+            paragraph(layout, context, f"Checked with an export to {export.format.upper()}", "EXPORT", True)
         _draw_verdict(layout, context, results)
         if results.entries:
             _draw_filters(layout, context, results)

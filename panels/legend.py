@@ -72,8 +72,8 @@ def _draw_legend(context: Any, shown: Highlights) -> None:
         is_measure = shown.heat_label[:1].isdigit()
         rows.append(("heat", f"Deviation, up to {shown.heat_label}" if is_measure else "Deviation"))
     if shown.ghosts or shown.active_ghost:
-        is_export = state.results and "export" in state.results.job_fields
-        rows.append(("ghost", "Shape before" if is_export else "Approved shape"))
+        is_export = state.entry and state.entry.finding.is_export_loss
+        rows.append(("ghost", "Shape in the source" if is_export else "Approved shape"))
     if shown.stale:
         rows.append(("", f"{shown.stale:,} out of date, not shown"))
     if not rows:

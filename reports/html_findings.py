@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..core.findings import Finding, Illustration, Severity
+from ..core.findings import Finding, Severity, picture_caption
 from ..core.wording import number
 from .details import SEVERITY_NOUNS, details
 from .markup import Markup, tag
@@ -15,6 +15,8 @@ _MOST_RELATED = 30
 _UNITS = ("m", "m2", "cm", "mm", "px", "degrees", "bytes", "mb")
 _MOST_PNG_BYTES = 12_000_000
 _JPEG_QUALITY = 85
+_GAP = "\0"
+"""Surrounds the id that stands for a picture. No text holds it, since control characters are spelled out."""
 
 
 class Pictures:
@@ -28,7 +30,7 @@ class Pictures:
         self._must_shrink = sum(map(len, distinct)) > _MOST_PNG_BYTES
         self._distinct = distinct
         self._ids: dict[bytes, str] = {}
-        self._sources: dict[bytes, Markup] = {}
+        self._sources: dict[bytes, str] = {}
 
     def pack(self) -> Iterator[float]:
         """Does the slow part ahead, for a caller that must pause. Yields the share that is done."""
@@ -40,15 +42,20 @@ class Pictures:
         if png in self._ids:
             return tag("img", class_=role, alt=description, loading="lazy", data_same_as=self._ids[png])
         self._ids[png] = f"picture-{len(self._ids)}"
-        source = self._source(png)
-        return tag("img", class_=role, alt=description, loading="lazy", id=self._ids[png], src=source)
+        gap = Markup(f"{_GAP}{self._ids[png]}{_GAP}")
+        return tag("img", class_=role, alt=description, loading="lazy", id=self._ids[png], src=gap)
 
-    def _source(self, png: bytes) -> Markup:
+    def filled(self, page: str) -> str:
+        """The pictures go in last. Inside the tags, each level would copy all of them again."""
+        pngs, parts = {name: png for png, name in self._ids.items()}, page.split(_GAP)
+        parts[1::2] = [self._source(pngs[name]) for name in parts[1::2]]
+        return "".join(parts)
+
+    def _source(self, png: bytes) -> str:
         if png not in self._sources:
             jpeg = _as_jpeg(png) if self._must_shrink else None
             kind, content = ("jpeg", jpeg) if jpeg and len(jpeg) < len(png) else ("png", png)
-            # Base64 holds nothing to escape, and searching it would take most of the time.
-            self._sources[png] = Markup(f"data:image/{kind};base64,{base64.b64encode(content).decode()}")
+            self._sources[png] = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
         return self._sources[png]
 
 
@@ -71,7 +78,7 @@ def card(finding: Finding, pictures: Pictures) -> Markup:
     return tag(
         "article",
         words,
-        _figures(finding.illustration, who, pictures) if finding.illustration else None,
+        _figures(finding, who, pictures),
         class_=f"finding {finding.severity}",
         data_severity=finding.severity,
         data_check=finding.check,
@@ -91,7 +98,9 @@ def _measure(name: str, value: float) -> str:
     )
 
 
-def _figures(illustration: Illustration, who: str, pictures: Pictures) -> Markup | None:
+def _figures(finding: Finding, who: str, pictures: Pictures) -> Markup | None:
+    if not (illustration := finding.illustration):
+        return None
     images = {
         name: pictures.image(png, f"{who}: {name}", name if name in ("approved", "now") else "single")
         for name, png in illustration.pictures.items()
@@ -100,9 +109,10 @@ def _figures(illustration: Illustration, who: str, pictures: Pictures) -> Markup
     if "approved" in images and "now" in images:
         slider = tag("input", type="range", value=50, aria_label=f"Slide between approved and now for {who}")
         frame = tag("div", images.pop("now"), images.pop("approved"), slider, class_="frame slider")
-        figures.append(tag("figure", frame, tag("figcaption", tag("span", "Approved"), tag("span", "Now"))))
+        sides = (tag("span", picture_caption(finding, name)) for name in ("approved", "now"))
+        figures.append(tag("figure", frame, tag("figcaption", sides)))
     for name, image in images.items():
-        caption = [tag("span", name.capitalize())]
+        caption = [tag("span", picture_caption(finding, name))]
         # A clay picture only marks places, and has no scale.
         if name in ("difference", "fault") and illustration.heat_label:
             caption.append(tag("span", "0", tag("i"), illustration.heat_label, class_="scale"))

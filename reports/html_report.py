@@ -23,6 +23,7 @@ _VERDICTS = {0: ("passed", "Passed"), 1: ("failed", "Failed"), 2: ("incomplete",
 
 def render(report: Report, pictures: Pictures | None = None) -> str:
     report = one_for_each_fault(report)
+    pictures = pictures or Pictures(report.findings)
     style = _palette() + (_ASSETS / "report.css").read_text(encoding="utf-8")
     script = (_ASSETS / "report.js").read_text(encoding="utf-8")
     # The browser then refuses every request, and any script or style but these two.
@@ -41,14 +42,14 @@ def render(report: Report, pictures: Pictures | None = None) -> str:
         tag(
             "main",
             _files(report),
-            _findings(report, pictures or Pictures(report.findings)),
+            _findings(report, pictures),
             _not_checked(report),
             _checked(report),
         ),
         tag("footer", f"SceneProof {_version()}"),
         tag("script", Markup(script)),
     )
-    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+    return pictures.filled(f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n")
 
 
 def _version() -> str:

@@ -3,15 +3,20 @@
 import subprocess
 import sys
 import time
+import webbrowser
+from urllib.request import urlopen
 
 import bpy
+import numpy as np
 import pytest
 import workshop
+from made_up_reports import png
 from workshop import add, save
 
 import sceneproof
 from sceneproof.addon.registration import CLASSES
-from sceneproof.ui_state import runner, staleness
+from sceneproof.core.findings import Finding, Illustration
+from sceneproof.ui_state import report_page, runner, staleness
 from sceneproof.ui_state.results import Results
 from sceneproof.ui_state.store import options, state
 from sceneproof.ui_state.watcher import Watcher
@@ -147,6 +152,22 @@ def test_select_elements_finds_the_nearest_under_a_modifier():
     assert bpy.context.mode == "EDIT_MESH"
     bpy.ops.object.mode_set(mode="OBJECT")
     assert [face.index for face in bpy.context.object.data.polygons if face.select] == [1]
+
+
+def test_a_report_with_many_pictures_is_written_between_redraws(monkeypatch):
+    opened, random = [], np.random.default_rng(0)
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    monkeypatch.setattr(report_page, "_SLICE_SECONDS", -1)
+    watch()
+    pictures = (Illustration({"now": png(random.integers(0, 255, (8, 8, 3)))}) for _ in range(20))
+    state.results.add(
+        [Finding("A", "Odd.", check="a.b", illustration=p) for p in pictures], state.results.stamp
+    )
+    ops.open_report()
+    assert not opened and not ops.open_report.poll()
+    while report_page.tick():
+        pass
+    assert urlopen(opened[0]).read().count(b"data:image/png") == 20
 
 
 def _move_vertex(obj):

@@ -180,3 +180,19 @@ def test_many_pictures_are_shrunk_and_none_is_dropped(show):
     report = Report((FileReport("a.blend", FileStatus.FAILED, findings=findings),))
     assert len(html_report.render(report)) < sum(len(f.illustration.pictures["now"]) for f in findings) / 3
     assert len(show(report).locator("img").evaluate_all(PICTURES_LOAD)) == 40
+
+
+def test_only_a_measured_picture_has_a_scale_and_an_export_is_not_called_approved(show):
+    three = {"approved": png(APPROVED), "now": png(NOW), "difference": png(NOW)}
+    findings = (
+        Finding("Crate", "It is gone.", check="scene.missing", illustration=Illustration(three)),
+        Finding(
+            "Fence", "It is shorter.", check="shape.changed", is_export_loss=True,
+            illustration=Illustration(three, heat_label="2 m"),
+        ),
+    )  # fmt: skip
+    crate, fence = (
+        show(Report((FileReport("a.blend", FileStatus.FAILED, (), findings),))).locator("article").all()
+    )
+    expect(crate.locator("figcaption")).to_have_text(["ApprovedNow", "Difference"])
+    expect(fence.locator("figcaption")).to_have_text(["SourceExport", "Difference02 m"])

@@ -2,16 +2,15 @@
 
 import time
 
-import addon_utils
 import bpy
+import addon_utils
 import pytest
 import workshop
 from workshop import add, save
 
-from sceneproof.ui_state import choices, runner
+from sceneproof.ui_state import choices, runner, verdicts
 from sceneproof.ui_state.store import options, state
 
-pytestmark = pytest.mark.capture
 ops = bpy.ops.sceneproof
 
 
@@ -50,7 +49,7 @@ def test_the_file_is_written_only_on_a_pass_and_only_when_asked(tmp_path):
     output.write_bytes(b"old")
     ops.validate_and_export(filepath=str(output.with_suffix(".fbx")))
     assert errors() == [("mesh.flipped_faces", "Prop")]
-    assert state.message == "The export check found 1 error. Not exported: the old prop.glb is kept."
+    assert state.message == "The export check found 1 error. Nothing was written: the old prop.glb is kept."
 
     ops.fix()
     assert errors() == [] and state.results.verb == "export-check"
@@ -58,7 +57,7 @@ def test_the_file_is_written_only_on_a_pass_and_only_when_asked(tmp_path):
 
     ops.validate_and_export(filepath=str(output))
     ops.cancel()
-    assert state.export_outcome == "Not exported: the old prop.glb is kept"
+    assert state.export_outcome == "Nothing was written: the old prop.glb is kept"
     ops.validate_and_export(filepath=str(output))
     assert errors() == [] and f"Exported to {output}" in state.message
     assert output.read_bytes().startswith(b"glTF")
@@ -82,6 +81,7 @@ def test_the_scope_and_the_options_decide_what_is_lost(tmp_path):
     ops.check_export()
     assert errors() == [("shape.changed", "Fence")]
     assert "Apply Modifiers" in state.entry.finding.cause
+    assert not verdicts.is_change(state.entry.finding)
 
     preset = tmp_path / "presets" / "operator" / "export_scene.gltf" / "game.py"
     preset.parent.mkdir(parents=True)
@@ -95,6 +95,7 @@ def test_the_scope_and_the_options_decide_what_is_lost(tmp_path):
         bpy.utils.unregister_preset_path(str(tmp_path))
 
 
+@pytest.mark.capture
 def test_the_guard_stops_blenders_own_export(tmp_path):
     inside_out("Broken", 4)
     add("cube", "Sound")

@@ -137,6 +137,7 @@ def test_clicking_validate_lists_and_highlights_the_faults(window, damaged):
     window.until_idle()
     assert findings(window) >= CHANGES
     assert {name for _, name, severity in findings(window) if severity != "info"} == OFFENDERS
+    assert window("sorted(e.finding.severity for e in state.shown)") == ["error"] * 4 + ["warning"] * 2
     assert not window("bpy.data.is_dirty")
     assert damaged.read_bytes() == content
 
@@ -204,9 +205,14 @@ def test_results_go_stale_on_an_edit_and_come_back_with_undo(window, damaged):
     window.until_idle()
     assert ("scene.moved", "Signpost", "info") in findings(window)
     assert "The road was widened" in damaged.with_name("sceneproof.toml").read_text()
+    pick(window, "shape.changed", "Car")
+    window("ops.waive(reason='It is an aerial')")
+    window.until_idle()
+    assert {("shape.changed", "Car", "info"), ("mesh.spike", "Car", "info")} <= findings(window)
     assert window("state.changed") == []
 
     window("import webbrowser; opened = []; webbrowser.open = opened.append; ops.open_report()")
+    window.until("opened")
     page = window("from urllib.request import urlopen; urlopen(opened[0]).read().decode()")
     assert "The road was widened" in page and "data:image" in page
 

@@ -78,7 +78,7 @@ def check(context: Any, output: Path | None = None) -> None:
         # From the disk, since a job that is cancelled or dies makes no report.
         if output:
             state.is_exported = _fingerprint(output) != before
-            kept = "Not exported: the old {} is kept" if before else "Not exported: {} was not written"
+            kept = "Nothing was written: the old {} is kept" if before else "The file {} was not written"
             state.export_outcome = f"Exported to {output}" if state.is_exported else kept.format(output.name)
 
     def conclude(report: FileReport) -> None:

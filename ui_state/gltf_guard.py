@@ -69,7 +69,9 @@ def _exported_names(context: Any, settings: dict[str, Any]) -> tuple[str, ...] |
     objects = set(everything)
     if name := settings.get("gltf_collection"):
         collection = bpy.data.collections.get((name, None))
-        objects &= set(collection.all_objects) if collection else objects
+        objects = set(collection.all_objects) if collection else set()
+        if not objects <= everything:
+            raise SceneProofError(f"the collection '{name}' is not in the open scene")
     elif settings.get("gltf_active_collection"):
         is_nested = settings.get("gltf_active_collection_with_nested")
         objects &= set(context.collection.all_objects if is_nested else context.collection.objects)

@@ -106,11 +106,13 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
         if wanted is not None and results.can_take(Verb.VALIDATE):
             others = (entry.names for entry in results.entries if not wanted.isdisjoint(entry.names))
             objects = frozenset(wanted.union(*others))
-        fields = results.job_fields | {"objects": None if objects is None else tuple(sorted(objects))}
+        fields = dict(results.job_fields)
+        fields["objects"] = None if objects is None else tuple(sorted(objects))
         judge(context, merge=True, then=repeat, **fields)
 
     def repeat(report: FileReport) -> None:
-        say(message)
+        is_export = state.results and state.results.verb is Verb.EXPORT_CHECK
+        say(f"{message} The export was checked again, and no file was written" if is_export else message)
 
     message = "" if state.is_problem else state.message
     runner.afterwards(context.scene.session_uid, start)
@@ -130,7 +132,7 @@ def approve(context: Any, names: tuple[str, ...] | None) -> None:
 
 def is_change(finding: Finding) -> bool:
     """Whether it comes from a comparison with the baseline."""
-    if not state.results or state.results.verb is not Verb.VALIDATE:
+    if finding.is_export_loss:
         return False
     return any(check.id == finding.check and check.needs & AGAINST_BASELINE for check in choices.checks())
 
