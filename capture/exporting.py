@@ -135,6 +135,11 @@ class Exporter:
             raise SceneProofError(f"the {self._format} exporter wrote no file")
 
 
+def files_in_use() -> set[Path]:
+    """Packed images count too: their file is usually the artist's original."""
+    return {Path(path).resolve() for path in bpy.utils.blend_paths(absolute=True, packed=True) if path}
+
+
 def _converted(value: Any, prop: Any) -> Any:
     if prop.type == "BOOLEAN":
         if str(value).lower() not in _SWITCHES:

@@ -7,6 +7,7 @@ import bpy
 
 from ..core.errors import SceneProofError
 from ..core.wording import did_you_mean, listed
+from .import_mending import mend_import
 
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
     ".glb": ("import_scene.gltf", {"disable_bone_shape": True}),
@@ -95,18 +96,8 @@ def _import(path: Path, suffix: str) -> None:
     has_geometry = any(mesh.vertices for mesh in bpy.data.meshes) or bpy.data.curves
     if "FINISHED" not in outcome or (suffix in _LENIENT and not has_geometry):
         raise SceneProofError(f"Blender finds no geometry in it; it is corrupt or not a {suffix} file")
-    if suffix == ".fbx":
-        _mend_absolute_paths(path.parent)
-
-
-def _mend_absolute_paths(folder: Path) -> None:
-    """The FBX importer takes a path from the root for one inside the file's folder."""
-    for image in bpy.data.images:
-        found = Path(image.filepath)
-        if not image.packed_file and found.is_relative_to(folder) and not found.exists():
-            meant = Path(folder.anchor) / found.relative_to(folder)
-            if meant.is_file():
-                image.source, image.filepath = "FILE", str(meant)
+    if suffix in (".fbx", ".obj"):
+        mend_import(path)
 
 
 def _leave_edit_mode() -> None:

@@ -22,6 +22,7 @@ def add_probes() -> None:
             _rebuild_with_nodes(material)
         # A glowing object would otherwise light itself with noise.
         material.cycles.emission_sampling = "NONE"
+        _straighten_cut_outs(material.node_tree)
         _add_probe(material.node_tree)
     for tree in shader_trees():
         _pin_random_outputs(tree)
@@ -72,6 +73,15 @@ def _rebuild_with_nodes(material: Any) -> None:
     for name, value in inputs.items():
         shader.inputs[name].default_value = value
     tree.links.new(shader.outputs[0], tree.nodes.new("ShaderNodeOutputMaterial").inputs["Surface"])
+
+
+def _straighten_cut_outs(tree: Any) -> None:
+    """The glTF importer calls all alpha channel-packed, which only tints the rim of a cut-out."""
+    if any(link.to_socket.name == "Alpha" for link in tree.links):
+        for link in tree.links:
+            image = getattr(link.from_node, "image", None)
+            if image and link.from_socket.name == "Alpha" and image.alpha_mode == "CHANNEL_PACKED":
+                image.alpha_mode = "STRAIGHT"
 
 
 def _add_probe(tree: Any) -> None:

@@ -82,8 +82,9 @@ class Stage:
         for obj, pin in self._pins.items():
             names = [plain_name(key.name) for key in obj.data.shape_keys.key_blocks]
             # A pinned key shows at full strength, whatever animates or drives its value.
-            if moment.shape_key and plain_name(moment.shape_key) in names:
-                pin = (True, names.index(plain_name(moment.shape_key)))
+            if moment.at_rest:
+                wanted = plain_name(moment.shape_key)
+                pin = (True, names.index(wanted) if wanted in names else 0)
             obj.show_only_shape_key, obj.active_shape_key_index = pin
         frame, subframe = divmod(round(moment.frame * self._frame_scale, 4), 1)
         bpy.context.scene.frame_set(int(frame), subframe=subframe)

@@ -10,11 +10,14 @@ _FIT = 2e-4
 """Of the diagonal: the misfit that is still the same shape."""
 
 
-def align(approved: Floats, approved_matrix: Floats, now: Floats, now_matrix: Floats) -> Floats:
+def align(
+    approved: Floats, approved_matrix: Floats, now: Floats, now_matrix: Floats, stays: bool = False
+) -> Floats:
     """The matrix from today's object space to the approved one, given both sets of vertices.
 
     Object space still matches after a move, and world space after Apply Transform or Set Origin.
-    After both, neither does, and a rigid fit is tried.
+    After both, neither does, and a rigid fit is tried. `stays` says that a move is the less likely,
+    so that world space is taken when nothing fits.
     """
     from scipy.spatial import cKDTree
 
@@ -43,7 +46,7 @@ def align(approved: Floats, approved_matrix: Floats, now: Floats, now_matrix: Fl
         if in_order:
             motions.append(_rigid_fit(world, target))
         fitting = [motion @ now_matrix for motion in motions if misfit(motion @ now_matrix)[0] <= fit]
-        best = min(fitting, key=misfit, default=best)
+        best = min(fitting, key=misfit, default=now_matrix if stays else best)
     return np.eye(4) if best is approved_matrix else inverse(approved_matrix) @ best
 
 

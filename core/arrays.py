@@ -34,6 +34,12 @@ def is_mirror(matrix: Floats) -> bool:
     return bool(np.linalg.det(matrix[:3, :3]) < 0)
 
 
+def distorts(matrix: Floats) -> bool:
+    """Whether it stretches or skews, rather than only moving, turning and scaling evenly."""
+    scales = np.linalg.svd(matrix[:3, :3], compute_uv=False)
+    return bool(scales[0] > 1.002 * scales[-1])
+
+
 def is_invertible(matrix: Floats) -> bool:
     return bool(np.isfinite(matrix).all() and np.linalg.cond(matrix[:3, :3]) < 1e7)
 

@@ -11,7 +11,7 @@ from ..core.exchange.casting import Casting
 from ..core.exchange.conversion import find_conversion
 from ..core.exchange.grouping import group_objects
 from ..core.exchange.round_trip import RoundTrip, Take
-from ..core.exchange.setup import MOST_SHAPE_KEYS, Moment, shape_keys_of
+from ..core.exchange.setup import MOST_SHAPE_KEYS, Moment, resting, shape_keys_of
 from ..core.findings import FileReport, Finding, Severity
 from ..core.known import KnownFinding, KnownFindings
 from ..core.layout import Layout, Pair
@@ -93,8 +93,7 @@ class FilePair:
         destination: Path | None = None,
     ) -> RoundTrip:
         names_are_kept = reference.format == other.format == "blend"
-        at_rest = reference.setup.has_armatures and other.setup.has_armatures
-        moment = Moment(reference.setup.frame, at_rest)
+        moment = resting(reference.setup, other.setup)
         conversion = find_conversion(reference.scene_at(moment), other.scene_at(moment), not names_are_kept)
         other = other.converted(conversion.matrix)
         scope = scope_of(self._job.objects, reference.scene, other.subjects)

@@ -1,8 +1,9 @@
 """Keeps an export aside until it has passed, and then puts it in place without a half-written moment."""
 
+import filecmp
 import glob
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -36,19 +37,27 @@ class Delivery:
         except OSError as error:
             raise self._failure(error) from error
 
-    def complete(self) -> None:
-        """The main file goes last, so it never names a companion that is not there yet."""
+    def complete(self, sources: Collection[Path]) -> None:
+        """`sources` are the files that the scene reads. The main file goes last, after all that it names."""
         pattern = f"{glob.escape(self._stem)}*" if self._is_beside else "**/*"
         companions = [path for path in self._folder.glob(pattern) if path.is_file() and path != self.draft]
+        names = {path: str(path.relative_to(self._folder)) for path in companions}
+        targets = {
+            p: self._output.parent / name.replace(self._stem, self._output.stem) for p, name in names.items()
+        }
         try:
+            for path, target in targets.items():
+                if target.resolve() in sources and target.is_file() and not filecmp.cmp(path, target, False):
+                    raise SceneProofError(
+                        f"the export would overwrite {target}, which the scene uses. Choose another folder."
+                    )
             if self._is_beside and self.draft.suffix in (".obj", ".gltf"):
                 # These name their .mtl or .bin, which is about to be renamed.
                 name = quote(self._output.stem) if self.draft.suffix == ".gltf" else self._output.stem
                 self.draft.write_bytes(self.draft.read_bytes().replace(self._stem.encode(), name.encode()))
-            for path in companions:
-                name = str(path.relative_to(self._folder)).replace(self._stem, self._output.stem)
-                (self._output.parent / name).parent.mkdir(parents=True, exist_ok=True)
-                path.replace(self._output.parent / name)
+            for path, target in targets.items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                path.replace(target)
             self.draft.replace(self._output)
         except OSError as error:
             raise self._failure(error) from error

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..capture.exporting import Exporter
+from ..capture.exporting import Exporter, files_in_use
 from ..core.evidence import Need
 from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
 from .compare import FilePair
@@ -35,6 +35,7 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     if source.path.suffix.lower() != ".blend":
         job = replace(job, scene=None)
     delivery = Delivery(output, scratch, exporter.options)
+    sources = files_in_use()
     exporter.write(delivery.draft)
 
     validation = yield from _validate(job, source, scratch)
@@ -49,7 +50,7 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
 
     status = max(validation.status, judge.status, key=list(FileStatus).index)
     if export.output and status is FileStatus.PASSED:
-        delivery.complete()
+        delivery.complete(sources)
         notes.append(f"Wrote {export.output}.")
     elif export.output:
         notes.append(f"{export.output} was {'left as it was' if output.exists() else 'not written'}.")

@@ -4,6 +4,7 @@ import json
 import time
 
 import bpy
+import numpy as np
 import pytest
 from workshop import add, add_texture, approve, named, open_file, raised, run_here, save
 
@@ -154,3 +155,13 @@ def test_output_never_replaces_the_source(scene, tmp_path, capsys):
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "prop.glb"))
     assert main(["export-check", str(tmp_path / "prop.glb"), "--output", str(tmp_path / "prop.glb")]) == 2
     assert "would overwrite the source" in capsys.readouterr().err
+
+
+def test_companion_never_replaces_a_texture_of_the_source(empty_file, tmp_path):
+    # glTF packs roughness into another channel, under the same file name.
+    node = add_texture(add("cube"), tmp_path / "rough.png", np.full((8, 8, 3), 91, np.uint8), "Roughness")
+    node.image.colorspace_settings.name = "Non-Color"
+    original = (tmp_path / "rough.png").read_bytes()
+    report = check(save(tmp_path / "scene.blend"), "gltf", output=tmp_path / "prop.gltf")
+    assert "would overwrite" in report.error and (tmp_path / "rough.png").read_bytes() == original
+    assert names_in(tmp_path) == ["rough.png", "scene.blend"]

@@ -5,7 +5,7 @@ import math
 import bpy
 import numpy as np
 import pytest
-from workshop import add, add_texture, named, plug, raised, run_here, save, scatter, shader
+from workshop import add, add_texture, blotches, named, plug, raised, run_here, save, scatter, shader
 
 from sceneproof.pipeline.job import Export, Verb
 
@@ -222,3 +222,41 @@ def test_what_obj_can_never_carry_is_said_once(export):
 def test_lights_in_other_units(export, mode, expected):
     bpy.ops.object.light_add(type="POINT")
     assert raised(export(export_lights=True, export_import_convert_lighting_mode=mode)) == expected
+
+
+@pytest.mark.parametrize("kind", ["glb", "fbx", "obj"])
+def test_cut_out_and_normal_map_lose_nothing(export, tmp_path, kind):
+    prop, mask = add("plane"), np.uint8(blotches(2)[..., 0] > 128) * 255
+    node = add_texture(prop, tmp_path / "leaf.png", np.dstack([blotches(), mask]))
+    node.id_data.links.new(node.outputs["Alpha"], shader(prop).inputs["Alpha"])
+    bumps = add_texture(
+        prop, tmp_path / "bumps.png", np.maximum(blotches(3), np.uint8((230, 0, 0))), "Normal"
+    )
+    bumps.image.colorspace_settings.name = "Non-Color"
+    node.id_data.links.new(
+        bumps.outputs[0], plug(shader(prop), "Normal", "ShaderNodeNormalMap").inputs["Color"]
+    )
+    assert raised(export(kind)) == []
+
+
+def test_shape_key_in_use_on_a_smooth_mesh(export):
+    add("monkey").data.shade_smooth()
+    with_shape_key(named())
+    named().data.shape_keys.key_blocks[1].value = 1
+    assert raised(export()) == []
+
+
+def test_decal_left_out_is_no_piece_of_the_floor(export):
+    add("plane", "Prop", (0.8, 0, 0), size=1, location=(0, 0, 0.001))
+    add("plane", "Floor", size=4)
+    assert raised(export(use_selection=True)) == [("scene.missing", "Prop")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "scale", "check", "words"),
+    [("fbx", 100, "export.matching", "100 times the size"), ("obj", 2, "shape.changed", "100% larger")],
+)
+def test_export_at_another_size(export, tmp_path, kind, scale, check, words):
+    add_texture(add("monkey"), tmp_path / "wood.png")
+    (finding,) = (f for f in export(kind, global_scale=scale).findings if f.severity != "info")
+    assert finding.check == check and words in finding.message

@@ -205,3 +205,24 @@ def test_non_finite_vertex(tmp_path):
         tmp_path, lambda: setattr(named().data.vertices[100], "co", (math.nan, 0, math.inf))
     )
     assert raised(report) == SHAPE
+
+
+def test_uneven_scale_applied_to_a_smooth_mesh(tmp_path):
+    add("cylinder").data.shade_smooth()
+    named().scale = (0.3, 0.3, 2)
+
+    def apply():
+        named().data.transform(Matrix.Diagonal((0.3, 0.3, 2, 1)))
+        named().scale = (1, 1, 1)
+
+    assert verdict_after(tmp_path, apply).findings == ()
+
+
+@pytest.mark.parametrize("method", ["BEAUTY", "FIXED_ALTERNATE"])
+def test_coarse_textured_mesh_triangulated(tmp_path, method):
+    add_texture(add("monkey"), tmp_path / "wood.png")
+
+    def triangulate():
+        named().modifiers.new("Triangulate", "TRIANGULATE").quad_method = method
+
+    assert verdict_after(tmp_path, triangulate).findings == ()

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-
 from ..alignment import align
-from ..arrays import Floats, diagonal, inverse, spread_over, transform
+from ..arrays import diagonal, distorts, inverse, spread_over, transform
 from ..baseline import Entry, likeness
 from ..digest import digest
 from ..evidence import Subject
@@ -15,7 +13,7 @@ from ..layout import Layout, Pair
 from ..surface import Surface, surface_of
 from .grouping import Group
 from .round_trip import RoundTrip
-from .setup import Moment, moments_of
+from .setup import Moment, moments_of, resting
 
 _POSE_TOLERANCE = 0.005
 """Of the diagonal. Exporters round weights and resample curves, which moves a pose a little."""
@@ -30,9 +28,8 @@ class Casting:
         self.models: dict[str, tuple[Subject, Moment]] = {}
         """By the address of the look."""
         self._surface = lru_cache(maxsize=8)(self._model_surface)
-        both_rigged = trip.reference.setup.has_armatures and trip.other.setup.has_armatures
         # Exporters write the rest position, whatever pose the artist left the rig in.
-        self.first = replace(trip.present, at_rest=trip.is_export and both_rigged)
+        self.first = resting(trip.reference.setup, trip.other.setup) if trip.is_export else trip.present
         """The moment at which everything is judged. At the others only shapes and places are."""
 
     def first_layout(self) -> Layout:
@@ -110,8 +107,11 @@ class Casting:
         pair = Pair(reference.name, self._entry(reference, moment), other)
         if not pair.is_untouched:
             vertices = self._surface(pair.entry.look).vertices, surface_of(other).vertices
-            pair = replace(pair, frame=align(vertices[0], reference.matrix, vertices[1], other.matrix))
-        if self._trip.is_export and _distorts(pair.placement @ inverse(reference.matrix)):
+            pair = replace(
+                pair,
+                frame=align(vertices[0], reference.matrix, vertices[1], other.matrix, self._trip.is_export),
+            )
+        if self._trip.is_export and distorts(pair.placement @ inverse(reference.matrix)):
             # No artist meant an export to skew an object, so that is a change of shape and not a move.
             skewed = replace(other, fingerprint="")
             pair = replace(pair, subject=skewed, frame=inverse(reference.matrix) @ other.matrix)
@@ -127,8 +127,3 @@ class Casting:
 
     def _unseen(self) -> dict[str, str]:
         return {} if self._trip.is_export else self._trip.other.scene.unseen
-
-
-def _distorts(motion: Floats) -> bool:
-    scales = np.linalg.svd(motion[:3, :3], compute_uv=False)
-    return bool(scales[0] > 1.002 * scales[-1])

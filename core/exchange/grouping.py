@@ -8,8 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Bools, Floats, diagonal, dot, inverse, lengths
+from ..arrays import Floats, diagonal, dot, inverse, lengths
 from ..baseline import Entry
+from ..bvh import distance_to_triangles
 from ..digest import digest
 from ..evidence import Part, Scene, Subject
 from ..layout import match, rounding_error
@@ -165,10 +166,11 @@ class _HostFinder:
             ((boxes[:, 0] <= box[1] + reach) & (boxes[:, 1] >= box[0] - reach)).all(axis=1)
         ):
             host = self._names[1 - side][index]
-            on_host = _lie_on(points, normals, self._surface(host, 1 - side), reach)
-            # Where the host's own partner is there too, this object is a stray copy and not a piece.
+            gaps = _gaps(points, normals, self._surface(host, 1 - side), reach)
+            on_host = np.isfinite(gaps)
+            # Where the host's own partner is as near, this object is a stray copy or a decal, not a piece.
             if on_host.any() and (partner := self._partners[1 - side].get(host)):
-                on_host &= ~_lie_on(points, normals, self._surface(partner, side), reach / 20)
+                on_host &= _gaps(points, normals, self._surface(partner, side), reach) > 2 * gaps + reach / 20
             covered |= on_host
             shares[host] = on_host.mean()
         if covered.mean() < _MOST_OF_IT:
@@ -197,12 +199,13 @@ class _HostFinder:
         return surface_of(subject).transformed(subject.matrix)
 
 
-def _lie_on(points: Floats, normals: Floats, surface: Surface, reach: float) -> Bools:
-    """Facing the same way, because a crate's bottom lies on the floor and is no part of it."""
+def _gaps(points: Floats, normals: Floats, surface: Surface, reach: float) -> Floats:
+    """To the nearest triangle in reach that faces the same way: a crate's bottom is no part of the floor."""
     queries, triangles = surface.tree.within(points, reach)
-    lying = np.zeros(len(points), bool)
-    lying[queries[dot(normals[queries], surface.normals[triangles]) > 0.7]] = True
-    return lying
+    alike = dot(normals[queries], surface.normals[triangles]) > 0.7
+    queries, gaps = queries[alike], np.full(len(points), np.inf)
+    np.minimum.at(gaps, queries, distance_to_triangles(points[queries], surface.corners[triangles[alike]]))
+    return gaps
 
 
 def _connected(links: Sequence[tuple[str, str]], doubts: Mapping[str, str]) -> tuple[Group, ...]:

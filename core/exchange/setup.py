@@ -50,7 +50,7 @@ class Setup:
 class Moment:
     frame: float
     at_rest: bool = False
-    """With every armature in its rest position."""
+    """With every armature in its rest position, and every shape key at zero."""
     shape_key: str = ""
     """With this key alone at full strength, on each object that has it."""
 
@@ -58,7 +58,7 @@ class Moment:
 def moments_of(setup: Setup) -> list[Moment]:
     """The present one first."""
     moments = [Moment(setup.frame)]
-    if setup.has_armatures:
+    if setup.has_armatures or shape_keys_of(setup):
         moments.append(Moment(setup.frame, at_rest=True))
     if setup.clips:
         start = min(clip.start_seconds for clip in setup.clips.values()) * setup.frames_a_second
@@ -68,6 +68,12 @@ def moments_of(setup: Setup) -> list[Moment]:
         moments += [Moment(frame) for frame in frames if frame >= start - 1e-6]
     moments += [Moment(setup.frame, True, key) for key in shape_keys_of(setup)[:MOST_SHAPE_KEYS]]
     return list(dict.fromkeys(moments))
+
+
+def resting(reference: Setup, other: Setup) -> Moment:
+    """At rest, if both files can be. A format without rigs and keys holds the pose of the moment instead."""
+    are_rigged = reference.has_armatures and other.has_armatures
+    return Moment(reference.frame, are_rigged or bool(shape_keys_of(reference) and shape_keys_of(other)))
 
 
 def shape_keys_of(setup: Setup) -> list[str]:

@@ -12,6 +12,7 @@ from ...core.revision import Revision
 from ...core.sweep import Sweep
 from ...core.wording import percent, side_of
 from ..registry import check
+from .allowances import pixel_points
 from .causes import Cause, color_causes, explain
 from .color_change import ColorChange, ColorSettings
 from .deviation import DEFAULT_TOLERANCE, deviation_of
@@ -39,7 +40,7 @@ def find_color_changes(revision: Revision, settings: ColorSettings) -> Iterator[
     if not pixels.any():
         return
     old, new = revision.approved.sweep, revision.now.sweep
-    points, steps = change.points(pixels), change.steps[pixels]
+    points, steps = pixel_points(revision, pixels), change.steps[pixels]
     middle = np.average(points, axis=0, weights=steps)
     place = points[np.argmin(((points - middle) ** 2).sum(axis=1))]
     share = float(pixels.sum() / max((old.covered | new.covered).sum(), 1))

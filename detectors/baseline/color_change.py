@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, transform
-from ...core.bvh import TriangleTree, ray_distances
+from ...core.arrays import Bools, Floats, Ints
+from ...core.bvh import ray_distances
 from ...core.cloud import DEFAULT_RADIUS, Segments, segments_of
-from ...core.evidence import CUSTOM_NORMALS
 from ...core.revision import Revision
 from ...core.settings import setting
 from ...core.sweep import Sweep
+from .allowances import at_glancing_angles, lying_on, on_resplit_quads, pixel_points, with_other_normals
 from .deviation import Deviation
 from .histograms import DISTANCES, histograms
 from .regions import neighbourhood_max, patches, thick
@@ -44,42 +44,20 @@ class ColorChange:
         # Bending a surface changes how it is lit, also next to the bend.
         names = ("color", "opacity") if deviation.shows else ("color", "opacity", "lit", "shine")
         self._signed = np.concatenate([self._change(name) for name in names], axis=-1)
-        if (creases := self._on_split_creases()).any():
-            self._signed[creases, _UNLIT_CHANNELS:] = 0
-            # At a glancing angle the surface colour follows the normal too, through Fresnel.
-            slopes = np.hypot(*np.gradient(self._old.depth, self._old.cameras.pixel_size, axis=(1, 2)))
-            self._signed[creases & ~(slopes < 1)] = 0
+        if not deviation.shows:
+            differing = self._old.covered & (_largest(self._signed) > 2)
+            if (relit := with_other_normals(revision, deviation, differing)).any():
+                self._signed[relit, _UNLIT_CHANNELS:] = 0
+                self._signed[relit & at_glancing_angles(revision)] = 0
         self.steps: Floats = _largest(self._signed) / np.float32(255)
         """For each pixel, the largest change in any pass, from 0 to 1."""
         self.pixels: Bools = self._changed_pixels()
-
-    def points(self, pixels: Bools) -> Floats:
-        """Studio positions, in the order of `array[pixels]`."""
-        depth = np.where(self._old.covered, self._old.depth, self._new.depth)
-        return transform(self._revision.studio, self._old.cameras.unproject(depth, pixels))
 
     def _change(self, name: str) -> Ints:
         change: Ints = getattr(self._new, name).astype(np.int16) - getattr(self._old, name)
         change = change.reshape(*self._old.depth.shape, -1)
         # Highlights are stored alone, where a faint one takes up much of the range.
         return change // 2 if name == "shine" else change
-
-    def _on_split_creases(self) -> Bools:
-        """Cycles lights a bent flat face by its triangles, and an export lights it as one."""
-        revision = self._revision
-        pixels = np.zeros_like(self._old.covered)
-        old, new = (
-            (f.faces, CUSTOM_NORMALS in f.layers) for f in (revision.approved.facts, revision.now.facts)
-        )
-        if old == new or self._deviation.shows:
-            return pixels
-        for surface in (revision.approved_surface, revision.present_surface):
-            if surface.creased.any():
-                suspects = self._old.covered & (_largest(self._signed) > 2) & ~pixels
-                tree = TriangleTree(surface.corners[surface.creased])
-                reach = self._deviation.tolerance + self._old.cameras.pixel_size / 16
-                pixels[suspects] = _touch(tree, self.points(suspects), reach)
-        return pixels
 
     def _changed_pixels(self) -> Bools:
         settings = self._settings
@@ -92,7 +70,10 @@ class ColorChange:
         comparable &= ~self._contested(noticed)
         grain = neighbourhood_max(np.maximum(self._old.grain, self._new.grain), 5) / np.float32(255)
         strong = comparable & (self.steps > settings.patch_step + 1.5 * grain)
-        found: Bools = patches(thick(strong), 6) | self._changed_segments(comparable, strong, grain)
+        # Only histograms can judge a texture that slid within its quad.
+        in_place = comparable & ~on_resplit_quads(self._revision, self._deviation, noticed)
+        strong &= in_place
+        found: Bools = patches(thick(strong), 6) | self._changed_segments(in_place, comparable, strong, grain)
         # Rounding can swing the normal of a sliver, so a change in the lighting alone must be larger.
         repainted = _largest(self._signed[found][:, :_UNLIT_CHANNELS]) > 255 * settings.patch_step
         return (
@@ -126,18 +107,13 @@ class ColorChange:
 
     def _on_changed_triangles(self, pixels: Bools) -> Bools:
         """A texture slides along with the triangles under it, even within their own plane."""
-        match, result = self._deviation.match, np.zeros_like(pixels)
-        suspects = pixels & (self.steps > self._settings.drift)
-        if match is None or self._revision.approved.surface.omitted:
+        match = self._deviation.match
+        if match is None or self._revision.approved.surface.omitted or not self._materials_differ:
             return pixels
-        if not self._materials_differ:
-            return result
         surfaces = (self._revision.approved_surface, self._revision.present_surface)
-        tree = TriangleTree(
-            np.concatenate([s.corners[c] for s, c in zip(surfaces, match.changed, strict=True)])
-        )
-        result[suspects] = _touch(tree, self.points(suspects), self._deviation.tolerance)
-        return result
+        corners = np.concatenate([s.corners[c] for s, c in zip(surfaces, match.changed, strict=True)])
+        suspects = pixels & (self.steps > self._settings.drift)
+        return lying_on(self._revision, suspects, corners, self._deviation.tolerance)
 
     def _contested(self, pixels: Bools) -> Bools:
         """The pixels on two coplanar faces, where the order of the faces or rounding picks the winner."""
@@ -151,7 +127,7 @@ class ColorChange:
         surface, cameras = self._revision.approved_surface, self._old.cameras
         reach = self._deviation.tolerance / 4 + cameras.pixel_size / 16
         directions = -cameras.towards_viewer[np.nonzero(pixels)[0]]
-        origins = self.points(pixels) - directions * reach
+        origins = pixel_points(self._revision, pixels) - directions * reach
         queries, triangles = surface.tree.overlapping(origins - 2 * reach, origins + 2 * reach)
         hits = ray_distances(origins[queries], directions[queries], surface.corners[triangles])
         contested[pixels] = np.bincount(queries[(hits > 0) & (hits < 2 * reach)], minlength=len(origins)) > 1
@@ -164,12 +140,12 @@ class ColorChange:
     def _labels(self, sweep: Sweep, pixels: Bools) -> Ints:
         return self._segments.label(sweep.points(pixels))
 
-    def _changed_segments(self, comparable: Bools, strong: Bools, grain: Floats) -> Bools:
+    def _changed_segments(self, in_place: Bools, comparable: Bools, strong: Bools, grain: Floats) -> Bools:
         """Changes too faint, too fine or too grainy for a patch show in the segment as a whole."""
         count, shape = len(self._segments.centres), comparable.shape
         old_labels = np.full(shape, count)
         old_labels[self._old.covered] = self._labels(self._old, self._old.covered)
-        usable = comparable & self._old.covered
+        usable = in_place & self._old.covered
         labels = old_labels[usable]
         sizes = np.maximum(np.bincount(labels, minlength=count), 1)
 
@@ -191,7 +167,7 @@ class ColorChange:
         speckled |= (mean(reshaded.astype(float)) > 0.15) & (sizes >= _LEAST_SEGMENT_PIXELS)
 
         apart = self._histograms_apart(old_labels, comparable)
-        changed: Bools = np.append((drifted | speckled), False)[old_labels] & comparable
+        changed: Bools = np.append((drifted | speckled), False)[old_labels] & in_place
         changed |= np.append(apart, False)[old_labels]
         changed &= self.steps > self._settings.drift
         return changed
@@ -213,7 +189,7 @@ class ColorChange:
         distances = np.where(judged, DISTANCES[self._settings.distance](*rows), 0)
         self.histogram_distance = float(distances.max())
         apart: Bools = distances > self._settings.max_distance
-        if self._deviation.shows and apart.sum() < judged.sum() / 2:
+        if self._deviation.shows and apart.sum() < max(judged.sum() / 2, count / 6):
             # A few segments differ merely because other parts of the surface moved into them.
             apart[:] = False
         return apart
@@ -223,8 +199,3 @@ def _largest(changes: Ints) -> Ints:
     """Over the last axis. Whole planes reduce many times faster than short rows."""
     largest: Ints = np.abs(np.moveaxis(changes, -1, 0), order="C").max(axis=0)
     return largest
-
-
-def _touch(tree: TriangleTree, points: Floats, reach: float) -> Bools:
-    touching: Bools = np.bincount(tree.within(points, reach)[0], minlength=len(points)) > 0
-    return touching

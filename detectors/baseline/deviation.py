@@ -22,7 +22,7 @@ from .triangle_match import TriangleMatch
 DEFAULT_TOLERANCE = 0.001
 _MOST_SAMPLES = 6000
 _MOST_RAY_ORIGINS = 1500
-_RESPLIT_ALLOWANCE = 15
+_RESPLIT_ALLOWANCE = 50
 """Either diagonal of a bent quad is that quad, up to this many tolerances apart."""
 
 

@@ -23,12 +23,15 @@ class TriangleMatch:
 
     def resplit(self) -> tuple[Bools, Bools]:
         """The changed triangles that only split the same quad along its other diagonal."""
-        sides = zip(self._triangles, self.changed, strict=True)
-        (old_keys, old_pairs), (new_keys, new_pairs) = (_quads(tris, changed) for tris, changed in sides)
+        sides = list(zip(self._triangles, self.changed, strict=True))
+        # Where faces are doubled, one half of such a quad can match another triangle and seem unchanged.
+        touched = np.concatenate([triangles[changed].ravel() for triangles, changed in sides])
+        quads = (_quads(triangles, np.isin(triangles, touched).all(axis=1)) for triangles, _ in sides)
+        (old_keys, old_pairs), (new_keys, new_pairs) = quads
         old, new = (np.zeros(len(changed), bool) for changed in self.changed)
         old[old_pairs[np.isin(old_keys, new_keys)]] = True
         new[new_pairs[np.isin(new_keys, old_keys)]] = True
-        return old, new
+        return old & self.changed[0], new & self.changed[1]
 
 
 def _welded_ids(approved: Floats, now: Floats, snap: float) -> tuple[Ints, Ints]:
@@ -70,7 +73,10 @@ def _quads(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
     start, end, apex = (np.roll(triangles[indices], -shift, axis=1).ravel() for shift in range(3))
     edges = _keys(np.column_stack([np.minimum(start, end), np.maximum(start, end)]))
     order = np.argsort(edges)
-    twins = np.flatnonzero(edges[order[1:]] == edges[order[:-1]])
-    left, right = order[twins], order[twins + 1]
+    # An edge may have more than two triangles.
+    pairs = np.concatenate([np.column_stack([order[:-gap], order[gap:]]) for gap in (1, 2, 3)])
+    left, right = pairs[
+        (edges[pairs[:, 0]] == edges[pairs[:, 1]]) & (start[pairs[:, 0]] == end[pairs[:, 1]])
+    ].T
     outlines = np.column_stack([start[left], apex[right], end[left], apex[left]])
     return _keys(_from_lowest(outlines)), indices[np.column_stack([left, right]) // 3]

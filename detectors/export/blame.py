@@ -92,7 +92,13 @@ def folded(blamed: Iterable[Blamed]) -> Iterator[Finding]:
 def _explained(finding: Finding, likely: Iterator[Cause]) -> Blamed:
     cause = next(likely, None)
     if cause is None:
-        return Blamed(replace(finding, fix="Check the exporter's options, or what the format can carry."))
+        # Every round trip rebuilds nodes and renames layers, so what differs in the data explains nothing.
+        unknown = "it changed on its way through the exporter, for none of the usual reasons"
+        return Blamed(
+            replace(
+                finding, cause=unknown, fix="Check the exporter's options, and what the format can carry."
+            )
+        )
     return Blamed(replace(finding, cause=cause.text, fix=cause.fix), is_systematic=True)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from ...core.arrays import Floats, dot, normalized
 from ...core.evidence import Subject
 from ...core.exchange.round_trip import RoundTrip, Take
-from ...core.exchange.setup import Moment
+from ...core.exchange.setup import Moment, plain_name
 from ...core.portability import FORMATS, lost_nodes
-from ...core.wording import listed
+from ...core.shading import PRINCIPLED, Material
+from ...core.wording import listed, number
 from ..baseline.causes import Cause
 from .advice import option
 
@@ -60,6 +61,10 @@ def shape_causes(trip: RoundTrip, source: Subject, arrived: Sequence[Subject]) -
         yield Cause(f"{name} cannot carry a material's displacement", "Use a Displace modifier instead.")
     if stack and is_plain:
         yield unapplied
+    if not setup and all(part.source == source.name for part in source.parts):
+        yield Cause(
+            f"it is not a mesh, and the {name} export does not hold its surface", "Convert it to a mesh."
+        )
 
 
 def pose_causes(
@@ -77,6 +82,17 @@ def pose_causes(
             "its armature is posed but not keyed, and the exporter wrote the rest position",
             f"Key the pose, clear it, or switch off {option(trip, 'pose')}.",
         )
+    for name, value in source.controls.items():
+        kept = {plain_name(key): found for subject in arrived for key, found in subject.controls.items()}
+        if (
+            name.startswith("shape key")
+            and kept.get(plain_name(name), value) != value
+            and not source.is_moving
+        ):
+            yield Cause(
+                f"the {name} is at {value}, and arrives at {kept[plain_name(name)]}",
+                "Key its value, or set it to 0.",
+            )
     if before > after > 0:
         yield Cause(
             f"bone influences were dropped: its vertices follow up to {before} bones, "
@@ -117,6 +133,26 @@ def color_causes(trip: RoundTrip, source: Subject, arrived: Sequence[Subject]) -
             )
     if before and not after:
         yield Cause(f"the texture {listed(sorted(before))} was left behind", left_behind)
+    yield from _input_causes(source, materials, name)
+    if (trip.options or {}).get("export_normals") is False:
+        yield Cause("the export has no normals", "Switch on Normals (export_normals).")
+
+
+def _input_causes(source: Subject, arrived: Sequence[Material], name: str) -> Iterator[Cause]:
+    by_name = {plain_name(material.name): material for material in arrived}
+    for material in source.materials:
+        twin = by_name.get(plain_name(material.name))
+        for old, new in zip(
+            material.nodes_of(PRINCIPLED), twin.nodes_of(PRINCIPLED) if twin else (), strict=False
+        ):
+            for socket, value in old.inputs.items():
+                other = new.inputs.get(socket)
+                if isinstance(value, float) and isinstance(other, float) and abs(value - other) > 0.06:
+                    yield Cause(
+                        f"{socket} of '{material.name}' is {number(value)}, "
+                        f"and comes back from {name} as {number(other)}",
+                        f"Do without {socket}, or use a format that carries it.",
+                    )
 
 
 def missing_causes(trip: RoundTrip, source: Subject) -> Iterator[Cause]:
@@ -138,6 +174,10 @@ def added_causes(trip: RoundTrip, name: str) -> Iterator[Cause]:
         yield Cause(
             f"a hidden object shipped: in the source {reason}",
             f"Delete it, or limit the export with {option(trip, 'hidden objects')}.",
+        )
+    if name.rpartition(".")[0] in trip.reference.subjects:
+        yield Cause(
+            "the exporter wrote an object twice", "Convert curves and text to meshes before exporting."
         )
     yield Cause("it is not in the source's scene as that renders", "Check the exporter's Include options.")
 

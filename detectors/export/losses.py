@@ -145,16 +145,20 @@ def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
         )
 
 
-@check("export.matching", needs=Need.ROUND_TRIP, severity=Severity.INFO)
+@check("export.matching", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
 def tell_how_files_were_matched(trip: RoundTrip) -> Iterator[Finding]:
-    """The two files differ in units or axes, or it is uncertain which object is which."""
+    """The two files differ in units or axes, or it is uncertain which object is which.
+
+    An info, unless it is our own export that comes back at another size or attitude.
+    """
     if words := trip.conversion.in_words:
         yield Finding(
             None,
             f"It {'is' if trip.conversion.is_certain else 'seems to be'} {words}, and was converted back.",
             "the two files use other units or axes"
             + (", which is uncertain: only their bounds agree" * (not trip.conversion.is_certain)),
-            "Nothing needs fixing if its reader expects that.",
+            "Check the exporter's scale and axes, unless its reader expects that.",
+            severity=Severity.INFO if trip.options is None else Severity.WARNING,
             topic="conversion",
         )
     for group in trip.grouping.groups:
@@ -166,5 +170,6 @@ def tell_how_files_were_matched(trip: RoundTrip) -> Iterator[Finding]:
                 f"The match of {others} with the reference's {references} is uncertain.",
                 group.doubt,
                 "If they are not the same thing, read their findings as one object missing and one added.",
+                severity=Severity.INFO,
                 related=tuple(related),
             )

@@ -1,0 +1,55 @@
+"""Where two renders of the same surface differ only because of how it was cut up or stored."""
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, distorts, transform
+from ...core.bvh import TriangleTree
+from ...core.evidence import CUSTOM_NORMALS
+from ...core.revision import Revision
+from .deviation import Deviation
+
+
+def pixel_points(revision: Revision, pixels: Bools) -> Floats:
+    """Studio positions, in the order of `array[pixels]`: the approved ones, where there are any."""
+    old, new = revision.approved.sweep, revision.now.sweep
+    depth = np.where(old.covered, old.depth, new.depth)
+    return transform(revision.studio, old.cameras.unproject(depth, pixels))
+
+
+def lying_on(revision: Revision, pixels: Bools, corners: Floats, tolerance: float) -> Bools:
+    """Those of the pixels that show one of these triangles."""
+    lying = np.zeros_like(pixels)
+    if len(corners) and pixels.any():
+        reach = tolerance + revision.approved.sweep.cameras.pixel_size / 16
+        points = pixel_points(revision, pixels)
+        lying[pixels] = np.bincount(TriangleTree(corners).within(points, reach)[0], minlength=len(points)) > 0
+    return lying
+
+
+def with_other_normals(revision: Revision, deviation: Deviation, pixels: Bools) -> Bools:
+    """Those of the pixels whose normal Blender works out differently now, through no one's fault."""
+    # Smooth normals are averaged in object space, so applying an uneven scale shifts them all.
+    if distorts(revision.pair.frame):
+        return pixels
+    old, new = ((f.faces, CUSTOM_NORMALS in f.layers) for f in (revision.approved.facts, revision.now.facts))
+    if old == new:
+        return np.zeros_like(pixels)
+    # Cycles lights a bent flat face by its triangles, and an export lights it as one.
+    creases = [s.corners[s.creased] for s in (revision.approved_surface, revision.present_surface)]
+    return lying_on(revision, pixels, np.concatenate(creases), deviation.tolerance)
+
+
+def on_resplit_quads(revision: Revision, deviation: Deviation, pixels: Bools) -> Bools:
+    """Normals and textures are interpolated along a quad's diagonal, so they shift with it."""
+    if deviation.match is None or not deviation.match.changed[0].any():
+        return np.zeros_like(pixels)
+    corners = revision.approved_surface.corners[deviation.match.resplit()[0]]
+    return lying_on(revision, pixels, corners, deviation.tolerance)
+
+
+def at_glancing_angles(revision: Revision) -> Bools:
+    """There the surface colour follows the normal too, through Fresnel."""
+    sweep = revision.approved.sweep
+    slopes = np.hypot(*np.gradient(sweep.depth, sweep.cameras.pixel_size, axis=(1, 2)))
+    glancing: Bools = ~(slopes < 1)
+    return glancing
