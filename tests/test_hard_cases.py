@@ -226,3 +226,8 @@ def test_coarse_textured_mesh_triangulated(tmp_path, method):
         named().modifiers.new("Triangulate", "TRIANGULATE").quad_method = method
 
     assert verdict_after(tmp_path, triangulate).findings == ()
+
+
+def test_one_flipped_triangle_is_no_resplit_quad(tmp_path):
+    add("ico_sphere")
+    assert raised(verdict_after(tmp_path, lambda: named().data.polygons[7].flip())) == SHAPE

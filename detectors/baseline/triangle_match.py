@@ -29,8 +29,8 @@ class TriangleMatch:
         quads = (_quads(triangles, np.isin(triangles, touched).all(axis=1)) for triangles, _ in sides)
         (old_keys, old_pairs), (new_keys, new_pairs) = quads
         old, new = (np.zeros(len(changed), bool) for changed in self.changed)
-        old[old_pairs[np.isin(old_keys, new_keys)]] = True
-        new[new_pairs[np.isin(new_keys, old_keys)]] = True
+        old[old_pairs[np.isin(old_keys ^ np.uint64(1), new_keys)]] = True
+        new[new_pairs[np.isin(new_keys ^ np.uint64(1), old_keys)]] = True
         return old & self.changed[0], new & self.changed[1]
 
 
@@ -68,15 +68,16 @@ def _keys(rows: Ints) -> Ints:
 
 
 def _quads(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
-    """A key for the outline of each two chosen triangles that share an edge, and those triangles."""
+    """For each two chosen triangles on one edge, a key and the two. The key's last bit is the diagonal."""
     indices = np.flatnonzero(chosen)
     start, end, apex = (np.roll(triangles[indices], -shift, axis=1).ravel() for shift in range(3))
     edges = _keys(np.column_stack([np.minimum(start, end), np.maximum(start, end)]))
     order = np.argsort(edges)
     # An edge may have more than two triangles.
     pairs = np.concatenate([np.column_stack([order[:-gap], order[gap:]]) for gap in (1, 2, 3)])
-    left, right = pairs[
-        (edges[pairs[:, 0]] == edges[pairs[:, 1]]) & (start[pairs[:, 0]] == end[pairs[:, 1]])
-    ].T
+    pairs = pairs[edges[pairs[:, 0]] == edges[pairs[:, 1]]]
+    left, right = np.concatenate([pairs, pairs[:, ::-1]]).T
     outlines = np.column_stack([start[left], apex[right], end[left], apex[left]])
-    return _keys(_from_lowest(outlines)), indices[np.column_stack([left, right]) // 3]
+    diagonals = (outlines.argmin(axis=1) % 2).astype(np.uint64)
+    keys = _keys(_from_lowest(outlines)) << np.uint64(1) | diagonals
+    return keys, indices[np.column_stack([left, right]) // 3]

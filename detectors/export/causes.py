@@ -134,6 +134,10 @@ def color_causes(trip: RoundTrip, source: Subject, arrived: Sequence[Subject]) -
     if before and not after:
         yield Cause(f"the texture {listed(sorted(before))} was left behind", left_behind)
     yield from _input_causes(source, materials, name)
+    if any(material.nodes_of("ShaderNodeMapping") for material in source.materials):
+        yield Cause(
+            f"its Mapping node does not come back from {name} as it was", "Apply the mapping to the UVs."
+        )
     if (trip.options or {}).get("export_normals") is False:
         yield Cause("the export has no normals", "Switch on Normals (export_normals).")
 
