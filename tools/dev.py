@@ -39,6 +39,8 @@ def demo(arguments: list[str]) -> int:
 
 def test(arguments: list[str]) -> int:
     main = first_available()
+    # As in the worker: idle BLAS threads would spin on the cores that Cycles needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     pytest = ("-m", "pytest", "-n", "2", "--dist", "loadscope")
     exit_code = run(prepare(main, "dev"), *pytest, *arguments)
     if exit_code or arguments or main is NEWEST:
