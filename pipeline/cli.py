@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import os
 import sys
 import tempfile
 import traceback
@@ -131,4 +132,8 @@ def _show(report: Report, verb: Verb) -> None:
     if text := terminal.render(
         report, with_verdict=verb is not Verb.APPROVE, color=terminal.wants_color(sys.stdout)
     ):
-        print(text, flush=True)
+        try:
+            print(text, flush=True)
+        except BrokenPipeError:
+            # A reader such as `head` has left. The reports and the exit code still count.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

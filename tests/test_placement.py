@@ -342,3 +342,9 @@ def glowing_orb():
 def test_these_do_not_float(build):
     build()
     assert not found("scene.floating")
+
+
+def test_road_bedded_into_the_ground_is_no_clipping():
+    add("cube", "Ground", location=(0, 0, -1), scale=(10, 6, 1))
+    add("cube", "Road", location=(0, -2, 0.025), scale=(9.9, 2, 0.03))
+    assert not found("scene.clipping")

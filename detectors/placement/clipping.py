@@ -24,6 +24,7 @@ _LEVEL = 5
 _MOST_PAIRS = 300
 _SLENDER = 2.0
 _FITTING = 0.15
+_BEDDED = 0.003
 # Up and to each side, so that one leaves an open box, and askew, so that none runs along an edge.
 _OUTWARDS = normalized(np.vstack([np.eye(3)[::-1], -np.eye(3)[:2]]) + np.array([0.013, 0.007, 0.019]))
 
@@ -209,6 +210,9 @@ def _accidents(world: World, clips: list[_Clip]) -> list[_Clip]:
     def is_accident(clip: _Clip) -> bool:
         if habits[_models(world, clip.small, clip.large)] >= _HABIT:
             return False
+        # A road or a rug is so thin that bedding it in takes a good share of its volume.
+        if _depth(world, clip) < _BEDDED * size[clip.small]:
+            return False
         if stands[clip.small] and stands[clip.large]:
             return True
         is_lone_pair = partners[clip.small] == partners[clip.large] == 1
@@ -225,12 +229,17 @@ def _models(world: World, *subjects: int) -> frozenset[Hashable]:
     return frozenset(model_of(world.scene.subjects[subject]) for subject in subjects)
 
 
+def _depth(world: World, clip: _Clip) -> float:
+    """The overlap's narrowest width, along the axes of the world or of either object."""
+    frames = (world.scene.subjects[subject].matrix[:3, :3].T for subject in (clip.small, clip.large))
+    axes = np.vstack([np.eye(3), *map(normalized, frames)])
+    return float(np.ptp(clip.points @ axes.T, axis=0).min())
+
+
 def _finding(world: World, clip: _Clip) -> Finding:
     subjects, units = world.scene.subjects, world.scene.units
     small, large = subjects[clip.small], subjects[clip.large]
-    # The overlap's narrowest width, along the axes of the world or of either object.
-    axes = np.vstack([np.eye(3), normalized(small.matrix[:3, :3].T), normalized(large.matrix[:3, :3].T)])
-    depth = float(np.ptp(clip.points @ axes.T, axis=0).min())
+    depth = _depth(world, clip)
     return Finding(
         small.name,
         f"It is sunk {units.length(depth)} into '{large.name}', with {percent(clip.share)} of its volume.",
