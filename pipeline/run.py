@@ -92,7 +92,10 @@ class Run:
     def _read_events(self, most: int | None) -> list[Event]:
         with (self._folder / EVENTS_FILE).open("rb") as stream:
             stream.seek(self._offset)
-            lines = [line for line in itertools.islice(stream, most) if line.endswith(b"\n")]
+            # The worker may be halfway through a line, and finish it while this reads.
+            lines = list(
+                itertools.takewhile(lambda line: line.endswith(b"\n"), itertools.islice(stream, most))
+            )
         self._offset += sum(map(len, lines))
         return [from_plain(EVENT_TYPES[kind], content) for kind, content in map(json.loads, lines)]
 
