@@ -271,6 +271,9 @@ def attach() -> None:
 
 
 def detach() -> None:
+    # The values would outlive their definition, and come back when the add-on is enabled again.
+    for manager in getattr(bpy.data, "window_managers", ()):
+        manager.property_unset("sceneproof")
     del bpy.types.WindowManager.sceneproof
     for name in ("profile", "profile_file", "baseline"):
         delattr(bpy.types.Scene, f"sceneproof_{name}")

@@ -114,6 +114,8 @@ def test_scopes_switches_and_run_buttons():
     ops.run_family(family="mesh")
     assert finish() == [("mesh.flipped_faces", "Boxed")]
     assert state.results.checks["mesh.flipped_faces"].status == "ran"
+    ops.fix()
+    assert finish() == []
 
 
 def test_a_file_never_saved_is_approved_into_the_folder_from_settings(tmp_path):

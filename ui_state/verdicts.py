@@ -108,6 +108,9 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
             objects = frozenset(wanted.union(*others))
         fields = dict(results.job_fields)
         fields["objects"] = None if objects is None else tuple(sorted(objects))
+        # A family that is switched off can still have been run by hand.
+        on_show = {entry.finding.check.partition(".")[0] for entry in results.found}
+        fields["skip"] = tuple(family for family in choices.switched_off() if family not in on_show)
         judge(context, merge=True, then=repeat, **fields)
 
     def repeat(report: FileReport) -> None:
