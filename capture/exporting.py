@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import SceneProofError
+from ..core.portability import SELECTION_OPTIONS
 from ..core.wording import did_you_mean
 from .loading import find_operator, last_line
 from .survey import objects_by_name
@@ -19,7 +20,6 @@ _EXPORTERS = {
     "usd": "wm.usd_export",
     "obj": "wm.obj_export",
 }
-_SELECTION_OPTIONS = ("use_selection", "selected_objects_only", "export_selected_objects")
 _OURS_TO_SET = {
     "rna_type",
     "filepath",
@@ -112,7 +112,7 @@ class Exporter:
         }
         for obj in bpy.context.view_layer.objects:
             obj.select_set(obj in chosen)
-        self.options |= {key: True for key in _SELECTION_OPTIONS if key in self._properties}
+        self.options |= {key: True for key in SELECTION_OPTIONS if key in self._properties}
 
     @property
     def exported_names(self) -> tuple[str, ...] | None:

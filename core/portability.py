@@ -17,6 +17,8 @@ EXPORT_SUFFIXES = {
     "obj": (".obj",),
 }
 """The formats that export-check writes. The first suffix is the default."""
+SELECTION_OPTIONS = ("use_selection", "selected_objects_only", "export_selected_objects")
+"""What each exporter calls its switch for selected objects only."""
 
 _BASICS = {"Base Color", "Roughness", "Metallic", "Alpha", "Normal", "Emission Color", "Specular IOR Level"}
 _TEXTURED_INPUTS = {

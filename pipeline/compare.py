@@ -25,7 +25,6 @@ from .rules import rules_for
 from .scope import scope_of
 from .takes import StagedFile
 
-_NEEDS = Need.LAYOUT | Need.SKIN
 _UNPAINTED = ("stl", "ply")
 
 
@@ -36,14 +35,14 @@ def compare(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         Judge(rules, job.fail_on, job.illustrate),
         FilePair(job, Source(job.reference), source, scratch),
     )
-    reference = yield from files.open_reference().take(judge.needs | _NEEDS)
+    reference = yield from files.open_reference().take(judge.needs)
     # The checks read the open file, so each runs before the next file is opened.
     known = [
         e
         for e in Judge(rules).inspect(reference.scene)
         if isinstance(e, Finding) and e.severity is not Severity.INFO
     ]
-    other = yield from files.open_other(reference).take(judge.needs | _NEEDS)
+    other = yield from files.open_other(reference).take(judge.needs)
     yield Progress("Matching objects")
     trip = files.round_trip(reference, other)
     scope = trip.reference.scene.scope

@@ -15,8 +15,6 @@ from .opened import OpenedFile
 from .rules import Rules, rules_for
 from .validate import validate
 
-_NEEDS = Need.LAYOUT | Need.SKIN
-
 
 def export_check(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     assert job.export
@@ -31,9 +29,9 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     yield Progress(f"Exporting {source.path.name}", if_fatal=f"the {export.format} exporter crashed")
     opened, rules = OpenedFile(job, source, scratch), rules_for(job, source.path)
     exporter = _exporter(job, export, rules)
-    job = replace(job, scene=opened.scene_name, objects=job.objects or exporter.exported_names)
-    if source.path.suffix.lower() != ".blend":
-        job = replace(job, scene=None)
+    # Pinned, so that validation does not turn to another scene that the baseline prefers.
+    scene = opened.scene_name if source.path.suffix.lower() == ".blend" else None
+    job = replace(job, scene=scene, objects=job.objects or exporter.exported_names)
     delivery = Delivery(output, scratch, exporter.options)
     sources = files_in_use()
     exporter.write(delivery.draft)
@@ -42,8 +40,8 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     judge = Judge(rules, job.fail_on, job.illustrate)
     judge.skip(Need.SCENE, "")
     files = FilePair(job, source, Source(delivery.draft), scratch, "its export cannot be imported")
-    reference = yield from files.open_reference().take(_NEEDS)
-    other = yield from files.open_other(reference).take(_NEEDS | Need.IMAGES)
+    reference = yield from files.open_reference().take(Need.LAYOUT)
+    other = yield from files.open_other(reference).take(Need.IMAGES)
     yield Progress("Matching objects")
     trip = files.round_trip(reference, other, exporter.options, output.parent if export.output else None)
     notes = yield from _as_losses(files.judge(trip, judge))

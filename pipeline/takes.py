@@ -45,11 +45,12 @@ class StagedFile:
         return self.opened.studio
 
     def take(self, needs: Need) -> Generator[Progress, None, Take]:
+        """`needs` is what the checks want, besides what matching and its causes do."""
         setup = read_setup(bpy.context.scene)
         present, *moments = moments_of(self._reference or setup)
         yield Progress(f"Reading {self._path.name}")
         self._stage.enter(present)
-        scene = self.opened.survey(needs)
+        scene = self.opened.survey(needs | Need.LAYOUT | Need.SKIN)
         subjects, changes = {subject.name: subject for subject in scene.subjects}, {}
         for done, moment in enumerate(moments):
             yield Progress(f"Posing {self._path.name}", done, len(moments))

@@ -14,6 +14,7 @@ from ...core.layout import Layout, Pair, rounding_error
 from ...core.settings import setting
 from ...core.wording import Units, count, listed, number
 from ..registry import check
+from .causes import ACCEPT
 from .illustrations import ghost_of
 
 _MOST_GHOSTS = 100
@@ -44,7 +45,7 @@ def find_missing(layout: Layout) -> Iterator[Finding]:
             name,
             message,
             cause,
-            f"{fix} If it is meant to go, approve it by its name.",
+            f"{fix} {ACCEPT}",
             related=tuple(others),
             location=as_vector(entry.world_box.mean(axis=0)),
             illustration=_ghost(layout, entry, in_detail=index < _MOST_GHOSTS),
@@ -79,7 +80,7 @@ def find_added(layout: Layout) -> Iterator[Finding]:
             f"it is a copy of '{original}'"
             if original
             else "it was added, or was hidden from renders before",
-            "Approve it, or delete it if it was left in by accident.",
+            f"Delete it if it was left in by accident. {ACCEPT}",
             location=as_vector(subject.world_box.mean(axis=0)),
             measures={"extent_m": layout.scene.units.metres(size)},
         )
@@ -101,7 +102,7 @@ def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
             name,
             f"It {message}" + (f", and took {count(len(riders), 'object')} along." if riders else "."),
             _cause(pair, name),
-            "Put it back. If the move is meant, approve this object.",
+            f"Put it back. {ACCEPT}",
             related=riders,
             location=as_vector(pair.subject.world_box.mean(axis=0)),
             measures=measures,

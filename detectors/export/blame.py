@@ -27,12 +27,7 @@ class Blamed:
 
 def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment) -> Blamed:
     # Nothing can be approved in a comparison.
-    finding = replace(
-        finding,
-        fix=re.sub(
-            r"\s*(If [^.]*, approve[^.]*\.|Approve it, or )", "", finding.fix.replace(ACCEPT, "")
-        ).strip(),
-    )
+    finding = replace(finding, fix=finding.fix.removesuffix(ACCEPT).strip())
     if finding.check == "scene.added":
         return _added(finding, trip)
     if finding.check == "scene.missing":
@@ -103,9 +98,7 @@ def _explained(finding: Finding, likely: Iterator[Cause]) -> Blamed:
 
 
 def _added(finding: Finding, trip: RoundTrip) -> Blamed:
-    finding = replace(
-        finding, message=finding.message.replace("baseline", "reference"), fix=finding.fix.capitalize()
-    )
+    finding = replace(finding, message=finding.message.replace("baseline", "reference"))
     if not trip.is_export:
         return Blamed(finding)
     hidden = {plain_name(name): name for name in trip.reference.scene.unseen}

@@ -8,7 +8,7 @@ from ...core.arrays import Floats, dot, normalized
 from ...core.evidence import Subject
 from ...core.exchange.round_trip import RoundTrip, Take
 from ...core.exchange.setup import Moment, plain_name
-from ...core.portability import FORMATS, lost_nodes
+from ...core.portability import FORMATS, SELECTION_OPTIONS, lost_nodes
 from ...core.shading import PRINCIPLED, Material
 from ...core.wording import listed, number
 from ..baseline.causes import Cause
@@ -19,7 +19,6 @@ _APPLIES_MODIFIERS = {
     "fbx": ("use_mesh_modifiers", True),
     "obj": ("apply_modifiers", True),
 }
-_SELECTION_OPTIONS = ("use_selection", "selected_objects_only", "export_selected_objects")
 
 
 def shape_causes(trip: RoundTrip, source: Subject, arrived: Sequence[Subject]) -> Iterator[Cause]:
@@ -160,10 +159,7 @@ def _input_causes(source: Subject, arrived: Sequence[Material], name: str) -> It
 
 
 def missing_causes(trip: RoundTrip, source: Subject) -> Iterator[Cause]:
-    if (
-        any((trip.options or {}).get(key) for key in _SELECTION_OPTIONS)
-        and trip.reference.scene.scope is None
-    ):
+    if any((trip.options or {}).get(key) for key in SELECTION_OPTIONS) and trip.reference.scene.scope is None:
         yield Cause("only selected objects were exported", "Select it too, or export all objects.")
     if all(part.is_instanced or part.unmeshed for part in source.parts):
         yield from shape_causes(trip, source, [])
