@@ -6,13 +6,14 @@ from typing import Any
 
 import bpy
 
+from ..core.discovery import modules_of
 from ..operators import editing, exporting, findings, inspection, validation
 from ..panels import details, icons, main, viewport
 from ..panels.export import Export
 from ..panels.findings import FindingList, Findings, NotChecked
 from ..panels.inspection import Inspect, draw_pass_switch
 from ..ui_state import report_page, runner, staleness, store
-from . import properties
+from . import features, properties
 
 CLASSES = (
     *properties.CLASSES,
@@ -64,6 +65,8 @@ def _register() -> None:
     ):
         hook.append(function)
         _undo.callback(hook.remove, function)
+    for feature in modules_of(features):
+        feature.register(_undo)
     _bind_escape()
     viewport.start()
     _undo.callback(viewport.stop)

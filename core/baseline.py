@@ -4,9 +4,10 @@ import contextlib
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _INCOMING = ".incoming"
 _ADDRESS = re.compile(f"[0-9a-f]{{{LENGTH}}}")
 _LFS_POINTER = b"version https://git-lfs"
 
+T = TypeVar("T")
 Row = tuple[float, float, float, float]
 
 
@@ -45,6 +47,8 @@ class Entry:
     triangle_count: int
     parents: tuple[str, ...] = ()
     data_name: str = ""
+    learned: str | None = None
+    """The address of what the detectors for new views learned about it."""
 
     @classmethod
     def of(cls, subject: Subject, look: str | None = None) -> "Entry":
@@ -78,6 +82,8 @@ class ApprovedScene:
     objects: dict[str, Entry]
     frame: int = 1
     known: tuple[KnownFinding, ...] = ()
+    views: dict[str, str] = field(default_factory=dict)
+    """A digest of the viewpoints of each camera and walkthrough that the approval served."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,7 @@ class Manifest:
 
     @property
     def addresses(self) -> set[str]:
-        return {entry.look for entry in self.entries if entry.look}
+        return {address for entry in self.entries for address in (entry.look, entry.learned) if address}
 
 
 def likeness(item: Subject | Entry) -> tuple[str, tuple[int, ...]]:
@@ -140,19 +146,23 @@ class Baseline:
         """Find damage now, rather than on the day that the object changes."""
         for address in sorted(manifest.addresses):
             if not self.holds(address):
-                self.look(address)
+                self.load(address, bytes)
 
     def holds(self, address: str) -> bool:
         path = self._path(address)
         return path.is_file() and digest_file(path) == address
 
     def look(self, address: str) -> Look:
+        return self.load(address, decode)
+
+    def load(self, address: str, read: Callable[[bytes], T]) -> T:
+        """`read` raises ValueError for content that it cannot take."""
         path = self._path(address)
         content = self._content(path)
         try:
             if digest(content) != address:
                 raise ValueError("its content does not match its name")
-            return decode(content)
+            return read(content)
         except ValueError as error:
             raise self._damaged(f"{_LOOKS}/{path.name} is corrupt ({error})") from error
 
@@ -197,7 +207,10 @@ class Update:
         self._baseline, self._incoming = baseline, incoming
 
     def add(self, look: Look) -> str:
-        content = encode(look)
+        return self.store(encode(look))
+
+    def store(self, content: bytes) -> str:
+        """Takes an .npz file, and gives its address."""
         address = digest(content)
         if not self._baseline.holds(address):
             self._incoming.mkdir(parents=True, exist_ok=True)

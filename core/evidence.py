@@ -15,7 +15,7 @@ from .wording import Units
 class Need(enum.Flag):
     """The evidence that a check asks for. Only what some check needs is captured.
 
-    Each check names one of the first four. The others add to the Scene: edges and UVs to its meshes,
+    Each check names one of the first six. The others add to the Scene: edges and UVs to its meshes,
     hidden levels of detail, and the rest to its inventory.
     """
 
@@ -27,6 +27,10 @@ class Need(enum.Flag):
     """The detector is called with a Revision for each object that may have changed."""
     ROUND_TRIP = enum.auto()
     """The detector is called once, with the RoundTrip of compare or export-check."""
+    SHADOWS = enum.auto()
+    """The detector is called once, with the shadows that scene sweeps saw."""
+    MOTION = enum.auto()
+    """The detector is called once, with the paths of all that moves."""
     EDGES = enum.auto()
     UVS = enum.auto()
     LEVELS = enum.auto()

@@ -44,7 +44,9 @@ class Illustration:
     heat_label: str = ""
     """What a heat of 1 stands for, such as "42 cm"."""
     ghost: Floats | None = None
-    """The approved shape as (n, 2, 3) line ends."""
+    """The approved shape, or the expected path, as (n, 2, 3) line ends."""
+    lines: Floats | None = None
+    """The fault itself as (n, 2, 3) line ends, such as a shadow's edge or the path that a body took."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,7 @@ class Finding:
     related: tuple[str, ...] = ()
     location: Vector | None = None
     frame: int | None = None
+    """A fault that spans frames gives the worst here, and "first_frame" and "last_frame" as measures."""
     measures: dict[str, float] = field(default_factory=dict)
     check: str = ""
     severity: Severity = Severity.ERROR
@@ -106,6 +109,16 @@ class CheckResult:
 
 
 @dataclass(frozen=True)
+class Figure:
+    """A plot or a map that belongs to a file, and not to one finding."""
+
+    title: str
+    caption: str
+    svg: str = ""
+    png: bytes = b""
+
+
+@dataclass(frozen=True)
 class FileReport:
     path: str
     status: FileStatus
@@ -115,6 +128,11 @@ class FileReport:
     """Why the file could not be read."""
     notes: tuple[str, ...] = ()
     """What was done or left undone, in sentences."""
+    coverage: dict[str, float] = field(default_factory=dict)
+    """For each object, the share of its reachable surface that the sweeps saw, from 0 to 1."""
+    measures: dict[str, float] = field(default_factory=dict)
+    """Figures about the whole file, under names such as "motion.plausibility_mean"."""
+    figures: tuple[Figure, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """An object's look, and the .npz file that stores it."""
 
-import io
 import json
-import zipfile
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,13 +11,13 @@ from .arrays import Bytes, diagonal
 from .cameras import Cameras
 from .evidence import Subject
 from .facts import Facts, facts_of
+from .packing import pack, unpack
 from .records import from_plain, to_plain
 from .surface import Surface, surface_of
 from .sweep import Sweep
 
 DEPTH_STEPS_A_PIXEL = 16
 _DEPTH_ZERO = 2**15
-_MOST_UNPACKED_BYTES = 2**31
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,25 +69,12 @@ def encode(look: Look) -> bytes:
         "opacity": sweep.opacity,
         "grain": sweep.grain,
     }
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, array in arrays.items():
-            member, content = zipfile.ZipInfo(f"{name}.npy"), io.BytesIO()
-            member.create_system = 3
-            np.save(content, np.asarray(array, order="C"), allow_pickle=False)
-            archive.writestr(member, content.getvalue(), zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
+    return pack(arrays)
 
 
 def decode(content: bytes) -> Look:
     """Raises ValueError for anything that `encode` did not write."""
-    try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > _MOST_UNPACKED_BYTES:
-                raise ValueError("it would unpack to more than 2 GB")
-            return _look_from(arrays)
-    except (zipfile.BadZipFile, KeyError, IndexError, TypeError, EOFError) as error:
-        raise ValueError(str(error)) from error
+    return unpack(content, _look_from)
 
 
 def _look_from(arrays: Any) -> Look:

@@ -2,12 +2,12 @@
 
 import importlib
 import inspect
-import pkgutil
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
 from ..core.evidence import AGAINST_BASELINE, Need
 from ..core.findings import Finding, Severity
@@ -76,9 +76,7 @@ def check(
 
 def all_checks() -> list[Check]:
     """In the order of their families. Every module of this package is searched."""
-    package = importlib.import_module(__name__.rpartition(".")[0])
-    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        importlib.import_module(module.name)
+    modules_of(importlib.import_module(__name__.rpartition(".")[0]))
     return sorted(_declared.values(), key=lambda found: (FAMILIES.index(found.family), found.id))
 
 

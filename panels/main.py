@@ -53,6 +53,7 @@ class Main(InTab, bpy.types.Panel):
 
 class Settings(SubPanel, bpy.types.Panel):
     bl_idname, bl_label = "SCENEPROOF_PT_settings", "Settings"
+    bl_order = 100
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:

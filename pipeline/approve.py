@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update, likeness
 from ..core.evidence import Need, Scene, Subject
-from ..core.findings import CheckStatus, FileReport, FileStatus, Severity
+from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Severity
 from ..core.known import KnownFinding
 from ..core.layout import Layout, match
 from ..core.wording import count, listed
@@ -17,6 +17,7 @@ from .judging import Judge
 from .opened import OpenedFile
 from .rules import rules_for
 from .scope import scope_of
+from .stock import take_stock
 
 
 def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
@@ -35,7 +36,7 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         layout = match(before.objects, scene)
         scene = replace(scene, scope=scope_of(job.objects, scene, before.objects))
         subjects, objects = scene.judged, _entries_outside(scene.scope, layout)
-        known = yield from _take_stock(judge, scene, before, layout)
+        known = yield from _known_findings(opened, judge, scene, before, layout)
         previous = {pair.subject.name: pair.entry for pair in layout.pairs}
         looks = _Looks(opened, baseline, update, job.use_cache, before.objects)
         for done, subject in enumerate(subjects):
@@ -65,15 +66,15 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield FileReport(str(source.path), status, crashed, notes=tuple(notes))
 
 
-def _take_stock(
-    judge: Judge, scene: Scene, before: ApprovedScene, layout: Layout
+def _known_findings(
+    opened: OpenedFile, judge: Judge, scene: Scene, before: ApprovedScene, layout: Layout
 ) -> Generator[Progress, None, tuple[KnownFinding, ...]]:
     """Today's findings, and the known ones of the checks and objects that this approval leaves out."""
     known = set()
-    for event in judge.inspect(scene):
+    for event in take_stock(opened, scene, judge):
         if isinstance(event, Progress):
             yield event
-        elif event.severity is not Severity.INFO:
+        elif isinstance(event, Finding) and event.severity is not Severity.INFO:
             known.add(KnownFinding.of(event))
     ran = {result.id for result in judge.results if result.status is CheckStatus.RAN}
     # Entries outside the scope keep their approved names, and so do their findings.

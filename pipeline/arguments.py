@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import __version__
+from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
 from ..core.findings import Severity
 from ..core.portability import EXPORT_SUFFIXES
 from ..core.profiles import BUILT_IN
+from . import commands
 
 _FILE_TYPES = ".blend, glTF, FBX, OBJ, USD, STL or PLY"
 _EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
@@ -37,6 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
     approve = verb("approve", "store today's look as the baseline")
     _add_files(approve)
     _add_shared(approve, "approve only this object, or accept that it is gone")
+    approve.add_argument("--learn", action="store_true", help="also train the detectors that judge new views")
 
     validate = verb("validate", "run every check; those against the baseline when there is one")
     _add_files(validate)
@@ -57,6 +60,8 @@ def build_parser() -> argparse.ArgumentParser:
     checks.add_argument("id", nargs="?", metavar="ID", help="a check or a family")
     checks.add_argument("--json", type=Path, metavar="PATH", help="write the list as JSON")
     _add_checks_folder(checks)
+    for module in modules_of(commands):
+        module.add_verbs(verb)
     return parser
 
 
@@ -106,6 +111,16 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
             metavar="IDS",
             help=f"{verb} these checks or families",
         )
+    add("--engine", type=str.lower, choices=("cycles", "eevee"), help="what renders the sweeps")
+    add(
+        "--walkthrough",
+        action="append",
+        dest="walkthroughs",
+        type=Path,
+        default=[],
+        metavar="PATH",
+        help="also replay this recorded walkthrough; may be repeated",
+    )
     add("--profile", metavar="NAME", help=f"{', '.join(BUILT_IN)}, or the path of a TOML file")
     _add_checks_folder(parser)
     add("--json", type=Path, metavar="PATH", help="write the report as JSON")

@@ -30,6 +30,8 @@ def main(arguments: Sequence[str] | None = None, opened: Source | None = None) -
             stream.reconfigure(errors="backslashreplace")
     try:
         options = build_parser().parse_args(arguments)
+        if "run" in options:
+            return int(options.run(options, opened))
         return _list_checks(options) if options.verb == "checks" else _run(options, opened)
     except Exception as error:
         return _give_up(error)
@@ -112,6 +114,9 @@ def _job(options: argparse.Namespace, opened: Source | None) -> Job:
         fail_on=Severity(getattr(options, "fail_on", Severity.ERROR)),
         use_cache=not options.no_cache,
         allow_scripts=options.allow_scripts,
+        engine=options.engine,
+        walkthroughs=tuple(options.walkthroughs),
+        learn=getattr(options, "learn", False),
         illustrate=options.html is not None,
         reference=getattr(options, "reference", None),
         export=_export(options) if options.verb == Verb.EXPORT_CHECK else None,

@@ -19,7 +19,9 @@ _NO_GRAPHICS = "EEVEE could not render. It needs a working OpenGL, Vulkan or Met
 
 
 def render_sweeps(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
-    return _exhibit(job, source, scratch, lambda name, sweep: SweepSheets(name, job.engine, sheets_of(sweep)))
+    return _exhibit(
+        job, source, scratch, lambda name, sweep: SweepSheets(name, job.engine or "cycles", sheets_of(sweep))
+    )
 
 
 def build_clouds(job: Job, source: Source, scratch: Path) -> Iterator[Event]:

@@ -12,6 +12,7 @@ from ..core.exhibits import SegmentedCloud, SweepSheets
 from ..core.findings import FileReport, Finding, Severity
 from ..core.portability import EXPORT_SUFFIXES
 from ..detectors.registry import select
+from .tasks import Answer, Task
 
 
 class Verb(enum.StrEnum):
@@ -21,6 +22,7 @@ class Verb(enum.StrEnum):
     EXPORT_CHECK = "export-check"
     SWEEP = "sweep"
     CLOUD = "cloud"
+    TASK = "task"
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,16 @@ class Job:
     allow_scripts: bool = False
     illustrate: bool = False
     """Whether findings bring their pictures and points along."""
-    engine: str = "cycles"
-    """What renders a sweep that is only looked at: "cycles" or "eevee"."""
+    engine: str | None = None
+    """What renders the sweeps: "cycles" or "eevee". None leaves it to the baseline and the materials."""
+    walkthroughs: tuple[Path, ...] = ()
+    """Files to replay, besides the walkthroughs that the scene holds."""
+    learn: bool = False
+    """Whether an approval also trains the detectors for views that it does not hold."""
     reference: Path | None = None
     """What compare judges its source against."""
     export: Export | None = None
+    task: Task | None = None
 
     def check(self) -> None:
         """Refuse a job that cannot succeed, before any Blender starts."""
@@ -122,7 +129,7 @@ class Progress:
     """The likely cause, should Blender die during this step."""
 
 
-Event = Progress | Finding | SweepSheets | SegmentedCloud | FileReport
+Event = Progress | Finding | SweepSheets | SegmentedCloud | Answer | FileReport
 """A FileReport ends each source's events."""
 
 EVENT_TYPES: dict[str, type[Event]] = {kind.__name__: kind for kind in typing.get_args(Event)}

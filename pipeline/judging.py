@@ -2,11 +2,21 @@
 
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import SceneProofError, describe
 from ..core.evidence import Need, Scene
-from ..core.findings import CheckResult, CheckStatus, FileStatus, Finding, Severity, excused
+from ..core.findings import (
+    CheckResult,
+    CheckStatus,
+    Figure,
+    FileReport,
+    FileStatus,
+    Finding,
+    Severity,
+    excused,
+)
 from ..core.known import KnownFindings
 from ..detectors.registry import Check, NotApplicable
 from ..detectors.sketches import Sketcher
@@ -21,6 +31,11 @@ class Judge:
         ran = (CheckResult(check.id, CheckStatus.RAN) for check in rules.checks)
         self._results = {result.id: result for result in (*ran, *rules.not_run)}
         self._has_failed = False
+        self.illustrates = illustrate
+        self.notes: list[str] = []
+        self.coverage: dict[str, float] = {}
+        self.measures: dict[str, float] = {}
+        self.figures: list[Figure] = []
 
     @property
     def needs(self) -> Need:
@@ -40,10 +55,28 @@ class Judge:
             return FileStatus.ERROR
         return FileStatus.FAILED if self._has_failed else FileStatus.PASSED
 
+    def report(self, path: Path) -> FileReport:
+        return FileReport(
+            str(path),
+            self.status,
+            self.results,
+            notes=tuple(self.notes),
+            coverage=self.coverage,
+            measures=self.measures,
+            figures=tuple(self.figures),
+        )
+
+    def checks(self, needs: Need) -> list[Check]:
+        """Those that will run on this evidence, with the profile's settings."""
+        return self._needing(needs)
+
+    def skip_check(self, check: Check, reason: str) -> None:
+        self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, reason)
+        self._checks.remove(check)
+
     def skip(self, needs: Need, reason: str, family: str = "") -> None:
         for check in self._needing(needs, family):
-            self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, reason)
-            self._checks.remove(check)
+            self.skip_check(check, reason)
 
     def fail(self, needs: Need, reason: str) -> None:
         """The evidence could not be captured."""
@@ -58,12 +91,14 @@ class Judge:
         for check in self._needing(needs, family):
             yield from (self._sketched(finding, evidence) for finding in self._findings(check, evidence))
 
-    def inspect(self, scene: Scene, known: KnownFindings | None = None) -> Iterator[Finding | Progress]:
-        """Run the checks that need no baseline."""
-        checks = self._needing(Need.SCENE)
+    def inspect(
+        self, scene: Scene, known: KnownFindings | None = None, needs: Need = Need.SCENE, evidence: Any = None
+    ) -> Iterator[Finding | Progress]:
+        """Run checks that need no baseline, on the scene or on other evidence from it."""
+        checks = self._needing(needs)
         for done, check in enumerate(checks):
             yield Progress(f"Checking {check.id}", done, len(checks))
-            for finding in self._findings(check, scene):
+            for finding in self._findings(check, scene if evidence is None else evidence):
                 blamed = {finding.object, *finding.related}
                 if scene.scope is not None and finding.object and not blamed & scene.scope:
                     continue

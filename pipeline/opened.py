@@ -18,20 +18,20 @@ class OpenedFile:
         loading.open_file((source.snapshot or source.path).absolute(), job.allow_scripts)
         if source.snapshot:
             restore_paint(source.snapshot)
-        self._path, self._scratch = source.path, scratch
+        self.job, self.path, self.scratch = job, source.path, scratch
         # Baselines are rendered with Cycles, and only its pixels can be compared with them.
-        self._engine = job.engine if job.verb is Verb.SWEEP else "cycles"
+        self._engine = (job.verb is Verb.SWEEP and job.engine) or "cycles"
         self._scene_names = loading.scene_names()
         self._is_chosen = job.scene is not None
-        self._blender_scene = loading.show_scene(job.scene or loading.active_scene_name())
+        self.blender_scene = loading.show_scene(job.scene or loading.active_scene_name())
 
     @property
     def scene_name(self) -> str:
-        return str(self._blender_scene.name)
+        return str(self.blender_scene.name)
 
     @property
     def other_scenes(self) -> list[str]:
-        return [name for name in self._scene_names if name != self._blender_scene.name]
+        return [name for name in self._scene_names if name != self.blender_scene.name]
 
     def prefer_approved_scene(self, manifest: Manifest) -> None:
         """Saving the file with another scene on screen must not change what is validated."""
@@ -40,19 +40,19 @@ class OpenedFile:
     def prefer_scenes(self, names: Iterable[str]) -> None:
         present = [name for name in names if name in self._scene_names]
         if present and not self._is_chosen and self.scene_name not in present:
-            self._blender_scene = loading.show_scene(present[0])
+            self.blender_scene = loading.show_scene(present[0])
 
     def go_to_frame(self, frame: int) -> bool:
         """Whether the file was saved at another frame."""
-        is_elsewhere = bool(self._blender_scene.frame_current != frame)
+        is_elsewhere = bool(self.blender_scene.frame_current != frame)
         if is_elsewhere:
-            self._blender_scene.frame_set(frame)
+            self.blender_scene.frame_set(frame)
         return is_elsewhere
 
     def approved_name(self, manifest: Manifest) -> str | None:
         """The name under which this scene was approved, even if it has been renamed since."""
-        if self._blender_scene.name in manifest.scenes:
-            return str(self._blender_scene.name)
+        if self.blender_scene.name in manifest.scenes:
+            return str(self.blender_scene.name)
         orphans = [name for name in manifest.scenes if name not in self._scene_names]
         return orphans[0] if len(orphans) == 1 else None
 
@@ -61,9 +61,9 @@ class OpenedFile:
         return None if name is None else manifest.scenes[name]
 
     def survey(self, needs: Need, only: Container[str] | None = None) -> Scene:
-        return survey(self._blender_scene, needs, self._path, only)
+        return survey(self.blender_scene, needs, self.path, only)
 
     @cached_property
     def studio(self) -> Studio:
         """Built on first use, because an unchanged scene needs no render."""
-        return Studio(self._blender_scene, self._scratch, self._engine)
+        return Studio(self.blender_scene, self.scratch, self._engine)

@@ -8,7 +8,6 @@ from pathlib import Path
 from ..core.baseline import Baseline, Manifest
 from ..core.errors import SceneProofError, describe
 from ..core.evidence import AGAINST_BASELINE, Need
-from ..core.findings import FileReport
 from ..core.known import KnownFindings
 from ..core.layout import Layout, match
 from ..core.look import Look
@@ -19,6 +18,7 @@ from .judging import Judge
 from .opened import OpenedFile
 from .rules import rules_for
 from .scope import scope_of
+from .stock import take_stock
 
 
 def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
@@ -28,7 +28,8 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     manifest = _read_manifest(job, baseline)
     opened.prefer_approved_scene(manifest)
     approved = opened.approved_scene(manifest)
-    judge, notes = Judge(rules_for(job, source.path), job.fail_on, job.illustrate), []
+    judge = Judge(rules_for(job, source.path), job.fail_on, job.illustrate)
+    notes = judge.notes
     if approved is None:
         reason = "this scene was never approved" if manifest.scenes else "there is no baseline"
         if job.require_baseline:
@@ -52,13 +53,13 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     if approved and needs & AGAINST_BASELINE:
         layout = match(approved.objects, scene)
         known = KnownFindings(approved.known, layout.new_names, "Already there at approval.")
-        yield from judge.inspect(scene, known if job.excuse_known else None)
+        yield from take_stock(opened, scene, judge, known if job.excuse_known else None)
         notes += yield from _compare(
             opened, layout, lru_cache(maxsize=4)(baseline.look), judge, job.use_cache
         )
     else:
-        yield from judge.inspect(scene)
-    yield FileReport(str(source.path), judge.status, judge.results, notes=tuple(notes))
+        yield from take_stock(opened, scene, judge)
+    yield judge.report(source.path)
 
 
 def _read_manifest(job: Job, baseline: Baseline) -> Manifest:

@@ -54,7 +54,7 @@ def main(folder: Path) -> NoReturn:
 
 def work(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     try:
-        yield from _VERBS[job.verb](job, source, scratch)
+        yield from (job.task.run if job.task else _VERBS[job.verb])(job, source, scratch)
     except SceneProofError as error:
         yield FileReport(str(source.path), FileStatus.ERROR, error=str(error))
     except Exception as error:
