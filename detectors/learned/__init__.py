@@ -1,0 +1,1 @@
+"""Detectors for views that were never approved (Nantes 2011, sections 4.4 to 4.6 and chapter 5)."""

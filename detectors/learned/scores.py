@@ -1,0 +1,90 @@
+"""What a detector says about one object in one view, and how many such scores make a verdict."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.shots import Viewpoint
+
+SHAPE, COLOR = "shape", "color"
+LABELS = {
+    "hausdorff": "Hausdorff distance",
+    "histogram": "colour histograms",
+    "screen": "screen space",
+    "ann_shape": "shape network",
+    "ann_color": "colour network",
+    "som_shape": "shape map",
+    "som_color": "colour map",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    name: str
+    """Of the object."""
+    detector: str
+    kind: str
+    value: float
+    chance: float
+    """That a sound view scores as high."""
+    threshold: float
+    """The value whose chance is the false-alarm rate."""
+    viewpoint: Viewpoint
+    points: Floats
+    """In the world, the worst first."""
+    distance: float = 0.0
+    """How far the surface is off, in world units, where the detector measures that."""
+
+    @property
+    def location(self) -> Floats:
+        location: Floats = self.points[0]
+        return location
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    name: str
+    kind: str
+    detectors: tuple[str, ...]
+    """Those that agreed."""
+    chance: float
+    strongest: Score
+    views: int
+    """How many showed the fault."""
+
+
+def joint_chance(chances: Sequence[float]) -> float:
+    """Simes' rule. It holds for views that resemble one another, and charges nothing if all agree."""
+    ranked = np.sort(chances)
+    return float((ranked * len(ranked) / np.arange(1, len(ranked) + 1)).min(initial=1.0))
+
+
+def verdicts(scores: Iterable[Score], false_alarm_rate: float) -> list[Verdict]:
+    """The rate holds for all the scores together, however many views, detectors and objects gave them."""
+    groups: dict[tuple[str, str], list[Score]] = defaultdict(list)
+    for score in scores:
+        groups[score.name, score.kind].append(score)
+    found = {}
+    for key, group in groups.items():
+        chance = joint_chance([score.chance for score in group]) * len(groups)
+        if chance <= false_alarm_rate:
+            found[key] = _verdict(group, chance, false_alarm_rate)
+    # A surface that moved shows other colours too.
+    return [verdict for (name, kind), verdict in found.items() if kind == SHAPE or (name, SHAPE) not in found]
+
+
+def _verdict(group: list[Score], chance: float, rate: float) -> Verdict:
+    agreed = tuple(
+        detector
+        for detector in LABELS
+        if joint_chance([score.chance for score in group if score.detector == detector]) <= rate
+    )
+    alarms = [score for score in group if score.detector in agreed and score.chance <= rate]
+    # These two point at pixels; the others only at segments.
+    precise = [score for score in alarms if score.detector in ("hausdorff", "screen")]
+    strongest = min(precise or alarms, key=lambda score: (score.chance, -score.value))
+    views = len({id(score.viewpoint) for score in alarms})
+    return Verdict(strongest.name, strongest.kind, agreed, chance, strongest, views)
