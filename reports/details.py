@@ -1,14 +1,17 @@
 """Wording that the terminal, the page and JUnit share."""
 
+import base64
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Severity
+from ..core.findings import CheckStatus, Figure, FileReport, FileStatus, Finding, Severity
 from ..core.wording import count, listed, number
 
 SEVERITY_NOUNS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 OUTCOMES = {FileStatus.PASSED: "passed", FileStatus.FAILED: "failed", FileStatus.ERROR: "not checked"}
+FRAME_RANGE = ("first_frame", "last_frame")
+_UNITS = ("m", "m2", "cm", "mm", "px", "degrees", "bytes", "mb", "s")
 
 
 def tally_findings(findings: Iterable[Finding]) -> str:
@@ -38,9 +41,51 @@ def details(finding: Finding, most_related: int = 3) -> dict[str, str]:
         "fix": finding.fix,
         "at": ", ".join(number(round(value, 4) + 0.0) for value in place(finding)),
         "note": finding.also_found_by and f"{finding.also_found_by} finds it too",
-        "frame": "" if finding.frame is None else str(finding.frame),
+        **_when(finding),
     }
     return {label: text for label, text in known.items() if text}
+
+
+def _when(finding: Finding) -> dict[str, str]:
+    first, last = (finding.measures.get(name, math.nan) for name in FRAME_RANGE)
+    if not first < last:
+        return {"frame": "" if finding.frame is None else str(finding.frame)}
+    worst = "" if finding.frame is None else f", worst at {finding.frame}"
+    return {"frames": f"{first:.0f} to {last:.0f}{worst}"}
+
+
+def measure(name: str, value: float) -> str:
+    """ "distance 0.5 m" from distance_m."""
+    amount = f"{value:,.0f}" if abs(value) >= 1000 else number(value)
+    quantity, _, unit = name.replace("_", " ").replace(".", ": ", 1).rpartition(" ")
+    return (
+        f"{quantity} {amount} {unit}"
+        if quantity and unit in _UNITS
+        else f"{quantity} {unit} {amount}".lstrip()
+    )
+
+
+def share(seen: float) -> str:
+    """Rounded down, so that 100% means all of it."""
+    return f"{math.floor(seen * 100 + 1e-6)}%"
+
+
+def coverage_summary(file: FileReport) -> str:
+    if not file.coverage:
+        return ""
+    name, least = min(file.coverage.items(), key=lambda pair: (pair[1], pair[0]))
+    if len(file.coverage) == 1 or share(least) == "100%":
+        whose = f"'{name}'" if len(file.coverage) == 1 else "every object"
+        return f"The sweeps saw {share(least)} of the reachable surface of {whose}."
+    mean = share(sum(file.coverage.values()) / len(file.coverage))
+    return (
+        f"The sweeps saw {mean} of an object's reachable surface on average, and {share(least)} of '{name}'."
+    )
+
+
+def figure_url(figure: Figure) -> str:
+    kind, content = ("svg+xml", figure.svg.encode(errors="replace")) if figure.svg else ("png", figure.png)
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def unchecked(file: FileReport) -> dict[tuple[CheckStatus, str], list[str]]:

@@ -4,15 +4,11 @@ import base64
 import math
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from ..core.findings import Finding, Severity, picture_caption
-from ..core.wording import number
-from .details import SEVERITY_NOUNS, details
+from .details import FRAME_RANGE, SEVERITY_NOUNS, details, measure
 from .markup import Markup, tag
 
 _MOST_RELATED = 30
-_UNITS = ("m", "m2", "cm", "mm", "px", "degrees", "bytes", "mb")
 _MOST_PNG_BYTES = 12_000_000
 _JPEG_QUALITY = 85
 _GAP = "\0"
@@ -66,13 +62,17 @@ def badge(severity: Severity) -> Markup:
 def card(finding: Finding, pictures: Pictures) -> Markup:
     who = finding.object or "Scene"
     rows = details(finding, _MOST_RELATED)
-    measures = (_measure(name, value) for name, value in finding.measures.items() if math.isfinite(value))
+    measures = (
+        measure(name, value)
+        for name, value in finding.measures.items()
+        if math.isfinite(value) and name not in FRAME_RANGE
+    )
     words = tag(
         "div",
         tag("div", badge(finding.severity), tag("h3", who), tag("code", finding.check), class_="title"),
         tag("p", finding.message, class_="message"),
         tag("dl", ((tag("dt", label.capitalize()), tag("dd", text)) for label, text in rows.items())),
-        tag("ul", (tag("li", measure) for measure in measures), class_="measures", aria_label="Measures"),
+        tag("ul", (tag("li", text) for text in measures), class_="measures", aria_label="Measures"),
         class_="words",
     )
     return tag(
@@ -84,17 +84,6 @@ def card(finding: Finding, pictures: Pictures) -> Markup:
         data_check=finding.check,
         # Search must also find the objects that are too many to show.
         data_more=" ".join(finding.related[_MOST_RELATED:]) or None,
-    )
-
-
-def _measure(name: str, value: float) -> str:
-    """ "distance 0.5 m" from distance_m."""
-    amount = f"{value:,.0f}" if abs(value) >= 1000 else number(value)
-    quantity, _, unit = name.replace("_", " ").rpartition(" ")
-    return (
-        f"{quantity} {amount} {unit}"
-        if quantity and unit in _UNITS
-        else f"{quantity} {unit} {amount}".lstrip()
     )
 
 
@@ -123,6 +112,7 @@ def _figures(finding: Finding, who: str, pictures: Pictures) -> Markup | None:
 def _as_jpeg(png: bytes) -> bytes | None:
     try:
         import cv2
+        import numpy as np
     except ImportError:
         # Only the worker is sure to have it. A large page is better than none.
         return None

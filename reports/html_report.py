@@ -13,6 +13,7 @@ from ..core.palette import HEAT_RAMP, SEVERITY_COLORS, Color
 from ..core.wording import count, listed
 from .details import OUTCOMES, SEVERITY_NOUNS, tally_files, tally_findings, unchecked
 from .html_findings import Pictures, badge, card
+from .html_overview import overview
 from .markup import Markup, joined, tag
 
 _ASSETS = Path(__file__).with_name("page")
@@ -43,6 +44,7 @@ def render(report: Report, pictures: Pictures | None = None) -> str:
             "main",
             _files(report),
             _findings(report, pictures),
+            overview(report),
             _not_checked(report),
             _checked(report),
         ),

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from ..core.findings import CheckResult, FileReport, Finding, Report
-from .details import place
+from .details import figure_url, place
 
 FORMAT = 1
 
@@ -23,6 +23,12 @@ def _file(file: FileReport) -> dict[str, Any]:
         "notes": file.notes,
         "checks": [_check(check) for check in file.checks],
         "findings": [_finding(finding) for finding in file.findings],
+        "coverage": _numbers(dict(sorted(file.coverage.items()))),
+        "measures": _numbers(file.measures),
+        "figures": [
+            {"title": figure.title, "caption": figure.caption, "image": figure_url(figure)}
+            for figure in file.figures
+        ],
     }
 
 
@@ -41,10 +47,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "fix": finding.fix,
         "location": [round(value, 6) for value in place(finding)] or None,
         "frame": finding.frame,
-        "measures": {
-            name: _rounded(value) for name, value in finding.measures.items() if math.isfinite(value)
-        },
+        "measures": _numbers(finding.measures),
     }
+
+
+def _numbers(measures: dict[str, float]) -> dict[str, float]:
+    return {name: _rounded(value) for name, value in measures.items() if math.isfinite(value)}
 
 
 def _rounded(value: float) -> float:

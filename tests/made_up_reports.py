@@ -6,6 +6,7 @@ import numpy as np
 from sceneproof.core.findings import (
     CheckResult,
     CheckStatus,
+    Figure,
     FileReport,
     FileStatus,
     Finding,
@@ -61,6 +62,27 @@ def named_everywhere(name):
         CheckResult("z.z", CheckStatus.ERROR, name),
     )
     return FileReport(name, FileStatus.FAILED, checks, (finding,), notes=(name,))
+
+
+def measured():
+    """A file with all that is measured, and a fault that spans frames."""
+    pictures = flat_pictures().pictures | {
+        "consistency": png(np.zeros((8, 8, 3))),
+        "confidence": png(np.ones((8, 8, 3))),
+    }
+    span = {"first_frame": 10.0, "last_frame": 24.0}
+    finding = Finding(
+        "Ball", "It jumps.", frame=12, measures=span, check="motion.jump", illustration=Illustration(pictures)
+    )
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="90" height="30"><path d="M0 0 90 30" stroke="red"/></svg>'
+    return FileReport(
+        "drop.blend",
+        FileStatus.FAILED,
+        findings=(finding,),
+        coverage={"Ball": 1.0, "Cage": 0.826},
+        measures={"motion.plausibility_mean": 0.75},
+        figures=(Figure("Height", "Over time.", svg), Figure("Map", "From above.", png=pictures["now"])),
+    )
 
 
 def crowded():

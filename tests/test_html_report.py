@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from made_up_reports import APPROVED, AWKWARD_NAMES, NOW, crowded, named_everywhere, png
+from made_up_reports import APPROVED, AWKWARD_NAMES, NOW, crowded, measured, named_everywhere, png
 from playwright.sync_api import expect, sync_playwright
 
 from sceneproof.core.findings import FileReport, FileStatus, Finding, Illustration, Report, Severity
@@ -196,3 +196,12 @@ def test_only_a_measured_picture_has_a_scale_and_an_export_is_not_called_approve
     )
     expect(crate.locator("figcaption")).to_have_text(["ApprovedNow", "Difference"])
     expect(fence.locator("figcaption")).to_have_text(["SourceExport", "Difference02 m"])
+
+
+def test_what_was_measured_is_on_the_page(show):
+    page = show(Report((measured(),)))
+    page.locator("img").evaluate_all(PICTURES_LOAD)
+    expect(page.locator(".finding")).to_contain_text("10 to 24, worst at 12")
+    expect(page.locator(".finding figcaption")).to_contain_text(["Consistency", "Confidence"])
+    expect(page.locator(".plots h3")).to_have_text(["Height", "Map"])
+    expect(page.locator(".coverage li")).to_have_text(["Cage82%", "Ball100%"])

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import bpy
 import jsonschema
 import pytest
-from made_up_reports import AWKWARD_NAMES, crowded, named_everywhere
+from made_up_reports import AWKWARD_NAMES, crowded, measured, named_everywhere
 from workshop import add, approve, new_file, read_json, save, sceneproof
 
 from sceneproof.core.findings import CheckStatus, FileReport, FileStatus, Report, Severity
@@ -64,6 +64,17 @@ def test_a_real_run_writes_every_format(real_run):
     assert torn.get("errors") == "1"
     assert (folder / "r.html").read_text(encoding="utf-8").count("data:image/png;base64,") == 3
     assert SHOWN_NAME in done.stdout
+
+
+def test_what_was_measured_is_in_the_json_and_the_terminal():
+    report = Report((measured(),))
+    content = json.loads(json_report.render(report))
+    jsonschema.validate(content, closed(SCHEMA))
+    (file,) = content["files"]
+    assert (file["coverage"]["Cage"], file["measures"]) == (0.826, {"motion.plausibility_mean": 0.75})
+    assert [figure["image"][:14] for figure in file["figures"]] == ["data:image/svg", "data:image/png"]
+    text = terminal.render(report)
+    assert "frames: 10 to 24, worst at 12" in text and "82% of 'Cage'" in text and "mean 0.75" in text
 
 
 def test_odd_values_follow_the_schema_too():
