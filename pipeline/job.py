@@ -100,13 +100,24 @@ class Job:
     """What compare judges its source against."""
     export: Export | None = None
     task: Task | None = None
+    timeout_s: float | None = None
+    """How long one file may take."""
+    max_memory_bytes: int | None = None
+    lists_inputs: bool = False
+    """Whether the worker says which files each result depends on."""
+    sweeps_only: bool = False
+    """For one part of a scene that several workers share: sweep `objects`, and do nothing else."""
+    swept_elsewhere: tuple[str, ...] = ()
+    """The objects that other parts of this validation sweep."""
+    swept_into: tuple[Path, ...] = ()
+    """Baselines with only the entries that the parts of this approval made."""
 
     def check(self) -> None:
         """Refuse a job that cannot succeed, before any Blender starts."""
         if not self.sources:
             raise SceneProofError(f"name the FILE to {self.verb}")
         # A studio's checks are only loaded in the worker, so only it knows their names.
-        if not self.check_folders:
+        if (self.only or self.skip) and not self.check_folders:
             select(self.only, self.skip)
         if self.export:
             self.export.check(self.sources)
@@ -129,7 +140,13 @@ class Progress:
     """The likely cause, should Blender die during this step."""
 
 
-Event = Progress | Finding | SweepSheets | SegmentedCloud | Answer | FileReport
+@dataclass(frozen=True)
+class Inputs:
+    stamps: dict[str, str]
+    """For each file or folder that a result depends on, what core.stamps made of it."""
+
+
+Event = Progress | Finding | SweepSheets | SegmentedCloud | Answer | Inputs | FileReport
 """A FileReport ends each source's events."""
 
 EVENT_TYPES: dict[str, type[Event]] = {kind.__name__: kind for kind in typing.get_args(Event)}

@@ -37,6 +37,8 @@ def rules_for(job: Job, scene_file: Path) -> Rules:
         raise SceneProofError(f"{error}{broken}") from None
     if job.verb not in (Verb.COMPARE, Verb.EXPORT_CHECK):
         chosen = [check for check in chosen if not check.needs & Need.ROUND_TRIP]
+    if job.sweeps_only:
+        chosen = [check for check in chosen if check.needs & Need.SWEEP]
     if job.verb is Verb.EXPORT_CHECK:
         # An artist may add or move an object on purpose. An exporter may not.
         chosen = [replace(c, severity=Severity.ERROR) if c.needs & Need.LAYOUT else c for c in chosen]

@@ -74,7 +74,7 @@ def measured():
     finding = Finding(
         "Ball", "It jumps.", frame=12, measures=span, check="motion.jump", illustration=Illustration(pictures)
     )
-    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="90" height="30"><path d="M0 0 90 30" stroke="red"/></svg>'
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 3"><path d="M0 0 9 3V0"/></svg>'
     return FileReport(
         "drop.blend",
         FileStatus.FAILED,
