@@ -16,11 +16,11 @@ class Sample:
     name: str
     textures: Mapping[str, Callable[[], Pixels]]
     build: Callable[[], None]
-    damage: Callable[[], None]
+    damage: Callable[[], None] | None = None
 
 
 def write_sample(sample: Sample, out_dir: Path) -> None:
-    """Write the textures, NAME.blend and NAME_damaged.blend."""
+    """Write the textures, NAME.blend and, if it has a damaged twin, NAME_damaged.blend."""
     (out_dir / "textures").mkdir(parents=True, exist_ok=True)
     for file_name, paint in sample.textures.items():
         write_png(out_dir / "textures" / file_name, paint())
@@ -31,8 +31,9 @@ def write_sample(sample: Sample, out_dir: Path) -> None:
     sample.build()
     _forget_local_paths()
     _save(out_dir / f"{sample.name}.blend")
-    sample.damage()
-    _save(out_dir / f"{sample.name}_damaged.blend")
+    if sample.damage:
+        sample.damage()
+        _save(out_dir / f"{sample.name}_damaged.blend")
 
 
 def _forget_local_paths() -> None:
