@@ -1,6 +1,6 @@
 """Views of a whole scene: where a camera stood, and what it saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,24 @@ class Viewpoint:
     @property
     def position(self) -> Floats:
         return self.pose[:3, 3]
+
+    @property
+    def is_orthographic(self) -> bool:
+        return bool(self.projection[3, 2] == 0)
+
+    @property
+    def clip_range(self) -> tuple[float, float]:
+        """The nearest and the farthest depth that it sees."""
+        (a, b), (c, d) = self.projection[2:, 2:]
+        with np.errstate(divide="ignore"):
+            far = (b - d) / (a - c)
+        return float((b + d) / (a + c)), float(far) if 0 < far < np.inf else 1e9
+
+    def resized(self, size: int) -> "Viewpoint":
+        """The same view with `size` pixels along its longer side."""
+        scale = size / max(self.width, self.height)
+        width, height = (max(round(side * scale), 4) for side in (self.width, self.height))
+        return replace(self, width=width, height=height)
 
     @cached_property
     def view(self) -> Floats:
@@ -67,6 +85,11 @@ def perspective(field_of_view: float, aspect: float, near: float, far: float) ->
     focal = 1 / np.tan(field_of_view / 2)
     depth_row = [0, 0, (far + near) / (near - far), 2 * far * near / (near - far)]
     return np.array([[focal, 0, 0, 0], [0, focal * aspect, 0, 0], depth_row, [0, 0, -1, 0]])
+
+
+def orthographic(width: float, aspect: float, near: float, far: float) -> Floats:
+    depth_row = [0, 0, 2 / (near - far), (far + near) / (near - far)]
+    return np.array([[2 / width, 0, 0, 0], [0, 2 * aspect / width, 0, 0], depth_row, [0, 0, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)

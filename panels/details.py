@@ -18,7 +18,10 @@ _PICTURE_TIPS = {
     "now": "As it is now, or after the export",
     "difference": "Where the two differ: the brighter, the more",
     "fault": "Where the fault is",
+    "consistency": "How well each place agrees with the approved look: the brighter, the worse",
+    "confidence": "How much approved evidence there is for each place: the brighter, the more",
 }
+_MOST_COLUMNS = 3
 _LARGE_UNITS = 16
 
 
@@ -35,7 +38,7 @@ class EnlargePictures(bpy.types.Operator):
         return f"{_PICTURE_TIPS.get(properties.picture, 'A picture')}.\nClick to enlarge"
 
     def invoke(self, context: Any, event: Any) -> Any:
-        width = (_LARGE_UNITS * 20 + 16) * max(len(_pictures(state.entry)), 1)
+        width = (_LARGE_UNITS * 20 + 16) * _columns(_pictures(state.entry))
         return context.window_manager.invoke_popup(self, width=width)
 
     def execute(self, context: Any) -> set[str]:
@@ -44,7 +47,7 @@ class EnlargePictures(bpy.types.Operator):
     def draw(self, context: Any) -> None:
         if entry := state.entry:
             self.layout.label(text=f"{entry.finding.object}: {entry.finding.message}", translate=False)
-            row = self.layout.row()
+            row = self.layout.grid_flow(row_major=True, columns=_columns(_pictures(entry)), even_columns=True)
             for name in _pictures(entry):
                 column = row.column()
                 column.template_icon(picture_icon(entry, name), scale=_LARGE_UNITS)
@@ -86,12 +89,16 @@ def _pictures(entry: Entry | None) -> list[str]:
     return list(illustration.pictures) if illustration else []
 
 
+def _columns(names: list[str]) -> int:
+    return 2 if len(names) == 4 else min(max(len(names), 1), _MOST_COLUMNS)
+
+
 def _draw_pictures(layout: Any, context: Any, entry: Entry, names: list[str]) -> None:
-    grid = layout.grid_flow(row_major=True, columns=len(names), even_columns=True, align=True)
+    grid = layout.grid_flow(row_major=True, columns=_columns(names), even_columns=True, align=True)
     for name in names:
         cell = grid.column(align=True)
         cell.template_icon(
-            picture_icon(entry, name), scale=min(width_in_units(context) / len(names) + 0.1, 7)
+            picture_icon(entry, name), scale=min(width_in_units(context) / _columns(names) + 0.1, 7)
         )
         caption = picture_caption(entry.finding, name)
         cell.operator(EnlargePictures.bl_idname, text=caption, emboss=False).picture = name

@@ -30,7 +30,11 @@ class Highlights:
     active_ghost: Any = None
     near_ghost: Any = None
     """The part of the active ghost where the shapes differ."""
+    lines: Any = None
+    active_lines: Any = None
     heat_label: str = ""
+    ghost_labels: set[str] = field(default_factory=set)
+    line_labels: set[str] = field(default_factory=set)
     pins: list[Entry] = field(default_factory=list)
     """The active one last."""
     counts: Counter[Severity] = field(default_factory=Counter)
@@ -107,7 +111,17 @@ def _add_illustrations(highlights: Highlights, entries: list[Entry]) -> None:
     elsewhere = tuple(p for p in pictures if p.ghost is not None and p.points is None)
     highlights.heat = _kept("heat", with_heat, _heat_batch)
     highlights.ghosts = _kept("ghosts", elsewhere, _ghost_batch)
+    highlights.lines = _kept("lines", tuple(p for p in pictures if p.lines is not None), _lines_batch)
+    for entry in entries:
+        if picture := entry.finding.illustration:
+            is_motion = entry.finding.check.startswith("motion.")
+            if picture.lines is not None:
+                highlights.line_labels.add("Path taken" if is_motion else "Outline of the fault")
+            if picture.ghost is not None and (entry is active or picture.points is None):
+                shape = "Shape in the source" if entry.finding.is_export_loss else "Approved shape"
+                highlights.ghost_labels.add("Expected path" if is_motion else shape)
     if active and (picture := active.finding.illustration):
+        highlights.active_lines = _kept("active lines", (picture,), _lines_batch)
         highlights.active_heat = _kept("active heat", (picture,), _heat_batch)
         highlights.active_ghost = _kept("active ghost", (picture,), _ghost_batch)
         highlights.near_ghost = _kept("near ghost", picture, _near_ghost_batch)
@@ -170,8 +184,15 @@ def _near_ghost_batch(picture: Illustration) -> Any:
 
 
 def _ghost_batch(pictures: tuple[Illustration, ...]) -> Any:
-    ghosts = [picture.ghost for picture in pictures if picture.ghost is not None and len(picture.ghost)]
-    if not ghosts:
+    return _thinned_batch([picture.ghost for picture in pictures])
+
+
+def _lines_batch(pictures: tuple[Illustration, ...]) -> Any:
+    return _thinned_batch([picture.lines for picture in pictures])
+
+
+def _thinned_batch(drawings: list[Floats | None]) -> Any:
+    if not (ghosts := [ends for ends in drawings if ends is not None and len(ends)]):
         return None
     # The simple ones stay whole, and the detailed ones share what is left.
     ghosts.sort(key=len)

@@ -19,6 +19,7 @@ from .highlights import Highlights
 from .icons import BADGE_PIXELS, badge
 
 GHOST: Color = (0.9, 0.97, 1.0)
+LINE: Color = (1.0, 0.25, 0.85)
 
 # In pixels, before the interface's scale.
 _LINE, _PADDING, _BADGE, _SWATCH, _STEM = 21, 10, 16, 34, 24
@@ -71,9 +72,8 @@ def _draw_legend(context: Any, shown: Highlights) -> None:
     if shown.heat:
         is_measure = shown.heat_label[:1].isdigit()
         rows.append(("heat", f"Deviation, up to {shown.heat_label}" if is_measure else "Deviation"))
-    if shown.ghosts or shown.active_ghost:
-        is_export = state.entry and state.entry.finding.is_export_loss
-        rows.append(("ghost", "Shape in the source" if is_export else "Approved shape"))
+    rows += [("line", label) for label in sorted(shown.line_labels)]
+    rows += [("ghost", label) for label in sorted(shown.ghost_labels)]
     if shown.stale:
         rows.append(("", f"{shown.stale:,} out of date, not shown"))
     if not rows:
@@ -91,8 +91,10 @@ def _draw_legend(context: Any, shown: Highlights) -> None:
             _badge(mark, x + (_SWATCH - _BADGE) / 2 * scale, y)
         elif mark == "heat":
             _ramp(x, y + 4 * scale, _SWATCH * scale, 8 * scale)
-        elif mark == "ghost":
-            _rectangle(x, y + 7 * scale, _SWATCH * scale, 2 * scale, (*GHOST, 1))
+        elif mark in ("ghost", "line"):
+            _rectangle(
+                x, y + 7 * scale, _SWATCH * scale, 2 * scale, (*(GHOST if mark == "ghost" else LINE), 1)
+            )
         _text(text, x + (_SWATCH + _PADDING) * scale, y + 4 * scale)
 
 

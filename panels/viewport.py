@@ -82,10 +82,16 @@ def _draw_marks(context: Any, shown: Highlights, projection: Any) -> None:
         brushes.lines(batch, legend.GHOST, 0.04)
     if shown.active_heat:
         brushes.dots(shown.active_heat, 3, 0.3)
+    if shown.active_lines:
+        brushes.lines(shown.active_lines, legend.LINE, 0.3, 2)
     gpu.state.depth_test_set("LESS_EQUAL")
     for batch, alpha in ((shown.ghosts, 0.5), (shown.active_ghost, 0.04), (shown.near_ghost, 0.3)):
         if batch:
             brushes.lines(batch, legend.GHOST, alpha)
+    if shown.lines:
+        brushes.lines(shown.lines, legend.LINE, 0.8, 1.5)
+    if shown.active_lines:
+        brushes.lines(shown.active_lines, legend.LINE, 1, 3)
     for batch, pixels in ((shown.heat, 2), (shown.active_heat, 5)):
         if batch:
             brushes.dots(batch, pixels)

@@ -84,6 +84,10 @@ def _ball(entry: Entry, known: dict[str, Any], depsgraph: Any) -> tuple[Floats, 
         picture, elements = found.illustration, found.elements
         if picture and picture.points is not None:
             place = picture.points
+        elif picture and picture.lines is not None:
+            place = np.concatenate(
+                [ends.reshape(-1, 3) for ends in (picture.lines, picture.ghost) if ends is not None]
+            )
         elif picture and picture.ghost is not None:
             place = np.concatenate([picture.ghost.reshape(-1, 3), whole])
         elif elements and obj and elements.source == found.object:
