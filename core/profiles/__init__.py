@@ -19,3 +19,5 @@ class Profile:
     waivers: list[Waiver] = field(default_factory=list)
     export_options: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By format."""
+    learning: dict[str, Any] = field(default_factory=dict)
+    """Values for LearningSettings."""

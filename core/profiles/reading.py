@@ -8,8 +8,9 @@ from typing import Any
 
 from ..errors import SceneProofError
 from ..findings import Severity
+from ..learning import LearningSettings
 from ..portability import EXPORT_SUFFIXES
-from ..settings import CheckDescription, SettingDescription
+from ..settings import CheckDescription, SettingDescription, describe
 from ..toml_file import KeyPath, TomlFile, find_config
 from ..waivers import FORMAT, Waiver
 from ..wording import did_you_mean, listed
@@ -84,7 +85,7 @@ class _Reader:
         content = self._file.content
         if self._typed(("format",), content.get("format", FORMAT), int) > FORMAT:
             raise self._file.error(("format",), f"format {content['format']} needs a newer SceneProof")
-        self._refuse_unknown((), content, ("format", "extends", "checks", "waivers", "export"))
+        self._refuse_unknown((), content, ("format", "extends", "checks", "waivers", "export", "learning"))
         entries = list(self._leaves(("checks",), self._typed(("checks",), content.get("checks", {}), dict)))
         # A family's severity first, so that a check's own one wins wherever it is written.
         for key, value in sorted(entries, key=lambda entry: ".".join(entry[0][1:3]) in self._checks):
@@ -99,6 +100,17 @@ class _Reader:
             self._profile.export_options.setdefault(name, {}).update(
                 self._typed(("export", name), options, dict)
             )
+        self._read_learning(self._typed(("learning",), content.get("learning", {}), dict))
+
+    def _read_learning(self, table: dict[str, Any]) -> None:
+        settings = {setting.name: setting for setting in describe(LearningSettings)}
+        self._refuse_unknown(("learning",), table, list(settings))
+        for name, value in table.items():
+            self._profile.learning[name] = self._setting(("learning", name), value, settings[name])
+            try:
+                LearningSettings(**self._profile.learning)
+            except ValueError as error:
+                raise self._file.error(("learning", name), str(error)) from None
 
     def _leaves(self, key: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
         if isinstance(value, dict) and (value or len(key) == 1):
