@@ -70,7 +70,7 @@ class Walkthrough:
 
     @cached_property
     def _times(self) -> Floats:
-        return np.array([pose.seconds for pose in self.poses]) - self.poses[0].seconds
+        return np.array([pose.seconds - self.poses[0].seconds for pose in self.poses])
 
     def at(self, seconds: float) -> Pose:
         """Counted from the first pose. Places and lenses blend linearly, rotations by the short arc."""

@@ -1,10 +1,10 @@
 """Judges the cameras and walkthroughs that the baseline lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from ..core.baseline import ApprovedScene, Baseline
-from ..core.findings import Finding
 from ..core.layout import Layout
+from ..detectors.sightings import Sightings
 from .job import Progress
 from .judging import Judge
 from .opened import OpenedFile
@@ -12,5 +12,6 @@ from .opened import OpenedFile
 
 def sight_new_views(
     opened: OpenedFile, baseline: Baseline, approved: ApprovedScene, layout: Layout, judge: Judge
-) -> Iterator[Progress | Finding]:
+) -> Generator[Progress, None, Sightings]:
     yield from ()
+    return Sightings()
