@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import SceneProofError
+from ..core.scene_files import blend_version, check_readable, is_cut_short
 from ..core.wording import did_you_mean, listed
 from .import_mending import mend_import
 
@@ -24,9 +25,10 @@ _LENIENT = {".obj", ".stl", ".ply"}
 
 def open_file(path: Path, allow_scripts: bool = False) -> None:
     suffix = path.suffix.lower()
-    _check_readable(path)
+    check_readable(path)
     try:
         if suffix == ".blend":
+            _check_blend(path)
             bpy.context.preferences.filepaths.use_scripts_auto_execute = allow_scripts
             bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=allow_scripts)
         else:
@@ -34,7 +36,7 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
     except RuntimeError as error:
         # Blender raises for any error that it reports, also for one that leaves the file open.
         if suffix != ".blend" or not bpy.data.filepath or not path.samefile(bpy.data.filepath):
-            raise SceneProofError(f"Blender cannot read it: {last_line(error, path)}") from error
+            raise _unreadable(path, error) from error
     _leave_edit_mode()
 
 
@@ -69,22 +71,26 @@ def find_operator(name: str, purpose: str) -> Any:
     return operator
 
 
-def _check_readable(path: Path) -> None:
-    if path.is_dir():
-        raise SceneProofError("it is a folder, not a scene file")
-    try:
-        with path.open("rb") as stream:
-            start = stream.read(64)
-    except FileNotFoundError:
-        raise SceneProofError("no such file") from None
-    except OSError as error:
-        raise SceneProofError(f"it cannot be read: {error.strerror}") from error
-    if path.suffix.lower() not in (".blend", *_IMPORTERS):
-        raise SceneProofError(f"its type is not supported. Use .blend, {', '.join(_IMPORTERS)}.")
-    if not start:
-        raise SceneProofError("the file is empty")
-    if start.startswith(b"version https://git-lfs"):
-        raise SceneProofError("it is a Git LFS pointer, not the scene. Run 'git lfs pull'.")
+def _check_blend(path: Path) -> None:
+    """Blender opens some files of the next major version, but silently drops what it does not know."""
+    if (saved := blend_version(path)) and saved[0] > bpy.app.version[0]:
+        raise _too_new(saved)
+
+
+def _too_new(saved: tuple[int, int]) -> SceneProofError:
+    ours = ".".join(map(str, bpy.app.version[:2]))
+    return SceneProofError(
+        f"it was saved by a newer Blender, {saved[0]}.{saved[1]}, and this is {ours}. Use that version."
+    )
+
+
+def _unreadable(path: Path, error: RuntimeError) -> SceneProofError:
+    if path.suffix.lower() == ".blend":
+        if is_cut_short(path):
+            return SceneProofError("Blender cannot read it: it is truncated, as by an unfinished copy")
+        if (saved := blend_version(path)) and saved > bpy.app.version[:2]:
+            return _too_new(saved)
+    return SceneProofError(f"Blender cannot read it: {last_line(error, path)}")
 
 
 def _import(path: Path, suffix: str) -> None:

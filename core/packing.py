@@ -1,7 +1,10 @@
 """Plain arrays as an .npz file, with no pickle and no timestamps."""
 
 import io
+import math
+import tokenize
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -9,6 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MOST_UNPACKED_BYTES = 2**31
+_MOST_ARRAYS = 10_000
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError, EOFError, OSError, OverflowError,
+    LookupError, TypeError, RuntimeError,
+)  # fmt: skip
 
 T = TypeVar("T")
 Arrays = Mapping[str, NDArray[Any]]
@@ -29,9 +37,26 @@ def pack(arrays: Arrays) -> bytes:
 def unpack(content: bytes, build: Callable[[Arrays], T]) -> T:
     """What `build` makes of the arrays. Raises ValueError if they are damaged, or not what it expects."""
     try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            _check_sizes(archive)
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > _MOST_UNPACKED_BYTES:
-                raise ValueError("it would unpack to more than 2 GB")
             return build(arrays)
-    except (zipfile.BadZipFile, KeyError, IndexError, TypeError, EOFError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise ValueError(str(error)) from error
+
+
+def _check_sizes(archive: zipfile.ZipFile) -> None:
+    """From the headers alone. numpy would set aside whatever memory a header asks for."""
+    npy: Any = np.lib.format
+    members = archive.infolist()
+    if len(members) > _MOST_ARRAYS:
+        raise ValueError(f"it holds more than {_MOST_ARRAYS:,} arrays")
+    if sum(member.file_size for member in members) > _MOST_UNPACKED_BYTES:
+        raise ValueError("it would unpack to more than 2 GB")
+    for member in members:
+        with archive.open(member) as stream:
+            is_first_version = npy.read_magic(stream) == (1, 0)
+            read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+            shape, _, kind = read_header(stream)
+        if math.prod(shape) * max(kind.itemsize, 1) > member.file_size:
+            raise ValueError(f"its array {member.filename!r} claims to be larger than it is")

@@ -39,7 +39,10 @@ def to_plain(value: Any) -> Any:
 
 def from_plain(kind: type[T], plain: Any) -> T:
     """Rebuild a value of type `kind`. A ValueError names the first key that does not fit."""
-    return typing.cast(T, _rebuild(kind, plain, "the top level"))
+    try:
+        return typing.cast(T, _rebuild(kind, plain, "the top level"))
+    except OverflowError:
+        raise ValueError("a number is too large") from None
 
 
 @functools.cache

@@ -68,6 +68,7 @@ class Settings(SubPanel, bpy.types.Panel):
             row = column.row(align=True)
             row.prop(preferences, "checks_folder", text="", placeholder="None")
             row.operator("preferences.addon_show", text="", icon="PREFERENCES").module = ADDON
+            layout.prop(preferences, "validate_on_save")
             layout.prop(preferences, "guard_gltf")
         column = layout.column(align=True)
         column.prop(options(), "use_cache")

@@ -1,14 +1,17 @@
 """The functions that `import sceneproof` offers. docs/python-api.md is their contract."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import SceneProofError
 from ..core.findings import FileStatus, Report, Severity
-from .job import Export, Job, Source, Verb, export_format
-from .run import run_to_end
+from .job import ENGINES, Export, Job, Source, Verb, export_format
+from .library import run_library
+from .sources import find_sources
 
 AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -16,7 +19,7 @@ Names = str | Iterable[str]
 
 def approve(
     file: AnyPath,
-    *,
+    *more_files: AnyPath,
     baseline: AnyPath | None = None,
     objects: Names | None = None,
     scene: str | None = None,
@@ -26,20 +29,32 @@ def approve(
     check_folders: Iterable[AnyPath] = (),
     use_cache: bool = True,
     allow_scripts: bool = False,
+    engine: str | None = None,
+    walkthroughs: Iterable[AnyPath] = (),
+    learn: bool = False,
+    jobs: int = 1,
+    timeout_s: float | None = None,
+    max_memory_mb: float | None = None,
+    scheduler: str | None = None,
 ) -> None:
-    """Store the file's look as its baseline. Raises SceneProofError if that cannot be done."""
+    """Store each file's look as its baseline. Raises SceneProofError, after the others, if one cannot be."""
     job = replace(
-        _job(Verb.APPROVE, [file], scene, only, skip, profile),
+        _job(Verb.APPROVE, [file, *more_files], scene, only, skip, profile),
+        learn=learn,
         baseline=None if baseline is None else Path(baseline),
         objects=None if objects is None else _names(objects),
         check_folders=tuple(map(Path, check_folders)),
         use_cache=use_cache,
         allow_scripts=allow_scripts,
     )
-    (result,) = _run(job).files
-    if result.status is FileStatus.ERROR:
-        crashes = "; ".join(f"{check.id} crashed with {check.reason}" for check in result.checks)
-        raise SceneProofError(f"{result.path}: {result.error or crashes}")
+    job = _limited(_viewed(job, engine, walkthroughs), timeout_s, max_memory_mb)
+    failures = []
+    for result in _run(job, jobs, scheduler).files:
+        if result.status is FileStatus.ERROR:
+            crashes = "; ".join(f"{check.id} crashed with {check.reason}" for check in result.checks)
+            failures.append(f"{result.path}: {result.error or crashes}")
+    if failures:
+        raise SceneProofError("; ".join(failures))
 
 
 def validate(
@@ -55,6 +70,12 @@ def validate(
     fail_on: str = "error",
     use_cache: bool = True,
     allow_scripts: bool = False,
+    engine: str | None = None,
+    walkthroughs: Iterable[AnyPath] = (),
+    jobs: int = 1,
+    timeout_s: float | None = None,
+    max_memory_mb: float | None = None,
+    scheduler: str | None = None,
 ) -> Report:
     """Run the checks. A file that cannot be read is an entry with the status "error", not an exception."""
     job = replace(
@@ -66,7 +87,7 @@ def validate(
         use_cache=use_cache,
         allow_scripts=allow_scripts,
     )
-    return _run(job)
+    return _run(_limited(_viewed(job, engine, walkthroughs), timeout_s, max_memory_mb), jobs, scheduler)
 
 
 def compare(
@@ -127,9 +148,29 @@ def _job(
     )
 
 
-def _run(job: Job) -> Report:
+def _viewed(job: Job, engine: str | None, walkthroughs: Iterable[AnyPath]) -> Job:
+    if engine not in (None, *ENGINES):
+        raise SceneProofError(f"engine is {' or '.join(map(repr, ENGINES))}, not {engine!r}")
+    paths = [walkthroughs] if isinstance(walkthroughs, str | os.PathLike) else walkthroughs
+    return replace(job, engine=engine, walkthroughs=tuple(map(Path, paths)))
+
+
+def _limited(job: Job, timeout_s: float | None, max_memory_mb: float | None) -> Job:
+    for name, limit in (("timeout_s", timeout_s), ("max_memory_mb", max_memory_mb)):
+        if limit is not None and not 0 < limit < math.inf:
+            raise SceneProofError(f"{name} is a number above 0, not {limit!r}")
+    cap = None if max_memory_mb is None else math.ceil(max_memory_mb * 2**20)
+    return replace(job, timeout_s=timeout_s, max_memory_bytes=cap)
+
+
+def _run(job: Job, jobs: int = 1, scheduler: str | None = None) -> Report:
+    if not isinstance(jobs, int) or jobs < 1:
+        raise SceneProofError(f"jobs is a whole number from 1 up, not {jobs!r}")
+    if job.verb in (Verb.APPROVE, Verb.VALIDATE):
+        job = replace(job, sources=find_sources((source.path for source in job.sources), job.baseline))
     job.check()
-    return run_to_end(job)
+    with ExitStack() as undo:
+        return run_library(job, undo, jobs, scheduler)
 
 
 def _names(names: Names) -> tuple[str, ...]:

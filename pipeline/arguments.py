@@ -1,6 +1,8 @@
 """The command line's grammar: one parser for `sceneproof`, `blender -c sceneproof` and batch.py."""
 
 import argparse
+import math
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,6 +13,7 @@ from ..core.findings import Severity
 from ..core.portability import EXPORT_SUFFIXES
 from ..core.profiles import BUILT_IN
 from . import commands
+from .job import ENGINES
 
 _FILE_TYPES = ".blend, glTF, FBX, OBJ, USD, STL or PLY"
 _EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
@@ -21,7 +24,8 @@ class _Parser(argparse.ArgumentParser):
         raise SceneProofError(f"{message} (see '{self.prog} --help')")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(with_tools: bool = True) -> argparse.ArgumentParser:
+    """Without the tools' verbs, their modules need not be loaded."""
     parser = _Parser(
         prog="sceneproof",
         description="Tells which object of a Blender scene looks wrong, where and why.",
@@ -60,14 +64,14 @@ def build_parser() -> argparse.ArgumentParser:
     checks.add_argument("id", nargs="?", metavar="ID", help="a check or a family")
     checks.add_argument("--json", type=Path, metavar="PATH", help="write the list as JSON")
     _add_checks_folder(checks)
-    for module in modules_of(commands):
+    for module in modules_of(commands) if with_tools else ():
         module.add_verbs(verb)
     return parser
 
 
 def _add_files(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="*", type=Path, metavar="FILE", help=_FILE_TYPES)
+    add("files", nargs="*", type=Path, metavar="FILE", help=f"{_FILE_TYPES}; a folder; or a pattern")
     add("--baseline", type=Path, metavar="DIR", help="the baseline folder (default: FILE.sceneproof)")
 
 
@@ -111,7 +115,7 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
             metavar="IDS",
             help=f"{verb} these checks or families",
         )
-    add("--engine", type=str.lower, choices=("cycles", "eevee"), help="what renders the sweeps")
+    add("--engine", type=str.lower, choices=ENGINES, help="what renders the sweeps")
     add(
         "--walkthrough",
         action="append",
@@ -125,9 +129,22 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
     _add_checks_folder(parser)
     add("--json", type=Path, metavar="PATH", help="write the report as JSON")
     add("--junit", type=Path, metavar="PATH", help="write the report as JUnit XML, for a CI server")
-    add("--html", type=Path, metavar="PATH", help="write the report as one web page, with pictures")
+    add(
+        "--html",
+        metavar="PATH",
+        help="write the report as one web page, or into FOLDER/ with an index",
+    )
     add("--no-cache", action="store_true", help="render every object, also those that seem unchanged")
     add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
+    _add_farm(parser)
+
+
+def _add_farm(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("libraries and farms").add_argument
+    add("--jobs", type=_jobs, default=1, metavar="N", help="work on this many files at once (default: 1)")
+    add("--timeout", type=_seconds, metavar="SECONDS", help="give up on a file that takes longer")
+    add("--max-memory", type=_size, metavar="SIZE", help="give up on a file that needs more, such as 8GB")
+    add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
 
 
 def _add_checks_folder(parser: argparse.ArgumentParser) -> None:
@@ -147,6 +164,29 @@ def _assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
     return key.strip(), value.strip()
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    return _quantity(text, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}, "a time such as 90, 10m or 2h")
+
+
+def _size(text: str) -> int:
+    powers = {"m": 20, "g": 30, "t": 40}
+    units = {f"{letter}{end}": 2**power for letter, power in powers.items() for end in ("", "b", "ib")}
+    return math.ceil(_quantity(text, {"": 2**20} | units, "a size such as 500MB or 8GB"))
+
+
+def _quantity(text: str, units: dict[str, int], example: str) -> float:
+    found = re.fullmatch(r"(\d{0,15}\.?\d{1,15}) *([a-z]*)", text.strip().lower())
+    if not found or found[2] not in units or not float(found[1]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not {example}")
+    return float(found[1]) * units[found[2]]
 
 
 def _names(text: str) -> list[str]:

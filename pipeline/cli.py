@@ -1,38 +1,39 @@
-"""The command line: turns arguments into a job, and its report into text, files and an exit code."""
+"""The command line's way in. It starts the worker, and only then loads the rest while Blender loads too."""
 
-import argparse
 import contextlib
 import io
 import os
 import sys
 import tempfile
-import traceback
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.errors import SceneProofError
-from ..core.findings import Report, Severity
-from ..detectors.registry import all_checks, select
-from ..detectors.studio_checks import load_studio_checks
-from ..reports import catalogue, terminal
-from .arguments import build_parser
-from .job import Export, Job, Source, Verb, export_format
-from .progress_bar import ProgressBar
-from .report_files import ReportFiles, write_report
-from .run import run_to_end
-from .wheels import provide_libraries
+from .child import Child
+
+if TYPE_CHECKING:
+    from .job import Source
+
+_VERBS_WITH_A_WORKER = ("approve", "validate", "compare", "export-check")
+_FLAGS_WITHOUT_ONE = ("-h", "--help", "--scheduler")
 
 
-def main(arguments: Sequence[str] | None = None, opened: Source | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None) -> int:
     """`opened` is the file that Blender has open, which stands in when no FILE is named."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        options = build_parser().parse_args(arguments)
-        if "run" in options:
-            return int(options.run(options, opened))
-        return _list_checks(options) if options.verb == "checks" else _run(options, opened)
+        with contextlib.ExitStack() as undo:
+            child = undo.enter_context(contextlib.closing(Child())) if _needs_a_worker(words) else None
+            if child and "numpy" not in sys.modules:
+                # Its idle threads would spin on the worker's cores.
+                os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+            from .cli_verbs import run
+
+            return run(words, opened, child)
     except Exception as error:
         return _give_up(error)
     except SystemExit as done:
@@ -46,10 +47,11 @@ def main_in_blender(arguments: Sequence[str]) -> int:
     """Judges the open file as it is in memory, with whatever earlier scripts did to it."""
     import bpy
 
-    from ..capture.snapshot import take_snapshot
-
     if not bpy.data.filepath:
         return main(arguments)
+    from ..capture.snapshot import take_snapshot
+    from .job import Source
+
     with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
         try:
             # Blender would print that it saved a file, which reads as if it were the user's.
@@ -60,85 +62,20 @@ def main_in_blender(arguments: Sequence[str]) -> int:
         return main(arguments, Source(Path(bpy.data.filepath), snapshot))
 
 
+def _needs_a_worker(words: list[str]) -> bool:
+    flags = {word.partition("=")[0] for word in words}
+    return bool(words) and words[0] in _VERBS_WITH_A_WORKER and flags.isdisjoint(_FLAGS_WITHOUT_ONE)
+
+
 def _give_up(error: Exception) -> int:
     """Left to Python or Blender, a crash would exit with 1 or 0, and pass for a verdict."""
-    if isinstance(error, SceneProofError):
-        print(f"sceneproof: {terminal.printable(str(error))}", file=sys.stderr)
+    import traceback
+
+    from ..reports.terminal import printable
+
+    # The system's own errors, such as a full disk under standard output, name their cause too.
+    if isinstance(error, SceneProofError | OSError):
+        print(f"sceneproof: {printable(str(error))}", file=sys.stderr)
     else:
         traceback.print_exception(error)
     return 2
-
-
-def _list_checks(options: argparse.Namespace) -> int:
-    built_in = all_checks()
-    studio = load_studio_checks(options.check_folders, {check.id for check in built_in})
-    for failure in studio.failures:
-        raise SceneProofError(f"{failure.id} did not load: {failure.reason}")
-    chosen = select([options.id] if options.id else [], checks=[*built_in, *studio.checks])
-    entries = [check.described() for check in chosen]
-    print(catalogue.explained(entries) if options.id else catalogue.listing(entries))
-    if options.json:
-        write_report(options.json, catalogue.as_json(entries))
-    return 0
-
-
-def _run(options: argparse.Namespace, opened: Source | None) -> int:
-    job = _job(options, opened)
-    report_files = ReportFiles(options.json, options.junit, options.html)
-    report_files.check(job)
-    provide_libraries()
-    bar = ProgressBar(sys.stderr, len(job.sources))
-    try:
-        report = run_to_end(job, bar)
-    finally:
-        bar.clear()
-    _show(report, job.verb)
-    report_files.write(report, job.fail_on)
-    return report.exit_code
-
-
-def _job(options: argparse.Namespace, opened: Source | None) -> Job:
-    files = filter(None, [options.other]) if options.verb == Verb.COMPARE else options.files
-    sources = tuple(map(Source, files)) or ((opened,) if opened else ())
-    job = Job(
-        Verb(options.verb),
-        sources,
-        baseline=getattr(options, "baseline", None),
-        require_baseline=getattr(options, "require_baseline", False),
-        scene=options.scene,
-        objects=options.objects and tuple(options.objects),
-        only=tuple(options.only),
-        skip=tuple(options.skip),
-        profile=options.profile,
-        check_folders=tuple(options.check_folders),
-        fail_on=Severity(getattr(options, "fail_on", Severity.ERROR)),
-        use_cache=not options.no_cache,
-        allow_scripts=options.allow_scripts,
-        engine=options.engine,
-        walkthroughs=tuple(options.walkthroughs),
-        learn=getattr(options, "learn", False),
-        illustrate=options.html is not None,
-        reference=getattr(options, "reference", None),
-        export=_export(options) if options.verb == Verb.EXPORT_CHECK else None,
-    )
-    job.check()
-    return job
-
-
-def _export(options: argparse.Namespace) -> Export:
-    chosen = export_format(options.format, options.output)
-    return Export(chosen, dict(options.settings), options.preset, options.collection, options.output)
-
-
-def _show(report: Report, verb: Verb) -> None:
-    for file in report.files:
-        if file.error:
-            print(f"sceneproof: {terminal.printable(f'{file.path}: {file.error}')}", file=sys.stderr)
-    if text := terminal.render(
-        report, with_verdict=verb is not Verb.APPROVE, color=terminal.wants_color(sys.stdout)
-    ):
-        try:
-            print(text, flush=True)
-        except BrokenPipeError:
-            # A reader such as `head` has left. The reports and the exit code still count.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,6 +3,7 @@
 import enum
 import typing
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from ..core.errors import SceneProofError
 from ..core.exhibits import SegmentedCloud, SweepSheets
 from ..core.findings import FileReport, Finding, Severity
 from ..core.portability import EXPORT_SUFFIXES
-from ..detectors.registry import select
 from .tasks import Answer, Task
+
+ENGINES = ("cycles", "eevee")
 
 
 class Verb(enum.StrEnum):
@@ -118,7 +120,11 @@ class Job:
             raise SceneProofError(f"name the FILE to {self.verb}")
         # A studio's checks are only loaded in the worker, so only it knows their names.
         if (self.only or self.skip) and not self.check_folders:
+            from ..detectors.registry import select
+
             select(self.only, self.skip)
+        if self.max_memory_bytes and not find_spec("psutil"):
+            raise SceneProofError("a memory cap needs the Python package psutil")
         if self.export:
             self.export.check(self.sources)
         if self.verb is Verb.APPROVE and self.baseline and len(self.sources) > 1:
@@ -128,6 +134,17 @@ class Job:
 
     def baseline_folder(self, source: Source) -> Path:
         return self.baseline or default_folder(source.path)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a scene's objects, for one worker to sweep."""
+
+    scene: str
+    frame: int
+    objects: tuple[str, ...]
+    looks: tuple[str, ...]
+    """The addresses of their approved looks."""
 
 
 @dataclass(frozen=True)

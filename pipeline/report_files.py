@@ -1,14 +1,15 @@
 """The files that --json, --junit and --html ask for."""
 
+import contextlib
 import itertools
-from collections.abc import Callable
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import SceneProofError
 from ..core.files import write_atomically
 from ..core.findings import Report, Severity
-from ..reports import html_report, json_report, junit
+from ..reports import json_report
 from .job import Job
 
 
@@ -16,11 +17,12 @@ from .job import Job
 class ReportFiles:
     json: Path | None = None
     junit: Path | None = None
-    html: Path | None = None
+    html: str | None = None
+    """As typed: a slash at its end asks for a folder."""
 
     def check(self, job: Job) -> None:
         """Refuse paths that would lose something, before the work is done."""
-        paths = [path for path in (self.json, self.junit, self.html) if path]
+        paths = [Path(path) for path in (self.json, self.junit, self.html) if path]
         scenes = [*(source.path for source in job.sources), job.reference, job.export and job.export.output]
         for path in paths:
             # `--html *.blend` makes the first scene the report's path, and no FILE of the job.
@@ -32,20 +34,41 @@ class ReportFiles:
 
     def write(self, report: Report, fail_on: Severity) -> None:
         """One that cannot be written does not cost the others."""
-        formats: list[tuple[Path | None, Callable[[Report], str]]] = [
-            (self.json, json_report.render),
-            (self.junit, lambda report: junit.render(report, fail_on)),
-            (self.html, html_report.render),
-        ]
         failures = []
-        for path, render in formats:
+        for path, write in ((self.json, _write_json), (self.junit, _write_junit), (self.html, _write_html)):
             try:
                 if path:
-                    write_report(path, render(report))
+                    write(str(path), report, fail_on)
             except SceneProofError as error:
                 failures.append(str(error))
         if failures:
             raise SceneProofError("; ".join(failures))
+
+
+def _write_json(path: str, report: Report, fail_on: Severity) -> None:
+    write_report(Path(path), json_report.render(report))
+
+
+def _write_junit(path: str, report: Report, fail_on: Severity) -> None:
+    from ..reports import junit
+
+    write_report(Path(path), junit.render(report, fail_on))
+
+
+def _write_html(path: str, report: Report, fail_on: Severity) -> None:
+    from ..reports import html_index, html_report
+
+    if not (path.endswith(("/", os.sep)) or Path(path).is_dir()):
+        write_report(Path(path), html_report.render(report))
+        return
+    written = set()
+    for name, page in html_index.pages(report):
+        write_report(Path(path, name), page)
+        written.add(Path(path, name))
+    for stale in set(Path(path, html_index.PAGES).iterdir()) - written:
+        if html_index.PAGE_NAME.fullmatch(stale.name):
+            with contextlib.suppress(OSError):
+                stale.unlink()
 
 
 def write_report(path: Path, text: str) -> None:

@@ -1,71 +1,121 @@
-"""The child process: works through a job's files and writes each event as a line of JSON."""
+"""The child process: works through the files of each job, and writes each event as a line of JSON."""
 
+import errno
+import gc
 import json
 import os
+import queue
 import shutil
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 import bpy
 
+from ..capture.caveats import caveats
 from ..capture.loading import close_file
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport, FileStatus, Finding
 from ..core.records import from_plain, to_plain
-from .approve import approve
-from .compare import compare
-from .export_check import export_check
-from .inspection import build_clouds, render_sweeps
-from .job import Event, Job, Source, Verb
-from .run import EVENTS_FILE, JOB_FILE
-from .validate import validate
+from ..detectors.registry import all_checks
+from .child import EVENTS_FILE, JOB_FILE, WARM_UP
+from .job import Event, Job, Progress, Source, Verb
 
-_VERBS: dict[Verb, Callable[[Job, Source, Path], Iterator[Event]]] = {
-    Verb.APPROVE: approve,
-    Verb.VALIDATE: validate,
-    Verb.COMPARE: compare,
-    Verb.EXPORT_CHECK: export_check,
-    Verb.SWEEP: render_sweeps,
-    Verb.CLOUD: build_clouds,
+_VERBS = {
+    Verb.APPROVE: ("approve", "approve"),
+    Verb.VALIDATE: ("validate", "validate"),
+    Verb.COMPARE: ("compare", "compare"),
+    Verb.EXPORT_CHECK: ("export_check", "export_check"),
+    Verb.SWEEP: ("inspection", "render_sweeps"),
+    Verb.CLOUD: ("inspection", "build_clouds"),
 }
+"""The module and the function. Only that of the job in hand is imported."""
+_SLOW_IMPORTS = ("cv2", "scipy.ndimage", "scipy.sparse.csgraph", "scipy.spatial")
+_DISK_FAULTS = (errno.ENOSPC, errno.EROFS, errno.EDQUOT, errno.EFBIG)
 
 
 def main(folder: Path) -> NoReturn:
-    threading.Thread(target=_end_with_parent, args=(folder,), daemon=True).start()
+    orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(orders, folder), daemon=True).start()
     # Blender's own temporary files then go when the job's folder goes, even after a kill.
     bpy.context.preferences.filepaths.temporary_directory = str(folder)
-    job = from_plain(Job, json.loads((folder / JOB_FILE).read_bytes()))
-    with (folder / EVENTS_FILE).open("a", encoding="ascii", newline="\n") as events:
-        for index, source in enumerate(job.sources):
-            if index:
-                close_file()
-            for event in work(job, source, folder):
-                if isinstance(event, Finding) and not job.illustrate:
-                    event = replace(event, illustration=None, elements=None)
-                print(json.dumps([type(event).__name__, to_plain(event)]), file=events, flush=True)
-    # bpy can hang in its own clean-up, and there is nothing to save.
-    os._exit(0)
+    is_fresh = True
+    while True:
+        if orders.get() == WARM_UP:
+            _warm_up(orders)
+            continue
+        job = from_plain(Job, json.loads((folder / JOB_FILE).read_bytes()))
+        with (folder / EVENTS_FILE).open("a", encoding="ascii", newline="\n") as events:
+            for source in job.sources:
+                if not is_fresh:
+                    close_file()
+                is_fresh = False
+                for event in work(job, source, folder):
+                    if isinstance(event, Finding) and not job.illustrate:
+                        event = replace(event, illustration=None, elements=None)
+                    events.write(json.dumps([type(event).__name__, to_plain(event)]) + "\n")
+                    events.flush()
 
 
 def work(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     try:
-        yield from (job.task.run if job.task else _VERBS[job.verb])(job, source, scratch)
-    except SceneProofError as error:
-        yield FileReport(str(source.path), FileStatus.ERROR, error=str(error))
+        events = _function(job)(job, source, scratch)
+        if job.task:
+            # A file's time runs from its first event.
+            yield Progress(f"Opening {source.path.name}")
+        if job.lists_inputs:
+            from .inputs import with_inputs
+
+            events = with_inputs(events, job, source, scratch)
+        for event in events:
+            if isinstance(event, FileReport) and not event.error:
+                event = replace(event, notes=(*event.notes, *caveats(job.allow_scripts)))
+            yield event
     except Exception as error:
-        traceback.print_exc()
-        yield FileReport(
-            str(source.path), FileStatus.ERROR, error=f"SceneProof failed with {describe(error)}"
-        )
+        yield FileReport(str(source.path), FileStatus.ERROR, error=_cause(error, scratch))
 
 
-def _end_with_parent(folder: Path) -> None:
-    while os.read(sys.stdin.fileno(), 1024):
-        pass
+def _function(job: Job) -> Callable[[Job, Source, Path], Iterator[Event]]:
+    return job.task.run if job.task else _verb(job.verb)
+
+
+def _verb(verb: Verb) -> Callable[[Job, Source, Path], Iterator[Event]]:
+    module, name = _VERBS[verb]
+    function: Callable[..., Iterator[Event]] = getattr(import_module(f".{module}", __package__), name)
+    return function
+
+
+def _cause(error: Exception, scratch: Path) -> str:
+    if isinstance(error, SceneProofError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for it"
+    if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
+        return f"{error.filename or scratch} cannot be written: {error.strerror}"
+    # A render that cannot be written says only that it left no image.
+    if shutil.disk_usage(scratch).free < 2**20:
+        return f"the disk that holds {scratch.parent} is full"
+    traceback.print_exception(error)
+    return f"SceneProof failed with {describe(error)}"
+
+
+def _warm_up(orders: "queue.SimpleQueue[bytes]") -> None:
+    _verb(Verb.VALIDATE)
+    all_checks()
+    for name in _SLOW_IMPORTS:
+        if orders.empty():
+            import_module(name)
+    gc.freeze()
+
+
+def _listen(orders: "queue.SimpleQueue[bytes]", folder: Path) -> None:
+    while order := os.read(sys.stdin.fileno(), 1):
+        orders.put(order)
     shutil.rmtree(folder, ignore_errors=True)
+    # bpy can hang in its own clean-up, and there is nothing to save.
     os._exit(1)

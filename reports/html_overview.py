@@ -1,12 +1,51 @@
-"""What the page says of a whole file: its plots, its measures and how much of each object was seen."""
+"""What a page says of whole files: verdicts, plots, measures, and how much of each object was seen."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 
-from ..core.findings import Figure, FileReport, Report
-from .details import coverage_summary, figure_url, measure, share
+from ..core.findings import Figure, FileReport, FileStatus, Report, Severity
+from ..core.wording import count, listed
+from .details import OUTCOMES, coverage_summary, figure_url, measure, share, tally_findings
+from .html_findings import badge
 from .markup import Markup, tag
 
 _MOST_OBJECTS = 200
+
+
+def files_table(report: Report, links: Sequence[str | None]) -> Markup:
+    """The worst first."""
+    rows = []
+    worst_first = (FileStatus.ERROR, FileStatus.FAILED, FileStatus.PASSED)
+    linked = zip(report.files, links, strict=True)
+    for file, link in sorted(linked, key=lambda pair: worst_first.index(pair[0].status)):
+        kind = "incomplete" if file.status is FileStatus.ERROR else file.status
+        outcome = (
+            "incomplete" if file.status is FileStatus.ERROR and not file.error else OUTCOMES[file.status]
+        )
+        name = tag("a", file.path, href=link) if link else file.path
+        cells = (
+            tag("span", outcome.capitalize(), class_=f"verdict {kind}"),
+            (name, tag("p", " ".join(file.notes), class_="quiet")),
+            file.error or tally_findings(file.findings),
+        )
+        rows.append(tag("tr", (tag("td", cell) for cell in cells)))
+    return tag("section", tag("h2", "Files"), tag("table", rows), id="files")
+
+
+def checks_table(report: Report) -> Markup | None:
+    """Which faults are common in a library."""
+    paths: dict[tuple[Severity, str], list[str]] = defaultdict(list)
+    for file in report.files:
+        for finding in file.findings:
+            paths[finding.severity, finding.check].append(file.path)
+    rows = []
+    for (severity, check), found in sorted(paths.items(), key=lambda row: (row[0][0].rank, -len(row[1]))):
+        files = list(dict.fromkeys(found))
+        tally = f"{count(len(found), 'finding')} in {count(len(files), 'file')}"
+        cells = badge(severity), tag("code", check), (tally, tag("p", listed(files), class_="quiet"))
+        rows.append(tag("tr", (tag("td", cell) for cell in cells)))
+    return tag("section", tag("h2", "Findings by check"), tag("table", rows)) if rows else None
 
 
 def overview(report: Report) -> Markup | None:

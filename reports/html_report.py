@@ -8,23 +8,38 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from ..core.faults import one_for_each_fault
-from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, Severity
+from ..core.findings import CheckStatus, FileReport, Finding, Report, Severity
 from ..core.palette import HEAT_RAMP, SEVERITY_COLORS, Color
 from ..core.wording import count, listed
-from .details import OUTCOMES, SEVERITY_NOUNS, tally_files, tally_findings, unchecked
+from .details import SEVERITY_NOUNS, tally_files, unchecked
 from .html_findings import Pictures, badge, card
-from .html_overview import overview
-from .markup import Markup, joined, tag
+from .html_overview import checks_table, files_table, overview
+from .markup import Content, Markup, joined, tag
 
 _ASSETS = Path(__file__).with_name("page")
+_MOST_FILES_NAMED = 20
 _MOST_UNFOLDED = 8
 _SHOWN_BEFORE_FOLD = 3
 _VERDICTS = {0: ("passed", "Passed"), 1: ("failed", "Failed"), 2: ("incomplete", "Not fully checked")}
 
 
-def render(report: Report, pictures: Pictures | None = None) -> str:
+def render(report: Report, pictures: Pictures | None = None, index: str | None = None) -> str:
+    """`index` is the address of a page to lead back to."""
     report = one_for_each_fault(report)
     pictures = pictures or Pictures(report.findings)
+    anchors = [f"#file-{number}" if file.findings else None for number, file in enumerate(report.files)]
+    files = files_table(report, anchors) if len(report.files) > 1 else None
+    sections = files, _findings(report, pictures), overview(report), _not_checked(report), _checked(report)
+    return pictures.filled(_page(report, _summary(report, "#findings", index), sections))
+
+
+def render_index(report: Report, links: Sequence[str]) -> str:
+    report = one_for_each_fault(report)
+    sections = files_table(report, links), checks_table(report), _not_checked(report), _checked(report)
+    return _page(report, _summary(report, "#files", None), sections)
+
+
+def _page(report: Report, summary: Markup, sections: Content) -> str:
     style = _palette() + (_ASSETS / "report.css").read_text(encoding="utf-8")
     script = (_ASSETS / "report.js").read_text(encoding="utf-8")
     # The browser then refuses every request, and any script or style but these two.
@@ -39,19 +54,12 @@ def render(report: Report, pictures: Pictures | None = None) -> str:
     )
     body = tag(
         "body",
-        _summary(report),
-        tag(
-            "main",
-            _files(report),
-            _findings(report, pictures),
-            overview(report),
-            _not_checked(report),
-            _checked(report),
-        ),
+        summary,
+        tag("main", sections),
         tag("footer", f"SceneProof {_version()}"),
         tag("script", Markup(script)),
     )
-    return pictures.filled(f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n")
+    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
 
 
 def _version() -> str:
@@ -79,12 +87,12 @@ def _subject(report: Report) -> str:
     return PureWindowsPath(report.files[0].path).name or report.files[0].path
 
 
-def _summary(report: Report) -> Markup:
+def _summary(report: Report, findings_at: str, index: str | None) -> Markup:
     kind, verdict = _VERDICTS[report.exit_code]
     tally = Counter(finding.severity for finding in report.findings)
     gaps = sum(bool(file.error) + sum(map(len, unchecked(file).values())) for file in report.files)
     tiles = [
-        _tile(tally[level], noun if tally[level] == 1 else f"{noun}s", level, "#findings")
+        _tile(tally[level], noun if tally[level] == 1 else f"{noun}s", level, findings_at)
         for level, noun in SEVERITY_NOUNS.items()
     ]
     if len(report.files) == 1:
@@ -96,7 +104,7 @@ def _summary(report: Report) -> Markup:
         "header",
         tag(
             "div",
-            tag("p", "SceneProof", class_="brand"),
+            tag("p", "SceneProof", index and (" / ", tag("a", "All files", href=index)), class_="brand"),
             tag("h1", tag("span", verdict, class_=f"verdict {kind}"), " ", tag("bdi", _subject(report))),
             (tag("p", line, class_="quiet") for line in lines if line),
         ),
@@ -108,26 +116,6 @@ def _tile(amount: int, label: str, kind: str, target: str) -> Markup:
     return tag(
         "a", tag("b", f"{amount:,}"), " ", label, class_=f"tile {kind if amount else 'none'}", href=target
     )
-
-
-def _files(report: Report) -> Markup | None:
-    if len(report.files) < 2:
-        return None
-    rows = []
-    worst_first = (FileStatus.ERROR, FileStatus.FAILED, FileStatus.PASSED)
-    for index, file in sorted(enumerate(report.files), key=lambda pair: worst_first.index(pair[1].status)):
-        kind = "incomplete" if file.status is FileStatus.ERROR else file.status
-        outcome = (
-            "incomplete" if file.status is FileStatus.ERROR and not file.error else OUTCOMES[file.status]
-        )
-        name = tag("a", file.path, href=f"#file-{index}") if file.findings else file.path
-        cells = (
-            tag("span", outcome.capitalize(), class_=f"verdict {kind}"),
-            (name, tag("p", " ".join(file.notes), class_="quiet")),
-            file.error or tally_findings(file.findings),
-        )
-        rows.append(tag("tr", (tag("td", cell) for cell in cells)))
-    return tag("section", tag("h2", "Files"), tag("table", rows), id="files")
 
 
 def _findings(report: Report, pictures: Pictures) -> Markup:
@@ -209,7 +197,7 @@ def _not_checked(report: Report) -> Markup:
             paths[word, reason, tuple(checks)].append(file.path)
     rows = []
     for (word, reason, ids), files in sorted(paths.items(), key=lambda row: row[0][0] == "Skipped"):
-        where = "every file" if len(files) == len(report.files) else listed(files, len(files))
+        where = "every file" if len(files) == len(report.files) else listed(files, _MOST_FILES_NAMED)
         cells = (
             tag("span", word, class_=f"verdict {'skipped' if word == 'Skipped' else 'incomplete'}"),
             (reason, tag("p", f"In {where}", class_="quiet") if len(report.files) > 1 else None),

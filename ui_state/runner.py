@@ -1,5 +1,6 @@
 """Runs one job at a time on a snapshot of the open file, and follows it from a timer."""
 
+import contextlib
 import time
 import traceback
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import bpy
 from ..capture.snapshot import take_snapshot
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport
+from ..pipeline.child import Child
 from ..pipeline.job import Event, Job, Progress, Source, Verb
 from ..pipeline.run import Run
 from ..pipeline.wheels import provide_libraries
@@ -41,7 +43,11 @@ class Running:
 
 
 running: Running | None = None
+last_error = ""
+"""Why the file of the job that ended last could not be read."""
 _sequels: list[tuple[int, Sequel]] = []
+_spare: Child | None = None
+_keeps_warm = False
 
 
 def start(
@@ -50,20 +56,26 @@ def start(
     verb: Verb,
     listener: Listener,
     on_end: Callable[[], None] | None = None,
+    is_on_disk: bool = False,
     **fields: Any,
 ) -> None:
-    """`fields` are the Job's, and take the place of those that the sidebar's settings give."""
-    global running
+    """`fields` are the Job's, and take the place of those that the sidebar's settings give.
+
+    With `is_on_disk`, the saved file is read in place of a snapshot.
+    """
+    global running, last_error
     if running:
         raise SceneProofError(why_busy())
     provide_libraries()
     folder = scratch_folder()
     try:
         # A file that was never saved has no neighbours, and in this folder it finds none.
-        source = Source(choices.saved_path() or folder / "Untitled.blend", take_snapshot(folder))
+        path = choices.saved_path() or folder / "Untitled.blend"
+        source = Source(path, None if is_on_disk else take_snapshot(folder))
         job = Job(verb, (source,), **choices.job_fields(context) | fields)
         job.check()
-        running = Running(title, Run(job), folder, listener, context.scene.session_uid, on_end)
+        last_error = ""
+        running = Running(title, Run(job, _take_spare()), folder, listener, context.scene.session_uid, on_end)
     except OSError as error:
         raise SceneProofError(f"a second Blender cannot be started: {error}") from error
     finally:
@@ -71,6 +83,20 @@ def start(
             discard(folder)
     say("")
     _wake()
+
+
+def keep_warm(is_wanted: bool) -> None:
+    """Keep a worker ready, with its libraries loaded. Each does one job, so no job meets another's traces."""
+    global _keeps_warm, _spare
+    _keeps_warm = is_wanted
+    if not is_wanted and (child := _take_spare()):
+        child.close()
+    if is_wanted and not (_spare or running):
+        # The next job will say what is wrong.
+        with contextlib.suppress(SceneProofError):
+            provide_libraries()
+            _spare = Child()
+            _spare.warm_up()
 
 
 def afterwards(scene_id: int, sequel: Sequel) -> None:
@@ -123,12 +149,23 @@ def tick() -> float | None:
     return None if is_idle() else _POLL_SECONDS
 
 
+def _take_spare() -> Child | None:
+    global _spare
+    child, _spare = _spare, None
+    if child and child.exit_code is not None:
+        child.close()
+        return None
+    return child
+
+
 def _follow(job: Running) -> None:
+    global last_error
     events = job.run.poll(_MOST_EVENTS)
     if not events:
         return
     job.progress = next((e for e in reversed(events) if isinstance(e, Progress)), job.progress)
     if isinstance(report := events[-1], FileReport):
+        last_error = report.error
         _close()
         say(report.error, is_problem=True)
     job.listener(events)
@@ -143,6 +180,7 @@ def _close() -> None:
         discard(job.folder)
         if job.on_end:
             job.on_end()
+        keep_warm(_keeps_warm)
 
 
 def _wake() -> None:

@@ -29,6 +29,7 @@ def judge(
     then: Then = lambda report: None,
     on_end: Callable[[], None] | None = None,
     covered: tuple[str, ...] | None = None,
+    is_on_disk: bool = False,
     **fields: Any,
 ) -> None:
     """Run any verb that yields findings. They replace those on show, or with `merge` bring them up to date.
@@ -69,7 +70,7 @@ def judge(
             if not report.error:
                 then(report)
 
-    runner.start(context, title, verb, hear, on_end, illustrate=True, may_be_gone=True, **fields)
+    runner.start(context, title, verb, hear, on_end, is_on_disk, illustrate=True, may_be_gone=True, **fields)
     state.export_outcome = ""
     is_same_scene = state.is_about(context.scene)
     watcher = state.watcher = state.watcher if state.watcher and is_same_scene else Watcher(context.scene)

@@ -1,0 +1,52 @@
+"""Why the open file may not be as its author saw it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from ..core.wording import count, listed
+
+_ADVICE = "If you trust the file, allow its scripts (--allow-scripts)."
+
+
+def caveats(allow_scripts: bool) -> list[str]:
+    """Sentences for the report."""
+    notes = [] if allow_scripts else _what_was_not_run()
+    saved, ours = bpy.data.version[:2], bpy.app.version[:2]
+    if bpy.data.filepath and saved > ours:
+        versions = f"Blender {saved[0]}.{saved[1]} and judged by {ours[0]}.{ours[1]}"
+        notes.append(f"It was saved by {versions}, which leaves out what it does not know.")
+    return notes
+
+
+def _what_was_not_run() -> list[str]:
+    notes = []
+    owners = [block.name for block, driver in _drivers() if _needs_python(driver)]
+    if owners:
+        names = listed([f"'{name}'" for name in sorted(set(owners))])
+        notes.append(
+            f"Scripts are off, which disabled {count(len(owners), 'Python driver')} of {names}: "
+            "what is driven was judged as it was saved."
+        )
+    if texts := sorted(f"'{text.name}'" for text in bpy.data.texts if text.use_module):
+        notes.append(f"Scripts are off, so {listed(texts)} did not run.")
+    return [" ".join([*notes, _ADVICE])] if notes else []
+
+
+def _drivers() -> Iterator[tuple[Any, Any]]:
+    for prop in bpy.data.bl_rna.properties:
+        if prop.type != "COLLECTION" or "animation_data" not in prop.fixed_type.properties:
+            continue
+        for block in getattr(bpy.data, prop.identifier):
+            # The node trees of materials, worlds and lights are not listed on their own.
+            for holder in (block, getattr(block, "node_tree", None)):
+                if holder and holder.animation_data and block.users:
+                    owner = block.user if isinstance(block, bpy.types.Key) else block
+                    curves = holder.animation_data.drivers
+                    yield from ((owner, curve.driver) for curve in curves if not curve.mute)
+
+
+def _needs_python(driver: Any) -> bool:
+    """Blender still runs arithmetic and some harmless functions, and marks what it refused as invalid."""
+    return bool(driver.type == "SCRIPTED" and not driver.is_simple_expression and not driver.is_valid)

@@ -1,0 +1,119 @@
+"""Turns arguments into a job, and its report into text, files and an exit code."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+
+from ..core.errors import SceneProofError
+from ..core.findings import Report, Severity
+from ..reports import terminal
+from .arguments import build_parser
+from .child import Child
+from .job import Export, Job, Source, Verb, export_format
+from .library import run_library
+from .progress_bar import ProgressBar
+from .report_files import ReportFiles, write_report
+from .sources import find_sources
+from .wheels import provide_libraries
+
+
+def run(arguments: Sequence[str], opened: Source | None, child: Child | None) -> int:
+    """`child` is a worker that was started ahead."""
+    options = build_parser(with_tools=child is None).parse_args(arguments)
+    if "run" in options:
+        return int(options.run(options, opened))
+    return _list_checks(options) if options.verb == "checks" else _run(options, opened, child)
+
+
+def _list_checks(options: argparse.Namespace) -> int:
+    from ..detectors.registry import all_checks, select
+    from ..detectors.studio_checks import load_studio_checks
+    from ..reports import catalogue
+
+    built_in = all_checks()
+    studio = load_studio_checks(options.check_folders, {check.id for check in built_in})
+    for failure in studio.failures:
+        raise SceneProofError(f"{failure.id} did not load: {failure.reason}")
+    chosen = select([options.id] if options.id else [], checks=[*built_in, *studio.checks])
+    entries = [check.described() for check in chosen]
+    print(catalogue.explained(entries) if options.id else catalogue.listing(entries))
+    if options.json:
+        write_report(options.json, catalogue.as_json(entries))
+    return 0
+
+
+def _run(options: argparse.Namespace, opened: Source | None, child: Child | None) -> int:
+    job = _job(options, opened)
+    report_files = ReportFiles(options.json, options.junit, options.html)
+    report_files.check(job)
+    if not options.scheduler:
+        provide_libraries()
+    bar = ProgressBar(sys.stderr, len(job.sources))
+    with contextlib.ExitStack() as undo:
+        try:
+            report = run_library(job, undo, options.jobs, options.scheduler, bar, _say, child)
+        finally:
+            bar.clear()
+        try:
+            _show(report, job.verb)
+        finally:
+            report_files.write(report, job.fail_on)
+    return report.exit_code
+
+
+def _job(options: argparse.Namespace, opened: Source | None) -> Job:
+    if options.verb == Verb.COMPARE:
+        named: tuple[Source, ...] = (Source(options.other),) if options.other else ()
+    else:
+        named = find_sources(options.files, options.baseline)
+    sources = named or ((opened,) if opened else ())
+    job = Job(
+        Verb(options.verb),
+        sources,
+        baseline=getattr(options, "baseline", None),
+        require_baseline=getattr(options, "require_baseline", False),
+        scene=options.scene,
+        objects=options.objects and tuple(options.objects),
+        only=tuple(options.only),
+        skip=tuple(options.skip),
+        profile=options.profile,
+        check_folders=tuple(options.check_folders),
+        fail_on=Severity(getattr(options, "fail_on", Severity.ERROR)),
+        use_cache=not options.no_cache,
+        allow_scripts=options.allow_scripts,
+        engine=options.engine,
+        walkthroughs=tuple(options.walkthroughs),
+        learn=getattr(options, "learn", False),
+        illustrate=options.html is not None,
+        reference=getattr(options, "reference", None),
+        export=_export(options) if options.verb == Verb.EXPORT_CHECK else None,
+        timeout_s=options.timeout,
+        max_memory_bytes=options.max_memory,
+    )
+    job.check()
+    return job
+
+
+def _export(options: argparse.Namespace) -> Export:
+    chosen = export_format(options.format, options.output)
+    return Export(chosen, dict(options.settings), options.preset, options.collection, options.output)
+
+
+def _say(message: str) -> None:
+    print(f"sceneproof: {terminal.printable(message)}", file=sys.stderr)
+
+
+def _show(report: Report, verb: Verb) -> None:
+    for file in report.files:
+        if file.error:
+            _say(f"{file.path}: {file.error}")
+    if text := terminal.render(
+        report, with_verdict=verb is not Verb.APPROVE, color=terminal.wants_color(sys.stdout)
+    ):
+        try:
+            print(text, flush=True)
+        except BrokenPipeError:
+            # A reader such as `head` has left. The reports and the exit code still count.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,115 @@
+"""What a Dask worker does. Each function starts a child Blender, so a crash costs no Dask worker."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.baseline import ApprovedScene, Baseline, Manifest
+from ..core.errors import SceneProofError
+from ..core.findings import CheckStatus, FileStatus
+from .child import Child
+from .job import Event, Inputs, Job, Part
+from .run import Outcome, in_report_order, run_to_end
+from .tasks import Answer, Task
+
+_BY_GRAVITY = (CheckStatus.RAN, CheckStatus.SKIPPED, CheckStatus.ERROR)
+
+
+@dataclass(frozen=True)
+class Order:
+    job: Job
+    """With one source."""
+    working_folder: Path
+    """The client's, so that every path reads as it would there."""
+
+
+def whole(order: Order) -> Outcome:
+    events: list[Event] = []
+    folder, (source,) = order.working_folder, order.job.sources
+    if not (source.path.is_absolute() or folder.is_dir()):
+        raise SceneProofError(f"a worker does not have the folder {folder}; workers must share that storage")
+    child = Child(folder if folder.is_dir() else None)
+    (report,) = run_to_end(order.job, events.append, child).files
+    parts = (event.read(Part) for event in events if isinstance(event, Answer))
+    inputs = next((event for event in events if isinstance(event, Inputs)), None)
+    return Outcome(report, inputs, tuple(filter(None, parts)))
+
+
+def plan(order: Order, most_parts: int) -> Outcome:
+    return whole(_changed(order, task=Task.of("splitting:plan", most_parts), lists_inputs=False))
+
+
+def validate_part(order: Order, part: Part) -> Outcome:
+    return whole(_changed(order, objects=part.objects, sweeps_only=True))
+
+
+def validate_rest(order: Order, parts: tuple[Part, ...]) -> Outcome:
+    """All that concerns the scene as a whole."""
+    return whole(_changed(order, swept_elsewhere=tuple(name for part in parts for name in part.objects)))
+
+
+def merge(rest: Outcome, *parts: Outcome) -> Outcome:
+    reports = [outcome.report for outcome in (rest, *parts)]
+    if unread := next((report for report in reports if report.error), None):
+        return Outcome(unread)
+    checks = {check.id: check for check in rest.report.checks}
+    for check in (check for report in reports for check in report.checks):
+        checks[check.id] = max(checks.get(check.id, check), check, key=lambda c: _BY_GRAVITY.index(c.status))
+    report = replace(
+        rest.report,
+        status=max((report.status for report in reports), key=list(FileStatus).index),
+        checks=tuple(checks.values()),
+        findings=in_report_order(finding for report in reports for finding in report.findings),
+        coverage={name: seen for report in reports for name, seen in report.coverage.items()},
+    )
+    return Outcome(report, _common_inputs(rest, *parts))
+
+
+def approve_part(order: Order, part: Part) -> Outcome:
+    """Into a baseline of its own, which starts as the real one is."""
+    real = Baseline(order.working_folder / order.job.baseline_folder(order.job.sources[0]))
+    with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
+        own = Baseline(Path(folder, "part"))
+        if real.has_manifest:
+            scenes = {name: replace(old, frame=part.frame) for name, old in real.read().scenes.items()}
+            _write(own, Manifest(scenes), [real.load(look, bytes) for look in part.looks if real.holds(look)])
+        own_job = {"objects": part.objects, "sweeps_only": True, "learn": False, "lists_inputs": False}
+        outcome = whole(_changed(order, baseline=own.folder, scene=part.scene, **own_job))
+        if outcome.report.error:
+            return outcome
+        entries = own.read().scenes[part.scene].objects
+        made = Manifest({part.scene: ApprovedScene({name: entries[name] for name in part.objects})})
+        data = [own.load(address, bytes) for address in made.addresses if own.holds(address)]
+        return replace(outcome, swept=(made, data))
+
+
+def approve_rest(order: Order, *parts: Outcome) -> Outcome:
+    """The one job that writes to the real baseline."""
+    if failed := next((part for part in parts if part.report.error), None):
+        return failed
+    with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
+        swept = {Path(folder, str(index)): part.swept for index, part in enumerate(parts) if part.swept}
+        for path, (manifest, data) in swept.items():
+            _write(Baseline(path), manifest, data)
+        return whole(_changed(order, swept_into=tuple(swept)))
+
+
+def _changed(order: Order, **fields: Any) -> Order:
+    return replace(order, job=replace(order.job, **fields))
+
+
+def _write(baseline: Baseline, manifest: Manifest, data: list[bytes]) -> None:
+    with baseline.updating() as update:
+        for content in data:
+            update.store(content)
+        update.commit(manifest)
+
+
+def _common_inputs(*outcomes: Outcome) -> Inputs | None:
+    """None unless all the parts saw the same files."""
+    stamps: dict[str, str] = {}
+    for inputs in (outcome.inputs for outcome in outcomes):
+        if not inputs or any(stamps.setdefault(path, now) != now for path, now in inputs.stamps.items()):
+            return None
+    return Inputs(stamps)

@@ -1,0 +1,62 @@
+"""In the worker: finds every file that a result depends on, so that a resumed run can trust it."""
+
+import functools
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..capture.dependencies import dependencies
+from ..core.findings import FileReport, FileStatus
+from ..core.stamps import stamp, was_touched
+from ..core.toml_file import CONFIG_NAME, absolute
+from .job import Event, Inputs, Job, Source, Verb
+
+_CODE = (".py", ".pyc")
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_read: set[str] = set()
+
+
+def with_inputs(events: Iterator[Event], job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+    """Adds an `Inputs` before the report, unless one of them changed while the work was done."""
+    _watch_reads()
+    _read.clear()
+    began = time.time_ns()
+    for event in events:
+        if isinstance(event, FileReport) and event.status is not FileStatus.ERROR:
+            yield from _inputs(job, source, scratch, began)
+        yield event
+
+
+def _inputs(job: Job, source: Source, scratch: Path, began: int) -> Iterator[Inputs]:
+    file, baseline = source.path.absolute(), job.baseline_folder(source).absolute()
+    # An export check ends with the export open, and no longer knows what its source linked.
+    if job.verb is Verb.EXPORT_CHECK or (linked := dependencies(file)) is None:
+        return
+    ours = (scratch, baseline, Path(sys.prefix), Path(sys.base_prefix), Path("/proc"), Path("/sys"))
+    read = [path for path in map(Path, tuple(_read)) if path.suffix not in _CODE and path.is_file()]
+    paths = {
+        file,
+        *linked,
+        *(path for path in read if not any(map(path.is_relative_to, ours))),
+        *(folder / CONFIG_NAME for folder in absolute(file).parents),
+        *job.check_folders,
+        *job.walkthroughs,
+    }
+    stamps = {str(path.absolute()): stamp(path) for path in (*paths, baseline)}
+    unchanging = paths if job.verb is Verb.APPROVE else {*paths, baseline}
+    if not any(was_touched(path, began, time.time_ns()) for path in unchanging):
+        yield Inputs(stamps)
+
+
+@functools.cache
+def _watch_reads() -> None:
+    """Python tells of each file that it opens: profiles, glTF buffers, what a studio's check reads."""
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int) and not arguments[2] & _WRITING:
+            _read.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100
+
+    sys.addaudithook(note)

@@ -1,0 +1,80 @@
+"""The files that names, folders and patterns stand for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..core.scene_files import SUFFIXES, is_pattern
+from ..core.toml_file import absolute
+from .job import Source
+
+_BACKUP = re.compile(r"(\.blend(\d+|@)|_autosave\.blend)$", re.IGNORECASE)
+
+
+def find_sources(names: Iterable[Path], baseline: Path | None = None) -> tuple[Source, ...]:
+    """Each file once. A name that stands for nothing is kept, and becomes an error in the report."""
+    named = list(names)
+    # A shell makes `assets/*` into names, with backups and baselines among them.
+    wanted = [path for path in named if not _is_by_product(path, baseline)] or named
+    found: dict[str, Path] = {}
+    for name in wanted:
+        for path in list(_expanded(name, baseline)) or [name]:
+            found.setdefault(os.path.normcase(absolute(path)), path)
+    return tuple(map(Source, found.values()))
+
+
+def _expanded(name: Path, baseline: Path | None) -> Iterator[Path]:
+    if _is_folder(name):
+        yield from _inside(name, baseline, set())
+    elif is_pattern(name):
+        for path in _matches(name):
+            if not any(_is_by_product(part, baseline) for part in (path, *path.parents)):
+                yield from _scenes_at(path, baseline, set())
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """Windows' shells leave patterns to the program."""
+    pattern = Path(os.path.expanduser(pattern))  # noqa: PTH111
+    # The brackets of a folder that exists, such as "props [old]", are part of its name.
+    root = next((folder for folder in pattern.parents if _is_folder(folder)), Path())
+    rest = pattern.relative_to(root)
+    if rest.suffix.lower() in SUFFIXES:
+        either_case = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in rest.suffix[1:])
+        rest = rest.with_suffix(f".{either_case}")
+    return sorted(root / found for found in glob.glob(str(rest), root_dir=root, recursive=True))  # noqa: PTH207
+
+
+def _scenes_at(path: Path, baseline: Path | None, above: set[Path]) -> Iterator[Path]:
+    if _is_folder(path):
+        yield from _inside(path, baseline, above)
+    elif path.suffix.lower() in SUFFIXES:
+        yield path
+
+
+def _inside(folder: Path, baseline: Path | None, visited: set[Path]) -> Iterator[Path]:
+    """Links are followed, but into each folder only once."""
+    if (real := folder.resolve()) in visited:
+        return
+    visited.add(real)
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError:
+        # Unchecked is not passed: the report will say why it cannot be read.
+        yield folder
+        return
+    for path in paths:
+        if not (path.name.startswith(".") or _is_by_product(path, baseline)):
+            yield from _scenes_at(path, baseline, visited)
+
+
+def _is_by_product(path: Path, baseline: Path | None) -> bool:
+    if baseline and absolute(path) == absolute(baseline):
+        return True
+    return bool(_BACKUP.search(path.name)) or path.suffix.lower() == ".sceneproof" or path.name == "__MACOSX"
+
+
+def _is_folder(path: Path) -> bool:
+    # Unlike Path's, this does not raise behind a folder that is locked.
+    return os.path.isdir(path)  # noqa: PTH112

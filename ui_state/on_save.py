@@ -1,0 +1,100 @@
+"""Validate on Save: judges the file that was just written, and keeps one line for the status bar."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ..core.errors import SceneProofError
+from ..core.findings import FileReport, FileStatus, Severity
+from ..core.wording import listed
+from ..reports.details import tally_findings
+from . import choices, runner, verdicts
+from .store import as_sentence, state
+
+TITLE = "Validate on Save"
+_MOST_LETTERS = 90
+
+
+@dataclass(frozen=True)
+class Status:
+    text: str
+    icon: str
+    is_problem: bool = False
+
+
+status: Status | None = None
+_is_waiting = False
+
+
+def is_on() -> bool:
+    """Never without a window: a farm's script that saves has no status bar, and no timers."""
+    return not bpy.app.background and bool(getattr(choices.preferences(), "validate_on_save", False))
+
+
+def follow_preference() -> None:
+    runner.keep_warm(is_on())
+    if not is_on():
+        _show(None)
+
+
+@bpy.app.handlers.persistent
+def after_save(path: str, *_: Any) -> None:
+    global _is_waiting
+    # Copies are saved too, and our own snapshots are among them.
+    if not is_on() or path != bpy.data.filepath or (_is_waiting and not runner.is_idle()):
+        return
+    if runner.running and runner.running.title == TITLE:
+        runner.cancel()
+    is_next, _is_waiting = runner.is_idle(), True
+    runner.afterwards(bpy.context.scene.session_uid, lambda context: _validate(context, is_next))
+
+
+@bpy.app.handlers.persistent
+def forget(*_: Any) -> None:
+    global status, _is_waiting
+    status, _is_waiting = None, False
+
+
+def _validate(context: Any, is_just_saved: bool) -> None:
+    global _is_waiting
+    _is_waiting = False
+    # The saved file spares Blender the wait for a second copy.
+    is_on_disk = is_just_saved and not (bpy.data.is_dirty or any(image.is_dirty for image in bpy.data.images))
+    try:
+        verdicts.judge(context, TITLE, then=_conclude, on_end=_end, objects=None, is_on_disk=is_on_disk)
+    except SceneProofError as error:
+        _show(_problem(str(error)))
+        raise
+    _show(Status("validating…", "TIME"))
+
+
+def _end() -> None:
+    """Before the report is heard, which replaces this if there is one."""
+    _show(_problem(runner.last_error) if runner.last_error else None)
+
+
+def _conclude(report: FileReport) -> None:
+    findings = [entry.finding for entry in state.results.entries] if state.results else []
+    raised = sorted((f for f in findings if f.severity is not Severity.INFO), key=lambda f: f.severity.rank)
+    names = listed(list(dict.fromkeys(finding.object for finding in raised if finding.object)), 2)
+    text = tally_findings(raised) + f" in {names}" * bool(names)
+    if report.status is FileStatus.ERROR:
+        _show(Status(f"a check crashed; {text}", "CANCEL", is_problem=True))
+    elif report.status is FileStatus.FAILED:
+        _show(Status(text, "CANCEL", is_problem=True))
+    else:
+        _show(Status(text, "ERROR") if raised else Status("passed", "CHECKMARK"))
+
+
+def _problem(cause: str) -> Status:
+    text = f"not validated. {as_sentence(cause)}"
+    return Status(text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…", "CANCEL", True)
+
+
+def _show(new: Status | None) -> None:
+    global status
+    if new != status:
+        status = new
+        # The status bar is not among a screen's areas. Setting a property is what redraws it.
+        bpy.data.window_managers[0].sceneproof_redraw = True
