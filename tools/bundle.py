@@ -31,6 +31,19 @@ _FOR_EVERY_PYTHON = (
     "joblib==1.6.0",
     "narwhals==2.31.0",
     "threadpoolctl==3.8.0",
+    # For --max-memory.
+    "psutil==7.2.2",
+    # Microphone capture, and what it imports.
+    "miniaudio==1.71",
+    "cffi==2.1.1",
+    "pycparser==3.12",
+    # The server of `tune serve`, and what it imports. Blender has idna.
+    "starlette==1.11.2",
+    "uvicorn==0.58.0",
+    "anyio==4.16.0",
+    "click==8.5.1",
+    "h11==0.16.0",
+    "typing-extensions==4.16.0",
 )
 # numpy is Blender's own, so these must accept its versions: from 1.24 under 3.11, up to 2.5 under 3.13.
 WHEELS = {
