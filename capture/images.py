@@ -98,7 +98,7 @@ def _group_images(group: Any, known: dict[Any, list[Any]]) -> list[Any]:
 def _header(image: Any) -> ImageHeader | None:
     if image.source == "GENERATED":
         return ImageHeader(image.generated_width, image.generated_height, 4, image.use_generated_float)
-    with _opened(image) as stream:
+    with opened_image(image) as stream:
         if stream:
             spec = stream.spec()
             return ImageHeader(spec.width, spec.height, spec.nchannels, str(spec.format) in ("half", "float"))
@@ -110,7 +110,7 @@ def _header(image: Any) -> ImageHeader | None:
 
 
 def _pixels(image: Any) -> Bytes | None:
-    with _opened(image) as stream:
+    with opened_image(image) as stream:
         pixels = stream.read_image(0, 0, 0, min(stream.spec().nchannels, 4), "uint8") if stream else None
     if pixels is not None:
         pixels = pixels.reshape(*pixels.shape[:2], -1)[::-1]
@@ -134,7 +134,7 @@ def _pixels(image: Any) -> Bytes | None:
 
 
 @contextmanager
-def _opened(image: Any) -> Iterator[Any]:
+def opened_image(image: Any) -> Iterator[Any]:
     """An OpenImageIO reader of its first file, or None."""
     if image.source not in ("FILE", "TILED", "SEQUENCE"):
         yield None

@@ -6,8 +6,9 @@ from typing import Any
 import bpy
 
 from ..core.errors import SceneProofError
-from ..core.scene_files import blend_version, check_readable, is_cut_short
+from ..core.scene_files import TRUNCATED, blend_version, check_readable, is_cut_short
 from ..core.wording import did_you_mean, listed
+from .image_limit import check_image_sizes
 from .import_mending import mend_import
 
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -29,6 +30,9 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
     try:
         if suffix == ".blend":
             _check_blend(path)
+            if bpy.data.filepath == str(path):
+                # Or a failure would leave its older self open, and pass for success.
+                close_file()
             bpy.context.preferences.filepaths.use_scripts_auto_execute = allow_scripts
             bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=allow_scripts)
         else:
@@ -37,6 +41,7 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
         # Blender raises for any error that it reports, also for one that leaves the file open.
         if suffix != ".blend" or not bpy.data.filepath or not path.samefile(bpy.data.filepath):
             raise _unreadable(path, error) from error
+    check_image_sizes()
     _leave_edit_mode()
 
 
@@ -87,7 +92,7 @@ def _too_new(saved: tuple[int, int]) -> SceneProofError:
 def _unreadable(path: Path, error: RuntimeError) -> SceneProofError:
     if path.suffix.lower() == ".blend":
         if is_cut_short(path):
-            return SceneProofError("Blender cannot read it: it is truncated, as by an unfinished copy")
+            return SceneProofError(TRUNCATED)
         if (saved := blend_version(path)) and saved > bpy.app.version[:2]:
             return _too_new(saved)
     return SceneProofError(f"Blender cannot read it: {last_line(error, path)}")

@@ -8,7 +8,9 @@ import zlib
 from pathlib import Path
 
 from .errors import SceneProofError
+from .truncation import ends_early
 
+TRUNCATED = "Blender cannot read it: it is truncated, as by an unfinished copy"
 SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".stl", ".ply", ".usd", ".usda", ".usdc", ".usdz")
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _BLEND_HEADER = re.compile(rb"BLENDER(?:[_-][vV](\d{3})|\d\d-\d\d[vV](\d{4}))")
@@ -41,6 +43,8 @@ def check_readable(path: Path) -> None:
         raise SceneProofError("the file is empty")
     if start.startswith(b"version https://git-lfs"):
         raise SceneProofError("it is a Git LFS pointer, not the scene. Run 'git lfs pull'.")
+    if ends_early(path):
+        raise SceneProofError(TRUNCATED)
 
 
 def blend_version(path: Path) -> tuple[int, int] | None:

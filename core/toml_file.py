@@ -1,6 +1,7 @@
 """A TOML file as people save it, with errors that name the line."""
 
 import codecs
+import math
 import os
 import re
 import tomllib
@@ -11,6 +12,7 @@ from .errors import SceneProofError
 
 CONFIG_NAME = "sceneproof.toml"
 _MOST_BYTES = 4 * 2**20
+_LARGEST_NUMBER = 1e15
 _HEADER, _ASSIGNMENT = re.compile(r"\s*(\[\[?)([^\]]+)\]"), re.compile(r"""((?:[^="'#]|"[^"]*"|'[^']*')+)=""")
 
 KeyPath = tuple[str | int, ...]
@@ -47,11 +49,22 @@ class TomlFile:
         self._text = re.sub("\r\n?", "\n", self.stored_text.removeprefix("\ufeff"))
         try:
             self.content: dict[str, Any] = tomllib.loads(self._text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            self._refuse_huge_numbers((), self.content)
+        except (ValueError, RecursionError) as error:
             raise SceneProofError(f"{path} is not valid TOML: {error}") from None
 
     def error(self, key: KeyPath, problem: str) -> SceneProofError:
         return SceneProofError(f"{self.path}, line {self._line_of(key)}: {problem}")
+
+    def _refuse_huge_numbers(self, key: KeyPath, value: Any) -> None:
+        if isinstance(value, dict):
+            for name, inner in value.items():
+                self._refuse_huge_numbers((*key, *name.split(".")), inner)
+        elif isinstance(value, list):
+            for index, inner in enumerate(value):
+                self._refuse_huge_numbers((*key, index), inner)
+        elif isinstance(value, int | float) and _LARGEST_NUMBER < abs(value) < math.inf:
+            raise self.error(key, f"the number is past the limit of {_LARGEST_NUMBER:g}")
 
     def _line_of(self, wanted: KeyPath) -> int:
         """The first line that spells the most of a key. tomllib keeps no positions."""

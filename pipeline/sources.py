@@ -1,6 +1,5 @@
 """The files that names, folders and patterns stand for."""
 
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -29,12 +28,12 @@ def _expanded(name: Path, baseline: Path | None) -> Iterator[Path]:
     if _is_folder(name):
         yield from _inside(name, baseline, set())
     elif is_pattern(name):
-        for path in _matches(name):
-            if not any(_is_by_product(part, baseline) for part in (path, *path.parents)):
-                yield from _scenes_at(path, baseline, set())
+        visited: set[Path] = set()
+        for path in _matches(name, baseline):
+            yield from _scenes_at(path, baseline, visited)
 
 
-def _matches(pattern: Path) -> list[Path]:
+def _matches(pattern: Path, baseline: Path | None) -> Iterator[Path]:
     """Windows' shells leave patterns to the program."""
     pattern = Path(os.path.expanduser(pattern))  # noqa: PTH111
     # The brackets of a folder that exists, such as "props [old]", are part of its name.
@@ -43,12 +42,16 @@ def _matches(pattern: Path) -> list[Path]:
     if rest.suffix.lower() in SUFFIXES:
         either_case = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in rest.suffix[1:])
         rest = rest.with_suffix(f".{either_case}")
-    return sorted(root / found for found in glob.glob(str(rest), root_dir=root, recursive=True))  # noqa: PTH207
+    parts = (part if part == "**" else re.sub(r"\*+", "*", part) for part in rest.parts)
+    for path in sorted(root.glob("/".join(parts))) if not rest.anchor else ():
+        steps = [path, *path.parents][: len(path.parts) - len(root.parts)]
+        if not any(step.name not in rest.parts and _is_skipped(step, baseline) for step in steps):
+            yield path
 
 
-def _scenes_at(path: Path, baseline: Path | None, above: set[Path]) -> Iterator[Path]:
+def _scenes_at(path: Path, baseline: Path | None, visited: set[Path]) -> Iterator[Path]:
     if _is_folder(path):
-        yield from _inside(path, baseline, above)
+        yield from _inside(path, baseline, visited)
     elif path.suffix.lower() in SUFFIXES:
         yield path
 
@@ -65,8 +68,12 @@ def _inside(folder: Path, baseline: Path | None, visited: set[Path]) -> Iterator
         yield folder
         return
     for path in paths:
-        if not (path.name.startswith(".") or _is_by_product(path, baseline)):
+        if not _is_skipped(path, baseline):
             yield from _scenes_at(path, baseline, visited)
+
+
+def _is_skipped(path: Path, baseline: Path | None) -> bool:
+    return path.name.startswith(".") or _is_by_product(path, baseline)
 
 
 def _is_by_product(path: Path, baseline: Path | None) -> bool:

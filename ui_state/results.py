@@ -6,7 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.faults import echo_pairs, joined
-from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding, Report, Severity
+from ..core.findings import (
+    CheckResult,
+    CheckStatus,
+    Figure,
+    FileReport,
+    FileStatus,
+    Finding,
+    Report,
+    Severity,
+)
 from ..pipeline.job import Verb
 
 _numbers = itertools.count()
@@ -62,6 +71,9 @@ class Results:
     """One for each fault: what people see."""
     checks: dict[str, CheckResult] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    coverage: dict[str, float] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)
+    figures: tuple[Figure, ...] = ()
     is_complete: bool = False
     """False while the first run lasts, and for good if it was cancelled or failed."""
     restamped: dict[str, Stamp] = field(default_factory=dict)
@@ -105,6 +117,12 @@ class Results:
             # A check that has nothing to judge on one object still ran on the others.
             if is_whole or check.status is CheckStatus.ERROR:
                 self.checks[check.id] = check
+        self.coverage |= report.coverage
+        if is_whole:
+            self.measures |= report.measures
+            self.figures = tuple(
+                {figure.title: figure for figure in (*self.figures, *report.figures)}.values()
+            )
         if stamp is self.stamp:
             self.notes, self.is_complete = report.notes, True
 
@@ -121,7 +139,14 @@ class Results:
         findings = sorted((e.finding for e in self.found), key=lambda f: (f.severity.rank, f.object or ""))
         status = FileStatus.FAILED if self.count(Severity.ERROR) else FileStatus.PASSED
         file = FileReport(
-            self.path, status, tuple(self.checks.values()), tuple(findings), notes=(*self.notes, *more_notes)
+            self.path,
+            status,
+            tuple(self.checks.values()),
+            tuple(findings),
+            notes=(*self.notes, *more_notes),
+            coverage=self.coverage,
+            measures=self.measures,
+            figures=self.figures,
         )
         if not self.is_complete:
             file = replace(file, error="The validation did not finish.")

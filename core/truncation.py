@@ -1,0 +1,96 @@
+"""Finds files that end early. Blender's importers crash on some, and take half of others for the whole."""
+
+import mmap
+import struct
+from pathlib import Path
+
+_PLY_SIZES = {
+    **dict.fromkeys((b"char", b"uchar", b"int8", b"uint8"), 1),
+    **dict.fromkeys((b"short", b"ushort", b"int16", b"uint16"), 2),
+    **dict.fromkeys((b"int", b"uint", b"int32", b"uint32", b"float", b"float32"), 4),
+    **dict.fromkeys((b"double", b"float64"), 8),
+}
+_MOST_HEADER_BYTES = 2**16
+
+
+def ends_early(path: Path) -> bool:
+    """False also where the format cannot tell, or the file is something else."""
+    test = {".glb": _glb, ".stl": _stl, ".ply": _ply, ".fbx": _fbx}.get(path.suffix.lower())
+    if not test:
+        return False
+    try:
+        with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return test(content)
+    except (OSError, ValueError, LookupError, struct.error):
+        return False
+
+
+def _glb(content: mmap.mmap) -> bool:
+    return content[:4] == b"glTF" and int.from_bytes(content[8:12], "little") > len(content)
+
+
+def _stl(content: mmap.mmap) -> bool:
+    start = content[:512]
+    if b"\0" not in start:
+        return start.lstrip().startswith(b"solid") and b"endsolid" not in content[-1024:].lower()
+    return 84 + 50 * int.from_bytes(start[80:84], "little") > len(content)
+
+
+def _fbx(content: mmap.mmap) -> bool:
+    """Each record of the top level says where it ends, and one that says 0 closes the list."""
+    if content[:18] != b"Kaydara FBX Binary":
+        return False
+    width, position = 8 if int.from_bytes(content[23:27], "little") >= 7500 else 4, 27
+    while position + width <= len(content):
+        end = int.from_bytes(content[position : position + width], "little")
+        if end <= position:
+            return False
+        position = end
+    return True
+
+
+def _ply(content: mmap.mmap) -> bool:
+    if content[:3] != b"ply":
+        return False
+    mark = content.find(b"end_header", 0, _MOST_HEADER_BYTES)
+    if mark < 0:
+        return len(content) < _MOST_HEADER_BYTES
+    header, position = content[:mark], content.find(b"\n", mark) + 1
+    elements: list[tuple[int, list[list[bytes]]]] = []
+    for words in map(bytes.split, header.splitlines()):
+        if words[:1] == [b"element"]:
+            elements.append((int(words[2]), []))
+        elif words[:1] == [b"property"]:
+            elements[-1][1].append(words[1:-1])
+    if b"format ascii" in header:
+        blocks = range(position, len(content), 2**24)
+        lines = sum(content[at : at + 2**24].count(b"\n") for at in blocks) + (content[-1:] != b"\n")
+        return lines < sum(amount for amount, _ in elements)
+    for amount, properties in elements:
+        position = _after_ply_element(content, position, amount, properties, b"big_endian" in header)
+    return position > len(content)
+
+
+def _after_ply_element(
+    content: mmap.mmap, position: int, amount: int, properties: list[list[bytes]], is_big_endian: bool
+) -> int:
+    # The size of a list's count, or 0 for a single value; and the size of each value.
+    layout = [
+        (_PLY_SIZES[kinds[1]] if kinds[0] == b"list" else 0, _PLY_SIZES[kinds[-1]]) for kinds in properties
+    ]
+    if not any(counter for counter, _ in layout):
+        return position + amount * sum(size for _, size in layout)
+    if layout[0][0] == 1 and len(layout) == 1:
+        # A scan has millions of faces, and all are triangles.
+        stride = 1 + 3 * layout[0][1]
+        if content[position : position + amount * stride : stride].count(3) == amount:
+            return position + amount * stride
+    for _ in range(amount):
+        if position > len(content):
+            break
+        for counter, size in layout:
+            length = int.from_bytes(
+                content[position : position + counter], "big" if is_big_endian else "little"
+            )
+            position += counter + length * size if counter else size
+    return position

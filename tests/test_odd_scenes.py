@@ -1,0 +1,75 @@
+"""Scenes that are unusual but legal: every check runs, and unchanged they raise nothing."""
+
+import bpy
+import pytest
+from workshop import add, add_texture, approve, named, new_file, raised, save, validate
+
+
+def mesh_object(name, vertices, edges=(), at=0):
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(vertices, edges, [])
+    obj = bpy.data.objects.new(name, mesh)
+    obj.location.y = at
+    bpy.context.scene.collection.objects.link(obj)
+
+
+def nothing(folder):
+    pass
+
+
+def no_faces(folder):
+    mesh_object("Void", [])
+    mesh_object("Dot", [(0, 0, 0)], at=3)
+    mesh_object("Wire", [(0, 0, 0), (1, 0, 0)], [(0, 1)], at=6)
+
+
+def degenerate(folder):
+    add("cube", "Gone").scale = 0, 0, 0
+    add("cube", "Flat", location=(3, 0, 0)).scale = 1, 1, 0
+    add("cube", "Torn", location=(6, 0, 0)).data.vertices[0].co.x = float("nan")
+    add("cube", "Far", location=(9, 0, 0)).data.attributes["position"].data.foreach_set(
+        "vector", [float("inf")] * 24
+    )
+    bare = add("cube", "Bare", location=(12, 0, 0)).data
+    bare.materials[0] = None
+    bare.materials.append(None)
+    bare.polygons[0].material_index = 7
+    bpy.ops.object.light_add(type="SUN")
+    bpy.ops.object.camera_add(location=(6, -20, 0), rotation=(1.57, 0, 0))
+    bpy.context.scene.camera = bpy.context.object
+
+
+def layers_and_overrides(folder):
+    add_texture(add("cube", "Ящик 箱 🎁"), folder / "木 目.PNG")
+    props = bpy.data.collections.new("Props")
+    props.objects.link(named("Ящик 箱 🎁"))
+    props.use_fake_user = True
+    library = save(folder / "библиотека.blend")
+    new_file()
+    with bpy.data.libraries.load(str(library), link=True) as (_, loaded):
+        loaded.collections = ["Props"]
+    scene = bpy.context.scene
+    override = loaded.collections[0].override_hierarchy_create(
+        scene, scene.view_layers[0], do_fully_editable=True
+    )
+    override.objects[0].location.x = 4
+    add("cone", "Cone")
+    scene.view_layers.new("Only props")
+    scene.view_layers[0].layer_collection.children[override.name].exclude = True
+    bpy.data.scenes.new("Other").collection.objects.link(named("Cone"))
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize(
+    ("build", "objects"), [(nothing, 0), (no_faces, None), (degenerate, None), (layers_and_overrides, 2)]
+)
+def test_it_just_works(tmp_path, build, objects):
+    new_file()
+    folder = tmp_path / "Мои сцены 道"
+    folder.mkdir()
+    build(folder)
+    path = save(folder / "scene.blend").rename(folder / "Ünï 箱.BLEND")
+    approval = approve(path)
+    assert approval.status == "passed", approval.checks
+    assert objects is None or f"Approved {objects} objects" in approval.notes[0]
+    assert raised(validate(path, use_cache=False)) == []
