@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,8 @@ def _locate(name: str, folder: Path) -> Path:
     if name.strip().lower() in BUILT_IN:
         return _built_in(name.strip().lower())
     path = folder / name.replace("\\", "/")
-    if not path.is_file():
+    # Unlike Path's, it does not raise for a name that is too long.
+    if not os.path.isfile(path):  # noqa: PTH113
         hint = did_you_mean(name.lower(), BUILT_IN) or f" The built-in ones are {listed(BUILT_IN, 9)}."
         raise SceneProofError(f"there is no profile '{name}'.{hint}")
     return path
