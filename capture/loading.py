@@ -41,6 +41,7 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
         # Blender raises for any error that it reports, also for one that leaves the file open.
         if suffix != ".blend" or not bpy.data.filepath or not path.samefile(bpy.data.filepath):
             raise _unreadable(path, error) from error
+    _mend_names()
     check_image_sizes()
     _leave_edit_mode()
 
@@ -104,11 +105,24 @@ def _import(path: Path, suffix: str) -> None:
     operator = find_operator(name, f"importer for {suffix} files")
     known = operator.get_rna_type().properties
     outcome = operator(filepath=str(path), **{key: value for key, value in options.items() if key in known})
+    _mend_names()
     has_geometry = any(mesh.vertices for mesh in bpy.data.meshes) or bpy.data.curves
     if "FINISHED" not in outcome or (suffix in _LENIENT and not has_geometry):
         raise SceneProofError(f"Blender finds no geometry in it; it is corrupt or not a {suffix} file")
     if suffix in (".fbx", ".obj"):
         mend_import(path)
+
+
+def _mend_names() -> None:
+    """Old files and other programs' exports have names in Windows' encoding, which Python cannot read."""
+    for prop in bpy.data.bl_rna.properties:
+        for block in list(getattr(bpy.data, prop.identifier)) if prop.type == "COLLECTION" else ():
+            try:
+                _ = block.name
+            except UnicodeDecodeError as error:
+                if block.library:
+                    raise
+                block.name = error.object.decode("cp1252", errors="replace")
 
 
 def _leave_edit_mode() -> None:

@@ -93,6 +93,10 @@ def _verb(verb: Verb) -> Callable[[Job, Source, Path], Iterator[Event]]:
 def _cause(error: Exception, scratch: Path) -> str:
     if isinstance(error, SceneProofError):
         return str(error)
+    if isinstance(error, UnicodeDecodeError) and len(error.object) < 256:
+        return (
+            f"the name '{error.object.decode(errors='replace')}' in it is not UTF-8. Rename that in Blender."
+        )
     if isinstance(error, MemoryError):
         return "there is not enough memory for it"
     if isinstance(error, OSError) and error.errno in _DISK_FAULTS:

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import bpy
 import cv2
@@ -29,7 +30,7 @@ from workshop import (
 from sceneproof.core.baseline import Baseline
 from sceneproof.core.look import decode, encode
 from sceneproof.pipeline.job import Job, Progress, Source, Verb
-from sceneproof.pipeline.run import Run
+from sceneproof.pipeline.run import Run, run_to_end
 
 
 @pytest.fixture(scope="module")
@@ -241,3 +242,16 @@ def test_saving_at_another_frame_changes_nothing(scene):
     bpy.context.scene.frame_set(15)
     report = validate(save(scene), only=AGAINST_BASELINE)
     assert report.findings == () and "at frame 5" in report.notes[0]
+
+
+def test_two_approvals_at_once_leave_one_of_them_whole(scene):
+    spike("Cone")
+    other = save(scene.with_name("other.blend"))
+    spike("Prop")
+    save(scene)
+    options = {"baseline": folder_of(scene), "only": ("shape",)}
+    first, second = (Job(Verb.APPROVE, (Source(path),), **options) for path in (scene, other))
+    with ThreadPoolExecutor() as pool:
+        assert all(report.passed for report in pool.map(run_to_end, (first, second)))
+    assert sorted(len(raised(validate(path, **options))) for path in (scene, other)) == [0, 1]
+    assert len(files_in(folder_of(scene))) == 1 + len(Baseline(folder_of(scene)).read().addresses)

@@ -73,3 +73,15 @@ def test_it_just_works(tmp_path, build, objects):
     assert approval.status == "passed", approval.checks
     assert objects is None or f"Approved {objects} objects" in approval.notes[0]
     assert raised(validate(path, use_cache=False)) == []
+
+
+@pytest.mark.capture
+def test_names_from_before_blender_used_utf8(tmp_path):
+    new_file()
+    add_texture(add("cube", "W#rfel"), tmp_path / "W#rfel.png")
+    path = tmp_path / "old.blend"
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False)
+    path.write_bytes(path.read_bytes().replace(b"W#rfel", "Würfel".encode("latin-1")))
+    assert approve(path).status == "passed"
+    assert "Würfel" in bpy.data.objects
+    assert raised(validate(path, use_cache=False)) == []
