@@ -29,7 +29,7 @@ class LearningSettings:
     color_descriptor: int = setting(17, "Which of the 17 sets of hue, saturation and value bins")
     hidden_units: int = setting(12, "Of each segment's neural network")
     map_side: int = setting(8, "Units along each side of a segment's self-organising map")
-    views: int = setting(128, "How many views of each object are captured to learn from")
+    views: int = setting(96, "How many views of each object are captured to learn from")
     seed: int = setting(0, "Of those views and of the training")
 
     def __post_init__(self) -> None:

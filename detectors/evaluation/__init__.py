@@ -1,0 +1,1 @@
+"""Measures the detectors for new views on injected defects (Nantes 2011, sections 4.6 and 5.4)."""

@@ -1,0 +1,105 @@
+"""What each segment of an object looks like in a view (Nantes 2011, section 5.2 and Figure 5.11).
+
+Each descriptor is taken of the frame and of the model frame, over the same cells of the segment map, and
+the difference is kept. Occlusion and framing cancel in it, and what the view itself does remains.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints, normalized
+from .color_histograms import Histograms
+from .model_frame import ModelFrame
+from .reading import LEAST_CELLS, Reading
+from .surfels import Surfels
+
+_SHAPE_PARTS = ((0,), (1, 2), (3,), (4, 5, 6))
+"""Area; centroid; depth; the ellipse's axes and angle."""
+SHAPE_DESCRIPTORS = {
+    number: tuple(column for bit, part in enumerate(_SHAPE_PARTS) if number >> bit & 1 for column in part)
+    for number in range(1, 16)
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """A row for each segment."""
+
+    views: Floats
+    values: Floats
+    cells: Floats
+    """How much of the segment shows; 0 where it is too little to judge."""
+
+
+def segment_labels(centres: Floats, points: Floats) -> Ints:
+    labels: Ints = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+    return labels
+
+
+def view_vectors(reading: Reading, centres: Floats) -> Floats:
+    """The view matrix as each segment meets it: the way to the eye, the scale and the camera's right."""
+    sight = reading.sight
+    depth = np.maximum(sight.project(centres)[:, 2], 1e-3)
+    scale = np.tanh(np.log2(sight.pixel_size(depth) * 128) / 2)
+    right = np.broadcast_to(normalized(sight.camera[:3, 0]), centres.shape)
+    return np.column_stack([sight.towards_eye(centres), scale, right])
+
+
+def describe_shape(
+    reading: Reading, labels: Ints, centres: Floats, cloud: Surfels, frame: ModelFrame | None, number: int
+) -> Description:
+    sight, count = reading.sight, len(centres)
+    known = reading.is_mapped & (reading.is_on | (reading.strays > 0))
+    labels = labels[known]
+    cells = np.bincount(labels, minlength=count).astype(float)
+    seen, approved = (sight.project(points[known]) for points in (reading.points, reading.snapped))
+    # In model units, so that neither the resolution nor the lens counts.
+    pixel = _means(sight.pixel_size(seen[:, 2:]), labels, count)
+    (centre, ellipse), (usual_centre, usual_ellipse) = (
+        _moments(screen * np.column_stack([pixel, pixel, np.ones(count)])[labels], labels, count)
+        for screen in (seen, approved)
+    )
+    turn = (ellipse[:, 2] - usual_ellipse[:, 2] + np.pi / 2) % np.pi - np.pi / 2
+    area = _means((reading.strays[known] > 0)[:, None].astype(float), labels, count)[:, 0]
+    if frame is not None:
+        gone, solid = (
+            np.bincount(segment_labels(centres, cloud.points[points]), minlength=count)
+            for points in (frame.gone, frame.solid[::4])
+        )
+        area -= gone / (gone + 4 * solid + LEAST_CELLS)
+    values = np.column_stack(
+        [
+            area / 20,
+            centre - usual_centre,
+            (ellipse - usual_ellipse)[:, :2],
+            # A round segment has no angle to speak of.
+            turn * (usual_ellipse[:, 0] - usual_ellipse[:, 1]),
+        ]
+    )
+    columns = list(SHAPE_DESCRIPTORS[number])
+    return Description(view_vectors(reading, centres), values[:, columns], cells * (cells >= LEAST_CELLS))
+
+
+def describe_color(reading: Reading, centres: Floats, histograms: Histograms) -> Description:
+    """Against the usual colours a lost highlight shows, and against the closest ones a colour never seen."""
+    seen, usual, closest = map(np.sqrt, (histograms.seen, histograms.usual, histograms.closest))
+    # A highlight does not turn with the camera's roll.
+    views = view_vectors(reading, centres)[:, :4]
+    return Description(views, np.hstack([seen - usual, seen - closest]), histograms.cells)
+
+
+def _means(values: Floats, labels: Ints, count: int) -> Floats:
+    sums = np.column_stack([np.bincount(labels, column, count) for column in values.T])
+    means: Floats = sums / np.maximum(np.bincount(labels, minlength=count), 1)[:, None]
+    return means
+
+
+def _moments(screen: Floats, labels: Ints, count: int) -> tuple[Floats, Floats]:
+    """The centroid with the depth, and the half axes and the angle of the ellipse of equal second moments."""
+    centre = _means(screen, labels, count)
+    x, y, _ = (screen - centre[labels]).T
+    xx, yy, xy = _means(np.column_stack([x * x, y * y, x * y]), labels, count).T
+    middle, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    axes = 2 * np.sqrt(np.maximum([middle + spread, middle - spread], 0))
+    return centre, np.column_stack([*axes, np.arctan2(2 * xy, xx - yy) / 2])

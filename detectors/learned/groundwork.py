@@ -1,0 +1,98 @@
+"""An object's reference, and its approved views as that reference sees them when they are left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Floats, bounds, diagonal, inverse, spread_over, transform, translation
+from ...core.light_passes import LightPasses
+from ...core.look import Look
+from ...core.shots import Shot
+from ...core.surface import Surface
+from .observation import Observation
+from .reference import Reference
+from .sights import Sight, mask_of, sights_of_sweep
+from .surfels import surfels_of
+from .witnesses import witnesses_of
+
+Seen = Sequence[tuple[Shot, str, Floats]]
+"""Shots with an ID pass, each with the object's name in it and its matrix then, in the order of capture."""
+
+FOLDS = 24
+"""Of shots. A sweep's views have the numbers from here on."""
+_MOST_POINTS, _POINTS_A_CLOSEUP, _MOST_WITH_CLOSEUPS = 40_000, 10_000, 150_000
+_MOST_SHOTS, _LEAST_PIXELS = 400, 50
+
+
+@dataclass(frozen=True, eq=False)
+class Groundwork:
+    reference: Reference
+    observations: tuple[Observation, ...]
+
+
+def groundwork_of_look(look: Look, eye_lit: Sequence[LightPasses], seed: int) -> Groundwork | None:
+    """None if nothing of it shows."""
+    studio, closeups = look.sweep.cameras.studio, look.closeups
+    to_model = _to_model(studio, look.surface.vertices)
+    # Only Cycles renders the eye lamp, and its surface colours are not quite EEVEE's.
+    sights = [_eye_lit(passes, studio @ inverse(to_model), look.engine == "cycles") for passes in eye_lit]
+    sights = _in_folds(sights) + sights_of_sweep(look.sweep, to_model, FOLDS, False)
+    for closeup in closeups:
+        sights += sights_of_sweep(closeup, to_model, FOLDS + len(sights) % 200, True)
+    most = min(
+        _MOST_POINTS + _POINTS_A_CLOSEUP * sum(len(sweep.depth) for sweep in closeups), _MOST_WITH_CLOSEUPS
+    )
+    return _groundwork(sights, to_model, most, seed, look.surface)
+
+
+def groundwork_of_shots(seen: Seen, seed: int) -> Groundwork | None:
+    """None if too little of it shows."""
+    sights = _in_folds([Sight(shot, matrix, mask_of(shot, name)) for shot, name, matrix in seen])
+    if not sights:
+        return None
+    samples = []
+    for sight in sights:
+        assert sight.mask is not None
+        pixels = np.flatnonzero(sight.mask)
+        samples.append(sight.points(*np.divmod(pixels[spread_over(len(pixels), 200)], sight.mask.shape[1])))
+    to_model = _to_model(sights[0].to_world, np.concatenate(samples))
+    sights = [replace(sight, to_world=sight.to_world @ inverse(to_model)) for sight in sights]
+    return _groundwork(sights, to_model, _MOST_POINTS, seed, None)
+
+
+def _to_model(to_proportions: Floats, points: Floats) -> Floats:
+    staged = transform(to_proportions, points)
+    shrink = np.diag([*[1 / max(diagonal(staged), 1e-12)] * 3, 1])
+    matrix: Floats = shrink @ translation(-bounds(staged).mean(axis=0)) @ to_proportions
+    return matrix
+
+
+def _eye_lit(passes: LightPasses, to_world: Floats, with_color: bool) -> Sight:
+    shot = Shot(passes.viewpoint, passes.depth, passes.lit, passes.color if with_color else None)
+    return Sight(shot, to_world, shot.covered, steady=passes.is_opaque)
+
+
+def _in_folds(sights: list[Sight]) -> list[Sight]:
+    sights = [sight for sight in sights if _shows(sight)]
+    sights = [sights[index] for index in spread_over(len(sights), _MOST_SHOTS)]
+    # Frames that follow one another are nearly the same, so they are left out together.
+    return [
+        replace(sight, fold=index * min(FOLDS, len(sights)) // len(sights))
+        for index, sight in enumerate(sights)
+    ]
+
+
+def _shows(sight: Sight) -> bool:
+    return sight.mask is not None and np.count_nonzero(sight.mask) >= _LEAST_PIXELS
+
+
+def _groundwork(
+    sights: list[Sight], to_model: Floats, most: int, seed: int, surface: Surface | None
+) -> Groundwork | None:
+    sights = [sight for sight in sights if _shows(sight)]
+    if all(sight.is_cut_away for sight in sights):
+        return None
+    cloud = surfels_of(sights, most, seed)
+    reference = Reference(to_model, cloud, witnesses_of(sights, cloud.box), surface is not None, surface)
+    return Groundwork(reference, tuple(Observation(reference, sight) for sight in sights))

@@ -1,0 +1,132 @@
+"""Judges one shot: a calibrated score from each detector for each object, and two maps of the frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ...core.arrays import Bytes, Floats, inverse, transform
+from ...core.learning import LearningSettings
+from ...core.shots import Shot
+from .maps import Marks, marks_of, painted
+from .measures import LIGHT, PATCH, Examination, Measure
+from .model import Model
+from .observation import Observation
+from .scores import Score
+from .sights import LIT, SURFACE, Sight, mask_of
+
+RELIT = "the light differs from that of the approved frames"
+NO_PICTURE = "the frame has no picture of the kind that was approved"
+_ODD_LIGHT = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    name: str
+    """As the shot's ID pass names it."""
+    model: Model
+    matrix: Floats
+    """From the approved object space to the world, now."""
+    judges_color: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    scores: tuple[Score, ...]
+    withheld: dict[str, str]
+    """By object, why its colour got no verdict, or none from the lit picture."""
+    relit: bool
+    """Whether the light is unlike the approved frames' on most objects."""
+    shot: Shot
+    marks: tuple[Marks, ...]
+
+    @property
+    def consistency(self) -> Floats:
+        """From 0 to 1, where 0.5 is the threshold and more is consistent. NaN where no model shows."""
+        return self._maps[0]
+
+    @property
+    def confidence(self) -> Floats:
+        """From 0, far from any point of the model frame, to 1 where it is dense."""
+        return self._maps[1]
+
+    @cached_property
+    def _maps(self) -> tuple[Floats, Floats]:
+        return painted(self.shot, self.marks)
+
+
+def judge_shot(
+    shot: Shot, placed: Sequence[Placed], settings: LearningSettings, eye_lit: Bytes | None = None
+) -> Judgement:
+    """`eye_lit` is the same view under the eye lamp, for the models that were learned under it."""
+    ranges: dict[str, dict[int, Bytes]] = {}
+    observations = []
+    for each in placed:
+        reference = each.model.reference
+        own = replace(shot, lit=eye_lit) if reference.is_eye_lit else shot
+        own = own if each.judges_color else replace(own, lit=None, color=None)
+        sight = Sight(own, each.matrix @ inverse(reference.to_model), mask_of(shot, each.name))
+        observations.append(Observation(reference, sight, ranges))
+    return judge_observations(shot, placed, observations, settings.false_alarm_rate)
+
+
+def judge_observations(
+    shot: Shot, placed: Sequence[Placed], observations: Sequence[Observation], rate: float
+) -> Judgement:
+    cases = [_Case(each, observation) for each, observation in zip(placed, observations, strict=True)]
+    cases = [case for case in cases if case.measures]
+    lit = [case for case in cases if case.light_is_odd is not None]
+    relit = len(lit) > 1 and 2 * sum(case.is_shaded or case.is_tinted for case in lit) > len(lit)
+    scores, marks, withheld = [], [], {}
+    for case in cases:
+        blames_light = case in lit and (
+            relit or case.is_shaded or (case.is_tinted and case.has_sound_surface(rate))
+        )
+        if blames_light or (case.placed.judges_color and not case.channel):
+            withheld[case.placed.name] = RELIT if blames_light else NO_PICTURE
+        measures = [m for m in case.measures if m.method != LIGHT and not (blames_light and m.channel == LIT)]
+        scores += [case.score(measure, rate) for measure in measures]
+        patch = next((m for m in measures if m.method == PATCH), None)
+        threshold = patch and case.placed.model.calibrations[patch.name].threshold(rate) - (
+            patch.value - patch.raw
+        )
+        marks += marks_of(case.observation, patch.channel if patch else "", threshold or 0.0)
+    return Judgement(
+        tuple(scores), withheld, relit or (len(lit) == 1 and RELIT in withheld.values()), shot, tuple(marks)
+    )
+
+
+class _Case:
+    """One object in the frame."""
+
+    def __init__(self, placed: Placed, observation: Observation) -> None:
+        self.placed, self.observation, model = placed, observation, placed.model
+        self.channel = next((c for c in model.channels if c in observation.sight.pictures), "")
+        measures = Examination(model, observation).measures([self.channel] if self.channel else [])
+        self.measures = [measure for measure in measures if measure.name in model.calibrations]
+        light = next((measure for measure in self.measures if measure.method == LIGHT), None)
+        self.light_is_odd = light and self._chance(light) < _ODD_LIGHT
+        self.is_shaded = self.is_tinted = False
+        if self.light_is_odd and observation.reading:
+            match = observation.reading.matches[LIT]
+            self.is_shaded, self.is_tinted = match.tint < 0.4 * match.step, match.drift > 0.4 * match.step
+
+    def has_sound_surface(self, rate: float) -> bool:
+        chances = [self._chance(measure) for measure in self.measures if measure.channel == SURFACE]
+        return min(chances, default=0) > rate
+
+    def score(self, measure: Measure, rate: float) -> Score:
+        sight = self.observation.sight
+        return Score(
+            self.placed.name,
+            measure.detector,
+            measure.kind,
+            measure.value,
+            self._chance(measure),
+            self.placed.model.calibrations[measure.name].threshold(rate),
+            sight.shot.viewpoint,
+            transform(sight.to_world, measure.points),
+            measure.distance * sight.scale,
+        )
+
+    def _chance(self, measure: Measure) -> float:
+        return self.placed.model.calibrations[measure.name].chance(measure.value)

@@ -1,0 +1,175 @@
+"""What each detector measures of one object in one frame, before calibration gives it a meaning."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints, diagonal
+from ..baseline.histograms import DISTANCES
+from .color_histograms import Histograms, histograms_of
+from .descriptors import Description, describe_color, describe_shape, segment_labels
+from .model import Model
+from .observation import Observation
+from .reading import Reading
+from .scores import COLOR, SHAPE
+
+PATCH, BROAD, GONE, LIGHT = "patch", "broad", "gone", "light"
+_MOST_POINTS, _LEAST_STRAYS, _LEAST_JUDGED_POINTS = 300, 3, 60
+_FLOORS = {
+    "hausdorff": 0.001,
+    "histogram": 0.01,
+    GONE: 0.01,
+    PATCH: 10.0,
+    BROAD: 1.0,
+    LIGHT: 2.0,
+    "ann": 0.3,
+    "som": 0.3,
+}
+"""Added to each value: about the least worth noticing. Flawless views would leave no scale otherwise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    detector: str
+    kind: str
+    method: str
+    channel: str
+    raw: float
+    points: Floats
+    """In model space, the worst first."""
+    distance: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return f"{self.method}-{self.channel or self.kind}"
+
+    @property
+    def value(self) -> float:
+        return self.raw + _FLOORS[self.method]
+
+
+class Examination:
+    """One observation under one model's settings."""
+
+    def __init__(self, model: Model, observation: Observation) -> None:
+        self.model, self.observation = model, observation
+        self._histograms: dict[str, Histograms] = {}
+
+    def measures(self, channels: list[str]) -> Iterator[Measure]:
+        yield from self._gone()
+        for channel in channels:
+            yield from self._screen(channel)
+        if (reading := self.observation.reading) is None:
+            return
+        yield from _hausdorff(reading)
+        for channel in (channel for channel in channels if channel in reading.matches):
+            yield from self._nearest_histograms(reading, channel)
+        for channel, match in reading.matches.items():
+            if self.model.reference.light_varies(channel) and len(match.samples):
+                yield Measure(LIGHT, COLOR, LIGHT, channel, match.step, reading.points[:1])
+        yield from self._view_based(reading)
+
+    def histograms(self, channel: str) -> Histograms | None:
+        reading = self.observation.reading
+        if reading is not None and channel in reading.matches and channel not in self._histograms:
+            count, descriptor = len(self.model.centres), self.model.settings.color_descriptor
+            self._histograms[channel] = histograms_of(
+                reading.matches[channel], self._labels, count, descriptor
+            )
+        return self._histograms.get(channel)
+
+    def description(self, kind: str, may_be_gone: bool = True) -> Description | None:
+        model, reading = self.model, self.observation.reading
+        if reading is None:
+            return None
+        if kind == SHAPE:
+            frame, number = self.observation.frame if may_be_gone else None, model.settings.shape_descriptor
+            return describe_shape(reading, self._labels, model.centres, model.reference.cloud, frame, number)
+        histograms = self.histograms(model.learned_channel)
+        return describe_color(reading, model.centres, histograms) if histograms else None
+
+    @cached_property
+    def _labels(self) -> Ints:
+        assert self.observation.reading is not None
+        return segment_labels(self.model.centres, self.observation.reading.snapped)
+
+    def _gone(self) -> Iterator[Measure]:
+        frame = self.observation.frame
+        if frame is not None and len(frame.shown) + len(frame.gone) >= _LEAST_JUDGED_POINTS:
+            points = self.model.reference.cloud.points[frame.gone if len(frame.gone) else frame.shown[:1]]
+            width = float(np.sqrt(len(frame.gone) / frame.tested))
+            yield Measure("screen", SHAPE, GONE, "", width, _from_the_middle(points), diagonal(points))
+
+    def _screen(self, channel: str) -> Iterator[Measure]:
+        """A change all over is faint in each node, and a patch is lost in the mean. So both are measured."""
+        nodes = self.observation.nodes(channel)
+        if nodes is not None and len(nodes.points) >= _LEAST_JUDGED_POINTS:
+            surprise = nodes.surprise[nodes.labels]
+            worst = np.flatnonzero(surprise >= surprise.max() / 3)
+            worst = worst[np.argsort(-surprise[worst], kind="stable")[:_MOST_POINTS]]
+            points = self.model.reference.cloud.points[nodes.points[worst]]
+            yield Measure("screen", COLOR, PATCH, channel, float(surprise.max()), points)
+            yield Measure("screen", COLOR, BROAD, channel, float(np.expm1(np.log1p(surprise).mean())), points)
+
+    def _nearest_histograms(self, reading: Reading, channel: str) -> Iterator[Measure]:
+        """Eq. 4.7. Two more candidates are made of the approved colours of just the part that shows."""
+        histograms, album = self.histograms(channel), self.model.albums[channel]
+        if histograms is not None and histograms.cells.any():
+            stored = album.histograms[album.folds != reading.sight.fold]
+            candidates = np.array([*stored, histograms.closest, histograms.usual])
+            distances = DISTANCES[self.model.settings.distance](candidates, histograms.seen)
+            nearest = np.where(candidates.any(axis=-1), distances, np.inf).min(axis=0)
+            if self.model.settings.distance in ("chi_square", "correlation"):
+                # These grow with the square of a change, and the others in step with it.
+                nearest = np.sqrt(nearest)
+            points = self._points_of(reading, nearest * (histograms.cells > 0), channel)
+            yield Measure("histogram", COLOR, "histogram", channel, _mean(nearest, histograms.cells), points)
+
+    def _view_based(self, reading: Reading) -> Iterator[Measure]:
+        for kind, learners in self.model.learners.items():
+            if (description := self.description(kind)) is None:
+                continue
+            judged, *both = learners.errors(description)
+            channel = self.model.learned_channel if kind == COLOR else ""
+            for method, errors in zip(("ann", "som"), both, strict=True) if judged.any() else ():
+                value = _mean(errors, description.cells * judged)
+                points = self._points_of(reading, errors * judged, channel)
+                yield Measure(f"{method}_{kind}", kind, method, channel, value, points)
+
+    def _points_of(self, reading: Reading, errors: Floats, channel: str) -> Floats:
+        """Those of the worst segment, by how far they are off."""
+        if channel:
+            match = reading.matches[channel]
+            samples, steps = match.samples, np.abs(match.seen.astype(np.int16) - match.usual).sum(axis=1)
+        else:
+            samples, steps = (
+                np.arange(len(reading.points)),
+                np.abs(reading.points - reading.snapped).sum(axis=1),
+            )
+        ranks = np.lexsort((-steps, -errors[self._labels[samples]]))
+        worst = samples[ranks[:_MOST_POINTS]]
+        points: Floats = reading.points[worst[self._labels[worst] == self._labels[worst[0]]]]
+        return points
+
+
+def _hausdorff(reading: Reading) -> Iterator[Measure]:
+    """Directed, as a view shows only part of the object; of the third-farthest point, as seams flicker."""
+    if np.count_nonzero(reading.is_on | (reading.strays > 0)) >= _LEAST_JUDGED_POINTS // 3:
+        worst = np.argsort(-reading.strays, kind="stable")[:_MOST_POINTS]
+        strays = reading.strays[worst]
+        points = reading.points[worst[: max(np.count_nonzero(strays > strays[0] / 10), 1)]]
+        yield Measure(
+            "hausdorff", SHAPE, "hausdorff", "", float(strays[_LEAST_STRAYS - 1]), points, float(strays[0])
+        )
+
+
+def _mean(errors: Floats, weights: Floats) -> float:
+    return float(np.sqrt(np.average(errors**2, weights=weights)))
+
+
+def _from_the_middle(points: Floats) -> Floats:
+    points = points[:_MOST_POINTS]
+    ordered: Floats = points[np.argsort(((points - np.median(points, axis=0)) ** 2).sum(axis=1))]
+    return ordered

@@ -1,0 +1,54 @@
+"""All that the detectors for new views know about one approved object."""
+
+from dataclasses import dataclass, field
+
+from ...core.arrays import Bytes, Floats
+from ...core.learning import LearningSettings
+from .calibration import Calibration
+from .reference import Reference
+from .scores import COLOR
+from .sights import LIT, SURFACE
+from .view_based import Learners
+
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    """The histograms of approved views."""
+
+    histograms: Floats
+    """(views, segments, bins); all 0 where a view did not show a segment."""
+    folds: Bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    reference: Reference
+    settings: LearningSettings
+    """Those it was built with."""
+    centres: Floats
+    """Of its segments, in model space."""
+    albums: dict[str, Album] = field(default_factory=dict)
+    """By channel."""
+    learners: dict[str, Learners] = field(default_factory=dict)
+    """By kind; empty without learning."""
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
+    """By the name of the measure. One that has none gives no verdict."""
+
+    @property
+    def is_learned(self) -> bool:
+        return bool(self.learners)
+
+    @property
+    def is_eye_lit(self) -> bool:
+        """Whether it wants to see the picture under the eye lamp."""
+        return self.reference.is_eye_lit and COLOR in self.learners
+
+    @property
+    def learned_channel(self) -> str:
+        return LIT if LIT in self.reference.cloud.colors else SURFACE
+
+    @property
+    def channels(self) -> list[str]:
+        """In which the model-based and screen-space detectors can judge colour, the best first."""
+        colors = self.reference.cloud.colors
+        return [c for c in (SURFACE, LIT) if c in colors and (c == SURFACE or not self.reference.is_eye_lit)]

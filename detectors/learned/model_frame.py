@@ -1,0 +1,74 @@
+"""The approved cloud projected into a frame and depth-tested against it (Nantes 2011, Algorithm 4.5)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, dot
+from .reference import Reference
+from .sights import Sight
+
+_POINTS_A_PIXEL = 1.0
+_LEAST_TESTED, _NEIGHBOURS, _LEAST_AGREEING = 2000, 6, 5
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFrame:
+    shown: Ints
+    """The points of the cloud that lie on what the frame shows."""
+    pixels: Ints
+    """Theirs, as (row, column)."""
+    gone: Ints
+    """The points through which the frame sees."""
+    gone_pixels: Ints
+    solid: Ints
+    """The shown points of which it would have been noticed, were they gone."""
+    tested: int
+
+
+def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
+    """None if the object is out of the picture."""
+    cloud, viewpoint = reference.cloud, sight.shot.viewpoint
+    area = float(np.prod(np.diff(sight.frame_of(cloud.box), axis=0)))
+    if area < 16:
+        return None
+    # A box that the picture's border cuts is larger than it looks.
+    pixel_at_middle = float(sight.pixel_size(np.maximum(sight.to_screen[2, 3:], 1e-6))[0])
+    wanted = _POINTS_A_PIXEL * max(area, 0.5 / pixel_at_middle**2)
+    tested = int(min(max(wanted, _LEAST_TESTED), len(cloud.points)))
+    screen = sight.project(cloud.points[:tested])
+    near, far = np.array(viewpoint.clip_range) / sight.scale
+    inside = viewpoint.holds(screen) & (screen[:, 2] > 1.01 * near) & (screen[:, 2] < 0.99 * far)
+    points = np.flatnonzero(inside & (cloud.folds[:tested] != sight.fold))
+    facing = dot(cloud.normals[points], sight.towards_eye(cloud.points[points]))
+    points, facing = points[facing > 0.15], facing[facing > 0.15]
+    pixels, depth = np.round(screen[points, 1::-1]).astype(np.intp), screen[points, 2]
+    pixel = sight.pixel_size(depth)
+    behind = np.nan_to_num(sight.shot.depth[*pixels.T] / sight.scale - depth, nan=np.inf)
+    # The pixel's centre is beside the point, and so deeper or nearer on a slope.
+    tolerance = pixel * (0.2 + 0.75 * np.sqrt(np.maximum(1 - facing**2, 0)) / facing) + sight.rounding
+    is_shown = np.abs(behind) < tolerance + 0.15 * cloud.reach[points]
+    if sight.mask is not None:
+        is_shown &= sight.mask[*pixels.T]
+    # Edges and alpha leaves fall between pixels. Only a surface wider than that can be missed.
+    is_wide = (cloud.girth[points] * facing > pixel) & (not sight.is_cut_away)
+    is_gone = is_wide & (behind > 2 * tolerance + 0.5 * cloud.reach[points])
+    is_gone[is_gone] = _in_patches(cloud.points[points[is_gone]], cloud.points[points[is_shown]])
+    return ModelFrame(
+        points[is_shown],
+        pixels[is_shown],
+        points[is_gone],
+        pixels[is_gone],
+        points[is_shown & is_wide],
+        tested,
+    )
+
+
+def _in_patches(gone: Floats, shown: Floats) -> Bools:
+    """A slit that approved views were too coarse to show leaves single points among many that are there."""
+    from scipy.spatial import cKDTree
+
+    if len(gone) < _NEIGHBOURS:
+        return np.zeros(len(gone), bool)
+    near = cKDTree(np.concatenate([gone, shown]), balanced_tree=False).query(gone, _NEIGHBOURS)[1]
+    return np.asarray((near < len(gone)).sum(axis=1) >= _LEAST_AGREEING)

@@ -1,0 +1,116 @@
+"""Sets the pixels of one object in one frame against its approved cloud."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints, dot, spread_over
+from .matching import Match, match_colors
+from .reference import Reference
+from .sights import Sight
+
+MAP_SIDE = 56
+"""Cells along each side of the segment map, for an object that fills it (r in Algorithm 5.1)."""
+LEAST_CELLS = 20
+"""Of a segment. With fewer it is occluded or too far away, and gives no verdict."""
+_NEIGHBOURS, _MOST_MINIFIED = 12, 3
+_LEAST_SAMPLES, _MOST_THIN, _MOST_MEASURED = 24, 600, 150
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Each array has a row for each sampled pixel."""
+
+    sight: Sight
+    points: Floats
+    snapped: Floats
+    """The nearest place on the approved cloud."""
+    strays: Floats
+    """The distance from the approved surface; 0 where it cannot be shown to be wrong."""
+    is_on: Bools
+    """Whether it lies on the approved cloud. What is neither on it nor a stray was never seen."""
+    is_mapped: Bools
+    """Whether it is a cell of the segment map, and not an extra pixel of something thin."""
+    matches: dict[str, Match]
+    """By channel."""
+
+
+def read(reference: Reference, sight: Sight) -> Reading | None:
+    """None if too little of the object shows."""
+    if sight.mask is None or np.count_nonzero(sight.mask[sight.window]) < _LEAST_SAMPLES:
+        return None
+    rows, columns, is_mapped = _sampled(sight)
+    cloud, points = reference.cloud, sight.points(rows, columns)
+    pixel = sight.pixel_size(sight.shot.depth[rows, columns] / sight.scale)
+    spans, near = cloud.tree.query(points, k=np.arange(min(_NEIGHBOURS, len(cloud.points))) + 1, eps=0.5)
+    normals, reach = cloud.normals.take(near, axis=0), cloud.reach[near]
+    heights = dot(points[:, None].astype(np.float32) - cloud.points.take(near, axis=0), normals)
+    beyond = np.maximum(np.sqrt(np.maximum(spans**2 - heights**2, 0)) - reach, 0)
+    distances = np.where(cloud.folds[near] == sight.fold, np.inf, np.hypot(heights, beyond))
+    best = np.arange(len(points)), distances.argmin(axis=1)
+    nearest = np.minimum(distances[best], spans[:, -1])
+    is_close = distances < 0.3 * (reach + pixel[:, None]) + sight.rounding
+    # The two sides of a leaf or a wall are lit, and may be painted, differently.
+    is_alike = is_close & (dot(normals, sight.towards_eye(points)[:, None].astype(np.float32)) > 0)
+    strays = _strays(reference, sight, points, nearest, 0.25 * pixel + sight.rounding)
+    snapped = points - heights[best][:, None] * normals[best]
+    snapped += (cloud.points[near[best]] - snapped) * (beyond[best] / (beyond[best] + reach[best]))[:, None]
+    # Close up, many pixels share one approved point. Together they are no more evidence than one.
+    by_span = np.argsort(spans[:, 0], kind="stable")
+    distinct = np.zeros(len(points), bool)
+    distinct[by_span[np.unique(near[by_span, 0], return_index=True)[1]]] = True
+    is_mapped &= distinct
+    usable = is_alike & (is_mapped & (strays == 0))[:, None]
+    if reference.surface is None:
+        # From much farther off than it was approved, an engine blends its colours into new ones.
+        usable &= pixel[:, None] < _MOST_MINIFIED * reach
+    matches = {
+        channel: match_colors(
+            picture[rows, columns],
+            cloud.colors[channel].take(near, axis=0),
+            usable,
+            reference.light_varies(channel),
+        )
+        for channel, picture in sight.pictures.items()
+        if channel in cloud.colors
+    }
+    return Reading(sight, points, snapped, strays, is_close.any(axis=1), is_mapped, matches)
+
+
+def _sampled(sight: Sight) -> tuple[Ints, Ints, Bools]:
+    """A grid in normalised device coordinates, as fine at any resolution, and what would slip through it."""
+    import cv2
+
+    assert sight.mask is not None
+    mask = sight.mask[sight.window]
+    step = max(np.sqrt(2 * np.count_nonzero(mask)) / MAP_SIDE, 1)
+    grid = np.zeros_like(mask)
+    grid[np.ix_(*(np.arange(step / 2, size, step).astype(np.intp) for size in mask.shape))] = True
+    chosen = mask & grid
+    if step > 1.5:
+        depth = np.where(mask, sight.shot.depth[sight.window], np.float32(1e30)).astype(np.float32)
+        kernel = np.ones((int(step) // 2 * 2 + 3,) * 2, np.uint8)
+        lead = cv2.morphologyEx(depth, cv2.MORPH_CLOSE, kernel) - depth
+        thin = np.flatnonzero(mask & (lead > 2 * step * sight.shot.viewpoint.pixel_size(depth)))
+        chosen.flat[thin[spread_over(len(thin), _MOST_THIN)]] = True
+    rows, columns = np.nonzero(chosen)
+    return rows + sight.window[0].start, columns + sight.window[1].start, grid[rows, columns]
+
+
+def _strays(reference: Reference, sight: Sight, points: Floats, distances: Floats, slack: Floats) -> Floats:
+    strays = np.zeros(len(points))
+    suspects = np.flatnonzero(distances > slack)
+    if reference.surface is None or reference.surface.omitted or reference.triangles is None:
+        suspects = suspects[reference.witnesses.saw_empty(points[suspects], sight.fold)]
+    strays[suspects] = distances[suspects] - slack[suspects]
+    if reference.triangles is not None and len(suspects):
+        # The triangles also hold what no sweep saw.
+        excused = reference.triangles.within(points[suspects], float(slack[suspects].min()))[0]
+        strays[suspects[excused]] = 0
+        left = np.flatnonzero(strays)
+        left = left[np.argsort(-strays[left], kind="stable")]
+        measured = np.union1d(left[:_MOST_MEASURED], left[spread_over(len(left), _MOST_MEASURED)])
+        exact = np.maximum(reference.triangles.nearest(points[measured])[0] - slack[measured], 0)
+        strays[measured] = np.minimum(strays[measured], exact)
+        np.minimum(strays, strays[measured].max(initial=0), out=strays)
+    return strays

@@ -1,0 +1,82 @@
+"""The worker's side of `evaluate`: films objects with and without defects, and measures each detector."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..capture.defects import DEFORMABLE
+from ..capture.shader_probes import add_probes
+from ..capture.survey import objects_by_name
+from ..core.arrays import diagonal
+from ..core.errors import SceneProofError
+from ..core.evaluation import MOST_OBJECTS, Evaluation, EvaluationRequest, Result, Trial
+from ..core.evidence import Need, Scene, Subject
+from ..core.findings import FileReport, FileStatus
+from ..core.learning import LearningSettings
+from ..detectors.evaluation import tuning
+from ..detectors.evaluation.bench import Bench
+from .filming import film
+from .job import Event, Job, Progress, Source
+from .opened import OpenedFile
+from .rules import rules_for
+from .scope import scope_of
+from .tasks import Answer
+
+_HIDDEN = "it is hidden from nearly everywhere around it"
+_NOT_DEFORMABLE = "it has no faces of its own to displace"
+
+
+def evaluate(job: Job, source: Source, scratch: Path, request: EvaluationRequest) -> Iterator[Event]:
+    settings = LearningSettings(**rules_for(job, source.path).profile.learning)
+    yield Progress(f"Opening {source.path.name}")
+    opened = OpenedFile(job, source, scratch)
+    # Gives every object a material with nodes, so that it can be given defects.
+    add_probes()
+    scene = opened.survey(Need.LAYOUT)
+    results: list[Result] = []
+    trials: list[Trial] = []
+    subjects, left_out = _candidates(job, scene)
+    for subject in subjects:
+        if not job.objects and len(results) == MOST_OBJECTS * len(request.styles):
+            left_out[subject.name] = f"only {MOST_OBJECTS} objects are measured, unless --object names more"
+            continue
+        if not (footage := (yield from film(opened, subject, settings.views, request.views, request.seed))):
+            left_out[subject.name] = _HIDDEN
+            continue
+        for style in request.styles:
+            block = f"{subject.name}, {style}"
+            yield Progress(f"Measuring on {block}")
+            bench = Bench(footage, style, settings.seed)
+            results.append(bench.run(settings))
+            for done, tried in enumerate(tuning.plan(settings, request.trials, request.seed + len(results))):
+                yield Progress(f"Trying settings on {block}", done, request.trials)
+                trials.append(Trial(block, tuning.levels_of(tried), bench.run(tried).auc))
+    if not results:
+        why = "".join(f" '{name}': {reason}." for name, reason in list(left_out.items())[:1])
+        raise SceneProofError(f"the scene '{scene.name}' has no object to measure on.{why}")
+    analyses = tuple(tuning.analyses(trials)) if trials else ()
+    profile = tuning.best_profile(trials, settings) if trials else ""
+    rate = settings.false_alarm_rate
+    yield Answer.of(Evaluation(request, rate, tuple(results), left_out, tuple(trials), analyses, profile))
+    yield FileReport(str(source.path), FileStatus.PASSED)
+
+
+def _candidates(job: Job, scene: Scene) -> tuple[list[Subject], dict[str, str]]:
+    """Those named; else one of each look, the most detailed first."""
+    objects, by_name = objects_by_name(), {subject.name: subject for subject in scene.subjects}
+    if job.objects:
+        scope = scope_of(job.objects, scene, {}) or frozenset()
+        names = list(dict.fromkeys([*job.objects, *sorted(scope)]))
+    else:
+        distinct = {s.fingerprint or s.name: s for s in reversed(scene.subjects)}.values()
+        names = [s.name for s in sorted(distinct, key=lambda s: (-s.triangle_count, s.name))]
+    left_out = {}
+    for name in names:
+        if name not in by_name:
+            left_out[name] = scene.unseen.get(name, _NOT_DEFORMABLE)
+        elif objects[name].type not in DEFORMABLE or not _has_extent(by_name[name]):
+            left_out[name] = _NOT_DEFORMABLE
+    return [by_name[name] for name in names if name not in left_out], left_out
+
+
+def _has_extent(subject: Subject) -> bool:
+    return subject.triangle_count > 0 and diagonal(subject.world_box) > 0

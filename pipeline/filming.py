@@ -1,0 +1,103 @@
+"""Films one object of the open scene for `evaluate`: approved views, then test views with defects."""
+
+from collections.abc import Generator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..capture.defects import Clutter, Displacer, lost_specular, swapped_texture
+from ..capture.plain_stage import PlainStage, sunlit_scene
+from ..capture.survey import objects_by_name
+from ..core.arrays import Floats, diagonal, normalized
+from ..core.evidence import Subject
+from ..core.light_passes import LightPasses
+from ..core.practice_views import viewpoint_towards
+from ..core.shots import Viewpoint
+from ..core.surface import surface_of
+from ..detectors.evaluation.footage import DISPLACED, DISPLACEMENTS, NO_SPECULAR, SOUND, SWAPPED, Footage
+from ..detectors.learned.building import LEAST_VIEWS_TO_LEARN
+from .job import Progress
+from .opened import OpenedFile
+
+_SIZE = (208, 156)
+_TOWARDS_SUN = normalized(np.array([-0.35, -0.6, 0.72]))
+_ELEVATIONS, _FILLS = np.radians((4, 55)), (0.8, 1.5)
+_PROPS, _LEAST_PIXELS, _MOST_TRIES = 4, 600, 12
+
+
+def film(
+    opened: OpenedFile, subject: Subject, approved_views: int, test_views: int, seed: int
+) -> Generator[Progress, None, Footage | None]:
+    """None if the object is hidden from nearly everywhere."""
+    with sunlit_scene(opened.blender_scene, opened.scratch, _TOWARDS_SUN) as stage:
+        crew = _Crew(stage, subject)
+        approved: list[LightPasses] = []
+        tests: list[dict[str, LightPasses]] = []
+        total = approved_views + test_views
+        for view in range(total):
+            yield Progress(f"Filming {subject.name}", view, total)
+            is_test = view >= approved_views
+            random = np.random.default_rng((seed, is_test, view - is_test * approved_views))
+            if (sound := crew.find_view(random)) is None:
+                if view < 3:
+                    return None
+            elif is_test:
+                tests.append(crew.with_defects(sound, random))
+            else:
+                approved.append(sound)
+    return (
+        Footage(subject.name, subject.matrix, tuple(approved), tuple(tests), seed)
+        if tests and len(approved) >= LEAST_VIEWS_TO_LEARN
+        else None
+    )
+
+
+class _Crew:
+    def __init__(self, stage: PlainStage, subject: Subject) -> None:
+        self._stage, self._box = stage, subject.world_box
+        obj = objects_by_name()[subject.name]
+        for other in bpy.data.objects:
+            stage.stage.override(other, pass_index=int(other == obj))
+        self._displacer = Displacer(obj, stage.stage.undo)
+        self._clutter = Clutter(stage.stage.scene, _PROPS, stage.stage.undo)
+        self._materials, self._odds = _materials_of(subject)
+
+    def find_view(self, random: np.random.Generator) -> LightPasses | None:
+        for _ in range(_MOST_TRIES):
+            turn, rise = random.uniform(0, 2 * np.pi), random.uniform(*_ELEVATIONS)
+            back = np.array([np.cos(turn) * np.cos(rise), np.sin(turn) * np.cos(rise), np.sin(rise)])
+            viewpoint = viewpoint_towards(self._box, back, random.uniform(*_FILLS), _SIZE, random)
+            # Two props stand between the camera and the object, and the others beyond it.
+            along, reach = random.uniform(0.3, 0.6, _PROPS) + np.arange(_PROPS) // 2, diagonal(self._box)
+            places = viewpoint.position + along[:, None] * (self._box.mean(axis=0) - viewpoint.position)
+            places += random.uniform(-0.35, 0.35, (_PROPS, 3)) * along[:, None] * reach
+            self._clutter.place(places, 0.17 * along * reach, random)
+            passes = self._shoot(viewpoint)
+            if passes.marked.sum() >= _LEAST_PIXELS:
+                return passes
+        return None
+
+    def with_defects(self, sound: LightPasses, random: np.random.Generator) -> dict[str, LightPasses]:
+        takes = {SOUND: sound, SWAPPED: sound}
+        self._displacer.set(random.uniform(*DISPLACEMENTS) * diagonal(self._box), random.uniform())
+        takes[DISPLACED] = self._shoot(sound.viewpoint)
+        self._displacer.set(0, 0)
+        if self._materials:
+            with swapped_texture(self._materials[random.choice(len(self._odds), p=self._odds)], random):
+                takes[SWAPPED] = self._shoot(sound.viewpoint)
+        with lost_specular(self._materials):
+            takes[NO_SPECULAR] = self._shoot(sound.viewpoint)
+        return takes
+
+    def _shoot(self, viewpoint: Viewpoint) -> LightPasses:
+        return self._stage.shoot(viewpoint).with_precision(np.float16)
+
+
+def _materials_of(subject: Subject) -> tuple[list[Any], Floats]:
+    """Each with its chance to be swapped: by area, among the textured ones if there are any."""
+    surface = surface_of(subject)
+    areas = np.bincount(surface.materials + 1, surface.areas, len(subject.materials) + 1)[1:] + 1e-30
+    textured = np.array([bool(material.textures) for material in subject.materials], bool)
+    odds = areas * textured if textured.any() else areas
+    return [bpy.data.materials[material.name] for material in subject.materials], odds / odds.sum()

@@ -1,0 +1,50 @@
+"""`approve --learn`: captures the extra views of one object, and trains the view-based detectors on them."""
+
+import numpy as np
+
+from ..capture.plain_stage import eye_lit_scene
+from ..core.arrays import bounds, sphere_directions, transform
+from ..core.errors import SceneProofError
+from ..core.evidence import Subject
+from ..core.learning import LearningSettings
+from ..core.light_passes import LightPasses
+from ..core.look import Look
+from ..core.practice_views import viewpoint_towards
+from ..detectors.learned.building import fit
+from ..detectors.learned.groundwork import groundwork_of_look
+from ..detectors.learned.storage import encode, settings_in
+from .opened import OpenedFile
+
+_SIZE, _FILLS = (160, 160), (0.8, 1.6)
+
+
+def learn(opened: OpenedFile, subject: Subject, look: Look, settings: LearningSettings) -> bytes | None:
+    """What to store beside the look; None if nothing of the object shows."""
+    return trained(look, practice_views(opened, subject, look, settings), settings)
+
+
+def is_current(content: bytes, settings: LearningSettings) -> bool:
+    """Whether training again would change nothing. The false-alarm rate only counts when views are judged."""
+    try:
+        return vars(settings_in(content)) | {"false_alarm_rate": settings.false_alarm_rate} == vars(settings)
+    except (ValueError, SceneProofError):
+        return False
+
+
+def practice_views(
+    opened: OpenedFile, subject: Subject, look: Look, settings: LearningSettings
+) -> list[LightPasses]:
+    """The object alone where the studio has it, from all around and under the eye lamp."""
+    place, rig = look.sweep.cameras.studio, opened.studio.rig
+    rig.show(opened.studio.staged(subject, place), place[None])
+    box, random = bounds(transform(place, look.surface.vertices)), np.random.default_rng(settings.seed)
+    # Shuffled, so that the views which are held out together lie apart.
+    directions = random.permutation(sphere_directions(settings.views))
+    viewpoints = [viewpoint_towards(box, back, random.uniform(*_FILLS), _SIZE, random) for back in directions]
+    with eye_lit_scene(rig.scene, opened.scratch) as stage:
+        return [stage.shoot(viewpoint) for viewpoint in viewpoints]
+
+
+def trained(look: Look, views: list[LightPasses], settings: LearningSettings) -> bytes | None:
+    groundwork = groundwork_of_look(look, views, settings.seed)
+    return encode(fit(groundwork, settings, learn=True)) if groundwork else None
