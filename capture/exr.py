@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.frames.exr import read_channel_list, read_header
 from . import compat
 
 _MAGIC, _MULTI_PART = 20000630, 0x1000
-_PIXEL_TYPES = ("<u4", "<f2", "<f4")
 
 
 def read_passes(path: Path) -> dict[str, Floats]:
@@ -33,13 +33,13 @@ def _channels(content: bytes) -> dict[str, Floats]:
     is_multi_part, position = bool(flags & _MULTI_PART), 8
     headers: list[dict[str, bytes]] = []
     while not headers or (is_multi_part and content[position]):
-        header, position = _header(content, position)
+        header, position = read_header(content, position)
         headers.append(header)
     position += is_multi_part
     channels = {}
     for header in headers:
         left, top, right, bottom = struct.unpack("<4i", header["dataWindow"])
-        rows, layout = bottom - top + 1, _channel_list(header["channels"])
+        rows, layout = bottom - top + 1, read_channel_list(header["channels"])
         offsets = np.frombuffer(content, "<u8", rows, position)
         position += offsets.nbytes
         # Each row starts with its number and its size, and with its part's number where there are parts.
@@ -53,24 +53,4 @@ def _channels(content: bytes) -> dict[str, Floats]:
             layer_pass, _, channel = name.rpartition(".")
             key = f"{compat.pass_name(layer_pass.rpartition('.')[2])}.{channel}"
             channels[key] = image[name].astype(np.float32)
-    return channels
-
-
-def _header(content: bytes, position: int) -> tuple[dict[str, bytes], int]:
-    attributes = {}
-    while content[position]:
-        name_end = content.index(0, position)
-        value_start = content.index(0, name_end + 1) + 5
-        (size,) = struct.unpack_from("<i", content, value_start - 4)
-        attributes[content[position:name_end].decode()] = content[value_start : value_start + size]
-        position = value_start + size
-    return attributes, position + 1
-
-
-def _channel_list(content: bytes) -> list[tuple[str, str]]:
-    channels, position = [], 0
-    while content[position]:
-        name_end = content.index(0, position)
-        channels.append((content[position:name_end].decode(), _PIXEL_TYPES[content[name_end + 1]]))
-        position = name_end + 17
     return channels

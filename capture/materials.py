@@ -29,11 +29,12 @@ class MaterialReader:
         if key not in self._materials:
             settings = {name: getattr(material, name) for name in _SETTINGS}
             nodes = self.graph(material.node_tree) if compat.uses_nodes(material) else _plain(material)
-            self._materials[key] = Material(material.name, nodes, settings, _has_eevee_output(material))
+            for_eevee = self.graph(material.node_tree, "EEVEE") if _has_eevee_output(material) else ()
+            self._materials[key] = Material(material.name, nodes, settings, bool(for_eevee), for_eevee)
         return self._materials[key]
 
-    def graph(self, tree: Any) -> tuple[Node, ...]:
-        return _Graph(self).walk(tree)
+    def graph(self, tree: Any, engine: str = "CYCLES") -> tuple[Node, ...]:
+        return _Graph(self).walk(tree, engine)
 
     def texture(self, image: Any) -> Texture:
         image = image.original
@@ -71,8 +72,8 @@ class _Graph:
         self._indices: dict[tuple[int, ...], int] = {}
         self._links: dict[int, dict[int, Any]] = {}
 
-    def walk(self, tree: Any) -> tuple[Node, ...]:
-        output = tree.get_output_node("CYCLES")
+    def walk(self, tree: Any, engine: str) -> tuple[Node, ...]:
+        output = tree.get_output_node(engine)
         if output is None:
             return ()
         self._reached.append((output, ()))

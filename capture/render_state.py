@@ -4,14 +4,17 @@
 other kind of dependency graph, so this is an engine that draws nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import bpy
 
 
-def visit_rendered(scene: Any, visit: Callable[[Any], None]) -> None:
-    """Call `visit` with the dependency graph of each view layer that renders. Changes render settings."""
+def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[int] = ()) -> None:
+    """Call `visit` with the dependency graph of each view layer that renders, now or at each of `frames`.
+
+    It leaves the compositor and the sequencer switched off.
+    """
     failures: list[Exception] = []
 
     class Visitor(bpy.types.RenderEngine):
@@ -19,7 +22,11 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None]) -> None:
 
         def render(self, depsgraph: Any) -> None:
             try:
-                visit(depsgraph)
+                for frame in frames:
+                    self.frame_set(frame, 0.0)
+                    visit(depsgraph)
+                if not frames:
+                    visit(depsgraph)
             except Exception as error:
                 # Blender would print it and carry on.
                 failures.append(error)
@@ -36,6 +43,8 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None]) -> None:
     }
     # A compositor or a sequencer could write files.
     quiet = {"use_compositing": False, "use_sequencer": False, "use_freestyle": False, "use_stamp": False}
+    before = {name: getattr(settings, name) for name in sizes if name.startswith("resolution")}
+    present = scene.frame_current
     for name, value in (sizes | quiet).items():
         setattr(settings, name, value)
     if not any(layer.use for layer in scene.view_layers):
@@ -48,6 +57,10 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None]) -> None:
         bpy.ops.render.render(scene=scene.name)
     finally:
         settings.engine, scene.camera = engine, camera
+        for name, value in before.items():
+            setattr(settings, name, value)
+        if frames:
+            scene.frame_set(present)
         bpy.data.cameras.remove(stand_in.data)
         bpy.utils.unregister_class(Visitor)
     if failures:

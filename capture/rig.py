@@ -7,8 +7,9 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 from ..core.arrays import Floats
+from ..core.developing import PROBE
 from . import compat
-from .shader_probes import PROBE
+from .graphics import use_gpu
 
 _NAME = "SceneProof studio"
 _PASSES = ("z", "diffuse_color", "glossy_color", "transmission_color", "emit", "glossy_direct")
@@ -19,11 +20,11 @@ _LAMP_STRENGTH = 2.6
 
 class Rig:
     def __init__(self, source: Any, engine: str) -> None:
-        self.scene = scene = bpy.data.scenes.new(_NAME)
-        _copy_evaluation_settings(source, scene)
-        _set_up_render(scene, engine)
+        self.scene = scene = bare_scene(source, engine)
         if engine == "eevee":
             _set_up_eevee(scene)
+        else:
+            use_gpu(scene)
         self._camera = scene.camera = self._add(bpy.data.cameras.new(_NAME))
         self._camera.data.type, self._camera.data.sensor_fit = "ORTHO", "HORIZONTAL"
         # One sharp lamp without shadows or bounces needs no random numbers: a single sample is exact.
@@ -34,11 +35,12 @@ class Rig:
         for ray in ("diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
             setattr(self._turntable, f"visible_{ray}", False)
         self._helpers: list[Any] = []
-        # Every render call pays for the size of the window's scene.
-        bpy.context.window.scene = scene
 
     def show(self, obj: Any, matrices: Floats) -> None:
         """Show `obj`, with its modifiers and instances, once for each matrix from its object space."""
+        # Every render call pays for the size of the window's scene.
+        if bpy.context.window.scene != self.scene:
+            bpy.context.window.scene = self.scene
         self._shown.default_value = obj
         # An instance takes its object colour from its instancer.
         self._turntable.color = obj.color
@@ -55,12 +57,20 @@ class Rig:
         points.attributes.new("matrix", "FLOAT4X4", "POINT").data.foreach_set("value", columns.ravel())
         points.update()
 
-    def aim(self, pose: Floats, distance: float, pixel_size: float, columns: int, rows: int) -> None:
+    def aim(
+        self,
+        pose: Floats,
+        distance: float,
+        clip: tuple[float, float],
+        pixel_size: float,
+        columns: int,
+        rows: int,
+    ) -> None:
         matrix = Matrix(pose.tolist())
         self._camera.matrix_world = matrix @ Matrix.Translation((0, 0, distance))
         self._lamp.matrix_world = matrix @ _LAMP
         lens = self._camera.data
-        lens.ortho_scale, lens.clip_start, lens.clip_end = pixel_size * columns, distance / 100, distance * 2
+        lens.ortho_scale, lens.clip_start, lens.clip_end = pixel_size * columns, *clip
         self.scene.render.resolution_x, self.scene.render.resolution_y = columns, rows
 
     def render(self, path: str, samples: int, seed: int) -> None:
@@ -73,6 +83,14 @@ class Rig:
         obj = bpy.data.objects.new(_NAME, data)
         self.scene.collection.objects.link(obj)
         return obj
+
+
+def bare_scene(source: Any, engine: str) -> Any:
+    """Empty, at the time of `source`, and set to write exact passes."""
+    scene = bpy.data.scenes.new(_NAME)
+    _copy_evaluation_settings(source, scene)
+    _set_up_render(scene, engine)
+    return scene
 
 
 def _copy_evaluation_settings(source: Any, scene: Any) -> None:

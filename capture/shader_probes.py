@@ -4,16 +4,16 @@ from typing import Any
 
 import bpy
 
+from ..core.developing import PROBE
 from ..core.shading import PRINCIPLED
 from . import compat
 from .materials import viewport_inputs
 
-PROBE = "sceneproof_probe"
-"""The AOV whose red is 1 on back faces and whose green is the object's id, and the property with that id."""
-
 
 def add_probes() -> None:
     """An AOV in each material keeps the alpha cut-outs that a material override would drop."""
+    if PROBE in bpy.data.materials:
+        return
     _fill_empty_slots()
     for material in bpy.data.materials:
         if material.is_grease_pencil:

@@ -1,5 +1,7 @@
 """Sweeps one object at a time, alone and under a fixed light, so that nothing else can be blamed on it."""
 
+import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,75 +10,145 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.arrays import Floats, bounds, diagonal, inverse, lengths, transform, translation
-from ..core.cameras import Cameras, frame
+from ..core.cameras import DEEPEST_PIXELS, Cameras, frame
+from ..core.closeups import Audience
+from ..core.developing import PROBE, Exposure, Passes, develop
+from ..core.drafts import Draft, draft_of
+from ..core.errors import SceneProofError
 from ..core.evidence import Subject
-from ..core.facts import facts_of, sources_of
-from ..core.look import Look
+from ..core.facts import sources_of
+from ..core.look import CYCLES, EEVEE, Look
 from ..core.surface import Surface, surface_of
-from ..core.sweep import Sweep, to_display
+from ..core.sweep import Sweep
 from .exr import read_passes
+from .graphics import why_no_eevee
+from .models import model_of
 from .rig import Rig
-from .shader_probes import PROBE, add_probes, detach_projectors, switch_off_lights
+from .shader_probes import add_probes, detach_projectors, switch_off_lights
 from .survey import objects_by_name
 
-_PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 128, 192
-_DETAILED_TRIANGLES, _DETAILED_TEXELS = 5000, 256
+_PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 96, 192
+_DETAILED_TRIANGLES, _DETAILED_TEXELS, _DETAILED_SIZE_M = 5000, 256, 8.0
 _MOST_TILED_INSTANCES = 500
-_COLOR_PASSES = ("DiffCol", "GlossCol", "TransCol", "Emit")
-_AMBIENT = 0.18
-_BACKGROUND_DEPTH = 1e9
-
-_Passes = dict[str, Floats]
 
 
 class Studio:
     """Changes the open file for good, so it belongs in the worker, after the survey."""
 
-    def __init__(self, source: Any, scratch: Path, engine: str = "cycles") -> None:
+    def __init__(self, source: Any, scratch: Path, engine: str | None = None) -> None:
+        """With no `engine`, Cycles draws all that it can."""
+        self._source, self._engine, self._image = source, engine, scratch / "sweep.exr"
         self._objects = objects_by_name()
-        self._image = scratch / "sweep.exr"
+        self._rigs: dict[str, Rig] = {}
         _freeze_metaballs(self._objects)
         switch_off_lights()
         add_probes()
         self._projectors = detach_projectors()
-        self._rig = Rig(source, engine)
 
-    def capture(self, subject: Subject, studio: Floats | None = None) -> Look:
-        """Sweep with cameras that frame the object as it is."""
-        surface = surface_of(subject)
-        studio = _studio_matrix(subject, surface) if studio is None else studio
+    @property
+    def rig(self) -> Rig:
+        return self.rig_for(CYCLES)
+
+    def rig_for(self, engine: str) -> Rig:
+        if engine not in self._rigs:
+            if engine == EEVEE and (reason := why_no_eevee()):
+                raise SceneProofError(reason)
+            self._rigs[engine] = Rig(self._source, engine)
+        return self._rigs[engine]
+
+    def capture(self, subject: Subject, audience: Audience | None = None) -> Look:
+        """Sweep with cameras that frame the object as it is. With no audience, the turntable is all."""
+        return self.finish(subject, self.begin(subject, audience)()).look
+
+    def begin(self, subject: Subject, audience: Audience | None) -> Callable[[], Draft]:
+        """Renders the turntable. What it returns needs no Blender, and may run in another thread."""
+        surface, engine = surface_of(subject), engine_for(subject, self._engine)
         # Hair and displacement reach beyond the vertices by an unknown length.
         slack = 0.25 if {"hair", "displacement"} & set(surface.omitted) else 0.0
-        cameras = frame(surface.vertices, studio, _resolution(subject, surface), slack)
-        return Look(facts_of(subject), surface, self._sweep(subject, surface, cameras, np.eye(4)))
+        texels = _texels(subject)
+        resolution = _resolution(subject, surface, texels, self._source.unit_settings.scale_length)
+        cameras = frame(surface.vertices, _studio_matrix(subject, surface), resolution, slack)
+        exposure = self._expose(subject, surface, cameras, np.eye(4), engine)
+        detail = _detail(subject, surface, texels)
+        return lambda: draft_of(subject, surface, exposure, engine, audience, detail)
 
-    def replay(self, subject: Subject, approved: Cameras, to_approved: Floats) -> Look:
-        """Sweep with the approved cameras: framing anew would hide a change of size."""
-        surface = surface_of(subject).transformed(to_approved)
-        cameras = approved.widened_for(transform(approved.studio, surface.vertices))
-        return Look(facts_of(subject), surface, self._sweep(subject, surface, cameras, to_approved))
+    def finish(self, subject: Subject, draft: Draft) -> Draft:
+        look = draft.look
+        closeups = (self.sweep(subject, look.surface, c, np.eye(4), look.engine) for c in draft.closeups)
+        return draft.finished(tuple(closeups))
 
-    def _sweep(self, subject: Subject, surface: Surface, cameras: Cameras, to_approved: Floats) -> Sweep:
+    def sweep(
+        self, subject: Subject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
+    ) -> Sweep:
+        """`surface` is in approved object space."""
+        return develop(self._expose(subject, surface, cameras, to_approved, engine))
+
+    def model_sweep(self, look: Look, cameras: Cameras) -> Sweep:
+        """Of a look's triangles in plain paint, for pictures of what the file no longer holds."""
+        obj = model_of(look, cameras)
+        return develop(self._shoot(self.rig, obj, look.surface, cameras, cameras.studio, True, False))
+
+    def staged(self, subject: Subject, stage: Floats) -> Any:
+        """The object to show, with its ids set and its projectors placed for that matrix."""
         for index, name in enumerate(sources_of(subject)):
-            self._objects[name][PROBE] = float(index + 1)
-            self._objects[name].update_tag()
-        stage = cameras.studio @ to_approved
+            if self._objects[name].get(PROBE) != index + 1:
+                self._objects[name][PROBE] = float(index + 1)
+                self._objects[name].update_tag()
         for stand_in, matrix in self._projectors:
             stand_in.matrix_parent_inverse = Matrix((stage @ inverse(subject.matrix)).tolist()) @ matrix
-        across, deep = cameras.reach(transform(cameras.studio, surface.vertices))
-        distance = 2 * max(deep, cameras.half_width)
-        tiled = (
-            across <= cameras.half_width
-            and not surface.omitted
-            and sum(len(part.placements) for part in subject.parts) <= _MOST_TILED_INSTANCES
-            and not any(material.is_world_mapped for material in subject.materials)
+        return self._holder_of(subject.members) if subject.members else self._objects[subject.name]
+
+    def _expose(
+        self, subject: Subject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
+    ) -> Exposure:
+        stage = cameras.studio @ to_approved
+        may_tile = sum(len(part.placements) for part in subject.parts) <= _MOST_TILED_INSTANCES and not any(
+            material.is_world_mapped for material in subject.materials
         )
-        shoot = self._shoot_tiled if tiled else self._shoot_singly
-        obj = self._holder_of(subject.members) if subject.members else self._objects[subject.name]
         grainy = "volume" in surface.omitted or any(material.is_grainy for material in subject.materials)
+        obj = self.staged(subject, stage)
+        return self._shoot(self.rig_for(engine), obj, surface, cameras, stage, may_tile, grainy)
+
+    def _shoot(
+        self,
+        rig: Rig,
+        obj: Any,
+        surface: Surface,
+        cameras: Cameras,
+        stage: Floats,
+        may_tile: bool,
+        grainy: bool,
+    ) -> Exposure:
+        views, size = len(cameras.poses), cameras.resolution
+        if cameras.cuts:
+            distance, may_tile = cameras.half_width, False
+            near, far = distance, distance + DEEPEST_PIXELS * cameras.pixel_size
+        else:
+            across, deep = cameras.reach(transform(cameras.studio, surface.vertices))
+            distance = 2 * max(deep, cameras.half_width)
+            near, far = distance / 100, 2 * distance
+            may_tile &= across <= cameras.half_width and not surface.omitted
+        if may_tile:
+            # All views in one render: a row of copies, each turned as its camera would see it.
+            offsets = (np.arange(views) - (views - 1) / 2) * 2 * cameras.half_width
+            places = np.array([translation(np.array([offset, 0, 0])) for offset in offsets])
+            rig.show(obj, places @ cameras.views @ stage)
+        else:
+            rig.show(obj, stage[None])
+
+        def take(samples: int, seed: int) -> Passes:
+            images = []
+            for pose in [np.eye(4)] if may_tile else cameras.poses:
+                rig.aim(pose, distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
+                rig.render(str(self._image), samples, seed)
+                images.append(read_passes(self._image))
+            rows = {name: [image[name] for image in images] for name in images[0]}
+            return {
+                name: (r[0] if may_tile else np.hstack(r)).reshape(size, -1, size) for name, r in rows.items()
+            }
+
         # A second take with other random numbers shows where the first cannot be trusted.
-        takes = [(2, 0), (2, 1)] if grainy else [(1, 0)]
-        return _develop(cameras, distance, [shoot(obj, cameras, stage, distance, *take) for take in takes])
+        return Exposure(cameras, distance, far, [take(2, 0), take(2, 1)] if grainy else [take(1, 0)])
 
     def _holder_of(self, names: tuple[str, ...]) -> Any:
         """One object that shows several, each where it stands in the world."""
@@ -86,68 +158,10 @@ class Studio:
             holder.instance_collection.objects.link(self._objects[name])
         return holder
 
-    def _shoot_tiled(
-        self, obj: Any, cameras: Cameras, stage: Floats, distance: float, samples: int, seed: int
-    ) -> _Passes:
-        """All views in one render: a row of copies, each turned as its camera would see it."""
-        views, size = len(cameras.poses), cameras.resolution
-        offsets = (np.arange(views) - (views - 1) / 2) * 2 * cameras.half_width
-        places = np.array([translation(np.array([offset, 0, 0])) for offset in offsets])
-        self._rig.show(obj, places @ cameras.views @ stage)
-        self._rig.aim(np.eye(4), distance, cameras.pixel_size, views * size, size)
-        self._rig.render(str(self._image), samples, seed)
-        passes = read_passes(self._image)
-        return {name: image.reshape(size, views, size).swapaxes(0, 1) for name, image in passes.items()}
 
-    def _shoot_singly(
-        self, obj: Any, cameras: Cameras, stage: Floats, distance: float, samples: int, seed: int
-    ) -> _Passes:
-        self._rig.show(obj, stage[None])
-        views = []
-        for pose in cameras.poses:
-            self._rig.aim(pose, distance, cameras.pixel_size, cameras.resolution, cameras.resolution)
-            self._rig.render(str(self._image), samples, seed)
-            views.append(read_passes(self._image))
-        return {name: np.stack([view[name] for view in views]) for name in views[0]}
-
-
-def _develop(cameras: Cameras, distance: float, takes: list[_Passes]) -> Sweep:
-    first = takes[0]
-    covered = (first["Depth.Z"] > 0) & (first["Depth.Z"] < min(_BACKGROUND_DEPTH, 1.999 * distance))
-
-    def rgb(take: _Passes, name: str) -> Floats:
-        if f"{name}.R" not in take:
-            return np.zeros((int(covered.sum()), 3), np.float32)
-        return np.stack([take[f"{name}.{channel}"][covered] for channel in "RGB"], axis=-1)
-
-    def image(values: Any) -> Any:
-        whole = np.zeros(covered.shape + values.shape[1:], values.dtype)
-        whole[covered] = values
-        return whole
-
-    colors = [np.sum([rgb(take, name) for name in _COLOR_PASSES], axis=0) for take in takes]
-    lits = [rgb(take, "Combined") + _AMBIENT * color for take, color in zip(takes, colors, strict=True)]
-    shines = [
-        (rgb(take, "GlossDir") * rgb(take, "GlossCol")) @ np.full((3, 1), 1 / 3, np.float32) for take in takes
-    ]
-    alphas = [np.round(np.clip(take["Combined.A"][covered], 0, 1) * 255) for take in takes]
-    grain = np.abs(alphas[0] - alphas[-1])
-    for pair in (colors, lits, shines) if len(takes) > 1 else ():
-        grain = np.maximum(
-            grain, np.abs(to_display(pair[0]).astype(np.int16) - to_display(pair[-1])).max(axis=1)
-        )
-    probe = rgb(first, PROBE)
-    return Sweep(
-        cameras,
-        depth=np.where(covered, first["Depth.Z"] - np.float32(distance), np.float32(np.nan)),
-        ids=image(np.clip(np.round(probe[:, 1]), 1, 2**16 - 1).astype(np.uint16)),
-        backfacing=image(probe[:, 0] > 0.5),
-        color=image(to_display(np.mean(colors, axis=0))),
-        lit=image(to_display(np.mean(lits, axis=0))),
-        shine=image(to_display(np.mean(shines, axis=0))[:, 0]),
-        opacity=image(np.mean(alphas, axis=0).astype(np.uint8)),
-        grain=image(grain.astype(np.uint8)),
-    )
+def engine_for(subject: Subject, chosen: str | None) -> str:
+    needs_eevee = any(material.needs_eevee for material in subject.materials)
+    return chosen or (EEVEE if needs_eevee and not why_no_eevee() else CYCLES)
 
 
 def _studio_matrix(subject: Subject, surface: Surface) -> Floats:
@@ -160,14 +174,28 @@ def _studio_matrix(subject: Subject, surface: Surface) -> Floats:
     return translation(-centre) @ subject.matrix
 
 
-def _resolution(subject: Subject, surface: Surface) -> int:
+def _texels(subject: Subject) -> list[tuple[int, int]]:
     names = {texture.image for material in subject.materials for texture in material.textures}
+    return [tuple(bpy.data.images[name].size) for name in names]
+
+
+def _resolution(subject: Subject, surface: Surface, texels: list[tuple[int, int]], unit: float) -> int:
     detailed = (
         len(surface.triangles) > _DETAILED_TRIANGLES
         or bool(surface.omitted)
-        or any(max(bpy.data.images[name].size) > _DETAILED_TEXELS for name in names)
+        or any(max(size) > _DETAILED_TEXELS for size in texels)
+        or diagonal(subject.world_box) * unit > _DETAILED_SIZE_M
     )
     return _DETAILED_RESOLUTION if detailed else _PLAIN_RESOLUTION
+
+
+def _detail(subject: Subject, surface: Surface, texels: list[tuple[int, int]]) -> float:
+    """How many separate colours its materials can show: none that vary, for plain paint."""
+    if any(material.is_procedural for material in subject.materials):
+        return math.inf
+    painted = any(m.nodes_of("ShaderNodeVertexColor", "ShaderNodeAttribute") for m in subject.materials)
+    # A painted vertex needs a few pixels each way to count as a patch.
+    return sum(width * height for width, height in texels) + 9 * len(surface.vertices) * painted
 
 
 def _freeze_metaballs(objects: dict[str, Any]) -> None:

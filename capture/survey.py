@@ -1,7 +1,7 @@
 """Reads a scene into evidence: every object that a render shows, with all that it instances."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,17 @@ import numpy as np
 
 from ..core.arrays import Floats, inverse, is_invertible, translation
 from ..core.digest import digest
-from ..core.evidence import AGAINST_BASELINE, NOT_LOADED, Mesh, Need, Part, Scene, Subject
+from ..core.evidence import AGAINST_BASELINE, IN_PLACE, NOT_LOADED, Mesh, Need, Part, Scene, Subject
 from ..core.levels import SWITCH_PROPERTY, level_of
+from ..core.lighting import Lamp, Lighting
 from ..core.shading import Material
 from ..core.wording import Units
 from .controls import controls_of, modifiers_of, shader_controls
 from .inventory import take_inventory
+from .lighting import read_lamp, read_sky
 from .materials import MaterialReader
 from .meshes import extent_only, read_mesh, read_particle_hair, read_points
+from .references import objects_read_by
 from .render_state import visit_rendered
 from .rna import matrix_of
 
@@ -62,10 +65,31 @@ def survey(
         camera_positions=_positions(obj for obj in objects.values() if obj.type == "CAMERA"),
         lamp_positions=_positions(o for o in objects.values() if o.type == "LIGHT" and o.data.type != "SUN"),
         is_imported=not bpy.data.filepath,
+        lighting=reader.lighting(blender_scene),
     )
     if needs & Need.LEVELS:
         scene = _with_levels(scene, {name: obj for name, obj in objects.items() if level_of(name)})
     return replace(scene, inventory=take_inventory(blender_scene, objects_by_name(), scene, needs, path))
+
+
+def survey_frames(
+    blender_scene: Any, frames: Mapping[str, Sequence[int]], take: Callable[[int, Subject], None]
+) -> None:
+    """Hands over each named object at each of its frames, in order of time."""
+    reader, done = _Reader(Need.SCENE, None), set()
+
+    def visit(depsgraph: Any) -> None:
+        frame = depsgraph.scene_eval.frame_current
+        reader.start_over(
+            {name for name, wanted in frames.items() if frame in wanted and (name, frame) not in done}
+        )
+        reader.visit(depsgraph)
+        for name, subject in reader.subjects.items():
+            done.add((name, frame))
+            take(frame, subject)
+
+    if every := sorted({frame for wanted in frames.values() for frame in wanted}):
+        visit_rendered(blender_scene, visit, every)
 
 
 def _with_levels(scene: Scene, levels: dict[str, Any]) -> Scene:
@@ -103,6 +127,16 @@ class _Reader:
         self._names = {obj.as_pointer(): name for name, obj in objects_by_name().items()}
         self._meshes: dict[int, Mesh] = {}
         self._digests: dict[Mesh, str] = {}
+        self._lamps: dict[str, Lamp] = {}
+        self._references: dict[Any, dict[str, str]] = {}
+
+    def start_over(self, only: Container[str]) -> None:
+        self._only, self.subjects = only, {}
+
+    def lighting(self, scene: Any) -> Lighting | None:
+        if not self._with_fingerprints or self._only is not None:
+            return None
+        return Lighting(dict(sorted(self._lamps.items())), read_sky(scene.world, self._materials))
 
     def visit(self, depsgraph: Any) -> None:
         # Each view layer evaluates anew, and may reuse an address.
@@ -116,7 +150,13 @@ class _Reader:
             seen = sightings[owner]
             key = (obj.original.as_pointer(), obj.data.as_pointer() if obj.data else 0, instanced)
             if key not in seen:
-                seen[key] = self._sight(obj, instanced) if instance.show_self else None
+                if (
+                    obj.type == "LIGHT"
+                    and self._with_fingerprints
+                    and not (instanced and self._name(obj) in self._lamps)
+                ):
+                    self._lamps[self._name(obj)] = read_lamp(obj, instanced, self._materials)
+                seen[key] = self._sight(obj, owner, instanced) if instance.show_self else None
                 if obj.type == "MESH" and instance.show_particles and (hair := read_particle_hair(obj)):
                     part = replace(self._part(obj, hair, instanced), unmeshed="hair")
                     seen[key[0], -1, instanced] = _Sighting(part, {}, [instance.matrix_world.copy()])
@@ -134,7 +174,7 @@ class _Reader:
     def _name(self, obj: Any) -> str:
         return self._names.get(obj.original.as_pointer(), obj.name)
 
-    def _sight(self, obj: Any, instanced: bool) -> _Sighting | None:
+    def _sight(self, obj: Any, owner: Any, instanced: bool) -> _Sighting | None:
         # Curves, text and metaballs come a second time, as meshes.
         if (obj.type != "MESH" and obj.type not in _UNMESHED) or not _faces_camera(obj):
             return None
@@ -150,7 +190,18 @@ class _Reader:
         if mesh.box is None or (obj.type == "MESH" and not len(mesh.face_starts)):
             return None
         part = self._part(obj, mesh, instanced)
+        if instanced:
+            part = replace(part, origin=self._origin(obj, owner))
         return _Sighting(part, shader_controls(obj, part.used_materials) if instanced else {})
+
+    def _origin(self, obj: Any, owner: Any) -> str:
+        if obj.original != owner:
+            return self._name(obj)
+        # Geometry that nodes took from an object keeps only the name of its data.
+        if owner not in self._references:
+            others = objects_read_by(owner)
+            self._references[owner] = {other.data.name: self._name(other) for other in others if other.data}
+        return self._references[owner].get(obj.data.name, "")
 
     def _part(self, obj: Any, mesh: Mesh, instanced: bool) -> Part:
         materials = tuple(self._materials.material(slot.material) for slot in obj.material_slots)
@@ -158,7 +209,7 @@ class _Reader:
             source=self._name(obj),
             mesh=mesh,
             materials=materials,
-            placements=np.empty((0, 4, 4)),
+            placements=IN_PLACE,
             is_instanced=instanced,
             data_name=obj.original.data.name_full if obj.original.data else "",
             unmeshed=_UNMESHED.get(obj.type, ""),
@@ -166,11 +217,13 @@ class _Reader:
 
     def _subject(self, obj: Any, sightings: list[_Sighting]) -> Subject | None:
         world = matrix_of(obj.matrix_world)
-        matrix = (
-            world if is_invertible(world) else translation(np.nan_to_num(world[:3, 3], posinf=0, neginf=0))
-        )
+        is_sound = is_invertible(world)
+        matrix = world if is_sound else translation(np.nan_to_num(world[:3, 3], posinf=0, neginf=0))
         parts = []
         for sighting in sightings:
+            if is_sound and not sighting.part.is_instanced:
+                parts.append(sighting.part)
+                continue
             matrices = matrix_of(sighting.matrices)
             # What is scaled to a line or a point shows nothing.
             matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))]
@@ -179,6 +232,7 @@ class _Reader:
                 parts.append(replace(sighting.part, placements=_relative(matrices, matrix)))
         if not parts:
             return None
+        materials = dict.fromkeys(material for part in parts for material in part.used_materials)
         subject = Subject(
             name=self._name(obj),
             matrix=matrix,
@@ -187,22 +241,19 @@ class _Reader:
             data_name=obj.original.data.name if obj.original.data else "",
             modifiers=modifiers_of(obj),
             is_moving=any(map(_is_moving, (obj.original, *_ancestors(obj.original)))),
+            controls=controls_of(obj, materials),
         )
-        subject = replace(subject, controls=controls_of(obj, subject.materials))
         if self._with_fingerprints and _is_knowable(subject):
             borrowed = [sighting.controls for sighting in sightings]
             subject = replace(subject, fingerprint=self._fingerprint(subject, borrowed))
         return subject
 
     def _fingerprint(self, subject: Subject, borrowed: list[dict[str, str]]) -> str:
-        # Instances are placed in world space, so moving their owner disturbs the last digits.
-        step = 1e-5 * max(float(np.ptp(subject.box, axis=0).max()), 1e-30)
-        steps = np.array([1e-5, 1e-5, 1e-5, 2.0 ** np.round(np.log2(step))])
         parts = [
             (
                 self._mesh_digest(part.mesh),
                 [material and material.digest for material in part.materials],
-                digest(np.round(part.placements[:, :3] / steps) + 0.0),
+                subject.placement_digest(part),
             )
             for part in subject.parts
         ]

@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from .arrays import Floats, bounds, diagonal, inverse, lengths, spread_over, transform, translation
-from .layout import rounding_error
+from .arrays import (
+    Floats,
+    bounds,
+    diagonal,
+    inverse,
+    lengths,
+    rounding_error,
+    spread_over,
+    transform,
+    translation,
+)
 
 _SAMPLES = 2000
 _FIT = 2e-4
@@ -19,14 +28,14 @@ def align(
     After both, neither does, and a rigid fit is tried. `stays` says that a move is the less likely,
     so that world space is taken when nothing fits.
     """
-    from scipy.spatial import cKDTree
-
     if not len(approved) or not len(now):
         return np.eye(4)
     target, in_order = transform(approved_matrix, approved), len(approved) == len(now)
     fit = _FIT * diagonal(target) + rounding_error(target, transform(now_matrix, now))
     if in_order and np.mean(lengths(transform(approved_matrix, now) - target) <= fit) > 0.9:
         return np.eye(4)
+    from scipy.spatial import cKDTree
+
     target_tree = cKDTree(target, balanced_tree=False, compact_nodes=False)
 
     def misfit(matrix: Floats) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """Array types, and the matrix arithmetic that every layer shares."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,23 @@ def distorts(matrix: Floats) -> bool:
 
 
 def is_invertible(matrix: Floats) -> bool:
-    return bool(np.isfinite(matrix).all() and np.linalg.cond(matrix[:3, :3]) < 1e7)
+    """By an estimate of its condition, in plain Python: this runs for each of thousands of objects."""
+    (a, b, c, x), (d, e, f, y), (g, h, i, z) = matrix[:3].tolist()
+    minors = (e * i - f * h, f * g - d * i, d * h - e * g, c * h - b * i, a * i - c * g, b * g - a * h)
+    adjugate = math.hypot(*minors, b * f - c * e, c * d - a * f, a * e - b * d)
+    determinant = abs(a * minors[0] + b * minors[1] + c * minors[2])
+    return math.isfinite(x + y + z) and math.hypot(a, b, c, d, e, f, g, h, i) * adjugate < 1.4e7 * determinant
+
+
+def rounding_gap(points: Floats) -> Floats:
+    """How far single precision may have moved each point."""
+    gap: Floats = 4 * FLOAT32_STEP * np.abs(points).max(axis=-1)
+    return gap
+
+
+def rounding_error(*points: Floats) -> float:
+    """The same for the worst of all these points."""
+    return max(float(rounding_gap(group).max(initial=0)) for group in points)
 
 
 def dot(first: Floats, second: Floats) -> Floats:

@@ -5,7 +5,8 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +18,8 @@ from .errors import SceneProofError
 from .evidence import Subject
 from .files import exclusive, write_atomically
 from .findings import Vector, as_vector
-from .known import KnownFinding
+from .known import KnownFinding, ShadowVerdict
+from .lighting import Lighting
 from .look import Look, decode, encode
 from .records import from_plain, to_plain
 
@@ -26,6 +28,7 @@ MANIFEST = "manifest.json"
 _LOOKS = "looks"
 _INCOMING = ".incoming"
 _ADDRESS = re.compile(f"[0-9a-f]{{{LENGTH}}}")
+_MOST_BYTES = {".json": 2**28, ".npz": 2**30}
 _LFS_POINTER = b"version https://git-lfs"
 
 T = TypeVar("T")
@@ -49,6 +52,11 @@ class Entry:
     data_name: str = ""
     learned: str | None = None
     """The address of what the detectors for new views learned about it."""
+    poses: str | None = None
+    """The address of the shapes that it takes over time."""
+    staging: str = ""
+    """A digest of the engine and the cameras that its look was made for; empty for Cycles and none."""
+    coverage: float | None = None
 
     @classmethod
     def of(cls, subject: Subject, look: str | None = None) -> "Entry":
@@ -64,7 +72,12 @@ class Entry:
             data_name=subject.data_name,
         )
 
-    @property
+    def with_look_of(self, other: "Entry") -> "Entry":
+        return replace(
+            self, look=other.look, learned=other.learned, staging=other.staging, coverage=other.coverage
+        )
+
+    @cached_property
     def matrix(self) -> Floats:
         return np.array([*self.rows, (0, 0, 0, 1)])
 
@@ -84,6 +97,14 @@ class ApprovedScene:
     known: tuple[KnownFinding, ...] = ()
     views: dict[str, str] = field(default_factory=dict)
     """A digest of the viewpoints of each camera and walkthrough that the approval served."""
+    lighting: Lighting | None = None
+    shadows: ShadowVerdict = field(default_factory=ShadowVerdict)
+    cleared: dict[str, str] = field(default_factory=dict)
+    metres_per_unit: float = 1.0
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.objects, *(self.lighting.lamps if self.lighting else ())}
 
 
 @dataclass(frozen=True)
@@ -96,7 +117,12 @@ class Manifest:
 
     @property
     def addresses(self) -> set[str]:
-        return {address for entry in self.entries for address in (entry.look, entry.learned) if address}
+        return {
+            address
+            for entry in self.entries
+            for address in (entry.look, entry.learned, entry.poses)
+            if address
+        }
 
 
 def likeness(item: Subject | Entry) -> tuple[str, tuple[int, ...]]:
@@ -119,8 +145,9 @@ class Baseline:
 
     @property
     def exists(self) -> bool:
-        """Looks without a manifest are a damaged baseline, not an absent one."""
-        return self.has_manifest or any((self.folder / _LOOKS).glob("*.npz"))
+        """Looks without a manifest are damage, unless a first approval was cut short as it moved them in."""
+        was_cut_short = (self.folder / _INCOMING / MANIFEST).exists()
+        return self.has_manifest or (any((self.folder / _LOOKS).glob("*.npz")) and not was_cut_short)
 
     def read(self) -> Manifest:
         try:
@@ -138,7 +165,10 @@ class Baseline:
                 raise ValueError("it names a look by something other than its address")
             if not all(is_invertible(e.matrix) and np.isfinite(e.box).all() for e in manifest.entries):
                 raise ValueError("it holds an impossible transform")
-        except (ValueError, RecursionError) as error:
+            skies = (scene.lighting.sky for scene in manifest.scenes.values() if scene.lighting)
+            if not all(np.isfinite(sky.radiance).all() for sky in skies):
+                raise ValueError("it holds an impossible world")
+        except (ValueError, RecursionError, OverflowError) as error:
             raise self._damaged(f"{MANIFEST} cannot be read ({error})") from error
         return manifest
 
@@ -150,7 +180,11 @@ class Baseline:
 
     def holds(self, address: str) -> bool:
         path = self._path(address)
-        return path.is_file() and digest_file(path) == address
+        return (
+            path.is_file()
+            and path.stat().st_size <= _MOST_BYTES[path.suffix]
+            and digest_file(path) == address
+        )
 
     def look(self, address: str) -> Look:
         return self.load(address, decode)
@@ -170,12 +204,18 @@ class Baseline:
     def updating(self) -> Iterator["Update"]:
         """Until `commit`, nothing that a reader sees is touched."""
         incoming = self.folder / _INCOMING
+        if link := next(filter(Path.is_symlink, (self.folder / _LOOKS, incoming)), None):
+            raise SceneProofError(
+                f"{link} is a link, which would lead writes out of the baseline. Remove it."
+            )
         try:
             with exclusive(self.folder):
                 try:
                     yield Update(self, incoming)
                 finally:
-                    shutil.rmtree(incoming, ignore_errors=True)
+                    # It shows that looks without a manifest are no damage.
+                    if self.has_manifest or not (incoming / MANIFEST).exists():
+                        shutil.rmtree(incoming, ignore_errors=True)
         except OSError as error:
             raise SceneProofError(
                 f"the baseline {self.folder} cannot be written: {error.strerror}"
@@ -187,6 +227,8 @@ class Baseline:
     def _content(self, path: Path) -> bytes:
         name = path.relative_to(self.folder).as_posix()
         try:
+            if path.exists() and (not path.is_file() or path.stat().st_size > _MOST_BYTES[path.suffix]):
+                raise self._damaged(f"{name} is no plain file of at most {_MOST_BYTES[path.suffix] >> 20} MB")
             content = path.read_bytes()
         except FileNotFoundError:
             raise self._damaged(f"{name} is missing") from None
@@ -221,16 +263,20 @@ class Update:
         """Data first, then the manifest in one step, and only then what it no longer needs."""
         folder, addresses = self._baseline.folder, manifest.addresses
         folder.mkdir(parents=True, exist_ok=True)
-        for path in self._incoming.glob("*.npz"):
-            if path.stem in addresses:
-                (folder / _LOOKS).mkdir(exist_ok=True)
-                path.replace(folder / _LOOKS / path.name)
         plain = {"format": FORMAT, **to_plain(manifest)}
         text = json.dumps(plain, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
         content, path = text.encode(errors="backslashreplace"), folder / MANIFEST
         # Git may have checked the manifest out with Windows line ends.
-        if not path.exists() or path.read_bytes().replace(b"\r\n", b"\n") != content:
-            write_atomically(path, content)
+        is_new = not path.exists() or path.read_bytes().replace(b"\r\n", b"\n") != content
+        if is_new:
+            self._incoming.mkdir(exist_ok=True)
+            write_atomically(self._incoming / MANIFEST, content)
+        for look in self._incoming.glob("*.npz"):
+            if look.stem in addresses:
+                (folder / _LOOKS).mkdir(exist_ok=True)
+                look.replace(folder / _LOOKS / look.name)
+        if is_new:
+            (self._incoming / MANIFEST).replace(path)
         for path in (folder / _LOOKS).glob("*.npz"):
             if _ADDRESS.fullmatch(path.stem) and path.stem not in addresses:
                 path.unlink()

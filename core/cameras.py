@@ -1,12 +1,13 @@
 """The cameras of a sweep: orthographic views around one object in the studio."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from .arrays import Bools, Floats, bounds, lengths, normalized, transform
+from .arrays import Bools, Floats, bounds, lengths, normalized, sphere_directions, transform
 
 # (azimuth, elevation) in degrees: near the six sides and the eight corners of a cube, but turned a
 # little, because a view straight along an axis sees walls edge-on and is at the mercy of rounding.
@@ -17,6 +18,8 @@ _ANGLES = (
     (-97, -81),
 )
 _MARGIN_PIXELS = 3
+DEEPEST_PIXELS = 2000
+"""How far a view that cuts sees."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +27,11 @@ class Cameras:
     studio: Floats
     """Object space to the studio, where the object has the size and attitude it was approved with."""
     poses: Floats
-    """(views, 4, 4) camera to studio. Each looks along -Z and stands in the middle of what it sees."""
+    """(views, 4, 4) camera to studio. Each looks along -Z; a turntable's stand in the object's middle."""
     pixel_size: float
     resolution: int
+    cuts: bool = False
+    """Whether each sees only what lies in front of its pose, so that it can stand in a room."""
 
     @property
     def half_width(self) -> float:
@@ -70,6 +75,25 @@ class Cameras:
         return replace(self, resolution=self.resolution + 2 * border)
 
 
+def bearings(angles: Sequence[tuple[float, float]]) -> Floats:
+    """Unit vectors, from pairs of azimuth and elevation in degrees."""
+    azimuth, elevation = np.radians(angles).T
+    return np.column_stack(
+        [np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)]
+    )
+
+
+def upright_axes(backs: Floats) -> Floats:
+    """For each direction, the columns right, up and back of an upright camera that stands that way."""
+    right = normalized(np.cross((0.0, 0.0, 1.0), backs))
+    return np.stack([right, np.cross(backs, right), backs], axis=-1)
+
+
+def sight_directions(turntable: Cameras) -> Floats:
+    """The ways in which a viewer may be sought."""
+    return np.concatenate([turntable.towards_viewer, sphere_directions(12)])
+
+
 def unproject(screen: Floats, to_screen: Floats) -> Floats:
     """Screen points back to object space, for any projection (Nantes 2011, eqs. 4.2 and 4.3)."""
     homogeneous = np.column_stack([screen, np.ones(len(screen))]) @ np.linalg.inv(to_screen).T
@@ -81,12 +105,8 @@ def frame(points: Floats, studio: Floats, resolution: int, slack: float = 0.0) -
     """Cameras that just hold object-space points, with `slack` as a share of their width to spare."""
     staged = transform(studio, points)
     poses, width = np.tile(np.eye(4), (len(_ANGLES), 1, 1)), 0.0
-    for pose, (azimuth, elevation) in zip(poses, np.radians(_ANGLES), strict=True):
-        back = np.array(
-            [*np.cos(elevation) * np.array([np.cos(azimuth), np.sin(azimuth)]), np.sin(elevation)]
-        )
-        right = normalized(np.cross((0.0, 0.0, 1.0), back))
-        pose[:3, :3] = np.column_stack([right, np.cross(back, right), back])
+    for pose, axes in zip(poses, upright_axes(bearings(_ANGLES)), strict=True):
+        pose[:3, :3] = axes
         low, high = bounds(staged @ pose[:3, :3])
         pose[:3, 3] = pose[:3, :3] @ (low + high) / 2
         width = max(width, float((high - low)[:2].max()))

@@ -7,7 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Bools, Floats, Ints, bounds, box_corners, transform
+from .clearances import Clearances
+from .digest import digest
 from .inventory import Inventory
+from .lighting import Lighting
 from .shading import Material
 from .wording import Units
 
@@ -42,6 +45,8 @@ class Need(enum.Flag):
 AGAINST_BASELINE = Need.LAYOUT | Need.SWEEP
 NOT_LOADED = " cannot be loaded from "
 """Stands before the name of a lost library, in the reason why an object does not show."""
+IN_PLACE: Floats = np.eye(4)[None]
+"""The placements of an object's own geometry. Most parts share this very array, which saves them work."""
 CUSTOM_NORMALS = "layer of custom normals"
 
 
@@ -82,10 +87,18 @@ class Mesh:
         return np.repeat(np.arange(len(self.face_starts)), self.face_sizes - 2)
 
     @cached_property
+    def used_slots(self) -> Ints:
+        return np.flatnonzero(np.bincount(np.minimum(self.face_materials, 2**15)))
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.positions).all())
+
+    @cached_property
     def box(self) -> Floats | None:
         """The bounds of its finite vertices."""
         points = self.positions
-        if not np.isfinite(points).all():
+        if not self.is_finite:
             points = points[np.isfinite(points).all(axis=1)]
         return bounds(points) if len(points) else None
 
@@ -105,10 +118,12 @@ class Part:
     """Of the source's data-block."""
     unmeshed: str = ""
     """ "hair", "points" or "volume": the mesh then has no faces, and its vertices only mark the extent."""
+    origin: str = ""
+    """The object that an instance copies, even through Geometry Nodes; empty for any other part."""
 
     @cached_property
     def used_materials(self) -> tuple[Material, ...]:
-        slots = np.minimum(np.unique(self.mesh.face_materials), len(self.materials) - 1)
+        slots = np.minimum(self.mesh.used_slots, len(self.materials) - 1)
         used = self.materials if self.unmeshed else [self.materials[slot] for slot in slots if slot >= 0]
         return tuple(material for material in used if material)
 
@@ -154,6 +169,8 @@ class Subject:
     @cached_property
     def box(self) -> Floats:
         """Bounds in object space."""
+        if (mesh := self._plain_mesh) and mesh.box is not None:
+            return mesh.box
         corners = [
             part.placed(box_corners(part.mesh.box)) for part in self.parts if part.mesh.box is not None
         ]
@@ -162,14 +179,31 @@ class Subject:
     @cached_property
     def world_box(self) -> Floats:
         """Tight around its own vertices, and around the boxes of its repeated instances."""
+        if mesh := self._plain_mesh:
+            # Rows of coordinates reduce much faster than columns.
+            rows = self.matrix[:3, :3] @ mesh.positions.T
+            return np.array([rows.min(axis=1) + self.matrix[:3, 3], rows.max(axis=1) + self.matrix[:3, 3]])
         extremes = [np.empty((0, 3))]
         for part in self.parts:
             points = part.mesh.positions
             if part.mesh.box is not None:
-                if len(part.placements) > 1 or not np.isfinite(points).all():
+                if len(part.placements) > 1 or not part.mesh.is_finite:
                     points = box_corners(part.mesh.box)
                 extremes.append(bounds(transform(self.matrix, part.placed(points).reshape(-1, 3))))
         return bounds(np.concatenate(extremes))
+
+    def placement_digest(self, part: Part) -> str:
+        if part.placements is IN_PLACE:
+            return ""
+        # Instances are placed in world space, so moving their owner disturbs the last digits.
+        step = 1e-5 * max(float(np.ptp(self.box, axis=0).max()), 1e-30)
+        steps = np.array([1e-5, 1e-5, 1e-5, 2.0 ** np.round(np.log2(step))])
+        return digest(np.round(part.placements[:, :3] / steps) + 0.0)
+
+    @property
+    def _plain_mesh(self) -> Mesh | None:
+        first = self.parts[0] if len(self.parts) == 1 else None
+        return first.mesh if first and first.placements is IN_PLACE and first.mesh.is_finite else None
 
     @property
     def triangle_count(self) -> int:
@@ -197,6 +231,9 @@ class Scene:
     """Without suns, which shine the same from anywhere."""
     is_imported: bool = False
     """Whether it comes from an exchange format, most of which split vertices along seams."""
+    lighting: Lighting | None = None
+    """Only read for the checks against a baseline."""
+    clearances: Clearances = field(default_factory=Clearances)
 
     @cached_property
     def judged(self) -> tuple[Subject, ...]:

@@ -1,12 +1,17 @@
 """What an object was made of, kept with its look so that a change can be given its likely cause."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from .digest import digest
 from .evidence import Modifier, Subject
 from .shading import Link, Material
 from .wording import number
+
+OWN = ""
+"""Among the copies, the geometry that comes from no other object."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,18 @@ class MaterialFacts:
     """How many of each kind."""
     inputs: dict[str, str]
     """What goes into its shader nodes, such as {"Roughness": "0.5"}."""
+    paint: tuple[float, float, float] | None = None
+    """Its linear colour, where that is the same all over."""
+
+
+@dataclass(frozen=True)
+class Copies:
+    """The instances of one object: their number, and digests of what they copy and where they stand."""
+
+    count: int
+    shape: str
+    paint: str
+    placements: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,8 @@ class Facts:
     materials: tuple[MaterialFacts, ...]
     controls: dict[str, str] = field(default_factory=dict)
     layers: dict[str, str] = field(default_factory=dict)
+    copies: dict[str, Copies] = field(default_factory=dict)
+    """By the object that they copy. Empty for an object that instances no other."""
 
 
 def sources_of(subject: Subject) -> tuple[str, ...]:
@@ -58,7 +77,24 @@ def facts_of(subject: Subject) -> Facts:
         materials=tuple(_material_facts(material) for material in subject.materials),
         controls=subject.controls,
         layers={name: digest([mesh.layers.get(name) for mesh in meshes]) for name in layer_names},
+        copies=_copies(subject),
     )
+
+
+def _copies(subject: Subject) -> dict[str, Copies]:
+    by_origin = defaultdict(list)
+    for part in subject.parts if any(part.origin for part in subject.parts) else ():
+        by_origin[part.origin].append(part)
+    return {
+        origin: Copies(
+            sum(len(part.placements) for part in parts),
+            digest(*(array for part in parts for array in (part.mesh.positions, part.mesh.corner_vertices))),
+            digest([([m.digest for m in part.used_materials], part.mesh.layers) for part in parts]),
+            # Not the fingerprint's rounding, which follows the size of what is placed.
+            digest(*(np.round(part.placements, 3) + 0.0 for part in parts)),
+        )
+        for origin, parts in by_origin.items()
+    }
 
 
 def _material_facts(material: Material) -> MaterialFacts:
@@ -76,6 +112,7 @@ def _material_facts(material: Material) -> MaterialFacts:
         textures=tuple(dict.fromkeys(textures)),
         nodes=dict(Counter(node.label for node in material.nodes)),
         inputs=inputs,
+        paint=material.paint,
     )
 
 

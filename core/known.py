@@ -28,6 +28,15 @@ class KnownFinding:
         return replace(self, objects=objects, topic=self.topic and names.get(self.topic, self.topic))
 
 
+@dataclass(frozen=True)
+class ShadowVerdict:
+    """What the shadow checks found, which stands while nothing that they depend on changes."""
+
+    fingerprint: str = ""
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
 class KnownFindings:
     def __init__(self, known: Iterable[KnownFinding], new_names: Mapping[str, str], excuse: str) -> None:
         self.excuse = excuse

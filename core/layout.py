@@ -1,17 +1,19 @@
 """Pairs each approved object with the object that it is today, through renames and moves."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from .arrays import FLOAT32_STEP, Floats, inverse, lengths
+from .arrays import Floats, inverse, lengths
 from .baseline import Entry
 from .evidence import Scene, Subject
+from .lighting import Lighting, pair_lamps
 from .surface import Surface
 
 _LEAST_LIKENESS = 0.6
+SAME_SPACE: Floats = np.eye(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +21,17 @@ class Pair:
     approved_name: str
     entry: Entry
     subject: Subject
-    frame: Floats = field(default_factory=lambda: np.eye(4))
+    frame: Floats = field(default_factory=lambda: SAME_SPACE)
     """Today's object space to the approved one. They differ once a transform is applied."""
 
     @property
     def is_untouched(self) -> bool:
         return bool(self.subject.fingerprint) and self.subject.fingerprint == self.entry.fingerprint
+
+    @property
+    def stands_still(self) -> bool:
+        """A quick yes for most objects. A no says nothing."""
+        return self.frame is SAME_SPACE and self.subject.matrix.tobytes() == self.entry.matrix.tobytes()
 
     @property
     def placement(self) -> Floats:
@@ -40,18 +47,16 @@ class Layout:
     added: tuple[Subject, ...]
     approved_surface: Callable[[Entry], Surface | None] = lambda entry: None
     """Reads an entry's shape, to draw it as a ghost."""
+    approved_lighting: Lighting | None = None
 
     @property
     def new_names(self) -> dict[str, str]:
-        return {pair.approved_name: pair.subject.name for pair in self.pairs}
+        old, new = self.approved_lighting, self.scene.lighting
+        lamps = pair_lamps(old.lamps, new.lamps) if old and new else {}
+        return lamps | {pair.approved_name: pair.subject.name for pair in self.pairs}
 
 
-def rounding_error(*points: Floats) -> float:
-    """How far single precision may misplace points that lie this far from their origin."""
-    return 4 * FLOAT32_STEP * max(float(np.abs(group).max(initial=0)) for group in points)
-
-
-def match(approved: Mapping[str, Entry], scene: Scene) -> Layout:
+def match(approved: Mapping[str, Entry], scene: Scene, lighting: Lighting | None = None) -> Layout:
     entries, subjects = dict(approved), {subject.name: subject for subject in scene.subjects}
     pairs: list[Pair] = []
 
@@ -65,8 +70,11 @@ def match(approved: Mapping[str, Entry], scene: Scene) -> Layout:
         waiting.pop(None, None)
         for name, subject in list(subjects.items()):
             if candidates := waiting.get(key(name, subject)):
-                gaps = [lengths(entries[other].matrix[:3, 3] - subject.matrix[:3, 3]) for other in candidates]
-                pair(candidates.pop(int(np.argmin(gaps))), name)
+                nearest = 0
+                if len(candidates) > 1:
+                    places = np.array([entries[other].matrix[:3, 3] for other in candidates])
+                    nearest = int(lengths(places - subject.matrix[:3, 3]).argmin())
+                pair(candidates.pop(nearest), name)
 
     def look_and_place(item: Entry | Subject) -> Hashable:
         return (item.fingerprint, item.matrix.astype(np.float32).tobytes()) if item.fingerprint else None
@@ -82,7 +90,19 @@ def match(approved: Mapping[str, Entry], scene: Scene) -> Layout:
     pair_by(lambda name, item: item.fingerprint or None)
     pair_by(lambda name, item: (item.data_name, item.triangle_count) if item.data_name else None)
     pairs.sort(key=lambda found: found.subject.name)
-    return Layout(scene, tuple(pairs), dict(sorted({**entries, **hidden}.items())), tuple(subjects.values()))
+    missing = dict(sorted({**entries, **hidden}.items()))
+    return Layout(scene, tuple(pairs), missing, tuple(subjects.values()), approved_lighting=lighting)
+
+
+def one_to_one(candidates: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Takes each pair, the best first, unless one of its two is taken."""
+    chosen: dict[str, str] = {}
+    taken = set()
+    for first, second in candidates:
+        if first not in chosen and second not in taken:
+            chosen[first] = second
+            taken.add(second)
+    return list(chosen.items())
 
 
 def _lookalikes(entries: Mapping[str, Entry], subjects: Mapping[str, Subject]) -> list[tuple[str, str]]:
@@ -100,13 +120,7 @@ def _lookalikes(entries: Mapping[str, Entry], subjects: Mapping[str, Subject]) -
         candidates += [
             (-likeness[i], old_names[i], name) for i in np.flatnonzero(likeness >= _LEAST_LIKENESS)
         ]
-    chosen: dict[str, str] = {}
-    taken = set()
-    for _, old_name, name in sorted(candidates):
-        if old_name not in chosen and name not in taken:
-            chosen[old_name] = name
-            taken.add(name)
-    return list(chosen.items())
+    return one_to_one((old_name, name) for _, old_name, name in sorted(candidates))
 
 
 def _padded_world_box(item: Entry | Subject) -> Floats:

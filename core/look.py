@@ -1,21 +1,23 @@
 """An object's look, and the .npz file that stores it."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Bytes, diagonal
+from .arrays import Bytes, Floats, diagonal
 from .cameras import Cameras
 from .evidence import Subject
 from .facts import Facts, facts_of
-from .packing import pack, unpack
+from .packing import Arrays, pack, unpack
+from .reach import Access
 from .records import from_plain, to_plain
 from .surface import Surface, surface_of
 from .sweep import Sweep
 
+CYCLES, EEVEE = "cycles", "eevee"
 DEPTH_STEPS_A_PIXEL = 16
 _DEPTH_ZERO = 2**15
 
@@ -26,6 +28,11 @@ class Look:
     surface: Surface
     """In object space."""
     sweep: Sweep
+    """The turntable."""
+    closeups: tuple[Sweep, ...] = ()
+    """Views inside its rooms and closer to its detail."""
+    engine: str = CYCLES
+    access: Access = field(default_factory=Access)
 
     def has_shape_of(self, subject: Subject) -> bool:
         """Whether the same data built it, give or take Blender's rounding from one load to the next."""
@@ -37,38 +44,34 @@ class Look:
             and bool(np.abs(mine.vertices - theirs.vertices).max() <= 1e-6 * diagonal(mine.vertices))
         )
 
-    def repeats(self, other: "Look") -> bool:
-        """Whether a replay gave the same images, but for a few pixels on seams."""
-        if self.sweep.lit.shape != other.sweep.lit.shape:
-            return False
-        pairs = ((self.sweep.lit, other.sweep.lit), (self.sweep.color, other.sweep.color))
-        return all(np.count_nonzero(np.abs(a.astype(np.int16) - b) > 1) <= 12 for a, b in pairs)
+
+def repeats(first: Sweep, second: Sweep) -> bool:
+    """Whether a replay gave the same images, but for a few pixels on seams."""
+    if first.lit.shape != second.lit.shape:
+        return False
+    pairs = ((first.lit, second.lit), (first.color, second.color))
+    return all(np.count_nonzero(np.abs(a.astype(np.int16) - b) > 1) <= 12 for a, b in pairs)
 
 
 def encode(look: Look) -> bytes:
     """The same look always gives the same bytes. docs/baselines.md describes the arrays."""
-    surface, sweep, cameras = look.surface, look.sweep, look.sweep.cameras
-    steps = np.round(sweep.depth * (DEPTH_STEPS_A_PIXEL / cameras.pixel_size)) + _DEPTH_ZERO
-    depth = np.nan_to_num(np.clip(steps, 1, 2**16 - 1)).astype(np.uint16)
-    notes = {"facts": to_plain(look.facts), "omitted": surface.omitted}
-    arrays: dict[str, NDArray[Any]] = {
-        "notes": np.frombuffer(json.dumps(notes, sort_keys=True).encode(), np.uint8),
-        "vertices": _byte_planes(surface.vertices.T.astype("<f4")),
-        "triangles": _byte_planes(np.diff(surface.triangles.T, prepend=0).astype("<i4")),
-        "materials": surface.materials.astype("<i4"),
-        "creased": surface.creased,
-        "studio": cameras.studio,
-        "poses": cameras.poses,
-        "pixel_size": np.array(cameras.pixel_size),
-        "depth": _byte_planes(_predicted(depth).astype("<u2")),
-        "ids": sweep.ids.astype("<u2"),
-        "backfacing": sweep.backfacing,
-        "color": _color_planes(sweep.color),
-        "lit": _color_planes(sweep.lit),
-        "shine": _predicted(sweep.shine),
-        "opacity": sweep.opacity,
-        "grain": sweep.grain,
+    notes = {
+        "facts": to_plain(look.facts),
+        "omitted": look.surface.omitted,
+        "engine": look.engine,
+        "closeups": len(look.closeups),
+        "elbow_room": look.access.elbow_room,
+        "viewers": look.access.viewers.tolist(),
     }
+    arrays = {
+        "notes": notes_array(notes),
+        "vertices": byte_planes(look.surface.vertices.T.astype("<f4")),
+        **face_arrays(look.surface),
+        "studio": look.sweep.cameras.studio,
+        **_sweep_arrays(look.sweep, ""),
+    }
+    for index, closeup in enumerate(look.closeups):
+        arrays |= _sweep_arrays(closeup, f"closeup{index}_")
     return pack(arrays)
 
 
@@ -77,30 +80,80 @@ def decode(content: bytes) -> Look:
     return unpack(content, _look_from)
 
 
-def _look_from(arrays: Any) -> Look:
-    notes = json.loads(arrays["notes"].tobytes())
-    steps = _restored(_joined(arrays["depth"], "<u2"))
-    cameras = Cameras(arrays["studio"], arrays["poses"], float(arrays["pixel_size"]), steps.shape[1])
-    depth = (steps.astype(np.float32) - _DEPTH_ZERO) * (cameras.pixel_size / DEPTH_STEPS_A_PIXEL)
-    surface = Surface(
-        _joined(arrays["vertices"], "<f4").T,
-        np.cumsum(_joined(arrays["triangles"], "<i4"), axis=1, dtype=np.int32).T,
-        arrays["materials"],
-        arrays["creased"],
-        tuple(notes["omitted"]),
+def notes_array(notes: object) -> Bytes:
+    return np.frombuffer(json.dumps(notes, sort_keys=True).encode(), np.uint8)
+
+
+def face_arrays(surface: Surface, prefix: str = "") -> dict[str, NDArray[Any]]:
+    return {
+        f"{prefix}triangles": byte_planes(np.diff(surface.triangles.T, prepend=0).astype("<i4")),
+        f"{prefix}materials": surface.materials.astype("<i4"),
+        f"{prefix}creased": surface.creased,
+    }
+
+
+def surface_from(arrays: Arrays, vertices: Floats, omitted: list[str], prefix: str = "") -> Surface:
+    triangles = np.cumsum(joined(arrays[f"{prefix}triangles"], "<i4"), axis=1, dtype=np.int32).T
+    if triangles.size and not 0 <= triangles.min() <= triangles.max() < len(vertices):
+        raise ValueError("its triangles name vertices that it lacks")
+    return Surface(
+        vertices, triangles, arrays[f"{prefix}materials"], arrays[f"{prefix}creased"], tuple(omitted)
     )
-    sweep = Sweep(
+
+
+def _sweep_arrays(sweep: Sweep, prefix: str) -> dict[str, NDArray[Any]]:
+    cameras = sweep.cameras
+    steps = np.round(sweep.depth * (DEPTH_STEPS_A_PIXEL / cameras.pixel_size)) + _DEPTH_ZERO
+    depth = np.where(sweep.covered, np.clip(steps, 1, 2**16 - 1), 0).astype(np.uint16)
+    arrays = {
+        "poses": cameras.poses,
+        "pixel_size": np.array(cameras.pixel_size),
+        "depth": byte_planes(_predicted(depth).astype("<u2")),
+        "ids": sweep.ids.astype("<u2"),
+        "backfacing": sweep.backfacing,
+        "color": _color_planes(sweep.color),
+        "lit": _color_planes(sweep.lit),
+        "shine": _predicted(sweep.shine),
+        "opacity": sweep.opacity,
+        "grain": sweep.grain,
+    }
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def _look_from(arrays: Arrays) -> Look:
+    notes = json.loads(arrays["notes"].tobytes())
+    if (engine := notes.get("engine", CYCLES)) not in (CYCLES, EEVEE):
+        raise ValueError("it names no engine")
+    return Look(
+        from_plain(Facts, notes["facts"]),
+        surface_from(arrays, joined(arrays["vertices"], "<f4").T, notes["omitted"]),
+        _sweep_from(arrays, ""),
+        tuple(_sweep_from(arrays, f"closeup{index}_") for index in range(notes.get("closeups", 0))),
+        engine,
+        Access(float(notes.get("elbow_room", 1)), np.array(notes.get("viewers", []), float).reshape(-1, 3)),
+    )
+
+
+def _sweep_from(arrays: Arrays, prefix: str) -> Sweep:
+    def part(name: str) -> NDArray[Any]:
+        return arrays[prefix + name]
+
+    steps = _restored(joined(part("depth"), "<u2"))
+    cameras = Cameras(
+        arrays["studio"], part("poses"), float(part("pixel_size")), steps.shape[1], bool(prefix)
+    )
+    depth = (steps.astype(np.float32) - _DEPTH_ZERO) * (cameras.pixel_size / DEPTH_STEPS_A_PIXEL)
+    return Sweep(
         cameras,
         depth=np.where(steps > 0, depth, np.nan).astype(np.float32),
-        ids=arrays["ids"],
-        backfacing=arrays["backfacing"],
-        color=_colors(arrays["color"]),
-        lit=_colors(arrays["lit"]),
-        shine=_restored(arrays["shine"]),
-        opacity=arrays["opacity"],
-        grain=arrays["grain"],
+        ids=part("ids"),
+        backfacing=part("backfacing"),
+        color=_colors(part("color")),
+        lit=_colors(part("lit")),
+        shine=_restored(part("shine")),
+        opacity=part("opacity"),
+        grain=part("grain"),
     )
-    return Look(from_plain(Facts, notes["facts"]), surface, sweep)
 
 
 # Deflate finds repeats, not slopes. These lossless filters turn smooth images into runs of small numbers.
@@ -126,9 +179,9 @@ def _colors(planes: Bytes) -> Bytes:
     return np.stack([red + green, green, blue + green], axis=-1)
 
 
-def _byte_planes(values: NDArray[Any]) -> Bytes:
+def byte_planes(values: NDArray[Any]) -> Bytes:
     return np.moveaxis(np.ascontiguousarray(values)[..., None].view(np.uint8), -1, 0)
 
 
-def _joined(planes: Bytes, kind: str) -> NDArray[Any]:
+def joined(planes: Bytes, kind: str) -> NDArray[Any]:
     return np.ascontiguousarray(np.moveaxis(planes, 0, -1)).view(kind)[..., 0]

@@ -24,6 +24,12 @@ class Piece:
         matrix: Floats = self.owner.matrix @ self.part.placements[0]
         return matrix
 
+    @cached_property
+    def key(self) -> str:
+        """The same while the mesh and its materials are; empty where that cannot be known."""
+        index = self.owner.parts.index(self.part)
+        return self.owner.fingerprint and self.owner.fingerprint + f".{index}" * bool(index)
+
     def to_world(self, points: Floats) -> Floats:
         return transform(self.matrix, points)
 

@@ -1,14 +1,20 @@
 """An object as it was approved and as it is now, seen by the same cameras."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .arrays import FLOAT32_STEP, Floats, bounds, diagonal, inverse, transform
-from .layout import Pair, rounding_error
+from .arrays import FLOAT32_STEP, Floats, bounds, diagonal, inverse, rounding_error, transform
+from .cameras import Cameras
+from .layout import Pair
 from .look import Look
 from .surface import Surface
+from .sweep import Sweep
 from .wording import Units
+
+_WHOLE_IN_SIGHT_M, _MOST_PARTS = 10.0, 6
+"""A larger object is seen a part at a time, so its tolerance stops growing, down to one such part in six."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +27,30 @@ class Revision:
     units: Units
     lookalikes: tuple[str, ...] = ()
     """Other objects that changed in the very same way."""
+    illustrates: bool = False
+    render: Callable[[Cameras], Sweep] | None = None
+    """Sweeps today's object with further cameras."""
+    render_model: Callable[[Look, Cameras], Sweep] | None = None
+    """Sweeps either look's triangles, in plain paint."""
+    frame: int | None = None
+    """Set for a pose at another frame than the approved one."""
+    slack: float = 1.0
+    """Multiplies the tolerance."""
+
+    def closeups(self) -> Iterator["Revision"]:
+        """The two looks in each set of approved close-ups, which is rendered only when it is reached."""
+        for sweep in self.approved.closeups:
+            if self.render:
+                approved, now = (
+                    replace(self.approved, sweep=sweep),
+                    replace(self.now, sweep=self.render(sweep.cameras)),
+                )
+                yield replace(self, approved=approved, now=now)
+
+    def tolerance(self, share: float) -> float:
+        """In the studio."""
+        seen = min(self.size, max(_WHOLE_IN_SIGHT_M / self.units.metres_per_unit, self.size / _MOST_PARTS))
+        return max(share * seen * self.slack, self.rounding)
 
     @property
     def name(self) -> str:

@@ -18,6 +18,9 @@ _WORLD_OUTPUTS = {
     "ShaderNodeLightPath": {"Ray Length"},
 }
 _SAMPLED_NODES = {"ShaderNodeAmbientOcclusion", "ShaderNodeBevel", "ShaderNodeSubsurfaceScattering"}
+_NO_PATTERN = {"ShaderNodeTexImage", "ShaderNodeTexCoord"}
+_EEVEE_NODES = {"ShaderNodeShaderToRGB", "ShaderNodeEeveeSpecular"}
+_COLORS = ("Base Color", "Color")
 _GLASS_NODES = {"ShaderNodeBsdfGlass", "ShaderNodeBsdfRefraction"}
 
 
@@ -70,11 +73,16 @@ class Material:
     settings: dict[str, Any] = field(default_factory=dict)
     has_eevee_output: bool = False
     """Whether a surface is connected for EEVEE alone. The nodes are those that Cycles uses."""
+    eevee_nodes: tuple[Node, ...] = ()
+    """Those of that surface."""
 
     @cached_property
     def digest(self) -> str:
         """Blind to names, to node positions and to where the textures are stored."""
-        nodes = [(node.kind, node.settings, node.inputs, _appearance(node.texture)) for node in self.nodes]
+        nodes = [
+            (node.kind, node.settings, node.inputs, _appearance(node.texture))
+            for node in (*self.nodes, *self.eevee_nodes)
+        ]
         return digest(nodes, self.settings)
 
     @property
@@ -119,6 +127,25 @@ class Material:
         ) or any(
             "WORLD" in node.settings.get("space", "") or "object" in node.settings for node in self.nodes
         )
+
+    @property
+    def is_procedural(self) -> bool:
+        return any(
+            node.kind.startswith("ShaderNodeTex") and node.kind not in _NO_PATTERN for node in self.nodes
+        )
+
+    @property
+    def needs_eevee(self) -> bool:
+        is_for_eevee_alone = self.has_eevee_output and not self.feeds("Surface")
+        return is_for_eevee_alone or any(
+            node.kind in _EEVEE_NODES for node in (*self.nodes, *self.eevee_nodes)
+        )
+
+    @property
+    def paint(self) -> tuple[float, float, float] | None:
+        """Its linear colour, if it is one shader with nothing plugged in."""
+        color = len(self.nodes) == 2 and next(filter(None, map(self.nodes[1].inputs.get, _COLORS)), None)
+        return (color[0], color[1], color[2]) if color and not self.eevee_nodes else None
 
     @property
     def displaces(self) -> bool:

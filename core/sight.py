@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import FLOAT32_STEP, Bools, Floats, Ints, dot, lengths, normalized, sphere_directions
+from .arrays import Bools, Floats, Ints, dot, lengths, normalized, rounding_gap, sphere_directions
 from .topology import grouped, topology_of
 from .world import Hits, World
 
@@ -48,12 +48,6 @@ def openness(world: World, points: Floats, normals: Floats, gaps: Floats, subjec
     hits = world.cast(lifted, _fanned(normals), only=np.repeat(subjects, _RAYS))
     shares: Floats = (hits.items < 0).reshape(-1, _RAYS).mean(axis=1)
     return shares
-
-
-def rounding_gap(points: Floats) -> Floats:
-    """How far single precision may have moved each point."""
-    gap: Floats = 4 * FLOAT32_STEP * np.abs(points).max(axis=-1)
-    return gap
 
 
 def points_on(corners: Floats, weights: Floats, count: int) -> tuple[Floats, Ints]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Bools, Floats, Ints, box_corners, dot, is_mirror, lengths, normalized, transform
-from .bvh import TriangleTree
+from .bvh import TriangleTree, area_vectors
 from .evidence import Mesh, Part, Subject
 
 INSTANCES = "instances"
@@ -37,20 +37,19 @@ class Surface:
 
     @cached_property
     def areas(self) -> Floats:
-        return lengths(self._crossed_edges) / 2
+        return lengths(self._area_vectors)
 
     @cached_property
     def normals(self) -> Floats:
-        return normalized(self._crossed_edges)
+        return normalized(self._area_vectors)
 
     @cached_property
     def tree(self) -> TriangleTree:
         return TriangleTree(self.corners)
 
     @cached_property
-    def _crossed_edges(self) -> Floats:
-        first, second, third = self.corners.transpose(1, 0, 2)
-        return np.cross(second - first, third - first)
+    def _area_vectors(self) -> Floats:
+        return area_vectors(self.corners)
 
 
 def surface_of(subject: Subject) -> Surface:
@@ -87,17 +86,11 @@ def surface_of(subject: Subject) -> Surface:
     )
 
 
-def escapes(tree: TriangleTree, points: Floats, directions: Floats, gap: float) -> Bools:
-    """Which points have a free line out in one of these directions, from `gap` onwards."""
-    free = np.zeros(len(points), bool)
-    for direction in directions:
-        free[~free] = np.isinf(tree.cast(points[~free], direction, gap)[0])
-    return free
-
-
 def _realized(part: Part) -> tuple[Floats, Ints, Ints, Bools]:
     mesh, copies = part.mesh, len(part.placements)
-    sound = np.isfinite(mesh.positions).all(axis=1)[mesh.triangles].all(axis=1)
+    sound: Bools | slice = slice(None)
+    if not np.isfinite(mesh.positions).all():
+        sound = np.isfinite(mesh.positions).all(axis=1)[mesh.triangles].all(axis=1)
     used = np.zeros(len(mesh.positions), bool)
     used[mesh.triangles[sound]] = True
     faces = (np.cumsum(used) - 1)[mesh.triangles[sound]]
@@ -113,8 +106,7 @@ def _creased(mesh: Mesh) -> Bools:
     owners = mesh.triangle_faces
     if not mesh.flat_faces.any() or len(owners) == len(mesh.face_starts):
         return np.zeros(len(owners), bool)
-    first, second, third = np.nan_to_num(mesh.positions[mesh.triangles].astype(np.float64)).transpose(1, 0, 2)
-    normals = normalized(np.cross(second - first, third - first))
+    normals = normalized(area_vectors(np.nan_to_num(mesh.positions.astype(np.float64))[mesh.triangles]))
     kinks = (owners[1:] == owners[:-1]) & (dot(normals[1:], normals[:-1]) < np.cos(np.radians(0.5)))
     bent = np.bincount(owners[1:], kinks, len(mesh.face_starts)) > 0
     creased: Bools = (bent & mesh.flat_faces)[owners]

@@ -1,7 +1,7 @@
 """The images of one object from every camera of a sweep."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from .arrays import Bools, Bytes, Floats, Ints
 from .cameras import Cameras
 
 PASSES = ("depth", "ids", "backfacing", "color", "lit", "shine", "opacity", "grain")
+_LEVELS = 2**16 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,32 @@ class Sweep:
         return replace(self, cameras=cameras, **passes)
 
 
+def blank_sweep(cameras: Cameras) -> Sweep:
+    """For a shape that is judged by its triangles alone."""
+    cameras = replace(cameras, resolution=2)
+    nothing = np.zeros((len(cameras.poses), 2, 2), np.uint8)
+    black = np.stack([nothing] * 3, axis=-1)
+    return Sweep(cameras, nothing + np.float32("nan"), nothing, nothing > 0, black, black, *[nothing] * 3)
+
+
 def to_display(linear: Floats) -> Bytes:
     """Linear (..., channels) light to 8-bit sRGB. Bright light is eased in, and keeps its hue."""
+    return np.ascontiguousarray(np.moveaxis(display_planes(np.moveaxis(linear, -1, 0).copy()), 0, -1))
+
+
+def display_planes(linear: Floats) -> Bytes:
+    """The same for (channels, ...), which is several times as fast."""
     knee = 0.8
-    linear = np.clip(np.nan_to_num(linear), 0, 1e6)
-    peak = np.maximum(np.maximum.reduce(np.moveaxis(linear, -1, 0).copy()), knee)[..., None]
-    eased = linear * ((knee + (1 - knee) * (1 - knee / peak)) / peak)
-    encoded = np.where(eased < 0.0031308, eased * 12.92, 1.055 * eased ** (1 / 2.4) - 0.055)
+    # Unlike clip, fmax also turns NaN into 0.
+    linear = np.minimum(np.fmax(linear, 0), 1e6)
+    peak = np.maximum(linear.max(axis=0), knee)
+    eased = linear * ((knee + (1 - knee) * (1 - knee / peak)) / peak * _LEVELS)
+    encoded: Bytes = _srgb_table().take((eased + 0.5).astype(np.intp), mode="clip")
+    return encoded
+
+
+@cache
+def _srgb_table() -> Bytes:
+    light = np.arange(_LEVELS + 1) / _LEVELS
+    encoded = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
     return np.asarray(np.round(encoded * 255), dtype=np.uint8)

@@ -10,7 +10,8 @@ from ..core.cameras import Cameras, frame
 from ..core.evidence import Scene, Subject
 from ..core.findings import Finding, Illustration, Severity
 from ..core.layout import Layout
-from ..core.surface import Surface, escapes, surface_of
+from ..core.reach import escapes
+from ..core.surface import Surface, surface_of
 from .pictures import BACKDROP, as_png, view_appeal, with_heat
 
 _RESOLUTION = 192

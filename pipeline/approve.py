@@ -4,16 +4,20 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update, likeness
-from ..core.evidence import Need, Scene, Subject
-from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Severity
+from ..capture.viewpoints import viewpoints_of
+from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update
+from ..core.evidence import Need, Scene
+from ..core.findings import CheckStatus, FileStatus, Finding, Severity
 from ..core.known import KnownFinding
 from ..core.layout import Layout, match
+from ..core.lighting import Lighting, pair_lamps
+from ..core.pieces import pieces_of
+from ..core.thinning import digest_of
 from ..core.wording import count, listed
+from .animation import approve_poses
 from .job import Event, Job, Progress, Source
 from .judging import Judge
+from .looks import Looks
 from .opened import OpenedFile
 from .rules import rules_for
 from .scope import scope_of
@@ -23,7 +27,8 @@ from .stock import take_stock
 def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
-    baseline, judge = Baseline(job.baseline_folder(source)), Judge(rules_for(job, source.path))
+    rules = rules_for(job, source.path)
+    baseline, judge = Baseline(job.baseline_folder(source)), Judge(rules)
     with baseline.updating() as update:
         manifest = baseline.read() if baseline.has_manifest else Manifest()
         yield Progress("Reading the scene")
@@ -32,38 +37,68 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         before = opened.approved_scene(manifest) or ApprovedScene({})
         if job.objects is not None and before.objects:
             opened.go_to_frame(before.frame)
-        scene = opened.survey(judge.needs | Need.LAYOUT)
-        layout = match(before.objects, scene)
-        scene = replace(scene, scope=scope_of(job.objects, scene, before.objects))
-        subjects, objects = scene.judged, _entries_outside(scene.scope, layout)
+        opened.shadow_verdict = before.shadows
+        scene = opened.with_sky(opened.survey(judge.needs | Need.LAYOUT), before.lighting)
+        scope = scope_of(job.objects, scene, before.names)
+        scene = replace(scene, scope=scope, clearances=opened.clearances(before))
+        layout = match(before.objects, scene, before.lighting)
         known = yield from _known_findings(opened, judge, scene, before, layout)
+        views = viewpoints_of(opened.blender_scene, job.walkthroughs)
         previous = {pair.subject.name: pair.entry for pair in layout.pairs}
-        looks = _Looks(opened, baseline, update, job.use_cache, before.objects)
-        for done, subject in enumerate(subjects):
-            yield Progress(f"Sweeping {subject.name}", done, len(subjects))
-            old = previous.get(subject.name)
-            if judge.needs & Need.SWEEP:
-                objects[subject.name] = Entry.of(subject, looks.address(subject, old))
-            else:
-                objects[subject.name] = _without_new_look(subject, old)
-        others = {name: kept for name, kept in manifest.scenes.items() if kept is not before}
-        revised = Manifest(others | {scene.name: ApprovedScene(objects, scene.frame, known)})
-        update.commit(revised)
-    notes = [f"Approved {count(len(subjects), 'object')} of the scene '{scene.name}' into {baseline.folder}."]
-    hidden = [name for name in job.objects or () if name in scene.unseen and name not in before.objects]
-    if hidden and not subjects:
-        notes.append(f"'{hidden[0]}' has no look to approve: {scene.unseen[hidden[0]]}.")
-    if revised == manifest:
-        notes.append("Nothing had changed.")
-    if known:
-        notes.append(
-            f"It has {count(len(known), 'known finding')}: validate shows such as info, unless worse."
+        if judge.needs & Need.SWEEP:
+            looks = Looks(opened, baseline, update, layout.missing | previous)
+            entries = yield from looks.entries(scene, [view for group in views.values() for view in group])
+            if not job.sweeps_only:
+                entries = yield from _with_the_rest(opened, scene, entries, update, judge)
+        else:
+            entries = {s.name: _without_new_look(Entry.of(s), previous.get(s.name)) for s in scene.judged}
+        is_whole = scope is None or not before.objects
+        approved = ApprovedScene(
+            _entries_outside(scope, layout) | entries,
+            scene.frame,
+            known,
+            {name: digest_of(group) for name, group in views.items()} if is_whole else before.views,
+            _lighting(scene, before.lighting),
+            opened.shadow_verdict,
+            scene.clearances.stored({piece.key for piece in pieces_of(replace(scene, scope=None))}),
+            scene.units.metres_per_unit,
         )
-    if not scene.subjects and opened.other_scenes:
-        notes.append(f"That scene shows nothing. Choose {listed(opened.other_scenes)} with --scene.")
+        others = {name: kept for name, kept in manifest.scenes.items() if kept is not before}
+        revised = Manifest(others | {scene.name: approved})
+        update.commit(revised)
+    judge.coverage |= {name: e.coverage for name, e in sorted(entries.items()) if e.coverage is not None}
+    judge.notes[:0] = _notes(opened, scene, before, baseline, revised == manifest, known)
     crashed = tuple(result for result in judge.results if result.status is CheckStatus.ERROR)
     status = FileStatus.ERROR if crashed else FileStatus.PASSED
-    yield FileReport(str(source.path), status, crashed, notes=tuple(notes))
+    yield replace(judge.report(source.path), status=status, checks=crashed)
+
+
+def _with_the_rest(
+    opened: OpenedFile, scene: Scene, entries: dict[str, Entry], update: Update, judge: Judge
+) -> Generator[Progress, None, dict[str, Entry]]:
+    poses = yield from approve_poses(opened, scene.judged, update, judge.notes)
+    return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
+
+
+def _notes(
+    opened: OpenedFile,
+    scene: Scene,
+    before: ApprovedScene,
+    baseline: Baseline,
+    is_unchanged: bool,
+    known: tuple[KnownFinding, ...],
+) -> Iterator[str]:
+    yield f"Approved {count(len(scene.judged), 'object')} of the scene '{scene.name}' into {baseline.folder}."
+    lamps = scene.lighting.lamps if scene.lighting else {}
+    hidden = [n for n in opened.job.objects or () if n in scene.unseen and n not in before.names | set(lamps)]
+    if hidden and not scene.judged:
+        yield f"'{hidden[0]}' has no look to approve: {scene.unseen[hidden[0]]}."
+    if is_unchanged:
+        yield "Nothing had changed."
+    if known:
+        yield f"It has {count(len(known), 'known finding')}: validate shows such as info, unless worse."
+    if not scene.subjects and opened.other_scenes:
+        yield f"That scene shows nothing. Choose {listed(opened.other_scenes)} with --scene."
 
 
 def _known_findings(
@@ -96,52 +131,18 @@ def _entries_outside(scope: frozenset[str] | None, layout: Layout) -> dict[str, 
     return kept | {pair.subject.name if is_clash else pair.approved_name: pair.entry for pair in others}
 
 
-class _Looks:
-    """Finds or captures the look of each object. Objects that look alike share one."""
-
-    def __init__(
-        self,
-        opened: OpenedFile,
-        baseline: Baseline,
-        update: Update,
-        use_cache: bool,
-        before: dict[str, Entry],
-    ) -> None:
-        self._opened, self._baseline, self._update = opened, baseline, update
-        self._intact = set(filter(baseline.holds, {entry.look for entry in before.values() if entry.look}))
-        self._use_cache = use_cache
-        reusable = [entry for entry in before.values() if use_cache and entry.look in self._intact]
-        self._known = {likeness(entry): entry.look for entry in reusable}
-
-    def address(self, subject: Subject, old: Entry | None) -> str:
-        key = likeness(subject)
-        is_kept = old and old.look in self._intact and likeness(old)[1] == key[1]
-        kept = old.look if old and is_kept else None
-        if (
-            subject.fingerprint
-            and self._use_cache
-            and old
-            and kept
-            and old.fingerprint == subject.fingerprint
-        ):
-            return kept
-        if not subject.fingerprint or not (address := self._known.get(key)):
-            address = self._known[key] = self._capture(subject, kept)
-        return address
-
-    def _capture(self, subject: Subject, old_address: str | None) -> str:
-        studio = self._opened.studio
-        if old_address:
-            # A fingerprint can differ on rounding alone, and that must not rewrite a file.
-            old = self._baseline.look(old_address)
-            if old.has_shape_of(subject) and old.repeats(
-                studio.replay(subject, old.sweep.cameras, np.eye(4))
-            ):
-                return old_address
-        return self._update.add(studio.capture(subject))
+def _lighting(scene: Scene, before: Lighting | None) -> Lighting | None:
+    """With a scope, only the lamps in it are approved."""
+    if scene.scope is None or before is None or scene.lighting is None:
+        return scene.lighting
+    lamps = scene.lighting.lamps
+    names = pair_lamps(before.lamps, lamps)
+    kept = {name: lamp for name, lamp in before.lamps.items() if names.get(name, name) not in scene.scope}
+    return replace(before, lamps=kept | {name: lamp for name, lamp in lamps.items() if name in scene.scope})
 
 
-def _without_new_look(subject: Subject, old: Entry | None) -> Entry:
+def _without_new_look(entry: Entry, old: Entry | None) -> Entry:
     """The place is approved; the look that was approved earlier still stands."""
-    entry = Entry.of(subject)
-    return replace(entry, look=old.look, fingerprint=old.fingerprint) if old and old.look else entry
+    if old and old.look:
+        return replace(entry.with_look_of(old), fingerprint=old.fingerprint, poses=old.poses)
+    return entry

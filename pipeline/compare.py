@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core.closeups import Audience
 from ..core.evidence import Need
 from ..core.exchange.casting import Casting
 from ..core.exchange.conversion import find_conversion
@@ -105,6 +106,7 @@ class FilePair:
         for take in (trip.reference, trip.other):
             if take.format in _UNPAINTED:
                 judge.skip(Need.SWEEP, f"{take.format_name} carries no materials", family="color")
+        judge.skip(Need.SHADOWS | Need.MOTION, "it is judged by validate, one file at a time")
         yield from judge.run(Need.ROUND_TRIP, trip)
         casting = Casting(trip)
         first = casting.first_layout()
@@ -143,12 +145,18 @@ class FilePair:
         for done, address in enumerate(addresses):
             subject, moment = casting.models[address]
             yield Progress(f"Sweeping {subject.name} in the reference", done, total)
-            (self._scratch / address).write_bytes(encode(staged.studio_at(moment).capture(subject)))
+            # Close-ups serve colour, which is judged at the first moment alone.
+            audience = (
+                Audience(trip.reference.scene.units.metres_per_unit) if moment == casting.first else None
+            )
+            (self._scratch / address).write_bytes(encode(staged.studio_at(moment).capture(subject, audience)))
         staged = self.open_other(trip.reference)
         for done, (moment, group) in enumerate(cases, len(addresses)):
             yield Progress(f"Sweeping {group[0].subject.name}", done, total)
             look = decode((self._scratch / str(group[0].entry.look)).read_bytes())
-            revision = revision_of(staged.studio_at(moment), look, group, layouts[moment].scene.units)
+            revision = revision_of(
+                staged.studio_at(moment), look, group, layouts[moment].scene.units, judge.illustrates
+            )
             family = "" if moment == casting.first else "shape"
             findings[moment] += judge.findings(Need.SWEEP, revision, family)
 

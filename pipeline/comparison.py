@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..capture.studio import Studio
 from ..core.alignment import align
+from ..core.arrays import transform
+from ..core.facts import facts_of
 from ..core.layout import Layout, Pair
 from ..core.look import Look
 from ..core.revision import Revision
 from ..core.surface import surface_of
+from ..core.sweep import blank_sweep
 from ..core.wording import Units
 
 
@@ -51,8 +55,21 @@ def suspects_in(layout: Layout, use_cache: bool) -> list[list[Pair]]:
     return list(groups.values())
 
 
-def revision_of(studio: Studio, approved: Look, group: list[Pair], units: Units) -> Revision:
-    pair, *others = group
-    now = studio.replay(pair.subject, approved.sweep.cameras, pair.frame)
-    approved = replace(approved, sweep=approved.sweep.widened_to(now.sweep.cameras))
-    return Revision(pair, approved, now, units, tuple(other.subject.name for other in others))
+def revision_of(
+    studio: Studio | None, approved: Look, group: list[Pair], units: Units, illustrates: bool
+) -> Revision:
+    """With no studio, both looks have only their triangles."""
+    pair, others = group[0], tuple(other.subject.name for other in group[1:])
+    subject, cameras = pair.subject, approved.sweep.cameras
+    surface = surface_of(subject).transformed(pair.frame)
+    if studio is None:
+        approved = replace(approved, sweep=blank_sweep(cameras))
+        return Revision(
+            pair, approved, replace(approved, facts=facts_of(subject), surface=surface), units, others
+        )
+    render = partial(studio.sweep, subject, surface, to_approved=pair.frame, engine=approved.engine)
+    # The approved cameras: framing anew would hide a change of size.
+    cameras = cameras.widened_for(transform(cameras.studio, surface.vertices))
+    now = replace(approved, facts=facts_of(subject), surface=surface, sweep=render(cameras), closeups=())
+    approved = replace(approved, sweep=approved.sweep.widened_to(cameras))
+    return Revision(pair, approved, now, units, others, illustrates, render, studio.model_sweep)

@@ -31,7 +31,7 @@ class Judge:
         ran = (CheckResult(check.id, CheckStatus.RAN) for check in rules.checks)
         self._results = {result.id: result for result in (*ran, *rules.not_run)}
         self._has_failed = False
-        self.illustrates = illustrate
+        self.illustrates, self.profile = illustrate, rules.profile
         self.notes: list[str] = []
         self.coverage: dict[str, float] = {}
         self.measures: dict[str, float] = {}
@@ -99,12 +99,20 @@ class Judge:
         for done, check in enumerate(checks):
             yield Progress(f"Checking {check.id}", done, len(checks))
             for finding in self._findings(check, scene if evidence is None else evidence):
-                blamed = {finding.object, *finding.related}
-                if scene.scope is not None and finding.object and not blamed & scene.scope:
-                    continue
-                if known and known.covers(finding):
-                    finding = excused(finding, known.excuse)
-                yield self._sketched(self.weigh(finding), scene)
+                if admitted := self.admit(finding, scene, known):
+                    yield admitted
+
+    def admit(self, finding: Finding, scene: Scene, known: KnownFindings | None) -> Finding | None:
+        """A finding that needs no baseline, as it is reported. None if it is out of scope."""
+        if (
+            scene.scope is not None
+            and finding.object
+            and not scene.scope & {finding.object, *finding.related}
+        ):
+            return None
+        if known and known.covers(finding):
+            finding = excused(finding, known.excuse)
+        return self._sketched(self.weigh(finding), scene)
 
     def weigh(self, finding: Finding) -> Finding:
         """Apply the waivers, and count the finding towards the verdict."""

@@ -4,23 +4,25 @@ from collections.abc import Container, Iterable
 from functools import cached_property
 from pathlib import Path
 
+from .. import __version__
 from ..capture import loading
+from ..capture.lighting import with_sky_rendered
 from ..capture.snapshot import restore_paint
 from ..capture.studio import Studio
 from ..capture.survey import survey
 from ..core.baseline import ApprovedScene, Manifest
+from ..core.clearances import Clearances
 from ..core.evidence import Need, Scene
-from .job import Job, Source, Verb
+from ..core.known import ShadowVerdict
+from ..core.lighting import Lighting
+from .job import Job, Source
 
 
 class OpenedFile:
     def __init__(self, job: Job, source: Source, scratch: Path) -> None:
-        loading.open_file((source.snapshot or source.path).absolute(), job.allow_scripts)
-        if source.snapshot:
-            restore_paint(source.snapshot)
-        self.job, self.path, self.scratch = job, source.path, scratch
-        # Baselines are rendered with Cycles, and only its pixels can be compared with them.
-        self._engine = (job.verb is Verb.SWEEP and job.engine) or "cycles"
+        self.job, self.path, self.scratch, self._source = job, source.path, scratch, source
+        self.shadow_verdict = ShadowVerdict()
+        self._open()
         self._scene_names = loading.scene_names()
         self._is_chosen = job.scene is not None
         self.blender_scene = loading.show_scene(job.scene or loading.active_scene_name())
@@ -49,6 +51,14 @@ class OpenedFile:
             self.blender_scene.frame_set(frame)
         return is_elsewhere
 
+    def reopen(self) -> None:
+        """Undo what cannot be undone in place, such as stepping a simulation. It stays at its frame."""
+        name, frame = self.scene_name, self.blender_scene.frame_current
+        vars(self).pop("studio", None)
+        self._open()
+        self.blender_scene = loading.show_scene(name)
+        self.go_to_frame(frame)
+
     def approved_name(self, manifest: Manifest) -> str | None:
         """The name under which this scene was approved, even if it has been renamed since."""
         if self.blender_scene.name in manifest.scenes:
@@ -63,7 +73,18 @@ class OpenedFile:
     def survey(self, needs: Need, only: Container[str] | None = None) -> Scene:
         return survey(self.blender_scene, needs, self.path, only)
 
+    def clearances(self, approved: ApprovedScene) -> Clearances:
+        return Clearances(approved.cleared if self.job.use_cache else None, __version__)
+
+    def with_sky(self, scene: Scene, approved: Lighting | None) -> Scene:
+        return with_sky_rendered(scene, self.blender_scene, self.scratch, approved)
+
     @cached_property
     def studio(self) -> Studio:
         """Built on first use, because an unchanged scene needs no render."""
-        return Studio(self.blender_scene, self.scratch, self._engine)
+        return Studio(self.blender_scene, self.scratch, self.job.engine)
+
+    def _open(self) -> None:
+        loading.open_file((self._source.snapshot or self.path).absolute(), self.job.allow_scripts)
+        if self._source.snapshot:
+            restore_paint(self._source.snapshot)

@@ -51,6 +51,8 @@ class StagedFile:
         yield Progress(f"Reading {self._path.name}")
         self._stage.enter(present)
         scene = self.opened.survey(needs | Need.LAYOUT | Need.SKIN)
+        if format_of(self._path.suffix) == "blend":
+            scene = self.opened.with_sky(scene, None)
         subjects, changes = {subject.name: subject for subject in scene.subjects}, {}
         for done, moment in enumerate(moments):
             yield Progress(f"Posing {self._path.name}", done, len(moments))

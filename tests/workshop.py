@@ -43,6 +43,15 @@ def add(primitive, name="Prop", color=(0.5, 0.3, 0.2), **options):
     return obj
 
 
+def add_camera(location, target=(0, 0, 0)):
+    from mathutils import Vector
+
+    bpy.ops.object.camera_add(location=location)
+    camera = bpy.context.scene.camera = bpy.context.object
+    camera.rotation_euler = (camera.location - Vector(target)).to_track_quat("Z", "Y").to_euler()
+    return camera
+
+
 def new_material(name, color=(0.5, 0.3, 0.2)):
     material = bpy.data.materials.new(name)
     enable_nodes(material).nodes["Principled BSDF"].inputs["Base Color"].default_value = (*color, 1)

@@ -44,6 +44,8 @@ class Casting:
             },
             tuple(trip.other.subject_at([name], self.first) for name in trip.grouping.added),
             lambda entry: self._surface(entry.look),
+            # Other formats carry no world, and export.lights judges their lamps.
+            trip.reference.scene.lighting if trip.reference.format == trip.other.format == "blend" else None,
         )
 
     def later_layouts(self, first: Layout) -> dict[Moment, Layout]:
@@ -56,7 +58,11 @@ class Casting:
                 beyond = [m for m, gap in gaps.items() if gap > _POSE_TOLERANCE and m.shape_key]
                 moment = max(beyond or gaps, key=lambda m: gaps[m])
                 worst.setdefault(moment, []).append(self._pair(group, moment))
-        return {m: replace(first, pairs=tuple(pairs), missing={}, added=()) for m, pairs in worst.items()}
+        unchanged = first.approved_lighting and first.scene.lighting
+        return {
+            m: replace(first, pairs=tuple(pairs), missing={}, added=(), approved_lighting=unchanged)
+            for m, pairs in worst.items()
+        }
 
     def _groups(self) -> list[Group]:
         scope = self._trip.reference.scene.scope

@@ -8,12 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats, diagonal, dot, inverse, lengths
+from ..arrays import Floats, diagonal, dot, inverse, lengths, rounding_error
 from ..baseline import Entry
 from ..bvh import distance_to_triangles
 from ..digest import digest
 from ..evidence import Part, Scene, Subject
-from ..layout import match, rounding_error
+from ..layout import match, one_to_one
 from ..sight import points_on
 from ..surface import Surface, surface_of
 from .conversion import box_overlap
@@ -135,13 +135,7 @@ def _same_boxes(references: Mapping[str, Subject], others: Mapping[str, Subject]
                 twin.triangle_count != subject.triangle_count,
             )
             candidates.append((unlike, twin.name != name, twin.name, name))
-    links: dict[str, str] = {}
-    taken = set()
-    for *_, reference, name in sorted(candidates):
-        if reference not in links and name not in taken:
-            links[reference] = name
-            taken.add(name)
-    return list(links.items())
+    return one_to_one((reference, name) for *_, reference, name in sorted(candidates))
 
 
 class _HostFinder:

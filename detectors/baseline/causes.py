@@ -35,6 +35,14 @@ def shape_causes(old: Facts, new: Facts) -> Iterator[Cause]:
 
 
 def mesh_edit(old: Facts, new: Facts, moved_vertices: int) -> Cause:
+    if (
+        new.instances
+        and all(old.copies.get(n, c).shape == c.shape for n, c in new.copies.items())
+        and new.copies
+    ):
+        return Cause(
+            "its instances are placed, turned or scaled differently", "Check the settings of the scatter."
+        )
     if new.instances:
         return Cause("its instances, or the objects that they copy, were changed", "Check what it instances.")
     if new.faces < old.faces and not moved_vertices:
@@ -55,6 +63,20 @@ def mesh_edit(old: Facts, new: Facts, moved_vertices: int) -> Cause:
             f"Move {'it' if moved_vertices == 1 else 'them'} back in Edit Mode.",
         )
     return Cause("its faces connect other vertices", "Restore the mesh from the approved revision.")
+
+
+def motion_edit(new: Facts) -> Cause:
+    """For an object that is as approved at rest, and whose dials are too at this frame."""
+    if any(modifier.kind == "Armature" for modifier in new.modifiers):
+        return Cause(
+            "its weights, or the bones or constraints of its rig, changed",
+            "Check its weights in Weight Paint.",
+        )
+    if any(name.startswith("shape key") for name in new.controls):
+        return Cause("the shape of one of its shape keys changed", "Check its shape keys in Edit Mode.")
+    return Cause(
+        "what animates or simulates it changed", "Check its modifiers, and the objects that they use."
+    )
 
 
 def color_causes(old: Facts, new: Facts) -> Iterator[Cause]:

@@ -1,13 +1,13 @@
 """color.changed: the verdict on a change of colour, in an artist's words."""
 
-import colorsys
 from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, diagonal
+from ...core.arrays import Bools, Floats, diagonal, sphere_directions
 from ...core.evidence import Need
 from ...core.findings import Finding, Severity, as_vector
+from ...core.reach import escapes
 from ...core.revision import Revision
 from ...core.sweep import Sweep
 from ...core.wording import percent, side_of
@@ -15,13 +15,11 @@ from ..registry import check
 from .allowances import pixel_points
 from .causes import Cause, color_causes, explain
 from .color_change import ColorChange, ColorSettings
+from .color_names import color_change_in_words
 from .deviation import DEFAULT_TOLERANCE, deviation_of
 from .illustrations import illustrate
+from .repaints import repaint_in
 
-_HUES = (
-    (15, "red"), (42, "orange"), (68, "yellow"), (165, "green"), (195, "cyan"),
-    (255, "blue"), (285, "purple"), (325, "magenta"), (345, "pink"), (361, "red"),
-)  # fmt: skip
 _UNKNOWN = Cause(
     "its normals, or something that its materials read, changed", "Compare it with the approved picture."
 )
@@ -33,41 +31,89 @@ def find_color_changes(revision: Revision, settings: ColorSettings) -> Iterator[
 
     Compares surface colour, opacity, highlights and the lit image under a fixed studio light, so the
     scene's own lighting blames no object. It takes a patch of changed pixels, or a segment whose mean
-    colour or HSV histogram moved. Rewiring nodes or saving a texture again is no change.
+    colour or HSV histogram moved. Rewiring nodes or saving a texture again is no change. Rooms are
+    seen from inside, and large or closely watched objects from near by.
     """
-    change = ColorChange(revision, deviation_of(revision, DEFAULT_TOLERANCE), settings)
-    pixels = change.pixels
-    if not pixels.any():
+    deviation = deviation_of(revision, DEFAULT_TOLERANCE)
+    change = ColorChange(revision, deviation, settings)
+    if change.pixels.any():
+        yield _seen_change(revision, change, 1.0)
         return
-    old, new = revision.approved.sweep, revision.now.sweep
-    points, steps = pixel_points(revision, pixels), change.steps[pixels]
+    if deviation.shows and not change.materials_differ:
+        return
+    for closeup in revision.closeups():
+        if (change := ColorChange(closeup, deviation, settings)).pixels.any():
+            yield _seen_change(closeup, change, _share_shown(closeup))
+            return
+    if repaint := repaint_in(revision, deviation, settings.patch_step):
+        steps = np.full(len(repaint.points), repaint.step)
+        yield _finding(revision, repaint.points, steps, repaint.extent, repaint.share, repaint.words, None)
+
+
+def _seen_change(revision: Revision, change: ColorChange, shown: float) -> Finding:
+    """`shown` is the share of the object's surface that these views hold."""
+    old, new, pixels = revision.approved.sweep, revision.now.sweep, change.pixels
+    points = pixel_points(revision, pixels)
+    share = shown * float(pixels.sum() / max((old.covered | new.covered).sum(), 1))
+    words = f"{_how_it_changed(old, new, pixels)}{_part_in_words(revision, pixels)}"
+    extent = diagonal(points) + old.cameras.pixel_size
+    return _finding(revision, points, change.steps[pixels], extent, share, words, change.histogram_distance)
+
+
+def _share_shown(closeup: Revision) -> float:
+    sweep = closeup.approved.sweep
+    return min(
+        float(sweep.covered.sum() * sweep.cameras.pixel_size**2 / closeup.approved_surface.areas.sum()), 1
+    )
+
+
+def _finding(
+    revision: Revision,
+    points: Floats,
+    steps: Floats,
+    extent: float,
+    share: float,
+    words: str,
+    distance: float | None,
+) -> Finding:
+    """`distance` is between the histograms; None where no view saw the change."""
     middle = np.average(points, axis=0, weights=steps)
-    place = points[np.argmin(((points - middle) ** 2).sum(axis=1))]
-    share = float(pixels.sum() / max((old.covered | new.covered).sum(), 1))
-    extent = revision.world_length(diagonal(points) + old.cameras.pixel_size)
-    if diagonal(points) < 0.45 * revision.size:
-        side = side_of(revision.to_world(place), revision.world_box)
-        where = f"A patch {revision.units.length(extent)} across on its {side}"
+    place, length = points[np.argmin(((points - middle) ** 2).sum(axis=1))], revision.world_length(extent)
+    side = side_of(revision.to_world(place), revision.world_box)
+    if (distance is None or revision.approved.sweep.cameras.cuts) and not _is_in_open(revision, place):
+        where = f"A patch {revision.units.length(length)} across inside it"
+    elif extent < 0.45 * revision.size:
+        where = f"A patch {revision.units.length(length)} across on its {side}"
     else:
         where = "Its whole surface" if share > 0.9 else f"{percent(share).capitalize()} of its surface"
     cause, fix = explain(color_causes(revision.approved.facts, revision.now.facts), _UNKNOWN)
-    yield Finding(
+    return Finding(
         revision.name,
-        f"{where} {_how_it_changed(old, new, pixels)}{_part_in_words(revision, pixels)}.",
+        f"{where} {words}.",
         cause,
         fix,
         related=revision.lookalikes,
         location=as_vector(revision.to_world(place)),
         measures={
             "share_of_surface": share,
-            "extent_m": revision.units.metres(extent),
+            "extent_m": revision.units.metres(length),
             "color_step": float(steps.mean()),
-            "histogram_distance": change.histogram_distance,
+            "histogram_distance": distance or 0.0,
         },
         illustration=illustrate(
-            revision, points, steps / steps.max(), f"{steps.max():.0%} change", with_ghost=False
+            revision,
+            points,
+            steps / steps.max(),
+            f"{steps.max():.0%} change",
+            with_ghost=False,
+            may_zoom=distance is None,
         ),
     )
+
+
+def _is_in_open(revision: Revision, point: Floats) -> bool:
+    gap = revision.approved.sweep.cameras.pixel_size / 8
+    return bool(escapes(revision.approved_surface.tree, point[None], sphere_directions(12), gap).sum())
 
 
 def _how_it_changed(old: Sweep, new: Sweep, pixels: Bools) -> str:
@@ -96,23 +142,7 @@ def _how_it_changed(old: Sweep, new: Sweep, pixels: Bools) -> str:
     before, after = (sweep.color[both if both.any() else pixels].mean(axis=0) for sweep in (old, new))
     if np.abs(after - before).max() < color_step / 2:
         return "shows another pattern"
-    if _color_name(before) != _color_name(after):
-        return f"turned from {_color_name(before)} to {_color_name(after)}"
-    if np.ptp(after - before) > abs((after - before).mean()):
-        return f"is another shade of {_color_name(after)}"
-    return "is lighter" if after.mean() > before.mean() else "is darker"
-
-
-def _color_name(color: Floats) -> str:
-    hue, saturation, value = colorsys.rgb_to_hsv(*(color / 255))
-    if value < 0.14:
-        return "black"
-    if saturation < 0.14:
-        return "white" if value > 0.85 else "grey"
-    name = next(name for limit, name in _HUES if hue * 360 < limit)
-    if name == "orange" and (value < 0.72 or saturation < 0.4):
-        return "brown" if value < 0.72 else "beige"
-    return name
+    return color_change_in_words(before, after)
 
 
 def _part_in_words(revision: Revision, pixels: Bools) -> str:

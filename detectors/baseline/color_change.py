@@ -65,7 +65,7 @@ class ColorChange:
         noticed = comparable & (self.steps > settings.drift)
         if noticed.sum() < 4 and not self._deviation.shows:
             return np.zeros_like(noticed)
-        if self._deviation.shows and not self._materials_differ:
+        if self._deviation.shows and not self.materials_differ:
             return np.zeros_like(noticed)
         comparable &= ~self._contested(noticed)
         grain = neighbourhood_max(np.maximum(self._old.grain, self._new.grain), 5) / np.float32(255)
@@ -81,7 +81,7 @@ class ColorChange:
         )
 
     @cached_property
-    def _materials_differ(self) -> bool:
+    def materials_differ(self) -> bool:
         """If they do not, a surface that moved took its colours along."""
         old, new = self._revision.approved.facts, self._revision.now.facts
         # Flipping faces reorders their corners, and modifiers derive their UVs from the shape.
@@ -108,7 +108,7 @@ class ColorChange:
     def _on_changed_triangles(self, pixels: Bools) -> Bools:
         """A texture slides along with the triangles under it, even within their own plane."""
         match = self._deviation.match
-        if match is None or self._revision.approved.surface.omitted or not self._materials_differ:
+        if match is None or self._revision.approved.surface.omitted or not self.materials_differ:
             return pixels
         surfaces = (self._revision.approved_surface, self._revision.present_surface)
         corners = np.concatenate([s.corners[c] for s, c in zip(surfaces, match.changed, strict=True)])
@@ -122,7 +122,7 @@ class ColorChange:
         identical = np.array_equal(old.triangles, new.triangles) and np.array_equal(
             old.vertices, new.vertices
         )
-        if (identical and self._materials_differ) or not 0 < pixels.sum() <= _MOST_PIXELS_TRACED:
+        if (identical and self.materials_differ) or not 0 < pixels.sum() <= _MOST_PIXELS_TRACED:
             return contested
         surface, cameras = self._revision.approved_surface, self._old.cameras
         reach = self._deviation.tolerance / 4 + cameras.pixel_size / 16

@@ -10,12 +10,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot, lengths, sphere_directions, spread_over, transform
+from ...core.arrays import Bools, Floats, Ints, dot, lengths, spread_over, transform
 from ...core.bvh import TriangleTree
+from ...core.cameras import sight_directions
 from ...core.look import Look
+from ...core.reach import escapes, sightlines
 from ...core.revision import Revision
 from ...core.sight import points_on
-from ...core.surface import INSTANCES, Surface, escapes
+from ...core.surface import INSTANCES, Surface
 from .regions import thick
 from .triangle_match import TriangleMatch
 
@@ -67,7 +69,7 @@ class Deviation:
     flipped: Strays
     """Where the surface is in place but faces the other way."""
     hidden: Strays
-    """Changes that cannot be seen from outside."""
+    """Changes that no viewer can get to see."""
     match: TriangleMatch | None
 
     @property
@@ -77,19 +79,27 @@ class Deviation:
 
 @lru_cache(maxsize=1)
 def deviation_of(revision: Revision, relative_tolerance: float = DEFAULT_TOLERANCE) -> Deviation:
-    tolerance = max(relative_tolerance * revision.size, revision.rounding)
+    tolerance = revision.tolerance(relative_tolerance)
     old, new = revision.approved_surface, revision.present_surface
     gained = lost = flipped = hidden = NO_STRAYS
-    match = None
+    match, resplit_limit = None, _RESPLIT_ALLOWANCE * max(relative_tolerance * revision.size, tolerance)
     if (INSTANCES in old.omitted) == (INSTANCES in new.omitted):
         match = TriangleMatch(old, new, tolerance / 2)
         sides = _Side(revision.approved, old, tolerance), _Side(revision.now, new, tolerance)
         if any(changed.any() for changed in match.changed):
-            gained, lost, flipped, hidden = _compare_triangles(*sides, match)
+            gained, lost, flipped, hidden = _compare_triangles(*sides, match, resplit_limit)
     if old.omitted or new.omitted:
         gained += _cloud_strays(revision.now, revision.approved)
         lost += _cloud_strays(revision.approved, revision.now)
     return Deviation(tolerance, gained, lost, flipped, hidden, match)
+
+
+def reachable_samples(revision: Revision, deviation: Deviation, triangles: Ints) -> Floats:
+    """Studio points on these approved triangles that a viewer can get to see."""
+    side = _Side(revision.approved, revision.approved_surface, deviation.tolerance)
+    points = side.inner_samples(triangles)[0]
+    points = points[spread_over(len(points), 300)]
+    return points[side.in_sight(Strays(points, np.zeros(len(points))))]
 
 
 class _Side:
@@ -133,7 +143,7 @@ class _Side:
         return values
 
     def in_sight(self, strays: Strays) -> Bools:
-        """Which points a straight line from outside can reach. Beyond a limit, the rest count as hidden."""
+        """Which points can be seen from outside or from a room. Beyond a limit, the rest count as hidden."""
         seen = np.zeros(len(strays), bool)
         if not len(strays):
             return seen
@@ -141,19 +151,25 @@ class _Side:
         tree = TriangleTree(self.surface.corners[~clear]) if clear.any() else self.surface.tree
         half = _MOST_RAY_ORIGINS // 2
         tried = np.union1d(np.argsort(-strays.distances)[:half], spread_over(len(strays), half))
-        directions = np.concatenate([self.look.sweep.cameras.towards_viewer, sphere_directions(12)])
-        seen[tried] = escapes(tree, strays.points[tried], directions, self.tolerance / 2)
+        directions, gap = sight_directions(self.look.sweep.cameras), self.tolerance / 2
+        seen[tried] = escapes(tree, strays.points[tried], directions, gap)
+        if not seen.any():
+            seen[tried] = sightlines(
+                tree, strays.points[tried], None, directions, gap, self.look.access
+            ).is_reachable
         return seen
 
 
-def _compare_triangles(old: _Side, new: _Side, match: TriangleMatch) -> tuple[Strays, Strays, Strays, Strays]:
+def _compare_triangles(
+    old: _Side, new: _Side, match: TriangleMatch, resplit_limit: float
+) -> tuple[Strays, Strays, Strays, Strays]:
     found, hidden = [], NO_STRAYS
     resplit = match.resplit()
     pictures_differ = _pictures_differ(old.look, new.look)
     for side, other, index in ((new, old, 1), (old, new, 0)):
         points, triangles = side.samples(match.changed[index], other.surface)
         distances = _distances(points, other.surface)
-        beyond = distances > side.tolerance * np.where(resplit[index][triangles], _RESPLIT_ALLOWANCE, 1)
+        beyond = distances > np.where(resplit[index][triangles], resplit_limit, side.tolerance)
         if not pictures_differ:
             # Trimming a leaf card where it is cut away anyway changes nothing that shows.
             beyond &= ~side.material_flags("has_alpha")[triangles]

@@ -1,24 +1,44 @@
 """Pictures and points that show a change: approved, now, and the difference as heat."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ...core.arrays import Bools, Bytes, Floats, diagonal, inverse, spread_over, transform
+from ...core.arrays import (
+    Bools,
+    Bytes,
+    Floats,
+    diagonal,
+    inverse,
+    lengths,
+    spread_over,
+    transform,
+    translation,
+)
+from ...core.cameras import Cameras, sight_directions, upright_axes
 from ...core.findings import Illustration
 from ...core.revision import Revision
 from ...core.surface import Surface
 from ...core.sweep import Sweep
 from ..pictures import BACKDROP, as_png, view_appeal, with_heat
 
+_CLEAR_PIXELS, _ZOOM_PIXELS = 10, 160
 _MOST_POINTS = 4000
 _MOST_GHOST_LINES = 6000
 
 
 def illustrate(
-    revision: Revision, points: Floats, heat: Floats, label: str, with_ghost: bool
-) -> Illustration:
+    revision: Revision, points: Floats, heat: Floats, label: str, with_ghost: bool, may_zoom: bool = True
+) -> Illustration | None:
     """`points` are in the studio, and `heat` runs from 0 to 1."""
+    if not revision.illustrates:
+        return None
     kept = np.union1d(spread_over(len(points), _MOST_POINTS), [heat.argmax()])
+    ghost = ghost_of(revision.approved.surface, revision.pair.placement) if with_ghost else None
     heat_maps = _heat_maps(revision, points, heat)
+    is_faint = np.count_nonzero(heat_maps, axis=(1, 2)).max() < _CLEAR_PIXELS
+    if may_zoom and is_faint and (closer := _zoomed(revision, points, points[heat.argmax()])):
+        revision, heat_maps = closer, _heat_maps(closer, points, heat)
     # Each pixel counts by its heat, so that the view shows the worst of the change, and much of it.
     old, new = revision.approved.sweep, revision.now.sweep
     differs = np.abs(old.lit.astype(np.int16) - new.lit).max(axis=-1) > 8
@@ -28,8 +48,32 @@ def illustrate(
         points=revision.to_world(points[kept]).astype(np.float32),
         heat=heat[kept].astype(np.float32),
         heat_label=label,
-        ghost=ghost_of(revision.approved.surface, revision.pair.placement) if with_ghost else None,
+        ghost=ghost,
     )
+
+
+def _zoomed(revision: Revision, points: Floats, worst: Floats) -> Revision | None:
+    """Both looks from right in front of a change that is too small or too far inside for the sweep to show."""
+    cameras, surface = revision.approved.sweep.cameras, revision.approved_surface
+    if not revision.render_model or surface.omitted or not len(surface.triangles):
+        return None
+    (gap,), (triangle,) = surface.tree.nearest(worst[None])
+    nearby = points[lengths(points - worst) < max(12 * cameras.pixel_size, 2 * gap)]
+    width = min(5 * max(diagonal(nearby), gap, cameras.pixel_size / 4), 2 * cameras.half_width)
+    directions = sight_directions(cameras)
+    free = np.minimum(
+        surface.tree.cast(np.tile(worst, (len(directions), 1)), directions, width / 200)[0], width
+    )
+    # A spike shows best from the side, and a hole or a stain from the front.
+    facing = directions @ surface.normals[triangle]
+    best = int((free * (1.2 - np.abs(facing - (0.4 if gap > width / 20 else 0.9)) / 2)).argmax())
+    pose = translation(worst + directions[best] * 0.8 * free[best])
+    pose[:3, :3] = upright_axes(directions[best])
+    close = Cameras(cameras.studio, pose[None], width / _ZOOM_PIXELS, _ZOOM_PIXELS, cuts=True)
+    old, new = (
+        replace(look, sweep=revision.render_model(look, close)) for look in (revision.approved, revision.now)
+    )
+    return replace(revision, approved=old, now=new)
 
 
 def ghost_of(surface: Surface, to_world: Floats) -> Floats:
@@ -62,6 +106,10 @@ def _heat_maps(revision: Revision, points: Floats, heat: Floats) -> Floats:
         screen = transform(matrix, in_object)
         column, row = np.clip(np.round(screen[:, :2]), 0, cameras.resolution - 1).astype(np.intp).T
         seen = screen[:, 2] <= farther[view, row, column] + 2 * cameras.pixel_size
+        if cameras.cuts:
+            seen &= (screen[:, 2] > 0) & (
+                np.abs(screen[:, :2] - np.column_stack([column, row])).max(axis=1) < 1
+            )
         np.maximum.at(maps[view], (row[seen], column[seen]), np.maximum(heat[seen], 0.01))
     return maps
 

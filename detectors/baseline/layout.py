@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, box_corners, diagonal, inverse, lengths, transform
+from ...core.arrays import Floats, box_corners, diagonal, inverse, lengths, rounding_error, transform
 from ...core.baseline import Entry
 from ...core.evidence import NOT_LOADED, Need, Scene
 from ...core.findings import Finding, Illustration, Severity, as_vector
-from ...core.layout import Layout, Pair, rounding_error
+from ...core.layout import Layout, Pair
 from ...core.settings import setting
 from ...core.wording import Units, count, listed, number
 from ..registry import check
@@ -93,7 +93,11 @@ def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
     Objects that moved along with a parent are one finding. Applying a transform or setting the origin
     moves nothing.
     """
-    moved = [pair for pair in layout.pairs if _strays(pair, np.eye(4), settings.tolerance)]
+    moved = [
+        pair
+        for pair in layout.pairs
+        if not pair.stands_still and _strays(pair, np.eye(4), settings.tolerance)
+    ]
     for index, (name, group) in enumerate(_by_mover(moved, layout, settings.tolerance).items()):
         pair = next((pair for pair in group if pair.subject.name == name), group[0])
         riders = tuple(other.subject.name for other in group if other.subject.name != name)

@@ -13,7 +13,7 @@ from ...core.revision import Revision
 from ...core.settings import setting
 from ...core.wording import percent, side_of
 from ..registry import check
-from .causes import Cause, explain, mesh_edit, shape_causes
+from .causes import Cause, explain, mesh_edit, motion_edit, shape_causes
 from .deviation import DEFAULT_TOLERANCE, Deviation, Strays, deviation_of
 from .illustrations import illustrate
 
@@ -24,7 +24,8 @@ _LOCAL = 0.45
 @dataclass(frozen=True)
 class ShapeSettings:
     tolerance: float = setting(
-        DEFAULT_TOLERANCE, "How far the surface may move, as a share of the object's diagonal"
+        DEFAULT_TOLERANCE,
+        "How far the surface may move, as a share of the object's diagonal (less beyond 10 m)",
     )
 
 
@@ -34,8 +35,9 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
 
     Measures the Hausdorff distance between the approved surface and today's, both ways, and compares
     which way they face. Moving the object, applying its transform, reordering its vertices or cutting
-    the same surface into other faces is no change. A change that cannot be seen from outside is only
-    an info.
+    the same surface into other faces is no change. A change that can be seen neither from outside nor
+    from a room is only an info. What deforms is also compared at other frames, and a fault there is one
+    finding with its range.
     """
     deviation = deviation_of(revision, settings.tolerance)
     moved = deviation.gained + deviation.lost
@@ -50,7 +52,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         message, place = _describe_flip(revision, strays)
         measures = {"extent_m": revision.units.metres(revision.world_length(diagonal(strays.points)))}
     else:
-        message, place = "Faces changed inside it, where no view from outside reaches.", strays.farthest
+        message, place = "Faces changed inside it, where no viewer can get.", strays.farthest
     cause, fix = _cause(revision, deviation)
     label = revision.units.length(reach) if "distance_m" in measures else "flipped"
     yield Finding(
@@ -146,6 +148,8 @@ def _cause(revision: Revision, deviation: Deviation) -> Cause:
     old, new = revision.approved.facts, revision.now.facts
     if deviation.flipped and not (deviation.gained or deviation.lost):
         edit = Cause("their normals were flipped", "In Edit Mode, use Mesh > Normals > Recalculate Outside.")
+    elif revision.frame is not None:
+        edit = motion_edit(new)
     else:
         edit = mesh_edit(old, new, int(deviation.match.new_vertices.sum()) if deviation.match else 0)
     return explain(shape_causes(old, new), edit)

@@ -16,10 +16,21 @@ class TriangleMatch:
         self._ids = _welded_ids(approved.vertices, now.vertices, snap)
         self._triangles = [ids[s.triangles] for ids, s in zip(self._ids, (approved, now), strict=True)]
         old, new = (_keys(_from_lowest(triangles)) for triangles in self._triangles)
+        self._keys = old, new
         self.changed: tuple[Bools, Bools] = (~np.isin(old, new), ~np.isin(new, old))
         """For each triangle of the approved and the present surface."""
         self.new_vertices: Bools = self._ids[1] >= len(approved.vertices)
         """Which of today's vertices stand where none stood."""
+
+    def counterparts(self) -> tuple[Ints, Ints]:
+        """The approved and the present index of each triangle that both have just once."""
+        singles = []
+        for keys in self._keys:
+            unique, first, counts = np.unique(keys, return_index=True, return_counts=True)
+            singles.append((unique[counts == 1], first[counts == 1]))
+        (old_keys, old), (new_keys, new) = singles
+        _, in_old, in_new = np.intersect1d(old_keys, new_keys, assume_unique=True, return_indices=True)
+        return old[in_old], new[in_new]
 
     def resplit(self) -> tuple[Bools, Bools]:
         """The changed triangles that only split the same quad along its other diagonal."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -39,13 +40,16 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     only varies the gloss, or that was unwrapped to stretch along its own grain, is noted as info.
     """
     for piece in pieces_of(scene):
-        images = [m for m in mapped_images(scene, piece.part) if not m.facts.is_missing]
-        smeared = [
-            (smear, matrix, names)
-            for matrix, names in (_shapes(scene, piece) if images else ())
-            for mapped in images
-            if (smear := _smear(mapped, corners_of(piece.part.mesh, mapped.triangles, matrix), settings))
-        ]
+        if not any(material.textures for material in piece.part.used_materials):
+            continue
+        shapes = _shapes(scene, piece)
+        question = (
+            settings,
+            *((matrix[:3, :3].T @ matrix[:3, :3]).round(6).tobytes() for matrix, _ in shapes),
+        )
+        smeared = scene.clearances.search(
+            piece.key, question, partial(_smears, scene, piece, shapes, settings)
+        )
         if not smeared:
             continue
         smear, matrix, names = max(
@@ -69,6 +73,18 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
             measures={"stretch": smear.typical, "share": smear.share, "faces": faces},
             amount=smear.share * float(np.log2(smear.typical + 1)),
         )
+
+
+def _smears(
+    scene: Scene, piece: Piece, shapes: list[tuple[Floats, list[str]]], settings: StretchSettings
+) -> list[tuple[Smear, Floats, list[str]]]:
+    images = [m for m in mapped_images(scene, piece.part) if not m.facts.is_missing]
+    return [
+        (smear, matrix, names)
+        for matrix, names in shapes
+        for mapped in images
+        if (smear := _smear(mapped, corners_of(piece.part.mesh, mapped.triangles, matrix), settings))
+    ]
 
 
 def _shapes(scene: Scene, piece: Piece) -> list[tuple[Floats, list[str]]]:

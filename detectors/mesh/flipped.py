@@ -63,9 +63,12 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
 
 
 def _suspects(scene: Scene, piece: Piece, settings: FlipSettings) -> Iterator[Suspect]:
-    topology = topology_of(piece.part.mesh)
-    if not (shells := suspects_in(topology)):
+    mesh = piece.part.mesh
+    if not (
+        shells := scene.clearances.search(piece.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
+    ):
         return
+    topology = topology_of(mesh)
     cut_outs = [material for material in piece.part.used_materials if material.has_alpha]
     is_cut_out = slot_mask(piece.part, cut_outs)
     for shell in shells:

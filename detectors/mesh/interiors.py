@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, bounds, diagonal, dot, sphere_directions
+from ...core.arrays import Floats, Ints, bounds, diagonal, dot, rounding_gap, sphere_directions
 from ...core.pieces import Piece
 from ...core.shading import Material
-from ...core.sight import rounding_gap
 from ...core.topology import topology_of
 from ...core.world import World, world_normals
 from .marking import points_on_faces, slot_mask, triangles_of, world_area_vectors

@@ -12,9 +12,10 @@ from ...core.evidence import Need, Scene, Subject
 from ...core.exchange.conversion import box_overlap
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.levels import SWITCH_PROPERTY, level_of
+from ...core.reach import escapes
 from ...core.settings import setting
 from ...core.sight import points_on
-from ...core.surface import Surface, escapes, surface_of
+from ...core.surface import Surface, surface_of
 from ...core.wording import number
 from ..registry import check
 

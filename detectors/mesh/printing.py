@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot, is_mirror, lengths, normalized, spread_over
+from ...core.arrays import Bools, Floats, Ints, dot, is_mirror, lengths, normalized, rounding_gap, spread_over
 from ...core.bvh import TriangleTree, area_vectors
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Illustration, Severity
 from ...core.pieces import Piece, pieces_of
 from ...core.settings import setting
-from ...core.sight import points_on, rounding_gap
+from ...core.sight import points_on
 from ...core.topology import topology_of
 from ...core.wording import number, percent
 from ...core.world import world_of

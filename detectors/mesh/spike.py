@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -45,20 +45,24 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     Nor are thorns that cover a surface, or many of one length.
     """
     for piece in pieces_of(scene):
-        topology = topology_of(piece.part.mesh)
-        tips, heights = _pointed_tips(topology, _ON_SMOOTH * settings.min_reach)
-        if not tips:
-            continue
-        chosen = tips[:_MOST_TIPS]
-        around = _Surroundings(topology, np.concatenate(chosen))
-        spikes = [spike for tip in chosen if (spike := around.spike_at(tip, settings.min_reach))]
-        if not spikes or _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
-            continue
-        found = {int(spike.vertices[0]) for spike in spikes}
-        others = [index for index, tip in enumerate(tips) if tip[0] not in found]
-        points = topology.positions[[tips[index][0] for index in others]]
-        if spikes := [spike for spike in spikes if not _is_among_thorns(spike, points, heights[others])]:
+        if spikes := scene.clearances.search(piece.key, (settings,), partial(_spikes_of, piece, settings)):
             yield _finding(scene, piece, spikes)
+
+
+def _spikes_of(piece: Piece, settings: SpikeSettings) -> list["_Spike"]:
+    topology = topology_of(piece.part.mesh)
+    tips, heights = _pointed_tips(topology, _ON_SMOOTH * settings.min_reach)
+    if not tips:
+        return []
+    chosen = tips[:_MOST_TIPS]
+    around = _Surroundings(topology, np.concatenate(chosen))
+    spikes = [spike for tip in chosen if (spike := around.spike_at(tip, settings.min_reach))]
+    if not spikes or _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
+        return []
+    found = {int(spike.vertices[0]) for spike in spikes}
+    others = [index for index, tip in enumerate(tips) if tip[0] not in found]
+    points = topology.positions[[tips[index][0] for index in others]]
+    return [spike for spike in spikes if not _is_among_thorns(spike, points, heights[others])]
 
 
 def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Floats]:

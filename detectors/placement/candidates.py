@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, is_mirror, lengths
+from ...core.arrays import Bools, Floats, Ints, is_mirror, lengths, rounding_gap
 from ...core.bvh import BoxTree
+from ...core.evidence import Mesh
 from ...core.pieces import pieces_of
-from ...core.sight import rounding_gap
 from ...core.topology import topology_of
 from ...core.world import World
 
@@ -50,16 +51,22 @@ def within_meshes(world: World, max_gap: float) -> Iterator[Candidates]:
 def _layered_meshes(world: World) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
     first_items = dict(zip(world.parts, np.unique(world.item_parts, return_index=True)[1], strict=True))
     for piece in pieces_of(world.scene):
-        mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
-        # A connected surface hardly lies on itself, unless large faces were pushed flush with each other.
-        is_large = topology.areas > _LARGE_FACE * topology.areas.sum()
-        if len(topology.shell_areas) == 1 and not is_large.any():
-            continue
-        groups = np.where(is_large, len(topology.shell_areas) + np.cumsum(is_large), topology.shells)
-        triangles = np.flatnonzero(topology.areas[mesh.triangle_faces] > 0)
-        item = int(first_items[piece.part])
-        corners = _corners(world, item, world.vertices(item), triangles)
-        yield np.full(len(triangles), item), triangles, groups[mesh.triangle_faces[triangles]], corners
+        mesh = piece.part.mesh
+        for groups in world.scene.clearances.search(piece.key, ("layers",), partial(_layers_of, mesh)):
+            triangles = np.flatnonzero(topology_of(mesh).areas[mesh.triangle_faces] > 0)
+            item = int(first_items[piece.part])
+            corners = _corners(world, item, world.vertices(item), triangles)
+            yield np.full(len(triangles), item), triangles, groups[mesh.triangle_faces[triangles]], corners
+
+
+def _layers_of(mesh: Mesh) -> list[Ints]:
+    """A group for each face, or nothing if all are in one."""
+    topology = topology_of(mesh)
+    # A connected surface hardly lies on itself, unless large faces were pushed flush with each other.
+    is_large = topology.areas > _LARGE_FACE * topology.areas.sum()
+    if len(topology.shell_areas) == 1 and not is_large.any():
+        return []
+    return [np.where(is_large, len(topology.shell_areas) + np.cumsum(is_large), topology.shells)]
 
 
 def between_items(world: World, max_gap: float) -> Iterator[Candidates]:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal, dot, lengths, spread_over
+from ...core.arrays import Floats, Ints, diagonal, dot, lengths, rounding_gap, spread_over
 from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.levels import finest_levels
 from ...core.settings import setting
 from ...core.shading import PRINCIPLED
-from ...core.sight import rounding_gap
 from ...core.wording import count
 from ...core.world import World, world_of
 from ..registry import check

@@ -1,0 +1,146 @@
+"""Reads a scene's lamps and its world."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.arrays import normalized
+from ..core.digest import digest
+from ..core.evidence import Scene
+from ..core.lighting import SKY_COLUMNS, SKY_ROWS, Lamp, Lighting, Sky, Triple, as_panorama
+from ..core.shading import Link, Node
+from . import compat
+from .exr import read_passes
+from .materials import MaterialReader
+from .rig import bare_scene
+from .rna import matrix_of
+
+_SETTINGS = {
+    "SUN": {"Angle": "angle"},
+    "POINT": {"Radius": "shadow_soft_size"},
+    "SPOT": {"Radius": "shadow_soft_size", "Spot Size": "spot_size", "Spot Blend": "spot_blend"},
+    "AREA": {"Size": "size", "Spread": "spread"},
+}
+_SHARED = {"Shadow": "use_shadow", "Diffuse": "diffuse_factor", "Glossy": "specular_factor"}
+_PIXELS_A_CELL = 4
+
+
+def read_lamp(obj: Any, is_instanced: bool, materials: MaterialReader) -> Lamp:
+    light, matrix = obj.data, np.nan_to_num(matrix_of(obj.matrix_world))
+    settings = {
+        label: float(getattr(light, name)) for label, name in (_SETTINGS[light.type] | _SHARED).items()
+    }
+    if light.type == "AREA":
+        width, height = np.linalg.norm(matrix[:3, :2], axis=0)
+        settings["Size Y"] = (
+            light.size_y if light.shape in ("RECTANGLE", "ELLIPSE") else light.size
+        ) * height
+        settings["Size"] *= width
+    for name in ("Spot Size", "Angle", "Spread"):
+        settings |= {name: math.degrees(settings[name])} if name in settings else {}
+    power, color = light.energy * 2 ** getattr(light, "exposure", 0), np.array(light.color)
+    if getattr(light, "use_temperature", False):
+        settings["Temperature"] = light.temperature
+    nodes = materials.graph(light.node_tree) if compat.uses_nodes(light) else ()
+    if (glow := _constant_glow(nodes)) is not None:
+        power, color, nodes = power * glow[1], color * glow[0], ()
+    carrier = obj.parent
+    while carrier and carrier.type != "MESH":
+        carrier = carrier.parent
+    return Lamp(
+        light.type.capitalize(),
+        _rounded(power),
+        _triple(color),
+        {name: _rounded(value) for name, value in settings.items()},
+        _summary(nodes),
+        None if is_instanced or light.type == "SUN" else _triple(matrix[:3, 3]),
+        None if is_instanced or light.type == "POINT" else _triple(normalized(-matrix[:3, 2]).round(5)),
+        digest(np.round(matrix_of(obj.matrix_basis), 4) + 0.0) if carrier else "",
+    )
+
+
+def read_sky(world: Any, materials: MaterialReader) -> Sky:
+    if world is None:
+        return Sky(panorama=as_panorama(np.zeros(3)))
+    if not compat.uses_nodes(world):
+        return Sky(world.name, panorama=as_panorama(np.array(world.color)))
+    nodes = materials.graph(world.node_tree)
+    if (glow := _constant_glow(nodes)) is not None:
+        return Sky(world.name, panorama=as_panorama(glow[0] * glow[1]))
+    textures = [node.texture for node in nodes if node.texture]
+    hides = any(node.kind == "ShaderNodeLightPath" for node in nodes)
+    return Sky(
+        world.name,
+        digest(
+            [(n.kind, n.settings, n.inputs) for n in nodes], [(t.content, t.colorspace) for t in textures]
+        ),
+        images={texture.name: "missing" if texture.missing else texture.content for texture in textures},
+        backstage=_summary(nodes) if hides else "",
+    )
+
+
+def with_sky_rendered(scene: Scene, source: Any, scratch: Path, approved: Lighting | None) -> Scene:
+    """A world of many nodes is judged by how it looks, so that rewiring them raises nothing."""
+    if scene.lighting is None or (sky := scene.lighting.sky).panorama:
+        return scene
+    is_same = approved and approved.sky.fingerprint == sky.fingerprint
+    panorama = (
+        approved.sky.panorama if approved and is_same else _render_panorama(source, scratch / "sky.exr")
+    )
+    return replace(scene, lighting=replace(scene.lighting, sky=replace(sky, panorama=panorama)))
+
+
+def _render_panorama(source: Any, path: Path) -> str:
+    scene, lens = bare_scene(source, "cycles"), bpy.data.cameras.new("SceneProof sky")
+    try:
+        lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+        scene.world, scene.camera = source.world, bpy.data.objects.new(lens.name, lens)
+        scene.camera.rotation_euler.x = math.pi / 2
+        scene.collection.objects.link(scene.camera)
+        render = scene.render
+        render.resolution_x, render.resolution_y = SKY_COLUMNS * _PIXELS_A_CELL, SKY_ROWS * _PIXELS_A_CELL
+        render.film_transparent, render.filepath, scene.cycles.samples = False, str(path), 1
+        sampling, source.world.cycles.sampling_method = source.world.cycles.sampling_method, "NONE"
+        bpy.ops.render.render(write_still=True, scene=scene.name)
+        source.world.cycles.sampling_method = sampling
+    finally:
+        bpy.data.scenes.remove(scene)
+        bpy.data.cameras.remove(lens)
+    passes = read_passes(path)
+    image = np.nan_to_num(np.stack([passes[f"Combined.{channel}"] for channel in "RGB"], axis=-1))
+    # Whether a ray meets the sun's disc is chance.
+    image = np.minimum(image, 10 * np.percentile(image, 90) + 1e-3)
+    return as_panorama(image.reshape(SKY_ROWS, _PIXELS_A_CELL, SKY_COLUMNS, -1, 3).mean(axis=(1, 3)))
+
+
+def _constant_glow(nodes: tuple[Node, ...]) -> tuple[Any, float] | None:
+    """The colour and strength of a tree that is one Emission or Background node."""
+    if len(nodes) == 2 and nodes[1].kind in ("ShaderNodeEmission", "ShaderNodeBackground"):
+        return np.array(nodes[1].inputs["Color"][:3]), nodes[1].inputs["Strength"]
+    return None
+
+
+def _summary(nodes: tuple[Node, ...]) -> str:
+    """Only what every version of Blender reads alike."""
+    shared = ("Color", "Strength", "Temperature", "Rotation")
+    values = [
+        (node.kind, name, np.round(value, 4).tolist())
+        for node in nodes
+        for name, value in node.inputs.items()
+        if name in shared and not isinstance(value, Link)
+    ]
+    images = [node.texture.content for node in nodes if node.texture]
+    return digest(sorted(values, key=repr), sorted(images)) if nodes else ""
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.7g}") + 0.0 if math.isfinite(value) else 0.0
+
+
+def _triple(values: Any) -> Triple:
+    x, y, z = map(_rounded, values)
+    return x, y, z

@@ -1,0 +1,82 @@
+"""Judges the shape and colour of each object that may have changed, from every kind of view."""
+
+from collections.abc import Callable, Iterator
+
+from ..capture.graphics import why_no_eevee
+from ..core.baseline import ApprovedScene, Baseline
+from ..core.errors import describe
+from ..core.evidence import Need
+from ..core.findings import Finding, Severity
+from ..core.layout import Layout, Pair
+from ..core.look import EEVEE, Look
+from ..core.wording import count, listed
+from ..detectors.baseline.sources import SourceBlame
+from .animation import compare_poses
+from .comparison import revision_of, suspects_in
+from .job import Event, Progress
+from .judging import Judge
+from .new_views import sight_new_views
+from .opened import OpenedFile
+
+
+def judge_looks(
+    opened: OpenedFile,
+    baseline: Baseline,
+    approved: ApprovedScene,
+    layout: Layout,
+    look: Callable[[str], Look],
+    judge: Judge,
+) -> Iterator[Event]:
+    job, suspects = opened.job, suspects_in(layout, opened.job.use_cache)
+    sightings = yield from sight_new_views(opened, baseline, approved, layout, judge)
+    elsewhere, reshaped = set(job.swept_elsewhere), set()
+    mine = [group for group in suspects if group[0].subject.name not in elsewhere]
+    for event in _sweep(opened, layout, mine, look, judge):
+        if isinstance(event, Finding):
+            if event.check.startswith("shape") and event.severity is not Severity.INFO:
+                reshaped |= {event.object, *event.related}
+            event = judge.weigh(sightings.merged(event))
+        yield event
+    # What is out of shape at rest is so in motion too, and one finding is enough.
+    intact = [
+        pair for pair in layout.pairs if pair.entry.look and pair.subject.name not in reshaped | elsewhere
+    ]
+    for event in compare_poses(opened, baseline, layout, intact, judge):
+        yield judge.weigh(sightings.merged(event)) if isinstance(event, Finding) else event
+    yield from map(judge.weigh, sightings.rest())
+
+    unswept = [pair.subject.name for pair in layout.pairs if not pair.entry.look]
+    compared = count(len(layout.pairs) - len(unswept), "object")
+    judge.notes.append(f"Compared {compared} with the baseline, in {count(len(suspects), 'sweep')}.")
+    if unswept:
+        judge.notes.append(f"No shape or colour was ever approved for {listed(unswept)}.")
+    judge.coverage |= {p.subject.name: p.entry.coverage for p in layout.pairs if p.entry.coverage is not None}
+
+
+def _sweep(
+    opened: OpenedFile, layout: Layout, groups: list[list[Pair]], look: Callable[[str], Look], judge: Judge
+) -> Iterator[Progress | Finding]:
+    sources, unrendered, overruled = SourceBlame(layout.scene), [], set()
+    for done, group in enumerate(groups):
+        name, approved = group[0].subject.name, look(str(group[0].entry.look))
+        yield Progress(f"Sweeping {name}", done, len(groups))
+        overruled |= {approved.engine} - {opened.job.engine or approved.engine}
+        # Triangles tell a change of shape without any render.
+        is_blind = approved.engine == EEVEE and bool(why_no_eevee())
+        unrendered += [name] * is_blind
+        try:
+            studio = None if is_blind else opened.studio
+            revision = revision_of(studio, approved, group, layout.scene.units, judge.illustrates)
+        except RuntimeError as error:
+            judge.fail(Need.SWEEP, f"'{name}' could not be rendered: {describe(error)}")
+            continue
+        findings = judge.findings(Need.SWEEP, revision, "shape" if is_blind else "")
+        yield from [finding for finding in findings if not sources.holds(finding, revision)]
+    yield from sources.merged()
+    if unrendered:
+        reason = f"{listed(unrendered)} can only be compared with EEVEE, as approved: {why_no_eevee()}"
+        judge.notes.append(f"Colours were left out: {reason}.")
+        if len(unrendered) == len(groups):
+            judge.skip(Need.SWEEP, reason, family="color")
+    for engine in sorted(overruled):
+        judge.notes.append(f"Objects that were approved with {engine} were swept with it again.")

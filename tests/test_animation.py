@@ -1,0 +1,169 @@
+"""Deforming objects are compared over time."""
+
+import bpy
+import numpy as np
+import pytest
+from workshop import AGAINST_BASELINE, add, approve, edit_mesh, named, plug, raised, save, verdict_after
+
+from sceneproof.core import poses
+from sceneproof.core.facts import Facts
+from sceneproof.core.surface import Surface
+
+pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
+SHAPE = [("shape.changed", "Prop")]
+
+
+def key(owner, path, values):
+    for frame, value in values.items():
+        setattr(owner, path, value)
+        owner.keyframe_insert(path, frame=frame)
+    bpy.context.scene.frame_end = 40
+    bpy.context.scene.frame_set(1)
+
+
+def rigged():
+    """A ball whose top rises between frames 10 and 30."""
+    ball = add("uv_sphere", segments=16, ring_count=8)
+    bpy.ops.object.armature_add()
+    rig = ball.parent = bpy.context.object
+    ball.modifiers.new("Armature", "ARMATURE").object = rig
+    ball.vertex_groups.new(name="Bone").add(
+        [v.index for v in ball.data.vertices if v.co.z > 0.1], 1, "REPLACE"
+    )
+    key(rig.pose.bones[0], "location", {10: (0, 0, 0), 20: (0, 0.8, 0), 30: (0, 0, 0)})
+
+
+def test_wrong_weights_are_one_finding_with_their_range(tmp_path):
+    rigged()
+    top = max(named().data.vertices, key=lambda vertex: vertex.co.z).index
+    report = verdict_after(tmp_path, lambda: named().vertex_groups[0].remove([top]), illustrate=True)
+    assert raised(report) == SHAPE
+    (finding,) = report.findings
+    assert finding.frame == 20
+    assert 10 < finding.measures["first_frame"] <= 13
+    assert 27 <= finding.measures["last_frame"] < 30
+    assert "weights" in finding.cause
+    assert set(finding.illustration.pictures) == {"approved", "now", "difference"}
+
+
+def test_changed_keyframe_names_the_pose(tmp_path):
+    rigged()
+    report = verdict_after(
+        tmp_path, lambda: key(named("Armature").pose.bones[0], "location", {20: (0, 0.4, 0)})
+    )
+    assert raised(report) == SHAPE
+    assert "pose" in report.findings[0].cause
+    assert report.findings[0].measures["distance_m"] == pytest.approx(0.4, abs=0.01)
+
+
+def test_fault_at_rest_is_not_told_again_for_the_motion(tmp_path):
+    rigged()
+
+    def spike():
+        named().data.vertices[3].co *= 1.5
+
+    (finding,) = verdict_after(tmp_path, spike).findings
+    assert finding.frame is None
+
+
+def test_reordered_renamed_and_moved_rig_raises_only_the_move(tmp_path):
+    rigged()
+
+    def harmless():
+        edit_mesh(named(), lambda mesh: mesh.verts.sort(key=lambda vertex: -vertex.index))
+        named().name, named("Armature").location.x = "Hero", 5
+
+    assert raised(verdict_after(tmp_path, harmless)) == [("scene.moved", "Hero")]
+
+
+def test_shape_key_that_is_only_dialled_in_later(tmp_path):
+    face = add("uv_sphere", segments=16, ring_count=8)
+    face.shape_key_add()
+    smile = face.shape_key_add(name="Smile")
+    smile.data[5].co *= 1.2
+    key(smile, "value", {1: 0, 33: 0, 35: 1, 37: 0})
+
+    def overdo():
+        named().data.shape_keys.key_blocks["Smile"].data[5].co *= 1.3
+
+    (finding,) = verdict_after(tmp_path, overdo).findings
+    assert (finding.frame, finding.check) == (35, "shape.changed")
+    assert "shape keys" in finding.cause
+
+
+def test_nodes_that_follow_the_time(tmp_path):
+    tree = bpy.data.node_groups.new("Rise", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    mover = plug(tree.nodes.new("NodeGroupOutput"), 0, "GeometryNodeSetPosition")
+    plug(mover, "Geometry", "NodeGroupInput")
+    speed = plug(mover, "Offset", "ShaderNodeMath")
+    speed.name, speed.operation = "Speed", "MULTIPLY"
+    plug(speed, 0, "GeometryNodeInputSceneTime")
+    add("cube").modifiers.new("Rise", "NODES").node_group = tree
+    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 0, 24
+    bpy.context.scene.frame_set(0)
+
+    def hurry():
+        bpy.data.node_groups["Rise"].nodes["Speed"].inputs[1].default_value = 0.8
+
+    (finding,) = verdict_after(tmp_path, hurry).findings
+    assert (finding.frame, finding.measures["last_frame"]) == (24, 24)
+
+
+def test_object_that_begins_to_deform(tmp_path):
+    add("grid", x_subdivisions=8, y_subdivisions=8)
+
+    def wave():
+        named().modifiers.new("Wave", "WAVE").time_offset = 50
+        named().modifiers[0].start_position_x = 3
+
+    (finding,) = verdict_after(tmp_path, wave).findings
+    assert "Wave modifier was added" in finding.cause
+    assert finding.frame > 1
+
+
+@pytest.mark.parametrize("unpin", [False, True])
+def test_cloth(tmp_path, unpin):
+    sheet = add("grid", x_subdivisions=5, y_subdivisions=5)
+    sheet.vertex_groups.new(name="Pins").add([0, 5], 1, "REPLACE")
+    sheet.modifiers.new("Cloth", "CLOTH").settings.vertex_group_mass = "Pins"
+    bpy.context.scene.frame_end = 20
+
+    def edit():
+        named().vertex_groups[0].remove([5] * unpin)
+
+    assert raised(verdict_after(tmp_path, edit)) == SHAPE * unpin
+
+
+def test_simulation_that_would_write_to_disk_is_not_played(tmp_path):
+    cloth = add("grid", x_subdivisions=3, y_subdivisions=3).modifiers.new("Cloth", "CLOTH")
+    path = save(tmp_path / "scene.blend")
+    cloth.point_cache.use_disk_cache = True
+    save(path)
+    before = set(tmp_path.rglob("*.bphys"))
+    assert any("not played" in note for note in approve(path, only=AGAINST_BASELINE).notes)
+    assert set(tmp_path.rglob("*.bphys")) == before
+
+
+def test_approving_an_animation_twice_changes_nothing(tmp_path):
+    rigged()
+    approve(path := save(tmp_path / "scene.blend"), only=AGAINST_BASELINE)
+    assert "Nothing had changed." in approve(path, only=AGAINST_BASELINE).notes
+
+
+def test_heavy_mesh_keeps_its_most_telling_poses_exactly_enough():
+    points = np.random.default_rng(0).random((70_000, 3))
+    faces, facts = np.array([[0, 1, 2]]), Facts(0, 0, 0, (), (), ())
+
+    def pose(frame):
+        moved = points.copy()
+        moved[:9, 0] += frame == 7
+        moved[9:30, 1] += max(0, 1 - abs(frame - 15) / 5)
+        return poses.Pose(frame, facts, Surface(moved, faces, np.zeros(1, int), np.zeros(1, bool)))
+
+    chosen = poses.well_chosen([pose(frame) for frame in range(24)], pose(0).surface)
+    assert len(chosen) == 4
+    assert {7, 15} <= {kept.frame for kept in chosen}
+    for kept, read in zip(chosen, poses.decode(poses.encode(chosen)), strict=True):
+        assert np.abs(kept.surface.vertices - read.surface.vertices).max() < 1e-5

@@ -1,0 +1,77 @@
+"""Objects are swept with the engine that can draw them. EEVEE's first frame is slow, so these share a process."""
+
+import os
+
+import bpy
+import pytest
+from workshop import (
+    AGAINST_BASELINE,
+    add,
+    approve,
+    named,
+    open_file,
+    plug,
+    raised,
+    read_json,
+    save,
+    sceneproof,
+    validate,
+)
+
+from sceneproof.capture.graphics import why_no_eevee
+from sceneproof.core.baseline import Baseline, default_folder
+
+pytestmark = pytest.mark.usefixtures("empty_file")
+
+
+def toon():
+    tree = add("ico_sphere").active_material.node_tree
+    ramp = plug(tree.nodes["Material Output"], "Surface", "ShaderNodeValToRGB")
+    ramp.name, ramp.color_ramp.interpolation, ramp.color_ramp.elements[1].position = "Bands", "CONSTANT", 0.3
+    plug(plug(ramp, 0, "ShaderNodeShaderToRGB"), 0, "ShaderNodeBsdfDiffuse")
+
+
+def engines(path):
+    baseline = Baseline(default_folder(path))
+    return {
+        name: baseline.look(entry.look).engine
+        for name, entry in baseline.read().scenes["Scene"].objects.items()
+    }
+
+
+def test_toon_material_is_swept_with_eevee_and_only_its_shape_without_graphics(tmp_path):
+    if reason := why_no_eevee():
+        pytest.skip(reason)
+    toon()
+    add("cube", "Crate", location=(4, 0, 0))
+    approve(path := save(tmp_path / "scene.blend"), only=AGAINST_BASELINE)
+    assert engines(path) == {"Crate": "cycles", "Prop": "eevee"}
+    assert raised(validate(path, only=AGAINST_BASELINE, use_cache=False)) == []
+
+    # Cycles draws Shader to RGB as black, and would never reach this band.
+    open_file(path)
+    named().active_material.node_tree.nodes["Bands"].color_ramp.elements[1].color = (1, 0, 0, 1)
+    assert raised(validate(save(path), only=AGAINST_BASELINE)) == [("color.changed", "Prop")]
+
+    open_file(path)
+    named().data.vertices[0].co *= 2
+    no_graphics = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent", "VK_ICD_FILENAMES": "/nonexistent"}
+    arguments = ("validate", save(path), "--only", "shape,color", "--json", tmp_path / "report.json")
+    done = sceneproof(*arguments, env=os.environ | no_graphics)
+    (entry,) = read_json(tmp_path / "report.json")["files"]
+    assert (done.returncode, [finding["check"] for finding in entry["findings"]]) == (1, ["shape.changed"])
+    if os.name == "posix" and bpy.app.build_platform == b"Linux":
+        assert [check["id"] for check in entry["checks"] if check["status"] == "skipped"] == ["color.changed"]
+
+
+def test_named_engine_is_kept_by_the_baseline(tmp_path):
+    if reason := why_no_eevee():
+        pytest.skip(reason)
+    toon()
+    approve(path := save(tmp_path / "scene.blend"), only=AGAINST_BASELINE, engine="cycles")
+    assert engines(path) == {"Prop": "cycles"}
+    report = validate(path, only=AGAINST_BASELINE, engine="eevee", use_cache=False)
+    assert raised(report) == []
+    assert any("approved with cycles" in note for note in report.notes)
+    approve(path, only=AGAINST_BASELINE, engine="eevee")
+    assert engines(path) == {"Prop": "eevee"}

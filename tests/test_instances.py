@@ -1,0 +1,55 @@
+"""Instances are judged as placed, and a changed source is one fault."""
+
+import bpy
+import pytest
+from workshop import add, named, raised, scatter, shader, verdict_after
+
+pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
+
+
+def forests(is_shown=False):
+    tree = add("cone", "Tree", vertices=6, location=(0, 0, -5))
+    scatter(add("grid", "North", size=6, x_subdivisions=1, y_subdivisions=1), tree)
+    scatter(add("grid", "South", size=6, x_subdivisions=2, y_subdivisions=2, location=(20, 0, 0)), tree)
+    tree.hide_render = not is_shown
+
+
+def stretch():
+    named("Tree").data.vertices[6].co.z += 1
+
+
+def tint():
+    shader(named("Tree")).inputs["Base Color"].default_value = (0, 0, 1, 1)
+
+
+@pytest.mark.parametrize(("edit", "check", "is_shown"), [(stretch, "shape", False), (tint, "color", True)])
+def test_changed_source_is_one_finding_with_a_count(tmp_path, edit, check, is_shown):
+    forests(is_shown)
+    report = verdict_after(tmp_path, edit)
+    assert raised(report) == [(f"{check}.changed", "Tree")]
+    (finding,) = report.findings
+    assert (finding.related, finding.measures["instances"]) == (("North", "South"), 13)
+    assert "13 instances" in finding.message
+
+
+def test_changed_scatter_blames_its_instancer(tmp_path):
+    forests()
+
+    def shrink():
+        named("South").modifiers[0].node_group.nodes["Instancer"].inputs["Scale"].default_value = (0.5,) * 3
+
+    report = verdict_after(tmp_path, shrink)
+    assert raised(report) == [("shape.changed", "South")]
+    assert "placed, turned or scaled" in report.findings[0].cause
+
+
+def test_source_in_an_instanced_collection(tmp_path):
+    kit = bpy.data.collections.new("Kit")
+    for obj in (add("cone", "Tree", vertices=6), add("cube", "Rock", location=(3, 0, 0))):
+        kit.objects.link(obj)
+        bpy.context.scene.collection.objects.unlink(obj)
+    for place in range(3):
+        bpy.ops.object.collection_instance_add(collection="Kit", location=(0, 9 * place, 0))
+    report = verdict_after(tmp_path, stretch)
+    assert raised(report) == [("shape.changed", "Tree")]
+    assert report.findings[0].measures["instances"] == 3
