@@ -86,13 +86,21 @@ def animated_paths(owner: Any) -> set[str]:
         return set()
     curves = list(animation.drivers)
     for user in (animation, *(strip for track in animation.nla_tracks for strip in track.strips)):
-        if user.action and getattr(user, "action_slot", None):
-            strips = (strip for layer in user.action.layers for strip in layer.strips)
-            bags = (strip.channelbag(user.action_slot) for strip in strips)
-            curves += [curve for bag in bags if bag for curve in bag.fcurves]
-        elif user.action:
-            curves += getattr(user.action, "fcurves", ())
+        curves += _played_curves(user) if user.action else ()
     return {curve.data_path for curve in curves}
+
+
+def own_curves(owner: Any) -> list[Any]:
+    """The F-curves of an animated owner's action."""
+    return _played_curves(owner.animation_data)
+
+
+def _played_curves(user: Any) -> list[Any]:
+    """Since 4.4 an action also holds the curves of other slots."""
+    if not getattr(user, "action_slot", None):
+        return list(getattr(user.action, "fcurves", ()))
+    bags = (strip.channelbag(user.action_slot) for layer in user.action.layers for strip in layer.strips)
+    return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
 def curves_of(action: Any) -> list[Any]:

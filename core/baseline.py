@@ -259,6 +259,14 @@ class Update:
             write_atomically(self._incoming / f"{address}.npz", content)
         return address
 
+    def holds(self, address: str) -> bool:
+        return (self._incoming / f"{address}.npz").exists() or self._baseline.holds(address)
+
+    def content(self, address: str) -> bytes:
+        """Of a file that was stored by this update or an earlier one."""
+        path = self._incoming / f"{address}.npz"
+        return path.read_bytes() if path.exists() else self._baseline.load(address, bytes)
+
     def commit(self, manifest: Manifest) -> None:
         """Data first, then the manifest in one step, and only then what it no longer needs."""
         folder, addresses = self._baseline.folder, manifest.addresses

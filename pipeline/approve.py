@@ -10,7 +10,9 @@ from ..core.evidence import Need, Scene
 from ..core.findings import CheckStatus, FileStatus, Finding, Severity
 from ..core.known import KnownFinding
 from ..core.layout import Layout, match
+from ..core.learning import LearningSettings
 from ..core.lighting import Lighting, pair_lamps
+from ..core.look import decode
 from ..core.pieces import pieces_of
 from ..core.thinning import digest_of
 from ..core.wording import count, listed
@@ -76,8 +78,33 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
 def _with_the_rest(
     opened: OpenedFile, scene: Scene, entries: dict[str, Entry], update: Update, judge: Judge
 ) -> Generator[Progress, None, dict[str, Entry]]:
+    if opened.job.learn:
+        entries = yield from _with_learning(opened, scene, entries, update, judge)
     poses = yield from approve_poses(opened, scene.judged, update, judge.notes)
     return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
+
+
+def _with_learning(
+    opened: OpenedFile, scene: Scene, entries: dict[str, Entry], update: Update, judge: Judge
+) -> Generator[Progress, None, dict[str, Entry]]:
+    """Objects that share a look share what is learned about it."""
+    from .learning import is_current, learn
+
+    settings, learned = LearningSettings(**judge.profile.learning), {}
+    models = {str(entries[subject.name].look): subject for subject in reversed(scene.judged)}
+    for done, (look, subject) in enumerate(models.items()):
+        yield Progress(f"Learning {subject.name}", done, len(models))
+        kept = entries[subject.name].learned
+        if not (
+            kept
+            and opened.job.use_cache
+            and update.holds(kept)
+            and is_current(update.content(kept), settings)
+        ):
+            content = learn(opened, subject, decode(update.content(look)), settings)
+            kept = update.store(content) if content else None
+        learned[look] = kept
+    return {name: replace(entry, learned=learned[str(entry.look)]) for name, entry in entries.items()}
 
 
 def _notes(

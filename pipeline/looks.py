@@ -85,7 +85,7 @@ class Looks:
             model: Entry | None = self._known.get(key)
             if part and swept and swept.look and swept.fingerprint == subject.fingerprint:
                 self._update.store(part.load(swept.look, bytes))
-                model = old if old and old.look == swept.look else swept
+                model = swept
             elif old and model and key == (likeness(old), old.staging):
                 model = old
             if model:
@@ -126,4 +126,6 @@ class Looks:
 
     def _give(self, subjects: list[Subject], model: Entry) -> None:
         for subject in subjects:
-            self._entries[subject.name] = Entry.of(subject).with_look_of(model)
+            old = self._previous.get(subject.name)
+            learned = model.learned or (old.learned if old and old.look == model.look else None)
+            self._entries[subject.name] = Entry.of(subject).with_look_of(replace(model, learned=learned))

@@ -1,4 +1,4 @@
-"""Objects are swept with the engine that can draw them. EEVEE's first frame is slow, so these share a process."""
+"""Objects are swept with the engine that can draw them."""
 
 import os
 

@@ -53,7 +53,7 @@ def illustrate(
 
 
 def _zoomed(revision: Revision, points: Floats, worst: Floats) -> Revision | None:
-    """Both looks from right in front of a change that is too small or too far inside for the sweep to show."""
+    """Both looks from right in front of a change that is too small or too far inside for the sweep."""
     cameras, surface = revision.approved.sweep.cameras, revision.approved_surface
     if not revision.render_model or surface.omitted or not len(surface.triangles):
         return None
