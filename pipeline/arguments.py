@@ -42,11 +42,13 @@ def build_parser(with_tools: bool = True) -> argparse.ArgumentParser:
 
     approve = verb("approve", "store today's look as the baseline")
     _add_files(approve)
+    _add_frames(approve)
     _add_shared(approve, "approve only this object, or accept that it is gone")
     approve.add_argument("--learn", action="store_true", help="also train the detectors that judge new views")
 
     validate = verb("validate", "run every check; those against the baseline when there is one")
     _add_files(validate)
+    _add_frames(validate)
     _add_judging(validate, "judge only this object")
     validate.add_argument("--require-baseline", action="store_true", help="make a missing baseline an error")
 
@@ -73,6 +75,11 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="*", type=Path, metavar="FILE", help=f"{_FILE_TYPES}; a folder; or a pattern")
     add("--baseline", type=Path, metavar="DIR", help="the baseline folder (default: FILE.sceneproof)")
+
+
+def _add_frames(parser: argparse.ArgumentParser) -> None:
+    purpose = "take a capture folder from any renderer in place of a scene; needs no Blender"
+    parser.add_argument("--frames", type=Path, metavar="DIR", help=purpose)
 
 
 def _add_export(parser: argparse.ArgumentParser) -> None:

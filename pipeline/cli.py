@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .job import Source
 
 _VERBS_WITH_A_WORKER = ("approve", "validate", "compare", "export-check")
-_FLAGS_WITHOUT_ONE = ("-h", "--help", "--scheduler")
+_FLAGS_WITHOUT_ONE = ("-h", "--help", "--scheduler", "--frames")
 
 
 def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None) -> int:

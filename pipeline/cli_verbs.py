@@ -48,27 +48,38 @@ def _run(options: argparse.Namespace, opened: Source | None, child: Child | None
     job = _job(options, opened)
     report_files = ReportFiles(options.json, options.junit, options.html)
     report_files.check(job)
+    frames = getattr(options, "frames", None)
     if not options.scheduler:
         provide_libraries()
-    bar = ProgressBar(sys.stderr, len(job.sources))
+    bar = ProgressBar(sys.stderr, len(job.sources) or 1)
     with contextlib.ExitStack() as undo:
         try:
-            report = run_library(job, undo, options.jobs, options.scheduler, bar, _say, child)
+            if frames:
+                from .frames import run_frames
+
+                report = run_frames(job, frames, bar)
+            else:
+                report = run_library(job, undo, options.jobs, options.scheduler, bar, _say, child)
         finally:
             bar.clear()
         try:
-            _show(report, job.verb)
+            show(report, job.verb)
         finally:
             report_files.write(report, job.fail_on)
     return report.exit_code
 
 
 def _job(options: argparse.Namespace, opened: Source | None) -> Job:
+    has_frames = bool(getattr(options, "frames", None))
     if options.verb == Verb.COMPARE:
         named: tuple[Source, ...] = (Source(options.other),) if options.other else ()
+    elif has_frames:
+        if len(options.files) > 1 or options.scheduler:
+            raise SceneProofError("--frames runs on this machine, against the baseline of at most one FILE")
+        named = tuple(map(Source, options.files))
     else:
         named = find_sources(options.files, options.baseline)
-    sources = named or ((opened,) if opened else ())
+    sources = named or ((opened,) if opened and not has_frames else ())
     job = Job(
         Verb(options.verb),
         sources,
@@ -92,7 +103,8 @@ def _job(options: argparse.Namespace, opened: Source | None) -> Job:
         timeout_s=options.timeout,
         max_memory_bytes=options.max_memory,
     )
-    job.check()
+    if not has_frames:
+        job.check()
     return job
 
 
@@ -105,7 +117,7 @@ def _say(message: str) -> None:
     print(f"sceneproof: {terminal.printable(message)}", file=sys.stderr)
 
 
-def _show(report: Report, verb: Verb) -> None:
+def show(report: Report, verb: Verb) -> None:
     for file in report.files:
         if file.error:
             _say(f"{file.path}: {file.error}")

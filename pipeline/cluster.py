@@ -12,7 +12,7 @@ from typing import Any
 from ..core.errors import SceneProofError
 from ..core.findings import FileReport, FileStatus
 from . import cluster_tasks as tasks
-from .job import Event, Job, Progress, Source, Verb
+from .job import Event, Job, Progress, Source, Split, Verb
 from .run import Outcome
 
 _LOST = "the scheduler was lost. Run the command again to resume."
@@ -20,6 +20,8 @@ _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 600
 """With no worker at all. A farm may need minutes to start one."""
+_FEWEST_SWEEPS = 8
+"""Of a part. Each part opens the file again, which must be worth it."""
 _PARTS_A_THREAD = 2
 """More than one, so that a slow or a lost part holds up less."""
 
@@ -33,8 +35,13 @@ def run_on_cluster(
         threads = _wait_for_threads(client, job, on_event)
         orders = {source: tasks.Order(replace(job, sources=(source,)), Path.cwd()) for source in job.sources}
         can_split = threads > 1 and job.verb in (Verb.APPROVE, Verb.VALIDATE)
-        first = (tasks.plan, threads * _PARTS_A_THREAD) if can_split else (tasks.whole,)
-        pending = {source: _submit(client, first[0], order, *first[1:]) for source, order in orders.items()}
+        split = Split(threads * _PARTS_A_THREAD, _FEWEST_SWEEPS)
+        pending = {
+            source: _submit(client, tasks.plan, order, split)
+            if can_split
+            else _submit(client, tasks.whole, order)
+            for source, order in orders.items()
+        }
         planning = set(pending if can_split else ())
         while pending:
             time.sleep(_POLL_SECONDS)

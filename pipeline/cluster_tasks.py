@@ -9,7 +9,7 @@ from ..core.baseline import ApprovedScene, Baseline, Manifest
 from ..core.errors import SceneProofError
 from ..core.findings import CheckStatus, FileStatus
 from .child import Child
-from .job import Event, Inputs, Job, Part
+from .job import Event, Inputs, Job, Part, Split
 from .run import Outcome, in_report_order, run_to_end
 from .tasks import Answer, Task
 
@@ -36,8 +36,8 @@ def whole(order: Order) -> Outcome:
     return Outcome(report, inputs, tuple(filter(None, parts)))
 
 
-def plan(order: Order, most_parts: int) -> Outcome:
-    return whole(_changed(order, task=Task.of("splitting:plan", most_parts), lists_inputs=False))
+def plan(order: Order, split: Split) -> Outcome:
+    return whole(_changed(order, task=Task.of("splitting:plan", split), lists_inputs=False))
 
 
 def validate_part(order: Order, part: Part) -> Outcome:

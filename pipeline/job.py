@@ -137,6 +137,13 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Split:
+    most_parts: int
+    fewest_sweeps: int
+    """Of a part."""
+
+
+@dataclass(frozen=True)
 class Part:
     """Some of a scene's objects, for one worker to sweep."""
 

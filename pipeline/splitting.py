@@ -7,68 +7,93 @@ from pathlib import Path
 
 import bpy
 
-from ..core.baseline import Baseline, Entry, Manifest, likeness
+from ..capture.deformers import Deformers
+from ..capture.survey import objects_by_name
+from ..capture.viewpoints import viewpoints_of
+from ..core.baseline import ApprovedScene, Baseline, Manifest, likeness
 from ..core.evidence import Need, Scene
 from ..core.findings import FileReport, FileStatus
-from ..core.layout import match
-from .job import Event, Job, Part, Source, Verb
+from ..core.layout import Pair, match
+from ..core.look import CYCLES
+from ..core.thinning import digest_of
+from .job import Event, Job, Part, Source, Split, Verb
 from .judging import Judge
 from .opened import OpenedFile
 from .rules import rules_for
 from .scope import scope_of
 from .tasks import Answer
 
-FEWEST_SWEEPS = 8
-"""Of a part. Each part opens the file again, which must be worth it."""
+Group = dict[str, str | None]
+"""Copies, which share one sweep and one finding: the name of each, and the address of its approved look."""
 
 
-def plan(job: Job, source: Source, scratch: Path, request: int) -> Iterator[Event]:
-    """Answers with up to `request` parts, or with none for a scene that is not worth splitting."""
+def plan(job: Job, source: Source, scratch: Path, request: Split) -> Iterator[Event]:
+    """Answers with the parts, or with none for a scene that is not worth splitting."""
     yield from map(Answer.of, _parts(job, source, scratch, request))
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
-def _parts(job: Job, source: Source, scratch: Path, most: int) -> Iterator[Part]:
+def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[Part]:
     is_approval, baseline = job.verb is Verb.APPROVE, Baseline(job.baseline_folder(source))
-    manifest = baseline.read() if baseline.has_manifest else Manifest()
-    if not is_approval and len(manifest.addresses) < 2 * FEWEST_SWEEPS:
+    manifest, enough = baseline.read() if baseline.has_manifest else Manifest(), 2 * split.fewest_sweeps
+    if not is_approval and len(manifest.addresses) < enough:
         return
     opened = OpenedFile(job, source, scratch)
-    if len(bpy.data.objects) < 2 * FEWEST_SWEEPS or not Judge(rules_for(job, source.path)).needs & Need.SWEEP:
+    if len(bpy.data.objects) < enough or not Judge(rules_for(job, source.path)).needs & Need.SWEEP:
         return
-    if not is_approval or job.objects is not None:
+    keeps_to_approved = not is_approval or job.objects is not None
+    if keeps_to_approved:
         opened.prefer_approved_scene(manifest)
-    approved = opened.approved_scene(manifest)
-    entries = approved.objects if approved else {}
-    if approved and entries and (not is_approval or job.objects is not None):
+    approved = opened.approved_scene(manifest) or ApprovedScene({})
+    if keeps_to_approved and approved.objects:
         opened.go_to_frame(approved.frame)
     scene = opened.survey(Need.LAYOUT | Need.SWEEP)
-    scene = replace(scene, scope=scope_of(job.objects, scene, entries, job.may_be_gone))
-    groups = _groups(job, scene, entries)
-    amount = min(most, len(groups) // FEWEST_SWEEPS)
+    scene = replace(scene, scope=scope_of(job.objects, scene, approved.names, job.may_be_gone))
+    groups = (
+        _to_approve(job, scene, approved) if is_approval else _to_judge(opened, scene, approved, baseline)
+    )
+    amount = min(split.most_parts, len(groups) // split.fewest_sweeps)
     for index in range(amount if amount > 1 else 0):
-        members = [member for group in groups[index::amount] for member in group]
-        looks = sorted({look for _, look in members if look})
-        yield Part(scene.name, scene.frame, tuple(name for name, _ in members), tuple(looks))
+        members = {name: look for group in groups[index::amount] for name, look in group.items()}
+        yield Part(
+            scene.name, scene.frame, tuple(members), tuple(sorted(set(filter(None, members.values()))))
+        )
 
 
-def _groups(job: Job, scene: Scene, entries: dict[str, Entry]) -> list[list[tuple[str, str | None]]]:
-    """The names and approved looks of what needs a sweep. Copies, which share one, are in one group."""
-    pairs = {pair.subject.name: pair for pair in match(entries, scene).pairs}
-    stored = {likeness(entry) for entry in entries.values() if entry.look and entry.fingerprint}
-    groups: dict[Hashable, list[tuple[str, str | None]]] = defaultdict(list)
-    needed = set()
+def _to_approve(job: Job, scene: Scene, approved: ApprovedScene) -> list[Group]:
+    looks = {pair.subject.name: pair.entry.look for pair in match(approved.objects, scene).pairs}
+    stored = {likeness(entry) for entry in approved.objects.values() if entry.look and job.use_cache}
+    groups: dict[Hashable, Group] = defaultdict(dict)
     for subject in scene.judged:
-        pair = pairs.get(subject.name)
-        look = pair.entry.look if pair else None
-        if job.verb is Verb.APPROVE:
-            key: Hashable = likeness(subject) if subject.fingerprint else subject.name
-            is_cached = key in stored
-        elif pair and look:
-            key, is_cached = look, pair.is_untouched
-        else:
-            continue
-        groups[key].append((subject.name, look))
-        if not (job.use_cache and is_cached):
-            needed.add(key)
-    return [group for key, group in groups.items() if key in needed]
+        key = likeness(subject) if subject.fingerprint else subject.name
+        if key not in stored:
+            groups[key][subject.name] = looks.get(subject.name)
+    return list(groups.values())
+
+
+def _to_judge(opened: OpenedFile, scene: Scene, approved: ApprovedScene, baseline: Baseline) -> list[Group]:
+    """Only what is judged on its own. The rest stays with the job that judges the scene as a whole."""
+    job, objects, deformers = opened.job, objects_by_name(), Deformers()
+    views = viewpoints_of(opened.blender_scene, job.walkthroughs).values()
+    # What a new view shows is merged into each sweep's finding, and another engine is noted once.
+    if {digest_of(seen) for seen in views} - set(approved.views.values()) or job.engine not in (None, CYCLES):
+        return []
+    # An instanced object and all its instancers share one finding.
+    origins = {(s.name, part.origin) for s in scene.subjects for part in s.parts}
+    instancing = {name for owner, origin in origins if origin not in ("", owner) for name in (owner, origin)}
+
+    def stands_alone(pair: Pair) -> bool:
+        name = pair.subject.name
+        return not (name in instancing or pair.entry.poses or deformers.may_deform(objects[name]))
+
+    copies: dict[str, list[Pair]] = defaultdict(list)
+    for pair in match(approved.objects, scene).pairs:
+        if pair.entry.look and (scene.scope is None or pair.subject.name in scene.scope):
+            copies[pair.entry.look].append(pair)
+    return [
+        {pair.subject.name: look for pair in pairs}
+        for look, pairs in copies.items()
+        if not (job.use_cache and all(pair.is_untouched for pair in pairs))
+        and all(map(stands_alone, pairs))
+        and (not pairs[0].entry.staging or baseline.look(look).engine == CYCLES)
+    ]
