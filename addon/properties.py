@@ -17,7 +17,7 @@ from bpy.props import (
 from ..core.findings import Severity
 from ..core.profiles import BUILT_IN
 from ..detectors.registry import FAMILIES
-from ..ui_state import choices, exhibits, exports
+from ..ui_state import choices, exhibits, exports, on_save
 from ..ui_state.rows import family_label
 from ..ui_state.store import ADDON, ANY_FAMILY, redraw, relist, state
 
@@ -54,7 +54,7 @@ def _on_swept_object(self: Any, context: Any) -> None:
 
 
 def _swept_objects(self: Any, context: Any) -> list[tuple[str, str, str]]:
-    items = [(str(index), name, "Show this object's passes") for index, name in enumerate(state.sweeps)]
+    items = [(str(index), name, "Show its passes") for index, name in enumerate(state.sweeps)]
     if items != _swept_items:
         _swept_items[:] = items
     return _swept_items or [("0", "None", "")]
@@ -182,6 +182,40 @@ class Options(bpy.types.PropertyGroup):
                 ("eevee", "EEVEE", "The real-time engine. It needs a graphics driver"),
             ],
         ),
+        "swept": EnumProperty(
+            name="Sweep",
+            description="What Render Sweep renders",
+            items=[
+                (
+                    "OBJECTS",
+                    "Objects",
+                    "Each selected object alone, from every side, under the studio's lamp",
+                ),
+                ("SCENE", "Scene", "The scene under its own lights, from its cameras and walkthroughs"),
+            ],
+        ),
+        "automatic_views": BoolProperty(
+            name="Automatic Viewpoints",
+            description="Also look from wherever surface is in sight that no camera or walkthrough shows",
+            default=True,
+        ),
+        "recorded": EnumProperty(
+            name="Record",
+            description="Whose movement is recorded",
+            items=[
+                ("VIEWPORT", "Viewport", "What you see as you orbit, walk or fly"),
+                (
+                    "OBJECT",
+                    "Active Object",
+                    "A camera's own view. Any other object is followed from where you stand",
+                ),
+            ],
+        ),
+        "learn": BoolProperty(
+            name="Learn When Approving",
+            description="Let Approve also train the detectors that notice a lost highlight or a changed "
+            "outline in new views. It takes much longer, and makes the baseline larger",
+        ),
         "swept_object": EnumProperty(
             name="Object", description="Whose passes to show", items=_swept_objects, update=_on_swept_object
         ),
@@ -215,6 +249,11 @@ class Preferences(bpy.types.AddonPreferences):
             description="A folder of Python files, with checks of your own that run in every validation",
             subtype="DIR_PATH",
         ),
+        "validate_on_save": BoolProperty(
+            name="Validate on Save",
+            description="Validate in the background after each save, and show the result in the status bar",
+            update=lambda self, context: on_save.follow_preference(),
+        ),
         "guard_gltf": BoolProperty(
             name="Stop glTF Export on Errors",
             description="Validate before Blender's own glTF export, and write nothing if there is an error. "
@@ -224,6 +263,7 @@ class Preferences(bpy.types.AddonPreferences):
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "checks_folder")
+        self.layout.prop(self, "validate_on_save")
         self.layout.prop(self, "guard_gltf")
         self.layout.label(text="SceneProof is in the sidebar of the 3D view: press N there.", icon="INFO")
 

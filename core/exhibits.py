@@ -2,13 +2,15 @@
 
 import colorsys
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Bytes, Floats, Ints
+from .arrays import Bools, Bytes, Floats, Ints
+from .shots import Shot
 from .sweep import Sweep
 
 PASS_LABELS = {
@@ -22,6 +24,13 @@ PASS_LABELS = {
     "grain": ("Grain", "Where two renders with different random numbers disagree"),
 }
 """The name and the meaning of each pass of a sweep."""
+SCENE_PASS_LABELS = {
+    "lit": ("Lit", "The scene under its own lights"),
+    "color": PASS_LABELS["color"],
+    "depth": PASS_LABELS["depth"],
+    "ids": ("Object ID", "One colour for each object. Instances have that of their instancer"),
+    "shadow": ("Shadow", "The shadows alone: black where no direct light arrives"),
+}
 
 _COLUMNS = 5
 _FRONT, _BACK = (0, 114, 178), (230, 159, 0)
@@ -30,9 +39,14 @@ _FRONT, _BACK = (0, 114, 178), (230, 159, 0)
 @dataclass(frozen=True, eq=False)
 class SweepSheets:
     object: str
+    """Or the camera or walkthrough of a scene sweep."""
     engine: str
     sheets: dict[str, bytes]
     """A PNG file for each pass, with all the views side by side."""
+
+    @property
+    def labels(self) -> dict[str, tuple[str, str]]:
+        return SCENE_PASS_LABELS if "shadow" in self.sheets else PASS_LABELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +59,6 @@ class SegmentedCloud:
 
 
 def sheets_of(sweep: Sweep) -> dict[str, bytes]:
-    import cv2
-
     depths = sweep.depth[sweep.covered]
     near, far = (depths.min(), depths.max()) if depths.size else (0, 0)
     nearness = 1 - 0.85 * np.nan_to_num(sweep.depth - near) / max(far - near, 1e-30)
@@ -55,11 +67,29 @@ def sheets_of(sweep: Sweep) -> dict[str, bytes]:
         "ids": label_colors(sweep.ids),
         "backfacing": np.where(sweep.backfacing[..., None], _BACK, _FRONT),
     }
+    return _sheets(images, sweep.covered, _COLUMNS)
+
+
+def sheets_of_shots(shots: Sequence[Shot]) -> dict[str, bytes]:
+    """They must be of one size, and have every pass."""
+    images = {name: np.stack([getattr(shot, name) for shot in shots]) for name in SCENE_PASS_LABELS}
+    covered = ~np.isnan(images["depth"])
+    for depth, seen in zip(images["depth"], covered, strict=True):
+        # By rank, so that a far horizon leaves the foreground its shades.
+        ranks = np.quantile(depth[seen], np.linspace(0, 1, 9)) if seen.any() else np.zeros(9)
+        depth[:] = np.interp(np.nan_to_num(depth), ranks, np.linspace(255, 40, 9))
+    images |= {"ids": label_colors(images["ids"]), "shadow": np.round(images["shadow"] * 255)}
+    return _sheets(images, covered, math.ceil(math.sqrt(len(shots))))
+
+
+def _sheets(images: dict[str, NDArray[Any]], covered: Bools, columns: int) -> dict[str, bytes]:
+    import cv2
+
     sheets = {}
     for name, image in images.items():
         rgb = image if image.ndim == 4 else image[..., None].repeat(3, axis=-1)
-        bgra = np.concatenate([rgb[..., ::-1], sweep.covered[..., None] * 255], axis=-1).astype(np.uint8)
-        sheets[name] = cv2.imencode(".png", _side_by_side(bgra))[1].tobytes()
+        bgra = np.concatenate([rgb[..., ::-1], covered[..., None] * 255], axis=-1).astype(np.uint8)
+        sheets[name] = cv2.imencode(".png", _side_by_side(bgra, columns))[1].tobytes()
     return sheets
 
 
@@ -71,8 +101,8 @@ def label_colors(labels: Ints) -> Bytes:
     return colors
 
 
-def _side_by_side(views: Bytes) -> Bytes:
-    count, size = views.shape[:2]
-    rows = math.ceil(count / _COLUMNS)
-    padded = np.pad(views, ((0, rows * _COLUMNS - count), (0, 0), (0, 0), (0, 0)))
-    return padded.reshape(rows, _COLUMNS, size, size, 4).swapaxes(1, 2).reshape(rows * size, -1, 4)
+def _side_by_side(views: Bytes, columns: int) -> Bytes:
+    count, height, width = views.shape[:3]
+    rows = math.ceil(count / columns)
+    padded = np.pad(views, ((0, rows * columns - count), (0, 0), (0, 0), (0, 0)))
+    return padded.reshape(rows, columns, height, width, 4).swapaxes(1, 2).reshape(rows * height, -1, 4)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Bools, Bytes, Floats, Ints, inverse, transform
+from .arrays import Bools, Bytes, Floats, Ints, box_corners, inverse, transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +73,12 @@ class Viewpoint:
         inside: Bools = (np.abs(screen[:, :2] - middle) < middle + 0.5).all(axis=1) & (screen[:, 2] > 0)
         return inside
 
+    def may_see(self, box: Floats) -> bool:
+        """False only if a world-space box lies wholly beyond one side of the view."""
+        clip = transform(self.view, box_corners(box)) @ self.projection[:, :3].T + self.projection[:, 3]
+        is_beyond = np.concatenate([clip[:, :3], -clip[:, :3]], axis=1) > clip[:, 3:]
+        return not is_beyond.all(axis=0).any()
+
     def pixel_size(self, depth: Floats) -> Floats:
         """How wide a pixel is in the world, at each depth."""
         lens = self.projection
@@ -113,6 +119,12 @@ class Shot:
     def covered(self) -> Bools:
         covered: Bools = ~np.isnan(self.depth)
         return covered
+
+    @cached_property
+    def shown(self) -> frozenset[str]:
+        """The objects in the ID pass."""
+        numbers = () if self.ids is None else np.flatnonzero(np.bincount(self.ids.ravel())[1:])
+        return frozenset(self.names[number] for number in numbers)
 
     def points(self, pixels: Bools) -> Floats:
         """World positions, in the order of `array[pixels]`. The pixels must be covered."""

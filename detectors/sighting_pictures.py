@@ -1,6 +1,7 @@
 """The consistency map and the confidence map of a view, as pictures."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from ..core.frames import images
 from ..core.shots import Shot
 from .pictures import BACKDROP, as_png, with_heat
 
-_LEAST_HEAT = 0.15
+if TYPE_CHECKING:
+    from .learned.judging import Judgement
+
 _MOST_FIGURE_PIXELS = 960
 
 
@@ -21,6 +24,12 @@ class ViewMaps:
     consistency: Floats
     """From 0 to 1, and NaN where nothing approved should show."""
     confidence: Floats
+
+    @classmethod
+    def of(cls, judgement: "Judgement", picture: Bytes | None) -> "ViewMaps":
+        shot = judgement.shot
+        picture = np.zeros((*shot.depth.shape, 3), np.uint8) if picture is None else picture
+        return cls(shot, picture, judgement.consistency, judgement.confidence)
 
     @property
     def doubt(self) -> float:
@@ -51,8 +60,8 @@ class ViewMaps:
         ]
 
     def _heat(self) -> Floats:
-        heat = np.nan_to_num(1 - self.consistency)
-        return np.where(heat >= _LEAST_HEAT, heat, 0)
+        """From the threshold, at a consistency of a half, up."""
+        return np.clip(np.nan_to_num(1 - 2 * self.consistency), 0, 1)
 
     def _images(self) -> dict[str, Bytes]:
         now = np.where(

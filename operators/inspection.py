@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import SceneProofError
-from ..core.exhibits import PASS_LABELS, label_colors
+from ..core.exhibits import PASS_LABELS, SCENE_PASS_LABELS, label_colors
 from ..core.files import write_atomically
 from ..core.wording import count
 from ..reports import ply
@@ -17,19 +17,23 @@ from ..ui_state.store import options, redraw, state
 from .base import Button, JobButton
 
 _NO_SWEEP, _NO_CLOUD = "Render a sweep first", "Build a point cloud first"
+_PASSES = SCENE_PASS_LABELS | PASS_LABELS
 
 
 class RenderSweep(JobButton, bpy.types.Operator):
-    """Render each selected object alone from every side, as the checks see it, and open the passes"""
+    """Render the selected objects, or the scene, as the checks see them, and open the passes"""
 
     bl_idname, bl_label = "sceneproof.render_sweep", "Render Sweep"
 
     @classmethod
     def why_disabled(cls, context: Any) -> str:
-        return super().why_disabled(context) or ("" if _swept(context) else "Select an object with a surface")
+        can_sweep = options().swept == "SCENE" or _swept(context)
+        return super().why_disabled(context) or ("" if can_sweep else "Select an object with a surface")
 
     def act(self, context: Any) -> None:
-        exhibits.render_sweeps(context, choices.names_of(_swept(context)))
+        exhibits.render_sweeps(
+            context, None if options().swept == "SCENE" else choices.names_of(_swept(context))
+        )
 
 
 class OpenPass(Button, bpy.types.Operator):
@@ -39,12 +43,14 @@ class OpenPass(Button, bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     name: bpy.props.EnumProperty(  # type: ignore[valid-type]
-        name="Pass", description="Pass", items=[(key, *words) for key, words in PASS_LABELS.items()]
+        name="Pass", description="Pass", items=[(key, *words) for key, words in _PASSES.items()]
     )
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
-        return f"{PASS_LABELS[properties.name][1]}.\nOpens in the image editor"
+        sweep = exhibits.chosen_sweep()
+        labels = _PASSES | (sweep.labels if sweep else {})
+        return f"{labels[properties.name][1]}.\nOpens in the image editor"
 
     @classmethod
     def why_disabled(cls, context: Any) -> str:
@@ -55,7 +61,7 @@ class OpenPass(Button, bpy.types.Operator):
 
 
 class SavePasses(Button, bpy.types.Operator):
-    """Save every pass of every swept object as a PNG file"""
+    """Save every pass of every sweep as a PNG file"""
 
     bl_idname, bl_label = "sceneproof.save_passes", "Save Passes"
 
@@ -82,7 +88,7 @@ class SavePasses(Button, bpy.types.Operator):
             uses[stem.casefold()] += 1
             stem += f".{uses[stem.casefold()]}" if uses[stem.casefold()] > 1 else ""
             for name, content in sweep.sheets.items():
-                _write(folder / f"{stem}-{sweep.engine}-{name}.png", content)
+                write_file(folder / f"{stem}-{sweep.engine}-{name}.png", content)
                 written += 1
         self.report({"INFO"}, f"Saved {count(written, 'picture')} in {folder}")
 
@@ -129,7 +135,7 @@ class ExportCloud(Button, bpy.types.Operator):
         if options().cloud_colors == "SEGMENT":
             cloud = replace(cloud, colors=label_colors(cloud.segments))
         path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".ply")))
-        _write(path, ply.render(cloud))
+        write_file(path, ply.render(cloud))
         self.report({"INFO"}, f"Saved {count(len(cloud.points), 'point')} in {path}")
 
 
@@ -151,7 +157,7 @@ def _swept(context: Any) -> list[Any]:
     return list(filter(choices.can_show, choices.with_dependants(list(context.view_layer.objects.selected))))
 
 
-def _write(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)

@@ -11,7 +11,8 @@ from ..capture.survey import objects_by_name
 from ..core.arrays import Floats, bounds, diagonal, spread_over
 from ..core.exhibits import label_colors
 from ..core.findings import Illustration, Severity
-from ..core.palette import heat_colors
+from ..core.palette import Color, heat_colors
+from ..ui_state import views
 from ..ui_state.results import Entry
 from ..ui_state.rows import Kind
 from ..ui_state.store import options, state
@@ -19,6 +20,8 @@ from . import brushes
 from .shapes import Shape, joined, read_shapes
 
 _MOST_DOTS, _MOST_GHOST_LINES, _MOST_PINS = 100_000, 30_000, 60
+_MOST_UNSEEN_OBJECTS = 200
+UNSEEN: Color = (0.0, 0.9, 0.75)
 
 
 @dataclass
@@ -41,6 +44,8 @@ class Highlights:
     stale: int = 0
     cloud: Any = None
     cloud_veil: Any = None
+    unseen: dict[str, Any] = field(default_factory=dict)
+    """By object, in its own space."""
 
 
 _shapes: dict[str, Shape] = {}
@@ -76,6 +81,10 @@ def _gather(context: Any) -> Highlights:
 
     if state.cloud and is_visible(state.cloud.object):
         _add_cloud(highlights, context, objects)
+    if unseen := views.unseen_in(context.scene):
+        highlights.unseen = {
+            n: b for n, b in _kept("unseen", unseen, _unseen_batches).items() if is_visible(n)
+        }
     if not (options().show_highlights and state.watcher and state.is_about(context.scene)):
         return highlights
     current = [entry for entry in state.shown if not state.is_stale(entry)]
@@ -142,6 +151,13 @@ def _add_cloud(highlights: Highlights, context: Any, objects: dict[str, Any]) ->
     highlights.cloud = _kept("cloud", (cloud, by_segment), build)
     _read_shapes(context, {cloud.object: objects[cloud.object]})
     highlights.cloud_veil = _shape_batch("veil", [cloud.object])
+
+
+def _unseen_batches(unseen: views.Unseen) -> dict[str, Any]:
+    return {
+        cloud.object: brushes.dot_batch(cloud.points, np.tile(UNSEEN, (len(cloud.points), 1)))
+        for cloud in unseen.clouds[:_MOST_UNSEEN_OBJECTS]
+    }
 
 
 def _read_shapes(context: Any, objects: dict[str, Any]) -> None:

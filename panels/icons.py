@@ -55,12 +55,17 @@ def severity_icon(severity: Severity) -> int:
 
 
 def picture_icon(entry: Entry, name: str) -> int:
-    key = f"{entry.number} {name}"
+    assert entry.finding.illustration
+    return png_icon(entry.finding.illustration.pictures[name])
+
+
+def png_icon(png: bytes) -> int:
+    # Bytes remember their hash, so this costs nothing from one redraw to the next.
+    key = f"picture {hash(png)}"
     if key not in _collection():
-        assert entry.finding.illustration
         for old in [other for other in _previews if " " in other][:-_MOST_PICTURES]:
             del _previews[old]
-        _add(key, _decoded(entry.finding.illustration.pictures[name]))
+        _add(key, _decoded(png))
     return int(_previews[key].icon_id)
 
 

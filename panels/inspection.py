@@ -5,7 +5,6 @@ from typing import Any
 
 import bpy
 
-from ..core.exhibits import PASS_LABELS
 from ..core.wording import count
 from ..detectors.registry import FAMILIES
 from ..ui_state import choices, exhibits
@@ -29,12 +28,18 @@ def draw_pass_switch(header: Any, context: Any) -> None:
     """Appended to the image editor's header, whose window may cover the sidebar."""
     if state.sweeps and exhibits.is_sweep(context.space_data.image):
         if len(state.sweeps) > 1:
-            header.layout.prop(options(), "swept_object", text="", icon="OBJECT_DATA")
+            _draw_choice(header.layout)
         _draw_passes(header.layout.row(align=True))
 
 
+def _draw_choice(layout: Any) -> None:
+    is_scene = any("shadow" in sweep.sheets for sweep in state.sweeps.values())
+    layout.prop(options(), "swept_object", text="", icon="CAMERA_DATA" if is_scene else "OBJECT_DATA")
+
+
 def _draw_passes(layout: Any) -> None:
-    for name, (label, _) in PASS_LABELS.items():
+    sweep = exhibits.chosen_sweep()
+    for name, (label, _) in sweep.labels.items() if sweep else ():
         layout.operator("sceneproof.open_pass", text=label, depress=name == state.open_pass).name = name
 
 
@@ -42,9 +47,12 @@ def _draw_sweep(layout: Any) -> None:
     row = layout.split(factor=0.62, align=True)
     row.operator("sceneproof.render_sweep", icon="RENDER_STILL")
     row.prop(options(), "engine", text="")
+    layout.row().prop(options(), "swept", expand=True)
+    if options().swept == "SCENE":
+        layout.prop(options(), "automatic_views")
     if not state.sweeps:
         return
-    layout.prop(options(), "swept_object", text="", icon="OBJECT_DATA")
+    _draw_choice(layout)
     _draw_passes(layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True))
     layout.operator("sceneproof.save_passes", text="Save Passes…", icon="FILE_IMAGE")
 

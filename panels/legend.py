@@ -15,11 +15,12 @@ from ..core.wording import count
 from ..ui_state.results import Entry
 from ..ui_state.store import state
 from . import brushes
-from .highlights import Highlights
+from .highlights import UNSEEN, Highlights
 from .icons import BADGE_PIXELS, badge
 
 GHOST: Color = (0.9, 0.97, 1.0)
 LINE: Color = (1.0, 0.25, 0.85)
+_LINE_COLORS = {"ghost": GHOST, "line": LINE, "unseen": UNSEEN}
 
 # In pixels, before the interface's scale.
 _LINE, _PADDING, _BADGE, _SWATCH, _STEM = 21, 10, 16, 34, 24
@@ -74,6 +75,8 @@ def _draw_legend(context: Any, shown: Highlights) -> None:
         rows.append(("heat", f"Deviation, up to {shown.heat_label}" if is_measure else "Deviation"))
     rows += [("line", label) for label in sorted(shown.line_labels)]
     rows += [("ghost", label) for label in sorted(shown.ghost_labels)]
+    if shown.unseen:
+        rows.append(("unseen", "Surface that no sweep sees"))
     if shown.stale:
         rows.append(("", f"{shown.stale:,} out of date, not shown"))
     if not rows:
@@ -91,10 +94,8 @@ def _draw_legend(context: Any, shown: Highlights) -> None:
             _badge(mark, x + (_SWATCH - _BADGE) / 2 * scale, y)
         elif mark == "heat":
             _ramp(x, y + 4 * scale, _SWATCH * scale, 8 * scale)
-        elif mark in ("ghost", "line"):
-            _rectangle(
-                x, y + 7 * scale, _SWATCH * scale, 2 * scale, (*(GHOST if mark == "ghost" else LINE), 1)
-            )
+        elif mark in _LINE_COLORS:
+            _rectangle(x, y + 7 * scale, _SWATCH * scale, 2 * scale, (*_LINE_COLORS[mark], 1))
         _text(text, x + (_SWATCH + _PADDING) * scale, y + 4 * scale)
 
 

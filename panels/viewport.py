@@ -8,6 +8,7 @@ import gpu
 from ..capture.survey import objects_by_name
 from ..core.findings import Severity
 from ..core.palette import SEVERITY_COLORS
+from ..ui_state import views
 from ..ui_state.store import state
 from . import brushes, highlights, legend
 from .highlights import Highlights
@@ -48,6 +49,7 @@ def draw_scene() -> None:
             projection = gpu.matrix.get_projection_matrix()
             _draw_surfaces(context, shown, projection)
             _draw_marks(context, shown, projection)
+            _draw_unseen(shown)
     finally:
         gpu.state.depth_test_set("NONE")
         gpu.state.blend_set("NONE")
@@ -59,7 +61,7 @@ def draw_labels() -> None:
 
 
 def _shown(context: Any) -> Highlights | None:
-    if not (state.results or state.cloud):
+    if not (state.results or state.cloud or views.unseen):
         highlights.release()
         return None
     return highlights.for_view(context) if context.space_data.overlay.show_overlays else None
@@ -101,6 +103,17 @@ def _draw_marks(context: Any, shown: Highlights, projection: Any) -> None:
             gpu.state.depth_mask_set(True)
             brushes.dots(shown.cloud, 3)
             gpu.state.depth_mask_set(False)
+
+
+def _draw_unseen(shown: Highlights) -> None:
+    """Most of it lies behind something, so it shows through."""
+    for name, batch in shown.unseen.items():
+        if obj := _object_named(name):
+            with gpu.matrix.push_pop():
+                gpu.matrix.multiply_matrix(obj.matrix_world)
+                for test, pixels, alpha in (("GREATER", 3, 0.55), ("LESS_EQUAL", 5, 1.0)):
+                    gpu.state.depth_test_set(test)
+                    brushes.dots(batch, pixels, alpha)
 
 
 def _object_named(name: str) -> Any:

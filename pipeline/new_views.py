@@ -1,17 +1,145 @@
 """Judges the cameras and walkthroughs that the baseline lacks."""
 
-from collections.abc import Generator
+import functools
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 
+import numpy as np
+
+from ..capture.graphics import why_no_eevee
+from ..capture.scene_sweep import scene_sweep
+from ..capture.shader_probes import add_probes
+from ..capture.viewpoints import viewpoints_of
+from ..core import walkthrough
+from ..core.arrays import Bytes, Floats, inverse, spread_over
 from ..core.baseline import ApprovedScene, Baseline
-from ..core.layout import Layout
+from ..core.errors import describe
+from ..core.evidence import Need, Subject
+from ..core.layout import Layout, Pair
+from ..core.learning import LearningSettings
+from ..core.look import EEVEE
+from ..core.shots import Viewpoint
+from ..core.thinning import digest_of
+from ..core.wording import count, listed
+from ..detectors.sighting_pictures import ViewMaps
 from ..detectors.sightings import Sightings
 from .job import Progress
 from .judging import Judge
+from .models import WITHOUT_LEARNING, Models
 from .opened import OpenedFile
+
+_MOST_VIEWS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    viewpoint: Viewpoint
+    shown: list[tuple[Pair, Floats]]
+    """The objects in its frustum, each with the matrix from its approved object space to the world."""
 
 
 def sight_new_views(
     opened: OpenedFile, baseline: Baseline, approved: ApprovedScene, layout: Layout, judge: Judge
 ) -> Generator[Progress, None, Sightings]:
-    yield from ()
-    return Sightings()
+    """Prepares the materials as the studio does, so only the studio may follow it."""
+    job, pairs = opened.job, [pair for pair in layout.pairs if pair.entry.look]
+    if job.sweeps_only or not pairs or not judge.needs & Need.SWEEP:
+        return Sightings()
+    served = set(approved.views.values())
+    sources = viewpoints_of(opened.blender_scene, job.walkthroughs)
+    if not (new := {name: seen for name, seen in sources.items() if digest_of(seen) not in served}):
+        return Sightings()
+    settings = LearningSettings(**judge.profile.learning)
+    sightings = Sightings(judge.checks(Need.SWEEP), settings.false_alarm_rate, layout.scene.units)
+    suspects = [pair for pair in pairs if not (job.use_cache and pair.is_untouched)]
+    views = list(_views(opened, [v for seen in new.values() for v in seen], suspects))
+    names = listed([f"'{name}'" for name in new])
+    if views:
+        chosen = [views[index] for index in spread_over(len(views), _MOST_VIEWS)]
+        try:
+            yield from _judge(opened, layout, chosen, Models(baseline, settings), sightings, judge)
+        except RuntimeError as error:
+            judge.fail(Need.SWEEP, f"the new views could not be rendered: {describe(error)}")
+        judged = count(len(sightings.judged), "object")
+        share = count(len(chosen), "view") + (f" of {len(views)}" if len(views) > len(chosen) else "")
+        judge.notes.append(f"The baseline lacks {names}. Judged {judged} in {share} from there.")
+        judge.figures += sightings.figures()
+    else:
+        judge.notes.append(f"The baseline lacks {names}. No object in view from there has been edited.")
+    if not all(pair.entry.learned for pair in pairs):
+        judge.notes.append(WITHOUT_LEARNING)
+    return sightings
+
+
+def _views(opened: OpenedFile, viewpoints: list[Viewpoint], suspects: list[Pair]) -> Iterator[_View]:
+    """Only those that may show a suspect."""
+    scene, start = opened.blender_scene, opened.blender_scene.frame_current
+
+    @functools.cache
+    def standing(frame: int) -> list[tuple[Pair, Subject]]:
+        if frame == start or not suspects:
+            return [(pair, pair.subject) for pair in suspects]
+        scene.frame_set(frame)
+        then = {s.name: s for s in opened.survey(Need.LAYOUT, {p.subject.name for p in suspects}).subjects}
+        # What deforms or changes colour by then was not approved in that state.
+        return [(p, s) for p in suspects if (s := then.get(p.subject.name)) and _is_same(s, p.subject)]
+
+    try:
+        for viewpoint in viewpoints:
+            shown = [
+                (pair, subject.matrix @ inverse(pair.frame))
+                for pair, subject in standing(start if viewpoint.frame is None else viewpoint.frame)
+                if viewpoint.may_see(subject.world_box)
+            ]
+            if shown:
+                yield _View(viewpoint, shown)
+    finally:
+        opened.go_to_frame(start)
+
+
+def _is_same(then: Subject, now: Subject) -> bool:
+    return then.fingerprint == now.fingerprint and (bool(now.fingerprint) or np.allclose(then.box, now.box))
+
+
+def _judge(
+    opened: OpenedFile, layout: Layout, views: list[_View], models: Models, sightings: Sightings, judge: Judge
+) -> Iterator[Progress]:
+    from ..capture.plain_stage import eye_lit_scene
+    from ..detectors.learned.judging import Placed, judge_shot
+
+    scene, asked_for = opened.blender_scene, {walkthrough.read_file(p).name for p in opened.job.walkthroughs}
+    add_probes()
+    eye_lit: dict[_View, Bytes | None] = {}
+    if learned := [view for view in views if any(pair.entry.learned for pair, _ in view.shown)]:
+        with eye_lit_scene(scene, opened.scratch) as stage:
+            for done, view in enumerate(learned):
+                yield Progress(f"Lighting the view from {view.viewpoint.source}", done, len(learned))
+                eye_lit[view] = stage.shoot(view.viewpoint).lit
+    engines = {pair: models.engine_of(pair.entry.look) for view in views for pair, _ in view.shown}
+    # Each object is seen by the engine that it was approved with.
+    for engine in sorted(set(engines.values())):
+        if engine == EEVEE and why_no_eevee():
+            continue
+        own = {view: [each for each in view.shown if engines[each[0]] == engine] for view in views}
+        with scene_sweep(scene, layout.scene.subjects, opened.scratch, engine) as sweep:
+            # Only surface colour is judged here, so that the scene's lights blame no one.
+            sweep.stage.override(scene.cycles, max_bounces=0)
+            for done, view in enumerate(filter(own.get, views)):
+                yield Progress(f"Judging the view from {view.viewpoint.source}", done, len(views))
+                shot = sweep.shoot(view.viewpoint)
+                placed = [
+                    Placed(pair.subject.name, model, matrix, _keeps_its_colors(pair, matrix))
+                    for pair, matrix in own[view]
+                    if pair.subject.name in shot.shown and (model := models.of(pair.entry))
+                ]
+                if placed:
+                    judgement = judge_shot(shot, placed, models.settings, eye_lit.get(view))
+                    maps = (
+                        ViewMaps.of(judgement, eye_lit.get(view, shot.color)) if judge.illustrates else None
+                    )
+                    sightings.add(judgement.scores, maps, view.viewpoint.source in asked_for)
+
+
+def _keeps_its_colors(pair: Pair, matrix: Floats) -> bool:
+    is_world_mapped = any(material.is_world_mapped for material in pair.subject.materials)
+    return not is_world_mapped or np.allclose(matrix, pair.entry.matrix, atol=1e-5)

@@ -4,9 +4,10 @@ from typing import Any
 
 import bpy
 
-from ..core.exhibits import PASS_LABELS, SegmentedCloud, SweepSheets
+from ..core.exhibits import SegmentedCloud, SweepSheets
 from ..core.findings import FileReport
 from ..pipeline.job import Event, Verb
+from ..pipeline.tasks import Task
 from . import runner
 from .store import options, redraw, say, state
 
@@ -14,7 +15,8 @@ ENGINES = {"cycles": "Cycles", "eevee": "EEVEE"}
 _MARK = "sceneproof_sweep"
 
 
-def render_sweeps(context: Any, names: tuple[str, ...]) -> None:
+def render_sweeps(context: Any, names: tuple[str, ...] | None) -> None:
+    """Without `names`, the scene is swept."""
     scene_id, sweeps = context.scene.session_uid, {}
 
     def hear(events: list[Event]) -> None:
@@ -25,7 +27,11 @@ def render_sweeps(context: Any, names: tuple[str, ...]) -> None:
             say(" ".join(report.notes))
             runner.afterwards(scene_id, lambda context: open_pass(context, "lit"))
 
-    runner.start(context, "The sweep", Verb.SWEEP, hear, objects=names, engine=options().engine)
+    if names is None:
+        task = Task.of("scene_views:render_scene_sweep", options().automatic_views)
+        runner.start(context, "The sweep", Verb.TASK, hear, task=task, engine=options().engine)
+    else:
+        runner.start(context, "The sweep", Verb.SWEEP, hear, objects=names, engine=options().engine)
 
 
 def build_cloud(context: Any, name: str) -> None:
@@ -52,11 +58,12 @@ def open_pass(context: Any, name: str) -> None:
     sweep = chosen_sweep()
     if sweep is None:
         return
+    name = name if name in sweep.sheets else "lit"
     image = next((image for image in bpy.data.images if is_sweep(image)), None)
     if image is None:
         image = bpy.data.images.new("SceneProof sweep", 1, 1, alpha=True)
         image[_MARK] = True
-    image.name = f"{sweep.object} · {PASS_LABELS[name][0]} · {ENGINES[sweep.engine]}"
+    image.name = f"{sweep.object} · {sweep.labels[name][0]} · {ENGINES[sweep.engine]}"
     image.pack(data=sweep.sheets[name], data_len=len(sweep.sheets[name]))
     image.source = "FILE"
     image.reload()

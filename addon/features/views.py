@@ -1,0 +1,26 @@
+"""Walkthroughs, Validate This View and coverage."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+
+from ...operators import views as view_buttons
+from ...operators import walkthroughs as walkthrough_buttons
+from ...panels import views as panels
+from ...ui_state import views, walkthroughs
+
+
+def register(undo: ExitStack) -> None:
+    for cls in (*walkthrough_buttons.CLASSES, *view_buttons.CLASSES, *panels.CLASSES):
+        bpy.utils.register_class(cls)
+        undo.callback(bpy.utils.unregister_class, cls)
+    bpy.app.handlers.load_pre.append(_forget)
+    undo.callback(bpy.app.handlers.load_pre.remove, _forget)
+    undo.callback(_forget)
+
+
+@bpy.app.handlers.persistent
+def _forget(*_: Any) -> None:
+    walkthroughs.forget()
+    views.hide_unseen()

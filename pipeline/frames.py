@@ -1,0 +1,222 @@
+"""Approves and validates capture folders, in this process and without Blender."""
+
+import traceback
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Floats, bounds, inverse, spread_over, transform
+from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update, default_folder
+from ..core.errors import SceneProofError, describe
+from ..core.evidence import Need
+from ..core.findings import FileReport, FileStatus, Finding, Report, as_vector, excused
+from ..core.frames.reading import CaptureFolder, Frame
+from ..core.known import KnownFinding, KnownFindings
+from ..core.learning import LearningSettings
+from ..core.shots import Shot
+from ..core.wording import count, did_you_mean, listed
+from ..detectors.learned import building, storage
+from .frame_comparison import FrameComparison, as_one_object
+from .job import Event, Job, Progress, Verb
+from .judging import Judge
+from .models import Models
+from .rules import rules_for
+from .run import in_report_order
+
+_SCENE = "Captured frames"
+_MOST_APPROVED_PIXELS = 10**8
+
+
+def run_frames(job: Job, folder: Path, on_event: Callable[[Event], None] = lambda event: None) -> Report:
+    """A source of the job only says whose baseline to use."""
+    findings, report = [], FileReport(str(folder), FileStatus.ERROR)
+    try:
+        for event in (_approve if job.verb is Verb.APPROVE else _validate)(job, folder):
+            on_event(event)
+            if isinstance(event, Finding):
+                findings.append(event)
+            elif isinstance(event, FileReport):
+                report = event
+    except SceneProofError as error:
+        report = replace(report, error=str(error))
+    except Exception as error:
+        traceback.print_exc()
+        report = replace(report, error=f"SceneProof failed with {describe(error)}")
+    return Report((replace(report, findings=in_report_order(findings)),))
+
+
+def _judge_for(job: Job, folder: Path) -> Judge:
+    rules = rules_for(job, folder.absolute() / "capture.json")
+    # The other checks read a scene, and listing them all as skipped would bury what matters.
+    usable = tuple(
+        check for check in rules.checks if check.id in ("shape.changed", "color.changed", "shadow.aliasing")
+    )
+    if not usable:
+        raise SceneProofError("frames are judged by shape.changed, color.changed and shadow.aliasing alone")
+    return Judge(replace(rules, checks=usable, not_run=()), job.fail_on, job.illustrate)
+
+
+def _approve(job: Job, folder: Path) -> Iterator[Event]:
+    if job.sources:
+        raise SceneProofError(
+            "frames get a baseline of their own: name no FILE, and choose it with --baseline"
+        )
+    capture, judge = CaptureFolder(folder), _judge_for(job, folder)
+    baseline, shadows, frames = Baseline(job.baseline or _beside(folder)), _Shadows(judge), []
+    _check_names(job.objects, capture.names)
+    with_depth = [index for index, frame in enumerate(capture.capture.frames) if frame.depth]
+    first = capture.frame(with_depth[0]).shot if with_depth else None
+    room = max(_MOST_APPROVED_PIXELS // first.depth.size, 24) if first else 0
+    kept = {with_depth[index] for index in spread_over(len(with_depth), room)}
+    for index in range(len(capture)):
+        yield Progress(f"Reading {capture.capture.label(index)}", index, len(capture))
+        shadows.add(frame := capture.frame(index))
+        if index in kept:
+            frames.append(frame)
+    with baseline.updating() as update:
+        manifest = baseline.read() if baseline.has_manifest else Manifest()
+        if manifest.scenes.keys() - {_SCENE}:
+            raise SceneProofError(
+                f"the baseline {baseline.folder} is a scene's. Give frames another with --baseline"
+            )
+        entries = yield from _entries(job, frames, update, judge)
+        if not entries and not shadows.seen:
+            raise SceneProofError("no object shows in three frames or more, so there is nothing to approve")
+        before = manifest.scenes[_SCENE].objects if job.objects and manifest.scenes else {}
+        known = tuple(sorted(map(KnownFinding.of, shadows.findings())))
+        update.commit(Manifest({_SCENE: ApprovedScene(before | entries, known=known)}))
+    share = count(len(frames), "frame") + (
+        f" of {len(with_depth):,}" if len(with_depth) > len(frames) else ""
+    )
+    done = f"Approved {count(len(entries), 'object')} from {share} into {baseline.folder}."
+    yield FileReport(str(folder), FileStatus.PASSED, notes=(done, *judge.notes))
+
+
+def _entries(
+    job: Job, frames: list[Frame], update: Update, judge: Judge
+) -> Generator[Progress, None, dict[str, Entry]]:
+    has_ids = any(frame.shot and frame.shot.ids is not None for frame in frames)
+    seen: dict[str, list[tuple[Shot, str, Floats]]] = defaultdict(list)
+    for frame in frames:
+        assert frame.shot
+        shot = frame.shot if has_ids else as_one_object(frame.shot)
+        for name in shot.shown if judge.needs & Need.SWEEP else ():
+            seen[name].append((shot, name, frame.matrices.get(name, np.eye(4))))
+    settings, entries, unlearned = LearningSettings(**judge.profile.learning), {}, []
+    names = job.objects or sorted(seen)
+    for done, name in enumerate(names):
+        yield Progress(f"Learning {name}", done, len(names))
+        model = building.model_of_shots(seen[name], settings, job.learn) if seen[name] else None
+        if model and model.calibrations:
+            entries[name] = _entry(*seen[name][0], update.store(storage.encode(model)))
+            unlearned += [name] if job.learn and not model.is_learned else []
+    if lacking := [name for name in names if name not in entries]:
+        judge.notes.append(f"Too few frames show enough of {listed(lacking)} to approve.")
+    if unlearned:
+        judge.notes.append(
+            f"Learning takes {building.LEAST_VIEWS_TO_LEARN} frames, and fewer show {listed(unlearned)}."
+        )
+    return entries
+
+
+def _entry(shot: Shot, name: str, matrix: Floats, address: str) -> Entry:
+    """Its bounds are those of its first view."""
+    points = shot.points(np.asarray(shot.ids == shot.names.index(name) + 1))
+    (low, high), (world_low, world_high) = bounds(transform(inverse(matrix), points)), bounds(points)
+    first, second, third = ((x, y, z, w) for x, y, z, w in matrix[:3].tolist())
+    return Entry(
+        fingerprint="",
+        look=None,
+        rows=(first, second, third),
+        bounds=(as_vector(low), as_vector(high)),
+        world_bounds=(as_vector(world_low), as_vector(world_high)),
+        triangle_count=0,
+        learned=address,
+    )
+
+
+def _validate(job: Job, folder: Path) -> Iterator[Event]:
+    capture, judge = CaptureFolder(folder), _judge_for(job, folder)
+    baseline = Baseline(
+        job.baseline or (default_folder(job.sources[0].path) if job.sources else _beside(folder))
+    )
+    approved = _approved_scene(job, baseline)
+    entries = {name: entry for name, entry in approved.objects.items() if entry.look or entry.learned}
+    _check_names(job.objects, [*capture.names, *entries])
+    if not entries and judge.needs & Need.SWEEP:
+        reason = "the baseline holds no shapes and colours" if baseline.exists else "there is no baseline"
+        judge.notes.append(f"Nothing was compared: {reason}.")
+        judge.skip(Need.SWEEP, reason)
+    models, shadows = Models(baseline, LearningSettings(**judge.profile.learning)), _Shadows(judge)
+    comparison = FrameComparison(replace(approved, objects=entries), models, judge, job.objects)
+    for index in range(len(capture)):
+        yield Progress(f"Judging {capture.capture.label(index)}", index, len(capture))
+        shadows.add(frame := capture.frame(index))
+        if judge.needs & Need.SWEEP:
+            comparison.add(frame)
+    if not shadows.seen:
+        judge.skip(Need.SHADOWS, "the folder has no shadow-only pictures")
+    known = KnownFindings(approved.known, {}, "Already there at approval.")
+    found = [excused(f, known.excuse) if known.covers(f) else f for f in shadows.findings()]
+    for finding in (*(comparison.conclude() if judge.needs & Need.SWEEP else ()), *found):
+        place = finding.location and transform(
+            inverse(capture.conventions.to_blender), np.array(finding.location)
+        )
+        yield judge.weigh(replace(finding, location=None if place is None else as_vector(place)))
+    yield judge.report(folder)
+
+
+def _approved_scene(job: Job, baseline: Baseline) -> ApprovedScene:
+    if not baseline.exists:
+        if job.baseline or job.sources or job.require_baseline:
+            raise SceneProofError(f"there is no baseline in {baseline.folder}")
+        return ApprovedScene({})
+    baseline.verify(manifest := baseline.read())
+    if job.scene is None and len(manifest.scenes) < 2:
+        return next(iter(manifest.scenes.values()), ApprovedScene({}))
+    if job.scene not in manifest.scenes:
+        raise SceneProofError(
+            f"the baseline holds {listed(list(manifest.scenes), 8)}. Choose one with --scene"
+        )
+    return manifest.scenes[job.scene]
+
+
+def _beside(folder: Path) -> Path:
+    return default_folder(folder if folder.name not in ("", "..") else folder.resolve())
+
+
+def _check_names(names: Iterable[str] | None, valid: Sequence[str]) -> None:
+    for name in (name for name in names or () if name not in valid):
+        raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, valid)}")
+
+
+class _Shadows:
+    """The worst staircase on each receiver, however many frames show one."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge, self.seen = judge, 0
+        self._worst: dict[str | None, Finding] = {}
+        self._frames: Counter[str | None] = Counter()
+
+    def add(self, frame: Frame) -> None:
+        if frame.shadow is None or not self._judge.needs & Need.SHADOWS:
+            return
+        from ..core.shadows.evidence import ShadowImage
+
+        self.seen += 1
+        for finding in self._judge.findings(Need.SHADOWS, ShadowImage(frame.name, frame.shadow, frame.shot)):
+            name = finding.object if frame.shot and finding.object in frame.shot.names else None
+            self._frames[name] += 1
+            if name not in self._worst or finding.amount > self._worst[name].amount:
+                self._worst[name] = replace(finding, object=name)
+
+    def findings(self) -> Iterator[Finding]:
+        for name, finding in self._worst.items():
+            frames = self._frames[name]
+            more = f" Such steps are in {frames:,} frames." if frames > 1 else ""
+            yield replace(
+                finding, message=finding.message + more, measures=finding.measures | {"views": frames}
+            )

@@ -1,0 +1,234 @@
+"""Records and replays walkthroughs from a timer, so that every way of moving about still works meanwhile."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+from mathutils import Matrix, Quaternion, Vector
+
+from ..core import walkthrough
+from ..core.errors import SceneProofError
+from ..core.walkthrough import MOST_POSES, Pose, Walkthrough
+from .store import redraw, say
+
+_RECORDING_SECONDS, _REPLAY_SECONDS = 0.1, 1 / 60
+_SENSOR_HALF_WIDTH_MM = 36
+
+
+@dataclass
+class Recording:
+    scene_id: int
+    area_id: int
+    lens: dict[str, float]
+    object_id: int | None
+    eye: Any
+    """The viewport in the space of the object, as they stood at the start."""
+    began: float = field(default_factory=time.monotonic)
+    poses: list[Pose] = field(default_factory=list)
+
+
+@dataclass
+class Replay:
+    walk: Walkthrough
+    area_id: int
+    view: dict[str, Any]
+    lens: float
+    """The viewport as it was."""
+    began: float = field(default_factory=time.monotonic)
+
+
+recording: Recording | None = None
+replay: Replay | None = None
+
+
+def viewport_of(context: Any) -> Any:
+    """The 3D view under the button, or else the window's largest."""
+    if context.area and context.area.type == "VIEW_3D":
+        return context.area
+    areas = [area for area in context.screen.areas if area.type == "VIEW_3D"] if context.screen else []
+    return max(areas, key=lambda area: area.width * area.height, default=None)
+
+
+def view_of(context: Any, name: str) -> Walkthrough:
+    """What the viewport shows, as a walkthrough of one pose."""
+    area = viewport_of(context)
+    camera = _camera_in(area, context.scene)
+    pose = _camera_pose(camera, context.scene) if camera else _viewport_pose(area)
+    return Walkthrough(name, (pose,), **_lens_of(area, camera, context.scene))
+
+
+def start_recording(context: Any, obj: Any = None) -> None:
+    global recording
+    area, scene = viewport_of(context), context.scene
+    camera = (obj if obj.type == "CAMERA" else None) if obj else _camera_in(area, scene)
+    eye = _upright(obj).inverted() @ Matrix(_viewport_pose(area).matrix.tolist()) if obj else None
+    lens = _lens_of(area, camera, scene)
+    recording = Recording(scene.session_uid, area.as_pointer(), lens, obj and obj.session_uid, eye)
+    _record(recording)
+    say("")
+    _wake()
+
+
+def stop_recording() -> Walkthrough:
+    global recording
+    made, recording = recording, None
+    assert made
+    _record(made)
+    redraw()
+    if not (scene := _with_id(bpy.data.scenes, made.scene_id)):
+        raise SceneProofError("the scene in which the recording began is gone")
+    # The waits for the first move and for the click on Stop are no part of the walk.
+    poses = made.poses[len(made.poses) > 1 and _is_same(*made.poses[:2]) :]
+    poses = poses[:-1] if len(poses) > 1 and _is_same(*poses[-2:]) else poses
+    poses = [replace(pose, seconds=round(pose.seconds - poses[0].seconds, 3)) for pose in poses]
+    return walkthrough.store(scene, "Walkthrough", poses, **made.lens)
+
+
+def start_replay(context: Any, walk: Walkthrough) -> None:
+    global replay
+    stop_replay()
+    area = viewport_of(context)
+    space = area.spaces.active
+    view = {name: getattr(space.region_3d, name) for name in ("view_perspective", "view_distance")}
+    view |= {name: getattr(space.region_3d, name).copy() for name in ("view_rotation", "view_location")}
+    replay = Replay(walk, area.as_pointer(), view, space.lens)
+    _show(area, walk.poses[0], space.region_3d.view_distance)
+    _wake()
+
+
+def stop_replay() -> None:
+    """The viewport goes back to where it was."""
+    global replay
+    ended, replay = replay, None
+    if ended and (area := _area(ended.area_id)):
+        area.spaces.active.lens = ended.lens
+        for name, value in ended.view.items():
+            setattr(area.spaces.active.region_3d, name, value)
+        redraw()
+
+
+def forget() -> None:
+    global recording
+    recording = None
+    stop_replay()
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)
+
+
+def tick() -> float | None:
+    if recording:
+        _record(recording)
+        redraw()
+    if replay:
+        area, seconds = _area(replay.area_id), time.monotonic() - replay.began
+        # It rests a moment on its last pose, or a single view would only flash.
+        if area and seconds < replay.walk.seconds + 1:
+            _show(area, replay.walk.at(seconds), replay.view["view_distance"])
+        else:
+            stop_replay()
+    return _REPLAY_SECONDS if replay else _RECORDING_SECONDS if recording else None
+
+
+def _record(made: Recording) -> None:
+    """Whatever has gone, such as the object after an undo, only pauses it."""
+    area, scene = _area(made.area_id), _with_id(bpy.data.scenes, made.scene_id)
+    obj = _with_id(bpy.data.objects, made.object_id) if made.object_id else None
+    if not area or not scene or (made.object_id and not obj) or len(made.poses) >= MOST_POSES:
+        return
+    camera = (obj if obj.type == "CAMERA" else None) if obj else _camera_in(area, scene)
+    pose = _camera_pose(camera, scene) if camera else _viewport_pose(area)
+    if obj and not camera:
+        first = made.poses[0] if made.poses else pose
+        pose = Pose.of(0, _upright(obj) @ made.eye, first.field_of_view, first.ortho_width)
+    # A rest needs only its two ends.
+    if len(made.poses) > 1 and _is_same(pose, made.poses[-1]) and _is_same(pose, made.poses[-2]):
+        made.poses.pop()
+    made.poses.append(replace(pose, seconds=time.monotonic() - made.began))
+
+
+def _is_same(first: Pose, second: Pose) -> bool:
+    return replace(first, seconds=second.seconds) == second
+
+
+def _upright(obj: Any) -> Any:
+    """Its place and attitude, without its scale."""
+    return Matrix(Pose.of(0, obj.matrix_world).matrix.tolist())
+
+
+def _camera_in(area: Any, scene: Any) -> Any:
+    space = area.spaces.active
+    camera = space.camera if space.use_local_camera else scene.camera
+    return (
+        camera
+        if space.region_3d.view_perspective == "CAMERA" and camera and camera.type == "CAMERA"
+        else None
+    )
+
+
+def _camera_pose(camera: Any, scene: Any) -> Pose:
+    corners = camera.data.view_frame(scene=scene)
+    width = max(corner.x for corner in corners) - min(corner.x for corner in corners)
+    if camera.data.type == "ORTHO":
+        return Pose.of(0, camera.matrix_world, ortho_width=width)
+    return Pose.of(0, camera.matrix_world, math.degrees(2 * math.atan(width / 2 / abs(corners[0].z))))
+
+
+def _viewport_pose(area: Any) -> Pose:
+    """From the view's settings: its matrices only follow them when it is next drawn."""
+    space = area.spaces.active
+    view, tangent = space.region_3d, _tangent_at_1_mm(area) / space.lens
+    is_ortho = view.view_perspective == "ORTHO"
+    # An orthographic viewport also shows what lies behind its pivot.
+    back = space.clip_end / 2 if is_ortho else view.view_distance
+    matrix = Matrix.LocRotScale(view.view_location, view.view_rotation, None) @ Matrix.Translation(
+        (0, 0, back)
+    )
+    return Pose.of(
+        0, matrix, math.degrees(2 * math.atan(tangent)), is_ortho * 2 * tangent * view.view_distance
+    )
+
+
+def _show(area: Any, pose: Pose, distance: float) -> None:
+    space, tangent = area.spaces.active, math.tan(math.radians(pose.field_of_view) / 2)
+    view, rotation = space.region_3d, Quaternion(pose.rotation).normalized()
+    space.lens = _tangent_at_1_mm(area) / tangent
+    view.view_perspective, view.view_rotation = "ORTHO" if pose.ortho_width else "PERSP", rotation
+    view.view_distance = pose.ortho_width / (2 * tangent) or distance
+    ahead = space.clip_end / 2 if pose.ortho_width else distance
+    view.view_location = Vector(pose.position) - rotation @ Vector((0, 0, ahead))
+    area.tag_redraw()
+
+
+def _lens_of(area: Any, camera: Any, scene: Any) -> dict[str, float]:
+    clipping = camera.data if camera else area.spaces.active
+    corner = camera.data.view_frame(scene=scene) if camera else None
+    aspect = (corner[0] - corner[2]).x / (corner[0] - corner[2]).y if corner else _aspect(area)
+    return {"aspect": min(max(abs(aspect), 0.02), 50), "near": clipping.clip_start, "far": clipping.clip_end}
+
+
+def _aspect(area: Any) -> float:
+    region = next(region for region in area.regions if region.type == "WINDOW")
+    return float(max(region.width, 1) / max(region.height, 1))
+
+
+def _tangent_at_1_mm(area: Any) -> float:
+    """Of half the view's width. Its sensor spans the longer side."""
+    return _SENSOR_HALF_WIDTH_MM * min(_aspect(area), 1)
+
+
+def _area(pointer: int) -> Any:
+    areas = (area for window in bpy.data.window_managers[0].windows for area in window.screen.areas)
+    return next((area for area in areas if area.as_pointer() == pointer and area.type == "VIEW_3D"), None)
+
+
+def _with_id(blocks: Any, session_uid: int) -> Any:
+    """Undo invalidates references, and a name can change."""
+    return next((block for block in blocks if block.session_uid == session_uid), None)
+
+
+def _wake() -> None:
+    redraw()
+    if not bpy.app.timers.is_registered(tick):
+        bpy.app.timers.register(tick)
