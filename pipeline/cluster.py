@@ -17,7 +17,7 @@ from .run import Outcome
 
 _LOST = "the scheduler was lost. Run the command again to resume."
 _CONNECT_SECONDS = 10
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _ROLL_CALL_SECONDS = 0.1, 2
 _PATIENCE_SECONDS = 600
 """With no worker at all. A farm may need minutes to start one."""
 _FEWEST_SWEEPS = 8
@@ -43,6 +43,7 @@ def run_on_cluster(
             for source, order in orders.items()
         }
         planning = set(pending if can_split else ())
+        asked_at = time.monotonic()
         while pending:
             time.sleep(_POLL_SECONDS)
             for source in [source for source, future in pending.items() if future.done()]:
@@ -52,8 +53,9 @@ def run_on_cluster(
                     pending[source] = _submit_parts(client, orders[source], outcome)
                 else:
                     yield source, outcome
-            if pending:
+            if pending and time.monotonic() - asked_at > _ROLL_CALL_SECONDS:
                 _wait_for_threads(client, job, on_event)
+                asked_at = time.monotonic()
 
 
 def _connect(address: str) -> Any:

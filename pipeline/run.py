@@ -14,7 +14,7 @@ from .child import Child
 from .delivery import discard_drafts
 from .job import EVENT_TYPES, Event, Inputs, Job, Part, Progress
 
-POLL_SECONDS = 0.005
+POLL_SECONDS = 0.01
 _WEIGHING_SECONDS = 0.05
 _START_SECONDS = 120
 """What Blender may take to start, on top of a file's own time."""

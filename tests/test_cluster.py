@@ -40,7 +40,7 @@ def wait_for(condition):
     deadline = time.monotonic() + 300
     while not (value := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(0.25)
     return value
 
 

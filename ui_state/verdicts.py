@@ -12,7 +12,7 @@ from ..pipeline.job import Event, Verb
 from . import choices, runner, staleness
 from .results import Results
 from .rows import Kind
-from .store import relist, say, state
+from .store import options, relist, say, state
 from .watcher import Watcher
 
 EXPORT_TITLE = "The export check"
@@ -131,7 +131,7 @@ def approve(context: Any, names: tuple[str, ...] | None) -> None:
             say(f"Approved {listed(names)}" if names else "Approved the scene as it looks now")
             runner.afterwards(scene_id, lambda context: judge_again(context, names))
 
-    runner.start(context, "Approval", Verb.APPROVE, hear, objects=names)
+    runner.start(context, "Approval", Verb.APPROVE, hear, objects=names, learn=options().learn)
 
 
 def is_change(finding: Finding) -> bool:
