@@ -15,6 +15,7 @@ from workshop import ROOT, add, approve, new_file, read_json, save
 import sceneproof
 
 NEWCOMERS = ("novel/__init__.py", "core/novel/__init__.py", "core/novel/tables/limits.toml")
+THREE_JS = [(bundle.THREE["BUNDLED"] / name).as_posix() for name in bundle.THREE["FILES"]]
 LEFTOVERS = ("core/__pycache__/old.cpython-311.pyc", "core/.DS_Store", "core/errors.py~", "notes/draft.py")
 
 
@@ -112,7 +113,7 @@ def test_the_wheel_holds_every_source_file_and_runs_elsewhere(checkout, scenes, 
     (wheel,) = tmp_path.glob("*.whl")
     held = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = {path.as_posix() for path in bundle.shipped_files(checkout)} - {"LICENSE"} | {"__main__.py"}
-    assert held == {f"sceneproof/{name}" for name in sources}
+    assert held == {f"sceneproof/{name}" for name in (*sources, *THREE_JS)}
 
     assert run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel).returncode == 0
     options = {"cwd": scenes, "env": {**os.environ, "PYTHONPATH": str(site)}}
@@ -133,7 +134,7 @@ def test_the_zip_holds_what_runs_and_wheels_for_both_pythons(extension_zip):
     with zipfile.ZipFile(extension_zip) as archive:
         names, manifest = set(archive.namelist()), tomllib.loads(archive.read(bundle.MANIFEST).decode())
     wheels = {name for name in names if name.startswith("wheels/")}
-    assert {"batch.py", "LICENSE", "reports/report.schema.json", "reports/page/report.js"} <= names
+    assert {"batch.py", "LICENSE", "reports/report.schema.json", "reports/page/report.js", *THREE_JS} <= names
     assert not {name.split("/")[0] for name in names} & {
         "tests",
         "tools",
@@ -156,7 +157,8 @@ def test_the_real_blender_validates_the_zip(clean, extension_zip):
 def test_the_bundled_libraries_import_but_not_at_startup(enabled):
     script = (
         "import sys; early = {'cv2', 'scipy', 'sklearn'} & set(sys.modules);"
-        "import cv2, scipy.spatial, sklearn.cluster; print('imported early:', sorted(early))"
+        "import cv2, scipy.spatial, sklearn.cluster, starlette.applications, uvicorn;"
+        "print('imported early:', sorted(early))"
     )
     assert "imported early: []" in enabled("-b", "--python-expr", script).stdout
 

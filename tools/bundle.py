@@ -8,6 +8,7 @@ import hashlib
 import importlib.util
 import json
 import platform
+import runpy
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = "blender_manifest.toml"
+THREE = runpy.run_path(str(ROOT / "authoring" / "tuning" / "three_js.py"))
 
 # Blender's name for each platform, and the newest wheels that may be taken for it.
 PLATFORMS = {
@@ -87,6 +89,7 @@ def build_zip(target: str, output: Path) -> Path:
     with tempfile.TemporaryDirectory(dir=output, prefix=".") as scratch:
         source = Path(scratch) / "source"
         copies = {name: ROOT / name for name in shipped_files()}
+        copies |= {THREE["BUNDLED"] / name: three_js() / name for name in THREE["FILES"]}
         copies |= {Path("wheels", name): wheel for name, wheel in wheels.items()}
         for name, original in copies.items():
             (source / name).parent.mkdir(parents=True, exist_ok=True)
@@ -99,6 +102,16 @@ def build_zip(target: str, output: Path) -> Path:
         (built,) = Path(scratch).glob("*.zip")
         extension_command("validate", built)
         return built.replace(output / built.name)
+
+
+def three_js() -> Path:
+    """The rating page's 3D library."""
+    return npm_files(THREE["PACKAGE"], THREE["FILES"])
+
+
+def npm_files(package: str, files: Sequence[str]) -> Path:
+    """Kept beside the wheels."""
+    return Path(THREE["fetch"](ROOT / "wheels" / package, package, files))
 
 
 def extension_command(*arguments: str | Path) -> None:
@@ -138,7 +151,7 @@ def _download(target: str, python: str) -> list[Path]:
 
 
 def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name.endswith(("__pycache__", "~", ".orig", ".blend1"))
+    return name.startswith(".") or name.endswith(("__pycache__", "node_modules", "~", ".orig", ".blend1"))
 
 
 def _run(arguments: Sequence[str | Path], failure: str) -> None:

@@ -1,0 +1,140 @@
+// A candidate of an artist's scene: a GLB file, seen from the scene's camera and lit by its lights.
+import * as THREE from "three";
+import { OrbitControls } from "three/addons/controls/OrbitControls.js";
+import { RoomEnvironment } from "three/addons/environments/RoomEnvironment.js";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+
+// Whatever the scene's size, its subject is this far from the viewer, which suits a headset.
+const SUBJECT_METRES = 2.8;
+const UP = new THREE.Vector3(0, 1, 0);
+const TONE_MAPPINGS = { Standard: THREE.LinearToneMapping, "Khronos PBR Neutral": THREE.NeutralToneMapping };
+
+export function createSubject(stage) {
+  return new Scenery(stage);
+}
+
+class Scenery {
+  holder = new THREE.Group();
+  ambient = new THREE.AmbientLight();
+
+  constructor(stage) {
+    this.stage = stage;
+    stage.scene.add(this.holder, this.ambient);
+    stage.scene.environment = new THREE.PMREMGenerator(stage.renderer).fromScene(new RoomEnvironment(), 0.04, 0.1, 100, { size: 64 }).texture;
+    stage.renderer.shadowMap.enabled = true;
+    stage.renderer.xr.addEventListener("sessionend", () => this.controls?.reset());
+  }
+
+  read(bytes) {
+    return new GLTFLoader().parseAsync(bytes, "");
+  }
+
+  show(gltf) {
+    const staging = gltf.parser.json.extras;
+    // Only once: framing each candidate anew would hide a change of size or place.
+    if (!this.controls) this.#frame(gltf, staging);
+    this.holder.traverse(release);
+    this.holder.clear().add(gltf.scene);
+    gltf.scene.traverse((part) => {
+      part.castShadow = part.receiveShadow = part.isMesh;
+      part.frustumCulled = false;
+    });
+    this.#light(gltf.scene, staging);
+    this.mixer = new THREE.AnimationMixer(gltf.scene);
+    gltf.animations.forEach((clip) => this.mixer.clipAction(clip).play());
+  }
+
+  play(seconds) {
+    this.mixer.setTime(seconds);
+    const { camera, isInVr } = this.stage;
+    if (isInVr) return;
+    // A phone held upright still shows the whole width.
+    const half = Math.max(this.halfHeight, this.halfWidth / camera.aspect);
+    camera.fov = Math.min(THREE.MathUtils.radToDeg(2 * Math.atan(half)), 100);
+    camera.updateProjectionMatrix();
+    this.controls.update();
+  }
+
+  #frame(gltf, staging) {
+    const bounds = new THREE.Box3().setFromObject(gltf.scene).getBoundingSphere(new THREE.Sphere());
+    const radius = Math.max(bounds.radius, 1e-6);
+    const ahead = new THREE.Vector3(-0.5, -0.35, -0.8).normalize();
+    const eye = bounds.center.clone().addScaledVector(ahead, -3 * radius);
+    const own = named(gltf.scene, staging.camera);
+    this.halfHeight = this.halfWidth = 0.42;
+    if (own?.isPerspectiveCamera) {
+      own.getWorldPosition(eye);
+      own.getWorldDirection(ahead);
+      this.halfHeight = 1.15 * Math.tan(THREE.MathUtils.degToRad(own.fov) / 2);
+      this.halfWidth = 0.7 * this.halfHeight * own.aspect;
+    }
+    const distance = Math.max(bounds.center.clone().sub(eye).dot(ahead), 0.1 * radius);
+    const turn = Math.atan2(ahead.x, -ahead.z);
+    this.holder.scale.setScalar(SUBJECT_METRES / distance);
+    this.holder.rotation.y = turn;
+    this.holder.position.copy(eye).applyAxisAngle(UP, turn).multiplyScalar(-SUBJECT_METRES / distance);
+    this.controls = new OrbitControls(this.stage.camera, this.stage.canvas);
+    this.controls.target.copy(ahead).applyAxisAngle(UP, turn).multiplyScalar(SUBJECT_METRES);
+    this.controls.update();
+    this.controls.saveState();
+  }
+
+  #light(model, staging) {
+    const { scene, renderer } = this.stage;
+    const world = new THREE.Color(...(staging.world ?? [0.18, 0.2, 0.23])).multiplyScalar(staging.worldStrength);
+    const brightness = (world.r + world.g + world.b) / 3;
+    scene.background = world;
+    // The room gives metals something to mirror, and lights a scene that has no light of its own.
+    scene.environmentIntensity = staging.lights.length ? 0.4 * brightness : Math.max(brightness, 0.8);
+    this.ambient.color = world;
+    this.ambient.intensity = 0.6 * Math.PI;
+    renderer.toneMapping = TONE_MAPPINGS[staging.view] ?? THREE.AgXToneMapping;
+    renderer.toneMappingExposure = staging.exposure;
+    this.holder.updateMatrixWorld();
+    staging.lights.forEach((lamp, number) => {
+      const node = named(model, lamp.object);
+      if (!node) return;
+      const light = lightOf(lamp, this.holder.scale.x);
+      light.castShadow = number < 2 && lamp.kind !== "POINT" && lamp.kind !== "AREA";
+      light.shadow.normalBias = 0.02;
+      light.shadow.mapSize.setScalar(1024);
+      node.add(light);
+      // A lamp shines along its own -Z, which glTF calls -Y.
+      if (light.target) node.add(light.target);
+      light.position.set(0, 0, 0);
+      light.target?.position.set(0, -1, 0);
+      if (light.isDirectionalLight) {
+        const toSun = UP.clone().transformDirection(node.matrixWorld).multiplyScalar(20);
+        const middle = this.controls.target0;
+        light.position.copy(node.worldToLocal(toSun.add(middle)));
+        light.target.position.copy(node.worldToLocal(middle.clone()));
+      }
+    });
+  }
+}
+
+function lightOf({ kind, color, energy, cone, blend }, scale) {
+  const tint = new THREE.Color(...color);
+  if (kind === "SUN") return new THREE.DirectionalLight(tint, energy);
+  const intensity = (energy * scale ** 2) / (kind === "AREA" ? Math.PI : 4 * Math.PI);
+  if (kind === "POINT") return new THREE.PointLight(tint, intensity);
+  return new THREE.SpotLight(tint, intensity, 0, Math.min(cone / 2, 1.55), blend);
+}
+
+function named(model, name) {
+  let found;
+  model.traverse((part) => {
+    if (name && part.userData.name === name) found = part;
+  });
+  return found;
+}
+
+function release(part) {
+  part.geometry?.dispose();
+  part.skeleton?.dispose();
+  if (part.isLight || part.isInstancedMesh) part.dispose();
+  for (const material of [part.material ?? []].flat()) {
+    Object.values(material).forEach((value) => value?.isTexture && value.dispose());
+    material.dispose();
+  }
+}

@@ -1,0 +1,92 @@
+"""A study: what is tuned and how, and the folder that holds it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...core.errors import SceneProofError
+from ...core.files import write_atomically
+from ...core.findings import Severity
+from ...core.records import from_plain, to_plain
+from .space import Parameter
+
+FORMAT = 1
+MEDIA = ("desktop", "vr")
+OPTIMISERS = ("surrogate", "genetic")
+BEST_RATING = 5
+QUESTION = "How much do you like it?"
+
+
+@dataclass(frozen=True)
+class TunedScene:
+    path: Path
+    """The artist's file. Candidates are made from the study's own copy of it."""
+    name: str
+    fail_on: Severity = Severity.ERROR
+    """The mildest new finding that makes a candidate broken."""
+
+
+@dataclass(frozen=True)
+class Study:
+    parameters: tuple[Parameter, ...]
+    optimiser: str = OPTIMISERS[0]
+    seed: int = 0
+    question: str = QUESTION
+    scene: TunedScene | None = None
+    """None for the swimmer."""
+
+    def check(self) -> None:
+        names = [parameter.name for parameter in self.parameters]
+        for parameter in self.parameters:
+            parameter.check()
+            if names.count(parameter.name) > 1:
+                raise SceneProofError(f"two parameters are named '{parameter.name}'")
+        if all(parameter.is_locked for parameter in self.parameters):
+            raise SceneProofError("a study needs a parameter that is not locked")
+        if self.optimiser not in OPTIMISERS:
+            raise SceneProofError(f"the optimiser is {' or '.join(OPTIMISERS)}, not '{self.optimiser}'")
+        if self.seed < 0:
+            raise SceneProofError("the seed must not be negative")
+
+
+@dataclass(frozen=True)
+class StudyFolder:
+    path: Path
+
+    @property
+    def database(self) -> Path:
+        return self.path / "ratings.sqlite"
+
+    @property
+    def scene_copy(self) -> Path:
+        return self.path / "scene" / "snapshot.blend"
+
+    @property
+    def previews(self) -> Path:
+        return self.path / "previews"
+
+    @property
+    def _definition(self) -> Path:
+        return self.path / "study.json"
+
+    def write(self, study: Study) -> None:
+        text = json.dumps({"format": FORMAT} | to_plain(study), indent=1)
+        write_atomically(self._definition, f"{text}\n".encode())
+
+    def read(self) -> Study:
+        try:
+            plain = json.loads(self._definition.read_bytes())
+            if not isinstance(plain, dict) or not isinstance(plain.get("format"), int):
+                raise ValueError("it has no format")
+            if plain["format"] > FORMAT:
+                raise SceneProofError(
+                    f"the study {self.path} has format {plain['format']}, and this SceneProof reads up to "
+                    f"{FORMAT}; update it"
+                )
+            study = from_plain(Study, plain)
+        except (FileNotFoundError, NotADirectoryError):
+            raise SceneProofError(f"there is no study in {self.path}; make one with 'tune new'") from None
+        except (OSError, ValueError, RecursionError) as error:
+            raise SceneProofError(f"{self._definition} cannot be read: {error}") from None
+        study.check()
+        return study

@@ -1,0 +1,189 @@
+"""A model of what the raters like, fitted to every rating, and the candidates that it suggests.
+
+Liking is a Gaussian process: a smooth curve for each parameter, plus a term for each pair that may interact.
+People care about few of the parameters, and one rating says little, so most of the work is finding which
+matter. Each curve's prior variance follows the evidence for it, as in sparse Bayesian learning.
+"""
+
+import itertools
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from ...core.arrays import Floats, Ints
+from .space import Space
+
+# A curve is a sum of Legendre polynomials of degree 1 to 4: their shares of its variance.
+_SHAPE = np.array([0.58, 0.35, 0.055, 0.015])
+# Most things are liked best somewhere in between, so a curve that matters is expected to arch.
+_ARCH = np.array([0.0, -0.65, 0.0, 0.0])
+_DEGREES = len(_SHAPE)
+# The variances, in squared points of rating, that a curve or a pair may have.
+_LEVELS = np.array([0.001, 0.03, 0.1, 0.35, 1.5])
+_CAP = 0.35
+_PAIR_LEVELS = np.array([0.0002, 0.015, 0.06])
+_EXPECTED_TO_MATTER = 8
+_MOST_PAIRED = 14
+_CHOICES = 33
+_SWEEPS, _MOST_PASSES = 3, 16
+_PAIR_CHANCE = 0.25
+"""That two parameters interact, if both matter."""
+_BOLDNESS = 0.4
+"""How much of its own uncertainty a suggestion acts on. 1 would be Thompson sampling."""
+_HEAT, _HEAT_HALVED_AFTER = 0.06, 60
+"""Points of rating that a suggestion gives away for variety, and after how many ratings that halves."""
+_MIDDLING = 2.5
+
+
+def _curves(shares: Floats) -> Floats:
+    """Each of unit variance over the range."""
+    scale: Floats = np.sqrt(2 * np.arange(1, _DEGREES + 1) + 1)
+    curves: Floats = legendre.legvander(2 * shares - 1, _DEGREES)  # type: ignore[no-untyped-call]
+    return curves[..., 1:] * scale
+
+
+class Surrogate:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        share = min(_EXPECTED_TO_MATTER / len(space), 0.8)
+        self._prior = np.array([1 - share, 0.38 * share, 0.38 * share, 0.18 * share, 0.06 * share])
+        self._belief = np.tile(self._prior, (len(space), 1))
+        self._pair_variance = np.full((len(space), len(space)), _PAIR_LEVELS[0])
+        self._noise = 0.7
+        self._choices = space.choices(_CHOICES)
+        self._choice_curves = _curves(self._choices)
+        self._is_fitted = False
+        self.ratings_seen = 0
+
+    @property
+    def relevance(self) -> Floats:
+        """For each parameter, the probability that the raters care about it."""
+        relevance: Floats = 1 - self._belief[:, 0]
+        return relevance
+
+    def learn(self, rated: Floats, ratings: Floats) -> None:
+        """From all the ratings so far. It goes on from what it believed, so one more rating is one pass."""
+        curves = _curves(self._space.shares(rated))
+        for _ in range(min(len(ratings) - self.ratings_seen, _MOST_PASSES)):
+            if self._is_fitted:
+                self._reweigh()
+            self._fit(curves, ratings)
+        self.ratings_seen = len(ratings)
+
+    def predict(self, candidates: Floats) -> Floats:
+        return self._features(_curves(self._space.shares(candidates))) @ self._weights + _MIDDLING
+
+    def suggest(self, rng: np.random.Generator, variety: float = 1.0) -> Floats:
+        """Likely to be liked, and varied wherever the model is unsure or the raters seem not to care."""
+        spread = np.sqrt(self._variance)
+        prior = rng.standard_normal(len(spread)) * spread
+        noise = rng.standard_normal(len(self._root)) * np.sqrt(self._noise)
+        doubt = prior - self._variance * (self._whitened.T @ (self._whitened @ prior + self._whiten(noise)))
+        heat = variety * _HEAT * _HEAT_HALVED_AFTER / (_HEAT_HALVED_AFTER + self.ratings_seen)
+        return self._climb(self._weights + _BOLDNESS * doubt, [heat] * _SWEEPS, rng)
+
+    def best(self) -> Floats:
+        rng = np.random.default_rng(0)
+        peaks = np.array([self._climb(self._weights, [0.05, 0.01, 0.002, 0, 0], rng) for _ in range(6)])
+        peak: Floats = peaks[self.predict(peaks).argmax()]
+        return peak
+
+    def _features(self, curves: Floats) -> Floats:
+        slopes = curves[:, :, 0]
+        pairs = slopes[:, self._pairs[:, 0]] * slopes[:, self._pairs[:, 1]]
+        return np.hstack([curves.reshape(len(curves), -1), pairs, np.ones((len(curves), 1))])
+
+    def _fit(self, curves: Floats, ratings: Floats) -> None:
+        from sklearn.gaussian_process import GaussianProcessRegressor
+        from sklearn.gaussian_process.kernels import DotProduct
+
+        leaders = np.sort(np.argsort(-self.relevance, kind="stable")[:_MOST_PAIRED])
+        self._pairs: Ints = np.array(list(itertools.combinations(leaders, 2)), int).reshape(-1, 2)
+        own = np.outer(self._belief @ _LEVELS, _SHAPE)
+        self._variance = np.concatenate([own.ravel(), self._pair_variance[tuple(self._pairs.T)], [2.0]])
+        self._expected = np.zeros(len(self._variance))
+        self._expected[: own.size] = np.outer(self._belief @ np.sqrt(np.minimum(_LEVELS, _CAP)), _ARCH).ravel()
+        features = self._features(curves)
+        rows, surprises = features, ratings - _MIDDLING - features @ self._expected
+        if len(rows) > rows.shape[1]:
+            # These few rows say exactly what all the ratings do, so a crowd's thousands stay cheap.
+            reduced = np.asarray(np.linalg.qr(np.column_stack([rows, surprises]), mode="r"))
+            rows, surprises = reduced[:, :-1], reduced[:, -1]
+        process = GaussianProcessRegressor(DotProduct(0, "fixed"), alpha=self._noise, optimizer=None)
+        process.fit(rows * np.sqrt(self._variance), surprises)
+        self._root, self._is_fitted = process.L_, True
+        self._whitened = self._whiten(rows)
+        self._pull = rows.T @ process.alpha_
+        self._weights: Floats = self._expected + self._variance * self._pull
+        misfit = np.sum((ratings - _MIDDLING - features @ self._weights) ** 2)
+        explained = self._variance @ np.sum(self._whitened**2, axis=0)
+        # As if ten ratings had already shown the usual scatter.
+        self._next_noise = float((misfit + 10 * 0.6) / (len(ratings) - explained + 10))
+
+    def _whiten(self, columns: Floats) -> Floats:
+        from scipy.linalg import solve_triangular
+
+        whitened: Floats = solve_triangular(self._root, columns, lower=True, check_finite=False)
+        return whitened
+
+    def _reweigh(self) -> None:
+        """How well each level of variance would explain what all the other terms leave unexplained."""
+        count = len(self._space)
+        own, paired = slice(count * _DEGREES), slice(count * _DEGREES, -1)
+        evidence = self._evidence(own, _DEGREES, np.outer(_LEVELS, _SHAPE), np.outer(np.sqrt(np.minimum(_LEVELS, _CAP)), _ARCH))
+        support = np.zeros(count)
+        if len(self._pairs):
+            of_pairs = self._evidence(paired, 1, _PAIR_LEVELS[:, None], np.zeros((len(_PAIR_LEVELS), 1)))
+            odds = np.exp(np.minimum(of_pairs - of_pairs[:, :1], 30))
+            gain = odds[:, 1:].mean(axis=1)
+            ends = self.relevance[self._pairs]
+            chance = _PAIR_CHANCE * ends.prod(axis=1, keepdims=True)
+            belief = odds * np.hstack([1 - chance, chance / 2, chance / 2])
+            self._pair_variance[tuple(self._pairs.T)] = belief @ _PAIR_LEVELS / belief.sum(axis=1)
+            # A parameter also matters if it only acts together with another.
+            np.add.at(support, self._pairs, np.log1p(_PAIR_CHANCE * ends[:, ::-1] * (gain[:, None] - 1)))
+        evidence[:, 1:] += support[:, None]
+        belief = self._prior * np.exp(evidence - evidence.max(axis=1, keepdims=True))
+        # Half a step, because all terms move at once and would overshoot together.
+        self._belief = (self._belief + belief / belief.sum(axis=1, keepdims=True)) / 2
+        self._noise = self._next_noise
+
+    def _evidence(self, columns: slice, size: int, variances: Floats, means: Floats) -> Floats:
+        """(terms, levels) log likelihoods, for terms of `size` columns that are each left out in turn."""
+        whitened = self._whitened[:, columns].T.reshape(-1, size, len(self._whitened))
+        overlap = whitened @ whitened.transpose(0, 2, 1)
+        identity = np.eye(size)
+        without = np.linalg.inv(identity - overlap * self._variance[columns].reshape(-1, 1, size))
+        precision = without @ overlap
+        pull = without @ self._pull[columns].reshape(-1, size, 1)
+        pull += precision @ self._expected[columns].reshape(-1, size, 1)
+        precision, pull, mean = precision[:, None], pull[:, None], means[None, :, :, None]
+        rest = pull - precision @ mean
+        widened = identity + precision * variances[None, :, None, :]
+        shift = variances[None, :, :, None] * np.linalg.solve(widened, rest)
+        fit = np.sum(mean * (pull + rest) + rest * shift, axis=(2, 3))
+        evidence: Floats = (fit - np.linalg.slogdet(widened)[1]) / 2
+        return evidence
+
+    def _climb(self, weights: Floats, heats: list[float], rng: np.random.Generator) -> Floats:
+        """Gibbs sampling of exp(liking / heat), one parameter at a time."""
+        space, count = self._space, len(self._space)
+        alone = np.einsum("cpd,pd->pc", self._choice_curves, weights[: count * _DEGREES].reshape(count, -1))
+        together = np.zeros((count, count))
+        together[tuple(self._pairs.T)] = weights[count * _DEGREES : -1]
+        together += together.T
+        slopes, values = self._choice_curves[:, :, 0].T, (space.low + self._choices * space.span).T
+        chosen, now = np.zeros(count, int), np.zeros(count)
+        for heat in heats:
+            scores = alone + heat * rng.gumbel(size=alone.shape)
+            for column in rng.permutation(count):
+                chosen[column] = (scores[column] + together[column] @ now * slopes[column]).argmax()
+                now[column] = slopes[column, chosen[column]]
+            for low, high in space.caps:
+                # Chosen as a pair: one at a time, each would hold the other back.
+                first, second = (scores[c] + together[c] @ now * slopes[c] for c in (low, high))
+                both = np.where(values[low, :, None] <= values[high], first[:, None] + second, -np.inf)
+                chosen[low], chosen[high] = np.unravel_index(both.argmax(), both.shape)
+                now[[low, high]] = slopes[[low, high], chosen[[low, high]]]
+        shares = self._choices[chosen, np.arange(count)]
+        return space.at(shares + (heats[-1] > 0) * rng.uniform(-0.5, 0.5, count) / (_CHOICES - 1))

@@ -1,0 +1,117 @@
+"""What came of a study, as tables. Generations count from 1."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats
+from .crowd import Crowd
+from .statistics import Sample, distances, two_way_anova, welch
+from .study import MEDIA
+
+Cell = str | int | float
+Row = tuple[Cell, ...]
+_ENOUGH = 10
+"""A generation that has only begun is not compared while the one before it can be."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: tuple[str, ...]
+    rows: list[Row]
+
+    def column(self, name: str, **where: str) -> list[float]:
+        place = self.header.index
+        return [float(r[place(name)]) for r in self.rows if all(r[place(k)] == v for k, v in where.items())]
+
+
+def tables_of(crowd: Crowd) -> dict[str, Table]:
+    space, names = crowd.space, crowd.space.names
+    history = {medium: population.generations() for medium, population in crowd.populations.items()}
+    pairs = [
+        (number, desktop, vr)
+        for number, (desktop, vr) in enumerate(zip(*(history[medium] for medium in MEDIA), strict=False), 1)
+        if len(desktop) and len(vr)
+    ]
+    gaps: list[Row] = [(n, *distances(space.shares(desktop), space.shares(vr))) for n, desktop, vr in pairs]
+    tests: list[Row] = []
+    anova: list[Row] = []
+    comparable = [pair for least in (2, _ENOUGH) for pair in pairs if min(map(len, pair[1:])) >= least]
+    for number, desktop, vr in comparable[-1:]:
+        for column, name in enumerate(names):
+            samples = Sample.of(vr[:, column]), Sample.of(desktop[:, column])
+            tests.append(
+                (name, number, *astuple(samples[0]), *astuple(samples[1]), *astuple(welch(*samples)))
+            )
+        for scale, both in (
+            ("raw", (desktop, vr)),
+            ("normalised", (space.shares(desktop), space.shares(vr))),
+        ):
+            anova += [(scale, number, *astuple(row)) for row in two_way_anova(*both)]
+    rated = [medium for medium in MEDIA if crowd.ledger.ratings[medium]]
+    best = [crowd.contenders(medium)[0] for medium in rated]
+
+    def table(title: str, header: str, rows: list[Row], *more: str) -> Table:
+        return Table(title, (*header.split(), *more), rows)
+
+    return {
+        "ratings": table(
+            "Every rating", "medium generation time candidate rating", list(_ratings(crowd)), *names
+        ),
+        "mean_ratings": table("Mean ratings", "medium generation count mean deviation", list(_means(crowd))),
+        "parameters": table(
+            "Each parameter over the generations",
+            "medium generation parameter count mean deviation min lower_quartile median upper_quartile max",
+            [
+                (medium, number, name, *_spread(values), *np.percentile(values, range(0, 101, 25)).tolist())
+                for medium, generations in history.items()
+                for number, rows in enumerate(generations, 1)
+                for name, values in zip(names, rows.T, strict=False)
+            ],
+        ),
+        "t_tests": table(
+            "Welch's t-tests, VR against desktop",
+            "parameter generation vr_mean vr_variance vr_count desktop_mean desktop_variance desktop_count "
+            "t df p t_critical",
+            tests,
+        ),
+        "anova": table(
+            "Two-way ANOVA: medium by parameter",
+            "scale generation source sum_of_squares df mean_square f p f_critical",
+            anova,
+        ),
+        "distances": table("Distances between the media", "generation euclidean manhattan", gaps),
+        "best": table(
+            "The best so far",
+            "parameter",
+            [(name, *(b[name] for b in best)) for name in names if best],
+            *rated,
+        ),
+        "broken": table(
+            "Candidates that were left out",
+            "candidate fault",
+            [(c, fault, *crowd.ledger.values[c]) for c, fault in crowd.ledger.faults.items() if fault],
+            *names,
+        ),
+    }
+
+
+def _ratings(crowd: Crowd) -> Iterator[Row]:
+    for medium, population in crowd.populations.items():
+        for place, r in enumerate(population.ratings):
+            generation = place // population.ratings_a_generation + 1
+            yield medium, generation, r.time, r.candidate, r.rating, *crowd.ledger.values[r.candidate]
+
+
+def _means(crowd: Crowd) -> Iterator[Row]:
+    for medium, population in crowd.populations.items():
+        for generation in range(population.generation + 1):
+            if len(ratings := population.rated(population.of_generation(generation))[1]):
+                yield medium, generation + 1, *_spread(ratings)
+
+
+def _spread(values: Floats) -> Row:
+    return len(values), float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else math.nan

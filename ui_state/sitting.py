@@ -1,0 +1,198 @@
+"""One artist rating candidates in the sidebar. Whatever happens, the scene's own values can be put back."""
+
+import contextlib
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..authoring.tuning.crowd import Crowd
+from ..authoring.tuning.study import MEDIA, Study, TunedScene
+from ..capture import study_rows
+from ..capture.snapshot import take_snapshot
+from ..capture.swimmers import catch_up
+from ..capture.tunables import collection_of, resolve_in
+from ..core.errors import SceneProofError, describe
+from ..pipeline.job import Job, Source, Verb
+from ..pipeline.tuning.maker import BEST, Maker
+from ..pipeline.wheels import provide_libraries
+from . import choices
+from .store import discard, redraw, say, scratch_folder
+
+_MEDIUM = MEDIA[0]
+_POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 0.1, 3.0
+
+
+class Sitting:
+    def __init__(self, context: Any, crowd: Crowd) -> None:
+        scene, self.crowd = context.scene, crowd
+        self.shown: int | None = None
+        self.is_waiting = True
+        self.scene_id, self.frame = scene.session_uid, scene.frame_current
+        tunables = [study_rows.tunable_of(row) for row in scene.sceneproof_study]
+        # Undo frees the data itself, and names can change.
+        self._places = {
+            parameter.name: (collection_of(tunable.block), tunable.block.session_uid, tunable.inner_path)
+            for parameter, tunable in zip(crowd.study.parameters, tunables, strict=True)
+            if not parameter.is_locked
+        }
+        self._own = {p.name: t.value for p, t in zip(crowd.study.parameters, tunables, strict=True)}
+        self._best_fault: str | None = None
+        with contextlib.ExitStack() as undo:
+            folder = scratch_folder()
+            undo.callback(discard, folder)
+            source = Source(choices.saved_path() or folder / "Untitled.blend", take_snapshot(folder))
+            self._maker = Maker(crowd, Job(Verb.TASK, (source,), **choices.job_fields(context)))
+            undo.callback(self._maker.close)
+            self.close = undo.pop_all().close
+
+    @property
+    def scene(self) -> Any:
+        return next((scene for scene in bpy.data.scenes if scene.session_uid == self.scene_id), None)
+
+    @property
+    def left_out(self) -> int:
+        return sum(map(bool, self.crowd.ledger.faults.values()))
+
+    def follow(self) -> None:
+        for verdict in self._maker.poll():
+            if verdict.candidate == BEST:
+                self._best_fault = verdict.fault
+            elif verdict.fault:
+                redraw()
+        if self.is_waiting and (candidate := self.crowd.serve(_MEDIUM)):
+            self.shown, self.is_waiting = candidate, False
+            self.show()
+            if scene := self.scene:
+                scene.frame_current = scene.frame_start
+            redraw()
+
+    def rate(self, rating: int) -> None:
+        if self.shown and not self.is_waiting:
+            self.crowd.rate(_MEDIUM, self.shown, rating)
+            self.is_waiting = True
+            self.follow()
+
+    def best(self) -> dict[str, float]:
+        """The recommendation if it proves sound in time, and otherwise the best that was rated."""
+        first, *others = self.crowd.contenders(_MEDIUM)
+        checked = map(self.crowd.values, filter(self.crowd.is_sound, self.crowd.ledger.values))
+        if first in checked:
+            return first
+        self._maker.urgent, self._best_fault = first, None
+        deadline = time.monotonic() + _WAIT_FOR_BEST_SECONDS
+        while self._best_fault is None and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS / 10)
+            self.follow()
+        if self._best_fault == "":
+            return first
+        why = "could not be checked in time" if self._best_fault is None else "is broken"
+        say(f"The recommendation {why}, so this is the best candidate that you rated")
+        return others[0]
+
+    def show(self) -> None:
+        if self.shown:
+            self.set(self.crowd.values(self.shown))
+
+    def restore(self) -> None:
+        self.set(self._own)
+
+    def set(self, values: Mapping[str, float]) -> None:
+        """What was deleted meanwhile is passed over, so that the rest still gets its value."""
+        for name, (collection, uid, path) in self._places.items():
+            if block := next((b for b in getattr(bpy.data, collection) if b.session_uid == uid), None):
+                with contextlib.suppress(SceneProofError):
+                    resolve_in(block, path).set(values[name])
+        if scene := self.scene:
+            with contextlib.suppress(SceneProofError):
+                catch_up(scene)
+
+
+current: Sitting | None = None
+_last: Crowd | None = None
+"""Its ratings count again in the next sitting, if that is of the same study."""
+
+
+def start(context: Any, optimiser: str) -> None:
+    global current, _last
+    provide_libraries()
+    scene = context.scene
+    tuned = TunedScene(Path(bpy.data.filepath), scene.name)
+    study = Study(tuple(study_rows.parameters_of(scene)), optimiser, secrets.randbelow(10**9), scene=tuned)
+    study.check()
+    if not _last or _essence(_last.study) != _essence(study):
+        forget_ratings()
+        _last = Crowd(study, media=[_MEDIUM])
+    # The scene may have been edited since: its names, and what breaks it.
+    _last.study = replace(_last.study, parameters=study.parameters)
+    _last.ledger.faults.clear()
+    try:
+        current = Sitting(context, _last)
+    except OSError as error:
+        raise SceneProofError(f"a second Blender cannot be started: {error}") from error
+    _last.warm_up()
+    say("")
+    bpy.app.timers.register(tick, first_interval=_POLL_SECONDS)
+
+
+def ratings() -> int:
+    return len(_last.ledger.ratings[_MEDIUM]) if _last else 0
+
+
+def forget_ratings() -> None:
+    global _last
+    if _last:
+        _last.ledger.close()
+    _last = None
+
+
+def end() -> None:
+    """Puts every value back."""
+    global current
+    sitting, current = current, None
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)
+    if sitting:
+        sitting.close()
+        sitting.restore()
+        if scene := sitting.scene:
+            scene.frame_current = sitting.frame
+        redraw()
+
+
+def tick() -> float | None:
+    try:
+        if current:
+            current.follow()
+    except Exception as error:
+        end()
+        say(str(error) if isinstance(error, SceneProofError) else describe(error), is_problem=True)
+    return _POLL_SECONDS if current else None
+
+
+@bpy.app.handlers.persistent
+def before_save(*_: Any) -> None:
+    """A candidate never reaches the artist's file."""
+    if current:
+        current.restore()
+
+
+@bpy.app.handlers.persistent
+def show_again(*_: Any) -> None:
+    if current:
+        current.show()
+
+
+@bpy.app.handlers.persistent
+def leave_file(*_: Any) -> None:
+    end()
+    forget_ratings()
+
+
+def _essence(study: Study) -> object:
+    """The same after a rename, and after Apply Best."""
+    return study.optimiser, [replace(p, path="", value=p.value * p.is_locked) for p in study.parameters]
