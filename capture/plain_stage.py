@@ -29,6 +29,9 @@ class PlainStage:
     def __init__(self, stage: SceneStage, towards_sun: Floats | None) -> None:
         """With no sun, the lamp is at the eye and casts no shadow."""
         self.stage = stage
+        # Shaders kept from an earlier render would write their AOV into one of these passes.
+        stage.scene.render.use_persistent_data = False
+        stage.scene.render.use_persistent_data = True
         _darken(stage)
         for name in _PASSES:
             setattr(stage.layer, f"use_pass_{name}", True)

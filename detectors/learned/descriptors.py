@@ -16,6 +16,8 @@ from .surfels import Surfels
 
 _SHAPE_PARTS = ((0,), (1, 2), (3,), (4, 5, 6))
 """Area; centroid; depth; the ellipse's axes and angle."""
+_GLINTS = np.array([20, 200])
+"""The exponents of a broad and of a sharp highlight."""
 SHAPE_DESCRIPTORS = {
     number: tuple(column for bit, part in enumerate(_SHAPE_PARTS) if number >> bit & 1 for column in part)
     for number in range(1, 16)
@@ -30,6 +32,8 @@ class Description:
     values: Floats
     cells: Floats
     """How much of the segment shows; 0 where it is too little to judge."""
+    bounded: int = 0
+    """How many of the view's last columns a network cannot be trusted to extrapolate."""
 
 
 def segment_labels(centres: Floats, points: Floats) -> Ints:
@@ -81,12 +85,22 @@ def describe_shape(
     return Description(view_vectors(reading, centres), values[:, columns], cells * (cells >= LEAST_CELLS))
 
 
-def describe_color(reading: Reading, centres: Floats, histograms: Histograms) -> Description:
-    """Against the usual colours a lost highlight shows, and against the closest ones a colour never seen."""
+def describe_color(
+    reading: Reading, centres: Floats, histograms: Histograms, labels: Ints | None
+) -> Description:
+    """Against the usual colours a lost highlight shows, and against the closest ones a colour never seen.
+
+    With the samples' `labels`, the lamp is at the eye, and the view also tells how much faces it.
+    """
     seen, usual, closest = map(np.sqrt, (histograms.seen, histograms.usual, histograms.closest))
     # A highlight does not turn with the camera's roll.
     views = view_vectors(reading, centres)[:, :4]
-    return Description(views, np.hstack([seen - usual, seen - closest]), histograms.cells)
+    if labels is not None:
+        mapped = reading.is_mapped
+        glints = _means(reading.facing[mapped, None] ** _GLINTS, labels[mapped], len(centres))
+        views = np.hstack([views, 2 * np.sqrt(glints)])
+    values = np.hstack([seen - usual, seen - closest])
+    return Description(views, values, histograms.cells, bounded=views.shape[1] - 4)
 
 
 def _means(values: Floats, labels: Ints, count: int) -> Floats:

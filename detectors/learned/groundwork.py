@@ -93,6 +93,6 @@ def _groundwork(
     sights = [sight for sight in sights if _shows(sight)]
     if all(sight.is_cut_away for sight in sights):
         return None
-    cloud = surfels_of(sights, most, seed)
+    cloud = surfels_of(sights, most, seed, is_eye_lit=surface is not None)
     reference = Reference(to_model, cloud, witnesses_of(sights, cloud.box), surface is not None, surface)
     return Groundwork(reference, tuple(Observation(reference, sight) for sight in sights))

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Bytes, Ints, dot, lengths
+from ...core.arrays import Bools, Bytes, Floats, Ints, dot, lengths
+from .surfels import KNOWN
 
 _LEAST_NEIGHBOURS = 3
+_SHEEN_FROM, _GAMMA = 0.7, 2.2
+_LINEAR = np.linspace(0, 1, 256, dtype=np.float32) ** _GAMMA
 _EXPOSURES = (0.88, 1.14)
 _SHADES = (0.3, 3.0)
 _LEAST_SHADE_STEP, _MOST_TINT = 8, 0.35
@@ -29,30 +32,58 @@ class Match:
     """How far they have moved together."""
 
 
-def match_colors(seen: Bytes, around: Bytes, usable: Bools, light_varies: bool) -> Match:
-    """`around` is (pixels, neighbours, 4), as the cloud holds colours."""
-    usable = usable & (around[..., 3] > 0)
-    samples = np.flatnonzero(usable.sum(axis=1) >= _LEAST_NEIGHBOURS)
+def match_exactly(seen: Bytes, around: Bytes, usable: Bools, facing: Floats) -> Match:
+    """For pictures that no lamp of the scene touches. `around` is (pixels, neighbours, 4)."""
+    samples, approved, usable = _known(around, usable)
+    usual = _usual(approved, usable)
+    colors = without_sheen(seen[samples], usual.astype(np.uint8), facing[samples])
+    closest = approved[np.arange(len(samples)), _squares(approved - colors[:, None], usable).argmin(axis=1)]
+    return Match(samples, np.round(colors).astype(np.uint8), closest.astype(np.uint8), usual.astype(np.uint8))
+
+
+def match_lit_frame(seen: Bytes, around: Bytes, usable: Bools) -> Match:
+    """Allows for another exposure, and for shadows that came or went."""
+    samples, approved, usable = _known(around, usable)
     if not len(samples):
         return Match(samples, seen[samples], seen[samples], seen[samples])
-    usable, approved = usable[samples], around[samples, :, :3].astype(np.float32)
-    colors, each = seen[samples].astype(np.float32), np.arange(len(samples))
-    brightness = np.where(usable, approved @ np.ones(3, np.float32), np.inf)
-    usual = approved[each, np.argsort(brightness, axis=1)[each, usable.sum(axis=1) // 2]]
-    if light_varies:
-        gain = np.median((usual.max(axis=1) + 1) / (colors.max(axis=1) + 1))
-        colors = np.minimum(colors * np.clip(gain, *_EXPOSURES), 255)
-    offsets = approved - colors[:, None]
-    steps = np.where(usable, dot(offsets, offsets), np.inf)
-    closest = approved[each, steps.argmin(axis=1)]
-    kept, light = np.ones(len(samples), bool), []
-    if light_varies:
-        # A pixel that is only lighter or darker lies in a shadow that came or went, and gives no verdict.
-        gains = np.clip(dot(approved, colors[:, None]) / (dot(approved, approved) + 1), *_SHADES)
-        tints = approved * gains[..., None] - colors[:, None]
-        step, tint = np.sqrt([steps.min(axis=1), np.where(usable, dot(tints, tints), np.inf).min(axis=1)])
-        kept = (step < _LEAST_SHADE_STEP) | (tint > _MOST_TINT * step)
-        drift = lengths(np.median(colors - closest, axis=0))
-        light = [*np.percentile([step, tint], 75, axis=1).tolist(), float(drift)]
+    usual, colors = _usual(approved, usable), seen[samples].astype(np.float32)
+    exposure = np.median((usual.max(axis=1) + 1) / (colors.max(axis=1) + 1))
+    colors = np.minimum(colors * np.clip(exposure, *_EXPOSURES), 255)
+    steps = _squares(approved - colors[:, None], usable)
+    closest = approved[np.arange(len(samples)), steps.argmin(axis=1)]
+    gains = np.clip(dot(approved, colors[:, None]) / (dot(approved, approved) + 1), *_SHADES)
+    tints = _squares(approved * gains[..., None] - colors[:, None], usable)
+    step, tint = np.sqrt([steps.min(axis=1), tints.min(axis=1)])
+    # A pixel that is only lighter or darker gives no verdict.
+    kept = (step < _LEAST_SHADE_STEP) | (tint > _MOST_TINT * step)
+    drift = float(lengths(np.median(colors - closest, axis=0)))
     seen, closest, usual = (np.round(values[kept]).astype(np.uint8) for values in (colors, closest, usual))
-    return Match(samples[kept], seen, closest, usual, *light)
+    most_step, most_tint = np.percentile([step, tint], 75, axis=1).tolist()
+    return Match(samples[kept], seen, closest, usual, most_step, most_tint, drift)
+
+
+def without_sheen(seen: Bytes, approved: Bytes, facing: Floats) -> Floats:
+    """Takes out as much white as Fresnel reflection may have added to the surface colour at that angle."""
+    colors, slanted = seen.astype(np.float32), np.flatnonzero(facing < _SHEEN_FROM)
+    now, then = _LINEAR[seen[slanted]], _LINEAR[approved[slanted]]
+    added = dot(now - then, 1 - then) / (dot(1 - then, 1 - then) + 1e-6)
+    sheen = np.clip(added, 0, np.minimum(1.15 - facing[slanted], 0.98) ** 5)[:, None]
+    colors[slanted] = 255 * np.clip((now - sheen) / (1 - sheen), 0, 1) ** (1 / _GAMMA)
+    return colors
+
+
+def _known(around: Bytes, usable: Bools) -> tuple[Ints, Floats, Bools]:
+    usable = usable & (around[..., 3] == KNOWN)
+    samples = np.flatnonzero(usable.sum(axis=1) >= _LEAST_NEIGHBOURS)
+    return samples, around[samples, :, :3].astype(np.float32), usable[samples]
+
+
+def _usual(approved: Floats, usable: Bools) -> Floats:
+    """The one of median brightness."""
+    each, brightness = np.arange(len(usable)), np.where(usable, approved @ np.ones(3, np.float32), np.inf)
+    usual: Floats = approved[each, np.argsort(brightness, axis=1)[each, usable.sum(axis=1) // 2]]
+    return usual
+
+
+def _squares(offsets: Floats, usable: Bools) -> Floats:
+    return np.where(usable, dot(offsets, offsets), np.inf)

@@ -88,7 +88,8 @@ class Examination:
             frame, number = self.observation.frame if may_be_gone else None, model.settings.shape_descriptor
             return describe_shape(reading, self._labels, model.centres, model.reference.cloud, frame, number)
         histograms = self.histograms(model.learned_channel)
-        return describe_color(reading, model.centres, histograms) if histograms else None
+        labels = self._labels if model.reference.is_eye_lit else None
+        return describe_color(reading, model.centres, histograms, labels) if histograms else None
 
     @cached_property
     def _labels(self) -> Ints:

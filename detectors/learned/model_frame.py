@@ -18,6 +18,7 @@ class ModelFrame:
     """The points of the cloud that lie on what the frame shows."""
     pixels: Ints
     """Theirs, as (row, column)."""
+    facing: Floats
     gone: Ints
     """The points through which the frame sees."""
     gone_pixels: Ints
@@ -57,6 +58,7 @@ def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
     return ModelFrame(
         points[is_shown],
         pixels[is_shown],
+        facing[is_shown],
         points[is_gone],
         pixels[is_gone],
         points[is_shown & is_wide],

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, dot, spread_over
-from .matching import Match, match_colors
+from .matching import Match, match_exactly, match_lit_frame
 from .reference import Reference
-from .sights import Sight
+from .sights import SURFACE, Sight
+from .surfels import GLANCING, UNSTEADY
 
 MAP_SIDE = 56
 """Cells along each side of the segment map, for an object that fills it (r in Algorithm 5.1)."""
@@ -31,6 +32,8 @@ class Reading:
     """Whether it lies on the approved cloud. What is neither on it nor a stray was never seen."""
     is_mapped: Bools
     """Whether it is a cell of the segment map, and not an extra pixel of something thin."""
+    facing: Floats
+    """The cosine between the surface's normal and the way to the eye."""
     matches: dict[str, Match]
     """By channel."""
 
@@ -50,8 +53,7 @@ def read(reference: Reference, sight: Sight) -> Reading | None:
     best = np.arange(len(points)), distances.argmin(axis=1)
     nearest = np.minimum(distances[best], spans[:, -1])
     is_close = distances < 0.3 * (reach + pixel[:, None]) + sight.rounding
-    # The two sides of a leaf or a wall are lit, and may be painted, differently.
-    is_alike = is_close & (dot(normals, sight.towards_eye(points)[:, None].astype(np.float32)) > 0)
+    facings = dot(normals, sight.towards_eye(points)[:, None].astype(np.float32))
     strays = _strays(reference, sight, points, nearest, 0.25 * pixel + sight.rounding)
     snapped = points - heights[best][:, None] * normals[best]
     snapped += (cloud.points[near[best]] - snapped) * (beyond[best] / (beyond[best] + reach[best]))[:, None]
@@ -60,21 +62,32 @@ def read(reference: Reference, sight: Sight) -> Reading | None:
     distinct = np.zeros(len(points), bool)
     distinct[by_span[np.unique(near[by_span, 0], return_index=True)[1]]] = True
     is_mapped &= distinct
-    usable = is_alike & (is_mapped & (strays == 0))[:, None]
+    # The two sides of a leaf or a wall are lit, and may be painted, differently.
+    usable = is_close & (facings > 0) & (is_mapped & (strays == 0))[:, None]
     if reference.surface is None:
         # From much farther off than it was approved, an engine blends its colours into new ones.
         usable &= pixel[:, None] < _MOST_MINIFIED * reach
-    matches = {
-        channel: match_colors(
-            picture[rows, columns],
-            cloud.colors[channel].take(near, axis=0),
-            usable,
-            reference.light_varies(channel),
-        )
-        for channel, picture in sight.pictures.items()
-        if channel in cloud.colors
-    }
-    return Reading(sight, points, snapped, strays, is_close.any(axis=1), is_mapped, matches)
+    facing, matches = np.minimum(np.abs(facings[best]), 1), {}
+    for channel in (channel for channel in sight.pictures if channel in cloud.colors):
+        seen, around = sight.pictures[channel][rows, columns], cloud.colors[channel].take(near, axis=0)
+        if reference.light_varies(channel):
+            matches[channel] = match_lit_frame(seen, around, usable)
+        else:
+            # The rim of a leaf lets through whatever is behind it.
+            plain = _is_inside(sight, rows, columns) & (around[:, 0, 3] != UNSTEADY)
+            plain &= (facing > GLANCING) | (channel == SURFACE)
+            matches[channel] = match_exactly(seen, around, usable & plain[:, None], facing)
+    return Reading(sight, points, snapped, strays, is_close.any(axis=1), is_mapped, facing, matches)
+
+
+def _is_inside(sight: Sight, rows: Ints, columns: Ints) -> Bools:
+    import cv2
+
+    assert sight.mask is not None
+    down, across = sight.window
+    mask = sight.mask[down, across] & (sight.steady is None or sight.steady[down, across])
+    inner = cv2.erode(mask.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    return np.asarray(inner[rows - down.start, columns - across.start] > 0)
 
 
 def _sampled(sight: Sight) -> tuple[Ints, Ints, Bools]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Bytes, Floats, Ints, dot
+from .matching import without_sheen
 from .model_frame import ModelFrame
 from .reference import Reference
 from .sights import Sight
+from .surfels import KNOWN
 
 _TOP_LEVEL, _PLAIN_LEVEL, _LOWEST_LEVEL = 7, 5, 2
 """A node of level n is 2 ** n pixels wide."""
@@ -50,29 +52,31 @@ def nodes_of(
     Here only the pixels count on which a point passed the depth test.
     """
     colors = reference.cloud.colors[channel][frame.shown]
-    known = colors[:, 3] > 0
+    known = colors[:, 3] == KNOWN
     pixels = frame.pixels[known]
     labels = _quadtree(pixels, ranges)
     dense = np.bincount(labels)[labels] >= _LEAST_POINTS
     if not dense.any():
         return None
-    pixels, approved = pixels[dense], colors[known][dense, :3].astype(np.float64)
+    points, pixels, approved = frame.shown[known][dense], pixels[dense], colors[known][dense, :3]
     _, labels, sizes = np.unique(labels[dense], return_inverse=True, return_counts=True)
 
     def means(values: Floats) -> Floats:
         return np.column_stack([np.bincount(labels, column) / sizes for column in values.T])
 
-    mean = means(approved)
+    mean, seen = means(approved.astype(np.float64)), sight.pictures[channel][*pixels.T]
     centred = approved - mean[labels]
     covariance = means((centred[:, :, None] * centred[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
     covariance += _COLOR_STEP**2 * np.eye(3)
     if reference.light_varies(channel):
         covariance += _SHADE**2 * mean[:, :, None] * mean[:, None]
-    offsets = sight.pictures[channel][*pixels.T] - mean[labels]
+        offsets = seen - mean[labels]
+    else:
+        offsets = without_sheen(seen, approved, frame.facing[known][dense]) - mean[labels]
     squares = dot(offsets, np.einsum("nij,nj->ni", np.linalg.inv(covariance)[labels], offsets))
     # The logarithm keeps a few pixels of a neighbouring colour from deciding for the node.
     surprise = np.expm1(np.bincount(labels, np.log1p(squares)) / sizes)
-    return Nodes(frame.shown[known][dense], pixels, labels, surprise, sizes)
+    return Nodes(points, pixels, labels, surprise, sizes)
 
 
 def _quadtree(pixels: Ints, ranges: dict[int, Bytes]) -> Ints:

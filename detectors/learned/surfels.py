@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Bytes, Floats, Ints, bounds, dot, lengths, normalized
-from .sights import Sight
+from .sights import LIT, Sight
 
+KNOWN, UNSTEADY = 1, 2
+"""Of a colour. An unsteady one depends on chance, or on what is behind the surface."""
+GLANCING = 0.42
+"""A surface that faces the eye by less shows sheen."""
 _VOXELS = 80
 _CANDIDATES_A_POINT = 4
 
@@ -27,7 +31,7 @@ class Surfels:
     """How far the surface is known to go on in every direction; 0 at edges, and on leaves and wires."""
     folds: Bytes
     colors: dict[str, Bytes]
-    """For each channel: red, green, blue, and 1 where that colour is known."""
+    """For each channel: red, green, blue, and KNOWN, UNSTEADY or 0."""
 
     @cached_property
     def tree(self) -> Any:
@@ -40,7 +44,7 @@ class Surfels:
         return bounds(self.points)
 
 
-def surfels_of(sights: Sequence[Sight], most: int, seed: int) -> Surfels:
+def surfels_of(sights: Sequence[Sight], most: int, seed: int, is_eye_lit: bool) -> Surfels:
     random = np.random.default_rng(seed)
     pixels = [_some_pixels(sight, _CANDIDATES_A_POINT * most // len(sights) + 1, random) for sight in sights]
     points = np.concatenate([sight.points(*chosen) for sight, chosen in zip(sights, pixels, strict=True)])
@@ -52,7 +56,7 @@ def surfels_of(sights: Sequence[Sight], most: int, seed: int) -> Surfels:
     for sight, (rows, columns), end, own in zip(
         sights, pixels, ends, np.split(kept[ranked], np.searchsorted(kept[ranked], ends[:-1])), strict=True
     ):
-        parts.append(_described(sight, rows[own - end], columns[own - end], channels))
+        parts.append(_described(sight, rows[own - end], columns[own - end], channels, is_eye_lit))
     back = np.argsort(ranked)
     normals, sizes, girth, folds, *colors = (np.concatenate(part)[back] for part in zip(*parts, strict=True))
     cloud = Surfels(points[kept].astype(np.float32), normals, sizes, girth, folds, {})
@@ -81,7 +85,9 @@ def _evenly(points: Floats, random: np.random.Generator) -> Ints:
     return order
 
 
-def _described(sight: Sight, rows: Ints, columns: Ints, channels: Sequence[str]) -> list[Any]:
+def _described(
+    sight: Sight, rows: Ints, columns: Ints, channels: Sequence[str], is_eye_lit: bool
+) -> list[Any]:
     points, depth = sight.points(rows, columns), sight.shot.depth[rows, columns] / sight.scale
     sizes, towards_eye = sight.pixel_size(depth), sight.towards_eye(points)
     across, down = (_tangent(sight, rows, columns, step, points, sizes) for step in ((0, 1), (1, 0)))
@@ -89,12 +95,14 @@ def _described(sight: Sight, rows: Ints, columns: Ints, channels: Sequence[str])
     facing = dot(normals, towards_eye)[:, None]
     normals = np.where(facing == 0, towards_eye, normals * np.sign(facing))
     steady = np.ones(len(rows), bool) if sight.steady is None else sight.steady[rows, columns]
-    colors = [
-        np.column_stack([sight.pictures[channel][rows, columns], steady]).astype(np.uint8)
-        if channel in sight.pictures
-        else np.zeros((len(rows), 4), np.uint8)
-        for channel in channels
-    ]
+    colors = []
+    for channel in channels:
+        colors.append(np.zeros((len(rows), 4), np.uint8))
+        if channel in sight.pictures:
+            # Sheen is part of a lit frame, but it would spoil the surface's own colour.
+            is_known = (np.abs(facing[:, 0]) > GLANCING) | (channel == LIT and not is_eye_lit)
+            colors[-1][:, :3] = sight.pictures[channel][rows, columns]
+            colors[-1][:, 3] = np.where(steady, is_known * KNOWN, UNSTEADY)
     girth = _girth_in_pixels(sight, rows, columns) * sizes * steady * (facing[:, 0] != 0)
     # Rounded as they are stored, so that a model judges alike before and after.
     rounded = [values.astype(np.float16).astype(np.float32) for values in (normals, sizes, girth)]

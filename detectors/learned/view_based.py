@@ -13,7 +13,7 @@ from .networks import predict, train_network
 
 _LEAST_EXAMPLES, _MOST_DIRECTIONS = 10, 64
 _WIDEST_GAP = np.cos(np.radians(35))
-_VIEW_WEIGHT = 4.0
+_VIEW_WEIGHT, _LEEWAY = 4.0, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,8 @@ class Learners:
 
     directions: Floats
     """From which it was learned, padded with zeros. All zero for a segment that was too seldom seen."""
+    highest: Floats
+    """Of each input."""
     cells: Floats
     """How many it usually covers."""
     mean: Floats
@@ -34,6 +36,8 @@ class Learners:
         """Which segments can be judged, and how far each is from its network's answer and from its map."""
         views, values = description.views, (description.values - self.mean) / self.scale
         is_familiar = np.einsum("sdi,si->sd", self.directions, views[:, :3]).max(axis=1) > _WIDEST_GAP
+        # A flat face flashes when it turns to the lamp, and no approved view may have caught that.
+        is_familiar &= (views < self.highest + _LEEWAY)[:, views.shape[1] - description.bounded :].all(axis=1)
         from_network = values - predict((self.hidden, self.output), views)
         # The view helps to find the unit, but a view between two units is no fault.
         from_map = offsets_from_best(self.units, _joined(views, values))[:, views.shape[1] :]
@@ -51,6 +55,7 @@ def train(examples: Sequence[Description], least_scale: float, settings: Learnin
     count, inputs, outputs = len(views), views.shape[2], values.shape[2]
     learners = Learners(
         directions=np.zeros((count, _MOST_DIRECTIONS, 3), np.float32),
+        highest=np.zeros((count, inputs), np.float32),
         cells=np.ones(count, np.float32),
         mean=np.zeros((count, outputs), np.float32),
         scale=np.ones((count, outputs), np.float32),
@@ -61,6 +66,7 @@ def train(examples: Sequence[Description], least_scale: float, settings: Learnin
     for segment in np.flatnonzero((cells > 0).sum(axis=1) >= _LEAST_EXAMPLES):
         seen, described = (array[segment, cells[segment] > 0] for array in (views, values))
         learners.cells[segment] = np.median(cells[segment, cells[segment] > 0])
+        learners.highest[segment] = seen.max(axis=0)
         learners.mean[segment] = described.mean(axis=0)
         learners.scale[segment] = np.hypot(described.std(axis=0), least_scale)
         targets = (described - learners.mean[segment]) / learners.scale[segment]
