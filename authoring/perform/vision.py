@@ -1,0 +1,123 @@
+"""Follows a performer from frame to frame: whether they fly, how hard, and which way they lean."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from ...core.arrays import Bytes
+from .controls import Activity, Controls, eased
+from .differencing import HEIGHT, WIDTH, Differencer, reduce
+from .wings import WingFinder, Wings
+
+# The thesis asks for half the picture's width in moving pixels, which a distant performer never reaches.
+_STILL_PIXELS = WIDTH // 6
+_FULL_SWEEP_PER_SECOND = math.radians(560)
+_BEAT_PER_SECOND = math.radians(80)
+_LEAN_SECONDS, _THRUST_SECONDS, _HANDS_SECONDS = 0.04, 0.18, 0.6
+_MEMORY_SECONDS = 0.7
+_LEAST_TRAVEL = 0.09
+"""How far the hands must have risen or sunk before it is flapping, in reaches."""
+
+
+class Vision:
+    """Each answer is made from the newest frame and earlier ones, so it is never more than a frame late."""
+
+    def __init__(self) -> None:
+        self.activity = Activity.STILL
+        self.small: Bytes = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+        self.moving: Bytes = np.zeros((HEIGHT, WIDTH), np.uint8)
+        self.aspect = WIDTH / HEIGHT
+        self.wings: Wings | None = None
+        self._differencer = Differencer()
+        self._finder = WingFinder()
+        self._controls = Controls()
+        self._sightings: deque[tuple[float, Wings]] = deque()
+        self._clear_at = self._flapped_at = -math.inf
+        self._mid_flap = self._reach = 0.0
+
+    @property
+    def is_flying(self) -> bool:
+        return self._controls.flying
+
+    def see(self, time: float, picture: Bytes, mirror: bool = False) -> Controls:
+        """`picture` has three channels and any size."""
+        small = reduce(picture)
+        return self.see_reduced(
+            time, small[:, ::-1].copy() if mirror else small, picture.shape[1] / picture.shape[0]
+        )
+
+    def see_reduced(self, time: float, small: Bytes, aspect: float) -> Controls:
+        self.small, self.aspect = small, aspect
+        while self._sightings and time - self._sightings[0][0] > _MEMORY_SECONDS:
+            self._sightings.popleft()
+        wings, seconds = self._look(time)
+        last, self.wings = self._controls, wings
+        if wings and self._is_flapping(time, wings, seconds):
+            self._controls = self._steered(time, wings, seconds)
+            self._flapped_at = time
+        elif last.flying and time - self._flapped_at <= self._patience():
+            self._controls = Controls(time, True, last.thrust, last.lean_degrees, hands=last.hands)
+        else:
+            self._controls, self._reach = Controls(time), 0.0
+        if self._controls.flying:
+            self.activity = Activity.FLYING
+        return self._controls
+
+    def _look(self, time: float) -> tuple[Wings | None, float]:
+        change = self._differencer.moving(time, self.small)
+        if change is None:
+            self.activity, self.moving = Activity.DISTURBED, np.zeros_like(self.moving)
+            return None, 0.0
+        self.moving, seconds = change
+        if np.count_nonzero(self.moving) < _STILL_PIXELS:
+            self.activity = Activity.STILL
+            return None, seconds
+        self.activity = Activity.WALKING
+        return self._finder.find(time, self.moving, self.aspect * HEIGHT / WIDTH, self._reach), seconds
+
+    def _is_flapping(self, time: float, wings: Wings, seconds: float) -> bool:
+        # Half as wide as before is one arm, taken for two.
+        if wings.is_clear and wings.reach > 0.5 * self._reach:
+            is_beat = wings.is_certain and wings.sweep / seconds > _BEAT_PER_SECOND
+            if is_beat or any(_is_flap(seen, wings) for _, seen in self._sightings):
+                self._clear_at = time
+                self._reach = max(wings.reach, eased(self._reach, wings.reach, time - self._controls.time))
+            self._sightings.append((time, wings))
+        if self._controls.flying:
+            # One arm may be hidden for a while.
+            memory = _MEMORY_SECONDS * (1.8 if wings.is_clear else 0.7)
+            return time - self._clear_at < memory and wings.reach > 0.27 * self._reach
+        return self._clear_at == time
+
+    def _patience(self) -> float:
+        """Arms stand still where they turn, and slow arms for longer."""
+        if self.activity is Activity.DISTURBED:
+            return 0.35
+        slowest = 0.21 if self.activity is Activity.STILL else 0.3
+        return float(np.interp(self._controls.thrust, (0.15, 0.45), (slowest, 0.12)))
+
+    def _steered(self, time: float, wings: Wings, seconds: float) -> Controls:
+        last, height = self._controls, wings.middle.imag
+        thrust, lean = math.tanh(wings.sweep / seconds / _FULL_SWEEP_PER_SECOND), math.degrees(wings.lean)
+        if last.flying:
+            elapsed = time - last.time
+            thrust = eased(last.thrust, thrust, elapsed / _THRUST_SECONDS)
+            trust = wings.likeness**4 * min(1.0, wings.reach / (0.7 * self._reach)) ** 8
+            lean = eased(last.lean_degrees, lean, trust * elapsed / _LEAN_SECONDS)
+            self._mid_flap = eased(self._mid_flap, height, elapsed / _HANDS_SECONDS)
+        else:
+            self._mid_flap = height
+        hands = min(max((self._mid_flap - height) / (0.3 * wings.reach), -1.0), 1.0)
+        return Controls(time, True, thrust, lean, hands=hands)
+
+
+def _is_flap(before: Wings, now: Wings) -> bool:
+    """Whether both arms went about equally far up or down the body, and the body stayed."""
+    left, right = (
+        (b - a) / now.shoulders / now.reach for a, b in ((before.left, now.left), (before.right, now.right))
+    )
+    less, more = sorted((abs(left.imag), abs(right.imag)))
+    is_together = left.imag * right.imag > 0 and less > 0.55 * more
+    is_same_size = 0.65 < before.reach / now.reach < 1 / 0.65
+    return is_together and is_same_size and _LEAST_TRAVEL + abs(left.real + right.real) / 2 < less < 1.3

@@ -1,0 +1,158 @@
+"""Finds the two beating arms and their mass centres (Hämäläinen, 3.4.3, stage 4).
+
+The thesis takes the whole picture for one performer. Here places are measured from the performer's chest and
+in their own reach, so that they may stand anywhere, at any distance, with others about.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Bytes, Floats
+from .differencing import HEIGHT, WIDTH, percentile
+from .figures import Place, without_bodies
+
+_TRAIL_SECONDS = 0.25
+_LEAST_REACH = 7.0
+_MOST_LEAN = math.radians(52)
+_MOST_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Wings:
+    left: Place
+    right: Place
+    """The two mass centres."""
+    reach: float
+    """From the body's axis to the hands."""
+    sweep: float
+    """The angle that the arms passed through, in radians."""
+    likeness: float
+    """From 0 to 1: how well the two sides mirror each other, and so how far the lean can be trusted."""
+    is_clear: bool
+    """Whether it has the shape of two outstretched arms. Less is enough to keep a flight going."""
+    is_certain: bool
+    """Whether it is two level arms with a still body between them, which needs no second look."""
+
+    @property
+    def shoulders(self) -> Place:
+        """The direction from left to right."""
+        return (self.right - self.left) / abs(self.right - self.left)
+
+    @property
+    def lean(self) -> float:
+        return math.atan2(self.shoulders.imag, self.shoulders.real)
+
+    @property
+    def middle(self) -> Place:
+        return (self.left + self.right) / 2
+
+
+class WingFinder:
+    def __init__(self) -> None:
+        self._trail = np.zeros((HEIGHT, WIDTH), np.float32)
+        self._time, self._chest = 0.0, 0j
+
+    def find(self, time: float, mask: Bytes, pixel_width: float, known_reach: float) -> Wings | None:
+        """`known_reach` is that of the performer who is flying, or 0."""
+        arms = without_bodies(mask, pixel_width, self._chest, known_reach)
+        self._trail *= math.exp((self._time - time) / _TRAIL_SECONDS)
+        self._trail += arms
+        self._time = time
+        if np.count_nonzero(arms) < 12:
+            return None
+        self._chest, reach = self._locate(pixel_width)
+        points = _joined_to(arms, self._chest, max(reach, known_reach), pixel_width)
+        every = 1 + len(points) // _MOST_POINTS
+        wings = _measure(points[::every], self._chest, pixel_width * every, known_reach)
+        if wings and not known_reach and len(points) < 0.45 * _moved_around(wings, mask, pixel_width):
+            # These are the leavings of a body that was taken out.
+            return None
+        return wings
+
+    def _locate(self, pixel_width: float) -> tuple[Place, float]:
+        """The place about which recent motion is most symmetric, and how far that symmetry reaches."""
+        across = np.sqrt(self._trail.sum(axis=0))
+        # A curve convolved with itself peaks at twice the place about which it is symmetric.
+        twice = int(np.convolve(across, across).argmax())
+        columns = np.arange(max(0, twice - WIDTH + 1), min(WIDTH, twice + 1))
+        paired = across[columns] * across[twice - columns]
+        reach = 1.5 * math.sqrt(paired @ (columns - twice / 2) ** 2 / paired.sum()) * pixel_width
+        down = self._trail[:, columns] @ paired
+        return complex(twice / 2 * pixel_width, down @ np.arange(HEIGHT) / down.sum()), reach
+
+
+def _joined_to(arms: Bytes, chest: Place, reach: float, pixel_width: float) -> Floats:
+    """The points of each patch that comes near the chest, and is more than a speck of noise."""
+    import cv2
+
+    count, labels = cv2.connectedComponents(cv2.dilate(arms, np.ones((3, 3), np.uint8)), ltype=cv2.CV_16U)
+    pixels = np.flatnonzero(arms.view(bool))
+    points = pixels % WIDTH * pixel_width + pixels // WIDTH * 1j
+    patches, distances = labels.ravel()[pixels], np.abs(points - chest)
+    is_near = np.bincount(patches[distances < 0.9 * reach], minlength=count) > 0
+    is_near &= np.bincount(patches, minlength=count) > max(4, 0.008 * reach**2)
+    joined: Floats = points[is_near[patches] & (distances < 1.8 * reach)]
+    return joined
+
+
+def _moved_around(wings: Wings, mask: Bytes, pixel_width: float) -> int:
+    corner = wings.reach * (0.8 + 1.2j)
+    low, high = wings.middle - corner, wings.middle + corner
+    columns = slice(max(0, int(low.real / pixel_width)), int(high.real / pixel_width) + 1)
+    return int(np.count_nonzero(mask[max(0, int(low.imag)) : int(high.imag) + 1, columns]))
+
+
+def _measure(points: Floats, chest: Place, point_area: float, known_reach: float) -> Wings | None:
+    middle, shoulders = chest, 1 + 0j
+    for power in (0, 0, 1, 2):
+        # Even weights find the two sides. Then, as in the thesis, they grow with the square of the distance.
+        along = ((points - middle) / shoulders).real
+        is_right, weights = along > 0, np.abs(along) ** power + 1e-6
+        if not 4 <= np.count_nonzero(is_right) <= len(points) - 4:
+            return None
+        left, right = (complex(w @ points / w.sum()) for w in (weights * ~is_right, weights * is_right))
+        middle, shoulders = (left + right) / 2, (right - left) / abs(right - left)
+    body = (points - middle) / shoulders
+    out = np.abs(body.real)
+    reach = percentile(out, 0.96)
+    if reach < _LEAST_REACH or shoulders.real < math.cos(_MOST_LEAN):
+        return None
+    is_arm = out > 0.3 * reach
+    sides = [body[is_arm & is_side] for is_side in (~is_right, is_right)]
+    if min(map(len, sides)) < 4:
+        return None
+    likeness = _likeness(body[is_arm] / reach)
+    # Two people side by side mirror each other too, but they are tall, and nothing reaches inwards.
+    heights = body.imag[out > 0.5 * reach]
+    tallness = (percentile(heights, 0.9) - percentile(heights, 0.1)) / reach
+    lengths = (percentile(side.real, 0.9) - percentile(side.real, 0.1) for side in sides)
+    is_clear = likeness > 0.7 and tallness < 1 and min(lengths) > 0.3 * reach
+    is_certain = is_clear and likeness > 0.92 and tallness < 0.6 and percentile(out, 0.03) > 0.1 * reach
+    # Whatever else moves nearby can only add to a side.
+    sweep = min(_sweep(side, point_area, max(reach, known_reach)) for side in sides)
+    return Wings(left, right, reach, sweep, likeness, is_clear, is_certain)
+
+
+def _likeness(body: Floats) -> float:
+    """The share of points with motion at about the same place on the other side. They are in reaches."""
+    import cv2
+
+    columns = np.minimum(np.abs(body.real) * 14, 20).astype(np.intp)
+    rows = np.minimum(np.maximum(body.imag * 14 + 20, 0), 40).astype(np.intp)
+    side = (body.real > 0).view(np.uint8)
+    cells = np.zeros((41, 21, 2), np.uint8)
+    cells[rows, columns, side] = 1
+    return np.count_nonzero(cv2.dilate(cells, np.ones((3, 3), np.uint8))[rows, columns, 1 - side]) / len(body)
+
+
+def _sweep(arm: Floats, point_area: float, reach: float) -> float:
+    """The amount of motion over the square of the arm's length, in which the distance cancels out."""
+    import cv2
+
+    hull = cv2.convexHull(arm.astype(np.complex64).view(np.float32).reshape(-1, 2))
+    length = min(2 * cv2.minEnclosingCircle(hull)[1] + 1, 0.75 * reach)
+    # A fast arm leaves two traces, and swept all that lies between them. A slow one leaves slivers.
+    between = cv2.contourArea(hull) - length * (0.13 * length + 0.8)
+    return float(1.6 * max(between, 0.13 * len(arm) * point_area) / length**2)

@@ -1,0 +1,135 @@
+"""The small mirror in the 3D view's corner: where to stand, and what is seen and heard."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import bpy
+import blf
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ..core.arrays import Floats
+from ..ui_state import performing
+from . import brushes
+
+if TYPE_CHECKING:
+    from ..pipeline.perform.feed import Glimpse
+    from ..ui_state.live_flight import LiveFlight
+
+_WIDTH, _MARGIN, _LINE = 220, 14, 22
+_WHITE, _GREEN, _AMBER, _FIRE = (1.0, 1.0, 1.0), (0.35, 0.95, 0.5), (1.0, 0.72, 0.2), (1.0, 0.36, 0.2)
+_CAPTIONS = {
+    "still": "Stand in the outline and flap",
+    "walking": "Motion, but no flapping",
+    "flying": "Flying",
+    "disturbed": "Light or camera changed",
+}
+# The right half of a figure with outstretched arms, across from the middle and down, in picture heights.
+_HALF_FIGURE = ((0.03, 0.29), (0.1, 0.33), (0.46, 0.33), (0.48, 0.365), (0.46, 0.4), (0.11, 0.43), (0.1, 1.0))
+
+
+def draw() -> None:
+    live, context = performing.running, bpy.context
+    if live is None or context.scene.session_uid != live.scene_id:
+        return
+    scale = brushes.pixel_scale()
+    toolbar = sum(region.width for region in context.area.regions if region.type == "TOOLS")
+    left, bottom = toolbar * context.preferences.system.use_region_overlap + _MARGIN * scale, _MARGIN * scale
+    lines = _captions(live)
+    width, below = _WIDTH * scale, (len(lines) + 0.9) * _LINE * scale
+    aspect = live.glimpse.aspect if live.glimpse else 0
+    height = min(width / aspect, width) if aspect else 0
+    gpu.state.blend_set("ALPHA")
+    try:
+        _box(left - 4 * scale, bottom, width + 8 * scale, below + height + 4 * scale, (0.1, 0.1, 0.11), 0.88)
+        if live.glimpse:
+            corner = np.array([left + (width - height * aspect) / 2, bottom + below + height])
+            _draw_picture(live.glimpse, corner, height)
+        _draw_thrust(live, left, bottom + below - 12 * scale, width, 7 * scale)
+        blf.size(0, 12 * scale)
+        for number, (text, color) in enumerate(reversed(lines)):
+            blf.color(0, *color, 1)
+            blf.position(0, left + 2 * scale, bottom + (number + 0.4) * _LINE * scale, 0)
+            blf.draw(0, text)
+    finally:
+        gpu.state.blend_set("NONE")
+
+
+def _captions(live: "LiveFlight") -> list[tuple[str, tuple[float, float, float]]]:
+    performance = live.stage.performance
+    controls, course = performance.controls, performance.course
+    if live.is_opening:
+        return [("Opening…", _WHITE)]
+    idle = _CAPTIONS[live.glimpse.activity] if live.glimpse else "Hold Up to flap"
+    lean = round(controls.lean_degrees)
+    side = f", {abs(lean)}° {'right' if lean > 0 else 'left'}" if lean else ""
+    text, color = (f"Flying{side}", _GREEN) if controls.flying else (idle, _WHITE)
+    lines = [
+        (f"{text} · Shout!" if controls.flying else "Shout!", _FIRE) if controls.shouting else (text, color)
+    ]
+    if course:
+        clouds = (
+            "Finished!" if course.is_finished else f"{len(course.rained_at)} of {len(course.clouds)} clouds"
+        )
+        lines.append((f"{clouds} · {course.seconds:.1f} s", _AMBER if course.is_finished else _WHITE))
+    if performance.is_recording:
+        lines.append((f"● Recording {len(performance.take) / performance.fps:.1f} s", _FIRE))
+    return lines
+
+
+def _draw_picture(glimpse: "Glimpse", top_left: Floats, height: float) -> None:
+    from ..pipeline.perform.feed import MOVING_BIT
+
+    def on_screen(places: Any) -> Floats:
+        points: Floats = top_left + np.multiply(places, (height, -height))
+        return points
+
+    rows, columns = glimpse.pixels.shape
+    pixels = np.ones((rows, columns, 4), np.float32)
+    pixels[..., :3] = (glimpse.pixels % MOVING_BIT / MOVING_BIT)[..., None]
+    pixels[glimpse.pixels >= MOVING_BIT, :3] = _GREEN if glimpse.activity == "flying" else _AMBER
+    texture = gpu.types.GPUTexture(
+        (columns, rows), format="RGBA16F", data=gpu.types.Buffer("FLOAT", pixels.size, pixels.ravel())
+    )
+    shader, corners = gpu.shader.from_builtin("IMAGE"), np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
+    content = {"pos": on_screen(corners * (glimpse.aspect, 1)).tolist(), "texCoord": corners.tolist()}
+    shader.bind()
+    shader.uniform_sampler("image", texture)
+    batch_for_shader(shader, "TRI_STRIP", content).draw(shader)
+
+    head = [(0.07 * math.sin(turn), 0.21 + 0.085 * math.cos(turn)) for turn in np.linspace(math.pi, 0.45, 9)]
+    half = np.array([*head, *_HALF_FIGURE]) * (min(1.0, glimpse.aspect), 1)
+    for side in (-1, 1):
+        _stroke(on_screen(half * (side, 1) + (glimpse.aspect / 2, 0)), _WHITE, 0.55, 1.5)
+    if glimpse.centres:
+        left, right = np.array(glimpse.centres)
+        middle, up = (left + right) / 2, (right - left)[::-1] * (0.25, -0.25)
+        for line in (
+            (left, right),
+            (middle, middle + up),
+            *((end - up / 3, end + up / 3) for end in (left, right)),
+        ):
+            _stroke(on_screen(line), _FIRE, 1, 2.5)
+
+
+def _draw_thrust(live: "LiveFlight", left: float, bottom: float, width: float, height: float) -> None:
+    """The mark is where thrust equals weight."""
+    from ..authoring.perform.flight import HOVER_THRUST
+
+    _box(left, bottom, width, height, _WHITE, 0.15)
+    _box(left, bottom, width * live.stage.performance.controls.thrust, height, _GREEN, 1)
+    _box(left + width * HOVER_THRUST, bottom - 2, 2, height + 4, _WHITE, 1)
+
+
+def _stroke(points: Floats, color: tuple[float, float, float], alpha: float, pixels: float) -> None:
+    flat = np.pad(points, ((0, 0), (0, 1)))
+    brushes.lines(brushes.line_batch(np.stack([flat[:-1], flat[1:]], axis=1)), color, alpha, pixels)
+
+
+def _box(left: float, bottom: float, width: float, height: float, color: Any, alpha: float) -> None:
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    corners = [(left + x * width, bottom + y * height) for y in (0, 1) for x in (0, 1)]
+    shader.bind()
+    shader.uniform_float("color", (*color, alpha))
+    batch_for_shader(shader, "TRI_STRIP", {"pos": corners}).draw(shader)

@@ -1,0 +1,116 @@
+"""One live performance: takes controls from the child process and the keys, and moves the scene by them."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..authoring.perform.controls import Controls
+from ..authoring.perform.flight import Mode
+from ..authoring.perform.keyboard import from_keys
+from ..capture.performing.stage import FlightOptions, Stage
+from ..core.errors import SceneProofError
+from ..pipeline.perform.feed import Feed, Glimpse
+from ..pipeline.perform.senses import Inputs
+from ..pipeline.perform.video import check_readable
+from ..pipeline.wheels import provide_libraries
+from . import chimes
+
+_LONGEST_TICK_SECONDS = 0.5
+"""After a longer freeze of Blender the flight goes on from where it was."""
+_STALE_SECONDS = 0.5
+
+
+class LiveFlight:
+    def __init__(self, context: Any, options: Any, flyer: str) -> None:
+        self.inputs = _inputs(options)
+        self.has_picture = options.body != "KEYBOARD"
+        self.scene_id = int(context.scene.session_uid)
+        chosen = FlightOptions(flyer, Mode(options.mode.lower()), options.speed, options.clearance)
+        self.stage = Stage(context.scene, context.evaluated_depsgraph_get(), chosen)
+        self.keys: dict[str, str] = {}
+        """What each key that is down asks for."""
+        self.glimpse: Glimpse | None = None
+        self.warnings: tuple[str, ...] = ()
+        self._sensed = self._typed = Controls()
+        self._time, self._ticked_at, self._sensed_at = 0.0, time.monotonic(), 0.0
+        self._notes = 0
+        self.feed: Feed | None = None
+        if self.inputs != Inputs():
+            provide_libraries()
+            try:
+                self.feed = Feed(self.inputs)
+            except OSError as error:
+                raise SceneProofError(f"a second Blender cannot be started: {error}") from error
+
+    @property
+    def is_opening(self) -> bool:
+        return self.has_picture and self.glimpse is None
+
+    def tick(self, is_recording: bool) -> bool:
+        """Whether it is over."""
+        performance = self.stage.performance
+        if performance.take and not is_recording:
+            return True
+        if self.stage.object(self.stage.flyer_name) is None:
+            raise SceneProofError(f"'{self.stage.flyer_name}' was deleted")
+        performance.is_recording = is_recording
+        now = time.monotonic()
+        elapsed, self._ticked_at = min(now - self._ticked_at, _LONGEST_TICK_SECONDS), now
+        if self._listen(now):
+            return True
+        if not self.inputs.video and not self.is_opening:
+            self._time += elapsed
+            performance.advance(self._time, self._merged(now))
+        self.stage.show()
+        if performance.course and len(performance.course.rained_at) > self._notes:
+            chimes.play(self._notes)
+            self._notes += 1
+        return False
+
+    def close(self) -> None:
+        if self.feed:
+            self.feed.close()
+        self.stage.restore()
+
+    def _listen(self, now: float) -> bool:
+        for news in self.feed.poll() if self.feed else ():
+            if news.error:
+                raise SceneProofError(news.error)
+            self.glimpse, self.warnings = news.glimpse or self.glimpse, news.warnings
+            if news.is_over:
+                return True
+            if news.controls:
+                self._sensed, self._sensed_at = news.controls, now
+                if self.inputs.video:
+                    # By the file's clock, so that a slow viewport gets the same flight as the command line.
+                    self._time = news.controls.time
+                    self.stage.performance.advance(self._time, self._merged(now))
+        return False
+
+    def _merged(self, now: float) -> Controls:
+        """The keys always work, and take over while they are down."""
+        self._typed = from_keys(self._typed, set(self.keys.values()), self._time)
+        sensed = self._sensed if now - self._sensed_at < _STALE_SECONDS else Controls()
+        body = self._typed if self._typed.flying else sensed
+        return replace(body, time=self._time, shouting=sensed.shouting or self._typed.shouting)
+
+
+def _inputs(options: Any) -> Inputs:
+    return Inputs(
+        camera=options.camera if options.body == "CAMERA" else None,
+        video=_file(options.video, "video") if options.body == "VIDEO" else None,
+        microphone=options.microphone.strip() if options.voice == "MICROPHONE" else None,
+        audio=_file(options.audio, "sound") if options.voice == "FILE" else None,
+        mirror=options.body == "CAMERA" or (options.body == "VIDEO" and options.mirror),
+    )
+
+
+def _file(chosen: str, what: str) -> Path:
+    if not chosen:
+        raise SceneProofError(f"choose the {what} file")
+    path = Path(bpy.path.abspath(chosen)).absolute()
+    check_readable(path, what)
+    return path

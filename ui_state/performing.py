@@ -1,0 +1,136 @@
+"""The performance that is running, followed from a timer."""
+
+import traceback
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import bpy
+
+from ..core.errors import SceneProofError, describe
+from . import chimes, staleness
+from .store import as_sentence, redraw
+
+if TYPE_CHECKING:
+    from .live_flight import LiveFlight
+
+_TICK_SECONDS = 1 / 60
+
+
+@dataclass
+class Status:
+    message: str = ""
+    is_problem: bool = False
+
+
+running: "LiveFlight | None" = None
+status = Status()
+
+
+def options() -> Any:
+    return bpy.data.window_managers[0].sceneproof_perform
+
+
+def flyer_name(context: Any) -> str:
+    """The chosen object, or else the likeliest."""
+    from ..capture.performing.casting import course_flyer
+
+    if options().flyer:
+        return str(options().flyer)
+    likeliest = course_flyer(context.scene) or context.view_layer.objects.active or context.scene.camera
+    return str(likeliest.name) if likeliest else ""
+
+
+def start(context: Any) -> None:
+    global running
+    from .live_flight import LiveFlight
+
+    running = LiveFlight(context, options(), flyer_name(context))
+    say("")
+    bpy.app.timers.register(tick, first_interval=_TICK_SECONDS)
+
+
+def stop(problem: str = "") -> None:
+    """Releases the devices, puts the scene back, and keeps the take if one was recorded."""
+    global running
+    live, running = running, None
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)
+    if live is None:
+        return
+    live.close()
+    chimes.release()
+    course = live.stage.performance.course
+    said = [problem, *live.warnings, course.score if course and course.seconds else ""]
+    try:
+        said.append(_keep(live))
+    except SceneProofError as error:
+        said.append(problem := str(error))
+    say(" ".join(as_sentence(text) for text in said if text), bool(problem or live.warnings))
+    _redraw_views()
+
+
+def tick() -> float | None:
+    if (live := running) is None:
+        return None
+    try:
+        is_over = live.tick(options().record)
+    except Exception as error:
+        if not isinstance(error, SceneProofError):
+            traceback.print_exc()
+        stop(str(error) if isinstance(error, SceneProofError) else describe(error))
+        return None
+    if is_over:
+        stop()
+        return None
+    _redraw_views()
+    return _TICK_SECONDS
+
+
+def say(message: str, is_problem: bool = False) -> None:
+    status.message, status.is_problem = as_sentence(message), is_problem
+    redraw()
+
+
+@bpy.app.handlers.persistent
+def put_back(*_: Any) -> None:
+    """Before a save or an undo, so that neither catches the flyer in mid-air. The next tick resumes."""
+    if running:
+        running.stage.restore()
+
+
+@bpy.app.handlers.persistent
+def abandon(*_: Any) -> None:
+    """The scene is about to go, and the take with it."""
+    if running:
+        running.stage.performance.take.clear()
+    stop()
+    say("")
+
+
+def _keep(live: "LiveFlight") -> str:
+    from ..capture.performing.keeping import bake, keep_walkthrough
+
+    scene = next((scene for scene in bpy.data.scenes if scene.session_uid == live.scene_id), None)
+    if scene is None or not live.stage.performance.take:
+        return ""
+    if not live.stage.performance.flight.is_airborne:
+        return "the flyer never took off, so nothing was recorded"
+    as_walkthrough = options().keep == "WALKTHROUGH"
+    said = (
+        keep_walkthrough(live.stage, scene)
+        if as_walkthrough
+        else bake(live.stage, scene, scene.frame_current)
+    )
+    # Else the next rehearsal would replace this take.
+    options().record = False
+    with bpy.context.temp_override(window=staleness.window_showing(live.scene_id) or bpy.context.window):
+        if bpy.ops.ed.undo_push.poll():
+            bpy.ops.ed.undo_push(message="Record Flight")
+    return said
+
+
+def _redraw_views() -> None:
+    for window in bpy.data.window_managers[0].windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
