@@ -8,9 +8,12 @@ from typing import Any
 import bpy
 import bmesh
 
+from ..capture import compat
+from ..capture.shadow_setup import block_of
 from ..capture.survey import objects_by_name
 from ..core.errors import SceneProofError
 from ..core.findings import Finding
+from ..core.shadows.changes import SETTINGS, changes_of
 from ..core.wording import listed
 from . import mesh_edits
 
@@ -172,19 +175,22 @@ def _apply_scale(finding: Finding) -> Plan:
 
 
 def _is_scale_animated(obj: Any) -> bool:
-    animation = obj.animation_data
-    if animation is None:
-        return False
-    actions = [animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)]
-    curves = [*animation.drivers, *(curve for action in actions if action for curve in _curves_of(action))]
-    return any(curve.data_path in ("scale", "delta_scale") for curve in curves)
+    return bool(compat.animated_paths(obj) & {"scale", "delta_scale"})
 
 
-def _curves_of(action: Any) -> list[Any]:
-    if hasattr(action, "fcurves"):
-        return list(action.fcurves)
-    strips = (strip for layer in action.layers for strip in layer.strips)
-    return [curve for strip in strips for bag in strip.channelbags for curve in bag.fcurves]
+def _set_shadows(finding: Finding, changes: list[list[Any]]) -> Plan:
+    edits = [(change, *block_of(change, bpy.context.scene)) for change in changes_of(finding.repair)]
+    for _, block, _ in edits:
+        _refuse_linked(block)
+    for change, block, struct in edits:
+        if struct.path_from_id(change.setting) in compat.animated_paths(block):
+            raise SceneProofError(f"{SETTINGS[change.kind, change.setting]} is animated in '{block.name}'")
+
+    def apply() -> None:
+        for change, _, struct in edits:
+            setattr(struct, change.setting, change.value)
+
+    return Plan(apply, edits[0][1])
 
 
 REPAIRS: dict[str, Callable[..., Plan]] = {
@@ -195,4 +201,5 @@ REPAIRS: dict[str, Callable[..., Plan]] = {
     "normalize_weights": _limit_weights,
     "limit_weights": _limit_weights,
     "apply_scale": _apply_scale,
+    "set_shadows": _set_shadows,
 }

@@ -1,0 +1,1 @@
+"""Lights, the shadows that they cast, and where to look for faults in those."""

@@ -1,0 +1,1 @@
+"""Checks of shadows: their edges, their place and their absence."""
