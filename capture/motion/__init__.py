@@ -1,0 +1,1 @@
+"""Steps through a shot, and reads its bodies and their paths."""

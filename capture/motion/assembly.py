@@ -1,0 +1,143 @@
+"""Joins the objects that move as one into bodies."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import FLOAT32_STEP, Floats, bounds, box_corners, lengths, transform, translation
+from ...core.motion.bodies import CHARACTER, Body
+from ...core.motion.solid import Solid
+from ...core.motion.turning import nearest_rotation
+from .cast import Actor, Cast, lineage
+from .stepping import Recording
+
+_GONE = 0.6
+"""Scaled by more than this share, a body is popping in or out, and no longer the same thing."""
+
+
+def bodies_of(cast: Cast, recording: Recording) -> tuple[Body, ...]:
+    """Those that move come first."""
+    moves = cache(lambda obj: obj in recording.matrices and _changes(recording.matrices[obj]))
+    by_object = {actor.obj: actor for actor in cast.actors}
+    groups: dict[Any, list[Actor]] = defaultdict(list)
+    for actor in cast.actors:
+        groups[_leader(actor, by_object, recording) if moves(actor.obj) else actor.obj].append(actor)
+    bodies = []
+    for leader, actors in groups.items():
+        owner = max(actors, key=lambda a: (a.obj == leader, a.is_shown, float(np.ptp(a.box, axis=0).sum())))
+        carriers = [link for link in lineage(owner.obj) if moves(link)]
+        is_loose = owner.obj in recording.simulated or not carriers
+        body = _moving(owner, actors, recording) if moves(owner.obj) else _still(owner, recording)
+        if body:
+            parents = tuple(cast.names[link] for link in lineage(owner.obj)[1:])
+            bodies.append(
+                replace(body, parents=parents, rig=owner.name if is_loose else cast.names[carriers[-1]])
+            )
+    parts = Counter(body.rig for body in bodies)
+    jointed = "it has parts that move, as a vehicle does"
+    bodies = [
+        replace(body, driven=jointed)
+        if parts[body.rig] > 1 and not (body.driven or body.simulated.any())
+        else body
+        for body in bodies
+    ]
+    return tuple(sorted(bodies, key=lambda body: (not body.moves, body.name)))
+
+
+def _changes(matrices: Floats) -> bool:
+    return bool(np.isfinite(matrices).all() and (np.ptp(matrices, axis=0) > 4e-7 * np.abs(matrices[0])).any())
+
+
+def _leader(actor: Actor, actors: dict[Any, Actor], recording: Recording) -> Any:
+    """The topmost ancestor to which it is fixed."""
+    leader = actor.obj
+    if actor.driven == CHARACTER or leader in recording.hidden:
+        return leader
+    while leader not in recording.simulated and leader.parent in recording.matrices:
+        own, carrier = (recording.matrices[obj].astype(np.float64) for obj in (actor.obj, leader.parent))
+        best = int(np.abs(np.linalg.det(carrier[:, :3, :3])).argmax())
+        drift = np.abs(carrier @ np.linalg.pinv(carrier[best]) @ own[best] - own)[:, :3].max(axis=(0, 1))
+        slack = 1e-3 * np.abs(own[best, :3, :3]).max()
+        reach = slack * np.ptp(actor.box, axis=0).max() + 30 * FLOAT32_STEP * np.abs(own).max()
+        is_fixed = drift[:3].max() <= slack and drift[3] <= reach
+        if not is_fixed or (leader.parent in actors and actors[leader.parent].driven == CHARACTER):
+            break
+        leader = leader.parent
+    return leader
+
+
+def _still(actor: Actor, recording: Recording) -> Body | None:
+    matrix = (
+        recording.matrices[actor.obj][0].astype(float) if actor.obj in recording.matrices else actor.matrix
+    )
+    if not np.isfinite(matrix).all():
+        return None
+    count, turn = len(recording.frames), nearest_rotation(matrix[:3, :3])
+    stretch = matrix[:3, :3].T @ turn
+    hidden = recording.hidden.get(actor.obj)
+    return Body(
+        actor.name,
+        places=np.broadcast_to(matrix[:3, 3], (count, 3)),
+        turns=np.broadcast_to(turn, (count, 3, 3)),
+        box=bounds(box_corners(actor.box) @ stretch),
+        make_solid=lambda: Solid(actor.corners() @ stretch),
+        present=np.broadcast_to(True, count) if hidden is None else ~hidden,
+        simulated=np.broadcast_to(False, count),
+        squash=np.broadcast_to(0.0, count),
+        is_shown=actor.is_shown,
+        physics=actor.physics,
+        collider=actor.collider and actor.collider.moved(lambda points: points @ stretch),
+        driven=actor.driven,
+        placement=np.block([[stretch.T, np.zeros((3, 1))], [np.eye(4)[3:]]]),
+    )
+
+
+def _moving(owner: Actor, actors: list[Actor], recording: Recording) -> Body | None:
+    matrices = recording.matrices[owner.obj].astype(np.float64)
+    scales = lengths(matrices[:, :3, :3].transpose(0, 2, 1))
+    whole = np.flatnonzero(np.abs(np.linalg.det(matrices[:, :3, :3])) > 1e-6 * scales.max() ** 3)
+    if not len(whole):
+        return None
+    usual = int(whole[lengths(scales[whole] - np.median(scales[whole], axis=0)).argmin()])
+    to_body = np.eye(4)
+    to_body[:3, :3] = nearest_rotation(matrices[usual, :3, :3]).T @ matrices[usual, :3, :3]
+    from_world = to_body @ np.linalg.inv(matrices[usual])
+    shown = [actor for actor in actors if actor.is_shown]
+    corners = np.concatenate(
+        [transform(from_world @ recording.matrices[a.obj][usual], _triangles(a)) for a in shown or actors]
+    )
+    simulated = recording.simulated.get(owner.obj, np.zeros(len(matrices), bool))
+    # Blender's simulation takes the origin for the centre of mass, wherever that is.
+    centre = np.zeros(3) if simulated.any() else Solid(corners).mass.centre
+    solid = Solid(corners - centre)
+    turns = matrices[:, :3, :3] @ np.linalg.inv(to_body[:3, :3])
+    places = matrices[:, :3, 3] + turns @ centre
+    squash = np.abs(scales / scales[usual] - 1).max(axis=1)
+    turns[squash > 1e-4] = nearest_rotation(turns[squash > 1e-4])
+    return Body(
+        owner.name,
+        places,
+        turns,
+        solid.box,
+        lambda: solid,
+        present=(squash < _GONE) & ~recording.hidden.get(owner.obj, np.zeros(len(matrices), bool)),
+        simulated=simulated,
+        squash=squash,
+        moves=True,
+        is_shown=bool(shown),
+        is_patterned=len(shown) > 1 or any(actor.is_patterned for actor in shown),
+        physics=owner.physics,
+        collider=owner.collider and owner.collider.moved(lambda points: transform(to_body, points) - centre),
+        driven=owner.driven,
+        placement=translation(-centre) @ to_body,
+    )
+
+
+def _triangles(actor: Actor) -> Floats:
+    """Of something that deforms, only the extent counts."""
+    if actor.driven != CHARACTER:
+        return actor.corners()
+    return box_corners(actor.box).take([[0, 3, 5], [0, 5, 6], [0, 6, 3], [3, 6, 5]], axis=0)

@@ -1,0 +1,144 @@
+"""Plays the timeline, and records where things are. Simulations are stepped, or read from their bake."""
+
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Bools, Floats, normalized
+from ...core.shots import Viewpoint
+from ..compat import animated_paths
+from ..rna import matrix_of, read
+
+T = TypeVar("T")
+
+MOST_FRAMES = 20_000
+SIMULATIONS = frozenset({"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"})
+_REPORT_EVERY = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Each array has a row for every frame."""
+
+    frames: range
+    matrices: dict[Any, Floats]
+    hidden: dict[Any, Bools]
+    """For the objects whose visibility in renders is animated."""
+    simulated: dict[Any, Bools]
+    cameras: tuple[Viewpoint, ...]
+
+
+def frames_of(scene: Any, is_imported: bool) -> range:
+    """An importer leaves the scene's range alone, whatever the animation's is."""
+    first, last = scene.frame_start, scene.frame_end
+    if is_imported and bpy.data.actions:
+        ranges = np.array([action.frame_range[:] for action in bpy.data.actions])
+        first, last = max(int(ranges.min()), 0), int(np.ceil(ranges.max()))
+    return range(first, min(last + 1, first + MOST_FRAMES))
+
+
+def simulation_of(scene: Any) -> Any:
+    """The rigid-body world, if it moves anything."""
+    world = scene.rigidbody_world
+    if not (world and world.enabled and world.collection):
+        return None
+    bodies = (obj.rigid_body for obj in world.collection.all_objects)
+    return world if any(body and body.type == "ACTIVE" for body in bodies) else None
+
+
+def prepare(scene: Any, watched: Sequence[Any], unneeded: Collection[Any], scratch: Path) -> bool:
+    """Make stepping quick and harmless. Returns whether only opening the file again can undo it."""
+    world = scene.rigidbody_world
+    caches = [*_caches(scene), *([world.point_cache] if world else [])]
+    is_baked_to_disk = bool(world and world.point_cache.is_baked and world.point_cache.use_disk_cache)
+    if not is_baked_to_disk and any(cache.use_disk_cache and not cache.is_baked for cache in caches):
+        # Such a cache lives beside the file, and switching it off would delete it. So the file moves.
+        bpy.ops.wm.save_as_mainfile(filepath=str(scratch / "stepped.blend"), compress=False)
+    is_changed = bool(caches) or any(tree.nodes and _simulates(tree) for tree in bpy.data.node_groups)
+    for obj in scene.objects:
+        for modifier in obj.modifiers:
+            if modifier.type in SIMULATIONS or (obj in unneeded and not obj.rigid_body):
+                modifier.show_viewport, is_changed = False, True
+    # What the viewport does not show, Blender does not move.
+    for obj in (obj for obj in watched if not obj.visible_get()):
+        obj.hide_viewport, is_changed = False, True
+        if obj.name not in scene.collection.objects:
+            scene.collection.objects.link(obj)
+    return is_changed
+
+
+def record(
+    scene: Any, frames: range, watched: Sequence[Any], report: Callable[[int], T]
+) -> Generator[T, None, Recording]:
+    """Now and then it yields a report of how many frames are done. It leaves the scene at the last."""
+    world = simulation_of(scene)
+    cache = world and world.point_cache
+    members = set(world.collection.all_objects) if world else set()
+    keyed = {obj: animated_paths(obj) for obj in watched}
+    blinking = [obj for obj in watched if "hide_render" in keyed[obj]]
+    active = [obj for obj in watched if obj in members and obj.rigid_body and obj.rigid_body.type == "ACTIVE"]
+    handed_over = [obj for obj in active if any(path.startswith("rigid_body.") for path in keyed[obj])]
+    places = {obj: index for index, obj in enumerate(bpy.data.objects)}
+    rows = np.array([places[obj] for obj in watched], np.intp)
+    # A simulation only goes on from the frame before, however early it starts.
+    for frame in range(cache.frame_start if cache and not cache.is_baked else frames.start, frames.start):
+        scene.frame_set(frame)
+    matrices, hidden, free, cameras = [], [], [], []
+    for done, frame in enumerate(frames):
+        if not done % _REPORT_EVERY:
+            yield report(done)
+        scene.frame_set(frame)
+        matrices.append(read(bpy.data.objects, "matrix_world", np.float32, 16)[rows])
+        hidden.append([obj.hide_render for obj in blinking])
+        free.append([_is_free(obj) for obj in handed_over])
+        cameras.append(_viewpoint(scene, frame))
+    paths = np.array(matrices).reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2)
+    numbers = np.array(frames)
+    running = (numbers >= cache.frame_start) & (numbers <= cache.frame_end) if cache else numbers < numbers
+    simulated = {obj: running & _is_free(obj) for obj in active}
+    simulated |= dict(zip(handed_over, running & np.array(free, bool).T, strict=True))
+    return Recording(
+        frames,
+        dict(zip(watched, paths, strict=True)),
+        dict(zip(blinking, np.array(hidden, bool).T, strict=True)),
+        simulated,
+        tuple(filter(None, cameras)) if all(cameras) else (),
+    )
+
+
+def _is_free(obj: Any) -> bool:
+    return bool(obj.rigid_body.enabled and not obj.rigid_body.kinematic)
+
+
+def _caches(scene: Any) -> Iterator[Any]:
+    for obj in scene.objects:
+        yield from (system.point_cache for system in obj.particle_systems)
+        yield from (modifier.point_cache for modifier in obj.modifiers if hasattr(modifier, "point_cache"))
+
+
+def _simulates(tree: Any) -> bool:
+    return any(node.bl_idname == "GeometryNodeSimulationOutput" for node in tree.nodes)
+
+
+def _viewpoint(scene: Any, frame: int) -> Viewpoint | None:
+    """None for a camera that may see in any direction."""
+    camera, render = scene.camera, scene.render
+    if not camera or camera.type != "CAMERA" or camera.data.type not in ("PERSP", "ORTHO"):
+        return None
+    pose = matrix_of(camera.matrix_world)
+    pose[:3, :3] = normalized(pose[:3, :3].T).T
+    if not abs(np.linalg.det(pose)) > 0.1:
+        return None
+    width, height = render.resolution_x, render.resolution_y
+    lens = camera.calc_matrix_camera(
+        bpy.context.view_layer.depsgraph,
+        x=width,
+        y=height,
+        scale_x=render.pixel_aspect_x,
+        scale_y=render.pixel_aspect_y,
+    )
+    return Viewpoint(pose, matrix_of(lens), width, height, camera.name, frame)

@@ -1,0 +1,254 @@
+"""Finds what each jolt ran into. A jolt is what the viewer takes for a collision, touching or not."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints, dot, lengths
+from .bodies import CHARACTER, Body, Motion
+from .jolts import Flight, Jolt, Path, standing
+from .separation import Contact, Pose, separation
+from .turning import cross
+
+TOUCHING = 0.05
+"""In diameters."""
+_MOST_GAP, _MOST_GAP_WITH_DELAY = 2.0, 0.75
+_SLOWEST_DIAMETERS_A_SECOND = 0.25
+_MOST_HOLD_SECONDS, _MOST_DELAY_SECONDS = 0.6, 1.2
+_MOST_NEIGHBOURS = 6
+
+
+@dataclass(eq=False)
+class Party:
+    """One of the two bodies of an impact."""
+
+    body: Body
+    before: Flight
+    after: Flight
+    jolt: Jolt | None
+    leaves: float
+    """When its response begins."""
+
+
+@dataclass(eq=False)
+class Impact:
+    parties: tuple[Party, Party]
+    time: float
+    contact: Contact
+    closing: float
+    """The speed at which the surfaces approach."""
+    diameter: float
+    """Of the smaller body that moves."""
+    blur: float
+    """How far the sampled frames leave the gap in doubt."""
+    delay: float = 0.0
+    is_held: bool = field(default=False, repr=False)
+
+    @property
+    def touches(self) -> bool:
+        return self.contact.gap <= TOUCHING * self.diameter + self.blur
+
+    @property
+    def parting(self) -> float:
+        """The speed at which their centres move apart afterwards."""
+        first, second = (party.after.velocity(party.leaves) for party in self.parties)
+        return float((second - first) @ self.contact.normal)
+
+
+class Impacts:
+    def __init__(self, motion: Motion, paths: dict[Body, Path]) -> None:
+        self.motion, self.paths = motion, paths
+        self.found: list[Impact] = []
+        self.unexplained: dict[Body, list[Jolt]] = defaultdict(list)
+        """Jolts with nothing there to cause them."""
+        self._claimed: set[Jolt] = set()
+        self._latest: dict[Body, Impact] = {}
+        free = (path for body, path in self.paths.items() if not body.driven and not path.is_stepped)
+        for jolt in sorted((jolt for path in free for jolt in path.jolts), key=lambda jolt: jolt.time):
+            if jolt not in self._claimed:
+                self._explain(jolt)
+        doubtful = [impact for impact in self.found if not self._reads_as_collision(impact)]
+        for party in (party for impact in doubtful for party in impact.parties):
+            self.unexplained[party.body] += [party.jolt] if party.jolt else []
+        self.found = [impact for impact in self.found if impact not in doubtful]
+
+    def party(self, body: Body, first: int, last: int, time: float) -> Party:
+        """Its state around these frames, or around its own jolt in them."""
+        if not body.moves:
+            return Party(body, standing(body), standing(body), None, time)
+        path = self.paths[body]
+        if jolt := next((jolt for jolt in path.jolts if jolt.first <= last and jolt.last >= first), None):
+            return Party(body, jolt.before, jolt.after, jolt, time)
+        return Party(body, path.before(first), path.after(last), None, time)
+
+    def neighbours(self, body: Body, jolt: Jolt, reach: float) -> list[tuple[float, Body]]:
+        """Those that may be within reach during a jolt, each with a lower bound of its gap, nearest first."""
+        others = self.motion.near(body, jolt.first, jolt.last, reach)
+        if not others:
+            return []
+        frames = np.array([jolt.first, min(jolt.first + 1, jolt.last), jolt.last])
+        gaps = _least_gaps(body, others, frames)
+        ranked = sorted(zip(gaps.tolist(), others, strict=True), key=lambda pair: pair[0])
+        return [pair for pair in ranked if pair[0] <= reach]
+
+    def _explain(self, jolt: Jolt) -> None:
+        body, size = jolt.body, float(lengths(jolt.change))
+        if size < self._slowest(jolt):
+            return
+        travel = float(self.paths[body].speeds[jolt.first - 1 : jolt.last + 1].max())
+        reach = _MOST_GAP * body.solid.diameter + travel
+        best: Impact | None = None
+        pushers: list[Body] = []
+        for least, other in self.neighbours(body, jolt, reach)[:_MOST_NEIGHBOURS]:
+            if (best and (best.touches or least > best.contact.gap + travel)) or (pushers and least > travel):
+                break
+            if other.driven == CHARACTER:
+                pushers.append(other)
+            elif impact := self._meeting(jolt, other, reach):
+                push = -float(jolt.change @ impact.contact.normal) / size
+                is_jostling = least < TOUCHING * impact.diameter and impact.parties[1].jolt
+                pushers += [other] if (impact.touches and push > 0.4) or is_jostling else []
+                # Across a gap, only a push that leads away from the other body reads as coming from it.
+                is_hit = self._is_hit(impact, jolt) and (impact.touches or push > 0.3)
+                if is_hit and (best is None or impact.contact.gap < best.contact.gap):
+                    best = impact
+        if best and best.touches:
+            self._record(best)
+        elif self._is_late_response(jolt, pushers):
+            return
+        elif best and pushers in ([], [best.parties[1].body]):
+            self._record(best)
+        elif not pushers:
+            self.unexplained[body].append(jolt)
+
+    def _slowest(self, jolt: Jolt) -> float:
+        """Below this it is settling: a frame or two of gravity are as much."""
+        pull = self.motion.gravity if jolt.body.simulated[jolt.first] else jolt.before.pull
+        crawl = _SLOWEST_DIAMETERS_A_SECOND * jolt.body.solid.diameter / self.motion.fps
+        return max(crawl / 2, 1.5 * float(lengths(pull)))
+
+    def _is_hit(self, impact: Impact, jolt: Jolt) -> bool:
+        """Rolling and sliding have speed, but hardly any of it is towards the surface."""
+        first, second = (party.before.velocity(impact.time) for party in impact.parties)
+        crawl = _SLOWEST_DIAMETERS_A_SECOND * impact.diameter / self.motion.fps
+        return impact.closing > max(self._slowest(jolt), crawl, 0.12 * float(lengths(first - second)))
+
+    def _meeting(self, jolt: Jolt, other: Body, reach: float) -> Impact | None:
+        own = Party(jolt.body, jolt.before, jolt.after, jolt, jolt.time)
+        parties = own, self.party(other, jolt.first, jolt.last, jolt.time)
+        time, leaves = jolt.stay
+        # A long jolt may be a rattle, in which the flight before holds only until the first knock.
+        is_held = leaves > time
+        time = time if is_held else min(time, jolt.first + 1.0)
+        poses = [party.before.pose(time) for party in parties]
+        contact = separation(jolt.body.solid, poses[0], other.solid, poses[1], reach)
+        if contact is None:
+            return None
+        first, second = (
+            _surface_velocity(p.before, at, time, contact) for p, at in zip(parties, poses, strict=True)
+        )
+        closing = float(dot(first - second, contact.normals).max())
+        diameter = min(party.body.solid.diameter for party in parties if party.body.moves)
+        window = slice(jolt.first, jolt.last + 1)
+        blur = sum(
+            float(p.body.squash[window].max()) * p.body.solid.diameter for p in parties if p.body.moves
+        )
+        if not is_held and (long := [p.jolt for p in parties if p.jolt and not p.jolt.is_crisp]):
+            blur += max(closing, 0) * max(each.last - each.first - 1 for each in long)
+        elif jolt.body.simulated[jolt.first] or not jolt.body.solid.radius:
+            blur += 0.25 * max(closing, 0)
+        impact = Impact(parties, time, contact, closing, diameter, blur)
+        if is_held:
+            own.leaves, impact.delay, impact.is_held = leaves, leaves - time, True
+        return impact
+
+    def _record(self, impact: Impact) -> None:
+        self.found.append(impact)
+        for party in impact.parties:
+            self._latest[party.body] = impact
+            if party.jolt:
+                self._claimed.add(party.jolt)
+                party.leaves = party.jolt.stay[1]
+        # The struck body may set off within a frame of the contact, and still be late.
+        first, second = impact.parties
+        is_timed = first.jolt and first.jolt.is_crisp and not first.body.simulated[first.jolt.first]
+        if is_timed and second.jolt and second.jolt.is_crisp:
+            impact.delay = max(impact.delay, second.jolt.time - impact.time)
+
+    def _is_late_response(self, jolt: Jolt, pushers: list[Body]) -> bool:
+        """If it is, it becomes part of the impact that it answers."""
+        impact = self._latest.get(jolt.body)
+        if impact is None or jolt.body.simulated[jolt.first]:
+            return False
+        side = int(impact.parties[1].body is jolt.body)
+        party, other = impact.parties[side], impact.parties[1 - side]
+        away = impact.contact.normal * (1 if side else -1)
+        waited = jolt.time - impact.time
+        drift = abs(float((jolt.before.pose(jolt.time).place - party.before.pose(impact.time).place) @ away))
+        has_stayed = drift < 0.1 * impact.closing * waited + impact.blur
+        longest = _MOST_DELAY_SECONDS if other.body.moves else _MOST_HOLD_SECONDS
+        size = float(lengths(jolt.change))
+        # Between two movers, the one that is left behind may glance off in any direction.
+        is_away = jolt.change @ away > (-0.5 if other.body.moves else 0.3) * size
+        is_prompt = (
+            waited <= longest * self.motion.fps and size > (0.15 if party.jolt else 0.05) * impact.closing
+        )
+        has_left = party.leaves > impact.time + 1 and not impact.is_held
+        # A box that lands on a corner topples, which is its response, and then lands again.
+        is_toppling = (
+            not party.body.solid.radius and lengths(jolt.before.spin - party.before.spin) * waited > 0.02
+        )
+        if has_left or is_toppling or any(pusher is not other.body for pusher in pushers):
+            return False
+        if not (is_prompt and is_away and (has_stayed or not party.jolt)):
+            return False
+        if has_stayed and jolt.change @ away > 0.3 * size:
+            impact.delay = max(impact.delay, waited)
+        party.after, party.leaves, party.jolt = jolt.after, jolt.time, party.jolt or jolt
+        return True
+
+    def _reads_as_collision(self, impact: Impact) -> bool:
+        """Something that merely stops or turns short of an obstacle has not hit it."""
+        if impact.touches:
+            return True
+        own, other = impact.parties
+        if impact.delay > 1 and impact.contact.gap > _MOST_GAP_WITH_DELAY * impact.diameter:
+            return False
+        if other.jolt and other.after.velocity(other.leaves) @ impact.contact.normal > 0:
+            return True
+        frame = int(impact.time)
+        descents = own.body.steps[max(frame - round(self.motion.fps / 3), 0) : frame] @ self.motion.down
+        was_falling = impact.contact.normal @ self.motion.down > 0.7 and descents[-1:] > 1.2 * descents[:1]
+        is_unwilled = was_falling or own.body.simulated[frame]
+        is_rebound = impact.parting > 0.1 * impact.closing and impact.delay <= 1
+        return is_rebound or bool(is_unwilled and impact.parting > -0.3 * impact.closing)
+
+    @cached_property
+    def by_body(self) -> dict[Body, list[Impact]]:
+        grouped = defaultdict(list)
+        for impact in self.found:
+            for party in impact.parties:
+                grouped[party.body].append(impact)
+        return grouped
+
+
+def _surface_velocity(flight: Flight, at: Pose, time: float, contact: Contact) -> Floats:
+    return flight.velocity(time) + cross(flight.spin, contact.points - at.place)
+
+
+def _least_gaps(body: Body, others: list[Body], frames: Ints) -> Floats:
+    """Along the axes of the two boxes, and between the balls around them, at the nearest of some frames."""
+    boxes, turns = np.array([o.box for o in others]), np.array([o.turns[frames] for o in others])
+    places = np.array([other.places[frames] for other in others]) - body.places[frames]
+    own_turns, own_half, halves = body.turns[frames], np.ptp(body.box, axis=0) / 2, np.ptp(boxes, axis=1) / 2
+    between = (
+        places + np.einsum("nfij,nj->nfi", turns, boxes.mean(axis=1)) - own_turns @ body.box.mean(axis=0)
+    )
+    slants = np.abs(own_turns.transpose(0, 2, 1) @ turns)
+    ours = np.abs(np.einsum("nfi,fij->nfj", between, own_turns)) - np.einsum("nfij,nj->nfi", slants, halves)
+    theirs = np.abs(np.einsum("nfi,nfij->nfj", between, turns)) - own_half @ slants - halves[:, None]
+    balls = lengths(places) - body.reach - np.array([[other.reach] for other in others])
+    gaps: Floats = np.max([(ours - own_half).max(axis=2), theirs.max(axis=2), balls], axis=0).min(axis=1)
+    return gaps

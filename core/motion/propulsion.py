@@ -1,0 +1,59 @@
+"""Tells free bodies from things that drive themselves, to which a collision's physics does not apply."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from ..arrays import Floats, dot, lengths, normalized
+from .bodies import Body
+from .impacts import Impacts
+from .jolts import Jolt
+
+_MOST_GAIN = 0.35
+"""Of its top speed. Spin can give a ball nearly as much."""
+_MOST_STEERING = np.radians(45)
+
+
+def why_driven(body: Body, impacts: Impacts, patterns: Sequence[str] = ()) -> str:
+    """Empty for a free body."""
+    path, down = impacts.paths[body], impacts.motion.down
+    if body.driven:
+        return body.driven
+    if is_named(body, patterns):
+        return "the profile says so"
+    if body.simulated.any():
+        return ""
+    if path.is_stepped:
+        return "it is animated in steps"
+    # Whatever first sets it going need not be in the shot.
+    launch = int(np.argmax(path.speeds > path.noise)) + 2
+    if any(jolt.first >= launch and _is_willed(jolt, down) for jolt in impacts.unexplained[body]):
+        return "it darts or turns with nothing to push it"
+    hits = impacts.by_body[body]
+    start = int(hits[0].time) if hits and body.solid.radius else 0
+    steps, speeds = body.steps[start:], path.speeds[start:]
+    smooth = ~path.unsteady[start + 1 : -1] & body.present[start + 1 : -1]
+    # Going downhill can speed it up, and a slope can turn it.
+    falling = steps @ down > 0.01 * speeds
+    gains = np.maximum(np.diff(speeds), 0)[smooth & ~falling[:-1] & ~falling[1:]]
+    top = np.delete(path.speeds, path.jumps).max(initial=0)
+    if gains.sum() > _MOST_GAIN * top:
+        return "it gathers speed with nothing to push it"
+    level = (np.abs(steps @ down) < 0.01 * speeds) & (speeds > max(0.2 * top, 10 * path.noise))
+    turns = lengths(np.diff(normalized(steps), axis=0))[smooth & level[:-1] & level[1:]]
+    return "it steers" if turns.sum() > _MOST_STEERING else ""
+
+
+def is_named(body: Body, patterns: Sequence[str]) -> bool:
+    names = (body.name, *body.parents)
+    return any(fnmatchcase(name.lower(), pattern.lower()) for name in names for pattern in patterns)
+
+
+def _is_willed(jolt: Jolt, down: Floats) -> bool:
+    """Linear keys make corners of gravity and of friction, and the floor may not be in the file."""
+    change, velocity = normalized(jolt.change), jolt.before.velocity(jolt.time)
+    is_braking = dot(change, normalized(velocity)) < -0.95 and lengths(jolt.change) < 1.05 * lengths(velocity)
+    return bool(
+        abs(change @ down) < 0.8 and not is_braking and lengths(jolt.change) > 0.25 * lengths(velocity)
+    )

@@ -1,0 +1,1 @@
+"""Checks of things that move."""

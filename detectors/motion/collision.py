@@ -1,0 +1,149 @@
+"""Collisions whose response a viewer would not believe."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.evidence import Need
+from ...core.findings import Finding, Severity, as_vector
+from ...core.motion.appraisal import Collision
+from ...core.motion.bodies import Body
+from ...core.motion.distortion import FACTORS
+from ...core.motion.impacts import Party
+from ...core.motion.thresholds import NOTICED
+from ...core.wording import count, listed, number
+from ..registry import check
+from .showing import SHOWN_SECONDS, as_seen, at_most, illustrated, who_notices
+from .study import CollisionSettings, Study
+
+_WORTH_TELLING = 0.75
+_FIXES = {
+    "angle": "Move the keys after the impact towards the expected path.",
+    "speed": "Retime the keys after the impact.",
+    "spin": "Change the rotation keys after the impact.",
+    "gap": "Move the contact keys until the surfaces touch.",
+    "delay": "Start the response on the frame of contact.",
+}
+_SIMULATED_FIX = "Choose a closer collision shape with Compare Proxies, and check its margin and the origin."
+
+
+@check("motion.collision", needs=Need.MOTION, severity=Severity.WARNING)
+def find_implausible_collisions(study: Study, settings: CollisionSettings) -> Iterator[Finding]:
+    """Most viewers would notice that a collision is wrong: in angle, speed, spin, a gap or a delay.
+
+    Each response is held against what physics gives from the state before it, after O'Sullivan et al. (2003).
+    A bounce that some ordinary restitution and friction explain is not faulted. Each threshold below is
+    the distortion that half of all viewers notice; Calibrate measures a studio's own.
+    """
+    repeats: dict[object, list[Collision]] = defaultdict(list)
+    for collision in study.collisions:
+        if collision.plausibility.overall < NOTICED:
+            # One collision shape spoils every bounce of a simulation in the same way.
+            pair = frozenset(party.body for party in collision.impact.parties)
+            repeats[pair if _is_simulated(collision) else collision].append(collision)
+    yield from at_most([_finding(study, group) for group in repeats.values()])
+
+
+def _is_simulated(collision: Collision) -> bool:
+    return bool(collision.struck.body.simulated[int(collision.impact.time)])
+
+
+def _finding(study: Study, group: list[Collision]) -> Finding:
+    collision = next((each for each in group if each.is_seen), group[0])
+    impact, plausibility = collision.impact, collision.plausibility
+    struck, striker = collision.struck.body, collision.striker.body
+    ranked = sorted(FACTORS, key=lambda factor: getattr(plausibility, factor))
+    told = [ranked[0], *(factor for factor in ranked[1:] if getattr(plausibility, factor) < _WORTH_TELLING)]
+    meeting = f"'{striker.name}' hits it" if striker in collision.expected else f"it hits '{striker.name}'"
+    faults = listed([_fault(study, collision, factor) for factor in told], most=5)
+    again = f" It happens {count(len(group) - 1, 'more time')}." if len(group) > 1 else ""
+    frame = study.motion.frame_of(impact.time)
+    parties = [party for party in (collision.struck, collision.striker) if party.body.moves]
+    finding = Finding(
+        struck.name,
+        f"When {meeting}, {faults}. {who_notices(plausibility.overall)}{again}",
+        cause=_basis(collision),
+        fix=_SIMULATED_FIX if _is_simulated(collision) else _FIXES[told[0]],
+        related=(striker.name,),
+        location=as_vector(impact.contact.point + impact.contact.normal * impact.contact.gap / 2),
+        frame=frame,
+        measures=collision.measures
+        | {f"probability_{factor}": getattr(plausibility, factor) for factor in FACTORS}
+        | {"probability": plausibility.overall},
+        topic=f"{striker.name} at frame {frame}",
+        amount=-math.log2(max(plausibility.overall, 1e-300)),
+    )
+    taken = [_taken(study, party, impact.time) for party in parties]
+    expected = [_expected(study, collision, party) for party in parties if party.body in collision.expected]
+    shown = illustrated(study, (struck, striker), impact.time, taken, expected)
+    return as_seen(study, replace(finding, illustration=shown), collision.is_seen)
+
+
+def _fault(study: Study, collision: Collision, factor: str) -> str:
+    measures = collision.measures
+    if factor == "gap":
+        gap = study.motion.units.length(measures["gap_diameters"] * collision.impact.diameter)
+        return f"they stay {gap} apart"
+    if factor == "delay":
+        return f"the response comes {number(measures['delay_seconds'])} s late"
+    body = collision.culprits[FACTORS.index(factor)]
+    who = "it" if body is collision.struck.body else f"'{body.name}'"
+    sighting, expected = collision.sightings[body], collision.expected[body]
+    if factor == "angle":
+        degrees = float(sighting.angle_degrees(expected.velocity))
+        return f"{who} leaves {abs(degrees):.0f}° too {'wide' if degrees > 0 else 'narrow'}"
+    ratio = (
+        sighting.speed_ratio(expected.velocity) if factor == "speed" else sighting.spin_ratio(expected.spin)
+    )
+    verb = "moves off" if factor == "speed" else "spins"
+    if ratio < 0.02:
+        return f"{who} {'stays put' if factor == 'speed' else 'does not spin'}"
+    return (
+        f"{who} {verb} for no reason"
+        if ratio > 20
+        else f"{who} {verb} {ratio:.2g} times as fast as it should"
+    )
+
+
+def _basis(collision: Collision) -> str:
+    bodies: list[Body] = [party.body for party in collision.impact.parties]
+    if _is_simulated(collision) and collision.plausibility.gap < _WORTH_TELLING:
+        shapes = [f"the {body.collider.kind} of '{body.name}'" for body in bodies if body.collider]
+        return f"The simulation collides {' with '.join(shapes)}, and not the surfaces that show."
+    if collision.uses_settings:
+        return "Measured against the masses, bounciness and friction of the rigid-body settings."
+    return (
+        "Measured against an elastic, frictionless collision of equal densities, for want of rigid-body "
+        "settings. No ordinary bounciness or friction explains it."
+    )
+
+
+def _horizon(study: Study, party: Party) -> float:
+    """Until its next jolt, beyond which this collision says nothing."""
+    later = (jolt.time for jolt in study.paths[party.body].jolts if jolt.first > party.leaves)
+    last = min(party.leaves + SHOWN_SECONDS * study.motion.fps, study.motion.frame_count - 1)
+    return min(next(later, last), last)
+
+
+def _taken(study: Study, party: Party, time: float) -> Floats:
+    places, frame = party.body.places, int(time)
+    start, end = max(int(time - SHOWN_SECONDS * study.motion.fps), 0), int(_horizon(study, party))
+    return np.concatenate(
+        [places[start : frame + 1], [party.before.pose(time).place], places[frame + 1 : end + 1]]
+    )
+
+
+def _expected(study: Study, collision: Collision, party: Party) -> Floats:
+    impact = collision.impact
+    start = party.before.pose(impact.time).place
+    if party is impact.parties[0]:
+        start = start + impact.contact.normal * max(impact.contact.gap, 0)
+    times = np.linspace(0, max(_horizon(study, party) - party.leaves, 2), 16)[:, None]
+    # Of the pulls on it afterwards, only gravity is sure to act on the other path too.
+    pull = study.motion.down * max(float(party.after.pull @ study.motion.down), 0)
+    path: Floats = start + collision.expected[party.body].velocity * times + pull * times**2 / 2
+    return path

@@ -1,0 +1,117 @@
+"""Collisions that do not happen: one body passes through another, or sinks into it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ...core.arrays import lengths
+from ...core.evidence import Need
+from ...core.findings import Finding, Severity, as_vector
+from ...core.motion.bodies import Body
+from ...core.settings import setting
+from ...core.wording import count, listed, percent
+from ..registry import check
+from .showing import as_seen, at_most, illustrated, path_around
+from .study import Study
+
+
+@dataclass(frozen=True)
+class PenetrationSettings:
+    max_depth: float = setting(0.25, "How deep a body may sink in, as a share of its thickness")
+    min_seconds: float = setting(
+        0.1, "How long it must stay that deep. Twice the depth counts at once, if keyed"
+    )
+
+
+@check("motion.tunnelling", needs=Need.MOTION, severity=Severity.WARNING)
+def find_tunnelling(study: Study) -> Iterator[Finding]:
+    """A body passes right through another, whether between two frames or slowly.
+
+    Things that start inside or against each other, such as a drawer, are left alone.
+    """
+    passages: dict[Body, list[tuple[int, Finding]]] = {}
+    for each in study.intrusions:
+        if each.through is None or each.point is None:
+            continue
+        body, frame = each.body, each.through
+        step = float(lengths(body.steps[frame] - each.other.steps[frame]))
+        cause, fix = "Its keys lead through it.", "Key a bounce at the contact, or lead the path around."
+        if body.simulated[frame]:
+            cause = f"It moves {study.motion.units.length(step)} in that frame, and the contact is missed."
+            fix = (
+                "Raise Substeps Per Frame, thicken the obstacle, or give both the same collision collection."
+            )
+            if not each.other.physics:
+                cause, fix = f"'{each.other.name}' is no rigid body.", "Make it a passive rigid body."
+        finding = Finding(
+            body.name,
+            f"It passes through '{each.other.name}'.",
+            cause,
+            fix,
+            related=(each.other.name,),
+            location=as_vector(each.point),
+            frame=study.motion.frame_of(frame + 1),
+            measures={"step_m": study.motion.units.metres(step)},
+            topic=each.other.name,
+            illustration=illustrated(
+                study, (body, each.other), frame + 1, [path_around(study, body, frame, frame)]
+            ),
+        )
+        is_seen = study.motion.sees(each.point, body.reach, frame)
+        passages.setdefault(body, []).append((frame, as_seen(study, finding, is_seen)))
+    yield from at_most([_first_of(found) for found in passages.values()])
+
+
+def _first_of(passages: list[tuple[int, Finding]]) -> Finding:
+    """What falls through one floor falls through all."""
+    first, *rest = (found for _, found in sorted(passages, key=lambda p: (p[1].severity.rank, p[0])))
+    others = [name for finding in rest for name in finding.related]
+    if not others:
+        return first
+    message = f"{first.message} It also passes through {listed([repr(name) for name in others])}."
+    return replace(first, message=message, related=(*first.related, *others))
+
+
+@check("motion.penetration", needs=Need.MOTION, severity=Severity.WARNING)
+def find_penetration(study: Study, settings: PenetrationSettings) -> Iterator[Finding]:
+    """A moving body sinks deep into another.
+
+    Squash and stretch is not that, and nor are parts that are built into each other from the start.
+    """
+    findings = []
+    tunnelling = {each.body for each in study.intrusions if each.through is not None}
+    for each in study.intrusions:
+        body, (first, last) = each.body, each.longest_run(settings.max_depth)
+        if body in tunnelling or last < first:
+            continue
+        worst = first + int(each.depths[first : last + 1].argmax())
+        share, is_simulated = float(each.depths[worst]), body.simulated[worst] or each.other.simulated[worst]
+        is_glaring = share > 1.95 * settings.max_depth and not is_simulated
+        if last - first + 1 < settings.min_seconds * study.motion.fps and not is_glaring:
+            continue
+        depth = share * 2 * float(body.solid.probes[1][0])
+        finding = Finding(
+            body.name,
+            f"It sinks at least {study.motion.units.length(depth)} into '{each.other.name}', "
+            f"{percent(min(share, 1))} of its thickness, for {count(last - first + 1, 'frame')}.",
+            cause="The simulation does not hold their surfaces apart."
+            if is_simulated
+            else "Its keys lead into it.",
+            fix="Check both collision shapes, or raise Substeps Per Frame and Solver Iterations."
+            if is_simulated
+            else "Move the contact keys back to the surface, and check their handles for overshoot.",
+            related=(each.other.name,),
+            location=as_vector(body.places[worst]),
+            frame=study.motion.frame_of(worst),
+            measures={
+                "depth_m": study.motion.units.metres(depth),
+                "first_frame": study.motion.frame_of(first),
+                "last_frame": study.motion.frame_of(last),
+            },
+            topic=each.other.name,
+            amount=share,
+            illustration=illustrated(
+                study, (body, each.other), worst, [path_around(study, body, worst, worst)]
+            ),
+        )
+        findings.append(as_seen(study, finding, study.motion.sees(body.places[worst], body.reach, worst)))
+    yield from at_most(findings)

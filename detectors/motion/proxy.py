@@ -1,0 +1,135 @@
+"""Collision shapes that are too far from what shows."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Floats, lengths, spread_over
+from ...core.evidence import Need
+from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.motion.bodies import CHARACTER, Body
+from ...core.motion.colliders import Collider, hull_of
+from ...core.motion.solid import distance_to_box
+from ...core.motion.thresholds import NOTICED
+from ...core.wording import count
+from ..registry import NotApplicable, check
+from .showing import at_most, who_notices
+from .study import Study
+
+NO_PROXIES = "nothing has a collision shape"
+_MOST_VISITS = 300
+
+
+@check("motion.proxy", needs=Need.MOTION, severity=Severity.WARNING)
+def find_loose_proxies(study: Study) -> Iterator[Finding]:
+    """A rigid body's collision shape, or a UCX_ mesh, leaves a gap or an overlap that would show.
+
+    The gap counts in diameters of the body itself, or of the bodies that come to an obstacle in the shot.
+    It uses the thresholds of motion.collision.
+    """
+    shaped = [
+        body for body in study.motion.bodies if body.collider and body.is_shown and body.driven != CHARACTER
+    ]
+    if not shaped and not study.stand_ins:
+        raise NotApplicable(NO_PROXIES)
+    found = [_judged(study, body, body.collider, ()) for body in shaped if body.collider]
+    found += [_judged(study, each.body, each.collider, each.names) for each in study.stand_ins]
+    copies = defaultdict(list)
+    for finding in filter(None, found):
+        copies[finding.message].append(finding)
+    yield from at_most([_for_all(*same) for same in copies.values()])
+
+
+def _for_all(first: Finding, *rest: Finding) -> Finding:
+    if not rest:
+        return first
+    related = (*first.related, *(str(other.object) for other in rest))
+    return replace(
+        first, message=f"{first.message} The same goes for {count(len(rest), 'other')}.", related=related
+    )
+
+
+def _judged(study: Study, body: Body, collider: Collider, names: tuple[str, ...]) -> Finding | None:
+    solid, units = body.solid, study.motion.units
+    trials = [(collider.against_walls(solid), solid.diameter)]
+    if names:
+        trials.append((collider.over_surface(solid)[1], solid.diameter))
+    elif not body.moves and (visits := _visits(study, body, collider)):
+        trials = [visits]
+    scores = [float(study.settings.of_gap(gaps / diameter).mean()) for gaps, diameter in trials]
+    if min(scores) >= NOTICED:
+        return None
+    gaps, diameter = trials[int(np.argmin(scores))]
+    gap, overlap = float(np.maximum(gaps, 0).mean()), float(np.maximum(-gaps, 0).mean())
+    shape = f"collision mesh '{names[0]}'" if names else f"{collider.kind} collision shape"
+    effect = (
+        f"stop {units.length(gap)} short of it" if gap > overlap else f"sink {units.length(overlap)} into it"
+    )
+    cause, fix = _advice(study, body, collider, bool(names))
+    return Finding(
+        body.name,
+        f"With its {shape}, things {effect} on average. {who_notices(min(scores))}",
+        cause,
+        fix,
+        related=names,
+        location=as_vector(body.pose(0).to_world(solid.box.mean(axis=0))),
+        frame=study.motion.first_frame if body.moves else None,
+        measures={
+            "gap_diameters": gap / diameter,
+            "overlap_diameters": overlap / diameter,
+            "probability": min(scores),
+        },
+        topic="collision mesh" if names else "",
+        amount=(gap + overlap) / diameter,
+        illustration=_outline(body, collider) if study.illustrates and collider.pieces else None,
+    )
+
+
+def _visits(study: Study, obstacle: Body, collider: Collider) -> tuple[Floats, float] | None:
+    """The gaps where simulated bodies come to an obstacle's shape, and their usual diameter."""
+    pose, points = obstacle.pose(0), np.concatenate([obstacle.box, *collider.pieces])
+    box = np.array([points.min(axis=0), points.max(axis=0)])
+    places, reaches, diameters = [], [], []
+    for body in (body for body in study.motion.movers if body.simulated.any() and body.is_shown):
+        local = pose.to_local(body.places[body.simulated])
+        near = local[distance_to_box(local, box) < 1.2 * body.reach + collider.margin]
+        places += list(near[spread_over(len(near), 30)])
+        reaches += [body.reach] * min(len(near), 30)
+        diameters += [body.solid.diameter] * bool(len(near))
+    if not places:
+        return None
+    chosen = spread_over(len(places), _MOST_VISITS)
+    centres, limits = np.array(places)[chosen], 1.2 * np.array(reaches)[chosen] + collider.margin
+    touched = collider.nearest_points(obstacle.solid, centres)
+    touched = touched[lengths(touched - centres) < limits]
+    if not len(touched):
+        return None
+    solid = obstacle.solid
+    gaps = solid.nearest(touched, solid.outside * solid.is_closed).distances + collider.margin
+    return gaps, float(np.median(diameters))
+
+
+def _advice(study: Study, body: Body, collider: Collider, is_mesh: bool) -> tuple[str, str]:
+    if is_mesh:
+        return (
+            "The collision mesh does not follow the surface.",
+            "Fit it closer, or split it into more pieces.",
+        )
+    gaps = collider.against_walls(body.solid)
+    if collider.margin and collider.margin > 0.6 * np.abs(gaps).mean():
+        return f"Its collision margin is {study.motion.units.length(collider.margin)}.", "Lower the margin."
+    is_off_centre = lengths(body.solid.box.mean(axis=0) - body.placement[:3, 3]) > 0.1 * body.solid.diameter
+    if is_off_centre and collider.kind not in ("convex hull", "mesh", "compound"):
+        return (
+            "The shape is centred on the origin, and the mesh is not.",
+            "Set the origin to the bounds' centre.",
+        )
+    return f"A {collider.kind} does not fit this mesh.", "Choose a closer shape with Compare Proxies."
+
+
+def _outline(body: Body, collider: Collider) -> Illustration:
+    corners = np.concatenate([hull_of(piece[spread_over(len(piece), 120)])[0] for piece in collider.pieces])
+    edges = np.stack([corners, np.roll(corners, 1, axis=1)], axis=2).reshape(-1, 2, 3)
+    return Illustration(lines=body.pose(0).to_world(edges))

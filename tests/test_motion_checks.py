@@ -1,0 +1,376 @@
+"""The motion checks on keyed and simulated shots, each fault beside its innocent look-alike."""
+
+import bpy
+import numpy as np
+import pytest
+from motion_workshop import (
+    ball,
+    block,
+    bouncing,
+    floor,
+    judged,
+    key,
+    look_from,
+    new_shot,
+    pose,
+    rigid,
+    two_balls,
+    warnings,
+)
+from workshop import add, approve, named, open_file, raised, save, validate
+
+
+def only(found, check):
+    assert [each.check for each in found] == [check], [each.message for each in found]
+    return found[0]
+
+
+@pytest.mark.parametrize(
+    ("distortion", "measure", "value", "words"),
+    [
+        ({"angle": 55}, "angle_degrees", 55, "55° too wide"),
+        ({"angle": -40}, "angle_degrees", -40, "40° too narrow"),
+        ({"speed": 2.2}, "speed_ratio", 2.2, "2.2 times as fast"),
+        ({"speed": 0.25}, "speed_ratio", 0.25, "0.25 times as fast"),
+        ({"gap": 0.5}, "gap_diameters", 0.5, "25 cm apart"),
+        ({"delay": 0.3}, "delay_seconds", 0.3, "s late"),
+        ({"delay": 0.1}, "delay_seconds", 0.1, "s late"),
+    ],
+)
+def test_each_distortion_is_measured(tmp_path, distortion, measure, value, words):
+    new_shot(gravity=False)
+    two_balls(**distortion)
+    found = only(warnings(tmp_path), "motion.collision")
+    assert (found.object, found.related) == ("Struck", ("Striker",))
+    assert found.frame == pytest.approx(1 + 1.23 * 24, abs=0.6)
+    assert found.measures[measure] == pytest.approx(value, rel=0.06)
+    assert words in found.message
+    assert found.measures["probability"] < 0.5
+
+
+@pytest.mark.parametrize("innocent", [{}, {"angle": 8}, {"restitution": 0.3}, {"delay": 0.02}, {"gap": 0.03}])
+def test_what_physics_or_the_eye_allows_is_scored_but_not_raised(tmp_path, innocent):
+    new_shot()
+    floor()
+    two_balls(height=0.25, **innocent)
+    report = judged(tmp_path)
+    assert not report.findings
+    assert report.measures["motion.collisions"] == 1
+    assert report.measures["motion.plausibility_minimum"] > 0.75
+    assert any("elastic and frictionless" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(("restitution", "is_raised"), [(0.95, False), (0.05, True)])
+def test_rigid_body_settings_are_the_referent_where_they_exist(tmp_path, restitution, is_raised):
+    new_shot()
+    rigid(floor(), "BOX", "PASSIVE", restitution=1)
+    rigid(key(ball(), bouncing((restitution,) * 2)), "SPHERE", kinematic=True, restitution=0.95)
+    bpy.context.scene.frame_end = 36
+    found = warnings(tmp_path)
+    assert ["rigid-body settings" in each.cause for each in found] == [True] * is_raised
+
+
+def test_a_gap_counts_as_the_camera_sees_it(tmp_path):
+    severities = []
+    for place, at in (((0, 0, 12), (0, 0, 0)), ((10, 5.8, 1), (0, 0, 0)), ((0, 0, 12), (30, 0, 12))):
+        new_shot(gravity=False)
+        two_balls(gap=0.3)
+        look_from(place, at)
+        severities.append([found.severity for found in judged(tmp_path).findings])
+    assert severities[:2] == [["warning"], []]
+    assert "warning" not in severities[2]
+
+
+def test_other_moving_things_draw_the_eye_away(tmp_path):
+    scores = []
+    for others in (0, 5):
+        new_shot(gravity=False)
+        two_balls(angle=-25)
+        for index in range(others):
+            pose(ball(f"Other {index}"), {1: (0, 6 + index, 0), 72: (5, 6 + index, 0)}, "LINEAR")
+        scores.append(judged(tmp_path).measures["motion.angular_minimum"])
+    assert scores[0] < 0.5 < scores[1]
+
+
+@pytest.mark.parametrize(("gain", "is_raised"), [(1, False), (3.5, True), (0, True)])
+def test_spin_is_judged_on_real_meshes(tmp_path, gain, is_raised):
+    """A ball strikes a bar's side, off centre."""
+    new_shot(seconds=2, gravity=False)
+    bar_mass, ball_mass, arm = 2 * 0.4 * 0.4, 4 / 3 * np.pi * 0.25**3, 0.7
+    inertia = bar_mass * (2**2 + 0.4**2) / 12
+    push = 2 * 2.0 / (1 / ball_mass + 1 / bar_mass + arm**2 / inertia)
+    key(ball(), lambda t: (arm, -0.45 + 2 * (t - 0.9) - push / ball_mass * max(t - 0.9, 0), 0))
+    bar = key(block("Bar", (2, 0.4, 0.4)), lambda t: (0, push / bar_mass * max(t - 0.9, 0), 0))
+    key(bar, lambda t: (0, 0, gain * push * arm / inertia * max(t - 0.9, 0)), "rotation_euler")
+    found = [each for each in warnings(tmp_path) if each.check == "motion.collision"]
+    assert [each.measures["spin_ratio"] for each in found] == pytest.approx([gain] * is_raised, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("fps", "path", "factor"),
+    [
+        (24, {}, None),
+        (60, {"restitutions": (0.4,) * 9}, None),
+        (12, {}, None),
+        (24, {"restitutions": (0.7, 2.2, 0.5, 0.5)}, "speed"),
+        (30, {"restitutions": (0.7, 0.7), "rest": 0.55}, "gap"),
+        (24, {"hold": 0.2}, "delay"),
+        (24, {"hold": 0.11}, "delay"),
+    ],
+)
+def test_a_keyed_bounce_under_gravity(tmp_path, fps, path, factor):
+    new_shot(seconds=2.5, fps=fps)
+    add("plane", "Floor", size=30)
+    key(ball(), bouncing(**path))
+    report = judged(tmp_path)
+    assert report.measures["motion.collisions"] >= 2
+    assert bool(report.findings) == bool(factor)
+    assert all(found.measures[f"probability_{factor}"] < 0.5 for found in report.findings)
+
+
+def animators_bounce(heights, contact=0.25):
+    """Keys only at tops and contacts, with broken handles at the contacts."""
+    from sceneproof.capture.compat import curves_of
+
+    keys, frame = {}, 1
+    for height, next_height in zip(heights, (*heights[1:], 0), strict=True):
+        keys[frame] = (0, 0, contact + height)
+        frame += round(24 * (2 * height / 9.81) ** 0.5)
+        keys[frame] = (0, 0, contact)
+        frame += round(24 * (2 * next_height / 9.81) ** 0.5)
+    obj = pose(ball(), keys)
+    for curve in curves_of(obj.animation_data.action):
+        for point in list(curve.keyframe_points)[1::2]:
+            point.handle_left_type = point.handle_right_type = "VECTOR"
+        curve.update()
+    pose(obj, {1: (0, 0, 0), frame + 20: (5, 0, 0)}, path="delta_location")
+    return [frame for frame, place in keys.items() if place[2] == contact]
+
+
+def test_bezier_keys_with_squash_and_stretch_pass(tmp_path):
+    new_shot()
+    floor()
+    contacts = animators_bounce((3, 1.6, 0.8, 0.4), contact=0.16)
+    for frame in contacts:
+        pose(
+            named("Ball"),
+            {frame - 1: (0.9, 0.9, 1.2), frame: (1.25, 1.25, 0.64), frame + 2: (1, 1, 1)},
+            path="scale",
+        )
+    pose(named("Ball"), {1: (1, 1, 1), contacts[-1] + 2: (1.25, 1.25, 0.64)}, path="scale")
+    assert not warnings(tmp_path)
+
+
+@pytest.mark.parametrize(("contact", "count"), [(0.25, 0), (0.55, 3)])
+def test_bezier_keys_that_never_reach_the_floor(tmp_path, contact, count):
+    new_shot()
+    floor()
+    contacts = animators_bounce((3, 1.6, 0.8), contact)
+    assert sorted(found.frame for found in warnings(tmp_path)) == contacts[:count]
+
+
+def test_resting_rolling_sliding_and_parented_contact_are_no_collisions(tmp_path):
+    new_shot()
+    floor()
+    key(key(ball("Roller"), lambda t: (t, 0, 0.25)), lambda t: (0, 4 * t, 0), "rotation_euler")
+    tray = pose(block("Tray", (1, 1, 0.2)), {1: (0, 3, 0.1), 30: (3, 3, 0.1), 50: (1, 3, 0.1)}, "LINEAR")
+    ball("Cup", 0.2, (0, 0, 1)).parent = tray
+    report = judged(tmp_path)
+    assert (report.findings, report.measures["motion.collisions"]) == ((), 0)
+
+
+def give_wheels(car):
+    wheel = key(add("cylinder", "Wheel", radius=0.2, depth=0.1), lambda t: (0, 9 * t, 0), "rotation_euler")
+    wheel.parent = car
+
+
+def give_skeleton(car):
+    bpy.ops.object.armature_add()
+    car.modifiers.new("Skin", "ARMATURE").object = bpy.context.object
+
+
+def swerve(car):
+    pose(car, {1: (-6, -3, 0.5), 10: (-3, -3, 0.5), 20: (-3, 0, 0.5)}, "LINEAR")
+
+
+@pytest.mark.parametrize("drive", [None, give_wheels, give_skeleton, swerve])
+def test_self_driven_things_are_not_held_to_physics(tmp_path, drive):
+    new_shot()
+    block("Wall", (1, 9, 3), (1, 0, 1.5))
+    car = pose(block("Car", (1, 1, 1)), {1: (-3, 0, 0.5), 40: (0, 0, 0.5), 50: (-6, 0, 0.5)}, "LINEAR")
+    if drive:
+        drive(car)
+    assert raised(judged(tmp_path)) == ([] if drive else [("motion.collision", "Car")])
+
+
+@pytest.mark.parametrize(("frames", "sheet"), [(6, False), (60, False), (6, True)])
+def test_tunnelling(tmp_path, frames, sheet):
+    new_shot()
+    add("plane", "Wall", size=4, rotation=(0, np.pi / 2, 0)) if sheet else block("Wall", (0.2, 4, 4))
+    pose(ball(), {1: (-5, 0, 0), frames: (5, 0, 0)}, "LINEAR")
+    pose(ball("Passer"), {1: (-5, 2.3, 0), frames: (5, 2.3, 0)}, "LINEAR")
+    found = only(warnings(tmp_path), "motion.tunnelling")
+    assert (found.object, found.related) == ("Ball", ("Wall",))
+    assert found.frame == pytest.approx(frames / 2 + 1, abs=1)
+
+
+@pytest.mark.parametrize(("lowest", "count"), [(0.2, 0), (0.05, 1), (-0.4, 1)])
+def test_deep_penetration(tmp_path, lowest, count):
+    new_shot()
+    floor()
+    pose(ball(), {1: (0, 0, 2), 30: (0, 0, lowest), 60: (0, 0, 2)})
+    pose(block("Piston", (0.3, 0.3, 1)), {1: (3, 0, 0.3), 30: (3, 0, -0.4), 60: (3, 0, 0.3)})
+    assert raised(judged(tmp_path)) == [("motion.penetration", "Ball")] * count
+
+
+def test_jitter_at_rest_but_not_a_sway_or_a_rattle_that_dies(tmp_path):
+    new_shot()
+    floor()
+    noise = np.random.default_rng(0)
+    key(block("Crate", (1, 1, 1)), lambda t: noise.normal((0, 0, 0.5), 0.012))
+    key(block("Buoy", (1, 1, 1)), lambda t: (3, 0.05 * np.sin(6 * t), 0.5))
+    key(block("Lid", (1, 1, 1)), lambda t: (6, 0.05 * np.sin(60 * t) * np.exp(-3 * t), 0.5))
+    assert only(warnings(tmp_path), "motion.jitter").object == "Crate"
+
+
+def test_a_teleport_but_not_on_a_cut_or_while_hidden_or_in_steps(tmp_path):
+    scene = new_shot()
+    for frame, place in ((1, (0, -40, 5)), (40, (5, -40, 9))):
+        scene.timeline_markers.new("Cut", frame=frame).camera = look_from(place)
+    key(ball("Jumper"), lambda t: (t + 3 * (t > 0.8), 0, 0))
+    key(ball("Cheat"), lambda t: (t + 3 * (t > 38.5 / 24), 0, 1))
+    key(key(ball("Hidden"), lambda t: (t + 3 * (t > 0.8), 0, 2)), lambda t: 0.7 < t < 0.9, "hide_render")
+    pose(ball("Blocked"), {frame: (frame / 8, 0, 3) for frame in range(1, 60, 12)}, "CONSTANT")
+    found = only(warnings(tmp_path), "motion.teleport")
+    assert (found.object, found.frame) == ("Jumper", 21)
+
+
+def test_what_the_viewport_hides_still_moves(tmp_path):
+    new_shot(gravity=False)
+    two_balls(angle=60)
+    named("Struck").hide_viewport = True
+    assert only(warnings(tmp_path), "motion.collision").object == "Struck"
+    assert named("Struck").hide_viewport
+
+
+def simulate_spheres_and_boxes(seed, count=6):
+    chance = np.random.default_rng(seed)
+    new_shot(fps=int(chance.choice([24, 30, 60])))
+    size = float(chance.choice([0.2, 0.5, 2]))
+    surfaces = {"restitution": chance.uniform(0, 1), "friction": chance.uniform(0.1, 1)}
+    rigid(block("Floor", (200, 200, 2), (0, 0, -1)), "BOX", "PASSIVE", **surfaces)
+    for index in range(count):
+        at = size * np.array([*chance.uniform(-1, 1, 2), 1.5 + 2.2 * index])
+        is_ball = index % 2
+        turn = chance.uniform(0, 3, 3)
+        obj = (
+            ball(f"Ball {index}", size / 2, at)
+            if is_ball
+            else block(f"Box {index}", size * chance.uniform(0.5, 1.2, 3), at, turn)
+        )
+        surfaces = {"restitution": chance.uniform(0, 0.9), "friction": chance.uniform(0.1, 1)}
+        rigid(obj, "SPHERE" if is_ball else "BOX", mass=chance.uniform(0.5, 3), **surfaces)
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("seed", range(4))
+def test_blenders_own_simulation_with_exact_shapes_raises_nothing(tmp_path, seed):
+    simulate_spheres_and_boxes(seed)
+    report = judged(tmp_path)
+    assert not report.findings
+    assert report.measures["motion.collisions"] >= 6
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("how", ["margin", "hidden parent"])
+def test_an_oversized_proxy_is_caught(tmp_path, how):
+    new_shot()
+    rigid(floor(), "BOX", "PASSIVE", restitution=1)
+    shown = ball(at=(0, 0, 3))
+    if how == "margin":
+        rigid(shown, "CONVEX_HULL", use_margin=True, collision_margin=0.25, restitution=0.5)
+    else:
+        shown.location, shown.parent = (
+            (0, 0, 0),
+            rigid(ball("Proxy", 0.5, (0, 0, 3)), "SPHERE", restitution=0.5),
+        )
+        shown.parent.hide_render = True
+    found = {each.check: each for each in warnings(tmp_path)}
+    assert sorted(found) == ["motion.collision", "motion.proxy"]
+    assert [each.measures["gap_diameters"] for each in found.values()] == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+def test_a_hull_over_a_hollow_counts_only_where_things_come(tmp_path):
+    for x, expected in ((0, [("motion.proxy", "Ring")]), (2, [])):
+        new_shot(seconds=1)
+        rigid(add("torus", "Ring", major_radius=2, minor_radius=0.5), "CONVEX_HULL", "PASSIVE")
+        rigid(ball(at=(x, 0, 1.5)), "SPHERE")
+        assert [pair for pair in raised(judged(tmp_path)) if pair[0] == "motion.proxy"] == expected
+
+
+@pytest.mark.parametrize(("size", "words"), [(1.02, None), (1.6, "short of"), (0.4, "sink")])
+def test_an_unreal_collision_mesh(tmp_path, size, words):
+    new_shot()
+    block("Crate", (2, 1, 1), (4, 0, 0))
+    for index, x in enumerate((-0.5, 0.5)):
+        block(f"UCX_Crate_0{index}", (size, size, size), (4 + x * size, 0, 0)).hide_render = bool(index)
+    found = warnings(tmp_path)
+    assert [(each.object, words in each.message) for each in found] == [("Crate", True)] * bool(words)
+
+
+def test_a_still_scene_is_not_played(tmp_path):
+    new_shot()
+    floor()
+    report = judged(tmp_path)
+    assert {check.status for check in report.checks} == {"skipped"}
+    assert not report.measures
+
+
+@pytest.mark.capture
+def test_playing_leaves_the_file_and_its_folder_as_they_were(tmp_path):
+    scene = new_shot(seconds=1)
+    rigid(floor(), "BOX", "PASSIVE")
+    rigid(ball(at=(0, 0, 2)), "SPHERE")
+    cloth = add("grid", "Flag", location=(5, 0, 2)).modifiers.new("Cloth", "CLOTH")
+    save(tmp_path / "shot.blend")
+    cloth.point_cache.use_disk_cache = True
+    for frame in range(1, 6):
+        scene.frame_set(frame)
+    open_file(save(tmp_path / "shot.blend"))
+    height = named("Ball").matrix_world.translation.z
+    files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    assert validate(tmp_path / "shot.blend", only=("motion",)).measures["motion.collisions"] == 1
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == files
+    assert (bpy.context.scene.frame_current, named("Flag").modifiers[0].show_viewport) == (5, True)
+    assert named("Ball").matrix_world.translation.z == pytest.approx(height)
+
+
+def test_a_baked_simulation_is_read_from_its_cache(tmp_path):
+    scene = new_shot(seconds=1.5)
+    rigid(floor(), "BOX", "PASSIVE")
+    rigid(ball(at=(0, 0, 2)), "SPHERE")
+    scene.rigidbody_world.point_cache.frame_end = scene.frame_end
+    bpy.ops.ptcache.bake_all()
+    # Simulated anew, it would stay in the air.
+    scene.use_gravity = False
+    assert judged(tmp_path).measures["motion.collisions"] == 1
+
+
+def test_the_report_shows_paths_and_a_plot_and_approval_excuses_it(tmp_path):
+    new_shot(gravity=False)
+    two_balls(angle=60)
+    report = judged(tmp_path, illustrate=True)
+    shown = report.findings[0].illustration
+    expected = shown.ghost[0]
+    assert np.degrees(np.arctan2(*np.diff(expected, axis=0)[0, 1::-1])) == pytest.approx(30, abs=1)
+    assert shown.lines[:, :, 1].max() > 0.5 and shown.pictures
+    assert "Plausibility over time" in report.figures[0].svg
+    approve(tmp_path / "shot.blend", only=("motion",))
+    assert not raised(validate(tmp_path / "shot.blend", only=("motion",)))
+
+
+def test_a_profile_moves_the_thresholds(tmp_path):
+    new_shot(gravity=False)
+    two_balls(angle=40)
+    (tmp_path / "sceneproof.toml").write_text("[checks.motion.collision]\nexpansion_degrees = 70\n")
+    assert not warnings(tmp_path)
