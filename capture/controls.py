@@ -18,6 +18,8 @@ _NOT_IN_RENDERS = {"levels", "sculpt_levels", "viewport_resolution", "bake_direc
 
 
 def modifiers_of(obj: Any) -> tuple[Modifier, ...]:
+    if not obj.modifiers:
+        return ()
     kinds = bpy.types.Modifier.bl_rna.properties["type"].enum_items
     return tuple(
         Modifier(modifier.name, kinds[modifier.type].name, _modifier_settings(modifier))
@@ -47,7 +49,7 @@ def shader_controls(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
     """The values on an object that its materials read."""
     controls = {}
     for material in materials:
-        for link in material.links():
+        for link in material.object_links:
             node = material.nodes[link.node]
             if node.kind == "ShaderNodeObjectInfo" and link.output in ("Color", "Alpha"):
                 controls["object colour"] = _in_words(plain(obj.color))

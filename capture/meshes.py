@@ -1,5 +1,6 @@
 """Evaluated geometry as arrays."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,38 +29,42 @@ _UV_STEPS = 4096
 
 
 def read_mesh(mesh: Any, needs: Need) -> Mesh:
-    attributes, faces = mesh.attributes, len(mesh.polygons)
+    attributes = {attribute.name: attribute for attribute in mesh.attributes}
+    faces, corners = len(mesh.polygons), len(mesh.loops)
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def values(name: str) -> NDArray[Any]:
+        if name not in arrays:
+            arrays[name] = read_attribute(attributes[name])
+        return arrays[name]
 
     def layer(name: str, count: int, width: int = 1) -> NDArray[Any]:
         # Attributes read 10 to 50 times as fast as vertices and loops, but are absent when empty.
         if count and name in attributes:
-            return read_attribute(attributes[name])
+            return values(name)
         return np.zeros((count, width), np.float32) if width > 1 else np.zeros(count, np.int32)
 
-    # Reading faces and triangles is the slow part, and those of a triangulated mesh are known.
-    if len(mesh.loops) == 3 * faces:
-        triangles = np.arange(3 * faces, dtype=np.int32).reshape(-1, 3)
-        starts = triangles[:, 0].copy()
-    else:
-        triangles = read(mesh.loop_triangles, "loops", np.int32, 3)
+    # Reading faces and triangles is the slow part, and most can be worked out.
+    starts, tessellation = np.arange(0, corners, 3, dtype=np.int32), None
+    if corners != 3 * faces:
         starts = read(mesh.polygons, "loop_start", np.int32)
+        if corners - starts[-1] > 4 or (starts[1:] - starts[:-1] > 4).any():
+            tessellation = read(mesh.loop_triangles, "loops", np.int32, 3)
+    with_looks, with_edges, with_uvs = (bool(needs & n) for n in (AGAINST_BASELINE, Need.EDGES, Need.UVS))
+    uv_maps = {uv.name: uv.active_render for uv in mesh.uv_layers}
     return Mesh(
         positions=layer("position", len(mesh.vertices), 3),
-        corner_vertices=layer(".corner_vert", len(mesh.loops)),
+        corner_vertices=layer(".corner_vert", corners),
         face_starts=starts,
         face_materials=np.maximum(layer("material_index", faces), 0),
-        triangle_corners=triangles,
-        layers=_mesh_layers(mesh) if needs & AGAINST_BASELINE else {},
-        edges=layer(".edge_verts", len(mesh.edges) if needs & Need.EDGES else 0, 2).astype(
-            np.int32, copy=False
-        ),
-        corner_edges=layer(".corner_edge", len(mesh.loops) if needs & Need.EDGES else 0),
-        uvs={uv.name: layer(uv.name, len(mesh.loops), 2) for uv in mesh.uv_layers if needs & Need.UVS},
-        flat_faces=layer(
-            "sharp_face", faces if needs & AGAINST_BASELINE and "sharp_face" in attributes else 0
-        ).astype(bool),
-        render_uv=next((uv.name for uv in mesh.uv_layers if uv.active_render), ""),
-        attribute_names=frozenset(attributes.keys() if needs & Need.UVS else ()),
+        tessellation=tessellation,
+        layers=_mesh_layers(mesh, attributes, values, uv_maps) if with_looks else {},
+        edges=layer(".edge_verts", len(mesh.edges) * with_edges, 2).astype(np.int32, copy=False),
+        corner_edges=layer(".corner_edge", corners * with_edges),
+        uvs={name: layer(name, corners, 2) for name in uv_maps if with_uvs},
+        flat_faces=layer("sharp_face", faces * (with_looks and "sharp_face" in attributes)).astype(bool),
+        render_uv=next((name for name, renders in uv_maps.items() if renders), ""),
+        attribute_names=frozenset(attributes if with_uvs else ()),
     )
 
 
@@ -91,31 +96,32 @@ def read_particle_hair(obj: Any) -> Mesh | None:
 
 def extent_only(points: Floats, layers: dict[str, str] | None = None) -> Mesh:
     none = np.empty(0, np.int32)
-    return Mesh(points, none, none, none, none.reshape(0, 3), layers or {})
+    return Mesh(points, none, none, none, None, layers or {})
 
 
-def _mesh_layers(mesh: Any) -> dict[str, str]:
+def _mesh_layers(
+    mesh: Any, attributes: dict[str, Any], values_of: Callable[[str], NDArray[Any]], uv_maps: dict[str, bool]
+) -> dict[str, str]:
     layers, shading = {}, []
-    for attribute in mesh.attributes:
-        name = attribute.name
+    for name, attribute in attributes.items():
         if name.startswith(".") or name == "position" or attribute.data_type not in _LAYOUTS:
             continue
-        values = read_attribute(attribute)
+        values = values_of(name)
         if name in _SHADING:
             shading.append((name, digest(values)))
         elif name == "custom_normal":
             layers[CUSTOM_NORMALS] = digest(values)
         elif name == "material_index":
             layers["material assignment"] = digest(values)
-        elif name in mesh.uv_layers:
+        elif name in uv_maps:
             # Bevel's UVs differ in their last bit from one load to the next.
-            steps = np.round(values * _UV_STEPS) + 0.0
-            layers[f"UV map '{name}'"] = digest(steps, mesh.uv_layers[name].active_render)
+            steps = np.rint(values * _UV_STEPS) + 0.0
+            layers[f"UV map '{name}'"] = digest(steps, uv_maps[name])
         elif name in mesh.color_attributes:
             layers[f"colour attribute '{name}'"] = digest(values, name == mesh.attributes.default_color_name)
         else:
             layers[f"attribute '{name}'"] = digest(values)
-    if mesh.has_custom_normals and "custom_normal" not in mesh.attributes:
+    if mesh.has_custom_normals and "custom_normal" not in attributes:
         layers[CUSTOM_NORMALS] = digest(read(mesh.corner_normals, "vector", np.float32, 3))
     layers["smooth shading"] = digest(sorted(shading))
     if not mesh.use_auto_texspace:

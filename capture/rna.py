@@ -1,6 +1,7 @@
 """Blender's property values as plain Python values and arrays."""
 
 import functools
+import itertools
 from typing import Any
 
 import bpy
@@ -20,7 +21,12 @@ def read(collection: Any, name: str, kind: type[np.generic], width: int = 1) -> 
 
 
 def matrix_of(matrix: Any) -> Floats:
-    return np.array(matrix, dtype=np.float64)
+    """Of one matrix, or of a list of them."""
+    if isinstance(matrix, list):
+        # Several times as fast as letting numpy probe each row.
+        values = itertools.chain.from_iterable(itertools.chain.from_iterable(matrix))
+        return np.fromiter(values, np.float64, 16 * len(matrix)).reshape(-1, 4, 4)
+    return np.array([row[:] for row in matrix], dtype=np.float64)
 
 
 def plain(value: Any, depth: int = 0) -> Any:

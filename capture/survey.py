@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..core.arrays import Floats, inverse, is_invertible, translation
+from ..core.arrays import Floats, dot, inverse, is_invertible, lengths, translation
 from ..core.digest import digest
 from ..core.evidence import AGAINST_BASELINE, IN_PLACE, NOT_LOADED, Mesh, Need, Part, Scene, Subject
 from ..core.levels import SWITCH_PROPERTY, level_of
@@ -172,7 +173,7 @@ class _Reader:
                 self.subjects[name] = subject
 
     def _name(self, obj: Any) -> str:
-        return self._names.get(obj.original.as_pointer(), obj.name)
+        return self._names.get(obj.original.as_pointer()) or obj.name
 
     def _sight(self, obj: Any, owner: Any, instanced: bool) -> _Sighting | None:
         # Curves, text and metaballs come a second time, as meshes.
@@ -227,20 +228,23 @@ class _Reader:
             matrices = matrix_of(sighting.matrices)
             # What is scaled to a line or a point shows nothing.
             matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))]
-            matrices = matrices[np.linalg.matrix_rank(matrices[:, :3, :3]) > 1]
+            axes = matrices[:, :3, :3].transpose(2, 0, 1)
+            faces = lengths(np.cross(axes, np.roll(axes, 1, axis=0))).max(axis=0, initial=0)
+            matrices = matrices[faces > 1e-15 * dot(axes, axes).max(axis=0, initial=0)]
             if len(matrices):
                 parts.append(replace(sighting.part, placements=_relative(matrices, matrix)))
         if not parts:
             return None
         materials = dict.fromkeys(material for part in parts for material in part.used_materials)
+        original, ancestors = obj.original, _ancestors(obj.original)
         subject = Subject(
             name=self._name(obj),
             matrix=matrix,
             parts=tuple(parts),
-            parents=tuple(self._name(parent) for parent in _ancestors(obj)),
-            data_name=obj.original.data.name if obj.original.data else "",
+            parents=tuple(self._name(parent) for parent in ancestors),
+            data_name=original.data.name if original.data else "",
             modifiers=modifiers_of(obj),
-            is_moving=any(map(_is_moving, (obj.original, *_ancestors(obj.original)))),
+            is_moving=any(map(_is_moving, (original, *ancestors))),
             controls=controls_of(obj, materials),
         )
         if self._with_fingerprints and _is_knowable(subject):
@@ -277,17 +281,22 @@ def _relative(matrices: Floats, owner: Floats) -> Floats:
 def _is_knowable(subject: Subject) -> bool:
     """Whether all that decides its look can be read. Other objects are rendered every time."""
 
-    def is_readable(material: Material) -> bool:
-        attributes = material.nodes_of("ShaderNodeAttribute")
-        from_instances = any(node.settings["attribute_type"] == "INSTANCER" for node in attributes)
-        return (
-            not material.nodes_of(*_SCRIPT_NODES)
-            and all(texture.content for texture in material.textures)
-            and not (from_instances and any(part.is_instanced for part in subject.parts))
-        )
-
     # Volumes and particle hair have no layers to hash.
-    return all(part.mesh.layers for part in subject.parts) and all(map(is_readable, subject.materials))
+    return all(
+        part.mesh.layers
+        and all(_is_readable(material, part.is_instanced) for material in part.used_materials)
+        for part in subject.parts
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_readable(material: Material, is_instanced: bool) -> bool:
+    attributes = material.nodes_of("ShaderNodeAttribute")
+    return (
+        not material.nodes_of(*_SCRIPT_NODES)
+        and all(texture.content for texture in material.textures)
+        and not (is_instanced and any(node.settings["attribute_type"] == "INSTANCER" for node in attributes))
+    )
 
 
 def _faces_camera(obj: Any) -> bool:

@@ -80,8 +80,9 @@ def normalized(vectors: Floats) -> Floats:
 
 def bounds(points: Floats) -> Floats:
     """The lowest and highest corner of the box around (n, 3) points."""
-    # Column by column is several times faster than a reduction over the long axis.
-    return np.array([(column.min(), column.max()) for column in points.T], dtype=np.float64).T
+    # Rows reduce many times faster than columns, which pays for the copy.
+    rows = np.ascontiguousarray(points.T)
+    return np.array([rows.min(axis=1), rows.max(axis=1)], dtype=np.float64)
 
 
 def box_corners(box: Floats) -> Floats:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .arrays import Bools, Floats, Ints, bounds, dot, lengths
+from .nearest import nearest_points
 
 _MOST_PAIRS = 100_000
 _BoxTest = Callable[[Ints, Floats, Floats], Bools]
@@ -73,12 +74,10 @@ class TriangleTree(BoxTree):
 
     def nearest(self, points: Floats) -> tuple[Floats, Ints]:
         """Each point's distance to the surface and its nearest triangle; inf and -1 with no surface."""
-        from scipy.spatial import cKDTree
-
         if not len(self.corners) or not len(points):
             return np.full(len(points), np.inf), np.full(len(points), -1)
         # A triangle with a near centre is a good first guess, which prunes most of the tree.
-        triangles = cKDTree(self._centres, balanced_tree=False, compact_nodes=False).query(points, eps=1)[1]
+        triangles = nearest_points(self._centres, points, slack=1)[1]
         best = distance_to_triangles(points, self.corners[triangles])
 
         def may_be_nearer(queries: Ints, low: Floats, high: Floats) -> Bools:

@@ -13,7 +13,7 @@ def digest(*values: object) -> str:
     hasher = hashlib.sha256()
     for value in values:
         if isinstance(value, np.ndarray):
-            hasher.update(f"{value.dtype}{value.shape}".encode())
+            hasher.update(f"{value.dtype.str}{value.shape}".encode())
             hasher.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         else:
             hasher.update(value if isinstance(value, bytes) else ascii(value).encode())

@@ -1,11 +1,16 @@
 """Finds the modules of a package, so that adding a file is all that it takes to add a part."""
 
 import importlib
-import pkgutil
+from pathlib import Path
 from types import ModuleType
 
 
-def modules_of(package: ModuleType) -> list[ModuleType]:
-    """Imported, in the order of their names, with those of its sub-packages."""
-    found = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
-    return [importlib.import_module(module.name) for module in found]
+def modules_of(package: ModuleType, containing: str = "") -> list[ModuleType]:
+    """Imported, in the order of their names, with those of its sub-packages.
+
+    Reading a file takes far less time than importing it, so `containing` spares the rest.
+    """
+    folder = Path(package.__path__[0])
+    paths = (path for path in sorted(folder.rglob("[a-z]*.py")) if containing.encode() in path.read_bytes())
+    names = (".".join(path.relative_to(folder).with_suffix("").parts) for path in paths)
+    return [importlib.import_module(f".{name}", package.__name__) for name in names]

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .arrays import Bools, Floats, Ints, bounds, box_corners, transform
+from .arrays import Bools, Floats, Ints, bounds, box_corners, dot, transform
 from .clearances import Clearances
 from .digest import digest
 from .inventory import Inventory
@@ -58,8 +59,8 @@ class Mesh:
     corner_vertices: Ints
     face_starts: Ints
     face_materials: Ints
-    triangle_corners: Ints
-    """(n, 3) indices of face corners."""
+    tessellation: Ints | None
+    """Blender's triangles, where some face has more than four corners."""
     layers: dict[str, str] = field(default_factory=dict)
     """A digest of each layer that a shader could read, under a name such as "UV map 'UVMap'"."""
     edges: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
@@ -75,6 +76,32 @@ class Mesh:
     """Which faces are shaded flat; empty if none is, or where layers were not read."""
 
     @cached_property
+    def triangle_corners(self) -> Ints:
+        """(n, 3) indices of face corners. Quads are split as Blender does, but only when it is asked for."""
+        if self.tessellation is not None:
+            return self.tessellation
+        if self.triangle_count == len(self.face_starts):
+            return np.arange(len(self.corner_vertices), dtype=np.int32).reshape(-1, 3)
+        starts = np.repeat(self.face_starts, self.face_sizes - 2)
+        corners: NDArray[np.int32] = np.add(starts[:, None], np.arange(3), dtype=np.int32)
+        seconds = np.flatnonzero(starts[1:] == starts[:-1]) + 1
+        corners[seconds, 1:] += 1
+        first, *others = (
+            self.positions.take(self.corner_vertices.take(starts[seconds] + n), axis=0) for n in range(4)
+        )
+        with np.errstate(invalid="ignore", over="ignore"):
+            before, across, after = (other - first for other in others)
+            # The usual diagonal of a dented quad would lie outside it.
+            dented = seconds[dot(np.cross(before, across), np.cross(after, across)) > 0]
+        corners[dented - 1, 2] += 1
+        corners[dented, 0] += 1
+        return corners
+
+    @property
+    def triangle_count(self) -> int:
+        return len(self.corner_vertices) - 2 * len(self.face_starts)
+
+    @cached_property
     def triangles(self) -> Ints:
         return self.corner_vertices[self.triangle_corners]
 
@@ -87,8 +114,10 @@ class Mesh:
         return np.repeat(np.arange(len(self.face_starts)), self.face_sizes - 2)
 
     @cached_property
-    def used_slots(self) -> Ints:
-        return np.flatnonzero(np.bincount(np.minimum(self.face_materials, 2**15)))
+    def used_slots(self) -> list[int]:
+        if not self.face_materials.any():
+            return [0] * bool(len(self.face_materials))
+        return list(np.flatnonzero(np.bincount(np.minimum(self.face_materials, 2**15))))
 
     @cached_property
     def is_finite(self) -> bool:
@@ -97,9 +126,7 @@ class Mesh:
     @cached_property
     def box(self) -> Floats | None:
         """The bounds of its finite vertices."""
-        points = self.positions
-        if not self.is_finite:
-            points = points[np.isfinite(points).all(axis=1)]
+        points = self.positions if self.is_finite else self.positions[np.isfinite(self.positions).all(axis=1)]
         return bounds(points) if len(points) else None
 
 
@@ -123,7 +150,7 @@ class Part:
 
     @cached_property
     def used_materials(self) -> tuple[Material, ...]:
-        slots = np.minimum(self.mesh.used_slots, len(self.materials) - 1)
+        slots = (min(slot, len(self.materials) - 1) for slot in self.mesh.used_slots)
         used = self.materials if self.unmeshed else [self.materials[slot] for slot in slots if slot >= 0]
         return tuple(material for material in used if material)
 
@@ -207,7 +234,7 @@ class Subject:
 
     @property
     def triangle_count(self) -> int:
-        return sum(len(part.placements) * len(part.mesh.triangle_corners) for part in self.parts)
+        return sum(len(part.placements) * part.mesh.triangle_count for part in self.parts)
 
 
 @dataclass(frozen=True, eq=False)

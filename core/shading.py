@@ -18,6 +18,7 @@ _WORLD_OUTPUTS = {
     "ShaderNodeLightPath": {"Ray Length"},
 }
 _SAMPLED_NODES = {"ShaderNodeAmbientOcclusion", "ShaderNodeBevel", "ShaderNodeSubsurfaceScattering"}
+_OBJECT_NODES = {"ShaderNodeObjectInfo", "ShaderNodeAttribute", "ShaderNodeTexCoord"}
 _NO_PATTERN = {"ShaderNodeTexImage", "ShaderNodeTexCoord"}
 _EEVEE_NODES = {"ShaderNodeShaderToRGB", "ShaderNodeEeveeSpecular"}
 _COLORS = ("Base Color", "Color")
@@ -85,7 +86,7 @@ class Material:
         ]
         return digest(nodes, self.settings)
 
-    @property
+    @cached_property
     def textures(self) -> list[Texture]:
         return [node.texture for node in self.nodes if node.texture]
 
@@ -95,6 +96,11 @@ class Material:
     def links(self) -> Iterator[Link]:
         for node in self.nodes:
             yield from (value for value in node.inputs.values() if isinstance(value, Link))
+
+    @cached_property
+    def object_links(self) -> tuple[Link, ...]:
+        """Those that may bring in values of the object."""
+        return tuple(link for link in self.links() if self.nodes[link.node].kind in _OBJECT_NODES)
 
     def feeds(self, socket: str) -> bool:
         """Whether anything is plugged into this socket of the output."""

@@ -75,8 +75,8 @@ def check(
 
 
 def all_checks() -> list[Check]:
-    """In the order of their families. Every module of this package is searched."""
-    modules_of(importlib.import_module(__name__.rpartition(".")[0]))
+    """In the order of their families. Every module of this package that declares one is loaded."""
+    modules_of(importlib.import_module(__name__.rpartition(".")[0]), containing="\n@check(")
     return sorted(_declared.values(), key=lambda found: (FAMILIES.index(found.family), found.id))
 
 

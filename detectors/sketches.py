@@ -92,10 +92,7 @@ def _marked(finding: Finding, shown: Illustration, scene: Scene) -> dict[str, by
 
 
 def _surfaces(subjects: Sequence[Subject]) -> list[Surface]:
-    if (
-        sum(len(part.mesh.triangle_corners) for subject in subjects for part in subject.parts)
-        > _MOST_TRIANGLES
-    ):
+    if sum(part.mesh.triangle_count for subject in subjects for part in subject.parts) > _MOST_TRIANGLES:
         return []
     return [surface_of(subject).transformed(subject.matrix) for subject in subjects]
 

@@ -19,6 +19,7 @@ from ..core.facts import facts_of
 from ..core.findings import Finding, Severity
 from ..core.layout import Layout, Pair
 from ..core.look import Look
+from ..core.nearest import nearest_points
 from ..core.poses import Pose
 from ..core.revision import Revision
 from ..core.surface import INSTANCES, Surface, surface_of
@@ -128,10 +129,8 @@ def _gap(old: Surface, new: Surface) -> float:
     if old.vertices.shape == new.vertices.shape and np.array_equal(old.triangles, new.triangles):
         gap = float(np.abs(old.vertices - new.vertices).max())
         return gap if gap > 2e-5 * diagonal(old.vertices) else 0.0
-    from scipy.spatial import cKDTree
-
     sides = ((old.vertices, new.vertices), (new.vertices, old.vertices))
-    return max(1e-30, *(float(cKDTree(a, balanced_tree=False).query(b, eps=0.5)[0].max()) for a, b in sides))
+    return max(1e-30, *(float(nearest_points(a, b, slack=0.5)[0].max()) for a, b in sides))
 
 
 def _deforming(subjects: Sequence[Subject]) -> list[Subject]:

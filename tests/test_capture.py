@@ -1,6 +1,7 @@
 """The sweep sees a scene as a render does. These also run on the newest bpy."""
 
 import bpy
+import bmesh
 import numpy as np
 import pytest
 from workshop import (
@@ -8,6 +9,7 @@ from workshop import (
     add,
     add_texture,
     approve,
+    edit_mesh,
     named,
     new_file,
     new_material,
@@ -210,3 +212,17 @@ def test_other_formats(tmp_path, suffix, exporter):
         path.with_suffix(path.suffix.lower()).rename(path)
         report = run(path, only=AGAINST_BASELINE)
     assert raised(report) == SHAPE
+
+
+def test_quads_are_split_as_blender_splits_them():
+    grid = add("grid", x_subdivisions=12, y_subdivisions=12)
+    for vertex, offset in zip(
+        grid.data.vertices, np.random.default_rng(0).normal(0, 0.1, (169, 3)), strict=True
+    ):
+        vertex.co = np.array(vertex.co) + offset
+    edit_mesh(grid, lambda mesh: bmesh.ops.triangulate(mesh, faces=list(mesh.faces)[::7]))
+    (subject,) = survey(bpy.context.scene, Need.SCENE).subjects
+    assert subject.parts[0].mesh.tessellation is None
+    assert subject.parts[0].mesh.triangle_corners.tolist() == [
+        list(t.loops) for t in grid.data.loop_triangles
+    ]

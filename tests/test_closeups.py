@@ -174,7 +174,7 @@ def test_one_face_far_smaller_than_a_pixel(tmp_path, edit):
 
 def test_unseen_surface_is_reported_and_can_be_shown(tmp_path):
     # A plain sheet has nothing to hide, and a tower has more storeys than the budget has views.
-    storeys = [add("cube", size=2.0, location=(0, 0, 3 * level)) for level in range(70)]
+    storeys = [add("cube", "Storey", size=2.0, location=(0, 0, 3 * level)) for level in range(70)]
     for storey in storeys:
         storey.data.flip_normals()
     tower = joined(add("cube", location=(0, 0, 104), scale=(1.5, 1.5, 106)), *storeys)

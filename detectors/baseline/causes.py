@@ -9,6 +9,7 @@ from ...core.facts import Facts, MaterialFacts, TextureFacts
 from ...core.wording import count, listed
 
 ACCEPT = "If the change is meant, approve this object."
+ACCEPT_SCENE = "If the change is meant, approve the scene."
 _SHAPING_CONTROLS = ("shape key", "pose", "text", "font", "instanced collection")
 
 

@@ -14,6 +14,7 @@ from ...core.arrays import Bools, Floats, Ints, dot, lengths, spread_over, trans
 from ...core.bvh import TriangleTree
 from ...core.cameras import sight_directions
 from ...core.look import Look
+from ...core.nearest import nearest_points
 from ...core.reach import escapes, sightlines
 from ...core.revision import Revision
 from ...core.sight import points_on
@@ -108,8 +109,6 @@ class _Side:
 
     def samples(self, triangles: Bools, other: Surface) -> tuple[Floats, Ints]:
         """Points on the chosen triangles, and the triangle of each."""
-        from scipy.spatial import cKDTree
-
         indices = np.flatnonzero(triangles & (self.surface.areas > 0))
         if not len(indices):
             return np.empty((0, 3)), indices
@@ -117,9 +116,7 @@ class _Side:
         chosen = np.arange(len(vertices))
         if len(vertices) > _MOST_SAMPLES and len(other.vertices):
             # Those that are far from every vertex are the ones that can be far from the surface.
-            gaps = cKDTree(other.vertices, balanced_tree=False).query(
-                self.surface.vertices[vertices], eps=0.5
-            )[0]
+            gaps = nearest_points(other.vertices, self.surface.vertices[vertices], slack=0.5)[0]
             chosen = np.union1d(
                 np.argsort(-gaps)[:_MOST_SAMPLES], spread_over(len(vertices), _MOST_SAMPLES // 2)
             )
@@ -234,8 +231,6 @@ def _pictures_differ(old: Look, new: Look) -> bool:
 
 def _cloud_strays(look: Look, other: Look) -> Strays:
     """Cloud against cloud, for what has no triangles: hair, points, displacement and vast scatters."""
-    from scipy.spatial import cKDTree
-
     sweep, studio = look.sweep, look.sweep.cameras.studio
     limit = 1.5 * sweep.cameras.pixel_size
     moved = sweep.covered & ~(np.abs(sweep.depth - other.sweep.depth) <= limit)
@@ -243,7 +238,7 @@ def _cloud_strays(look: Look, other: Look) -> Strays:
     points = transform(studio, sweep.points(moved))
     if not len(points):
         return NO_STRAYS
-    distances = cKDTree(targets).query(points)[0] if len(targets) else np.full(len(points), 2 * limit)
+    distances = nearest_points(targets, points)[0] if len(targets) else np.full(len(points), 2 * limit)
     beyond = np.zeros_like(moved)
     beyond[moved] = distances > limit
     # Rounding makes single strands and leaves blink.

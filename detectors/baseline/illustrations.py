@@ -36,12 +36,11 @@ def illustrate(
     kept = np.union1d(spread_over(len(points), _MOST_POINTS), [heat.argmax()])
     ghost = ghost_of(revision.approved.surface, revision.pair.placement) if with_ghost else None
     heat_maps = _heat_maps(revision, points, heat)
-    is_faint = np.count_nonzero(heat_maps, axis=(1, 2)).max() < _CLEAR_PIXELS
+    is_faint = np.count_nonzero((heat_maps > 0) & _differing(revision), axis=(1, 2)).max() < _CLEAR_PIXELS
     if may_zoom and is_faint and (closer := _zoomed(revision, points, points[heat.argmax()])):
         revision, heat_maps = closer, _heat_maps(closer, points, heat)
     # Each pixel counts by its heat, so that the view shows the worst of the change, and much of it.
-    old, new = revision.approved.sweep, revision.now.sweep
-    differs = np.abs(old.lit.astype(np.int16) - new.lit).max(axis=-1) > 8
+    old, new, differs = revision.approved.sweep, revision.now.sweep, _differing(revision)
     view = int((view_appeal(old.cameras) * (heat_maps * (0.2 + differs)).sum(axis=(1, 2))).argmax())
     return Illustration(
         pictures=_pictures(old, new, view, heat_maps[view]),
@@ -50,6 +49,13 @@ def illustrate(
         heat_label=label,
         ghost=ghost,
     )
+
+
+def _differing(revision: Revision) -> Bools:
+    old, new = revision.approved.sweep, revision.now.sweep
+    differs: Bools = np.abs(old.lit.astype(np.int16) - new.lit).max(axis=-1) > 8
+    differs |= old.backfacing != new.backfacing
+    return differs
 
 
 def _zoomed(revision: Revision, points: Floats, worst: Floats) -> Revision | None:

@@ -16,10 +16,11 @@ from ...core.settings import setting
 from ...core.sweep import to_display
 from ...core.wording import listed, number, percent
 from ..registry import NotApplicable, check
+from .causes import ACCEPT_SCENE
 from .color_names import color_change_in_words
 
 _LEAST_TURN_DEGREES, _LEAST_MOVE_M = 0.5, 0.01
-_ACCEPT = "If the change is meant, approve the scene."
+_FIX = f"Put it back as it was. {ACCEPT_SCENE}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def find_lighting_changes(layout: Layout, settings: LightingSettings) -> Iterato
     for (what, cause), (name, *others) in alike.items():
         lamp = lamps.get(name) or old.lamps[name]
         message = f"The {lamp.kind.lower()} light '{name}' {what}."
-        yield Finding(name, message, cause, f"Put it back as it was. {_ACCEPT}", tuple(others), lamp.position)
+        yield Finding(name, message, cause, _FIX, tuple(others), lamp.position)
     if scene.scope is None:
         yield from _sky_findings(old.sky, scene.lighting.sky, settings.tolerance)
 
@@ -133,4 +134,4 @@ def _sky_findings(old: Sky, new: Sky, tolerance: float) -> Iterator[Finding]:
     else:
         cause = "a value or a link in its nodes changed"
     message = f"The world '{new.name or old.name}' {listed(effects) if new.name else 'is gone'}."
-    yield Finding(None, message, cause, f"Put it back as it was. {_ACCEPT}", topic="world")
+    yield Finding(None, message, cause, _FIX, topic="world")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, lengths
+from ...core.nearest import nearest_points
 from ...core.surface import Surface
 
 _PRIMES = np.array(
@@ -46,8 +47,6 @@ class TriangleMatch:
 
 
 def _welded_ids(approved: Floats, now: Floats, snap: float) -> tuple[Ints, Ints]:
-    from scipy.spatial import cKDTree
-
     # Importers split vertices along seams, and reordering shuffles the copies.
     _, first, old_ids = np.unique(
         _keys((approved + 0.0).view(np.uint64)), return_index=True, return_inverse=True
@@ -58,9 +57,8 @@ def _welded_ids(approved: Floats, now: Floats, snap: float) -> tuple[Ints, Ints]
         unplaced = lengths(approved - now) > snap
         new_ids[~unplaced] = old_ids[~unplaced]
     if unplaced.any() and len(first):
-        tree = cKDTree(approved[first], balanced_tree=False, compact_nodes=False)
-        distances, nearest = tree.query(now[unplaced], distance_upper_bound=snap)
-        new_ids[unplaced] = np.where(np.isfinite(distances), nearest, new_ids[unplaced])
+        distances, nearest = nearest_points(approved[first], now[unplaced], limit=snap)
+        new_ids[unplaced] = np.where(distances <= snap, nearest, new_ids[unplaced])
     return old_ids, new_ids
 
 

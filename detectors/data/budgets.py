@@ -42,7 +42,7 @@ class MemorySettings:
 def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterator[Finding]:
     """A mesh or the whole scene has more triangles than its budget, counted after modifiers."""
     for piece in pieces_of(scene):
-        if 0 < settings.per_mesh < (used := len(piece.part.mesh.triangle_corners)):
+        if 0 < settings.per_mesh < (used := piece.part.mesh.triangle_count):
             modifiers = listed([f"'{modifier.name}'" for modifier in piece.owner.modifiers])
             finding = users_of_piece(scene, piece).finding(
                 f"It has {count(used, 'triangle')}, and the budget is {settings.per_mesh:,}.",
@@ -54,7 +54,7 @@ def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterato
             )
             yield _measured(finding, "triangles", used, settings.per_mesh)
     costs = {
-        subject.name: sum(len(part.mesh.triangle_corners) * len(part.placements) for part in subject.parts)
+        subject.name: sum(part.mesh.triangle_count * len(part.placements) for part in subject.parts)
         for subject in scene.subjects
     }
     if scene.scope is None and 0 < settings.per_scene < (total := sum(costs.values())):

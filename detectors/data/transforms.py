@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Floats, is_mirror, lengths, normalized
-from ...core.evidence import Need, Part, Scene, Subject
+from ...core.evidence import IN_PLACE, Need, Part, Scene, Subject
 from ...core.findings import Finding, Repair, Severity
 from ...core.inventory import ObjectFacts
 from ...core.settings import setting
@@ -82,7 +82,7 @@ def find_sheared(scene: Scene, settings: ShearSettings) -> Iterator[Finding]:
     many objects is one finding.
     """
     skewed: dict[str, dict[str, float]] = defaultdict(dict)
-    for subject in scene.judged:
+    for subject in _may_be_skewed(scene.judged):
         degrees = max(_skew_degrees(subject, part) for part in subject.parts)
         if degrees > settings.max_degrees:
             skewed[_uneven_ancestor(scene, subject) or subject.name][subject.name] = degrees
@@ -154,6 +154,17 @@ def _mirror_behind(scene: Scene, subject: Subject, part: Part) -> str:
             break
         name = parent
     return name
+
+
+def _may_be_skewed(subjects: tuple[Subject, ...]) -> list[Subject]:
+    """Rules out thousands of plain objects in one step."""
+    axes = normalized(np.array([s.matrix[:3, :3].T for s in subjects]).reshape(-1, 3, 3))
+    is_square = np.abs(axes @ axes.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2)) < 1e-5
+    return [
+        s
+        for s, ok in zip(subjects, is_square, strict=True)
+        if not ok or any(p.placements is not IN_PLACE for p in s.parts)
+    ]
 
 
 def _skew_degrees(subject: Subject, part: Part) -> float:

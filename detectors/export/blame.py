@@ -11,7 +11,7 @@ from ...core.exchange.round_trip import RoundTrip
 from ...core.exchange.setup import Moment, plain_name
 from ...core.findings import Finding, Severity
 from ...core.wording import count
-from ..baseline.causes import ACCEPT, Cause
+from ..baseline.causes import ACCEPT, ACCEPT_SCENE, Cause
 from . import causes
 
 _MEANT_TO_SHIP = re.compile(r"^U[BC][XP]_|^USP_|-(conv)?col(only)?$|_LOD\d+$", re.IGNORECASE)
@@ -27,9 +27,11 @@ class Blamed:
 
 def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment) -> Blamed:
     # Nothing can be approved in a comparison.
-    finding = replace(finding, fix=finding.fix.removesuffix(ACCEPT).strip())
+    finding = replace(finding, fix=finding.fix.removesuffix(ACCEPT).removesuffix(ACCEPT_SCENE).strip())
     if finding.check == "scene.added":
         return _added(finding, trip)
+    if finding.check == "scene.lighting":
+        return Blamed(finding)
     if finding.check == "scene.missing":
         if not trip.is_export:
             return Blamed(finding)

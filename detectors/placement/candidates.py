@@ -105,7 +105,7 @@ def between_items(world: World, max_gap: float) -> Iterator[Candidates]:
 def _is_scatter(world: World) -> Bools:
     """For each part, whether it is strewn about like grass or gravel, where overlaps are left to chance."""
     copies = np.array([len(part.placements) for part in world.parts])
-    triangles = np.array([len(part.mesh.triangle_corners) for part in world.parts])
+    triangles = np.array([part.mesh.triangle_count for part in world.parts])
     is_scatter: Bools = (copies > 2000) | ((copies > 50) & (copies * triangles > 100_000))
     return is_scatter
 
