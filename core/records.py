@@ -5,17 +5,22 @@ import dataclasses
 import enum
 import functools
 import io
+import operator
 import types
 import typing
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
+_Builder = Callable[[Any], Any]
 
 
 def to_plain(value: Any) -> Any:
+    if type(value) in (float, str, int):
+        return value
     if isinstance(value, enum.Enum):
         return value.value
     if value is None or isinstance(value, str | int | float):
@@ -40,60 +45,100 @@ def to_plain(value: Any) -> Any:
 def from_plain(kind: type[T], plain: Any) -> T:
     """Rebuild a value of type `kind`. A ValueError names the first key that does not fit."""
     try:
-        return typing.cast(T, _rebuild(kind, plain, "the top level"))
+        return typing.cast(T, _builder(typing.cast(Hashable, kind))(plain))
     except OverflowError:
         raise ValueError("a number is too large") from None
+    except _Misfit as misfit:
+        keys = [*map(repr, misfit.keys), *(() if misfit.is_named else ("the top level",))]
+        raise ValueError(f"{' of '.join(keys)} {misfit}") from None
 
 
-@functools.cache
-def _field_types(kind: Any) -> dict[str, Any]:
-    hints = typing.get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+class _Misfit(Exception):
+    """Gathers its keys on the way out, up to the first name in a dictionary. Values that fit cost none."""
+
+    def __init__(self, problem: str = "has the wrong type") -> None:
+        super().__init__(problem)
+        self.keys: list[str] = []
+        self.is_named = False
+
+    def under(self, key: str, is_name: bool) -> None:
+        if not self.is_named:
+            self.keys.append(key)
+            self.is_named = is_name
 
 
-def _expect(plain: Any, kinds: type | tuple[type, ...], key: str) -> Any:
+def _expect(kinds: type | tuple[type, ...], plain: Any) -> Any:
     if not isinstance(plain, kinds):
-        raise ValueError(f"{key} has the wrong type")
+        raise _Misfit
     return plain
 
 
-def _rebuild(kind: Any, plain: Any, key: str) -> Any:
+def _float(plain: Any) -> float:
+    return plain if isinstance(plain, float) else float(_expect(int, plain))
+
+
+@functools.cache
+def _builder(kind: Any) -> _Builder:
+    """Made once for each type, because a manifest has thousands of values of each."""
     if kind is float:
-        return float(_expect(plain, (int, float), key))
+        return _float
     if kind in (str, int, bool):
-        return _expect(plain, kind, key)
+        return functools.partial(_expect, kind)
     if kind is Any:
-        return plain
+        return lambda plain: plain
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
-        (present,) = (argument for argument in arguments if argument is not type(None))
-        return None if plain is None else _rebuild(present, plain, key)
+        (present,) = (_builder(argument) for argument in arguments if argument is not type(None))
+        return lambda plain: None if plain is None else present(plain)
+    if origin is tuple and arguments[-1] is Ellipsis:
+        item = _builder(arguments[0])
+        return lambda plain: tuple(map(item, _expect(list, plain)))
     if origin is tuple:
-        items = _expect(plain, list, key)
-        kinds = arguments[:1] * len(items) if arguments[-1] is Ellipsis else arguments
-        if len(kinds) != len(items):
-            raise ValueError(f"{key} should have {len(kinds)} values")
-        return tuple(_rebuild(item_kind, item, key) for item_kind, item in zip(kinds, items, strict=True))
+        return functools.partial(_row, tuple(map(_builder, arguments)))
     if origin is dict:
-        pairs = _expect(plain, dict, key).items()
-        return {name: _rebuild(arguments[1], item, repr(name)) for name, item in pairs}
+        return functools.partial(_dictionary, _builder(arguments[1]))
     if dataclasses.is_dataclass(kind):
-        return _rebuild_record(kind, _expect(plain, dict, key), key)
+        return functools.partial(_record, kind)
     if kind is bytes:
-        return base64.b64decode(_expect(plain, str, key))
+        return lambda plain: base64.b64decode(_expect(str, plain))
     if origin is not None:
-        return np.load(io.BytesIO(_rebuild(bytes, plain, key)), allow_pickle=False)
-    return kind(_expect(plain, str, key))
+        return lambda plain: np.load(io.BytesIO(_builder(bytes)(plain)), allow_pickle=False)
+    return lambda plain: kind(_expect(str, plain))
 
 
-def _rebuild_record(kind: Any, plain: dict[str, Any], key: str) -> Any:
-    values = {
-        name: _rebuild(field_type, plain[name], f"{name!r} of {key}")
-        for name, field_type in _field_types(kind).items()
-        if name in plain
-    }
+def _row(builders: tuple[_Builder, ...], plain: Any) -> tuple[Any, ...]:
+    if len(_expect(list, plain)) != len(builders):
+        raise _Misfit(f"should have {len(builders)} values")
+    return tuple(map(operator.call, builders, plain))
+
+
+def _dictionary(build: _Builder, plain: Any) -> dict[str, Any]:
+    values = {}
+    for name, item in _expect(dict, plain).items():
+        try:
+            values[name] = build(item)
+        except _Misfit as misfit:
+            misfit.under(name, is_name=True)
+            raise
+    return values
+
+
+@functools.cache
+def _field_builders(kind: Any) -> dict[str, _Builder]:
+    hints = typing.get_type_hints(kind)
+    return {field.name: _builder(hints[field.name]) for field in dataclasses.fields(kind)}
+
+
+def _record(kind: Any, plain: Any) -> Any:
+    builders, values = _field_builders(kind), {}
+    for name, item in _expect(dict, plain).items():
+        try:
+            if name in builders:
+                values[name] = builders[name](item)
+        except _Misfit as misfit:
+            misfit.under(name, is_name=False)
+            raise
     try:
         return kind(**values)
     except TypeError:
-        absent = next(name for name in _field_types(kind) if name not in plain)
-        raise ValueError(f"{key} lacks {absent!r}") from None
+        raise _Misfit(f"lacks {next(name for name in builders if name not in plain)!r}") from None

@@ -96,6 +96,8 @@ class Job:
     """What renders the sweeps: "cycles" or "eevee". None leaves it to the baseline and the materials."""
     walkthroughs: tuple[Path, ...] = ()
     """Files to replay, besides the walkthroughs that the scene holds."""
+    walkthroughs_only: bool = False
+    """Whether the only new views to judge are those of `walkthroughs`."""
     learn: bool = False
     """Whether an approval also trains the detectors for views that it does not hold."""
     reference: Path | None = None

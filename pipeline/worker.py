@@ -44,6 +44,8 @@ def main(folder: Path) -> NoReturn:
     threading.Thread(target=_listen, args=(orders, folder), daemon=True).start()
     # Blender's own temporary files then go when the job's folder goes, even after a kill.
     bpy.context.preferences.filepaths.temporary_directory = str(folder)
+    # A survey makes many objects that last, and searching them for garbage again and again is wasted.
+    gc.set_threshold(100_000, 20, 100)
     is_fresh = True
     while True:
         if orders.get() == WARM_UP:
@@ -54,6 +56,7 @@ def main(folder: Path) -> NoReturn:
             for source in job.sources:
                 if not is_fresh:
                     close_file()
+                    gc.collect()
                 is_fresh = False
                 for event in work(job, source, folder):
                     if isinstance(event, Finding) and not job.illustrate:

@@ -13,8 +13,6 @@ def register(undo: ExitStack) -> None:
         name="Redraw",
         description="Set to redraw the status bar",
         options={"HIDDEN"},
-        get=lambda self: False,
-        set=lambda self, value: None,
         update=lambda self, context: None,
     )
     undo.callback(delattr, bpy.types.WindowManager, "sceneproof_redraw")
@@ -36,3 +34,5 @@ def _stop() -> None:
         bpy.app.timers.unregister(on_save.follow_preference)
     runner.keep_warm(False)
     on_save.forget()
+    for manager in getattr(bpy.data, "window_managers", ()):
+        manager.property_unset("sceneproof_redraw")
