@@ -40,11 +40,18 @@ def judge_shadows(
         judge.skip(Need.SHADOWS, "the scene has no light")
         return
     _skip_maps(judge, _why_no_maps(lit_scene))
+    plan = Plan()
+    if checks := _map_checks(judge):
+        yield Progress("Looking for shadows")
+        plan = plan_takes(opened, lit_scene, any(getattr(c.settings, "always_render", False) for c in checks))
     try:
-        findings = yield from _recall_or_judge(opened, lit_scene, judge)
+        findings = yield from _recall_or_judge(opened, lit_scene, plan, judge)
     except RuntimeError as error:
+        findings = []
         judge.fail(Need.SHADOWS, f"the shadows could not be rendered: {describe(error)}")
-        return
+    # A simulation does not come back with the frame.
+    if any(take.viewpoint.frame not in (None, scene.frame) for take in plan.takes):
+        opened.reopen()
     yield from filter(None, (judge.admit(finding, scene, known) for finding in findings))
 
 
@@ -66,12 +73,8 @@ def _skip_maps(judge: Judge, reason: str) -> None:
 
 
 def _recall_or_judge(
-    opened: OpenedFile, lit_scene: LitScene, judge: Judge
+    opened: OpenedFile, lit_scene: LitScene, plan: Plan, judge: Judge
 ) -> Generator[Progress, None, list[Finding]]:
-    plan = Plan()
-    if checks := _map_checks(judge):
-        yield Progress("Looking for shadows")
-        plan = plan_takes(opened, lit_scene, any(getattr(c.settings, "always_render", False) for c in checks))
     frames = {None: lit_scene} | _at_other_frames(opened, {take.viewpoint.frame for take in plan.takes})
     checks, before = judge.checks(Need.SHADOWS), opened.shadow_verdict
     rules = [(check.id, check.severity, check.settings) for check in checks]
@@ -103,12 +106,10 @@ def _recall_or_judge(
 def _at_other_frames(opened: OpenedFile, frames: set[int | None]) -> dict[int | None, LitScene]:
     found: dict[int | None, LitScene] = {}
     present = opened.blender_scene.frame_current
-    try:
-        for frame in sorted(frame for frame in frames if frame not in (None, present)):
-            opened.go_to_frame(frame)
-            found[frame] = LitScene(opened.survey(Need.LAYOUT), read_shadow_setup(opened.blender_scene))
-    finally:
-        opened.go_to_frame(present)
+    for frame in sorted(frame for frame in frames if frame not in (None, present)):
+        opened.go_to_frame(frame)
+        found[frame] = LitScene(opened.survey(Need.LAYOUT), read_shadow_setup(opened.blender_scene))
+    opened.go_to_frame(present)
     return found
 
 

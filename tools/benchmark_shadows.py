@@ -24,9 +24,9 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-import shadow_scenes as scenes
-import staircases
-import workshop
+import shadow_scenes as scenes  # type: ignore[import-not-found]
+import staircases  # type: ignore[import-not-found]
+import workshop  # type: ignore[import-not-found]
 
 from sceneproof.detectors.shadow.staircases import find_staircases
 
@@ -86,9 +86,7 @@ def speed() -> bool:
         function()
         best[name] = min(best[name], time.perf_counter() - start)
     for name in work:
-        print(
-            f"{name}: {best[name]:.3f} s, {best[name] / best['render']:.2f}x the render's {best['render']:.3f} s"
-        )
+        print(f"{name}: {best[name]:.3f} s, {best[name] / best['render']:.2f}x the render")
     return max(best[name] for name in work) <= MOST_RATIO * best["render"]
 
 

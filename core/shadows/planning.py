@@ -94,7 +94,8 @@ class Glance:
         if not weights.any():
             return None
         focus = _densest(screen[:, :2] / self.viewpoint.width, weights, 0.25 / zoom)
-        wanted = _CLEAR_TEXEL * zoom / texels[focus] if doubts[focus] and texels[focus] > 0.6 else 1.0
+        is_aimed = doubts[focus] and texels[focus] > 0.6 and is_shaded.any()
+        wanted = _CLEAR_TEXEL * zoom / texels[focus] if is_aimed else 1.0
         return Take(
             lamp, _zoomed(self.viewpoint, screen[focus], min(max(wanted, 1), zoom)), float(weights.sum())
         )
