@@ -1,11 +1,22 @@
+import atexit
 import os
 import shutil
+import sys
 
 import bundle
 import pytest
 from workshop import new_file
 
 from sceneproof.core.files import exclusive
+
+
+def pytest_sessionfinish(exitstatus):
+    def leave():
+        # bpy 4.5 can hang in its own clean-up.
+        sys.stdout.flush()
+        os._exit(int(exitstatus))
+
+    atexit.register(leave)
 
 
 @pytest.fixture
