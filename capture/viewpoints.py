@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from .rna import matrix_of, read
 
 SIZE, MOST = 640, 12
 """A picture's longer side in pixels, and how many viewpoints one source gives at most."""
-_MOST_FRAMES, _REPLAY_STEPS = 120, 240
+_MOST_FRAMES = 120
 
 _Frames = list[int | None]
 
@@ -35,9 +36,7 @@ def viewpoints_of(
         walks += walks_along(curve, aspect)
     for walk in walks:
         name = free_name(walk.name, seen)
-        seen[name] = Walkthrough(name, walk.poses, walk.aspect, walk.near, walk.far).replay(
-            _REPLAY_STEPS, size
-        )
+        seen[name] = replace(walk, name=name).replay(size)
     return {name: thinned(viewpoints, most) for name, viewpoints in seen.items() if viewpoints}
 
 

@@ -88,7 +88,7 @@ class Walkthrough:
             a.ortho_width + is_one_kind * share * (b.ortho_width - a.ortho_width),
         )
 
-    def replay(self, steps: int, size: int) -> list[Viewpoint]:
+    def replay(self, size: int, steps: int = 240) -> list[Viewpoint]:
         """Evenly spread over the poses, so that a long rest takes no more of them than a quick turn."""
         times = np.interp(np.linspace(0, len(self.poses) - 1, steps), range(len(self.poses)), self._times)
         return [self.viewpoint(self.at(seconds), size) for seconds in np.unique(times)]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.arrays import Bools, Bytes, Floats
+from ..core.arrays import Bools, Bytes, Floats, Ints
 from ..core.findings import Figure
 from ..core.frames import images
 from ..core.shots import Shot
@@ -27,9 +27,17 @@ class ViewMaps:
 
     @classmethod
     def of(cls, judgement: "Judgement", picture: Bytes | None) -> "ViewMaps":
+        import cv2
+
         shot = judgement.shot
         picture = np.zeros((*shot.depth.shape, 3), np.uint8) if picture is None else picture
-        return cls(shot, picture, judgement.consistency, judgement.confidence)
+        # The map follows the approved surface, so it has nothing where a spike stands in the open.
+        strays = np.zeros(shot.depth.shape, np.uint8)
+        for score in judgement.scores:
+            if score.detector == "hausdorff" and score.value > score.threshold:
+                strays[_pixels_of(score.points, shot)] = 1
+        is_stray = cv2.dilate(strays, np.ones((3, 3), np.uint8)) > 0
+        return cls(shot, picture, np.where(is_stray, 0, judgement.consistency), judgement.confidence)
 
     @property
     def doubt(self) -> float:
@@ -41,9 +49,7 @@ class ViewMaps:
         shot, shown = self.shot, np.zeros(self.shot.depth.shape, bool)
         if shot.ids is not None and name in shot.names:
             shown = shot.ids == shot.names.index(name) + 1
-        screen = shot.viewpoint.project(points)
-        columns, rows = np.round(screen[shot.viewpoint.holds(screen), :2]).astype(np.intp).T
-        shown[rows, columns] = True
+        shown[_pixels_of(points, shot)] = True
         return {title: as_png(_square_around(image, shown)) for title, image in self._images().items()}
 
     def figures(self) -> list[Figure]:
@@ -51,7 +57,7 @@ class ViewMaps:
         view = viewpoint.source + ("" if viewpoint.frame is None else f", frame {viewpoint.frame}")
         captions = {
             "consistency": "Coloured where the view differs from the approved look: the brighter, the more.",
-            "confidence": "How much approved evidence there is for each place: the brighter, the more.",
+            "confidence": "The brighter, the more approved evidence there is. Black was not judged.",
         }
         drawn = self._images()
         return [
@@ -73,6 +79,12 @@ class ViewMaps:
             "consistency": with_heat(now, self._heat()),
             "confidence": sure[..., None].repeat(3, axis=-1),
         }
+
+
+def _pixels_of(points: Floats, shot: Shot) -> tuple[Ints, Ints]:
+    screen = shot.viewpoint.project(points)
+    columns, rows = np.round(screen[shot.viewpoint.holds(screen), :2]).astype(np.intp).T
+    return rows, columns
 
 
 def _square_around(image: Bytes, shown: Bools) -> Bytes:

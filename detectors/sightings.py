@@ -39,8 +39,8 @@ class Sightings:
         """The objects about which some detector had something to say."""
         return {score.name for score in self._scores}
 
-    def add(self, scores: Sequence[Score], maps: ViewMaps | None, is_asked_for: bool = False) -> None:
-        """Without `maps` nothing is illustrated. A view that `is_asked_for` is sure of its figures."""
+    def add(self, scores: Sequence[Score], maps: ViewMaps | None) -> None:
+        """Without `maps` nothing is illustrated."""
         self._verdicts = None
         for score in scores:
             is_alarm = score.chance <= self._rate
@@ -54,7 +54,7 @@ class Sightings:
             ):
                 self._telling[key] = score, maps
         if maps and scores:
-            source, doubt = maps.shot.viewpoint.source, maps.doubt + is_asked_for
+            source, doubt = maps.shot.viewpoint.source, maps.doubt
             if doubt > self._figured.get(source, (-1, None))[0]:
                 self._figured[source] = doubt, maps
             self._figured = dict(sorted(self._figured.items(), key=lambda f: -f[1][0])[:_MOST_FIGURED_VIEWS])

@@ -111,7 +111,7 @@ def _draw_unseen(shown: Highlights) -> None:
         if obj := _object_named(name):
             with gpu.matrix.push_pop():
                 gpu.matrix.multiply_matrix(obj.matrix_world)
-                for test, pixels, alpha in (("GREATER", 3, 0.55), ("LESS_EQUAL", 5, 1.0)):
+                for test, pixels, alpha in (("GREATER", 5, 0.7), ("LESS_EQUAL", 7, 1.0)):
                     gpu.state.depth_test_set(test)
                     brushes.dots(batch, pixels, alpha)
 

@@ -9,12 +9,13 @@ from ..core import walkthrough
 from ..core.errors import SceneProofError
 from ..core.wording import count, percent
 from ..ui_state import views, walkthroughs
-from ..ui_state.store import options, state
+from ..ui_state.store import options
 from .icons import png_icon
 from .main import SubPanel
 from .text import paragraph, width_in_units
 
 _MOST_BARS, _IN_FULL = 8, 0.995
+_LARGE_UNITS = 24
 
 
 class Views(SubPanel, bpy.types.Panel):
@@ -27,16 +28,34 @@ class Views(SubPanel, bpy.types.Panel):
         _draw_coverage(self.layout.box(), context)
 
 
+class EnlargeMaps(bpy.types.Operator):
+    """Where the view differs from the approved look, and how sure that is. Click to enlarge"""
+
+    bl_idname, bl_label = "sceneproof.enlarge_maps", "Enlarge Maps"
+    bl_options = {"INTERNAL"}
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return context.window_manager.invoke_popup(self, width=2 * (_LARGE_UNITS * 20 + 16))
+
+    def execute(self, context: Any) -> set[str]:
+        return {"FINISHED"}
+
+    def draw(self, context: Any) -> None:
+        row = self.layout.row()
+        for figure in views.maps_in(context.scene):
+            column = row.column()
+            column.label(text=figure.title)
+            column.template_icon(png_icon(figure.png), scale=_LARGE_UNITS)
+            column.label(text=figure.caption)
+
+
 def _draw_this_view(layout: Any, context: Any) -> None:
     layout.operator("sceneproof.validate_view", icon="HIDE_OFF")
-    figures = state.results.figures if state.results and state.is_about(context.scene) else ()
-    for figure in (
-        figure for figure in figures if figure.png and figure.title.endswith(f": {views.THIS_VIEW}")
-    ):
-        column = layout.column(align=True)
-        column.label(text=figure.title.partition(":")[0])
-        column.template_icon(png_icon(figure.png), scale=min(width_in_units(context) - 0.5, 9))
-        paragraph(column, context, figure.caption, is_dim=True)
+    row = layout.row(align=True)
+    for figure in views.maps_in(context.scene):
+        cell = row.column(align=True)
+        cell.template_icon(png_icon(figure.png), scale=min(width_in_units(context) / 2, 7))
+        cell.operator(EnlargeMaps.bl_idname, text=figure.title.partition(":")[0], emboss=False)
     layout.prop(options(), "learn")
 
 
@@ -107,4 +126,4 @@ def _clock(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))
 
 
-CLASSES = (Views,)
+CLASSES = (EnlargeMaps, Views)

@@ -9,7 +9,7 @@ import numpy as np
 from ..capture.graphics import why_no_eevee
 from ..capture.scene_sweep import scene_sweep
 from ..capture.shader_probes import add_probes
-from ..capture.viewpoints import viewpoints_of
+from ..capture.viewpoints import MOST, SIZE, viewpoints_of
 from ..core import walkthrough
 from ..core.arrays import Bytes, Floats, inverse, spread_over
 from ..core.baseline import ApprovedScene, Baseline
@@ -19,7 +19,7 @@ from ..core.layout import Layout, Pair
 from ..core.learning import LearningSettings
 from ..core.look import EEVEE
 from ..core.shots import Viewpoint
-from ..core.thinning import digest_of
+from ..core.thinning import digest_of, thinned
 from ..core.wording import count, listed
 from ..detectors.sighting_pictures import ViewMaps
 from ..detectors.sightings import Sightings
@@ -45,9 +45,7 @@ def sight_new_views(
     job, pairs = opened.job, [pair for pair in layout.pairs if pair.entry.look]
     if job.sweeps_only or not pairs or not judge.needs & Need.SWEEP:
         return Sightings()
-    served = set(approved.views.values())
-    sources = viewpoints_of(opened.blender_scene, job.walkthroughs)
-    if not (new := {name: seen for name, seen in sources.items() if digest_of(seen) not in served}):
+    if not (new := _new_sources(opened, approved)):
         return Sightings()
     settings = LearningSettings(**judge.profile.learning)
     sightings = Sightings(judge.checks(Need.SWEEP), settings.false_alarm_rate, layout.scene.units)
@@ -69,6 +67,17 @@ def sight_new_views(
     if not all(pair.entry.learned for pair in pairs):
         judge.notes.append(WITHOUT_LEARNING)
     return sightings
+
+
+def _new_sources(opened: OpenedFile, approved: ApprovedScene) -> dict[str, list[Viewpoint]]:
+    if opened.job.walkthroughs_only:
+        walks = map(walkthrough.read_file, opened.job.walkthroughs)
+        return {walk.name: thinned(walk.replay(SIZE), MOST) for walk in walks}
+    served, sources = (
+        set(approved.views.values()),
+        viewpoints_of(opened.blender_scene, opened.job.walkthroughs),
+    )
+    return {name: seen for name, seen in sources.items() if digest_of(seen) not in served}
 
 
 def _views(opened: OpenedFile, viewpoints: list[Viewpoint], suspects: list[Pair]) -> Iterator[_View]:
@@ -107,7 +116,7 @@ def _judge(
     from ..capture.plain_stage import eye_lit_scene
     from ..detectors.learned.judging import Placed, judge_shot
 
-    scene, asked_for = opened.blender_scene, {walkthrough.read_file(p).name for p in opened.job.walkthroughs}
+    scene = opened.blender_scene
     add_probes()
     eye_lit: dict[_View, Bytes | None] = {}
     if learned := [view for view in views if any(pair.entry.learned for pair, _ in view.shown)]:
@@ -137,7 +146,7 @@ def _judge(
                     maps = (
                         ViewMaps.of(judgement, eye_lit.get(view, shot.color)) if judge.illustrates else None
                     )
-                    sightings.add(judgement.scores, maps, view.viewpoint.source in asked_for)
+                    sightings.add(judgement.scores, maps)
 
 
 def _keeps_its_colors(pair: Pair, matrix: Floats) -> bool:

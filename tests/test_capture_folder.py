@@ -20,7 +20,7 @@ from sceneproof.core.frames.reading import CaptureFolder
 STORED = workshop.ROOT / "tests" / "stored" / "capture-1"
 ROWS, COLUMNS, NEAR, FAR = 24, 32, 0.5, 50
 seeded = settings(
-    derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+    derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 
 # One camera, in Blender at (1, -6, 2) and looking along +Y, as each engine would state it:

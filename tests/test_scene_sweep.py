@@ -1,6 +1,8 @@
 """Shots of a whole scene."""
 
 import math
+import subprocess
+import sys
 
 import bpy
 import numpy as np
@@ -135,3 +137,26 @@ def test_what_any_view_layer_renders_shows(yard, tmp_path):
         child.exclude = True
     shot = shoot(yard, tmp_path)
     assert {shot.names[number - 1] for number in np.unique(shot.ids)[1:]} == {"Bäll", "Left", "Right"}
+
+
+def test_the_gpu_of_the_saved_preferences_is_asked_for_once(empty_file, tmp_path, monkeypatch):
+    """No test machine need have a GPU: one that is named but absent leaves the CPU."""
+    for name in ("BLENDER_USER_RESOURCES", "XDG_CACHE_HOME", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(tmp_path))
+    kind = "METAL" if sys.platform == "darwin" else "CUDA"
+    choose = f"""
+import bpy, os
+cycles = bpy.context.preferences.addons["cycles"].preferences
+cycles.compute_device_type, card = "{kind}", cycles.devices.add()
+card.id, card.type, card.use = "absent card", "{kind}", True
+bpy.ops.wm.save_userpref()
+os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", choose], check=True, capture_output=True, timeout=300)
+    for _ in range(2):
+        graphics._users_devices.cache_clear()
+        assert graphics._users_devices() == (kind, ["absent card"])
+        monkeypatch.setattr(graphics, "_ask", None)
+    graphics.use_gpu(bpy.context.scene)
+    graphics._users_devices.cache_clear()
+    assert bpy.context.scene.cycles.device == "CPU"

@@ -121,3 +121,22 @@ def test_a_scene_sweep_opens_with_its_shadow_pass():
     assert 0.02 < (shadow[shadow[..., 3] > 0, 0] < 50).mean() < 0.5
     ops.open_pass(name="shadow")
     assert "Camera · Shadow · Cycles" in bpy.data.images
+
+
+def test_this_view_is_judged_alone_and_shows_its_maps(tmp_path):
+    workshop.add("cube", "Crate")
+    workshop.add("cube", "Behind", location=(0, -20, 0))
+    assert not ops.validate_view.poll()
+    workshop.approve(path := workshop.save(tmp_path / "scene.blend"), only=("shape", "color"))
+    workshop.open_file(path)
+    for name in ("Crate", "Behind"):
+        workshop.shader(workshop.named(name)).inputs["Base Color"].default_value = (0, 0.2, 0.9, 1)
+    add_camera()
+    look((0, 0, 0), 20, distance=8)
+    ops.validate_view()
+    assert finish() == [("color.changed", "Crate")]
+    assert "from 'This View'" in state.entry.finding.message
+    assert [figure.title for figure in state.results.figures] == [
+        "Consistency: This View",
+        "Confidence: This View",
+    ]

@@ -12,7 +12,7 @@ from ..core import walkthrough
 from ..core.arrays import bounds, transform
 from ..core.errors import SceneProofError
 from ..core.exhibits import SegmentedCloud
-from ..core.findings import FileReport, Severity
+from ..core.findings import Figure, FileReport, Severity
 from ..core.wording import count
 from ..pipeline.job import Event, Verb
 from ..pipeline.tasks import Task
@@ -58,8 +58,26 @@ def validate_view(context: Any) -> None:
         objects = count(len(names), "object")
         say(f"{count(changes, 'change') if changes else 'No change'} in the {objects} of this view")
 
+    if state.results:
+        # They are of another place.
+        outdated = maps_in(context.scene)
+        state.results.figures = tuple(figure for figure in state.results.figures if figure not in outdated)
     only = ("shape.changed", "color.changed")
-    verdicts.judge(context, merge=True, then=conclude, objects=names, only=only, walkthroughs=(path,))
+    verdicts.judge(
+        context,
+        merge=True,
+        then=conclude,
+        objects=names,
+        only=only,
+        walkthroughs=(path,),
+        walkthroughs_only=True,
+    )
+
+
+def maps_in(scene: Any) -> list[Figure]:
+    """The consistency map and the confidence map of the view that was validated last."""
+    figures = state.results.figures if state.results and state.is_about(scene) else ()
+    return [figure for figure in figures if figure.png and figure.title.endswith(f": {THIS_VIEW}")]
 
 
 @functools.cache
