@@ -87,8 +87,9 @@ def _draw_picture(glimpse: "Glimpse", top_left: Floats, height: float) -> None:
 
     rows, columns = glimpse.pixels.shape
     pixels = np.ones((rows, columns, 4), np.float32)
-    pixels[..., :3] = (glimpse.pixels % MOVING_BIT / MOVING_BIT)[..., None]
+    pixels[..., :3] = (glimpse.pixels % MOVING_BIT / (1.25 * MOVING_BIT))[..., None]
     pixels[glimpse.pixels >= MOVING_BIT, :3] = _GREEN if glimpse.activity == "flying" else _AMBER
+    pixels[..., :3] = brushes.linear(pixels[..., :3])
     texture = gpu.types.GPUTexture(
         (columns, rows), format="RGBA16F", data=gpu.types.Buffer("FLOAT", pixels.size, pixels.ravel())
     )
@@ -101,7 +102,7 @@ def _draw_picture(glimpse: "Glimpse", top_left: Floats, height: float) -> None:
     head = [(0.07 * math.sin(turn), 0.21 + 0.085 * math.cos(turn)) for turn in np.linspace(math.pi, 0.45, 9)]
     half = np.array([*head, *_HALF_FIGURE]) * (min(1.0, glimpse.aspect), 1)
     for side in (-1, 1):
-        _stroke(on_screen(half * (side, 1) + (glimpse.aspect / 2, 0)), _WHITE, 0.55, 1.5)
+        _stroke(on_screen(half * (side, 1) + (glimpse.aspect / 2, 0)), _WHITE, 0.75, 1.5)
     if glimpse.centres:
         left, right = np.array(glimpse.centres)
         middle, up = (left + right) / 2, (right - left)[::-1] * (0.25, -0.25)

@@ -29,7 +29,7 @@ class Perform(SubPanel, bpy.types.Panel):
         row = layout.row(align=True)
         row.scale_y = 1.5
         if live:
-            row.operator("sceneproof.perform_stop", icon="PAUSE", depress=True)
+            row.operator("sceneproof.perform_stop", icon="SNAP_FACE", depress=True)
         else:
             row.operator("sceneproof.perform_start", icon="PLAY")
         row = row.row(align=True)

@@ -111,7 +111,7 @@ def test_the_child_ends_with_its_parent_and_with_the_file(options):
 
 
 def test_the_clouds_notes_climb_an_octave():
-    pitches = [np.abs(np.fft.rfft(chimes.note(number).data()[:, 0])).argmax() for number in range(8)]
+    pitches = [np.abs(np.fft.rfft(chimes.note(number))).argmax() for number in range(8)]
     assert pitches == pytest.approx([523, 587, 659, 698, 784, 880, 988, 1046], abs=1)
 
 

@@ -16,6 +16,7 @@ from performers import Act, Person, Studio, Webcam, random_setup
 
 from sceneproof.authoring.perform.hearing import WINDOW_SECONDS, Hearing
 from sceneproof.authoring.perform.vision import Vision
+from sceneproof.core.arrays import Floats
 
 _SETTLING_SECONDS = 0.3
 """After flapping ends, flight is not yet counted as false."""
@@ -23,7 +24,7 @@ _SETTLING_SECONDS = 0.3
 
 def measure_vision(seeds: range) -> None:
     """Each performer stands, flaps with a lean to either side, stands and walks."""
-    tallies: dict[str, list[np.ndarray]] = defaultdict(list)
+    tallies: dict[str, list[Floats]] = defaultdict(list)
     errors: list[float] = []
     for seed in seeds:
         (person, webcam), random = random_setup(seed), np.random.default_rng([seed, 1])
@@ -59,7 +60,7 @@ def measure_hearing(seeds: range) -> None:
             random = np.random.default_rng(seed)
             rate = int(random.choice([8000, 16_000, 44_100]))
             spans = [
-                (start, start + random.uniform(0.15, 1)) for start in random.uniform(0, 1, 3) + [1, 4, 7]
+                (start, start + random.uniform(0.15, 1)) for start in random.uniform((1, 4, 7), (2, 5, 8))
             ]
             room = room_noise(10, level, NOISES[seed % len(NOISES)], rate, seed)
             sound = with_shouts(room, spans, random.uniform(0.15, 0.4), rate, random.uniform(130, 450))
@@ -90,7 +91,7 @@ def measure_speed() -> None:
                     run[frame] = time.process_time() - started
             cost = costs.min(axis=0)[9:].mean()
             print(
-                f"{size[0]} x {size[1]}, bystander: {bystander or 'none'}: {1000 * cost:.1f} ms a flapping frame, "
+                f"{size[0]} x {size[1]}, bystander: {bystander or 'no'}: {1000 * cost:.1f} ms a frame, "
                 f"{30 * cost:.1%} of its interval; flight from flapping frame {flying.index(True) - 8}"
             )
     # A frame's answer needs no later frame, so latency is how soon a change shows in the answers.

@@ -15,15 +15,25 @@ def without_bodies(mask: Bytes, pixel_width: float, chest: Place, reach: float) 
     """`chest` and `reach` are those of the performer who is flying; without one, `reach` is 0."""
     import cv2
 
-    walking = _walkers(mask, pixel_width, chest, reach)
-    rest = mask & ~walking
+    x, y, width, height = cv2.boundingRect(mask)
+    box, arms = np.s_[max(y - 3, 0) : y + height + 3, max(x - 1, 0) : x + width + 1], np.zeros_like(mask)
+    corner = complex(box[1].start * pixel_width, box[0].start)
+    arms[box] = _arms(mask[box].copy(), pixel_width, chest - corner, reach)
+    return arms
+
+
+def _arms(mask: Bytes, pixel_width: float, chest: Place, reach: float) -> Bytes:
+    import cv2
+
+    rest = mask & ~_walkers(mask, pixel_width, chest, reach)
     trunks, height = _trunks(rest, pixel_width, reach)
     arms: Bytes = rest & ~trunks
     # An arm that passes in front of someone is still an arm.
     hidden = mask & ~arms if reach else rest & trunks
-    if hidden.any():
-        for stroke in _arm_strokes(int(0.32 * (reach or height)), pixel_width):
-            arms |= hidden & cv2.morphologyEx(mask, cv2.MORPH_OPEN, stroke, borderValue=0)
+    for stroke in (
+        _arm_strokes(int(0.32 * (reach or height)), pixel_width) if cv2.countNonZero(hidden) else ()
+    ):
+        arms |= hidden & cv2.morphologyEx(mask, cv2.MORPH_OPEN, stroke, borderValue=0)
     return arms
 
 
@@ -62,6 +72,8 @@ def _trunks(mask: Bytes, pixel_width: float, reach: float) -> tuple[Bools, float
     heights = heights[heights > 0]
     usual = percentile(heights, 0.3) if len(heights) else 0
     least = max(reach or 0.45 * len(heights) * pixel_width, 1.8 * usual, 9)
+    if not len(heights) or heights.max() < least:
+        return np.zeros(mask.shape, bool), least
     tall = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((int(least) | 1, 1), np.uint8), borderValue=0)
     # Their hands, feet and head are near.
     around = np.ones((int(0.6 * least) | 1, int(0.22 * least / pixel_width) | 1), np.uint8)
@@ -72,8 +84,8 @@ def _trunks(mask: Bytes, pixel_width: float, reach: float) -> tuple[Bools, float
 def _arm_strokes(half_length: int, pixel_width: float) -> list[Bytes]:
     """Lines that fit into an outstretched arm, and are too long to fit across a body."""
     strokes = []
-    for angle in np.radians(np.arange(-48, 49, 16)):
-        steps = np.linspace(-half_length, half_length, 11)
+    for angle in np.radians(np.arange(-44, 45, 22)):
+        steps = np.linspace(-half_length, half_length, 9)
         rows, columns = np.round([steps * np.sin(angle), steps * np.cos(angle) / pixel_width]).astype(int)
         stroke = np.zeros((2 * rows.max() + 1, 2 * columns.max() + 1), np.uint8)
         stroke[rows + rows.max(), columns + columns.max()] = 1

@@ -14,6 +14,7 @@ from .wings import WingFinder, Wings
 _STILL_PIXELS = WIDTH // 6
 _FULL_SWEEP_PER_SECOND = math.radians(560)
 _BEAT_PER_SECOND = math.radians(80)
+_MOST_FIRST_LEAN = math.radians(42)
 _LEAN_SECONDS, _THRUST_SECONDS, _HANDS_SECONDS = 0.04, 0.18, 0.6
 _MEMORY_SECONDS = 0.7
 _LEAST_TRAVEL = 0.09
@@ -88,7 +89,8 @@ class Vision:
             # One arm may be hidden for a while.
             memory = _MEMORY_SECONDS * (1.8 if wings.is_clear else 0.7)
             return time - self._clear_at < memory and wings.reach > 0.27 * self._reach
-        return self._clear_at == time
+        # Someone who comes in at the picture's edge is a slanting streak at first.
+        return self._clear_at == time and abs(wings.lean) < _MOST_FIRST_LEAN
 
     def _patience(self) -> float:
         """Arms stand still where they turn, and slow arms for longer."""

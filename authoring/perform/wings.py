@@ -16,7 +16,7 @@ from .figures import Place, without_bodies
 _TRAIL_SECONDS = 0.25
 _LEAST_REACH = 7.0
 _MOST_LEAN = math.radians(52)
-_MOST_POINTS = 400
+_MOST_POINTS = 300
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,15 @@ class Wings:
 class WingFinder:
     def __init__(self) -> None:
         self._trail = np.zeros((HEIGHT, WIDTH), np.float32)
-        self._time, self._chest = 0.0, 0j
+        self._time, self._chest, self._sweep = 0.0, 0j, 0.0
 
     def find(self, time: float, mask: Bytes, pixel_width: float, known_reach: float) -> Wings | None:
         """`known_reach` is that of the performer who is flying, or 0."""
-        arms = without_bodies(mask, pixel_width, self._chest, known_reach)
+        # A fast arm leaves a fan that is taller than the arm is long.
+        arms = without_bodies(mask, pixel_width, self._chest, known_reach * max(1, 0.8 + 0.6 * self._sweep))
         self._trail *= math.exp((self._time - time) / _TRAIL_SECONDS)
         self._trail += arms
-        self._time = time
+        self._time, self._sweep = time, self._sweep * bool(known_reach)
         if np.count_nonzero(arms) < 12:
             return None
         self._chest, reach = self._locate(pixel_width)
@@ -69,6 +70,8 @@ class WingFinder:
         if wings and not known_reach and len(points) < 0.45 * _moved_around(wings, mask, pixel_width):
             # These are the leavings of a body that was taken out.
             return None
+        if wings and wings.is_clear and wings.likeness > 0.9:
+            self._sweep = min(max(wings.sweep, 0.8 * self._sweep), 1.0)
         return wings
 
     def _locate(self, pixel_width: float) -> tuple[Place, float]:
@@ -106,13 +109,14 @@ def _moved_around(wings: Wings, mask: Bytes, pixel_width: float) -> int:
 
 def _measure(points: Floats, chest: Place, point_area: float, known_reach: float) -> Wings | None:
     middle, shoulders = chest, 1 + 0j
-    for power in (0, 0, 1, 2):
+    for power in (0, 1, 2):
         # Even weights find the two sides. Then, as in the thesis, they grow with the square of the distance.
         along = ((points - middle) / shoulders).real
         is_right, weights = along > 0, np.abs(along) ** power + 1e-6
         if not 4 <= np.count_nonzero(is_right) <= len(points) - 4:
             return None
-        left, right = (complex(w @ points / w.sum()) for w in (weights * ~is_right, weights * is_right))
+        by_side = np.array([~is_right, is_right]) * weights
+        left, right = (by_side @ points / by_side.sum(axis=1)).tolist()
         middle, shoulders = (left + right) / 2, (right - left) / abs(right - left)
     body = (points - middle) / shoulders
     out = np.abs(body.real)
@@ -125,14 +129,19 @@ def _measure(points: Floats, chest: Place, point_area: float, known_reach: float
         return None
     likeness = _likeness(body[is_arm] / reach)
     # Two people side by side mirror each other too, but they are tall, and nothing reaches inwards.
-    heights = body.imag[out > 0.5 * reach]
-    tallness = (percentile(heights, 0.9) - percentile(heights, 0.1)) / reach
-    lengths = (percentile(side.real, 0.9) - percentile(side.real, 0.1) for side in sides)
+    tallness = _spread(body.imag[out > 0.5 * reach]) / reach
+    lengths = (_spread(side.real) for side in sides)
     is_clear = likeness > 0.7 and tallness < 1 and min(lengths) > 0.3 * reach
     is_certain = is_clear and likeness > 0.92 and tallness < 0.6 and percentile(out, 0.03) > 0.1 * reach
     # Whatever else moves nearby can only add to a side.
     sweep = min(_sweep(side, point_area, max(reach, known_reach)) for side in sides)
     return Wings(left, right, reach, sweep, likeness, is_clear, is_certain)
+
+
+def _spread(values: Floats) -> float:
+    """The range of all but the outer tenths."""
+    ordered = np.sort(values)
+    return float(ordered[int(0.9 * (len(values) - 1))] - ordered[int(0.1 * (len(values) - 1))])
 
 
 def _likeness(body: Floats) -> float:

@@ -49,9 +49,12 @@ def build() -> None:
     for area in bpy.data.screens["Layout"].areas:
         if area.type == "VIEW_3D":
             view = area.spaces.active
-            view.region_3d.view_perspective, view.region_3d.view_camera_zoom = "CAMERA", 28
+            view.region_3d.view_perspective, view.region_3d.view_camera_zoom = "CAMERA", 14
+            # The sidebar must not cover the course.
+            view.region_3d.view_camera_offset = (0.062, -0.06)
+            view.show_gizmo = view.overlay.show_text = False
             view.shading.color_type, view.overlay.show_relationship_lines = "MATERIAL", False
-    scene.camera.data.passepartout_alpha = 1
+    scene.camera.data.passepartout_alpha = 0.92
     scene.frame_set(1)
 
 

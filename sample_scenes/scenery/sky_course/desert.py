@@ -94,7 +94,7 @@ def add_flowers(cloud: bpy.types.Object) -> None:
                 4,
             )
         blob(bed, (0.12, 0.08, 0.12), POLLEN, stem @ at(0, -0.09, height), 4)
-    flowers = bed.add_to_scene(at(x, -2.2, ground_height(x)))
+    flowers = bed.add_to_scene(at(x, -2.2, ground_height(x) - 0.05))
     drive_size(flowers, "smoothstep(0.6, 1, rained)", cloud, **RAINED)
 
 
