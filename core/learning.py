@@ -19,7 +19,7 @@ _RANGES = {
 @dataclass(frozen=True)
 class LearningSettings:
     false_alarm_rate: float = setting(0.01, "The chance that a run over sound views reports anything")
-    radius: float = setting(0.2, "Of a segment, as a share of the object's diagonal")
+    radius: float = setting(0.25, "Of a segment, as a share of the object's diagonal")
     distance: str = setting(
         "bhattacharyya",
         "How histograms are compared",

@@ -9,7 +9,7 @@ from .arrays import Bools, Bytes, Floats
 from .shots import Viewpoint
 from .sweep import to_display
 
-_EYE_LIT_SURFACE = 0.5
+_FAINTEST = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +36,12 @@ class LightPasses:
 
     @property
     def color(self) -> Bytes:
-        return to_display(self.albedo + self.emission)
+        covered, picture = ~np.isnan(self.depth), np.zeros(self.albedo.shape, np.uint8)
+        picture[covered] = to_display(self.albedo[covered] + self.emission[covered])
+        return picture
 
     @property
     def lit(self) -> Bytes:
-        """Highlights on the bare surface colour. With no shading, they are all that a new view changes."""
-        return to_display((self.albedo + self.emission) * np.float32(_EYE_LIT_SURFACE) + self.highlights)
+        """The highlights alone, on a logarithmic scale: their faint skirts tell as much as their peaks."""
+        levels = np.log1p(np.clip(self.highlights, 0, 1) / _FAINTEST) * float(255 / np.log1p(1 / _FAINTEST))
+        return np.asarray(np.round(levels), np.uint8)

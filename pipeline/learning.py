@@ -3,19 +3,21 @@
 import numpy as np
 
 from ..capture.plain_stage import eye_lit_scene
-from ..core.arrays import bounds, sphere_directions, transform
+from ..core.arrays import Bools, bounds, sphere_directions, transform
 from ..core.errors import SceneProofError
 from ..core.evidence import Subject
 from ..core.learning import LearningSettings
-from ..core.light_passes import LightPasses
 from ..core.look import Look
 from ..core.practice_views import viewpoint_towards
+from ..core.shots import Shot
 from ..detectors.learned.building import fit
 from ..detectors.learned.groundwork import groundwork_of_look
 from ..detectors.learned.storage import encode, settings_in
 from .opened import OpenedFile
 
 _SIZE, _FILLS = (160, 160), (0.8, 1.6)
+
+PracticeView = tuple[Shot, Bools | None]
 
 
 def learn(opened: OpenedFile, subject: Subject, look: Look, settings: LearningSettings) -> bytes | None:
@@ -33,7 +35,7 @@ def is_current(content: bytes, settings: LearningSettings) -> bool:
 
 def practice_views(
     opened: OpenedFile, subject: Subject, look: Look, settings: LearningSettings
-) -> list[LightPasses]:
+) -> list[PracticeView]:
     """The object alone where the studio has it, from all around and under the eye lamp."""
     place, rig = look.sweep.cameras.studio, opened.studio.rig
     rig.show(opened.studio.staged(subject, place), place[None])
@@ -42,9 +44,13 @@ def practice_views(
     directions = random.permutation(sphere_directions(settings.views))
     viewpoints = [viewpoint_towards(box, back, random.uniform(*_FILLS), _SIZE, random) for back in directions]
     with eye_lit_scene(rig.scene, opened.scratch) as stage:
-        return [stage.shoot(viewpoint) for viewpoint in viewpoints]
+        # Only Cycles renders the eye lamp, and its surface colours are not quite EEVEE's.
+        return [
+            (Shot(p.viewpoint, p.depth, p.lit, p.color if look.engine == "cycles" else None), p.is_opaque)
+            for p in map(stage.shoot, viewpoints)
+        ]
 
 
-def trained(look: Look, views: list[LightPasses], settings: LearningSettings) -> bytes | None:
+def trained(look: Look, views: list[PracticeView], settings: LearningSettings) -> bytes | None:
     groundwork = groundwork_of_look(look, views, settings.seed)
     return encode(fit(groundwork, settings, learn=True)) if groundwork else None

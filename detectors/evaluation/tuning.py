@@ -14,7 +14,7 @@ from ..learned.color_histograms import COLOR_DESCRIPTORS
 from ..learned.descriptors import SHAPE_DESCRIPTORS
 
 LEVELS: dict[str, tuple[Any, ...]] = {
-    "radius": (0.15, 0.2, 0.3, 0.45),
+    "radius": (0.15, 0.25, 0.35, 0.5),
     "distance": tuple(DISTANCES),
     "shape_descriptor": tuple(SHAPE_DESCRIPTORS),
     "color_descriptor": tuple(COLOR_DESCRIPTORS),

@@ -16,8 +16,8 @@ from .surfels import Surfels
 
 _SHAPE_PARTS = ((0,), (1, 2), (3,), (4, 5, 6))
 """Area; centroid; depth; the ellipse's axes and angle."""
-_GLINTS = np.array([20, 200])
-"""The exponents of a broad and of a sharp highlight."""
+_GLINTS = np.array([2, 20, 200])
+"""The exponents of highlights, from broad to sharp."""
 SHAPE_DESCRIPTORS = {
     number: tuple(column for bit, part in enumerate(_SHAPE_PARTS) if number >> bit & 1 for column in part)
     for number in range(1, 16)

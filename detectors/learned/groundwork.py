@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats, bounds, diagonal, inverse, spread_over, transform, translation
-from ...core.light_passes import LightPasses
+from ...core.arrays import Bools, Floats, bounds, diagonal, inverse, spread_over, transform, translation
 from ...core.look import Look
 from ...core.shots import Shot
 from ...core.surface import Surface
@@ -31,12 +30,14 @@ class Groundwork:
     observations: tuple[Observation, ...]
 
 
-def groundwork_of_look(look: Look, eye_lit: Sequence[LightPasses], seed: int) -> Groundwork | None:
-    """None if nothing of it shows."""
+def groundwork_of_look(
+    look: Look, eye_lit: Sequence[tuple[Shot, Bools | None]], seed: int
+) -> Groundwork | None:
+    """`eye_lit` has shots of it alone in the studio, each with its opaque pixels. None if nothing shows."""
     studio, closeups = look.sweep.cameras.studio, look.closeups
     to_model = _to_model(studio, look.surface.vertices)
-    # Only Cycles renders the eye lamp, and its surface colours are not quite EEVEE's.
-    sights = [_eye_lit(passes, studio @ inverse(to_model), look.engine == "cycles") for passes in eye_lit]
+    to_studio = studio @ inverse(to_model)
+    sights = [Sight(shot, to_studio, shot.covered, steady=is_opaque) for shot, is_opaque in eye_lit]
     sights = _in_folds(sights) + sights_of_sweep(look.sweep, to_model, FOLDS, False)
     for closeup in closeups:
         sights += sights_of_sweep(closeup, to_model, FOLDS + len(sights) % 200, True)
@@ -66,11 +67,6 @@ def _to_model(to_proportions: Floats, points: Floats) -> Floats:
     shrink = np.diag([*[1 / max(diagonal(staged), 1e-12)] * 3, 1])
     matrix: Floats = shrink @ translation(-bounds(staged).mean(axis=0)) @ to_proportions
     return matrix
-
-
-def _eye_lit(passes: LightPasses, to_world: Floats, with_color: bool) -> Sight:
-    shot = Shot(passes.viewpoint, passes.depth, passes.lit, passes.color if with_color else None)
-    return Sight(shot, to_world, shot.covered, steady=passes.is_opaque)
 
 
 def _in_folds(sights: list[Sight]) -> list[Sight]:

@@ -16,6 +16,7 @@ from .sights import LIT, SURFACE, Sight, mask_of
 
 RELIT = "the light differs from that of the approved frames"
 NO_PICTURE = "the frame has no picture of the kind that was approved"
+OTHER_SIDE = "no approved frame looked at it from this side"
 _ODD_LIGHT = 0.02
 
 
@@ -75,14 +76,14 @@ def judge_observations(
     cases = [_Case(each, observation) for each, observation in zip(placed, observations, strict=True)]
     cases = [case for case in cases if case.measures]
     lit = [case for case in cases if case.light_is_odd is not None]
-    relit = len(lit) > 1 and 2 * sum(case.is_shaded or case.is_tinted for case in lit) > len(lit)
+    relit = len(lit) > 1 and 2 * sum(case.may_be_relit for case in lit) > len(lit)
     scores, marks, withheld = [], [], {}
     for case in cases:
-        blames_light = case in lit and (
-            relit or case.is_shaded or (case.is_tinted and case.has_sound_surface(rate))
-        )
-        if blames_light or (case.placed.judges_color and not case.channel):
-            withheld[case.placed.name] = RELIT if blames_light else NO_PICTURE
+        blames_light = case in lit and (relit or case.is_relit(rate))
+        if blames_light:
+            withheld[case.placed.name] = RELIT
+        elif case.placed.judges_color and not case.channel:
+            withheld[case.placed.name] = OTHER_SIDE if case.is_from_elsewhere else NO_PICTURE
         measures = [m for m in case.measures if m.method != LIGHT and not (blames_light and m.channel == LIT)]
         scores += [case.score(measure, rate) for measure in measures]
         patch = next((m for m in measures if m.method == PATCH), None)
@@ -100,19 +101,25 @@ class _Case:
 
     def __init__(self, placed: Placed, observation: Observation) -> None:
         self.placed, self.observation, model = placed, observation, placed.model
-        self.channel = next((c for c in model.channels if c in observation.sight.pictures), "")
+        sight, reference = observation.sight, model.reference
+        # Against the light a surface shines in ways that frames from the other side cannot tell.
+        is_unlike = not reference.is_eye_lit and not reference.witnesses.looked_like(sight.to_screen)
+        self.is_from_elsewhere = is_unlike and LIT in sight.pictures
+        pictures = set(sight.pictures) - ({LIT} if is_unlike else set())
+        self.channel = next((channel for channel in model.channels if channel in pictures), "")
         measures = Examination(model, observation).measures([self.channel] if self.channel else [])
-        self.measures = [measure for measure in measures if measure.name in model.calibrations]
+        self.measures = [measure for measure in measures if measure.name in model.calibrations and measure.channel in {"", *pictures}]
         light = next((measure for measure in self.measures if measure.method == LIGHT), None)
         self.light_is_odd = light and self._chance(light) < _ODD_LIGHT
-        self.is_shaded = self.is_tinted = False
-        if self.light_is_odd and observation.reading:
-            match = observation.reading.matches[LIT]
-            self.is_shaded, self.is_tinted = match.tint < 0.4 * match.step, match.drift > 0.4 * match.step
+        reading = observation.reading
+        match = reading.matches[LIT] if reading and self.light_is_odd else None
+        self.may_be_relit = bool(match and (match.is_shaded or match.is_tinted))
+        self._is_surely_shaded = bool(match and match.is_surely_shaded)
 
-    def has_sound_surface(self, rate: float) -> bool:
+    def is_relit(self, rate: float) -> bool:
+        """Whether this object alone shows that its light changed."""
         chances = [self._chance(measure) for measure in self.measures if measure.channel == SURFACE]
-        return min(chances, default=0) > rate
+        return self._is_surely_shaded or (self.may_be_relit and min(chances, default=0) > rate)
 
     def score(self, measure: Measure, rate: float) -> Score:
         sight = self.observation.sight
@@ -126,6 +133,7 @@ class _Case:
             sight.shot.viewpoint,
             transform(sight.to_world, measure.points),
             measure.distance * sight.scale,
+            measure.share,
         )
 
     def _chance(self, measure: Measure) -> float:

@@ -12,7 +12,8 @@ _SHEEN_FROM, _GAMMA = 0.7, 2.2
 _LINEAR = np.linspace(0, 1, 256, dtype=np.float32) ** _GAMMA
 _EXPOSURES = (0.88, 1.14)
 _SHADES = (0.3, 3.0)
-_LEAST_SHADE_STEP, _MOST_TINT = 8, 0.35
+_LEAST_SHADE_STEP, _MOST_TINT, _MOST_TURN = 8, 0.35, 0.13
+_SOME, _MUCH, _MOSTLY = 0.05, 0.35, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +27,12 @@ class Match:
     """The one that it has in most views."""
     step: float = 0.0
     """How far most colours are from the closest at most, in levels."""
-    tint: float = 0.0
-    """What is left of that if each may be lighter or darker."""
-    drift: float = 0.0
-    """How far they have moved together."""
+    is_tinted: bool = False
+    """Whether that is mostly one shift of them all."""
+    is_shaded: bool = False
+    """Whether it is mostly in brightness."""
+    is_surely_shaded: bool = False
+    """Whether it is so in a way that a lost highlight is not: some of it lighter, or much of it darker."""
 
 
 def match_exactly(seen: Bytes, around: Bytes, usable: Bools, facing: Floats) -> Match:
@@ -55,11 +58,24 @@ def match_lit_frame(seen: Bytes, around: Bytes, usable: Bools) -> Match:
     tints = _squares(approved * gains[..., None] - colors[:, None], usable)
     step, tint = np.sqrt([steps.min(axis=1), tints.min(axis=1)])
     # A pixel that is only lighter or darker gives no verdict.
-    kept = (step < _LEAST_SHADE_STEP) | (tint > _MOST_TINT * step)
-    drift = float(lengths(np.median(colors - closest, axis=0)))
-    seen, closest, usual = (np.round(values[kept]).astype(np.uint8) for values in (colors, closest, usual))
+    is_shade = (step >= _LEAST_SHADE_STEP) & (
+        tint < np.minimum(_MOST_TINT * step, _MOST_TURN * lengths(colors))
+    )
+    is_lighter = is_shade & (seen[samples].max(axis=1) > closest.max(axis=1) + _LEAST_SHADE_STEP)
     most_step, most_tint = np.percentile([step, tint], 75, axis=1).tolist()
-    return Match(samples[kept], seen, closest, usual, most_step, most_tint, drift)
+    is_shaded = most_tint < _MOSTLY * most_step
+    is_repainted = ((step > 3 * _LEAST_SHADE_STEP) & (tint > _MOST_TINT * step)).mean() > _SOME / 2
+    is_no_highlight = is_lighter.mean() > _SOME or is_shade.mean() > _MUCH
+    return Match(
+        samples[~is_shade],
+        np.round(colors[~is_shade]).astype(np.uint8),
+        closest[~is_shade].astype(np.uint8),
+        usual[~is_shade].astype(np.uint8),
+        most_step,
+        is_tinted=bool(lengths(np.median(colors - closest, axis=0)) > _MOSTLY * most_step),
+        is_shaded=is_shaded,
+        is_surely_shaded=bool(is_shaded and is_no_highlight and not is_repainted),
+    )
 
 
 def without_sheen(seen: Bytes, approved: Bytes, facing: Floats) -> Floats:

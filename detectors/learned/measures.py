@@ -40,6 +40,7 @@ class Measure:
     points: Floats
     """In model space, the worst first."""
     distance: float = 0.0
+    share: float = 0.0
 
     @property
     def name(self) -> str:
@@ -100,8 +101,9 @@ class Examination:
         frame = self.observation.frame
         if frame is not None and len(frame.shown) + len(frame.gone) >= _LEAST_JUDGED_POINTS:
             points = self.model.reference.cloud.points[frame.gone if len(frame.gone) else frame.shown[:1]]
+            share = len(frame.gone) / (len(frame.gone) + len(frame.shown))
             width = float(np.sqrt(len(frame.gone) / frame.tested))
-            yield Measure("screen", SHAPE, GONE, "", width, _from_the_middle(points), diagonal(points))
+            yield Measure("screen", SHAPE, GONE, "", width, _from_the_middle(points), diagonal(points), share)
 
     def _screen(self, channel: str) -> Iterator[Measure]:
         """A change all over is faint in each node, and a patch is lost in the mean. So both are measured."""
@@ -161,9 +163,8 @@ def _hausdorff(reading: Reading) -> Iterator[Measure]:
         worst = np.argsort(-reading.strays, kind="stable")[:_MOST_POINTS]
         strays = reading.strays[worst]
         points = reading.points[worst[: max(np.count_nonzero(strays > strays[0] / 10), 1)]]
-        yield Measure(
-            "hausdorff", SHAPE, "hausdorff", "", float(strays[_LEAST_STRAYS - 1]), points, float(strays[0])
-        )
+        value, share = float(strays[_LEAST_STRAYS - 1]), float((reading.strays > 0).mean())
+        yield Measure("hausdorff", SHAPE, "hausdorff", "", value, points, float(strays[0]), share)
 
 
 def _mean(errors: Floats, weights: Floats) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints, dot
 from .reference import Reference
 from .sights import Sight
+from .surfels import GLANCING
 
 _POINTS_A_PIXEL = 1.0
 _LEAST_TESTED, _NEIGHBOURS, _LEAST_AGREEING = 2000, 6, 5
@@ -52,7 +53,8 @@ def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
     if sight.mask is not None:
         is_shown &= sight.mask[*pixels.T]
     # Edges and alpha leaves fall between pixels. Only a surface wider than that can be missed.
-    is_wide = (cloud.girth[points] * facing > pixel) & (not sight.is_cut_away)
+    # A curved one also bends away at its outline, by the square of the cosine.
+    is_wide = (cloud.girth[points] * facing**2 > pixel) & (facing > GLANCING) & (not sight.is_cut_away)
     is_gone = is_wide & (behind > 2 * tolerance + 0.5 * cloud.reach[points])
     is_gone[is_gone] = _in_patches(cloud.points[points[is_gone]], cloud.points[points[is_shown]])
     return ModelFrame(
@@ -73,4 +75,5 @@ def _in_patches(gone: Floats, shown: Floats) -> Bools:
     if len(gone) < _NEIGHBOURS:
         return np.zeros(len(gone), bool)
     near = cKDTree(np.concatenate([gone, shown]), balanced_tree=False).query(gone, _NEIGHBOURS)[1]
-    return np.asarray((near < len(gone)).sum(axis=1) >= _LEAST_AGREEING)
+    agreed = np.asarray((near < len(gone)).sum(axis=1) >= _LEAST_AGREEING)
+    return np.asarray(agreed & (agreed.sum() >= _LEAST_AGREEING))

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Floats
 
 _PENALTY = 1.0
-_STEPS_A_ROUND, _MOST_ROUNDS, _MOST_FAILURES = 12, 8, 1
+_STEPS_A_ROUND, _MOST_ROUNDS, _MOST_FAILURES = 8, 8, 1
 
 Weights = tuple[Floats, Floats]
 """Of the hidden and of the output layer, each with its biases as a last row."""

@@ -10,11 +10,11 @@ from .reference import Reference
 from .sights import SURFACE, Sight
 from .surfels import GLANCING, UNSTEADY
 
-MAP_SIDE = 56
-"""Cells along each side of the segment map, for an object that fills it (r in Algorithm 5.1)."""
 LEAST_CELLS = 20
 """Of a segment. With fewer it is occluded or too far away, and gives no verdict."""
-_NEIGHBOURS, _MOST_MINIFIED = 12, 3
+_MAP_SIDES, _NEIGHBOURS = (56, 42), (12, 10)
+"""Of the segment map (r in Algorithm 5.1), and of a pixel: in captured frames, and in noise-free renders."""
+_MOST_MINIFIED = 3
 _LEAST_SAMPLES, _MOST_THIN, _MOST_MEASURED = 24, 600, 150
 
 
@@ -42,10 +42,10 @@ def read(reference: Reference, sight: Sight) -> Reading | None:
     """None if too little of the object shows."""
     if sight.mask is None or np.count_nonzero(sight.mask[sight.window]) < _LEAST_SAMPLES:
         return None
-    rows, columns, is_mapped = _sampled(sight)
+    rows, columns, is_mapped = _sampled(sight, _MAP_SIDES[reference.is_eye_lit])
     cloud, points = reference.cloud, sight.points(rows, columns)
     pixel = sight.pixel_size(sight.shot.depth[rows, columns] / sight.scale)
-    spans, near = cloud.tree.query(points, k=np.arange(min(_NEIGHBOURS, len(cloud.points))) + 1, eps=0.5)
+    spans, near = cloud.tree.query(points, k=_NEIGHBOURS[reference.is_eye_lit], eps=0.5)
     normals, reach = cloud.normals.take(near, axis=0), cloud.reach[near]
     heights = dot(points[:, None].astype(np.float32) - cloud.points.take(near, axis=0), normals)
     beyond = np.maximum(np.sqrt(np.maximum(spans**2 - heights**2, 0)) - reach, 0)
@@ -76,7 +76,8 @@ def read(reference: Reference, sight: Sight) -> Reading | None:
             # The rim of a leaf lets through whatever is behind it.
             plain = _is_inside(sight, rows, columns) & (around[:, 0, 3] != UNSTEADY)
             plain &= (facing > GLANCING) | (channel == SURFACE)
-            matches[channel] = match_exactly(seen, around, usable & plain[:, None], facing)
+            sheen = facing if channel == SURFACE else np.ones_like(facing)
+            matches[channel] = match_exactly(seen, around, usable & plain[:, None], sheen)
     return Reading(sight, points, snapped, strays, is_close.any(axis=1), is_mapped, facing, matches)
 
 
@@ -90,13 +91,13 @@ def _is_inside(sight: Sight, rows: Ints, columns: Ints) -> Bools:
     return np.asarray(inner[rows - down.start, columns - across.start] > 0)
 
 
-def _sampled(sight: Sight) -> tuple[Ints, Ints, Bools]:
+def _sampled(sight: Sight, side: int) -> tuple[Ints, Ints, Bools]:
     """A grid in normalised device coordinates, as fine at any resolution, and what would slip through it."""
     import cv2
 
     assert sight.mask is not None
     mask = sight.mask[sight.window]
-    step = max(np.sqrt(2 * np.count_nonzero(mask)) / MAP_SIDE, 1)
+    step = max(np.sqrt(2 * np.count_nonzero(mask)) / side, 1)
     grid = np.zeros_like(mask)
     grid[np.ix_(*(np.arange(step / 2, size, step).astype(np.intp) for size in mask.shape))] = True
     chosen = mask & grid

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, lengths
 from ...core.shots import Viewpoint
 
 SHAPE, COLOR = "shape", "color"
+_WIDESPREAD = 0.1
 LABELS = {
     "hausdorff": "Hausdorff distance",
     "histogram": "colour histograms",
@@ -37,6 +38,8 @@ class Score:
     """In the world, the worst first."""
     distance: float = 0.0
     """How far the surface is off, in world units, where the detector measures that."""
+    share: float = 0.0
+    """How much of the surface in view is off, likewise."""
 
     @property
     def location(self) -> Floats:
@@ -72,8 +75,24 @@ def verdicts(scores: Iterable[Score], false_alarm_rate: float) -> list[Verdict]:
         chance = joint_chance([score.chance for score in group]) * len(groups)
         if chance <= false_alarm_rate:
             found[key] = _verdict(group, chance, false_alarm_rate)
-    # A surface that moved shows other colours too.
-    return [verdict for (name, kind), verdict in found.items() if kind == SHAPE or (name, SHAPE) not in found]
+    return [
+        verdict
+        for (name, kind), verdict in found.items()
+        if kind == SHAPE
+        or (name, SHAPE) not in found
+        or not _explains(found[name, SHAPE], groups[name, SHAPE], verdict, false_alarm_rate)
+    ]
+
+
+def _explains(shape: Verdict, scores: list[Score], color: Verdict, rate: float) -> bool:
+    """A surface that moved shows other colours too, but only where it moved."""
+    if shape.chance > max(color.chance, rate / 100):
+        return False
+    alarms = [score for score in scores if score.chance <= rate]
+    return any(
+        score.share > _WIDESPREAD or lengths(score.points - color.strongest.location).min() <= score.distance
+        for score in alarms
+    )
 
 
 def _verdict(group: list[Score], chance: float, rate: float) -> Verdict:

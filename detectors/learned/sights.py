@@ -60,7 +60,11 @@ class Sight:
     @cached_property
     def camera(self) -> Floats:
         """Camera to model space."""
-        return inverse(self.to_world) @ self.shot.viewpoint.pose
+        return self._from_world @ self.shot.viewpoint.pose
+
+    @cached_property
+    def _from_world(self) -> Floats:
+        return inverse(self.to_world)
 
     @cached_property
     def pictures(self) -> dict[str, Bytes]:
@@ -84,7 +88,7 @@ class Sight:
 
     def points(self, rows: Ints, columns: Ints) -> Floats:
         screen = np.column_stack([columns, rows, self.shot.depth[rows, columns]])
-        return transform(inverse(self.to_world), self.shot.viewpoint.unproject(screen))
+        return transform(self._from_world, self.shot.viewpoint.unproject(screen))
 
     def pixel_size(self, depth: Floats) -> Floats:
         return self.shot.viewpoint.pixel_size(depth * self.scale) / self.scale

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Bytes, Floats, spread_over
+from ...core.arrays import Bools, Bytes, Floats, normalized, spread_over
 from .sights import Sight
 
 _CELLS = 96
 _MOST_CLOSE, _MOST_WIDE = 28, 6
 _SURROUNDINGS = 0.1
+_WIDEST_GAP = np.cos(np.radians(55))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,10 @@ class Witnesses:
     free_until: Floats
     """(witnesses, rows, columns): the depth of the nearest surface in or beside each cell."""
     folds: Bytes
+
+    def looked_like(self, to_screen: Floats) -> bool:
+        """Whether one of them looked roughly the same way."""
+        return bool((normalized(self.to_cells[:, 2, :3]) @ normalized(to_screen[2, :3])).max() > _WIDEST_GAP)
 
     def saw_empty(self, points: Floats, fold: int) -> Bools:
         """Two must agree, because one can miss a wire between its pixels."""

@@ -1,0 +1,110 @@
+"""Times the detectors for new views against the renders that they work on.
+
+    python tools/benchmark_learned.py [FILE] [--object NAME]... [--repeats 3]
+
+It exits with 1 if judging a 640 x 480 frame takes over twice as long as its one-sample Cycles render,
+or if training an object takes longer than capturing it. Both sides are timed in CPU seconds of all threads.
+"""
+
+import argparse
+import contextlib
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import bpy
+import numpy as np
+
+from sceneproof.capture.plain_stage import eye_lit_scene
+from sceneproof.capture.scene_stage import SceneStage
+from sceneproof.capture.scene_sweep import scene_sweep
+from sceneproof.core.arrays import normalized
+from sceneproof.core.evidence import Need
+from sceneproof.core.learning import LearningSettings
+from sceneproof.core.practice_views import viewpoint_towards
+from sceneproof.detectors.learned.building import model_of_look
+from sceneproof.detectors.learned.judging import Placed, judge_shot
+from sceneproof.detectors.learned.storage import decode
+from sceneproof.pipeline.job import Job, Source, Verb
+from sceneproof.pipeline.learning import practice_views, trained
+from sceneproof.pipeline.opened import OpenedFile
+
+SAMPLE = Path(__file__).resolve().parents[1] / "sample_scenes/roadside.blend"
+MOST_JUDGING, MOST_TRAINING = 2.0, 1.0
+SETTINGS = LearningSettings()
+
+T = TypeVar("T")
+
+
+def timed(work: Callable[[], T], repeats: int = 1) -> tuple[T, float]:
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return result, min(times)
+
+
+def ratios(
+    path: Path, names: list[str], repeats: int, scratch: Path
+) -> Iterator[tuple[str, float, float, float]]:
+    """What was timed, its time, the yardstick's time, and the most that their ratio may be."""
+    # Loading the libraries is paid once a run, and not for each object.
+    import sklearn.cluster
+    import sklearn.neural_network  # noqa: F401
+
+    opened = OpenedFile(Job(Verb.TASK, (Source(path),)), Source(path), scratch)
+    scene = opened.survey(Need.LAYOUT | Need.SWEEP)
+    chosen = [subject for subject in scene.subjects if subject.name in names] or list(scene.subjects[:1])
+    placed = []
+    for subject in scene.subjects:
+        look, sweeping = timed(partial(opened.studio.capture, subject))
+        content = None
+        if subject in chosen:
+            views, capturing = timed(partial(practice_views, opened, subject, look, SETTINGS))
+            content, training = timed(partial(trained, look, views, SETTINGS))
+            yield f"training {subject.name}", training, sweeping + capturing, MOST_TRAINING
+        if model := model_of_look(look, SETTINGS, decode(content) if content else None):
+            placed.append(Placed(subject.name, model, subject.matrix))
+    bpy.context.window.scene = opened.blender_scene
+    back = normalized(np.array([0.5, -0.8, 0.4]))
+    viewpoint = viewpoint_towards(chosen[0].world_box, back, 0.5, (640, 480), np.random.default_rng(0))
+    with SceneStage(opened.blender_scene, scratch) as stage:
+        stage.aim(viewpoint)
+        rendering = timed(stage.render, repeats)[1]
+    with scene_sweep(opened.blender_scene, scene.subjects, scratch) as sweep:
+        shot = sweep.shoot(viewpoint)
+    with eye_lit_scene(opened.blender_scene, scratch) as plain:
+        eye_lit = plain.shoot(viewpoint).lit
+    judging = timed(lambda: judge_shot(shot, placed, SETTINGS, eye_lit).consistency, repeats)[1]
+    yield f"judging a frame of {len(placed)} objects", judging, rendering, MOST_JUDGING
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, default=SAMPLE)
+    parser.add_argument("--object", action="append", help="learn this one (default: Car, Palm and Windmill)")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    # Blender prints a line for each step of a render.
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    passed = True
+    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(report):
+        names = options.object or ["Car", "Palm", "Windmill"]
+        for what, own, yardstick, most in ratios(options.file, names, options.repeats, Path(scratch)):
+            print(
+                f"{what}: {own:.2f} s / {yardstick:.2f} s = {own / yardstick:.2f} (at most {most:g})",
+                file=report,
+            )
+            passed &= own <= most * yardstick
+    return int(not passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
