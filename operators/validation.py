@@ -1,5 +1,6 @@
 """The buttons that validate, approve and cancel."""
 
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -79,15 +80,17 @@ class Approve(JobButton, bpy.types.Operator):
         return super().why_disabled(context) or reason
 
     def invoke(self, context: Any, event: Any) -> Any:
-        if not choices.has_baseline(context.scene):
+        has_baseline, elsewhere = choices.has_baseline(context.scene), _folder_elsewhere(context.scene)
+        if not (has_baseline or elsewhere):
             return self.execute(context)
+        message = "Today's look becomes the baseline, faults included."
         objects = _approvable(context)
         what = "the whole scene" if objects is None else count(len(objects), "object")
         return context.window_manager.invoke_confirm(
             self,
             event,
-            title=f"Replace the approved look of {what}?",
-            message="Today's look becomes the baseline, faults included.",
+            title=f"Replace the approved look of {what}?" if has_baseline else f"Approve {what}?",
+            message=f"{message} It is written to {elsewhere}" if elsewhere else message,
             confirm_text="Approve",
         )
 
@@ -126,6 +129,14 @@ class Clear(JobButton, bpy.types.Operator):
         state.sweeps, state.cloud = exhibits
         options().search = ""
         relist()
+
+
+def _folder_elsewhere(scene: Any) -> Path | None:
+    """The baseline's folder is saved with the scene, so a stranger may have chosen it."""
+    folder, file = choices.baseline_folder(scene), choices.saved_path()
+    if folder and file and not folder.resolve().is_relative_to(file.parent.resolve()):
+        return folder.resolve()
+    return None
 
 
 def _approvable(context: Any) -> list[Any] | None:

@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -58,17 +59,22 @@ def run_on_cluster(
                 asked_at = time.monotonic()
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
     try:
         distributed: Any = import_module("distributed")
     except ImportError:
         raise SceneProofError("--scheduler needs Dask: pip install 'sceneproof[cluster]'") from None
-    # It would log each fault with a traceback, which is reported here in one line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise SceneProofError(f"the scheduler {address} cannot be reached: {error}") from error
+    with ExitStack() as undo:
+        # It would log each fault with a traceback, which is reported here in one line.
+        for handler in logging.getLogger("distributed").handlers:
+            undo.callback(handler.setLevel, handler.level)
+            handler.setLevel(logging.CRITICAL + 1)
+        try:
+            client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise SceneProofError(f"the scheduler {address} cannot be reached: {error}") from error
+        yield undo.enter_context(client)
 
 
 def _wait_for_threads(client: Any, job: Job, on_event: Callable[[Event], None]) -> int:

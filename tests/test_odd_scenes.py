@@ -49,9 +49,11 @@ def layers_and_overrides(folder):
     with bpy.data.libraries.load(str(library), link=True) as (_, loaded):
         loaded.collections = ["Props"]
     scene = bpy.context.scene
+    scene.collection.children.link(loaded.collections[0])
     override = loaded.collections[0].override_hierarchy_create(
         scene, scene.view_layers[0], do_fully_editable=True
     )
+    scene.collection.children.unlink(loaded.collections[0])
     override.objects[0].location.x = 4
     add("cone", "Cone")
     scene.view_layers.new("Only props")
