@@ -12,9 +12,12 @@ from ..core.shadows.evidence import Exposure, LitScene
 from ..core.shadows.lamps import LEAST_FILTER
 from ..core.shadows.planning import looking_at
 from ..core.shots import Shot
+from ..detectors.shadow.edges import edges_of
+from ..detectors.shadow.images import ALIASING
 from ..detectors.shadow.showing import border_of, clay, lines_along, pictures_of
 
 _DEFAULT_LIMIT, _DEFAULT_STEPS = 0.001, 6
+_BLUR = "shadow.blur"
 _MOST_TRIALS = 2
 _LEAST_PIXELS = 30
 
@@ -25,10 +28,16 @@ def with_cure(
     """None for a blur that a finer map leaves as it is: that is the light's own softness."""
     cures = list(_cures(finding, exposure))[:_MOST_TRIALS]
     for changes in cures:
-        # The exposure keeps its old settings, so that it is judged as sternly as before.
-        if not is_faulty(stage.map(exposure, changes)):
+        # With its old settings the exposure is judged as sternly as before, even for a soft light's misfit.
+        after = stage.map(exposure, changes)
+        if not is_faulty(after) or (finding.check == _BLUR and _misfit(after) < 0.5 * _misfit(exposure)):
             return replace(finding, fix=f"{in_words(changes)}.", repair=as_repair(changes))
-    return None if cures and finding.check == "shadow.blur" else finding
+    return None if cures and finding.check == _BLUR else finding
+
+
+def _misfit(exposure: Exposure) -> float:
+    edges = edges_of(exposure)
+    return float(np.abs(edges.mapped - edges.traced)[edges.judged].sum())
 
 
 def _cures(finding: Finding, exposure: Exposure) -> Iterator[list[Change]]:
@@ -46,7 +55,7 @@ def _cures(finding: Finding, exposure: Exposure) -> Iterator[list[Change]]:
         )
     if setup.resolution_scale < 0.5:
         changes.append(Change("scene", "", "shadow_resolution_scale", 1.0))
-    is_edge = finding.check in ("shadow.aliasing", "shadow.blur")
+    is_edge = finding.check in (ALIASING, _BLUR)
     if not is_edge:
         culled = exposure.lit_scene.culled_materials(finding.related)
         changes += [Change("material", name, "use_backface_culling_shadow", False) for name in culled]

@@ -32,7 +32,9 @@ def plan_takes(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> Plan
     chosen = best_takes(takes, _MOST_TAKES, _MOST_TAKES_OF_A_LAMP)
     doubted, rendered = ({take.lamp for take in group} for group in (takes, chosen))
     groups = {
-        "Shadow maps as fine as the picture were not rendered: {}.": set(lamps) - doubted - set(unseen),
+        "Shadow maps with fine or default settings were not rendered: {}.": set(lamps)
+        - doubted
+        - set(unseen),
         "No view shows the light of {}, so its shadows were not judged.": set(unseen),
         f"Only {_MOST_TAKES} shadow maps are rendered at a time. Left unchecked: {{}}.": doubted - rendered,
     }

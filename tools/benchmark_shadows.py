@@ -80,14 +80,15 @@ def speed() -> bool:
     scene.render.resolution_x, scene.render.resolution_y = size = 640, 480
     pictures = {"staircase": staircases.staircase(6, 20, size=size), "page of text": staircases.text(0, 1, 2)}
     work = {name: partial(find_staircases, image) for name, image in pictures.items()}
-    best = dict.fromkeys(["render", *work], np.inf)
-    for _, (name, function) in itertools.product(range(7), {"render": bpy.ops.render.render, **work}.items()):
-        start = time.perf_counter()
+    best = {name: np.full(2, np.inf) for name in ("render", *work)}
+    for _, (name, function) in itertools.product(range(5), {"render": bpy.ops.render.render, **work}.items()):
+        start = np.array([time.perf_counter(), time.process_time()])
         function()
-        best[name] = min(best[name], time.perf_counter() - start)
+        best[name] = np.minimum(best[name], [time.perf_counter(), time.process_time()] - start)
     for name in work:
-        print(f"{name}: {best[name]:.3f} s, {best[name] / best['render']:.2f}x the render")
-    return max(best[name] for name in work) <= MOST_RATIO * best["render"]
+        wall, cpu = best[name] / best["render"]
+        print(f"{name}: {wall:.2f}x the render's time, {cpu:.2f}x its CPU time ({best[name][1]:.2f} s)")
+    return all(best[name][0] <= MOST_RATIO * best["render"][0] for name in work)
 
 
 def pictures() -> bool:

@@ -15,7 +15,10 @@ def fingerprint_of(frames: Sequence[LitScene], takes: Sequence[Take], rules: obj
     if not takes and not frames[0].setup.is_eevee and not frames[0].setup.shadowless:
         return ""
     meshes: dict[Mesh, str] = {}
-    parts = [digest(take.lamp.name, take.viewpoint.frame, take.viewpoint.pose, take.viewpoint.projection) for take in takes]
+    parts = [
+        digest(take.lamp.name, take.viewpoint.frame, take.viewpoint.pose, take.viewpoint.projection)
+        for take in takes
+    ]
     for frame in frames:
         subjects = [_subject(subject, frame.setup, meshes) for subject in frame.scene.subjects]
         if not all(subjects) or frame.setup.hidden_casters:

@@ -29,7 +29,7 @@ from .lamps import LEAST_FILTER, PlacedLamp
 SIZE = 512
 """The longer side of a render, in pixels."""
 _GRID, _SQUARE = 48, 384
-_DOUBTFUL_TEXEL, _DOUBTFUL_BLUR, _CLEAR_TEXEL = 2.0, 4.0, 11.0
+_DOUBTFUL_TEXEL, _DOUBTFUL_BLUR, _CLEAR_TEXEL, _GLARING_TEXEL = 2.0, 4.0, 11.0, 20.0
 """In pixels."""
 _DEFAULT_STEPS, _DEFAULT_LIMIT = 6, 0.0065
 """Files from before Blender 4.2 open with a limit just under this."""
@@ -74,8 +74,10 @@ class Glance:
         zoom = max(setup.picture_size / SIZE, 0.25) if self.viewpoint.source else 1.0
         pixels = self.viewpoint.resized(SIZE).pixel_size(screen[:, 2]) / zoom
         texels = setup.texel_size(lamp, points, pixels) / pixels
-        if not self.viewpoint.source and lamp.texel_limit < _DEFAULT_LIMIT:
-            texels = np.minimum(texels, 0.5 / max(setup.resolution_scale, 1e-3))
+        # A limit that Blender chose is the look that artists know, until a close-up makes it glaring.
+        if lamp.texel_limit < _DEFAULT_LIMIT and lamp.filter_radius >= LEAST_FILTER:
+            is_glaring = (texels >= _GLARING_TEXEL) & bool(self.viewpoint.source)
+            texels = np.where(is_glaring, texels, np.minimum(texels, 0.5 / max(setup.resolution_scale, 1e-3)))
         doubts = (texels >= _DOUBTFUL_TEXEL) | (texels * lamp.filter_radius >= _DOUBTFUL_BLUR)
         # Low light stretches even fine texels into long steps. A few facets are always lit that way.
         is_stretched = (shares > 0) & (texels >= _DOUBTFUL_TEXEL * dot(lamp.rays_from(points)[0], normals))

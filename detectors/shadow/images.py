@@ -27,7 +27,7 @@ class AliasingSettings:
         0.04, "The least Harris response of a corner, where a right angle has 1"
     )
     always_render: bool = setting(
-        False, "Render also the lights whose shadow maps are as fine as the picture"
+        False, "Render also the lights whose shadow maps have fine or default settings"
     )
 
     def __post_init__(self) -> None:
