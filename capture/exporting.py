@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Collection, Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import bpy
@@ -123,6 +123,10 @@ class Exporter:
 
     def write(self, path: Path) -> None:
         options = dict(self.options)
+        # A collection's exporter is saved with the scene, so a stranger may have set this.
+        textures = PureWindowsPath(options.get("export_texture_dir", ""))
+        if textures.anchor or ".." in textures.parts:
+            raise SceneProofError(f"the folder for textures, '{textures}', lies outside the export's folder")
         if self._format == "glb":
             options["export_format"] = "GLB"
         elif self._format == "gltf" and options.get("export_format", "GLB") == "GLB":

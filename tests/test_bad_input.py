@@ -21,7 +21,7 @@ from workshop import add, add_texture, approve, named, new_file, run_here, save,
 from sceneproof.capture.compat import enable_nodes
 from sceneproof.core.files import exclusive
 from sceneproof.core.packing import unpack
-from sceneproof.pipeline.job import Verb
+from sceneproof.pipeline.job import Export, Verb
 
 QUICK = ("mesh.non_finite",)
 
@@ -217,6 +217,20 @@ def test_a_link_in_a_baseline_leads_no_write_or_delete_elsewhere(cube, tmp_path,
     before = contents(theirs)
     run_here(Verb.APPROVE, cube, only=("shape",))
     assert contents(theirs) == before
+
+
+def test_a_collections_exporter_leads_no_texture_elsewhere(cube, tmp_path):
+    add_texture(named(), tmp_path / "wood.png")
+    props = bpy.data.collections.new("Props")
+    props.objects.link(named())
+    bpy.context.scene.collection.children.link(props)
+    with bpy.context.temp_override(collection=props):
+        bpy.ops.collection.exporter_add(name="IO_FH_gltf2")
+    props.exporters[0].export_properties.export_texture_dir = str(tmp_path / "elsewhere")
+    assert "lies outside" in error_of(
+        save(cube), Verb.EXPORT_CHECK, export=Export("gltf", collection="Props")
+    )
+    assert not (tmp_path / "elsewhere").exists()
 
 
 def test_array_that_claims_to_be_huge_is_refused_before_it_is_read():
