@@ -213,30 +213,6 @@ def resolve_in(block: Any, path: str) -> Tunable:
     return tunable
 
 
-def resolve_button(holder: Any, path: str, index: int) -> Tunable:
-    """From `context.property`. The nodes of a material, a light or a world are reached through it."""
-    if holder.is_embedded_data:
-        owners = (
-            b
-            for name in ("materials", "lights", "worlds", "textures", "scenes")
-            for b in getattr(bpy.data, name)
-        )
-        if not (owner := next((b for b in owners if getattr(b, "node_tree", None) == holder), None)):
-            raise SceneProofError("this property cannot be tuned")
-        holder, path = owner, f"node_tree.{path}"
-    tunable = resolve_in(holder, path)
-    is_one_of_several = index >= 0 and tunable.channels() != [tunable] and not tunable.is_color
-    return replace(tunable, index=index) if is_one_of_several else tunable
-
-
-def clicked(context: Any) -> Tunable | None:
-    """The property under the mouse, if it is a number or a colour."""
-    try:
-        return resolve_button(*context.property) if getattr(context, "property", None) else None
-    except SceneProofError:
-        return None
-
-
 def collection_of(block: Any) -> str:
     return next(name for name, kind in _collections().items() if isinstance(block, kind))
 

@@ -158,9 +158,16 @@ class ApplyBest(_WhileRating, bpy.types.Operator):
     def why_disabled(cls, context: Any) -> str:
         return super().why_disabled(context) or ("" if sitting.ratings() else "Rate a candidate first")
 
+    def execute(self, context: Any) -> set[str]:
+        outcome = super().execute(context)
+        # While the best is still being checked, nothing has happened that undo could take back.
+        return {"CANCELLED"} if sitting.current else outcome
+
     def act(self, context: Any) -> None:
         if ended := sitting.current:
-            best = ended.best()
+            ended.check_best()
+            redraw()
+        if ended and (best := ended.best):
             _end(context)
             # Any click during the rating made an undo step that holds a candidate. Undo must not land there.
             bpy.ops.ed.undo_push(message="Before Apply Best")
@@ -203,7 +210,7 @@ def _add(context: Any, tunables: list[Tunable], given: dict[str, float]) -> None
 
 
 def _end(context: Any) -> None:
-    if _started_playback and context.screen.is_animation_playing:
+    if _started_playback and context.screen and context.screen.is_animation_playing:
         bpy.ops.screen.animation_cancel(restore_frame=False)
     sitting.end()
 

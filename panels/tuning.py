@@ -6,8 +6,8 @@ import bpy
 
 from ..authoring.tuning.study import BEST_RATING, QUESTION
 from ..capture import study_rows
+from ..capture.buttons import clicked
 from ..capture.swimmers import active_rig, is_swimmer
-from ..capture.tunables import clicked
 from ..core.errors import SceneProofError
 from ..core.wording import count
 from ..ui_state import sitting
@@ -93,7 +93,8 @@ def _draw_range(layout: Any, context: Any, chosen: Any) -> None:
 
 
 def _draw_rating(layout: Any, context: Any, now: sitting.Sitting) -> None:
-    layout.label(text="Checking a candidate…" if now.is_waiting else QUESTION)
+    waiting = "Checking the best…" if now.is_ending else "Checking a candidate…"
+    layout.label(text=waiting if now.is_waiting else QUESTION)
     row = layout.row(align=True)
     row.scale_y = 1.8
     for rating in range(BEST_RATING + 1):

@@ -26,7 +26,9 @@ CLOCK = """{
     window.cancelAnimationFrame = (id) => waiting.delete(id);
     for (const name of ["clear", "drawArrays", "drawElements"]) {
         const draw = WebGL2RenderingContext.prototype[name];
-        WebGL2RenderingContext.prototype[name] = function (...all) { window.isSeen && draw.apply(this, all); };
+        WebGL2RenderingContext.prototype[name] = function (...all) {
+            if (window.isSeen) draw.apply(this, all);
+        };
     }
     window.drawFrames = (count, milliseconds, isSeen = false) => {
         window.isSeen = isSeen;
@@ -101,7 +103,9 @@ def rated(page, count):
 
 def skin(page, milliseconds):
     """Where the next frame shows dolphin: the only thing below the surface that is grey."""
-    address = page.evaluate(f"drawFrames(1, {milliseconds}, true), document.querySelector('canvas').toDataURL()")
+    address = page.evaluate(
+        f"drawFrames(1, {milliseconds}, true), document.querySelector('canvas').toDataURL()"
+    )
     content = np.frombuffer(base64.b64decode(address.partition(",")[2]), np.uint8)
     blue, _, red = np.moveaxis(cv2.imdecode(content, cv2.IMREAD_COLOR)[150:].astype(int), 2, 0)
     return red > 0.55 * blue

@@ -12,9 +12,10 @@ from workshop import add, named, open_file, plug, save, shader
 from sceneproof.authoring.tuning.crowd import Crowd
 from sceneproof.authoring.tuning.study import StudyFolder
 from sceneproof.capture import study_rows, swimmers
+from sceneproof.capture.buttons import resolve_button
 from sceneproof.capture.compat import node_modifier_inputs
 from sceneproof.capture.previews import preview_of
-from sceneproof.capture.tunables import resolve, resolve_button
+from sceneproof.capture.tunables import resolve
 from sceneproof.core.errors import SceneProofError
 
 pytestmark = pytest.mark.usefixtures("empty_file")
@@ -64,8 +65,15 @@ def test_each_kind_of_property_is_named_and_set():
         resolve(parameter.path).set(3.0)
         assert read() == 3
     assert prop.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices[0].co.z == 2
-    clicked = resolve_button(prop.active_material.node_tree, COLOR.partition("node_tree.")[2], 0)
+    clicked = resolve_button(shader(prop).inputs[0], "default_value", -1)
     assert [channel.full_path for channel in clicked.channels()] == [f"{COLOR}[{n}]" for n in range(3)]
+    modifier, key = prop.modifiers["Lift"], "Socket_2"
+    shown = (
+        (getattr(modifier.properties.inputs, key), "value")
+        if hasattr(modifier, "properties")
+        else (modifier, key)
+    )
+    assert resolve_button(*shown, -1).full_path == lift
     assert resolve_button(prop, "location", 2).full_path == 'objects["Prop"].location[2]'
 
 

@@ -26,21 +26,12 @@ def _ridges(misses: Floats) -> Floats:
     return liking
 
 
-def _both_or_nothing(misses: Floats) -> Floats:
-    near = np.exp(-((misses / 0.4) ** 2))
-    liking: Floats = 5 * np.mean(near[..., ::2] * near[..., 1::2], axis=-1)
-    return liking
-
-
 # Each turns the misses from the ideal, as shares of the range, into a liking from 0 to 5.
 TASTES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "separate": lambda misses, turn: 5 * np.mean(np.exp(-((misses / 0.3) ** 2)), axis=-1),
     "distance": lambda misses, turn: 5 * np.maximum(1 - np.sqrt(_mean_square(misses)) / 0.65, 0),
-    "all at once": lambda misses, turn: 5 * np.exp(-9 * _mean_square(misses)),
     "picky": lambda misses, turn: 5 * np.exp(-22 * _mean_square(misses)),
-    "extremes": lambda misses, turn: np.clip(2.3 + 0.8 * misses @ np.sign(turn[0]), 0, 5),
     "trade-offs": lambda misses, turn: _ridges(misses),
-    "pairs": lambda misses, turn: _both_or_nothing(misses),
     "entangled": lambda misses, turn: 5 * np.exp(-6 * _mean_square(misses @ turn * np.geomspace(0.3, 2, 8))),
 }
 

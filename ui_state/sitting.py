@@ -1,6 +1,7 @@
 """One artist rating candidates in the sidebar. Whatever happens, the scene's own values can be put back."""
 
 import contextlib
+import math
 import secrets
 import time
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from typing import Any
 import bpy
 
 from ..authoring.tuning.crowd import Crowd
+from ..authoring.tuning.genetic import RATINGS_A_GENERATION
 from ..authoring.tuning.study import MEDIA, Study, TunedScene
 from ..capture import study_rows
 from ..capture.snapshot import take_snapshot
@@ -20,11 +22,11 @@ from ..core.errors import SceneProofError, describe
 from ..pipeline.job import Job, Source, Verb
 from ..pipeline.tuning.maker import BEST, Maker
 from ..pipeline.wheels import provide_libraries
-from . import choices
+from . import choices, staleness
 from .store import discard, redraw, say, scratch_folder
 
 _MEDIUM = MEDIA[0]
-_POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 0.1, 3.0
+_POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 0.1, 0.5
 
 
 class Sitting:
@@ -41,7 +43,8 @@ class Sitting:
             if not parameter.is_locked
         }
         self._own = {p.name: t.value for p, t in zip(crowd.study.parameters, tunables, strict=True)}
-        self._best_fault: str | None = None
+        self._contenders: list[dict[str, float]] = []
+        self.best: dict[str, float] | None = None
         with contextlib.ExitStack() as undo:
             folder = scratch_folder()
             undo.callback(discard, folder)
@@ -61,10 +64,13 @@ class Sitting:
     def follow(self) -> None:
         for verdict in self._maker.poll():
             if verdict.candidate == BEST:
-                self._best_fault = verdict.fault
+                self.best = self._contenders[bool(verdict.fault) and len(self._contenders) > 1]
+                if verdict.fault:
+                    say(f"The recommendation is broken, so the best that you rated is used. {verdict.fault}")
             elif verdict.fault:
                 redraw()
-        if self.is_waiting and (candidate := self.crowd.serve(_MEDIUM)):
+        is_due = self.is_waiting and not self.is_ending and self._has_something_new()
+        if is_due and (candidate := self.crowd.serve(_MEDIUM)):
             self.shown, self.is_waiting = candidate, False
             self.show()
             if scene := self.scene:
@@ -77,22 +83,29 @@ class Sitting:
             self.is_waiting = True
             self.follow()
 
-    def best(self) -> dict[str, float]:
-        """The recommendation if it proves sound in time, and otherwise the best that was rated."""
-        first, *others = self.crowd.contenders(_MEDIUM)
-        checked = map(self.crowd.values, filter(self.crowd.is_sound, self.crowd.ledger.values))
-        if first in checked:
-            return first
-        self._maker.urgent, self._best_fault = first, None
-        deadline = time.monotonic() + _WAIT_FOR_BEST_SECONDS
-        while self._best_fault is None and time.monotonic() < deadline:
+    def check_best(self) -> None:
+        """`best` is there on return if the check is quick. Otherwise the timer applies it later."""
+        if not self._contenders:
+            self._contenders, self.is_waiting = self.crowd.contenders(_MEDIUM), True
+            checked = map(self.crowd.values, filter(self.crowd.is_sound, self.crowd.ledger.values))
+            if self._contenders[0] in checked:
+                self.best = self._contenders[0]
+            else:
+                self._maker.urgent = self._contenders[0]
+        # Without a window there is no timer.
+        deadline = math.inf if bpy.app.background else time.monotonic() + _WAIT_FOR_BEST_SECONDS
+        while not self.best and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS / 10)
             self.follow()
-        if self._best_fault == "":
-            return first
-        why = "could not be checked in time" if self._best_fault is None else "is broken"
-        say(f"The recommendation {why}, so this is the best candidate that you rated")
-        return others[0]
+
+    @property
+    def is_ending(self) -> bool:
+        return bool(self._contenders)
+
+    def _has_something_new(self) -> bool:
+        """A crowd never waits, but one person would rather wait than rate the same candidate again."""
+        seen = ratings() % RATINGS_A_GENERATION if self.crowd.study.optimiser == "genetic" else 0
+        return self.crowd.ready() > seen or not self.crowd.unchecked()
 
     def show(self) -> None:
         if self.shown:
@@ -136,7 +149,8 @@ def start(context: Any, optimiser: str) -> None:
         raise SceneProofError(f"a second Blender cannot be started: {error}") from error
     _last.warm_up()
     say("")
-    bpy.app.timers.register(tick, first_interval=_POLL_SECONDS)
+    if not bpy.app.timers.is_registered(tick):
+        bpy.app.timers.register(tick, first_interval=_POLL_SECONDS)
 
 
 def ratings() -> int:
@@ -154,8 +168,6 @@ def end() -> None:
     """Puts every value back."""
     global current
     sitting, current = current, None
-    if bpy.app.timers.is_registered(tick):
-        bpy.app.timers.unregister(tick)
     if sitting:
         sitting.close()
         sitting.restore()
@@ -168,6 +180,9 @@ def tick() -> float | None:
     try:
         if current:
             current.follow()
+        if current and current.best and (window := staleness.window_showing(current.scene_id)):
+            with bpy.context.temp_override(window=window):
+                bpy.ops.sceneproof.apply_best("EXEC_DEFAULT", True)
     except Exception as error:
         end()
         say(str(error) if isinstance(error, SceneProofError) else describe(error), is_problem=True)
@@ -191,6 +206,8 @@ def show_again(*_: Any) -> None:
 def leave_file(*_: Any) -> None:
     end()
     forget_ratings()
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)
 
 
 def _essence(study: Study) -> object:

@@ -20,7 +20,8 @@ _ARCH = np.array([0.0, -0.65, 0.0, 0.0])
 _DEGREES = len(_SHAPE)
 # The variances, in squared points of rating, that a curve or a pair may have.
 _LEVELS = np.array([0.001, 0.03, 0.1, 0.35, 1.5])
-_CAP = 0.35
+# A very strong effect is as likely a slope as an arch.
+_ARCH_HEIGHTS = np.sqrt(np.minimum(_LEVELS, 0.15))
 _PAIR_LEVELS = np.array([0.0002, 0.015, 0.06])
 _EXPECTED_TO_MATTER = 8
 _MOST_PAIRED = 14
@@ -94,6 +95,7 @@ class Surrogate:
         return np.hstack([curves.reshape(len(curves), -1), pairs, np.ones((len(curves), 1))])
 
     def _fit(self, curves: Floats, ratings: Floats) -> None:
+        from sklearn import config_context
         from sklearn.gaussian_process import GaussianProcessRegressor
         from sklearn.gaussian_process.kernels import DotProduct
 
@@ -102,7 +104,7 @@ class Surrogate:
         own = np.outer(self._belief @ _LEVELS, _SHAPE)
         self._variance = np.concatenate([own.ravel(), self._pair_variance[tuple(self._pairs.T)], [2.0]])
         self._expected = np.zeros(len(self._variance))
-        self._expected[: own.size] = np.outer(self._belief @ np.sqrt(np.minimum(_LEVELS, _CAP)), _ARCH).ravel()
+        self._expected[: own.size] = np.outer(self._belief @ _ARCH_HEIGHTS, _ARCH).ravel()
         features = self._features(curves)
         rows, surprises = features, ratings - _MIDDLING - features @ self._expected
         if len(rows) > rows.shape[1]:
@@ -110,7 +112,8 @@ class Surrogate:
             reduced = np.asarray(np.linalg.qr(np.column_stack([rows, surprises]), mode="r"))
             rows, surprises = reduced[:, :-1], reduced[:, -1]
         process = GaussianProcessRegressor(DotProduct(0, "fixed"), alpha=self._noise, optimizer=None)
-        process.fit(rows * np.sqrt(self._variance), surprises)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            process.fit(rows * np.sqrt(self._variance), surprises)
         self._root, self._is_fitted = process.L_, True
         self._whitened = self._whiten(rows)
         self._pull = rows.T @ process.alpha_
@@ -130,7 +133,7 @@ class Surrogate:
         """How well each level of variance would explain what all the other terms leave unexplained."""
         count = len(self._space)
         own, paired = slice(count * _DEGREES), slice(count * _DEGREES, -1)
-        evidence = self._evidence(own, _DEGREES, np.outer(_LEVELS, _SHAPE), np.outer(np.sqrt(np.minimum(_LEVELS, _CAP)), _ARCH))
+        evidence = self._evidence(own, _DEGREES, np.outer(_LEVELS, _SHAPE), np.outer(_ARCH_HEIGHTS, _ARCH))
         support = np.zeros(count)
         if len(self._pairs):
             of_pairs = self._evidence(paired, 1, _PAIR_LEVELS[:, None], np.zeros((len(_PAIR_LEVELS), 1)))

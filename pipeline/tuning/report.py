@@ -25,7 +25,7 @@ _STYLE = Markup(
     ":root{color-scheme:light dark;font:15px system-ui,sans-serif}"
     "body{max-width:88em;margin:auto;padding:1em}"
     "img{max-width:100%}table{border-collapse:collapse;display:block;overflow:auto}"
-    "td,th{padding:.2em .7em;text-align:right;border-bottom:1px solid #8884}"
+    "td,th{padding:.2em .7em;text-align:right;white-space:nowrap;border-bottom:1px solid #8884}"
     "td:first-child,th:first-child{text-align:left}"
 )
 
@@ -70,10 +70,16 @@ def _plots(crowd: Crowd, tables: dict[str, Table]) -> Iterator[tuple[str, str]]:
         limit = float(np.nanmax([*tests.column("t_critical"), 0]))
         names = [name if abs(value) > limit else "" for name, value in zip(crowd.space.names, t, strict=True)]
         marks = Series("", np.arange(len(t)) + 1, t, line=False, labels=names)
-        levels = {"higher in VR": limit, "lower in VR": -limit}
+        levels = {"": limit, "p = 0.05": -limit}
         yield (
             "t_tests.svg",
-            plot("Welch's t-tests", [marks], Axis("Parameter", whole=True), Axis("t"), levels),
+            plot(
+                "Welch's t-tests: above 0 is higher in VR",
+                [marks],
+                Axis("Parameter", whole=True),
+                Axis("t"),
+                levels,
+            ),
         )
     for number, parameter in enumerate(crowd.space.free, 1):
         lines = [line(medium, values, "mean", medium=medium, parameter=parameter.name) for medium in MEDIA]

@@ -16,6 +16,7 @@ export class Headset {
 
   constructor(stage, question, rate) {
     Object.assign(this, { stage, rate, xr: stage.renderer.xr, panel: new Panel(question) });
+    this.panel.rotation.set(-(stage.subject.dip ?? 0), 0, 0, "YXZ");
     this.dot = new THREE.Mesh(new THREE.CircleGeometry(0.008, 16), overlay());
     this.ring = new THREE.Mesh(new THREE.RingGeometry(0.05, 0.064, RING_STEPS, 1, Math.PI / 2), overlay({ color: 0xffd166 }));
     this.dot.renderOrder = this.ring.renderOrder = 11;

@@ -6,6 +6,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 // Whatever the scene's size, its subject is this far from the viewer, which suits a headset.
 const SUBJECT_METRES = 2.8;
+const VR_DIP = THREE.MathUtils.degToRad(10);
 const UP = new THREE.Vector3(0, 1, 0);
 const TONE_MAPPINGS = { Standard: THREE.LinearToneMapping, "Khronos PBR Neutral": THREE.NeutralToneMapping };
 
@@ -15,12 +16,15 @@ export function createSubject(stage) {
 
 class Scenery {
   holder = new THREE.Group();
+  stand = new THREE.Group().add(this.holder);
+  dip = VR_DIP;
   ambient = new THREE.AmbientLight();
 
   constructor(stage) {
     this.stage = stage;
-    stage.scene.add(this.holder, this.ambient);
-    stage.scene.environment = new THREE.PMREMGenerator(stage.renderer).fromScene(new RoomEnvironment(), 0.04, 0.1, 100, { size: 64 }).texture;
+    stage.scene.add(this.stand, this.ambient);
+    const room = new THREE.PMREMGenerator(stage.renderer).fromScene(new RoomEnvironment(), 0.04, 0.1, 100, { size: 64 });
+    stage.scene.environment = room.texture;
     stage.renderer.shadowMap.enabled = true;
     stage.renderer.xr.addEventListener("sessionend", () => this.controls?.reset());
   }
@@ -30,6 +34,7 @@ class Scenery {
   }
 
   show(gltf) {
+    this.stand.position.y = 0;
     const staging = gltf.parser.json.extras;
     // Only once: framing each candidate anew would hide a change of size or place.
     if (!this.controls) this.#frame(gltf, staging);
@@ -47,6 +52,7 @@ class Scenery {
   play(seconds) {
     this.mixer.setTime(seconds);
     const { camera, isInVr } = this.stage;
+    this.stand.position.y = isInVr ? this.lift : 0;
     if (isInVr) return;
     // A phone held upright still shows the whole width.
     const half = Math.max(this.halfHeight, this.halfWidth / camera.aspect);
@@ -77,6 +83,8 @@ class Scenery {
     this.controls.target.copy(ahead).applyAxisAngle(UP, turn).multiplyScalar(SUBJECT_METRES);
     this.controls.update();
     this.controls.saveState();
+    // In a headset the subject is raised to just below the eyes, and the buttons go below it.
+    this.lift = Math.max(-SUBJECT_METRES * Math.sin(VR_DIP) - this.controls.target.y, 0);
   }
 
   #light(model, staging) {
@@ -90,7 +98,7 @@ class Scenery {
     this.ambient.intensity = 0.6 * Math.PI;
     renderer.toneMapping = TONE_MAPPINGS[staging.view] ?? THREE.AgXToneMapping;
     renderer.toneMappingExposure = staging.exposure;
-    this.holder.updateMatrixWorld();
+    this.stand.updateMatrixWorld();
     staging.lights.forEach((lamp, number) => {
       const node = named(model, lamp.object);
       if (!node) return;
