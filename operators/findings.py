@@ -8,13 +8,13 @@ import bpy
 from ..core.findings import Severity
 from ..core.waivers import add_waiver
 from ..core.wording import listed
-from ..ui_state import choices, places, report_page, verdicts
+from ..ui_state import choices, places, playhead, report_page, verdicts
 from ..ui_state.store import relist, say, state
 from .base import Button, JobButton, active_entry, current_entry, why_no_finding, why_not_current
 
 
 class Show(Button, bpy.types.Operator):
-    """Select the object and frame the place of the fault"""
+    """Select the object, go to the frame of the fault and turn the view to its place"""
 
     bl_idname, bl_label = "sceneproof.show", "Show Finding"
     bl_options = {"UNDO", "INTERNAL"}
@@ -26,6 +26,11 @@ class Show(Button, bpy.types.Operator):
     def act(self, context: Any) -> None:
         if state.active:
             places.show(context, state.active.entries)
+            if (
+                len(state.active.entries) == 1
+                and (frame := state.active.entries[0].finding.frame) is not None
+            ):
+                playhead.simulate_to(context.scene, frame)
 
 
 class ToggleRow(Button, bpy.types.Operator):
@@ -57,14 +62,25 @@ class Accept(JobButton, bpy.types.Operator):
 
     @classmethod
     def why_disabled(cls, context: Any) -> str:
-        if state.entry and not (state.entry.names and verdicts.is_change(state.entry.finding)):
+        is_of_world = state.entry and state.entry.finding.check == "scene.lighting"
+        if state.entry and not (
+            (state.entry.names or is_of_world) and verdicts.is_change(state.entry.finding)
+        ):
             return "This finding is not a change from the baseline. Waive it instead"
         if not choices.has_baseline(context.scene):
             return "There is no baseline"
         return super().why_disabled(context) or why_not_current(context)
 
+    def invoke(self, context: Any, event: Any) -> Any:
+        if active_entry().names:
+            return self.execute(context)
+        message = "The world is approved with the whole scene, so every other change is accepted too."
+        return context.window_manager.invoke_confirm(
+            self, event, message=message, confirm_text="Approve Scene"
+        )
+
     def act(self, context: Any) -> None:
-        verdicts.approve(context, current_entry(context).names)
+        verdicts.approve(context, current_entry(context).names or None)
 
 
 class Waive(Button, bpy.types.Operator):

@@ -29,10 +29,11 @@ def main() -> None:
 
     # Unlike Python, Blender leaves the script's folder off the import path.
     sys.path.insert(0, str(HERE))
-    from scenery import roadside
+    from scenery import roadside, sky_course
     from scenery.sample import write_sample
+    from scenery.shots import billiards, bouncing_ball
 
-    for sample in (roadside.SAMPLE,):
+    for sample in (roadside.SAMPLE, sky_course.SAMPLE, billiards.SAMPLE, bouncing_ball.SAMPLE):
         write_sample(sample, out_dir)
 
 

@@ -13,6 +13,7 @@ from .response import Outcome, State, nearest_possible, respond
 from .sight import distractors, openness
 from .surroundings import Surroundings
 from .thresholds import Thresholds
+from .turning import cross
 
 _ORDINARY_FRICTION = 0.9
 _FASTEST_SPIN = 2.0
@@ -193,7 +194,8 @@ class _Appraisal:
             * (1.5 if self._is_simulated or not body.solid.radius else 0.5)
         )
         slack += self._impact.closing * float(body.squash[int(time) : int(max(party.leaves, time)) + 2].max())
-        is_plain = body.solid.radius and not (body.is_patterned and body.spins.any())
+        is_plain = body.solid.radius and (not (body.is_patterned and body.spins.any()) or self._rolls(party))
+        turn = party.after.start.turn
         return Sighting(
             Outcome(party.after.velocity(party.leaves), party.after.spin),
             course=velocities[striker] - velocities[1 - striker],
@@ -201,7 +203,13 @@ class _Appraisal:
             radius=body.solid.diameter / 2,
             complexity=None if is_plain or self._is_aliased(side) else body.solid.complexity,
             slack=slack + 0.3 * self._impact.closing * (self._is_simulated and self._is_aliased(side)),
+            inertia=turn @ body.solid.mass.inertia @ turn.T,
         )
+
+    def _rolls(self, party: Party) -> bool:
+        """On cloth a ball skids too briefly to see, so a rolling one's spin follows from its speed."""
+        rolling = cross(party.after.speed, self._motion.down) / party.body.solid.radius
+        return bool(lengths(party.after.spin - rolling) <= 0.35 * lengths(rolling) + 1e-6)
 
     def _is_aliased(self, side: int) -> bool:
         """Whether it turns, and the speeds about are enough to turn it too fast for the frames."""

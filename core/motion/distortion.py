@@ -1,6 +1,6 @@
 """How far a response is from its referent, and how plausible that leaves it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -59,14 +59,20 @@ class Sighting:
     """None where its spin does not show."""
     slack: float = 0.0
     """How far the sampled frames leave its velocity in doubt."""
+    inertia: Floats = field(default_factory=lambda: np.eye(3))
+    """In world space. Only its proportions count."""
 
     def angle_degrees(self, expected: Floats) -> Floats:
         """An expansion is positive."""
         seen = self.outcome.velocity
-        turn = cross(expected, seen)
-        degrees = np.degrees(np.arctan2(lengths(turn), dot(expected, seen)))
-        widening = dot(normalized(turn), cross(normalized(self.course), normalized(expected)))
-        return np.where(widening < -0.01, -degrees, degrees)
+        degrees = np.degrees(np.arctan2(lengths(cross(expected, seen)), dot(expected, seen)))
+        return np.where(self._widening(expected) < -0.01, -degrees, degrees)
+
+    def _widening(self, expected: Floats) -> Floats:
+        """1 for a turn straight away from the striker's course, and -1 for one towards it."""
+        axis = cross(normalized(self.course), normalized(expected))
+        axis = normalized(axis) * (lengths(axis) > 0.01)[..., None]
+        return dot(normalized(cross(expected, self.outcome.velocity)), axis)
 
     def speed_ratio(self, expected: Floats) -> float:
         return _ratio(self.outcome.velocity, expected, 0.01 * float(lengths(self.course)))
@@ -81,13 +87,18 @@ class Sighting:
         speed, wanted = lengths(seen.velocity), lengths(velocity)
         # What hardly moves has hardly any direction.
         clarity = np.clip(2 * np.minimum(speed, wanted) / faint, 0, 1)
-        angle = thresholds.of_angle(self.angle_degrees(velocity) * clarity, self.watched)
+        angle = thresholds.of_angle(
+            self.angle_degrees(velocity) * clarity, self.watched, self._widening(velocity)
+        )
         pace = thresholds.of_speed((speed - wanted) / np.maximum(wanted, faint))
         if self.complexity is None:
             return np.stack([angle, pace, np.ones_like(pace)], axis=-1)
-        spin = _towards(expected.spin, seen.spin, 2 * self.slack / self.radius)
+        # A pencil's roll about its own axis moves its surface little, however fast it is.
+        weights = np.linalg.cholesky(self.inertia * 3 / np.trace(self.inertia))
+        shown = seen.spin @ weights
+        spin = _towards(expected.spin @ weights, shown, 2 * self.slack / self.radius)
         # Spinning the wrong way counts as having lost more than all of it.
-        turning = lengths(seen.spin) * np.where(dot(normalized(spin), normalized(seen.spin)) < -0.5, -1, 1)
+        turning = lengths(shown) * np.where(dot(normalized(spin), normalized(shown)) < -0.5, -1, 1)
         gain = (turning - lengths(spin)) / np.maximum(lengths(spin), faint / self.radius)
         return np.stack([angle, pace, thresholds.of_spin(gain, self.complexity)], axis=-1)
 

@@ -1,12 +1,12 @@
 """Finds what each jolt ran into. A jolt is what the viewer takes for a collision, touching or not."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, lengths
+from ..arrays import Floats, Ints, dot, lengths, normalized
 from .bodies import CHARACTER, Body, Motion
 from .jolts import Flight, Jolt, Path, standing
 from .separation import Contact, Pose, separation
@@ -44,7 +44,10 @@ class Impact:
     blur: float
     """How far the sampled frames leave the gap in doubt."""
     delay: float = 0.0
-    is_held: bool = field(default=False, repr=False)
+    is_held: bool = False
+    """Whether the first body stops and leaves again within one jolt."""
+    is_also_carried: bool = False
+    """Whether the first body lies on another part of the second."""
 
     @property
     def touches(self) -> bool:
@@ -136,6 +139,16 @@ class Impacts:
         return impact.closing > max(self._slowest(jolt), crawl, 0.12 * float(lengths(first - second)))
 
     def _meeting(self, jolt: Jolt, other: Body, reach: float) -> Impact | None:
+        """A table may be one mesh, of which the cloth is nearest while the cushion is what is hit."""
+        nearest = self._contact(jolt, other, reach)
+        if nearest and not self._is_hit(nearest, jolt) and not other.solid.is_plainly_convex:
+            facing = self._contact(jolt, other, reach, normalized(jolt.change))
+            if facing and self._is_hit(facing, jolt):
+                facing.is_also_carried = True
+                return facing
+        return nearest
+
+    def _contact(self, jolt: Jolt, other: Body, reach: float, push: Floats | None = None) -> Impact | None:
         own = Party(jolt.body, jolt.before, jolt.after, jolt, jolt.time)
         parties = own, self.party(other, jolt.first, jolt.last, jolt.time)
         time, leaves = jolt.stay
@@ -143,7 +156,7 @@ class Impacts:
         is_held = leaves > time
         time = time if is_held else min(time, jolt.first + 1.0)
         poses = [party.before.pose(time) for party in parties]
-        contact = separation(jolt.body.solid, poses[0], other.solid, poses[1], reach)
+        contact = separation(jolt.body.solid, poses[0], other.solid, poses[1], reach, push)
         if contact is None:
             return None
         first, second = (

@@ -44,10 +44,15 @@ class Contact:
         return Contact(self.gap, self.point + shift, -self.normal, self.points + shift, -self.normals)
 
 
-def separation(first: Solid, at: Pose, second: Solid, other_at: Pose, reach: float) -> Contact | None:
-    """None if they are more than `reach` apart."""
+def separation(
+    first: Solid, at: Pose, second: Solid, other_at: Pose, reach: float, push: Floats | None = None
+) -> Contact | None:
+    """None if they are more than `reach` apart.
+
+    With `push`, only faces that could push the first that way count.
+    """
     if (not second.radius, second.diameter) < (not first.radius, first.diameter):
-        contact = separation(second, other_at, first, at, reach)
+        contact = separation(second, other_at, first, at, reach, None if push is None else -push)
         return contact and contact.reversed()
     # The work is done in the space of the second, which may be a whole level.
     inner = Pose(other_at.to_local(at.place), other_at.turn.T @ at.turn)
@@ -59,6 +64,8 @@ def separation(first: Solid, at: Pose, second: Solid, other_at: Pose, reach: flo
     else:
         extent = bounds(inner.to_world(first.samples)) + np.array([[-reach], [reach]])
         near = second.within(extent) if second.diameter > 2 * first.diameter else second
+        if near and push is not None:
+            near = near.facing(push @ other_at.turn, second.outside * second.is_closed)
         if near is None:
             return None
         found = _from_ball(first, inner, near) if first.radius else _between_meshes(first, inner, near)
@@ -103,7 +110,6 @@ def _between_meshes(small: Solid, at: Pose, large: Solid) -> Nearest:
 
     distances, ours, others, normals = (np.concatenate(column) for column in zip(*parts, strict=True))
     gaps = dot(others - ours, normals)
-    # Shrinking can only have added to a distance, and by no more than this.
     kept = np.flatnonzero(distances <= distances.min() + slack)
     return Nearest(gaps[kept], ours[kept], normals[kept])
 
@@ -137,6 +143,5 @@ def _crossing_edges(small: Solid, at: Pose, large: Solid) -> tuple[Floats, Float
         & (dot(normals, other_facing[other]) < -0.3)
         & (distances > -0.2 * small.probes[1][0])
     )
-    whole, share, other_share = whole[kept], share[kept, None], other_share[kept, None]
-    ours = whole[:, 0] + share * (whole[:, 1] - whole[:, 0])
-    return distances[kept], ours, other_start[kept] + other_share * other_along[kept], normals[kept]
+    normals, theirs = normals[kept], other_start[kept] + other_share[kept, None] * other_along[kept]
+    return distances[kept], theirs - normals * dot(theirs - whole[kept, 0], normals)[:, None], theirs, normals

@@ -64,6 +64,14 @@ class Solid:
         )
 
     @cached_property
+    def is_plainly_convex(self) -> bool:
+        """False also where it has too many faces to tell quickly."""
+        if self.radius or len(self.corners) > 100:
+            return bool(self.radius)
+        heights = self.vertices @ self.normals.T - dot(self.corners[:, 0], self.normals)
+        return bool((heights * self.outside).max() < 1e-3 * self.diameter)
+
+    @cached_property
     def mass(self) -> Mass:
         """Of even density; an open surface is a thin shell."""
         middle = self.box.mean(axis=0)
@@ -151,6 +159,12 @@ class Solid:
             return self
         kept = self.tree.overlapping(box[:1], box[1:])[1]
         return Solid(self.corners[kept]) if len(kept) else None
+
+    def facing(self, way: Floats, front: float) -> "Solid | None":
+        """The faces that look more or less that way. With a `front` of 0, either side of them may."""
+        slants = self.normals @ way
+        kept = (slants * front if front else np.abs(slants)) > 0.35
+        return Solid(self.corners[kept]) if kept.any() else None
 
     def nearest(self, points: Floats, front: float = 0.0) -> Nearest:
         """`front` is 1 or -1 for the side of its faces that is free space, and 0 where both are."""

@@ -50,7 +50,8 @@ class Surroundings:
     def _near(self, side: int) -> list[Body]:
         party = self._parties[side]
         near = self._impacts.neighbours(party.body, party.jolt or self._jolt, self._reach(side))
-        return [other for _, other in near if other is not self._parties[1 - side].body]
+        partner = None if self._impact.is_also_carried and not side else self._parties[1 - side].body
+        return [other for _, other in near if other is not partner]
 
     def _reach(self, side: int) -> float:
         party = self._parties[side]

@@ -35,10 +35,16 @@ class Thresholds:
             if not getattr(self, field.name) > 0:
                 raise ValueError(f"{field.name} must be above 0")
 
-    def of_angle(self, degrees: ArrayLike, watched: float) -> Floats:
-        """Equation 3. `watched` is the chance that the viewer looks at this body."""
+    def of_angle(self, degrees: ArrayLike, watched: float, in_plane: ArrayLike = 1.0) -> Floats:
+        """Equation 3. `watched` is the chance that the viewer looks at this body.
+
+        The paper's angles all lie in the plane of the collision. We take a turn out of it for a widening.
+        """
         attended = split_gaussian(degrees, self.expansion_degrees, self.contraction_degrees)
-        return watched * attended + (1 - watched) * split_gaussian(degrees, self.unwatched_degrees)
+        share = np.square(in_plane)
+        attended = attended**share * split_gaussian(degrees, self.expansion_degrees) ** (1 - share)
+        mixed: Floats = watched * attended + (1 - watched) * split_gaussian(degrees, self.unwatched_degrees)
+        return mixed
 
     def of_speed(self, gain: ArrayLike) -> Floats:
         return split_gaussian(gain, self.faster, self.slower)

@@ -43,7 +43,7 @@ def find_implausible_collisions(study: Study, settings: CollisionSettings) -> It
     for collision in study.collisions:
         if collision.plausibility.overall < NOTICED:
             # One collision shape spoils every bounce of a simulation in the same way.
-            pair = frozenset(party.body for party in collision.impact.parties)
+            pair = frozenset(party.body for party in collision.impact.parties if party.body.moves)
             repeats[pair if _is_simulated(collision) else collision].append(collision)
     yield from at_most([_finding(study, group) for group in repeats.values()])
 
@@ -100,6 +100,8 @@ def _fault(study: Study, collision: Collision, factor: str) -> str:
         sighting.speed_ratio(expected.velocity) if factor == "speed" else sighting.spin_ratio(expected.spin)
     )
     verb = "moves off" if factor == "speed" else "spins"
+    if factor == "spin" and 0.02 <= ratio <= 20 and sighting.outcome.spin @ expected.spin < 0:
+        return f"{who} spins the wrong way"
     if ratio < 0.02:
         return f"{who} {'stays put' if factor == 'speed' else 'does not spin'}"
     return (

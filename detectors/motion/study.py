@@ -68,7 +68,7 @@ class Study:
     @cached_property
     def intrusions(self) -> list[Intrusion]:
         found = find_intrusions(self.motion, self.paths)
-        passable = self.settings.passable
-        return [
-            each for each in found if not (is_named(each.body, passable) or is_named(each.other, passable))
-        ]
+        return [each for each in found if not (self.is_passable(each.body) or self.is_passable(each.other))]
+
+    def is_passable(self, body: Body) -> bool:
+        return is_named(body, self.settings.passable)

@@ -1,0 +1,87 @@
+"""The shapes that could stand in for a mesh, and where two of a kind first touch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats, dot, normalized
+from ...core.motion.colliders import hull_of, primitive
+from ...core.motion.separation import Pose
+from ...core.motion.solid import Solid
+from .sphere_tree import sphere_levels
+
+EXACT = "mesh"
+_CAPSULE_SPHERES = 41
+
+
+class Meeting(NamedTuple):
+    travel: float
+    point: Floats
+    normal: Floats
+    """From the one that moves to the one that waits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Proxy:
+    name: str
+    shape: str
+    """As Blender's rigid bodies name it."""
+    spheres: Floats | None = None
+    """A centre and a radius in each row."""
+    points: Floats | None = None
+    """Whose hull it is, if it is not made of spheres."""
+
+    def meeting(self, moving: Pose, waiting: Pose, way: Floats) -> Meeting | None:
+        """None if they pass each other."""
+        if self.spheres is None:
+            return self._hulls_meet(moving, waiting, way)
+        centres, radii = self.spheres[:, :3], self.spheres[:, 3]
+        targets = waiting.to_world(centres)
+        between = targets - moving.to_world(centres)[:, None]
+        along = between @ way
+        room = (radii + radii[:, None]) ** 2 - dot(between, between) + along**2
+        travels = np.where(room > 0, along - np.sqrt(np.abs(room)), np.inf)
+        own, other = np.unravel_index(travels.argmin(), travels.shape)
+        if np.isinf(travel := float(travels[own, other])):
+            return None
+        normal = normalized(between[own, other] - travel * way)
+        return Meeting(travel, targets[other] - normal * radii[other], normal)
+
+    def _hulls_meet(self, moving: Pose, waiting: Pose, way: Floats) -> Meeting | None:
+        """The least travel after which some point is inside both: a linear programme."""
+        from scipy.optimize import linprog
+
+        planes, size = self._planes
+        ours, theirs = (planes[:, :3] @ pose.turn.T for pose in (moving, waiting))
+        rows = np.block([[ours, -(ours @ way)[:, None]], [theirs, np.zeros((len(planes), 1))]])
+        limits = np.concatenate([ours @ moving.place - planes[:, 3], theirs @ waiting.place - planes[:, 3]])
+        found = linprog([0, 0, 0, 1], rows, limits / size, bounds=(None, None), options={"presolve": False})
+        if not found.success:
+            return None
+        normal = normalized(-found.ineqlin.marginals[: len(planes)] @ ours)
+        return Meeting(float(found.x[3] * size), found.x[:3] * size, normal)
+
+    @cached_property
+    def _planes(self) -> tuple[Floats, float]:
+        assert self.points is not None
+        return hull_of(self.points)[1], float(np.ptp(self.points, axis=0).max())
+
+
+def proxies_of(solid: Solid, scale: Floats) -> list[Proxy]:
+    """The solid is about its object's origin, with the object's `scale` applied. The last is the mesh."""
+    half = np.ptp(solid.box, axis=0) / 2
+    # Blender fits round shapes before it scales them, and then by one axis only.
+    unscaled = half / scale
+    ball, tube = unscaled.max() * scale[0], unscaled[:2].max() * scale[1]
+    heights = np.linspace(-1, 1, _CAPSULE_SPHERES) * max(unscaled[2] - unscaled[:2].max(), 0) * scale[2]
+    trees = enumerate(sphere_levels(solid))
+    return [
+        Proxy("sphere", "SPHERE", spheres=np.array([[0, 0, 0, ball]])),
+        Proxy("box", "BOX", points=primitive("box", half)),
+        Proxy("capsule", "CAPSULE", spheres=np.array([[0, 0, height, tube] for height in heights])),
+        Proxy("hull", "CONVEX_HULL", points=solid.samples),
+        *(Proxy(f"sphere tree {level}", "COMPOUND", spheres=spheres) for level, spheres in trees),
+        Proxy(EXACT, "MESH", points=solid.samples),
+    ]

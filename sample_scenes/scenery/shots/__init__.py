@@ -1,0 +1,1 @@
+"""Two short shots for the motion checks and tools."""
