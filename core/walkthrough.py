@@ -16,6 +16,7 @@ from .errors import SceneProofError
 from .findings import Vector, as_vector
 from .records import from_plain, to_plain
 from .shots import Viewpoint, orthographic, perspective
+from .typed_json import check_format, parse, refuse_misspellings
 
 FORMAT = 1
 SCENE_PROPERTY = "sceneproof_walkthroughs"
@@ -187,10 +188,10 @@ def read_file(path: Path) -> Walkthrough:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError(f"it is larger than {_MOST_BYTES // 2**20} MB")
-        return _from_plain(json.loads(path.read_bytes()), path.stem)
+        return _from_plain(parse(path.read_bytes()), path.stem)
     except OSError as error:
         raise SceneProofError(f"the walkthrough {path} cannot be read: {error.strerror}") from error
-    except (ValueError, RecursionError, OverflowError) as error:
+    except (ValueError, OverflowError) as error:
         raise SceneProofError(f"the walkthrough {path} cannot be read: {error}") from error
 
 
@@ -226,21 +227,18 @@ def free_name(name: str, taken: Iterable[str]) -> str:
 @functools.lru_cache(maxsize=2)
 def _decode_all(text: str) -> tuple[Walkthrough, ...]:
     try:
-        return tuple(_from_plain(plain, "Walkthrough") for plain in json.loads(text))
-    except (ValueError, TypeError, RecursionError, OverflowError) as error:
+        return tuple(_from_plain(plain, "Walkthrough") for plain in parse(text))
+    except (ValueError, TypeError, OverflowError) as error:
         raise SceneProofError(
             f"the scene's walkthroughs (its custom property '{SCENE_PROPERTY}') cannot be read: {error}"
         ) from error
 
 
 def _from_plain(plain: Any, name: str) -> Walkthrough:
-    version = plain.get("format") if isinstance(plain, dict) else None
-    if type(version) is not int or version < 1:
-        raise ValueError("it is not a SceneProof walkthrough")
-    if version > FORMAT:
-        raise ValueError(
-            f"it has format {version}, and this SceneProof reads up to {FORMAT}. Update SceneProof"
-        )
+    check_format(plain, FORMAT)
+    refuse_misspellings(plain, Walkthrough)
+    for pose in plain["poses"] if isinstance(plain.get("poses"), list) else ():
+        refuse_misspellings(pose, Pose, " in a pose")
     walkthrough = from_plain(Walkthrough, {"name": name} | plain)
     walkthrough.check()
     return walkthrough

@@ -143,9 +143,7 @@ def _judge(
                 ]
                 if placed:
                     judgement = judge_shot(shot, placed, models.settings, eye_lit.get(view))
-                    maps = (
-                        ViewMaps.of(judgement, eye_lit.get(view, shot.color)) if judge.illustrates else None
-                    )
+                    maps = ViewMaps.of(judgement, shot.color) if judge.illustrates else None
                     sightings.add(judgement.scores, maps)
 
 

@@ -26,6 +26,7 @@ from .opened import OpenedFile
 AUTOMATIC = "Automatic"
 _SHEET_SIZE, _SHEET_SAMPLES = 480, 8
 _VIEWS_AROUND = 6
+_DARK = "No light reaches these views, so the lit pictures are black."
 
 
 def render_scene_sweep(job: Job, source: Source, scratch: Path, request: bool) -> Iterator[Event]:
@@ -36,15 +37,16 @@ def render_scene_sweep(job: Job, source: Source, scratch: Path, request: bool) -
         yield Progress("Placing viewpoints")
         sources |= _automatic(scene, sources, _SHEET_SIZE)
     engine, done, total = job.engine or "cycles", 0, sum(map(len, sources.values()))
+    is_dark = True
     with scene_sweep(opened.blender_scene, scene.subjects, scratch, engine, shadows=True) as sweep:
         for name, viewpoints in sources.items():
             shots: list[Shot] = []
             for viewpoint in viewpoints:
                 yield Progress(f"Sweeping from {name}", done + len(shots), total)
                 shots.append(sweep.shoot(viewpoint, _SHEET_SAMPLES))
-            done += len(shots)
+            done, is_dark = done + len(shots), is_dark and all(map(_is_dark, shots))
             yield SweepSheets(name, engine, sheets_of_shots(shots))
-    yield FileReport(str(source.path), FileStatus.PASSED)
+    yield FileReport(str(source.path), FileStatus.PASSED, notes=(_DARK,) if is_dark else ())
 
 
 def write_capture(job: Job, source: Source, scratch: Path, request: CaptureRequest) -> Iterator[Event]:
@@ -64,15 +66,22 @@ def write_capture(job: Job, source: Source, scratch: Path, request: CaptureReque
         opened.go_to_frame(frame)
         matrices[frame] = {subject.name: subject.matrix for subject in opened.survey(Need.SCENE).subjects}
     opened.go_to_frame(scene.frame)
+    is_dark = True
     with scene_sweep(opened.blender_scene, scene.subjects, scratch, job.engine or "cycles", True) as sweep:
         writer = CaptureWriter(request.output, matrices[scene.frame], scene.units.metres_per_unit)
         for done, viewpoint in enumerate(viewpoints):
             yield Progress(f"Capturing from {viewpoint.source}", done, len(viewpoints))
             standing = matrices[scene.frame if viewpoint.frame is None else viewpoint.frame]
-            writer.add(f"{viewpoint.source} {done + 1}", sweep.shoot(viewpoint, request.samples), standing)
+            shot = sweep.shoot(viewpoint, request.samples)
+            writer.add(f"{viewpoint.source} {done + 1}", shot, standing)
+            is_dark &= _is_dark(shot)
         writer.finish()
     note = f"Wrote {count(len(viewpoints), 'frame')} into {request.output}."
-    yield FileReport(str(source.path), FileStatus.PASSED, notes=(note,))
+    yield FileReport(str(source.path), FileStatus.PASSED, notes=(note, _DARK) if is_dark else (note,))
+
+
+def _is_dark(shot: Shot) -> bool:
+    return shot.lit is None or not shot.lit.any()
 
 
 def _open(job: Job, source: Source, scratch: Path) -> Generator[Progress, None, tuple[OpenedFile, Scene]]:

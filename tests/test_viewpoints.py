@@ -54,7 +54,8 @@ def test_the_stored_format_still_reads_and_writes_the_same():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_a_windows_editor_needs_no_name_or_lens(tmp_path, encoding):
-    text = '{"format": 1,\r\n"poses": [{"seconds": 0, "position": [0, 0, 1], "rotation": [2, 0, 0, 0]}]}'
+    text = '{"format": 1.0, "name": null,\r\n'
+    text += '"poses": [{"seconds": 0, "position": [0, 0, 1], "rotation": [2, 0, 0, 0]}]}'
     (tmp_path / "Weg.json").write_text(text, encoding=encoding)
     assert walkthrough.read_file(tmp_path / "Weg.json").name == "Weg"
 
@@ -63,7 +64,8 @@ def test_a_file_from_a_windows_editor_needs_no_name_or_lens(tmp_path, encoding):
     ("change", "cause"),
     [
         (lambda p: p.update(format=2), "has format 2"),
-        (lambda p: p.pop("format"), "not a SceneProof walkthrough"),
+        (lambda p: p.pop("format"), 'lacks "format": 1'),
+        (lambda p: p["poses"][0].update(fieldofview=9), "Did you mean 'field_of_view'"),
         (lambda p: p.update(poses=[]), "has 0 poses"),
         (lambda p: p.update(near=0), "'near'"),
         (lambda p: p["poses"][1].update(seconds=-1), "pose 2 is earlier"),

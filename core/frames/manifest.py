@@ -3,11 +3,11 @@
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..records import from_plain, to_plain
-from ..wording import did_you_mean
+from ..typed_json import check_format, parse, refuse_misspellings
 from .conventions import Conventions, Matrix
 
 FORMAT = 1
@@ -78,19 +78,9 @@ def encode(capture: Capture) -> bytes:
 
 def decode(content: bytes) -> Capture:
     """Raises ValueError."""
-    try:
-        plain = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is not JSON ({error})") from error
-    version = plain.get("format") if isinstance(plain, dict) else None
-    if type(version) is not int or version < 1:
-        raise ValueError(f'it lacks "format": {FORMAT}')
-    if version > FORMAT:
-        raise ValueError(
-            f"it has format {version}, and this SceneProof reads up to {FORMAT}. Update SceneProof"
-        )
-    _refuse_misspellings(plain, Capture, "")
-    _refuse_misspellings(plain.get("conventions"), Conventions, " in 'conventions'")
+    check_format(plain := parse(content), FORMAT)
+    refuse_misspellings(plain, Capture)
+    refuse_misspellings(plain.get("conventions"), Conventions, " in 'conventions'")
     frames = _items(plain, "frames", CapturedFrame, MOST_FRAMES)
     objects = _items(plain, "objects", CapturedObject, MOST_OBJECTS)
     if "conventions" not in plain:
@@ -105,7 +95,7 @@ def _items(plain: dict[str, Any], key: str, kind: type[Any], most: int) -> tuple
     if not isinstance(items, list) or len(items) > most:
         raise ValueError(f"'{key}' should be a list of at most {most:,}")
     for number, item in enumerate(items, 1):
-        _refuse_misspellings(item, kind, f" in {key[:-1]} {number}")
+        refuse_misspellings(item, kind, f" in {key[:-1]} {number}")
     return tuple(_record(kind, item, f"{key[:-1]} {number}") for number, item in enumerate(items, 1))
 
 
@@ -114,14 +104,6 @@ def _record(kind: type[Any], plain: Any, name: str) -> Any:
         return from_plain(kind, plain)
     except (ValueError, OverflowError) as error:
         raise ValueError(str(error).replace("the top level", name)) from error
-
-
-def _refuse_misspellings(plain: Any, kind: type[Any], where: str) -> None:
-    """A pass under a wrong key would go unjudged. A key that starts with an underscore is the user's own."""
-    known = {"format", *(field.name for field in fields(kind))}
-    for key in plain if isinstance(plain, dict) else ():
-        if key not in known and not key.startswith("_"):
-            raise ValueError(f"'{key}'{where} is not a known key.{did_you_mean(key, known)}")
 
 
 def _check(capture: Capture) -> None:
