@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from performer_sounds import NOISES, room_noise, with_shouts
@@ -83,6 +84,16 @@ def test_the_hands_follow_the_flap():
     seen = watch([Act("flap", 2.5, 0, 1.0)])[8:]
     raised = [np.sin(2 * np.pi * (controls.time - 0.05)) for controls in seen]
     assert np.corrcoef(raised, [controls.hands for controls in seen])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("shape", [(7, 5), (96, 120), (320, 90), (40, 400)])
+def test_cuts_snow_and_blank_pictures_of_any_shape_give_sound_answers(shape):
+    random, vision = np.random.default_rng(0), Vision()
+    for frame in range(60):
+        blocks = random.integers(0, 256, (*random.choice([1, 2, 9, 50], 2), 3), np.uint8) * (frame % 7 > 0)
+        picture = cv2.resize(blocks, shape[::-1], interpolation=cv2.INTER_NEAREST)
+        seen = vision.see(frame / 10, picture)
+        assert 0 <= seen.thrust <= 1 and abs(seen.lean_degrees) < 60
 
 
 def test_the_threshold_lies_between_noise_and_motion():

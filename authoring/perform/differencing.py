@@ -33,7 +33,7 @@ def first_minimum(difference: Bytes) -> int:
     """Where the histogram stops falling after its peak, which is the camera's noise."""
     import cv2
 
-    counts = np.convolve(cv2.calcHist([difference], [0], None, [64], [0, 64]).ravel(), (1, 2, 1), "same")
+    counts = np.convolve(cv2.calcHist([difference], [0], None, [64], [0, 64]).ravel(), (1, 2, 1))[1:]
     peak = int(counts.argmax())
     # Motion adds a tail that falls slowly and may never rise again, so nearly level counts as level.
     is_level = (counts[peak + 1 :] >= 0.8 * counts[peak:-1]) & (counts[peak:-1] < 0.1 * counts[peak])

@@ -8,8 +8,8 @@ from .controls import eased
 WINDOW_SECONDS = 0.05
 
 _CUTOFF = 0.1
-_VOICE_HERTZ = (110, 4000)
-_QUIETEST_POWER = 0.03**2
+_VOICE_HERTZ = (150, 4000)
+_QUIETEST_POWER = 0.02**2
 """Of a shout, where full scale is 1."""
 _BACKGROUND_SECONDS = 1.5
 _LONGEST_SHOUT_WINDOWS = 24
@@ -44,7 +44,7 @@ class Hearing:
         self._filtered = (power - self._power + (1 - _CUTOFF) * self._filtered) / (1 + _CUTOFF)
         has_risen, self._power = power > 1.5 * self._power, power
         # The first few windows say little about how much the room's noise varies.
-        margin = 0.8 + 5 / (self._windows + 1)
+        margin = 0.8 + 8 / (self._windows + 1)
         threshold = max(_QUIETEST_POWER, margin * self._background, 5 * self._unsteadiness)
         is_loud = power - self._background > max(threshold, 0.05 * self._peak)
         if self._shout_windows >= _LONGEST_SHOUT_WINDOWS:
