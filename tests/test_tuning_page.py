@@ -51,7 +51,9 @@ def browser():
     if not path or not shutil.which("npm"):
         pytest.skip("the page's tests need Chromium and npm on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=SOFTWARE_GL + QUIET)
+        launched = playwright.chromium.launch(executable_path=path, args=SOFTWARE_GL + QUIET)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture(scope="module")

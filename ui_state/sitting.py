@@ -118,8 +118,12 @@ class Sitting:
         """What was deleted meanwhile is passed over, so that the rest still gets its value."""
         for name, (collection, uid, path) in self._places.items():
             if block := next((b for b in getattr(bpy.data, collection) if b.session_uid == uid), None):
-                with contextlib.suppress(SceneProofError):
+                try:
                     resolve_in(block, path).set(values[name])
+                except SceneProofError:
+                    if values is self._own:
+                        lost = f"'{name}' was renamed or removed, so its value of {values[name]:g}"
+                        say(f"{lost} could not be put back", is_problem=True)
         if scene := self.scene:
             with contextlib.suppress(SceneProofError):
                 catch_up(scene)
