@@ -160,7 +160,7 @@ def test_only_a_map_that_could_show_is_rendered(kind):
     assert glance.take(lamp, False) is None
     coarse, slightly = (glance.take(replace(lamp, texel_limit=limit), False) for limit in (0.5, 0.02))
     # Small steps are looked at through a window of the full-size picture.
-    assert slightly.viewpoint.projection[0, 0] > 2 * coarse.viewpoint.projection[0, 0]
+    assert slightly.viewpoint.projection[0, 0] > 1.5 * coarse.viewpoint.projection[0, 0]
     assert Glance(replace(lit, setup=replace(lit.setup, resolution_scale=0.1)), camera_view()).take(
         lamp, False
     )

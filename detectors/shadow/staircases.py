@@ -178,7 +178,8 @@ def _corners(outline: _Outline, response: Floats, scale: float, threshold: float
     turns = np.zeros(len(response))
     turns[inside] = _turns(outline.points[inside] - before, after - outline.points[inside])
     peaks = inside[np.abs(turns[inside]) > _LEAST_TURN]
-    for steps in range(1, reach + 1):
+    # The pixel grid can split one corner in two.
+    for steps in range(1, round(1.7 * reach) + 1):
         side, strength = np.sign(turns[peaks]), np.abs(turns[peaks])
         earlier, later = (side * turns[outline.ahead(peaks, way * steps)] for way in (-1, 1))
         peaks = peaks[(strength > earlier) & (strength >= later)]
@@ -205,7 +206,9 @@ def _runs(outline: _Outline, corners: Ints, min_corners: int) -> tuple[Ints, Int
         & (size < _LONGEST_TREAD * np.maximum(size[before], size[after]))
         & _is_straight(outline, corners, corners[after], step)
     )
-    is_corner &= is_segment & is_segment[before] & _is_filled(outline, places, segments, -segments[before])
+    # The smallest teeth have no inside to probe.
+    is_filled = _is_filled(outline, places, segments, -segments[before]) | (size + size[before] < 5.6)
+    is_corner &= is_segment & is_segment[before] & is_filled
     zigzags = is_corner & is_corner[after] & (turns * turns[after] < 0)
     # A short segment's direction is only known to a pixel.
     drift = _MOST_DRIFT + 1.7 / np.maximum(np.minimum(size[before], size[after]), 1)

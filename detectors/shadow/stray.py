@@ -98,7 +98,8 @@ def _stray_light(exposure: Exposure, least_pixels: int) -> tuple[Bools, Bools]:
         stray |= is_dark & is_deep & (to_light > _SEALED_MARGIN) & (edges.calmed(exposure.mapped, 5) > _GLOW)
     leaks, gaps = np.zeros_like(stray), np.zeros_like(stray)
     for patch in patches(stray, least_pixels):
-        if to_light[patch].min() <= margin[patch].max() + 2 and _is_at_a_foot(exposure, patch, margin):
+        is_at_the_rim = to_light[patch].min() <= margin[patch].max() + 2 and patch.sum() < is_dark.sum() / 2
+        if is_at_the_rim and _is_at_a_foot(exposure, patch, margin):
             gaps |= patch
         elif (patch & is_deep).sum() >= least_pixels / 2:
             leaks |= patch
@@ -109,7 +110,7 @@ def _is_at_a_foot(exposure: Exposure, patch: Bools, margin: Floats) -> bool:
     rows, columns = sample_of(patch)
     casters, distances = exposure.casters(rows, columns)
     is_near = distances < 3 * (margin * exposure.pixel_sizes)[rows, columns]
-    return bool(np.mean(is_near & (np.array(casters) != exposure.receivers(rows, columns))) > 0.6)
+    return bool(np.mean(is_near & (np.array(casters) != exposure.receivers(rows, columns))) > 0.15)
 
 
 def _is_soft(exposure: Exposure) -> Bools:
