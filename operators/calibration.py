@@ -49,7 +49,7 @@ class Player:
             setattr(space, name, False)
             self._undo.append(lambda name=name: setattr(space, name, True))  # type: ignore[misc]
         handler = bpy.types.SpaceView3D.draw_handler_add(self._draw, (), "WINDOW", "POST_PIXEL")
-        timer = manager.event_timer_add(1 / 120, window=context.window)
+        timer = manager.event_timer_add(1 / 60, window=context.window)
         self._undo.append(lambda: bpy.types.SpaceView3D.draw_handler_remove(handler, "WINDOW"))
         self._undo.append(lambda: manager.event_timer_remove(timer))
 
@@ -61,7 +61,6 @@ class Player:
         """Whether it goes on."""
         from ..authoring.motion.stimuli import ANSWERABLE_SECONDS
 
-        self._area.tag_redraw()
         if event.value != "PRESS" or event.is_repeat:
             return True
         if event.type == "ESC":
@@ -149,6 +148,7 @@ class PlayTrials(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> set[str]:
+        context.area.tag_redraw()
         if player and player.hear(event):
             return {"RUNNING_MODAL"}
         ended = player

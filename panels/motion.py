@@ -46,7 +46,7 @@ class Proxies(_Tool, bpy.types.Panel):
             row = column.row(align=True)
             cells = row.split(factor=0.64, align=True)
             cells.active = score.passes
-            cells.progress(text=f"{score.name.capitalize()} {plausibility:.0%}", factor=plausibility)
+            cells.progress(text=f"{score.name.capitalize()}: {plausibility:.0%}", factor=plausibility)
             cost = score.cost_seconds * 1e3
             cells.label(text=f" {cost:.0f} ms" if cost >= 10 else f" {cost:.2g} ms")
             icon = "SOLO_ON" if score is best else "CHECKMARK"

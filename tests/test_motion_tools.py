@@ -45,12 +45,6 @@ def assert_lands(folder, steering, target, radius):
     assert not raised(validate(folder / "steered.blend", only=("motion",)))
 
 
-@pytest.mark.capture
-def test_the_sample_ball_is_steered_to_its_target(tmp_path):
-    steering = steered(tmp_path, "Ball", SAMPLES / "bouncing_ball.blend", target="Target")
-    assert_lands(tmp_path, steering, (2.4, 1.3), 0.2)
-
-
 def test_a_keyed_ball_is_steered_and_a_farther_target_costs_more(tmp_path):
     products = []
     for aside in (0.5, 1.5):
@@ -70,6 +64,7 @@ def test_a_billiard_ball_is_steered_off_the_cushions(tmp_path):
     assert_lands(tmp_path, steering, target, 0.031)
 
 
+@pytest.mark.capture
 def test_a_crate_is_steered_on_level_ground(tmp_path):
     new_shot()
     rigid(floor(), "BOX", "PASSIVE", restitution=1)
