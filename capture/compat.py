@@ -5,6 +5,8 @@ from typing import Any
 
 import bpy
 
+VERSION = "{}.{}".format(*bpy.app.version)
+
 # Blender 5 spells its passes out.
 _PASS_NAMES = {
     "Diffuse Color": "DiffCol",

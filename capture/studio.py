@@ -20,6 +20,7 @@ from ..core.facts import sources_of
 from ..core.look import CYCLES, EEVEE, Look
 from ..core.surface import Surface, surface_of
 from ..core.sweep import Sweep
+from .compat import VERSION
 from .exr import read_passes
 from .graphics import why_no_eevee
 from .models import model_of
@@ -148,7 +149,7 @@ class Studio:
             }
 
         # A second take with other random numbers shows where the first cannot be trusted.
-        return Exposure(cameras, distance, far, [take(2, 0), take(2, 1)] if grainy else [take(1, 0)])
+        return Exposure(cameras, VERSION, distance, far, [take(2, 0), take(2, 1)] if grainy else [take(1, 0)])
 
     def _holder_of(self, names: tuple[str, ...]) -> Any:
         """One object that shows several, each where it stands in the world."""

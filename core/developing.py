@@ -22,6 +22,7 @@ Passes = dict[str, Floats]
 @dataclass(frozen=True, eq=False)
 class Exposure:
     cameras: Cameras
+    blender: str
     distance: float
     """From the render's camera to each pose."""
     far: float

@@ -36,7 +36,7 @@ def draft_of(
     audience: Audience | None,
     detail: float,
 ) -> Draft:
-    look = Look(facts_of(subject), surface, develop(exposure), engine=engine)
+    look = Look(facts_of(subject), surface, develop(exposure), engine=engine, blender=exposure.blender)
     if audience is None or INSTANCES in surface.omitted or not surface.areas.sum() > 0:
         return Draft(look)
     cut_outs = np.array([material.has_alpha for material in subject.materials], bool)

@@ -33,6 +33,8 @@ class Look:
     """Views inside its rooms and closer to its detail."""
     engine: str = CYCLES
     access: Access = field(default_factory=Access)
+    blender: str = ""
+    """The version that rendered it, such as "4.5"."""
 
     def has_shape_of(self, subject: Subject) -> bool:
         """Whether the same data built it, give or take Blender's rounding from one load to the next."""
@@ -59,6 +61,7 @@ def encode(look: Look) -> bytes:
         "facts": to_plain(look.facts),
         "omitted": look.surface.omitted,
         "engine": look.engine,
+        "blender": look.blender,
         "closeups": len(look.closeups),
         "elbow_room": look.access.elbow_room,
         "viewers": look.access.viewers.tolist(),
@@ -131,6 +134,7 @@ def _look_from(arrays: Arrays) -> Look:
         tuple(_sweep_from(arrays, f"closeup{index}_") for index in range(notes.get("closeups", 0))),
         engine,
         Access(float(notes.get("elbow_room", 1)), np.array(notes.get("viewers", []), float).reshape(-1, 3)),
+        str(notes.get("blender", "")),
     )
 
 

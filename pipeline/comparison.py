@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ..capture.compat import VERSION
 from ..capture.studio import Studio
 from ..core.alignment import align
 from ..core.arrays import transform
@@ -70,6 +71,13 @@ def revision_of(
     render = partial(studio.sweep, subject, surface, to_approved=pair.frame, engine=approved.engine)
     # The approved cameras: framing anew would hide a change of size.
     cameras = cameras.widened_for(transform(cameras.studio, surface.vertices))
-    now = replace(approved, facts=facts_of(subject), surface=surface, sweep=render(cameras), closeups=())
+    now = replace(
+        approved,
+        facts=facts_of(subject),
+        surface=surface,
+        sweep=render(cameras),
+        closeups=(),
+        blender=VERSION,
+    )
     approved = replace(approved, sweep=approved.sweep.widened_to(cameras))
     return Revision(pair, approved, now, units, others, illustrates, render, studio.model_sweep)

@@ -5,8 +5,11 @@ import numpy as np
 from ...core.arrays import Bools, Floats, distorts, transform
 from ...core.bvh import TriangleTree
 from ...core.evidence import CUSTOM_NORMALS
+from ...core.facts import Facts, MaterialFacts
 from ...core.revision import Revision
 from .deviation import Deviation
+
+PAINTED_LAYERS = ("UV", "colour", "material")
 
 
 def pixel_points(revision: Revision, pixels: Bools) -> Floats:
@@ -45,6 +48,28 @@ def on_resplit_quads(revision: Revision, deviation: Deviation, pixels: Bools) ->
         return np.zeros_like(pixels)
     corners = revision.approved_surface.corners[deviation.match.resplit()[0]]
     return lying_on(revision, pixels, corners, deviation.tolerance)
+
+
+def only_blender_changed(revision: Revision) -> bool:
+    """Versions of Cycles shade sharp edges differently, and give their nodes other sockets."""
+    if revision.approved.blender in ("", revision.now.blender):
+        return False
+    old, new = revision.approved.facts, revision.now.facts
+
+    def painted(facts: Facts) -> list[tuple[str, str]]:
+        return sorted(item for item in facts.layers.items() if item[0].startswith(PAINTED_LAYERS))
+
+    def is_same(before: MaterialFacts, now: MaterialFacts) -> bool:
+        shared = before.inputs.keys() & now.inputs.keys()
+        return before.textures == now.textures and all(
+            before.inputs[name] == now.inputs[name] for name in shared
+        )
+
+    return (old.faces, len(old.materials), painted(old)) == (
+        new.faces,
+        len(new.materials),
+        painted(new),
+    ) and all(map(is_same, old.materials, new.materials))
 
 
 def at_glancing_angles(revision: Revision) -> Bools:

@@ -11,13 +11,24 @@ from ...core.cloud import DEFAULT_RADIUS, Segments, segments_of
 from ...core.revision import Revision
 from ...core.settings import setting
 from ...core.sweep import Sweep
-from .allowances import at_glancing_angles, lying_on, on_resplit_quads, pixel_points, with_other_normals
+from .allowances import (
+    PAINTED_LAYERS,
+    at_glancing_angles,
+    lying_on,
+    on_resplit_quads,
+    only_blender_changed,
+    pixel_points,
+    with_other_normals,
+)
 from .deviation import Deviation
 from .histograms import DISTANCES, histograms
 from .regions import neighbourhood_max, patches, thick
 
 _LEAST_SEGMENT_PIXELS = 150
 _LEAST_RESHADED_PIXELS = 50
+_LEAST_RESHADED_SHARE = 0.005
+"""Of a set of close-ups, where a highlight that only slid a little fills many pixels."""
+_LEAST_SHARE_ACROSS_VERSIONS = 0.1
 _MOST_PIXELS_TRACED = 60_000
 _UNLIT_CHANNELS = 4
 """Surface colour and opacity come first among the compared channels."""
@@ -76,9 +87,13 @@ class ColorChange:
         found: Bools = patches(thick(strong), 6) | self._changed_segments(in_place, comparable, strong, grain)
         # Rounding can swing the normal of a sliver, so a change in the lighting alone must be larger.
         repainted = _largest(self._signed[found][:, :_UNLIT_CHANNELS]) > 255 * settings.patch_step
-        return (
-            found if repainted.sum() >= 6 or found.sum() >= _LEAST_RESHADED_PIXELS else np.zeros_like(found)
+        shown, is_close = self._old.covered.sum(), self._old.cameras.cuts
+        counts = repainted.sum() >= 6 or found.sum() >= max(
+            _LEAST_RESHADED_PIXELS, is_close * _LEAST_RESHADED_SHARE * shown
         )
+        if only_blender_changed(self._revision):
+            counts &= found.sum() >= _LEAST_SHARE_ACROSS_VERSIONS * shown
+        return found if counts else np.zeros_like(found)
 
     @cached_property
     def materials_differ(self) -> bool:
@@ -88,7 +103,7 @@ class ColorChange:
         same_corners = (old.vertices, old.faces) == (new.vertices, new.faces) and not (
             self._deviation.flipped or (self._deviation.shows and new.modifiers)
         )
-        painted = {name for name in old.layers | new.layers if name.startswith(("UV", "colour", "material"))}
+        painted = {name for name in old.layers | new.layers if name.startswith(PAINTED_LAYERS)}
         return not {m.digest for m in new.materials} <= {m.digest for m in old.materials} or (
             same_corners and any(old.layers.get(n) != new.layers.get(n) for n in painted)
         )
