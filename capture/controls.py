@@ -1,6 +1,7 @@
 """The modifiers, shape keys and other dials of an object, in the words of Blender's interface."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -8,11 +9,12 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.digest import digest
-from ..core.evidence import Modifier
+from ..core.evidence import LOST_FONT, Modifier
 from ..core.shading import Material
 from ..core.wording import number
 from . import compat
 from .rna import matrix_of, plain, read
+from .textures import is_file
 
 _NOT_IN_RENDERS = {"levels", "sculpt_levels", "viewport_resolution", "bake_directory"}
 
@@ -39,7 +41,7 @@ def controls_of(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
             controls["pose"] = opaque(np.round(pose, 4) + 0.0, modifier.object.data.pose_position)
     if obj.type == "FONT":
         controls["text"] = repr(obj.data.body) if len(obj.data.body) < 40 else opaque(obj.data.body)
-        controls["font"] = obj.data.font.name if obj.data.font else "none"
+        controls["font"] = _font_name(obj.data.font)
     if obj.instance_type == "COLLECTION" and obj.instance_collection:
         controls["instanced collection"] = obj.instance_collection.name
     return controls | shader_controls(obj, materials)
@@ -66,6 +68,14 @@ def shader_controls(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
                     controls.get("texture projector"), np.round(relative, 4) + 0.0
                 )
     return controls
+
+
+def _font_name(font: Any) -> str:
+    if font is None:
+        return "none"
+    is_on_disk = font.filepath != "<builtin>" and not font.packed_file
+    is_lost = is_on_disk and not is_file(Path(bpy.path.abspath(font.filepath, library=font.library)))
+    return f"{font.name}{LOST_FONT * is_lost}"
 
 
 def projector_in(obj: Any, projector: Any) -> Floats:

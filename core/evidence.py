@@ -48,6 +48,7 @@ NOT_LOADED = " cannot be loaded from "
 """Stands before the name of a lost library, in the reason why an object does not show."""
 IN_PLACE: Floats = np.eye(4)[None]
 """The placements of an object's own geometry. Most parts share this very array, which saves them work."""
+LOST_FONT = " (missing)"
 CUSTOM_NORMALS = "layer of custom normals"
 
 

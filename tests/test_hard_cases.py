@@ -231,3 +231,18 @@ def test_coarse_textured_mesh_triangulated(tmp_path, method):
 def test_one_flipped_triangle_is_no_resplit_quad(tmp_path):
     add("ico_sphere")
     assert raised(verdict_after(tmp_path, lambda: named().data.polygons[7].flip())) == SHAPE
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_stand_in_for_a_missing_font_is_no_fault_after_an_upgrade(tmp_path, monkeypatch, is_upgraded):
+    bpy.ops.object.text_add()
+    bpy.context.object.name = "Prop"
+    named().data.font.filepath = "//lost.ttf"
+
+    def edit():
+        named().data.size = 0.6
+        if is_upgraded:
+            monkeypatch.setattr("sceneproof.pipeline.comparison.VERSION", "9.9")
+
+    (finding,) = verdict_after(tmp_path, edit).findings
+    assert (finding.check, finding.severity) == ("shape.changed", "info" if is_upgraded else "error")

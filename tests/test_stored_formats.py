@@ -69,7 +69,8 @@ def test_close_ups_poses_and_lighting_of_format_1_still_judge(tmp_path):
         "baseline": FORMAT_1.with_name("baseline-1-stage"),
         "only": (*AGAINST_BASELINE, "scene.lighting"),
     }
-    assert raised(validate(scene := build_stage(tmp_path), use_cache=False, **options)) == []
+    scene = build_stage(tmp_path)
+    assert raised(validate(scene, use_cache=False, **options)) == []
     open_file(scene)
     bpy.data.materials["Lining paint"].node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value = 1
     named("Flag").data.shape_keys.key_blocks["Flutter"].data[0].co.z = 0.9

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, distorts, transform
 from ...core.bvh import TriangleTree
-from ...core.evidence import CUSTOM_NORMALS
+from ...core.evidence import CUSTOM_NORMALS, LOST_FONT
 from ...core.facts import Facts, MaterialFacts
 from ...core.revision import Revision
 from .deviation import Deviation
@@ -70,6 +70,13 @@ def only_blender_changed(revision: Revision) -> bool:
         len(new.materials),
         painted(new),
     ) and all(map(is_same, old.materials, new.materials))
+
+
+def has_other_fallback_font(revision: Revision) -> bool:
+    """Each version of Blender has its own stand-in for a font that is missing."""
+    old, new = revision.approved, revision.now
+    is_lost = new.facts.controls.get("font", "").endswith(LOST_FONT)
+    return is_lost and old.blender != new.blender and old.facts.controls == new.facts.controls
 
 
 def at_glancing_angles(revision: Revision) -> Bools:

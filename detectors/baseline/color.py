@@ -12,7 +12,7 @@ from ...core.revision import Revision
 from ...core.sweep import Sweep
 from ...core.wording import percent, side_of
 from ..registry import check
-from .allowances import pixel_points
+from .allowances import has_other_fallback_font, pixel_points
 from .causes import Cause, color_causes, explain
 from .color_change import ColorChange, ColorSettings
 from .color_names import color_change_in_words
@@ -34,6 +34,8 @@ def find_color_changes(revision: Revision, settings: ColorSettings) -> Iterator[
     colour or HSV histogram moved. Rewiring nodes or saving a texture again is no change. Rooms are
     seen from inside, and large or closely watched objects from near by.
     """
+    if has_other_fallback_font(revision):
+        return
     deviation = deviation_of(revision, DEFAULT_TOLERANCE)
     change = ColorChange(revision, deviation, settings)
     if change.pixels.any():

@@ -13,10 +13,14 @@ from ...core.revision import Revision
 from ...core.settings import setting
 from ...core.wording import percent, side_of
 from ..registry import check
+from .allowances import has_other_fallback_font
 from .causes import Cause, explain, mesh_edit, motion_edit, shape_causes
 from .deviation import DEFAULT_TOLERANCE, Deviation, Strays, deviation_of
 from .illustrations import illustrate
 
+_FALLBACK_FONT = Cause(
+    "its font is missing, and this Blender has another stand-in", "Relink or pack the font."
+)
 _LOCAL = 0.45
 """Of the object's diagonal: a change within this much has a place, and a larger one is all over."""
 
@@ -53,7 +57,8 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         measures = {"extent_m": revision.units.metres(revision.world_length(diagonal(strays.points)))}
     else:
         message, place = "Faces changed inside it, where no viewer can get.", strays.farthest
-    cause, fix = _cause(revision, deviation)
+    is_fallback = has_other_fallback_font(revision)
+    cause, fix = _FALLBACK_FONT if is_fallback else _cause(revision, deviation)
     label = revision.units.length(reach) if "distance_m" in measures else "flipped"
     yield Finding(
         revision.name,
@@ -64,7 +69,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         location=as_vector(revision.to_world(place)),
         measures=measures,
         topic=FLIPPED if deviation.flipped and not moved else "",
-        severity=Severity.ERROR if deviation.shows else Severity.INFO,
+        severity=Severity.ERROR if deviation.shows and not is_fallback else Severity.INFO,
         illustration=illustrate(
             revision, strays.points, strays.distances / strays.reach, label, with_ghost=True
         ),
