@@ -1,6 +1,7 @@
 """Scenes in which a plain comparison of pixels or data would miss a fault or cry wolf."""
 
 import math
+from pathlib import Path
 
 import bpy
 import bmesh
@@ -237,6 +238,8 @@ def test_one_flipped_triangle_is_no_resplit_quad(tmp_path):
 def test_stand_in_for_a_missing_font_is_no_fault_after_an_upgrade(tmp_path, monkeypatch, is_upgraded):
     bpy.ops.object.text_add()
     bpy.context.object.name = "Prop"
+    fonts = Path(bpy.utils.system_resource("DATAFILES"), "fonts")
+    named().data.font = bpy.data.fonts.load(str(fonts / "Inter.woff2"))
     named().data.font.filepath = "//lost.ttf"
 
     def edit():
