@@ -21,7 +21,7 @@ from .rules import rules_for
 from .scope import scope_of
 from .tasks import Answer
 
-_HIDDEN = "it is hidden from nearly everywhere around it"
+_HIDDEN = "from nearly everywhere around it, it is hidden or covers too few pixels"
 _NOT_DEFORMABLE = "it has no faces of its own to displace"
 
 
