@@ -87,6 +87,6 @@ def _ask_in_window(calibration: Calibration, kinds: list[str], options: argparse
         )
         if not answers.exists() and done.returncode:
             last_words = (done.stdout + done.stderr).strip().rpartition("\n")[2]
-            raise SceneProofError(f"Blender could not open a window: {last_words}")
+            raise SceneProofError(f"Blender ended before the trials did: {last_words}")
         for is_noticed in json.loads(answers.read_bytes()) if answers.exists() else ():
             calibration.answer(is_noticed)

@@ -148,12 +148,12 @@ def _labels(labels: Sequence[str], pixels: Sequence[tuple[float, float] | None])
             left = pixel[0] + 8 if pixel[0] + 8 + width < _WIDTH else pixel[0] - 8 - width
             free = (
                 pixel[1] + step
-                for step in (4, 17, -9, 30, -22)
+                for step in (-5, 14, -18, 27)
                 if not any(
                     a < left + width and left < b and abs(y - pixel[1] - step) < 12 for a, b, y in taken
                 )
             )
-            taken.append((left, left + width, next(free, pixel[1] + 4)))
+            taken.append((left, left + width, next(free, pixel[1] - 5)))
             yield _text(label, left, taken[-1][2], "start")
 
 

@@ -85,10 +85,12 @@ class _Appraisal:
             angle, speed, spin, self._plausibility_of_gap(gap), float(self._thresholds.of_delay(delay))
         )
         sighting, expected = self._sightings[struck], referent[struck]
+        party = self._parties[struck]
+        is_rolling = party.body.solid.radius and party.after.spin.any() and self._rolls(party)
         measures = {
             "angle_degrees": float(sighting.angle_degrees(expected.velocity)),
             "speed_ratio": sighting.speed_ratio(expected.velocity),
-            "spin_ratio": sighting.spin_ratio(expected.spin),
+            "spin_ratio": sighting.spin_ratio(self._rolling_spin(party) if is_rolling else expected.spin),
             "gap_diameters": gap / impact.diameter,
             "delay_seconds": delay,
         }
@@ -208,8 +210,11 @@ class _Appraisal:
 
     def _rolls(self, party: Party) -> bool:
         """On cloth a ball skids too briefly to see, so a rolling one's spin follows from its speed."""
-        rolling = cross(party.after.speed, self._motion.down) / party.body.solid.radius
+        rolling = self._rolling_spin(party)
         return bool(lengths(party.after.spin - rolling) <= 0.35 * lengths(rolling) + 1e-6)
+
+    def _rolling_spin(self, party: Party) -> Floats:
+        return cross(party.after.speed, self._motion.down) / party.body.solid.radius
 
     def _is_aliased(self, side: int) -> bool:
         """Whether it turns, and the speeds about are enough to turn it too fast for the frames."""

@@ -63,6 +63,8 @@ def _finding(study: Study, group: list[Collision]) -> Finding:
     again = f" It happens {count(len(group) - 1, 'more time')}." if len(group) > 1 else ""
     frame = study.motion.frame_of(impact.time)
     parties = [party for party in (collision.struck, collision.striker) if party.body.moves]
+    chances = {f"probability_{factor}": getattr(plausibility, factor) for factor in FACTORS}
+    chances["probability"] = plausibility.overall
     finding = Finding(
         struck.name,
         f"When {meeting}, {faults}. {who_notices(plausibility.overall)}{again}",
@@ -71,9 +73,7 @@ def _finding(study: Study, group: list[Collision]) -> Finding:
         related=(striker.name,),
         location=as_vector(impact.contact.point + impact.contact.normal * impact.contact.gap / 2),
         frame=frame,
-        measures=collision.measures
-        | {f"probability_{factor}": getattr(plausibility, factor) for factor in FACTORS}
-        | {"probability": plausibility.overall},
+        measures={name: round(value, 4) + 0.0 for name, value in (collision.measures | chances).items()},
         topic=f"{striker.name} at frame {frame}",
         amount=-math.log2(max(plausibility.overall, 1e-300)),
     )
