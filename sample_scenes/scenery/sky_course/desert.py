@@ -31,9 +31,12 @@ def ground_height(x: float) -> float:
 
 
 def add_desert() -> None:
-    _add_ridge("Ground", SAND, (-9, 3), [ground_height(x / 2) for x in range(-52, 53)])
-    _add_ridge("Near Dunes", Paint("Near Dunes", "#f2b277"), (4, 7), _dunes(1.1, 0.7, 0.3, 0.5))
-    _add_ridge("Far Dunes", Paint("Far Dunes", "#eba285"), (9, 11), _dunes(2.0, 0.9, 0.21, 3.0))
+    ground = _add_ridge("Ground", SAND, (-9, 3), [ground_height(x / 2) for x in range(-56, 57)])
+    for name, color, depths, heights in (
+        ("Near Dunes", "#f2b277", (4, 7), _dunes(1.1, 0.7, 0.3, 0.5)),
+        ("Far Dunes", "#eba285", (9, 11), _dunes(2.0, 0.9, 0.21, 3.0)[2:-2]),
+    ):
+        _add_ridge(name, Paint(name, color), depths, heights).parent = ground
     mesas = Model("Mesas")
     rock = (Paint("Mesa", "#e3a9a4"), Paint("Mesa Stripe", "#eebfb2"))
     for x, width, height in (
@@ -133,14 +136,16 @@ def _dunes(level: float, swell: float, pace: float, shift: float) -> list[float]
     return [level + swell * sin(pace * x / 2 + shift) + 0.2 * sin(0.33 * x + shift) for x in range(-52, 53)]
 
 
-def _add_ridge(name: str, paint: Paint, depths: tuple[float, float], heights: list[float]) -> None:
+def _add_ridge(
+    name: str, paint: Paint, depths: tuple[float, float], heights: list[float]
+) -> bpy.types.Object:
     """The heights are half a metre apart."""
     ridge, (front, back) = Model(name), depths
-    rings = []
+    rings, bottom = [], back / 20 - 4.5
     for step, z in enumerate(heights):
         section = (
-            (front - 3, -4),
-            (back, -4),
+            (front - 3, bottom),
+            (back, bottom),
             (back, z),
             (front + 1, z),
             (front - 0.5, z - 0.4),
@@ -148,4 +153,4 @@ def _add_ridge(name: str, paint: Paint, depths: tuple[float, float], heights: li
         )
         rings.append([Vector(((step - len(heights) // 2) / 2, y, height)) for y, height in section])
     ridge.loft(rings, paint, smooth=True)
-    ridge.add_to_scene()
+    return ridge.add_to_scene()
