@@ -27,7 +27,9 @@ class Calibration:
         middle = float(np.median(logs))
         # The upper tail is the one that matters, and it is often the longer one.
         upper = np.sqrt(2 * (np.maximum(logs - middle, 0) ** 2).sum() / (len(logs) - 1))
-        return middle, float(np.hypot(max(upper, logs.std(ddof=1)), _LEAST_SPREAD) * np.sqrt(1 + 1 / len(logs)))
+        return middle, float(
+            np.hypot(max(upper, logs.std(ddof=1)), _LEAST_SPREAD) * np.sqrt(1 + 1 / len(logs))
+        )
 
     def chance(self, value: float) -> float:
         from scipy.special import stdtr

@@ -108,7 +108,11 @@ class _Case:
         pictures = set(sight.pictures) - ({LIT} if is_unlike else set())
         self.channel = next((channel for channel in model.channels if channel in pictures), "")
         measures = Examination(model, observation).measures([self.channel] if self.channel else [])
-        self.measures = [measure for measure in measures if measure.name in model.calibrations and measure.channel in {"", *pictures}]
+        self.measures = [
+            measure
+            for measure in measures
+            if measure.name in model.calibrations and measure.channel in {"", *pictures}
+        ]
         light = next((measure for measure in self.measures if measure.method == LIGHT), None)
         self.light_is_odd = light and self._chance(light) < _ODD_LIGHT
         reading = observation.reading
