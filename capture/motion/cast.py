@@ -151,8 +151,10 @@ class Cast:
         if obj in self._jointed:
             return "a rigid-body constraint holds it"
         for link in lineage(obj):
+            if link.parent and link.parent_type == "BONE":
+                return CHARACTER
             if link.parent and (link.parent_type != "OBJECT" or link.parent.type == "CURVE"):
-                return "a rig or a path carries it"
+                return "a path or a vertex carries it"
             if any(constraint.type in _PLACING and constraint.enabled for constraint in link.constraints):
                 return "a constraint places it"
         return ""

@@ -14,7 +14,7 @@ from .separation import Pose
 from .solid import Solid
 from .turning import rotation, rotation_vector
 
-CHARACTER = "it deforms"
+CHARACTER = "it deforms, or a bone carries it"
 
 
 @dataclass(frozen=True)
