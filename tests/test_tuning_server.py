@@ -1,5 +1,6 @@
 """The rating server, as a process of its own."""
 
+import asyncio
 import contextlib
 import http.client
 import sqlite3
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+import uvicorn
 from crowd_server import Server, new_study, tune
 
 from sceneproof.authoring.tuning import three_js
@@ -86,13 +88,22 @@ def test_only_the_pages_own_files_are_served_and_a_study_only_once(server, study
     assert "being served already" in capsys.readouterr().err
 
 
-def test_without_three_js_it_says_how_to_get_it(server, study):
-    if three_js.find(study):
-        assert server.ask("/page/three/build/three.module.js")[0] == 200
-    else:
-        assert (
-            f'npm install --prefix "{study}" three@' in server.said and b"npm install" in server.ask("/")[1]
-        )
+def test_without_three_js_it_says_how_to_get_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(three_js, "BUNDLED", tmp_path / "absent")
+    pages = []
+
+    def serve_one_page(server, sockets):
+        async def send(message):
+            pages.append(message.get("body", b""))
+
+        request = {"type": "http", "method": "GET", "path": "/", "headers": [], "query_string": b""}
+        asyncio.run(server.config.app(request, None, send))
+
+    monkeypatch.setattr(uvicorn.Server, "run", serve_one_page)
+    study = new_study(tmp_path / "study", "--swimmer", "--optimiser", "genetic")
+    assert tune("serve", study, "--port", 0) == 0
+    assert f'npm install --prefix "{study}" three@' in capsys.readouterr().err
+    assert b"npm install" in b"".join(pages)
 
 
 def test_sharing_needs_the_token_and_limits_the_rate(tmp_path):
