@@ -1,8 +1,9 @@
 """Approves and validates capture folders, in this process and without Blender."""
 
+import time
 import traceback
-from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ..core.arrays import Floats, bounds, inverse, spread_over, transform
 from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update, default_folder
 from ..core.errors import SceneProofError, describe
 from ..core.evidence import Need
-from ..core.findings import FileReport, FileStatus, Finding, Report, as_vector, excused
+from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, as_vector, excused
 from ..core.frames.reading import CaptureFolder, Frame
 from ..core.known import KnownFinding, KnownFindings
 from ..core.learning import LearningSettings
@@ -20,11 +21,12 @@ from ..core.shots import Shot
 from ..core.wording import count, did_you_mean, listed
 from ..detectors.learned import building, storage
 from .frame_comparison import FrameComparison, as_one_object
+from .frame_shadows import FrameShadows
 from .job import Event, Job, Progress, Verb
 from .judging import Judge
 from .models import Models
 from .rules import rules_for
-from .run import in_report_order
+from .run import in_report_order, limit_passed
 
 _SCENE = "Captured frames"
 _MOST_APPROVED_PIXELS = 10**8
@@ -33,10 +35,14 @@ _MOST_APPROVED_PIXELS = 10**8
 def run_frames(job: Job, folder: Path, on_event: Callable[[Event], None] = lambda event: None) -> Report:
     """A source of the job only says whose baseline to use."""
     findings, report = [], FileReport(str(folder), FileStatus.ERROR)
+    began, events = time.monotonic(), (_approve if job.verb is Verb.APPROVE else _validate)(job, folder)
     try:
-        for event in (_approve if job.verb is Verb.APPROVE else _validate)(job, folder):
+        for event in events:
             on_event(event)
-            if isinstance(event, Finding):
+            if isinstance(event, Progress):
+                if reason := limit_passed(job, event, time.monotonic() - began, _memory_bytes):
+                    raise SceneProofError(reason)
+            elif isinstance(event, Finding):
                 findings.append(event)
             elif isinstance(event, FileReport):
                 report = event
@@ -45,7 +51,15 @@ def run_frames(job: Job, folder: Path, on_event: Callable[[Event], None] = lambd
     except Exception as error:
         traceback.print_exc()
         report = replace(report, error=f"SceneProof failed with {describe(error)}")
+    finally:
+        events.close()
     return Report((replace(report, findings=in_report_order(findings)),))
+
+
+def _memory_bytes() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
 
 
 def _judge_for(job: Job, folder: Path) -> Judge:
@@ -59,13 +73,17 @@ def _judge_for(job: Job, folder: Path) -> Judge:
     return Judge(replace(rules, checks=usable, not_run=()), job.fail_on, job.illustrate)
 
 
-def _approve(job: Job, folder: Path) -> Iterator[Event]:
+def _approve(job: Job, folder: Path) -> Generator[Event, None, None]:
     if job.sources:
         raise SceneProofError(
             "frames get a baseline of their own: name no FILE, and choose it with --baseline"
         )
     capture, judge = CaptureFolder(folder), _judge_for(job, folder)
-    baseline, shadows, frames = Baseline(job.baseline or _beside(folder)), _Shadows(judge), []
+    baseline, shadows, frames = (
+        Baseline(job.baseline or _beside(folder)),
+        FrameShadows(judge, job.objects),
+        [],
+    )
     _check_names(job.objects, capture.names)
     with_depth = [index for index, frame in enumerate(capture.capture.frames) if frame.depth]
     first = capture.frame(with_depth[0]).shot if with_depth else None
@@ -85,14 +103,18 @@ def _approve(job: Job, folder: Path) -> Iterator[Event]:
         entries = yield from _entries(job, frames, update, judge)
         if not entries and not shadows.seen:
             raise SceneProofError("no object shows in three frames or more, so there is nothing to approve")
-        before = manifest.scenes[_SCENE].objects if job.objects and manifest.scenes else {}
-        known = tuple(sorted(map(KnownFinding.of, shadows.findings())))
-        update.commit(Manifest({_SCENE: ApprovedScene(before | entries, known=known)}))
+        # What this approval did not look at stands as it was approved.
+        before = manifest.scenes.get(_SCENE, ApprovedScene({}))
+        others = before.objects if job.objects or not entries else {}
+        known = {*map(KnownFinding.of, shadows.findings()), *filter(shadows.leaves_out, before.known)}
+        update.commit(Manifest({_SCENE: ApprovedScene(others | entries, known=tuple(sorted(known)))}))
     share = count(len(frames), "frame") + (
         f" of {len(with_depth):,}" if len(with_depth) > len(frames) else ""
     )
     done = f"Approved {count(len(entries), 'object')} from {share} into {baseline.folder}."
-    yield FileReport(str(folder), FileStatus.PASSED, notes=(done, *judge.notes))
+    crashed = tuple(result for result in judge.results if result.status is CheckStatus.ERROR)
+    status = FileStatus.ERROR if crashed else FileStatus.PASSED
+    yield FileReport(str(folder), status, crashed, notes=(done, *judge.notes))
 
 
 def _entries(
@@ -106,7 +128,7 @@ def _entries(
         for name in shot.shown if judge.needs & Need.SWEEP else ():
             seen[name].append((shot, name, frame.matrices.get(name, np.eye(4))))
     settings, entries, unlearned = LearningSettings(**judge.profile.learning), {}, []
-    names = job.objects or sorted(seen)
+    names = (job.objects or sorted(seen)) if judge.needs & Need.SWEEP else ()
     for done, name in enumerate(names):
         yield Progress(f"Learning {name}", done, len(names))
         model = building.model_of_shots(seen[name], settings, job.learn) if seen[name] else None
@@ -138,7 +160,7 @@ def _entry(shot: Shot, name: str, matrix: Floats, address: str) -> Entry:
     )
 
 
-def _validate(job: Job, folder: Path) -> Iterator[Event]:
+def _validate(job: Job, folder: Path) -> Generator[Event, None, None]:
     capture, judge = CaptureFolder(folder), _judge_for(job, folder)
     baseline = Baseline(
         job.baseline or (default_folder(job.sources[0].path) if job.sources else _beside(folder))
@@ -150,7 +172,10 @@ def _validate(job: Job, folder: Path) -> Iterator[Event]:
         reason = "the baseline holds no shapes and colours" if baseline.exists else "there is no baseline"
         judge.notes.append(f"Nothing was compared: {reason}.")
         judge.skip(Need.SWEEP, reason)
-    models, shadows = Models(baseline, LearningSettings(**judge.profile.learning)), _Shadows(judge)
+    models, shadows = (
+        Models(baseline, LearningSettings(**judge.profile.learning)),
+        FrameShadows(judge, job.objects),
+    )
     comparison = FrameComparison(replace(approved, objects=entries), models, judge, job.objects)
     for index in range(len(capture)):
         yield Progress(f"Judging {capture.capture.label(index)}", index, len(capture))
@@ -191,32 +216,3 @@ def _beside(folder: Path) -> Path:
 def _check_names(names: Iterable[str] | None, valid: Sequence[str]) -> None:
     for name in (name for name in names or () if name not in valid):
         raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, valid)}")
-
-
-class _Shadows:
-    """The worst staircase on each receiver, however many frames show one."""
-
-    def __init__(self, judge: Judge) -> None:
-        self._judge, self.seen = judge, 0
-        self._worst: dict[str | None, Finding] = {}
-        self._frames: Counter[str | None] = Counter()
-
-    def add(self, frame: Frame) -> None:
-        if frame.shadow is None or not self._judge.needs & Need.SHADOWS:
-            return
-        from ..core.shadows.evidence import ShadowImage
-
-        self.seen += 1
-        for finding in self._judge.findings(Need.SHADOWS, ShadowImage(frame.name, frame.shadow, frame.shot)):
-            name = finding.object if frame.shot and finding.object in frame.shot.names else None
-            self._frames[name] += 1
-            if name not in self._worst or finding.amount > self._worst[name].amount:
-                self._worst[name] = replace(finding, object=name)
-
-    def findings(self) -> Iterator[Finding]:
-        for name, finding in self._worst.items():
-            frames = self._frames[name]
-            more = f" Such steps are in {frames:,} frames." if frames > 1 else ""
-            yield replace(
-                finding, message=finding.message + more, measures=finding.measures | {"views": frames}
-            )

@@ -1,6 +1,7 @@
 """Runs a job in a child Blender and follows it without blocking, so that a timer can poll it."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from .delivery import discard_drafts
 from .job import EVENT_TYPES, Event, Inputs, Job, Part, Progress
 
 POLL_SECONDS = 0.01
-_WEIGHING_SECONDS = 0.05
+_CHECKING_SECONDS = 0.05
 _START_SECONDS = 120
 """What Blender may take to start, on top of a file's own time."""
 
@@ -90,7 +91,7 @@ class Run:
         remaining = replace(self.job, sources=self.job.sources[len(self._files) :])
         self._child = child or Child()
         self._expect_file()
-        self._weighed_at = time.monotonic()
+        self._checked_at = time.monotonic()
         try:
             self._child.give(json.dumps(to_plain(remaining)))
         except BaseException:
@@ -106,16 +107,12 @@ class Run:
             discard_drafts(self.job.export.output, self._child.folder)
 
     def _limit_passed(self, child: Child) -> str:
-        now, seconds, cap = time.monotonic(), self.job.timeout_s, self.job.max_memory_bytes
-        where = f"at the step '{self._step.step}'"
-        if seconds and now - self._began_at > seconds:
-            self.has_timed_out = True
-            return f"it was stopped {where}: it took longer than the timeout of {seconds:g} s"
-        if cap and now - self._weighed_at > _WEIGHING_SECONDS:
-            self._weighed_at = now
-            if child.memory_bytes() > cap:
-                return f"it was stopped {where}: it needed more than the memory cap of {cap / 2**20:,.0f} MB"
-        return ""
+        now = time.monotonic()
+        if now - self._checked_at < _CHECKING_SECONDS:
+            return ""
+        self._checked_at, seconds = now, now - self._began_at
+        self.has_timed_out |= seconds > (self.job.timeout_s or math.inf)
+        return limit_passed(self.job, self._step, seconds, child.memory_bytes)
 
     def _record(self, event: Event) -> Event:
         if not self._has_begun:
@@ -130,6 +127,16 @@ class Run:
             self._findings = []
             self._expect_file()
         return event
+
+
+def limit_passed(job: Job, step: Progress, seconds: float, memory_bytes: Callable[[], int]) -> str:
+    """Why work that has taken `seconds` must stop. Empty if it may go on."""
+    stopped = f"it was stopped at the step '{step.step}'"
+    if job.timeout_s and seconds > job.timeout_s:
+        return f"{stopped}: it took longer than the timeout of {job.timeout_s:g} s"
+    if (cap := job.max_memory_bytes) and memory_bytes() > cap:
+        return f"{stopped}: it needed more than the memory cap of {cap / 2**20:,.0f} MB"
+    return ""
 
 
 def in_report_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

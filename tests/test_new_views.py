@@ -4,6 +4,7 @@ import math
 import shutil
 import subprocess
 import sys
+import time
 
 import bpy
 import cv2
@@ -15,6 +16,7 @@ from test_scene_sweep import add_camera
 from workshop import named, raised
 
 from sceneproof.core import walkthrough
+from sceneproof.core.baseline import Baseline
 from sceneproof.core.findings import Finding
 from sceneproof.detectors.learned.scores import Score
 from sceneproof.detectors.registry import select
@@ -186,6 +188,22 @@ def test_what_cannot_be_done_with_frames_is_refused_and_nothing_is_lost(approved
     (tmp_path / "notes.txt").touch()
     task = Task.of("scene_views:write_capture", CaptureRequest(tmp_path))
     assert "holds notes.txt" in workshop.run_here(Verb.TASK, approved / "scene.blend", task=task).error
+
+
+def test_approving_only_shadows_keeps_the_approved_looks(approved, tmp_path):
+    baseline = shutil.copytree(approved / "frames.sceneproof", tmp_path / "baseline")
+    before = Baseline(baseline).read().entries
+    folder = shutil.copytree(approved / "frames", tmp_path / "frames")
+    edit(folder, lambda plain: plain.update(frames=plain["frames"][:1]))
+    assert judged(Verb.APPROVE, folder, baseline=baseline, only=("shadow",)).status == "passed"
+    Baseline(baseline).verify(manifest := Baseline(baseline).read())
+    assert len(before) == 2 and manifest.entries == before
+
+
+@pytest.mark.parametrize(("limit", "cause"), [("timeout_s", "timeout"), ("max_memory_bytes", "memory cap")])
+def test_frames_keep_to_the_limits(limit, cause):
+    job = Job(Verb.VALIDATE, (), **{limit: 0.001})
+    assert cause in run_frames(job, STORED, lambda event: time.sleep(0.05)).files[0].error
 
 
 def test_shadow_pictures_go_to_the_aliasing_detector(tmp_path):
