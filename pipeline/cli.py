@@ -3,8 +3,10 @@
 import contextlib
 import io
 import os
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +21,10 @@ _VERBS_WITH_A_WORKER = ("approve", "validate", "compare", "export-check")
 _FLAGS_WITHOUT_ONE = ("-h", "--help", "--scheduler", "--frames")
 
 
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
 def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None) -> int:
     """`opened` is the file that Blender has open, which stands in when no FILE is named."""
     for stream in (sys.stdout, sys.stderr):
@@ -27,6 +33,7 @@ def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None)
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         with contextlib.ExitStack() as undo:
+            _stop_in_order_on_sigterm(undo)
             child = undo.enter_context(contextlib.closing(Child())) if _needs_a_worker(words) else None
             if child and "numpy" not in sys.modules:
                 # Its idle threads would spin on the worker's cores.
@@ -39,8 +46,8 @@ def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None)
     except SystemExit as done:
         # --help and --version; inside Blender an exit must stay a return value.
         return int(done.code or 0)
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as stop:
+        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
 
 
 def main_in_blender(arguments: Sequence[str]) -> int:
@@ -60,6 +67,19 @@ def main_in_blender(arguments: Sequence[str]) -> int:
         except Exception as error:
             return _give_up(error)
         return main(arguments, Source(Path(bpy.data.filepath), snapshot))
+
+
+def _stop_in_order_on_sigterm(undo: contextlib.ExitStack) -> None:
+    """That is how farms stop a job, and a worker that hangs inside Blender cannot notice that we are gone."""
+
+    def stop(*_: object) -> None:
+        raise _Terminated
+
+    if (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    ):
+        undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
 
 
 def _needs_a_worker(words: list[str]) -> bool:

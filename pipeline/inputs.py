@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import sysconfig
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,11 +24,21 @@ def with_inputs(events: Iterator[Event], job: Job, source: Source, scratch: Path
     """Adds an `Inputs` before the report, unless one of them changed while the work was done."""
     _watch_reads()
     _read.clear()
-    began = time.time_ns()
+    began, before = time.time_ns(), _dates(source.path)
     for event in events:
-        if isinstance(event, FileReport) and event.status is not FileStatus.ERROR:
+        is_result = isinstance(event, FileReport) and event.status is not FileStatus.ERROR
+        if is_result and _dates(source.path) == before:
             yield from _inputs(job, source, scratch, began)
         yield event
+
+
+def _dates(path: Path) -> tuple[int, ...]:
+    """Compared only with each other, because a file server's clock need not agree with ours."""
+    try:
+        facts = path.stat()
+    except (OSError, ValueError):
+        return ()
+    return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
 def _inputs(job: Job, source: Source, scratch: Path, began: int) -> Iterator[Inputs]:
@@ -35,7 +46,9 @@ def _inputs(job: Job, source: Source, scratch: Path, began: int) -> Iterator[Inp
     # An export check ends with the export open, and no longer knows what its source linked.
     if job.verb is Verb.EXPORT_CHECK or (linked := dependencies(file)) is None:
         return
-    ours = (scratch, baseline, Path(sys.prefix), Path(sys.base_prefix), Path("/proc"), Path("/sys"))
+    # Not all of Python's prefix, which may be /usr or the project's own folder.
+    python = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
+    ours = (scratch, baseline, *job.swept_into, *python, Path("/proc"), Path("/sys"))
     read = [path for path in map(Path, tuple(_read)) if path.suffix not in _CODE and path.is_file()]
     paths = {
         file,

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..core.errors import SceneProofError
 from ..core.files import write_atomically
 from ..core.findings import Report, Severity
+from ..core.scene_files import SUFFIXES
 from ..reports import json_report
 from .job import Job
 
@@ -26,7 +27,7 @@ class ReportFiles:
         scenes = [*(source.path for source in job.sources), job.reference, job.export and job.export.output]
         for path in paths:
             # `--html *.blend` makes the first scene the report's path, and no FILE of the job.
-            if path.suffix.lower() == ".blend" or any(_is_same(path, scene) for scene in scenes if scene):
+            if path.suffix.lower() in SUFFIXES or any(_is_same(path, scene) for scene in scenes if scene):
                 raise SceneProofError(f"the report {path} would overwrite the scene")
         for first, second in itertools.combinations(paths, 2):
             if _is_same(first, second):

@@ -2,14 +2,17 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import bpy
 import cv2
+import psutil
 import pytest
 from workshop import add, add_texture, approve, blotches, new_file, read_json, run_here, save
 
@@ -71,23 +74,51 @@ def test_a_name_that_stands_for_nothing_is_an_error(tmp_path):
     assert "no scene file was found in it" in run_here(Verb.VALIDATE, tmp_path).error
 
 
-def test_a_library_with_a_crash_a_hang_and_a_glutton(tmp_path, capsys):
+def test_a_library_with_a_crash_and_a_glutton(tmp_path, capsys):
     scripts = {
         "crash": "import os; os.abort()",
         "glutton": "import time; hoard = b'x' * 2**30; time.sleep(600)",
-        "hang": "import time; time.sleep(600)",
         "sound": "",
     }
     for name, code in scripts.items():
         cube_with_script(tmp_path / "lib" / f"{name}.blend", code)
-    limits = ("--jobs", "2", "--timeout", "12", "--max-memory", "0.9GB", "--allow-scripts", "--only", *QUICK)
+    limits = ("--jobs", "2", "--timeout", "5m", "--max-memory", "0.9GB", "--allow-scripts", "--only", *QUICK)
     assert main(["validate", "lib", *limits, "--json", "r.json", "--html", "site/"]) == 2
-    crash, glutton, hang, sound = read_json(tmp_path / "r.json")["files"]
+    crash, glutton, sound = read_json(tmp_path / "r.json")["files"]
     assert "Blender stopped with" in crash["error"] and "memory cap of 922 MB" in glutton["error"]
-    assert "'Opening hang.blend'" in hang["error"] and "timeout of 12 s" in hang["error"]
-    assert sound["status"] == "passed" and len(capsys.readouterr().err.splitlines()) == 3
+    assert sound["status"] == "passed" and len(capsys.readouterr().err.splitlines()) == 2
     index, pages = Path("site/index.html").read_text(encoding="utf-8"), list(Path("site/files").iterdir())
-    assert len(pages) == 4 and all(f'href="files/{page.name}"' in index for page in pages)
+    assert len(pages) == 3 and all(f'href="files/{page.name}"' in index for page in pages)
+
+
+def test_a_hang_is_one_error_with_its_step(tmp_path, capsys):
+    """On its own, because a short timeout would also catch a sound file on a busy machine."""
+    path = cube_with_script(tmp_path / "hang.blend", "import time; time.sleep(600)")
+    assert main(["validate", str(path), "--timeout", "0.5", "--allow-scripts"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "'Opening hang.blend'" in line and "timeout of 0.5 s" in line
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal that a process can catch")
+def test_terminating_the_command_ends_a_worker_that_hangs(tmp_path):
+    # Like a hang inside Blender, this sleep lets no other thread of Python run.
+    hang = "import ctypes, os; os.symlink(str(os.getpid()), 'hung'); ctypes.PyDLL(None).sleep(300)"
+    path = cube_with_script(tmp_path / "hang.blend", hang)
+    code = "import sys; from sceneproof.pipeline.cli import main; sys.exit(main())"
+    with subprocess.Popen(
+        [sys.executable, "-c", code, "validate", path, "--allow-scripts", "--timeout=200"]
+    ) as command:
+        while not Path("hung").is_symlink():
+            assert command.poll() is None
+            time.sleep(0.05)
+        command.terminate()
+    assert command.returncode == 143 and not psutil.pid_exists(int(Path("hung").readlink().name))
+
+
+def test_a_pattern_after_a_report_flag_overwrites_no_scene(capsys):
+    Path("a.GLB").write_text("scene")
+    assert main(["validate", "--html", "a.GLB", "b.glb"]) == 2
+    assert "would overwrite the scene" in capsys.readouterr().err and Path("a.GLB").read_text() == "scene"
 
 
 @pytest.mark.parametrize("flag", ["--jobs=0", "--timeout=-1", "--timeout=nan", "--max-memory=lots"])
@@ -154,7 +185,9 @@ def assert_each_edit_is_noticed(job, source, paths):
     assert Journal(job).finished(source)
 
 
-def test_no_result_is_reused_once_anything_behind_it_changed(tmp_path):
+def test_no_result_is_reused_once_anything_behind_it_changed(tmp_path, monkeypatch):
+    # As after `python -m venv .` in the project's folder.
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
     scene = linked_scene(tmp_path)
     job = Job(Verb.VALIDATE, (Source(scene),), only=QUICK)
     source = journalled(job)
@@ -175,6 +208,17 @@ def test_companions_of_an_imported_file_count_too(tmp_path, companion):
         bpy.ops.wm.obj_export(filepath=str(path := tmp_path / "prop.obj"))
     job = Job(Verb.VALIDATE, (Source(path),), only=QUICK)
     assert_each_edit_is_noticed(job, journalled(job), [tmp_path / companion])
+
+
+def test_a_scene_saved_during_the_work_makes_no_record_whatever_the_clock(tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "time_ns", lambda: 0)
+    scene = Source(cube_with_script(tmp_path / "cube.blend"))
+    job, events = Job(Verb.VALIDATE, (scene,), only=QUICK, lists_inputs=True), []
+    with tempfile.TemporaryDirectory() as scratch:
+        for event in worker.work(job, scene, Path(scratch)):
+            events.append(event)
+            os.utime(scene.path, (10**9, 10**9))
+    assert events[-1].status == "passed" and not any(isinstance(event, Inputs) for event in events)
 
 
 def test_a_texture_that_changes_during_the_work_makes_no_record(tmp_path):
