@@ -1,7 +1,7 @@
 """`sceneproof perform`, and the files and devices that it reads."""
 
 import struct
-from itertools import count
+from itertools import count, islice
 from types import SimpleNamespace
 
 import bpy
@@ -128,6 +128,42 @@ def test_a_video_that_breaks_off_is_read_as_far_as_it_goes(take, capsys):
     take.write_bytes(take.read_bytes()[: take.stat().st_size // 2])
     assert perform("--video", take) == 0
     assert "breaks off" in capsys.readouterr().err
+
+
+def test_text_is_no_video(tmp_path, capsys):
+    (tmp_path / "notes.txt").write_text("flap and lean\n" * 900)
+    assert perform("--video", tmp_path / "notes.txt") == 2
+    assert "notes.txt is" in capsys.readouterr().err
+
+
+def test_a_sound_that_ends_early_gets_a_warning(take, capsys):
+    wavfile.write("take.wav", RATE, SHORT[: RATE // 2])
+    assert perform("--video", take, "--audio", "take.wav") == 0
+    assert "take.wav ends after 0.5 s" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("lead", [0.045, 0.06, 0.14])
+def test_noise_after_a_recorders_first_silence_is_no_shout(take, lead):
+    voice = with_shouts(room_noise(2, 0.05, "white", RATE), [(1.0, 1.4)], 0.3, RATE)
+    voice[: round(lead * RATE)] = 0
+    wavfile.write("take.wav", RATE, voice)
+    heard = [
+        now.time
+        for now in islice(Senses(Inputs(audio=take.with_name("take.wav"))).follow(), 80)
+        if now.shouting
+    ]
+    assert (heard[0], heard[-1]) == pytest.approx((1.05, 1.42), abs=0.06)
+
+
+def test_a_frozen_blender_is_not_taken_for_an_unplugged_camera(pictures, monkeypatch):
+    camera = SimpleNamespace(isOpened=lambda: True, set=max, read=lambda: (True, pictures[0]), release=list)
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: camera)
+    monkeypatch.setattr(video, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    frames = video.camera_frames(0)
+    next(frames)
+    clock.now += 30
+    assert next(frames)[0] == 30
 
 
 @pytest.mark.parametrize(("frames", "cause"), [(None, "camera 63"), (0, "other program"), (12, "unplugged")])

@@ -13,6 +13,8 @@ import workshop
 from performers import Act, Person, Studio, Webcam, write_video
 
 import sceneproof
+from sceneproof.capture.compat import own_curves
+from sceneproof.core import walkthrough
 from sceneproof.pipeline.perform import feed
 from sceneproof.ui_state import chimes, performing
 
@@ -97,6 +99,38 @@ def test_the_take_so_far_is_kept_when_the_reader_dies_or_hangs(options, monkeypa
     assert child.poll() is not None
     bpy.context.scene.frame_set(1000)
     assert workshop.named().location.z > 0.5
+
+
+def record_with_keys(options):
+    options.body, options.record = "KEYBOARD", True
+    bpy.ops.sceneproof.perform_start()
+    performing.running.keys["W"] = "flap"
+    tick_until(lambda: len(performing.running.stage.performance.take) > 3)
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("obstacle", ["locked", "no flyer"])
+def test_a_take_that_cannot_become_keyframes_becomes_a_walkthrough(options, obstacle):
+    flyer = workshop.named()
+    flyer.keyframe_insert("rotation_euler", frame=2)
+    curves = list(own_curves(flyer))
+    curves[2].lock = obstacle == "locked"
+    record_with_keys(options)
+    if obstacle == "no flyer":
+        bpy.data.objects.remove(flyer)
+    performing.stop()
+    assert performing.status.is_problem and obstacle in performing.status.message
+    assert [kept.name for kept in walkthrough.stored_in(bpy.context.scene)] == ["Flight"]
+    assert obstacle == "no flyer" or len(list(own_curves(flyer))) == 3
+    assert [len(curve.keyframe_points) for curve in curves] == [1, 1, 1]
+
+
+def test_a_take_on_a_muted_channel_says_why_it_does_not_play(options):
+    workshop.named().keyframe_insert("location")
+    next(iter(own_curves(workshop.named()))).mute = True
+    record_with_keys(options)
+    performing.stop()
+    assert "a muted channel" in performing.status.message
 
 
 def test_the_child_ends_with_its_parent_and_with_the_file(options):

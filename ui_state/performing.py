@@ -61,10 +61,13 @@ def stop(problem: str = "") -> None:
     chimes.release()
     course = live.stage.performance.course
     said = [problem, *live.warnings, course.score if course and course.seconds else ""]
-    try:
-        said.append(_keep(live))
-    except SceneProofError as error:
-        said.append(problem := str(error))
+    # A take cannot be flown again, so one that cannot become keyframes becomes a walkthrough.
+    for as_walkthrough in (True,) if options().keep == "WALKTHROUGH" else (False, True):
+        try:
+            said.append(_keep(live, as_walkthrough))
+            break
+        except SceneProofError as error:
+            said.append(problem := str(error))
     say(" ".join(as_sentence(text) for text in said if text), bool(problem or live.warnings))
     _redraw_views()
 
@@ -107,7 +110,7 @@ def abandon(*_: Any) -> None:
     say("")
 
 
-def _keep(live: "LiveFlight") -> str:
+def _keep(live: "LiveFlight", as_walkthrough: bool) -> str:
     from ..capture.performing.keeping import bake, keep_walkthrough
 
     scene = next((scene for scene in bpy.data.scenes if scene.session_uid == live.scene_id), None)
@@ -115,7 +118,6 @@ def _keep(live: "LiveFlight") -> str:
         return ""
     if not live.stage.performance.flight.is_airborne:
         return "the flyer never took off, so nothing was recorded"
-    as_walkthrough = options().keep == "WALKTHROUGH"
     said = (
         keep_walkthrough(live.stage, scene)
         if as_walkthrough

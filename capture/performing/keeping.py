@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...authoring.perform.course import Channels
 from ...core import walkthrough
 from ...core.arrays import Floats
 from ...core.errors import SceneProofError
@@ -19,6 +20,7 @@ def bake(stage: Stage, scene: Any, first_frame: int) -> str:
     """Replaces the keys within the take's frames, and leaves all others. Says what it did."""
     stage.restore()
     moments = [stage.channels(moment) for moment in stage.performance.take]
+    _check_keyable(stage, moments[0])
     frames = first_frame + np.arange(len(moments))
     for name, path in moments[0]:
         if (obj := stage.object(name)) is None:
@@ -32,8 +34,8 @@ def bake(stage: Stage, scene: Any, first_frame: int) -> str:
                 _replace_keys(curve, frames, values[:, curve.array_index])
     scene.frame_end = max(scene.frame_end, int(frames[-1]))
     scene.frame_set(scene.frame_current)
-    said = f"The flight of '{stage.flyer_name}' is on frames {frames[0]} to {frames[-1]}"
-    return said + _overruled(stage.object(stage.flyer_name))
+    flyer = stage.object(stage.flyer_name)
+    return f"The flight of '{flyer.name}' is on frames {frames[0]} to {frames[-1]}{_overruled(flyer)}"
 
 
 def keep_walkthrough(stage: Stage, scene: Any) -> str:
@@ -52,6 +54,20 @@ def keep_walkthrough(stage: Stage, scene: Any) -> str:
     ]
     kept = walkthrough.store(scene, "Flight", poses, **lens)
     return f"The walkthrough '{kept.name}' lasts {kept.seconds:.1f} s. Validation replays it"
+
+
+def _check_keyable(stage: Stage, channels: Channels) -> None:
+    """Before the first key is written, so that a refusal leaves no half of a flight."""
+    if stage.object(stage.flyer_name) is None:
+        raise SceneProofError("there is no flyer to take the keyframes")
+    for name, path in channels:
+        obj = stage.object(name)
+        for curve in own_curves(obj) if obj and obj.animation_data else ():
+            is_locked = curve.lock or (curve.group and curve.group.lock) or len(curve.sampled_points)
+            if curve.data_path == path and is_locked:
+                raise SceneProofError(
+                    f"{path} of '{obj.name}' is locked or sampled, so it takes no keyframes"
+                )
 
 
 def _unshare_action(obj: Any) -> None:
@@ -83,10 +99,13 @@ def _replace_keys(curve: Any, frames: Floats, values: Floats) -> None:
 
 
 def _overruled(flyer: Any) -> str:
-    if flyer is None:
-        return ""
     drivers = flyer.animation_data.drivers
     causes = {
+        "a muted channel": any(
+            curve.mute or (curve.group and curve.group.mute)
+            for curve in own_curves(flyer)
+            if curve.data_path.startswith(("location", "rotation"))
+        ),
         "a constraint": any(constraint.enabled and constraint.influence for constraint in flyer.constraints),
         "a driver": any(curve.data_path.startswith(("location", "rotation")) for curve in drivers),
         "its rigid body": flyer.rigid_body

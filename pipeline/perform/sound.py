@@ -19,6 +19,7 @@ from .video import check_readable
 
 _RATE = 16_000
 _LOWEST_RATE = 2_000
+_LONGEST_LEAD_SECONDS, _MISSING_SECONDS = 0.15, 1.0
 _WARM_UP_SECONDS, _PATIENCE_SECONDS = 0.3, 3.0
 # Named, because miniaudio's last resort is a device that hears nothing.
 _BACKENDS = {"win32": ("WASAPI", "DSOUND"), "darwin": ("COREAUDIO",)}.get(
@@ -41,11 +42,18 @@ class SoundFile:
         channels = np.nan_to_num(samples.reshape(len(samples), -1), posinf=0, neginf=0)
         # A mix would halve a voice that is on one side, and cancel one that is wired the wrong way round.
         self._samples: Floats = channels[:, channels.std(axis=0).argmax()]
-        self._heard = 0
+        self._path, self._heard = path, 0
+        # Recorders and codecs start with brief silence, after which the room's noise would be a shout.
+        lead = int((np.abs(self._samples[: round(_LONGEST_LEAD_SECONDS * self.rate)]) > 1e-4).argmax())
+        self._samples[:lead] = np.resize(self._samples[lead : 2 * lead], lead)
 
     def until(self, seconds: float) -> Floats:
-        """The samples since the last call. After its end there is silence."""
+        """The samples since the last call. After its end there is a moment of silence, then an error."""
         start, self._heard = self._heard, max(self._heard, round(seconds * self.rate))
+        if seconds > (length := len(self._samples) / self.rate) + _MISSING_SECONDS:
+            raise SceneProofError(
+                f"the sound {self._path} ends after {length:.1f} s, so no later shout is heard"
+            )
         samples = self._samples[start : self._heard]
         return np.pad(samples, (0, self._heard - start - len(samples)))
 

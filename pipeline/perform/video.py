@@ -38,6 +38,9 @@ def video_frames(path: Path, warnings: list[str]) -> Frames:
     if not capture.isOpened():
         capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_ANY)
     try:
+        # FFmpeg would type a text file out, as a terminal does.
+        if capture.get(cv2.CAP_PROP_FOURCC) == int.from_bytes(b"ansi", "little"):
+            raise SceneProofError(f"the video {path} is text")
         # Phones film on their side, and note how to turn the picture.
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         fps, promised = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
@@ -68,13 +71,15 @@ def camera_frames(number: int) -> Frames:
             raise SceneProofError(_why_closed(number))
         for setting, value in ((cv2.CAP_PROP_FRAME_WIDTH, 640), (cv2.CAP_PROP_FRAME_HEIGHT, 480)):
             capture.set(setting, value)
-        started = seen_at = time.perf_counter()
-        while time.perf_counter() - seen_at < _CAMERA_PATIENCE_SECONDS:
+        started = seen_at = asked_at = time.perf_counter()
+        while time.perf_counter() - asked_at < _CAMERA_PATIENCE_SECONDS:
             if (picture := capture.read()[1]) is None:
                 time.sleep(0.02)
             else:
                 seen_at = time.perf_counter()
                 yield seen_at - started, picture
+                # A busy Blender holds the reader up, which is not the camera's fault.
+                asked_at = time.perf_counter()
     finally:
         capture.release()
     if seen_at == started:
