@@ -284,6 +284,26 @@ def test_what_is_meant_to_cast_nothing_raises_nothing(path, monkeypatch):
 
 
 @pytest.mark.usefixtures("cycles")
+def test_a_hidden_stand_in_may_cast_an_objects_shadow(path):
+    statue = yard()
+    statue.visible_shadow = False
+    add_light()
+    add("ico_sphere", "Stand-in", radius=0.9, location=statue.location).visible_camera = False
+    assert not validate(save(path), only=SHADOW).findings
+    open_file(path)
+    named("Stand-in").location.x = 5
+    assert raised(validate(save(path), only=SHADOW)) == [("shadow.missing", "Statue")]
+
+
+@pytest.mark.usefixtures("cycles")
+def test_a_scene_without_a_camera_is_judged_too(path):
+    yard().visible_shadow = False
+    bpy.data.objects.remove(named("Camera"))
+    add_light(**BLOCKY)
+    assert raised(validate(save(path), only=SHADOW)) == [("shadow.missing", "Statue")]
+
+
+@pytest.mark.usefixtures("cycles")
 def test_what_was_approved_is_judged_anew_when_it_changes(path):
     yard().visible_shadow = False
     add_light()

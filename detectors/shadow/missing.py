@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import (
     Floats,
+    bounds,
     box_corners,
     diagonal,
     lengths,
@@ -34,6 +35,8 @@ MISSING = "shadow.missing"
 _SAMPLES, _MOST_PLACEMENTS, _MOST_LAMPS, _MOST_TRIED = 96, 6, 4, 12
 _DECAL_GAP = 0.02
 """Of an object's size: a shadow that starts closer to it stays hidden under it."""
+_STAND_IN_GAP = 0.2
+"""Of an object's size: how far the bounds of a stand-in may lie from its own."""
 _LEAST_SHARE = 0.05
 _UPWARDS = normalized(
     np.array([(0.1, 0.07, 1), (1, 0.1, 0.3), (-1, -0.1, 0.3), (-0.1, 1, 0.3), (0.1, -1, 0.3)])
@@ -195,7 +198,11 @@ def _lack(lit_scene: LitScene, subject: Subject, part: Part, lamps: list[PlacedL
         matrix = subject.matrix @ placement
         corners = corners_of(part.mesh, triangles[spread_over(len(triangles), 5000)], matrix)
         areas = lengths(area_vectors(corners))
-        if not areas.any() or _is_around(lit_scene, subject, part, matrix):
+        if (
+            not areas.any()
+            or _has_stand_in(lit_scene, corners)
+            or _is_around(lit_scene, subject, part, matrix)
+        ):
             continue
         points, middle = points_on(corners, areas, _SAMPLES)[0], corners[:1, 0]
         for lamp in sorted(lamps, key=lambda lamp: -lamp.irradiance(middle, lamp.rays_from(middle)[0])[0])[
@@ -204,6 +211,13 @@ def _lack(lit_scene: LitScene, subject: Subject, part: Part, lamps: list[PlacedL
             if lack := _cast(lit_scene, subject, lamp, points):
                 return lack
     return None
+
+
+def _has_stand_in(lit_scene: LitScene, corners: Floats) -> bool:
+    """A simpler shape in its place, which the camera does not see, casts the shadow for it."""
+    own = bounds(corners.reshape(-1, 3))
+    gap = _STAND_IN_GAP * diagonal(own)
+    return any(np.abs(box - own).max() < gap for box in lit_scene.setup.hidden_casters.values())
 
 
 def _is_around(lit_scene: LitScene, subject: Subject, part: Part, matrix: Floats) -> bool:
