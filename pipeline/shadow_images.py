@@ -40,6 +40,8 @@ def _read(path: Path, who: str) -> Floats:
         with path.open("rb") as stream:
             other = _OTHER_FORMATS.get(stream.read(2))
         pixels = _decode(path, other) if other else read_image(path)
+        if (pixels == pixels[0, 0]).all() and (opacity := _alpha(path)) is not None:
+            return np.asarray(1 - as_values(opacity), np.float32)
     except (OSError, ValueError) as error:
         cause = (
             error.strerror
@@ -49,6 +51,17 @@ def _read(path: Path, who: str) -> Floats:
         raise SceneProofError(f"{who} cannot be read: {cause}") from error
     grey = np.nan_to_num(as_values(pixels).mean(axis=-1), nan=1, posinf=1, neginf=0)
     return np.asarray(np.maximum(grey, 0) / max(np.percentile(grey, 99), 1), np.float32).clip(0, 1)
+
+
+def _alpha(path: Path) -> NDArray[Any] | None:
+    """A shadow catcher's PNG is black all over, and holds the shadow in its alpha."""
+    import cv2
+
+    content = path.read_bytes()
+    if not content.startswith(b"\x89PNG"):
+        return None
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    return np.asarray(pixels[..., 3]) if pixels is not None and pixels.shape[2:] == (4,) else None
 
 
 def _decode(path: Path, kind: str) -> NDArray[Any]:

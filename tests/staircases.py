@@ -28,6 +28,10 @@ def staircase(step, angle, slope=1.0, **options):
     return drawn(lambda x, y: np.floor(y / step) > slope * np.floor(x / step) + 0.01, angle, **options)
 
 
+def blocky_disc(step, radius, angle, **options):
+    return drawn(lambda x, y: np.hypot(x // step + 0.5, y // step + 0.5) > radius / step, angle, **options)
+
+
 def straight_edge(angle, **options):
     return drawn(lambda x, y: y > 0, angle, **options)
 

@@ -5,7 +5,7 @@ import json
 import cv2
 import numpy as np
 import pytest
-from staircases import circle, drawn, staircase, straight_edge, text
+from staircases import blocky_disc, circle, drawn, staircase, straight_edge, text
 
 from sceneproof.core.shots import Shot, Viewpoint, perspective
 from sceneproof.detectors.shadow.images import judge_shadow_image
@@ -36,6 +36,34 @@ def test_steps_are_found_when_long_skewed_or_curved():
     assert is_jagged(staircase(4, 20, slope=0.2, size=(160, 160)))
     assert is_jagged(drawn(lambda x, y: np.floor(y / 6) > np.floor((x + 0.6 * y) / 10), 10, (160, 160)))
     assert is_jagged(drawn(lambda x, y: np.hypot(x // 8, y // 8) > 7.5, 25, (160, 160)))
+
+
+@pytest.mark.parametrize(("step", "angle"), [(11, 0), (13, 53), (18, 0), (16, 20)])
+def test_a_small_blocky_disc_is_found(step, angle):
+    assert is_jagged(blocky_disc(step, 95, angle))
+
+
+@pytest.mark.parametrize(("step", "slope"), [(4, 1 / 20), (12, 1 / 13)])
+def test_an_edge_that_nearly_follows_the_grid_is_found(step, slope):
+    assert is_jagged(staircase(step, 0, slope=slope, size=(560, 100)))
+
+
+def test_square_shapes_and_letters_that_run_together_are_not():
+    assert not is_jagged(
+        drawn(lambda x, y: (np.minimum(abs(x), abs(y)) > 15) | (np.maximum(abs(x), abs(y)) > 60), 20)
+    )
+    assert not is_jagged(drawn(lambda x, y: (x % 50 > 14) & (y % 50 > 14), 20))
+    for font, scale, thickness in ((1, 1.16, 3), (6, 1.36, 3)):
+        page = np.full((70, 320), 255, np.uint8)
+        cv2.putText(page, "WAVE ZIGZAG quick brown", (3, 45), font, scale, 0, thickness)
+        assert not is_jagged(page / 255)
+
+
+def test_a_shadow_catchers_picture_is_read_from_its_alpha(tmp_path):
+    shadow = 1 - staircase(8, 20, size=(128, 128))
+    assert (
+        main(["shadow-check", written(tmp_path / "caught.png", np.dstack([0 * shadow] * 3 + [shadow]))]) == 1
+    )
 
 
 def test_steps_are_found_in_a_pale_shadow_on_uneven_ground():

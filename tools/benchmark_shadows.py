@@ -94,12 +94,15 @@ def speed() -> bool:
 def pictures() -> bool:
     angles, both = np.random.default_rng(0).uniform(0, 360, 24), (False, True)
     fonts = itertools.product(
-        range(cv2.FONT_HERSHEY_SCRIPT_SIMPLEX), ((0.4, 1), (0.6, 1), (1, 2), (1.6, 3)), both
+        range(cv2.FONT_HERSHEY_SCRIPT_COMPLEX + 1), ((0.4, 1), (0.6, 1), (1, 2), (1.6, 3)), both
     )
     groups = {
         "staircases": (
             staircases.staircase(step, angle + step, size=(100 + 5 * step,) * 2, smooth=smooth)
             for step, angle, smooth in itertools.product((3, 4, 5, 7, 10, 14, 20), angles, both)
+        ),
+        "blocky discs": (
+            staircases.blocky_disc(s, 100, a) for s, a in zip(range(3, 21), angles, strict=False)
         ),
         "straight edges": (staircases.straight_edge(a, smooth=s) for a, s in itertools.product(angles, both)),
         "circles": (staircases.circle(r, smooth=s) for r, s in itertools.product(range(3, 120, 5), both)),
@@ -108,7 +111,7 @@ def pictures() -> bool:
     wrong = 0
     for name, images in groups.items():
         found = [bool(find_staircases(image).edges.any()) for image in images]
-        wrong += found.count(name != "staircases")
+        wrong += found.count(name not in ("staircases", "blocky discs"))
         print(f"{name}: steps found in {sum(found)} of {len(found)}")
     return not wrong
 
