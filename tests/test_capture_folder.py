@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.frames.images import read_image
 from sceneproof.core.frames.reading import CaptureFolder
+from sceneproof.core.shots import perspective
 
 STORED = workshop.ROOT / "tests" / "stored" / "capture-1"
 ROWS, COLUMNS, NEAR, FAR = 24, 32, 0.5, 50
@@ -111,6 +112,20 @@ def test_every_convention_gives_the_same_world(tmp_path, engine):
     assert 2.6 < z.max() < 3 and not shot.covered[0].any() and shot.covered[-1].all()
     np.testing.assert_allclose(frame.matrices["Wall"][:3, 3], (1, -6, 2), atol=1e-9)
     assert np.array_equal(shot.ids, shot.covered) and shot.lit[-1, 0].tolist() == [200, 20, 10]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_clipping_planes_are_kept(tmp_path, engine):
+    (frame,) = read_all(write_wall(tmp_path, engine))
+    far = 1e9 if "reversed_z" in ENGINES[engine][0] else FAR
+    assert frame.shot.viewpoint.clip_range == pytest.approx((NEAR, far), rel=1e-4)
+
+
+@pytest.mark.parametrize(("near", "far", "kept"), [(5, 20, (5, 20)), (8, 9, (1e-6, 1e9))])
+def test_a_clipping_plane_counts_only_if_nothing_is_drawn_beyond_it(wall, near, far, kept):
+    depth_row = perspective(1, 1, near, far)[2].tolist()
+    edit(wall, lambda plain: first(plain)["projection"].__setitem__(2, depth_row))
+    assert read_all(wall)[0].shot.viewpoint.clip_range == pytest.approx(kept, rel=0.2)
 
 
 def first(plain):

@@ -1,13 +1,13 @@
 """A renderer's axes and depth, turned into Blender's: Z up, right-handed, in metres, looking along -Z."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, distorts, inverse, is_invertible, is_mirror, lengths
-from ..shots import Viewpoint, orthographic
+from ..shots import Viewpoint, orthographic, perspective
 from ..wording import did_you_mean, listed
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -28,7 +28,7 @@ _TO_BLENDER = {
     ("y", "right"): ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
     ("y", "left"): ((-1, 0, 0), (0, 0, -1), (0, 1, 0)),
 }
-_NEAR, _FAR = 1e-6, 1e9
+_NEAR, _FAR, _SLACK = 1e-6, 1e9, 1.01
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,7 @@ class Conventions:
             )
         if distorts(pose) or abs(lengths(pose[:3, 0]) - 1) > 0.01:
             raise ValueError("'view' scales the scene, and should only move and turn it")
-        lens = self._lens(projection).copy()
-        # Only a depth buffer needs the renderer's own depth row.
-        depth_row = (
-            orthographic(1, 1, -_FAR, _FAR)[2]
-            if lens[3, 2] == 0
-            else (0, 0, -1 - 2 * _NEAR / _FAR, -2 * _NEAR)
-        )
-        lens[2] = depth_row
+        lens = _seeing(self._lens(projection), _NEAR, _FAR)
         rows, columns = shape[:2]
         if abs(np.log(lens[1, 1] / lens[0, 0] * rows / columns)) > 0.05 + 1 / min(rows, columns):
             raise ValueError(
@@ -103,6 +96,21 @@ class Conventions:
             else:
                 depth = self._from_buffer(values, self._lens(projection))
             return np.where((depth > 0) & (depth < _FAR), depth, np.nan).astype(np.float32)
+
+    def clipped(self, viewpoint: Viewpoint, projection: Matrix, depth: Floats) -> Viewpoint:
+        """With the renderer's clipping planes, because what they cut away is not gone.
+
+        Only a depth buffer says where clip space begins. So a plane counts if nothing was drawn beyond it.
+        """
+        (a, b), (c, d) = self._lens(projection)[2:, 2:]
+        starts = {"opengl": [-1], "directx": [0]}.get(self.depth, [-1, 0])
+        clip = np.array([*starts, 1] if b * c - a * d > 0 else [1, 0])
+        with np.errstate(all="ignore"):
+            *nears, far = (clip * d - b) / (clip * c - a)
+        nearest, farthest = np.fmin.reduce(depth, None, initial=_FAR), np.fmax.reduce(depth, None, initial=0)
+        near = max((plane for plane in nears if _NEAR < plane < min(_SLACK * nearest, _FAR)), default=_NEAR)
+        far = far if max(farthest / _SLACK, near) < far < _FAR else _FAR
+        return replace(viewpoint, projection=_seeing(viewpoint.projection, near, far))
 
     def _from_buffer(self, values: Floats, lens: Floats) -> Floats:
         if (np.abs(values - 0.5) > 0.501).any():
@@ -163,6 +171,12 @@ class Conventions:
 
 def as_numbers(matrix: Any) -> Matrix:
     return tuple(tuple(float(value) for value in row) for row in matrix)
+
+
+def _seeing(lens: Floats, near: float, far: float) -> Floats:
+    """The same lens with OpenGL's depth row."""
+    depth_row = (orthographic if lens[3, 2] == 0 else perspective)(1, 1, near, far)[2]
+    return np.array([*lens[:2], depth_row, lens[3]])
 
 
 def _ray_lengths(viewpoint: Viewpoint) -> Floats:

@@ -75,7 +75,7 @@ class CaptureFolder:
             depth = conventions.planar_depth(
                 images.as_values(passes["depth"][..., 0]), listed.projection, viewpoint
             )
-        ids = None
+        viewpoint, ids = conventions.clipped(viewpoint, listed.projection, depth), None
         if listed.ids:
             with self._blaming(listed.ids):
                 ids = self._numbered(images.as_ids(passes["ids"]), np.isnan(depth), listed.depth)
