@@ -87,7 +87,10 @@ def _notes(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _anova(analysis: Analysis) -> _Table:
-    rows = ([e.setting, str(e.degrees), f"{e.f:.3g}", f"{e.p:.4f}"] for e in analysis.effects)
+    rows = (
+        [e.setting, str(e.degrees), *((f"{e.f:.3g}", f"{e.p:.4f}") if e.degrees else ("-", "too few trials"))]
+        for e in analysis.effects
+    )
     return [["ANOVA", "df", "F", "p"], *rows]
 
 

@@ -35,7 +35,10 @@ _LEAST_GAIN = 0.002
 def plan(base: LearningSettings, count: int, seed: int) -> list[LearningSettings]:
     """Each level comes about equally often, in a random order of its own: the whole grid is far too large."""
     random = np.random.default_rng(seed)
-    orders = {name: random.permutation(count) % len(levels) for name, levels in LEVELS.items()}
+    orders = {
+        name: random.permutation(len(levels))[random.permutation(count) % len(levels)]
+        for name, levels in LEVELS.items()
+    }
     return [
         replace(base, **{name: LEVELS[name][order[trial]] for name, order in orders.items()})
         for trial in range(count)
@@ -64,7 +67,8 @@ def best_profile(trials: Sequence[Trial], base: LearningSettings) -> str:
     for name, levels in LEVELS.items():
         tried = _columns(trials, name).any(axis=0)
         gain, best = np.where(tried, np.mean(gains[name], axis=0), -np.inf), getattr(base, name)
-        if best not in levels or gain.max() > gain[levels.index(best)] + _LEAST_GAIN:
+        # A short sweep may never have tried the present level, and then knows nothing against it.
+        if best not in levels or -np.inf < gain[levels.index(best)] < gain.max() - _LEAST_GAIN:
             best = levels[int(gain.argmax())]
         lines.append(f'{name} = "{best}"' if isinstance(best, str) else f"{name} = {best}")
     return "\n".join(lines)
