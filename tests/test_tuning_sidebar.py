@@ -92,3 +92,29 @@ def test_cancel_restores_saving_is_safe_and_apply_best_is_one_undo_step(tmp_path
     assert values()[0] > 3 and not sitting.current
     bpy.ops.ed.undo()
     assert values() == own
+
+
+@pytest.mark.parametrize("edit", ["rename", "replace", "undo the rename", "undo something else"])
+def test_cancel_restores_what_was_renamed_meanwhile(edit):
+    add("cube").modifiers.new("Bevel", "BEVEL")
+    ops.add_to_study(path='objects["Prop"].modifiers["Bevel"].segments', min=2, max=4)
+    ops.add_to_study(path=COLOR)
+    rows, own = bpy.context.scene.sceneproof_study, values()
+    ops.start_rating()
+    sitting.current.set({row.name: row.max for row in rows})
+    bpy.ops.ed.undo_push(message="A click while rating")
+    named().modifiers[0].name, shader(named()).name = 'A "soft" edge', "Paint"
+    bpy.ops.ed.undo_push(message="Rename")
+    if edit == "replace":
+        named().modifiers.new("Bevel", "BEVEL").segments = 9
+    if edit == "undo something else":
+        named().modifiers.new("Weld", "WELD")
+        bpy.ops.ed.undo_push(message="Weld")
+    if edit.startswith("undo"):
+        bpy.ops.ed.undo()
+    ops.cancel_rating()
+    if edit != "undo the rename":
+        named().active_material.node_tree.nodes["Paint"].name = "Principled BSDF"
+    assert values() == own
+    assert edit != "replace" or named().modifiers["Bevel"].segments == 9
+    assert named().path_resolve(bpy.context.scene.sceneproof_study[0].path) == own[1]

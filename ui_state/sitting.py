@@ -15,6 +15,7 @@ from ..authoring.tuning.crowd import Crowd
 from ..authoring.tuning.genetic import RATINGS_A_GENERATION
 from ..authoring.tuning.study import MEDIA, Study, TunedScene
 from ..capture import study_rows
+from ..capture.renames import FollowedPath
 from ..capture.snapshot import take_snapshot
 from ..capture.swimmers import catch_up
 from ..capture.tunables import collection_of, resolve_in
@@ -38,9 +39,9 @@ class Sitting:
         tunables = [study_rows.tunable_of(row) for row in scene.sceneproof_study]
         # Undo frees the data itself, and names can change.
         self._places = {
-            parameter.name: (collection_of(tunable.block), tunable.block.session_uid, tunable.inner_path)
-            for parameter, tunable in zip(crowd.study.parameters, tunables, strict=True)
-            if not parameter.is_locked
+            p.name: (collection_of(t.block), t.block.session_uid, FollowedPath(t.block, t.inner_path))
+            for p, t in zip(crowd.study.parameters, tunables, strict=True)
+            if not p.is_locked
         }
         self._own = {p.name: t.value for p, t in zip(crowd.study.parameters, tunables, strict=True)}
         self._contenders: list[dict[str, float]] = []
@@ -116,17 +117,24 @@ class Sitting:
 
     def set(self, values: Mapping[str, float]) -> None:
         """What was deleted meanwhile is passed over, so that the rest still gets its value."""
-        for name, (collection, uid, path) in self._places.items():
-            if block := next((b for b in getattr(bpy.data, collection) if b.session_uid == uid), None):
-                try:
-                    resolve_in(block, path).set(values[name])
-                except SceneProofError:
-                    if values is self._own:
-                        lost = f"'{name}' was renamed or removed, so its value of {values[name]:g}"
-                        say(f"{lost} could not be put back", is_problem=True)
+        for name, block, path in self.places():
+            try:
+                resolve_in(block, path).set(values[name])
+            except SceneProofError:
+                if values is self._own:
+                    lost = f"'{name}' is not there any more, so its value of {values[name]:g}"
+                    say(f"{lost} could not be put back", is_problem=True)
         if scene := self.scene:
             with contextlib.suppress(SceneProofError):
                 catch_up(scene)
+
+    def places(self) -> list[tuple[str, Any, str]]:
+        """Each parameter's name, block and path, as they are now."""
+        return [
+            (name, block, path.within(block))
+            for name, (collection, uid, path) in self._places.items()
+            if (block := next((b for b in getattr(bpy.data, collection) if b.session_uid == uid), None))
+        ]
 
 
 current: Sitting | None = None
@@ -177,6 +185,10 @@ def end() -> None:
         sitting.restore()
         if scene := sitting.scene:
             scene.frame_current = sitting.frame
+            paths = {(name, block): path for name, block, path in sitting.places()}
+            for row in scene.sceneproof_study:
+                if (path := paths.get((row.name, row.block), row.path)) != row.path:
+                    row.path = path
         redraw()
 
 
@@ -198,6 +210,12 @@ def before_save(*_: Any) -> None:
     """A candidate never reaches the artist's file."""
     if current:
         current.restore()
+
+
+@bpy.app.handlers.persistent
+def note_renames(*_: Any) -> None:
+    if current:
+        current.places()
 
 
 @bpy.app.handlers.persistent

@@ -39,6 +39,7 @@ def register(undo: ExitStack) -> None:
         (handlers.load_pre, sitting.leave_file),
         (handlers.save_pre, sitting.before_save),
         *((h, sitting.show_again) for h in (handlers.save_post, handlers.save_post_fail)),
+        *((h, sitting.note_renames) for h in (handlers.undo_pre, handlers.redo_pre)),
         *((h, sitting.show_again) for h in (handlers.undo_post, handlers.redo_post)),
         (bpy.types.UI_MT_button_context_menu, draw_context_entry),
     ):
