@@ -1,8 +1,10 @@
 """The statistics, `tune report`, and what the command refuses."""
 
+import contextlib
 import csv
 import json
 import shutil
+import sqlite3
 from xml.etree import ElementTree
 
 import numpy as np
@@ -113,6 +115,33 @@ def test_a_stored_study_of_format_1_goes_on(tmp_path, capsys):
     (study / "study.json").write_text(text, encoding="utf-16")
     folder.database.write_bytes(b"not a database" * 100)
     assert tune("report", study) == 2 and "ratings.sqlite cannot be used" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("gone", "missing or empty"),
+        ("emptied", "missing or empty"),
+        ("UPDATE candidates SET numbers = '[1,' WHERE id = 1", "are damaged"),
+        ("UPDATE candidates SET numbers = '[]' WHERE id = 1", "a number for each parameter"),
+        ("DELETE FROM candidates WHERE id = 2", "candidate 2 is missing"),
+        ("UPDATE members SET candidate = 999", "candidate 999 is missing"),
+        ("UPDATE ratings SET rating = 'good'", "the rating 'good'"),
+    ],
+)
+def test_damaged_ratings_are_refused_before_a_report_is_overwritten(tmp_path, capsys, damage, cause):
+    study = shutil.copytree(ROOT / "tests" / "stored" / "study-1", tmp_path / "study")
+    database = StudyFolder(study).database
+    if damage == "gone":
+        database.unlink()
+    elif damage == "emptied":
+        database.write_bytes(b"")
+    else:
+        with contextlib.closing(sqlite3.connect(database)) as connection, connection:
+            connection.execute(damage)
+    assert tune("report", study) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line and not (study / "report").exists()
 
 
 @pytest.mark.parametrize(

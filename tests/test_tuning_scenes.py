@@ -165,6 +165,8 @@ def test_a_scene_study_never_serves_a_spike_and_applies_to_a_copy(tmp_path, caps
     open_file(study / "best.blend")
     assert shader(named()).inputs[0].default_value[2] > 0.7 and named().modifiers["Horn"].strength == 0
     assert original.read_bytes() == before
+    folder.scene_copy.unlink()
+    assert tune("apply", study) == 2 and "copy of the scene" in capsys.readouterr().err
 
 
 def test_applying_a_swimmer_study_makes_a_scene_with_that_swimmer(tmp_path):

@@ -1,7 +1,9 @@
 """Every candidate and rating of a study, in SQLite. A write is on the disk before its call returns."""
 
 import contextlib
+import itertools
 import json
+import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +15,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import SceneProofError
-from .study import FORMAT
+from .study import BEST_RATING, FORMAT
 
 _TABLES = f"""
 BEGIN;
@@ -123,12 +125,29 @@ class Ledger:
                     f"the ratings in {self._path} are for other parameters than the study has now; "
                     "undo the edit, or make a new study"
                 )
-            for candidate, numbers, fault in run("SELECT * FROM candidates"):
-                self._note_candidate(candidate, tuple(json.loads(numbers)), fault)
-            for member in run("SELECT * FROM members ORDER BY rowid"):
-                self._note_member(*member)
-            for rating in run("SELECT * FROM ratings ORDER BY rowid"):
-                self._note_rating(Rating(*rating))
+            try:
+                self._load(len(names))
+            except (ValueError, TypeError) as error:
+                raise LedgerError(f"the ratings in {self._path} are damaged: {error}") from error
+
+    def _load(self, parameters: int) -> None:
+        run = self._database.execute
+        for candidate, numbers, fault in run("SELECT * FROM candidates ORDER BY id"):
+            row = tuple(map(float, json.loads(numbers)))
+            # The next id follows from the count.
+            if candidate != len(self.values) + 1:
+                raise ValueError(f"candidate {len(self.values) + 1} is missing")
+            if len(row) != parameters or not all(map(math.isfinite, row)):
+                raise ValueError(f"candidate {candidate} does not have a number for each parameter")
+            self._note_candidate(candidate, row, fault)
+        for medium, generation, candidate in run("SELECT * FROM members ORDER BY rowid"):
+            if candidate not in self.values:
+                raise ValueError(f"candidate {candidate} is missing")
+            self._note_member(medium, int(generation), candidate)
+        for rating in itertools.starmap(Rating, run("SELECT * FROM ratings ORDER BY rowid")):
+            if rating.candidate not in self.values or rating.rating not in range(BEST_RATING + 1):
+                raise ValueError(f"candidate {rating.candidate} cannot have the rating {rating.rating!r}")
+            self._note_rating(rating)
 
     def _note_candidate(self, candidate: int, row: tuple[float, ...], fault: str | None) -> None:
         self.values[candidate], self._ids[row] = row, candidate

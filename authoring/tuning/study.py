@@ -89,4 +89,7 @@ class StudyFolder:
         except (OSError, ValueError, RecursionError) as error:
             raise SceneProofError(f"{self._definition} cannot be read: {error}") from None
         study.check()
+        # SQLite would start afresh, and the next report would overwrite the last copy of the ratings.
+        if not self.database.is_file() or not self.database.stat().st_size:
+            raise SceneProofError(f"{self.database} is missing or empty; put it back, or make a new study")
         return study

@@ -95,9 +95,7 @@ def apply(options: Namespace) -> None:
         if original and original.exists() and output.exists() and output.samefile(original):
             raise SceneProofError(f"the output {output} would overwrite the scene; name a copy")
     output.parent.mkdir(parents=True, exist_ok=True)
-    job = _job(study, folder, options.allow_scripts)
-    if options.scene:
-        job = replace(job, sources=(Source(options.scene),))
+    job = _job(study, folder, options.allow_scripts, options.scene)
     request = Applying(study, tuple(contenders), output.absolute(), options.scene is not None)
     verdict = _ask(job, "apply_best", request, Verdict)
     if verdict.fault:
@@ -140,10 +138,12 @@ def _range(text: str) -> Range:
     return Range(path, parts)
 
 
-def _job(study: Study, folder: StudyFolder, allow_scripts: bool) -> Job:
+def _job(study: Study, folder: StudyFolder, allow_scripts: bool, instead: Path | None = None) -> Job:
     if not study.scene:
-        return Job(Verb.TASK, (Source(folder.path),), allow_scripts=allow_scripts)
-    source = Source(study.scene.path, folder.scene_copy.absolute())
+        return Job(Verb.TASK, (Source(instead or folder.path),), allow_scripts=allow_scripts)
+    if not instead and not folder.scene_copy.is_file():
+        raise SceneProofError(f"the study's copy of the scene, {folder.scene_copy}, is missing")
+    source = Source(instead) if instead else Source(study.scene.path, folder.scene_copy.absolute())
     return Job(
         Verb.TASK, (source,), scene=study.scene.name, fail_on=study.scene.fail_on, allow_scripts=allow_scripts
     )
