@@ -11,7 +11,7 @@ from ..core.errors import SceneProofError
 from ..core.portability import SELECTION_OPTIONS
 from ..core.wording import did_you_mean
 from .loading import find_operator, last_line
-from .survey import objects_by_name
+from .naming import objects_by_name
 
 _EXPORTERS = {
     "glb": "export_scene.gltf",

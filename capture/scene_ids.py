@@ -11,9 +11,9 @@ import numpy as np
 from ..core.arrays import Bools, Floats, Ints
 from ..core.evidence import Subject
 from . import compat
+from .naming import objects_by_name
 from .scene_stage import SceneStage
 from .shader_probes import shader_trees
-from .survey import objects_by_name
 
 _OWNER = "sceneproof_owner"
 _MOST_INDICES = 32767

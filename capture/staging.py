@@ -8,8 +8,8 @@ import bpy
 
 from ..core.exchange.setup import Clip, Light, Moment, ObjectSetup, Setup, plain_name
 from . import compat
+from .naming import objects_by_name
 from .rna import matrix_of
-from .survey import objects_by_name
 
 
 def read_setup(scene: Any) -> Setup:

@@ -24,9 +24,9 @@ from .compat import VERSION
 from .exr import read_passes
 from .graphics import why_no_eevee
 from .models import model_of
+from .naming import objects_by_name
 from .rig import Rig
 from .shader_probes import add_probes, detach_projectors, switch_off_lights
-from .survey import objects_by_name
 
 _PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 96, 192
 _DETAILED_TRIANGLES, _DETAILED_TEXELS, _DETAILED_SIZE_M = 5000, 256, 8.0

@@ -9,8 +9,8 @@ import bpy
 import bmesh
 
 from ..capture import compat
+from ..capture.naming import objects_by_name
 from ..capture.shadow_setup import block_of
-from ..capture.survey import objects_by_name
 from ..core.errors import SceneProofError
 from ..core.findings import Finding
 from ..core.shadows.changes import SETTINGS, changes_of

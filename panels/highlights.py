@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..capture.survey import objects_by_name
+from ..capture.naming import objects_by_name
 from ..core.arrays import Floats, bounds, diagonal, spread_over
 from ..core.exhibits import label_colors
 from ..core.findings import Illustration, Severity

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 import gpu
 
-from ..capture.survey import objects_by_name
+from ..capture.naming import objects_by_name
 from ..core.findings import Severity
 from ..core.palette import SEVERITY_COLORS
 from ..ui_state import views

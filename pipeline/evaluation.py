@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..capture.defects import DEFORMABLE
+from ..capture.naming import objects_by_name
 from ..capture.shader_probes import add_probes
-from ..capture.survey import objects_by_name
 from ..core.arrays import diagonal
 from ..core.errors import SceneProofError
 from ..core.evaluation import MOST_OBJECTS, Evaluation, EvaluationRequest, Result, Trial

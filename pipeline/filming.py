@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 
 from ..capture.defects import Clutter, Displacer, lost_specular, swapped_texture
+from ..capture.naming import objects_by_name
 from ..capture.plain_stage import PlainStage, sunlit_scene
-from ..capture.survey import objects_by_name
 from ..core.arrays import Floats, diagonal, normalized
 from ..core.evidence import Subject
 from ..core.light_passes import LightPasses

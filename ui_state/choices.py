@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..capture.survey import objects_by_name
+from ..capture.naming import objects_by_name
 from ..core.baseline import Baseline, default_folder
 from ..core.evidence import Need
 from ..detectors.registry import FAMILIES, Check, all_checks

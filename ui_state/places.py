@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from ..capture.naming import objects_by_name
 from ..capture.rna import matrix_of
-from ..capture.survey import objects_by_name
 from ..core.arrays import Floats, bounds, diagonal, transform
 from .results import Entry
 from .store import state

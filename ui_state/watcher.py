@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..capture.survey import objects_by_name
+from ..capture.naming import objects_by_name
 from .results import Entry, Stamp
 from .signatures import Signer
 
