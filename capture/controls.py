@@ -64,6 +64,9 @@ def shader_controls(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
                 projector := bpy.data.objects.get(node.settings.get("object", ""))
             ):
                 relative = projector_in(obj, projector)
+                controls["projector's place"] = opaque(
+                    controls.get("projector's place"), np.round(matrix_of(projector.matrix_world), 4) + 0.0
+                )
                 controls["texture projector"] = opaque(
                     controls.get("texture projector"), np.round(relative, 4) + 0.0
                 )

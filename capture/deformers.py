@@ -12,7 +12,7 @@ from .references import node_trees_of, objects_read_by
 _SIMULATED = {"CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "EXPLODE"}
 _TIMED = {"WAVE", "BUILD", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
 _SIMULATION_NODE, _TIME_NODE = "GeometryNodeSimulationOutput", "GeometryNodeInputSceneTime"
-_MOST_SIMULATED_FRAMES = 500
+MOST_SIMULATED_FRAMES = 500
 
 
 class Deformers:
@@ -64,10 +64,18 @@ def is_simulated(obj: Any) -> bool:
     )
 
 
+def follows_simulation(obj: Any) -> bool:
+    """Itself, or through what it reads or instances."""
+    found = [obj]
+    for each in found:
+        found += [other for other in objects_read_by(each) if other not in found]
+    return any(map(is_simulated, found))
+
+
 def frames_to_probe(scene: Any, most: int, is_simulation: bool) -> list[int]:
     """Keyframes, where poses are at their most extreme, and even steps between them."""
     first, last = scene.frame_start, scene.frame_end
-    last = min(last, first + _MOST_SIMULATED_FRAMES) if is_simulation else last
+    last = min(last, first + MOST_SIMULATED_FRAMES) if is_simulation else last
     keys = sorted({frame for frame in _keyframes(scene) if first <= frame <= last})
     chosen = {keys[index] for index in spread_over(len(keys), most // 2)}
     # A short clip in a long range deserves most of the steps.
@@ -80,17 +88,10 @@ def frames_to_probe(scene: Any, most: int, is_simulation: bool) -> list[int]:
 def writes_while_playing(scene: Any) -> str:
     """The object whose simulation would write its cache beside the user's file, if there is one."""
     for obj in scene.objects:
-        caches = [getattr(modifier, "point_cache", None) for modifier in obj.modifiers]
-        caches += [system.point_cache for system in obj.particle_systems]
         domains = [m.domain_settings for m in obj.modifiers if m.type == "FLUID" and m.domain_settings]
-        if any(map(_is_open_on_disk, caches)) or any(domain.cache_type == "REPLAY" for domain in domains):
+        if any(domain.cache_type == "REPLAY" for domain in domains):
             return str(obj.name)
-    bodies = scene.rigidbody_world
-    return "the rigid body world" if bodies and _is_open_on_disk(bodies.point_cache) else ""
-
-
-def _is_open_on_disk(cache: Any) -> bool:
-    return bool(cache and cache.use_disk_cache and not cache.is_baked and not cache.use_external)
+    return ""
 
 
 def _keyframes(scene: Any) -> Iterator[int]:

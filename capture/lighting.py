@@ -26,10 +26,13 @@ _SETTINGS = {
     "AREA": {"Size": "size", "Spread": "spread"},
 }
 _SHARED = {"Shadow": "use_shadow", "Diffuse": "diffuse_factor", "Glossy": "specular_factor"}
+_RAYS = {"Diffuse Visibility": "visible_diffuse", "Glossy Visibility": "visible_glossy"}
+_LINKS = {"Light Linking": "receiver_collection", "Shadow Linking": "blocker_collection"}
 _PIXELS_A_CELL = 4
 
 
 def read_lamp(obj: Any, is_instanced: bool, materials: MaterialReader) -> Lamp:
+    reach = None
     light, matrix = obj.data, np.nan_to_num(matrix_of(obj.matrix_world))
     settings = {
         label: float(getattr(light, name)) for label, name in (_SETTINGS[light.type] | _SHARED).items()
@@ -40,8 +43,16 @@ def read_lamp(obj: Any, is_instanced: bool, materials: MaterialReader) -> Lamp:
             light.size_y if light.shape in ("RECTANGLE", "ELLIPSE") else light.size
         ) * height
         settings["Size"] *= width
+        # How far it reaches along each axis of the world tells a roll, which its direction does not.
+        spans = np.hypot(*(normalized(matrix[:3, :2].T) * [[settings["Size"]], [settings["Size Y"]]]))
+        if not is_instanced and not math.isclose(settings["Size"], settings["Size Y"], rel_tol=0.05):
+            reach = _triple(spans)
     for name in ("Spot Size", "Angle", "Spread"):
         settings |= {name: math.degrees(settings[name])} if name in settings else {}
+    settings |= {label: float(getattr(obj, name)) for label, name in _RAYS.items()}
+    for label, name in _LINKS.items():
+        linked = getattr(obj.light_linking, name)
+        settings[label] = float(1 + len(linked.all_objects)) if linked else 0.0
     power, color = light.energy * 2 ** getattr(light, "exposure", 0), np.array(light.color)
     if getattr(light, "use_temperature", False):
         settings["Temperature"] = light.temperature
@@ -60,6 +71,7 @@ def read_lamp(obj: Any, is_instanced: bool, materials: MaterialReader) -> Lamp:
         None if is_instanced or light.type == "SUN" else _triple(matrix[:3, 3]),
         None if is_instanced or light.type == "POINT" else _triple(normalized(-matrix[:3, 2]).round(5)),
         digest(np.round(matrix_of(obj.matrix_basis), 4) + 0.0) if carrier else "",
+        reach=reach,
     )
 
 
@@ -72,7 +84,7 @@ def read_sky(world: Any, materials: MaterialReader) -> Sky:
     if (glow := _constant_glow(nodes)) is not None:
         return Sky(world.name, panorama=as_panorama(glow[0] * glow[1]))
     textures = [node.texture for node in nodes if node.texture]
-    hides = any(node.kind == "ShaderNodeLightPath" for node in nodes)
+    hides = any(node.kind == "ShaderNodeLightPath" or "Volume" in node.kind for node in nodes)
     return Sky(
         world.name,
         digest(
@@ -98,16 +110,17 @@ def _render_panorama(source: Any, path: Path) -> str:
     scene, lens = bare_scene(source, "cycles"), bpy.data.cameras.new("SceneProof sky")
     try:
         lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
-        scene.world, scene.camera = source.world, bpy.data.objects.new(lens.name, lens)
+        scene.world, scene.camera = _without_fog(source.world), bpy.data.objects.new(lens.name, lens)
         scene.camera.rotation_euler.x = math.pi / 2
         scene.collection.objects.link(scene.camera)
         render = scene.render
         render.resolution_x, render.resolution_y = SKY_COLUMNS * _PIXELS_A_CELL, SKY_ROWS * _PIXELS_A_CELL
         render.film_transparent, render.filepath, scene.cycles.samples = False, str(path), 1
-        sampling, source.world.cycles.sampling_method = source.world.cycles.sampling_method, "NONE"
+        scene.world.cycles.sampling_method = "NONE"
         bpy.ops.render.render(write_still=True, scene=scene.name)
-        source.world.cycles.sampling_method = sampling
     finally:
+        if scene.world:
+            bpy.data.worlds.remove(scene.world)
         bpy.data.scenes.remove(scene)
         bpy.data.cameras.remove(lens)
     passes = read_passes(path)
@@ -115,6 +128,14 @@ def _render_panorama(source: Any, path: Path) -> str:
     # Whether a ray meets the sun's disc is chance.
     image = np.minimum(image, 10 * np.percentile(image, 90) + 1e-3)
     return as_panorama(image.reshape(SKY_ROWS, _PIXELS_A_CELL, SKY_COLUMNS, -1, 3).mean(axis=(1, 3)))
+
+
+def _without_fog(world: Any) -> Any:
+    """A copy. Cycles lets no sky through a world's volume, however thin."""
+    tree = (copy := world.copy()).node_tree
+    for link in [k for k in tree.links if k.to_node.type == "OUTPUT_WORLD" and k.to_socket.name == "Volume"]:
+        tree.links.remove(link)
+    return copy
 
 
 def _constant_glow(nodes: tuple[Node, ...]) -> tuple[Any, float] | None:
@@ -126,7 +147,7 @@ def _constant_glow(nodes: tuple[Node, ...]) -> tuple[Any, float] | None:
 
 def _summary(nodes: tuple[Node, ...]) -> str:
     """Only what every version of Blender reads alike."""
-    shared = ("Color", "Strength", "Temperature", "Rotation")
+    shared = ("Color", "Strength", "Temperature", "Rotation", "Density")
     values = [
         (node.kind, name, np.round(value, 4).tolist())
         for node in nodes

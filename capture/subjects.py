@@ -56,12 +56,15 @@ class SubjectReader:
         # Each view layer evaluates anew, and may reuse an address.
         self._meshes.clear()
         sightings: dict[Any, dict[tuple[int, int, bool], _Sighting | None]] = defaultdict(dict)
+        placed: dict[tuple[str, Any], list[Any]] = defaultdict(list)
         for instance in depsgraph.object_instances:
             obj, instanced = instance.object, instance.is_instance
             owner = (instance.parent if instanced else obj).original
             if self._only is not None and self._name(owner) not in self._only:
                 continue
             seen = sightings[owner]
+            if instanced and self._with_fingerprints and obj.type == "LIGHT":
+                placed[self._name(obj), owner].append(instance.matrix_world.translation.copy())
             key = (obj.original.as_pointer(), obj.data.as_pointer() if obj.data else 0, instanced)
             if key not in seen:
                 if (
@@ -84,6 +87,12 @@ class SubjectReader:
                 continue
             if subject := self._subject(owner.evaluated_get(depsgraph), found):
                 self.subjects[name] = subject
+        for (name, owner), places in placed.items():
+            # An instancer that shows a surface is judged itself.
+            if self._name(owner) not in self.subjects:
+                lamp = self._lamps[name]
+                copies = {(x, y, z) for x, y, z in (np.nan_to_num(places).round(3) + 0.0).tolist()}
+                self._lamps[name] = replace(lamp, copies=tuple(sorted(copies.union(lamp.copies))))
 
     def _name(self, obj: Any) -> str:
         return self._names.get(obj.original.as_pointer()) or obj.name

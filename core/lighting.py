@@ -26,6 +26,10 @@ class Lamp:
     """Each is None where it makes no difference, or where an instancer places the lamp."""
     mount: str = ""
     """A digest of its place on a mesh that carries it."""
+    reach: Triple | None = None
+    """The extent of an oblong area light along the world's axes."""
+    copies: tuple[Triple, ...] = ()
+    """Where instancers that show nothing but lights place it."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Pose:
 
 def well_chosen(poses: list[Pose], still: Surface) -> list[Pose]:
     """All that fit the budget. Each next one is the least like the still shape and those chosen before."""
-    size = max(len(pose.surface.vertices) for pose in poses)
+    size = max((len(pose.surface.vertices) for pose in poses), default=0)
     most = max(_MOST_STORED_VERTICES // max(size, 1), _FEWEST_POSES)
     if len(poses) <= most:
         return poses
@@ -48,7 +48,7 @@ def well_chosen(poses: list[Pose], still: Surface) -> list[Pose]:
 
 def encode(poses: list[Pose]) -> bytes:
     """Each pose is stored as its difference from the one before, where they have the same faces."""
-    step = 2.0 ** np.floor(np.log2(_STEP * max(max(diagonal(p.surface.vertices) for p in poses), 1e-20)))
+    step = 2.0 ** np.floor(np.log2(_STEP * max([1e-20, *(diagonal(p.surface.vertices) for p in poses)])))
     arrays, notes, before, last = {}, [], None, np.zeros(0, np.int64)
     for index, pose in enumerate(poses):
         surface, cells = pose.surface, np.round(pose.surface.vertices.T / step).astype(np.int64)

@@ -8,7 +8,8 @@ from functools import cache
 import bpy
 import numpy as np
 
-from ..capture.deformers import Deformers, frames_to_probe, is_simulated, writes_while_playing
+from ..capture.deformers import Deformers, follows_simulation, frames_to_probe, writes_while_playing
+from ..capture.simulations import simulate
 from ..capture.survey import objects_by_name, survey_frames
 from ..core import poses
 from ..core.arrays import diagonal
@@ -24,6 +25,8 @@ from ..core.poses import Pose
 from ..core.revision import Revision
 from ..core.surface import INSTANCES, Surface, surface_of
 from ..core.sweep import blank_sweep
+from ..detectors.baseline.causes import ACCEPT
+from ..detectors.baseline.sources import SourceBlame
 from .job import Progress
 from .judging import Judge
 from .opened import OpenedFile
@@ -39,15 +42,14 @@ def approve_poses(
 ) -> Generator[Progress, None, dict[str, str]]:
     """The address of each deforming object's poses."""
     deforming = _deforming(subjects)
-    if not deforming or not _may_play(opened, notes):
+    if not deforming:
         return {}
     yield Progress("Playing the animation")
-    probes = _probes(opened, deforming)
-    played = _play(opened, {subject.name: probes for subject in deforming})
+    # A file of no poses says that it deforms, and must not be held to its one shape.
+    played = _play(opened, _probes(opened, deforming)) if _may_play(opened, notes) else defaultdict(list)
     return {
         subject.name: update.store(poses.encode(poses.well_chosen(played[subject.name], surface_of(subject))))
         for subject in deforming
-        if played[subject.name]
     }
 
 
@@ -63,16 +65,16 @@ def compare_poses(
     frames = {name: [pose.frame for pose in stored] for name, stored in approved.items()}
     # What stood still at approval is held to its one shape.
     if woken := _deforming([pair.subject for pair in pairs if not pair.entry.poses]):
-        frames |= dict.fromkeys((subject.name for subject in woken), _probes(opened, woken, _FEWEST_PROBES))
+        frames |= _probes(opened, woken, _FEWEST_PROBES)
     if not frames or not _may_play(opened, judge.notes):
         return
     yield Progress("Playing the animation")
-    played, objects = _play(opened, frames), objects_by_name()
+    played, objects, sources = _play(opened, frames), objects_by_name(), SourceBlame(layout.scene)
     for pair in (pair for pair in pairs if pair.subject.name in frames):
         name, look = pair.subject.name, baseline.look(str(pair.entry.look))
         yield Progress(f"Comparing the poses of {name}")
         stored = {pose.frame: pose for pose in approved.get(name, ())}
-        slack = _SIMULATION_SLACK if is_simulated(objects[name]) else 1.0
+        slack = _SIMULATION_SLACK if follows_simulation(objects[name]) else 1.0
         strayed = []
         for pose in played[name]:
             old = stored.get(pose.frame) or Pose(pose.frame, look.facts, look.surface)
@@ -82,10 +84,30 @@ def compare_poses(
                 strayed.append(
                     (gap, Revision(pair, *looks, layout.scene.units, frame=pose.frame, slack=slack))
                 )
-        yield from _over_time(opened, strayed, judge)
+        yield from _over_time(opened, strayed, judge, sources)
+        shown = {pose.frame for pose in played[name]}
+        if not strayed and (gone := sorted(stored.keys() - shown)):
+            yield _vanished(name, gone)
+    yield from sources.merged()
 
 
-def _over_time(opened: OpenedFile, strayed: list[tuple[float, Revision]], judge: Judge) -> Iterator[Finding]:
+def _vanished(name: str, frames: list[int]) -> Finding:
+    first, last = frames[0], frames[-1]
+    when = f"At frame {first}" if first == last else f"From frame {first} to {last}"
+    return Finding(
+        name,
+        f"{when}: it is gone.",
+        "it is hidden, scaled to zero or has no faces there",
+        f"Check its keyframes and modifiers. {ACCEPT}",
+        check="shape.changed",
+        frame=first,
+        measures={"first_frame": first, "last_frame": last},
+    )
+
+
+def _over_time(
+    opened: OpenedFile, strayed: list[tuple[float, Revision]], judge: Judge, sources: SourceBlame
+) -> Iterator[Finding]:
     """The worst frame speaks for all. Only it and the two ends of the range need measuring."""
 
     @cache
@@ -104,12 +126,14 @@ def _over_time(opened: OpenedFile, strayed: list[tuple[float, Revision]], judge:
     finding = fault(_pictured(opened, shown) if judge.illustrates else shown) or fault(worst)
     assert finding
     when = f"At frame {first}" if first == last else f"From frame {first} to {last}, worst at {worst.frame}"
-    yield replace(
+    finding = replace(
         finding,
         message=f"{when}: {finding.message[0].lower()}{finding.message[1:]}",
         frame=worst.frame,
         measures=finding.measures | {"first_frame": first, "last_frame": last},
     )
+    if not sources.holds(finding, worst):
+        yield finding
 
 
 def _pictured(opened: OpenedFile, revision: Revision) -> Revision:
@@ -144,26 +168,21 @@ def _may_play(opened: OpenedFile, notes: list[str]) -> bool:
     return not culprit
 
 
-def _probes(opened: OpenedFile, subjects: Sequence[Subject], most: int = _MOST_PROBES) -> list[int]:
+def _probes(
+    opened: OpenedFile, subjects: Sequence[Subject], most: int = _MOST_PROBES
+) -> dict[str, list[int]]:
     triangles = sum(min(subject.triangle_count, 250_000) for subject in subjects)
     affordable = int(np.clip(_MOST_PROBED_TRIANGLES // max(triangles, 1), _FEWEST_PROBES, most))
     objects = objects_by_name()
-    return frames_to_probe(
-        opened.blender_scene, affordable, any(is_simulated(objects[s.name]) for s in subjects)
-    )
+    frames = {kind: frames_to_probe(opened.blender_scene, affordable, kind) for kind in (False, True)}
+    return {subject.name: frames[follows_simulation(objects[subject.name])] for subject in subjects}
 
 
 def _play(opened: OpenedFile, frames: Mapping[str, Sequence[int]]) -> dict[str, list[Pose]]:
     scene, objects = opened.blender_scene, objects_by_name()
     bpy.context.window.scene = scene
-    if any(is_simulated(objects[name]) for name in frames):
-        # Only playback fills a simulation's cache, and only frame by frame.
-        present = scene.frame_current
-        for frame in (
-            *range(scene.frame_start, max(max(f, default=0) for f in frames.values()) + 1),
-            present,
-        ):
-            scene.frame_set(frame)
+    if simulated := [wanted for name, wanted in frames.items() if follows_simulation(objects[name])]:
+        simulate(scene, max([scene.frame_current, *(frame for wanted in simulated for frame in wanted)]))
     played: dict[str, list[Pose]] = defaultdict(list)
 
     def keep(frame: int, subject: Subject) -> None:

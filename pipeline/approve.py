@@ -9,7 +9,7 @@ from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update
 from ..core.evidence import Need, Scene
 from ..core.findings import CheckStatus, FileStatus, Finding, Severity
 from ..core.known import KnownFinding
-from ..core.layout import Layout, match
+from ..core.layout import Layout, Pair, match
 from ..core.learning import LearningSettings
 from ..core.lighting import Lighting, pair_lamps
 from ..core.look import decode
@@ -17,6 +17,7 @@ from ..core.pieces import pieces_of
 from ..core.thinning import digest_of
 from ..core.wording import count, listed
 from .animation import approve_poses
+from .comparison import aligned, narrowed
 from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .looks import Looks
@@ -37,8 +38,10 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         if job.objects is not None:
             opened.prefer_approved_scene(manifest)
         before = opened.approved_scene(manifest) or ApprovedScene({})
-        if job.objects is not None and before.objects:
+        keeps_looks = not judge.needs & Need.SWEEP and any(entry.look for entry in before.objects.values())
+        if keeps_looks or (job.objects is not None and before.objects):
             opened.go_to_frame(before.frame)
+        opened.settle()
         opened.shadow_verdict = before.shadows
         scene = opened.with_sky(opened.survey(judge.needs | Need.LAYOUT), before.lighting)
         scope = scope_of(job.objects, scene, before.names)
@@ -53,8 +56,12 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
             if not job.sweeps_only:
                 entries = yield from _with_the_rest(opened, scene, entries, update, judge)
         else:
-            entries = {s.name: _without_new_look(Entry.of(s), previous.get(s.name)) for s in scene.judged}
-        is_whole = scope is None or not before.objects
+            layout = replace(
+                layout, approved_surface=lambda e: baseline.look(e.look).surface if e.look else None
+            )
+            entries = {subject.name: Entry.of(subject) for subject in scene.judged}
+            entries |= {p.subject.name: _without_new_look(p) for p in aligned(narrowed(layout)).pairs}
+        is_whole = (scope is None and not keeps_looks) or not before.objects
         approved = ApprovedScene(
             _entries_outside(scope, layout) | entries,
             scene.frame,
@@ -168,8 +175,12 @@ def _lighting(scene: Scene, before: Lighting | None) -> Lighting | None:
     return replace(before, lamps=kept | {name: lamp for name, lamp in lamps.items() if name in scene.scope})
 
 
-def _without_new_look(entry: Entry, old: Entry | None) -> Entry:
+def _without_new_look(pair: Pair) -> Entry:
     """The place is approved; the look that was approved earlier still stands."""
-    if old and old.look:
+    entry, old = Entry.of(pair.subject), pair.entry
+    if old.look:
+        # That look is in the approved object space, which an applied transform has left.
+        first, second, third = ((x, y, z, w) for x, y, z, w in pair.placement[:3].tolist())
+        entry = replace(entry, rows=(first, second, third), bounds=old.bounds)
         return replace(entry.with_look_of(old), fingerprint=old.fingerprint, poses=old.poses)
     return entry

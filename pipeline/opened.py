@@ -7,6 +7,7 @@ from pathlib import Path
 from .. import __version__
 from ..capture import loading
 from ..capture.lighting import with_sky_rendered
+from ..capture.simulations import divert_disk_caches, simulate
 from ..capture.snapshot import restore_paint
 from ..capture.studio import Studio
 from ..capture.survey import survey
@@ -51,6 +52,10 @@ class OpenedFile:
             self.blender_scene.frame_set(frame)
         return is_elsewhere
 
+    def settle(self) -> None:
+        """Brings simulations to this frame from their start, whatever the file had cached."""
+        simulate(self.blender_scene, self.blender_scene.frame_current)
+
     def reopen(self) -> None:
         """Undo what cannot be undone in place, such as stepping a simulation. It stays at its frame."""
         name, frame = self.scene_name, self.blender_scene.frame_current
@@ -58,6 +63,7 @@ class OpenedFile:
         self._open()
         self.blender_scene = loading.show_scene(name)
         self.go_to_frame(frame)
+        self.settle()
 
     def approved_name(self, manifest: Manifest) -> str | None:
         """The name under which this scene was approved, even if it has been renamed since."""
@@ -86,5 +92,6 @@ class OpenedFile:
 
     def _open(self) -> None:
         loading.open_file((self._source.snapshot or self.path).absolute(), self.job.allow_scripts)
+        divert_disk_caches(self.scratch)
         if self._source.snapshot:
             restore_paint(self._source.snapshot)

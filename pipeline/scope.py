@@ -18,4 +18,8 @@ def scope_of(
         if name not in valid and not may_be_gone:
             raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, valid)}")
     holders = {name for name in names if name in scene.unseen and name not in approved}
-    return frozenset(names) | {subject.name for subject in scene.subjects if holders & set(subject.parents)}
+    return frozenset(names) | {
+        subject.name
+        for subject in scene.subjects
+        if holders & set(subject.parents) or any(part.origin in names for part in subject.parts)
+    }

@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 
 from ..capture.deformers import Deformers
-from ..capture.survey import objects_by_name
+from ..capture.naming import objects_by_name
 from ..capture.viewpoints import viewpoints_of
 from ..core.baseline import ApprovedScene, Baseline, Manifest, likeness
 from ..core.evidence import Need, Scene
@@ -47,6 +47,7 @@ def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[Pa
     approved = opened.approved_scene(manifest) or ApprovedScene({})
     if keeps_to_approved and approved.objects:
         opened.go_to_frame(approved.frame)
+    opened.settle()
     scene = opened.survey(Need.LAYOUT | Need.SWEEP)
     scene = replace(scene, scope=scope_of(job.objects, scene, approved.names, job.may_be_gone))
     groups = (

@@ -54,6 +54,8 @@ def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest) -> Ite
         judge.notes.append(f"It was judged at frame {approved.frame}, where it was approved.")
 
     yield Progress("Reading the scene")
+    if approved:
+        opened.settle()
     # A known finding follows its object through a rename, and unchanged shadows are known by fingerprints.
     recalls = approved and (approved.known or judge.needs & Need.SHADOWS)
     needs = judge.needs | Need.LAYOUT if recalls else judge.needs

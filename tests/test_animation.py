@@ -3,7 +3,20 @@
 import bpy
 import numpy as np
 import pytest
-from workshop import AGAINST_BASELINE, add, approve, edit_mesh, named, plug, raised, save, verdict_after
+from mathutils import Matrix
+from workshop import (
+    AGAINST_BASELINE,
+    add,
+    approve,
+    edit_mesh,
+    named,
+    open_file,
+    plug,
+    raised,
+    save,
+    validate,
+    verdict_after,
+)
 
 from sceneproof.core import poses
 from sceneproof.core.facts import Facts
@@ -125,25 +138,87 @@ def test_object_that_begins_to_deform(tmp_path):
 
 @pytest.mark.parametrize("unpin", [False, True])
 def test_cloth(tmp_path, unpin):
-    sheet = add("grid", x_subdivisions=5, y_subdivisions=5)
-    sheet.vertex_groups.new(name="Pins").add([0, 5], 1, "REPLACE")
-    sheet.modifiers.new("Cloth", "CLOTH").settings.vertex_group_mass = "Pins"
-    bpy.context.scene.frame_end = 20
+    cloth()
 
     def edit():
-        named().vertex_groups[0].remove([5] * unpin)
+        named().vertex_groups[0].remove([4] * unpin)
 
     assert raised(verdict_after(tmp_path, edit)) == SHAPE * unpin
 
 
-def test_simulation_that_would_write_to_disk_is_not_played(tmp_path):
-    cloth = add("grid", x_subdivisions=3, y_subdivisions=3).modifiers.new("Cloth", "CLOTH")
+def cloth(name="Prop"):
+    sheet = add("grid", name, x_subdivisions=4, y_subdivisions=4)
+    sheet.vertex_groups.new(name="Pins").add([0, 4], 1, "REPLACE")
+    settings = sheet.modifiers.new("Cloth", "CLOTH").settings
+    settings.vertex_group_mass, settings.quality, bpy.context.scene.frame_end = "Pins", 2, 20
+    return sheet
+
+
+def play(last):
+    for frame in range(1, last + 1):
+        bpy.context.scene.frame_set(frame)
+
+
+def test_disk_cache_is_neither_written_nor_deleted(tmp_path):
+    cache = cloth().modifiers[0].point_cache
     path = save(tmp_path / "scene.blend")
-    cloth.point_cache.use_disk_cache = True
+    cache.use_disk_cache = True
+    play(10)
     save(path)
-    before = set(tmp_path.rglob("*.bphys"))
-    assert any("not played" in note for note in approve(path, only=AGAINST_BASELINE).notes)
-    assert set(tmp_path.rglob("*.bphys")) == before
+
+    def files():
+        return {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.bphys")}
+
+    before = files()
+    assert before
+    approve(path, only=AGAINST_BASELINE)
+    assert raised(validate(path, only=AGAINST_BASELINE, use_cache=False)) == []
+    assert files() == before
+
+
+def test_cloth_approved_in_mid_fall_is_unchanged_whatever_the_file_cached(tmp_path):
+    cloth()
+    play(15)
+    approve(path := save(tmp_path / "scene.blend"), only=AGAINST_BASELINE)
+    assert raised(validate(path, only=AGAINST_BASELINE)) == []
+    open_file(path)
+    bpy.context.scene.frame_set(1)
+    named().modifiers[0].settings.quality = 2
+    bpy.context.scene.frame_start = 5
+    assert raised(validate(save(path), only=AGAINST_BASELINE)) == []
+
+
+def test_object_that_follows_a_simulation_is_stepped_with_it(tmp_path):
+    sheet, shirt = cloth("Cloth"), add("grid", x_subdivisions=5, y_subdivisions=5, size=1.8)
+    shirt.modifiers.new("Follow", "SURFACE_DEFORM").target = sheet
+    bpy.ops.object.surfacedeform_bind(modifier="Follow")
+    bpy.context.view_layer.update()
+    assert raised(verdict_after(tmp_path, lambda: None, objects=("Prop",))) == []
+
+
+def test_object_that_vanishes_in_mid_animation(tmp_path):
+    rigged()
+    (finding,) = verdict_after(tmp_path, lambda: key(named(), "hide_render", {1: False, 25: True})).findings
+    assert (finding.check, finding.measures["last_frame"]) == ("shape.changed", 40)
+    assert "gone" in finding.message
+
+
+def test_longer_frame_range_is_no_change(tmp_path):
+    rigged()
+    bpy.context.scene.frame_end = 1
+    assert raised(verdict_after(tmp_path, lambda: setattr(bpy.context.scene, "frame_end", 40))) == []
+
+
+def test_approving_only_the_layout_keeps_the_frame_and_the_space_of_the_looks(tmp_path):
+    rigged()
+    add("cube", "Crate", location=(5, 0, 0)).scale = (1, 2, 3)
+    approve(path := save(tmp_path / "scene.blend"), only=AGAINST_BASELINE)
+    open_file(path)
+    named("Crate").data.transform(Matrix.Diagonal((1, 2, 3, 1)))
+    named("Crate").scale = (1, 1, 1)
+    bpy.context.scene.frame_set(20)
+    approve(save(path), only=("scene.moved",))
+    assert raised(validate(path, only=AGAINST_BASELINE)) == []
 
 
 def test_approving_an_animation_twice_changes_nothing(tmp_path):

@@ -2,7 +2,18 @@
 
 import bpy
 import pytest
-from workshop import add, named, raised, scatter, shader, verdict_after
+from workshop import (
+    AGAINST_BASELINE,
+    add,
+    approve,
+    named,
+    plug,
+    raised,
+    scatter,
+    shader,
+    validate,
+    verdict_after,
+)
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 
@@ -53,3 +64,35 @@ def test_source_in_an_instanced_collection(tmp_path):
     report = verdict_after(tmp_path, stretch)
     assert raised(report) == [("shape.changed", "Tree")]
     assert report.findings[0].measures["instances"] == 3
+
+
+def test_approving_a_hidden_source_accepts_its_instances(tmp_path):
+    forests()
+    verdict_after(tmp_path, stretch)
+    path = tmp_path / "scene.blend"
+    assert raised(validate(path, only=AGAINST_BASELINE, objects=("Tree",))) == [("shape.changed", "Tree")]
+    approve(path, only=AGAINST_BASELINE, objects=("Tree",))
+    assert raised(validate(path, only=AGAINST_BASELINE)) == []
+
+
+def test_source_that_changed_only_in_motion_is_one_finding(tmp_path):
+    forests()
+    named("Tree").shape_key_add()
+    sway = named("Tree").shape_key_add(name="Sway")
+    for frame, sway.value in ((1, 0), (4, 1)):
+        sway.keyframe_insert("value", frame=frame)
+    bpy.context.scene.frame_end = 4
+
+    def bend():
+        named("Tree").data.shape_keys.key_blocks["Sway"].data[6].co.x = 2
+
+    assert raised(verdict_after(tmp_path, bend)) == [("shape.changed", "Tree")]
+
+
+def test_object_that_moves_under_a_still_projector_is_not_repainted(tmp_path):
+    checker = plug(shader(add("cube")), "Base Color", "ShaderNodeTexChecker")
+    bpy.ops.object.empty_add()
+    plug(checker, "Vector", "ShaderNodeTexCoord", "Object").object = bpy.context.object
+    assert raised(verdict_after(tmp_path, lambda: setattr(named().location, "x", 0.1))) == [
+        ("scene.moved", "Prop")
+    ]

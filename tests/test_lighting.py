@@ -53,6 +53,7 @@ def assign(owner, **values):
         (lambda: assign(named("Sun"), rotation_euler=(0, 0, 0), name="Key"), "Key", "turned 28.6°"),
         (lambda: assign(named("Spot"), location=(1, 2, 5)), "Spot", "moved 2 m"),
         (lambda: assign(named("Spot").data, spot_size=0.2), "Spot", "Spot Size"),
+        (lambda: assign(named("Spot"), visible_diffuse=False), "Spot", "Diffuse Visibility"),
         (lambda: assign(named("Spot"), hide_render=True), "Spot", "is gone"),
         (lambda: bpy.ops.object.light_add(type="AREA"), "Area", "is new"),
         (lambda: assign(background().inputs["Strength"], default_value=3), None, "world 'Day' is 3 times"),
@@ -121,3 +122,29 @@ def test_compare_sees_it_too(tmp_path):
     named("Sun").data.energy = 9
     report = run_here(Verb.COMPARE, save(tmp_path / "second.blend"), reference=first, only=ONLY)
     assert raised(report) == [("scene.lighting", "Sun")]
+
+
+def test_world_behind_fog(tmp_path):
+    stage()
+    plug(background().id_data.nodes["World Output"], "Volume", "ShaderNodeVolumeScatter")
+    report = after(tmp_path, lambda: assign(background().inputs["Color"], default_value=(1, 0, 0, 1)))
+    assert "to red" in report.findings[0].message
+
+
+def test_instanced_light_that_moved(tmp_path):
+    bpy.data.collections.new("Kit").objects.link(
+        bpy.data.objects.new("Bulb", bpy.data.lights.new("Bulb", "POINT"))
+    )
+    bpy.ops.object.collection_instance_add(collection="Kit")
+    assert raised(after(tmp_path, lambda: assign(named("Kit"), location=(0, 0, 4)))) == [
+        ("scene.lighting", "Bulb")
+    ]
+
+
+def test_rolled_strip_light(tmp_path):
+    bpy.ops.object.light_add(type="AREA")
+    assign(named("Area").data, shape="RECTANGLE", size=4, size_y=0.1)
+    assert (
+        "rolled"
+        in after(tmp_path, lambda: assign(named("Area"), rotation_euler=(0, 0, 1))).findings[0].message
+    )

@@ -34,7 +34,7 @@ def find_color_changes(revision: Revision, settings: ColorSettings) -> Iterator[
     colour or HSV histogram moved. Rewiring nodes or saving a texture again is no change. Rooms are
     seen from inside, and large or closely watched objects from near by.
     """
-    if has_other_fallback_font(revision):
+    if has_other_fallback_font(revision) or _only_left_its_projector(revision):
         return
     deviation = deviation_of(revision, DEFAULT_TOLERANCE)
     change = ColorChange(revision, deviation, settings)
@@ -50,6 +50,13 @@ def find_color_changes(revision: Revision, settings: ColorSettings) -> Iterator[
     if repaint := repaint_in(revision, deviation, settings.patch_step):
         steps = np.full(len(repaint.points), repaint.step)
         yield _finding(revision, repaint.points, steps, repaint.extent, repaint.share, repaint.words, None)
+
+
+def _only_left_its_projector(revision: Revision) -> bool:
+    """A projector that stands still maps in world space."""
+    old, new = revision.approved.facts, revision.now.facts
+    changed = {name for name, _ in old.controls.items() ^ new.controls.items()}
+    return changed == {"texture projector"} and (old.materials, old.layers) == (new.materials, new.layers)
 
 
 def _seen_change(revision: Revision, change: ColorChange, shown: float) -> Finding:

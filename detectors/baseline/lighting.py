@@ -11,7 +11,7 @@ from ...core.arrays import Floats
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
 from ...core.layout import Layout
-from ...core.lighting import Lamp, Sky, pair_lamps
+from ...core.lighting import Lamp, Sky, Triple, pair_lamps
 from ...core.settings import setting
 from ...core.sweep import to_display
 from ...core.wording import listed, number, percent
@@ -67,7 +67,7 @@ def _story(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: floa
     causes = [f"Power went from {number(old.power)} to {number(new.power)}"] * (old.power != new.power)
     causes += ["its Color changed"] * (old.color != new.color)
     causes = causes if effects else []
-    for setting_name in sorted(old.settings | new.settings):
+    for setting_name in sorted(old.settings.keys() & new.settings.keys() | {"Temperature"}):
         before, now = (lamp.settings.get(setting_name, 0.0) for lamp in (old, new))
         if _differs(before, now, tolerance):
             is_switch = setting_name == "Shadow"
@@ -75,6 +75,9 @@ def _story(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: floa
                 f"casts {'' if now else 'no '}shadows" if is_switch else f"has another {setting_name}"
             )
             causes.append(f"{setting_name} went from {number(before)} to {number(now)}")
+    if old.copies and _strays(old.copies, new.copies, _LEAST_MOVE_M / scene.units.metres_per_unit):
+        effects.append("stands in other places")
+        causes.append("an object that instances it was moved, added or removed")
     if old.nodes != new.nodes:
         effects.append("has other nodes")
         causes.append("its node tree changed")
@@ -82,6 +85,10 @@ def _story(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: floa
         effects += moves
         causes.append("its transform, or that of a parent, changed")
     return listed(effects, 4) if effects else "", "; ".join(causes[:2])
+
+
+def _strays(old: tuple[Triple, ...], new: tuple[Triple, ...], least: float) -> bool:
+    return len(old) != len(new) or bool(np.abs(np.sort(old, axis=0) - np.sort(new, axis=0)).max() > least)
 
 
 def _moves(old: Lamp, new: Lamp, scene: Scene) -> Iterator[str]:
@@ -93,6 +100,13 @@ def _moves(old: Lamp, new: Lamp, scene: Scene) -> Iterator[str]:
         angle = degrees(2 * np.arcsin(min(dist(old.direction, new.direction) / 2, 1)))
         if angle > _LEAST_TURN_DEGREES:
             yield f"turned {number(angle)}°"
+        elif (
+            old.reach
+            and new.reach
+            and old.settings == new.settings
+            and dist(old.reach, new.reach) > 0.02 * max(old.reach)
+        ):
+            yield "was rolled about its own axis"
 
 
 def _shine(old: Floats, new: Floats, tolerance: float) -> Iterator[str]:
