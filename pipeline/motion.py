@@ -15,6 +15,7 @@ from ..core.errors import describe
 from ..core.evidence import Need, Scene
 from ..core.findings import CheckStatus
 from ..core.known import KnownFindings
+from ..core.motion.baking import is_baked
 from ..core.motion.bodies import CHARACTER, Motion
 from ..core.wording import count, listed
 from ..detectors.motion.proxy import NO_PROXIES
@@ -90,6 +91,7 @@ def study_motion(
                 opened.reopen()
             else:
                 opened.go_to_frame(frame)
+    bodies = tuple(replace(b, is_baked=True) if is_baked(b, gravity / fps**2, fps) else b for b in bodies)
     motion = Motion(bodies, frames.start, len(frames), fps, gravity / fps**2, scene.units, cameras or ())
     stand_ins = (
         StandIn(tuple(hulls[body.name][0]), hulls[body.name][1].moved(body.from_object), body)

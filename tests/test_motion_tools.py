@@ -153,6 +153,7 @@ def test_steer_bounce_on_the_command_line(tmp_path):
         ("compare-proxies --object Ball", "name the FILE"),
         ("steer-bounce {file} --object Ball", "--target --point is required"),
         ("steer-bounce {file} --object Ball --point 1 nan 0", "'nan' is not a number"),
+        ("steer-bounce {file} --object Ball --point 1e300 0 0", "farther than any scene"),
         ("steer-bounce {file} --object Ball --target Target --output a.glb", "ends in .blend"),
     ],
 )

@@ -47,6 +47,9 @@ def nudged(
     # What rolls along a table stays on it.
     is_level = (np.abs(natural @ down) < 0.1 * speeds[:, 0])[:, None]
     outgoing -= is_level * ((outgoing - natural) @ down)[:, None] * down
+    # A bounce that rises higher than it fell is noticed sooner than its speed would be.
+    highest = np.maximum(np.maximum(incoming @ down, -natural @ down), 0)
+    outgoing += ((normals @ down < -0.99) * np.maximum(-outgoing @ down - highest, 0))[:, None] * down
     shortfall = np.maximum(_LEAST_REBOUND * dot(natural, normals) - dot(outgoing, normals), 0)
     lifted: Floats = outgoing + shortfall[:, None] * normals
     return lifted

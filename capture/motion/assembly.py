@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import FLOAT32_STEP, Floats, bounds, box_corners, lengths, transform, translation
+from ...core.arrays import FLOAT32_STEP, Floats, box_corners, lengths, transform, translation
 from ...core.motion.bodies import CHARACTER, Body
 from ...core.motion.solid import Solid
 from ...core.motion.turning import nearest_rotation
@@ -25,12 +26,14 @@ def bodies_of(cast: Cast, recording: Recording) -> tuple[Body, ...]:
     groups: dict[Any, list[Actor]] = defaultdict(list)
     for actor in cast.actors:
         groups[_leader(actor, by_object, recording) if moves(actor.obj) else actor.obj].append(actor)
-    bodies = []
+    bodies, stills = [], _stills([actor for actor in cast.actors if not moves(actor.obj)], recording)
     for leader, actors in groups.items():
-        owner = max(actors, key=lambda a: (a.obj == leader, a.is_shown, float(np.ptp(a.box, axis=0).sum())))
+        owner = next((actor for actor in actors if actor.obj == leader), None) or max(
+            actors, key=lambda actor: (actor.is_shown, float(np.ptp(actor.box, axis=0).sum()))
+        )
         carriers = [link for link in lineage(owner.obj) if moves(link)]
         is_loose = owner.obj in recording.simulated or not carriers
-        body = _moving(owner, actors, recording) if moves(owner.obj) else _still(owner, recording)
+        body = _moving(owner, actors, recording) if moves(owner.obj) else stills.get(owner)
         if body:
             parents = tuple(cast.names[link] for link in lineage(owner.obj)[1:])
             bodies.append(
@@ -69,30 +72,45 @@ def _leader(actor: Actor, actors: dict[Any, Actor], recording: Recording) -> Any
     return leader
 
 
-def _still(actor: Actor, recording: Recording) -> Body | None:
-    matrix = (
-        recording.matrices[actor.obj][0].astype(float) if actor.obj in recording.matrices else actor.matrix
-    )
-    if not np.isfinite(matrix).all():
-        return None
-    count, turn = len(recording.frames), nearest_rotation(matrix[:3, :3])
-    stretch = matrix[:3, :3].T @ turn
-    hidden = recording.hidden.get(actor.obj)
-    return Body(
-        actor.name,
-        places=np.broadcast_to(matrix[:3, 3], (count, 3)),
-        turns=np.broadcast_to(turn, (count, 3, 3)),
-        box=bounds(box_corners(actor.box) @ stretch),
-        make_solid=lambda: Solid(actor.corners() @ stretch),
-        present=np.broadcast_to(True, count) if hidden is None else ~hidden,
-        simulated=np.broadcast_to(False, count),
-        squash=np.broadcast_to(0.0, count),
-        is_shown=actor.is_shown,
-        physics=actor.physics,
-        collider=actor.collider and actor.collider.moved(lambda points: points @ stretch),
-        driven=actor.driven,
-        placement=np.block([[stretch.T, np.zeros((3, 1))], [np.eye(4)[3:]]]),
-    )
+def _stills(actors: list[Actor], recording: Recording) -> dict[Actor, Body]:
+    """All at once, since a level has thousands."""
+    played, count = recording.matrices, len(recording.frames)
+    found = [played[actor.obj][0] if actor.obj in played else actor.matrix for actor in actors]
+    matrices = np.array(found, np.float64).reshape(-1, 4, 4)
+    is_finite = np.isfinite(matrices).all(axis=(1, 2))
+    actors, matrices = list(compress(actors, is_finite)), matrices[is_finite]
+    turns = nearest_rotation(matrices[:, :3, :3])
+    placements = np.tile(np.eye(4), (len(actors), 1, 1))
+    placements[:, :3, :3] = turns.transpose(0, 2, 1) @ matrices[:, :3, :3]
+    own_boxes = np.array([actor.box for actor in actors], np.float64).reshape(-1, 2, 3)
+    middles = np.einsum("nij,nj->ni", placements[:, :3, :3], own_boxes.mean(axis=1))
+    halves = np.einsum("nij,nj->ni", np.abs(placements[:, :3, :3]), np.ptp(own_boxes, axis=1) / 2)
+    boxes = np.stack([middles - halves, middles + halves], axis=1)
+    places = np.broadcast_to(matrices[:, None, :3, 3], (len(actors), count, 3))
+    turns = np.broadcast_to(turns[:, None], (len(actors), count, 3, 3))
+    always, never, unsquashed = (np.broadcast_to(value, count) for value in (True, False, 0.0))
+    return {
+        actor: Body(
+            actor.name,
+            places[index],
+            turns[index],
+            boxes[index],
+            partial(_solid, actor, placements[index]),
+            present=~recording.hidden[actor.obj] if actor.obj in recording.hidden else always,
+            simulated=never,
+            squash=unsquashed,
+            is_shown=actor.is_shown,
+            physics=actor.physics,
+            collider=actor.collider and actor.collider.moved(partial(transform, placements[index])),
+            driven=actor.driven,
+            placement=placements[index],
+        )
+        for index, actor in enumerate(actors)
+    }
+
+
+def _solid(actor: Actor, placement: Floats) -> Solid:
+    return Solid(actor.corners() @ placement[:3, :3].T)
 
 
 def _moving(owner: Actor, actors: list[Actor], recording: Recording) -> Body | None:

@@ -78,7 +78,9 @@ class Cast:
             s for s in finest_levels(self._scene).subjects if s.name in self.objects and s.triangle_count
         ]
         actors = [self._shown(subject) for subject in subjects if not stands_in_for(subject.name)]
-        return actors + list(filter(None, map(self._unseen, self._scene.unseen)))
+        actors += filter(None, map(self._unseen, self._scene.unseen))
+        # A title or a visor on the camera goes wherever the camera flies.
+        return [actor for actor in actors if all(link.type != "CAMERA" for link in lineage(actor.obj))]
 
     @cached_property
     def hulls(self) -> dict[str, tuple[list[str], Collider]]:

@@ -8,16 +8,17 @@ from typing import Any, TypeVar
 import bpy
 import numpy as np
 
-from ...core.arrays import Bools, Floats, normalized
+from ...core.arrays import Bools, Floats, Ints, normalized
 from ...core.shots import Viewpoint
 from ..compat import animated_paths
 from ..rna import matrix_of, read
+from .stage import stage_for
 
 T = TypeVar("T")
 
 MOST_FRAMES = 20_000
 SIMULATIONS = frozenset({"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"})
-_REPORT_EVERY = 25
+_REPORT_EVERY, _BULK_GAIN = 25, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +89,22 @@ def record(
     for frame in range(cache.frame_start if cache and not cache.is_baked else frames.start, frames.start):
         scene.frame_set(frame)
     matrices, hidden, free, cameras = [], [], [], []
-    for done, frame in enumerate(frames):
-        if not done % _REPORT_EVERY:
-            yield report(done)
-        scene.frame_set(frame)
-        matrices.append(read(bpy.data.objects, "matrix_world", np.float32, 16)[rows])
-        hidden.append([obj.hide_render for obj in blinking])
-        free.append([_is_free(obj) for obj in handed_over])
-        cameras.append(_viewpoint(scene, frame))
+    with stage_for(scene, watched) as stage:
+        for done, frame in enumerate(frames):
+            if not done % _REPORT_EVERY:
+                yield report(done)
+            stage.frame_set(frame)
+            graph = bpy.context.view_layer.depsgraph if stage == scene else stage.view_layers[0].depsgraph
+            if stage == scene:
+                matrices.append(_matrices(watched, rows, len(places)))
+                hidden.append([obj.hide_render for obj in blinking])
+            else:
+                # Only the scene on screen writes its results back to the objects.
+                matrices.append(_each_matrix([obj.evaluated_get(graph) for obj in watched]))
+                hidden.append([obj.evaluated_get(graph).hide_render for obj in blinking])
+            free.append([_is_free(obj) for obj in handed_over])
+            camera = scene.camera and (scene.camera if stage == scene else scene.camera.evaluated_get(graph))
+            cameras.append(_viewpoint(camera, scene.render, graph, frame))
     paths = np.array(matrices).reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2)
     numbers = np.array(frames)
     running = (numbers >= cache.frame_start) & (numbers <= cache.frame_end) if cache else numbers < numbers
@@ -108,6 +117,18 @@ def record(
         simulated,
         tuple(filter(None, cameras)) if all(cameras) else (),
     )
+
+
+def _matrices(watched: Sequence[Any], rows: Ints, total: int) -> Floats:
+    """Column by column. Reading all objects at once only pays where many of them move."""
+    if len(watched) * _BULK_GAIN < total:
+        return _each_matrix(watched)
+    matrices: Floats = read(bpy.data.objects, "matrix_world", np.float32, 16)[rows]
+    return matrices
+
+
+def _each_matrix(objects: Sequence[Any]) -> Floats:
+    return np.array([obj.matrix_world.transposed() for obj in objects], np.float32)
 
 
 def _is_free(obj: Any) -> bool:
@@ -124,9 +145,8 @@ def _simulates(tree: Any) -> bool:
     return any(node.bl_idname == "GeometryNodeSimulationOutput" for node in tree.nodes)
 
 
-def _viewpoint(scene: Any, frame: int) -> Viewpoint | None:
+def _viewpoint(camera: Any, render: Any, graph: Any, frame: int) -> Viewpoint | None:
     """None for a camera that may see in any direction."""
-    camera, render = scene.camera, scene.render
     if not camera or camera.type != "CAMERA" or camera.data.type not in ("PERSP", "ORTHO"):
         return None
     pose = matrix_of(camera.matrix_world)
@@ -135,7 +155,7 @@ def _viewpoint(scene: Any, frame: int) -> Viewpoint | None:
         return None
     width, height = render.resolution_x, render.resolution_y
     lens = camera.calc_matrix_camera(
-        bpy.context.view_layer.depsgraph,
+        graph,
         x=width,
         y=height,
         scale_x=render.pixel_aspect_x,

@@ -10,12 +10,14 @@ from .bodies import Body, Motion
 from .distortion import Plausibility, Sighting
 from .impacts import Impact, Impacts, Party
 from .response import Outcome, State, nearest_possible, respond
-from .sight import distractors, openness
+from .sight import distractors, height_ratio, openness
 from .surroundings import Surroundings
 from .thresholds import Thresholds
 from .turning import cross
 
 _ORDINARY_FRICTION = 0.9
+_BAKED_MASS_RATIOS = (0.1, 0.3, 1.0, 3.0, 10.0)
+"""Baking to keys removes the rigid bodies, and with them the masses."""
 _FASTEST_SPIN = 2.0
 """In radians a frame. Frames cannot tell a spin near half a turn from a slower one."""
 
@@ -34,6 +36,8 @@ class Collision:
     """Whether more bodies or knocks take part, so that only the gap and the delay can be judged."""
     is_seen: bool
     measures: dict[str, float]
+    height_ratio: float
+    """How high it bounces over how far it fell; 0 where that does not apply."""
     plausibility: Plausibility
     culprits: tuple[Body, ...]
     """The body whose angle, whose speed and whose spin is the least plausible."""
@@ -56,6 +60,7 @@ class _Appraisal:
         self._motion: Motion = impacts.motion
         self._parties, self._bodies = impact.parties, [party.body for party in impact.parties]
         self._is_simulated = any(body.simulated[int(impact.time)] for body in self._bodies)
+        self._is_solved = self._is_simulated or any(body.is_baked for body in self._bodies)
         # To a simulation, whatever it does not move is a wall.
         self._free = [
             side
@@ -77,10 +82,13 @@ class _Appraisal:
         referent = [
             Outcome(o.velocity[0], o.spin[0]) for o in self._respond(states, [restitution], [friction])
         ]
-        around = Surroundings(impact, self._impacts, self._free, self._is_simulated)
+        around = Surroundings(impact, self._impacts, self._free, self._is_solved)
         scores = np.ones((1, 3)) if around.is_crowded else self._best_scores(around)
         gap, delay = self._gap(), 0.0 if impact.blur > 0.1 * impact.diameter else impact.delay / motion.fps
         angle, speed, spin = scores.min(axis=0).tolist()
+        # The eye compares the tops of two arcs more keenly than it does two speeds.
+        climb = 0.0 if self._is_simulated or around.is_crowded else height_ratio(impact, motion.down)
+        speed = min(speed, float(self._thresholds.of_height(climb)))
         plausibility = Plausibility(
             angle, speed, spin, self._plausibility_of_gap(gap), float(self._thresholds.of_delay(delay))
         )
@@ -103,6 +111,7 @@ class _Appraisal:
             is_crowded=around.is_crowded,
             is_seen=motion.sees(impact.contact.point, impact.diameter, impact.time),
             measures=measures,
+            height_ratio=climb,
             plausibility=plausibility,
             culprits=tuple(self._bodies[self._free[row]] for row in scores.argmin(axis=0)),
             sightings={self._bodies[side]: sighting for side, sighting in self._sightings.items()},
@@ -112,21 +121,21 @@ class _Appraisal:
         """(free bodies, 3) against whichever admissible response is most like the one seen."""
         restitution, friction = self._surfaces()
         # Blender's default of no bounce at all says nothing about what an animator meant.
-        is_known = self._is_stated and restitution > 0 and not self._is_simulated
+        is_known = self._is_stated and restitution > 0 and not self._is_solved
         bounces = (
             np.clip(restitution + np.linspace(-0.1, 0.1, 3), 0, None) if is_known else np.linspace(0, 1, 21)
         )
         grid = [values.ravel() for values in np.meshgrid(bounces, friction * np.linspace(0, 1, 7) ** 2)]
         choices = [self._states(masses) for masses in self._masses()]
-        if self._is_simulated:
-            choices.append(self._states(self._masses()[0], as_simulated=True))
+        if self._is_solved:
+            choices += [self._states(masses, as_simulated=True) for masses in self._masses()]
         candidates = [self._scores(self._respond(states, *grid)) for states in choices]
         if _best(candidates).min(axis=0).prod() < 0.9:
             touches = around.touches(friction)
             leans = any(abs(touch.normals @ self._impact.contact.normal).max() > 0.1 for touch in touches[1:])
             is_round = all(self._bodies[side].solid.radius for side in self._free)
             is_aliased = any(map(self._is_aliased, self._free))
-            if self._is_simulated or leans or is_aliased or not is_round:
+            if self._is_solved or leans or is_aliased or not is_round:
                 seen = [
                     Outcome(party.after.velocity(party.leaves), party.after.spin) for party in self._parties
                 ]
@@ -158,6 +167,8 @@ class _Appraisal:
             # A crate that stays put may be heavy, or held by friction.
             if not self._parties[1].jolt and not self._bodies[1].solid.radius and 0 in self._free:
                 choices.append([sizes[0], np.inf])
+            if self._is_solved and len(self._free) == 2 and not self._is_stated:
+                choices += [[1.0, ratio] for ratio in _BAKED_MASS_RATIOS]
         return choices
 
     def _states(self, masses: list[float], as_simulated: bool = False) -> list[State]:
@@ -188,12 +199,12 @@ class _Appraisal:
         striker = 1 - self._struck if len(self._free) == 2 else self._struck
         watched = float(side == self._struck) if self._is_launch else 0.5
         watched /= 1 + self._distractors / (1 if self._is_launch else 2)
-        pulls = [party.before.pull, party.after.pull, self._motion.gravity * self._is_simulated]
+        pulls = [party.before.pull, party.after.pull, self._motion.gravity * self._is_solved]
         frames = jolt.last - jolt.first if jolt else 1
         slack = (
             float(lengths(np.array(pulls)).max())
             * frames
-            * (1.5 if self._is_simulated or not body.solid.radius else 0.5)
+            * (1.5 if self._is_solved or not body.solid.radius else 0.5)
         )
         slack += self._impact.closing * float(body.squash[int(time) : int(max(party.leaves, time)) + 2].max())
         is_plain = body.solid.radius and (not (body.is_patterned and body.spins.any()) or self._rolls(party))
@@ -204,7 +215,7 @@ class _Appraisal:
             watched=watched,
             radius=body.solid.diameter / 2,
             complexity=None if is_plain or self._is_aliased(side) else body.solid.complexity,
-            slack=slack + 0.3 * self._impact.closing * (self._is_simulated and self._is_aliased(side)),
+            slack=slack + 0.3 * self._impact.closing * (self._is_solved and self._is_aliased(side)),
             inertia=turn @ body.solid.mass.inertia @ turn.T,
         )
 
@@ -230,11 +241,15 @@ class _Appraisal:
         if self._is_simulated and gap > 0.01 * self._impact.diameter:
             # A simulation leaves no gap but that of its collision shapes.
             return min(gap, sum(_most_excess(body, gap) for body in self._bodies))
+        if baked := [body for body in self._bodies if body.is_baked]:
+            # Its collision shape is gone, but a loose one has left a gap at most of its impacts.
+            usual = (np.median([each.contact.gap for each in self._impacts.by_body[body]]) for body in baked)
+            gap = min(gap, float(max(usual)))
         return max(gap, 0.0)
 
     def _plausibility_of_gap(self, gap: float) -> float:
         impact = self._impact
-        stays = max(impact.parting, 0) / impact.closing if self._is_simulated else 1.0
+        stays = max(impact.parting, 0) / impact.closing if self._is_solved else 1.0
         # A gap that is gone within the frame is in as much doubt for the viewer as for us.
         gap -= impact.blur * min(stays, 1) + self._motion.pixel_size(impact.contact.point, impact.time)
         if gap < 0.01 * impact.diameter:

@@ -47,6 +47,8 @@ class Body:
     is_shown: bool = True
     """False for what only stops other things: a hidden collider, or a shadow catcher."""
     is_patterned: bool = False
+    is_baked: bool = False
+    """Whether its keys were made by a simulation."""
     physics: Physics | None = None
     collider: Collider | None = None
     driven: str = ""
@@ -97,11 +99,10 @@ class Body:
         return Pose(self.places[frame] + share * self.steps[frame], turn)
 
     def world_boxes(self) -> Floats:
-        """(frames, 2, 3), or just one box if it stays put."""
-        places, turns = (values[: None if self.moves else 1] for values in (self.places, self.turns))
-        middles = places + turns @ self.box.mean(axis=0)
-        halves = np.abs(turns) @ (np.ptp(self.box, axis=0) / 2)
-        if self.moves and self.solid.radius:
+        """(frames, 2, 3)."""
+        middles = self.places + self.turns @ self.box.mean(axis=0)
+        halves = np.abs(self.turns) @ (np.ptp(self.box, axis=0) / 2)
+        if self.solid.radius:
             halves = np.minimum(halves, self.solid.radius)
         return np.stack([middles - halves, middles + halves], axis=1)
 
@@ -138,7 +139,13 @@ class Motion:
 
     @cached_property
     def still_boxes(self) -> Floats:
-        return np.array([body.world_boxes()[0] for body in self.bodies[len(self.movers) :]]).reshape(-1, 2, 3)
+        stills = self.bodies[len(self.movers) :]
+        places = np.array([body.places[0] for body in stills]).reshape(-1, 3)
+        turns = np.array([body.turns[0] for body in stills]).reshape(-1, 3, 3)
+        boxes = np.array([body.box for body in stills]).reshape(-1, 2, 3)
+        middles = places + np.einsum("nij,nj->ni", turns, boxes.mean(axis=1))
+        halves = np.einsum("nij,nj->ni", np.abs(turns), np.ptp(boxes, axis=1) / 2)
+        return np.stack([middles - halves, middles + halves], axis=1)
 
     def frame_of(self, time: float) -> int:
         return self.first_frame + round(time)

@@ -170,8 +170,11 @@ class Impacts:
         )
         if not is_held and (long := [p.jolt for p in parties if p.jolt and not p.jolt.is_crisp]):
             blur += max(closing, 0) * max(each.last - each.first - 1 for each in long)
-        elif jolt.body.simulated[jolt.first] or not jolt.body.solid.radius:
+        elif jolt.body.simulated[jolt.first] or jolt.body.is_baked or not jolt.body.solid.radius:
             blur += 0.25 * max(closing, 0)
+        if not other.moves and not jolt.body.simulated[jolt.first]:
+            # A continued flight may fall short of where the frames show it.
+            blur = max(blur, float(((jolt.body.places[window] - poses[0].place) @ contact.normal).max()))
         impact = Impact(parties, time, contact, closing, diameter, blur)
         if is_held:
             own.leaves, impact.delay, impact.is_held = leaves, leaves - time, True
@@ -209,6 +212,8 @@ class Impacts:
             waited <= longest * self.motion.fps and size > (0.15 if party.jolt else 0.05) * impact.closing
         )
         has_left = party.leaves > impact.time + 1 and not impact.is_held
+        hop = (jolt.body.places[int(impact.time) : jolt.first + 1] - jolt.body.places[jolt.first]) @ away
+        has_left |= not other.body.moves and hop[1:].max(initial=0) > 2 * TOUCHING * impact.diameter
         # A box that lands on a corner topples, which is its response, and then lands again.
         is_toppling = (
             not party.body.solid.radius and lengths(jolt.before.spin - party.before.spin) * waited > 0.02
@@ -229,9 +234,13 @@ class Impacts:
         own, other = impact.parties
         if impact.delay > 1 and impact.contact.gap > _MOST_GAP_WITH_DELAY * impact.diameter:
             return False
+        frame = int(impact.time)
+        # What bobs to and fro by less than the gap is hovering, and was never on its way there.
+        came = np.ptp((own.body.places - other.body.places)[: frame + 2] @ impact.contact.normal)
+        if came < impact.contact.gap and not own.body.simulated[frame]:
+            return False
         if other.jolt and other.after.velocity(other.leaves) @ impact.contact.normal > 0:
             return True
-        frame = int(impact.time)
         descents = own.body.steps[max(frame - round(self.motion.fps / 3), 0) : frame] @ self.motion.down
         was_falling = impact.contact.normal @ self.motion.down > 0.7 and descents[-1:] > 1.2 * descents[:1]
         is_unwilled = was_falling or own.body.simulated[frame]

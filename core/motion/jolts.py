@@ -129,13 +129,28 @@ class Path:
             3 * running_median(sizes[:, None])[:, 0],
         )
         marked: Bools = sizes > np.maximum(np.max(floors, axis=0), self.noise)
+        marked &= ~self._snaps
         # An impact between two frames is shared by both, however unevenly.
         for first, last in runs_of(marked.copy()):
             if first == last:
                 shares = dot(excess[[first - 1, first + 1]], excess[first])
-                is_early = first > 1 and (shares[0] > shares[1] or first == len(marked) - 2)
+                is_early = shares[0] > max(shares[1], 0 if self._is_posed else -np.inf)
+                is_early = first > 1 and (is_early or first == len(marked) - 2)
                 marked[first - 1 if is_early else first + 1] = True
         return marked
+
+    @cached_property
+    def _is_posed(self) -> bool:
+        return not (self.body.is_baked or self.body.simulated.any())
+
+    @cached_property
+    def _snaps(self) -> Bools:
+        """Steep handles make a body fall ever harder into a contact key. That is still its flight."""
+        lifts = self._pulls[:, 2]
+        nearby = sliding_window_view(np.pad(lifts, _WINDOW // 2), _WINDOW).max(axis=1)
+        is_falling = (-lifts > 0.9 * lengths(self._pulls)) & (self._steady[:, 2] < -self.noise / 10)
+        snaps: Bools = is_falling & (nearby > -1.5 * lifts) & self._is_posed
+        return snaps
 
     @cached_property
     def jolts(self) -> list[Jolt]:

@@ -1,5 +1,6 @@
 """Tells free bodies from things that drive themselves, to which a collision's physics does not apply."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -13,6 +14,9 @@ from .jolts import Jolt
 _MOST_GAIN = 0.35
 """Of its top speed. Spin can give a ball nearly as much."""
 _MOST_STEERING = np.radians(45)
+_MACHINE = re.compile(
+    "car|truck|van|bus|train|tram|forklift|vehicle|boat|ship|aircraft|helicopter|drone|robot|elevator"
+)
 
 
 def why_driven(body: Body, impacts: Impacts, patterns: Sequence[str] = ()) -> str:
@@ -22,8 +26,12 @@ def why_driven(body: Body, impacts: Impacts, patterns: Sequence[str] = ()) -> st
         return body.driven
     if is_named(body, patterns):
         return "the profile says so"
-    if body.simulated.any():
+    if body.simulated.any() or body.is_baked:
         return ""
+    if not body.solid.radius and any(map(_names_a_machine, (body.name, *body.parents))):
+        return "it is named as a vehicle"
+    if not body.solid.radius and _is_hoisted(body, impacts):
+        return "it rises and sinks steadily, as a lift does"
     if path.is_stepped:
         return "it is animated in steps"
     # Whatever first sets it going need not be in the shot.
@@ -48,6 +56,23 @@ def why_driven(body: Body, impacts: Impacts, patterns: Sequence[str] = ()) -> st
 def is_named(body: Body, patterns: Sequence[str]) -> bool:
     names = (body.name, *body.parents)
     return any(fnmatchcase(name.lower(), pattern.lower()) for name in names for pattern in patterns)
+
+
+def _names_a_machine(name: str) -> bool:
+    """By its last word, so "PoliceCar.001" does and "Car Tyre" does not."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])", name)
+    return bool(words and _MACHINE.fullmatch(words[-1].lower()))
+
+
+def _is_hoisted(body: Body, impacts: Impacts) -> bool:
+    """Whether it only goes straight up and down, and gravity never changes its speed."""
+    path, motion = impacts.paths[body], impacts.motion
+    meets_movers = any(all(p.body.moves for p in impact.parties) for impact in impacts.by_body[body])
+    if meets_movers or not motion.gravity.any() or body.spins.any():
+        return False
+    is_upright = (path.speeds - np.abs(body.steps @ motion.down) < path.noise).all()
+    changes = np.abs(np.diff(path.speeds))[path.speeds[1:] > path.noise]
+    return bool(is_upright and len(changes) and np.median(changes) < 0.01 * lengths(motion.gravity))
 
 
 def _is_willed(jolt: Jolt, down: Floats) -> bool:

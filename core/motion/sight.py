@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, bounds, lengths, normalized
 from .bodies import CHARACTER, Body, Motion
+from .impacts import Impact
 from .separation import Contact
 
 _DRAWS_THE_EYE = 0.25
@@ -37,6 +38,25 @@ def openness(motion: Motion, contact: Contact, colliding: Container[Body], time:
     if _is_blocked(motion, eye, middle, colliding, time):
         return 0.0
     return 1 - float(normalized(middle - eye) @ contact.normal) ** 2
+
+
+def height_ratio(impact: Impact, down: Floats) -> float:
+    """How high a body bounces off level ground, over how far it fell. 0 unless it fell from an arc's top."""
+    own, ground = impact.parties
+    body, frame = own.body, round(impact.time)
+    can_vault = not body.solid.radius and own.before.spin.any()
+    if ground.body.moves or can_vault or impact.contact.normal @ down < 0.99:
+        return 0.0
+    heights = (own.before.pose(impact.time).place - body.places) @ down
+    fall, rise = (_climb(side) for side in (heights[frame::-1], heights[max(frame, round(own.leaves)) :]))
+    drops = np.diff(fall)
+    is_thrown = len(drops) < 3 or drops[-1] > 0.4 * drops.max()
+    return 0.0 if is_thrown or fall[-1] < 0.25 * body.solid.diameter else float(rise[-1] / fall[-1])
+
+
+def _climb(heights: Floats) -> Floats:
+    """Up to the first top. The first step may still hold the contact."""
+    return heights[: 2 + int(np.argmax(np.append(np.diff(heights[1:]) <= 0, True)))]
 
 
 def _is_blocked(motion: Motion, eye: Floats, point: Floats, colliding: Container[Body], time: float) -> bool:

@@ -49,6 +49,10 @@ class Thresholds:
     def of_speed(self, gain: ArrayLike) -> Floats:
         return split_gaussian(gain, self.faster, self.slower)
 
+    def of_height(self, ratio: ArrayLike) -> Floats:
+        """Of a bounce over the fall before it. Only a gain counts, by our own rule twice as much as speed."""
+        return split_gaussian(np.maximum(np.subtract(ratio, 1), 0), self.faster / 2)
+
     def of_spin(self, gain: ArrayLike, complexity: float) -> Floats:
         """`complexity` runs from 0 for a plain shape to 1 for an intricate one."""
         faster = self.simple_spin_faster + complexity * (self.complex_spin_faster - self.simple_spin_faster)

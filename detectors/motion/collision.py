@@ -90,6 +90,8 @@ def _fault(study: Study, collision: Collision, factor: str) -> str:
         return f"they stay {gap} apart"
     if factor == "delay":
         return f"the response comes {number(measures['delay_seconds'])} s late"
+    if factor == "speed" and study.settings.of_height(collision.height_ratio) <= collision.plausibility.speed:
+        return f"it bounces {collision.height_ratio:.2g} times as high as it fell"
     body = collision.culprits[FACTORS.index(factor)]
     who = "it" if body is collision.struck.body else f"'{body.name}'"
     sighting, expected = collision.sightings[body], collision.expected[body]

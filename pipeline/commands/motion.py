@@ -8,6 +8,8 @@ from typing import Any
 
 Add = Callable[[str, str], argparse.ArgumentParser]
 
+_FARTHEST = 1e12
+
 
 def add_verbs(add: Add) -> None:
     parser = _tool(add, "compare-proxies", "find the cheapest collision shape whose collisions look right")
@@ -64,6 +66,8 @@ def _coordinate(text: str) -> float:
         value = math.nan
     if not math.isfinite(value):
         raise argparse.ArgumentTypeError(f"'{text}' is not a number")
+    if abs(value) > _FARTHEST:
+        raise argparse.ArgumentTypeError(f"{text} is farther than any scene reaches")
     return value
 
 
