@@ -11,8 +11,8 @@ from ..core.errors import SceneProofError
 from ..core.shadows.changes import SETTINGS, Change
 from ..core.shadows.lamps import PlacedLamp, ShadowSetup
 from . import compat
+from .naming import objects_by_name
 from .rna import matrix_of
-from .survey import objects_by_name
 
 _DEEPEST_INSTANCE = 8
 _SKY = 0.3

@@ -17,11 +17,11 @@ from ..core.shadows.evidence import Exposure, LitScene
 from ..core.shadows.lamps import PlacedLamp
 from ..core.shots import Viewpoint
 from . import compat
+from .naming import objects_by_name
 from .plain_materials import make_materials_plain
 from .scene_stage import SceneStage
 from .shadow_pass import direct_light, share_of
 from .shadow_setup import block_of
-from .survey import objects_by_name
 
 _NAME = "SceneProof lamp"
 _SOFT_SAMPLES, _JITTER_SAMPLES = 4, 6

@@ -13,7 +13,7 @@ from ..core.evidence import NOT_LOADED, Need, Scene, Subject
 from ..core.levels import SWITCH_PROPERTY, level_of
 from ..core.wording import Units
 from .inventory import take_inventory
-from .naming import objects_by_name as objects_by_name
+from .naming import objects_by_name
 from .render_state import visit_rendered
 from .subjects import SubjectReader, faces_camera
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..capture.survey import objects_by_name
+from ..capture.naming import objects_by_name
 from ..core.errors import SceneProofError
 from ..core.files import write_atomically
 from ..pipeline.job import Event, Verb

@@ -9,8 +9,9 @@ import bpy
 import numpy as np
 
 from ..capture.deformers import Deformers, follows_simulation, frames_to_probe, writes_while_playing
+from ..capture.naming import objects_by_name
 from ..capture.simulations import simulate
-from ..capture.survey import objects_by_name, survey_frames
+from ..capture.survey import survey_frames
 from ..core import poses
 from ..core.arrays import diagonal
 from ..core.baseline import Baseline, Update

@@ -16,7 +16,7 @@ from ..capture.motion.assembly import bodies_of
 from ..capture.motion.cast import Cast
 from ..capture.motion.cost import cost_of
 from ..capture.motion.stepping import Recording
-from ..capture.survey import objects_by_name
+from ..capture.naming import objects_by_name
 from ..core.arrays import Floats, lengths
 from ..core.errors import SceneProofError
 from ..core.evidence import Need, Scene

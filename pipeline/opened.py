@@ -22,7 +22,7 @@ from .job import Job, Source
 class OpenedFile:
     def __init__(self, job: Job, source: Source, scratch: Path) -> None:
         self.job, self.path, self.scratch, self._source = job, source.path, scratch, source
-        self.shadow_verdict = ShadowVerdict()
+        self.shadow_verdict, self._is_settled = ShadowVerdict(), False
         self._open()
         self._scene_names = loading.scene_names()
         self._is_chosen = job.scene is not None
@@ -54,6 +54,7 @@ class OpenedFile:
 
     def settle(self) -> None:
         """Brings simulations to this frame from their start, whatever the file had cached."""
+        self._is_settled = True
         simulate(self.blender_scene, self.blender_scene.frame_current)
 
     def reopen(self) -> None:
@@ -63,7 +64,8 @@ class OpenedFile:
         self._open()
         self.blender_scene = loading.show_scene(name)
         self.go_to_frame(frame)
-        self.settle()
+        if self._is_settled:
+            self.settle()
 
     def approved_name(self, manifest: Manifest) -> str | None:
         """The name under which this scene was approved, even if it has been renamed since."""

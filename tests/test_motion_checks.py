@@ -412,11 +412,12 @@ def test_playing_leaves_the_file_and_its_folder_as_they_were(tmp_path):
     for frame in range(1, 6):
         scene.frame_set(frame)
     open_file(save(tmp_path / "shot.blend"))
+    height = named("Ball").matrix_world.translation.z
     files = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     assert validate(tmp_path / "shot.blend", only=("motion",)).measures["motion.collisions"] == 1
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == files
     assert (bpy.context.scene.frame_current, named("Flag").modifiers[0].show_viewport) == (5, True)
-    assert named("Ball").matrix_world.translation.z > 1.8
+    assert named("Ball").matrix_world.translation.z == pytest.approx(height)
 
 
 def test_a_baked_simulation_is_read_from_its_cache(tmp_path):

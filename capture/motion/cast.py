@@ -15,8 +15,8 @@ from ...core.motion.bodies import CHARACTER, Physics
 from ...core.motion.colliders import Collider
 from ...core.surface import surface_of
 from ..compat import animated_paths
+from ..naming import objects_by_name
 from ..rna import matrix_of
-from ..survey import objects_by_name
 from .shapes import collider_of, corners_of, is_compound_part, mesh_of, placed_in, stands_in_for
 
 _DEFORMING = frozenset(
