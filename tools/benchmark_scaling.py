@@ -128,7 +128,11 @@ def measure(kind: str, count: int) -> list[float]:
         cost(0, __file__, "--build", folder, "--kinds", kind, "--count", count)
         approving = cost(0, *command, "approve", folder / "approved.blend", "--baseline", folder / "baseline")
         validating = cost(1, *command, "validate", folder / "edited.blend", "--baseline", folder / "baseline")
-    print(f"{kind:10} {count:>11,}", *(f"{s:8.1f} s {gb:5.2f} GB" for s, gb in (approving, validating)), flush=True)
+    print(
+        f"{kind:10} {count:>11,}",
+        *(f"{s:8.1f} s {gb:5.2f} GB" for s, gb in (approving, validating)),
+        flush=True,
+    )
     return [*approving, *validating]
 
 
