@@ -30,20 +30,21 @@ def object_facts(scene: Any, objects: Mapping[str, Any], shown: Mapping[str, Any
         if obj not in wanted:
             continue
         animated = compat.animated_paths(obj)
-        keys = getattr(obj.data, "shape_keys", None)
+        data, corners = obj.data, obj.bound_box
+        keys = getattr(data, "shape_keys", None)
         facts[name] = ObjectFacts(
             kind=obj.type,
-            is_linked=bool(obj.library or (obj.data and obj.data.library)),
+            is_linked=bool(obj.library or (data and data.library)),
             in_scene=obj in in_scene,
             parent=names.get(obj.parent),
             matrix=matrix_of(obj.matrix_world),
-            box=np.array([obj.bound_box[0][:], obj.bound_box[6][:]]),
+            box=np.array([corners[0][:], corners[6][:]]),
             scale=(obj.scale * obj.delta_scale)[:],
             is_scale_animated=bool(animated & {"scale", "delta_scale"}),
             has_children=obj in parents,
             has_surface=_has_surface(obj),
-            data_name=obj.data.name if obj.data else "",
-            shares_data=bool(obj.data) and data_users[obj.data] > 1,
+            data_name=data.name if data else "",
+            shares_data=bool(data) and data_users[data] > 1,
             slots=len(obj.material_slots),
             shape_keys=tuple(key.name for key in keys.key_blocks[1:]) if keys else (),
             modifiers=tuple(
@@ -85,7 +86,10 @@ def _ways(scene: Any) -> dict[Any, list[_Way]]:
 
 
 def _hiding(collection: str, **switches: bool) -> Hiding | None:
-    return next((Hiding(switch, collection) for switch, is_on in switches.items() if is_on), None)
+    for switch, is_on in switches.items():
+        if is_on:
+            return Hiding(switch, collection)
+    return None
 
 
 def _has_surface(obj: Any) -> bool:

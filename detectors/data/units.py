@@ -1,6 +1,6 @@
 """Scenes that were built or exported in the wrong unit."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Severity
 from ...core.settings import setting
 from ...core.wording import Units, number
+from ...core.world import world_of
 from ..registry import NotApplicable, check
 from .places import users
 
@@ -58,6 +59,25 @@ def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
         return
     if not scene.subjects or units.system == "NONE":
         return
+    if not _is_surely_ordinary(scene, units, settings) and (yield from _whole_scene(scene, units, settings)):
+        return
+    yield from _characters(scene, units)
+
+
+def _is_surely_ordinary(scene: Scene, units: Units, settings: UnitSettings) -> bool:
+    """By the loose boxes of its meshes, which are never smaller and at most some three times larger."""
+    world = world_of(scene)
+    if not world.parts or any(part.unmeshed for subject in scene.subjects for part in subject.parts):
+        return False
+    extent = world.item_highs.max(axis=0) - world.item_lows.min(axis=0)
+    return (
+        units.metres(extent[2]) <= settings.max_size_m
+        and units.metres(extent.max()) > 10 * settings.min_size_m
+    )
+
+
+def _whole_scene(scene: Scene, units: Units, settings: UnitSettings) -> Generator[Finding, None, bool]:
+    """Whether its size leaves no sense in measuring characters."""
     extent = _extent(scene.subjects)
     typical = float(np.median([np.ptp(subject.world_box, axis=0).max() for subject in scene.subjects]))
     is_huge = (
@@ -66,12 +86,16 @@ def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
     # Landscapes are far wider than tall.
     is_huge &= extent[2] > extent.max() / 4
     if is_huge and _has_strays(max(scene.subjects, key=lambda subject: np.ptp(subject.world_box[:, 2]))):
-        return
+        return True
     if is_huge or units.metres(extent.max()) < settings.min_size_m:
         size = extent[2] if is_huge else extent.max()
         message = f"The scene is {units.length(size)} {'tall' if is_huge else 'across'}."
         yield _sized(Finding(None, message, _mistake(is_huge), _RESCALE), units.metres(size))
-        return
+        return True
+    return False
+
+
+def _characters(scene: Scene, units: Units) -> Iterator[Finding]:
     rigs: dict[str, list[Subject]] = {}
     for subject in scene.subjects:
         if (skin := scene.inventory.skins.get(subject.name)) and len(skin.bones) >= _FEWEST_CHARACTER_BONES:

@@ -42,14 +42,14 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     for piece in pieces_of(scene):
         if not any(material.textures for material in piece.part.used_materials):
             continue
-        shapes = _shapes(scene, piece)
         question = (
             settings,
-            *((matrix[:3, :3].T @ matrix[:3, :3]).round(6).tobytes() for matrix, _ in shapes),
+            *(
+                (matrix[:3, :3].T @ matrix[:3, :3]).round(6).tobytes()
+                for _, matrix in placements_of(scene, piece)
+            ),
         )
-        smeared = scene.clearances.search(
-            piece.key, question, partial(_smears, scene, piece, shapes, settings)
-        )
+        smeared = scene.clearances.search(piece.key, question, partial(_smears, scene, piece, settings))
         if not smeared:
             continue
         smear, matrix, names = max(
@@ -75,13 +75,11 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
         )
 
 
-def _smears(
-    scene: Scene, piece: Piece, shapes: list[tuple[Floats, list[str]]], settings: StretchSettings
-) -> list[tuple[Smear, Floats, list[str]]]:
+def _smears(scene: Scene, piece: Piece, settings: StretchSettings) -> list[tuple[Smear, Floats, list[str]]]:
     images = [m for m in mapped_images(scene, piece.part) if not m.facts.is_missing]
     return [
         (smear, matrix, names)
-        for matrix, names in shapes
+        for matrix, names in (_shapes(scene, piece) if images else ())
         for mapped in images
         if (smear := _smear(mapped, corners_of(piece.part.mesh, mapped.triangles, matrix), settings))
     ]
