@@ -139,6 +139,7 @@ class PlayTrials(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Start a calibration in a 3D view first")
         return bool(player and context.area and context.area.type == "VIEW_3D")
 
     def invoke(self, context: Any, event: Any) -> set[str]:
