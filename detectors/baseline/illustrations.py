@@ -38,7 +38,11 @@ def illustrate(
     heat_maps = _heat_maps(revision, points, heat)
     is_faint = np.count_nonzero((heat_maps > 0) & _differing(revision), axis=(1, 2)).max() < _CLEAR_PIXELS
     if may_zoom and is_faint and (closer := _zoomed(revision, points, points[heat.argmax()])):
-        revision, heat_maps = closer, _heat_maps(closer, points, heat)
+        # From so near, the points are too sparse to fill the change.
+        revision, heat_maps = (
+            closer,
+            np.maximum(_heat_maps(closer, points, heat), _differing(closer) * np.float32(0.8)),
+        )
     # Each pixel counts by its heat, so that the view shows the worst of the change, and much of it.
     old, new, differs = revision.approved.sweep, revision.now.sweep, _differing(revision)
     view = int((view_appeal(old.cameras) * (heat_maps * (0.2 + differs)).sum(axis=(1, 2))).argmax())
