@@ -117,14 +117,14 @@ def gap(pixels, color):
 
 
 def start_job(window):
-    window("ops.validate(); job = runner.running")
-    assert window("job.run._process.poll()") is None
+    window("ops.validate(); job = runner.running; child = job.run._child")
+    assert window("child._process.poll()") is None
 
 
 def assert_nothing_is_left(window):
     assert window("runner.running") is None
-    assert window("job.run._process.poll()") is not None
-    assert not window("job.folder.exists() or job.run._folder.exists()")
+    assert window("child._process.poll()") is not None
+    assert not window("job.folder.exists() or child.folder.exists()")
     window.until("not bpy.app.timers.is_registered(runner.tick)")
 
 
@@ -271,7 +271,7 @@ def test_closing_the_file_ends_the_job(window, untitled):
 
 def test_a_killed_worker_is_reported_and_the_next_job_runs_the_studios_checks(window, untitled, tmp_path):
     start_job(window)
-    window("job.run._process.kill()")
+    window("child._process.kill()")
     window.until_idle()
     assert_nothing_is_left(window)
     assert window("state.is_problem") and window("state.message").startswith("Blender stopped with")
@@ -314,11 +314,11 @@ def test_inspect_shows_the_cloud_and_opens_the_passes(window, untitled, tmp_path
     window("ops.render_sweep()")
     window.until_idle()
     shown = "bpy.context.window_manager.windows[-1].screen.areas[0].spaces.active.image"
-    assert window(f"{shown}.name, {shown}.size[:]") == ["Cube · Lit · Cycles", [640, 384]]
+    assert window(f"{shown}.name, {shown}.size[:]") == ["Cube · Lit · Cycles", [480, 288]]
     window("ops.open_pass(name='backfacing')")
     assert window(f"{shown}.name") == "Cube · Facing · Cycles"
     front = window(
-        f"start = 4 * (640 * 320 + 64); [round(v * 255) for v in {shown}.pixels[start : start + 4]]"
+        f"start = 4 * (480 * 240 + 48); [round(v * 255) for v in {shown}.pixels[start : start + 4]]"
     )
     assert front == [0, 114, 178, 255]
     window(f"ops.save_passes(directory={str(tmp_path)!r})")
