@@ -14,6 +14,7 @@ from ..panels.findings import FindingList, Findings, NotChecked
 from ..panels.inspection import Inspect, draw_pass_switch
 from ..ui_state import report_page, runner, staleness, store
 from . import features, properties
+from .classes import register_classes
 
 CLASSES = (
     *properties.CLASSES,
@@ -48,9 +49,7 @@ def _register() -> None:
     _undo.callback(
         bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("sceneproof", _run_command)
     )
-    for cls in CLASSES:
-        bpy.utils.register_class(cls)
-        _undo.callback(bpy.utils.unregister_class, cls)
+    register_classes(CLASSES, _undo)
     properties.attach()
     _undo.callback(properties.detach)
     handlers = bpy.app.handlers

@@ -38,9 +38,8 @@ def judge_looks(
             event = judge.weigh(sightings.merged(event))
         yield event
     # What is out of shape at rest is so in motion too, and one finding is enough.
-    intact = [
-        pair for pair in layout.pairs if pair.entry.look and pair.subject.name not in reshaped | elsewhere
-    ]
+    settled = reshaped | elsewhere
+    intact = [pair for pair in layout.pairs if pair.entry.look and pair.subject.name not in settled]
     for event in compare_poses(opened, baseline, layout, intact, judge):
         yield judge.weigh(sightings.merged(event)) if isinstance(event, Finding) else event
     yield from map(judge.weigh, sightings.rest())

@@ -9,6 +9,7 @@ from ...operators import calibration, motion
 from ...panels import motion as panels
 from ...ui_state import playhead
 from ...ui_state.motion import forget
+from ..classes import register_classes
 
 _KINDS = (
     ("angle", "Angle", "Bodies that leave in the wrong direction. About 5 minutes"),
@@ -45,9 +46,7 @@ class MotionOptions(bpy.types.PropertyGroup):
 
 
 def register(undo: ExitStack) -> None:
-    for cls in (MotionOptions, *motion.CLASSES, *calibration.CLASSES, *panels.CLASSES):
-        bpy.utils.register_class(cls)
-        undo.callback(bpy.utils.unregister_class, cls)
+    register_classes((MotionOptions, *motion.CLASSES, *calibration.CLASSES, *panels.CLASSES), undo)
     bpy.types.WindowManager.sceneproof_motion = bpy.props.PointerProperty(type=MotionOptions)
     undo.callback(delattr, bpy.types.WindowManager, "sceneproof_motion")
     bpy.app.handlers.load_pre.append(_forget)

@@ -10,6 +10,7 @@ from ...operators.performing import CLASSES
 from ...panels import mirror
 from ...panels.perform import Perform
 from ...ui_state import performing
+from ..classes import register_classes
 
 _BODIES = (
     ("CAMERA", "Camera", "Flap and lean before a webcam"),
@@ -65,9 +66,7 @@ class PerformOptions(bpy.types.PropertyGroup):
 
 
 def register(undo: ExitStack) -> None:
-    for cls in (PerformOptions, *CLASSES, Perform):
-        bpy.utils.register_class(cls)
-        undo.callback(bpy.utils.unregister_class, cls)
+    register_classes((PerformOptions, *CLASSES, Perform), undo)
     bpy.types.WindowManager.sceneproof_perform = PointerProperty(type=PerformOptions)
     undo.callback(delattr, bpy.types.WindowManager, "sceneproof_perform")
     handlers = bpy.app.handlers

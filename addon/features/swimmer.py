@@ -11,14 +11,13 @@ from ...operators import swimmer
 from ...panels.swimmer import Swimmer, draw_add_entry
 from ...ui_state import staleness
 from ...ui_state.store import say
+from ..classes import register_classes
 
 _QUIET_SECONDS = 0.2
 
 
 def register(undo: ExitStack) -> None:
-    for cls in (*swimmer.CLASSES, Swimmer):
-        bpy.utils.register_class(cls)
-        undo.callback(bpy.utils.unregister_class, cls)
+    register_classes((*swimmer.CLASSES, Swimmer), undo)
     handlers = bpy.app.handlers
     for hook, function in (
         (bpy.types.VIEW3D_MT_add, draw_add_entry),

@@ -9,6 +9,7 @@ from ...capture import study_rows
 from ...operators import tuning
 from ...panels.tuning import StudyList, Tune, draw_context_entry
 from ...ui_state import sitting
+from ..classes import register_classes
 
 _OPTIMISERS = (
     ("surrogate", "Learning", "Learns from every rating, and needs the fewest"),
@@ -31,9 +32,7 @@ def register(undo: ExitStack) -> None:
     ):
         setattr(bpy.types.WindowManager, name, definition)
         undo.callback(delattr, bpy.types.WindowManager, name)
-    for cls in (*tuning.CLASSES, StudyList, Tune):
-        bpy.utils.register_class(cls)
-        undo.callback(bpy.utils.unregister_class, cls)
+    register_classes((*tuning.CLASSES, StudyList, Tune), undo)
     handlers = bpy.app.handlers
     for hook, function in (
         (handlers.load_pre, sitting.leave_file),

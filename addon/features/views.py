@@ -9,12 +9,11 @@ from ...operators import views as view_buttons
 from ...operators import walkthroughs as walkthrough_buttons
 from ...panels import views as panels
 from ...ui_state import views, walkthroughs
+from ..classes import register_classes
 
 
 def register(undo: ExitStack) -> None:
-    for cls in (*walkthrough_buttons.CLASSES, *view_buttons.CLASSES, *panels.CLASSES):
-        bpy.utils.register_class(cls)
-        undo.callback(bpy.utils.unregister_class, cls)
+    register_classes((*walkthrough_buttons.CLASSES, *view_buttons.CLASSES, *panels.CLASSES), undo)
     bpy.app.handlers.load_pre.append(_forget)
     undo.callback(bpy.app.handlers.load_pre.remove, _forget)
     undo.callback(_forget)
