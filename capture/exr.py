@@ -52,5 +52,5 @@ def _channels(content: bytes) -> dict[str, Floats]:
         for name, _ in layout:
             layer_pass, _, channel = name.rpartition(".")
             key = f"{compat.pass_name(layer_pass.rpartition('.')[2])}.{channel}"
-            channels[key] = image[name].astype(np.float32)
+            channels[key] = image[name].astype(np.float32, copy=False)
     return channels

@@ -20,6 +20,7 @@ from .sweep import Sweep
 CYCLES, EEVEE = "cycles", "eevee"
 DEPTH_STEPS_A_PIXEL = 16
 _DEPTH_ZERO = 2**15
+_PREDICTED = ("depth", "color", "lit", "shine")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def encode(look: Look) -> bytes:
     }
     for index, closeup in enumerate(look.closeups):
         arrays |= _sweep_arrays(closeup, f"closeup{index}_")
-    return pack(arrays)
+    return pack(arrays, {name for name in arrays if name.endswith(_PREDICTED)})
 
 
 def decode(content: bytes) -> Look:

@@ -5,7 +5,7 @@ import math
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,15 +22,18 @@ T = TypeVar("T")
 Arrays = Mapping[str, NDArray[Any]]
 
 
-def pack(arrays: Arrays) -> bytes:
-    """The same arrays always give the same bytes."""
+def pack(arrays: Arrays, residuals: Container[str] = ()) -> bytes:
+    """The same arrays always give the same bytes. `residuals` names the images that are mostly noise."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, array in arrays.items():
-            member, content = zipfile.ZipInfo(f"{name}.npy"), io.BytesIO()
-            member.create_system = 3
-            np.save(content, np.asarray(array, order="C"), allow_pickle=False)
-            archive.writestr(member, content.getvalue(), zipfile.ZIP_DEFLATED)
+            member = zipfile.ZipInfo(f"{name}.npy")
+            member.create_system, member.compress_type = 3, zipfile.ZIP_DEFLATED
+            with archive.open(member, "w") as stream:
+                if name in residuals:
+                    # Seeking only runs is five times as fast there, and smaller. zipfile has no such option.
+                    vars(stream)["_compressor"] = zlib.compressobj(wbits=-15, strategy=zlib.Z_RLE)
+                np.save(stream, np.asarray(array, order="C"), allow_pickle=False)
     return packed.getvalue()
 
 

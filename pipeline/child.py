@@ -18,6 +18,13 @@ WORK, WARM_UP = b"j", b"w"
 _ENTRY = Path(__file__).with_name("worker_entry.py")
 _LOG_TAIL_BYTES = 8192
 _CHATTER = ("Blender quit", "Read blend:", "Writing:")
+_TUNING = {
+    # Our matrices are 4 x 4, and idle BLAS threads spin on the cores that Cycles needs.
+    "OPENBLAS_NUM_THREADS": "1",
+    # Each render frees buffers that the next one needs. glibc would return them, and fault them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
 
 
 class Child:
@@ -35,8 +42,7 @@ class Child:
                 self._process = subprocess.Popen(
                     [*launcher(), str(self.folder)],
                     cwd=working_folder,
-                    # Our matrices are 4 x 4, and idle BLAS threads spin on the cores that Cycles needs.
-                    env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+                    env={**_TUNING, **os.environ},
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=subprocess.STDOUT,
