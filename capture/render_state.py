@@ -16,17 +16,20 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[in
     It leaves the compositor and the sequencer switched off.
     """
     failures: list[Exception] = []
+    present_context = {"scene": bpy.context.scene, "view_layer": bpy.context.view_layer}
+    bpy.context.view_layer.update()
 
     class Visitor(bpy.types.RenderEngine):
         bl_idname = bl_label = "SCENEPROOF_VISITOR"
 
         def render(self, depsgraph: Any) -> None:
             try:
-                for frame in frames:
-                    self.frame_set(frame, 0.0)
-                    visit(depsgraph)
-                if not frames:
-                    visit(depsgraph)
+                with bpy.context.temp_override(**present_context):
+                    for frame in frames:
+                        self.frame_set(frame, 0.0)
+                        visit(depsgraph)
+                    if not frames:
+                        visit(depsgraph)
             except Exception as error:
                 # Blender would print it and carry on.
                 failures.append(error)
@@ -52,10 +55,14 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[in
     bpy.utils.register_class(Visitor)
     engine, camera = settings.engine, scene.camera
     stand_in = bpy.data.objects.new("SceneProof camera", bpy.data.cameras.new("SceneProof camera"))
+    empty = bpy.data.scenes.new("SceneProof context")
     try:
         settings.engine, scene.camera = Visitor.bl_idname, camera or stand_in
-        bpy.ops.render.render(scene=scene.name)
+        # An operator evaluates its context's scene before and after, which nothing here needs.
+        with bpy.context.temp_override(scene=empty, view_layer=empty.view_layers[0]):
+            bpy.ops.render.render(scene=scene.name)
     finally:
+        bpy.data.scenes.remove(empty)
         settings.engine, scene.camera = engine, camera
         for name, value in before.items():
             setattr(settings, name, value)
