@@ -1,5 +1,8 @@
 """The studio's scene: one camera, one lamp, and a turntable that shows any object at any matrices."""
 
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -7,8 +10,9 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 from ..core.arrays import Floats
-from ..core.developing import PROBE
+from ..core.developing import PROBE, Passes
 from . import compat
+from .exr import read_passes
 from .graphics import use_gpu
 
 _NAME = "SceneProof studio"
@@ -19,7 +23,8 @@ _LAMP_STRENGTH = 2.6
 
 
 class Rig:
-    def __init__(self, source: Any, engine: str) -> None:
+    def __init__(self, source: Any, engine: str, scratch: Path) -> None:
+        self._image, self._step_back = scratch / "sweep.exr", Matrix()
         self.scene = scene = bare_scene(source, engine)
         if engine == "eevee":
             _set_up_eevee(scene)
@@ -57,27 +62,51 @@ class Rig:
         points.attributes.new("matrix", "FLOAT4X4", "POINT").data.foreach_set("value", columns.ravel())
         points.update()
 
-    def aim(
-        self,
-        pose: Floats,
-        distance: float,
-        clip: tuple[float, float],
-        pixel_size: float,
-        columns: int,
-        rows: int,
+    def focus(
+        self, distance: float, clip: tuple[float, float], pixel_size: float, columns: int, rows: int
     ) -> None:
-        matrix = Matrix(pose.tolist())
-        self._camera.matrix_world = matrix @ Matrix.Translation((0, 0, distance))
-        self._lamp.matrix_world = matrix @ _LAMP
+        """The camera stands `distance` behind each pose."""
+        self._step_back = Matrix.Translation((0, 0, distance))
         lens = self._camera.data
         lens.ortho_scale, lens.clip_start, lens.clip_end = pixel_size * columns, *clip
         self.scene.render.resolution_x, self.scene.render.resolution_y = columns, rows
 
-    def render(self, path: str, samples: int, seed: int) -> None:
+    def render(self, poses: Floats, lamp_pose: Floats, samples: int, seed: int) -> list[Passes]:
+        """An image from each pose, with the lamp beside a camera at `lamp_pose`."""
+        self._lamp.matrix_world = Matrix(lamp_pose.tolist()) @ _LAMP
         self.scene.cycles.samples, self.scene.cycles.seed = samples, seed
         self.scene.eevee.taa_render_samples = samples
-        self.scene.render.filepath = path
-        bpy.ops.render.render(write_still=True, scene=self.scene.name)
+        self.scene.render.filepath = str(self._image)
+        with self._cameras_at([Matrix(pose.tolist()) @ self._step_back for pose in poses]) as suffixes:
+            bpy.ops.render.render(write_still=True, scene=self.scene.name)
+        return [read_passes(self._image.with_stem(self._image.stem + suffix)) for suffix in suffixes]
+
+    @contextlib.contextmanager
+    def _cameras_at(self, matrices: list[Any]) -> Iterator[list[str]]:
+        """Gives what Blender appends to the name of each image.
+
+        Cycles goes through every instance for each render, but only once for all the views of one.
+        """
+        if len(matrices) == 1:
+            self._camera.matrix_world = matrices[0]
+            yield [""]
+            return
+        render, suffixes = self.scene.render, [f"_{index:02}" for index in range(len(matrices))]
+        render.use_multiview, render.views_format = True, "MULTIVIEW"
+        for view in render.views:
+            view.use = False
+        views = [render.views.new(suffix) for suffix in suffixes]
+        cameras = [self._add(self._camera.data) for _ in suffixes]
+        for view, camera, suffix, matrix in zip(views, cameras, suffixes, matrices, strict=True):
+            view.camera_suffix, camera.name, camera.matrix_world = suffix, self._camera.name + suffix, matrix
+        self.scene.camera = cameras[0]
+        try:
+            yield suffixes
+        finally:
+            self.scene.camera, render.use_multiview = self._camera, False
+            bpy.data.batch_remove(cameras)
+            for view in views:
+                render.views.remove(view)
 
     def _add(self, data: Any) -> Any:
         obj = bpy.data.objects.new(_NAME, data)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,6 @@ from ..core.look import CYCLES, EEVEE, Look
 from ..core.surface import Surface, surface_of
 from ..core.sweep import Sweep
 from .compat import VERSION
-from .exr import read_passes
 from .graphics import why_no_eevee
 from .models import model_of
 from .naming import objects_by_name
@@ -31,6 +31,8 @@ from .shader_probes import add_probes, detach_projectors, switch_off_lights
 _PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 96, 192
 _DETAILED_TRIANGLES, _DETAILED_TEXELS, _DETAILED_SIZE_M = 5000, 256, 8.0
 _MOST_TILED_INSTANCES = 500
+_MOST_RELIT_INSTANCES = 20_000
+"""Beyond that, moving the lamp takes Cycles several times as long as a view."""
 
 
 class Studio:
@@ -38,7 +40,7 @@ class Studio:
 
     def __init__(self, source: Any, scratch: Path, engine: str | None = None) -> None:
         """With no `engine`, Cycles draws all that it can."""
-        self._source, self._engine, self._image = source, engine, scratch / "sweep.exr"
+        self._source, self._engine, self._scratch = source, engine, scratch
         self._objects = objects_by_name()
         self._rigs: dict[str, Rig] = {}
         _freeze_metaballs(self._objects)
@@ -54,7 +56,7 @@ class Studio:
         if engine not in self._rigs:
             if engine == EEVEE and (reason := why_no_eevee()):
                 raise SceneProofError(reason)
-            self._rigs[engine] = Rig(self._source, engine)
+            self._rigs[engine] = Rig(self._source, engine, self._scratch)
         return self._rigs[engine]
 
     def capture(self, subject: Subject, audience: Audience | None = None) -> Look:
@@ -69,6 +71,8 @@ class Studio:
         texels = _texels(subject)
         resolution = _resolution(subject, surface, texels, self._source.unit_settings.scale_length)
         cameras = frame(surface.vertices, _studio_matrix(subject, surface), resolution, slack)
+        if engine == CYCLES and subject.instance_count > _MOST_RELIT_INSTANCES:
+            cameras = replace(cameras, shares_lamps=True)
         exposure = self._expose(subject, surface, cameras, np.eye(4), engine)
         detail = _detail(subject, surface, texels)
         return lambda: draft_of(subject, surface, exposure, engine, audience, detail)
@@ -103,7 +107,7 @@ class Studio:
         self, subject: Subject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
     ) -> Exposure:
         stage = cameras.studio @ to_approved
-        may_tile = sum(len(part.placements) for part in subject.parts) <= _MOST_TILED_INSTANCES and not any(
+        may_tile = subject.instance_count <= _MOST_TILED_INSTANCES and not any(
             material.is_world_mapped for material in subject.materials
         )
         grainy = "volume" in surface.omitted or any(material.is_grainy for material in subject.materials)
@@ -128,7 +132,7 @@ class Studio:
             across, deep = cameras.reach(transform(cameras.studio, surface.vertices))
             distance = 2 * max(deep, cameras.half_width)
             near, far = distance / 100, 2 * distance
-            may_tile &= across <= cameras.half_width and not surface.omitted
+            may_tile &= across <= cameras.half_width and not surface.omitted and not cameras.shares_lamps
         if may_tile:
             # All views in one render: a row of copies, each turned as its camera would see it.
             offsets = (np.arange(views) - (views - 1) / 2) * 2 * cameras.half_width
@@ -136,17 +140,17 @@ class Studio:
             rig.show(obj, places @ cameras.views @ stage)
         else:
             rig.show(obj, stage[None])
+        rig.focus(distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
 
         def take(samples: int, seed: int) -> Passes:
-            images = []
-            for pose in [np.eye(4)] if may_tile else cameras.poses:
-                rig.aim(pose, distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
-                rig.render(str(self._image), samples, seed)
-                images.append(read_passes(self._image))
-            rows = {name: [image[name] for image in images] for name in images[0]}
-            return {
-                name: (r[0] if may_tile else np.hstack(r)).reshape(size, -1, size) for name, r in rows.items()
-            }
+            if may_tile:
+                (row,) = rig.render(np.eye(4)[None], np.eye(4), samples, seed)
+                return {name: channel.reshape(size, views, size) for name, channel in row.items()}
+            images: dict[int, Passes] = {}
+            for bearer, lit in cameras.lit_views.items():
+                taken = rig.render(cameras.poses[lit], cameras.poses[bearer], samples, seed)
+                images |= zip(lit, taken, strict=True)
+            return {name: np.stack([images[v][name] for v in range(views)], axis=1) for name in images[0]}
 
         # A second take with other random numbers shows where the first cannot be trusted.
         return Exposure(cameras, VERSION, distance, far, [take(2, 0), take(2, 1)] if grainy else [take(1, 0)])

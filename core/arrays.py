@@ -85,6 +85,13 @@ def bounds(points: Floats) -> Floats:
     return np.array([rows.min(axis=1), rows.max(axis=1)], dtype=np.float64)
 
 
+def bounds_after(matrix: Floats, points: Floats) -> Floats:
+    """The bounds of transformed points, several times as fast as transforming them first."""
+    rows = matrix[:3, :3] @ points.T
+    box: Floats = np.array([rows.min(axis=1), rows.max(axis=1)]) + matrix[:3, 3]
+    return box
+
+
 def box_corners(box: Floats) -> Floats:
     choices = np.indices((2, 2, 2)).reshape(3, -1).T
     corners: Floats = box[choices, np.arange(3)]

@@ -1,13 +1,14 @@
 """The cameras of a sweep: orthographic views around one object in the studio."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from .arrays import Bools, Floats, bounds, lengths, normalized, sphere_directions, transform
+from .arrays import Bools, Floats, bounds_after, lengths, normalized, sphere_directions, transform
 
 # (azimuth, elevation) in degrees: near the six sides and the eight corners of a cube, but turned a
 # little, because a view straight along an axis sees walls edge-on and is at the mercy of rounding.
@@ -32,6 +33,8 @@ class Cameras:
     resolution: int
     cuts: bool = False
     """Whether each sees only what lies in front of its pose, so that it can stand in a room."""
+    shares_lamps: bool = False
+    """Whether only the highest and the lowest carry a lamp, each for its half of the views."""
 
     @property
     def half_width(self) -> float:
@@ -40,6 +43,15 @@ class Cameras:
     @property
     def towards_viewer(self) -> Floats:
         return self.poses[:, :3, 2]
+
+    @property
+    def lit_views(self) -> dict[int, list[int]]:
+        """For each view that carries a lamp, the views that are taken by its light."""
+        heights, lit = self.towards_viewer[:, 2], defaultdict(list)
+        for view, height in enumerate(heights):
+            shared = heights.argmax() if height >= 0 else heights.argmin()
+            lit[int(shared) if self.shares_lamps else view].append(view)
+        return lit
 
     @cached_property
     def views(self) -> Floats:
@@ -65,7 +77,7 @@ class Cameras:
 
     def reach(self, points: Floats) -> tuple[float, float]:
         """How far studio points extend from the middle of any view: across it, and in depth."""
-        extents = np.array([np.abs(bounds(transform(view, points))).max(axis=0) for view in self.views])
+        extents = np.abs([bounds_after(view, points) for view in self.views]).max(axis=1)
         return float(extents[:, :2].max()), float(extents[:, 2].max())
 
     def widened_for(self, points: Floats) -> "Cameras":
@@ -107,7 +119,7 @@ def frame(points: Floats, studio: Floats, resolution: int, slack: float = 0.0) -
     poses, width = np.tile(np.eye(4), (len(_ANGLES), 1, 1)), 0.0
     for pose, axes in zip(poses, upright_axes(bearings(_ANGLES)), strict=True):
         pose[:3, :3] = axes
-        low, high = bounds(staged @ pose[:3, :3])
+        low, high = bounds_after(pose.T, staged)
         pose[:3, 3] = pose[:3, :3] @ (low + high) / 2
         width = max(width, float((high - low)[:2].max()))
     # A mesh collapsed to a point still needs cameras.

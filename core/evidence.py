@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Bools, Floats, Ints, bounds, box_corners, dot, transform
+from .arrays import Bools, Floats, Ints, bounds, bounds_after, dot
 from .clearances import Clearances
 from .digest import digest
 from .inventory import Inventory
@@ -160,6 +160,13 @@ class Part:
         moved: Floats = points @ self.placements[:, :3, :3].transpose(0, 2, 1)
         return moved + self.placements[:, None, :3, 3]
 
+    def placed_boxes(self, box: Floats, matrix: Floats | None = None) -> tuple[Floats, Floats]:
+        """The lows and highs around `box` at each placement, in the owner's object space or beyond."""
+        placements = self.placements[:, :3] if matrix is None else matrix[:3] @ self.placements
+        centres = dot(placements, np.append(box.mean(axis=0), 1))
+        halves = dot(np.abs(placements[..., :3]), (box[1] - box[0]) / 2)
+        return centres - halves, centres + halves
+
 
 @dataclass(frozen=True)
 class Modifier:
@@ -199,25 +206,22 @@ class Subject:
         """Bounds in object space."""
         if (mesh := self._plain_mesh) and mesh.box is not None:
             return mesh.box
-        corners = [
-            part.placed(box_corners(part.mesh.box)) for part in self.parts if part.mesh.box is not None
-        ]
-        return bounds(np.concatenate([points.reshape(-1, 3) for points in corners] or [np.zeros((1, 3))]))
+        boxes = (part.placed_boxes(part.mesh.box) for part in self.parts if part.mesh.box is not None)
+        return bounds(np.concatenate([bounds(ends) for box in boxes for ends in box] or [np.zeros((1, 3))]))
 
     @cached_property
     def world_box(self) -> Floats:
         """Tight around its own vertices, and around the boxes of its repeated instances."""
         if mesh := self._plain_mesh:
-            # Rows of coordinates reduce much faster than columns.
-            rows = self.matrix[:3, :3] @ mesh.positions.T
-            return np.array([rows.min(axis=1) + self.matrix[:3, 3], rows.max(axis=1) + self.matrix[:3, 3]])
+            return bounds_after(self.matrix, mesh.positions)
         extremes = [np.empty((0, 3))]
         for part in self.parts:
-            points = part.mesh.positions
-            if part.mesh.box is not None:
-                if len(part.placements) > 1 or not part.mesh.is_finite:
-                    points = box_corners(part.mesh.box)
-                extremes.append(bounds(transform(self.matrix, part.placed(points).reshape(-1, 3))))
+            if part.mesh.box is None:
+                continue
+            if len(part.placements) > 1 or not part.mesh.is_finite:
+                extremes += map(bounds, part.placed_boxes(part.mesh.box, self.matrix))
+            else:
+                extremes.append(bounds_after(self.matrix @ part.placements[0], part.mesh.positions))
         return bounds(np.concatenate(extremes))
 
     def placement_digest(self, part: Part) -> str:
@@ -232,6 +236,10 @@ class Subject:
     def _plain_mesh(self) -> Mesh | None:
         first = self.parts[0] if len(self.parts) == 1 else None
         return first.mesh if first and first.placements is IN_PLACE and first.mesh.is_finite else None
+
+    @property
+    def instance_count(self) -> int:
+        return sum(len(part.placements) for part in self.parts)
 
     @property
     def triangle_count(self) -> int:

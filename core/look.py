@@ -74,6 +74,8 @@ def encode(look: Look) -> bytes:
         "studio": look.sweep.cameras.studio,
         **_sweep_arrays(look.sweep, ""),
     }
+    if look.sweep.cameras.shares_lamps:
+        arrays["shares_lamps"] = np.array(True)
     for index, closeup in enumerate(look.closeups):
         arrays |= _sweep_arrays(closeup, f"closeup{index}_")
     return pack(arrays, {name for name in arrays if name.endswith(_PREDICTED)})
@@ -145,7 +147,12 @@ def _sweep_from(arrays: Arrays, prefix: str) -> Sweep:
 
     steps = _restored(joined(part("depth"), "<u2"))
     cameras = Cameras(
-        arrays["studio"], part("poses"), float(part("pixel_size")), steps.shape[1], bool(prefix)
+        arrays["studio"],
+        part("poses"),
+        float(part("pixel_size")),
+        steps.shape[1],
+        cuts=bool(prefix),
+        shares_lamps=f"{prefix}shares_lamps" in arrays,
     )
     depth = (steps.astype(np.float32) - _DEPTH_ZERO) * (cameras.pixel_size / DEPTH_STEPS_A_PIXEL)
     return Sweep(

@@ -5,14 +5,25 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints, box_corners, dot, is_mirror, lengths, normalized, transform
+from .arrays import (
+    Bools,
+    Floats,
+    Ints,
+    box_corners,
+    dot,
+    is_mirror,
+    lengths,
+    normalized,
+    spread_over,
+    transform,
+)
 from .bvh import TriangleTree, area_vectors
 from .evidence import Mesh, Part, Subject
 
 INSTANCES = "instances"
 NO_MATERIAL = -1
 _MOST_INSTANCED_TRIANGLES = 250_000
-_MOST_LANDMARKS = 20_000
+_MOST_LANDMARK_BOXES = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +125,7 @@ def _creased(mesh: Mesh) -> Bools:
 
 
 def _landmarks(part: Part, box: Floats) -> Floats:
-    points = part.placed(box_corners(box)).reshape(-1, 3)
-    extremes = np.concatenate([points.argmin(axis=0), points.argmax(axis=0)])
-    return np.concatenate([points[:: 1 + len(points) // _MOST_LANDMARKS], points[extremes]])
+    """The corners of some of its boxes, among them the outermost."""
+    lows, highs = part.placed_boxes(box)
+    some = [*spread_over(len(lows), _MOST_LANDMARK_BOXES), *lows.argmin(axis=0), *highs.argmax(axis=0)]
+    return replace(part, placements=part.placements[some]).placed(box_corners(box)).reshape(-1, 3)

@@ -1,5 +1,7 @@
 """The sweep sees a scene as a render does. These also run on the newest bpy."""
 
+from dataclasses import replace
+
 import bpy
 import bmesh
 import numpy as np
@@ -26,6 +28,7 @@ from sceneproof.capture.studio import Studio
 from sceneproof.capture.survey import survey
 from sceneproof.core.cloud import cloud_of, segments_of
 from sceneproof.core.evidence import Need
+from sceneproof.core.look import decode, encode
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 SHAPE, COLOR = [("shape.changed", "Prop")], [("color.changed", "Prop")]
@@ -162,6 +165,23 @@ def test_geometry_nodes_instances(tmp_path, side):
         bpy.data.node_groups["Scatter"].nodes["Instancer"].inputs["Scale"].default_value = (1, 1, 12)
 
     assert raised(verdict_after(tmp_path, grow)) == SHAPE
+
+
+def test_views_that_share_lamps_show_what_they_would_alone(tmp_path):
+    source = add("cone", "Tuft", vertices=3, radius1=0.4, depth=1.5, location=(0, 0, -9))
+    scatter(add("grid", size=20, x_subdivisions=145, y_subdivisions=145, rotation=(0.3, 0, 0)), source)
+    (subject,) = survey(bpy.context.scene, Need.SWEEP).subjects
+    studio = Studio(bpy.context.scene, tmp_path)
+    look = decode(encode(studio.capture(subject)))
+    shared = look.sweep
+    assert shared.cameras.shares_lamps
+    some = [1, 9, 12, 13]
+    cameras = replace(shared.cameras, poses=shared.cameras.poses[some], shares_lamps=False)
+    alone = studio.sweep(subject, look.surface, cameras, np.eye(4), look.engine)
+    assert np.nanmax(np.abs(alone.depth - shared.depth[some])) < cameras.pixel_size / 8
+    assert (alone.covered == shared.covered[some]).all()
+    # The last two carry the lamps.
+    assert np.abs(alone.lit[2:].astype(int) - shared.lit[12:]).max() <= 1
 
 
 def test_instances_on_vertices(tmp_path):

@@ -53,10 +53,7 @@ def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterato
                 piece.part.source if piece.part.is_instanced else "",
             )
             yield _measured(finding, "triangles", used, settings.per_mesh)
-    costs = {
-        subject.name: sum(part.mesh.triangle_count * len(part.placements) for part in subject.parts)
-        for subject in scene.subjects
-    }
+    costs = {subject.name: subject.triangle_count for subject in scene.subjects}
     if scene.scope is None and 0 < settings.per_scene < (total := sum(costs.values())):
         message = f"The scene has {count(total, 'triangle')}, and the budget is {settings.per_scene:,}."
         finding = Finding(
