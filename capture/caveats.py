@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..core.wording import count, listed
+from .disk_caches import fluids_left_out
 
 _ADVICE = "If you trust the file, allow its scripts (--allow-scripts)."
 
@@ -13,10 +14,17 @@ _ADVICE = "If you trust the file, allow its scripts (--allow-scripts)."
 def caveats(allow_scripts: bool) -> list[str]:
     """Sentences for the report."""
     notes = [] if allow_scripts else _what_was_not_run()
-    saved, ours = bpy.data.version[:2], bpy.app.version[:2]
-    if bpy.data.filepath and saved > ours:
-        versions = f"Blender {saved[0]}.{saved[1]} and judged by {ours[0]}.{ours[1]}"
-        notes.append(f"It was saved by {versions}, which leaves out what it does not know.")
+    ours = bpy.app.version[:2]
+    files = {"It": bpy.data} if bpy.data.filepath else {}
+    files |= {f"The library '{library.name}'": library for library in bpy.data.libraries}
+    for name, file in files.items():
+        if (saved := tuple(file.version[:2])) > ours:
+            versions = f"Blender {saved[0]}.{saved[1]} and judged by {ours[0]}.{ours[1]}"
+            notes.append(f"{name} was saved by {versions}, which leaves out what it does not know.")
+    if domains := sorted(f"'{obj.name}'" for obj, _ in fluids_left_out() if obj.users):
+        reason = "Replay mode would write its cache. Bake it first"
+        reason = reason if bpy.app.binary_path else "the bpy module cannot run fluids. Use Blender itself"
+        notes.append(f"The fluid of {listed(domains)} was not judged: {reason}.")
     return notes
 
 

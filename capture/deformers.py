@@ -85,15 +85,6 @@ def frames_to_probe(scene: Any, most: int, is_simulation: bool) -> list[int]:
     return sorted(chosen - {scene.frame_current})
 
 
-def writes_while_playing(scene: Any) -> str:
-    """The object whose simulation would write its cache beside the user's file, if there is one."""
-    for obj in scene.objects:
-        domains = [m.domain_settings for m in obj.modifiers if m.type == "FLUID" and m.domain_settings]
-        if any(domain.cache_type == "REPLAY" for domain in domains):
-            return str(obj.name)
-    return ""
-
-
 def _keyframes(scene: Any) -> Iterator[int]:
     owners = [owner for obj in scene.objects for owner in (obj, getattr(obj.data, "shape_keys", None))]
     playing = (getattr(owner, "animation_data", None) for owner in (*owners, *bpy.data.node_groups))

@@ -1,6 +1,7 @@
 """A copy of the file that is open in the user's Blender, for the worker to read."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,17 @@ def restore_paint(snapshot: Path) -> None:
             _set_pixels(image, np.load(path, allow_pickle=False))
         else:
             _set_tiles(image, path)
+
+
+def lend_bakes(snapshot: Path, original: Path) -> None:
+    """In the worker, before the snapshot is open. Blender looks for bakes under the open file's name."""
+    theirs, ours = (path.with_name(f"blendcache_{path.stem}") for path in (original.absolute(), snapshot))
+    if theirs.is_dir() and not ours.exists():
+        try:
+            ours.symlink_to(theirs, target_is_directory=True)
+        except OSError:
+            # Windows keeps links for administrators.
+            shutil.copytree(theirs, ours, dirs_exist_ok=True)
 
 
 def _painted() -> list[Any]:

@@ -8,7 +8,7 @@ from functools import cache
 import bpy
 import numpy as np
 
-from ..capture.deformers import Deformers, follows_simulation, frames_to_probe, writes_while_playing
+from ..capture.deformers import Deformers, follows_simulation, frames_to_probe
 from ..capture.naming import objects_by_name
 from ..capture.simulations import simulate
 from ..capture.survey import survey_frames
@@ -47,7 +47,7 @@ def approve_poses(
         return {}
     yield Progress("Playing the animation")
     # A file of no poses says that it deforms, and must not be held to its one shape.
-    played = _play(opened, _probes(opened, deforming)) if _may_play(opened, notes) else defaultdict(list)
+    played = _play(opened, _probes(opened, deforming))
     return {
         subject.name: update.store(poses.encode(poses.well_chosen(played[subject.name], surface_of(subject))))
         for subject in deforming
@@ -67,7 +67,7 @@ def compare_poses(
     # What stood still at approval is held to its one shape.
     if woken := _deforming([pair.subject for pair in pairs if not pair.entry.poses]):
         frames |= _probes(opened, woken, _FEWEST_PROBES)
-    if not frames or not _may_play(opened, judge.notes):
+    if not frames:
         return
     yield Progress("Playing the animation")
     played, objects, sources = _play(opened, frames), objects_by_name(), SourceBlame(layout.scene)
@@ -161,12 +161,6 @@ def _gap(old: Surface, new: Surface) -> float:
 def _deforming(subjects: Sequence[Subject]) -> list[Subject]:
     objects, deformers = objects_by_name(), Deformers()
     return [subject for subject in subjects if deformers.may_deform(objects[subject.name])]
-
-
-def _may_play(opened: OpenedFile, notes: list[str]) -> bool:
-    if culprit := writes_while_playing(opened.blender_scene):
-        notes.append(f"The animation was not played: {culprit} would write its cache to disk. Bake it first.")
-    return not culprit
 
 
 def _probes(

@@ -81,7 +81,7 @@ def study_motion(
         deforming = {actor.obj for actor in cast.actors if actor.driven == CHARACTER}
         is_spoilt = True
         try:
-            is_spoilt = stepping.prepare(blender_scene, watched, deforming, opened.scratch)
+            is_spoilt = stepping.prepare(blender_scene, watched, deforming)
             report = partial(Progress, "Playing the shot", total=len(frames))
             recording = yield from stepping.record(blender_scene, frames, watched, report)
             bodies, cameras = bodies_of(cast, recording), recording.cameras

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from .. import __version__
 from ..capture import loading
+from ..capture.disk_caches import diverting_caches
 from ..capture.lighting import with_sky_rendered
-from ..capture.simulations import divert_disk_caches, simulate
-from ..capture.snapshot import restore_paint
+from ..capture.simulations import simulate
+from ..capture.snapshot import lend_bakes, restore_paint
 from ..capture.studio import Studio
 from ..capture.survey import survey
 from ..core.baseline import ApprovedScene, Manifest
@@ -93,7 +94,9 @@ class OpenedFile:
         return Studio(self.blender_scene, self.scratch, self.job.engine)
 
     def _open(self) -> None:
-        loading.open_file((self._source.snapshot or self.path).absolute(), self.job.allow_scripts)
-        divert_disk_caches(self.scratch)
+        if self._source.snapshot:
+            lend_bakes(self._source.snapshot, self.path)
+        with diverting_caches(self.scratch):
+            loading.open_file((self._source.snapshot or self.path).absolute(), self.job.allow_scripts)
         if self._source.snapshot:
             restore_paint(self._source.snapshot)

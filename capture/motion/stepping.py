@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 import bpy
@@ -51,14 +50,10 @@ def simulation_of(scene: Any) -> Any:
     return world if any(body and body.type == "ACTIVE" for body in bodies) else None
 
 
-def prepare(scene: Any, watched: Sequence[Any], unneeded: Collection[Any], scratch: Path) -> bool:
+def prepare(scene: Any, watched: Sequence[Any], unneeded: Collection[Any]) -> bool:
     """Make stepping quick and harmless. Returns whether only opening the file again can undo it."""
     world = scene.rigidbody_world
     caches = [*_caches(scene), *([world.point_cache] if world else [])]
-    is_baked_to_disk = bool(world and world.point_cache.is_baked and world.point_cache.use_disk_cache)
-    if not is_baked_to_disk and any(cache.use_disk_cache and not cache.is_baked for cache in caches):
-        # Such a cache lives beside the file, and switching it off would delete it. So the file moves.
-        bpy.ops.wm.save_as_mainfile(filepath=str(scratch / "stepped.blend"), compress=False)
     is_changed = bool(caches) or any(tree.nodes and _simulates(tree) for tree in bpy.data.node_groups)
     for obj in scene.objects:
         for modifier in obj.modifiers:
