@@ -1,14 +1,12 @@
 """The other files that Blender reads for the open one."""
 
-import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
 
-from .textures import files_of, is_file, sequence_files
-
-_MATERIAL_LIBRARY = re.compile(rb"^\s*mtllib\s+(.+?)\s*$")
+from ..core.companions import material_libraries
+from .textures import files_of, sequence_files
+from .usd_layers import usd_dependencies
 
 
 def dependencies(opened: Path) -> set[Path] | None:
@@ -25,27 +23,8 @@ def dependencies(opened: Path) -> set[Path] | None:
     if suffix == ".blend":
         return named | {opened.with_name(f"blendcache_{opened.stem}")}
     if suffix == ".obj":
-        return named | set(_material_libraries(opened))
+        return named | set(material_libraries(opened))
     if suffix.startswith(".usd"):
-        layers = _usd_layers(opened)
+        layers = usd_dependencies(opened)
         return None if layers is None else named | layers
     return named
-
-
-def _material_libraries(path: Path) -> Iterator[Path]:
-    yield path.with_suffix(".mtl")
-    with path.open("rb") as lines:
-        for found in filter(None, map(_MATERIAL_LIBRARY.match, lines)):
-            yield path.parent / found[1].decode(errors="surrogateescape").strip('"').replace("\\", "/")
-
-
-def _usd_layers(path: Path) -> set[Path] | None:
-    if hasattr(bpy.utils, "expose_bundled_modules"):
-        bpy.utils.expose_bundled_modules()
-    try:
-        from pxr import UsdUtils
-    except ImportError:
-        return None
-    layers, assets, unresolved = UsdUtils.ComputeAllDependencies(str(path))
-    files = map(Path, [*(layer.realPath for layer in layers), *assets])
-    return None if unresolved else set(filter(is_file, files))

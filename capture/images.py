@@ -1,5 +1,6 @@
 """What is known about each image. Its header and its pixels are read only when a check asks."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,9 @@ from .neighbourhood import Neighbourhood, tidy
 from .textures import files_of, is_file, sequence_files
 
 _LARGEST_COPY = 1024
+_END_MARKS = {"png": b"IEND", "jpeg": b"\xff\xd9"}
+_SEEKABLE = ("openexr", "tiff", "targa", "bmp")
+"""Formats whose first and last rows can be read without the rest."""
 _LINEAR_SPACES = ("linear", "lin_", "acescg", "aces2065", "raw", "non-color")
 
 
@@ -100,6 +104,8 @@ def _header(image: Any) -> ImageHeader | None:
         return ImageHeader(image.generated_width, image.generated_height, 4, image.use_generated_float)
     with opened_image(image) as stream:
         if stream:
+            if _is_cut_short(image, stream):
+                return None
             spec = stream.spec()
             return ImageHeader(spec.width, spec.height, spec.nchannels, str(spec.format) in ("half", "float"))
     # Blender has the last word, and reads a few more formats, but only by loading every pixel.
@@ -107,6 +113,20 @@ def _header(image: Any) -> ImageHeader | None:
     header = ImageHeader(width, height, image.channels, image.is_float) if width else None
     image.buffers_free()
     return header
+
+
+def _is_cut_short(image: Any, stream: Any) -> bool:
+    """Only a suspect is decoded. A missing end mark proves nothing: some programs append their own data."""
+    kind, spec = stream.format_name(), stream.spec()
+    if image.packed_files or spec.tile_width:
+        return False
+    with next(filter(is_file, files_of(image))).open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 64))
+        is_suspect = kind in _END_MARKS and _END_MARKS[kind] not in file.read()
+    if kind in _SEEKABLE:
+        rows = (spec.y, spec.y + spec.height - 1)
+        is_suspect = any(stream.read_scanline(row, 0, "uint8") is None for row in rows)
+    return is_suspect and (stream.read_image("uint8") is None or bool(stream.has_error))
 
 
 def _pixels(image: Any) -> Bytes | None:

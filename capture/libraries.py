@@ -7,8 +7,20 @@ from typing import Any
 
 import bpy
 
+from ..core.errors import SceneProofError
 from ..core.inventory import BrokenLink, Whereabouts
+from ..core.scene_files import too_new, why_unopened
 from .neighbourhood import Neighbourhood, tidy
+from .textures import is_file
+
+
+def check_libraries() -> None:
+    """One that is there but cannot be read is bad input. An approval would drop what it provides."""
+    for library in bpy.data.libraries:
+        if fault := _fault_of(library):
+            scenes = set(bpy.data.scenes)
+            if _dependants(list(library.users_id), bpy.data.user_map(), set()) & scenes:
+                raise SceneProofError(f"its library {library.filepath} cannot be used: {fault}")
 
 
 def broken_links(scene: Any, objects: Mapping[str, Any], nearby: Neighbourhood) -> tuple[BrokenLink, ...]:
@@ -23,7 +35,7 @@ def broken_links(scene: Any, objects: Mapping[str, Any], nearby: Neighbourhood) 
     in_scene, links = set(scene.objects), []
     for library, blocks in lost.items():
         dependants = _dependants(blocks, users, in_scene)
-        path = tidy(Path(bpy.path.abspath(library.filepath.replace("\\", "/"))))
+        path = _path_of(library)
         links.append(
             BrokenLink(
                 shown_path=nearby.relative(path) if library.filepath.startswith("//") else library.filepath,
@@ -32,9 +44,23 @@ def broken_links(scene: Any, objects: Mapping[str, Any], nearby: Neighbourhood) 
                 objects=tuple(name for name, obj in objects.items() if obj in dependants and obj in in_scene),
                 is_used=scene in dependants or bool(dependants & in_scene),
                 whereabouts=nearby.search(path) if library.is_missing else Whereabouts(),
+                fault=_fault_of(library) if library.is_missing else "",
             )
         )
     return tuple(links)
+
+
+def _path_of(library: Any) -> Path:
+    return tidy(Path(bpy.path.abspath(library.filepath.replace("\\", "/"))))
+
+
+def _fault_of(library: Any) -> str:
+    if not library.is_missing:
+        is_too_new = library.version[0] > bpy.app.version[0]
+        return too_new(tuple(library.version), bpy.app.version) if is_too_new else ""
+    if not is_file(path := _path_of(library)):
+        return ""
+    return why_unopened(path, bpy.app.version) or "it is corrupt, or from a newer Blender"
 
 
 def _dependants(blocks: list[Any], users: Mapping[Any, set[Any]], in_scene: set[Any]) -> set[Any]:

@@ -1,15 +1,19 @@
 """Opens any supported file in this process. Only the worker does so, and it never saves."""
 
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..core.errors import SceneProofError
-from ..core.scene_files import TRUNCATED, blend_version, check_readable, is_cut_short
+from ..core.scene_files import blend_version, check_readable, too_new, why_unopened
 from ..core.wording import did_you_mean, listed
 from .image_limit import check_image_sizes
 from .import_mending import mend_import
+from .libraries import check_libraries
+from .usd_layers import check_layers
 
 _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
     ".glb": ("import_scene.gltf", {"disable_bone_shape": True}),
@@ -35,6 +39,10 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
                 close_file()
             bpy.context.preferences.filepaths.use_scripts_auto_execute = allow_scripts
             bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=allow_scripts)
+        elif suffix == ".usdz" and path.suffix != suffix:
+            # The USD of Blender 4 knows a package only by its extension in lower case.
+            with tempfile.TemporaryDirectory() as folder:
+                _import(shutil.copyfile(path, Path(folder, path.stem + suffix)), suffix)
         else:
             _import(path, suffix)
     except RuntimeError as error:
@@ -42,6 +50,7 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
         if suffix != ".blend" or not bpy.data.filepath or not path.samefile(bpy.data.filepath):
             raise _unreadable(path, error) from error
     _mend_names()
+    check_libraries()
     check_image_sizes()
     _leave_edit_mode()
 
@@ -80,23 +89,16 @@ def find_operator(name: str, purpose: str) -> Any:
 def _check_blend(path: Path) -> None:
     """Blender opens some files of the next major version, but silently drops what it does not know."""
     if (saved := blend_version(path)) and saved[0] > bpy.app.version[0]:
-        raise _too_new(saved)
-
-
-def _too_new(saved: tuple[int, int]) -> SceneProofError:
-    ours = ".".join(map(str, bpy.app.version[:2]))
-    return SceneProofError(
-        f"it was saved by a newer Blender, {saved[0]}.{saved[1]}, and this is {ours}. Use that version."
-    )
+        raise SceneProofError(too_new(saved, bpy.app.version))
 
 
 def _unreadable(path: Path, error: RuntimeError) -> SceneProofError:
-    if path.suffix.lower() == ".blend":
-        if is_cut_short(path):
-            return SceneProofError(TRUNCATED)
-        if (saved := blend_version(path)) and saved > bpy.app.version[:2]:
-            return _too_new(saved)
-    return SceneProofError(f"Blender cannot read it: {last_line(error, path)}")
+    suffix = path.suffix.lower()
+    if suffix == ".blend" and (fault := why_unopened(path, bpy.app.version)):
+        return SceneProofError(fault)
+    # That importer only points to the console.
+    cause = "it is truncated, or not valid USD" if suffix.startswith(".usd") else last_line(error, path)
+    return SceneProofError(f"Blender cannot read it: {cause}")
 
 
 def _import(path: Path, suffix: str) -> None:
@@ -111,6 +113,8 @@ def _import(path: Path, suffix: str) -> None:
         raise SceneProofError(f"Blender finds no geometry in it; it is corrupt or not a {suffix} file")
     if suffix in (".fbx", ".obj"):
         mend_import(path)
+    elif suffix in (".usd", ".usda", ".usdc"):
+        check_layers(path)
 
 
 def _mend_names() -> None:

@@ -138,6 +138,7 @@ def default_folder(file: Path) -> Path:
 class Baseline:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._manifest_read = b""
 
     @property
     def has_manifest(self) -> bool:
@@ -151,7 +152,8 @@ class Baseline:
 
     def read(self) -> Manifest:
         try:
-            plain = json.loads(self._content(self.folder / MANIFEST))
+            self._manifest_read = self._content(self.folder / MANIFEST)
+            plain = json.loads(self._manifest_read)
             version = plain.get("format") if isinstance(plain, dict) else None
             if type(version) is not int or version < 1 or "scenes" not in plain:
                 raise ValueError("it is not a SceneProof manifest")
@@ -231,6 +233,14 @@ class Baseline:
                 raise self._damaged(f"{name} is no plain file of at most {_MOST_BYTES[path.suffix] >> 20} MB")
             content = path.read_bytes()
         except FileNotFoundError:
+            if (
+                self._manifest_read
+                and name != MANIFEST
+                and self._content(self.folder / MANIFEST) != self._manifest_read
+            ):
+                raise SceneProofError(
+                    f"the baseline {self.folder} was approved anew while it was being read. Try again."
+                ) from None
             raise self._damaged(f"{name} is missing") from None
         except OSError as error:
             raise self._damaged(f"{name} cannot be read ({error.strerror})") from error

@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+_RENDER_MEGABYTES = 32
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     # Not named after the file, whose own name may be as long as names can be.
@@ -20,6 +22,17 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         _remove(draft)
+
+
+def disk_fault(scratch: Path) -> str:
+    """Why a render would not fit into this temporary folder, if so. Free space tells nothing of quotas."""
+    try:
+        with tempfile.TemporaryFile(dir=scratch) as probe:
+            probe.write(os.urandom(2**20) * _RENDER_MEGABYTES)
+            probe.flush()
+    except OSError as error:
+        return f"the temporary folder {scratch.parent} cannot be written: {error.strerror}"
+    return ""
 
 
 @contextlib.contextmanager

@@ -155,6 +155,8 @@ class BrokenLink:
     is_used: bool
     """Whether this scene depends on it at all."""
     whereabouts: Whereabouts
+    fault: str = ""
+    """Why its file, which is there, cannot be read."""
 
 
 @dataclass(frozen=True, eq=False)

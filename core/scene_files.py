@@ -7,14 +7,16 @@ import stat
 import zlib
 from pathlib import Path
 
+from .companions import gltf_buffers, material_libraries
 from .errors import SceneProofError
 from .truncation import ends_early
 
-TRUNCATED = "Blender cannot read it: it is truncated, as by an unfinished copy"
+TRUNCATED = "it is truncated, as by an unfinished copy"
 SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".stl", ".ply", ".usd", ".usda", ".usdc", ".usdz")
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _BLEND_HEADER = re.compile(rb"BLENDER(?:[_-][vV](\d{3})|\d\d-\d\d[vV](\d{4}))")
-_TAIL_BYTES = 64
+_LFS_POINTER = b"version https://git-lfs"
+_TAIL_BYTES, _OBJ_HEAD_BYTES = 64, 2**16
 
 
 def is_pattern(path: Path) -> bool:
@@ -29,8 +31,7 @@ def check_readable(path: Path) -> None:
             raise SceneProofError("it is a folder, and no scene file was found in it")
         if not stat.S_ISREG(mode):
             raise SceneProofError("it is a pipe or a device, not a file")
-        with path.open("rb") as stream:
-            start = stream.read(64)
+        path.open("rb").close()
     except OSError as error:
         if re.search(r"[*?]", str(path)) and is_pattern(path):
             raise SceneProofError("no scene file matches this pattern") from None
@@ -39,12 +40,40 @@ def check_readable(path: Path) -> None:
         raise SceneProofError(f"it cannot be read: {error.strerror}") from error
     if path.suffix.lower() not in SUFFIXES:
         raise SceneProofError(f"its type is not supported. Use {', '.join(SUFFIXES)}.")
+    if fault := fault_of(path):
+        raise SceneProofError(fault)
+    _check_companions(path)
+
+
+def fault_of(path: Path) -> str:
+    """What is wrong with a plain file, as far as that shows without Blender. Empty if nothing."""
+    try:
+        with path.open("rb") as stream:
+            start = stream.read(64)
+    except OSError as error:
+        return f"it cannot be read: {error.strerror}"
     if not start:
-        raise SceneProofError("the file is empty")
-    if start.startswith(b"version https://git-lfs"):
-        raise SceneProofError("it is a Git LFS pointer, not the scene. Run 'git lfs pull'.")
-    if ends_early(path):
-        raise SceneProofError(TRUNCATED)
+        return "the file is empty"
+    if start.startswith(_LFS_POINTER):
+        return "it is a Git LFS pointer, not the data. Run 'git lfs pull'."
+    return TRUNCATED if ends_early(path) else ""
+
+
+def too_new(saved: tuple[int, ...], ours: tuple[int, ...]) -> str:
+    return (
+        f"it was saved by a newer Blender, {saved[0]}.{saved[1]}, and this is {ours[0]}.{ours[1]}. "
+        "Use that version."
+    )
+
+
+def why_unopened(path: Path, ours: tuple[int, ...]) -> str:
+    """For a .blend that Blender has failed to open. Empty if the file does not tell."""
+    if fault := fault_of(path):
+        return fault
+    if _is_cut_short(path):
+        return TRUNCATED
+    saved = blend_version(path)
+    return too_new(saved, ours) if saved and saved > ours[:2] else ""
 
 
 def blend_version(path: Path) -> tuple[int, int] | None:
@@ -53,13 +82,29 @@ def blend_version(path: Path) -> tuple[int, int] | None:
     return divmod(int(found[1] or found[2]), 100) if found else None
 
 
-def is_cut_short(path: Path) -> bool:
-    """For a .blend that has failed to open: whether it lacks the mark that Blender ends it with."""
+def _check_companions(path: Path) -> None:
+    suffix = path.suffix.lower()
+    for file, size in gltf_buffers(path) if suffix in (".gltf", ".glb") else ():
+        if not os.path.isfile(file):  # noqa: PTH113  Path's raises for a name that no file can have.
+            raise SceneProofError(f"its buffer {file.name} is missing")
+        if file.stat().st_size < size or _is_pointer(file):
+            raise SceneProofError(f"its buffer {file.name} cannot be used: {fault_of(file) or TRUNCATED}")
+    for file in material_libraries(path, _OBJ_HEAD_BYTES) if suffix == ".obj" else ():
+        if _is_pointer(file):
+            raise SceneProofError(f"its material library {file.name} cannot be used: {fault_of(file)}")
+
+
+def _is_pointer(path: Path) -> bool:
+    return os.path.isfile(path) and "Git LFS" in fault_of(path)  # noqa: PTH113
+
+
+def _is_cut_short(path: Path) -> bool:
+    """Whether it lacks the mark that Blender ends a .blend with."""
     with path.open("rb") as stream:
         start = stream.read(7)
         stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
         tail = stream.read()
-    if start.startswith(_ZSTD):
+    if _ZSTD.startswith(start[:4]):
         # The table of frames that Blender appends.
         return not tail.endswith(b"\xb1\xea\x92\x8f")
     return start.startswith(_GZIP) or (b"BLENDER".startswith(start) and b"ENDB" not in tail)

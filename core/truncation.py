@@ -1,6 +1,8 @@
 """Finds files that end early. Blender's importers crash on some, and take half of others for the whole."""
 
+import json
 import mmap
+import re
 import struct
 from pathlib import Path
 
@@ -11,22 +13,67 @@ _PLY_SIZES = {
     **dict.fromkeys((b"double", b"float64"), 8),
 }
 _MOST_HEADER_BYTES = 2**16
+_MAGIC = {".glb": b"glTF", ".fbx": b"Kaydara FBX Binary", ".usdc": b"PXR-USDC", ".usdz": b"PK\3\4"}
+_FEWEST_OBJ_VALUES = {b"v": 3, b"vt": 1, b"vn": 3, b"f": 3}
 
 
 def ends_early(path: Path) -> bool:
     """False also where the format cannot tell, or the file is something else."""
-    test = {".glb": _glb, ".stl": _stl, ".ply": _ply, ".fbx": _fbx}.get(path.suffix.lower())
+    suffix = path.suffix.lower()
+    test = _TESTS.get(suffix)
     if not test:
         return False
     try:
         with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return test(content)
-    except (OSError, ValueError, LookupError, struct.error):
+            return _MAGIC.get(suffix, b"").startswith(content[:32]) or test(content)
+    except (OSError, ValueError, LookupError, RecursionError, struct.error):
         return False
 
 
 def _glb(content: mmap.mmap) -> bool:
     return content[:4] == b"glTF" and int.from_bytes(content[8:12], "little") > len(content)
+
+
+def _gltf(content: mmap.mmap) -> bool:
+    if not content[:64].lstrip().startswith(b"{"):
+        return False
+    try:
+        json.loads(content[:].decode(errors="replace"))
+    except json.JSONDecodeError as error:
+        # What follows the error is at most the start of one value.
+        return error.msg.startswith("Unterminated") or bool(
+            re.fullmatch(r"[\w.+-]*\s*", error.doc[error.pos :])
+        )
+    return False
+
+
+def _obj(content: mmap.mmap) -> bool:
+    """It has no end mark, so only a cut within a line shows."""
+    kind, *values = content[content.rfind(b"\n") + 1 :].split(b"#")[0].split() or [b""]
+    if kind not in _FEWEST_OBJ_VALUES or b"\r" in content[-_MOST_HEADER_BYTES:].rpartition(b"\n")[2]:
+        return False
+    if len(values) < _FEWEST_OBJ_VALUES[kind]:
+        return True
+    if kind == b"f":
+        return values[-1].count(b"/") < values[0].count(b"/") or values[-1].endswith(b"/") > values[
+            0
+        ].endswith(b"/")
+    # Faces follow their vertices. A cloud of points has none, and no use for texture coordinates.
+    return kind == b"vt" or content.rfind(b"\nf ") >= 0
+
+
+def _usd(content: mmap.mmap) -> bool:
+    if content[:4] == _MAGIC[".usdz"]:
+        # The record that ends a zip, which only a comment may follow.
+        end = content.rfind(b"PK\5\6", max(0, len(content) - 22 - 2**16))
+        return end < 0 or end + 22 > len(content)
+    if content[:8] != _MAGIC[".usdc"]:
+        return False
+    # The table of sections comes last.
+    table = int.from_bytes(content[16:24], "little")
+    return len(content) < 24 or table + 8 + 32 * int.from_bytes(content[table : table + 8], "little") > len(
+        content
+    )
 
 
 def _stl(content: mmap.mmap) -> bool:
@@ -94,3 +141,9 @@ def _after_ply_element(
             )
             position += counter + length * size if counter else size
     return position
+
+
+_TESTS = {
+    **{".glb": _glb, ".gltf": _gltf, ".obj": _obj, ".stl": _stl, ".ply": _ply, ".fbx": _fbx},
+    **dict.fromkeys((".usd", ".usdc", ".usdz"), _usd),
+}

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from ..core.errors import SceneProofError
+from ..core.files import disk_fault
 
 JOB_FILE, EVENTS_FILE, LOG_FILE = "job.json", "events.jsonl", "blender.log"
 WORK, WARM_UP = b"j", b"w"
@@ -94,9 +95,7 @@ class Child:
 
     def obituary(self, likely_cause: str = "") -> str:
         how = _ending(self.exit_code or 0)
-        if shutil.disk_usage(self.folder).free < 2**20:
-            likely_cause = f"the disk that holds {self.folder.parent} is full"
-        if likely_cause:
+        if likely_cause := disk_fault(self.folder) or likely_cause:
             return f"{likely_cause} (Blender stopped with {how})"
         with (self.folder / LOG_FILE).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))

@@ -94,8 +94,9 @@ def _give_up(error: Exception) -> int:
     from ..reports.terminal import printable
 
     # The system's own errors, such as a full disk under standard output, name their cause too.
-    if isinstance(error, SceneProofError | OSError):
-        print(f"sceneproof: {printable(str(error))}", file=sys.stderr)
-    else:
-        traceback.print_exception(error)
+    with contextlib.suppress(OSError):
+        if isinstance(error, SceneProofError | OSError):
+            print(f"sceneproof: {printable(str(error))}", file=sys.stderr)
+        else:
+            traceback.print_exception(error)
     return 2

@@ -20,6 +20,7 @@ import bpy
 from ..capture.caveats import caveats
 from ..capture.loading import close_file
 from ..core.errors import SceneProofError, describe
+from ..core.files import disk_fault
 from ..core.findings import FileReport, FileStatus, Finding
 from ..core.records import from_plain, to_plain
 from ..detectors.registry import all_checks
@@ -77,6 +78,9 @@ def work(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
             events = with_inputs(events, job, source, scratch)
         for event in events:
             if isinstance(event, FileReport) and not event.error:
+                # Checks crash on a render that was cut short.
+                if event.status is FileStatus.ERROR and (fault := disk_fault(scratch)):
+                    raise SceneProofError(fault)
                 event = replace(event, notes=(*event.notes, *caveats(job.allow_scripts)))
             yield event
     except Exception as error:
@@ -105,8 +109,8 @@ def _cause(error: Exception, scratch: Path) -> str:
     if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
         return f"{error.filename or scratch} cannot be written: {error.strerror}"
     # A render that cannot be written says only that it left no image.
-    if shutil.disk_usage(scratch).free < 2**20:
-        return f"the disk that holds {scratch.parent} is full"
+    if fault := disk_fault(scratch):
+        return fault
     traceback.print_exception(error)
     return f"SceneProof failed with {describe(error)}"
 

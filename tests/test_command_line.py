@@ -56,7 +56,7 @@ def test_each_bad_file_gets_one_line_and_never_stops_the_others(cube, tmp_path):
         "absent.blend": (None, "no such file"),
         "empty.blend": (b"", "the file is empty"),
         "noise.blend": (bytes(range(256)), "Blender cannot read it"),
-        "cut.blend": (cube.read_bytes()[:3000], "Blender cannot read it"),
+        "cut.blend": (cube.read_bytes()[:3000], "truncated"),
         "pointer.blend": (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         "notes.txt": (b"hello", "not supported"),
         **{

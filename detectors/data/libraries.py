@@ -18,7 +18,10 @@ def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     """
     for link in scene.inventory.broken_links:
         name, matches = file_name(link.shown_path), link.whereabouts.matches
-        if link.is_file_missing:
+        if link.fault:
+            message = f"The library '{name}' cannot be read, and so neither can the {listed(link.blocks)}."
+            cause, fix = link.fault, f"Restore {link.shown_path}."
+        elif link.is_file_missing:
             message = f"The library '{name}' is missing, and with it the {listed(link.blocks)}."
             cause = f"nothing is at {link.shown_path}"
             if link.whereabouts.differs_in_case:
