@@ -55,9 +55,8 @@ def _obj(content: mmap.mmap) -> bool:
     if len(values) < _FEWEST_OBJ_VALUES[kind]:
         return True
     if kind == b"f":
-        return values[-1].count(b"/") < values[0].count(b"/") or values[-1].endswith(b"/") > values[
-            0
-        ].endswith(b"/")
+        first, last = values[0], values[-1]
+        return last.count(b"/") < first.count(b"/") or (last.endswith(b"/") and not first.endswith(b"/"))
     # Faces follow their vertices. A cloud of points has none, and no use for texture coordinates.
     return kind == b"vt" or content.rfind(b"\nf ") >= 0
 
@@ -71,9 +70,8 @@ def _usd(content: mmap.mmap) -> bool:
         return False
     # The table of sections comes last.
     table = int.from_bytes(content[16:24], "little")
-    return len(content) < 24 or table + 8 + 32 * int.from_bytes(content[table : table + 8], "little") > len(
-        content
-    )
+    sections = int.from_bytes(content[table : table + 8], "little")
+    return len(content) < 24 or table + 8 + 32 * sections > len(content)
 
 
 def _stl(content: mmap.mmap) -> bool:
