@@ -1,6 +1,7 @@
 """Array types, and the matrix arithmetic that every layer shares."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,19 @@ Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 
 FLOAT32_STEP = float(np.finfo(np.float32).eps)
+_BATCH = 2**15
+
+
+def in_batches(work: Callable[[Any], NDArray[Any]], rows: Any) -> NDArray[Any]:
+    """`work(rows)`, for work that treats each row alone. Its temporaries stay small, and in the cache."""
+    first = work(rows[:_BATCH])
+    if len(rows) <= _BATCH:
+        return first
+    results = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    results[:_BATCH] = first
+    for start in range(_BATCH, len(rows), _BATCH):
+        results[start : start + _BATCH] = work(rows[start : start + _BATCH])
+    return results
 
 
 def transform(matrix: Floats, points: Floats) -> Floats:

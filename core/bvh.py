@@ -4,14 +4,36 @@
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints, bounds, dot, lengths
+from .arrays import Bools, Floats, Ints, bounds, dot, in_batches, lengths, spread_over
 from .nearest import nearest_points
 
 _MOST_PAIRS = 100_000
+_MOST_GUESSES = 250_000
 _BoxTest = Callable[[Ints, Floats, Floats], Bools]
+
+
+@dataclass(frozen=True, eq=False)
+class Corners:
+    """Stands for the (n, 3, 3) array `vertices[triangles]`, which would be six times as large as they are."""
+
+    vertices: Floats
+    triangles: Ints
+
+    def __len__(self) -> int:
+        return len(self.triangles)
+
+    def __getitem__(self, chosen: Any) -> Floats:
+        corners: Floats = self.vertices.take(self.triangles[chosen], axis=0)
+        return corners
+
+    def of(self, chosen: Bools | Ints) -> "Corners":
+        return Corners(self.vertices, self.triangles[chosen])
 
 
 class BoxTree:
@@ -65,19 +87,25 @@ class BoxTree:
 
 
 class TriangleTree(BoxTree):
-    def __init__(self, corners: Floats) -> None:
+    def __init__(self, corners: Floats | Corners) -> None:
         """`corners` is (n, 3, 3) and finite."""
         self.corners = corners
-        first, second, third = corners.transpose(1, 0, 2)
-        self._centres = (first + second + third) / 3
-        super().__init__(*triangle_boxes(corners), spatial_order(self._centres))
+        order = spatial_order(in_batches(_centres, corners))
+        boxes = in_batches(_single_boxes, corners)
+        super().__init__(boxes[:, 0], boxes[:, 1], order)
+
+    @cached_property
+    def _guesses(self) -> tuple[Ints, Floats]:
+        some = spread_over(len(self.corners), _MOST_GUESSES)
+        return some, _centres(self.corners[some])
 
     def nearest(self, points: Floats) -> tuple[Floats, Ints]:
         """Each point's distance to the surface and its nearest triangle; inf and -1 with no surface."""
         if not len(self.corners) or not len(points):
             return np.full(len(points), np.inf), np.full(len(points), -1)
         # A triangle with a near centre is a good first guess, which prunes most of the tree.
-        triangles = nearest_points(self._centres, points, slack=1)[1]
+        some, centres = self._guesses
+        triangles = some[nearest_points(centres, points, slack=1)[1]]
         best = distance_to_triangles(points, self.corners[triangles])
 
         def may_be_nearer(queries: Ints, low: Floats, high: Floats) -> Bools:
@@ -125,9 +153,24 @@ def triangle_boxes(corners: Floats) -> tuple[Floats, Floats]:
     return np.minimum(np.minimum(first, second), third), np.maximum(np.maximum(first, second), third)
 
 
+def _centres(corners: Floats) -> Floats:
+    first, second, third = corners.transpose(1, 0, 2)
+    centres: Floats = (first + second + third) / 3
+    return centres
+
+
+def _single_boxes(corners: Floats) -> Floats:
+    """(n, 2, 3) in single precision, rounded outwards. Boxes are most of a tree's memory."""
+    exact = np.stack(triangle_boxes(corners), axis=1)
+    boxes, outwards = exact.astype(np.float32), np.array([[-1], [1]], np.float32)
+    np.nextafter(boxes, outwards * np.inf, out=boxes, where=(exact - boxes) * outwards > 0)
+    return boxes
+
+
 def area_vectors(corners: Floats) -> Floats:
     """Each triangle's normal, as long as its area is large."""
-    vectors: Floats = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+    first, second, third = np.moveaxis(corners, -2, 0)
+    vectors: Floats = np.cross(second - first, third - first) / 2
     return vectors
 
 
@@ -193,7 +236,11 @@ def spatial_order(centres: Floats) -> Ints:
     if not len(centres):
         return np.empty(0, np.intp)
     low, high = bounds(centres)
-    cells = ((centres - low) * ((2**20 - 1) / max((high - low).max(), 1e-30))).astype(np.int64)
+    scale = (2**20 - 1) / max((high - low).max(), 1e-30)
+    return np.argsort(in_batches(lambda some: _interleaved(((some - low) * scale).astype(np.int64)), centres))
+
+
+def _interleaved(cells: Ints) -> Ints:
     for shift, mask in (
         (32, 0x1F00000000FFFF),
         (16, 0x1F0000FF0000FF),
@@ -202,4 +249,4 @@ def spatial_order(centres: Floats) -> Ints:
         (2, 0x1249249249249249),
     ):
         cells = (cells | cells << shift) & mask
-    return np.argsort(cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2)
+    return cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2

@@ -89,7 +89,7 @@ class Planner:
         self.access = Access(ELBOW_ROOM_M / audience.metres_per_unit, viewers)
         count = int(np.clip(self._area / (5 * self._cameras.pixel_size) ** 2, _FEWEST_SAMPLES, _MOST_SAMPLES))
         self._points, triangles = points_on(surface.corners, surface.areas, count)
-        self._normals = surface.normals[triangles]
+        self._normals = surface.normals(triangles)
         is_cut_out = np.append(cut_outs, False)[surface.materials[triangles]]
         self._outside = Coverage(count, self._points, self._normals, is_cut_out).after([turntable])
         self._least_gain = min(_LEAST_GAIN_SHARE * self._area, _LEAST_GAIN_M2 / audience.metres_per_unit**2)
@@ -164,7 +164,7 @@ class Planner:
         )
         depths, triangles = self._surface.tree.cast(origins, ahead - origins)
         hit = triangles >= 0
-        ways, normals = (ahead - origins)[hit], self._surface.normals[triangles[hit]]
+        ways, normals = (ahead - origins)[hit], self._surface.normals(triangles[hit])
         normals = normals * -np.sign((normals * normalized(ways)).sum(axis=1, keepdims=True))
         scale = abs(np.linalg.det(to_studio[:3, :3])) ** (1 / 3)
         return (

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .arrays import Bools, Floats, Ints, dot, lengths, normalized, rounding_gap, sphere_directions
+from .bvh import Corners
 from .topology import grouped, topology_of
 from .world import Hits, World
 
@@ -50,7 +51,7 @@ def openness(world: World, points: Floats, normals: Floats, gaps: Floats, subjec
     return shares
 
 
-def points_on(corners: Floats, weights: Floats, count: int) -> tuple[Floats, Ints]:
+def points_on(corners: Floats | Corners, weights: Floats, count: int) -> tuple[Floats, Ints]:
     """Points spread over triangles in proportion to their weights, and the triangle of each."""
     steps = np.arange(count) + 0.5
     running = np.cumsum(weights)

@@ -11,13 +11,14 @@ from .arrays import (
     Ints,
     box_corners,
     dot,
+    in_batches,
     is_mirror,
     lengths,
     normalized,
     spread_over,
     transform,
 )
-from .bvh import TriangleTree, area_vectors
+from .bvh import Corners, TriangleTree, area_vectors
 from .evidence import Mesh, Part, Subject
 
 INSTANCES = "instances"
@@ -43,24 +44,19 @@ class Surface:
         return replace(self, vertices=transform(matrix, self.vertices), triangles=triangles)
 
     @cached_property
-    def corners(self) -> Floats:
-        return self.vertices[self.triangles]
+    def corners(self) -> Corners:
+        return Corners(np.ascontiguousarray(self.vertices), self.triangles)
 
     @cached_property
     def areas(self) -> Floats:
-        return lengths(self._area_vectors)
-
-    @cached_property
-    def normals(self) -> Floats:
-        return normalized(self._area_vectors)
+        return in_batches(lambda corners: lengths(area_vectors(corners)), self.corners)
 
     @cached_property
     def tree(self) -> TriangleTree:
         return TriangleTree(self.corners)
 
-    @cached_property
-    def _area_vectors(self) -> Floats:
-        return area_vectors(self.corners)
+    def normals(self, triangles: Ints | int) -> Floats:
+        return normalized(area_vectors(self.corners[triangles]))
 
 
 def surface_of(subject: Subject) -> Surface:
@@ -89,9 +85,9 @@ def surface_of(subject: Subject) -> Surface:
         vertices.append(points)
         start += len(points)
     return Surface(
-        np.concatenate(vertices).astype(np.float32),
-        np.concatenate(triangles).astype(np.int32),
-        np.concatenate(materials).astype(np.int32),
+        np.concatenate(vertices, dtype=np.float32),
+        np.concatenate(triangles, dtype=np.int32),
+        np.concatenate(materials, dtype=np.int32),
         np.concatenate(creased),
         tuple(sorted(omitted)),
     )
@@ -104,10 +100,10 @@ def _realized(part: Part) -> tuple[Floats, Ints, Ints, Bools]:
         sound = np.isfinite(mesh.positions).all(axis=1)[mesh.triangles].all(axis=1)
     used = np.zeros(len(mesh.positions), bool)
     used[mesh.triangles[sound]] = True
-    faces = (np.cumsum(used) - 1)[mesh.triangles[sound]]
+    faces = (np.cumsum(used, dtype=np.int32) - 1)[mesh.triangles[sound]]
     mirrored = np.linalg.det(part.placements[:, :3, :3]) < 0
     faces = np.where(mirrored[:, None, None], faces[:, ::-1], faces)
-    faces += np.arange(copies)[:, None, None] * used.sum()
+    faces += np.arange(copies, dtype=np.int32)[:, None, None] * int(used.sum())
     slots = np.tile(mesh.face_materials[mesh.triangle_faces[sound]], copies)
     points = part.placed(mesh.positions[used]).reshape(-1, 3)
     return points, faces.reshape(-1, 3), slots, np.tile(_creased(mesh)[sound], copies)
@@ -117,7 +113,8 @@ def _creased(mesh: Mesh) -> Bools:
     owners = mesh.triangle_faces
     if not mesh.flat_faces.any() or len(owners) == len(mesh.face_starts):
         return np.zeros(len(owners), bool)
-    normals = normalized(area_vectors(np.nan_to_num(mesh.positions.astype(np.float64))[mesh.triangles]))
+    corners = Corners(np.nan_to_num(mesh.positions.astype(np.float64)), mesh.triangles)
+    normals = in_batches(lambda some: normalized(area_vectors(some)), corners)
     kinks = (owners[1:] == owners[:-1]) & (dot(normals[1:], normals[:-1]) < np.cos(np.radians(0.5)))
     bent = np.bincount(owners[1:], kinks, len(mesh.face_starts)) > 0
     creased: Bools = (bent & mesh.flat_faces)[owners]

@@ -23,6 +23,11 @@ def topology_of(mesh: Mesh) -> "Topology":
     return _known[mesh]
 
 
+def forget_topologies() -> None:
+    """They take several times the memory of their meshes."""
+    _known.clear()
+
+
 class Topology:
     """Each face corner also stands for the edge that leads from it to the face's next corner."""
 

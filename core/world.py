@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from .arrays import Floats, Ints, bounds, box_corners, dot, normalized, transform
-from .bvh import BoxTree, TriangleTree, area_vectors
+from .bvh import BoxTree, Corners, TriangleTree, area_vectors
 from .evidence import Mesh, Part, Scene
 from .topology import grouped, topology_of
 
@@ -130,7 +130,7 @@ class World:
             triangles, faces, is_sound = mesh.triangles, mesh.triangle_faces, topology_of(mesh).is_sound
             if not is_sound.all():
                 triangles, faces = triangles[is_sound[faces]], faces[is_sound[faces]]
-            self._trees[number] = TriangleTree(mesh.positions.take(triangles, axis=0)), faces
+            self._trees[number] = TriangleTree(Corners(mesh.positions, triangles)), faces
         return self._trees[number]
 
     @cached_property

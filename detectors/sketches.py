@@ -121,7 +121,7 @@ def _clay(surfaces: Sequence[Surface], cameras: Cameras, view: int) -> tuple[Byt
     for index, surface in enumerate(surfaces):
         reach, triangles = surface.tree.cast(origins, -pose[:3, 2])
         nearer = reach < depth - 1e-3 * cameras.pixel_size
-        light = np.abs(surface.normals[triangles[nearer]] @ pose[:3, :3] @ _LAMP)
+        light = np.abs(surface.normals(triangles[nearer]) @ pose[:3, :3] @ _LAMP)
         picture[nearer] = (0.4 + 0.6 * light[:, None]) * _CLAY * (0.72 if index else 1)
         depth[nearer] = reach[nearer]
     return picture.astype(np.uint8).reshape(*shape, 3), depth.reshape(shape)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..core.evidence import Scene
 from ..core.known import KnownFindings
+from ..core.topology import forget_topologies
 from .job import Event
 from .judging import Judge
 from .motion import judge_motion
@@ -18,3 +19,4 @@ def take_stock(
     yield from judge.inspect(scene, known)
     yield from judge_shadows(opened, scene, judge, known)
     yield from judge_motion(opened, scene, judge, known)
+    forget_topologies()

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sceneproof.core.bvh import TriangleTree, distance_to_triangles, ray_distances
+from sceneproof.core.bvh import Corners, TriangleTree, distance_to_triangles, ray_distances
 from sceneproof.core.cameras import unproject
 from sceneproof.core.cloud import adaptive_centres
 from sceneproof.core.wording import Units
@@ -27,6 +27,15 @@ def test_distance_to_a_triangle(point, distance):
 
 def test_distance_to_a_collapsed_triangle():
     assert distance_to_triangles(np.array([[0, 0, 2.0]]), np.zeros((1, 3, 3))) == pytest.approx([2])
+
+
+def test_a_vast_tree_far_from_the_origin_is_exact():
+    corners, random = soup(0, 260_000)
+    corners = corners + 1e6
+    tree = TriangleTree(Corners(corners.reshape(-1, 3), np.arange(corners.size // 3).reshape(-1, 3)))
+    points = random.normal(size=(3, 3)) + 1e6
+    distances = [distance_to_triangles(np.tile(point, (len(corners), 1)), corners) for point in points]
+    assert tree.nearest(points)[1].tolist() == np.argmin(distances, axis=1).tolist()
 
 
 @pytest.mark.parametrize("seed", range(3))

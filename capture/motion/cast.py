@@ -180,7 +180,7 @@ def lineage(obj: Any) -> list[Any]:
 def _corners(subject: Subject) -> Floats:
     surface = surface_of(subject)
     # Of a vast scatter only the extent is known, and a triangle of no size stops nothing.
-    return surface.corners.astype(np.float64) if len(surface.triangles) else np.zeros((1, 3, 3))
+    return surface.corners[:].astype(np.float64) if len(surface.triangles) else np.zeros((1, 3, 3))
 
 
 def _may_move(obj: Any) -> bool:

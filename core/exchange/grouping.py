@@ -153,7 +153,7 @@ class _HostFinder:
         if not surface.areas.sum():
             return []
         points, triangles = points_on(surface.corners, surface.areas, _SAMPLES)
-        normals, reach = surface.normals[triangles], _ON_SURFACE * diagonal(box) + rounding_error(box)
+        normals, reach = surface.normals(triangles), _ON_SURFACE * diagonal(box) + rounding_error(box)
         boxes, shares = self._boxes[1 - side], {}
         covered = np.zeros(len(points), bool)
         for index in np.flatnonzero(
@@ -196,7 +196,7 @@ class _HostFinder:
 def _gaps(points: Floats, normals: Floats, surface: Surface, reach: float) -> Floats:
     """To the nearest triangle in reach that faces the same way: a crate's bottom is no part of the floor."""
     queries, triangles = surface.tree.within(points, reach)
-    alike = dot(normals[queries], surface.normals[triangles]) > 0.7
+    alike = dot(normals[queries], surface.normals(triangles)) > 0.7
     queries, gaps = queries[alike], np.full(len(points), np.inf)
     np.minimum.at(gaps, queries, distance_to_triangles(points[queries], surface.corners[triangles[alike]]))
     return gaps

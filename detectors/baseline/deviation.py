@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot, lengths, spread_over, transform
+from ...core.arrays import Bools, Floats, Ints, dot, in_batches, lengths, spread_over, transform
 from ...core.bvh import TriangleTree
 from ...core.cameras import sight_directions
 from ...core.look import Look
@@ -128,7 +128,7 @@ class _Side:
         """Centres, and points spread by area, so that a hole in one large face is met too."""
         centred = indices[spread_over(len(indices), _MOST_SAMPLES)]
         points, among = points_on(
-            self.surface.corners[indices], self.surface.areas[indices], _MOST_SAMPLES // 4
+            self.surface.corners.of(indices), self.surface.areas[indices], _MOST_SAMPLES // 4
         )
         centres = self.surface.corners[centred].mean(axis=1)
         return np.concatenate([centres, points]), np.concatenate([centred, indices[among]])
@@ -145,7 +145,7 @@ class _Side:
         if not len(strays):
             return seen
         clear = self.material_flags("is_see_through")
-        tree = TriangleTree(self.surface.corners[~clear]) if clear.any() else self.surface.tree
+        tree = TriangleTree(self.surface.corners.of(~clear)) if clear.any() else self.surface.tree
         half = _MOST_RAY_ORIGINS // 2
         tried = np.union1d(np.argsort(-strays.distances)[:half], spread_over(len(strays), half))
         directions, gap = sight_directions(self.look.sweep.cameras), self.tolerance / 2
@@ -204,7 +204,9 @@ def _flipped(old: _Side, new: _Side, changed: Bools) -> Strays:
     """Approved points whose surface is still there, but with no face turned their way."""
     surface, tolerance = old.surface, old.tolerance
     indices = np.flatnonzero(changed & (surface.areas > 0))
-    longest = lengths(surface.corners[indices] - np.roll(surface.corners[indices], 1, axis=1)).max(axis=1)
+    longest = in_batches(
+        lambda c: lengths(c - np.roll(c, 1, axis=1)).max(axis=1), surface.corners.of(indices)
+    )
     # Rounding can turn a sliver over.
     indices = indices[surface.areas[indices] > longest * tolerance / 20]
     if not len(indices):
@@ -212,7 +214,7 @@ def _flipped(old: _Side, new: _Side, changed: Bools) -> Strays:
     points, triangles = old.inner_samples(indices)
     queries, near = new.surface.tree.within(points, tolerance)
     agreement = np.full(len(points), -np.inf)
-    np.maximum.at(agreement, queries, dot(surface.normals[triangles[queries]], new.surface.normals[near]))
+    np.maximum.at(agreement, queries, dot(surface.normals(triangles[queries]), new.surface.normals(near)))
     turned = np.isfinite(agreement) & (agreement < -0.2)
     # Where surfaces cross, a stray point can lie nearer to the other one. A flip takes whole triangles.
     whole = np.bincount(triangles, turned) > 0.7 * np.bincount(triangles)

@@ -75,7 +75,7 @@ def _zoomed(revision: Revision, points: Floats, worst: Floats) -> Revision | Non
         surface.tree.cast(np.tile(worst, (len(directions), 1)), directions, width / 200)[0], width
     )
     # A spike shows best from the side, and a hole or a stain from the front.
-    facing = directions @ surface.normals[triangle]
+    facing = directions @ surface.normals(triangle)
     best = int((free * (1.2 - np.abs(facing - (0.4 if gap > width / 20 else 0.9)) / 2)).argmax())
     pose = translation(worst + directions[best] * 0.8 * free[best])
     pose[:3, :3] = upright_axes(directions[best])

@@ -135,7 +135,7 @@ def _sticks_out(revision: Revision, point: Floats) -> bool:
     surface = revision.approved_surface
     (triangle,) = surface.tree.nearest(point[None])[1]
     return bool(
-        triangle < 0 or dot(point - surface.corners[triangle].mean(axis=0), surface.normals[triangle]) >= 0
+        triangle < 0 or dot(point - surface.corners[triangle].mean(axis=0), surface.normals(triangle)) >= 0
     )
 
 

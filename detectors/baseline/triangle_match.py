@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, lengths
+from ...core.arrays import Bools, Floats, Ints, in_batches, lengths
 from ...core.nearest import nearest_points
 from ...core.surface import Surface
 
@@ -16,9 +16,9 @@ class TriangleMatch:
         """Vertices within `snap` of each other count as one."""
         self._ids = _welded_ids(approved.vertices, now.vertices, snap)
         self._triangles = [ids[s.triangles] for ids, s in zip(self._ids, (approved, now), strict=True)]
-        old, new = (_keys(_from_lowest(triangles)) for triangles in self._triangles)
+        old, new = (in_batches(lambda some: _keys(_from_lowest(some)), side) for side in self._triangles)
         self._keys = old, new
-        self.changed: tuple[Bools, Bools] = (~np.isin(old, new), ~np.isin(new, old))
+        self.changed: tuple[Bools, Bools] = (_absent(old, new), _absent(new, old))
         """For each triangle of the approved and the present surface."""
         self.new_vertices: Bools = self._ids[1] >= len(approved.vertices)
         """Which of today's vertices stand where none stood."""
@@ -37,12 +37,14 @@ class TriangleMatch:
         """The changed triangles that only split the same quad along its other diagonal."""
         sides = list(zip(self._triangles, self.changed, strict=True))
         # Where faces are doubled, one half of such a quad can match another triangle and seem unchanged.
-        touched = np.concatenate([triangles[changed].ravel() for triangles, changed in sides])
-        quads = (_quads(triangles, np.isin(triangles, touched).all(axis=1)) for triangles, _ in sides)
+        touched = np.zeros(sum(map(len, self._ids)), bool)
+        for triangles, changed in sides:
+            touched[triangles[changed]] = True
+        quads = (_quads(triangles, touched[triangles].all(axis=1)) for triangles, _ in sides)
         (old_keys, old_pairs), (new_keys, new_pairs) = quads
         old, new = (np.zeros(len(changed), bool) for changed in self.changed)
-        old[old_pairs[np.isin(old_keys ^ np.uint64(1), new_keys)]] = True
-        new[new_pairs[np.isin(new_keys ^ np.uint64(1), old_keys)]] = True
+        old[old_pairs[~_absent(old_keys ^ np.uint64(1), new_keys)]] = True
+        new[new_pairs[~_absent(new_keys ^ np.uint64(1), old_keys)]] = True
         return old & self.changed[0], new & self.changed[1]
 
 
@@ -59,7 +61,20 @@ def _welded_ids(approved: Floats, now: Floats, snap: float) -> tuple[Ints, Ints]
     if unplaced.any() and len(first):
         distances, nearest = nearest_points(approved[first], now[unplaced], limit=snap)
         new_ids[unplaced] = np.where(distances <= snap, nearest, new_ids[unplaced])
-    return old_ids, new_ids
+    return old_ids.astype(np.int32), new_ids.astype(np.int32)
+
+
+def _absent(keys: Ints, others: Ints) -> Bools:
+    """Which keys are not among the others. Most edits leave most triangles at their index."""
+    absent: Bools = keys != others if len(keys) == len(others) else np.ones(len(keys), bool)
+    if len(others) and absent.any():
+        sought, ranked = keys[absent], np.sort(others)
+        # Searching in order stays in the cache.
+        order, is_lacking = np.argsort(sought), np.empty(len(sought), bool)
+        sought = sought[order]
+        is_lacking[order] = ranked.take(np.searchsorted(ranked, sought), mode="clip") != sought
+        absent[absent] = is_lacking
+    return absent
 
 
 def _from_lowest(loops: Ints) -> Ints:

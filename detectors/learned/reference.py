@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...core.arrays import Floats, transform
-from ...core.bvh import TriangleTree
+from ...core.bvh import Corners, TriangleTree
 from ...core.surface import Surface
 from .sights import LIT
 from .surfels import Surfels
@@ -26,7 +26,7 @@ class Reference:
     def triangles(self) -> TriangleTree | None:
         if self.surface is None or not len(self.surface.triangles):
             return None
-        return TriangleTree(transform(self.to_model, self.surface.vertices)[self.surface.triangles])
+        return TriangleTree(Corners(transform(self.to_model, self.surface.vertices), self.surface.triangles))
 
     def light_varies(self, channel: str) -> bool:
         """Whether exposure and shadows may differ from one sound frame to the next."""
