@@ -1,6 +1,7 @@
 """Finds files that end early. Blender's importers crash on some, and take half of others for the whole."""
 
 import json
+import math
 import mmap
 import re
 import struct
@@ -78,7 +79,9 @@ def _stl(content: mmap.mmap) -> bool:
     start = content[:512]
     if b"\0" not in start:
         return start.lstrip().startswith(b"solid") and b"endsolid" not in content[-1024:].lower()
-    return 84 + 50 * int.from_bytes(start[80:84], "little") > len(content)
+    # Nothing marks the binary form, but its first triangle starts with a unit normal or with zeros.
+    is_stl = len(start) < 96 or round(math.hypot(*struct.unpack_from("<3f", start, 84)), 1) in (0, 1)
+    return is_stl and 84 + 50 * int.from_bytes(start[80:84], "little") > len(content)
 
 
 def _fbx(content: mmap.mmap) -> bool:
