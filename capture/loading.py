@@ -31,6 +31,8 @@ _LENIENT = {".obj", ".stl", ".ply"}
 def open_file(path: Path, allow_scripts: bool = False) -> None:
     suffix = path.suffix.lower()
     check_readable(path)
+    # Or a frame of a shot's pre-roll would become 0 wherever it is copied.
+    bpy.context.preferences.edit.use_negative_frames = True
     try:
         if suffix == ".blend":
             _check_blend(path)

@@ -56,6 +56,8 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[in
     engine, camera = settings.engine, scene.camera
     stand_in = bpy.data.objects.new("SceneProof camera", bpy.data.cameras.new("SceneProof camera"))
     empty = bpy.data.scenes.new("SceneProof context")
+    # The operator copies its context's frame to the scene that it renders.
+    empty.frame_current = present
     try:
         settings.engine, scene.camera = Visitor.bl_idname, camera or stand_in
         # An operator evaluates its context's scene before and after, which nothing here needs.

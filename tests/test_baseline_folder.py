@@ -232,16 +232,18 @@ def test_stored_look_survives_the_round_trip(scene):
     assert np.abs(look.sweep.points(look.sweep.covered)).max() == pytest.approx(1, abs=0.005)
 
 
-def test_saving_at_another_frame_changes_nothing(scene):
-    for frame, height in ((1, 0), (20, 5)):
+@pytest.mark.parametrize("approved_frame", [5, -5])
+def test_saving_at_another_frame_changes_nothing(scene, approved_frame):
+    bpy.context.preferences.edit.use_negative_frames = False
+    for frame, height in ((-10, 0), (20, 5)):
         named().location.z = height
         named().keyframe_insert("location", frame=frame)
-    bpy.context.scene.frame_set(5)
+    bpy.context.scene.frame_set(approved_frame)
     approve(save(scene), only=AGAINST_BASELINE)
     open_file(scene)
     bpy.context.scene.frame_set(15)
     report = validate(save(scene), only=AGAINST_BASELINE)
-    assert report.findings == () and "at frame 5" in report.notes[0]
+    assert report.findings == () and f"at frame {approved_frame}," in report.notes[0]
 
 
 def test_two_approvals_at_once_leave_one_of_them_whole(scene):
