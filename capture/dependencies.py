@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from ..core.companions import material_libraries
+from ..core.companions import gltf_buffers, material_libraries
 from .textures import files_of, sequence_files
 from .usd_layers import usd_dependencies
 
@@ -22,6 +22,8 @@ def dependencies(opened: Path) -> set[Path] | None:
     suffix = opened.suffix.lower()
     if suffix == ".blend":
         return named | {opened.with_name(f"blendcache_{opened.stem}")}
+    if suffix in (".gltf", ".glb"):
+        return named | {path for path, _ in gltf_buffers(opened)}
     if suffix == ".obj":
         return named | set(material_libraries(opened))
     if suffix.startswith(".usd"):

@@ -28,8 +28,12 @@ class MaterialReader:
         key = material.original.name_full
         if key not in self._materials:
             settings = {name: getattr(material, name) for name in _SETTINGS}
-            nodes = self.graph(material.node_tree) if compat.uses_nodes(material) else _plain(material)
-            for_eevee = self.graph(material.node_tree, "EEVEE") if _has_eevee_output(material) else ()
+            engine = "EEVEE" if placeholder_output(material) else "CYCLES"
+            nodes = (
+                self.graph(material.node_tree, engine) if compat.uses_nodes(material) else _plain(material)
+            )
+            has_own = engine == "CYCLES" and _has_eevee_output(material)
+            for_eevee = self.graph(material.node_tree, "EEVEE") if has_own else ()
             self._materials[key] = Material(material.name, nodes, settings, bool(for_eevee), for_eevee)
         return self._materials[key]
 
@@ -51,6 +55,22 @@ def viewport_inputs(material: Any) -> dict[str, Any]:
         "Roughness": material.roughness,
         "Specular IOR Level": material.specular_intensity,
     }
+
+
+def placeholder_output(material: Any) -> Any:
+    """The output for Cycles, if it is still the one that Blender 5 gives a material that had no nodes.
+
+    It has the colour alone. The one for EEVEE is the material as `viewport_inputs` draws it in Blender 4.
+    """
+    if not _has_eevee_output(material):
+        return None
+    output, twin = map(material.node_tree.get_output_node, ("CYCLES", "EEVEE"))
+    if not (output and output.parent and output.parent == twin.parent and output.inputs["Surface"].is_linked):
+        return None
+    shader = output.inputs["Surface"].links[0].from_node
+    if shader.type != "BSDF_DIFFUSE" or any(s.is_linked for s in (*shader.inputs, *output.inputs[1:])):
+        return None
+    return output if shader.inputs["Color"].default_value[:3] == material.diffuse_color[:3] else None
 
 
 def _has_eevee_output(material: Any) -> bool:

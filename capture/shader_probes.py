@@ -7,7 +7,7 @@ import bpy
 from ..core.developing import PROBE
 from ..core.shading import PRINCIPLED
 from . import compat
-from .materials import viewport_inputs
+from .materials import placeholder_output, viewport_inputs
 
 
 def add_probes() -> None:
@@ -20,6 +20,9 @@ def add_probes() -> None:
             continue
         if not compat.uses_nodes(material):
             _rebuild_with_nodes(material)
+        elif placeholder := placeholder_output(material):
+            material.node_tree.nodes.remove(placeholder)
+            material.node_tree.get_output_node("EEVEE").target = "ALL"
         # A glowing object would otherwise light itself with noise.
         material.cycles.emission_sampling = "NONE"
         _straighten_cut_outs(material.node_tree)

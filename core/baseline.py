@@ -91,6 +91,15 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """What a whole scene was approved with and from."""
+
+    blender: str = ""
+    files: str = ""
+    """A digest of the file and all that it reads; empty where that is not known."""
+
+
+@dataclass(frozen=True)
 class ApprovedScene:
     objects: dict[str, Entry]
     frame: int = 1
@@ -101,6 +110,7 @@ class ApprovedScene:
     shadows: ShadowVerdict = field(default_factory=ShadowVerdict)
     cleared: dict[str, str] = field(default_factory=dict)
     metres_per_unit: float = 1.0
+    provenance: Provenance = Provenance()
 
     @property
     def names(self) -> set[str]:

@@ -22,6 +22,7 @@ from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .looks import Looks
 from .opened import OpenedFile
+from .provenance import provenance_of, with_provenance
 from .rules import rules_for
 from .scope import scope_of
 from .stock import take_stock
@@ -30,7 +31,7 @@ from .stock import take_stock
 def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
-    rules = rules_for(job, source.path)
+    rules, provenance = rules_for(job, source.path), provenance_of(opened)
     baseline, judge = Baseline(job.baseline_folder(source)), Judge(rules)
     with baseline.updating() as update:
         manifest = baseline.read() if baseline.has_manifest else Manifest()
@@ -72,6 +73,7 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
             scene.clearances.stored({piece.key for piece in pieces_of(replace(scene, scope=None))}),
             scene.units.metres_per_unit,
         )
+        approved = with_provenance(approved, before, provenance, scope is None and not keeps_looks)
         others = {name: kept for name, kept in manifest.scenes.items() if kept is not before}
         revised = Manifest(others | {scene.name: approved})
         update.commit(revised)

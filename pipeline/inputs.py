@@ -66,7 +66,7 @@ def _inputs(job: Job, source: Source, scratch: Path, began: int) -> Iterator[Inp
 
 @functools.cache
 def _watch_reads() -> None:
-    """Python tells of each file that it opens: profiles, glTF buffers, what a studio's check reads."""
+    """Python tells of each file that it opens: profiles, and what a studio's check reads."""
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(arguments[0], int) and not arguments[2] & _WRITING:

@@ -1,7 +1,7 @@
 """Runs checks on evidence, and keeps track of how each one fared."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class Judge:
         ran = (CheckResult(check.id, CheckStatus.RAN) for check in rules.checks)
         self._results = {result.id: result for result in (*ran, *rules.not_run)}
         self._has_failed = False
+        self._excuses: dict[str, Callable[[Finding], Finding]] = {}
         self.illustrates, self.profile = illustrate, rules.profile
         self.notes: list[str] = []
         self.coverage: dict[str, float] = {}
@@ -83,6 +84,10 @@ class Judge:
         for check in self._needing(needs):
             self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, reason)
 
+    def excuse(self, needs: Need, excuse: Callable[[Finding], Finding]) -> None:
+        """Whatever is found in this evidence goes through `excuse` before it counts."""
+        self._excuses |= {check.id: excuse for check in self._needing(needs)}
+
     def run(self, needs: Need, evidence: Any) -> Iterator[Finding]:
         return map(self.weigh, self.findings(needs, evidence))
 
@@ -116,6 +121,8 @@ class Judge:
 
     def weigh(self, finding: Finding) -> Finding:
         """Apply the waivers, and count the finding towards the verdict."""
+        if excuse := self._excuses.get(finding.check):
+            finding = excuse(finding)
         if waiver := next((waiver for waiver in self._waivers if waiver.covers(finding)), None):
             finding = excused(finding, f"Waived: {waiver.reason}")
         self._has_failed |= finding.severity.rank <= self._fail_on.rank

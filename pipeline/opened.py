@@ -37,6 +37,10 @@ class OpenedFile:
     def other_scenes(self) -> list[str]:
         return [name for name in self._scene_names if name != self.blender_scene.name]
 
+    @property
+    def is_snapshot(self) -> bool:
+        return self._source.snapshot is not None
+
     def prefer_approved_scene(self, manifest: Manifest) -> None:
         """Saving the file with another scene on screen must not change what is validated."""
         self.prefer_scenes(manifest.scenes)

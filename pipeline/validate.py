@@ -16,6 +16,7 @@ from .comparison import aligned, narrowed
 from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .opened import OpenedFile
+from .provenance import allow_for_another_blender
 from .rules import rules_for
 from .scope import scope_of
 from .stock import take_stock
@@ -52,6 +53,8 @@ def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest) -> Ite
         judge.skip(AGAINST_BASELINE, reason)
     elif opened.go_to_frame(approved.frame):
         judge.notes.append(f"It was judged at frame {approved.frame}, where it was approved.")
+    if approved and judge.needs & AGAINST_BASELINE:
+        allow_for_another_blender(opened, approved.provenance, judge)
 
     yield Progress("Reading the scene")
     if approved:

@@ -1,0 +1,55 @@
+"""Tells an author's change from Blender's own: versions import, evaluate and shade differently."""
+
+from dataclasses import replace
+
+from ..capture.compat import VERSION
+from ..capture.dependencies import dependencies
+from ..core.baseline import ApprovedScene, Provenance
+from ..core.digest import digest
+from ..core.evidence import AGAINST_BASELINE
+from ..core.findings import Finding, Severity, excused
+from ..core.stamps import portable_stamp
+from .judging import Judge
+from .opened import OpenedFile
+
+
+def provenance_of(opened: OpenedFile) -> Provenance:
+    """Ask before the studio changes what the scene refers to."""
+    file = opened.path.absolute()
+    if opened.is_snapshot or (others := dependencies(file)) is None:
+        return Provenance(VERSION)
+    stamp = portable_stamp(file, (path for path in others if not path.is_relative_to(opened.scratch)))
+    return Provenance(VERSION, stamp and digest(stamp, opened.job.allow_scripts))
+
+
+def with_provenance(
+    approved: ApprovedScene, before: ApprovedScene, now: Provenance, is_whole: bool
+) -> ApprovedScene:
+    kept = replace(approved, provenance=before.provenance)
+    # Each save writes other bytes, and approving an unchanged scene must rewrite nothing.
+    if kept == before:
+        return kept
+    if is_whole:
+        return replace(approved, provenance=now)
+    # Parts that were approved from different files are no one file's look.
+    if now.files and now.files == before.provenance.files:
+        return kept
+    return replace(approved, provenance=Provenance(before.provenance.blender or now.blender))
+
+
+def allow_for_another_blender(opened: OpenedFile, approved: Provenance, judge: Judge) -> None:
+    if approved.blender in ("", VERSION):
+        return
+    versions = f"It was approved with Blender {approved.blender}, and this is {VERSION}"
+    if not approved.files or provenance_of(opened).files != approved.files:
+        judge.notes.append(f"{versions}, which may show some objects differently.")
+        return
+
+    def blame_blender(finding: Finding) -> Finding:
+        if finding.severity is Severity.INFO:
+            return finding
+        finding = replace(finding, fix=f"If the look in Blender {VERSION} is fine, approve again with it.")
+        return excused(finding, "Only Blender changed.")
+
+    judge.notes.append(f"{versions}. The files are the approved ones, so any difference is Blender's own.")
+    judge.excuse(AGAINST_BASELINE, blame_blender)
