@@ -50,7 +50,7 @@ class Looks:
     def entries(
         self, scene: Scene, viewpoints: list[Viewpoint]
     ) -> Generator[Progress, None, dict[str, Entry]]:
-        orders = [order for order in self._orders(scene, viewpoints) if not self._reuse(order)]
+        orders = [order for order in map(self._after_reuse, self._orders(scene, viewpoints)) if order.copies]
         # Cycles leaves a core idle between renders, where the last one is developed and packed.
         with ThreadPoolExecutor(1) as developer:
             waiting: deque[tuple[_Order, Future[Draft | None]]] = deque()
@@ -77,8 +77,8 @@ class Looks:
                 eyes = [np.round(matrix @ view.pose, 2) + 0.0 for view, matrix in audience.watchers]
                 yield _Order(wanted, audience, digest(engine, *eyes) if eyes or engine != CYCLES else "")
 
-    def _reuse(self, order: _Order) -> bool:
-        """Whether nothing is left to render. Objects that have their look are taken off the order."""
+    def _after_reuse(self, order: _Order) -> _Order:
+        """Gives out the looks that exist. The order that remains is what must be rendered."""
         for subject in order.copies:
             old, (part, swept) = self._previous.get(subject.name), self._swept.get(subject.name, (None, None))
             key = (likeness(subject), order.staging)
@@ -90,8 +90,7 @@ class Looks:
                 model = old
             if model:
                 self._give([subject], model)
-        order.copies[:] = [subject for subject in order.copies if subject.name not in self._entries]
-        return not order.copies
+        return replace(order, copies=[copy for copy in order.copies if copy.name not in self._entries])
 
     def _still_fits(self, order: _Order) -> bool:
         """A fingerprint can differ on rounding alone, and that must not rewrite a file."""
