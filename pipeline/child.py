@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import BinaryIO
 
 from ..core.errors import SceneProofError
 from ..core.files import disk_fault
@@ -128,6 +129,17 @@ def _ending(exit_code: int) -> str:
     if -exit_code == signal.SIGKILL:
         return f"signal {-exit_code} (killed, perhaps for lack of memory)"
     return f"signal {-exit_code} ({str(signal.strsignal(-exit_code)).lower()})"
+
+
+def take_standard_input() -> BinaryIO:
+    """In the child: the pipe from the parent, which nothing else can reach from then on.
+
+    On Windows, loading SciPy or OpenCV looks at standard input, and waits for any thread that is reading it.
+    """
+    pipe = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
 
 
 def launcher(module: str = "worker") -> list[str]:

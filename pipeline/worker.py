@@ -6,14 +6,13 @@ import json
 import os
 import queue
 import shutil
-import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 import bpy
 
@@ -24,7 +23,7 @@ from ..core.files import disk_fault
 from ..core.findings import FileReport, FileStatus, Finding
 from ..core.records import from_plain, to_plain
 from ..detectors.registry import all_checks
-from .child import EVENTS_FILE, JOB_FILE, WARM_UP
+from .child import EVENTS_FILE, JOB_FILE, WARM_UP, take_standard_input
 from .job import Event, Job, Progress, Source, Verb
 
 _VERBS = {
@@ -42,7 +41,7 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EROFS, errno.EDQUOT, errno.EFBIG)
 
 def main(folder: Path) -> NoReturn:
     orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(orders, folder), daemon=True).start()
+    threading.Thread(target=_listen, args=(take_standard_input(), orders, folder), daemon=True).start()
     # Blender's own temporary files then go when the job's folder goes, even after a kill.
     bpy.context.preferences.filepaths.temporary_directory = str(folder)
     # A survey makes many objects that last, and searching them for garbage again and again is wasted.
@@ -124,8 +123,8 @@ def _warm_up(orders: "queue.SimpleQueue[bytes]") -> None:
     gc.freeze()
 
 
-def _listen(orders: "queue.SimpleQueue[bytes]", folder: Path) -> None:
-    while order := os.read(sys.stdin.fileno(), 1):
+def _listen(pipe: BinaryIO, orders: "queue.SimpleQueue[bytes]", folder: Path) -> None:
+    while order := os.read(pipe.fileno(), 1):
         orders.put(order)
     shutil.rmtree(folder, ignore_errors=True)
     # bpy can hang in its own clean-up, and there is nothing to save.

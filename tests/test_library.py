@@ -78,7 +78,8 @@ def test_a_library_with_a_crash_and_a_glutton(tmp_path, capsys):
     scripts = {
         "crash": "import os; os.abort()",
         "glutton": "import time; hoard = b'x' * 2**30; time.sleep(600)",
-        "sound": "",
+        # Standard input is not the pipe that brings the worker's orders.
+        "sound": "import os, stat; stat.S_ISFIFO(os.fstat(0).st_mode) and os.abort()",
     }
     for name, code in scripts.items():
         cube_with_script(tmp_path / "lib" / f"{name}.blend", code)

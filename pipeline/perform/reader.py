@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import threading
 import time
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from ...authoring.perform.vision import Vision
 from ...core.errors import SceneProofError, describe
 from ...core.records import from_plain, to_plain
+from ..child import take_standard_input
 from .feed import MARK, MOVING_BIT, Glimpse, News
 from .senses import Inputs, Senses
 
@@ -20,8 +20,9 @@ _GLIMPSE_SECONDS = 0.06
 
 
 def main(_: Path) -> NoReturn:
-    inputs = from_plain(Inputs, json.loads(sys.stdin.buffer.readline()))
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    pipe = take_standard_input()
+    inputs = from_plain(Inputs, json.loads(pipe.readline()))
+    threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
     parent = os.fdopen(os.dup(1), "wb")
     # Libraries print what they like, and could do so in the middle of a line.
     for stream in (1, 2):
@@ -66,8 +67,8 @@ def _tell(parent: BinaryIO, news: News) -> None:
     parent.flush()
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(pipe: BinaryIO) -> None:
     """The system releases the devices of a process that ends, even if a driver hangs in it."""
-    while os.read(sys.stdin.fileno(), 1024):
+    while os.read(pipe.fileno(), 1024):
         pass
     os._exit(0)
