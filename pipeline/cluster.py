@@ -38,19 +38,17 @@ def run_on_cluster(
         can_split = threads > 1 and job.verb in (Verb.APPROVE, Verb.VALIDATE)
         split = Split(threads * _PARTS_A_THREAD, _FEWEST_SWEEPS)
         pending = {
-            source: _submit(client, tasks.plan, order, split)
+            source: _submit(client, tasks.plan_or_whole, order, split)
             if can_split
             else _submit(client, tasks.whole, order)
             for source, order in orders.items()
         }
-        planning = set(pending if can_split else ())
         asked_at = time.monotonic()
         while pending:
             time.sleep(_POLL_SECONDS)
             for source in [source for source, future in pending.items() if future.done()]:
                 outcome = _outcome(pending.pop(source), source)
-                if source in planning and not outcome.report.error:
-                    planning.remove(source)
+                if outcome.parts:
                     pending[source] = _submit_parts(client, orders[source], outcome)
                 else:
                     yield source, outcome
@@ -103,8 +101,6 @@ def _submit(client: Any, function: Callable[..., Outcome], *arguments: Any) -> A
 
 
 def _submit_parts(client: Any, order: tasks.Order, plan: Outcome) -> Any:
-    if not plan.parts:
-        return _submit(client, tasks.whole, order)
     if order.job.verb is Verb.APPROVE:
         swept = [_submit(client, tasks.approve_part, order, part) for part in plan.parts]
         return _submit(client, tasks.approve_rest, order, *swept)

@@ -10,7 +10,7 @@ from ..core.errors import SceneProofError
 from ..core.findings import CheckStatus, FileStatus
 from .child import Child
 from .job import Event, Inputs, Job, Part, Split
-from .run import Outcome, in_report_order, run_to_end
+from .run import Outcome, Run, in_report_order
 from .tasks import Answer, Task
 
 _BY_GRAVITY = (CheckStatus.RAN, CheckStatus.SKIPPED, CheckStatus.ERROR)
@@ -24,20 +24,21 @@ class Order:
     """The client's, so that every path reads as it would there."""
 
 
-def whole(order: Order) -> Outcome:
-    events: list[Event] = []
-    folder, (source,) = order.working_folder, order.job.sources
-    if not (source.path.is_absolute() or folder.is_dir()):
-        raise SceneProofError(f"a worker does not have the folder {folder}; workers must share that storage")
-    child = Child(folder if folder.is_dir() else None)
-    (report,) = run_to_end(order.job, events.append, child).files
-    parts = (event.read(Part) for event in events if isinstance(event, Answer))
-    inputs = next((event for event in events if isinstance(event, Inputs)), None)
-    return Outcome(report, inputs, tuple(filter(None, parts)))
+def whole(order: Order, child: Child | None = None) -> Outcome:
+    with Run(order.job, child or _new_child(order)) as run:
+        return _outcome(run)
 
 
-def plan(order: Order, split: Split) -> Outcome:
-    return whole(_changed(order, task=Task.of("splitting:plan", split), lists_inputs=False))
+def plan_or_whole(order: Order, split: Split) -> Outcome:
+    """The parts of a large scene. Any other is done at once, which spares it a second Blender's start."""
+    planning = replace(order.job, task=Task.of("splitting:plan", split), lists_inputs=False)
+    with Run(planning, _new_child(order)) as run:
+        plan = _outcome(run)
+        if plan.parts or plan.report.error:
+            return plan
+        # A file's scripts expect to run once.
+        child = None if order.job.allow_scripts else run.release()
+    return whole(order, child)
 
 
 def validate_part(order: Order, part: Part) -> Outcome:
@@ -93,6 +94,21 @@ def approve_rest(order: Order, *parts: Outcome) -> Outcome:
         for path, (manifest, data) in swept.items():
             _write(Baseline(path), manifest, data)
         return whole(_changed(order, swept_into=tuple(swept)))
+
+
+def _new_child(order: Order) -> Child:
+    folder, (source,) = order.working_folder, order.job.sources
+    if not (source.path.is_absolute() or folder.is_dir()):
+        raise SceneProofError(f"a worker does not have the folder {folder}; workers must share that storage")
+    return Child(folder if folder.is_dir() else None)
+
+
+def _outcome(run: Run) -> Outcome:
+    events: list[Event] = []
+    (report,) = run.finish(events.append).files
+    parts = (event.read(Part) for event in events if isinstance(event, Answer))
+    inputs = next((event for event in events if isinstance(event, Inputs)), None)
+    return Outcome(report, inputs, tuple(filter(None, parts)))
 
 
 def _changed(order: Order, **fields: Any) -> Order:

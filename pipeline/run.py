@@ -76,6 +76,14 @@ class Run:
                 self._start(None)
         return events
 
+    def finish(self, on_event: Callable[[Event], None]) -> Report:
+        """Blocks until it is done."""
+        while not self.is_done:
+            time.sleep(POLL_SECONDS)
+            for event in self.poll():
+                on_event(event)
+        return self.report
+
     def release(self) -> Child | None:
         """Once done: the child, unless it died."""
         self._discard_drafts()
@@ -147,8 +155,4 @@ def run_to_end(
     job: Job, on_event: Callable[[Event], None] = lambda event: None, child: Child | None = None
 ) -> Report:
     with Run(job, child) as run:
-        while not run.is_done:
-            time.sleep(POLL_SECONDS)
-            for event in run.poll():
-                on_event(event)
-        return run.report
+        return run.finish(on_event)

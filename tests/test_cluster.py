@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -103,9 +104,14 @@ def test_a_split_scene_gives_the_local_result_though_a_worker_dies(farm, tmp_pat
     monkeypatch.chdir(tmp_path)
     level = build_level(tmp_path / "level.blend")
     approve(level, baseline=tmp_path / "local", only=CHECKS)
+    new_file()
+    add("cube")
+    approve(save(tmp_path / "farm" / "small.blend"), baseline=tmp_path / "small", only=CHECKS)
     with distributed.get_task_stream(client) as stream:
-        assert main(["approve", "level.blend", *ONLY, *cluster]) == 0
-    assert sum("approve_part" in str(task["key"]) for task in stream.data) == 2
+        assert main(["approve", "level.blend", "farm/small.blend", *ONLY, *cluster]) == 0
+    tasks = Counter(task["key"].partition("-")[0] for task in stream.data)
+    assert tasks == {"plan_or_whole": 2, "approve_part": 2, "approve_rest": 1}
+    assert contents(tmp_path / "farm" / "small.blend.sceneproof") == contents(tmp_path / "small")
     assert contents(tmp_path / "level.blend.sceneproof") == contents(tmp_path / "local")
 
     damage(level)
