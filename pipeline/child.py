@@ -59,6 +59,11 @@ class Child:
     def exit_code(self) -> int | None:
         return self._process.poll()
 
+    @property
+    def can_work(self) -> bool:
+        """One that waits for days may lose its folder, as the system clears out old temporary files."""
+        return self.exit_code is None and (self.folder / LOG_FILE).exists()
+
     def warm_up(self) -> None:
         """Load what a validation may need, while there is time."""
         self._order(WARM_UP)

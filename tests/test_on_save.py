@@ -1,5 +1,6 @@
 """Validate on Save. Timers do not fire in the bpy module, so the tests turn them."""
 
+import shutil
 import time
 
 import bpy
@@ -48,3 +49,36 @@ def test_each_save_is_judged_by_a_worker_that_was_waiting(tmp_path, monkeypatch)
     crate.data.polygons[1].flip()
     save(tmp_path / "scene.blend")
     assert status_after_waiting().text == "passed"
+
+    # The line never outlives what it tells of: a newer validation, or a save that was never judged.
+    bpy.ops.sceneproof.validate()
+    assert on_save.status is None
+    on_save.status = on_save.Status("passed", "CHECKMARK")
+    save(tmp_path / "scene.blend")
+    runner.cancel()
+    assert on_save.status is None
+
+
+@pytest.fixture
+def validating(tmp_path, monkeypatch):
+    monkeypatch.setattr(on_save, "is_on", lambda: True)
+    on_save.follow_preference()
+    # As the system does with old temporary files.
+    shutil.rmtree(runner._spare.folder, ignore_errors=True)
+    path = save(tmp_path / "scene.blend")
+    runner.tick()
+    assert on_save.status.text == "validating…"
+    return path
+
+
+def test_the_worker_lets_go_of_the_file_before_it_is_replaced(validating):
+    running = []
+    bpy.app.handlers.save_pre.append(lambda *_: running.append(runner.running))
+    save(validating)
+    assert running == [None]
+
+
+def test_switching_it_off_ends_the_work(validating, monkeypatch):
+    monkeypatch.setattr(on_save, "is_on", lambda: False)
+    on_save.follow_preference()
+    assert runner.is_idle() and on_save.status is None and runner._spare is None

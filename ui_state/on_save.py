@@ -35,7 +35,15 @@ def is_on() -> bool:
 def follow_preference() -> None:
     runner.keep_warm(is_on())
     if not is_on():
-        _show(None)
+        _cancel()
+        withdraw()
+
+
+@bpy.app.handlers.persistent
+def before_save(path: str, *_: Any) -> None:
+    # Windows cannot replace a file that the worker is reading, and the user's save would fail.
+    if path == bpy.data.filepath:
+        _cancel()
 
 
 @bpy.app.handlers.persistent
@@ -44,8 +52,8 @@ def after_save(path: str, *_: Any) -> None:
     # Copies are saved too, and our own snapshots are among them.
     if not is_on() or path != bpy.data.filepath or (_is_waiting and not runner.is_idle()):
         return
-    if runner.running and runner.running.title == TITLE:
-        runner.cancel()
+    _cancel()
+    withdraw()
     is_next, _is_waiting = runner.is_idle(), True
     runner.afterwards(bpy.context.scene.session_uid, lambda context: _validate(context, is_next))
 
@@ -56,9 +64,21 @@ def forget(*_: Any) -> None:
     status, _is_waiting = None, False
 
 
+def withdraw() -> None:
+    """The line no longer tells of the latest save, or the sidebar is about to know better."""
+    _show(None)
+
+
+def _cancel() -> None:
+    if runner.running and runner.running.title == TITLE:
+        runner.cancel()
+
+
 def _validate(context: Any, is_just_saved: bool) -> None:
     global _is_waiting
     _is_waiting = False
+    if not is_on():
+        return
     # The saved file spares Blender the wait for a second copy.
     is_on_disk = is_just_saved and not (bpy.data.is_dirty or any(image.is_dirty for image in bpy.data.images))
     try:

@@ -152,7 +152,7 @@ def tick() -> float | None:
 def _take_spare() -> Child | None:
     global _spare
     child, _spare = _spare, None
-    if child and child.exit_code is not None:
+    if child and not child.can_work:
         child.close()
         return None
     return child

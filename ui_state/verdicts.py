@@ -19,6 +19,9 @@ EXPORT_TITLE = "The export check"
 
 Then = Callable[[FileReport], None]
 
+on_judging: list[Callable[[], None]] = []
+"""Called whenever a job that yields findings has started."""
+
 
 def judge(
     context: Any,
@@ -71,6 +74,8 @@ def judge(
                 then(report)
 
     runner.start(context, title, verb, hear, on_end, is_on_disk, illustrate=True, may_be_gone=True, **fields)
+    for hook in on_judging:
+        hook()
     state.export_outcome = ""
     is_same_scene = state.is_about(context.scene)
     watcher = state.watcher = state.watcher if state.watcher and is_same_scene else Watcher(context.scene)

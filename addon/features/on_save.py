@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import bpy
 
 from ...panels.status_bar import draw_status
-from ...ui_state import on_save, runner
+from ...ui_state import on_save, runner, verdicts
 
 
 def register(undo: ExitStack) -> None:
@@ -17,8 +17,10 @@ def register(undo: ExitStack) -> None:
     )
     undo.callback(delattr, bpy.types.WindowManager, "sceneproof_redraw")
     for hook, function in (
+        (bpy.app.handlers.save_pre, on_save.before_save),
         (bpy.app.handlers.save_post, on_save.after_save),
         (bpy.app.handlers.load_post, on_save.forget),
+        (verdicts.on_judging, on_save.withdraw),
         (bpy.types.STATUSBAR_HT_header, draw_status),
     ):
         hook.append(function)
