@@ -70,8 +70,8 @@ class Revision:
 
     @cached_property
     def size(self) -> float:
-        """The approved diagonal, in the studio."""
-        return diagonal(self.approved_surface.vertices)
+        """The approved diagonal, in the studio. Today's, if the approved mesh was collapsed to a point."""
+        return diagonal(self.approved_surface.vertices) or diagonal(self.present_surface.vertices)
 
     @cached_property
     def rounding(self) -> float:

@@ -118,7 +118,7 @@ def _resized(revision: Revision, strays: Strays) -> str:
     old, new = old_box[1] - old_box[0], new_box[1] - new_box[0]
     axis = int(np.abs(new - old).argmax())
     change = float(new[axis] - old[axis])
-    if old[axis] < 0.01 * old.max() or abs(change) < 0.01 * old[axis]:
+    if old[axis] <= 0.01 * old.max() or abs(change) < 0.01 * old[axis]:
         return ""
     undone = old_box[0] + (points[spread_over(len(points), 300)] - new_box[0]) * old / np.maximum(new, 1e-30)
     staged = transform(revision.studio @ inverse(revision.pair.placement), undone)
