@@ -30,6 +30,12 @@ def use_multilayer_exr(image_settings: Any) -> None:
     image_settings.file_format = "OPEN_EXR_MULTILAYER"
 
 
+def without_texture_cache(render: Any) -> dict[str, bool]:
+    """Render settings. Newer Cycles writes .tx files beside textures, and filters differently with them."""
+    names = ("use_texture_cache", "use_auto_generate_texture_cache")
+    return {name: False for name in names if hasattr(render, name)}
+
+
 def pass_name(name: str) -> str:
     """The name that Blender 4 gives a render pass."""
     return _PASS_NAMES.get(name, name)

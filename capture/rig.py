@@ -144,6 +144,8 @@ def _set_up_render(scene: Any, engine: str) -> None:
     render.resolution_percentage, render.filter_size = 100, 0
     render.film_transparent = render.use_persistent_data = True
     render.use_compositing = render.use_sequencer = render.use_file_extension = False
+    for name, value in compat.without_texture_cache(render).items():
+        setattr(render, name, value)
     compat.use_multilayer_exr(render.image_settings)
     render.image_settings.exr_codec, render.image_settings.color_depth = "NONE", "32"
     cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = cycles.use_auto_tile = False

@@ -135,6 +135,7 @@ class SceneStage:
         for name in ("compositing", "sequencer", "freestyle", "stamp", "multiview", "single_layer"):
             self.override(render, **{f"use_{name}": False})
         self.override(render, filepath=str(self._image), use_file_extension=False)
+        self.override(render, **compat.without_texture_cache(render))
         # In the reverse of the order in which they must come back.
         for name in ("color_depth", "color_mode", "file_format", "media_type"):
             if hasattr(image, name):

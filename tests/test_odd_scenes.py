@@ -1,8 +1,21 @@
 """Scenes that are unusual but legal: every check runs, and unchanged they raise nothing."""
 
 import bpy
+import numpy as np
 import pytest
-from workshop import add, add_texture, approve, named, new_file, raised, save, validate
+from workshop import (
+    add,
+    add_camera,
+    add_texture,
+    approve,
+    named,
+    new_file,
+    open_file,
+    raised,
+    save,
+    validate,
+    verdict_after,
+)
 
 
 def mesh_object(name, vertices, edges=(), at=0):
@@ -87,3 +100,34 @@ def test_names_from_before_blender_used_utf8(tmp_path):
     assert approve(path).status == "passed"
     assert "Würfel" in bpy.data.objects
     assert raised(validate(path, use_cache=False)) == []
+
+
+@pytest.mark.parametrize("sizes", [(0, 2), (2, 0)])
+def test_a_mesh_that_is_collapsed_to_a_point_before_or_after(tmp_path, sizes):
+    def build(size):
+        new_file()
+        add("cube", size=size)
+
+    build(sizes[0])
+    report = verdict_after(tmp_path, lambda: build(sizes[1]))
+    assert raised(report) == [("shape.changed", "Prop")]
+
+
+@pytest.mark.capture
+def test_cycles_texture_cache_is_neither_written_nor_read(tmp_path):
+    new_file()
+    if not hasattr(bpy.context.scene.render, "use_texture_cache"):
+        pytest.skip("this Blender has no texture cache")
+    specks = np.random.default_rng(0).integers(0, 2, (64, 64), dtype=np.uint8) * 255
+    add_texture(add("cube"), tmp_path / "textures" / "specks.png", specks.repeat(16, 0).repeat(16, 1))
+    scene = bpy.context.scene
+    scene.render.engine, scene.render.use_auto_generate_texture_cache = "CYCLES", True
+    scene.render.resolution_percentage, scene.cycles.samples, scene.cycles.use_denoising = 2, 1, False
+    approve(path := save(tmp_path / "scene.blend"))
+    open_file(path)
+    # A view that the baseline lacks is rendered in the scene itself.
+    add_camera((6, -8, 4))
+    assert raised(validate(save(path))) == [] and not list(tmp_path.rglob("*.tx"))
+    open_file(path)
+    bpy.ops.render.render()
+    assert list(tmp_path.rglob("*.tx")) and raised(validate(path, use_cache=False)) == []
