@@ -1,6 +1,7 @@
 """Runs Blender's own exporters, with options from a profile, a collection, a preset and the command line."""
 
 import ast
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -124,9 +125,10 @@ class Exporter:
     def write(self, path: Path) -> None:
         options = dict(self.options)
         # A collection's exporter is saved with the scene, so a stranger may have set this.
-        textures = PureWindowsPath(options.get("export_texture_dir", ""))
-        if textures.anchor or ".." in textures.parts:
+        if _leads_outside(textures := options.get("export_texture_dir", "")):
             raise SceneProofError(f"the folder for textures, '{textures}', lies outside the export's folder")
+        if self._format in ("gltf", "usd"):
+            _make_names_plain()
         if self._format == "glb":
             options["export_format"] = "GLB"
         elif self._format == "gltf" and options.get("export_format", "GLB") == "GLB":
@@ -142,6 +144,23 @@ class Exporter:
 def files_in_use() -> set[Path]:
     """Packed images count too: their file is usually the artist's original."""
     return {Path(path).resolve() for path in bpy.utils.blend_paths(absolute=True, packed=True) if path}
+
+
+def _make_names_plain() -> None:
+    """These exporters name a file after an image or a volume, and follow any path in that name."""
+    for block in (*bpy.data.images, *bpy.data.volumes):
+        if not (block.library or block.override_library):
+            block.name = re.sub(r"[/\\]|(?<=^.):", "_", block.name)
+        elif block.users and _leads_outside(block.name):
+            raise SceneProofError(
+                f"the name '{block.name}' would lead a file out of the export's folder. "
+                "Rename it in its library."
+            )
+
+
+def _leads_outside(name: str) -> bool:
+    path = PureWindowsPath(name)
+    return bool(path.anchor) or ".." in path.parts
 
 
 def _converted(value: Any, prop: Any) -> Any:

@@ -377,6 +377,28 @@ def test_a_collections_exporter_leads_no_texture_elsewhere(cube, tmp_path):
     assert not (tmp_path / "elsewhere").exists()
 
 
+@pytest.mark.capture
+@pytest.mark.parametrize("file_format", ["gltf", "usd"])
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_an_images_name_leads_no_exported_texture_elsewhere(cube, tmp_path, file_format, is_linked):
+    for name in ("../../../up", "../../also up"):
+        node = add_texture(add("cube", location=(3 * len(bpy.data.objects), 0, 0)), tmp_path / "wood.png")
+        node.image = bpy.data.images.new(name, 8, 8)
+    path = save(cube)
+    if is_linked:
+        new_file()
+        with bpy.data.libraries.load(str(cube), link=True) as (offered, loaded):
+            loaded.objects = offered.objects
+        for obj in loaded.objects:
+            bpy.context.scene.collection.objects.link(obj)
+        path = save(tmp_path / "level.blend")
+    before, out = contents(tmp_path), tmp_path / "a" / "b" / "c"
+    export = Export(file_format, output=out / f"props.{file_format}")
+    report = run_here(Verb.EXPORT_CHECK, path, only=("scene.missing",), export=export)
+    assert "Rename it in its library" in report.error if is_linked else report.status == "passed"
+    assert {file: data for file, data in contents(tmp_path).items() if out not in file.parents} == before
+
+
 def test_array_that_claims_to_be_huge_is_refused_before_it_is_read():
     header, packed = io.BytesIO(), io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (2**40,)})
