@@ -60,6 +60,11 @@ def _run(options: argparse.Namespace, opened: Source | None, child: Child | None
                 report = run_frames(job, frames, bar)
             else:
                 report = run_library(job, undo, options.jobs, options.scheduler, bar, _say, child)
+        except KeyboardInterrupt:
+            if len(job.sources) > 1:
+                bar.clear()
+                _say("interrupted. Run the same command again to resume.")
+            raise
         finally:
             bar.clear()
         try:

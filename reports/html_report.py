@@ -90,7 +90,9 @@ def _subject(report: Report) -> str:
 def _summary(report: Report, findings_at: str, index: str | None) -> Markup:
     kind, verdict = _VERDICTS[report.exit_code]
     tally = Counter(finding.severity for finding in report.findings)
-    gaps = sum(bool(file.error) + sum(map(len, unchecked(file).values())) for file in report.files)
+    # Each check once, or a sound library would show thousands.
+    left_out = {check for file in report.files for ids in unchecked(file).values() for check in ids}
+    gaps = len(left_out) + sum(bool(file.error) for file in report.files)
     tiles = [
         _tile(tally[level], noun if tally[level] == 1 else f"{noun}s", level, findings_at)
         for level, noun in SEVERITY_NOUNS.items()

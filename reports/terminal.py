@@ -3,13 +3,13 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from ..core.faults import one_for_each_fault
-from ..core.findings import FileReport, Finding, Report, Severity
+from ..core.findings import FileReport, FileStatus, Finding, Report, Severity
 from ..core.wording import count, listed
-from .details import coverage_summary, details, measure, tally_files, tally_findings, unchecked
+from .details import OUTCOMES, coverage_summary, details, measure, tally_files, tally_findings, unchecked
 
 _MOST_OF_A_KIND = 10
 _COLORS = {"error": "1;31", "warning": "1;33", "info": "36", "failed": "1;31", "passed": "1;32"}
@@ -35,11 +35,22 @@ def _is_unsafe(letter: str) -> bool:
 
 def render(report: Report, with_verdict: bool = True, color: bool = False) -> str:
     """Files that could not be read are left to the caller, who has a stream for errors."""
-    readable = [file for file in one_for_each_fault(report).files if not file.error]
-    blocks = ["\n".join(_file_lines(file, with_verdict, color)) for file in readable]
+    files = one_for_each_fault(report).files
+    blocks = ["\n".join(_file_lines(file, with_verdict, color)) for file in files if not file.error]
     if with_verdict and len(report.files) > 1:
-        blocks.append(f"{count(len(report.files), 'file')}: {tally_files(report.files)}")
+        blocks.append("\n".join(_closing_lines(files, color)))
     return "\n\n".join(blocks)
+
+
+def _closing_lines(files: Sequence[FileReport], color: bool) -> Iterator[str]:
+    """The end of a long log is what gets read, so it names the files that need attention."""
+    for file in files:
+        if file.status is not FileStatus.PASSED:
+            outcome = (
+                tally_findings(file.findings) if file.status is FileStatus.FAILED else OUTCOMES[file.status]
+            )
+            yield f"{_label(file.status, color)} {printable(file.path)}: {outcome}"
+    yield f"{count(len(files), 'file')}: {tally_files(files)}"
 
 
 def _file_lines(file: FileReport, with_verdict: bool, color: bool) -> Iterator[str]:

@@ -67,7 +67,7 @@ def approved_share(slider):
 def test_the_summary_and_what_was_not_checked(show):
     page = show(crowded())
     expect(page.locator("h1")).to_have_text("Not fully checked 4 files")
-    expect(page.locator(".tile")).to_have_text(["2 errors", "1,000 warnings", "1 note", "4 not checked"])
+    expect(page.locator(".tile")).to_have_text(["2 errors", "1,000 warnings", "1 note", "3 not checked"])
     expect(page.locator("#files tr")).to_contain_text(
         ["barrel.glb", "torn.blend", "quarry.blend", "clean.fbx"]
     )

@@ -87,7 +87,12 @@ def test_a_library_with_a_crash_and_a_glutton(tmp_path, capsys):
     assert main(["validate", "lib", *limits, "--json", "r.json", "--html", "site/"]) == 2
     crash, glutton, sound = read_json(tmp_path / "r.json")["files"]
     assert "Blender stopped with" in crash["error"] and "memory cap of 922 MB" in glutton["error"]
-    assert sound["status"] == "passed" and len(capsys.readouterr().err.splitlines()) == 2
+    printed = capsys.readouterr()
+    assert sound["status"] == "passed" and len(printed.err.splitlines()) == 2
+    assert printed.out.splitlines()[-3:] == [
+        *(f"error   {file['path']}: not checked" for file in (crash, glutton)),
+        "3 files: 1 passed, 2 not checked",
+    ]
     index, pages = Path("site/index.html").read_text(encoding="utf-8"), list(Path("site/files").iterdir())
     assert len(pages) == 3 and all(f'href="files/{page.name}"' in index for page in pages)
 
