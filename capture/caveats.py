@@ -14,6 +14,8 @@ _ADVICE = "If you trust the file, allow its scripts (--allow-scripts)."
 def caveats(allow_scripts: bool) -> list[str]:
     """Sentences for the report."""
     notes = [] if allow_scripts else _what_was_not_run()
+    if shaders := sorted(f"'{name}'" for name in _osl_users()):
+        notes.append(f"OSL shaders are never run, so what they add to {listed(shaders)} was not judged.")
     ours = bpy.app.version[:2]
     files = {"It": bpy.data} if bpy.data.filepath else {}
     files |= {f"The library '{library.name}'": library for library in bpy.data.libraries}
@@ -40,6 +42,14 @@ def _what_was_not_run() -> list[str]:
     if texts := sorted(f"'{text.name}'" for text in bpy.data.texts if text.use_module):
         notes.append(f"Scripts are off, so {listed(texts)} did not run.")
     return [" ".join([*notes, _ADVICE])] if notes else []
+
+
+def _osl_users() -> Iterator[str]:
+    if any(scene.cycles.shading_system for scene in bpy.data.scenes):
+        for block in (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights, *bpy.data.node_groups):
+            tree = getattr(block, "node_tree", block)
+            if block.users and tree and any(node.type == "SCRIPT" for node in tree.nodes):
+                yield block.name
 
 
 def _drivers() -> Iterator[tuple[Any, Any]]:

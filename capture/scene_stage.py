@@ -94,6 +94,8 @@ class SceneStage:
         self.override(cycles, use_denoising=False, use_adaptive_sampling=False, use_auto_tile=False)
         self.override(cycles, pixel_filter_type="BLACKMAN_HARRIS", filter_width=0.01, time_limit=0)
         self.override(cycles, use_animated_seed=False, film_transparent_glass=False)
+        # An OSL shader is a stranger's code, and the sweeps that these views are held against run none.
+        self.override(cycles, shading_system=False)
         if self.engine == "cycles":
             use_gpu(scene)
         else:

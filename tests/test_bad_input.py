@@ -17,7 +17,20 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from workshop import add, add_texture, approve, named, new_file, run_here, save, sceneproof, validate
+from workshop import (
+    add,
+    add_camera,
+    add_texture,
+    approve,
+    named,
+    new_file,
+    open_file,
+    run_here,
+    save,
+    sceneproof,
+    shader,
+    validate,
+)
 
 from sceneproof.capture.compat import enable_nodes
 from sceneproof.core.baseline import Baseline, Manifest
@@ -301,6 +314,25 @@ def test_disabled_drivers_and_scripts_are_reported(cube, tmp_path):
     marker.unlink()
     validate(cube, only=QUICK)
     assert not marker.exists()
+
+
+@pytest.mark.capture
+def test_an_osl_shader_is_reported_and_never_run(cube, capfd):
+    if not bpy.app.build_options.cycles_osl:
+        pytest.skip("this Blender has no OSL")
+    bpy.utils.expose_bundled_modules()
+    bpy.context.scene.render.engine, bpy.context.scene.cycles.shading_system = "CYCLES", True
+    code = bpy.data.texts.new("paint.osl")
+    code.write('shader paint(output color C = 0) { printf("it ran\\n"); C = color(u, 0, 1); }')
+    node = shader(named()).id_data.nodes.new("ShaderNodeScript")
+    node.script = code
+    node.id_data.links.new(node.outputs[0], shader(named()).inputs["Base Color"])
+    approve(save(cube))
+    open_file(cube)
+    # A view that the baseline lacks is rendered in the scene itself.
+    add_camera((6, -8, 4))
+    assert "'Prop paint' was not judged" in validate(save(cube)).notes[-1]
+    assert "it ran" not in capfd.readouterr().out
 
 
 @pytest.mark.capture
