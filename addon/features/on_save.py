@@ -20,11 +20,12 @@ def register(undo: ExitStack) -> None:
         (bpy.app.handlers.save_pre, on_save.before_save),
         (bpy.app.handlers.save_post, on_save.after_save),
         (bpy.app.handlers.load_post, on_save.forget),
-        (verdicts.on_judging, on_save.withdraw),
         (bpy.types.STATUSBAR_HT_header, draw_status),
     ):
         hook.append(function)
         undo.callback(hook.remove, function)
+    verdicts.on_judging.append(on_save.withdraw)
+    undo.callback(verdicts.on_judging.remove, on_save.withdraw)
     undo.callback(_stop)
     if not bpy.app.background:
         # Later, so that Blender's own start comes first.
