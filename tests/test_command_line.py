@@ -10,6 +10,7 @@ from workshop import SAMPLES, add, new_file, read_json, save, sceneproof
 
 import sceneproof as api
 from sceneproof.detectors.registry import FAMILIES, all_checks
+from sceneproof.pipeline import progress_bar
 from sceneproof.pipeline.cli import main
 
 ROADSIDE_DAMAGE = {
@@ -160,3 +161,10 @@ def test_progress_bar_on_a_terminal(cube, monkeypatch):
         shown = os.read(reader, 4096).decode()
     os.close(reader)
     assert "% Sweeping Prop" in shown and "\n" not in shown
+
+
+def test_a_log_gets_a_sign_of_life_after_a_long_silence(cube, monkeypatch, capsys):
+    monkeypatch.setattr(progress_bar, "_SILENT_SECONDS", 0)
+    assert main(["approve", str(cube), "--only", "shape"]) == 0
+    log = capsys.readouterr().err
+    assert "0% Sweeping Prop\n" in log and log.endswith(f"100% Finished {cube}\n") and "\r" not in log
