@@ -98,6 +98,8 @@ def _unreadable(path: Path, error: RuntimeError) -> SceneProofError:
     suffix = path.suffix.lower()
     if suffix == ".blend" and (fault := why_unopened(path, bpy.app.version)):
         return SceneProofError(fault)
+    if "draco" in last_line(error, path).lower() and "OSError" in str(error):
+        return SceneProofError("it is compressed with Draco, and this build of Blender lacks the decoder")
     # That importer only points to the console.
     cause = "it is truncated, or not valid USD" if suffix.startswith(".usd") else last_line(error, path)
     return SceneProofError(f"Blender cannot read it: {cause}")
