@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ..core.wording import count
-from ..ui_state import choices, runner, verdicts
+from ..ui_state import choices, on_save, runner, verdicts
 from ..ui_state.rows import family_label
 from ..ui_state.store import options, relist, reset, say, state
 from .base import Button, JobButton
@@ -107,6 +107,12 @@ class Cancel(Button, bpy.types.Operator):
     @classmethod
     def why_disabled(cls, context: Any) -> str:
         return "" if runner.running else "Nothing is running"
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        # Nobody is waiting for a validation on save, so this Esc is meant for something else.
+        if event.type == "ESC" and runner.running and runner.running.title == on_save.TITLE:
+            return {"PASS_THROUGH"}
+        return self.execute(context)
 
     def act(self, context: Any) -> None:
         title = runner.running.title if runner.running else ""

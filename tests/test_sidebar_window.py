@@ -262,6 +262,19 @@ def test_cancelling_leaves_nothing_running(window, untitled, how):
     assert window("state.message, state.results.is_complete") == ["Validation was cancelled.", False]
 
 
+def test_a_stray_escape_leaves_a_validation_on_save_alone(window, untitled, tmp_path):
+    window(f"from {gui.PACKAGE}.ui_state import choices, on_save")
+    window("choices.preferences().validate_on_save = True")
+    try:
+        window(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'saved.blend')!r})")
+        window.until("bool(runner.running or state.results)")
+        window.press("ESC")
+        window.until_idle()
+        assert window("on_save.status.text") == "passed"
+    finally:
+        window("choices.preferences().validate_on_save = False")
+
+
 def test_closing_the_file_ends_the_job(window, untitled):
     start_job(window)
     window("bpy.ops.wm.read_homefile()")
