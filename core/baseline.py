@@ -5,22 +5,17 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from .arrays import Floats, is_invertible, lengths
+from .arrays import is_invertible
 from .digest import LENGTH, digest, digest_file
 from .errors import SceneProofError
-from .evidence import Subject
 from .files import exclusive, write_atomically
-from .findings import Vector, as_vector
-from .known import KnownFinding, ShadowVerdict
-from .lighting import Lighting
 from .look import Look, decode, encode
+from .manifest import Manifest
 from .records import from_plain, to_plain
 
 FORMAT = 1
@@ -32,113 +27,6 @@ _MOST_BYTES = {".json": 2**28, ".npz": 2**30}
 _LFS_POINTER = b"version https://git-lfs"
 
 T = TypeVar("T")
-Row = tuple[float, float, float, float]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One approved object."""
-
-    fingerprint: str
-    look: str | None
-    """The address of its look; None where it was approved with the shape and colour checks skipped."""
-    rows: tuple[Row, Row, Row]
-    """Of its world matrix."""
-    bounds: tuple[Vector, Vector]
-    """In object space."""
-    world_bounds: tuple[Vector, Vector]
-    triangle_count: int
-    parents: tuple[str, ...] = ()
-    data_name: str = ""
-    learned: str | None = None
-    """The address of what the detectors for new views learned about it."""
-    poses: str | None = None
-    """The address of the shapes that it takes over time."""
-    staging: str = ""
-    """A digest of the engine and the cameras that its look was made for; empty for Cycles and none."""
-    coverage: float | None = None
-
-    @classmethod
-    def of(cls, subject: Subject, look: str | None = None) -> "Entry":
-        first, second, third = ((x, y, z, w) for x, y, z, w in subject.matrix[:3].tolist())
-        return cls(
-            fingerprint=subject.fingerprint,
-            look=look,
-            rows=(first, second, third),
-            bounds=(as_vector(subject.box[0]), as_vector(subject.box[1])),
-            world_bounds=(as_vector(subject.world_box[0]), as_vector(subject.world_box[1])),
-            triangle_count=subject.triangle_count,
-            parents=subject.parents,
-            data_name=subject.data_name,
-        )
-
-    def with_look_of(self, other: "Entry") -> "Entry":
-        return replace(
-            self, look=other.look, learned=other.learned, staging=other.staging, coverage=other.coverage
-        )
-
-    @cached_property
-    def matrix(self) -> Floats:
-        return np.array([*self.rows, (0, 0, 0, 1)])
-
-    @property
-    def box(self) -> Floats:
-        return np.array(self.bounds)
-
-    @property
-    def world_box(self) -> Floats:
-        return np.array(self.world_bounds)
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """What a whole scene was approved with and from."""
-
-    blender: str = ""
-    files: str = ""
-    """A digest of the file and all that it reads; empty where that is not known."""
-
-
-@dataclass(frozen=True)
-class ApprovedScene:
-    objects: dict[str, Entry]
-    frame: int = 1
-    known: tuple[KnownFinding, ...] = ()
-    views: dict[str, str] = field(default_factory=dict)
-    """A digest of the viewpoints of each camera and walkthrough that the approval served."""
-    lighting: Lighting | None = None
-    shadows: ShadowVerdict = field(default_factory=ShadowVerdict)
-    cleared: dict[str, str] = field(default_factory=dict)
-    metres_per_unit: float = 1.0
-    provenance: Provenance = Provenance()
-
-    @property
-    def names(self) -> set[str]:
-        return {*self.objects, *(self.lighting.lamps if self.lighting else ())}
-
-
-@dataclass(frozen=True)
-class Manifest:
-    scenes: dict[str, ApprovedScene] = field(default_factory=dict)
-
-    @property
-    def entries(self) -> list[Entry]:
-        return [entry for scene in self.scenes.values() for entry in scene.objects.values()]
-
-    @property
-    def addresses(self) -> set[str]:
-        return {
-            address
-            for entry in self.entries
-            for address in (entry.look, entry.learned, entry.poses)
-            if address
-        }
-
-
-def likeness(item: Subject | Entry) -> tuple[str, tuple[int, ...]]:
-    """Copies share a look unless one is stretched to twice the other's proportions."""
-    scales = lengths(item.matrix[:3, :3].T)
-    return item.fingerprint, tuple(int(step) for step in np.round(np.log2(scales / scales.max())))
 
 
 def default_folder(file: Path) -> Path:

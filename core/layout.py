@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .arrays import Floats, inverse, lengths
-from .baseline import Entry
 from .evidence import Scene, Subject
 from .lighting import Lighting, pair_lamps
+from .manifest import Entry
 from .surface import Surface
 
 _LEAST_LIKENESS = 0.6

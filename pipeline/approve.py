@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..capture.viewpoints import viewpoints_of
-from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update
+from ..core.baseline import Baseline, Update
 from ..core.evidence import Need, Scene
 from ..core.findings import CheckStatus, FileStatus, Finding, Severity
 from ..core.known import KnownFinding
@@ -13,6 +13,7 @@ from ..core.layout import Layout, Pair, match
 from ..core.learning import LearningSettings
 from ..core.lighting import Lighting, pair_lamps
 from ..core.look import decode
+from ..core.manifest import ApprovedScene, Entry, Manifest
 from ..core.pieces import pieces_of
 from ..core.thinning import digest_of
 from ..core.wording import count, listed

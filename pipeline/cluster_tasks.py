@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.baseline import ApprovedScene, Baseline, Manifest
+from ..core.baseline import Baseline
 from ..core.errors import SceneProofError
 from ..core.findings import CheckStatus, FileStatus
+from ..core.manifest import ApprovedScene, Manifest
 from .child import Child
 from .job import Event, Inputs, Job, Part, Split
 from .run import Outcome, Run, in_report_order

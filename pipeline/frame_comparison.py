@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Floats, bounds, box_corners, transform
-from ..core.baseline import ApprovedScene
 from ..core.evidence import Need
 from ..core.findings import Finding
 from ..core.frames.reading import Frame
+from ..core.manifest import ApprovedScene
 from ..core.shots import Shot
 from ..core.wording import count, listed
 from ..detectors.learned.judging import Placed, judge_shot

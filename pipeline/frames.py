@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Floats, bounds, inverse, spread_over, transform
-from ..core.baseline import ApprovedScene, Baseline, Entry, Manifest, Update, default_folder
+from ..core.baseline import Baseline, Update, default_folder
 from ..core.errors import SceneProofError, describe
 from ..core.evidence import Need
 from ..core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, as_vector, excused
 from ..core.frames.reading import CaptureFolder, Frame
 from ..core.known import KnownFinding, KnownFindings
 from ..core.learning import LearningSettings
+from ..core.manifest import ApprovedScene, Entry, Manifest
 from ..core.shots import Shot
 from ..core.wording import count, did_you_mean, listed
 from ..detectors.learned import building, storage

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..capture.studio import engine_for
-from ..core.baseline import Baseline, Entry, Update, likeness
+from ..core.baseline import Baseline, Update
 from ..core.closeups import Audience, audience_of
 from ..core.digest import digest
 from ..core.drafts import Draft
 from ..core.evidence import Scene, Subject
 from ..core.look import CYCLES, repeats
+from ..core.manifest import Entry, likeness
 from ..core.shots import Viewpoint
 from ..core.surface import surface_of
 from .job import Progress

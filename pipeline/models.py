@@ -3,8 +3,9 @@
 import functools
 from typing import TYPE_CHECKING
 
-from ..core.baseline import Baseline, Entry
+from ..core.baseline import Baseline
 from ..core.learning import LearningSettings
+from ..core.manifest import Entry
 
 if TYPE_CHECKING:
     from ..detectors.learned.model import Model

@@ -12,12 +12,13 @@ from ..capture.shader_probes import add_probes
 from ..capture.viewpoints import MOST, SIZE, viewpoints_of
 from ..core import walkthrough
 from ..core.arrays import Bytes, Floats, inverse, spread_over
-from ..core.baseline import ApprovedScene, Baseline
+from ..core.baseline import Baseline
 from ..core.errors import describe
 from ..core.evidence import Need, Subject
 from ..core.layout import Layout, Pair
 from ..core.learning import LearningSettings
 from ..core.look import EEVEE
+from ..core.manifest import ApprovedScene
 from ..core.shots import Viewpoint
 from ..core.thinning import digest_of, thinned
 from ..core.wording import count, listed

@@ -12,11 +12,11 @@ from ..capture.simulations import simulate
 from ..capture.snapshot import lend_bakes, restore_paint
 from ..capture.studio import Studio
 from ..capture.survey import survey
-from ..core.baseline import ApprovedScene, Manifest
 from ..core.clearances import Clearances
 from ..core.evidence import Need, Scene
 from ..core.known import ShadowVerdict
 from ..core.lighting import Lighting
+from ..core.manifest import ApprovedScene, Manifest
 from .job import Job, Source
 
 

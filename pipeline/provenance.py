@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ..capture.compat import VERSION
 from ..capture.dependencies import dependencies
-from ..core.baseline import ApprovedScene, Provenance
 from ..core.digest import digest
 from ..core.evidence import AGAINST_BASELINE
 from ..core.findings import Finding, Severity, excused
+from ..core.manifest import ApprovedScene, Provenance
 from ..core.stamps import portable_stamp
 from .judging import Judge
 from .opened import OpenedFile

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import Self
 
-from ..core.baseline import Manifest
 from ..core.findings import FileReport, FileStatus, Finding, Report
+from ..core.manifest import Manifest
 from ..core.records import from_plain, to_plain
 from .child import Child
 from .delivery import discard_drafts

@@ -10,11 +10,12 @@ import bpy
 from ..capture.deformers import Deformers
 from ..capture.naming import objects_by_name
 from ..capture.viewpoints import viewpoints_of
-from ..core.baseline import ApprovedScene, Baseline, Manifest, likeness
+from ..core.baseline import Baseline
 from ..core.evidence import Need, Scene
 from ..core.findings import FileReport, FileStatus
 from ..core.layout import Pair, match
 from ..core.look import CYCLES
+from ..core.manifest import ApprovedScene, Manifest, likeness
 from ..core.thinning import digest_of
 from .job import Event, Job, Part, Source, Split, Verb
 from .judging import Judge

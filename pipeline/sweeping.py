@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 
 from ..capture.graphics import why_no_eevee
-from ..core.baseline import ApprovedScene, Baseline
+from ..core.baseline import Baseline
 from ..core.errors import describe
 from ..core.evidence import Need
 from ..core.findings import Finding, Severity
 from ..core.layout import Layout, Pair
 from ..core.look import EEVEE, Look
+from ..core.manifest import ApprovedScene
 from ..core.wording import count, listed
 from ..detectors.baseline.sources import SourceBlame
 from .animation import compare_poses

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from ..core.baseline import ApprovedScene, Baseline, Manifest
+from ..core.baseline import Baseline
 from ..core.errors import SceneProofError
 from ..core.evidence import AGAINST_BASELINE, Need
 from ..core.known import KnownFindings
 from ..core.layout import Layout, match
+from ..core.manifest import ApprovedScene, Manifest
 from ..core.wording import listed
 from .comparison import aligned, narrowed
 from .job import Event, Job, Progress, Source

@@ -33,9 +33,10 @@ from workshop import (
 )
 
 from sceneproof.capture.compat import enable_nodes
-from sceneproof.core.baseline import Baseline, Manifest
+from sceneproof.core.baseline import Baseline
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.files import exclusive
+from sceneproof.core.manifest import Manifest
 from sceneproof.core.packing import unpack
 from sceneproof.pipeline.job import Export, Verb
 

@@ -19,10 +19,11 @@ from scipy.spatial.transform import Rotation
 
 from sceneproof.core.alignment import align
 from sceneproof.core.arrays import inverse, is_mirror, transform
-from sceneproof.core.baseline import ApprovedScene, Baseline, Entry, Manifest
+from sceneproof.core.baseline import Baseline
 from sceneproof.core.bvh import TriangleTree, distance_to_triangles, ray_distances
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.intersection import crossings, shared_areas
+from sceneproof.core.manifest import ApprovedScene, Entry, Manifest
 from sceneproof.core.packing import pack, unpack
 from sceneproof.core.profiles.reading import load_profile
 from sceneproof.core.topology import components

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from ..alignment import align
 from ..arrays import diagonal, distorts, inverse, spread_over, transform
-from ..baseline import Entry, likeness
 from ..digest import digest
 from ..evidence import Subject
 from ..layout import Layout, Pair
+from ..manifest import Entry, likeness
 from ..surface import Surface, surface_of
 from .grouping import Group
 from .round_trip import RoundTrip

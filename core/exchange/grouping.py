@@ -9,11 +9,11 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Floats, diagonal, dot, inverse, lengths, rounding_error
-from ..baseline import Entry
 from ..bvh import distance_to_triangles
 from ..digest import digest
 from ..evidence import Part, Scene, Subject
 from ..layout import match, one_to_one
+from ..manifest import Entry
 from ..sight import points_on
 from ..surface import Surface, surface_of
 from .conversion import box_overlap

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats, box_corners, diagonal, inverse, lengths, rounding_error, transform
-from ...core.baseline import Entry
 from ...core.evidence import NOT_LOADED, Need, Scene
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.layout import Layout, Pair
+from ...core.manifest import Entry
 from ...core.settings import setting
 from ...core.wording import Units, count, listed, number
 from ..registry import check
