@@ -74,8 +74,11 @@ def show_scene(name: str) -> Any:
         names = scene_names()
         hint = did_you_mean(name, names) or f" It has {listed(names, 8)}."
         raise SceneProofError(f"it has no scene named '{name}'.{hint}")
-    bpy.context.window.scene = bpy.data.scenes[name]
-    return bpy.data.scenes[name]
+    scene = bpy.context.window.scene = bpy.data.scenes[name]
+    # A baseline holds whole frames, and the playhead may have been left between two.
+    if scene.frame_subframe:
+        scene.frame_set(scene.frame_current)
+    return scene
 
 
 def find_operator(name: str, purpose: str) -> Any:

@@ -131,3 +131,14 @@ def test_cycles_texture_cache_is_neither_written_nor_read(tmp_path):
     open_file(path)
     bpy.ops.render.render()
     assert list(tmp_path.rglob("*.tx")) and raised(validate(path, use_cache=False)) == []
+
+
+@pytest.mark.capture
+def test_a_playhead_left_between_frames_moves_nothing(tmp_path):
+    new_file()
+    prop = add("cube")
+    for frame in (1, 3):
+        prop.location.x = 4 * frame
+        prop.keyframe_insert("location", frame=frame)
+    bpy.context.scene.frame_set(1)
+    assert not verdict_after(tmp_path, lambda: bpy.context.scene.frame_set(1, subframe=0.5)).findings
