@@ -31,12 +31,15 @@ def diverting_caches(scratch: Path) -> Iterator[None]:
 
 
 def unbaked_caches() -> Iterator[Any]:
+    return (cache for cache in point_caches() if not cache.is_baked)
+
+
+def point_caches() -> Iterator[Any]:
     owners = [scene.rigidbody_world for scene in bpy.data.scenes]
     for obj in bpy.data.objects:
         canvases = filter(None, (getattr(m, "canvas_settings", None) for m in obj.modifiers))
         owners += [*obj.modifiers, *obj.particle_systems, *(s for c in canvases for s in c.canvas_surfaces)]
-    caches = filter(None, (getattr(owner, "point_cache", None) for owner in owners))
-    return (cache for cache in caches if not cache.is_baked)
+    return filter(None, (getattr(owner, "point_cache", None) for owner in owners))
 
 
 def fluids_left_out() -> Iterator[tuple[Any, Any]]:

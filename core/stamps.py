@@ -2,13 +2,15 @@
 
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from .digest import digest, digest_file
 
 _MOST_READ_BYTES = 2**28
-_MOST_SET_BYTES = 2**32
+_MOST_SET_BYTES, _MOST_SET_FILES = 2**32, 100_000
 
 
 def stamp(path: Path) -> str:
@@ -19,13 +21,29 @@ def stamp(path: Path) -> str:
 def portable_stamp(main: Path, others: Iterable[Path]) -> str:
     """Equal for a copy of the files on any machine. Empty where they cannot all be read, or only slowly."""
     try:
-        present = [path for path in others if path.exists()]
-        files = [file for path in present for file in (path.iterdir() if path.is_dir() else (path,))]
-        if not all(map(Path.is_file, files)) or sum(file.stat().st_size for file in files) > _MOST_SET_BYTES:
+        named = list(islice((file for path in others for file in _contents(path)), _MOST_SET_FILES))
+        files = [(label, file) for label, file in _labelled(named) if file.exists()]
+        if len(named) == _MOST_SET_FILES or not all(file.is_file() for _, file in files):
             return ""
-        return digest(digest_file(main), sorted({(file.name, digest_file(file)) for file in files}))
+        if sum(file.stat().st_size for _, file in files) > _MOST_SET_BYTES:
+            return ""
+        return digest(digest_file(main), sorted({(label, digest_file(file)) for label, file in files}))
     except (OSError, ValueError):
         return ""
+
+
+def _contents(path: Path) -> Iterable[Path]:
+    return (p for p in path.rglob("*") if p.is_symlink() or not p.is_dir()) if path.is_dir() else (path,)
+
+
+def _labelled(files: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+    """By name, and by as much of their folders as tells namesakes apart: swapping those is an edit."""
+    namesakes = defaultdict(list)
+    for file in files:
+        namesakes[file.name].append(file)
+    for group in namesakes.values():
+        shared = os.path.commonpath([os.path.normpath(file.parent) for file in group])
+        yield from ((Path(os.path.relpath(file, shared)).as_posix(), file) for file in group)
 
 
 def was_touched(path: Path, after_ns: int, before_ns: int) -> bool:

@@ -11,12 +11,18 @@ from workshop import (
     add,
     add_texture,
     approve,
+    blotches,
     named,
+    new_file,
     open_file,
+    plug,
     raised,
     save,
     validate,
 )
+
+from sceneproof.capture.dependencies import dependencies
+from sceneproof.core.stamps import portable_stamp
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 WITHOUT_NODES = ROOT / "tests" / "stored" / "without-nodes" / "scene.blend"
@@ -72,11 +78,101 @@ def test_a_part_approved_from_another_file_ends_the_allowance(scene):
     assert raised(validate(scene, only=("scene.moved",))) == [("scene.moved", "Cone")]
 
 
+def test_swapping_textures_of_one_name_is_an_edit(tmp_path):
+    wood, stone = (tmp_path / name / "albedo.png" for name in ("wood", "stone"))
+    add_texture(add("cube"), wood)
+    add_texture(add("cube", "Wall", location=(4, 0, 0)), stone, blotches(3))
+    as_seen_by("4.2", scene := save(tmp_path / "scene.blend"), tmp_path)
+    assert not raised(validate(scene, only=("shape",)))
+    for path, content in ((wood, stone.read_bytes()), (stone, wood.read_bytes())):
+        path.write_bytes(content)
+    assert ("color.changed", "Wall") in raised(validate(scene, only=("color",)))
+
+
+def with_node(kind):
+    tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    node, modifier = tree.nodes.new(kind), add("cube").modifiers.new("Nodes", "NODES")
+    tree.links.new(node.outputs[0], tree.nodes.new("NodeGroupOutput").inputs[0])
+    modifier.node_group = tree
+    return node, modifier
+
+
+def imported_by_a_node(folder):
+    with_node("GeometryNodeImportOBJ")[0].inputs["Path"].default_value = "//rock.obj"
+    return folder / "rock.obj"
+
+
+def baked_by_a_node(folder):
+    modifier = with_node("GeometryNodeBake")[1]
+    modifier.bake_directory = "//bakes"
+    return folder / "bakes" / str(modifier.bakes[0].bake_id) / "blobs" / "00001_00000.blob"
+
+
+def baked_by_a_node_beside_the_file(folder):
+    return folder / "blendcache_scene" / "Prop_Nodes" / "1" / "blobs" / "00001_00000.blob"
+
+
+def baked_cloth(folder):
+    bpy.context.scene.frame_end = 2
+    cache = add("plane").modifiers.new("Cloth", "CLOTH").point_cache
+    save(folder / "cloth.blend")
+    cache.use_disk_cache, cache.frame_end, cache.name = True, 2, "Drape"
+    bpy.ops.ptcache.bake_all()
+    save(folder / "cloth.blend")
+    return max((folder / "blendcache_cloth").iterdir())
+
+
+def baked_elsewhere(folder):
+    last, cache = baked_cloth(folder), named().modifiers[0].point_cache
+    cache.index, cache.filepath, cache.use_external = 0, "//blendcache_cloth", True
+    return last
+
+
+def baked_in_a_library(folder):
+    last = baked_cloth(folder)
+    new_file()
+    with bpy.data.libraries.load(str(folder / "cloth.blend"), link=True) as (_, wanted):
+        wanted.objects = ["Prop"]
+    bpy.context.scene.collection.objects.link(named())
+    return last
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize(
+    "build",
+    [
+        imported_by_a_node,
+        baked_by_a_node,
+        baked_by_a_node_beside_the_file,
+        baked_elsewhere,
+        baked_in_a_library,
+    ],
+)
+def test_files_that_blender_does_not_list_count_too(tmp_path, build):
+    file = build(tmp_path)
+    scene = save(tmp_path / "scene.blend")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch()
+    before = portable_stamp(scene, dependencies(scene))
+    file.write_bytes(b"other")
+    assert before and portable_stamp(scene, dependencies(scene)) not in ("", before)
+
+
+def test_a_path_that_nodes_compute_cannot_be_known(tmp_path):
+    node = with_node("GeometryNodeImportOBJ")[0]
+    plug(node, "Path", "FunctionNodeInputString")
+    assert dependencies(save(tmp_path / "scene.blend")) is None
+
+
 @pytest.mark.capture
 def test_a_material_without_nodes_keeps_its_look_in_blender_5(tmp_path):
     """Blender 4.5 saved and approved the stored scene."""
     options = {"baseline": WITHOUT_NODES.with_name("baseline"), "only": ("color",), "use_cache": False}
     open_file(WITHOUT_NODES)
+    if (material := bpy.data.materials["Paint"]).node_tree:
+        # Once it has nodes, this colour shows in no render.
+        material.diffuse_color = (0, 1, 0, 1)
     assert not validate(save(tmp_path / "scene.blend"), **options).findings
 
     open_file(WITHOUT_NODES)
