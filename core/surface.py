@@ -55,6 +55,14 @@ class Surface:
     def tree(self) -> TriangleTree:
         return TriangleTree(self.corners)
 
+    @property
+    def landmark_boxes(self) -> Floats:
+        """(n, 8, 3): the corners that stand for parts without triangles."""
+        is_landmark = np.ones(len(self.vertices), bool)
+        is_landmark[self.triangles] = False
+        boxes: Floats = self.vertices[is_landmark].reshape(-1, 8, 3)
+        return boxes
+
     def normals(self, triangles: Ints | int) -> Floats:
         return normalized(area_vectors(self.corners[triangles]))
 

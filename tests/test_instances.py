@@ -96,3 +96,17 @@ def test_object_that_moves_under_a_still_projector_is_not_repainted(tmp_path):
     assert raised(verdict_after(tmp_path, lambda: setattr(named().location, "x", 0.1))) == [
         ("scene.moved", "Prop")
     ]
+
+
+@pytest.mark.parametrize(("height", "expected"), [(2, [("shape.changed", "Field")]), (0.01, [])])
+def test_one_tiny_instance_that_leaves_a_vast_scatter(tmp_path, height, expected):
+    pebble = add("uv_sphere", "Pebble", radius=0.02, location=(0, 0, -5))
+    scatter(add("grid", "Field", size=10, x_subdivisions=18, y_subdivisions=18), pebble)
+    pebble.hide_render = True
+
+    def lift():
+        named("Field").data.vertices[100].co.z += height
+
+    report = verdict_after(tmp_path, lift)
+    assert raised(report) == expected
+    assert [f.location[2] for f in report.findings] == pytest.approx([height] * len(expected), abs=0.05)

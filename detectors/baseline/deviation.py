@@ -19,7 +19,8 @@ from ...core.reach import escapes, sightlines
 from ...core.revision import Revision
 from ...core.sight import points_on
 from ...core.surface import INSTANCES, Surface
-from .regions import thick
+from .cloud_deviation import cloud_deviation
+from .strays import NO_STRAYS, Strays
 from .triangle_match import TriangleMatch
 
 DEFAULT_TOLERANCE = 0.001
@@ -27,37 +28,6 @@ _MOST_SAMPLES = 6000
 _MOST_RAY_ORIGINS = 1500
 _RESPLIT_ALLOWANCE = 50
 """Either diagonal of a bent quad is that quad, up to this many tolerances apart."""
-
-
-@dataclass(frozen=True, eq=False)
-class Strays:
-    """Studio points of one side that lie beyond the tolerance from the other."""
-
-    points: Floats
-    distances: Floats
-
-    def __len__(self) -> int:
-        return len(self.points)
-
-    def __getitem__(self, chosen: Bools | Ints) -> "Strays":
-        return Strays(self.points[chosen], self.distances[chosen])
-
-    def __add__(self, other: "Strays") -> "Strays":
-        return Strays(
-            np.concatenate([self.points, other.points]), np.concatenate([self.distances, other.distances])
-        )
-
-    @property
-    def reach(self) -> float:
-        return float(self.distances.max(initial=0))
-
-    @property
-    def farthest(self) -> Floats:
-        point: Floats = self.points[self.distances.argmax()]
-        return point
-
-
-NO_STRAYS = Strays(np.empty((0, 3)), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +60,8 @@ def deviation_of(revision: Revision, relative_tolerance: float = DEFAULT_TOLERAN
         if any(changed.any() for changed in match.changed):
             gained, lost, flipped, hidden = _compare_triangles(*sides, match, resplit_limit)
     if old.omitted or new.omitted:
-        gained += _cloud_strays(revision.now, revision.approved)
-        lost += _cloud_strays(revision.approved, revision.now)
+        more, fewer = cloud_deviation(revision)
+        gained, lost = gained + more, lost + fewer
     return Deviation(tolerance, gained, lost, flipped, hidden, match)
 
 
@@ -229,21 +199,3 @@ def _pictures_differ(old: Look, new: Look) -> bool:
     shades = np.abs(old.sweep.color.astype(np.int16) - new.sweep.color).max(axis=-1) > 24 + old.sweep.grain
     differs = steps | shades | (old.sweep.covered != new.sweep.covered)
     return bool(differs.sum() > 12 + 0.001 * old.sweep.covered.sum())
-
-
-def _cloud_strays(look: Look, other: Look) -> Strays:
-    """Cloud against cloud, for what has no triangles: hair, points, displacement and vast scatters."""
-    sweep, studio = look.sweep, look.sweep.cameras.studio
-    limit = 1.5 * sweep.cameras.pixel_size
-    moved = sweep.covered & ~(np.abs(sweep.depth - other.sweep.depth) <= limit)
-    targets = transform(studio, other.sweep.points(other.sweep.covered))
-    points = transform(studio, sweep.points(moved))
-    if not len(points):
-        return NO_STRAYS
-    distances = nearest_points(targets, points)[0] if len(targets) else np.full(len(points), 2 * limit)
-    beyond = np.zeros_like(moved)
-    beyond[moved] = distances > limit
-    # Rounding makes single strands and leaves blink.
-    if not thick(beyond).any() and beyond.sum() < 20 + 0.002 * sweep.covered.sum():
-        return NO_STRAYS
-    return Strays(points, distances)[distances > limit]

@@ -15,8 +15,9 @@ from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font
 from .causes import Cause, explain, mesh_edit, motion_edit, shape_causes
-from .deviation import DEFAULT_TOLERANCE, Deviation, Strays, deviation_of
+from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of
 from .illustrations import illustrate
+from .strays import Strays
 
 _FALLBACK_FONT = Cause(
     "its font is missing, and this Blender has another stand-in", "Relink or pack the font."

@@ -1,0 +1,51 @@
+"""Compares what has no stored triangles: hair, points, displacement and vast scatters."""
+
+import numpy as np
+
+from ...core.arrays import bounds, lengths, transform
+from ...core.look import Look
+from ...core.nearest import nearest_points
+from ...core.revision import Revision
+from ...core.surface import INSTANCES
+from .regions import thick
+from .strays import NO_STRAYS, Strays
+
+_LIMIT_PIXELS = 1.5
+
+
+def cloud_deviation(revision: Revision) -> tuple[Strays, Strays]:
+    """What is gained, and what is lost."""
+    old, new = revision.approved, revision.now
+    gained, lost = _cloud_strays(new, old), _cloud_strays(old, new)
+    # The outermost instances are known only along the object's own axes.
+    has_same_axes = np.allclose(revision.pair.frame[:3, :3], np.eye(3), atol=1e-6)
+    if gained or lost or not has_same_axes or not old.surface.omitted == new.surface.omitted == (INSTANCES,):
+        return gained, lost
+    return _outliers(new, old), _outliers(old, new)
+
+
+def _cloud_strays(look: Look, other: Look) -> Strays:
+    sweep, studio = look.sweep, look.sweep.cameras.studio
+    limit = _LIMIT_PIXELS * sweep.cameras.pixel_size
+    moved = sweep.covered & ~(np.abs(sweep.depth - other.sweep.depth) <= limit)
+    targets = transform(studio, other.sweep.points(other.sweep.covered))
+    points = transform(studio, sweep.points(moved))
+    if not len(points):
+        return NO_STRAYS
+    distances = nearest_points(targets, points)[0] if len(targets) else np.full(len(points), 2 * limit)
+    beyond = np.zeros_like(moved)
+    beyond[moved] = distances > limit
+    # Rounding makes single strands and leaves blink.
+    if not thick(beyond).any() and beyond.sum() < 20 + 0.002 * sweep.covered.sum():
+        return NO_STRAYS
+    return Strays(points, distances)[distances > limit]
+
+
+def _outliers(look: Look, other: Look) -> Strays:
+    """Instances that lie wholly outside the other scatter's bounds. They may be too small for any pixel."""
+    cameras, boxes = look.sweep.cameras, look.surface.landmark_boxes
+    low, high = bounds(other.surface.vertices)
+    gaps = np.maximum(boxes.min(axis=1) - high, 0) - np.maximum(low - boxes.max(axis=1), 0)
+    distances = lengths(gaps @ cameras.studio[:3, :3].T)
+    strays = Strays(transform(cameras.studio, boxes.mean(axis=1)), distances)
+    return strays[distances > _LIMIT_PIXELS * cameras.pixel_size]
