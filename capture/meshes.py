@@ -1,6 +1,6 @@
 """Evaluated geometry as arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,20 @@ _SHADING = {"sharp_face", "sharp_edge"}
 _UV_STEPS = 4096
 
 
-def read_mesh(mesh: Any, needs: Need) -> Mesh:
+class ArrayPool:
+    """Meshes that were made from one another repeat their faces and UVs, which then take memory once."""
+
+    def __init__(self) -> None:
+        self._by_sample: dict[Hashable, NDArray[Any]] = {}
+
+    def shared(self, values: NDArray[Any]) -> NDArray[Any]:
+        sample = values[:: len(values) // 64 + 1].tobytes()
+        earlier = self._by_sample.setdefault((values.dtype, values.shape, sample), values)
+        return earlier if earlier is values or np.array_equal(earlier, values) else values
+
+
+def read_mesh(mesh: Any, needs: Need, pool: ArrayPool | None = None) -> Mesh:
+    shared = (pool or ArrayPool()).shared
     attributes = {attribute.name: attribute for attribute in mesh.attributes}
     faces, corners = len(mesh.polygons), len(mesh.loops)
     arrays: dict[str, NDArray[Any]] = {}
@@ -41,7 +54,7 @@ def read_mesh(mesh: Any, needs: Need) -> Mesh:
     def layer(name: str, count: int, width: int = 1) -> NDArray[Any]:
         # Attributes read 10 to 50 times as fast as vertices and loops, but are absent when empty.
         if count and name in attributes:
-            return values(name)
+            return values(name) if name == "position" else shared(values(name))
         return np.zeros((count, width), np.float32) if width > 1 else np.zeros(count, np.int32)
 
     # Reading faces and triangles is the slow part, and most can be worked out.
@@ -55,8 +68,8 @@ def read_mesh(mesh: Any, needs: Need) -> Mesh:
     return Mesh(
         positions=layer("position", len(mesh.vertices), 3),
         corner_vertices=layer(".corner_vert", corners),
-        face_starts=starts,
-        face_materials=np.maximum(layer("material_index", faces), 0),
+        face_starts=shared(starts),
+        face_materials=shared(np.maximum(layer("material_index", faces), 0)),
         tessellation=tessellation,
         layers=_mesh_layers(mesh, attributes, values, uv_maps) if with_looks else {},
         edges=layer(".edge_verts", len(mesh.edges) * with_edges, 2).astype(np.int32, copy=False),

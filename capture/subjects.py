@@ -14,7 +14,7 @@ from .controls import controls_of, modifiers_of, shader_controls
 from .fingerprints import Fingerprints
 from .lighting import read_lamp, read_sky
 from .materials import MaterialReader
-from .meshes import extent_only, read_mesh, read_particle_hair, read_points
+from .meshes import ArrayPool, extent_only, read_mesh, read_particle_hair, read_points
 from .naming import objects_by_name
 from .references import objects_read_by
 from .rna import matrix_of
@@ -40,7 +40,7 @@ class SubjectReader:
         self._materials = MaterialReader(with_content=self._with_fingerprints)
         self._names = {obj.as_pointer(): name for name, obj in objects_by_name().items()}
         self._meshes: dict[int, Mesh] = {}
-        self._fingerprints = Fingerprints()
+        self._fingerprints, self._pool = Fingerprints(), ArrayPool()
         self._lamps: dict[str, Lamp] = {}
         self._references: dict[Any, dict[str, str]] = {}
 
@@ -104,7 +104,7 @@ class SubjectReader:
         key = obj.data.as_pointer()
         if key not in self._meshes:
             if obj.type == "MESH":
-                self._meshes[key] = read_mesh(obj.data, self._needs)
+                self._meshes[key] = read_mesh(obj.data, self._needs, self._pool)
             else:
                 self._meshes[key] = (
                     extent_only(np.array(obj.bound_box)) if obj.type == "VOLUME" else read_points(obj.data)

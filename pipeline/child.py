@@ -26,6 +26,8 @@ _TUNING = {
     # Each render frees buffers that the next one needs. glibc would return them, and fault them in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    # Huge pages: in a virtual machine, faulting in a large scene page by page takes as long as judging it.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 
