@@ -13,7 +13,8 @@ import bpy
 def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[int] = ()) -> None:
     """Call `visit` with the dependency graph of each view layer that renders, now or at each of `frames`.
 
-    It leaves the compositor and the sequencer switched off.
+    It leaves the compositor and the sequencer switched off. No other Python thread may run meanwhile: under a
+    context override, Blender takes any thread's hold on the GIL for its own, and crashes.
     """
     failures: list[Exception] = []
     present_context = {"scene": bpy.context.scene, "view_layer": bpy.context.view_layer}

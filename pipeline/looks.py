@@ -53,6 +53,7 @@ class Looks:
     ) -> Generator[Progress, None, dict[str, Entry]]:
         orders = [order for order in map(self._after_reuse, self._orders(scene, viewpoints)) if order.copies]
         # Cycles leaves a core idle between renders, where the last one is developed and packed.
+        # Nothing in here may override the context: see `visit_rendered`.
         with ThreadPoolExecutor(1) as developer:
             waiting: deque[tuple[_Order, Future[Draft | None]]] = deque()
             for done, order in enumerate(orders):

@@ -26,18 +26,23 @@ from .sweeping import judge_looks
 
 def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
-    opened = OpenedFile(job, source, scratch)
     baseline = Baseline(job.baseline_folder(source))
+    # Opening leaves a core idle. Blender crashes if a thread runs beside a context override, so this one ends
+    # before the survey, and before any importer or script starts.
+    with ThreadPoolExecutor(1) as reader:
+        manifest = reader.submit(_verified_manifest, baseline)
+        if job.allow_scripts or source.path.suffix.lower() != ".blend":
+            reader.shutdown()
+        opened = OpenedFile(job, source, scratch)
     if job.baseline and not baseline.exists:
         raise SceneProofError(f"there is no baseline in {baseline.folder}")
+    yield from _validate(opened, baseline, manifest.result())
+
+
+def _verified_manifest(baseline: Baseline) -> Manifest:
     manifest = baseline.read() if baseline.exists else Manifest()
-    # Hashing every look needs no Python, and so costs no time beside the rest.
-    with ThreadPoolExecutor(1) as verifier:
-        verdict = verifier.submit(baseline.verify, manifest)
-        for event in _validate(opened, baseline, manifest):
-            if not isinstance(event, Progress):
-                verdict.result()
-            yield event
+    baseline.verify(manifest)
+    return manifest
 
 
 def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest) -> Iterator[Event]:

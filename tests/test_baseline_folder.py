@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -244,6 +245,22 @@ def test_saving_at_another_frame_changes_nothing(scene, approved_frame):
     bpy.context.scene.frame_set(15)
     report = validate(save(scene), only=AGAINST_BASELINE)
     assert report.findings == () and f"at frame {approved_frame}," in report.notes[0]
+
+
+def test_no_thread_runs_beside_the_survey(scene):
+    """Blender would crash now and then."""
+    before, beside = set(threading.enumerate()), []
+
+    @bpy.app.handlers.persistent
+    def count_threads(*_):
+        beside.append(set(threading.enumerate()) - before)
+
+    bpy.app.handlers.render_pre.append(count_threads)
+    try:
+        validate(scene, only=AGAINST_BASELINE)
+    finally:
+        bpy.app.handlers.render_pre.remove(count_threads)
+    assert beside and not any(beside)
 
 
 def test_two_approvals_at_once_leave_one_of_them_whole(scene):
