@@ -21,7 +21,7 @@ def in_batches(work: Callable[[Any], NDArray[Any]], rows: Any) -> NDArray[Any]:
     first = work(rows[:_BATCH])
     if len(rows) <= _BATCH:
         return first
-    results = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    results = np.empty_like(first, shape=(len(rows), *first.shape[1:]))
     results[:_BATCH] = first
     for start in range(_BATCH, len(rows), _BATCH):
         results[start : start + _BATCH] = work(rows[start : start + _BATCH])

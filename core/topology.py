@@ -4,12 +4,12 @@ Exchange formats split vertices along seams, so open edges are first welded by p
 left alone: two boxes that touch stay two boxes.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints, dot, lengths, normalized
+from .arrays import Bools, Floats, Ints, dot, in_batches, lengths, normalized
 from .evidence import Mesh
 
 _WELD_STEPS = 2**21 - 1
@@ -75,12 +75,7 @@ class Topology:
     def _measure(self, mesh: Mesh) -> None:
         # One contiguous row an axis is about three times as fast as (n, 3) arrays.
         axes = np.ascontiguousarray(self.positions.T, np.float64)
-        first, second, third = (axes.take(column, axis=1) for column in mesh.triangles.T)
-        second -= first
-        third -= first
-        vectors = np.empty_like(first)
-        for axis, (u, v) in enumerate(((1, 2), (2, 0), (0, 1))):
-            np.subtract(second[u] * third[v], second[v] * third[u], out=vectors[axis])
+        vectors = in_batches(partial(_crossed_sides, axes), mesh.triangles).T
         if len(mesh.triangles) > len(self.face_starts):
             vectors = np.array([np.bincount(mesh.triangle_faces, row) for row in vectors])
         vectors *= 0.5 * self.is_sound
@@ -90,10 +85,11 @@ class Topology:
 
     @cached_property
     def centres(self) -> Floats:
-        axes = np.ascontiguousarray(self.positions.T, np.float64)
-        sums = [np.bincount(self.corner_faces, row.take(self.starts)) for row in axes]
-        centres: Floats = (np.array(sums) / self.face_sizes).T
-        return centres
+        sums = np.empty((3, len(self.face_starts)))
+        for row, axis in zip(sums, self.positions.T, strict=True):
+            np.add.reduceat(in_batches(axis.astype(np.float64).take, self.starts), self.face_starts, out=row)
+        sums /= self.face_sizes
+        return sums.T
 
     @cached_property
     def twins(self) -> Ints:
@@ -144,8 +140,19 @@ class Topology:
     def volumes(self, signs: Floats | float = 1.0) -> Floats:
         """What each shell holds, with its faces turned over where `signs` is -1. Negative if inside out."""
         middles = sums_by(self.shells, self.centres) / np.bincount(self.shells)[:, None]
-        offsets = self.centres - middles.T.take(self.shells, axis=1).T
+        offsets = middles.T.take(self.shells, axis=1).T
+        np.subtract(self.centres, offsets, out=offsets)
         return np.bincount(self.shells, dot(self.area_vectors, offsets) * signs / 3).astype(np.float64)
+
+
+def _crossed_sides(axes: Floats, triangles: Ints) -> Floats:
+    first, second, third = (axes.take(column, axis=1) for column in triangles.T)
+    second -= first
+    third -= first
+    vectors: Floats = np.empty_like(first)
+    for axis, (u, v) in enumerate(((1, 2), (2, 0), (0, 1))):
+        np.subtract(second[u] * third[v], second[v] * third[u], out=vectors[axis])
+    return vectors.T
 
 
 def numbered(keys: Ints) -> Ints:

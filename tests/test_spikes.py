@@ -53,6 +53,21 @@ def test_a_spike_on_split_faces_selects_every_copy_of_its_tip():
     assert len(spikes()[0].elements.indices) == 6
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_spikes_on_a_dense_mesh_whatever_the_order_of_its_elements(seed):
+    random, side = np.random.default_rng(seed), 200
+    names = random.permutation(side * side).reshape(side, side)
+    points = np.zeros((side * side, 3))
+    points[names, :2] = np.indices(names.shape).transpose(1, 2, 0)
+    tips = names[[10, 100, 190], [20, 150, 60]]
+    points[tips, 2] = 30
+    faces = np.stack([names[:-1, :-1], names[1:, :-1], names[1:, 1:], names[:-1, 1:]], axis=-1).reshape(-1, 4)
+    from_faces(points, (random.permutation(faces) if seed else faces).tolist())
+    (finding,) = spikes()
+    assert finding.elements.indices.tolist() == sorted(tips)
+    assert finding.measures["distance_m"] == pytest.approx(30)
+
+
 def test_a_short_spike_shows_on_a_smooth_surface():
     add("ico_sphere", subdivisions=3).data.vertices[50].co *= 2
     assert len(spikes()) == 1

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, diagonal, dot, lengths, normalized
+from ...core.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
 from ...core.pieces import Piece, pieces_of
@@ -16,6 +16,7 @@ from ...core.wording import count
 from ..registry import check
 from .marking import Marked
 
+_LEAST_BATCH = 2**15
 _MOST_TIPS = 200
 _LARGEST_TIP = 4
 _PATTERN = 12
@@ -73,20 +74,12 @@ def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Flo
     starts, ends, total = topology.starts, topology.ends, len(topology.positions)
     if len(rim := np.flatnonzero(topology.uses == 1)):
         starts, ends = np.append(starts, ends[rim]), np.append(ends, starts[rim])
-    starts, ends = starts.astype(np.intp), ends.astype(np.intp)
-    squares, pull = np.zeros(len(starts)), np.zeros(total)
-    for axis in np.ascontiguousarray(topology.positions.T, np.float64):
-        steps = axis.take(ends) - axis.take(starts)
-        pull += np.bincount(starts, steps, total) ** 2
-        squares += steps * steps
-    spans = np.sqrt(squares)
-    span = np.bincount(starts, spans, total)
-    sharpness = np.sqrt(pull) / np.maximum(span, 1e-300)
-    is_sharp = sharpness > 0.95 * min_reach / np.hypot(min_reach, 1)
+    is_sharp = _sharpness(topology.positions, starts, ends) > 0.95 * min_reach / np.hypot(min_reach, 1)
     if not is_sharp.any():
         return [], np.empty(0)
     edges = np.flatnonzero(is_sharp[starts])
-    starts, ends, spans = starts[edges], ends[edges], spans[edges]
+    starts, ends = starts[edges], ends[edges]
+    spans = lengths(_steps(topology.positions, starts, ends))
     longest = np.zeros(total)
     np.maximum.at(longest, starts, spans)
     is_short = spans < 0.4 * longest[starts]
@@ -106,6 +99,27 @@ def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Flo
         vertices[members[bunch]] for bunch in sorted(members, key=lambda bunch: -reach[bunch])
     ]
     return tips, longest[[tip[0] for tip in tips]]
+
+
+def _sharpness(positions: Floats, starts: Ints, ends: Ints) -> Floats:
+    """For each vertex, how nearly its edges run the same way, from 0 to 1."""
+    sums = np.zeros((4, len(positions)))
+    # Few batches, as each may reach from the first vertex to the last.
+    size = max(_LEAST_BATCH, len(starts) // 32)
+    for first in range(0, len(starts), size):
+        own = starts[first : first + size]
+        steps, low = _steps(positions, own, ends[first : first + size]), own.min()
+        slots = (own - low).astype(np.intp)
+        for row, values in zip(sums, (*steps.T, lengths(steps)), strict=True):
+            batch = np.bincount(slots, values)
+            row[low : low + len(batch)] += batch
+    return in_batches(lambda some: lengths(some[:, :3]) / np.maximum(some[:, 3], 1e-300), sums.T)
+
+
+def _steps(positions: Floats, starts: Ints, ends: Ints) -> Floats:
+    steps: Floats = positions.take(ends, axis=0).astype(np.float64)
+    steps -= positions.take(starts, axis=0)
+    return steps
 
 
 class _Surroundings:
