@@ -90,6 +90,8 @@ class Job:
     """Whether a finding that was already there at approval drops to an info."""
     use_cache: bool = True
     allow_scripts: bool = False
+    allowed_folders: tuple[Path, ...] = ()
+    """Folders outside the project whose files a report may picture."""
     illustrate: bool = False
     """Whether findings bring their pictures and points along."""
     engine: str | None = None
