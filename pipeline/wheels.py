@@ -1,4 +1,4 @@
-"""Makes sure that OpenCV, SciPy and scikit-learn can be imported.
+"""Makes sure that the libraries which Blender lacks can be imported.
 
 Blender unpacks an extension's wheels only while it is enabled. A farm may have it disabled, or merely
 unzipped, so then they are unpacked here.
@@ -18,7 +18,9 @@ from ..core.errors import SceneProofError
 from ..core.files import exclusive
 from ..core.wording import listed
 
-_LIBRARIES = {"cv2": "OpenCV", "scipy": "SciPy", "sklearn": "scikit-learn"}
+_LIBRARIES = {"cv2": "OpenCV", "scipy": "SciPy", "sklearn": "scikit-learn"} | {
+    name: name for name in ("OpenEXR", "filelock", "platformdirs", "tomlkit")
+}
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _PLATFORM_TAGS = {"linux": "manylinux", "win32": "win_", "darwin": "macosx"}
 

@@ -28,6 +28,10 @@ PLATFORMS = {
 }
 _FOR_EVERY_PYTHON = (
     "opencv-python-headless==4.11.0.86",
+    "filelock==4.7.0",
+    "OpenEXR==3.5.5",
+    "platformdirs==4.16.0",
+    "tomlkit==0.15.3",
     # What scikit-learn imports.
     "cloudpickle==3.1.3",
     "joblib==1.6.0",
