@@ -88,7 +88,7 @@ class Finding:
     measures: dict[str, float] = field(default_factory=dict)
     check: str = ""
     severity: Severity = Severity.ERROR
-    """A detector can only lower the declared severity with this."""
+    """A detector can grade a fault milder than it declared, unless a profile states the severity."""
     topic: str = field(default="", repr=False)
     """Tells this check's findings on one object apart, such as the name of a texture."""
     amount: float = field(default=1.0, repr=False)
@@ -99,6 +99,10 @@ class Finding:
     illustration: Illustration | None = field(default=None, compare=False, repr=False)
     elements: Elements | None = field(default=None, compare=False, repr=False)
     repair: Repair | None = field(default=None, compare=False, repr=False)
+    is_remark: bool = field(default=False, compare=False, repr=False)
+    """It reports no fault, or one that is excused, and so is an info under any profile."""
+    is_approvable: bool = field(default=True, compare=False, repr=False)
+    """Whether having been there at approval excuses it. The check's declaration says."""
 
 
 @dataclass(frozen=True)
@@ -160,9 +164,8 @@ def picture_caption(finding: Finding, name: str) -> str:
 
 def excused(finding: Finding, excuse: str) -> Finding:
     """The finding as an info that says why it is no more than that."""
-    if finding.severity is Severity.INFO:
-        return finding
-    return replace(finding, severity=Severity.INFO, message=f"{finding.message} ({excuse})")
+    message = finding.message if finding.severity is Severity.INFO else f"{finding.message} ({excuse})"
+    return replace(finding, severity=Severity.INFO, message=message, is_remark=True)
 
 
 def as_vector(point: Floats | Vector) -> Vector:

@@ -50,7 +50,7 @@ class KnownFindings:
         """Whether the fault is known and has not grown. More or fewer copies of it are the same fault."""
         now = KnownFinding.of(finding)
         objects = set(now.objects)
-        return any(
+        return finding.is_approvable and any(
             # A fault between two objects names the other one as its topic, whichever comes first.
             (known.topic in (None, now.topic) or {known.topic, now.topic} <= objects)
             and (objects <= set(known.objects) or objects >= set(known.objects))

@@ -35,8 +35,12 @@ class Check:
     settings_type: type[Any]
     is_on: bool = True
     """False for a check that only some profiles switch on."""
+    is_approvable: bool = True
+    """False if its findings count even where the baseline or the reference had them too."""
     settings: Any = None
     """What the profile made of `settings_type`; None for its defaults."""
+    is_severity_stated: bool = False
+    """Whether `severity` comes from a profile, which outranks the detector's own grading."""
 
     @property
     def family(self) -> str:
@@ -53,22 +57,30 @@ class Check:
         arguments = (
             () if self.settings_type is NoSettings else (settings or self.settings or self.settings_type(),)
         )
-        for finding in self.detector(evidence, *arguments):
-            mildest = max(self.severity, finding.severity, key=lambda severity: severity.rank)
-            yield replace(finding, check=self.id, severity=mildest)
+        yield from map(self.graded, self.detector(evidence, *arguments))
+
+    def graded(self, finding: Finding) -> Finding:
+        """The finding under this check's id, at the severity that it counts with."""
+        if finding.is_remark:
+            severity = Severity.INFO
+        elif self.is_severity_stated:
+            severity = self.severity
+        else:
+            severity = max(self.severity, finding.severity, key=lambda severity: severity.rank)
+        return replace(finding, check=self.id, severity=severity, is_approvable=self.is_approvable)
 
 
 _declared: dict[str, Check] = {}
 
 
 def check(
-    check_id: str, *, needs: Need, severity: Severity, on: bool = True
+    check_id: str, *, needs: Need, severity: Severity, on: bool = True, approvable: bool = True
 ) -> Callable[[Detector], Detector]:
     """Declare a detector. Its docstring explains the check, and its `settings` parameter names their type."""
 
     def declare(detector: Detector) -> Detector:
         settings_type = typing.get_type_hints(detector).get("settings", NoSettings)
-        _declared[check_id] = Check(check_id, needs, severity, detector, settings_type, on)
+        _declared[check_id] = Check(check_id, needs, severity, detector, settings_type, on, approvable)
         return detector
 
     return declare

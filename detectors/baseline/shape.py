@@ -70,7 +70,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         location=as_vector(revision.to_world(place)),
         measures=measures,
         topic=FLIPPED if deviation.flipped and not moved else "",
-        severity=Severity.ERROR if deviation.shows and not is_fallback else Severity.INFO,
+        is_remark=is_fallback or not deviation.shows,
         illustration=illustrate(
             revision, strays.points, strays.distances / strays.reach, label, with_ghost=True
         ),

@@ -10,7 +10,7 @@ from ..registry import check
 from .places import file_name, users
 
 
-@check("scene.missing_library", needs=Need.SCENE | Need.OBJECTS, severity=Severity.ERROR)
+@check("scene.missing_library", needs=Need.SCENE | Need.OBJECTS, severity=Severity.ERROR, approvable=False)
 def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     """A linked .blend file is gone, or no longer holds what is linked from it.
 

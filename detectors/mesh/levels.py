@@ -95,7 +95,7 @@ def _judge(
             "switch_distance_m": units.metres(distance),
             "safe_distance_m": units.metres(safe),
         },
-        severity=Severity.WARNING if pixels > limit else Severity.INFO,
+        is_remark=pixels <= limit,
         amount=pixels,
         illustration=Illustration(
             points=points[shown].astype(np.float32),
