@@ -5,16 +5,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from .arrays import FLOAT32_STEP, Floats, bounds, diagonal, inverse, rounding_error, transform
 from .cameras import Cameras
 from .layout import Pair
 from .look import Look
+from .spans import Spans, from_zero
 from .surface import Surface
 from .sweep import Sweep
 from .wording import Units
 
 _WHOLE_IN_SIGHT_M, _MOST_PARTS = 10.0, 6
 """A larger object is seen a part at a time, so its tolerance stops growing, down to one such part in six."""
+_PATCH_CELLS, _REGION_MARGIN = 20, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +90,19 @@ class Revision:
 
     def to_world(self, studio_points: Floats) -> Floats:
         return transform(self.pair.placement @ inverse(self.studio), studio_points)
+
+    def region(self, studio_points: Floats) -> Spans:
+        """Where on the object the points lie, in diagonals from its middle, and in how many patches."""
+        from scipy.ndimage import label
+
+        points = np.nan_to_num(transform(inverse(self.studio), studio_points), posinf=0, neginf=0)
+        box = bounds(self.approved.surface.vertices)
+        points = (points - box.mean(axis=0)) / (diagonal(box) or 1.0)
+        low, high = bounds(points)
+        grid = np.zeros((_PATCH_CELLS + 1,) * 3, bool)
+        grid[tuple(((points - low) * _PATCH_CELLS / max(1.0, *(high - low))).astype(int).T)] = True
+        sides = zip("xyz", (low - _REGION_MARGIN).tolist(), (high + _REGION_MARGIN).tolist(), strict=True)
+        return {axis: (a, b) for axis, a, b in sides} | from_zero(patches=label(grid, np.ones((3, 3, 3)))[1])
 
     def world_length(self, studio_length: float) -> float:
         """Copies of one look may stand in the scene at other scales than the one in the studio."""

@@ -65,4 +65,5 @@ def _configured(check: Check, profile: Profile, named: Sequence[str]) -> Check:
         severity=check.severity if severity == OFF else Severity(severity),
         is_on=severity != OFF or check.id in named,
         settings=settings,
+        is_severity_stated=profile.severities.get(check.id, OFF) != OFF,
     )
