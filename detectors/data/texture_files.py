@@ -28,7 +28,9 @@ class SizeSettings:
     multiple_of: int = setting(1, "What each side must be a multiple of; block compression needs 4")
 
 
-@check("texture.missing", needs=Need.SCENE | Need.IMAGES | Need.UVS, severity=Severity.ERROR, approvable=False)
+@check(
+    "texture.missing", needs=Need.SCENE | Need.IMAGES | Need.UVS, severity=Severity.ERROR, approvable=False
+)
 def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     """An image that a material, the world, a light or a modifier uses cannot be loaded.
 
