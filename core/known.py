@@ -47,10 +47,14 @@ class KnownFindings:
                 self._by_object[item.check, name].append(item)
 
     def covers(self, finding: Finding) -> bool:
+        """Whether the finding is excused."""
+        return finding.is_approvable and self.includes(finding)
+
+    def includes(self, finding: Finding) -> bool:
         """Whether the fault is known and has not grown. More or fewer copies of it are the same fault."""
         now = KnownFinding.of(finding)
         objects = set(now.objects)
-        return finding.is_approvable and any(
+        return any(
             # A fault between two objects names the other one as its topic, whichever comes first.
             (known.topic in (None, now.topic) or {known.topic, now.topic} <= objects)
             and (objects <= set(known.objects) or objects >= set(known.objects))
