@@ -94,6 +94,8 @@ class Finding:
     amount: float = field(default=1.0, repr=False)
     """How bad it is, in any unit that grows as it gets worse, such as a count of faces."""
     also_found_by: str = field(default="", repr=False)
+    spans: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False, repr=False)
+    """The ranges that a change from a reference spans, in place of `amount`: see core.spans."""
     is_export_loss: bool = field(default=False, compare=False, repr=False)
     """Whether it compares an export with its source, and not a scene with its baseline."""
     illustration: Illustration | None = field(default=None, compare=False, repr=False)

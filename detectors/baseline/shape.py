@@ -11,6 +11,7 @@ from ...core.faults import FLIPPED
 from ...core.findings import Finding, Severity, as_vector
 from ...core.revision import Revision
 from ...core.settings import setting
+from ...core.spans import from_zero
 from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font
@@ -69,6 +70,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         related=revision.lookalikes,
         location=as_vector(revision.to_world(place)),
         measures=measures,
+        spans=from_zero(distance_m=revision.units.metres(reach)) | revision.region(strays.points),
         topic=FLIPPED if deviation.flipped and not moved else "",
         is_remark=is_fallback or not deviation.shows,
         illustration=illustrate(
