@@ -39,7 +39,7 @@ def _read(path: Path, who: str) -> Floats:
     try:
         with path.open("rb") as stream:
             other = _OTHER_FORMATS.get(stream.read(2))
-        pixels = _decode(path, other) if other else read_image(path)
+        pixels = _decode(path, other) if other else read_image(path, "shadow")
         if (pixels == pixels[0, 0]).all() and (opacity := _alpha(path)) is not None:
             return np.asarray(1 - as_values(opacity), np.float32)
     except (OSError, ValueError) as error:

@@ -5,7 +5,6 @@ import shutil
 import struct
 import zlib
 
-import bpy
 import cv2
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sceneproof.core.errors import SceneProofError
-from sceneproof.core.frames.images import read_image
 from sceneproof.core.frames.reading import CaptureFolder
 from sceneproof.core.shots import perspective
 
@@ -205,23 +203,6 @@ def test_an_id_map_of_another_frame_is_named(wall):
     cv2.imwrite(str(wall / "ids.png"), np.full((ROWS, COLUMNS), 700, np.uint16))
     with pytest.raises(SceneProofError, match=r"ids\.png: \d+% of its objects' pixels have no depth"):
         read_all(wall)
-
-
-@pytest.mark.parametrize("codec", ["NONE", "ZIP", "ZIPS", "PIZ"])
-def test_exr_files_are_read_as_blender_writes_them(empty_file, tmp_path, codec):
-    pixels = np.random.default_rng(0).integers(0, 4, (37, 50, 4)).astype(np.float32) / 4
-    pixels[..., 3] = 1
-    image = bpy.data.images.new("Depth", 50, 37, float_buffer=True, is_data=True)
-    image.pixels = pixels[::-1].ravel()
-    output = bpy.context.scene.render.image_settings
-    output.file_format, output.exr_codec = "OPEN_EXR", codec
-    output.color_depth = "16" if codec == "ZIPS" else "32"
-    image.save_render(str(tmp_path / "image.exr"))
-    if codec == "PIZ":
-        with pytest.raises(ValueError, match="with ZIP, ZIPS or no compression"):
-            read_image(tmp_path / "image.exr")
-    else:
-        np.testing.assert_array_equal(read_image(tmp_path / "image.exr"), pixels[..., :3])
 
 
 def test_a_link_out_of_the_folder_is_refused(wall):

@@ -173,6 +173,13 @@ def test_blender_c(enabled, scenes):
     assert enabled(*command, "--no-such-flag").returncode == 2
 
 
+def test_blender_c_reads_exr_files_beside_blenders_own_openexr(enabled, tmp_path):
+    frames = ("--frames", shutil.copytree(ROOT / "tests" / "stored" / "capture-1", tmp_path / "frames"))
+    for verb in ("approve", "validate"):
+        done = enabled("-c", "sceneproof", verb, *frames)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_the_installed_batch_script(enabled):
     assert enabled.batch(enabled.installed_batch, "good.blend").returncode == 0
     assert_finds_the_spike(enabled.batch(enabled.installed_batch, "bad.blend", "--factory-startup"))

@@ -1,78 +1,154 @@
-"""Reads the EXR files that engines write. OpenCV's reader is off by default, as unsafe on hostile files."""
+"""Reads the layer of an EXR file that fits a role, with OpenEXR.
 
-import struct
-import zlib
-from collections.abc import Callable
-from typing import Any
+This file also runs as a script, which does the reading. Inside Blender for Linux the wheel's calls are bound
+to Blender's own OpenEXR, and crash. The library also prints its complaints about a damaged file.
+"""
+
+import atexit
+import functools
+import io
+import os
+import pickle
+import re
+import subprocess
+import sys
+import threading
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 MAGIC = b"\x76\x2f\x31\x01"
-_PIXEL_TYPES = ("<u4", "<f2", "<f4")
-_ROWS_A_BLOCK = {0: 1, 2: 1, 3: 16}
-"""For no compression, ZIPS and ZIP."""
-_TILED_DEEP_OR_PARTS = 0x1A00
+_LAYER_NAMES = {
+    "lit": ("", r"composite\.combined", "combined|beauty|rgba?|image|finalimage"),
+    "color": ("diffcol|diffusecolou?r|albedo|basecolou?r", "colou?r"),
+    "depth": ("depth|z",),
+    "ids": ("indexob|objectindex|(object)?ids?",),
+    "shadow": ("shadows?", "shadowcatcher"),
+}
+"""For each role, best first: how a layer's name ends, in lower case and without spaces."""
+_LOOSE_PASSES = "|".join(_LAYER_NAMES["depth"] + _LAYER_NAMES["ids"] + _LAYER_NAMES["shadow"])
+"""Channels that are a layer by themselves, as Z is beside R, G and B, but not beside X and Y."""
+_SHORT_NAMES = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
+_DAMAGED = "it is a damaged EXR file, or cut short"
+_TURN = threading.Lock()
+
+_Layer = dict[str, tuple[int, str]]
+"""By a channel's short name, such as "R": its part and its full name."""
 
 
-def read_exr(content: bytes, check_size: Callable[[int, int, int], None]) -> NDArray[Any]:
-    """(rows, columns, channels): red, green and blue, or else its first channel. Raises ValueError."""
-    try:
-        return _read(content, check_size)
-    except (struct.error, zlib.error, IndexError, KeyError, OverflowError) as error:
-        raise ValueError("it is a damaged EXR file") from error
+def read_exr(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArray[np.generic]:
+    """(rows, columns, 1 or 3). The limits are checked from the header. Raises ValueError."""
+    with _TURN:
+        reader, answer = _reader(), None
+        assert reader.stdin and reader.stdout
+        try:
+            pickle.dump((content, role, max_pixels, max_values), reader.stdin)
+            reader.stdin.flush()
+            answer = pickle.load(reader.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            raise ValueError("OpenEXR crashed while it was reading it") from error
+        finally:
+            if answer is None:
+                reader.kill()
+                _reader.cache_clear()
+    if isinstance(answer, str):
+        raise ValueError(answer)
+    return np.asarray(answer)
 
 
-def read_header(content: bytes, position: int) -> tuple[dict[str, bytes], int]:
-    """The attributes that start at `position`, and where they end."""
-    attributes = {}
-    while content[position]:
-        name_end = content.index(0, position)
-        value_start = content.index(0, name_end + 1) + 5
-        (size,) = struct.unpack_from("<I", content, value_start - 4)
-        attributes[content[position:name_end].decode()] = content[value_start : value_start + size]
-        position = value_start + size
-    return attributes, position + 1
-
-
-def read_channel_list(content: bytes) -> list[tuple[str, str]]:
-    """The name and the numpy type of each."""
-    channels, position = [], 0
-    while content[position]:
-        name_end = content.index(0, position)
-        channels.append((content[position:name_end].decode(), _PIXEL_TYPES[content[name_end + 1]]))
-        position = name_end + 17
-    return channels
-
-
-def _read(content: bytes, check_size: Callable[[int, int, int], None]) -> NDArray[Any]:
-    header, position = read_header(content, 8)
-    step = _ROWS_A_BLOCK.get(header["compression"][0])
-    if not step or struct.unpack_from("<I", content, 4)[0] & _TILED_DEEP_OR_PARTS:
-        raise ValueError("an EXR file must be one part of scan lines, with ZIP, ZIPS or no compression")
-    left, top, right, bottom = struct.unpack("<4i", header["dataWindow"])
-    rows, columns, layout = bottom - top + 1, right - left + 1, read_channel_list(header["channels"])
-    check_size(rows, columns, len(layout))
-    row = np.dtype([(name, kind, (columns,)) for name, kind in layout])
-    blocks = []
-    for index, offset in enumerate(np.frombuffer(content, "<u8", -(-rows // step), position).tolist()):
-        (size,) = struct.unpack_from("<I", content, offset + 4)
-        wanted = min(step, rows - index * step) * row.itemsize
-        block = content[offset + 8 : offset + 8 + min(size, wanted)]
-        blocks.append(block if size >= wanted else _inflated(block, wanted))
-        if len(blocks[-1]) != wanted:
-            raise ValueError("it is cut short")
-    image, names = np.frombuffer(b"".join(blocks), row), [name for name, _ in layout]
-    chosen = (
-        list("RGB") if set("RGB") <= set(names) else sorted(names, key=lambda name: name not in "RZYV")[:1]
+@functools.cache
+def _reader() -> subprocess.Popen[bytes]:
+    """One serves every file. Blender's Python does not find an extension's wheels by itself."""
+    wheel = find_spec("OpenEXR")
+    assert wheel and wheel.origin
+    folders = (Path(np.__file__).parents[1], Path(wheel.origin).parent)
+    reader = subprocess.Popen(
+        [sys.executable, "-P", __file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders))},
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
-    return np.stack([image[name] for name in chosen], axis=-1)
+    atexit.register(reader.kill)
+    return reader
 
 
-def _inflated(block: bytes, size: int) -> bytes:
-    """The bytes were split into even and odd ones, and stored as differences."""
-    steps = np.frombuffer(zlib.decompressobj().decompress(block, size), np.uint8).copy()
-    steps[1:] -= 128
-    halves, whole = np.cumsum(steps, dtype=np.uint8), np.empty_like(steps)
-    whole[::2], whole[1::2] = np.split(halves, [(len(steps) + 1) // 2])
-    return whole.tobytes()
+def _serve() -> None:
+    """Answers each request with pixels or a complaint, until its input ends."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        try:
+            pickle.dump(_read(*pickle.load(sys.stdin.buffer)), answers)
+        except _Refusal as refusal:
+            pickle.dump(str(refusal), answers)
+        except (RuntimeError, ValueError, LookupError):
+            pickle.dump(_DAMAGED, answers)
+        answers.flush()
+
+
+class _Refusal(Exception):
+    pass
+
+
+def _read(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArray[np.generic]:
+    import OpenEXR
+
+    layers: dict[str, _Layer] = {}
+    described, values = OpenEXR.File(io.BytesIO(content), header_only=True), 0
+    for index, part in enumerate(described.parts):
+        if part.type() in (OpenEXR.deepscanline, OpenEXR.deeptile):
+            raise _Refusal("it is a deep EXR file. Save a flat one")
+        columns, rows = (int(high) - int(low) + 1 for low, high in zip(*part.header["dataWindow"], strict=True))
+        if rows * columns > max_pixels:
+            raise _Refusal(f"it is {columns:,} x {rows:,}, which is more than {max_pixels:,} pixels")
+        names = [channel.name for channel in part.header["channels"]]
+        values += rows * columns * len(names)
+        for name in names:
+            layer, _, short = name.rpartition(".")
+            if not layer and "X" not in names and _is_named(short, _LOOSE_PASSES):
+                layer = f".{short}"
+            if len(described.parts) > 1 and part.name() not in layer:
+                layer = f"{part.name()}.{layer.lstrip('.')}".rstrip(".")
+            layers.setdefault(layer, {})[_SHORT_NAMES.get(short.upper(), short.upper())] = index, name
+    if values > max_values:
+        raise _Refusal(f"its channels hold more than {max_values:,} values. Save fewer passes in it")
+    chosen = _channels(layers[_fitting_layer(list(layers), role)], role)
+    parts = OpenEXR.File(io.BytesIO(content), separate_channels=True).parts
+    # A part that cannot be read is left out.
+    if len(parts) != len(described.parts):
+        raise _Refusal(_DAMAGED)
+    return np.stack([parts[index].channels[name].pixels for index, name in chosen], axis=-1)
+
+
+def _is_named(layer: str, ending: str) -> bool:
+    return bool(re.fullmatch(rf"(.*\.)?({ending})", re.sub("[ _]", "", layer.lower())))
+
+
+def _fitting_layer(layers: list[str], role: str) -> str:
+    matches = ([layer for layer in layers if _is_named(layer, ending)] for ending in _LAYER_NAMES[role])
+    # A plain picture serves any role. So does an only layer, but a render without its data pass does not.
+    pictures = [layer for layer in layers if not layer.startswith(".")] or layers
+    lacks_data = role in ("depth", "ids") and _is_named(pictures[0], "combined")
+    fitting = next(filter(None, matches), pictures if len(pictures) == 1 and not lacks_data else [])
+    if len(fitting) != 1:
+        names = ", ".join(repr(layer.lstrip(".")[:80] or "RGB") for layer in (fitting or layers)[:40])
+        problem = "several of its layers could be" if fitting else "none of its layers is named as"
+        raise _Refusal(f"{problem} the '{role}' pass: {names}. Save that pass as a file of its own")
+    return fitting[0]
+
+
+def _channels(layer: _Layer, role: str) -> list[tuple[int, str]]:
+    if set("RGB") <= layer.keys():
+        return [layer[name] for name in "RGB"]
+    names = sorted(layer.keys() - {"A"} or layer, key=lambda name: (name not in "RZYV", name))
+    if len(names) > 1 and role in ("lit", "color"):
+        raise _Refusal(f"its channels {', '.join(names[:40])} are neither RGB nor grey")
+    return [layer[names[0]]]
+
+
+if __name__ == "__main__":
+    _serve()

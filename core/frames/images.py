@@ -18,8 +18,8 @@ MOST_PIXELS, MOST_CHANNELS, MOST_BYTES = 8192 * 4608, 4, 2**30
 _PNG, _NPY, _LFS = b"\x89PNG\r\n\x1a\n", b"\x93NUMPY", b"version https://git-lfs"
 
 
-def read_image(path: Path) -> NDArray[Any]:
-    """(rows, columns, 1 or 3), without alpha. Raises ValueError or OSError."""
+def read_image(path: Path, role: str = "lit") -> NDArray[Any]:
+    """(rows, columns, 1 or 3), without alpha. `role` chooses among layers. Raises ValueError or OSError."""
     if path.stat().st_size > MOST_BYTES:
         raise ValueError("it is larger than 1 GB")
     content = path.read_bytes()
@@ -28,7 +28,7 @@ def read_image(path: Path) -> NDArray[Any]:
     elif content.startswith(_NPY):
         image = _read_npy(content)
     elif content.startswith(exr.MAGIC):
-        image = exr.read_exr(content, _check_size)
+        image = exr.read_exr(content, role, MOST_PIXELS, MOST_PIXELS * MOST_CHANNELS)
     elif content.startswith(_LFS):
         raise ValueError("it is a Git LFS pointer, not the data. Run 'git lfs pull'")
     else:

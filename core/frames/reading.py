@@ -87,7 +87,7 @@ class CaptureFolder:
         passes: dict[str, NDArray[Any]] = {}
         for kind, name in files.items():
             with self._blaming(name):
-                image = images.read_image(self._inside(name))
+                image = images.read_image(self._inside(name), kind)
                 for other, first in passes.items():
                     if image.shape[:2] != first.shape[:2]:
                         raise ValueError(f"it is {_size(image)}, but {files[other]} is {_size(first)}")
