@@ -14,7 +14,7 @@ from typing import Any
 import bpy
 
 from ..core.digest import digest
-from ..core.files import write_atomically
+from ..core.files import cache_folder, write_atomically
 
 NO_GRAPHICS = "EEVEE needs a working OpenGL, Vulkan or Metal driver, and none was found"
 
@@ -66,7 +66,7 @@ def _users_devices() -> tuple[str, list[str]]:
     # Blender only stores a setting that has been touched.
     if saved.startswith(b"BLENDER") and b"compute_device_type" not in saved:
         return "NONE", []
-    remembered = _cache_folder() / f"devices-{digest(saved, bpy.app.version)}.json"
+    remembered = cache_folder() / f"devices-{digest(saved, bpy.app.version)}.json"
     with contextlib.suppress(OSError, ValueError, TypeError):
         kind, ticked = json.loads(remembered.read_bytes())
         return kind, ticked
@@ -77,12 +77,6 @@ def _users_devices() -> tuple[str, list[str]]:
             outdated.unlink()
         write_atomically(remembered, json.dumps([kind, ticked]).encode())
     return kind, ticked
-
-
-def _cache_folder() -> Path:
-    named = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    return Path(named or usual, "sceneproof").expanduser()
 
 
 def _ask(question: str, environment: Mapping[str, str] | None = None) -> Any:

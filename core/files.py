@@ -1,4 +1,4 @@
-"""Writing that a crash cannot leave half done."""
+"""Where to write, and how, so that neither a crash nor another process leaves it half done."""
 
 import contextlib
 import hashlib
@@ -35,73 +35,34 @@ def disk_fault(scratch: Path) -> str:
     return ""
 
 
+def cache_folder() -> Path:
+    """The user's. For a user without a home, a place where nothing can be written."""
+    from platformdirs import user_cache_path
+
+    try:
+        return user_cache_path("sceneproof", appauthor=False, opinion=False)
+    except RuntimeError:
+        return Path(os.devnull)
+
+
 @contextlib.contextmanager
 def exclusive(path: Path) -> Iterator[None]:
     """Wait until no other process holds `path`. A killed holder lets go by itself."""
+    from filelock import FileLock
+
     real = path.resolve()
     name = f"sceneproof-{hashlib.sha256(os.fsencode(real)).hexdigest()[:16]}.lock"
     with contextlib.ExitStack() as held:
-        held.enter_context(_holding(Path(tempfile.gettempdir()) / name))
-        # Other machines only see this one, but the folder may be read-only, or its disk may know no locks.
-        with contextlib.suppress(OSError):
-            real.parent.mkdir(parents=True, exist_ok=True)
-            held.enter_context(_holding(real.parent / f".{real.name[:200]}.lock"))
-        yield
-
-
-@contextlib.contextmanager
-def _holding(lock: Path) -> Iterator[None]:
-    """The lock's file is removed afterwards, or it would end up in version control."""
-    while True:
-        with contextlib.ExitStack() as undo:
-            descriptor = _open_lock(lock)
-            if sys.platform == "win32":
-                undo.callback(_remove, lock)
-            undo.callback(os.close, descriptor)
-            _lock(descriptor)
-            # Whoever held it before has removed it, and a third may have made a new one.
-            if _is_at(descriptor, lock):
+        # Other machines only see the second, but its folder may be read-only, or its disk may know no locks.
+        for lock in (Path(tempfile.gettempdir(), name), real.parent / f".{real.name[:200]}.lock"):
+            with contextlib.suppress(OSError):
+                held.enter_context(FileLock(lock, mode=0o666, fallback_to_soft=False))
+                # Or it would end up in version control. On Windows, filelock removes it.
                 if sys.platform != "win32":
-                    undo.callback(_remove, lock)
-                yield
-                return
-
-
-def _open_lock(lock: Path) -> int:
-    no_links = getattr(os, "O_NOFOLLOW", 0)
-    try:
-        return os.open(lock, os.O_RDWR | os.O_CREAT | no_links, 0o666)
-    except PermissionError:
-        # Another user's.
-        return os.open(lock, os.O_RDONLY | no_links)
-
-
-def _is_at(descriptor: int, path: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(descriptor), path.stat())
-    except FileNotFoundError:
-        return False
+                    held.callback(_remove, lock)
+        yield
 
 
 def _remove(path: Path) -> None:
     with contextlib.suppress(OSError):
         path.unlink()
-
-
-def _lock(descriptor: int) -> None:
-    if sys.platform == "win32":
-        import errno
-        import msvcrt
-
-        while True:
-            try:
-                msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
-                break
-            except OSError as error:
-                # Windows gives up after ten seconds.
-                if error.errno != errno.EDEADLOCK:
-                    raise
-    else:
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -29,11 +29,10 @@ def pack(arrays: Arrays, residuals: Container[str] = ()) -> bytes:
         for name, array in arrays.items():
             member = zipfile.ZipInfo(f"{name}.npy")
             member.create_system, member.compress_type = 3, zipfile.ZIP_DEFLATED
-            with archive.open(member, "w") as stream:
-                if name in residuals:
-                    # Seeking only runs is five times as fast there, and smaller. zipfile has no such option.
-                    vars(stream)["_compressor"] = zlib.compressobj(wbits=-15, strategy=zlib.Z_RLE)
-                np.save(stream, np.asarray(array, order="C"), allow_pickle=False)
+            stream = io.BytesIO()
+            np.save(stream, np.asarray(array, order="C"), allow_pickle=False)
+            # A long search for repeats finds little in noise, and takes three times as long.
+            archive.writestr(member, stream.getbuffer(), compresslevel=1 if name in residuals else None)
     return packed.getvalue()
 
 

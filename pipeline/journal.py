@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import os
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from ..core.digest import digest
-from ..core.files import write_atomically
+from ..core.files import cache_folder, write_atomically
 from ..core.findings import FileReport
 from ..core.records import from_plain, to_plain
 from ..core.stamps import stamp
@@ -37,7 +36,7 @@ class Journal:
     def __init__(self, job: Job) -> None:
         options = replace(job, sources=(), timeout_s=None, max_memory_bytes=None)
         self._key = digest(to_plain(options), str(Path.cwd()), _tools())
-        self._folder, self._sources = _cache_folder() / "sceneproof" / "resume", job.sources
+        self._folder, self._sources = cache_folder() / "resume", job.sources
         self._stamp = functools.cache(stamp)
 
     def finished(self, source: Source) -> FileReport | None:
@@ -64,13 +63,6 @@ class Journal:
 
     def _path(self, source: Source) -> Path:
         return self._folder / f"{digest(self._key, str(source.path))}.json"
-
-
-def _cache_folder() -> Path:
-    chosen = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    # Unlike Path's, this does not raise for a user without a home.
-    return Path(chosen or os.path.expanduser(usual))  # noqa: PTH111
 
 
 def _tools() -> tuple[str, list[str]]:

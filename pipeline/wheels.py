@@ -15,7 +15,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..core.errors import SceneProofError
-from ..core.files import exclusive
 from ..core.wording import listed
 
 _LIBRARIES = {"cv2": "OpenCV", "scipy": "SciPy", "sklearn": "scikit-learn"} | {
@@ -80,17 +79,16 @@ def _unpacked(wheels: Sequence[Path]) -> Path:
     home = Path(bpy.utils.user_resource("EXTENSIONS"), ".user", "user_default", "sceneproof")
     folder = home / hashlib.sha256(repr([wheel.name for wheel in wheels]).encode()).hexdigest()[:8]
     try:
-        with exclusive(folder):
-            if not folder.exists():
-                home.mkdir(parents=True, exist_ok=True)
-                with tempfile.TemporaryDirectory(dir=home) as scratch:
-                    draft = Path(scratch, "draft")
-                    for wheel in wheels:
-                        with zipfile.ZipFile(wheel) as archive:
-                            archive.extractall(draft)
-                    draft.rename(folder)
+        if not folder.exists():
+            home.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=home) as scratch:
+                draft = Path(scratch, "draft")
+                for wheel in wheels:
+                    with zipfile.ZipFile(wheel) as archive:
+                        archive.extractall(draft)
+                draft.rename(folder)
     except (OSError, zipfile.BadZipFile) as error:
-        # Another machine that shares this profile may have got there first.
+        # Another process may have got there first.
         if not folder.exists():
             raise SceneProofError(
                 f"the wheels in {wheels[0].parent} cannot be unpacked into {home}: {error}"

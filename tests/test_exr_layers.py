@@ -139,7 +139,11 @@ def test_the_layouts_of_other_renderers(tmp_path):
 def test_limits_come_from_the_header_and_a_cut_file_is_refused_quietly(tmp_path, monkeypatch, capfd):
     path = written(tmp_path / "cut.exr", *(({"name": name}, dict.fromkeys("RGB", 1)) for name in ROLES))
     path.write_bytes(path.read_bytes()[:-9])
-    for limit, cause in ((44, "9 x 5, which is more than 44"), (45, "more than 180 values"), (999, "cut short")):
+    for limit, cause in (
+        (44, "9 x 5, which is more than 44"),
+        (45, "more than 180 values"),
+        (999, "cut short"),
+    ):
         monkeypatch.setattr(images, "MOST_PIXELS", limit)
         with pytest.raises(ValueError, match=cause):
             read_image(path, "color")

@@ -156,7 +156,8 @@ def test_the_real_blender_validates_the_zip(clean, extension_zip):
 
 def test_the_bundled_libraries_import_but_not_at_startup(enabled):
     script = (
-        "import sys; early = {'cv2', 'scipy', 'sklearn'} & set(sys.modules);"
+        "import sys; late = {'cv2', 'scipy', 'sklearn', 'filelock', 'platformdirs', 'tomlkit'};"
+        "early = late & set(sys.modules); [*map(__import__, late)];"
         "import cv2, scipy.spatial, sklearn.cluster, starlette.applications, uvicorn;"
         "print('imported early:', sorted(early))"
     )

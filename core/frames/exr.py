@@ -102,7 +102,9 @@ def _read(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArra
     for index, part in enumerate(described.parts):
         if part.type() in (OpenEXR.deepscanline, OpenEXR.deeptile):
             raise _Refusal("it is a deep EXR file. Save a flat one")
-        columns, rows = (int(high) - int(low) + 1 for low, high in zip(*part.header["dataWindow"], strict=True))
+        columns, rows = (
+            int(high) - int(low) + 1 for low, high in zip(*part.header["dataWindow"], strict=True)
+        )
         if rows * columns > max_pixels:
             raise _Refusal(f"it is {columns:,} x {rows:,}, which is more than {max_pixels:,} pixels")
         names = [channel.name for channel in part.header["channels"]]
