@@ -128,16 +128,16 @@ def _sweep_arrays(sweep: Sweep, prefix: str) -> dict[str, NDArray[Any]]:
 
 def _look_from(arrays: Arrays) -> Look:
     notes = json.loads(arrays["notes"].tobytes())
-    if (engine := notes.get("engine", CYCLES)) not in (CYCLES, EEVEE):
+    if (engine := notes["engine"]) not in (CYCLES, EEVEE):
         raise ValueError("it names no engine")
     return Look(
         from_plain(Facts, notes["facts"]),
         surface_from(arrays, joined(arrays["vertices"], "<f4").T, notes["omitted"]),
         _sweep_from(arrays, ""),
-        tuple(_sweep_from(arrays, f"closeup{index}_") for index in range(notes.get("closeups", 0))),
+        tuple(_sweep_from(arrays, f"closeup{index}_") for index in range(notes["closeups"])),
         engine,
-        Access(float(notes.get("elbow_room", 1)), np.array(notes.get("viewers", []), float).reshape(-1, 3)),
-        str(notes.get("blender", "")),
+        Access(float(notes["elbow_room"]), np.array(notes["viewers"], float).reshape(-1, 3)),
+        str(notes["blender"]),
     )
 
 

@@ -52,7 +52,7 @@ def on_resplit_quads(revision: Revision, deviation: Deviation, pixels: Bools) ->
 
 def only_blender_changed(revision: Revision) -> bool:
     """Versions of Cycles shade sharp edges differently, and give their nodes other sockets."""
-    if revision.approved.blender in ("", revision.now.blender):
+    if revision.approved.blender == revision.now.blender:
         return False
     old, new = revision.approved.facts, revision.now.facts
 
