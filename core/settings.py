@@ -4,11 +4,13 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from .digest import hashed_as
 from .findings import Severity
 
 T = TypeVar("T")
 
 
+@hashed_as("NoSettings")
 @dataclass(frozen=True)
 class NoSettings:
     pass

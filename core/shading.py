@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .digest import digest
+from .digest import digest, hashed_as
 
 PRINCIPLED = "ShaderNodeBsdfPrincipled"
 
@@ -25,6 +25,7 @@ _COLORS = ("Base Color", "Color")
 _GLASS_NODES = {"ShaderNodeBsdfGlass", "ShaderNodeBsdfRefraction"}
 
 
+@hashed_as("Link", "node", "output")
 class Link(NamedTuple):
     node: int
     """Index into the material's nodes."""

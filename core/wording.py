@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats
+from .digest import hashed_as
 
 _PLURALS = {"vertex": "vertices", "mesh": "meshes", "library": "libraries", "copy": "copies"}
 _SCALES = {
@@ -17,6 +18,7 @@ _SCALES = {
 _SIDES = (("left side", "right side"), ("front", "back"), ("underside", "top"))
 
 
+@hashed_as("Units", "system", "metres_per_unit")
 @dataclass(frozen=True)
 class Units:
     system: str = "METRIC"

@@ -6,6 +6,8 @@ findings and a verdict on its shadows. `capture` shows it, and `frames` is the b
 
 import json
 import shutil
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -31,6 +33,7 @@ from sceneproof.authoring.tuning.study import StudyFolder
 from sceneproof.capture.compat import VERSION
 from sceneproof.core import look, poses
 from sceneproof.core.baseline import Baseline
+from sceneproof.core.digest import digest, hashed_as
 from sceneproof.core.frames import manifest as capture_manifest
 from sceneproof.core.packing import unpack
 from sceneproof.detectors.learned import storage
@@ -125,6 +128,16 @@ def test_every_array_is_written_back(name, key, codec):
     assert addresses
     for address in addresses:
         assert_rewritten(STORED / name / "looks" / f"{address}.npz", codec)
+
+
+@pytest.mark.parametrize("base", [NamedTuple, object])
+def test_a_digest_follows_no_name_of_a_class_or_a_field(base):
+    class Renamed(base):
+        index: int
+        socket: str
+
+    kind = hashed_as("Link", "node", "output")(dataclass(Renamed) if base is object else Renamed)
+    assert digest([kind(1, "Color")]) == digest(b"[Link(node=1, output='Color')]")
 
 
 def test_trained_detectors_are_written_back():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Bools
+from ...core.digest import hashed_as
 from ...core.evidence import Need
 from ...core.findings import Finding, Severity
 from ...core.settings import setting
@@ -25,6 +26,7 @@ _BLOCKY_ERROR = 1.5
 _FINER = "Make the light's shadow map finer: lower its Resolution Limit, or move the light closer."
 
 
+@hashed_as("BlurSettings")
 @dataclass(frozen=True)
 class BlurSettings:
     max_blur_px: float = setting(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Bools, Floats
+from ...core.digest import hashed_as
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.settings import setting
 from ...core.shadows.evidence import ShadowImage
@@ -20,6 +21,7 @@ _LEAST_ERROR = 0.5
 """In pixels. Steps of 3 stray from their true edge by more, and a fine map by less."""
 
 
+@hashed_as("AliasingSettings")
 @dataclass(frozen=True)
 class AliasingSettings:
     min_corners: int = setting(6, "How many corners in a row make a staircase")

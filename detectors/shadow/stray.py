@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...core.arrays import Bools, Floats, lengths, rounding_gap
+from ...core.digest import hashed_as
 from ...core.evidence import Need
 from ...core.findings import Finding, Severity
 from ...core.settings import setting
@@ -22,6 +23,7 @@ _LEAK, _GLOW, _GAP, _SPECK = 0.2, 0.08, 0.6, 0.25
 _SEALED_MARGIN = 40
 
 
+@hashed_as("PatchSettings")
 @dataclass(frozen=True)
 class PatchSettings:
     min_pixels: int = setting(120, "How large a patch must be, in a picture 512 pixels wide")
