@@ -54,8 +54,6 @@ class Studio:
 
     def rig_for(self, engine: str) -> Rig:
         if engine not in self._rigs:
-            if engine == EEVEE and (reason := why_no_eevee()):
-                raise SceneProofError(reason)
             self._rigs[engine] = Rig(self._source, engine, self._scratch)
         return self._rigs[engine]
 
@@ -106,6 +104,11 @@ class Studio:
     def _expose(
         self, subject: Subject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
     ) -> Exposure:
+        if engine == EEVEE and (reason := why_no_eevee()):
+            raise SceneProofError(
+                f"'{subject.name}' cannot be rendered: {reason}. With --engine cycles it can, but materials "
+                "that only EEVEE draws are then not judged"
+            )
         stage = cameras.studio @ to_approved
         may_tile = subject.instance_count <= _MOST_TILED_INSTANCES and not any(
             material.is_world_mapped for material in subject.materials
@@ -166,7 +169,7 @@ class Studio:
 
 def engine_for(subject: Subject, chosen: str | None) -> str:
     needs_eevee = any(material.needs_eevee for material in subject.materials)
-    return chosen or (EEVEE if needs_eevee and not why_no_eevee() else CYCLES)
+    return chosen or (EEVEE if needs_eevee else CYCLES)
 
 
 def _studio_matrix(subject: Subject, surface: Surface) -> Floats:
