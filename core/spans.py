@@ -4,11 +4,11 @@ One finding is no more than another if each of its ranges lies within the other'
 """
 
 import math
-from collections.abc import Mapping
 
 from .findings import Finding
 
 Spans = dict[str, tuple[float, float]]
+_WOBBLE = 0.02
 
 
 def from_zero(margin: float = 0.0, /, **changes: float) -> Spans:
@@ -17,11 +17,10 @@ def from_zero(margin: float = 0.0, /, **changes: float) -> Spans:
 
 
 def spans_of(finding: Finding) -> Spans:
-    # A change names all objects that changed alike, so one more of them is one more change.
-    spans = finding.spans | from_zero(objects=1 + len(finding.related)) if finding.spans else {}
+    spans = dict(finding.spans) or from_zero(amount=finding.amount)
     if {"first_frame", "last_frame"} <= finding.measures.keys():
         spans["frames"] = finding.measures["first_frame"], finding.measures["last_frame"]
-    return spans if finding.spans else spans | from_zero(amount=finding.amount)
+    return spans
 
 
 def widened(spans: Spans, share: float) -> Spans:
@@ -37,8 +36,13 @@ def widened(spans: Spans, share: float) -> Spans:
     return {name: wider(*span) for name, span in spans.items()}
 
 
-def lies_within(finding: Finding, limits: Mapping[str, tuple[float, float]]) -> bool:
+def lies_within(spans: Spans, limits: Spans) -> bool:
     return all(
         name in limits and not (low < limits[name][0] or high > limits[name][1])
-        for name, (low, high) in spans_of(finding).items()
+        for name, (low, high) in spans.items()
     )
+
+
+def are_same(first: Spans, second: Spans) -> bool:
+    """Whether they are two measurements of one change."""
+    return lies_within(first, widened(second, _WOBBLE)) and lies_within(second, widened(first, _WOBBLE))

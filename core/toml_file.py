@@ -1,15 +1,19 @@
 """A TOML file as people save it, with errors that name the line."""
 
 import codecs
+import contextlib
 import math
 import os
 import re
 import tomllib
+from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 from typing import Any
 
 from .errors import SceneProofError
+from .files import write_atomically
 
+FORMAT = 1
 CONFIG_NAME = "sceneproof.toml"
 _MOST_BYTES = 4 * 2**20
 _LARGEST_NUMBER = 1e15
@@ -42,16 +46,22 @@ class TomlFile:
         marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
         self.encoding = marks.get(raw[:2], "utf-8")
         try:
-            self.stored_text = raw.decode(self.encoding)
+            stored = raw.decode(self.encoding)
         except UnicodeDecodeError as error:
             line = raw[: error.start].count(b"\n") + 1
             raise SceneProofError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
-        self._text = re.sub("\r\n?", "\n", self.stored_text.removeprefix("\ufeff"))
+        self.text = re.sub("\r\n?", "\n", stored.removeprefix("\ufeff"))
+        self.mark, self.line_end = (
+            "\ufeff" * stored.startswith("\ufeff"),
+            "\r\n" if "\r\n" in stored else "\n",
+        )
         try:
-            self.content: dict[str, Any] = tomllib.loads(self._text)
+            self.content: dict[str, Any] = tomllib.loads(self.text)
             self._refuse_huge_numbers((), self.content)
         except (ValueError, RecursionError) as error:
             raise SceneProofError(f"{path} is not valid TOML: {error}") from None
+        if isinstance(version := self.content.get("format"), int) and version > FORMAT:
+            raise self.error(("format",), f"format {version} needs a newer SceneProof")
 
     def error(self, key: KeyPath, problem: str) -> SceneProofError:
         return SceneProofError(f"{self.path}, line {self._line_of(key)}: {problem}")
@@ -71,7 +81,7 @@ class TomlFile:
         table: KeyPath = ()
         repeats: dict[KeyPath, int] = {}
         best, best_line = 0, 1
-        for number, line in enumerate(self._text.split("\n"), 1):
+        for number, line in enumerate(self.text.split("\n"), 1):
             if header := _HEADER.match(line):
                 table = key = _parts(header[2])
                 if header[1] == "[[":
@@ -85,6 +95,28 @@ class TomlFile:
             if shared > best:
                 best, best_line = shared, number
         return best_line
+
+
+@contextlib.contextmanager
+def editing(path: Path, is_dry_run: bool = False) -> Iterator[MutableMapping[str, Any]]:
+    """The file's content, which is then written back with its comments, its encoding and its line ends."""
+    import tomlkit
+
+    if not path.absolute().parent.is_dir():
+        raise SceneProofError(f"{path} cannot be written: there is no such folder")
+    old = TomlFile(path) if path.exists() else None
+    try:
+        document = tomlkit.parse(f"{old.text.rstrip()}\n".lstrip("\n") if old else f"format = {FORMAT}\n")
+        yield document
+        text = document.as_string()
+        # In a few layouts tomlkit puts a new key under another table.
+        if tomllib.loads(text) != document.unwrap():
+            raise ValueError("it is laid out in a way that leaves no place for the change")
+        content = (old.mark + text.replace("\n", old.line_end)).encode(old.encoding) if old else text.encode()
+        if not is_dry_run:
+            write_atomically(path.resolve(), content)
+    except (OSError, ValueError, tomlkit.exceptions.TOMLKitError) as error:
+        raise SceneProofError(f"{path} cannot be written: {getattr(error, 'strerror', error)}") from error
 
 
 def _parts(key: str) -> KeyPath:

@@ -1,23 +1,22 @@
 """Findings that a team has decided to live with, and why."""
 
 import glob
-import json
-import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .errors import SceneProofError
-from .files import write_atomically
 from .findings import Finding
-from .toml_file import CONFIG_NAME, TomlFile, absolute, find_config
+from .spans import Spans, from_zero, lies_within, spans_of, widened
+from .toml_file import CONFIG_NAME, absolute, editing, find_config
 
-FORMAT = 1
+_GROWTH = 0.2
+"""How much a finding may grow, and still be the one that was waived."""
 
 
 @dataclass(frozen=True)
 class Waiver:
-    """All but `reason` are patterns, in which * stands for any text."""
+    """The texts but `reason` are patterns, in which * stands for any text."""
 
     check: str
     reason: str
@@ -25,12 +24,17 @@ class Waiver:
     topic: str = "*"
     file: str = "*"
     """Relative to the folder of the file that holds the waiver."""
+    export_loss: bool | None = None
+    """Whether it is for what an export loses, or for all else. None for both."""
+    within: Spans | None = None
+    """None for a finding of any size."""
 
     def covers(self, finding: Finding) -> bool:
         return (
             (_fits(finding.check, self.check) or finding.check.startswith(f"{self.check}."))
             and _fits(finding.object or "", self.object)
             and _fits(finding.topic, self.topic)
+            and (self.within is None or lies_within(_size(finding), self.within))
         )
 
     def applies_to(self, scene_file: Path, config: Path) -> bool:
@@ -39,27 +43,33 @@ class Waiver:
 
 
 def add_waiver(scene_file: Path, finding: Finding, reason: str) -> Path:
-    """Append to the sceneproof.toml above the file, or start one beside it. Returns that path."""
+    """Append to the nearest sceneproof.toml above the file, or start one beside it. Returns that path."""
+    import tomlkit
+
     if not reason.strip():
         raise SceneProofError("a waiver needs a reason")
     path = find_config(scene_file) or absolute(scene_file).with_name(CONFIG_NAME)
-    text, encoding = f"format = {FORMAT}\n", "utf-8"
-    if path.exists():
-        config = TomlFile(path)
-        text, encoding = config.stored_text, config.encoding
-    patterns = {"object": finding.object, "topic": finding.topic, "file": _relative(scene_file, path)}
-    values = {"check": finding.check} | {key: glob.escape(name) for key, name in patterns.items() if name}
-    lines = [f"{key} = {_quoted(value)}" for key, value in (values | {"reason": reason.strip()}).items()]
-    line_end = "\r\n" if "\r\n" in text else "\n"
-    text += line_end.join([*[""] * (1 if text.endswith("\n") else 2), "[[waivers]]", *lines, ""])
-    try:
-        tomllib.loads(text.removeprefix("\ufeff"))
-        write_atomically(path.resolve(), text.encode(encoding, errors="replace"))
-    except tomllib.TOMLDecodeError:
-        raise SceneProofError(f"{path} lists its waivers inline; write them as [[waivers]] tables") from None
-    except OSError as error:
-        raise SceneProofError(f"{path} cannot be written: {error.strerror}") from error
+    names = {"object": finding.object or "", "topic": finding.topic, "file": _relative(scene_file, path)}
+    within = tomlkit.inline_table()
+    within.update(widened(_size(finding), _GROWTH))
+    values = {
+        "check": finding.check,
+        **{key: glob.escape(name) for key, name in names.items()},
+        "reason": reason.strip(),
+        "export_loss": finding.is_export_loss,
+        "within": within,
+    }
+    with editing(path) as document:
+        if not isinstance(waivers := document.setdefault("waivers", tomlkit.aot()), list):
+            raise SceneProofError(f"{path}: 'waivers' should be a list of [[waivers]] tables")
+        waivers.append(values)
     return path
+
+
+def _size(finding: Finding) -> Spans:
+    """A change names all objects that changed alike, so one more of them is one more change."""
+    others = from_zero(other_objects=len(finding.related)) if finding.spans and finding.related else {}
+    return spans_of(finding) | others
 
 
 def _fits(name: str, pattern: str) -> bool:
@@ -69,8 +79,3 @@ def _fits(name: str, pattern: str) -> bool:
 def _relative(scene_file: Path, config: Path) -> str:
     file, folder = absolute(scene_file), absolute(config).parent
     return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
-
-
-def _quoted(text: str) -> str:
-    """A JSON string is a TOML string, but for the one control character that JSON lets through."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

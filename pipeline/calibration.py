@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..authoring.motion.staircase import GLARING, Calibration
 from ..core.errors import SceneProofError
-from ..core.profiles.writing import with_settings, write_settings
+from ..core.profiles.writing import write_settings
 from ..core.toml_file import CONFIG_NAME, absolute, find_config
 from ..core.wording import count, listed
 from .job import Source
@@ -25,7 +25,7 @@ def profile_for(scene_file: Path, chosen: Path | None = None) -> Path:
     path = chosen or find_config(scene_file) or absolute(scene_file).with_name(CONFIG_NAME)
     if path.suffix.lower() != ".toml":
         raise SceneProofError(f"the profile to write is a .toml file, not '{path}'")
-    with_settings(path, _CHECK, {"delay_seconds": 1.0})
+    write_settings(path, _CHECK, {"delay_seconds": 1.0}, is_dry_run=True)
     return path
 
 

@@ -42,6 +42,8 @@ def rules_for(job: Job, scene_file: Path) -> Rules:
     if job.verb is Verb.EXPORT_CHECK:
         # An artist may add or move an object on purpose. An exporter may not.
         chosen = [replace(c, severity=Severity.ERROR) if c.needs & Need.LAYOUT else c for c in chosen]
+    # An export check judges its source as a validation, and only the losses under its own verb.
+    profile.waivers = [w for w in profile.waivers if w.export_loss in (None, job.verb is Verb.EXPORT_CHECK)]
     configured = [_configured(check, profile, job.only) for check in chosen]
     reason = f"off in the profile '{profile.name}'"
     off = (CheckResult(check.id, CheckStatus.SKIPPED, reason) for check in configured if not check.is_on)

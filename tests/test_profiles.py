@@ -75,6 +75,57 @@ def test_family_severity_yields_to_a_checks_own(tmp_path):
     assert "mesh.non_manifold" not in checks
 
 
+@pytest.mark.parametrize(
+    ("above", "own", "severity"),
+    [
+        ("", "checks.budget.triangles.per_mesh = 500", "warning"),
+        ("", 'checks.budget = { severity = "error", triangles.per_mesh = 500 }', "error"),
+        ('checks.budget = "error"', "checks.budget.triangles.per_mesh = 500", "error"),
+        ('checks.budget.triangles = "off"', "checks.budget.triangles.per_mesh = 500", "warning"),
+        ("", 'checks.budget.triangles = { per_mesh = 500, severity = "off" }', None),
+        ("", 'checks.budget = { triangles.per_mesh = 500, severity = "off" }', None),
+        ("checks.budget.triangles.per_mesh = 500", 'checks.budget.triangles = "off"', None),
+    ],
+)
+def test_a_limit_switches_its_check_on(scene, tmp_path, above, own, severity):
+    configure(tmp_path, above)
+    configure(scene.parent, own)
+    checks = checks_for(tmp_path)
+    assert getattr(checks.get("budget.triangles"), "severity", None) == severity
+    assert "budget.bones" not in checks
+
+
+def test_a_subfolders_file_changes_only_what_it_says(scene, tmp_path):
+    (flipped,) = validate(scene).findings
+    add_waiver(scene, flipped, "seen from inside")
+    configure(tmp_path, 'extends = "print"\nchecks.budget.triangles.per_mesh = 5')
+    found = raised(validate(scene, only=("budget", "mesh.flipped_faces")))
+    assert found == [("budget.triangles", "Prop")] and "mesh.non_manifold" in checks_for(tmp_path)
+    checks = checks_for(tmp_path, profile="default")
+    assert "budget.triangles" in checks and "mesh.non_manifold" not in checks
+    configure(scene.parent, 'extends = "default"')
+    assert "budget.triangles" not in checks_for(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "waivers = [{ check = 'uv', reason = 'old' }] # inline\n",
+        "waivers = []\n[checks]\nuv = 'info' # why",
+        "[[waivers]] # first\ncheck = 'uv'\nreason = 'old'\n\n# Export\n[export.glb]\nexport_apply = true\n",
+        "[[waivers]]\ncheck = 'uv'\nreason = 'a'\n[checks]\n[[waivers]]\ncheck = 'rig'\nreason = 'b' # last",
+    ],
+)
+def test_waiving_keeps_every_line_of_the_file(scene, text):
+    configure(scene.parent, text)
+    path = add_waiver(scene, validate(scene).findings[0], 'a "reason"\nwith \\, \x1b, \x7f and é')
+    assert raised(validate(scene)) == []
+    written = path.read_text(encoding="utf-8")
+    assert all(line in written for line in text.splitlines() if not line.startswith("waivers ="))
+    assert ("# inline" in written) == ("# inline" in text)
+
+
 def test_extending_another_file(tmp_path):
     configure(tmp_path, 'checks.scene.added = "error"', name="studio.toml")
     configure(tmp_path, 'extends = "studio.toml"')
@@ -107,6 +158,7 @@ def test_extending_another_file(tmp_path):
             "line 4: this waiver has no reason",
         ),
         ('[[waivers]]\nchek = "uv"', "line 2: unknown key 'chek'. Did you mean 'check'?"),
+        ('[[waivers]]\ncheck = "uv"\nwithin.amount = 3', "line 3: 'amount' should be [lowest, highest]"),
         ("[checks\n", "is not valid TOML"),
     ],
 )

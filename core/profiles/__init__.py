@@ -15,6 +15,8 @@ class Profile:
     """Of the built-in profile that it starts from."""
     severities: dict[str, str] = field(default_factory=dict)
     """By check id; a severity, or OFF."""
+    family_severities: dict[str, str] = field(default_factory=dict)
+    """For the checks that a later file switches on."""
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     waivers: list[Waiver] = field(default_factory=list)
     export_options: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -12,8 +12,9 @@ from ..findings import Severity
 from ..learning import LearningSettings
 from ..portability import EXPORT_SUFFIXES
 from ..settings import CheckDescription, SettingDescription, describe
-from ..toml_file import KeyPath, TomlFile, find_config
-from ..waivers import FORMAT, Waiver
+from ..spans import Spans
+from ..toml_file import CONFIG_NAME, FORMAT, KeyPath, TomlFile, absolute, find_config
+from ..waivers import Waiver
 from ..wording import did_you_mean, listed
 from . import BUILT_IN, OFF, Profile
 
@@ -63,9 +64,17 @@ def _locate(name: str, folder: Path) -> Path:
 
 
 def _lineage(path: Path) -> list[TomlFile]:
-    """The file and all that it extends, the base first."""
+    """The file and all that it extends, the base first.
+
+    A sceneproof.toml that names no base extends the next one above it, so it changes only what it says.
+    """
     files = [TomlFile(path)]
     while (file := files[0]).path != _built_in("default"):
+        is_nested = file.path.name == CONFIG_NAME and "extends" not in file.content
+        above = find_config(absolute(file.path).parent) if is_nested else None
+        if above and not any(above.samefile(other.path) for other in files):
+            files.insert(0, TomlFile(above))
+            continue
         try:
             base = _locate(str(file.content.get("extends", "default")), file.path.parent)
         except SceneProofError as error:
@@ -85,10 +94,12 @@ class _Reader:
 
     def read(self, scene_file: Path | None) -> None:
         content = self._file.content
-        if self._typed(("format",), content.get("format", FORMAT), int) > FORMAT:
-            raise self._file.error(("format",), f"format {content['format']} needs a newer SceneProof")
+        self._typed(("format",), content.get("format", FORMAT), int)
         self._refuse_unknown((), content, ("format", "extends", "checks", "waivers", "export", "learning"))
         entries = list(self._leaves(("checks",), self._typed(("checks",), content.get("checks", {}), dict)))
+        for key, _ in entries:
+            if key[3:] not in ((), ("severity",)) and (check := self._checks.get(".".join(key[1:3]))):
+                self._switch_on(check)
         # A family's severity first, so that a check's own one wins wherever it is written.
         for key, value in sorted(entries, key=lambda entry: ".".join(entry[0][1:3]) in self._checks):
             self._read_check_entry(key, value)
@@ -139,11 +150,24 @@ class _Reader:
         elif value != {}:
             self._profile.severities[check_id] = self._severity(key, value)
 
+    def _is_on(self, check: CheckDescription) -> bool:
+        return self._profile.severities.get(check.id, check.severity if check.is_on else OFF) != OFF
+
+    def _switch_on(self, check: CheckDescription) -> None:
+        """Whoever sets a limit wants it checked. An "off" in the same file is read later, and wins."""
+        if self._is_on(check):
+            return
+        of_family = self._profile.family_severities.get(check.id.partition(".")[0], OFF)
+        if of_family == OFF and check.is_on:
+            del self._profile.severities[check.id]
+        else:
+            self._profile.severities[check.id] = check.severity if of_family == OFF else of_family
+
     def _set_family_severity(self, family: str, severity: str) -> None:
         """It does not switch on the checks of the family that are off."""
+        self._profile.family_severities[family] = severity
         for check in self._checks.values():
-            is_on = self._profile.severities.get(check.id, check.severity if check.is_on else OFF) != OFF
-            if is_on and check.id.startswith(f"{family}."):
+            if self._is_on(check) and check.id.startswith(f"{family}."):
                 self._profile.severities[check.id] = severity
 
     def _severity(self, key: KeyPath, value: Any) -> str:
@@ -160,7 +184,12 @@ class _Reader:
     def _waiver(self, key: KeyPath, table: Any) -> Waiver:
         names = [field.name for field in dataclasses.fields(Waiver)]
         self._refuse_unknown(key, self._typed(key, table, dict), names)
-        values = {name: self._typed((*key, name), value, str) for name, value in table.items()}
+        kinds = {"export_loss": bool, "within": dict}
+        values = {
+            name: self._typed((*key, name), value, kinds.get(name, str)) for name, value in table.items()
+        }
+        if "within" in values:
+            values["within"] = self._spans((*key, "within"), values["within"])
         for name in ("check", "reason"):
             if not values.get(name, "").strip():
                 raise self._file.error(key, f"this waiver has no {name}")
@@ -169,6 +198,13 @@ class _Reader:
             hint = did_you_mean(values["check"], valid)
             raise self._file.error((*key, "check"), f"there is no check '{values['check']}'.{hint}")
         return Waiver(**values)
+
+    def _spans(self, key: KeyPath, table: dict[str, Any]) -> Spans:
+        for name, span in table.items():
+            is_pair = isinstance(span, list) and [type(end) in (int, float) for end in span] == [True, True]
+            if not is_pair or span[0] > span[1]:
+                raise self._file.error((*key, name), f"'{name}' should be [lowest, highest], not {span!r}")
+        return {name: (low, high) for name, (low, high) in table.items()}
 
     def _typed(self, key: KeyPath, value: Any, kind: type) -> Any:
         if kind is float and type(value) is int:

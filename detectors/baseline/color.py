@@ -1,6 +1,7 @@
 """color.changed: the verdict on a change of colour, in an artist's words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ...core.evidence import Need
 from ...core.findings import Finding, Severity, as_vector
 from ...core.reach import escapes
 from ...core.revision import Revision
+from ...core.spans import from_zero
 from ...core.sweep import Sweep
 from ...core.wording import percent, side_of
 from ..registry import check
@@ -66,7 +68,11 @@ def _seen_change(revision: Revision, change: ColorChange, shown: float) -> Findi
     share = shown * float(pixels.sum() / max((old.covered | new.covered).sum(), 1))
     words = f"{_how_it_changed(old, new, pixels)}{_part_in_words(revision, pixels)}"
     extent = diagonal(points) + old.cameras.pixel_size
-    return _finding(revision, points, change.steps[pixels], extent, share, words, change.histogram_distance)
+    finding = _finding(
+        revision, points, change.steps[pixels], extent, share, words, change.histogram_distance
+    )
+    red, green, blue = (new.color[pixels].mean(axis=0) - old.color[pixels].mean(axis=0)) / 255
+    return replace(finding, spans=finding.spans | from_zero(0.02, red=red, green=green, blue=blue))
 
 
 def _share_shown(closeup: Revision) -> float:
@@ -109,6 +115,8 @@ def _finding(
             "color_step": float(steps.mean()),
             "histogram_distance": distance or 0.0,
         },
+        spans=from_zero(share_of_surface=share, color_step=steps.mean(), worst_step=steps.max())
+        | revision.region(points),
         illustration=illustrate(
             revision,
             points,

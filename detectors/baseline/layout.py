@@ -12,6 +12,7 @@ from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.layout import Layout, Pair
 from ...core.manifest import Entry
 from ...core.settings import setting
+from ...core.spans import Spans, from_zero
 from ...core.wording import Units, count, listed, number
 from ..registry import check
 from .causes import ACCEPT
@@ -83,6 +84,7 @@ def find_added(layout: Layout) -> Iterator[Finding]:
             f"Delete it if it was left in by accident. {ACCEPT}",
             location=as_vector(subject.world_box.mean(axis=0)),
             measures={"extent_m": layout.scene.units.metres(size)},
+            spans=from_zero(extent_m=layout.scene.units.metres(size)),
         )
 
 
@@ -110,6 +112,7 @@ def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
             related=riders,
             location=as_vector(pair.subject.world_box.mean(axis=0)),
             measures=measures,
+            spans=_spans(pair, measures, layout.scene.units),
             illustration=_ghost(layout, pair.entry, in_detail=index < _MOST_GHOSTS),
         )
 
@@ -171,6 +174,18 @@ def _describe(pair: Pair, units: Units) -> tuple[str, dict[str, float]]:
         parts.append("was mirrored")
     measures = {"distance_m": units.metres(distance), "angle_degrees": angle, "scale_ratio": scale}
     return listed(parts or [f"moved {units.length(distance)}"], 4), measures
+
+
+def _spans(pair: Pair, measures: dict[str, float], units: Units) -> Spans:
+    centre = pair.entry.box.mean(axis=0)
+    x, y, z = map(units.metres, transform(pair.placement, centre) - transform(pair.entry.matrix, centre))
+    slack = 1e-3 * units.metres(diagonal(pair.entry.world_box)) + 0.05 * measures["distance_m"]
+    mirrored = {"mirrored": 1.0} if np.linalg.det(_motion(pair)) < 0 else {}
+    return (
+        from_zero(slack, x_m=x, y_m=y, z_m=z)
+        | from_zero(0.1, angle_degrees=measures["angle_degrees"])
+        | from_zero(1e-3, growth=measures["scale_ratio"] - 1, **mirrored)
+    )
 
 
 def _cause(pair: Pair, mover: str) -> str:

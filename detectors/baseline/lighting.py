@@ -13,6 +13,7 @@ from ...core.findings import Finding, Severity
 from ...core.layout import Layout
 from ...core.lighting import Lamp, Sky, Triple, pair_lamps
 from ...core.settings import setting
+from ...core.spans import Spans, from_zero
 from ...core.sweep import to_display
 from ...core.wording import listed, number, percent
 from ..registry import NotApplicable, check
@@ -52,9 +53,36 @@ def find_lighting_changes(layout: Layout, settings: LightingSettings) -> Iterato
     for (what, cause), (name, *others) in alike.items():
         lamp = lamps.get(name) or old.lamps[name]
         message = f"The {lamp.kind.lower()} light '{name}' {what}."
-        yield Finding(name, message, cause, _FIX, tuple(others), lamp.position)
+        spans = _spans(*changes.get(name, (None, lamp)))
+        yield Finding(name, message, cause, _FIX, tuple(others), lamp.position, spans=spans)
     if scene.scope is None:
         yield from _sky_findings(old.sky, scene.lighting.sky, settings.tolerance)
+
+
+def _spans(old: Lamp | None, new: Lamp | None) -> Spans:
+    if new is None:
+        return from_zero(gone=1)
+    before, now = _numbers(old) if old else {}, _numbers(new)
+    steps = {name: now.get(name, 0.0) - before.get(name, 0.0) for name in before | now}
+    if old and (old.kind, old.nodes) != (new.kind, new.nodes):
+        steps["rebuilt"] = 1
+    return from_zero(**{name: step for name, step in steps.items() if abs(step) > 1e-4})
+
+
+def _numbers(lamp: Lamp) -> dict[str, float]:
+    triples = {
+        "power": np.multiply(lamp.color, lamp.power),
+        "position": lamp.position,
+        "direction": lamp.direction,
+        "reach": lamp.reach,
+        "copies": np.sum(lamp.copies, axis=0) if lamp.copies else None,
+    }
+    return lamp.settings | {
+        f"{name}_{axis}": float(value)
+        for name, triple in triples.items()
+        if triple is not None
+        for axis, value in zip("rgb" if name == "power" else "xyz", triple, strict=True)
+    }
 
 
 def _story(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: float) -> tuple[str, str]:
@@ -139,6 +167,8 @@ def _sky_findings(old: Sky, new: Sky, tolerance: float) -> Iterator[Finding]:
         return
     if lost := [name for name, content in new.images.items() if content == "missing" != old.images.get(name)]:
         cause = f"{listed(lost)} is missing"
+    elif back := [name for name, data in new.images.items() if data != "missing" == old.images.get(name)]:
+        cause = f"{listed(back)} was missing before, so the approved light is Blender's stand-in for it"
     elif old.name != new.name:
         cause = (
             f"it took the place of '{old.name}'" if old.name and new.name else "the scene's World was changed"
@@ -148,4 +178,6 @@ def _sky_findings(old: Sky, new: Sky, tolerance: float) -> Iterator[Finding]:
     else:
         cause = "a value or a link in its nodes changed"
     message = f"The world '{new.name or old.name}' {listed(effects) if new.name else 'is gone'}."
-    yield Finding(None, message, cause, _FIX, topic="world")
+    red, green, blue = (now - before).mean(axis=0)
+    spans = from_zero(1e-3, red=red, green=green, blue=blue, difference=np.abs(now - before).mean())
+    yield Finding(None, message, cause, _FIX, topic="world", spans=spans)
