@@ -7,11 +7,17 @@ import numpy as np
 
 from .arrays import Floats, lengths
 from .evidence import Subject
-from .findings import Vector, as_vector
+from .findings import Finding, Vector, as_vector
 from .known import KnownFinding, ShadowVerdict
 from .lighting import Lighting
+from .spans import Spans, are_same, spans_of
 
 Row = tuple[float, float, float, float]
+
+
+def rows_of(matrix: Floats) -> tuple[Row, Row, Row]:
+    first, second, third = ((x, y, z, w) for x, y, z, w in matrix[:3].tolist())
+    return first, second, third
 
 
 @dataclass(frozen=True)
@@ -36,20 +42,24 @@ class Entry:
     staging: str = ""
     """A digest of the engine and the cameras that its look was made for; empty for Cycles and none."""
     coverage: float | None = None
+    accepted: dict[str, tuple[Spans, ...]] = field(default_factory=dict)
+    """By check, changes from its look that were accepted while another change in that look was not."""
 
     @classmethod
     def of(cls, subject: Subject, look: str | None = None) -> "Entry":
-        first, second, third = ((x, y, z, w) for x, y, z, w in subject.matrix[:3].tolist())
         return cls(
             fingerprint=subject.fingerprint,
             look=look,
-            rows=(first, second, third),
+            rows=rows_of(subject.matrix),
             bounds=(as_vector(subject.box[0]), as_vector(subject.box[1])),
             world_bounds=(as_vector(subject.world_box[0]), as_vector(subject.world_box[1])),
             triangle_count=subject.triangle_count,
             parents=subject.parents,
             data_name=subject.data_name,
         )
+
+    def accepts(self, finding: Finding) -> bool:
+        return any(are_same(spans_of(finding), spans) for spans in self.accepted.get(finding.check, ()))
 
     def with_look_of(self, other: "Entry") -> "Entry":
         return replace(
@@ -76,6 +86,8 @@ class Provenance:
     blender: str = ""
     files: str = ""
     """A digest of the file and all that it reads; empty where that is not known."""
+    outside: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The files from outside the project that its looks show, and on which objects."""
 
 
 @dataclass(frozen=True)

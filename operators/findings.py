@@ -50,41 +50,31 @@ class ToggleRow(Button, bpy.types.Operator):
 
 
 class Accept(JobButton, bpy.types.Operator):
-    """The change is meant: approve this object as it is now, and leave the rest of the baseline alone"""
+    """The change is meant: take it into the baseline. Any other change, also of this object, still stands"""
 
     bl_idname, bl_label = "sceneproof.accept", "Accept This Change"
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
         names = state.entry.names if state.entry else ()
-        others = f".\nThe same change is in {listed(names[1:])}, approved with it" if len(names) > 1 else ""
+        others = f".\nThe same change is in {listed(names[1:])}, accepted with it" if len(names) > 1 else ""
         return f"{cls.__doc__}{others}"
 
     @classmethod
     def why_disabled(cls, context: Any) -> str:
-        is_of_world = state.entry and state.entry.finding.check == "scene.lighting"
-        if state.entry and not (
-            (state.entry.names or is_of_world) and verdicts.is_change(state.entry.finding)
-        ):
+        if state.entry and not verdicts.is_change(state.entry.finding):
             return "This finding is not a change from the baseline. Waive it instead"
         if not choices.has_baseline(context.scene):
             return "There is no baseline"
         return super().why_disabled(context) or why_not_current(context)
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        if active_entry().names:
-            return self.execute(context)
-        message = "The world is approved with the whole scene, so every other change is accepted too."
-        return context.window_manager.invoke_confirm(
-            self, event, message=message, confirm_text="Approve Scene"
-        )
-
     def act(self, context: Any) -> None:
-        verdicts.approve(context, current_entry(context).names or None)
+        entry = current_entry(context)
+        verdicts.approve(context, entry.names or None, [part.finding for part in entry.parts])
 
 
 class Waive(Button, bpy.types.Operator):
-    """Live with this finding: it drops to an info. Your reason goes into the project's sceneproof.toml"""
+    """Live with this finding at about this size: it drops to an info. Your reason goes in sceneproof.toml"""
 
     bl_idname, bl_label = "sceneproof.waive", "Waive Finding"
     bl_property = "reason"

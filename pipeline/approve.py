@@ -13,8 +13,9 @@ from ..core.layout import Layout, Pair, match
 from ..core.learning import LearningSettings
 from ..core.lighting import Lighting, pair_lamps
 from ..core.look import decode
-from ..core.manifest import ApprovedScene, Entry, Manifest
+from ..core.manifest import ApprovedScene, Entry, Manifest, rows_of
 from ..core.pieces import pieces_of
+from ..core.profiles import Profile
 from ..core.thinning import digest_of
 from ..core.wording import count, listed
 from .animation import approve_poses
@@ -30,6 +31,11 @@ from .stock import take_stock
 
 
 def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+    if job.shown:
+        from .accept import accept
+
+        yield from accept(job, source, scratch)
+        return
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
     rules, provenance = rules_for(job, source.path), provenance_of(opened)
@@ -62,14 +68,14 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
                 layout, approved_surface=lambda e: baseline.look(e.look).surface if e.look else None
             )
             entries = {subject.name: Entry.of(subject) for subject in scene.judged}
-            entries |= {p.subject.name: _without_new_look(p) for p in aligned(narrowed(layout)).pairs}
+            entries |= {p.subject.name: without_new_look(p) for p in aligned(narrowed(layout)).pairs}
         is_whole = (scope is None and not keeps_looks) or not before.objects
         approved = ApprovedScene(
-            _entries_outside(scope, layout) | entries,
+            entries_outside(scope, layout) | entries,
             scene.frame,
             known,
             {name: digest_of(group) for name, group in views.items()} if is_whole else before.views,
-            _lighting(scene, before.lighting),
+            lighting_within(scene, before.lighting),
             opened.shadow_verdict,
             scene.clearances.stored({piece.key for piece in pieces_of(replace(scene, scope=None))}),
             scene.units.metres_per_unit,
@@ -89,18 +95,18 @@ def _with_the_rest(
     opened: OpenedFile, scene: Scene, entries: dict[str, Entry], update: Update, judge: Judge
 ) -> Generator[Progress, None, dict[str, Entry]]:
     if opened.job.learn:
-        entries = yield from _with_learning(opened, scene, entries, update, judge)
+        entries = yield from with_learning(opened, scene, entries, update, judge.profile)
     poses = yield from approve_poses(opened, scene.judged, update, judge.notes)
     return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
 
 
-def _with_learning(
-    opened: OpenedFile, scene: Scene, entries: dict[str, Entry], update: Update, judge: Judge
+def with_learning(
+    opened: OpenedFile, scene: Scene, entries: dict[str, Entry], update: Update, profile: Profile
 ) -> Generator[Progress, None, dict[str, Entry]]:
     """Objects that share a look share what is learned about it."""
     from .learning import is_current, learn
 
-    settings, learned = LearningSettings(**judge.profile.learning), {}
+    settings, learned = LearningSettings(**profile.learning), {}
     models = {str(entries[subject.name].look): subject for subject in reversed(scene.judged)}
     for done, (look, subject) in enumerate(models.items()):
         yield Progress(f"Learning {subject.name}", done, len(models))
@@ -147,7 +153,11 @@ def _known_findings(
         if isinstance(event, Progress):
             yield event
         elif isinstance(event, Finding) and event.severity is not Severity.INFO:
-            known.add(KnownFinding.of(event))
+            if event.is_approvable:
+                known.add(KnownFinding.of(event))
+            else:
+                advice = "Approval does not excuse that: restore the file, and approve again."
+                judge.notes.append(f"{event.message} {advice}")
     ran = {result.id for result in judge.results if result.status is CheckStatus.RAN}
     # Entries outside the scope keep their approved names, and so do their findings.
     names = {old: new for old, new in layout.new_names.items() if scene.scope is None or new in scene.scope}
@@ -157,7 +167,7 @@ def _known_findings(
     return tuple(sorted(known))
 
 
-def _entries_outside(scope: frozenset[str] | None, layout: Layout) -> dict[str, Entry]:
+def entries_outside(scope: frozenset[str] | None, layout: Layout) -> dict[str, Entry]:
     """The entries that this approval leaves as they are."""
     if scope is None:
         return {}
@@ -168,7 +178,7 @@ def _entries_outside(scope: frozenset[str] | None, layout: Layout) -> dict[str, 
     return kept | {pair.subject.name if is_clash else pair.approved_name: pair.entry for pair in others}
 
 
-def _lighting(scene: Scene, before: Lighting | None) -> Lighting | None:
+def lighting_within(scene: Scene, before: Lighting | None) -> Lighting | None:
     """With a scope, only the lamps in it are approved."""
     if scene.scope is None or before is None or scene.lighting is None:
         return scene.lighting
@@ -178,12 +188,11 @@ def _lighting(scene: Scene, before: Lighting | None) -> Lighting | None:
     return replace(before, lamps=kept | {name: lamp for name, lamp in lamps.items() if name in scene.scope})
 
 
-def _without_new_look(pair: Pair) -> Entry:
+def without_new_look(pair: Pair) -> Entry:
     """The place is approved; the look that was approved earlier still stands."""
     entry, old = Entry.of(pair.subject), pair.entry
     if old.look:
         # That look is in the approved object space, which an applied transform has left.
-        first, second, third = ((x, y, z, w) for x, y, z, w in pair.placement[:3].tolist())
-        entry = replace(entry, rows=(first, second, third), bounds=old.bounds)
+        entry = replace(entry, rows=rows_of(pair.placement), bounds=old.bounds, accepted=old.accepted)
         return replace(entry.with_look_of(old), fingerprint=old.fingerprint, poses=old.poses)
     return entry

@@ -102,6 +102,8 @@ class Job:
     """Whether the only new views to judge are those of `walkthroughs`."""
     learn: bool = False
     """Whether an approval also trains the detectors for views that it does not hold."""
+    shown: tuple[Finding, ...] = ()
+    """A change, then what other checks said of the same fault. An approval takes in only these."""
     reference: Path | None = None
     """What compare judges its source against."""
     export: Export | None = None

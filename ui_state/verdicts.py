@@ -127,16 +127,18 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
     runner.afterwards(context.scene.session_uid, start)
 
 
-def approve(context: Any, names: tuple[str, ...] | None) -> None:
-    """The findings on show are then brought up to date."""
+def approve(context: Any, names: tuple[str, ...] | None, shown: Iterable[Finding] = ()) -> None:
+    """With `shown`, only that change is accepted. The findings on show are then brought up to date."""
     scene_id = context.scene.session_uid
+    shown = tuple(replace(finding, illustration=None, elements=None) for finding in shown)
 
     def hear(events: list[Event]) -> None:
         if isinstance(report := events[-1], FileReport) and not report.error:
-            say(f"Approved {listed(names)}" if names else "Approved the scene as it looks now")
+            approved = f"Approved {listed(names)}" if names else "Approved the scene as it looks now"
+            say(report.notes[0] if shown else approved)
             runner.afterwards(scene_id, lambda context: judge_again(context, names))
 
-    runner.start(context, "Approval", Verb.APPROVE, hear, objects=names, learn=options().learn)
+    runner.start(context, "Approval", Verb.APPROVE, hear, objects=names, shown=shown, learn=options().learn)
 
 
 def is_change(finding: Finding) -> bool:
