@@ -24,6 +24,7 @@ _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
     ".ply": ("wm.ply_import", {}),
     **{suffix: ("wm.usd_import", {}) for suffix in (".usd", ".usda", ".usdc", ".usdz")},
 }
+_HELPERS = ("EMPTY", "CAMERA", "LIGHT", "LIGHT_PROBE", "ARMATURE", "LATTICE", "SPEAKER")
 # These importers shrug at garbage and report success.
 _LENIENT = {".obj", ".stl", ".ply"}
 
@@ -67,6 +68,27 @@ def active_scene_name() -> str:
 
 def scene_names() -> list[str]:
     return [scene.name for scene in bpy.data.scenes]
+
+
+def has_content(name: str) -> bool:
+    """A linked scene is its library's to answer for."""
+    scene = bpy.data.scenes[name]
+    return not scene.library and any(obj.type not in _HELPERS or obj.is_instancer for obj in scene.objects)
+
+
+def object_names(name: str) -> set[str]:
+    return {alias for obj in bpy.data.scenes[name].objects for alias in (obj.name, obj.name_full)}
+
+
+def saved_baseline_folder(name: str) -> str:
+    """The sidebar's setting. Blender 5 hides it from scripts until its property is defined."""
+    if is_undefined := not hasattr(bpy.types.Scene, "sceneproof_baseline"):
+        bpy.types.Scene.sceneproof_baseline = bpy.props.StringProperty()
+    try:
+        return str(bpy.data.scenes[name].sceneproof_baseline)
+    finally:
+        if is_undefined:
+            del bpy.types.Scene.sceneproof_baseline
 
 
 def show_scene(name: str) -> Any:

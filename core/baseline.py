@@ -19,7 +19,7 @@ from .manifest import Manifest
 from .records import from_plain, to_plain
 
 FORMAT = 1
-MANIFEST = "manifest.json"
+MANIFEST, SUFFIX = "manifest.json", ".sceneproof"
 _LOOKS = "looks"
 _INCOMING = ".incoming"
 _ADDRESS = re.compile(f"[0-9a-f]{{{LENGTH}}}")
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 
 def default_folder(file: Path) -> Path:
-    return file.with_name(f"{file.name}.sceneproof")
+    return file.with_name(file.name + SUFFIX)
 
 
 class Baseline:
@@ -120,6 +120,14 @@ class Baseline:
             raise SceneProofError(
                 f"the baseline {self.folder} cannot be written: {error.strerror}"
             ) from error
+
+    def start_from(self, other: "Baseline") -> None:
+        """Unless it exists by now, it becomes a copy of the other."""
+        with exclusive(other.folder), self.updating() as update:
+            if not self.exists:
+                for address in (manifest := other.read()).addresses:
+                    update.store(other.load(address, bytes))
+                update.commit(manifest)
 
     def _path(self, address: str) -> Path:
         return self.folder / _LOOKS / f"{address}.npz"

@@ -89,6 +89,8 @@ class Finding:
     check: str = ""
     severity: Severity = Severity.ERROR
     """A detector can grade a fault milder than it declared, unless a profile states the severity."""
+    scene: str | None = field(default=None, repr=False)
+    """Where several scenes of the file were judged."""
     topic: str = field(default="", repr=False)
     """Tells this check's findings on one object apart, such as the name of a texture."""
     amount: float = field(default=1.0, repr=False)
@@ -112,6 +114,8 @@ class CheckResult:
     id: str
     status: CheckStatus
     reason: str = ""
+    is_moot: bool = field(default=False, compare=False, repr=False)
+    """Whether it was skipped because the scene holds nothing for it, and not because it could not run."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -48,6 +49,8 @@ class Layout:
     approved_surface: Callable[[Entry], Surface | None] = lambda entry: None
     """Reads an entry's shape, to draw it as a ghost."""
     approved_lighting: Lighting | None = None
+    gone: Literal["", "scene", "file"] = ""
+    """Where the whole approved scene no longer exists: what was deleted."""
 
     @property
     def new_names(self) -> dict[str, str]:

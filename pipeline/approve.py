@@ -26,6 +26,7 @@ from .looks import Looks
 from .opened import OpenedFile
 from .provenance import provenance_of, with_provenance
 from .rules import rules_for
+from .scenes import as_one_file, each_scene, is_whole_file
 from .scope import scope_of
 from .stock import take_stock
 
@@ -38,13 +39,19 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         return
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
-    rules, provenance = rules_for(job, source.path), provenance_of(opened)
-    baseline, judge = Baseline(job.baseline_folder(source)), Judge(rules)
+    yield from as_one_file(each_scene(opened, lambda opened: _approve(opened, is_whole_file(job))))
+
+
+def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
+    job, provenance = opened.job, provenance_of(opened)
+    judge, baseline = Judge(rules_for(job, opened.path)), opened.baseline_to_write()
     with baseline.updating() as update:
-        manifest = baseline.read() if baseline.has_manifest else Manifest()
+        manifest = stored = baseline.read() if baseline.has_manifest else Manifest()
         yield Progress("Reading the scene")
-        if job.objects is not None:
-            opened.prefer_approved_scene(manifest)
+        if covers_file:
+            manifest = Manifest(
+                {name: manifest.scenes[name] for name in opened.approved_names(manifest).values()}
+            )
         before = opened.approved_scene(manifest) or ApprovedScene({})
         keeps_looks = not judge.needs & Need.SWEEP and any(entry.look for entry in before.objects.values())
         if keeps_looks or (job.objects is not None and before.objects):
@@ -85,10 +92,10 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         revised = Manifest(others | {scene.name: approved})
         update.commit(revised)
     judge.coverage |= {name: e.coverage for name, e in sorted(entries.items()) if e.coverage is not None}
-    judge.notes[:0] = _notes(opened, scene, before, baseline, revised == manifest, known)
+    judge.notes[:0] = _notes(opened, scene, before, baseline, revised == stored, known)
     crashed = tuple(result for result in judge.results if result.status is CheckStatus.ERROR)
     status = FileStatus.ERROR if crashed else FileStatus.PASSED
-    yield replace(judge.report(source.path), status=status, checks=crashed)
+    yield replace(judge.report(opened.path), status=status, checks=crashed)
 
 
 def _with_the_rest(
@@ -140,8 +147,8 @@ def _notes(
         yield "Nothing had changed."
     if known:
         yield f"It has {count(len(known), 'known finding')}: validate shows such as info, unless worse."
-    if not scene.subjects and opened.other_scenes:
-        yield f"That scene shows nothing. Choose {listed(opened.other_scenes)} with --scene."
+    if not scene.subjects and len(opened.scene_names) > 1:
+        yield f"That scene shows nothing. The file has {listed(opened.scene_names)}."
 
 
 def _known_findings(

@@ -7,14 +7,12 @@ from typing import Any
 
 from ..core.baseline import Baseline
 from ..core.errors import SceneProofError
-from ..core.findings import CheckStatus, FileStatus
 from ..core.manifest import ApprovedScene, Manifest
+from ..core.verdict import merged
 from .child import Child
 from .job import Event, Inputs, Job, Part, Split
 from .run import Outcome, Run, in_report_order
 from .tasks import Answer, Task
-
-_BY_GRAVITY = (CheckStatus.RAN, CheckStatus.SKIPPED, CheckStatus.ERROR)
 
 
 @dataclass(frozen=True)
@@ -55,22 +53,14 @@ def merge(rest: Outcome, *parts: Outcome) -> Outcome:
     reports = [outcome.report for outcome in (rest, *parts)]
     if unread := next((report for report in reports if report.error), None):
         return Outcome(unread)
-    checks = {check.id: check for check in rest.report.checks}
-    for check in (check for report in reports for check in report.checks):
-        checks[check.id] = max(checks.get(check.id, check), check, key=lambda c: _BY_GRAVITY.index(c.status))
-    report = replace(
-        rest.report,
-        status=max((report.status for report in reports), key=list(FileStatus).index),
-        checks=tuple(checks.values()),
-        findings=in_report_order(finding for report in reports for finding in report.findings),
-        coverage={name: seen for report in reports for name, seen in report.coverage.items()},
-    )
+    report = merged(reports)
+    report = replace(report, findings=in_report_order(report.findings), notes=rest.report.notes)
     return Outcome(report, _common_inputs(rest, *parts))
 
 
 def approve_part(order: Order, part: Part) -> Outcome:
     """Into a baseline of its own, which starts as the real one is."""
-    real = Baseline(order.working_folder / order.job.baseline_folder(order.job.sources[0]))
+    real = Baseline(order.working_folder / part.baseline)
     with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
         own = Baseline(Path(folder, "part"))
         if real.has_manifest:

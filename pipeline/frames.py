@@ -19,6 +19,8 @@ from ..core.known import KnownFinding, KnownFindings
 from ..core.learning import LearningSettings
 from ..core.manifest import ApprovedScene, Entry, Manifest
 from ..core.shots import Shot
+from ..core.verdict import unless_unchecked
+from ..core.versions import baseline_for
 from ..core.wording import count, did_you_mean, listed
 from ..detectors.learned import building, storage
 from .frame_comparison import FrameComparison, as_one_object
@@ -164,7 +166,7 @@ def _entry(shot: Shot, name: str, matrix: Floats, address: str) -> Entry:
 def _validate(job: Job, folder: Path) -> Generator[Event, None, None]:
     capture, judge = CaptureFolder(folder), _judge_for(job, folder)
     baseline = Baseline(
-        job.baseline or (default_folder(job.sources[0].path) if job.sources else _beside(folder))
+        job.baseline or (baseline_for(job.sources[0].path) if job.sources else _beside(folder))
     )
     approved = _approved_scene(job, baseline)
     entries = {name: entry for name, entry in approved.objects.items() if entry.look or entry.learned}
@@ -192,7 +194,7 @@ def _validate(job: Job, folder: Path) -> Generator[Event, None, None]:
             inverse(capture.conventions.to_blender), np.array(finding.location)
         )
         yield judge.weigh(replace(finding, location=None if place is None else as_vector(place)))
-    yield judge.report(folder)
+    yield unless_unchecked(judge.report(folder))
 
 
 def _approved_scene(job: Job, baseline: Baseline) -> ApprovedScene:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..capture.dependencies import dependencies
+from ..core.baseline import default_folder
 from ..core.findings import FileReport, FileStatus
 from ..core.stamps import stamp, was_touched
 from ..core.toml_file import CONFIG_NAME, absolute
@@ -42,9 +43,9 @@ def _dates(path: Path) -> tuple[int, ...]:
 
 
 def _inputs(job: Job, source: Source, scratch: Path, began: int) -> Iterator[Inputs]:
-    file, baseline = source.path.absolute(), job.baseline_folder(source).absolute()
+    file, baseline = source.path.absolute(), (job.baseline or default_folder(source.path)).absolute()
     # An export check ends with the export open, and no longer knows what its source linked.
-    if job.verb is Verb.EXPORT_CHECK or (linked := dependencies(file)) is None:
+    if job.verb is Verb.EXPORT_CHECK or source.is_gone or (linked := dependencies(file)) is None:
         return
     # Not all of Python's prefix, which may be /usr or the project's own folder.
     python = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))

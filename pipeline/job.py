@@ -7,7 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..core.baseline import default_folder
 from ..core.errors import SceneProofError
 from ..core.exhibits import SegmentedCloud, SweepSheets
 from ..core.findings import FileReport, Finding, Severity
@@ -33,6 +32,8 @@ class Source:
     """The file as the user knows it."""
     snapshot: Path | None = None
     """A copy to read instead, with the changes that were not saved."""
+    is_gone: bool = False
+    """Whether only its baseline is left."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,8 @@ class Job:
         if (self.only or self.skip) and not self.check_folders:
             from ..detectors.registry import select
 
-            select(self.only, self.skip)
+            if not select(self.only, self.skip):
+                raise SceneProofError("no check is left to run: all that were chosen are also skipped")
         if self.max_memory_bytes and not find_spec("psutil"):
             raise SceneProofError("a memory cap needs the Python package psutil")
         if self.export:
@@ -137,9 +139,6 @@ class Job:
             raise SceneProofError(
                 "one baseline folder holds one file's approval; name one FILE with --baseline"
             )
-
-    def baseline_folder(self, source: Source) -> Path:
-        return self.baseline or default_folder(source.path)
 
 
 @dataclass(frozen=True)
@@ -154,6 +153,7 @@ class Part:
     """Some of a scene's objects, for one worker to sweep."""
 
     scene: str
+    baseline: Path
     frame: int
     objects: tuple[str, ...]
     looks: tuple[str, ...]

@@ -30,6 +30,7 @@ class Judge:
         self._checks, self._waivers, self._fail_on = list(rules.checks), rules.profile.waivers, fail_on
         ran = (CheckResult(check.id, CheckStatus.RAN) for check in rules.checks)
         self._results = {result.id: result for result in (*ran, *rules.not_run)}
+        self._declared = {check.id: check for check in rules.checks}
         self._has_failed = False
         self._excuses: dict[str, Callable[[Finding], Finding]] = {}
         self.illustrates, self.profile = illustrate, rules.profile
@@ -71,18 +72,22 @@ class Judge:
         """Those that will run on this evidence, with the profile's settings."""
         return self._needing(needs)
 
-    def skip_check(self, check: Check, reason: str) -> None:
-        self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, reason)
+    def skip_check(self, check: Check, reason: str, is_moot: bool = False) -> None:
+        self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, reason, is_moot)
         self._checks.remove(check)
 
-    def skip(self, needs: Need, reason: str, family: str = "") -> None:
+    def skip(self, needs: Need, reason: str, family: str = "", is_moot: bool = False) -> None:
         for check in self._needing(needs, family):
-            self.skip_check(check, reason)
+            self.skip_check(check, reason, is_moot)
 
-    def fail(self, needs: Need, reason: str) -> None:
+    def fail(self, needs: Need, reason: str, family: str = "") -> None:
         """The evidence could not be captured."""
-        for check in self._needing(needs):
+        for check in self._needing(needs, family):
             self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, reason)
+
+    def drop(self, needs: Need) -> None:
+        """These checks get no evidence, and keep the result that they have."""
+        self._checks = [check for check in self._checks if not check.needs & needs]
 
     def excuse(self, needs: Need, excuse: Callable[[Finding], Finding]) -> None:
         """Whatever is found in this evidence goes through `excuse` before it counts."""
@@ -121,6 +126,8 @@ class Judge:
 
     def weigh(self, finding: Finding) -> Finding:
         """Apply the waivers, and count the finding towards the verdict."""
+        if check := self._declared.get(finding.check):
+            finding = check.graded(finding)
         if excuse := self._excuses.get(finding.check):
             finding = excuse(finding)
         if waiver := next((waiver for waiver in self._waivers if waiver.covers(finding)), None):
@@ -133,7 +140,7 @@ class Judge:
         try:
             yield from check.run(evidence)
         except NotApplicable as reason:
-            self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, str(reason))
+            self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, str(reason), is_moot=True)
         except SceneProofError as error:
             self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, str(error))
         except (Exception, SystemExit) as error:

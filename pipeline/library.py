@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..core.findings import FileReport, Report
 from ..core.wording import count
 from .child import Child
-from .job import Event, Inputs, Job, Source
+from .job import Event, Inputs, Job, Source, Verb
 from .run import POLL_SECONDS, Outcome, Run
 
 Listener = Callable[[Event], None]
@@ -28,6 +28,8 @@ def run_library(
 
     `child` is one that was started ahead.
     """
+    if job.verb is not Verb.VALIDATE:
+        job = replace(job, sources=tuple(source for source in job.sources if not source.is_gone))
     reports: dict[Source, FileReport] = {}
     journal = None
     if len(job.sources) > 1:

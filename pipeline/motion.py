@@ -37,7 +37,7 @@ def judge_motion(
         return
     if not _has_work(opened, scene):
         for check in checks.values():
-            judge.skip_check(check, NO_PROXIES if check.id == "motion.proxy" else NOTHING_MOVES)
+            judge.skip_check(check, NO_PROXIES if check.id == "motion.proxy" else NOTHING_MOVES, is_moot=True)
         return
     collision = checks.get("motion.collision")
     settings = collision.settings if collision else motion_settings(opened.job, opened.path)

@@ -1,5 +1,6 @@
 """A file that the worker has open, with the evidence captured from it so far."""
 
+import os
 from collections.abc import Container, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +13,15 @@ from ..capture.simulations import simulate
 from ..capture.snapshot import lend_bakes, restore_paint
 from ..capture.studio import Studio
 from ..capture.survey import survey
+from ..core.baseline import Baseline, default_folder
 from ..core.clearances import Clearances
 from ..core.evidence import Need, Scene
 from ..core.known import ShadowVerdict
+from ..core.layout import one_to_one
 from ..core.lighting import Lighting
 from ..core.manifest import ApprovedScene, Manifest
+from ..core.project import is_inside, project_folder
+from ..core.versions import baseline_for
 from .job import Job, Source
 
 
@@ -25,28 +30,50 @@ class OpenedFile:
         self.job, self.path, self.scratch, self._source = job, source.path, scratch, source
         self.shadow_verdict, self._is_settled = ShadowVerdict(), False
         self._open()
-        self._scene_names = loading.scene_names()
+        self.scene_names = loading.scene_names()
         self._is_chosen = job.scene is not None
         self.blender_scene = loading.show_scene(job.scene or loading.active_scene_name())
+
+    def for_job(self, job: Job, is_fresh: bool) -> "OpenedFile":
+        """The same file, for a job on one of its scenes. Only one that is fresh need not be opened again."""
+        if not is_fresh:
+            return OpenedFile(job, self._source, self.scratch)
+        self.job, self.blender_scene = job, loading.show_scene(str(job.scene))
+        return self
 
     @property
     def scene_name(self) -> str:
         return str(self.blender_scene.name)
 
     @property
-    def other_scenes(self) -> list[str]:
-        return [name for name in self._scene_names if name != self.blender_scene.name]
-
-    @property
     def is_snapshot(self) -> bool:
         return self._source.snapshot is not None
 
-    def prefer_approved_scene(self, manifest: Manifest) -> None:
-        """Saving the file with another scene on screen must not change what is validated."""
-        self.prefer_scenes(manifest.scenes)
+    def saved_baseline(self, scene: str) -> Path | None:
+        """The Baseline Folder that was chosen for this scene in the sidebar."""
+        text = "" if self.job.baseline else loading.saved_baseline_folder(scene).replace("\\", "/")
+        folder = self.path.parent / os.path.expanduser(text.removeprefix("//"))  # noqa: PTH111
+        return Path(os.path.normpath(folder)) if text else None
+
+    def baseline_of(self, scene: str) -> Baseline:
+        """A stranger may have chosen the saved folder, so it serves only within the project."""
+        beside = Baseline(self.job.baseline or baseline_for(self.path))
+        if (folder := self.saved_baseline(scene)) and is_inside(folder, project_folder(self.path)):
+            return saved if (saved := Baseline(folder)).exists or not beside.exists else beside
+        return beside
+
+    def baseline_to_write(self) -> Baseline:
+        """An earlier version keeps its baseline. This one starts from a copy, so a part can be approved."""
+        baseline = self.baseline_of(self.scene_name)
+        if baseline.folder in (self.job.baseline, self.saved_baseline(self.scene_name)):
+            return baseline
+        own = Baseline(default_folder(self.path))
+        if own.folder != baseline.folder:
+            own.start_from(baseline)
+        return own
 
     def prefer_scenes(self, names: Iterable[str]) -> None:
-        present = [name for name in names if name in self._scene_names]
+        present = [name for name in names if name in self.scene_names]
         if present and not self._is_chosen and self.scene_name not in present:
             self.blender_scene = loading.show_scene(present[0])
 
@@ -72,16 +99,25 @@ class OpenedFile:
         if self._is_settled:
             self.settle()
 
-    def approved_name(self, manifest: Manifest) -> str | None:
-        """The name under which this scene was approved, even if it has been renamed since."""
-        if self.blender_scene.name in manifest.scenes:
-            return str(self.blender_scene.name)
-        orphans = [name for name in manifest.scenes if name not in self._scene_names]
-        return orphans[0] if len(orphans) == 1 else None
+    def approved_names(self, manifest: Manifest) -> dict[str, str]:
+        """The name that each scene was approved under. A renamed one is known by its objects."""
+        new = {name: loading.object_names(name) for name in self.scene_names if name not in manifest.scenes}
+        renames = sorted(
+            (-len(objects & approved.names), -len(objects), name, old)
+            for old, approved in manifest.scenes.items()
+            if old not in self.scene_names
+            for name, objects in new.items()
+            if objects & approved.names or len(self.scene_names) == 1
+        )
+        kept = {name: name for name in self.scene_names if name in manifest.scenes}
+        return kept | dict(one_to_one((name, old) for *_, name, old in renames))
 
-    def approved_scene(self, manifest: Manifest) -> ApprovedScene | None:
-        name = self.approved_name(manifest)
+    def approved_scene(self, manifest: Manifest, scene: str | None = None) -> ApprovedScene | None:
+        name = self.approved_names(manifest).get(scene or self.scene_name)
         return None if name is None else manifest.scenes[name]
+
+    def deleted_scenes(self, manifest: Manifest) -> list[str]:
+        return sorted(manifest.scenes.keys() - self.approved_names(manifest).values())
 
     def survey(self, needs: Need, only: Container[str] | None = None) -> Scene:
         return survey(self.blender_scene, needs, self.path, only)

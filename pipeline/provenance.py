@@ -12,6 +12,9 @@ from ..core.stamps import portable_stamp
 from .judging import Judge
 from .opened import OpenedFile
 
+MIN_VISIBLE_SHARE = 0.003
+"""Of an object's diagonal: about three pixels, where it fills a screen."""
+
 
 def provenance_of(opened: OpenedFile) -> Provenance:
     """Ask before the studio changes what the scene refers to."""
@@ -48,8 +51,11 @@ def allow_for_another_blender(opened: OpenedFile, approved: Provenance, judge: J
     def blame_blender(finding: Finding) -> Finding:
         if finding.severity is Severity.INFO:
             return finding
-        finding = replace(finding, fix=f"If the look in Blender {VERSION} is fine, approve again with it.")
-        return excused(finding, "Only Blender changed.")
+        cause = f"only Blender changed, from {approved.blender} to {VERSION}: the files are the approved ones"
+        fix = f"Adapt it, or stay with Blender {approved.blender}. If the new look is fine, approve again."
+        finding = replace(finding, cause=cause, fix=fix)
+        is_slight = finding.measures.get("share_of_size", 1) < MIN_VISIBLE_SHARE
+        return excused(finding, "Only Blender changed, too little to see.") if is_slight else finding
 
     judge.notes.append(f"{versions}. The files are the approved ones, so any difference is Blender's own.")
     judge.excuse(AGAINST_BASELINE, blame_blender)

@@ -37,9 +37,9 @@ def judge_shadows(
         return
     lit_scene = LitScene(scene, read_shadow_setup(opened.blender_scene))
     if not lit_scene.setup.lamps:
-        judge.skip(Need.SHADOWS, "the scene has no light")
+        judge.skip(Need.SHADOWS, "the scene has no light", is_moot=True)
         return
-    _skip_maps(judge, _why_no_maps(lit_scene))
+    _skip_maps(judge, _why_no_maps(lit_scene), is_moot=True)
     plan = Plan()
     if checks := _map_checks(judge):
         yield Progress("Looking for shadows")
@@ -67,9 +67,9 @@ def _map_checks(judge: Judge) -> list[Check]:
     return [check for check in judge.checks(Need.SHADOWS) if check.id in _MAP_CHECKS]
 
 
-def _skip_maps(judge: Judge, reason: str) -> None:
+def _skip_maps(judge: Judge, reason: str, is_moot: bool = False) -> None:
     for check in _map_checks(judge) if reason else ():
-        judge.skip_check(check, reason)
+        judge.skip_check(check, reason, is_moot)
 
 
 def _recall_or_judge(

@@ -1,12 +1,15 @@
 """The files that names, folders and patterns stand for."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..core.baseline import MANIFEST, SUFFIX
 from ..core.scene_files import SUFFIXES, is_pattern
 from ..core.toml_file import absolute
+from ..core.versions import has_later_version
 from .job import Source
 
 _BACKUP = re.compile(r"(\.blend(\d+|@)|_autosave\.blend)$", re.IGNORECASE)
@@ -17,20 +20,35 @@ def find_sources(names: Iterable[Path], baseline: Path | None = None) -> tuple[S
     named = list(names)
     # A shell makes `assets/*` into names, with backups and baselines among them.
     wanted = [path for path in named if not _is_by_product(path, baseline)] or named
-    found: dict[str, Path] = {}
+    found: dict[str, Source] = {}
     for name in wanted:
-        for path in list(_expanded(name, baseline)) or [name]:
-            found.setdefault(os.path.normcase(absolute(path)), path)
-    return tuple(map(Source, found.values()))
+        sources = list(_expanded(name, baseline))
+        if all(source.is_gone for source in sources):
+            sources.append(Source(name))
+        for source in sources:
+            found.setdefault(os.path.normcase(absolute(source.path)), source)
+    return tuple(found.values())
 
 
-def _expanded(name: Path, baseline: Path | None) -> Iterator[Path]:
+def _expanded(name: Path, baseline: Path | None) -> Iterator[Source]:
     if _is_folder(name):
         yield from _inside(name, baseline, set())
     elif is_pattern(name):
         visited: set[Path] = set()
         for path in _matches(name, baseline):
             yield from _scenes_at(path, baseline, visited)
+        if name.suffix.lower() in SUFFIXES:
+            folders = glob.iglob(os.path.expanduser(name) + SUFFIX, recursive=True)  # noqa: PTH111, PTH207
+            yield from _orphans(map(Path, sorted(folders)), baseline)
+
+
+def _orphans(paths: Iterable[Path], baseline: Path | None) -> Iterator[Source]:
+    """The files that are gone while their baselines remain. A later version takes over its baseline."""
+    for folder in (path for path in paths if path.suffix == SUFFIX and not baseline):
+        file = folder.with_suffix("")
+        is_gone = file.suffix.lower() in SUFFIXES and not os.path.lexists(file)
+        if is_gone and os.path.exists(folder / MANIFEST) and not has_later_version(file):  # noqa: PTH110
+            yield Source(file, is_gone=True)
 
 
 def _matches(pattern: Path, baseline: Path | None) -> Iterator[Path]:
@@ -49,14 +67,14 @@ def _matches(pattern: Path, baseline: Path | None) -> Iterator[Path]:
             yield path
 
 
-def _scenes_at(path: Path, baseline: Path | None, visited: set[Path]) -> Iterator[Path]:
+def _scenes_at(path: Path, baseline: Path | None, visited: set[Path]) -> Iterator[Source]:
     if _is_folder(path):
         yield from _inside(path, baseline, visited)
     elif path.suffix.lower() in SUFFIXES:
-        yield path
+        yield Source(path)
 
 
-def _inside(folder: Path, baseline: Path | None, visited: set[Path]) -> Iterator[Path]:
+def _inside(folder: Path, baseline: Path | None, visited: set[Path]) -> Iterator[Source]:
     """Links are followed, but into each folder only once."""
     if (real := folder.resolve()) in visited:
         return
@@ -65,11 +83,12 @@ def _inside(folder: Path, baseline: Path | None, visited: set[Path]) -> Iterator
         paths = sorted(folder.iterdir())
     except OSError:
         # Unchecked is not passed: the report will say why it cannot be read.
-        yield folder
+        yield Source(folder)
         return
     for path in paths:
         if not _is_skipped(path, baseline):
             yield from _scenes_at(path, baseline, visited)
+    yield from _orphans(paths, baseline)
 
 
 def _is_skipped(path: Path, baseline: Path | None) -> bool:
@@ -79,7 +98,7 @@ def _is_skipped(path: Path, baseline: Path | None) -> bool:
 def _is_by_product(path: Path, baseline: Path | None) -> bool:
     if baseline and absolute(path) == absolute(baseline):
         return True
-    return bool(_BACKUP.search(path.name)) or path.suffix.lower() == ".sceneproof" or path.name == "__MACOSX"
+    return bool(_BACKUP.search(path.name)) or path.suffix.lower() == SUFFIX or path.name == "__MACOSX"
 
 
 def _is_folder(path: Path) -> bool:

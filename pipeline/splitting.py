@@ -21,6 +21,7 @@ from .job import Event, Job, Part, Source, Split, Verb
 from .judging import Judge
 from .opened import OpenedFile
 from .rules import rules_for
+from .scenes import scene_jobs
 from .scope import scope_of
 from .tasks import Answer
 
@@ -35,16 +36,22 @@ def plan(job: Job, source: Source, scratch: Path, request: Split) -> Iterator[Ev
 
 
 def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[Part]:
-    is_approval, baseline = job.verb is Verb.APPROVE, Baseline(job.baseline_folder(source))
-    manifest, enough = baseline.read() if baseline.has_manifest else Manifest(), 2 * split.fewest_sweeps
-    if not is_approval and len(manifest.addresses) < enough:
+    is_approval, enough = job.verb is Verb.APPROVE, 2 * split.fewest_sweeps
+    if source.is_gone:
         return
     opened = OpenedFile(job, source, scratch)
-    if len(bpy.data.objects) < enough or not Judge(rules_for(job, source.path)).needs & Need.SWEEP:
+    job, *other_scenes = scene_jobs(opened)
+    if (
+        other_scenes
+        or len(bpy.data.objects) < enough
+        or not Judge(rules_for(job, source.path)).needs & Need.SWEEP
+    ):
+        return
+    baseline = opened.for_job(job, is_fresh=True).baseline_of(opened.scene_name)
+    manifest = baseline.read() if baseline.has_manifest else Manifest()
+    if not is_approval and len(manifest.addresses) < enough:
         return
     keeps_to_approved = not is_approval or job.objects is not None
-    if keeps_to_approved:
-        opened.prefer_approved_scene(manifest)
     approved = opened.approved_scene(manifest) or ApprovedScene({})
     if keeps_to_approved and approved.objects:
         opened.go_to_frame(approved.frame)
@@ -58,7 +65,11 @@ def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[Pa
     for index in range(amount if amount > 1 else 0):
         members = {name: look for group in groups[index::amount] for name, look in group.items()}
         yield Part(
-            scene.name, scene.frame, tuple(members), tuple(sorted(set(filter(None, members.values()))))
+            scene.name,
+            baseline.folder,
+            scene.frame,
+            tuple(members),
+            tuple(sorted(set(filter(None, members.values())))),
         )
 
 

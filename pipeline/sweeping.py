@@ -70,13 +70,19 @@ def _sweep(
         except RuntimeError as error:
             judge.fail(Need.SWEEP, f"'{name}' could not be rendered: {describe(error)}")
             continue
-        findings = judge.findings(Need.SWEEP, revision, "shape" if is_blind else "")
+        findings = list(judge.findings(Need.SWEEP, revision, "shape" if is_blind else ""))
+        if not (findings or is_blind or group[0].is_untouched) and _hides_colour(group[0], approved, opened):
+            reason = f"'{name}' was edited, and was approved with Cycles, which cannot draw its material"
+            judge.fail(Need.SWEEP, f"{reason}. Approve it with EEVEE, or pass --engine cycles", "color")
         yield from [finding for finding in findings if not sources.holds(finding, revision)]
     yield from sources.merged()
     if unrendered:
         reason = f"{listed(unrendered)} can only be compared with EEVEE, as approved: {why_no_eevee()}"
-        judge.notes.append(f"Colours were left out: {reason}.")
-        if len(unrendered) == len(groups):
-            judge.skip(Need.SWEEP, reason, family="color")
+        judge.fail(Need.SWEEP, reason, "color")
     for engine in sorted(overruled):
         judge.notes.append(f"Objects that were approved with {engine} were swept with it again.")
+
+
+def _hides_colour(pair: Pair, approved: Look, opened: OpenedFile) -> bool:
+    needs_eevee = any(material.needs_eevee for material in pair.subject.materials)
+    return needs_eevee and approved.engine != EEVEE and opened.job.engine is None

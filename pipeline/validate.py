@@ -1,24 +1,28 @@
 """Runs every chosen check on one file; those against the baseline when there is one."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
-from ..core.baseline import Baseline
+from ..core.baseline import MANIFEST, Baseline, default_folder
 from ..core.errors import SceneProofError
-from ..core.evidence import AGAINST_BASELINE, Need
+from ..core.evidence import AGAINST_BASELINE, Need, Scene
 from ..core.known import KnownFindings
 from ..core.layout import Layout, match
 from ..core.manifest import ApprovedScene, Manifest
-from ..core.wording import listed
+from ..core.versions import baseline_for
+from ..core.wording import Units, listed
 from .comparison import aligned, narrowed
 from .job import Event, Job, Progress, Source
 from .judging import Judge
 from .opened import OpenedFile
 from .provenance import allow_for_another_blender
 from .rules import rules_for
+from .scenes import as_one_file, each_scene, is_whole_file
 from .scope import scope_of
 from .stock import take_stock
 from .sweeping import judge_looks
@@ -26,17 +30,31 @@ from .sweeping import judge_looks
 
 def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
-    baseline = Baseline(job.baseline_folder(source))
+    likely = Baseline(job.baseline or baseline_for(source.path))
+    if source.is_gone:
+        yield from _gone(job, source.path, likely.read(), "file")
+        return
     # Opening leaves a core idle. Blender crashes if a thread runs beside a context override, so this one ends
     # before the survey, and before any importer or script starts.
     with ThreadPoolExecutor(1) as reader:
-        manifest = reader.submit(_verified_manifest, baseline)
+        ahead = reader.submit(_verified_manifest, likely)
         if job.allow_scripts or source.path.suffix.lower() != ".blend":
             reader.shutdown()
         opened = OpenedFile(job, source, scratch)
-    if job.baseline and not baseline.exists:
-        raise SceneProofError(f"there is no baseline in {baseline.folder}")
-    yield from _validate(opened, baseline, manifest.result())
+    if job.baseline and not likely.exists:
+        raise SceneProofError(f"there is no baseline in {likely.folder}")
+
+    def read(opened: OpenedFile) -> tuple[Baseline, Manifest]:
+        baseline = opened.baseline_of(opened.scene_name)
+        is_likely = baseline.folder == likely.folder
+        return (likely, ahead.result()) if is_likely else (baseline, _verified_manifest(baseline))
+
+    scenes = each_scene(opened, lambda opened: _validate(opened, *read(opened), is_named=bool(job.scene)))
+    if is_whole_file(job):
+        manifest = read(opened)[1]
+        for name in opened.deleted_scenes(manifest):
+            scenes[name] = _gone(job, source.path, Manifest({name: manifest.scenes[name]}), "scene")
+    yield from as_one_file(scenes)
 
 
 def _verified_manifest(baseline: Baseline) -> Manifest:
@@ -45,18 +63,42 @@ def _verified_manifest(baseline: Baseline) -> Manifest:
     return manifest
 
 
-def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest) -> Iterator[Event]:
-    job = opened.job
-    opened.prefer_approved_scene(manifest)
-    approved = opened.approved_scene(manifest)
-    judge = Judge(rules_for(job, opened.path), job.fail_on, job.illustrate)
-    if approved is None:
-        reason = "this scene was never approved" if manifest.scenes else "there is no baseline"
-        if job.require_baseline:
-            raise SceneProofError(f"{reason} in {baseline.folder}")
-        if judge.needs & AGAINST_BASELINE:
-            judge.notes.append(f"Nothing was compared: {reason}.")
+def _gone(job: Job, path: Path, manifest: Manifest, gone: Literal["scene", "file"]) -> Iterator[Event]:
+    judge = Judge(rules_for(job, path), job.fail_on)
+    judge.skip(~Need.LAYOUT, f"the {gone} is gone", is_moot=gone == "file")
+    missing = {name: entry for scene in manifest.scenes.values() for name, entry in scene.objects.items()}
+    if missing:
+        nothing = Scene(next(iter(manifest.scenes)), Units("METRIC", 1), 1, ())
+        yield from judge.run(Need.LAYOUT, Layout(nothing, (), missing, (), gone=gone))
+    yield judge.report(path)
+
+
+def _without_baseline(
+    opened: OpenedFile, baseline: Baseline, manifest: Manifest, judge: Judge, is_named: bool
+) -> None:
+    reason = "this scene was never approved" if manifest.scenes else "there is no baseline"
+    saved = opened.saved_baseline(opened.scene_name)
+    if saved and saved != baseline.folder and os.path.exists(saved / MANIFEST):  # noqa: PTH110
+        reason = f"its Baseline Folder {saved} lies outside the project. To use it, pass it as --baseline"
+        judge.fail(AGAINST_BASELINE, reason)
+    elif not opened.job.require_baseline:
+        judge.notes += [f"Nothing was compared: {reason}."] * bool(judge.needs & AGAINST_BASELINE)
         judge.skip(AGAINST_BASELINE, reason)
+    elif is_named or not (manifest.scenes and judge.needs & AGAINST_BASELINE):
+        raise SceneProofError(f"{reason} in {baseline.folder}")
+    else:
+        # The findings of the other scenes are still worth reading.
+        judge.fail(AGAINST_BASELINE, f"the scene '{opened.scene_name}' was never approved")
+    judge.drop(AGAINST_BASELINE)
+
+
+def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest, is_named: bool) -> Iterator[Event]:
+    job, approved = opened.job, opened.approved_scene(manifest)
+    judge = Judge(rules_for(job, opened.path), job.fail_on, job.illustrate)
+    if approved and not job.baseline and baseline.folder != default_folder(opened.path):
+        judge.notes.append(f"The baseline {baseline.folder} served.")
+    if approved is None:
+        _without_baseline(opened, baseline, manifest, judge, is_named)
     elif opened.go_to_frame(approved.frame):
         judge.notes.append(f"It was judged at frame {approved.frame}, where it was approved.")
     if approved and judge.needs & AGAINST_BASELINE:
@@ -72,9 +114,10 @@ def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest) -> Ite
     scene = replace(
         scene, scope=scope_of(job.objects, scene, approved.names if approved else (), job.may_be_gone)
     )
-    if not scene.subjects and opened.other_scenes:
-        others = listed(opened.other_scenes)
-        judge.notes.append(f"The scene '{scene.name}' shows nothing. The file also has {others}.")
+    if not scene.subjects and len(opened.scene_names) > 1:
+        judge.notes.append(
+            f"The scene '{scene.name}' shows nothing. The file has {listed(opened.scene_names)}."
+        )
     if approved and needs & AGAINST_BASELINE:
         opened.shadow_verdict = approved.shadows
         if judge.needs & Need.LAYOUT and approved.lighting:

@@ -22,6 +22,7 @@ from ..core.errors import SceneProofError, describe
 from ..core.files import disk_fault
 from ..core.findings import FileReport, FileStatus, Finding
 from ..core.records import from_plain, to_plain
+from ..core.verdict import unless_unchecked
 from ..detectors.registry import all_checks
 from .child import EVENTS_FILE, JOB_FILE, WARM_UP, take_standard_input
 from .job import Event, Job, Progress, Source, Verb
@@ -81,6 +82,8 @@ def work(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
                 if event.status is FileStatus.ERROR and (fault := disk_fault(scratch)):
                     raise SceneProofError(fault)
                 event = replace(event, notes=(*event.notes, *caveats(job.allow_scripts)))
+                if job.verb in (Verb.VALIDATE, Verb.COMPARE) and not job.task:
+                    event = unless_unchecked(event)
             yield event
     except Exception as error:
         yield FileReport(str(source.path), FileStatus.ERROR, error=_cause(error, scratch))

@@ -36,6 +36,7 @@ def place(finding: Finding) -> tuple[float, ...]:
 def details(finding: Finding, most_related: int = 3) -> dict[str, str]:
     """What is known besides the message, under the label that a reader sees."""
     known = {
+        "scene": finding.scene,
         "also": listed(finding.related, most_related),
         "cause": finding.cause,
         "fix": finding.fix,

@@ -41,6 +41,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "check": finding.check,
         "severity": finding.severity,
         "object": finding.object,
+        "scene": finding.scene,
         "related": finding.related,
         "message": finding.message,
         "cause": finding.cause,

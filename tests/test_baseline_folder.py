@@ -154,7 +154,7 @@ def test_scenes_are_approved_apart_and_found_again(scene):
     first.name = "Level"
     save(scene)
     assert "Compared 2 objects" in validate(scene, scene="Level").notes[-1]
-    approve(scene, scene="Level"), approve(scene)
+    approve(scene, scene="Level"), approve(scene, scene="Menu")
     assert {name: list(s.objects) for name, s in Baseline(folder_of(scene)).read().scenes.items()} == {
         "Level": ["Cone", "Prop"],
         "Menu": ["Logo"],

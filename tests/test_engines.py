@@ -13,6 +13,7 @@ from workshop import (
     plug,
     raised,
     read_json,
+    run_here,
     save,
     sceneproof,
     validate,
@@ -20,6 +21,7 @@ from workshop import (
 
 from sceneproof.capture.graphics import why_no_eevee
 from sceneproof.core.baseline import Baseline, default_folder
+from sceneproof.pipeline.job import Verb
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 
@@ -55,13 +57,14 @@ def test_toon_material_is_swept_with_eevee_and_only_its_shape_without_graphics(t
 
     open_file(path)
     named().data.vertices[0].co *= 2
+    if bpy.app.build_platform != b"Linux":
+        return
     no_graphics = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent", "VK_ICD_FILENAMES": "/nonexistent"}
     arguments = ("validate", save(path), "--only", "shape,color", "--json", tmp_path / "report.json")
     done = sceneproof(*arguments, env=os.environ | no_graphics)
     (entry,) = read_json(tmp_path / "report.json")["files"]
-    assert (done.returncode, [finding["check"] for finding in entry["findings"]]) == (1, ["shape.changed"])
-    if os.name == "posix" and bpy.app.build_platform == b"Linux":
-        assert [check["id"] for check in entry["checks"] if check["status"] == "skipped"] == ["color.changed"]
+    assert (done.returncode, [finding["check"] for finding in entry["findings"]]) == (2, ["shape.changed"])
+    assert [check["id"] for check in entry["checks"] if check["status"] == "error"] == ["color.changed"]
 
 
 def test_named_engine_is_kept_by_the_baseline(tmp_path):
@@ -73,5 +76,9 @@ def test_named_engine_is_kept_by_the_baseline(tmp_path):
     report = validate(path, only=AGAINST_BASELINE, engine="eevee", use_cache=False)
     assert raised(report) == []
     assert any("approved with cycles" in note for note in report.notes)
+    open_file(path)
+    named().active_material.node_tree.nodes["Bands"].color_ramp.elements[0].color = (1, 0, 0, 1)
+    report = run_here(Verb.VALIDATE, save(path), only=AGAINST_BASELINE)
+    assert report.status == "error" and any("cannot draw" in check.reason for check in report.checks)
     approve(path, only=AGAINST_BASELINE, engine="eevee")
     assert engines(path) == {"Prop": "eevee"}

@@ -28,13 +28,13 @@ pytestmark = pytest.mark.usefixtures("empty_file")
 WITHOUT_NODES = ROOT / "tests" / "stored" / "without-nodes" / "scene.blend"
 
 
-def as_seen_by(blender, scene, folder):
+def as_seen_by(blender, scene, folder, rise=0.5):
     """Gives the scene a baseline in which Prop is taller, as if that version had evaluated it so."""
     approve(scene, only=AGAINST_BASELINE)
     manifest = scene.with_name(f"{scene.name}.sceneproof") / "manifest.json"
     provenance = json.loads(manifest.read_text())["scenes"]["Scene"]["provenance"]
     open_file(scene)
-    named().data.vertices[7].co.z += 0.5
+    named().data.vertices[7].co.z += rise
     approve(save(folder / "other.blend"), baseline=manifest.parent, only=AGAINST_BASELINE)
     content = json.loads(manifest.read_text())
     content["scenes"]["Scene"]["provenance"] = provenance | ({"blender": blender} if blender else {})
@@ -56,12 +56,20 @@ def test_only_the_approved_files_put_the_blame_on_blender(scene, tmp_path):
     moved = shutil.move(scene.parent, tmp_path / "there") / scene.name
     report = validate(moved, only=("shape",))
     (finding,) = report.findings
-    assert not raised(report) and "Only Blender changed" in finding.message and "approve again" in finding.fix
+    assert (report.status, finding.severity) == ("failed", "error")
+    assert "only Blender changed, from 4.2" in finding.cause and "approve again" in finding.fix
 
     with moved.with_name("wood.png").open("ab") as texture:
         texture.write(b"\0")
     report = validate(moved, only=("shape",))
     assert raised(report) == [("shape.changed", "Prop")] and "approved with Blender 4.2" in report.notes[0]
+    assert "Blender" not in report.findings[0].cause
+
+
+def test_what_an_upgrade_changes_too_little_to_see_is_an_info(scene):
+    as_seen_by("4.2", scene, scene.parent, rise=0.007)
+    (finding,) = validate(scene, only=("shape",)).findings
+    assert finding.severity == "info" and "only Blender changed" in finding.cause
 
 
 def test_the_same_blender_takes_no_blame(scene):
@@ -75,7 +83,8 @@ def test_a_part_approved_from_another_file_ends_the_allowance(scene):
     named("Cone").location.y += 3
     baseline = scene.with_name("scene.blend.sceneproof")
     approve(save(scene.with_name("new.blend")), baseline=baseline, objects=("Cone",), only=AGAINST_BASELINE)
-    assert raised(validate(scene, only=("scene.moved",))) == [("scene.moved", "Cone")]
+    (finding,) = validate(scene, only=("scene.moved",)).findings
+    assert finding.object == "Cone" and "Blender" not in finding.cause
 
 
 def test_swapping_textures_of_one_name_is_an_edit(tmp_path):
@@ -83,10 +92,11 @@ def test_swapping_textures_of_one_name_is_an_edit(tmp_path):
     add_texture(add("cube"), wood)
     add_texture(add("cube", "Wall", location=(4, 0, 0)), stone, blotches(3))
     as_seen_by("4.2", scene := save(tmp_path / "scene.blend"), tmp_path)
-    assert not raised(validate(scene, only=("shape",)))
+    assert "only Blender changed" in validate(scene, only=("shape",)).findings[0].cause
     for path, content in ((wood, stone.read_bytes()), (stone, wood.read_bytes())):
         path.write_bytes(content)
-    assert ("color.changed", "Wall") in raised(validate(scene, only=("color",)))
+    causes = {finding.object: finding.cause for finding in validate(scene, only=("color",)).findings}
+    assert "Blender" not in causes["Wall"]
 
 
 def with_node(kind):

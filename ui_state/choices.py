@@ -7,8 +7,9 @@ from typing import Any
 import bpy
 
 from ..capture.naming import objects_by_name
-from ..core.baseline import Baseline, default_folder
+from ..core.baseline import Baseline
 from ..core.evidence import Need
+from ..core.versions import baseline_for
 from ..detectors.registry import FAMILIES, Check, all_checks
 from .store import ADDON, options
 
@@ -53,7 +54,7 @@ def job_fields(context: Any) -> dict[str, Any]:
 
 def baseline_folder(scene: Any) -> Path | None:
     file = saved_path()
-    return _path(scene.sceneproof_baseline) or (file and default_folder(file))
+    return _path(scene.sceneproof_baseline) or (file and baseline_for(file))
 
 
 def has_baseline(scene: Any) -> bool:

@@ -31,9 +31,13 @@ class MoveSettings:
 def find_missing(layout: Layout) -> Iterator[Finding]:
     """An approved object is gone, or no longer shows in renders.
 
-    A renamed object is not missing: it is recognised by its look, its place or its mesh.
+    A renamed object is not missing: it is recognised by its look, its place or its mesh. A deleted
+    scene is one finding. A baseline whose file is gone is a warning, in a run over its folder.
     """
     scene = layout.scene
+    if layout.gone:
+        yield _all_gone(layout)
+        return
     # A lost library is one fault, however many objects came from it.
     groups: dict[str, list[str]] = defaultdict(list)
     for name in layout.missing:
@@ -51,6 +55,21 @@ def find_missing(layout: Layout) -> Iterator[Finding]:
             location=as_vector(entry.world_box.mean(axis=0)),
             illustration=_ghost(layout, entry, in_detail=index < _MOST_GHOSTS),
         )
+
+
+def _all_gone(layout: Layout) -> Finding:
+    had = count(len(layout.missing), "approved object")
+    if layout.gone == "file":
+        fix = "Restore it, or move or delete its baseline too."
+        message = f"The file is gone, and its baseline holds {had}."
+        return Finding(None, message, "it was deleted, moved or renamed", fix, severity=Severity.WARNING)
+    return Finding(
+        None,
+        f"The scene '{layout.scene.name}' is gone, with {had}.",
+        "it was deleted",
+        "Append it from the approved revision. If that is meant, approve the whole file.",
+        related=tuple(layout.missing),
+    )
 
 
 def _describe_absence(name: str, scene: Scene) -> tuple[str, str, str]:

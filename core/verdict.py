@@ -1,0 +1,37 @@
+"""What the reports on the parts of a file come to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .findings import CheckResult, CheckStatus, FileReport, FileStatus
+
+
+def merged(reports: Sequence[FileReport]) -> FileReport:
+    """A check has run if it ran in any part, and has crashed if it crashed in any."""
+    checks: dict[str, CheckResult] = {}
+    for check in (check for report in reports for check in report.checks):
+        checks[check.id] = max(checks.get(check.id, check), check, key=_weight)
+    return FileReport(
+        reports[0].path,
+        max((report.status for report in reports), key=list(FileStatus).index),
+        tuple(checks.values()),
+        tuple(finding for report in reports for finding in report.findings),
+        next((report.error for report in reports if report.error), ""),
+        tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+        {name: seen for report in reports for name, seen in report.coverage.items()},
+        {name: value for report in reports for name, value in report.measures.items()},
+        tuple(figure for report in reports for figure in report.figures),
+    )
+
+
+def unless_unchecked(report: FileReport) -> FileReport:
+    """A file in which nothing that was asked for could be checked has not passed."""
+    if report.status is not FileStatus.PASSED or any(map(_weight, report.checks)):
+        return report
+    reasons = "; ".join(dict.fromkeys(check.reason for check in report.checks))
+    error = f"nothing was checked: {reasons or 'none of the chosen checks serves this command'}"
+    return replace(report, status=FileStatus.ERROR, error=error)
+
+
+def _weight(check: CheckResult) -> int:
+    return {CheckStatus.SKIPPED: int(check.is_moot), CheckStatus.RAN: 2, CheckStatus.ERROR: 3}[check.status]
