@@ -4,11 +4,13 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ..capture.caveats import caveats
 from ..capture.exporting import Exporter, files_in_use
 from ..core.evidence import Need
 from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
 from .compare import FilePair
-from .delivery import Delivery, discard_drafts
+from .delivery import deliver
+from .export_draft import Draft, discard_drafts
 from .job import Event, Export, Job, Progress, Source, Verb
 from .judging import Judge
 from .opened import OpenedFile
@@ -18,7 +20,9 @@ from .validate import validate
 
 def export_check(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     assert job.export
-    output = (job.export.output or scratch / "export" / f"{source.path.stem}{job.export.suffix}").absolute()
+    output = job.export.output or scratch / "export" / f"{source.path.stem}{job.export.suffix}"
+    # Exporters work out relative paths by their text, which a link or a `..` on the way would falsify.
+    output = output.parent.resolve() / output.name
     try:
         yield from _check(job, job.export, source, scratch, output)
     finally:
@@ -32,29 +36,30 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     # Pinned, so that validation does not turn to another scene that the baseline prefers.
     scene = opened.scene_name if source.path.suffix.lower() == ".blend" else None
     job = replace(job, scene=scene, objects=job.objects or exporter.exported_names)
-    delivery = Delivery(output, scratch, exporter.options)
+    draft = Draft(output, scratch, exporter.options)
     sources = files_in_use()
-    exporter.write(delivery.draft)
+    exporter.write(draft.path)
 
     validation = yield from _validate(job, source, scratch)
+    # The worker adds only those of the file that is open last, which is the export.
+    notes = [*validation.notes, *caveats(job.allow_scripts)]
     judge = Judge(rules, job.fail_on, job.illustrate)
     judge.skip(Need.SCENE, "")
-    files = FilePair(job, source, Source(delivery.draft), scratch, "its export cannot be imported")
+    files = FilePair(job, source, Source(draft.path), scratch, "its export cannot be imported")
     reference = yield from files.open_reference().take(Need.LAYOUT)
     other = yield from files.open_other(reference).take(Need.IMAGES)
     yield Progress("Matching objects")
     trip = files.round_trip(reference, other, exporter.options, output.parent if export.output else None)
-    notes = yield from _as_losses(files.judge(trip, judge))
+    notes += yield from _as_losses(files.judge(trip, judge))
 
     status = max(validation.status, judge.status, key=list(FileStatus).index)
     if export.output and status is FileStatus.PASSED:
-        delivery.complete(sources)
+        notes += deliver(draft, sources)
         notes.append(f"Wrote {export.output}.")
     elif export.output:
         notes.append(f"{export.output} was {'left as it was' if output.exists() else 'not written'}.")
-    yield FileReport(
-        str(source.path), status, _combined(validation.checks, judge.results), notes=tuple(notes)
-    )
+    checks = _combined(validation.checks, judge.results)
+    yield replace(validation, status=status, checks=checks, notes=tuple(dict.fromkeys(notes)))
 
 
 def _exporter(job: Job, export: Export, rules: Rules) -> Exporter:

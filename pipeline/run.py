@@ -12,7 +12,7 @@ from ..core.findings import FileReport, FileStatus, Finding, Report
 from ..core.manifest import Manifest
 from ..core.records import from_plain, to_plain
 from .child import Child
-from .delivery import discard_drafts
+from .export_draft import discard_drafts
 from .job import EVENT_TYPES, Event, Inputs, Job, Part, Progress
 
 POLL_SECONDS = 0.01

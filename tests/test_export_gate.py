@@ -10,6 +10,7 @@ from workshop import add, add_texture, approve, named, open_file, raised, run_he
 
 from sceneproof.capture import exporting
 from sceneproof.pipeline.cli import main
+from sceneproof.pipeline.delivery import RECORD
 from sceneproof.pipeline.job import Export, Job, Progress, Source, Verb
 from sceneproof.pipeline.run import Run
 
@@ -26,7 +27,8 @@ def check(scene, kind="glb", objects=None, **export):
 
 
 def names_in(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != RECORD)
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 def test_gate_keeps_the_old_file_until_the_check_passes(scene, tmp_path):
@@ -163,5 +165,15 @@ def test_companion_never_replaces_a_texture_of_the_source(empty_file, tmp_path):
     node.image.colorspace_settings.name = "Non-Color"
     original = (tmp_path / "rough.png").read_bytes()
     report = check(save(tmp_path / "scene.blend"), "gltf", output=tmp_path / "prop.gltf")
-    assert "would overwrite" in report.error and (tmp_path / "rough.png").read_bytes() == original
-    assert names_in(tmp_path) == ["rough.png", "scene.blend"]
+    assert report.status == "passed" and (tmp_path / "rough.png").read_bytes() == original
+    assert "Another file is named rough.png, so this export's is prop_rough.png." in report.notes
+    assert names_in(tmp_path) == ["prop.bin", "prop.gltf", "prop_rough.png", "rough.png", "scene.blend"]
+
+
+def test_what_the_validation_left_out_is_said(scene):
+    bpy.data.texts.new("rig.py").use_module = True
+    approve(save(scene))
+    bpy.ops.wm.open_mainfile(filepath=str(scene))
+    bpy.context.scene.frame_set(7)
+    notes = " ".join(check(save(scene), options={"export_apply": True}).notes)
+    assert "judged at frame 1" in notes and notes.count("'rig.py' did not run") == 1

@@ -1,0 +1,86 @@
+"""Reads and rewrites the paths by which an exported file names its companions."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from .usd_layers import _pxr
+
+Relink = Callable[[str], str]
+
+_USD = (".usd", ".usda", ".usdc")
+_NAMING_SUFFIXES = (".gltf", ".glb", ".obj", ".mtl", ".fbx", *_USD)
+_WAVEFRONT_PATH = re.compile(rb"(?m)^((?:mtllib|map_\w+)(?: -[os] \S+ \S+ \S+| -bm \S+)* )([^\r\n]+)")
+_FBX_PATHS = (b"FileName", b"Filename", b"RelativeFilename")
+_FBX_TYPES = {
+    **dict(B="bool", C="char", Z="int8", Y="int16", I="int32", L="int64", F="float32", D="float64"),
+    **dict(R="bytes", S="string", b="bool_array", c="byte_array", i="int32_array", l="int64_array"),
+    **dict(f="float32_array", d="float64_array"),
+}
+
+
+def relinked(path: Path, relink: Relink, spare: Path) -> bytes:
+    """The content of a file from Blender's exporters, with other paths. `spare` may be written to."""
+    suffix = path.suffix.lower()
+    if suffix == ".gltf":
+        document = json.loads(path.read_bytes())
+        for item in (*document.get("buffers", ()), *document.get("images", ())):
+            if not item.get("uri", "data:").startswith("data:"):
+                item["uri"] = quote(relink(unquote(item["uri"])))
+        return f"{json.dumps(document, indent=1)}\n".encode()
+    if suffix in (".obj", ".mtl"):
+        return _WAVEFRONT_PATH.sub(lambda m: m[1] + os.fsencode(relink(os.fsdecode(m[2]))), path.read_bytes())
+    if suffix == ".fbx":
+        from io_scene_fbx import encode_bin, parse_fbx
+
+        root, version = parse_fbx.parse(str(path))
+        encode_bin.write(str(spare), _fbx_element(root, relink), version)
+        return spare.read_bytes()
+    if suffix in _USD and (pxr := _pxr()):
+        layer = pxr.Sdf.Layer.OpenAsAnonymous(str(path))
+        pxr.UsdUtils.ModifyAssetPaths(layer, lambda name: name and relink(name))
+        layer.Export(str(spare := spare.with_suffix(suffix)))
+        return spare.read_bytes()
+    return path.read_bytes()
+
+
+def _fbx_element(parsed: Any, relink: Relink) -> Any:
+    from io_scene_fbx import encode_bin
+
+    element, values = encode_bin.FBXElem(parsed.id), list(parsed.props)
+    is_path = parsed.id in _FBX_PATHS or (parsed.id == b"P" and values[0] == b"Path")
+    if is_path and values[-1]:
+        values[-1] = os.fsencode(relink(os.fsdecode(values[-1])))
+    for kind, value in zip(parsed.props_type, values, strict=True):
+        getattr(element, f"add_{_FBX_TYPES[chr(kind)]}")(value)
+    element.elems += [_fbx_element(child, relink) for child in parsed.elems]
+    return element
+
+
+def names(model: Path, file: Path) -> bool:
+    """Whether a file from any program may name another, at or below its folder. In doubt it does."""
+    suffix = model.suffix.lower()
+    if suffix not in _NAMING_SUFFIXES or not model.is_file():
+        return False
+    try:
+        content = model.read_bytes()
+    except OSError:
+        return True
+    text = os.fsdecode(content)
+    if content.startswith(b"PXR-USDC"):
+        # Its strings are compressed.
+        if not (pxr := _pxr()):
+            return True
+        try:
+            text = "\n".join(sum(pxr.UsdUtils.ExtractExternalReferences(str(model)), []))
+        except pxr.Tf.ErrorException:
+            return True
+    relative = file.relative_to(model.parent).as_posix()
+    spellings = (relative, quote(os.fsencode(relative)), json.dumps(relative)[1:-1], file.as_posix())
+    text = text.replace("\\", "/").casefold()
+    wanted = {spelling.replace("\\", "/").casefold() for spelling in spellings}
+    return any(s in text and re.search(rf"(?<![\w./-])(\./)?{re.escape(s)}", text) for s in wanted)
