@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -16,11 +17,8 @@ _USD = (".usd", ".usda", ".usdc")
 _NAMING_SUFFIXES = (".gltf", ".glb", ".obj", ".mtl", ".fbx", *_USD)
 _WAVEFRONT_PATH = re.compile(rb"(?m)^((?:mtllib|map_\w+)(?: -[os] \S+ \S+ \S+| -bm \S+)* )([^\r\n]+)")
 _FBX_PATHS = (b"FileName", b"Filename", b"RelativeFilename")
-_FBX_TYPES = {
-    **dict(B="bool", C="char", Z="int8", Y="int16", I="int32", L="int64", F="float32", D="float64"),
-    **dict(R="bytes", S="string", b="bool_array", c="byte_array", i="int32_array", l="int64_array"),
-    **dict(f="float32_array", d="float64_array"),
-}
+_FBX_NUMBERS = {"Z": "int8", "Y": "int16", "I": "int32", "L": "int64", "F": "float32", "D": "float64"}
+_FBX_TYPES = _FBX_NUMBERS | {"B": "bool", "C": "char", "R": "bytes", "S": "string", "c": "byte_array"}
 
 
 def relinked(path: Path, relink: Relink, spare: Path) -> bytes:
@@ -35,7 +33,7 @@ def relinked(path: Path, relink: Relink, spare: Path) -> bytes:
     if suffix in (".obj", ".mtl"):
         return _WAVEFRONT_PATH.sub(lambda m: m[1] + os.fsencode(relink(os.fsdecode(m[2]))), path.read_bytes())
     if suffix == ".fbx":
-        from io_scene_fbx import encode_bin, parse_fbx
+        from io_scene_fbx import encode_bin, parse_fbx  # type: ignore[import-not-found]
 
         root, version = parse_fbx.parse(str(path))
         encode_bin.write(str(spare), _fbx_element(root, relink), version)
@@ -55,8 +53,9 @@ def _fbx_element(parsed: Any, relink: Relink) -> Any:
     is_path = parsed.id in _FBX_PATHS or (parsed.id == b"P" and values[0] == b"Path")
     if is_path and values[-1]:
         values[-1] = os.fsencode(relink(os.fsdecode(values[-1])))
-    for kind, value in zip(parsed.props_type, values, strict=True):
-        getattr(element, f"add_{_FBX_TYPES[chr(kind)]}")(value)
+    for kind, value in zip(map(chr, parsed.props_type), values, strict=True):
+        name = _FBX_TYPES.get(kind) or f"{_FBX_TYPES[kind.upper()]}_array"
+        getattr(element, f"add_{name}")(value)
     element.elems += [_fbx_element(child, relink) for child in parsed.elems]
     return element
 
@@ -76,7 +75,7 @@ def names(model: Path, file: Path) -> bool:
         if not (pxr := _pxr()):
             return True
         try:
-            text = "\n".join(sum(pxr.UsdUtils.ExtractExternalReferences(str(model)), []))
+            text = "\n".join(chain(*pxr.UsdUtils.ExtractExternalReferences(str(model))))
         except pxr.Tf.ErrorException:
             return True
     relative = file.relative_to(model.parent).as_posix()

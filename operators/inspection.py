@@ -129,6 +129,9 @@ class ExportCloud(Button, bpy.types.Operator):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
+    def check(self, context: Any) -> bool:
+        return show_suffix(self, ".ply")
+
     def act(self, context: Any) -> None:
         cloud = state.cloud
         assert cloud
@@ -155,6 +158,14 @@ class ClearCloud(Button, bpy.types.Operator):
 
 def _swept(context: Any) -> list[Any]:
     return list(filter(choices.can_show, choices.with_dependants(list(context.view_layer.objects.selected))))
+
+
+def show_suffix(operator: Any, suffix: str) -> bool:
+    """For an operator's `check`, so that the file browser warns if the file that will be written exists."""
+    before = operator.filepath
+    if bpy.path.basename(before):
+        operator.filepath = bpy.path.ensure_ext(before, suffix)
+    return bool(operator.filepath != before)
 
 
 def write_file(path: Path, content: bytes) -> None:

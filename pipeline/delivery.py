@@ -29,7 +29,7 @@ def deliver(draft: Draft, sources: Collection[Path]) -> list[str]:
         with exclusive(draft.output.with_name(RECORD)):
             delivery = _Delivery(draft, sources)
             renamed = delivery.commit()
-            # Each round frees names that the one before held: a texture's, then that of the MTL which names it.
+            # Each round frees names that the one before held: a texture's, then its MTL's.
             # Should one fail, the new delivery is whole already.
             with contextlib.suppress(OSError):
                 for _ in range(2):

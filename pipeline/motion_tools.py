@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..authoring.motion import aiming, proxies
@@ -22,6 +21,7 @@ from ..core.errors import SceneProofError
 from ..core.evidence import Need, Scene
 from ..core.findings import FileReport, FileStatus
 from ..core.wording import did_you_mean
+from .editing import edited_scene
 from .job import Event, Job, Progress, Source
 from .motion import motion_settings, study_motion
 from .opened import OpenedFile
@@ -33,7 +33,7 @@ _TIMED_PAIRS, _USUAL_SUBSTEPS = 3, 10
 def compare_proxies(job: Job, source: Source, scratch: Path, request: ProxyRequest) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
     opened, thresholds = OpenedFile(job, source, scratch), motion_settings(job, source.path)
-    _find(opened, request.object)
+    _find(opened.blender_scene, request.object)
     cast = Cast(opened.blender_scene, opened.survey(Need.SCENE, {request.object}))
     bodies = bodies_of(cast, Recording(range(2), {}, {}, {}, ()))
     body = next((body for body in bodies if body.name == request.object), None)
@@ -56,9 +56,8 @@ def compare_proxies(job: Job, source: Source, scratch: Path, request: ProxyReque
     yield Answer.of(comparison)
     best = comparison.recommended
     if best and request.output:
-        opened = OpenedFile(job, source, scratch)
-        edits.apply_proxy(opened.blender_scene, _find(opened, request.object), best.shape, best.spheres)
-        _save(request.output)
+        with edited_scene(job, source, scratch, request.output) as edited:
+            edits.apply_proxy(edited, _find(edited, request.object), best.shape, best.spheres)
     status = FileStatus.PASSED if best else FileStatus.FAILED
     yield FileReport(str(source.path), status, notes=(comparison.verdict,), figures=(comparison.figure(),))
 
@@ -66,7 +65,7 @@ def compare_proxies(job: Job, source: Source, scratch: Path, request: ProxyReque
 def steer_bounce(job: Job, source: Source, scratch: Path, request: SteeringRequest) -> Iterator[Event]:
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
-    _find(opened, request.object)
+    _find(opened.blender_scene, request.object)
     scene = opened.survey(Need.SCENE)
     box = _target_box(opened, scene, request)
     study = yield from study_motion(opened, scene, motion_settings(job, source.path))
@@ -75,16 +74,14 @@ def steer_bounce(job: Job, source: Source, scratch: Path, request: SteeringReque
     )
     yield Answer.of(steering)
     if steering.is_plausible and request.output:
-        # The survey has changed render settings, which are not to be saved.
-        opened = OpenedFile(job, source, scratch)
-        edits.bake(_find(opened, request.object), steering)
-        _save(request.output)
+        with edited_scene(job, source, scratch, request.output) as edited:
+            edits.bake(_find(edited, request.object), steering)
     status = FileStatus.PASSED if steering.is_plausible else FileStatus.FAILED
     yield FileReport(str(source.path), status, notes=(steering.verdict,))
 
 
-def _find(opened: OpenedFile, name: str) -> Any:
-    in_scene = set(opened.blender_scene.objects)
+def _find(scene: Any, name: str) -> Any:
+    in_scene = set(scene.objects)
     objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
     if name not in objects:
         raise SceneProofError(f"the scene has no object named '{name}'.{did_you_mean(name, objects)}")
@@ -96,16 +93,5 @@ def _target_box(opened: OpenedFile, scene: Scene, request: SteeringRequest) -> F
         return np.array([request.point] * 2)
     if request.target == request.object:
         raise SceneProofError(f"'{request.object}' cannot be its own target")
-    place = np.array([_find(opened, request.target).matrix_world.translation] * 2)
+    place = np.array([_find(opened.blender_scene, request.target).matrix_world.translation] * 2)
     return next((subject.world_box for subject in scene.subjects if subject.name == request.target), place)
-
-
-def _save(path: Path) -> None:
-    """Blender writes beside the path first, so an old file there survives a failure."""
-    bpy.context.preferences.filepaths.save_version = 0
-    try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=True)
-    except RuntimeError as error:
-        raise SceneProofError(
-            f"{path} cannot be written: {str(error).strip().rpartition(': ')[2]}"
-        ) from error

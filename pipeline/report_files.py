@@ -13,6 +13,11 @@ from ..core.scene_files import SUFFIXES
 from ..reports import json_report
 from .job import Job
 
+_ASSET_SUFFIXES = (
+    *(*SUFFIXES, ".blend1", ".bin", ".mtl", ".toml", ".py", ".npy", ".npz", ".wav", ".mp4", ".mov"),
+    *(".png", ".jpg", ".jpeg", ".exr", ".hdr", ".tga", ".tif", ".tiff", ".bmp", ".webp", ".psd"),
+)
+
 
 @dataclass(frozen=True)
 class ReportFiles:
@@ -25,10 +30,16 @@ class ReportFiles:
         """Refuse paths that would lose something, before the work is done."""
         paths = [Path(path) for path in (self.json, self.junit, self.html) if path]
         scenes = [*(source.path for source in job.sources), job.reference, job.export and job.export.output]
+        inputs = [*job.walkthroughs, job.profile and Path(job.profile)]
         for path in paths:
             # `--html *.blend` makes the first scene the report's path, and no FILE of the job.
             if path.suffix.lower() in SUFFIXES or any(_is_same(path, scene) for scene in scenes if scene):
                 raise SceneProofError(f"the report {path} would overwrite the scene")
+            if path.is_file() and any(_is_same(path, other) for other in inputs if other):
+                raise SceneProofError(f"the report {path} would overwrite an input")
+            _check_replaceable(path)
+        if self.html and Path(self.html).is_dir():
+            _check_index(Path(self.html))
         for first, second in itertools.combinations(paths, 2):
             if _is_same(first, second):
                 raise SceneProofError(f"two reports cannot both be written to {first}")
@@ -73,6 +84,7 @@ def _write_html(path: str, report: Report, fail_on: Severity) -> None:
 
 
 def write_report(path: Path, text: str) -> None:
+    _check_replaceable(path)
     content = text.encode(errors="backslashreplace")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -83,6 +95,25 @@ def write_report(path: Path, text: str) -> None:
             write_atomically(path, content)
     except OSError as error:
         raise SceneProofError(f"the report {path} cannot be written: {error.strerror}") from error
+
+
+def _check_replaceable(path: Path) -> None:
+    if not path.is_file():
+        return
+    from ..core import baseline
+    from ..core.frames import manifest
+
+    if path.name in (manifest.MANIFEST, baseline.MANIFEST) or path.suffix.lower() in _ASSET_SUFFIXES:
+        raise SceneProofError(f"the report {path} would overwrite a file that is no report")
+
+
+def _check_index(folder: Path) -> None:
+    """The user named only the folder, and may not have thought of a page that is in it."""
+    from ..reports.html_index import INDEX, PAGE_NAME, PAGES
+
+    has_pages = any(PAGE_NAME.fullmatch(path.name) for path in folder.glob(f"{PAGES}/*"))
+    if (folder / INDEX).exists() and not has_pages:
+        raise SceneProofError(f"the report would overwrite {folder / INDEX}, which is no report")
 
 
 def _is_same(first: Path, second: Path) -> bool:

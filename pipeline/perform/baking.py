@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -10,13 +11,20 @@ from ...capture.performing.keeping import bake, keep_walkthrough
 from ...capture.performing.stage import FlightOptions, Stage
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
+from ..editing import edited_scene
 from ..job import Event, Job, Source
-from ..opened import OpenedFile
 from .command import BakeRequest
 
 
 def bake_copy(job: Job, source: Source, scratch: Path, request: BakeRequest) -> Iterator[Event]:
-    scene = OpenedFile(job, source, scratch).blender_scene
+    with edited_scene(job, source, scratch, request.output) as scene:
+        playhead = scene.frame_current, scene.frame_subframe
+        notes = _fly(scene, request)
+        scene.frame_set(playhead[0], subframe=playhead[1])
+    yield FileReport(str(source.path), FileStatus.PASSED, notes=tuple(notes))
+
+
+def _fly(scene: Any, request: BakeRequest) -> list[str]:
     flyer = request.flyer or getattr(course_flyer(scene), "name", None)
     if flyer is None:
         raise SceneProofError("name the object or camera to fly with --object")
@@ -32,15 +40,4 @@ def bake_copy(job: Job, source: Source, scratch: Path, request: BakeRequest) -> 
     ]
     if performance.course:
         notes.append(performance.course.score)
-    _save_copy(request.output)
-    yield FileReport(str(source.path), FileStatus.PASSED, notes=tuple(notes))
-
-
-def _save_copy(path: Path) -> None:
-    bpy.context.preferences.filepaths.file_preview_type = "NONE"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, relative_remap=True)
-    except (RuntimeError, OSError) as error:
-        reason = " ".join(str(error).removeprefix("Error: ").split())
-        raise SceneProofError(f"the copy {path} cannot be written: {reason}") from error
+    return notes
