@@ -41,8 +41,8 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     exporter.write(draft.path)
 
     validation = yield from _validate(job, source, scratch)
-    # The worker adds only those of the file that is open last, which is the export.
-    notes = [*validation.notes, *caveats(job.allow_scripts)]
+    # The worker adds only the caveats of the file that is open last, which is the export.
+    source_notes = [*(f"Before the export: {note}" for note in validation.notes), *caveats(job.allow_scripts)]
     judge = Judge(rules, job.fail_on, job.illustrate)
     judge.skip(Need.SCENE, "")
     files = FilePair(job, source, Source(draft.path), scratch, "its export cannot be imported")
@@ -50,7 +50,8 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     other = yield from files.open_other(reference).take(Need.IMAGES)
     yield Progress("Matching objects")
     trip = files.round_trip(reference, other, exporter.options, output.parent if export.output else None)
-    notes += yield from _as_losses(files.judge(trip, judge))
+    notes = yield from _as_losses(files.judge(trip, judge))
+    notes += source_notes
 
     status = max(validation.status, judge.status, key=list(FileStatus).index)
     if export.output and status is FileStatus.PASSED:
@@ -59,7 +60,7 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     elif export.output:
         notes.append(f"{export.output} was {'left as it was' if output.exists() else 'not written'}.")
     checks = _combined(validation.checks, judge.results)
-    yield replace(validation, status=status, checks=checks, notes=tuple(dict.fromkeys(notes)))
+    yield replace(validation, status=status, checks=checks, notes=tuple(notes))
 
 
 def _exporter(job: Job, export: Export, rules: Rules) -> Exporter:
