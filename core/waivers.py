@@ -63,12 +63,15 @@ def add_waiver(scene_file: Path, finding: Finding, reason: str) -> Path:
         if not isinstance(waivers := document.setdefault("waivers", tomlkit.aot()), list):
             raise SceneProofError(f"{path}: 'waivers' should be a list of [[waivers]] tables")
         waivers.append(values)
+        if isinstance(table := waivers[-1], tomlkit.items.Table):
+            table.trivia.indent = "\n"
     return path
 
 
 def _size(finding: Finding) -> Spans:
-    """A change names all objects that changed alike, so one more of them is one more change."""
-    others = from_zero(other_objects=len(finding.related)) if finding.spans and finding.related else {}
+    """One more object is one more fault, unless it only shares the mesh or the texture at fault."""
+    is_shared = finding.object and not finding.spans and (finding.elements or finding.topic)
+    others = from_zero(other_objects=len(finding.related)) if finding.related and not is_shared else {}
     return spans_of(finding) | others
 
 

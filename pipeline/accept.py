@@ -32,12 +32,13 @@ from .validate import validate
 def accept(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     change, *echoes = job.shown
     (check,), names = select([change.check]), _names(change)
-    baseline = Baseline(job.baseline_folder(source))
+    others = yield from _other_changes(job, source, scratch, check)
+    opened = OpenedFile(job, source, scratch)
+    baseline, provenance = opened.baseline_to_write(), provenance_of(opened)
     with baseline.updating() as update:
-        others = yield from _other_changes(job, source, scratch, check)
-        manifest, opened = baseline.read(), OpenedFile(job, source, scratch)
-        opened.prefer_approved_scene(manifest)
-        scene_name, provenance = str(opened.approved_name(manifest)), provenance_of(opened)
+        manifest = baseline.read()
+        opened.prefer_scenes(opened.approved_names(manifest))
+        scene_name = opened.approved_names(manifest)[opened.scene_name]
         before = manifest.scenes[scene_name]
         opened.go_to_frame(before.frame)
         opened.settle()
