@@ -11,6 +11,12 @@ _RAYS = 8
 _SLICES = 13
 _ELBOW_ROOM_M = 1.0
 _MOST_CAMERAS = 8
+_WHOLE_IN_SIGHT_M, _MAX_PARTS = 10.0, 6
+
+
+def size_in_sight(size: float, metres_per_unit: float = 1.0) -> float:
+    """A large object is seen a part at a time, so its tolerance stops growing, down to one part in six."""
+    return min(size, max(_WHOLE_IN_SIGHT_M / metres_per_unit, size / _MAX_PARTS))
 
 
 def exposure(

@@ -8,12 +8,10 @@ import numpy as np
 from ..core.arrays import spread_over
 from ..core.findings import Figure, Finding, Illustration, as_vector
 from ..core.wording import Units, count, listed
-from .learned.scores import COLOR, LABELS, SHAPE, Score, Verdict, verdicts
+from .learned.scores import LABELS, SHAPE, VIEW_BASED, Score, Verdict, verdicts
 from .registry import Check
 from .sighting_pictures import ViewMaps
 
-_CHECKS = {SHAPE: "shape.changed", COLOR: "color.changed"}
-_VIEW_BASED = {"ann_color", "som_color"}
 _BEYOND_DOUBT = 0.01
 """Of the false-alarm rate."""
 _MOST_FIGURED_VIEWS, _MOST_POINTS = 3, 4000
@@ -26,7 +24,7 @@ class Sightings:
     def __init__(
         self, checks: Iterable[Check] = (), false_alarm_rate: float = 0.01, units: Units | None = None
     ) -> None:
-        self._checks = {check.id: check for check in checks}
+        self._checks = {check.family: check for check in checks}
         self._rate, self._units = false_alarm_rate, units or Units()
         self._scores: list[Score] = []
         self._telling: dict[tuple[str, str, str], tuple[Score, ViewMaps]] = {}
@@ -39,6 +37,12 @@ class Sightings:
         """The objects about which some detector had something to say."""
         return {score.name for score in self._scores}
 
+    @property
+    def idle_checks(self) -> list[Check]:
+        """Those for which no view gave any evidence."""
+        kinds = {score.kind for score in self._scores}
+        return [check for kind, check in self._checks.items() if kind not in kinds]
+
     def add(self, scores: Sequence[Score], maps: ViewMaps | None) -> None:
         """Without `maps` nothing is illustrated."""
         self._verdicts = None
@@ -50,6 +54,7 @@ class Sightings:
             if (
                 maps
                 and is_alarm
+                and not score.is_tolerated
                 and (key not in self._telling or _rank(score) < _rank(self._telling[key][0]))
             ):
                 self._telling[key] = score, maps
@@ -86,7 +91,7 @@ class Sightings:
         What it cannot know is how the surface looks from other directions.
         """
         for verdict in self._all().values():
-            knows_more = _VIEW_BASED.intersection(verdict.detectors)
+            knows_more = VIEW_BASED.intersection(verdict.detectors)
             is_sure = verdict.chance <= self._rate * (1 if len(knows_more) > 1 else _BEYOND_DOUBT)
             if verdict.name not in self._reported and knows_more and is_sure:
                 yield self._finding(verdict)
@@ -97,17 +102,17 @@ class Sightings:
 
     def _all(self) -> dict[tuple[str, str], Verdict]:
         if self._verdicts is None:
-            every = {(v.name, _CHECKS[v.kind]): v for v in verdicts(self._scores, self._rate)}
-            self._verdicts = {key: every[key] for key in sorted(every) if key[1] in self._checks}
+            every = sorted(verdicts(self._scores, self._rate), key=lambda v: (v.name, v.kind))
+            self._verdicts = {(v.name, self._checks[v.kind].id): v for v in every if v.kind in self._checks}
         return self._verdicts
 
     def _finding(self, verdict: Verdict) -> Finding:
-        score, check = verdict.strongest, self._checks[_CHECKS[verdict.kind]]
+        score, check = verdict.strongest, self._checks[verdict.kind]
         what, cause = self._in_words(verdict)
         measures = _measures(verdict) | (
             {"distance_m": self._units.metres(score.distance)} if score.distance else {}
         )
-        return Finding(
+        finding = Finding(
             verdict.name,
             f"{what} {_agreement(verdict, 'It shows')}",
             cause,
@@ -115,10 +120,9 @@ class Sightings:
             location=as_vector(score.location),
             frame=score.viewpoint.frame,
             measures=measures,
-            check=check.id,
-            severity=check.severity,
             illustration=Illustration(self._pictures(verdict), score.points.astype(np.float32)),
         )
+        return check.graded(finding)
 
     def _in_words(self, verdict: Verdict) -> tuple[str, str]:
         if verdict.kind == SHAPE:
@@ -133,7 +137,7 @@ class Sightings:
                 what,
                 "its mesh, its level of detail or its vertex shader changed, or its matrix is misstated",
             )
-        if _VIEW_BASED.issuperset(verdict.detectors):
+        if VIEW_BASED.issuperset(verdict.detectors):
             return "It reflects the light differently.", "its highlights, roughness or normal map changed"
         return "Its colours are not the approved ones.", "a texture, a material or its UVs changed"
 

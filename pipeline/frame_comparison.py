@@ -13,6 +13,7 @@ from ..core.manifest import ApprovedScene
 from ..core.shots import Shot
 from ..core.wording import count, listed
 from ..detectors.learned.judging import Placed, judge_shot
+from ..detectors.learned.tolerances import Tolerances
 from ..detectors.sighting_pictures import ViewMaps
 from ..detectors.sightings import Sightings
 from .judging import Judge
@@ -34,6 +35,7 @@ class FrameComparison:
         self._approved, self._models, self._judge = approved, models, judge
         self._to_metres: Floats = np.diag([*[approved.metres_per_unit] * 3, 1])
         self._sightings = Sightings(judge.checks(Need.SWEEP), models.settings.false_alarm_rate)
+        self._tolerances = Tolerances(judge.checks(Need.SWEEP))
         self._frames = self._without_ids = 0
         self._shown: set[str] = set()
         self._unlearned = False
@@ -58,7 +60,7 @@ class FrameComparison:
                 self._unlearned |= not model.is_learned
         if not placed:
             return
-        judgement = judge_shot(shot, placed, self._models.settings)
+        judgement = judge_shot(shot, placed, self._models.settings, tolerances=self._tolerances)
         for name, reason in judgement.withheld.items():
             self._withheld.setdefault(reason, set()).add(name)
         picture = shot.color if shot.lit is None else shot.lit
@@ -69,8 +71,9 @@ class FrameComparison:
     def conclude(self) -> Iterator[Finding]:
         """Also says what was left unjudged."""
         judged, notes = self._sightings.judged, self._judge.notes
-        if not judged:
-            self._judge.skip(Need.SWEEP, "no frame shows enough of an approved object")
+        for check in self._sightings.idle_checks:
+            what = f"the {check.family} of an approved object" if judged else "an approved object"
+            self._judge.skip_check(check, f"no frame shows enough of {what}")
         notes.append(
             f"Compared {count(len(judged), 'object')} with the baseline, in {count(self._frames, 'frame')}."
         )

@@ -23,6 +23,8 @@ from ..core.verdict import unless_unchecked
 from ..core.versions import baseline_for
 from ..core.wording import count, did_you_mean, listed
 from ..detectors.learned import building, storage
+from ..detectors.registry import all_checks
+from ..detectors.shadow.images import ALIASING
 from .frame_comparison import FrameComparison, as_one_object
 from .frame_shadows import FrameShadows
 from .job import Event, Job, Progress, Verb
@@ -68,11 +70,10 @@ def _memory_bytes() -> int:
 def _judge_for(job: Job, folder: Path) -> Judge:
     rules = rules_for(job, folder.absolute() / "capture.json")
     # The other checks read a scene, and listing them all as skipped would bury what matters.
-    usable = tuple(
-        check for check in rules.checks if check.id in ("shape.changed", "color.changed", "shadow.aliasing")
-    )
+    ids = [check.id for check in all_checks() if check.needs & Need.SWEEP or check.id == ALIASING]
+    usable = tuple(check for check in rules.checks if check.id in ids)
     if not usable:
-        raise SceneProofError("frames are judged by shape.changed, color.changed and shadow.aliasing alone")
+        raise SceneProofError(f"frames are judged by {listed(ids, len(ids))} alone")
     return Judge(replace(rules, checks=usable, not_run=()), job.fail_on, job.illustrate)
 
 

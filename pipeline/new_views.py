@@ -116,8 +116,10 @@ def _judge(
 ) -> Iterator[Progress]:
     from ..capture.plain_stage import eye_lit_scene
     from ..detectors.learned.judging import Placed, judge_shot
+    from ..detectors.learned.tolerances import Tolerances
 
     scene = opened.blender_scene
+    tolerances = Tolerances(judge.checks(Need.SWEEP), layout.scene.units.metres_per_unit)
     add_probes()
     eye_lit: dict[_View, Bytes | None] = {}
     if learned := [view for view in views if any(pair.entry.learned for pair, _ in view.shown)]:
@@ -143,7 +145,7 @@ def _judge(
                     if pair.subject.name in shot.shown and (model := models.of(pair.entry))
                 ]
                 if placed:
-                    judgement = judge_shot(shot, placed, models.settings, eye_lit.get(view))
+                    judgement = judge_shot(shot, placed, models.settings, eye_lit.get(view), tolerances)
                     maps = ViewMaps.of(judgement, shot.color) if judge.illustrates else None
                     sightings.add(judgement.scores, maps)
 

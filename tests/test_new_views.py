@@ -218,3 +218,56 @@ def test_shadow_pictures_go_to_the_aliasing_detector(tmp_path):
     assert "in coarse" in finding.message
     judged(Verb.APPROVE, folder)
     assert [finding.severity for finding in judged(Verb.VALIDATE, folder).findings] == ["info"]
+
+
+def with_settings(folder, shape="", color=""):
+    (folder / "sceneproof.toml").write_text(
+        f"[checks.shape.changed]\n{shape}\n[checks.color.changed]\n{color}\n", encoding="utf-8"
+    )
+
+
+def shrink_and_fade():
+    """The ape's surface moves by about 3% of its diagonal, and the ball's colours by 0.16."""
+    for vertex in named("Ape").data.vertices:
+        vertex.co *= 0.93
+    image = bpy.data.images[0]
+    image.pixels = (np.array(image.pixels).reshape(-1, 4) + np.array([0.16, 0, 0, 0])).clip(0, 1).ravel()
+    image.pack()
+
+
+@pytest.mark.parametrize("against", ["frames", "scene"])
+def test_tolerances_hold_for_frames(approved, revise, tmp_path, against):
+    path = revise(shrink_and_fade)
+    folder = capture(path, tmp_path / "frames", cameras=("New",), orbit=2)
+    options = {"file": path} if against == "scene" else {"baseline": approved / "frames.sceneproof"}
+    shape, color = ("shape.changed", "Ape"), ("color.changed", "Ball")
+    for settings, expected in (
+        (("tolerance = 0.01", "patch_step = 0.3\nmax_distance = 1"), [color, shape]),
+        (("tolerance = 0.06", "patch_step = 0.05\ndrift = 0.05"), [color]),
+        (("", "patch_step = 0.3\ndrift = 0.3"), [shape]),
+    ):
+        with_settings(tmp_path, *settings)
+        assert raised(judged(Verb.VALIDATE, folder, **options, only=LOOKS)) == expected, settings
+
+
+def test_a_new_camera_adds_no_evidence_of_what_is_tolerated(revise, tmp_path):
+    def change():
+        shrink_and_fade()
+        # Only the sweep sees its back.
+        max(named("Ape").data.vertices, key=lambda vertex: vertex.co.y).co.y += 0.6
+
+    with_settings(tmp_path, "tolerance = 0.06")
+    (finding,) = workshop.validate(revise(change), only=("shape",)).findings
+    assert finding.object == "Ape" and "views" not in finding.measures
+
+
+def test_a_check_that_no_frame_serves_is_skipped(approved, tmp_path):
+    folder = shutil.copytree(approved / "frames", tmp_path / "frames")
+    edit(folder, lambda plain: plain.update(frames=plain["frames"][:1]))
+    edit(folder, lambda plain: [plain["frames"][0].pop(key) for key in ("color", "shadow")])
+    report = judged(Verb.VALIDATE, folder, approved / "scene.blend")
+    assert {result.id: result.status for result in report.checks} == {
+        "shape.changed": "ran",
+        "color.changed": "skipped",
+        "shadow.aliasing": "skipped",
+    }

@@ -13,6 +13,7 @@ from .model import Model
 from .observation import Observation
 from .scores import Score
 from .sights import LIT, SURFACE, Sight, mask_of
+from .tolerances import Tolerances
 
 RELIT = "the light differs from that of the approved frames"
 NO_PICTURE = "the frame has no picture of the kind that was approved"
@@ -56,7 +57,11 @@ class Judgement:
 
 
 def judge_shot(
-    shot: Shot, placed: Sequence[Placed], settings: LearningSettings, eye_lit: Bytes | None = None
+    shot: Shot,
+    placed: Sequence[Placed],
+    settings: LearningSettings,
+    eye_lit: Bytes | None = None,
+    tolerances: Tolerances | None = None,
 ) -> Judgement:
     """`eye_lit` is the same view under the eye lamp, for the models that were learned under it."""
     ranges: dict[str, dict[int, Bytes]] = {}
@@ -67,11 +72,15 @@ def judge_shot(
         own = own if each.judges_color else replace(own, lit=None, color=None)
         sight = Sight(own, each.matrix @ inverse(reference.to_model), mask_of(shot, each.name))
         observations.append(Observation(reference, sight, ranges))
-    return judge_observations(shot, placed, observations, settings.false_alarm_rate)
+    return judge_observations(shot, placed, observations, settings.false_alarm_rate, tolerances)
 
 
 def judge_observations(
-    shot: Shot, placed: Sequence[Placed], observations: Sequence[Observation], rate: float
+    shot: Shot,
+    placed: Sequence[Placed],
+    observations: Sequence[Observation],
+    rate: float,
+    tolerances: Tolerances | None = None,
 ) -> Judgement:
     cases = [_Case(each, observation) for each, observation in zip(placed, observations, strict=True)]
     cases = [case for case in cases if case.measures]
@@ -85,7 +94,7 @@ def judge_observations(
         elif case.placed.judges_color and not case.channel:
             withheld[case.placed.name] = OTHER_SIDE if case.is_from_elsewhere else NO_PICTURE
         measures = [m for m in case.measures if m.method != LIGHT and not (blames_light and m.channel == LIT)]
-        scores += [case.score(measure, rate) for measure in measures]
+        scores += [case.score(measure, rate, tolerances) for measure in measures]
         patch = next((m for m in measures if m.method == PATCH), None)
         threshold = patch and case.placed.model.calibrations[patch.name].threshold(rate) - (
             patch.value - patch.raw
@@ -125,19 +134,20 @@ class _Case:
         chances = [self._chance(measure) for measure in self.measures if measure.channel == SURFACE]
         return self._is_surely_shaded or (self.may_be_relit and min(chances, default=0) > rate)
 
-    def score(self, measure: Measure, rate: float) -> Score:
-        sight = self.observation.sight
+    def score(self, measure: Measure, rate: float, tolerances: Tolerances | None) -> Score:
+        sight, chance = self.observation.sight, self._chance(measure)
         return Score(
             self.placed.name,
             measure.detector,
             measure.kind,
             measure.value,
-            self._chance(measure),
+            chance,
             self.placed.model.calibrations[measure.name].threshold(rate),
             sight.shot.viewpoint,
             transform(sight.to_world, measure.points),
             measure.distance * sight.scale,
             measure.share,
+            bool(tolerances and chance <= rate and tolerances.allow(measure, self.observation)),
         )
 
     def _chance(self, measure: Measure) -> float:

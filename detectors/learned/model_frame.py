@@ -26,6 +26,8 @@ class ModelFrame:
     solid: Ints
     """The shown points of which it would have been noticed, were they gone."""
     tested: int
+    seen_through: Ints
+    """The gone points, and those too thin or too few to count as such."""
 
 
 def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
@@ -55,7 +57,8 @@ def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
     # Edges and alpha leaves fall between pixels. Only a surface wider than that can be missed.
     # A curved one also bends away at its outline, by the square of the cosine.
     is_wide = (cloud.girth[points] * facing**2 > pixel) & (facing > GLANCING) & (not sight.is_cut_away)
-    is_gone = is_wide & (behind > 2 * tolerance + 0.5 * cloud.reach[points])
+    is_seen_through = behind > 2 * tolerance + 0.5 * cloud.reach[points]
+    is_gone = is_wide & is_seen_through
     is_gone[is_gone] = _in_patches(cloud.points[points[is_gone]], cloud.points[points[is_shown]])
     return ModelFrame(
         points[is_shown],
@@ -65,6 +68,7 @@ def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
         pixels[is_gone],
         points[is_shown & is_wide],
         tested,
+        points[is_seen_through],
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from ...core.arrays import Floats, lengths
 from ...core.shots import Viewpoint
 
 SHAPE, COLOR = "shape", "color"
+"""Named as the families of the checks that they serve."""
+VIEW_BASED = {"ann_color", "som_color"}
 _WIDESPREAD = 0.1
 LABELS = {
     "hausdorff": "Hausdorff distance",
@@ -40,6 +42,8 @@ class Score:
     """How far the surface is off, in world units, where the detector measures that."""
     share: float = 0.0
     """How much of the surface in view is off, likewise."""
+    is_tolerated: bool = False
+    """Whether the change is within the settings of its check."""
 
     @property
     def location(self) -> Floats:
@@ -70,18 +74,20 @@ def verdicts(scores: Iterable[Score], false_alarm_rate: float) -> list[Verdict]:
     groups: dict[tuple[str, str], list[Score]] = defaultdict(list)
     for score in scores:
         groups[score.name, score.kind].append(score)
-    found = {}
-    for key, group in groups.items():
+
+    def judged(group: list[Score]) -> Verdict | None:
         chance = joint_chance([score.chance for score in group]) * len(groups)
-        if chance <= false_alarm_rate:
-            found[key] = _verdict(group, chance, false_alarm_rate)
-    return [
-        verdict
-        for (name, kind), verdict in found.items()
-        if kind == SHAPE
-        or (name, SHAPE) not in found
-        or not _explains(found[name, SHAPE], groups[name, SHAPE], verdict, false_alarm_rate)
-    ]
+        return _verdict(group, chance, false_alarm_rate) if chance <= false_alarm_rate else None
+
+    found = []
+    for (name, kind), group in groups.items():
+        verdict = judged([replace(score, chance=1.0) if score.is_tolerated else score for score in group])
+        # A change of shape that is tolerated still explains the colours that it moved.
+        moves = groups.get((name, SHAPE), []) if kind == COLOR else []
+        shape = judged(moves)
+        if verdict and not (shape and _explains(shape, moves, verdict, false_alarm_rate)):
+            found.append(verdict)
+    return found
 
 
 def _explains(shape: Verdict, scores: list[Score], color: Verdict, rate: float) -> bool:

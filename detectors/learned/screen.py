@@ -28,6 +28,9 @@ class Nodes:
     surprise: Floats
     """For each node, how unlikely the frame's colours are under the model frame's Gaussian."""
     sizes: Ints
+    approved: Bytes
+    seen: Bytes
+    """The colours of the points, then and now."""
 
 
 def color_ranges(picture: Bytes) -> dict[int, Bytes]:
@@ -70,13 +73,13 @@ def nodes_of(
     covariance += _COLOR_STEP**2 * np.eye(3)
     if reference.light_varies(channel):
         covariance += _SHADE**2 * mean[:, :, None] * mean[:, None]
-        offsets = seen - mean[labels]
     else:
-        offsets = without_sheen(seen, approved, frame.facing[known][dense]) - mean[labels]
+        seen = without_sheen(seen, approved, frame.facing[known][dense])
+    offsets = seen - mean[labels]
     squares = dot(offsets, np.einsum("nij,nj->ni", np.linalg.inv(covariance)[labels], offsets))
     # The logarithm keeps a few pixels of a neighbouring colour from deciding for the node.
     surprise = np.expm1(np.bincount(labels, np.log1p(squares)) / sizes)
-    return Nodes(points, pixels, labels, surprise, sizes)
+    return Nodes(points, pixels, labels, surprise, sizes, approved, np.round(seen).astype(np.uint8))
 
 
 def _quadtree(pixels: Ints, ranges: dict[int, Bytes]) -> Ints:
