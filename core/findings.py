@@ -95,6 +95,8 @@ class Finding:
     """Tells this check's findings on one object apart, such as the name of a texture."""
     amount: float = field(default=1.0, repr=False)
     """How bad it is, in any unit that grows as it gets worse, such as a count of faces."""
+    kinds: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """What is wrong, where one topic can be wrong in several ways. A known finding excuses no other kind."""
     also_found_by: str = field(default="", repr=False)
     spans: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False, repr=False)
     """The ranges that a change from a reference spans, in place of `amount`: see core.spans."""

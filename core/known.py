@@ -15,13 +15,16 @@ class KnownFinding:
     check: str
     objects: tuple[str, ...]
     topic: str | None
-    """None stands for any."""
+    """None stands for any topic, and any kind."""
     amount: float
+    kinds: tuple[str, ...] = ()
+    """Empty stands for any."""
 
     @classmethod
     def of(cls, finding: Finding) -> "KnownFinding":
         objects = tuple(sorted({name for name in (finding.object, *finding.related) if name}))
-        return cls(finding.check, objects, finding.topic, float(f"{finding.amount:.4g}"))
+        amount, kinds = float(f"{finding.amount:.4g}"), tuple(sorted(set(finding.kinds)))
+        return cls(finding.check, objects, finding.topic, amount, kinds)
 
     def renamed(self, names: Mapping[str, str]) -> "KnownFinding":
         objects = tuple(sorted({names.get(name, name) for name in self.objects}))
@@ -58,6 +61,7 @@ class KnownFindings:
             # A fault between two objects names the other one as its topic, whichever comes first.
             (known.topic in (None, now.topic) or {known.topic, now.topic} <= objects)
             and (objects <= set(known.objects) or objects >= set(known.objects))
+            and (known.topic is None or not known.kinds or set(now.kinds) <= set(known.kinds))
             and now.amount <= known.amount * _WORSE
             for name in now.objects or ("",)
             for known in self._by_object.get((now.check, name), ())

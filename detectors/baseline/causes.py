@@ -133,7 +133,10 @@ def _texture_causes(old: MaterialFacts, new: MaterialFacts) -> Iterator[Cause]:
             continue
         gone.remove(before)
         if before.missing:
-            yield Cause(f"{before.name} was missing before", "Nothing needs fixing.")
+            yield Cause(
+                f"{before.name} was missing before, so the approved look is Blender's stand-in for it",
+                "The baseline is at fault: see that the texture is the right one.",
+            )
         elif before.colorspace != texture.colorspace:
             yield _colorspace_cause(before, texture)
         elif before.name == texture.name:

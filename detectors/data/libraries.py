@@ -15,6 +15,7 @@ def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     """A linked .blend file is gone, or no longer holds what is linked from it.
 
     One library is one finding. If nothing in this scene depends on it, it is only noted as info.
+    Approval never excuses a missing library.
     """
     for link in scene.inventory.broken_links:
         name, matches = file_name(link.shown_path), link.whereabouts.matches

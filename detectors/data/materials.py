@@ -114,6 +114,7 @@ def find_unsupported_nodes(scene: Scene, settings: TargetSettings) -> Iterator[F
                 "the exporter only writes a Principled BSDF with plain values and images",
                 "Bake those inputs to images, and plug them straight into a Principled BSDF.",
                 material.name,
+                (item.socket for item in lost),
             )
             yield replace(finding, measures={"nodes": len(lost)}, amount=len(lost))
 
@@ -151,6 +152,7 @@ def find_implausible_albedo(scene: Scene, settings: AlbedoSettings) -> Iterator[
                 f"its brightness is {level:.0f} in sRGB, where real surfaces have {low} to {high:.0f}",
                 "Bring the colour into that range, and leave shadows and highlights to the lighting.",
                 material.name,
+                ["dark" if is_off is too_dark else "bright"],
             )
             amount = share * max(low - level, level - high, 1.0)
             yield replace(finding, measures={"brightness_srgb": level, "share": share}, amount=amount)

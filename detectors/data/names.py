@@ -69,6 +69,7 @@ def find_misnamed(scene: Scene, settings: PatternSettings) -> Iterator[Finding]:
                 f"names of bones must match {settings.bones}",
                 "Rename the bones; their vertex groups follow.",
                 "bones",
+                wrong,
             )
 
 
@@ -88,6 +89,7 @@ def find_default_names(scene: Scene) -> Iterator[Finding]:
             "engines name their assets after these, and those of different files then collide",
             "Rename them (F2, or Edit > Batch Rename).",
             noun,
+            names,
         )
 
 
@@ -110,6 +112,7 @@ def find_clashes(scene: Scene, settings: ClashSettings) -> Iterator[Finding]:
                 "they differ only in letter case or in characters that the importer replaces",
                 "Rename all but one.",
                 f"{noun} {key}",
+                names,
             )
 
 

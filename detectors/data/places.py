@@ -25,9 +25,13 @@ class Users:
     names: tuple[str, ...]
     location: Vector | None
 
-    def finding(self, message: str, cause: str, fix: str, topic: str = "") -> Finding:
+    def finding(
+        self, message: str, cause: str, fix: str, topic: str = "", kinds: Iterable[str] = ()
+    ) -> Finding:
         blamed = self.names[0] if self.names else None
-        return Finding(blamed, message, cause, fix, self.names[1:], self.location, topic=topic)
+        return Finding(
+            blamed, message, cause, fix, self.names[1:], self.location, topic=topic, kinds=tuple(kinds)
+        )
 
 
 def users(scene: Scene, names: Iterable[str]) -> Users:

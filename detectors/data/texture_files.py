@@ -38,7 +38,7 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     A lost tile with no faces on it is a warning, because it stops the image from being packed.
     A path in the wrong letter case is an error where it fails, and a warning on Windows and macOS, where
     it still opens. Backslashes are read as Blender reads them, on every system. Packed images, and nodes
-    that do not affect the surface, are never missing.
+    that do not affect the surface, are never missing. Approval never excuses a missing image.
     """
     tiled = _tile_findings(scene)
     for picture in by_file(pictures_of(scene)):

@@ -68,6 +68,7 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
             else f"its Color Space is {texture.colorspace}",
             f"Set {'a copy of ' if is_shared else ''}the image's Color Space to {right}.",
             texture.image,
+            (role for role, _, _ in wrong),
         )
         repair = Repair("set_colorspace", f"Set to {right}", {"image": texture.image, "colorspace": right})
         yield replace(

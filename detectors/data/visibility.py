@@ -66,7 +66,8 @@ def find_visibility_accidents(scene: Scene, settings: VisibilitySettings) -> Ite
         if in_scope(scene, name) and name not in stand_ins and not (role and hiding.switch == "camera"):
             groups[hiding, "" if hiding.collection else name, role].append(name)
     for (hiding, _, role), names in groups.items():
-        finding = users(scene, names).finding(*_explained(hiding, len(names), role))
+        way = "render" if hiding.switch == "camera" else "viewport"
+        finding = users(scene, names).finding(*_explained(hiding, len(names), role), kinds=[way])
         severity = Severity.INFO if role else Severity.WARNING
         yield replace(finding, severity=severity, measures={"objects": len(names)}, amount=len(names))
 
@@ -90,16 +91,14 @@ def _modifier_findings(scene: Scene, name: str, facts: ObjectFacts) -> Iterator[
     paired = {m.kind for m in render_only} & {m.kind for m in viewport_only}
     odd = [m for m in render_only if m.kind in _SHAPING]
     odd += [m for m in viewport_only if m.kind not in _VIEWPORT_AIDS]
-    if states := [
-        f"'{m.name}' is off in {'renders' if m.in_viewport else 'the viewport'}"
-        for m in odd
-        if m.kind not in paired
-    ]:
+    if odd := [m for m in odd if m.kind not in paired]:
+        states = [f"'{m.name}' is off in {'renders' if m.in_viewport else 'the viewport'}" for m in odd]
         yield users(scene, [name]).finding(
             "It has another shape in renders than in the viewport and in exports.",
             f"the modifier {listed(states)}",
             "Give the modifier's monitor and camera icons the same state.",
             "modifiers",
+            (f"{m.kind} {'render' if m.in_viewport else 'viewport'}" for m in odd),
         )
 
 

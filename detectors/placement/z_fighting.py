@@ -230,6 +230,7 @@ def _finding(world: World, fault: list[tuple[_Fight, Bools]]) -> Finding:
         location=as_vector(location),
         measures={"area_m2": area_m2},
         amount=area_m2,
+        kinds=("itself" if world.name(other) == name else "another",),
         illustration=Illustration(points=points, heat=np.ones(len(points))),
         elements=Elements(part.source, "FACE", faces, len(topology.areas), topology.centres[faces]),
     )
