@@ -1,7 +1,6 @@
 """The modifiers, shape keys and other dials of an object, in the words of Blender's interface."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -13,6 +12,7 @@ from ..core.evidence import LOST_FONT, Modifier
 from ..core.shading import Material
 from ..core.wording import number
 from . import compat
+from .paths import blender_path
 from .rna import matrix_of, plain, read
 from .textures import is_file
 
@@ -77,7 +77,7 @@ def _font_name(font: Any) -> str:
     if font is None:
         return "none"
     is_on_disk = font.filepath != "<builtin>" and not font.packed_file
-    is_lost = is_on_disk and not is_file(Path(bpy.path.abspath(font.filepath, library=font.library)))
+    is_lost = is_on_disk and not is_file(blender_path(font.filepath, font.library))
     return f"{font.name}{LOST_FONT * is_lost}"
 
 

@@ -2,64 +2,60 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import bpy
 
 from ..core.companions import gltf_buffers, material_libraries
 from .disk_caches import point_caches
+from .paths import blender_path
 from .textures import files_of, sequence_files
-from .usd_layers import usd_dependencies
+from .usd_layers import usd_files
 
 
 def dependencies(opened: Path) -> set[Path] | None:
     """Also those that are missing. None where they cannot be known."""
-    named = {Path(path.replace("\\", "/")) for path in bpy.utils.blend_paths(absolute=True) if path}
+    named = {blender_path(path) for path in bpy.utils.blend_paths(absolute=True) if path}
     named |= {file for image in bpy.data.images if image.filepath for file in files_of(image)}
     series = (*bpy.data.images, *bpy.data.volumes, *bpy.data.cache_files)
     for block in series:
         if getattr(block, "is_sequence", False) or getattr(block, "source", "") == "SEQUENCE":
-            named |= set(sequence_files(_absolute(block.filepath, block)))
+            named |= set(sequence_files(blender_path(block.filepath, block.library)))
     # An empty path stands for the scene's own folder, which is no dependency.
     named = {path for path in named if not opened.resolve().is_relative_to(path.resolve())}
     suffix = opened.suffix.lower()
     if suffix == ".blend":
-        imported = _imported_by_nodes()
+        imported = imported_by_nodes()
         return None if imported is None else named | imported | set(_bakes(opened))
     if suffix in (".gltf", ".glb"):
         return named | {path for path, _ in gltf_buffers(opened)}
     if suffix == ".obj":
         return named | set(material_libraries(opened))
     if suffix.startswith(".usd"):
-        layers = usd_dependencies(opened)
-        return None if layers is None else named | layers
+        layers, is_complete = usd_files(opened)
+        return named | layers if is_complete else None
     return named
 
 
-def _imported_by_nodes() -> set[Path] | None:
+def imported_by_nodes() -> set[Path] | None:
     """Blender lists none of them. None where a node is told its path by others."""
     nodes = (node for tree in bpy.data.node_groups if tree.users for node in tree.nodes)
     paths = [node.inputs["Path"] for node in nodes if node.bl_idname.startswith("GeometryNodeImport")]
     if any(path.is_linked for path in paths):
         return None
-    return {_absolute(path.default_value, path.id_data) for path in paths if path.default_value}
+    return {blender_path(path.default_value, path.id_data.library) for path in paths if path.default_value}
 
 
 def _bakes(opened: Path) -> Iterator[Path]:
     """Blender lists few of them. A folder that the author chose may hold much else, the scene included."""
-    for file in (opened, *(_absolute(library.filepath) for library in bpy.data.libraries)):
+    for file in (opened, *(blender_path(library.filepath) for library in bpy.data.libraries)):
         yield file.parent / f"blendcache_{file.stem}"
     for cache in point_caches():
         if cache.use_external and cache.is_baked:
-            owner = cache.id_data if cache.use_library_path else None
-            yield from _absolute(cache.filepath, owner).glob("*.bphys")
+            library = cache.id_data.library if cache.use_library_path else None
+            yield from blender_path(cache.filepath, library).glob("*.bphys")
     for obj in bpy.data.objects:
         for modifier in obj.modifiers:
             for bake in getattr(modifier, "bakes", ()):
                 shared = modifier.bake_directory and f"{modifier.bake_directory}/{bake.bake_id}"
                 if folder := bake.directory if bake.use_custom_path else shared:
-                    yield from (_absolute(folder, obj) / part for part in ("meta", "blobs"))
-
-
-def _absolute(path: str, owner: Any = None) -> Path:
-    return Path(bpy.path.abspath(path.replace("\\", "/"), library=owner and owner.library))
+                    yield from (blender_path(folder, obj.library) / part for part in ("meta", "blobs"))

@@ -17,7 +17,7 @@ from ..core.shader_flow import live_nodes
 from ..core.shading import Material, Texture
 from . import compat
 from .materials import MaterialReader
-from .neighbourhood import Neighbourhood, tidy
+from .neighbourhood import Neighbourhood
 from .textures import files_of, is_file, sequence_files
 
 _LARGEST_COPY = 1024
@@ -34,7 +34,7 @@ def image_facts(texture: Texture, nearby: Neighbourhood) -> ImageFacts | None:
         return None
     tiles = tuple(tile.number for tile in image.tiles) if image.source == "TILED" else ()
     on_disk = not texture.packed and image.source not in ("GENERATED", "VIEWER")
-    files = [tidy(path) for path in files_of(image)] if on_disk else []
+    files = files_of(image) if on_disk else []
     lost = [path for path in files if not is_file(path)]
     if lost and image.source == "SEQUENCE" and sequence_files(lost[0]):
         lost = []

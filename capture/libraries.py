@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -10,7 +9,8 @@ import bpy
 from ..core.errors import SceneProofError
 from ..core.inventory import BrokenLink, Whereabouts
 from ..core.scene_files import too_new, why_unopened
-from .neighbourhood import Neighbourhood, tidy
+from .neighbourhood import Neighbourhood
+from .paths import blender_path
 from .textures import is_file
 
 
@@ -19,7 +19,7 @@ def check_libraries() -> None:
     for library in bpy.data.libraries:
         if fault := _fault_of(library):
             scenes = set(bpy.data.scenes)
-            if _dependants(list(library.users_id), bpy.data.user_map(), set()) & scenes:
+            if dependants_of(list(library.users_id), bpy.data.user_map(), set()) & scenes:
                 raise SceneProofError(f"its library {library.filepath} cannot be used: {fault}")
 
 
@@ -34,8 +34,8 @@ def broken_links(scene: Any, objects: Mapping[str, Any], nearby: Neighbourhood) 
     users = bpy.data.user_map() if lost else {}
     in_scene, links = set(scene.objects), []
     for library, blocks in lost.items():
-        dependants = _dependants(blocks, users, in_scene)
-        path = _path_of(library)
+        dependants = dependants_of(blocks, users, in_scene)
+        path = blender_path(library.filepath)
         links.append(
             BrokenLink(
                 shown_path=nearby.relative(path) if library.filepath.startswith("//") else library.filepath,
@@ -50,20 +50,16 @@ def broken_links(scene: Any, objects: Mapping[str, Any], nearby: Neighbourhood) 
     return tuple(links)
 
 
-def _path_of(library: Any) -> Path:
-    return tidy(Path(bpy.path.abspath(library.filepath.replace("\\", "/"))))
-
-
 def _fault_of(library: Any) -> str:
     if not library.is_missing:
         is_too_new = library.version[0] > bpy.app.version[0]
         return too_new(tuple(library.version), bpy.app.version) if is_too_new else ""
-    if not is_file(path := _path_of(library)):
+    if not is_file(path := blender_path(library.filepath)):
         return ""
     return why_unopened(path, bpy.app.version) or "it is corrupt, or from a newer Blender"
 
 
-def _dependants(blocks: list[Any], users: Mapping[Any, set[Any]], in_scene: set[Any]) -> set[Any]:
+def dependants_of(blocks: list[Any], users: Mapping[Any, set[Any]], in_scene: set[Any]) -> set[Any]:
     """The search ends at the scene's objects, or their children and neighbours would be blamed too."""
     reached, pending = set(blocks), list(blocks)
     while pending:

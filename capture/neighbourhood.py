@@ -7,17 +7,18 @@ from functools import cached_property
 from pathlib import Path
 
 from ..core.inventory import Whereabouts
+from ..core.project import ASSET_FOLDER
+from ..core.toml_file import absolute
 
 # The file may lie in a home folder or at the top of a drive.
 _MOST_ENTRIES = 20_000
 _DEEPEST = 4
-_ASSET_FOLDER = re.compile(r"tex(tures?)?|images?|maps|materials|assets|lib(s|rary|raries)?", re.IGNORECASE)
 
 
 class Neighbourhood:
     def __init__(self, scene_file: Path | None) -> None:
         # A file that was never saved has no surroundings.
-        self._folder = tidy(scene_file).parent if scene_file and scene_file.is_file() else None
+        self._folder = absolute(scene_file).parent if scene_file and scene_file.is_file() else None
         self._listings: dict[Path, dict[str, list[str]]] = {}
 
     def relative(self, path: Path) -> str:
@@ -64,7 +65,7 @@ class Neighbourhood:
         files: dict[str, list[Path]] = defaultdict(list)
         if self._folder is None:
             return files
-        siblings = (Path(e.path) for e in _entries(self._folder.parent) if _ASSET_FOLDER.fullmatch(e.name))
+        siblings = (Path(e.path) for e in _entries(self._folder.parent) if ASSET_FOLDER.fullmatch(e.name))
         folders, seen = [(folder, 0) for folder in dict.fromkeys([self._folder, *siblings])], 0
         for folder, depth in folders:
             for entry in _entries(folder):
@@ -76,11 +77,6 @@ class Neighbourhood:
             if seen > _MOST_ENTRIES:
                 break
         return files
-
-
-def tidy(path: Path) -> Path:
-    """Absolute and without "..". As in Blender, links are not followed."""
-    return Path(os.path.normpath(path.absolute()))
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

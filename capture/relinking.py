@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from .usd_layers import _pxr
+from .usd_layers import load_pxr
 
 Relink = Callable[[str], str]
 
@@ -38,7 +38,7 @@ def relinked(path: Path, relink: Relink, spare: Path) -> bytes:
         root, version = parse_fbx.parse(str(path))
         encode_bin.write(str(spare), _fbx_element(root, relink), version)
         return spare.read_bytes()
-    if suffix in _USD and (pxr := _pxr()):
+    if suffix in _USD and (pxr := load_pxr()):
         layer = pxr.Sdf.Layer.OpenAsAnonymous(str(path))
         pxr.UsdUtils.ModifyAssetPaths(layer, lambda name: name and relink(name))
         layer.Export(str(spare := spare.with_suffix(suffix)))
@@ -72,7 +72,7 @@ def names(model: Path, file: Path) -> bool:
     text = os.fsdecode(content)
     if content.startswith(b"PXR-USDC"):
         # Its strings are compressed.
-        if not (pxr := _pxr()):
+        if not (pxr := load_pxr()):
             return True
         try:
             text = "\n".join(chain(*pxr.UsdUtils.ExtractExternalReferences(str(model))))

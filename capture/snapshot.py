@@ -16,7 +16,8 @@ _TILE_SUFFIXES = {"JPEG": "jpg", "OPEN_EXR": "exr", "TARGA": "tga", "TIFF": "tif
 
 def take_snapshot(folder: Path) -> Path:
     """Unsaved changes and paint are included. The open file keeps its path, mode and unsaved state."""
-    path = folder / "snapshot.blend"
+    # Relative paths climb out of this folder, and exporters follow links as they climb.
+    path = folder.resolve() / "snapshot.blend"
     preferences = bpy.context.preferences
     before = bpy.data.use_autopack, preferences.filepaths.file_preview_type, preferences.is_dirty
     try:

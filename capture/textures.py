@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-import bpy
-
 from ..core.digest import digest, digest_file
 from ..core.shading import Texture
+from .paths import blender_path
 from .rna import plain
 
 
@@ -35,10 +34,10 @@ def read_texture(image: Any, with_content: bool) -> Texture:
 
 def files_of(image: Any) -> list[Path]:
     """The files that Blender would read: one for each tile of a UDIM image."""
-    path = bpy.path.abspath(image.filepath.replace("\\", "/"), library=image.library)
+    path = blender_path(image.filepath, image.library)
     if image.source != "TILED":
-        return [Path(path)]
-    return [Path(_tile_path(path, tile.number)) for tile in image.tiles]
+        return [path]
+    return [Path(_tile_path(str(path), tile.number)) for tile in image.tiles]
 
 
 def is_file(path: Path) -> bool:

@@ -9,6 +9,8 @@ from pathlib import Path
 from .toml_file import CONFIG_NAME, absolute
 
 ASSET_FOLDER = re.compile(r"tex(tures?)?|images?|maps|materials|assets|lib(s|rary|raries)?", re.IGNORECASE)
+ANYWHERE = Path("**")
+"""Among the folders that a report may picture, it stands for all."""
 _ROOT_MARKERS = (".git", ".hg", ".svn", ".plastic", ".p4config", CONFIG_NAME)
 _PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Pictures", "OneDrive", "Dropbox")
 _DISK_FOLDERS = ("/Volumes/*", "/mnt/?", "/media/*/*", "/run/media/*/*")

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..capture.paths import blender_path
 from ..core.errors import SceneProofError
 from ..core.portability import EXPORT_SUFFIXES
 from ..ui_state import choices, exports
@@ -52,7 +53,7 @@ class ValidateAndExport(ExportButton, bpy.types.Operator):
     def act(self, context: Any) -> None:
         if not bpy.path.basename(self.filepath):
             raise SceneProofError("give the export a file name")
-        path = Path(bpy.path.abspath(_with_suffix(self.filepath))).absolute()
+        path = blender_path(_with_suffix(self.filepath))
         exports.check(context, path)
         options().export_path = str(path)
 

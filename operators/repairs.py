@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -10,6 +9,7 @@ import bmesh
 
 from ..capture import compat
 from ..capture.naming import objects_by_name
+from ..capture.paths import blender_path
 from ..capture.shadow_setup import block_of
 from ..core.errors import SceneProofError
 from ..core.findings import Finding
@@ -121,7 +121,7 @@ def _relink_texture(finding: Finding, image: str, path: str) -> Plan:
     block = _image(image)
 
     def apply() -> None:
-        file = Path(bpy.path.abspath(path))
+        file = blender_path(path)
         # The path of a UDIM image is a pattern.
         if not (file.parent.is_dir() if block.source == "TILED" else file.is_file()):
             raise SceneProofError(f"{path} is no longer there")

@@ -1,11 +1,11 @@
 """The buttons that record walkthroughs and look after them."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ..capture.paths import blender_path
 from ..capture.viewpoints import walks_along
 from ..core import walkthrough
 from ..core.errors import SceneProofError
@@ -145,7 +145,7 @@ class Save(_AboutOne, _WithFile, bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def act(self, context: Any) -> None:
-        path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".json")))
+        path = blender_path(bpy.path.ensure_ext(self.filepath, ".json"))
         write_file(path, walkthrough.encode(self.chosen(context)).encode())
         self.report({"INFO"}, f"Saved '{self.name}' in {path}")
 
@@ -165,7 +165,7 @@ class Load(Button, _WithFile, bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def act(self, context: Any) -> None:
-        walk = walkthrough.read_file(Path(bpy.path.abspath(self.filepath)))
+        walk = walkthrough.read_file(blender_path(self.filepath))
         walkthrough.store(
             context.scene, walk.name, walk.poses, aspect=walk.aspect, near=walk.near, far=walk.far
         )

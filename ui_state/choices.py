@@ -7,8 +7,10 @@ from typing import Any
 import bpy
 
 from ..capture.naming import objects_by_name
+from ..capture.paths import blender_path
 from ..core.baseline import Baseline
 from ..core.evidence import Need
+from ..core.project import ANYWHERE
 from ..core.versions import baseline_for
 from ..detectors.registry import FAMILIES, Check, all_checks
 from .store import ADDON, options
@@ -49,6 +51,8 @@ def job_fields(context: Any) -> dict[str, Any]:
         "check_folders": (Path(folder).expanduser(),) if folder else (),
         "use_cache": chosen.use_cache,
         "allow_scripts": chosen.allow_scripts,
+        # The user has the scene on the screen already.
+        "allowed_folders": (ANYWHERE,),
     }
 
 
@@ -113,7 +117,7 @@ def names_of(objects: list[Any]) -> tuple[str, ...]:
 def _path(text: str) -> Path | None:
     if not text or (text.startswith("//") and not bpy.data.filepath):
         return None
-    return Path(bpy.path.abspath(text)).expanduser()
+    return blender_path(str(Path(text).expanduser()) if text.startswith("~") else text)
 
 
 def _profile(scene: Any) -> str | None:

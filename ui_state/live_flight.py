@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import bpy
-
 from ..authoring.perform.controls import Controls
 from ..authoring.perform.flight import Mode
 from ..authoring.perform.keyboard import from_keys
+from ..capture.paths import blender_path
 from ..capture.performing.stage import FlightOptions, Stage
 from ..core.errors import SceneProofError
 from ..pipeline.perform.feed import Feed, Glimpse
@@ -111,6 +110,6 @@ def _inputs(options: Any) -> Inputs:
 def _file(chosen: str, what: str) -> Path:
     if not chosen:
         raise SceneProofError(f"choose the {what} file")
-    path = Path(bpy.path.abspath(chosen)).absolute()
+    path = blender_path(chosen)
     check_readable(path, what)
     return path
