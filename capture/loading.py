@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import bpy
 
 from ..core.errors import SceneProofError
 from ..core.scene_files import blend_version, check_readable, too_new, why_unopened
+from ..core.text_formats import statements
 from ..core.wording import did_you_mean, listed
 from .image_limit import check_image_sizes
 from .import_mending import mend_import
@@ -27,6 +30,7 @@ _IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
 _HELPERS = ("EMPTY", "CAMERA", "LIGHT", "LIGHT_PROBE", "ARMATURE", "LATTICE", "SPEAKER")
 # These importers shrug at garbage and report success.
 _LENIENT = {".obj", ".stl", ".ply"}
+_listeners: list[Callable[[Path], None]] = []
 
 
 def open_file(path: Path, allow_scripts: bool = False) -> None:
@@ -56,6 +60,24 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
     check_libraries()
     check_image_sizes()
     _leave_edit_mode()
+    for listener in _listeners:
+        listener(path)
+
+
+@contextmanager
+def after_opening(listener: Callable[[Path], None]) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+def check_content(path: Path) -> None:
+    """Of a file that is judged in its own right. An export that holds nothing is a finding instead."""
+    is_something = (obj.type != "EMPTY" or obj.animation_data for obj in bpy.data.objects)
+    if path.suffix.lower() != ".blend" and not any(is_something):
+        raise SceneProofError("Blender imports nothing from it that could be judged")
 
 
 def close_file() -> None:
@@ -138,6 +160,8 @@ def _import(path: Path, suffix: str) -> None:
     outcome = operator(filepath=str(path), **{key: value for key, value in options.items() if key in known})
     _mend_names()
     has_geometry = any(mesh.vertices for mesh in bpy.data.meshes) or bpy.data.curves
+    if suffix == ".obj" and not any(mesh.polygons for mesh in bpy.data.meshes) and any(statements(path, "f")):
+        raise SceneProofError("none of its faces can be read: they name vertices that it does not have")
     if "FINISHED" not in outcome or (suffix in _LENIENT and not has_geometry):
         raise SceneProofError(f"Blender finds no geometry in it; it is corrupt or not a {suffix} file")
     if suffix in (".fbx", ".obj"):

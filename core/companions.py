@@ -1,12 +1,10 @@
 """The files without which a glTF or an OBJ is not whole. Their importers shrug, or name no file."""
 
 import json
-import re
-from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-_MATERIAL_LIBRARY = re.compile(rb"^\s*mtllib\s+(.+?)\s*$")
+from .text_formats import statements
 
 
 def gltf_buffers(path: Path) -> list[tuple[Path, int]]:
@@ -25,10 +23,7 @@ def gltf_buffers(path: Path) -> list[tuple[Path, int]]:
         return []
 
 
-def material_libraries(path: Path, most_bytes: int = -1) -> Iterator[Path]:
-    """Of an OBJ. They need not exist."""
-    yield path.with_suffix(".mtl")
-    with path.open("rb") as stream:
-        lines = stream if most_bytes < 0 else stream.read(most_bytes).splitlines()
-        for found in filter(None, map(_MATERIAL_LIBRARY.match, lines)):
-            yield path.parent / found[1].decode(errors="surrogateescape").strip('"').replace("\\", "/")
+def material_libraries(path: Path) -> list[Path]:
+    """Of an OBJ: those that it names, and last the one that Blender tries anyway. They need not exist."""
+    names = (name.strip('"').replace("\\", "/") for name in statements(path, "mtllib"))
+    return [*(path.parent / name for name in names), path.with_suffix(".mtl")]

@@ -1,5 +1,6 @@
 """What can be told about a scene's file before Blender opens it."""
 
+import glob
 import gzip
 import os
 import re
@@ -9,14 +10,18 @@ from pathlib import Path
 
 from .companions import gltf_buffers, material_libraries
 from .errors import SceneProofError
+from .text_formats import misreading, statements
 from .truncation import ends_early
+from .wording import listed
 
 TRUNCATED = "it is truncated, as by an unfinished copy"
 SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".stl", ".ply", ".usd", ".usda", ".usdc", ".usdz")
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _BLEND_HEADER = re.compile(rb"BLENDER(?:[_-][vV](\d{3})|\d\d-\d\d[vV](\d{4}))")
 _LFS_POINTER = b"version https://git-lfs"
-_TAIL_BYTES, _OBJ_HEAD_BYTES = 64, 2**16
+_TAIL_BYTES = 64
+_NO_MATERIAL = {"none", "(null)", "null", "default", "off"}
+"""What exporters write after usemtl for faces that have no material."""
 
 
 def is_pattern(path: Path) -> bool:
@@ -56,7 +61,7 @@ def fault_of(path: Path) -> str:
         return "the file is empty"
     if start.startswith(_LFS_POINTER):
         return "it is a Git LFS pointer, not the data. Run 'git lfs pull'."
-    return TRUNCATED if ends_early(path) else ""
+    return misreading(path) or (TRUNCATED if ends_early(path) else "")
 
 
 def too_new(saved: tuple[int, ...], ours: tuple[int, ...]) -> str:
@@ -89,9 +94,39 @@ def _check_companions(path: Path) -> None:
             raise SceneProofError(f"its buffer {file.name} is missing")
         if file.stat().st_size < size or _is_pointer(file):
             raise SceneProofError(f"its buffer {file.name} cannot be used: {fault_of(file) or TRUNCATED}")
-    for file in material_libraries(path, _OBJ_HEAD_BYTES) if suffix == ".obj" else ():
-        if _is_pointer(file):
-            raise SceneProofError(f"its material library {file.name} cannot be used: {fault_of(file)}")
+    if suffix == ".obj":
+        _check_materials(path)
+
+
+def _check_materials(path: Path) -> None:
+    """Blender makes a plain material of each that it does not find, and says nothing."""
+    *named, _ = libraries = material_libraries(path)
+    present = [file for file in libraries if os.path.isfile(file)]  # noqa: PTH113
+    lost = {name for name in statements(path, "usemtl") if name.lower() not in _NO_MATERIAL}
+    for file in present:
+        if file.stat().st_size and (fault := fault_of(file)):
+            raise SceneProofError(f"its material library {file.name} cannot be used: {fault}")
+        lost -= set(statements(file, "newmtl"))
+    # With no library at all, the names are only slots for an engine to fill.
+    if not lost or not (named or present):
+        return
+    for file in (file for file in named if file not in present):
+        raise SceneProofError(
+            f"its material library {file.name} is missing{_in_other_case(file, path.parent)}"
+        )
+    names = listed([f"'{name}'" for name in sorted(lost)])
+    raise SceneProofError(
+        f"its material library {present[0].name} does not define {names}, which its faces use"
+    )
+
+
+def _in_other_case(file: Path, folder: Path) -> str:
+    wanted = os.path.relpath(file, folder) if file.is_relative_to(folder) else ""
+    pattern = re.sub(
+        r"[^\W\d_]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", glob.escape(wanted)
+    )
+    found = glob.glob(pattern, root_dir=folder)  # noqa: PTH207  Path's refuses an empty pattern.
+    return f": {found[0]} differs from that in letter case. Rename it." if found else ""
 
 
 def _is_pointer(path: Path) -> bool:
