@@ -10,6 +10,10 @@ BACKDROP = 58
 _SIZE = 384
 
 
+class ObjectPicture(bytes):
+    """A PNG that shows only the objects of its finding, and nothing else of the scene."""
+
+
 def view_appeal(cameras: Cameras) -> Floats:
     """People know a thing best from a little above, and worst from below."""
     heights = cameras.towards_viewer[:, 2]

@@ -12,7 +12,7 @@ from ..core.findings import Finding, Illustration, Severity
 from ..core.layout import Layout
 from ..core.reach import escapes
 from ..core.surface import Surface, surface_of
-from .pictures import BACKDROP, as_png, view_appeal, with_heat
+from .pictures import BACKDROP, ObjectPicture, as_png, view_appeal, with_heat
 
 _RESOLUTION = 192
 _MOST_SKETCHES = 30
@@ -37,6 +37,7 @@ class Sketcher:
         else:
             return finding
         self._left -= bool(pictures)
+        pictures = {name: ObjectPicture(png) for name, png in pictures.items()}
         return replace(finding, illustration=replace(shown, pictures=pictures)) if pictures else finding
 
 

@@ -141,6 +141,15 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
         metavar="PATH",
         help="write the report as one web page, or into FOLDER/ with an index",
     )
+    add(
+        "--allow-folder",
+        action="append",
+        dest="allowed_folders",
+        type=_folder,
+        default=[],
+        metavar="DIR",
+        help="let the report picture files in this folder outside the project; may be repeated",
+    )
     add("--no-cache", action="store_true", help="render every object, also those that seem unchanged")
     add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
     _add_farm(parser)
@@ -171,6 +180,13 @@ def _assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
     return key.strip(), value.strip()
+
+
+def _folder(text: str) -> Path:
+    # An unset variable in a script must not allow the working folder.
+    if not text or not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a folder")
+    return Path(text).absolute()
 
 
 def _jobs(text: str) -> int:

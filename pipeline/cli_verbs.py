@@ -99,6 +99,7 @@ def _job(options: argparse.Namespace, opened: Source | None) -> Job:
         fail_on=Severity(getattr(options, "fail_on", Severity.ERROR)),
         use_cache=not options.no_cache,
         allow_scripts=options.allow_scripts,
+        allowed_folders=tuple(options.allowed_folders),
         engine=options.engine,
         walkthroughs=tuple(options.walkthroughs),
         learn=getattr(options, "learn", False),

@@ -20,7 +20,7 @@ from ...core.findings import Illustration
 from ...core.revision import Revision
 from ...core.surface import Surface
 from ...core.sweep import Sweep
-from ..pictures import BACKDROP, as_png, view_appeal, with_heat
+from ..pictures import BACKDROP, ObjectPicture, as_png, view_appeal, with_heat
 
 _CLEAR_PIXELS, _ZOOM_PIXELS = 10, 160
 _MOST_POINTS = 4000
@@ -47,7 +47,9 @@ def illustrate(
     old, new, differs = revision.approved.sweep, revision.now.sweep, _differing(revision)
     view = int((view_appeal(old.cameras) * (heat_maps * (0.2 + differs)).sum(axis=(1, 2))).argmax())
     return Illustration(
-        pictures=_pictures(old, new, view, heat_maps[view]),
+        pictures={
+            name: ObjectPicture(png) for name, png in _pictures(old, new, view, heat_maps[view]).items()
+        },
         points=revision.to_world(points[kept]).astype(np.float32),
         heat=heat[kept].astype(np.float32),
         heat_label=label,
