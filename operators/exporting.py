@@ -62,7 +62,7 @@ def _suggested_path(context: Any) -> str:
     if options().export_source == exports.FROM_COLLECTION and (
         own := exports.collection_settings(context).filepath
     ):
-        return str(bpy.path.abspath(own))
+        return str(blender_path(own))
     return str(options().export_path or (choices.saved_path() or Path("untitled")).with_suffix(".glb"))
 
 

@@ -14,7 +14,7 @@ from ..core.wording import count
 from ..ui_state import walkthroughs
 from ..ui_state.store import options, redraw
 from .base import Button
-from .inspection import write_file
+from .inspection import show_suffix, write_file
 
 _NO_VIEWPORT = "It needs a 3D view"
 
@@ -143,6 +143,9 @@ class Save(_AboutOne, _WithFile, bpy.types.Operator):
         self.filepath = f"{bpy.path.clean_name(self.name)}.json"
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+    def check(self, context: Any) -> bool:
+        return show_suffix(self, ".json")
 
     def act(self, context: Any) -> None:
         path = blender_path(bpy.path.ensure_ext(self.filepath, ".json"))
