@@ -26,6 +26,7 @@ from ..core.verdict import unless_unchecked
 from ..detectors.registry import all_checks
 from .child import EVENTS_FILE, JOB_FILE, WARM_UP, take_standard_input
 from .job import Event, Job, Progress, Source, Verb
+from .withholding import withholding_pictures
 
 _VERBS = {
     Verb.APPROVE: ("approve", "approve"),
@@ -68,7 +69,7 @@ def main(folder: Path) -> NoReturn:
 
 def work(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     try:
-        events = _function(job)(job, source, scratch)
+        events = withholding_pictures(_function(job)(job, source, scratch), job, source)
         if job.task:
             # A file's time runs from its first event.
             yield Progress(f"Opening {source.path.name}")
