@@ -7,7 +7,8 @@ from pathlib import Path
 from ..capture.caveats import caveats
 from ..capture.exporting import Exporter, files_in_use
 from ..core.evidence import Need
-from ..core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
+from ..core.findings import FileReport, FileStatus, Finding
+from ..core.verdict import merged, unless_unchecked
 from .compare import FilePair
 from .delivery import deliver
 from .export_draft import Draft, discard_drafts
@@ -53,14 +54,12 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     notes = yield from _as_losses(files.judge(trip, judge))
     notes += source_notes
 
-    status = max(validation.status, judge.status, key=list(FileStatus).index)
-    if export.output and status is FileStatus.PASSED:
-        notes += deliver(draft, sources)
-        notes.append(f"Wrote {export.output}.")
+    report = unless_unchecked(merged([validation, judge.report(source.path)]))
+    if export.output and report.status is FileStatus.PASSED:
+        notes += [*deliver(draft, sources), f"Wrote {export.output}."]
     elif export.output:
         notes.append(f"{export.output} was {'left as it was' if output.exists() else 'not written'}.")
-    checks = _combined(validation.checks, judge.results)
-    yield replace(validation, status=status, checks=checks, notes=tuple(notes))
+    yield replace(report, notes=tuple(notes))
 
 
 def _exporter(job: Job, export: Export, rules: Rules) -> Exporter:
@@ -93,12 +92,3 @@ def _as_losses(events: Generator[Event, None, list[str]]) -> Generator[Event, No
         except StopIteration as end:
             return list(end.value)
         yield replace(event, is_export_loss=True) if isinstance(event, Finding) else event
-
-
-def _combined(source: tuple[CheckResult, ...], export: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
-    """A check that needs a baseline has run if it ran on the export."""
-    order = (CheckStatus.SKIPPED, CheckStatus.RAN, CheckStatus.ERROR)
-    results = {result.id: result for result in source}
-    for result in export:
-        results[result.id] = max(results.get(result.id, result), result, key=lambda r: order.index(r.status))
-    return tuple(results.values())

@@ -42,6 +42,11 @@ def test_gate_keeps_the_old_file_until_the_check_passes(scene, tmp_path):
     assert scene.read_bytes() == source
 
 
+def test_gate_that_checked_nothing_writes_nothing(scene, tmp_path, capsys):
+    assert main(["export-check", str(scene), "--only", "budget", "--output", str(tmp_path / "a.glb")]) == 2
+    assert "nothing was checked" in capsys.readouterr().err and not (tmp_path / "a.glb").exists()
+
+
 def test_cancelled_gate_leaves_nothing(scene, tmp_path):
     output = tmp_path / "out" / "prop.gltf"
     with Run(Job(Verb.EXPORT_CHECK, (Source(scene),), export=Export("gltf", output=output))) as run:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,25 +21,25 @@ _OWN_FILE = re.compile(rf"\d{{4,}}-({'|'.join(PASSES)})\.(png|npy)")
 
 
 class CaptureWriter:
-    """An earlier capture in the folder is replaced. A folder with anything else in it is refused."""
+    """An earlier capture is replaced at the end. A folder with anything else in it is refused."""
 
     def __init__(self, folder: Path, matrices: Mapping[str, Floats], metres_per_unit: float) -> None:
         self._folder, self._matrices = folder, dict(matrices)
         self._conventions = Conventions("z", "right", "-z", "linear", metres_per_unit=metres_per_unit)
+        self._unfinished = folder / ".unfinished"
         self._frames: list[CapturedFrame] = []
         self._ids: dict[str, int] = {name: number for number, name in enumerate(matrices, 1)}
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            files = [path for path in folder.iterdir() if not path.name.startswith(".")]
+            self._old = [path for path in folder.iterdir() if not path.name.startswith(".")]
             for other in sorted(
-                p.name for p in files if p.name != MANIFEST and not _OWN_FILE.fullmatch(p.name)
+                p.name for p in self._old if p.name != MANIFEST and not _OWN_FILE.fullmatch(p.name)
             ):
                 raise SceneProofError(
                     f"the output {folder} holds {other}. Choose an empty folder, or a new one"
                 )
-            # The manifest first, so that a run which is stopped leaves no mixture that could be read.
-            for path in sorted(files, key=lambda path: path.name != MANIFEST):
-                path.unlink()
+            shutil.rmtree(self._unfinished, ignore_errors=True)
+            self._unfinished.mkdir()
         except OSError as error:
             raise self._unwritable(error) from error
 
@@ -72,6 +73,15 @@ class CaptureWriter:
             for name, number in self._ids.items()
         )
         self._store(MANIFEST, manifest.encode(Capture(self._conventions, tuple(self._frames), objects)))
+        try:
+            # A manifest goes first and comes last, so that a run which is stopped leaves no mixture to read.
+            for path in sorted(self._old, key=lambda path: path.name != MANIFEST):
+                path.unlink()
+            for path in sorted(self._unfinished.iterdir(), key=lambda path: path.name == MANIFEST):
+                path.replace(self._folder / path.name)
+            self._unfinished.rmdir()
+        except OSError as error:
+            raise self._unwritable(error) from error
 
     def _write(self, ending: str, content: bytes) -> str:
         name = f"{len(self._frames) + 1:04}-{ending}"
@@ -80,7 +90,7 @@ class CaptureWriter:
 
     def _store(self, name: str, content: bytes) -> None:
         try:
-            write_atomically(self._folder / name, content)
+            write_atomically(self._unfinished / name, content)
         except OSError as error:
             raise self._unwritable(error) from error
 
