@@ -16,14 +16,14 @@ from .textures import files_of, is_file, sequence_files
 from .usd_layers import usd_files
 
 ANY_OBJECT = ""
-_UNKNOWN = Path("(a path that is put together as it renders)")
+_UNKNOWN = Path("/(any file: its path is put together as it renders)")
 
 
 def outside_test(opened: Path, allowed: Sequence[Path]) -> Callable[[Path], bool]:
     """A file that is not there shows nothing."""
     blenders_own = map(Path, filter(None, [bpy.utils.system_resource("DATAFILES")]))
     folders = [project_folder(opened), *asset_folders(opened), *blenders_own, *allowed]
-    return lambda file: file == _UNKNOWN or (is_file(file) and not any(is_inside(file, f) for f in folders))
+    return lambda file: (file == _UNKNOWN or is_file(file)) and not any(is_inside(file, f) for f in folders)
 
 
 def outside_files(opened: Path, allowed: Sequence[Path] = ()) -> dict[str, tuple[str, ...]]:
