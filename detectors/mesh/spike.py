@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from ...core.wording import count
 from ..registry import check
 from .marking import Marked
 
-_LEAST_BATCH = 2**15
-_MOST_TIPS = 200
-_LARGEST_TIP = 4
-_PATTERN = 12
-_THORNS = 4
+_MIN_BATCH = 2**15
+_MAX_TIPS = 200
+_MAX_TIP_VERTICES = 4
+_MIN_PATTERN = 12
+_MIN_THORNS = 4
 _ON_SMOOTH = 0.8
 """The share of the reach that is enough where the surface around is nearly flat."""
 
@@ -50,20 +50,19 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
             yield _finding(scene, piece, spikes)
 
 
-def _spikes_of(piece: Piece, settings: SpikeSettings) -> list["_Spike"]:
+def _spikes_of(piece: Piece, settings: SpikeSettings) -> list[_Spike]:
     topology = topology_of(piece.part.mesh)
     tips, heights = _pointed_tips(topology, _ON_SMOOTH * settings.min_reach)
     if not tips:
         return []
-    chosen = tips[:_MOST_TIPS]
+    chosen = tips[:_MAX_TIPS]
     around = _Surroundings(topology, np.concatenate(chosen))
     spikes = [spike for tip in chosen if (spike := around.spike_at(tip, settings.min_reach))]
     if not spikes or _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
         return []
-    found = {int(spike.vertices[0]) for spike in spikes}
-    others = [index for index, tip in enumerate(tips) if tip[0] not in found]
-    points = topology.positions[[tips[index][0] for index in others]]
-    return [spike for spike in spikes if not _is_among_thorns(spike, points, heights[others])]
+    is_thorn = ~np.isin(firsts := [tip[0] for tip in tips], [spike.vertices[0] for spike in spikes])
+    thorns = topology.positions[firsts][is_thorn], heights[is_thorn]
+    return [spike for spike in spikes if not _is_among_thorns(spike, *thorns)]
 
 
 def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Floats]:
@@ -85,7 +84,7 @@ def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Flo
     is_short = spans < 0.4 * longest[starts]
     bunches = components(total, starts[is_short], ends[is_short])
     # The rim of a long cylinder is sharp too, but it is a large bunch or hangs on blunt vertices.
-    is_tip = (np.bincount(bunches) <= _LARGEST_TIP) & (np.bincount(bunches, ~is_sharp) == 0)
+    is_tip = (np.bincount(bunches) <= _MAX_TIP_VERTICES) & (np.bincount(bunches, ~is_sharp) == 0)
     legs = np.flatnonzero(~is_short & is_tip[bunches[starts]])
     owners, feet = bunches[starts[legs]], topology.positions[ends[legs]].astype(np.float64)
     counts = np.bincount(owners, minlength=len(is_tip))
@@ -95,9 +94,7 @@ def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Flo
     is_tip &= (reach > min_reach) & (counts > 1)
     vertices = np.flatnonzero(is_tip[bunches])
     members = grouped(bunches[vertices])
-    tips: list[Ints] = [
-        vertices[members[bunch]] for bunch in sorted(members, key=lambda bunch: -reach[bunch])
-    ]
+    tips: list[Ints] = [vertices[members[each]] for each in sorted(members, key=lambda each: -reach[each])]
     return tips, longest[[tip[0] for tip in tips]]
 
 
@@ -105,7 +102,7 @@ def _sharpness(positions: Floats, starts: Ints, ends: Ints) -> Floats:
     """For each vertex, how nearly its edges run the same way, from 0 to 1."""
     sums = np.zeros((4, len(positions)))
     # Few batches, as each may reach from the first vertex to the last.
-    size = max(_LEAST_BATCH, len(starts) // 32)
+    size = max(_MIN_BATCH, len(starts) // 32)
     for first in range(0, len(starts), size):
         own = starts[first : first + size]
         steps, low = _steps(positions, own, ends[first : first + size]), own.min()
@@ -137,7 +134,7 @@ class _Surroundings:
             is_near[topology.starts[corners]] = True
         self._faces, self._starts = topology.corner_faces[corners], topology.starts[corners]
         self._ends, self._is_rim = topology.ends[corners], topology.uses[corners] == 1
-        self._bodies: dict[int, tuple[int, float]] = {}
+        self._bodies: dict[int | None, tuple[int, float]] = {}
 
     def spike_at(self, tip: Ints, min_reach: float) -> _Spike | None:
         topology, at_tip = self._topology, np.isin(self._starts, tip)
@@ -151,41 +148,26 @@ class _Surroundings:
         point, foot = (topology.positions[some].mean(axis=0, dtype=np.float64) for some in (tip, feet))
         way, width = point - foot, lengths(topology.positions[feet] - foot).mean()
         normals = normalized(topology.area_vectors[skirt])
-        normal, is_on_rim = normals.mean(axis=0), (self._is_rim & at_tip).any()
+        normal, is_on_rim = normals.mean(axis=0), bool((self._is_rim & at_tip).any())
         # The outline of a closed fan decides its sum, wherever its tip is.
         agreement = 1.0 if is_on_rim else normalized(topology.area_vectors[fan].sum(axis=0)) @ normal
-        height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
-        if lengths(normal) > 0.5 and agreement > 0.4:
-            needed = min_reach * (_ON_SMOOTH if agreement > 0.8 and not is_on_rim else 1)
-        else:
-            # Around a point that was modelled, the surface runs up to it as a shaft, or tucks under it.
-            is_shaft = np.abs(normals @ normalized(way)).mean() < 0.3 and lengths(normal) < 0.3
-            needed = np.inf if is_shaft or is_on_rim or agreement < -0.3 else 2 * min_reach
-        body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
-        is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
-        sticks_out = is_small_part and height / max(width, self._grain(skirt), 1e-300) > needed
-        # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.
-        is_body = np.isfinite(needed) and body_vertices >= 1.5 * len(ring)
-        far = min_reach * (
-            min(2 * body_size, max(0.2 * body_size, 0.07 * self._size)) if is_body else 2 * body_size
-        )
-        if self._is_twisted(in_fan, width):
-            far = min(far, min_reach * body_size / 2)
-        is_flung = body_vertices > len(ring) and agreement > -0.9 and lengths(way) > far
         # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
-        is_rod = len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet])
-        if is_rod or not (sticks_out or is_flung):
+        if len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet]):
             return None
-        return _Spike(
-            tip, point, foot, bool(sticks_out and not is_on_rim and not is_flung and way @ normal < 0)
-        )
-
-    @cached_property
-    def _size(self) -> float:
-        """Of the whole mesh without its tips."""
-        is_body = np.zeros(len(self._is_tip), bool)
-        is_body[self._topology.starts] = True
-        return diagonal(self._topology.positions[is_body & ~self._is_tip])
+        needed = min_reach * _reach_factor(normals, way, agreement, is_on_rim)
+        body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
+        # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.
+        far = body_size / 2 if self._is_twisted(in_fan, width) else 2 * body_size
+        if np.isfinite(needed) and body_vertices >= 1.5 * len(ring):
+            far = min(far, max(0.2 * body_size, 0.07 * self._body(None)[1]))
+        if body_vertices > len(ring) and agreement > -0.9 and lengths(way) > min_reach * far:
+            return _Spike(tip, point, foot, is_dent=False)
+        # Otherwise it must be a small part of its shell, and long beside the faces around it.
+        height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
+        is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
+        if is_small_part and height / max(width, self._grain(skirt), 1e-300) > needed:
+            return _Spike(tip, point, foot, is_dent=bool(not is_on_rim and way @ normal < 0))
+        return None
 
     def _is_twisted(self, corners: Bools, width: float) -> bool:
         """Whether these corners' faces are far from flat. A point that was modelled has flat sides."""
@@ -198,19 +180,31 @@ class _Surroundings:
         own, positions = np.isin(self._faces, faces), self._topology.positions
         return float(np.median(lengths(positions[self._ends[own]] - positions[self._starts[own]])))
 
-    def _body(self, shell: int) -> tuple[int, float]:
-        """How many vertices a shell has without its tips, and how large it then is."""
+    def _body(self, shell: int | None) -> tuple[int, float]:
+        """How many vertices a shell, or the whole mesh, has without its tips, and how large it then is."""
         if shell not in self._bodies:
             topology = self._topology
+            corners = slice(None) if shell is None else (topology.shells == shell)[topology.corner_faces]
             is_own = np.zeros(len(topology.positions), bool)
-            is_own[topology.starts[(topology.shells == shell)[topology.corner_faces]]] = True
+            is_own[topology.starts[corners]] = True
             points = topology.positions[is_own & ~self._is_tip]
             self._bodies[shell] = len(points), diagonal(points) if len(points) else np.inf
         return self._bodies[shell]
 
 
+def _reach_factor(normals: Floats, way: Floats, agreement: float, is_on_rim: bool) -> float:
+    """The less the faces around a tip look like one flat surface, the farther it must stick out."""
+    flatness = lengths(normals.mean(axis=0))
+    if flatness > 0.5 and agreement > 0.4:
+        return _ON_SMOOTH if agreement > 0.8 and not is_on_rim else 1
+    # Around a point that was modelled, the surface runs up to it as a shaft, or tucks under it.
+    is_shaft = np.abs(normals @ normalized(way)).mean() < 0.3 and flatness < 0.3
+    return np.inf if is_shaft or is_on_rim or agreement < -0.3 else 2
+
+
 def _is_pattern(spikes: list[_Spike], tips_a_sample: float, faces: int) -> bool:
-    if len(spikes) < _PATTERN:
+    """Whether there are many, and they are of one length or cover the surface."""
+    if len(spikes) < _MIN_PATTERN:
         return False
     low, high = np.percentile([lengths(spike.tip - spike.foot) for spike in spikes], [10, 90])
     return bool(high < 1.3 * low or len(spikes) * tips_a_sample > 0.02 * faces)
@@ -221,13 +215,12 @@ def _is_among_thorns(spike: _Spike, points: Floats, heights: Floats) -> bool:
     way = spike.tip - spike.foot
     offsets, height = points - spike.tip, lengths(way)
     is_beside = (lengths(offsets) < 3 * height) & (heights > height / 2) & (heights < 2 * height)
-    return bool(is_beside.sum() >= _THORNS)
+    return bool(is_beside.sum() >= _MIN_THORNS)
 
 
 def _finding(scene: Scene, piece: Piece, spikes: list[_Spike]) -> Finding:
-    tips, feet = (
-        piece.to_world(np.array(ends)) for ends in zip(*((s.tip, s.foot) for s in spikes), strict=True)
-    )
+    tips = piece.to_world(np.array([spike.tip for spike in spikes]))
+    feet = piece.to_world(np.array([spike.foot for spike in spikes]))
     heights = lengths(tips - feet)
     worst = int(heights.argmax())
     topology = topology_of(piece.part.mesh)
@@ -242,8 +235,7 @@ def _finding(scene: Scene, piece: Piece, spikes: list[_Spike]) -> Finding:
     else:
         message = f"A spike {'digs in' if spikes[0].is_dent else 'sticks out'} {length} {where}."
     is_deformed = any(modifier.kind == "Armature" for modifier in piece.owner.modifiers)
-    has_keys = any(name.startswith("shape key") for name in piece.owner.controls)
-    if is_deformed or has_keys:
+    if is_deformed or any(name.startswith("shape key") for name in piece.owner.controls):
         source = "its weights" if is_deformed else "a shape key"
         cause, fix = f"a vertex was left behind by {source}, or moved by accident", f"Check {source}, or move"
     else:

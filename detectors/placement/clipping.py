@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -18,13 +19,13 @@ from ...core.world import World, world_of
 from ..registry import check
 from .contact import are_kin, drops, is_prop, lowest_points, model_of, sizes
 
-_HIDDEN = 0.95
-_HABIT = 4
-_LEVEL = 5
-_MOST_PAIRS = 300
+_HIDDEN = 0.95  # With this share inside, it is wholly so.
+_HABIT = 4  # So many overlaps of the same two models are meant.
+_LEVEL = 5  # A parent that spans so many times its children holds a level.
+_MAX_PAIRS = 300
 _SLENDER = 2.0
-_FITTING = 0.15
-_BEDDED = 0.003
+_FITTING = 0.15  # Of the larger one's size.
+_BEDDED = 0.003  # Of the smaller one's size.
 # Up and to each side, so that one leaves an open box, and askew, so that none runs along an edge.
 _OUTWARDS = normalized(np.vstack([np.eye(3)[::-1], -np.eye(3)[:2]]) + np.array([0.013, 0.007, 0.019]))
 
@@ -38,6 +39,7 @@ class ClipSettings:
 class _Clip:
     small: int
     large: int
+    models: frozenset[Hashable]
     share: float
     points: Floats
     """Inside both."""
@@ -54,19 +56,15 @@ def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     """
     scene = finest_levels(scene)
     world = world_of(scene)
-    families = _family_sizes(world)
-    pairs = [pair for pair in _neighbours(world, settings) if not _belong_together(world, families, *pair)]
-    kinds = defaultdict(list)
-    for pair in pairs:
-        kinds[_models(world, *pair)].append(pair)
+    families, kinds = _family_sizes(world), defaultdict(list)
+    for pair in _neighbours(world, settings):
+        if not (_is_one_model(world, families, *pair) or _is_planted(world, *pair)):
+            kinds[_models(world, *pair)].append(pair)
     # The deepest few of each kind tell whether it is a habit, which spares the others.
     clips = _clips(world, [pair for alike in kinds.values() for pair in alike[: 2 * _HABIT]], settings)
-    habits = Counter(_models(world, clip.small, clip.large) for clip in clips)
-    rest = [
-        pair for kind, alike in kinds.items() if 0 < habits[kind] < _HABIT for pair in alike[2 * _HABIT :]
-    ]
-    clips += _clips(world, rest, settings)
-    for clip in _accidents(world, clips):
+    seen = Counter(clip.models for clip in clips)
+    rest = [pair for kind, alike in kinds.items() if 0 < seen[kind] < _HABIT for pair in alike[2 * _HABIT :]]
+    for clip in _accidents(world, clips + _clips(world, rest, settings)):
         if scene.scope is None or scene.scope & {scene.subjects[s].name for s in (clip.small, clip.large)}:
             yield _finding(world, clip)
 
@@ -94,18 +92,24 @@ def _family_sizes(world: World) -> dict[str, float]:
     return {name: diagonal(world.subject_boxes[some].reshape(-1, 3)) for name, some in members.items()}
 
 
-def _belong_together(world: World, families: dict[str, float], first: int, second: int) -> bool:
-    one, other = world.scene.subjects[first], world.scene.subjects[second]
-    if shared := [name for name in (one.name, *one.parents) if name in (other.name, *other.parents)]:
-        # A parent that holds a whole level does not make its children one model.
-        extent = max(diagonal(world.subject_boxes[first]), diagonal(world.subject_boxes[second]))
-        if shared[0] in (one.name, other.name) or families[shared[0]] < _LEVEL * extent:
-            return True
-    narrow, wide = sorted((first, second), key=lambda s: np.ptp(world.subject_boxes[s], axis=0)[:2].prod())
+def _is_one_model(world: World, families: dict[str, float], *pair: int) -> bool:
+    """Whether one carries the other, or they share a parent that holds less than a whole level."""
+    one, other = (world.scene.subjects[subject] for subject in pair)
+    parent = next((name for name in (one.name, *one.parents) if name in (other.name, *other.parents)), None)
+    extent = max(diagonal(world.subject_boxes[subject]) for subject in pair)
+    return parent is not None and (parent in (one.name, other.name) or families[parent] < _LEVEL * extent)
+
+
+def _is_planted(world: World, *pair: int) -> bool:
+    """Whether the narrower one is set into the ground, or is a stem or a plate on the other's axis."""
+    narrow, wide = sorted(pair, key=lambda subject: np.ptp(world.subject_boxes[subject], axis=0)[:2].prod())
+    small, large = boxes = world.subject_boxes[[narrow, wide]]
+    extents, room = np.ptp(boxes, axis=1)
     if _is_ground(world, wide, narrow):
-        return not _is_sunken_block(world, narrow, wide)
-    small, large = world.subject_boxes[[narrow, wide]]
-    extents, room = small[1] - small[0], large[1] - large[0]
+        # Posts are slender, rocks round and foundations shallow. A crate deep in a level floor is none.
+        is_stout = extents.max() <= _SLENDER * extents.min()
+        is_deep = is_stout and 0.25 < (large[1, 2] - small[0, 2]) / extents[2] < _HIDDEN
+        return not (is_deep and _is_block(world, narrow) and _is_block(world, wide))
     is_centred = np.abs(small[0] + small[1] - large[0] - large[1])[:2].max() < 0.02 * extents[:2].max()
     is_copy = (np.abs(extents - room) <= 0.02 * room).all()
     is_plate = any(_SLENDER * box[2] < box[:2].min() for box in (extents, room))
@@ -116,19 +120,10 @@ def _belong_together(world: World, families: dict[str, float], first: int, secon
 
 def _is_ground(world: World, ground: int, prop: int) -> bool:
     """Whether it is wide and low beside the prop."""
-    small, large = world.subject_boxes[[prop, ground]]
-    extents, room = small[1] - small[0], large[1] - large[0]
+    small, large = boxes = world.subject_boxes[[prop, ground]]
+    extents, room = np.ptp(boxes, axis=1)
     spare = (room[:2] / extents[:2]).min()
     return bool(spare > (2 if small[1, 2] > large[1, 2] else 5) and room[2] < 0.6 * room[:2].min())
-
-
-def _is_sunken_block(world: World, prop: int, ground: int) -> bool:
-    """A crate or a barrel deep in a level floor. Posts are slender, rocks round, and foundations shallow."""
-    box, slab = world.subject_boxes[[prop, ground]]
-    extents = box[1] - box[0]
-    if extents.max() > _SLENDER * extents.min() or not 0.25 < (slab[1, 2] - box[0, 2]) / extents[2] < _HIDDEN:
-        return False
-    return _is_block(world, prop) and _is_block(world, ground)
 
 
 def _is_block(world: World, subject: int) -> bool:
@@ -142,22 +137,17 @@ def _volume(world: World, subject: int) -> float:
     """Of its closed parts; 0 for foliage, glass panes and other things made of sheets."""
     total = 0.0
     for item in world.subject_items[subject]:
-        topology, materials = (
-            topology_of(world.mesh(item)),
-            world.parts[world.item_parts[item]].used_materials,
-        )
+        topology, part = topology_of(world.mesh(item)), world.parts[world.item_parts[item]]
         is_solid = topology.shell_areas[topology.is_solid].sum() > 0.5 * topology.areas.sum()
-        if is_solid and not any(material.feeds("Volume") for material in materials):
+        if is_solid and not any(material.feeds("Volume") for material in part.used_materials):
             scale = abs(np.linalg.det(world.item_matrices[item, :3, :3]))
             total += max(0.0, topology.volumes()[topology.is_solid].sum()) * scale
     return total
 
 
 def _clips(world: World, pairs: list[tuple[int, int]], settings: ClipSettings) -> list[_Clip]:
-    pairs = pairs[:_MOST_PAIRS]
-    volumes = {
-        subject: _volume(world, subject) for subject in {subject for pair in pairs for subject in pair}
-    }
+    pairs = pairs[:_MAX_PAIRS]
+    volumes = {subject: _volume(world, subject) for subject in set(chain(*pairs))}
     pairs = [
         (a, b) if volumes[a] < 0.999 * volumes[b] else (b, a) for a, b in pairs if volumes[a] and volumes[b]
     ]
@@ -183,7 +173,7 @@ def _sampled(
         is_shared[is_shared] = _is_inside(world, points[is_shared], subjects[np.nonzero(is_shared)[0]])
     shared = is_shared.mean(axis=1) * (high - low).prod(axis=1)
     return [
-        _Clip(a, b, float(shared[row] / volumes[a]), points[row, is_shared[row]])
+        _Clip(a, b, _models(world, a, b), float(shared[row] / volumes[a]), points[row, is_shared[row]])
         for row, (a, b) in enumerate(pairs)
     ]
 
@@ -197,32 +187,25 @@ def _is_inside(world: World, points: Floats, subjects: Ints) -> Bools:
     return np.isin(np.arange(len(points)), inside)
 
 
-def _accidents(world: World, clips: list[_Clip]) -> list[_Clip]:
+def _accidents(world: World, clips: list[_Clip]) -> Iterator[_Clip]:
+    """Those of two objects that each stand on their own, or that are strangers and no part of a cluster."""
     if not clips:
-        return []
-    size, involved = sizes(world), np.unique([(clip.small, clip.large) for clip in clips])
-    tolerances = 0.02 * size[involved]
-    falls = drops(world, involved, lowest_points(world, involved), tolerances, tolerances)
-    stands = dict(zip(involved.tolist(), falls == 0, strict=True))
+        return
     partners = Counter(subject for clip in clips for subject in (clip.small, clip.large))
-    habits = Counter(_models(world, clip.small, clip.large) for clip in clips)
-
-    def is_accident(clip: _Clip) -> bool:
-        if habits[_models(world, clip.small, clip.large)] >= _HABIT:
-            return False
+    size, involved, habits = sizes(world), np.array(sorted(partners)), Counter(clip.models for clip in clips)
+    slack = 0.02 * size[involved]
+    standing = set(involved[drops(world, involved, lowest_points(world, involved), slack, slack) == 0])
+    for clip in clips:
+        small, large = clip.small, clip.large
         # A road or a rug is so thin that bedding it in takes a good share of its volume.
-        if _depth(world, clip) < _BEDDED * size[clip.small]:
-            return False
-        if stands[clip.small] and stands[clip.large]:
-            return True
-        is_lone_pair = partners[clip.small] == partners[clip.large] == 1
-        is_kin = are_kin(world.scene.subjects[clip.small], world.scene.subjects[clip.large])
-        is_fitting = size[clip.small] <= _FITTING * size[clip.large]
-        if _is_ground(world, clip.large, clip.small):
-            is_lone_pair, is_fitting = partners[clip.small] == 1, False
-        return bool(is_lone_pair and not is_kin and not is_fitting)
-
-    return [clip for clip in clips if is_accident(clip)]
+        if habits[clip.models] >= _HABIT or _depth(world, clip) < _BEDDED * size[small]:
+            continue
+        is_part = partners[small] > 1 or are_kin(world.scene.subjects[small], world.scene.subjects[large])
+        # The ground has no fittings, and what else is sunk into it makes no cluster.
+        if not _is_ground(world, large, small):
+            is_part |= partners[large] > 1 or size[small] <= _FITTING * size[large]
+        if {small, large} <= standing or not is_part:
+            yield clip
 
 
 def _models(world: World, *subjects: int) -> frozenset[Hashable]:
