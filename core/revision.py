@@ -11,13 +11,11 @@ from .arrays import FLOAT32_STEP, Floats, bounds, diagonal, inverse, rounding_er
 from .cameras import Cameras
 from .layout import Pair
 from .look import Look
+from .sight import size_in_sight
 from .spans import Spans, from_zero
 from .surface import Surface
 from .sweep import Sweep
 from .wording import Units
-
-_WHOLE_IN_SIGHT_M, _MOST_PARTS = 10.0, 6
-"""A larger object is seen a part at a time, so its tolerance stops growing, down to one such part in six."""
 _PATCH_CELLS, _REGION_MARGIN = 20, 0.05
 
 
@@ -53,7 +51,7 @@ class Revision:
 
     def tolerance(self, share: float) -> float:
         """In the studio."""
-        seen = min(self.size, max(_WHOLE_IN_SIGHT_M / self.units.metres_per_unit, self.size / _MOST_PARTS))
+        seen = size_in_sight(self.size, self.units.metres_per_unit)
         return max(share * seen * self.slack, self.rounding)
 
     @property

@@ -120,6 +120,7 @@ class Sightings:
             location=as_vector(score.location),
             frame=score.viewpoint.frame,
             measures=measures,
+            amount=measures.get("distance_m", 1.0),
             illustration=Illustration(self._pictures(verdict), score.points.astype(np.float32)),
         )
         return check.graded(finding)

@@ -15,7 +15,7 @@ from ...core.spans import from_zero
 from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font
-from .causes import Cause, explain, mesh_edit, motion_edit, shape_causes
+from .causes import ACCEPT, Cause, explain, mesh_edit, motion_edit, shape_causes
 from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of
 from .illustrations import illustrate
 from .strays import Strays
@@ -45,6 +45,11 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
     from a room is only an info. What deforms is also compared at other frames, and a fault there is one
     finding with its range.
     """
+    if revision.frame is not None and not len(revision.now.surface.vertices):
+        cause = "it is hidden, scaled to zero or has no faces there"
+        fix, middle = f"Check its keyframes and modifiers. {ACCEPT}", revision.world_box.mean(axis=0)
+        yield Finding(revision.name, "It is gone.", cause, fix, location=as_vector(middle))
+        return
     deviation = deviation_of(revision, settings.tolerance)
     moved = deviation.gained + deviation.lost
     strays = moved or deviation.flipped or deviation.hidden

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import Floats, lengths
+from ...core.digest import hashed_as
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
 from ...core.pieces import Piece, pieces_of
@@ -23,6 +24,7 @@ _NEARLY_ALL = 0.8
 _MAPPING = "ShaderNodeMapping"
 
 
+@hashed_as("StretchSettings")
 @dataclass(frozen=True)
 class StretchSettings:
     max_stretch: float = setting(6.0, "How many times as long as wide a texel may be on the surface")

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
+from ...core.digest import hashed_as
 from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
 from ...core.pieces import Piece, pieces_of
@@ -25,6 +26,7 @@ _ON_SMOOTH = 0.8
 """The share of the reach that is enough where the surface around is nearly flat."""
 
 
+@hashed_as("SpikeSettings")
 @dataclass(frozen=True)
 class SpikeSettings:
     min_reach: float = setting(3.5, "How many neighbouring edge lengths a tip must stick out")
