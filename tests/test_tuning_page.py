@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import math
+import re
 import shutil
 import sqlite3
 
@@ -17,6 +18,7 @@ IWER = "iwer@2.5.0", ["build/iwer.min.js"]
 SOFTWARE_GL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
 QUIET = ("--disable-quic", "--disable-background-networking", "--disable-component-update")
 QUESTION = '<img src=x onerror="alert(1)"> & $good?'
+FAILURES = "ERR_FAILED|ERR_CONNECTION|ERR_EMPTY|status of 409"
 PATIENCE = {"timeout": 120_000}
 # Software GL would take both cores, so frames are only drawn when a test asks, on a clock of its own.
 CLOCK = """{
@@ -78,7 +80,7 @@ def visit(browser, server, script="", **options):
     page.on("pageerror", trouble.append)
     page.on(
         "console",
-        lambda said: said.type == "error" and "ERR_FAILED" not in said.text and trouble.append(said),
+        lambda said: said.type == "error" and not re.search(FAILURES, said.text) and trouble.append(said),
     )
     try:
         page.goto(server.link)
@@ -135,6 +137,28 @@ def test_a_phone_rates_a_moving_swimmer(browser, server, study):
         page.keyboard.press("0")
         rated(page, 2)
     assert ratings(study, "desktop") == [(first, 4), (second, 0)]
+
+
+def test_a_page_left_open_rates_only_its_own_study(browser, tmp_path):
+    own = new_study(tmp_path / "study")
+    shutil.copytree(bundle.three_js(), own / "node_modules" / "three")
+    with Server(own) as first, visit(browser, first, viewport={"width": 320, "height": 520}) as page:
+        shown = on_show(page)
+        first.kill()
+        page.keyboard.press("4")
+        expect(page.locator("#status")).to_contain_text("does not answer", **PATIENCE)
+        # The same name, words and seed, so its candidates have the same ids.
+        own.rename(tmp_path / "aside")
+        with Server(new_study(own), port=first.port):
+            with page.expect_response("**/api/ratings") as answer:
+                pass
+            assert answer.value.status == 409
+            expect(page.locator("#status")).to_contain_text("another study", **PATIENCE)
+        assert ratings(own, "desktop") == []
+        shutil.rmtree(own)
+        with Server((tmp_path / "aside").rename(own), port=first.port):
+            rated(page, 1)
+    assert ratings(own, "desktop") == [(shown, 4)]
 
 
 def towards(rating):

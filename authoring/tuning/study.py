@@ -1,5 +1,6 @@
 """A study: what is tuned and how, and the folder that holds it."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ class TunedScene:
     name: str
     fail_on: Severity = Severity.ERROR
     """The mildest new finding that makes a candidate broken."""
+    relative_path: Path | None = None
+    """From the study's folder, so that both can move together."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Study:
     question: str = QUESTION
     scene: TunedScene | None = None
     """None for the swimmer."""
+    id: str = ""
+    """Random. It tells a study from one that was made again with the same words."""
 
     def check(self) -> None:
         names = [parameter.name for parameter in self.parameters]
@@ -66,8 +71,22 @@ class StudyFolder:
         return self.path / "previews"
 
     @property
+    def applied(self) -> Path:
+        """The digests of the files that `tune apply` wrote."""
+        return self.path / "applied"
+
+    @property
     def _definition(self) -> Path:
         return self.path / "study.json"
+
+    def identity(self) -> str:
+        """A copied folder is another study: it soon has other candidates under the same ids."""
+        return hashlib.sha256(bytes(self.path.resolve()) + self._definition.read_bytes()).hexdigest()[:32]
+
+    def find_scene(self, scene: TunedScene) -> Path | None:
+        """The artist's file, wherever the study has moved with or without it."""
+        beside = [(self.path / scene.relative_path).resolve()] if scene.relative_path else []
+        return next(filter(Path.is_file, (*beside, scene.path)), None)
 
     def write(self, study: Study) -> None:
         text = json.dumps({"format": FORMAT} | to_plain(study), indent=1)

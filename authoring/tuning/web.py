@@ -39,6 +39,9 @@ def application(crowd: Crowd, folder: StudyFolder, gate: Gate) -> Starlette:
 
     def guarded(path: str, endpoint: _Endpoint, method: str = "GET") -> Route:
         async def answer(request: Request) -> Response:
+            # Before the token, which is the other study's too.
+            if request.headers.get("x-study", site.identity) != site.identity:
+                raise HTTPException(409, "another study is served here now; reload the page to rate that one")
             gate.admit(request)
             response = await endpoint(request)
             response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
@@ -64,7 +67,7 @@ def application(crowd: Crowd, folder: StudyFolder, gate: Gate) -> Starlette:
 
 class _Site:
     def __init__(self, crowd: Crowd, folder: StudyFolder) -> None:
-        self._crowd, self._folder = crowd, folder
+        self._crowd, self._folder, self.identity = crowd, folder, folder.identity()
         # Swims wait for each other, and leave the other threads to candidates and ratings.
         self._one_swim = anyio.Lock()
 
@@ -72,6 +75,7 @@ class _Site:
         study = self._crowd.study
         text = Template((_PAGE / "index.html").read_text(encoding="utf-8")).substitute(
             question=html.escape(study.question),
+            study=self.identity,
             subject="scene" if study.scene else "swimmer",
             lack="" if three_js.find(self._folder.path) else html.escape(three_js.advice("STUDY")),
         )
@@ -90,11 +94,12 @@ class _Site:
             files |= {f"three/{name}": library / name for name in three_js.FILES}
         if not (path := files.get(request.path_params["name"])):
             raise HTTPException(404, "the page has no such file")
-        return FileResponse(path, media_type=_TYPES.get(path.suffix, "text/plain"))
+        media_type = _TYPES.get(path.suffix, "text/plain")
+        return FileResponse(path, headers={"Cache-Control": "no-cache"}, media_type=media_type)
 
     async def study(self, request: Request) -> Response:
-        free = self._crowd.space.free
-        return JSONResponse({"parameters": [{"name": p.name, "min": p.min, "max": p.max} for p in free]})
+        free = [{"name": p.name, "min": p.min, "max": p.max} for p in self._crowd.space.free]
+        return JSONResponse({"parameters": free}, headers={"X-Study": self.identity})
 
     async def candidate(self, request: Request) -> Response:
         medium = _medium(request.query_params.get("medium", MEDIA[0]))

@@ -1,5 +1,6 @@
 // Requests to the server. They wait out a restart or a lost connection, and say so meanwhile.
 const token = new URLSearchParams(location.search).get("token");
+const { study } = document.body.dataset;
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export class Server {
@@ -24,7 +25,7 @@ export class Server {
   }
 
   async #ask(path, options, read) {
-    const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+    const headers = { ...options.headers, "X-Study": study, ...(token && { Authorization: `Bearer ${token}` }) };
     for (let attempt = 0; ; attempt++) {
       let cause = "the server does not answer";
       let seconds = Math.min(0.5 * 2 ** attempt, 5);
@@ -36,7 +37,8 @@ export class Server {
           if (attempt) this.tell("");
           return answer;
         }
-        isFinal = response.status < 500 && ![408, 429].includes(response.status);
+        // 409 is another study on this port. A rating waits until its own is back.
+        isFinal = response.status < 500 && ![408, 409, 429].includes(response.status);
         seconds = Number(response.headers.get("Retry-After")) || seconds;
         cause = (await response.json()).error;
       } catch {
