@@ -9,6 +9,7 @@ import bpy
 
 from ..core.errors import SceneProofError
 from .disk_caches import diverting_caches
+from .exporting import files_in_use
 from .loading import close_file, last_line, open_file
 
 
@@ -35,6 +36,8 @@ def edited_copy(source: Path, output: Path, scratch: Path, allow_scripts: bool) 
 
 def save_copy(path: Path) -> None:
     """In the worker. Blender writes beside the path first, so an old file there survives a failure."""
+    if path.resolve() in files_in_use():
+        raise SceneProofError(f"the output {path} would overwrite a file that the scene uses")
     preferences = bpy.context.preferences.filepaths
     preferences.file_preview_type, preferences.save_version = "NONE", 0
     try:

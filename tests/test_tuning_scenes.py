@@ -166,6 +166,7 @@ def test_a_scene_study_never_serves_a_spike_and_applies_to_a_copy(tmp_path, caps
     assert shader(named()).inputs[0].default_value[2] > 0.7 and named().modifiers["Horn"].strength == 0
     assert original.read_bytes() == before
     folder.scene_copy.unlink()
+    original.unlink()
     assert tune("apply", study) == 2 and "copy of the scene" in capsys.readouterr().err
 
 

@@ -49,10 +49,9 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
     option = step("apply", "write the best candidate into a copy of the scene").add_argument
     option("--output", type=Path, metavar="FILE", help="default: STUDY/best.blend")
+    option("--overwrite", action="store_true", help="replace an output that holds other work")
     option("--medium", type=str.lower, choices=("desktop", "vr"), help="default: the one with more ratings")
-    option(
-        "--scene", type=Path, metavar="FILE", help="copy this file, such as a newer version of the study's"
-    )
+    option("--scene", type=Path, metavar="FILE", help="default: the study's scene, as it is saved now")
 
 
 def _add_new(parser: argparse.ArgumentParser) -> None:

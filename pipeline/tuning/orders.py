@@ -58,3 +58,11 @@ class Applying:
     output: Path
     has_scene: bool
     """False for a swimmer that gets a new file."""
+    scene_copy: Path
+
+
+@dataclass(frozen=True)
+class Applied:
+    values: dict[str, float]
+    fault: str = ""
+    """Why these are not the recommendation."""

@@ -13,6 +13,7 @@ import numpy as np
 from ...authoring.tuning.crowd import Crowd
 from ...authoring.tuning.study import BEST_RATING, MEDIA, StudyFolder
 from ...authoring.tuning.tables import Cell, Table, tables_of
+from ...core.errors import SceneProofError
 from ...core.files import write_atomically
 from ...core.wording import count
 from ...reports.markup import Markup, tag
@@ -43,6 +44,10 @@ def report(options: Namespace) -> None:
     summary = f"{ratings}."
     if not tables["t_tests"].rows:
         summary += " Comparing the media needs two ratings in each."
+    names = ("index.html", *plots, *(f"{name}.csv" for name in tables))
+    is_a_report = (output / "mean_ratings.svg").exists()
+    if options.output and not is_a_report and (taken := [n for n in names if (output / n).exists()]):
+        raise SceneProofError(f"{output / taken[0]} is no part of a study's report; name another --output")
     output.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         write_atomically(output / f"{name}.csv", _as_csv(table))

@@ -40,7 +40,7 @@ class Screen:
             for (findings, shown, failed), (known, shown_before, failed_before) in zip(
                 looks, self._before, strict=True
             ):
-                if new := next((finding for finding in findings if not known.covers(finding)), None):
+                if new := next((finding for finding in findings if not known.includes(finding)), None):
                     return f"{new.object or 'The scene'}: {new.message} [{new.check}]"
                 if gone := sorted(shown_before - shown):
                     return f"{listed(gone)}: Nothing of it shows any more. [scene.missing]"

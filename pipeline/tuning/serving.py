@@ -41,7 +41,7 @@ def serve(options: Namespace) -> None:
         token = _token(folder.path / "token") if options.share else ""
         server = _server(crowd, folder, token, options)
         maker = study.scene and stack.enter_context(
-            contextlib.closing(start_making(crowd, folder, options.allow_scripts))
+            contextlib.closing(start_making(crowd, study.scene, folder, options.allow_scripts))
         )
         crowd.warm_up()
         # The model's matrices are small, and a swim being simulated must not keep a rating waiting.

@@ -1,6 +1,8 @@
 """`tune new` and `tune apply`."""
 
 import contextlib
+import hashlib
+import os
 import secrets
 import shutil
 import time
@@ -23,7 +25,7 @@ from ..tasks import Answer, Task
 from ..wheels import provide_libraries
 from .locks import locked
 from .maker import Maker
-from .orders import Applying, Range, Reading, SceneRead, Verdict
+from .orders import Applied, Applying, Range, Reading, SceneRead, Verdict
 
 T = TypeVar("T")
 POLL_SECONDS = 0.03
@@ -40,7 +42,7 @@ def new(options: Namespace) -> None:
         raise SceneProofError("--parameter goes with --scene; the swimmer has its own 33")
     question = options.question or ("How lifelike are these dolphins?" if options.swimmer else QUESTION)
     seed = secrets.randbelow(10**9) if options.seed is None else options.seed
-    study = Study(PARAMETERS, options.optimiser, seed, question)
+    study = Study(PARAMETERS, options.optimiser, seed, question, id=secrets.token_hex(8))
     with _new_folder(folder.path):
         if options.swimmer:
             study = replace(study, parameters=locked(PARAMETERS, options.locks))
@@ -49,7 +51,8 @@ def new(options: Namespace) -> None:
         study.check()
         with Crowd(study, folder.database) as crowd:
             if study.scene:
-                with contextlib.closing(start_making(crowd, folder, options.allow_scripts)) as maker:
+                maker = start_making(crowd, study.scene, folder, options.allow_scripts)
+                with contextlib.closing(maker):
                     make_first(crowd, maker, _FIRST_READY)
             for population in crowd.populations.values():
                 population.upcoming()
@@ -57,13 +60,22 @@ def new(options: Namespace) -> None:
     say(f"Made a study of {count(len(crowd.space), 'parameter')}. Next: sceneproof tune serve {folder.path}")
 
 
-def start_making(crowd: Crowd, folder: StudyFolder, allow_scripts: bool) -> Maker:
+def start_making(crowd: Crowd, scene: TunedScene, folder: StudyFolder, allow_scripts: bool) -> Maker:
     provide_libraries()
     folder.previews.mkdir(exist_ok=True)
     for candidate in list(filter(crowd.is_sound, crowd.ledger.faults)):
         if not (folder.previews / f"{candidate}.glb").exists():
             del crowd.ledger.faults[candidate]
-    return Maker(crowd, _job(crowd.study, folder, allow_scripts), folder.previews)
+    if not folder.scene_copy.is_file():
+        raise SceneProofError(f"the study's copy of the scene, {folder.scene_copy}, is missing")
+    # The link to the scene's bakes is made anew, because the scene may have moved.
+    for link in filter(Path.is_symlink, folder.scene_copy.parent.glob("blendcache_*")):
+        link.unlink()
+    original = folder.find_scene(scene) or scene.path
+    if _is_edited(original, folder):
+        say(f"{original} was saved after the study was made. Raters see the scene as it was then.")
+    job = Job(Verb.TASK, (Source(original, folder.scene_copy.absolute()),), allow_scripts=allow_scripts)
+    return Maker(crowd, replace(job, scene=scene.name, fail_on=scene.fail_on), folder.previews)
 
 
 def make_first(crowd: Crowd, maker: Maker, wanted: int) -> None:
@@ -89,20 +101,54 @@ def apply(options: Namespace) -> None:
     with Crowd(study, folder.database) as crowd:
         medium = options.medium or max(MEDIA, key=lambda name: len(crowd.ledger.ratings[name]))
         contenders, ratings = crowd.contenders(medium), len(crowd.ledger.ratings[medium])
+    scene = options.scene or (study.scene and _scene_to_copy(study.scene, folder))
     if output.suffix.lower() != ".blend" or output.is_dir():
         raise SceneProofError(f"the output {output} should be a file that ends in .blend")
-    for original in (options.scene, study.scene and study.scene.path, folder.scene_copy):
-        if original and original.exists() and output.exists() and output.samefile(original):
+    if output.exists():
+        originals = scene, study.scene and folder.find_scene(study.scene), folder.scene_copy
+        if any(path and path.exists() and output.samefile(path) for path in originals):
             raise SceneProofError(f"the output {output} would overwrite the scene; name a copy")
-    output.parent.mkdir(parents=True, exist_ok=True)
-    job = _job(study, folder, options.allow_scripts, options.scene)
-    request = Applying(study, tuple(contenders), output.absolute(), options.scene is not None)
-    verdict = _ask(job, "apply_best", request, Verdict)
+        is_ours = folder.applied.exists() and _digest(output) in folder.applied.read_bytes()
+        if not (is_ours or options.overwrite):
+            raise SceneProofError(
+                f"{output} exists, and is not as this study wrote it; "
+                "name another --output, or add --overwrite"
+            )
+    job = Job(Verb.TASK, (Source(scene or folder.path),), allow_scripts=options.allow_scripts)
+    if study.scene:
+        job = replace(job, fail_on=study.scene.fail_on)
+    request = Applying(study, tuple(contenders), output.absolute(), bool(scene), folder.scene_copy.absolute())
+    verdict = _ask(job, "apply_best", request, Applied)
+    with contextlib.suppress(PermissionError), folder.applied.open("ab") as digests:
+        digests.write(_digest(output) + b"\n")
     if verdict.fault:
         say(f"The recommendation is broken, so the best rated candidate takes its place. {verdict.fault}")
-    for name, value in contenders[verdict.candidate or 0].items():
+    for name, value in verdict.values.items():
         say(f"  {name} = {value:g}")
     say(f"Wrote {output}: the best of {count(ratings, 'rating')} on {medium}.")
+
+
+def _scene_to_copy(scene: TunedScene, folder: StudyFolder) -> Path:
+    if original := folder.find_scene(scene):
+        news = " It was saved after the study was made, and those edits are kept."
+        say(f"The scene is {original}.{news * _is_edited(original, folder)}")
+        return original
+    if not folder.scene_copy.is_file():
+        raise SceneProofError(
+            f"{scene.path} and the study's copy of the scene are gone; name it with --scene"
+        )
+    say(f"{scene.path} is gone, so the study's older copy is used. Name the present file with --scene.")
+    return folder.scene_copy
+
+
+def _is_edited(original: Path, folder: StudyFolder) -> bool:
+    copy = folder.scene_copy
+    return original.exists() and copy.exists() and original.stat().st_mtime > copy.stat().st_mtime
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest().encode()
 
 
 def _of_scene(study: Study, folder: StudyFolder, options: Namespace) -> Study:
@@ -122,6 +168,10 @@ def _of_scene(study: Study, folder: StudyFolder, options: Namespace) -> Study:
             "Lock them, or rate in Blender's sidebar, which shows everything."
         )
     scene = TunedScene(options.scene.absolute(), read.scene, Severity(options.fail_on))
+    # There is no such path between two of Windows' drives.
+    with contextlib.suppress(ValueError):
+        way = os.path.relpath(scene.path.parent.resolve() / scene.path.name, folder.path.resolve())
+        scene = replace(scene, relative_path=Path(way))
     return replace(study, parameters=read.parameters, scene=scene)
 
 
@@ -136,17 +186,6 @@ def _range(text: str) -> Range:
     if len(parts) not in (2, 3):
         raise SceneProofError(f"the range '{numbers}' is not MIN:MAX or MIN:MAX:STEP")
     return Range(path, parts)
-
-
-def _job(study: Study, folder: StudyFolder, allow_scripts: bool, instead: Path | None = None) -> Job:
-    if not study.scene:
-        return Job(Verb.TASK, (Source(instead or folder.path),), allow_scripts=allow_scripts)
-    if not instead and not folder.scene_copy.is_file():
-        raise SceneProofError(f"the study's copy of the scene, {folder.scene_copy}, is missing")
-    source = Source(instead) if instead else Source(study.scene.path, folder.scene_copy.absolute())
-    return Job(
-        Verb.TASK, (source,), scene=study.scene.name, fail_on=study.scene.fail_on, allow_scripts=allow_scripts
-    )
 
 
 def _ask(job: Job, task: str, request: object, kind: type[T]) -> T:

@@ -1,19 +1,21 @@
 """A study's work inside the child Blender."""
 
+import contextlib
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 
 from ...authoring.tuning.space import Parameter
 from ...authoring.tuning.study import Study
 from ...capture import study_rows
+from ...capture.copies import edited_copy, save_copy
 from ...capture.dolphin import add_dolphin
-from ...capture.loading import close_file, last_line
+from ...capture.loading import close_file
+from ...capture.lost_files import file_places, find_lost_files, lost_files
 from ...capture.previews import preview_of
 from ...capture.snapshot import take_snapshot
 from ...capture.swimmers import catch_up, swim_live, swimmers_in
@@ -22,11 +24,12 @@ from ...core.errors import SceneProofError
 from ...core.files import write_atomically
 from ...core.findings import FileReport, FileStatus
 from ...core.records import from_plain
+from ...core.wording import listed
 from ..job import Event, Job, Progress, Source
 from ..opened import OpenedFile
 from ..tasks import Answer
 from .locks import locked
-from .orders import ORDER_FILE, Applying, Making, Order, Range, Reading, SceneRead, Verdict
+from .orders import ORDER_FILE, Applied, Applying, Making, Order, Range, Reading, SceneRead, Verdict
 from .screening import Screen
 
 _IDLE_SECONDS = 0.03
@@ -70,7 +73,8 @@ def read_scene(job: Job, source: Source, scratch: Path, request: Reading) -> Ite
 
 def make_candidates(job: Job, source: Source, scratch: Path, request: Making) -> Iterator[Event]:
     """It waits for orders until it is stopped."""
-    opened = OpenedFile(job, source, scratch)
+    # The sidebar, which wants no previews, has only just made its copy.
+    opened = (_open_copy if request.previews else OpenedFile)(job, source, scratch)
     scene, inbox = opened.blender_scene, request.inbox / ORDER_FILE
     catch_up(scene)
     screen = Screen(opened)
@@ -89,26 +93,27 @@ def make_candidates(job: Job, source: Source, scratch: Path, request: Making) ->
 
 
 def apply_best(job: Job, source: Source, scratch: Path, request: Applying) -> Iterator[Event]:
-    """Its verdict's `candidate` is the place, among the contenders, of the one that was written."""
-    if request.study.scene:
-        verdict = _set_first_sound(OpenedFile(job, source, scratch), request)
+    applied = Applied(request.contenders[0])
+    if not request.has_scene:
+        close_file()
+        add_dolphin(bpy.context)
+        _set_swimmers(bpy.context.scene, applied.values)
+        save_copy(request.output)
     else:
-        scene = OpenedFile(job, source, scratch).blender_scene if request.has_scene else _new_pool()
-        if not (rigs := swimmers_in(scene)):
-            raise SceneProofError("it has no swimmer to tune; add one with Add > Swimmer")
-        for rig in rigs:
-            for name, value in request.contenders[0].items():
-                rig[name] = value
-            swim_live(rig, scene)
-        verdict = Verdict(0)
-    bpy.context.preferences.filepaths.file_preview_type = "NONE"
-    try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(request.output), copy=True, relative_remap=True)
-    except RuntimeError as error:
-        raise SceneProofError(
-            f"{request.output} cannot be written: {last_line(error, request.output)}"
-        ) from error
-    yield Answer.of(verdict)
+        parameters = _parameters_to_write(job, scratch, request)
+        opened = OpenedFile(job, source, scratch)
+        if request.study.scene:
+            opened.prefer_scenes([request.study.scene.name])
+            if source.path.absolute() == request.scene_copy and (lost := lost_files()):
+                raise SceneProofError(f"it does not find {listed(lost, 3)}; name the scene with --scene")
+            applied = _first_sound(opened, parameters, request.contenders)
+        name = opened.scene_name
+        with edited_copy(source.path, request.output, scratch, job.allow_scripts):
+            if request.study.scene:
+                set_values(bpy.data.scenes[name], parameters, applied.values)
+            else:
+                _set_swimmers(bpy.data.scenes[name], applied.values)
+    yield Answer.of(applied)
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
@@ -121,17 +126,48 @@ def _parameters(named: Range) -> Iterator[Parameter]:
         yield tunable.fitted(parameter)
 
 
-def _set_first_sound(opened: OpenedFile, request: Applying) -> Verdict:
+def _open_copy(job: Job, source: Source, scratch: Path) -> OpenedFile:
+    """Its paths are relative to where the study was made. The artist's file knows where they lead."""
+    opened = OpenedFile(job, source, scratch)
+    if lost_files() and source.path.is_file():
+        with contextlib.suppress(SceneProofError):
+            OpenedFile(replace(job, scene=None), Source(source.path), scratch)
+        places = file_places()
+        opened = OpenedFile(job, source, scratch)
+        find_lost_files(places)
+    return opened
+
+
+def _parameters_to_write(job: Job, scratch: Path, request: Applying) -> Sequence[Parameter]:
+    """One that was locked as it stood is not tuned, and the artist may have changed it since."""
+    parameters = request.study.parameters
+    if not any(p.is_locked for p in parameters) or not request.scene_copy.is_file():
+        return parameters
+    OpenedFile(job, Source(request.scene_copy), scratch)
+    return [p for p in parameters if not p.is_locked or p.value != resolve(p.path).value]
+
+
+def _first_sound(
+    opened: OpenedFile, parameters: Sequence[Parameter], contenders: Sequence[dict[str, float]]
+) -> Applied:
+    try:
+        for parameter in parameters:
+            resolve(parameter.path).check_free()
+    except SceneProofError as error:
+        raise SceneProofError(f"{error}; undo that edit, or name an earlier version with --scene") from None
     screen, faults = Screen(opened), []
-    for place, values in enumerate(request.contenders):
-        set_values(opened.blender_scene, request.study.parameters, values)
+    for values in contenders:
+        set_values(opened.blender_scene, parameters, values)
         faults.append(screen.fault())
         if not faults[-1]:
-            return Verdict(place, faults[0])
+            return Applied({p.name: values[p.name] for p in parameters}, faults[0])
     raise SceneProofError(f"the best candidates are all broken in this scene. {faults[0]}")
 
 
-def _new_pool() -> Any:
-    close_file()
-    add_dolphin(bpy.context)
-    return bpy.context.scene
+def _set_swimmers(scene: bpy.types.Scene, values: dict[str, float]) -> None:
+    if not (rigs := swimmers_in(scene)):
+        raise SceneProofError("it has no swimmer to tune; add one with Add > Swimmer")
+    for rig in rigs:
+        for name, value in values.items():
+            rig[name] = value
+        swim_live(rig, scene)
