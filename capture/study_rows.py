@@ -1,5 +1,6 @@
 """The parameters that an artist has put into a scene's study. They are saved in the .blend file."""
 
+import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,8 @@ class StudyRow(bpy.types.PropertyGroup):
     # A pointer, so that it follows a rename.
     block: PointerProperty(type=bpy.types.ID)  # type: ignore[valid-type]
     path: StringProperty()  # type: ignore[valid-type]
+    # Random. The sidebar's ratings are kept under it, whatever the file is called.
+    id: StringProperty()  # type: ignore[valid-type]
     min: FloatProperty(name="Min", description="The lowest value to try", precision=3)  # type: ignore[valid-type]
     max: FloatProperty(name="Max", description="The highest value to try", precision=3)  # type: ignore[valid-type]
     step: FloatProperty(  # type: ignore[valid-type]
@@ -60,6 +63,7 @@ def add_row(scene: Any, tunable: Tunable, parameter: Parameter) -> int:
     )
     row = rows.add() if place is None else rows[place]
     row.name = row.name or unused(parameter.name, rows.keys())
+    row.id = row.id or secrets.token_hex(8)
     row.format, row.block, row.path = _FORMAT, tunable.block, tunable.inner_path
     row.min, row.max, row.step = parameter.min, parameter.max, parameter.step
     return len(rows) - 1 if place is None else place

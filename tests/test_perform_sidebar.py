@@ -55,6 +55,21 @@ def fly():
 
 
 @pytest.mark.capture
+def test_undo_never_leaves_the_flyer_in_mid_air(options):
+    bpy.ops.ed.undo_push(message="Start")
+    fly()
+    workshop.named().name = 'A "kite"'
+    performing.tick()
+    bpy.ops.ed.undo_push(message="An edit in mid-flight")
+    bpy.ops.sceneproof.perform_stop()
+    workshop.add("cone", "Later")
+    bpy.ops.ed.undo_push(message="Add")
+    bpy.ops.ed.undo()
+    (flyer,) = bpy.data.objects
+    assert (flyer.location.length, *flyer.rotation_euler, flyer["perform_thrust"]) == (0,) * 5
+
+
+@pytest.mark.capture
 def test_a_rehearsal_feeds_drivers_and_leaves_everything_where_it_was(options, tmp_path):
     flyer = workshop.named()
     child = fly()

@@ -4,7 +4,8 @@ import time
 
 import bpy
 import pytest
-from workshop import add, named, save, shader
+from rna_state import differences
+from workshop import add, named, open_file, save, shader
 
 import sceneproof
 from sceneproof.ui_state import sitting
@@ -118,3 +119,31 @@ def test_cancel_restores_what_was_renamed_meanwhile(edit):
     assert values() == own
     assert edit != "replace" or named().modifiers["Bevel"].segments == 9
     assert named().path_resolve(bpy.context.scene.sceneproof_study[0].path) == own[1]
+
+
+def test_ratings_outlast_another_range_and_the_file_and_undo_never_lands_on_a_candidate(tmp_path):
+    def ratings_at_start():
+        ops.start_rating()
+        ops.cancel_rating()
+        return sitting.ratings()
+
+    add("cube").modifiers.new("Bevel", "BEVEL")
+    ops.add_to_study(path='objects["Prop"].location[2]', min=1, max=5)
+    own, before = values(), save(tmp_path / "before.blend")
+    bpy.ops.ed.undo_push(message="Start")
+    ops.start_rating()
+    assert next_candidate() != own
+    bpy.ops.ed.undo_push(message="A click while rating")
+    ops.rate(rating=3)
+    ops.cancel_rating("EXEC_DEFAULT", True)
+    bpy.ops.ed.undo()
+    assert values() == own
+    bpy.context.scene.sceneproof_study[0].max = 6
+    assert ratings_at_start() == 0
+    bpy.context.scene.sceneproof_study[0].max = 5
+    assert ratings_at_start() == 1
+    open_file(save(tmp_path / "after.blend"))
+    assert ratings_at_start() == 1
+    ops.forget_ratings()
+    assert ratings_at_start() == 0
+    assert differences(before, tmp_path / "after.blend") == set()

@@ -1,6 +1,8 @@
 """One artist rating candidates in the sidebar. Whatever happens, the scene's own values can be put back."""
 
 import contextlib
+import hashlib
+import json
 import math
 import secrets
 import time
@@ -14,17 +16,18 @@ import bpy
 from ..authoring.tuning.crowd import Crowd
 from ..authoring.tuning.genetic import RATINGS_A_GENERATION
 from ..authoring.tuning.study import MEDIA, Study, TunedScene
-from ..capture import study_rows
+from ..capture import own_values, study_rows
 from ..capture.renames import FollowedPath
 from ..capture.snapshot import take_snapshot
 from ..capture.swimmers import catch_up
 from ..capture.tunables import collection_of, resolve_in
 from ..core.errors import SceneProofError, describe
+from ..core.records import to_plain
 from ..pipeline.job import Job, Source, Verb
 from ..pipeline.tuning.maker import BEST, Maker
 from ..pipeline.wheels import provide_libraries
 from . import choices, staleness
-from .store import discard, redraw, say, scratch_folder
+from .store import ADDON, discard, redraw, say, scratch_folder
 
 _MEDIUM = MEDIA[0]
 _POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 0.1, 0.5
@@ -117,14 +120,19 @@ class Sitting:
 
     def set(self, values: Mapping[str, float]) -> None:
         """What was deleted meanwhile is passed over, so that the rest still gets its value."""
+        own = {}
         for name, block, path in self.places():
             try:
-                resolve_in(block, path).set(values[name])
+                (tunable := resolve_in(block, path)).set(values[name])
+                own[tunable.full_path] = self._own[name]
             except SceneProofError:
                 if values is self._own:
                     lost = f"'{name}' is not there any more, so its value of {values[name]:g}"
                     say(f"{lost} could not be put back", is_problem=True)
         if scene := self.scene:
+            own_values.note(
+                scene, own_values.RATING, own if self is current and values is not self._own else {}
+            )
             with contextlib.suppress(SceneProofError):
                 catch_up(scene)
 
@@ -138,20 +146,22 @@ class Sitting:
 
 
 current: Sitting | None = None
+_database: Path | None = None
 _last: Crowd | None = None
 """Its ratings count again in the next sitting, if that is of the same study."""
 
 
 def start(context: Any, optimiser: str) -> None:
-    global current, _last
+    global current, _last, _database
     provide_libraries()
     scene = context.scene
     tuned = TunedScene(Path(bpy.data.filepath), scene.name)
     study = Study(tuple(study_rows.parameters_of(scene)), optimiser, secrets.randbelow(10**9), scene=tuned)
     study.check()
     if not _last or _essence(_last.study) != _essence(study):
-        forget_ratings()
-        _last = Crowd(study, media=[_MEDIUM])
+        _close_ratings()
+        _database = _database_of(scene, study)
+        _last = Crowd(study, _database, media=[_MEDIUM])
     # The scene may have been edited since: its names, and what breaks it.
     _last.study = replace(_last.study, parameters=study.parameters)
     _last.ledger.faults.clear()
@@ -170,6 +180,12 @@ def ratings() -> int:
 
 
 def forget_ratings() -> None:
+    _close_ratings()
+    if _database:
+        _database.unlink(missing_ok=True)
+
+
+def _close_ratings() -> None:
     global _last
     if _last:
         _last.ledger.close()
@@ -226,10 +242,22 @@ def show_again(*_: Any) -> None:
 
 @bpy.app.handlers.persistent
 def leave_file(*_: Any) -> None:
+    global _database
     end()
-    forget_ratings()
+    _close_ratings()
+    _database = None
     if bpy.app.timers.is_registered(tick):
         bpy.app.timers.unregister(tick)
+
+
+def _database_of(scene: Any, study: Study) -> Path:
+    """One for each set of parameters and ranges, which outlasts the open file."""
+    rows = [row.id or bpy.data.filepath for row in scene.sceneproof_study]
+    name = hashlib.sha256(json.dumps([rows, to_plain(_essence(study))]).encode()).hexdigest()[:32]
+    folder = bpy.app.tempdir
+    if ADDON.startswith("bl_ext."):
+        folder = bpy.utils.extension_path_user(ADDON, path="ratings", create=True)
+    return Path(folder, f"{name}.sqlite")
 
 
 def _essence(study: Study) -> object:

@@ -12,6 +12,7 @@ from ...authoring.perform.course import Channels
 from ...authoring.perform.flight import Flight, Mode
 from ...authoring.perform.performance import DRIVER_PROPERTIES, Moment, Performance
 from ...core.arrays import Floats
+from .. import own_values
 from ..rna import matrix_of
 from .casting import actors_of, course_flyer, find_flyer, read_course, world_box
 from .obstacles import Obstacles
@@ -35,7 +36,7 @@ class Stage:
     def __init__(self, scene: Any, depsgraph: Any, options: FlightOptions) -> None:
         flyer = find_flyer(scene, options.flyer)
         course = read_course(scene) if flyer == course_flyer(scene) else None
-        self.flyer_name = str(flyer.name)
+        self.flyer_name, self._scene_id = str(flyer.name), scene.session_uid
         self.start_pose = matrix_of(flyer.matrix_world)
         metre = 1 / scene.unit_settings.scale_length if scene.unit_settings.system != "NONE" else 1.0
         # A camera keeps its eye out of walls, whatever hangs on it.
@@ -80,11 +81,24 @@ class Stage:
         return {(self.flyer_name, path): values for path, values in own.items()} | moment.channels
 
     def show(self) -> None:
+        self._note_own(self._before)
         self._set(self.channels(self.performance.moment()))
 
     def restore(self) -> None:
         self._placement.rewind()
         self._set(self._before)
+        self._note_own({})
+
+    def _note_own(self, channels: Channels) -> None:
+        values = {
+            f'objects["{bpy.utils.escape_identifier(obj.name)}"]'
+            + (path if path.startswith("[") else f".{path}[{index}]"): value
+            for (name, path), row in channels.items()
+            if (obj := self.object(name))
+            for index, value in enumerate(row)
+        }
+        for scene in (scene for scene in bpy.data.scenes if scene.session_uid == self._scene_id):
+            own_values.note(scene, own_values.FLIGHT, values)
 
     def _set(self, channels: Channels) -> None:
         for (name, path), values in channels.items():
