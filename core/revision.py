@@ -16,6 +16,7 @@ from .spans import Spans, from_zero
 from .surface import Surface
 from .sweep import Sweep
 from .wording import Units
+
 _PATCH_CELLS, _REGION_MARGIN = 20, 0.05
 
 
