@@ -4,6 +4,7 @@ import shutil
 
 import bpy
 import pytest
+from mathutils import Matrix
 from workshop import add, approve, named, new_file, open_file, raised, run_here, save, shader, validate
 
 from sceneproof.core.waivers import add_waiver
@@ -74,6 +75,15 @@ def test_each_change_of_one_object_is_accepted_alone(scene, order):
         left.remove(key)
         assert set(raised(report)) == left
     assert len(report.findings) == 1
+
+
+def test_a_colour_is_accepted_without_a_move_that_was_applied(scene):
+    def edit():
+        named().data.transform(Matrix.Translation((2, 0, 0)))
+        paint(0, 0.2, 0.9)
+
+    report = accept(scene, after(scene, edit), COLOR)
+    assert raised(report) == [MOVED] and finding(report, MOVED).measures["distance_m"] == pytest.approx(2)
 
 
 def test_an_accepted_shape_outlasts_the_repair_of_the_colour_and_covers_no_second_bump(scene):

@@ -47,7 +47,7 @@ def test_accepting_a_move_leaves_a_spike_and_its_waiver_does_not_grow_with_it(tm
     pick("scene.moved")
     ops.accept()
     assert raised() == {"shape.changed", "mesh.spike"}
-    assert state.message == "Accepted this change of 'Prop'"
+    assert state.message == "Accepted this change of Prop."
     pick("shape.changed")
     ops.waive(reason="It is an aerial")
     assert raised() == set()
