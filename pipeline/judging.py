@@ -32,7 +32,7 @@ class Judge:
         self._results = {result.id: result for result in (*ran, *rules.not_run)}
         self._declared = {check.id: check for check in rules.checks}
         self._has_failed = False
-        self._excuses: dict[str, Callable[[Finding], Finding]] = {}
+        self._excuses: list[tuple[str, Callable[[Finding], Finding]]] = []
         self.illustrates, self.profile = illustrate, rules.profile
         self.notes: list[str] = []
         self.coverage: dict[str, float] = {}
@@ -91,7 +91,7 @@ class Judge:
 
     def excuse(self, needs: Need, excuse: Callable[[Finding], Finding]) -> None:
         """Whatever is found in this evidence goes through `excuse` before it counts."""
-        self._excuses |= {check.id: excuse for check in self._needing(needs)}
+        self._excuses += [(check.id, excuse) for check in self._needing(needs)]
 
     def run(self, needs: Need, evidence: Any) -> Iterator[Finding]:
         return map(self.weigh, self.findings(needs, evidence))
@@ -128,7 +128,7 @@ class Judge:
         """Apply the waivers, and count the finding towards the verdict."""
         if check := self._declared.get(finding.check):
             finding = check.graded(finding)
-        if excuse := self._excuses.get(finding.check):
+        for excuse in [excuse for check_id, excuse in self._excuses if check_id == finding.check]:
             finding = excuse(finding)
         if waiver := next((waiver for waiver in self._waivers if waiver.covers(finding)), None):
             finding = excused(finding, f"Waived: {waiver.reason}")

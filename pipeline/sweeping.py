@@ -34,9 +34,10 @@ def judge_looks(
     mine = [group for group in suspects if group[0].subject.name not in elsewhere]
     for event in _sweep(opened, layout, mine, look, judge):
         if isinstance(event, Finding):
+            # First, so that a change that is waived or accepted hides none in motion.
+            event = judge.weigh(sightings.merged(event))
             if event.check.startswith("shape") and event.severity is not Severity.INFO:
                 reshaped |= {event.object, *event.related}
-            event = judge.weigh(sightings.merged(event))
         yield event
     # What is out of shape at rest is so in motion too, and one finding is enough.
     settled = reshaped | elsewhere

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from ..core.acceptance import excuse_accepted
 from ..core.baseline import MANIFEST, Baseline, default_folder
 from ..core.errors import SceneProofError
 from ..core.evidence import AGAINST_BASELINE, Need, Scene
@@ -26,6 +27,7 @@ from .scenes import as_one_file, each_scene, is_whole_file
 from .scope import scope_of
 from .stock import take_stock
 from .sweeping import judge_looks
+from .withholding import why_unpictured
 
 
 def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
@@ -94,7 +96,9 @@ def _without_baseline(
 
 def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest, is_named: bool) -> Iterator[Event]:
     job, approved = opened.job, opened.approved_scene(manifest)
-    judge = Judge(rules_for(job, opened.path), job.fail_on, job.illustrate)
+    unpictured = why_unpictured(job, opened.path, approved.provenance.outside) if approved else ""
+    judge = Judge(rules_for(job, opened.path), job.fail_on, job.illustrate and not unpictured)
+    judge.notes += filter(None, [unpictured])
     if approved and not job.baseline and baseline.folder != default_folder(opened.path):
         judge.notes.append(f"The baseline {baseline.folder} served.")
     if approved is None:
@@ -144,4 +148,5 @@ def _compare(
     if layout.pairs and not any(pair.entry.look for pair in layout.pairs):
         judge.skip(Need.SWEEP, "the baseline was approved without shapes and colours")
     if judge.needs & Need.SWEEP:
+        judge.excuse(Need.SWEEP, excuse_accepted(layout))
         yield from judge_looks(opened, baseline, approved, layout, look, judge)

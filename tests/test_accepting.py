@@ -127,7 +127,8 @@ def test_an_addition_a_deletion_a_light_and_the_world_are_accepted_alone(scene):
     assert raised(report) == [("mesh.spike", "Extra")]
 
 
-def test_a_change_at_rest_does_not_take_one_in_motion_along(scene):
+@pytest.mark.parametrize("is_waived", [False, True])
+def test_a_change_at_rest_does_not_take_one_in_motion_along(scene, is_waived):
     def animate():
         named().shape_key_add()
         key = named().shape_key_add(name="Swell")
@@ -145,7 +146,12 @@ def test_a_change_at_rest_does_not_take_one_in_motion_along(scene):
     open_file(scene)
     animate()
     approve(save(scene), only=CHECKS)
-    report = accept(scene, after(scene, spoil), SHAPE)
+    at_rest = finding(after(scene, spoil), SHAPE)
+    if is_waived:
+        add_waiver(scene, at_rest, "meant")
+    else:
+        approve(scene, shown=(at_rest,))
+    report = validate(scene, only=CHECKS)
     assert finding(report, SHAPE).frame == 10
     assert raised(accept(scene, report, SHAPE)) == []
 
