@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 
+from ..capture.paths import blender_path
 from ..core.errors import SceneProofError
 from ..core.exhibits import PASS_LABELS, SCENE_PASS_LABELS, label_colors
 from ..core.files import write_atomically
@@ -80,7 +81,7 @@ class SavePasses(Button, bpy.types.Operator):
     def act(self, context: Any) -> None:
         if not self.directory:
             raise SceneProofError("choose a folder for the passes")
-        folder, written = Path(bpy.path.abspath(self.directory)), 0
+        folder, written = blender_path(self.directory), 0
         uses: Counter[str] = Counter()
         for sweep in state.sweeps.values():
             stem = bpy.path.clean_name(sweep.object)
@@ -137,7 +138,7 @@ class ExportCloud(Button, bpy.types.Operator):
         assert cloud
         if options().cloud_colors == "SEGMENT":
             cloud = replace(cloud, colors=label_colors(cloud.segments))
-        path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".ply")))
+        path = blender_path(bpy.path.ensure_ext(self.filepath, ".ply"))
         write_file(path, ply.render(cloud))
         self.report({"INFO"}, f"Saved {count(len(cloud.points), 'point')} in {path}")
 
