@@ -10,10 +10,12 @@ VERSION = "{}.{}".format(*bpy.app.version)
 # Blender 5 spells its passes out.
 _PASS_NAMES = {
     "Diffuse Color": "DiffCol",
+    "Diffuse Direct": "DiffDir",
     "Glossy Color": "GlossCol",
     "Glossy Direct": "GlossDir",
     "Transmission Color": "TransCol",
     "Emission": "Emit",
+    "Object Index": "IndexOB",
 }
 
 

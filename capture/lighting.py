@@ -14,9 +14,10 @@ from ..core.evidence import Scene
 from ..core.lighting import SKY_COLUMNS, SKY_ROWS, Lamp, Lighting, Sky, Triple, as_panorama
 from ..core.shading import Link, Node
 from . import compat
-from .exr import read_passes
 from .materials import MaterialReader
-from .rig import bare_scene
+from .overrides import Overrides
+from .passes import rgb
+from .renderer import Renderer, new_scene
 from .rna import matrix_of
 
 _SETTINGS = {
@@ -100,31 +101,23 @@ def with_sky_rendered(scene: Scene, source: Any, scratch: Path, approved: Lighti
     if scene.lighting is None or (sky := scene.lighting.sky).panorama:
         return scene
     is_same = approved and approved.sky.fingerprint == sky.fingerprint
-    panorama = (
-        approved.sky.panorama if approved and is_same else _render_panorama(source, scratch / "sky.exr")
-    )
+    panorama = approved.sky.panorama if approved and is_same else _render_panorama(source, scratch)
     return replace(scene, lighting=replace(scene.lighting, sky=replace(sky, panorama=panorama)))
 
 
-def _render_panorama(source: Any, path: Path) -> str:
-    scene, lens = bare_scene(source, "cycles"), bpy.data.cameras.new("SceneProof sky")
-    try:
-        lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
-        scene.world, scene.camera = _without_fog(source.world), bpy.data.objects.new(lens.name, lens)
-        scene.camera.rotation_euler.x = math.pi / 2
-        scene.collection.objects.link(scene.camera)
-        render = scene.render
-        render.resolution_x, render.resolution_y = SKY_COLUMNS * _PIXELS_A_CELL, SKY_ROWS * _PIXELS_A_CELL
-        render.film_transparent, render.filepath, scene.cycles.samples = False, str(path), 1
+def _render_panorama(source: Any, scratch: Path) -> str:
+    with Overrides() as changes:
+        changes.callback(bpy.data.scenes.remove, scene := new_scene(source))
+        scene.world = _without_fog(source.world)
+        changes.callback(bpy.data.worlds.remove, scene.world)
         scene.world.cycles.sampling_method = "NONE"
-        bpy.ops.render.render(write_still=True, scene=scene.name)
-    finally:
-        if scene.world:
-            bpy.data.worlds.remove(scene.world)
-        bpy.data.scenes.remove(scene)
-        bpy.data.cameras.remove(lens)
-    passes = read_passes(path)
-    image = np.nan_to_num(np.stack([passes[f"Combined.{channel}"] for channel in "RGB"], axis=-1))
+        # A GPU takes longer to start than this takes to render.
+        renderer = changes.enter_context(Renderer(scene, scratch, may_use_gpu=False))
+        camera, render = renderer.camera, scene.render
+        camera.data.type, camera.data.panorama_type = "PANO", "EQUIRECTANGULAR"
+        camera.rotation_euler.x, render.film_transparent = math.pi / 2, False
+        render.resolution_x, render.resolution_y = SKY_COLUMNS * _PIXELS_A_CELL, SKY_ROWS * _PIXELS_A_CELL
+        image = rgb(renderer.render(), "Combined")
     # Whether a ray meets the sun's disc is chance.
     image = np.minimum(image, 10 * np.percentile(image, 90) + 1e-3)
     return as_panorama(image.reshape(SKY_ROWS, _PIXELS_A_CELL, SKY_COLUMNS, -1, 3).mean(axis=(1, 3)))

@@ -4,40 +4,32 @@ A shadow needs no more, and EEVEE then compiles one shader instead of one for ea
 material override would drop the cut-outs, and Blender 4 ignores it.
 """
 
-from contextlib import ExitStack
 from typing import Any
 
 import bpy
 
 from . import compat
+from .overrides import Overrides
 
 
 class _Unreadable(Exception):
     """The transparency comes from inside a node group."""
 
 
-def make_materials_plain(undo: ExitStack, engine: str) -> None:
+def make_materials_plain(undo: Overrides, engine: str) -> None:
     """`engine` is "EEVEE" or "CYCLES": the one whose output counts."""
     for material in bpy.data.materials:
         if material.is_grease_pencil:
             continue
-        _override(undo, material, surface_render_method="DITHERED")
-        _override(undo, material.cycles, emission_sampling="NONE")
+        undo.override(material.cycles, emission_sampling="NONE")
         if not compat.uses_nodes(material):
-            _override(undo, material, metallic=0.0, diffuse_color=(0.8, 0.8, 0.8, 1.0))
+            undo.override(material, metallic=0.0, diffuse_color=(0.8, 0.8, 0.8, 1.0))
         elif output := material.node_tree.get_output_node(engine):
             _Editor(undo, material).make_plain(output)
 
 
-def _override(undo: ExitStack, struct: Any, **values: Any) -> None:
-    for name, value in values.items():
-        before = getattr(struct, name)
-        undo.callback(setattr, struct, name, tuple(before) if isinstance(value, tuple) else before)
-        setattr(struct, name, value)
-
-
 class _Editor:
-    def __init__(self, undo: ExitStack, material: Any) -> None:
+    def __init__(self, undo: Overrides, material: Any) -> None:
         self._undo, self._tree = undo, material.node_tree
         self._unused = ["Volume", *["Displacement"] * (material.displacement_method == "BUMP")]
         self._links = {link.to_socket: link for link in self._tree.links}

@@ -12,7 +12,7 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.evidence import Subject
 from . import compat
 from .naming import objects_by_name
-from .scene_stage import SceneStage
+from .renderer import Renderer
 from .shader_probes import shader_trees
 
 _OWNER = "sceneproof_owner"
@@ -26,7 +26,7 @@ class ObjectIds:
     an AOV tells them apart.
     """
 
-    def __init__(self, stage: SceneStage, subjects: Iterable[Subject]) -> None:
+    def __init__(self, renderer: Renderer, subjects: Iterable[Subject]) -> None:
         objects = objects_by_name()
         self.names = tuple(objects)
         numbers = {name: number for number, name in enumerate(objects, 1)}
@@ -40,23 +40,22 @@ class ObjectIds:
         self._is_shared = np.zeros(len(objects) + 1, bool)
         self._is_shared[[source for source, group in owners.items() if len(group) > 1]] = True
         self._hashes: Ints | None = None
-        if stage.engine == "cycles" and len(objects) <= _MOST_INDICES and not _is_index_in_use():
-            stage.layer.use_pass_object_index = True
+        if renderer.engine == "cycles" and len(objects) <= _MOST_INDICES and not _is_index_in_use():
+            renderer.layer.use_pass_object_index = True
             for name, obj in objects.items():
-                stage.override(obj, pass_index=numbers[name])
+                renderer.override(obj, pass_index=numbers[name])
         else:
-            stage.layer.use_pass_cryptomatte_object, stage.layer.pass_cryptomatte_depth = True, 2
+            renderer.layer.use_pass_cryptomatte_object, renderer.layer.pass_cryptomatte_depth = True, 2
             self._hashes = np.array([cryptomatte_hash(obj.name) for obj in objects.values()], np.int64)
         rivals = sorted({owner for group in owners.values() if len(group) > 1 for owner in group})
         self._rivals = np.array(rivals)
         if rivals:
-            _add_owner_aov(stage, {objects[self.names[owner - 1]]: _code(owner) for owner in rivals})
+            _add_owner_aov(renderer, {objects[self.names[owner - 1]]: _code(owner) for owner in rivals})
 
     def read(self, passes: dict[str, Floats], covered: Bools) -> Ints:
         """0 for background, else 1 + the index in `names`."""
         if self._hashes is None:
-            index = passes["IndexOB.X"] if "IndexOB.X" in passes else passes["Object Index.X"]
-            sources: Ints = np.clip(np.round(index), 0, len(self.names)).astype(np.intp)
+            sources: Ints = np.clip(np.round(passes["IndexOB.X"]), 0, len(self.names)).astype(np.intp)
         else:
             strongest = passes.get("CryptoObject00.r", passes.get("CryptoObject00.R"))
             assert strongest is not None
@@ -125,14 +124,14 @@ def _is_index_in_use() -> bool:
     return any(link.from_socket.identifier == "Object Index" for link in links)
 
 
-def _add_owner_aov(stage: SceneStage, codes: dict[Any, tuple[int, int]]) -> None:
-    aov = stage.layer.aovs.add()
+def _add_owner_aov(renderer: Renderer, codes: dict[Any, tuple[int, int]]) -> None:
+    aov = renderer.layer.aovs.add()
     aov.name, aov.type = _OWNER, "COLOR"
     for obj, code in codes.items():
         obj[_OWNER] = (*map(float, code), 1.0)
-        stage.undo.callback(obj.pop, _OWNER)
+        renderer.callback(obj.pop, _OWNER)
         obj.update_tag()
-    _fill_empty_slots(stage)
+    _fill_empty_slots(renderer)
     for material in bpy.data.materials:
         if compat.uses_nodes(material):
             tree = material.node_tree
@@ -140,18 +139,18 @@ def _add_owner_aov(stage: SceneStage, codes: dict[Any, tuple[int, int]]) -> None
             owner.attribute_type, owner.attribute_name, output.aov_name = "INSTANCER", _OWNER, _OWNER
             tree.links.new(owner.outputs["Color"], output.inputs["Color"])
             for node in (owner, output):
-                stage.undo.callback(tree.nodes.remove, node)
+                renderer.callback(tree.nodes.remove, node)
 
 
-def _fill_empty_slots(stage: SceneStage) -> None:
+def _fill_empty_slots(renderer: Renderer) -> None:
     """Only a material can write an AOV."""
     plain = bpy.data.materials.new(_OWNER)
-    stage.undo.callback(bpy.data.materials.remove, plain)
+    renderer.callback(bpy.data.materials.remove, plain)
     compat.enable_nodes(plain)
     for data in (*bpy.data.meshes, *bpy.data.curves):
         if not data.materials:
             data.materials.append(plain)
-            stage.undo.callback(data.materials.clear)
+            renderer.callback(data.materials.clear)
         for index, material in enumerate(data.materials):
             if material is None:
                 data.materials[index] = plain

@@ -25,8 +25,8 @@ from .compat import VERSION
 from .graphics import why_no_eevee
 from .models import model_of
 from .naming import objects_by_name
-from .rig import Rig
 from .shader_probes import add_probes, detach_projectors, switch_off_lights
+from .turntable import TurntableScene
 
 _PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 96, 192
 _DETAILED_TRIANGLES, _DETAILED_TEXELS, _DETAILED_SIZE_M = 5000, 256, 8.0
@@ -42,20 +42,16 @@ class Studio:
         """With no `engine`, Cycles draws all that it can."""
         self._source, self._engine, self._scratch = source, engine, scratch
         self._objects = objects_by_name()
-        self._rigs: dict[str, Rig] = {}
+        self._turntables: dict[str, TurntableScene] = {}
         _freeze_metaballs(self._objects)
         switch_off_lights()
         add_probes()
         self._projectors = detach_projectors()
 
-    @property
-    def rig(self) -> Rig:
-        return self.rig_for(CYCLES)
-
-    def rig_for(self, engine: str) -> Rig:
-        if engine not in self._rigs:
-            self._rigs[engine] = Rig(self._source, engine, self._scratch)
-        return self._rigs[engine]
+    def turntable(self, engine: str = CYCLES) -> TurntableScene:
+        if engine not in self._turntables:
+            self._turntables[engine] = TurntableScene(self._source, engine, self._scratch)
+        return self._turntables[engine]
 
     def capture(self, subject: Subject, audience: Audience | None = None) -> Look:
         """Sweep with cameras that frame the object as it is. With no audience, the turntable is all."""
@@ -89,16 +85,16 @@ class Studio:
     def model_sweep(self, look: Look, cameras: Cameras) -> Sweep:
         """Of a look's triangles in plain paint, for pictures of what the file no longer holds."""
         obj = model_of(look, cameras)
-        return develop(self._shoot(self.rig, obj, look.surface, cameras, cameras.studio, True, False))
+        return develop(self._shoot(self.turntable(), obj, look.surface, cameras, cameras.studio, True, False))
 
-    def staged(self, subject: Subject, stage: Floats) -> Any:
+    def placed(self, subject: Subject, placement: Floats) -> Any:
         """The object to show, with its ids set and its projectors placed for that matrix."""
         for index, name in enumerate(sources_of(subject)):
             if self._objects[name].get(PROBE) != index + 1:
                 self._objects[name][PROBE] = float(index + 1)
                 self._objects[name].update_tag()
         for stand_in, matrix in self._projectors:
-            stand_in.matrix_parent_inverse = Matrix((stage @ inverse(subject.matrix)).tolist()) @ matrix
+            stand_in.matrix_parent_inverse = Matrix((placement @ inverse(subject.matrix)).tolist()) @ matrix
         return self._holder_of(subject.members) if subject.members else self._objects[subject.name]
 
     def _expose(
@@ -109,21 +105,21 @@ class Studio:
                 f"'{subject.name}' cannot be rendered: {reason}. With --engine cycles it can, but materials "
                 "that only EEVEE draws are then not judged"
             )
-        stage = cameras.studio @ to_approved
+        placement = cameras.studio @ to_approved
         may_tile = subject.instance_count <= _MOST_TILED_INSTANCES and not any(
             material.is_world_mapped for material in subject.materials
         )
         grainy = "volume" in surface.omitted or any(material.is_grainy for material in subject.materials)
-        obj = self.staged(subject, stage)
-        return self._shoot(self.rig_for(engine), obj, surface, cameras, stage, may_tile, grainy)
+        obj = self.placed(subject, placement)
+        return self._shoot(self.turntable(engine), obj, surface, cameras, placement, may_tile, grainy)
 
     def _shoot(
         self,
-        rig: Rig,
+        turntable: TurntableScene,
         obj: Any,
         surface: Surface,
         cameras: Cameras,
-        stage: Floats,
+        placement: Floats,
         may_tile: bool,
         grainy: bool,
     ) -> Exposure:
@@ -140,18 +136,18 @@ class Studio:
             # All views in one render: a row of copies, each turned as its camera would see it.
             offsets = (np.arange(views) - (views - 1) / 2) * 2 * cameras.half_width
             places = np.array([translation(np.array([offset, 0, 0])) for offset in offsets])
-            rig.show(obj, places @ cameras.views @ stage)
+            turntable.show(obj, places @ cameras.views @ placement)
         else:
-            rig.show(obj, stage[None])
-        rig.focus(distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
+            turntable.show(obj, placement[None])
+        turntable.focus(distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
 
         def take(samples: int, seed: int) -> Passes:
             if may_tile:
-                (row,) = rig.render(np.eye(4)[None], np.eye(4), samples, seed)
+                (row,) = turntable.render(np.eye(4)[None], np.eye(4), samples, seed)
                 return {name: channel.reshape(size, views, size) for name, channel in row.items()}
             images: dict[int, Passes] = {}
             for bearer, lit in cameras.lit_views.items():
-                taken = rig.render(cameras.poses[lit], cameras.poses[bearer], samples, seed)
+                taken = turntable.render(cameras.poses[lit], cameras.poses[bearer], samples, seed)
                 images |= zip(lit, taken, strict=True)
             return {name: np.stack([images[v][name] for v in range(views)], axis=1) for name in images[0]}
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..capture.defects import Clutter, Displacer, lost_specular, swapped_texture
 from ..capture.naming import objects_by_name
-from ..capture.plain_stage import PlainStage, sunlit_scene
+from ..capture.plain_stage import PlainLamp, sunlit_scene
 from ..core.arrays import Floats, diagonal, normalized
 from ..core.evidence import Subject
 from ..core.light_passes import LightPasses
@@ -30,8 +30,8 @@ def film(
     opened: OpenedFile, subject: Subject, approved_views: int, test_views: int, seed: int
 ) -> Generator[Progress, None, Footage | None]:
     """None if the object is hidden from nearly everywhere."""
-    with sunlit_scene(opened.blender_scene, opened.scratch, _TOWARDS_SUN) as stage:
-        crew = _Crew(stage, subject)
+    with sunlit_scene(opened.blender_scene, opened.scratch, _TOWARDS_SUN) as lamp:
+        crew = _Crew(lamp, subject)
         approved: list[LightPasses] = []
         tests: list[dict[str, LightPasses]] = []
         total = approved_views + test_views
@@ -54,13 +54,13 @@ def film(
 
 
 class _Crew:
-    def __init__(self, stage: PlainStage, subject: Subject) -> None:
-        self._stage, self._box = stage, subject.world_box
+    def __init__(self, lamp: PlainLamp, subject: Subject) -> None:
+        self._lamp, self._box = lamp, subject.world_box
         obj = objects_by_name()[subject.name]
         for other in bpy.data.objects:
-            stage.stage.override(other, pass_index=int(other == obj))
-        self._displacer = Displacer(obj, stage.stage.undo)
-        self._clutter = Clutter(stage.stage.scene, _PROPS, stage.stage.undo)
+            lamp.renderer.override(other, pass_index=int(other == obj))
+        self._displacer = Displacer(obj, lamp.renderer)
+        self._clutter = Clutter(lamp.renderer.scene, _PROPS, lamp.renderer)
         self._materials, self._odds = _materials_of(subject)
 
     def find_view(self, random: np.random.Generator) -> LightPasses | None:
@@ -91,7 +91,7 @@ class _Crew:
         return takes
 
     def _shoot(self, viewpoint: Viewpoint) -> LightPasses:
-        return self._stage.shoot(viewpoint).with_precision(np.float16)
+        return self._lamp.shoot(viewpoint).with_precision(np.float16)
 
 
 def _materials_of(subject: Subject) -> tuple[list[Any], Floats]:

@@ -37,17 +37,17 @@ def practice_views(
     opened: OpenedFile, subject: Subject, look: Look, settings: LearningSettings
 ) -> list[PracticeView]:
     """The object alone where the studio has it, from all around and under the eye lamp."""
-    place, rig = look.sweep.cameras.studio, opened.studio.rig
-    rig.show(opened.studio.staged(subject, place), place[None])
+    place, turntable = look.sweep.cameras.studio, opened.studio.turntable()
+    turntable.show(opened.studio.placed(subject, place), place[None])
     box, random = bounds(transform(place, look.surface.vertices)), np.random.default_rng(settings.seed)
     # Shuffled, so that the views which are held out together lie apart.
     directions = random.permutation(sphere_directions(settings.views))
     viewpoints = [viewpoint_towards(box, back, random.uniform(*_FILLS), _SIZE, random) for back in directions]
-    with eye_lit_scene(rig.scene, opened.scratch) as stage:
+    with eye_lit_scene(turntable.scene, opened.scratch) as lamp:
         # Only Cycles renders the eye lamp, and its surface colours are not quite EEVEE's.
         return [
             (Shot(p.viewpoint, p.depth, p.lit, p.color if look.engine == "cycles" else None), p.is_opaque)
-            for p in map(stage.shoot, viewpoints)
+            for p in map(lamp.shoot, viewpoints)
         ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..capture.shadow_stage import ShadowStage
+from ..capture.shadow_renderer import ShadowRenderer
 from ..core.findings import Finding, Illustration
 from ..core.shadows.changes import Change, as_repair, changes_of, in_words
 from ..core.shadows.evidence import Exposure, LitScene
@@ -23,13 +23,13 @@ _LEAST_PIXELS = 30
 
 
 def with_cure(
-    stage: ShadowStage, finding: Finding, exposure: Exposure, is_faulty: Callable[[Exposure], bool]
+    renderer: ShadowRenderer, finding: Finding, exposure: Exposure, is_faulty: Callable[[Exposure], bool]
 ) -> Finding | None:
     """None for a blur that a finer map leaves as it is: that is the light's own softness."""
     cures = list(_cures(finding, exposure))[:_MOST_TRIALS]
     for changes in cures:
         # With its old settings the exposure is judged as sternly as before, even for a soft light's misfit.
-        after = stage.map(exposure, changes)
+        after = renderer.map(exposure, changes)
         if not is_faulty(after) or (finding.check == _BLUR and _misfit(after) < 0.5 * _misfit(exposure)):
             return replace(finding, fix=f"{in_words(changes)}.", repair=as_repair(changes))
     return None if cures and finding.check == _BLUR else finding
@@ -70,7 +70,7 @@ def _cures(finding: Finding, exposure: Exposure) -> Iterator[list[Change]]:
         yield [*changes, Change("light", lamp.source, "use_shadow_jitter", True)]
 
 
-def with_shadow_restored(stage: ShadowStage, finding: Finding, lit_scene: LitScene) -> Finding | None:
+def with_shadow_restored(renderer: ShadowRenderer, finding: Finding, lit_scene: LitScene) -> Finding | None:
     """Renders a missing shadow's place before and after its repair. None if the two look the same."""
     changes, shown = changes_of(finding.repair), finding.illustration
     lamps = [lamp for lamp in lit_scene.setup.lamps if lamp.name in (finding.object, *finding.related)]
@@ -78,7 +78,7 @@ def with_shadow_restored(stage: ShadowStage, finding: Finding, lit_scene: LitSce
         return finding
     lamp, points = lamps[0], shown.points
     viewpoint, is_seen = looking_at(lit_scene.world, points, lamp.rays_from(points)[0])
-    now, cured = (stage.trace(lit_scene, lamp, viewpoint, trial) for trial in ((), changes))
+    now, cured = (renderer.trace(lit_scene, lamp, viewpoint, trial) for trial in ((), changes))
     gained = now.judged & (now.traced - cured.traced > 0.2)
     if gained.sum() < _LEAST_PIXELS:
         return None if is_seen.mean() > 0.2 else finding

@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 
 from ..capture.graphics import why_no_eevee
+from ..capture.shadow_renderer import ShadowRenderer, shadow_renderer
 from ..capture.shadow_setup import read_shadow_setup
-from ..capture.shadow_stage import ShadowStage, shadow_stage
 from ..core.errors import describe
 from ..core.evidence import Need, Scene
 from ..core.findings import CheckStatus, Finding
@@ -120,18 +120,18 @@ def _judged(
     found = [] if takes else list(judge.findings(Need.SHADOWS, Shadows(lit_scene)))
     if not takes and not any(finding.check == MISSING for finding in found):
         return found, []
-    with shadow_stage(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee) as stage:
+    with shadow_renderer(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee) as renderer:
         exposures: list[Exposure] = []
         for done, take in enumerate(takes):
             yield Progress(f"Rendering the shadows of {take.lamp.name}", done, len(takes))
-            exposures += _exposed(stage, take, frames.get(take.viewpoint.frame, lit_scene))
+            exposures += _exposed(renderer, take, frames.get(take.viewpoint.frame, lit_scene))
         if takes:
             found = list(judge.findings(Need.SHADOWS, Shadows(lit_scene, tuple(exposures))))
-        findings = yield from _one_for_each_map(stage, found, exposures, _map_checks(judge))
+        findings = yield from _one_for_each_map(renderer, found, exposures, _map_checks(judge))
         absent = [finding for finding in found if finding.check == MISSING]
         for done, finding in enumerate(absent[:_MOST_RESTORED]):
             yield Progress(f"Rendering the shadow of {finding.object}", done, len(absent[:_MOST_RESTORED]))
-            findings += filter(None, [with_shadow_restored(stage, finding, lit_scene)])
+            findings += filter(None, [with_shadow_restored(renderer, finding, lit_scene)])
     findings += [*absent[_MOST_RESTORED:], *(f for f in found if f.check not in (*_MAP_CHECKS, MISSING))]
     names = listed(sorted({exposure.lamp.name for exposure in exposures}))
     return findings, [
@@ -139,7 +139,7 @@ def _judged(
     ] * bool(names)
 
 
-def _exposed(stage: ShadowStage, take: Take, lit_scene: LitScene) -> Iterator[Exposure]:
+def _exposed(renderer: ShadowRenderer, take: Take, lit_scene: LitScene) -> Iterator[Exposure]:
     """Nothing if the lamp is off at that frame, or casts no shadow in the view."""
     alike = [
         lamp
@@ -147,13 +147,13 @@ def _exposed(stage: ShadowStage, take: Take, lit_scene: LitScene) -> Iterator[Ex
         if (lamp.name, lamp.source) == (take.lamp.name, take.lamp.source)
     ]
     if lamp := min(alike, key=lambda lamp: np.abs(lamp.matrix - take.lamp.matrix).sum(), default=None):
-        exposure = stage.trace(lit_scene, lamp, take.viewpoint)
+        exposure = renderer.trace(lit_scene, lamp, take.viewpoint)
         if (exposure.traced[exposure.is_reached] < 0.5).any():
-            yield stage.map(exposure)
+            yield renderer.map(exposure)
 
 
 def _one_for_each_map(
-    stage: ShadowStage, found: list[Finding], exposures: list[Exposure], checks: list[Check]
+    renderer: ShadowRenderer, found: list[Finding], exposures: list[Exposure], checks: list[Check]
 ) -> Generator[Progress, None, list[Finding]]:
     """One finding for each lamp, and one for all the lamps that a single setting cures."""
 
@@ -168,7 +168,7 @@ def _one_for_each_map(
     by_cure: dict[object, Finding] = {}
     for name, finding in by_lamp.items():
         yield Progress(f"Trying a cure for the shadows of {name}")
-        if cured := with_cure(stage, finding, _showing(finding, exposures), is_faulty):
+        if cured := with_cure(renderer, finding, _showing(finding, exposures), is_faulty):
             first = by_cure.setdefault(key := cured.fix if cured.repair else name, cured)
             if first is not cured:
                 by_cure[key] = replace(first, related=tuple(dict.fromkeys((*first.related, str(name)))))

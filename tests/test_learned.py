@@ -51,8 +51,8 @@ def view(back, size=(128, 96), seed=0):
 
 
 def shoot(folder, viewpoints, sun=SUN):
-    with sunlit_scene(bpy.context.scene, folder, sun) as stage:
-        takes = list(map(stage.shoot, viewpoints))
+    with sunlit_scene(bpy.context.scene, folder, sun) as lamp:
+        takes = list(map(lamp.shoot, viewpoints))
     lits = (to_display(0.3 * p.albedo + p.diffuse * p.irradiance[..., None] + p.highlights) for p in takes)
     return [
         Shot(p.viewpoint, p.depth, lit, ids=p.marked.astype(int), names=("Prop",))

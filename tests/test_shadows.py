@@ -22,8 +22,8 @@ from workshop import (
 )
 
 from sceneproof.capture.graphics import NO_GRAPHICS, why_no_eevee
+from sceneproof.capture.shadow_renderer import ShadowRenderer, shadow_renderer
 from sceneproof.capture.shadow_setup import read_shadow_setup
-from sceneproof.capture.shadow_stage import ShadowStage, shadow_stage
 from sceneproof.capture.survey import survey
 from sceneproof.capture.viewpoints import viewpoints_of
 from sceneproof.core.errors import SceneProofError
@@ -74,8 +74,8 @@ def camera_view(size=512):
 
 def traced(folder, size=512):
     lit, viewpoint = lit_scene(), camera_view(size)
-    with shadow_stage(bpy.context.scene, folder, True) as stage:
-        return stage.trace(lit, lit.setup.lamps[0], viewpoint)
+    with shadow_renderer(bpy.context.scene, folder, True) as renderer:
+        return renderer.trace(lit, lit.setup.lamps[0], viewpoint)
 
 
 def faults_of(exposure, mapped):
@@ -92,7 +92,7 @@ def test_a_blocky_shadow_is_found_cured_and_remembered(path, monkeypatch):
     yard()
     add_light(**BLOCKY)
     approve(save(path), only=SHADOW)
-    monkeypatch.setattr(ShadowStage, "trace", refuse)
+    monkeypatch.setattr(ShadowRenderer, "trace", refuse)
     open_file(path)
     shader(named("Statue")).inputs["Base Color"].default_value = (1, 0, 0, 1)
     (finding,) = validate(save(path), only=SHADOW, excuse_known=False).findings
@@ -279,7 +279,7 @@ def test_what_is_meant_to_cast_nothing_raises_nothing(path, monkeypatch):
     decal, bird = add("plane", "Decal", location=(4, -2, 0.003)), add("cube", "Bird", location=(25, 0, 3))
     for obj in (glass, glow, veil, dome, housing, decal, bird, named("Floor")):
         obj.visible_shadow = False
-    monkeypatch.setattr(ShadowStage, "trace", refuse)
+    monkeypatch.setattr(ShadowRenderer, "trace", refuse)
     assert not validate(save(path), only=SHADOW).findings
 
 

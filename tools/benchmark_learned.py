@@ -21,7 +21,7 @@ import bpy
 import numpy as np
 
 from sceneproof.capture.plain_stage import eye_lit_scene
-from sceneproof.capture.scene_stage import SceneStage
+from sceneproof.capture.renderer import Renderer
 from sceneproof.capture.scene_sweep import scene_sweep
 from sceneproof.core.arrays import normalized
 from sceneproof.core.evidence import Need
@@ -74,9 +74,9 @@ def ratios(
     bpy.context.window.scene = opened.blender_scene
     back = normalized(np.array([0.5, -0.8, 0.4]))
     viewpoint = viewpoint_towards(chosen[0].world_box, back, 0.5, (640, 480), np.random.default_rng(0))
-    with SceneStage(opened.blender_scene, scratch) as stage:
-        stage.aim(viewpoint)
-        rendering = timed(stage.render, repeats)[1]
+    with Renderer(opened.blender_scene, scratch) as renderer:
+        renderer.aim(viewpoint)
+        rendering = timed(renderer.render, repeats)[1]
     with scene_sweep(opened.blender_scene, scene.subjects, scratch) as sweep:
         shot = sweep.shoot(viewpoint)
     with eye_lit_scene(opened.blender_scene, scratch) as plain:
