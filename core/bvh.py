@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 
 from .arrays import Bools, Floats, Ints, bounds, dot, in_batches, lengths, spread_over
+from .embree import EmbreeMesh
 from .nearest import nearest_points
 
 _MOST_PAIRS = 100_000
 _MOST_GUESSES = 250_000
+_MAX_TRIANGLES_PER_RAY = 100
+"""With fewer rays, building Embree's tree costs more than it saves."""
 _BoxTest = Callable[[Ints, Floats, Floats], Bools]
 
 
@@ -99,6 +102,14 @@ class TriangleTree(BoxTree):
         some = spread_over(len(self.corners), _MOST_GUESSES)
         return some, _centres(self.corners[some])
 
+    @cached_property
+    def _embree(self) -> EmbreeMesh:
+        mesh = self.corners
+        if not isinstance(mesh, Corners):
+            mesh = Corners(mesh.reshape(-1, 3), np.arange(3 * len(mesh)).reshape(-1, 3))
+        low, high = (corner[0].astype(np.float64) for corner in self._levels[0])
+        return EmbreeMesh(mesh.vertices, mesh.triangles, low, high)
+
     def nearest(self, points: Floats) -> tuple[Floats, Ints]:
         """Each point's distance to the surface and its nearest triangle; inf and -1 with no surface."""
         if not len(self.corners) or not len(points):
@@ -136,15 +147,28 @@ class TriangleTree(BoxTree):
         directions = np.broadcast_to(directions, origins.shape)
         best = np.full(len(origins), np.inf) if ends is None else ends.astype(np.float64)
         triangles = np.full(len(origins), -1)
-        for queries, candidates in self._descend(len(origins), _ray_test(origins, directions, start, best)):
+
+        def try_pairs(rays: Ints, candidates: Ints) -> Bools:
+            """Keeps the nearest hits, and says which pairs are hits at any distance."""
             corners = self.corners[candidates]
-            reach = ray_distances(origins[queries], directions[queries], corners)
+            reach = ray_distances(origins[rays], directions[rays], corners)
             reach[reach <= start] = np.inf
             if fronts_only:
-                reach[dot(area_vectors(corners), directions[queries]) > 0] = np.inf
-            np.minimum.at(best, queries, reach)
-            won = (reach == best[queries]) & np.isfinite(reach)
-            triangles[queries[won]] = candidates[won]
+                reach[dot(area_vectors(corners), directions[rays]) > 0] = np.inf
+            np.minimum.at(best, rays, reach)
+            won = (reach == best[rays]) & np.isfinite(reach)
+            triangles[rays[won]] = candidates[won]
+            return np.isfinite(reach)
+
+        unsettled = np.arange(len(origins))
+        if 0 < len(self.corners) <= _MAX_TRIANGLES_PER_RAY * len(origins):
+            # Embree cannot pass over a back face or the face that a ray starts on. Those rays are searched.
+            guesses = self._embree.first_hits(origins + directions * np.float64(start), directions)
+            rays = np.flatnonzero(guesses >= 0)
+            unsettled = rays[~try_pairs(rays, guesses[rays])]
+        crosses = _ray_test(origins[unsettled], directions[unsettled], start, best[unsettled])
+        for queries, candidates in self._descend(len(unsettled), crosses):
+            try_pairs(unsettled[queries], candidates)
         return np.where(triangles < 0, np.inf, best), triangles
 
 
