@@ -156,7 +156,7 @@ def test_the_real_blender_validates_the_zip(clean, extension_zip):
 
 def test_the_bundled_libraries_import_but_not_at_startup(enabled):
     script = (
-        "import sys; late = {'cv2', 'scipy', 'sklearn', 'filelock', 'platformdirs', 'tomlkit'};"
+        "import sys; late = {'cv2', 'scipy', 'sklearn', 'embreex', 'filelock', 'platformdirs', 'tomlkit'};"
         "early = late & set(sys.modules); [*map(__import__, late)];"
         "import cv2, scipy.spatial, sklearn.cluster, starlette.applications, uvicorn;"
         "print('imported early:', sorted(early))"
@@ -179,6 +179,14 @@ def test_blender_c_reads_exr_files_beside_blenders_own_openexr(enabled, tmp_path
     for verb in ("approve", "validate"):
         done = enabled("-c", "sceneproof", verb, *frames)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_rays_are_cast_beside_blenders_own_embree(enabled):
+    script = (
+        "import numpy as np; from bl_ext.user_default.sceneproof.core.bvh import TriangleTree;"
+        "print('hit at', *TriangleTree(np.eye(3)[None]).cast(np.zeros((1, 3)), np.ones(3) / 6)[0].round(6))"
+    )
+    assert "hit at 2.0" in enabled("-b", "--python-expr", script).stdout
 
 
 def test_the_installed_batch_script(enabled):

@@ -61,9 +61,7 @@ def read_exr(content: bytes, role: str, max_pixels: int, max_values: int) -> NDA
 @functools.cache
 def _reader() -> subprocess.Popen[bytes]:
     """One serves every file. Blender's Python does not find an extension's wheels by itself."""
-    wheel = find_spec("OpenEXR")
-    assert wheel and wheel.origin
-    folders = (Path(np.__file__).parents[1], Path(wheel.origin).parent)
+    folders = (Path(np.__file__).parents[1], _wheel_folder())
     reader = subprocess.Popen(
         [sys.executable, "-P", __file__],
         stdin=subprocess.PIPE,
@@ -76,8 +74,18 @@ def _reader() -> subprocess.Popen[bytes]:
     return reader
 
 
+def _wheel_folder() -> Path:
+    wheel = find_spec("OpenEXR")
+    assert wheel and wheel.origin
+    return Path(wheel.origin).parent
+
+
 def _serve() -> None:
     """Answers each request with pixels or a complaint, until its input ends."""
+    if sys.platform == "win32":
+        # pip moves the wheel's DLL out of this folder. Blender 4.3 only unzips it.
+        for folder in _wheel_folder().glob("openexr-*.data/platlib"):
+            os.add_dll_directory(str(folder))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
