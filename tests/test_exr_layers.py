@@ -136,6 +136,12 @@ def test_the_layouts_of_other_renderers(tmp_path):
         read_image(written(tmp_path / "chroma.exr", ({}, {"Y": 1, "RY": 0, "BY": 0})), "lit")
 
 
+def test_a_shadow_catchers_shadow_is_in_its_alpha(tmp_path):
+    for grey, lit in ((0, [0.25]), (1, [1, 1, 1])):
+        path = written(tmp_path / "caught.exr", ({}, dict.fromkeys("RGB", grey) | {"A": 0.75}))
+        assert pixel(path, "shadow") == lit
+
+
 def test_limits_come_from_the_header_and_a_cut_file_is_refused_quietly(tmp_path, monkeypatch, capfd):
     path = written(tmp_path / "cut.exr", *(({"name": name}, dict.fromkeys("RGB", 1)) for name in ROLES))
     path.write_bytes(path.read_bytes()[:-9])

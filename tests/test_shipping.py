@@ -174,11 +174,9 @@ def test_blender_c(enabled, scenes):
     assert enabled(*command, "--no-such-flag").returncode == 2
 
 
-def test_blender_c_reads_exr_files_beside_blenders_own_openexr(enabled, tmp_path):
-    frames = ("--frames", shutil.copytree(ROOT / "tests" / "stored" / "capture-1", tmp_path / "frames"))
-    for verb in ("approve", "validate"):
-        done = enabled("-c", "sceneproof", verb, *frames)
-        assert done.returncode == 0, done.stdout + done.stderr
+def test_exr_files_are_read_beside_blenders_own_openexr(enabled):
+    done = enabled("-c", "sceneproof", "shadow-check", ROOT / "tests" / "stored" / "capture-1" / "lit.exr")
+    assert done.returncode == 0 and "PASSED" in done.stdout, done.stdout + done.stderr
 
 
 def test_rays_are_cast_beside_blenders_own_embree(enabled):

@@ -34,8 +34,6 @@ _SHORT_NAMES = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
 _DAMAGED = "it is a damaged EXR file, or cut short"
 _TURN = threading.Lock()
 
-_Layer = dict[str, tuple[int, str]]
-"""By a channel's short name, such as "R": its part and its full name."""
 
 
 def read_exr(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArray[np.generic]:
@@ -105,7 +103,8 @@ class _Refusal(Exception):
 def _read(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArray[np.generic]:
     import OpenEXR
 
-    layers: dict[str, _Layer] = {}
+    # By layer, and by a channel's short name, such as "R": its part and its full name.
+    layers: dict[str, dict[str, tuple[int, str]]] = {}
     described, values = OpenEXR.File(io.BytesIO(content), header_only=True), 0
     for index, part in enumerate(described.parts):
         if part.type() in (OpenEXR.deepscanline, OpenEXR.deeptile):
@@ -126,12 +125,12 @@ def _read(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArra
             layers.setdefault(layer, {})[_SHORT_NAMES.get(short.upper(), short.upper())] = index, name
     if values > max_values:
         raise _Refusal(f"its channels hold more than {max_values:,} values. Save fewer passes in it")
-    chosen = _channels(layers[_fitting_layer(list(layers), role)], role)
+    fitting = layers[_fitting_layer(list(layers), role)]
     parts = OpenEXR.File(io.BytesIO(content), separate_channels=True).parts
     # A part that cannot be read is left out.
     if len(parts) != len(described.parts):
         raise _Refusal(_DAMAGED)
-    return np.stack([parts[index].channels[name].pixels for index, name in chosen], axis=-1)
+    return _picture({short: parts[part].channels[name].pixels for short, (part, name) in fitting.items()}, role)
 
 
 def _is_named(layer: str, ending: str) -> bool:
@@ -151,13 +150,15 @@ def _fitting_layer(layers: list[str], role: str) -> str:
     return fitting[0]
 
 
-def _channels(layer: _Layer, role: str) -> list[tuple[int, str]]:
-    if set("RGB") <= layer.keys():
-        return [layer[name] for name in "RGB"]
-    names = sorted(layer.keys() - {"A"} or layer, key=lambda name: (name not in "RZYV", name))
-    if len(names) > 1 and role in ("lit", "color"):
+def _picture(channels: dict[str, NDArray[np.float32]], role: str) -> NDArray[np.float32]:
+    names = sorted(channels.keys() - {"A"} or channels, key=lambda name: (name not in "RZYV", name))
+    is_rgb = set("RGB") <= channels.keys()
+    if len(names) > 1 and not is_rgb and role in ("lit", "color"):
         raise _Refusal(f"its channels {', '.join(names[:40])} are neither RGB nor grey")
-    return [layer[names[0]]]
+    picture = np.stack([channels[name] for name in ("RGB" if is_rgb else names[:1])], axis=-1)
+    # A shadow catcher's render is black all over, and holds the shadow in its alpha.
+    is_caught = role == "shadow" and "A" in channels and not picture.any()
+    return 1 - channels["A"][..., None] if is_caught else picture
 
 
 if __name__ == "__main__":
