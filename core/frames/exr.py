@@ -35,7 +35,6 @@ _DAMAGED = "it is a damaged EXR file, or cut short"
 _TURN = threading.Lock()
 
 
-
 def read_exr(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArray[np.generic]:
     """(rows, columns, 1 or 3). The limits are checked from the header. Raises ValueError."""
     with _TURN:
@@ -130,7 +129,9 @@ def _read(content: bytes, role: str, max_pixels: int, max_values: int) -> NDArra
     # A part that cannot be read is left out.
     if len(parts) != len(described.parts):
         raise _Refusal(_DAMAGED)
-    return _picture({short: parts[part].channels[name].pixels for short, (part, name) in fitting.items()}, role)
+    return _picture(
+        {short: parts[part].channels[name].pixels for short, (part, name) in fitting.items()}, role
+    )
 
 
 def _is_named(layer: str, ending: str) -> bool:
