@@ -66,7 +66,7 @@ def match(approved: Mapping[str, Entry], scene: Scene, lighting: Lighting | None
     def pair(approved_name: str, name: str) -> None:
         pairs.append(Pair(approved_name, entries.pop(approved_name), subjects.pop(name)))
 
-    def pair_by(key: Callable[[str, Entry | Subject], Hashable]) -> None:
+    def pair_by(key: Callable[[str, Entry | Subject], Hashable], in_place: bool = False) -> None:
         waiting = defaultdict(list)
         for name, entry in entries.items():
             waiting[key(name, entry)].append(name)
@@ -77,7 +77,8 @@ def match(approved: Mapping[str, Entry], scene: Scene, lighting: Lighting | None
                 if len(candidates) > 1:
                     places = np.array([entries[other].matrix[:3, 3] for other in candidates])
                     nearest = int(lengths(places - subject.matrix[:3, 3]).argmin())
-                pair(candidates.pop(nearest), name)
+                if not in_place or _shares_origin(entries[candidates[nearest]], subject):
+                    pair(candidates.pop(nearest), name)
 
     def look_and_place(item: Entry | Subject) -> Hashable:
         return (item.fingerprint, item.matrix.astype(np.float32).tobytes()) if item.fingerprint else None
@@ -90,8 +91,11 @@ def match(approved: Mapping[str, Entry], scene: Scene, lighting: Lighting | None
     hidden = {name: entries.pop(name) for name in list(entries) if name in scene.unseen}
     for approved_name, name in _lookalikes(entries, subjects):
         pair(approved_name, name)
-    pair_by(lambda name, item: item.fingerprint or None)
-    pair_by(lambda name, item: (item.data_name, item.triangle_count) if item.data_name else None)
+    # Turned, scaled or much edited, but on its spot. Another name and another place is another object.
+    pair_by(lambda name, item: item.fingerprint or None, in_place=True)
+    pair_by(
+        lambda name, item: (item.data_name, item.triangle_count) if item.data_name else None, in_place=True
+    )
     pairs.sort(key=lambda found: found.subject.name)
     missing = dict(sorted({**entries, **hidden}.items()))
     return Layout(scene, tuple(pairs), missing, tuple(subjects.values()), approved_lighting=lighting)
@@ -106,6 +110,15 @@ def one_to_one(candidates: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
             chosen[first] = second
             taken.add(second)
     return list(chosen.items())
+
+
+def _shares_origin(entry: Entry, subject: Subject) -> bool:
+    shift = lengths(entry.matrix[:3, 3] - subject.matrix[:3, 3])
+    # The origins of a kit may all lie at the world's, far from its pieces.
+    old, new = _padded_world_box(entry), _padded_world_box(subject)
+    return bool(
+        shift <= 0.02 * lengths(old[1] - old[0]) and (old[0] <= new[1]).all() and (new[0] <= old[1]).all()
+    )
 
 
 def _lookalikes(entries: Mapping[str, Entry], subjects: Mapping[str, Subject]) -> list[tuple[str, str]]:

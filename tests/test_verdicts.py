@@ -282,7 +282,7 @@ def test_unchanged_objects_are_not_swept(judge):
     assert "in 0 sweeps" in judge().notes[0]
 
 
-@pytest.mark.parametrize("then", [lambda: None, apply_transform, rename], ids=["only", "applied", "renamed"])
+@pytest.mark.parametrize("then", [lambda: None, apply_transform], ids=["only", "applied"])
 def test_move_is_only_a_move(judge, then):
     prop = named()
     prop.matrix_world = Matrix.Translation((2, 2, 4)) @ Euler((0, 0, 0.4 + math.pi / 2)).to_matrix().to_4x4()
@@ -293,13 +293,28 @@ def test_move_is_only_a_move(judge, then):
     assert finding.message == "It moved 3 m up and turned 90°."
 
 
-def test_fault_in_a_renamed_and_moved_object_is_found_where_it_now_stands(judge):
+def test_fault_in_a_moved_object_is_found_where_it_now_stands(judge):
     pull_top(0.3)
     named().location.x -= 10
-    named().name = "Ball"
     report = judge()
-    assert raised(report) == [("scene.moved", "Ball"), ("shape.changed", "Ball")]
+    assert raised(report) == [("scene.moved", "Prop"), ("shape.changed", "Prop")]
     assert report.findings[-1].location == pytest.approx((-8, 2, 2.3), abs=1e-4)
+
+
+@pytest.mark.parametrize("shares_mesh", [False, True])
+def test_another_name_and_another_place_is_another_object(judge, shares_mesh):
+    named().data = named().data if shares_mesh else named().data.copy()
+    named().location.x += 20
+    named().name = "Decor"
+    report = judge()
+    assert raised(report) == [("scene.added", "Decor"), ("scene.missing", "Prop")]
+    assert report.status == "failed"
+
+
+def test_renamed_and_scaled_on_its_spot_is_still_itself(judge):
+    named().scale *= 3
+    rename()
+    assert raised(judge()) == [("scene.moved", "Tür 01")]
 
 
 def test_deleted_and_added(judge):

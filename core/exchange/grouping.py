@@ -54,6 +54,11 @@ def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Group
     unseen = other.unseen if names_are_kept else {}
     layout = match(entries, replace(other, subjects=tuple(shown_too), unseen=unseen))
     links += [(pair.approved_name, pair.subject.name) for pair in layout.pairs]
+    if not names_are_kept:
+        # A name that an exporter only respelled is the same name.
+        left = {plain_name(name): name for name in layout.missing}
+        respelled = (s.name for s in layout.added if plain_name(s.name) in left)
+        links += one_to_one((left[plain_name(name)], name) for name in respelled)
     doubts = {
         pair.subject.name: _ROUGH
         for pair in layout.pairs
