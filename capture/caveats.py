@@ -1,6 +1,7 @@
 """Why the open file may not be as its author saw it."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import bpy
@@ -9,6 +10,8 @@ from ..core.wording import count, listed
 from .disk_caches import fluids_left_out
 
 _ADVICE = "If you trust the file, allow its scripts (--allow-scripts)."
+_NO_MOTION = (bpy.types.Scene, bpy.types.Material, bpy.types.World, bpy.types.Light, bpy.types.Camera)
+_DISPLAY_PATHS = ("color", "hide_select", "display_type", "empty_display_size")
 
 
 def caveats(allow_scripts: bool) -> list[str]:
@@ -30,9 +33,27 @@ def caveats(allow_scripts: bool) -> list[str]:
     return notes
 
 
+def frozen_by_drivers(objects: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """For each object, the refused Python drivers on it or on anything that it is moved or shaped by."""
+    refused = [(block, curve) for block, curve in _drivers() if _needs_python(curve.driver)]
+    users = bpy.data.user_map() if refused else {}
+    names, frozen = {obj: name for name, obj in objects.items()}, defaultdict(list)
+    for block, curve in refused:
+        if isinstance(block, _NO_MOTION) or curve.data_path in _DISPLAY_PATHS:
+            continue
+        reached, waiting = {block}, [block]
+        while waiting:
+            found = {user for user in users.get(waiting.pop(), ()) if not isinstance(user, _NO_MOTION)}
+            waiting += found - reached
+            reached |= found
+        for obj in reached & names.keys():
+            frozen[names[obj]].append(f"{curve.data_path} of '{_owner(block).name}'")
+    return {name: tuple(dict.fromkeys(drivers)) for name, drivers in frozen.items()}
+
+
 def _what_was_not_run() -> list[str]:
     notes = []
-    owners = [block.name for block, driver in _drivers() if _needs_python(driver)]
+    owners = [_owner(block).name for block, curve in _drivers() if _needs_python(curve.driver)]
     if owners:
         names = listed([f"'{name}'" for name in sorted(set(owners))])
         notes.append(
@@ -60,9 +81,12 @@ def _drivers() -> Iterator[tuple[Any, Any]]:
             # The node trees of materials, worlds and lights are not listed on their own.
             for holder in (block, getattr(block, "node_tree", None)):
                 if holder and holder.animation_data and block.users:
-                    owner = block.user if isinstance(block, bpy.types.Key) else block
                     curves = holder.animation_data.drivers
-                    yield from ((owner, curve.driver) for curve in curves if not curve.mute)
+                    yield from ((block, curve) for curve in curves if not curve.mute)
+
+
+def _owner(block: Any) -> Any:
+    return block.user if isinstance(block, bpy.types.Key) else block
 
 
 def _needs_python(driver: Any) -> bool:

@@ -33,7 +33,7 @@ class Deformers:
             return True
         if obj.type == "ARMATURE":
             targets = (getattr(c, "target", None) for bone in obj.pose.bones for c in bone.constraints)
-            return _is_animated(obj) or any(self._changes(target) for target in targets if target)
+            return _is_animated(obj) or any(self.may_change(target) for target in targets if target)
         if (
             not obj.modifiers
             and obj.instance_type == "NONE"
@@ -52,7 +52,8 @@ class Deformers:
         is_moved = _is_animated(obj) or bool(obj.constraints)
         return any(is_moved or self.may_deform(o) or (o != obj.parent and _moves(o)) for o in others)
 
-    def _changes(self, obj: Any) -> bool:
+    def may_change(self, obj: Any) -> bool:
+        """In shape or in place."""
         return _moves(obj) or self.may_deform(obj)
 
 
@@ -72,20 +73,7 @@ def follows_simulation(obj: Any) -> bool:
     return any(map(is_simulated, found))
 
 
-def frames_to_probe(scene: Any, most: int, is_simulation: bool) -> list[int]:
-    """Keyframes, where poses are at their most extreme, and even steps between them."""
-    first, last = scene.frame_start, scene.frame_end
-    last = min(last, first + MOST_SIMULATED_FRAMES) if is_simulation else last
-    keys = sorted({frame for frame in _keyframes(scene) if first <= frame <= last})
-    chosen = {keys[index] for index in spread_over(len(keys), most // 2)}
-    # A short clip in a long range deserves most of the steps.
-    spans = [(keys[0], keys[-1], most - most // 4), (first, last, most)] if keys else [(first, last, most)]
-    for start, end, total in spans:
-        chosen |= {start + int(step) for step in spread_over(end - start + 1, max(total - len(chosen), 2))}
-    return sorted(chosen - {scene.frame_current})
-
-
-def _keyframes(scene: Any) -> Iterator[int]:
+def keyframes(scene: Any) -> Iterator[int]:
     owners = [owner for obj in scene.objects for owner in (obj, getattr(obj.data, "shape_keys", None))]
     playing = (getattr(owner, "animation_data", None) for owner in (*owners, *bpy.data.node_groups))
     for action in {data.action for data in playing if data and data.action}:

@@ -62,7 +62,7 @@ def read_mesh(mesh: Any, needs: Need, pool: ArrayPool | None = None) -> Mesh:
     if corners != 3 * faces:
         starts = read(mesh.polygons, "loop_start", np.int32)
         if corners - starts[-1] > 4 or (starts[1:] - starts[:-1] > 4).any():
-            tessellation = read(mesh.loop_triangles, "loops", np.int32, 3)
+            tessellation = shared(read(mesh.loop_triangles, "loops", np.int32, 3))
     with_looks, with_edges, with_uvs = (bool(needs & n) for n in (AGAINST_BASELINE, Need.EDGES, Need.UVS))
     uv_maps = {uv.name: uv.active_render for uv in mesh.uv_layers}
     return Mesh(

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 
-def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[int] = ()) -> None:
+def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[float] = ()) -> None:
     """Call `visit` with the dependency graph of each view layer that renders, now or at each of `frames`.
 
     It leaves the compositor and the sequencer switched off. No other Python thread may run meanwhile: under a
@@ -27,7 +27,8 @@ def visit_rendered(scene: Any, visit: Callable[[Any], None], frames: Sequence[in
             try:
                 with bpy.context.temp_override(**present_context):
                     for frame in frames:
-                        self.frame_set(frame, 0.0)
+                        whole, subframe = divmod(round(frame, 4), 1)
+                        self.frame_set(int(whole), subframe)
                         visit(depsgraph)
                     if not frames:
                         visit(depsgraph)

@@ -8,11 +8,13 @@ import bpy
 
 from ..core.exchange.setup import Clip, Light, Moment, ObjectSetup, Setup, plain_name
 from . import compat
+from .caveats import frozen_by_drivers
+from .deformers import follows_simulation
 from .naming import objects_by_name
 from .rna import matrix_of
 
 
-def read_setup(scene: Any) -> Setup:
+def read_setup(scene: Any, allow_scripts: bool) -> Setup:
     in_scene = set(scene.objects)
     objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
     rate = frame_rate(scene)
@@ -28,6 +30,8 @@ def read_setup(scene: Any) -> Setup:
         },
         clips={name: _clip(action, rate) for name, _, action in _players(objects) if action},
         has_armatures=any(obj.type == "ARMATURE" for obj in objects.values()),
+        has_actions=bool(bpy.data.actions),
+        frozen={} if allow_scripts else frozen_by_drivers(objects),
     )
 
 
@@ -123,6 +127,7 @@ def _object_setup(obj: Any) -> ObjectSetup:
         viewport_gaps=tuple(filter(None, map(_viewport_gap, obj.modifiers))),
         shape_keys=tuple(key.name for key in keys.key_blocks[1:] if not key.mute) if keys else (),
         has_unkeyed_pose=any(map(_is_posed_by_hand, filter(None, (obj.find_armature(), obj.parent)))),
+        is_simulated=follows_simulation(obj),
     )
 
 

@@ -1,7 +1,7 @@
 """Turns the instances of a dependency graph into subjects: objects with all that they instance."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -31,6 +31,15 @@ class _Sighting:
     matrices: list[Any] = field(default_factory=list)
 
 
+class _Uninstanced:
+    """An object, as the dependency graph would list it among its instances."""
+
+    is_instance, show_self, show_particles = False, True, False
+
+    def __init__(self, obj: Any) -> None:
+        self.object, self.matrix_world = obj, obj.matrix_world
+
+
 class SubjectReader:
     def __init__(self, needs: Need, only: Container[str] | None) -> None:
         self._only = only
@@ -52,12 +61,14 @@ class SubjectReader:
             return None
         return Lighting(dict(sorted(self._lamps.items())), read_sky(scene.world, self._materials))
 
-    def visit(self, depsgraph: Any) -> None:
+    def visit(self, depsgraph: Any, meshes: Iterable[Any] | None = None) -> None:
+        """With `meshes`, only those evaluated objects are read. They must instance nothing."""
         # Each view layer evaluates anew, and may reuse an address.
         self._meshes.clear()
         sightings: dict[Any, dict[tuple[int, int, bool], _Sighting | None]] = defaultdict(dict)
         placed: dict[tuple[str, Any], list[Any]] = defaultdict(list)
-        for instance in depsgraph.object_instances:
+        instances: Any = depsgraph.object_instances if meshes is None else map(_Uninstanced, meshes)
+        for instance in instances:
             obj, instanced = instance.object, instance.is_instance
             owner = (instance.parent if instanced else obj).original
             if self._only is not None and self._name(owner) not in self._only:

@@ -1,6 +1,6 @@
 """Reads a scene into evidence: every object that a render shows, with all that it instances."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.evidence import NOT_LOADED, Need, Scene, Subject
+from ..core.evidence import NOT_LOADED, Need, Scene
 from ..core.levels import SWITCH_PROPERTY, level_of
 from ..core.wording import Units
 from .inventory import take_inventory
@@ -50,26 +50,6 @@ def survey(
     if needs & Need.LEVELS:
         scene = _with_levels(scene, {name: obj for name, obj in objects.items() if level_of(name)})
     return replace(scene, inventory=take_inventory(blender_scene, objects_by_name(), scene, needs, path))
-
-
-def survey_frames(
-    blender_scene: Any, frames: Mapping[str, Sequence[int]], take: Callable[[int, Subject], None]
-) -> None:
-    """Hands over each named object at each of its frames, in order of time."""
-    reader, done = SubjectReader(Need.SCENE, None), set()
-
-    def visit(depsgraph: Any) -> None:
-        frame = depsgraph.scene_eval.frame_current
-        reader.start_over(
-            {name for name, wanted in frames.items() if frame in wanted and (name, frame) not in done}
-        )
-        reader.visit(depsgraph)
-        for name, subject in reader.subjects.items():
-            done.add((name, frame))
-            take(frame, subject)
-
-    if every := sorted({frame for wanted in frames.values() for frame in wanted}):
-        visit_rendered(blender_scene, visit, every)
 
 
 def _with_levels(scene: Scene, levels: dict[str, Any]) -> Scene:

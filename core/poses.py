@@ -1,19 +1,25 @@
 """The shapes that a deforming object takes over time, and the .npz file that stores them."""
 
 import json
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from .arrays import Floats, diagonal, lengths, spread_over
-from .facts import Facts
+from .evidence import Subject
+from .facts import Facts, facts_of
 from .look import byte_planes, face_arrays, joined, notes_array, surface_from
 from .packing import Arrays, pack, unpack
 from .records import from_plain, to_plain
-from .surface import Surface
+from .surface import Surface, surface_of, vertices_of
 
-_MOST_STORED_VERTICES = 250_000
-_FEWEST_POSES = 4
+MAX_STORED_VERTICES = 250_000
+MIN_POSES, MAX_POSES = 8, 64
+_EXACT = 5e-5
+"""Of the diagonal: a blend this near needs no further pose."""
 _STEP = 5e-6
 """Of the diagonal: far below any tolerance, and it leaves small whole numbers that compress."""
 
@@ -26,28 +32,95 @@ class Pose:
     """In object space."""
 
 
-def well_chosen(poses: list[Pose], still: Surface) -> list[Pose]:
-    """All that fit the budget. Each next one is the least like the still shape and those chosen before."""
-    size = max((len(pose.surface.vertices) for pose in poses), default=0)
-    most = max(_MOST_STORED_VERTICES // max(size, 1), _FEWEST_POSES)
-    if len(poses) <= most:
-        return poses
-    if any(len(pose.surface.vertices) != len(still.vertices) for pose in poses):
-        return [poses[index] for index in spread_over(len(poses), most)]
-    offsets = np.stack([pose.surface.vertices - still.vertices for pose in poses])
-    moving = np.flatnonzero(np.ptp(offsets, axis=0).any(axis=1))
-    offsets = offsets[:, moving[spread_over(len(moving), 3000)]]
-    # A character that walks away is in no new pose for that.
-    offsets -= np.median(offsets, axis=1, keepdims=True) if len(moving) > size / 2 else 0
-    gaps, chosen = lengths(offsets).max(axis=1, initial=0), set()
-    for _ in range(most):
-        chosen.add(best := int(gaps.argmax()))
-        gaps = np.minimum(gaps, lengths(offsets - offsets[best]).max(axis=1, initial=0))
-    return [poses[index] for index in sorted(chosen)]
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A frame whose coordinates are weighted sums of those of the stored poses.
+
+    Skinning and shape keys are linear, so a few poses give all others.
+    """
+
+    frame: int
+    facts: Facts
+    weights: Floats
+    error: float
+    """How far a vertex is from where it really was."""
 
 
-def encode(poses: list[Pose]) -> bytes:
+@dataclass(frozen=True, eq=False)
+class Animation:
+    poses: list[Pose]
+    basis: list[int] = field(default_factory=list)
+    """Which of the poses are blended. They have the same faces."""
+    blends: list[Blend] = field(default_factory=list)
+
+    @cached_property
+    def frames(self) -> dict[int, Pose | Blend]:
+        both: list[Pose | Blend] = [*self.poses, *self.blends]
+        return {item.frame: item for item in both}
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """A row for each axis of each pose of the basis, and one that shifts."""
+        rows = np.concatenate([self.poses[index].surface.vertices.T for index in self.basis])
+        return np.vstack([rows, np.ones(rows.shape[1])])
+
+    def at(self, frame: int) -> tuple[Pose, float]:
+        """The pose, and its error."""
+        item = self.frames[frame]
+        if isinstance(item, Pose):
+            return item, 0.0
+        surface = replace(self.poses[self.basis[0]].surface, vertices=(item.weights @ self.coordinates).T)
+        return Pose(frame, item.facts, surface), item.error
+
+
+def record(played: Mapping[int, Subject]) -> Animation:
+    """Every frame that has the commonest faces, and as many of the others as fit."""
+    by_faces = defaultdict(list)
+    for frame, subject in played.items():
+        # Equal arrays are one array, within one playing.
+        by_faces[tuple((id(p.mesh.corner_vertices), len(p.placements)) for p in subject.parts)].append(frame)
+    shapes = {frame: vertices_of(played[frame]) for frame in max(by_faces.values(), key=len, default=[])}
+    size = max(map(len, shapes.values()), default=0)
+    shapes = {frame: shape for frame, shape in shapes.items() if len(shape) == size}
+    most = int(np.clip(MAX_STORED_VERTICES // max(size, 1), MIN_POSES, MAX_POSES))
+    others = sorted(played.keys() - shapes.keys())
+    basis = _spanning(shapes, most - min(len(others), most // 2))
+    kept = sorted([*basis, *(others[index] for index in spread_over(len(others), most - len(basis)))])
+    poses = [Pose(f, facts_of(played[f]), surface_of(played[f])) for f in kept]
+    # Blends are fitted to the poses as they will be read back.
+    stored = decode(encode(Animation(poses, [kept.index(frame) for frame in basis])))
+    if not basis:
+        return stored
+    solver, blends = np.linalg.pinv(stored.coordinates, 1e-9), []
+    for frame in sorted(shapes.keys() - set(basis)):
+        weights = (shapes[frame].T @ solver).astype(np.float32)
+        error = float(lengths((weights @ stored.coordinates).T - shapes[frame]).max())
+        blends.append(Blend(frame, facts_of(played[frame]), weights, error))
+    return Animation(poses, stored.basis, blends)
+
+
+def _spanning(shapes: Mapping[int, Floats], most: int) -> list[int]:
+    """Each next frame is the one that those chosen before give worst."""
+    rests = {frame: np.ascontiguousarray((s - s.mean(axis=0)).T) for frame, s in shapes.items()}
+    exact = _EXACT * max(map(diagonal, shapes.values()), default=0)
+    chosen: list[int] = []
+    while rests and len(chosen) < most:
+        errors = {frame: float((rest * rest).sum(axis=0).max()) ** 0.5 for frame, rest in rests.items()}
+        worst = max(errors, key=errors.__getitem__)
+        rests = {frame: rest for frame, rest in rests.items() if errors[frame] > exact or frame == worst}
+        if chosen and errors[worst] <= exact:
+            break
+        chosen.append(worst)
+        _, strengths, axes = np.linalg.svd(rests.pop(worst), full_matrices=False)
+        axes = axes[strengths > 1e-3 * strengths[0]]
+        for rest in rests.values():
+            rest -= (rest @ axes.T) @ axes
+    return chosen
+
+
+def encode(animation: Animation) -> bytes:
     """Each pose is stored as its difference from the one before, where they have the same faces."""
+    poses, blends = animation.poses, animation.blends
     step = 2.0 ** np.floor(np.log2(_STEP * max([1e-20, *(diagonal(p.surface.vertices) for p in poses)])))
     arrays, notes, before, last = {}, [], None, np.zeros(0, np.int64)
     for index, pose in enumerate(poses):
@@ -61,15 +134,18 @@ def encode(poses: list[Pose]) -> bytes:
         arrays |= {} if follows else face_arrays(surface, f"{index}_")
         notes.append({"frame": pose.frame, "facts": to_plain(pose.facts), "omitted": surface.omitted})
         before, last = surface.triangles, cells
-    return pack({"notes": notes_array({"step": step, "poses": notes}), **arrays})
+    arrays["weights"] = np.array([blend.weights for blend in blends], np.float32)
+    blended = [{"frame": b.frame, "facts": to_plain(b.facts), "error": b.error} for b in blends]
+    contents = {"step": step, "poses": notes, "basis": animation.basis, "blends": blended}
+    return pack({"notes": notes_array(contents), **arrays})
 
 
-def decode(content: bytes) -> list[Pose]:
+def decode(content: bytes) -> Animation:
     """Raises ValueError for anything that `encode` did not write."""
     return unpack(content, _poses_from)
 
 
-def _poses_from(arrays: Arrays) -> list[Pose]:
+def _poses_from(arrays: Arrays) -> Animation:
     notes, poses = json.loads(arrays["notes"].tobytes()), []
     faces, last = "", np.zeros(1, np.int64)
     for index, note in enumerate(notes["poses"]):
@@ -82,4 +158,11 @@ def _poses_from(arrays: Arrays) -> list[Pose]:
         vertices: Floats = last.T * float(notes["step"])
         surface = surface_from(arrays, vertices, note["omitted"], faces)
         poses.append(Pose(int(note["frame"]), from_plain(Facts, note["facts"]), surface))
-    return poses
+    blends = [
+        Blend(int(note["frame"]), from_plain(Facts, note["facts"]), weights, float(note["error"]))
+        for note, weights in zip(notes.get("blends", ()), arrays.get("weights", ()), strict=True)
+    ]
+    animation = Animation(poses, notes.get("basis", []), blends)
+    if blends and blends[0].weights.shape != (3, len(animation.coordinates)):
+        raise ValueError("its weights do not fit its poses")
+    return animation

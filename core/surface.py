@@ -19,7 +19,7 @@ from .arrays import (
     transform,
 )
 from .bvh import Corners, TriangleTree, area_vectors
-from .evidence import Mesh, Part, Subject
+from .evidence import IN_PLACE, Mesh, Part, Subject
 
 INSTANCES = "instances"
 NO_MATERIAL = -1
@@ -67,9 +67,17 @@ class Surface:
         return normalized(area_vectors(self.corners[triangles]))
 
 
+def is_vast_scatter(subject: Subject) -> bool:
+    """Whether its instances are too many to be made into triangles."""
+    repeated = (part for part in subject.parts if len(part.placements) > 1)
+    return (
+        sum(len(part.placements) * len(part.mesh.triangles) for part in repeated) > _MOST_INSTANCED_TRIANGLES
+    )
+
+
 def surface_of(subject: Subject) -> Surface:
     """In object space, without the vertices that no face uses or that are not finite."""
-    instanced = sum(len(p.placements) * len(p.mesh.triangles) for p in subject.parts if len(p.placements) > 1)
+    is_vast = is_vast_scatter(subject)
     omitted = {"displacement" for material in subject.materials if material.displaces}
     vertices: list[Floats] = [np.empty((0, 3))]
     triangles: list[Ints] = [np.empty((0, 3), np.int32)]
@@ -79,7 +87,7 @@ def surface_of(subject: Subject) -> Surface:
     for part in subject.parts:
         if part.mesh.box is None:
             continue
-        if part.unmeshed or (instanced > _MOST_INSTANCED_TRIANGLES and len(part.placements) > 1):
+        if part.unmeshed or (is_vast and len(part.placements) > 1):
             omitted.add(part.unmeshed or INSTANCES)
             points = _landmarks(part, part.mesh.box)
         else:
@@ -99,6 +107,16 @@ def surface_of(subject: Subject) -> Surface:
         np.concatenate(creased),
         tuple(sorted(omitted)),
     )
+
+
+def vertices_of(subject: Subject) -> Floats:
+    """Those of its surface, without the work of finding its triangles."""
+    part, *others = subject.parts
+    if others or part.placements is not IN_PLACE or part.unmeshed or not part.mesh.is_finite:
+        return surface_of(subject).vertices
+    used = np.zeros(len(part.mesh.positions), bool)
+    used[part.mesh.corner_vertices] = True
+    return part.mesh.positions if used.all() else part.mesh.positions[used]
 
 
 def _realized(part: Part) -> tuple[Floats, Ints, Ints, Bools]:

@@ -1,136 +1,177 @@
 """Approves and compares deforming objects over time. Playing fills caches, so it comes after the sweeps."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
-import bpy
 import numpy as np
 
-from ..capture.deformers import Deformers, follows_simulation, frames_to_probe
+from ..capture.deformers import Deformers, follows_simulation
 from ..capture.naming import objects_by_name
-from ..capture.simulations import simulate
-from ..capture.survey import survey_frames
+from ..capture.playback import frames_to_play, play
 from ..core import poses
-from ..core.arrays import diagonal
+from ..core.arrays import diagonal, spread_over, transform
 from ..core.baseline import Baseline, Update
 from ..core.cameras import frame as framing
 from ..core.evidence import Need, Subject
 from ..core.facts import facts_of
 from ..core.findings import Finding, Severity
+from ..core.gaps import GapMeter
 from ..core.layout import Layout, Pair
 from ..core.look import Look
-from ..core.nearest import nearest_points
-from ..core.poses import Pose
+from ..core.poses import Animation, Pose
 from ..core.revision import Revision
-from ..core.surface import INSTANCES, Surface, surface_of
+from ..core.surface import is_vast_scatter, surface_of, vertices_of
 from ..core.sweep import blank_sweep
-from ..detectors.baseline.causes import ACCEPT
+from ..core.wording import Units, listed
 from ..detectors.baseline.sources import SourceBlame
 from .job import Progress
 from .judging import Judge
 from .opened import OpenedFile
 
-_MOST_PROBES, _FEWEST_PROBES = 32, 8
-_MOST_PROBED_TRIANGLES = 2_000_000
-_SIMULATION_SLACK = 20.0
+MAX_MEASURED_FRAMES = 16
+SIMULATION_SLACK = 20.0
 """A simulation is chaotic: rounding alone moves it by this many tolerances."""
+_SAME_POSE = 2e-5
+"""Of the diagonal."""
 
 
 def approve_poses(
     opened: OpenedFile, subjects: Sequence[Subject], update: Update, notes: list[str]
 ) -> Generator[Progress, None, dict[str, str]]:
     """The address of each deforming object's poses."""
-    deforming = _deforming(subjects)
-    if not deforming:
+    if not (deforming := _deforming(subjects)):
         return {}
     yield Progress("Playing the animation")
+    scene = opened.blender_scene
+    played: dict[str, dict[int, Subject]] = defaultdict(dict)
+
+    def keep(frame: int, subject: Subject) -> None:
+        if subject.triangle_count and not is_vast_scatter(subject):
+            played[subject.name][frame] = subject
+
+    frames = frames_to_play(scene, deforming)
+    notes += left_out(frames, scene.frame_start, scene.frame_end)
+    play(scene, deforming, frames, keep)
     # A file of no poses says that it deforms, and must not be held to its one shape.
-    played = _play(opened, _probes(opened, deforming))
-    return {
-        subject.name: update.store(poses.encode(poses.well_chosen(played[subject.name], surface_of(subject))))
-        for subject in deforming
-    }
+    return {s.name: update.store(poses.encode(poses.record(played.pop(s.name, {})))) for s in deforming}
+
+
+def left_out(frames: Sequence[int], first: int, last: int) -> list[str]:
+    """A note, unless `frames` is the whole range."""
+    note = (
+        f"The animation is too heavy to play whole: {len(frames):,} of its {last - first + 1:,} frames count."
+    )
+    return [note] * (len(frames) <= last - first)
+
+
+@dataclass(frozen=True, eq=False)
+class _PoseRevision(Revision):
+    uncertainty: float = 0.0
+    """Of the approved pose, in its object space."""
+
+    def tolerance(self, share: float) -> float:
+        return super().tolerance(share) + self.uncertainty * float(np.linalg.norm(self.studio[:3, :3], 2))
+
+
+class _Track:
+    """One object while it plays: the frames at which it may be out of its approved shape."""
+
+    def __init__(self, pair: Pair, look: Callable[[], Look], approved: Animation | None) -> None:
+        self.pair, self._look, self._approved, self._meter = pair, cache(look), approved, GapMeter()
+        self.gaps: dict[int, float] = {}
+        self._posed: dict[int, Subject] = {}
+
+    def measure(self, frame: int, subject: Subject) -> None:
+        if (self._approved and frame not in self._approved.frames) or is_vast_scatter(subject):
+            return
+        old, error = self._approved_at(frame)
+        floor = _SAME_POSE * diagonal(self.pair.entry.box) + 2 * error
+        gap = self._meter.gap(old.surface.vertices, transform(self.pair.frame, vertices_of(subject)), floor)
+        # Faces can go without their vertices.
+        if gap or subject.triangle_count != len(old.surface.triangles):
+            self.gaps[frame], self._posed[frame] = max(gap - floor, 0), subject
+
+    def revision(self, frame: int, units: Units) -> Revision:
+        """Places are told in the world, where the object stands at that frame."""
+        subject, (old, error) = self._posed[frame], self._approved_at(frame)
+        new = Pose(frame, facts_of(subject), surface_of(subject).transformed(self.pair.frame))
+        looks = _as_look(self._look(), old), _as_look(self._look(), new)
+        slack = SIMULATION_SLACK if follows_simulation(objects_by_name()[subject.name]) else 1.0
+        pair = replace(self.pair, subject=subject)
+        return _PoseRevision(pair, *looks, units, frame=frame, slack=slack, uncertainty=2 * error)
+
+    def _approved_at(self, frame: int) -> tuple[Pose, float]:
+        if self._approved:
+            return self._approved.at(frame)
+        # What stood still at approval is held to its one shape.
+        return Pose(frame, self._look().facts, self._look().surface), 0.0
 
 
 def compare_poses(
     opened: OpenedFile, baseline: Baseline, layout: Layout, pairs: Sequence[Pair], judge: Judge
 ) -> Iterator[Progress | Finding]:
-    """One finding for each object that strays at any approved frame, not yet weighed."""
+    """One finding for each object that strays at any frame, not yet weighed."""
     if not any(check.family == "shape" for check in judge.checks(Need.SWEEP)):
         return
-    approved = {
-        pair.subject.name: baseline.load(pair.entry.poses, poses.decode) for pair in pairs if pair.entry.poses
-    }
-    frames = {name: [pose.frame for pose in stored] for name, stored in approved.items()}
-    # What stood still at approval is held to its one shape.
+    approved = {p.subject.name: baseline.load(p.entry.poses, poses.decode) for p in pairs if p.entry.poses}
+    whole = range(opened.blender_scene.frame_start, opened.blender_scene.frame_end + 1)
+    if patchy := [
+        name for name, kept in approved.items() if not all(frame in kept.frames for frame in whole)
+    ]:
+        judge.notes.append(f"Frames with no approved pose were not compared, for {listed(patchy)}.")
+    frames = {frame for animation in approved.values() for frame in animation.frames}
     if woken := _deforming([pair.subject for pair in pairs if not pair.entry.poses]):
-        frames |= _probes(opened, woken, _FEWEST_PROBES)
+        frames.update(frames_to_play(opened.blender_scene, woken))
     if not frames:
         return
     yield Progress("Playing the animation")
-    played, objects, sources = _play(opened, frames), objects_by_name(), SourceBlame(layout.scene)
-    for pair in (pair for pair in pairs if pair.subject.name in frames):
-        name, look = pair.subject.name, baseline.look(str(pair.entry.look))
+    names = approved.keys() | {subject.name for subject in woken}
+    tracks = {
+        name: _Track(pair, partial(baseline.look, str(pair.entry.look)), approved.get(name))
+        for pair in pairs
+        if (name := pair.subject.name) in names
+    }
+    subjects, sources = [track.pair.subject for track in tracks.values()], SourceBlame(layout.scene)
+    play(opened.blender_scene, subjects, sorted(frames), lambda frame, s: tracks[s.name].measure(frame, s))
+    for name, track in tracks.items():
         yield Progress(f"Comparing the poses of {name}")
-        stored = {pose.frame: pose for pose in approved.get(name, ())}
-        slack = _SIMULATION_SLACK if follows_simulation(objects[name]) else 1.0
-        strayed = []
-        for pose in played[name]:
-            old = stored.get(pose.frame) or Pose(pose.frame, look.facts, look.surface)
-            new = replace(pose, surface=pose.surface.transformed(pair.frame))
-            if gap := _gap(old.surface, new.surface):
-                looks = (_as_look(look, old), _as_look(look, new))
-                strayed.append(
-                    (gap, Revision(pair, *looks, layout.scene.units, frame=pose.frame, slack=slack))
-                )
-        yield from _over_time(opened, strayed, judge, sources)
-        shown = {pose.frame for pose in played[name]}
-        if not strayed and (gone := sorted(stored.keys() - shown)):
-            yield _vanished(name, gone)
+        yield from _over_time(opened, track, layout.scene.units, judge, sources)
     yield from sources.merged()
 
 
-def _vanished(name: str, frames: list[int]) -> Finding:
-    first, last = frames[0], frames[-1]
-    when = f"At frame {first}" if first == last else f"From frame {first} to {last}"
-    return Finding(
-        name,
-        f"{when}: it is gone.",
-        "it is hidden, scaled to zero or has no faces there",
-        f"Check its keyframes and modifiers. {ACCEPT}",
-        check="shape.changed",
-        frame=first,
-        measures={"first_frame": first, "last_frame": last},
-    )
-
-
 def _over_time(
-    opened: OpenedFile, strayed: list[tuple[float, Revision]], judge: Judge, sources: SourceBlame
+    opened: OpenedFile, track: _Track, units: Units, judge: Judge, sources: SourceBlame
 ) -> Iterator[Finding]:
-    """The worst frame speaks for all. Only it and the two ends of the range need measuring."""
+    """The worst frame speaks for all, and a few more measurements find the range."""
+    muted = {check.id for check in judge.checks(Need.SWEEP) if check.severity is Severity.INFO}
 
-    @cache
     def fault(revision: Revision) -> Finding | None:
         found = judge.findings(Need.SWEEP, revision, "shape")
-        return next((finding for finding in found if finding.severity is not Severity.INFO), None)
+        return next((f for f in found if f.severity is not Severity.INFO or f.check in muted), None)
 
-    by_gap = (revision for _, revision in sorted(strayed, key=lambda item: -item[0]))
-    if not (worst := next(filter(fault, by_gap), None)) or worst.frame is None:
+    @cache
+    def fault_at(frame: int) -> Finding | None:
+        return fault(track.revision(frame, units))
+
+    by_gap = sorted(track.gaps, key=lambda frame: (-track.gaps[frame], frame))
+    # The widest gaps may be harmless, as between other vertices on the same surface.
+    tried = [by_gap[index] for index in spread_over(len(by_gap), MAX_MEASURED_FRAMES)]
+    if (frame := next((frame for frame in tried if fault_at(frame)), None)) is None:
         return
-    first, last = (next(r.frame or 0 for _, r in order if fault(r)) for order in (strayed, strayed[::-1]))
-    # Places are told in the world, where the object stands at that frame.
-    moved: list[Subject] = []
-    survey_frames(opened.blender_scene, {worst.name: [worst.frame]}, lambda _, subject: moved.append(subject))
-    shown = replace(worst, pair=replace(worst.pair, subject=moved[0]), illustrates=judge.illustrates)
-    finding = fault(_pictured(opened, shown) if judge.illustrates else shown) or fault(worst)
+    start = by_gap.index(frame)
+    faulty = by_gap[start : bisect_left(by_gap, True, start + 1, key=lambda frame: not fault_at(frame))]
+    first, last, worst = min(faulty), max(faulty), track.revision(frame, units)
+    is_pictured = judge.illustrates and len(worst.now.surface.triangles)
+    finding = (is_pictured and fault(_pictured(opened, replace(worst, illustrates=True)))) or fault_at(frame)
     assert finding
-    when = f"At frame {first}" if first == last else f"From frame {first} to {last}, worst at {worst.frame}"
+    when = f"At frame {first}" if first == last else f"From frame {first} to {last}, worst at {frame}"
     finding = replace(
         finding,
         message=f"{when}: {finding.message[0].lower()}{finding.message[1:]}",
-        frame=worst.frame,
+        frame=frame,
         measures=finding.measures | {"first_frame": first, "last_frame": last},
     )
     if not sources.holds(finding, worst):
@@ -146,45 +187,12 @@ def _pictured(opened: OpenedFile, revision: Revision) -> Revision:
 
 
 def _as_look(still: Look, pose: Pose) -> Look:
-    return Look(pose.facts, pose.surface, blank_sweep(still.sweep.cameras), access=still.access)
-
-
-def _gap(old: Surface, new: Surface) -> float:
-    """From vertex to vertex: cheap, and enough to rank the frames. 0 if the two are the same."""
-    if old.vertices.shape == new.vertices.shape and np.array_equal(old.triangles, new.triangles):
-        gap = float(np.abs(old.vertices - new.vertices).max())
-        return gap if gap > 2e-5 * diagonal(old.vertices) else 0.0
-    sides = ((old.vertices, new.vertices), (new.vertices, old.vertices))
-    return max(1e-30, *(float(nearest_points(a, b, slack=0.5)[0].max()) for a, b in sides))
+    """Hair and displacement are judged by pixels, which only the approved frame has."""
+    return Look(
+        pose.facts, replace(pose.surface, omitted=()), blank_sweep(still.sweep.cameras), access=still.access
+    )
 
 
 def _deforming(subjects: Sequence[Subject]) -> list[Subject]:
     objects, deformers = objects_by_name(), Deformers()
     return [subject for subject in subjects if deformers.may_deform(objects[subject.name])]
-
-
-def _probes(
-    opened: OpenedFile, subjects: Sequence[Subject], most: int = _MOST_PROBES
-) -> dict[str, list[int]]:
-    triangles = sum(min(subject.triangle_count, 250_000) for subject in subjects)
-    affordable = int(np.clip(_MOST_PROBED_TRIANGLES // max(triangles, 1), _FEWEST_PROBES, most))
-    objects = objects_by_name()
-    frames = {kind: frames_to_probe(opened.blender_scene, affordable, kind) for kind in (False, True)}
-    return {subject.name: frames[follows_simulation(objects[subject.name])] for subject in subjects}
-
-
-def _play(opened: OpenedFile, frames: Mapping[str, Sequence[int]]) -> dict[str, list[Pose]]:
-    scene, objects = opened.blender_scene, objects_by_name()
-    bpy.context.window.scene = scene
-    if simulated := [wanted for name, wanted in frames.items() if follows_simulation(objects[name])]:
-        simulate(scene, max([scene.frame_current, *(frame for wanted in simulated for frame in wanted)]))
-    played: dict[str, list[Pose]] = defaultdict(list)
-
-    def keep(frame: int, subject: Subject) -> None:
-        surface = surface_of(subject)
-        if INSTANCES not in surface.omitted and len(surface.triangles):
-            # Hair and displacement are judged by pixels, which only the approved frame has.
-            played[subject.name].append(Pose(frame, facts_of(subject), replace(surface, omitted=())))
-
-    survey_frames(scene, frames, keep)
-    return played

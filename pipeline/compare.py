@@ -6,19 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..capture.graphics import why_no_eevee
 from ..core.closeups import Audience
 from ..core.evidence import Need
 from ..core.exchange.casting import Casting
 from ..core.exchange.conversion import find_conversion
 from ..core.exchange.grouping import group_objects
 from ..core.exchange.round_trip import RoundTrip, Take
-from ..core.exchange.setup import MOST_SHAPE_KEYS, Moment, resting, shape_keys_of
+from ..core.exchange.setup import Moment, resting
 from ..core.findings import FileReport, Finding, Severity
 from ..core.known import KnownFinding, KnownFindings
 from ..core.layout import Layout, Pair
-from ..core.look import decode, encode
-from ..core.wording import count
+from ..core.look import CYCLES, decode, encode
+from ..core.wording import count, listed
 from ..detectors.export.blame import attributed, folded
+from .animation import SIMULATION_SLACK, left_out
 from .comparison import revision_of, suspects_in
 from .job import Event, Job, Progress, Source
 from .judging import Judge
@@ -77,9 +79,10 @@ class FilePair:
         self._job, self._reference, self._other, self._scratch = job, reference, other, scratch
         self._other_role = role
 
-    def open_reference(self) -> StagedFile:
+    def open_reference(self, engine: str | None = None) -> StagedFile:
         role = f"the reference {self._reference.path}" if self._job.reference else ""
-        return StagedFile(self._job_for(self._reference), self._reference, self._scratch, role)
+        job = replace(self._job_for(self._reference), engine=engine or self._job.engine)
+        return StagedFile(job, self._reference, self._scratch, role)
 
     def open_other(self, reference: Take) -> StagedFile:
         job = self._job_for(self._other)
@@ -123,8 +126,7 @@ class FilePair:
             sum(len(trip.group_of_other[p.subject.name].references) for p in first.pairs), "object"
         )
         notes = [f"Compared {compared} of {trip.reference.path.name}."]
-        if len(shape_keys_of(trip.reference.setup)) > MOST_SHAPE_KEYS:
-            notes.append(f"Only the first {MOST_SHAPE_KEYS} shape keys were compared.")
+        notes += left_out(trip.other.frames, *trip.reference.setup.frame_range) * bool(trip.other.moving)
         if not trip.reference.scene.subjects:
             notes.append(f"Its scene '{trip.reference.scene.name}' shows nothing; --scene chooses another.")
         return notes
@@ -141,7 +143,13 @@ class FilePair:
         cases = [(moment, group) for moment, groups in suspects.items() for group in groups]
         addresses = list(dict.fromkeys(str(group[0].entry.look) for _, group in cases))
         total = len(addresses) + len(cases)
-        staged = self.open_reference()
+        toon = [a for a in addresses if any(m.needs_eevee for m in casting.models[a][0].materials)]
+        # Cycles draws their colour wrongly, and their shape well enough.
+        blind = toon if toon and why_no_eevee() else []
+        if blind:
+            names = listed(sorted({casting.models[address][0].name for address in blind}))
+            judge.fail(Need.SWEEP, f"{names} can only be compared with EEVEE: {why_no_eevee()}", "color")
+        staged = self.open_reference(CYCLES if blind else None)
         for done, address in enumerate(addresses):
             subject, moment = casting.models[address]
             yield Progress(f"Sweeping {subject.name} in the reference", done, total)
@@ -154,10 +162,14 @@ class FilePair:
         for done, (moment, group) in enumerate(cases, len(addresses)):
             yield Progress(f"Sweeping {group[0].subject.name}", done, total)
             look = decode((self._scratch / str(group[0].entry.look)).read_bytes())
-            revision = revision_of(
-                staged.studio_at(moment), look, group, layouts[moment].scene.units, judge.illustrates
-            )
-            family = "" if moment == casting.first else "shape"
+            subject, is_posed = group[0].subject, moment != casting.first and not moment.shape_key
+            studio = staged.studio_at(moment) if subject.triangle_count or not is_posed else None
+            revision = revision_of(studio, look, group, layouts[moment].scene.units, judge.illustrates)
+            if is_posed:
+                setup = trip.other.setup.objects.get(subject.name)
+                slack = SIMULATION_SLACK if setup and setup.is_simulated else 1.0
+                revision = replace(revision, frame=round(moment.frame), slack=slack)
+            family = "" if moment == casting.first and group[0].entry.look not in blind else "shape"
             findings[moment] += judge.findings(Need.SWEEP, revision, family)
 
     def _job_for(self, source: Source) -> Job:

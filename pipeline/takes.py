@@ -6,6 +6,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ..capture.deformers import Deformers
+from ..capture.naming import objects_by_name
+from ..capture.playback import frames_to_play, play
 from ..capture.staging import Stage, frame_rate, play_clips, read_setup
 from ..capture.studio import Studio
 from ..core.errors import SceneProofError
@@ -38,18 +41,21 @@ class StagedFile:
                 scene.render.fps, scene.render.fps_base = 100, 100 / reference.setup.frames_a_second
             play_clips(scene, reference.setup.clips, starts_at_zero=kind == "fbx")
             scale = frame_rate(scene) / reference.setup.frames_a_second
-        self._stage = Stage(scale)
+        self._stage, self._frame_scale = Stage(scale), scale
+        self._frames = reference.frames if reference else None
 
     def studio_at(self, moment: Moment) -> Studio:
         self._stage.enter(moment)
+        self.opened.settle()
         return self.opened.studio
 
     def take(self, needs: Need) -> Generator[Progress, None, Take]:
         """`needs` is what the checks want, besides what matching and its causes do."""
-        setup = read_setup(bpy.context.scene)
+        setup = read_setup(bpy.context.scene, self.opened.job.allow_scripts)
         present, *moments = moments_of(self._reference or setup)
         yield Progress(f"Reading {self._path.name}")
         self._stage.enter(present)
+        self.opened.settle()
         scene = self.opened.survey(needs | Need.LAYOUT | Need.SKIN)
         if format_of(self._path.suffix) == "blend":
             scene = self.opened.with_sky(scene, None)
@@ -60,7 +66,18 @@ class StagedFile:
                 self._stage.enter(moment)
                 posed = self.opened.survey(Need.LAYOUT, only=names).subjects
                 changes[moment] = {s.name: s for s in posed if _differs(s, subjects[s.name])}
-        return Take(self._path, setup, scene, changes)
+
+        def keep(frame: int, posed: Subject) -> None:
+            if _differs(posed, subjects[posed.name]) and frame != present.frame:
+                changes.setdefault(Moment(frame), {})[posed.name] = posed
+
+        yield Progress(f"Playing {self._path.name}")
+        self._stage.enter(present)
+        objects, deformers = objects_by_name(), Deformers()
+        moving = [subject for subject in scene.subjects if deformers.may_change(objects[subject.name])]
+        frames = frames_to_play(self.opened.blender_scene, moving, self._frames)
+        play(self.opened.blender_scene, moving, frames, keep, self._frame_scale)
+        return Take(self._path, setup, scene, changes, frames)
 
 
 def _may_change(scene: Scene, setup: Setup, moment: Moment) -> set[str]:
@@ -79,8 +96,9 @@ def _may_change(scene: Scene, setup: Setup, moment: Moment) -> set[str]:
 def _differs(posed: Subject, present: Subject) -> bool:
     if len(posed.parts) != len(present.parts) or not np.array_equal(posed.matrix, present.matrix):
         return True
-    return any(
-        not np.array_equal(a.mesh.positions, b.mesh.positions)
+    return posed.parts is not present.parts and any(
+        a.mesh.triangle_count != b.mesh.triangle_count
+        or not np.array_equal(a.mesh.positions, b.mesh.positions)
         or not np.array_equal(a.placements, b.placements)
         for a, b in zip(posed.parts, present.parts, strict=True)
     )

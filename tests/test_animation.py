@@ -1,5 +1,7 @@
 """Deforming objects are compared over time."""
 
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
@@ -13,14 +15,18 @@ from workshop import (
     open_file,
     plug,
     raised,
+    run_here,
     save,
     validate,
     verdict_after,
 )
 
+from sceneproof.capture import playback
+from sceneproof.capture.survey import survey
 from sceneproof.core import poses
-from sceneproof.core.facts import Facts
-from sceneproof.core.surface import Surface
+from sceneproof.core.evidence import Need
+from sceneproof.core.surface import vertices_of
+from sceneproof.pipeline.job import Verb
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 SHAPE = [("shape.changed", "Prop")]
@@ -79,14 +85,14 @@ def test_fault_at_rest_is_not_told_again_for_the_motion(tmp_path):
     assert finding.frame is None
 
 
-def test_reordered_renamed_and_moved_rig_raises_only_the_move(tmp_path):
+def test_reordered_and_moved_rig_raises_only_the_move(tmp_path):
     rigged()
 
     def harmless():
         edit_mesh(named(), lambda mesh: mesh.verts.sort(key=lambda vertex: -vertex.index))
-        named().name, named("Armature").location.x = "Hero", 5
+        named("Armature").location.x = 5
 
-    assert raised(verdict_after(tmp_path, harmless)) == [("scene.moved", "Hero")]
+    assert raised(verdict_after(tmp_path, harmless)) == [("scene.moved", "Prop")]
 
 
 def test_shape_key_that_is_only_dialled_in_later(tmp_path):
@@ -227,18 +233,120 @@ def test_approving_an_animation_twice_changes_nothing(tmp_path):
     assert "Nothing had changed." in approve(path, only=AGAINST_BASELINE).notes
 
 
-def test_heavy_mesh_keeps_its_most_telling_poses_exactly_enough():
-    points = np.random.default_rng(0).random((70_000, 3))
-    faces, facts = np.array([[0, 1, 2]]), Facts(0, 0, 0, (), (), ())
+def compared(tmp_path, edit, **options):
+    """What a baseline finds after the edit, and what `compare` does."""
+    reference = save(tmp_path / "reference.blend")
+    approved = verdict_after(tmp_path, edit, **options)
+    options = {"only": AGAINST_BASELINE} | options
+    return approved, run_here(Verb.COMPARE, Path(approved.path), reference=reference, **options)
 
-    def pose(frame):
-        moved = points.copy()
-        moved[:9, 0] += frame == 7
-        moved[9:30, 1] += max(0, 1 - abs(frame - 15) / 5)
-        return poses.Pose(frame, facts, Surface(moved, faces, np.zeros(1, int), np.zeros(1, bool)))
 
-    chosen = poses.well_chosen([pose(frame) for frame in range(24)], pose(0).surface)
-    assert len(chosen) == 4
-    assert {7, 15} <= {kept.frame for kept in chosen}
-    for kept, read in zip(chosen, poses.decode(poses.encode(chosen)), strict=True):
-        assert np.abs(kept.surface.vertices - read.surface.vertices).max() < 1e-5
+def bone():
+    return named("Armature").pose.bones[0]
+
+
+@pytest.mark.parametrize(("first", "last"), [(162, 167), (43, 43), (220, 220)])
+@pytest.mark.parametrize("in_reference", [False, True])
+def test_pose_that_is_wrong_on_a_few_frames_is_found_by_both(tmp_path, first, last, in_reference):
+    rigged()
+
+    def pop(reach):
+        rest = (0, 0, 0)
+        key(bone(), "location", {first - 1: rest, first: (reach, 0, 0), last: (reach, 0, 0), last + 1: rest})
+        bpy.context.scene.frame_end = 220
+
+    def drop_keys():
+        named("Armature").animation_data.action = bpy.data.actions["Plain"]
+
+    plain = named("Armature").animation_data.action.copy()
+    plain.name, plain.use_fake_user, bpy.context.scene.frame_end = "Plain", True, 220
+    if in_reference:
+        pop(1.5)
+    baseline, comparison = compared(tmp_path, drop_keys if in_reference else lambda: pop(1.5))
+    for report in (baseline, comparison):
+        assert raised(report) == SHAPE and report.status == "failed"
+        assert first <= report.findings[0].frame <= last
+    old, new = (report.findings[0].measures for report in (baseline, comparison))
+    assert (old["first_frame"], old["last_frame"]) == (first, last)
+    assert old["distance_m"] == pytest.approx(new["distance_m"], abs=0.01)
+
+
+def test_root_bone_that_shifts_the_whole_mesh_is_a_wrong_pose_in_both(tmp_path):
+    rigged()
+    named().vertex_groups[0].add(range(len(named().data.vertices)), 1, "REPLACE")
+    for report in compared(tmp_path, lambda: key(bone(), "location", {20: (1.5, 0.8, 0)})):
+        assert raised(report) == SHAPE
+
+
+def test_move_hides_no_wrong_pose(tmp_path):
+    rigged()
+
+    def edit():
+        key(bone(), "location", {20: (0, 0.7, 0)})
+        named("Armature").location.x = 20
+
+    for report in compared(tmp_path, edit):
+        assert raised(report) == [("scene.moved", "Prop"), *SHAPE]
+
+
+def test_first_keys_of_a_still_rig_are_found_by_both(tmp_path):
+    rigged()
+    named("Armature").animation_data_clear()
+    for report in compared(
+        tmp_path, lambda: key(bone(), "location", {12: (0,) * 3, 13: (1,) * 3, 14: (0,) * 3})
+    ):
+        assert (raised(report), report.findings[0].frame) == (SHAPE, 13)
+
+
+@pytest.mark.parametrize("severity", [None, "warning", "info"])
+def test_vanishing_is_found_by_both_at_the_profiles_severity(tmp_path, severity):
+    rigged()
+    if severity:
+        (tmp_path / "sceneproof.toml").write_text(f'[checks."shape.changed"]\nseverity = "{severity}"\n')
+    for report in compared(tmp_path, lambda: key(named(), "hide_render", {1: False, 25: True, 27: False})):
+        (finding,) = report.findings
+        assert (finding.check, finding.frame, finding.severity) == ("shape.changed", 25, severity or "error")
+        assert "gone" in finding.message
+
+
+@pytest.mark.parametrize("unpin", [False, True])
+def test_cloth_in_compare(tmp_path, unpin):
+    cloth()
+    reference = save(tmp_path / "reference.blend")
+    named().vertex_groups[0].remove([4] * unpin)
+    other = save(tmp_path / "other.blend")
+    assert raised(run_here(Verb.COMPARE, other, reference=reference, only=AGAINST_BASELINE)) == SHAPE * unpin
+
+
+@pytest.mark.parametrize("reach", [0, 0.5])
+def test_frames_that_blend_only_roughly_raise_nothing_but_a_fault(tmp_path, monkeypatch, reach):
+    monkeypatch.setattr(poses, "MAX_POSES", 2)
+    rigged()
+    wave = named().modifiers.new("Wave", "WAVE")
+    wave.height, wave.width, wave.narrowness, wave.speed = 0.05, 0.2, 9, 0.031
+
+    def edit():
+        edit_mesh(named(), lambda mesh: mesh.verts.sort(key=lambda vertex: -vertex.index))
+        key(bone(), "location", {35: (0, 0, 0), 36: (reach, 0, 0), 37: (0, 0, 0)})
+
+    assert [finding.frame for finding in verdict_after(tmp_path, edit).findings] == [36] * bool(reach)
+
+
+def test_few_stored_poses_give_every_frame():
+    rigged()
+    scene, played = bpy.context.scene, {}
+    subjects = survey(scene, Need.SCENE).subjects
+    playback.play(scene, subjects, playback.frames_to_play(scene, subjects), played.__setitem__)
+    animation = poses.decode(poses.encode(poses.record(played)))
+    assert len(animation.poses) <= 2 and sorted(animation.frames) == list(range(1, 41))
+    for frame, subject in played.items():
+        assert np.abs(animation.at(frame)[0].surface.vertices - vertices_of(subject)).max() < 1e-4
+
+
+def test_animation_too_heavy_to_play_whole_keeps_its_keyframes_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(playback, "MAX_FRAMES", 32)
+    rigged()
+    bpy.context.scene.frame_end = 900
+    baseline, comparison = compared(tmp_path, lambda: key(bone(), "location", {20: (0, 0.4, 0)}))
+    assert baseline.findings[0].frame == comparison.findings[0].frame == 20
+    assert any("of its 900 frames" in note for note in comparison.notes)

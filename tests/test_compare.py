@@ -1,11 +1,25 @@
 """Two files that were not made alike: objects are found again through whatever happened to them."""
 
 import math
+import os
+import sys
 
 import bpy
 import pytest
 from mathutils import Matrix
-from workshop import add, edit_mesh, named, new_material, raised, read_json, run_here, save, shader
+from workshop import (
+    add,
+    edit_mesh,
+    named,
+    new_material,
+    plug,
+    raised,
+    read_json,
+    run_here,
+    save,
+    sceneproof,
+    shader,
+)
 
 from sceneproof.pipeline.cli import main
 from sceneproof.pipeline.job import Verb
@@ -86,6 +100,23 @@ def test_stray_copy_is_no_piece(reference):
     assert raised(compare(reference, only=("shape", "scene.added"))) == [("scene.added", "Ball.001")]
 
 
+@pytest.mark.parametrize("name", ["other.blend", "other.glb"])
+def test_another_name_and_another_place_is_another_object(reference, name):
+    named("Crate").location.x += 20
+    named("Crate").name = "Decor"
+    report = compare(reference, exported(reference, name) if name.endswith("glb") else None, only=("scene",))
+    assert {("scene.added", "Decor"), ("scene.missing", "Crate")} <= set(raised(report))
+    assert report.status == "failed"
+
+
+def test_place_that_is_wrong_on_one_frame(reference):
+    for frame, height in ((80, 1), (81, 2.5), (82, 1)):
+        named("Crate").location.z = height
+        named("Crate").keyframe_insert("location", frame=frame)
+    (finding,) = compare(reference, only=("shape", "scene.moved")).findings
+    assert (finding.check, finding.frame, finding.measures["distance_m"]) == ("scene.moved", 81, 1.5)
+
+
 def test_other_units_and_axes_are_converted_and_said(reference):
     max(named("Ball").data.vertices, key=lambda vertex: vertex.co.z).co.z += 0.5
     for obj in bpy.data.objects:
@@ -121,6 +152,8 @@ def test_uncertain_match_says_so(reference):
 
 def test_shape_key_that_changed(reference):
     named("Ball").shape_key_add(name="Basis")
+    for _ in range(70):
+        named("Ball").shape_key_add().value = 0
     key = named("Ball").shape_key_add(name="Bump")
     key.value, key.data[0].co.z = 0, -1.2
     save(reference)
@@ -151,3 +184,23 @@ def test_command_line_stores_nothing_and_names_a_bad_reference(reference, tmp_pa
     ]
     assert main(["compare", "gone.fbx", str(other)]) == 2
     assert "the reference gone.fbx: no such file" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="hides the drivers through Linux's loaders")
+def test_toon_material_without_graphics_has_its_shape_compared_and_is_no_pass(reference, tmp_path):
+    output = shader(named("Crate")).id_data.nodes["Material Output"]
+    plug(plug(output, "Surface", "ShaderNodeShaderToRGB"), 0, "ShaderNodeBsdfDiffuse")
+    save(reference)
+    named("Crate").data.vertices[7].co *= 2
+    no_graphics = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent", "VK_ICD_FILENAMES": "/nonexistent"}
+    arguments = (
+        reference,
+        save(tmp_path / "other.blend"),
+        "--only",
+        "shape,color",
+        "--json",
+        tmp_path / "r.json",
+    )
+    done = sceneproof("compare", *arguments, env=os.environ | no_graphics)
+    (entry,) = read_json(tmp_path / "r.json")["files"]
+    assert (done.returncode, [finding["check"] for finding in entry["findings"]]) == (2, ["shape.changed"])

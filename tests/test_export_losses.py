@@ -19,9 +19,12 @@ WITH_ANIMATION = {"glb": {}, "fbx": {}, "usd": {"export_animation": True}}
 
 @pytest.fixture
 def export(tmp_path):
-    def run(kind="glb", **options):
+    def run(kind="glb", allow_scripts=False, **options):
         path = save(tmp_path / "scene.blend")
-        report = run_here(Verb.EXPORT_CHECK, path, export=Export(kind, options), only=ROUND_TRIP)
+        export = Export(kind, options)
+        report = run_here(
+            Verb.EXPORT_CHECK, path, export=export, only=ROUND_TRIP, allow_scripts=allow_scripts
+        )
         assert report.status != "error", (report.error, report.checks)
         return report
 
@@ -260,3 +263,105 @@ def test_export_at_another_size(export, tmp_path, kind, scale, check, words):
     add_texture(add("monkey"), tmp_path / "wood.png")
     (finding,) = (f for f in export(kind, global_scale=scale).findings if f.severity != "info")
     assert finding.check == check and words in finding.message
+
+
+def gate(tmp_path, name, **options):
+    output = tmp_path / "game" / name
+    export = Export(output.suffix[1:], options, output=output)
+    report = run_here(Verb.EXPORT_CHECK, save(tmp_path / "scene.blend"), export=export, only=ROUND_TRIP)
+    assert output.exists() == (report.status == "passed")
+    return report
+
+
+def dropped(report):
+    return {f.topic: f.severity for f in report.findings if f.check == "export.dropped"}
+
+
+def keyed_cube():
+    prop = add("cube")
+    for frame in (1, 30):
+        prop.location.z = frame / 10
+        prop.keyframe_insert("location", frame=frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "severity"),
+    [("a.usd", {}, "error"), ("a.glb", {"export_animations": False}, "error"), ("a.obj", {}, "warning")],
+)
+def test_gate_stops_lost_animation_where_the_format_could_carry_it(tmp_path, name, options, severity):
+    keyed_cube()
+    report = gate(tmp_path, name, **options)
+    assert dropped(report) == {"animation": severity} and (report.status == "failed") == (severity == "error")
+
+
+def test_gate_stops_one_statue_among_sound_rigs(tmp_path):
+    rigged().name = "Statue"
+    named("Armature").hide_set(True)
+    rigged().parent.location.y = 5
+    report = gate(tmp_path, "a.glb", use_visible=True)
+    (finding,) = (f for f in report.findings if f.topic == "skinning")
+    assert (finding.severity, finding.related, report.status) == ("error", ("Statue",), "failed")
+
+
+def test_motion_of_a_plain_driver_is_lost_until_it_is_baked(export):
+    add("cube").driver_add("location", 0).driver.expression = "frame / 10"
+    bpy.context.scene.frame_end = 20
+    bpy.context.scene.frame_set(0)
+    assert "Bake" in cause_of(export(), [("export.dropped", None)])
+
+
+def test_animation_of_modifiers_is_a_warning_where_the_format_has_none(export):
+    add("grid").modifiers.new("Wave", "WAVE").time_offset = 10
+    bpy.context.scene.frame_end = 20
+    assert dropped(export(export_apply=True)) == {"animation of modifiers": "warning"}
+
+
+@pytest.mark.parametrize("kind", ["glb", "fbx"])
+def test_strip_that_plays_in_the_nla_is_not_lost(export, kind):
+    keyed_cube()
+    data = named().animation_data
+    data.nla_tracks.new().strips.new("Rise", 1, data.action)
+    data.action = None
+    assert dropped(export(kind)) == {}
+
+
+def drive_by_python(owner):
+    owner.driver_add("location", 0).driver.expression = "__import__('math').sin(frame / 5)"
+    bpy.context.scene.frame_end = 20
+
+
+@pytest.mark.parametrize("driven", ["Prop", "Handle"])
+def test_gate_stops_motion_that_a_refused_driver_would_give(tmp_path, driven):
+    bpy.ops.object.empty_add()
+    bpy.context.object.name = "Handle"
+    add("cube").constraints.new("COPY_LOCATION").target = named("Handle")
+    drive_by_python(named(driven))
+    report = gate(tmp_path, "a.glb")
+    (finding,) = report.findings
+    assert (finding.check, finding.related, report.status) == ("export.dropped", ("Prop",), "failed")
+    assert f"location of '{driven}'" in finding.cause and "--allow-scripts" in finding.fix
+
+
+def test_allowed_driver_is_exported(export):
+    drive_by_python(add("cube"))
+    assert raised(export("usd", allow_scripts=True, export_animation=True)) == []
+
+
+def test_refused_driver_that_moves_nothing_in_the_export_stops_nothing(export):
+    add("cube")
+    bpy.ops.object.camera_add()
+    drive_by_python(bpy.context.object)
+    assert raised(export()) == []
+
+
+@pytest.mark.parametrize("severity", ["error", "warning", "info"])
+@pytest.mark.parametrize("check", ["export.dropped", "export.textures"])
+def test_profile_decides_the_severity(tmp_path, check, severity):
+    (tmp_path / "sceneproof.toml").write_text(f'[checks."{check}"]\nseverity = "{severity}"\n')
+    if check == "export.dropped":
+        keyed_cube()
+    else:
+        add_texture(add("cube"), tmp_path / "wood.png")
+    report = gate(tmp_path, "a.obj", path_mode="ABSOLUTE")
+    assert [f.severity for f in report.findings if f.check == check] == [severity]
+    assert (report.status == "failed") == (severity == "error")

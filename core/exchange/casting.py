@@ -1,23 +1,26 @@
 """Lays two files out as a baseline and a scene, so that the checks against a baseline can judge them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from ..alignment import align
-from ..arrays import diagonal, distorts, inverse, spread_over, transform
+from ..arrays import box_corners, diagonal, distorts, inverse, lengths, transform
 from ..digest import digest
 from ..evidence import Subject
+from ..gaps import GapMeter
 from ..layout import Layout, Pair
 from ..manifest import Entry, likeness
-from ..surface import Surface, surface_of
+from ..surface import Surface, surface_of, vertices_of
 from .grouping import Group
-from .round_trip import RoundTrip
+from .round_trip import RoundTrip, Take
 from .setup import Moment, moments_of, resting
 
 _POSE_TOLERANCE = 0.005
 """Of the diagonal. Exporters round weights and resample curves, which moves a pose a little."""
-_SAMPLES = 5000
+_SAME_POSE = 2e-5
 
 
 class Casting:
@@ -31,6 +34,14 @@ class Casting:
         # Exporters write the rest position, whatever pose the artist left the rig in.
         self.first = resting(trip.reference.setup, trip.other.setup) if trip.is_export else trip.present
         """The moment at which everything is judged. At the others only shapes and places are."""
+        self._keyed_moments = [moment for moment in moments_of(trip.reference.setup) if moment.shape_key]
+        # An export holds only its clips, and one with no animation at all is said once, not for each object.
+        self._frames = [
+            Moment(frame)
+            for frame in trip.other.frames
+            if (Moment(frame) in trip.reference.changes or Moment(frame) in trip.other.changes)
+            and (not trip.is_export or (trip.other.moving and trip.reference.setup.is_in_clips(frame)))
+        ]
 
     def first_layout(self) -> Layout:
         trip, scope = self._trip, self._trip.reference.scene.scope
@@ -49,15 +60,11 @@ class Casting:
         )
 
     def later_layouts(self, first: Layout) -> dict[Moment, Layout]:
-        """Each group at the moment at which it strays farthest, if it strays farther than at first."""
+        """Each group at the moments at which it strays farthest, if it strays farther than at first."""
         worst: dict[Moment, list[Pair]] = {}
-        for group in self._groups():
-            gaps = {moment: self._gap(group, moment) for moment in self._moments_for(group)}
-            if gaps and max(gaps.values()) > self._gap(group, self.first) + _POSE_TOLERANCE:
-                # An unkeyed pose is no fault of the export, and must not hide one that is.
-                beyond = [m for m, gap in gaps.items() if gap > _POSE_TOLERANCE and m.shape_key]
-                moment = max(beyond or gaps, key=lambda m: gaps[m])
-                worst.setdefault(moment, []).append(self._pair(group, moment))
+        for group, at_first in zip(self._groups(), first.pairs, strict=True):
+            for moment in dict.fromkeys(self._worst_moments(group, at_first)):
+                worst.setdefault(moment, []).append(self._pair(group, moment, at_first))
         unchanged = first.approved_lighting and first.scene.lighting
         return {
             m: replace(first, pairs=tuple(pairs), missing={}, added=(), approved_lighting=unchanged)
@@ -69,38 +76,54 @@ class Casting:
         groups = self._trip.grouping.groups
         return [group for group in groups if scope is None or scope & {*group.references, *group.others}]
 
-    def _moments_for(self, group: Group) -> Iterator[Moment]:
-        trip = self._trip
-        lost_keys, is_animated = trip.lost_shape_keys(group), bool(trip.other.moving(trip.present))
-        sides = (trip.reference, group.references), (trip.other, group.others)
-        for moment in moments_of(trip.reference.setup):
-            differs = any(
-                take.changes.get(m, {}).keys() & names for take, names in sides for m in (moment, self.first)
+    def _worst_moments(self, group: Group, at_first: Pair) -> Iterator[Moment]:
+        """With a shape key, in shape and in place, so that one kind of fault hides no other."""
+        if not (moments := list(self._moments_for(group))):
+            return
+        trip, meters = self._trip, (GapMeter(), GapMeter())
+        reference, other = self._subjects(group, self.first)
+        floor = (_POSE_TOLERANCE if trip.is_export else _SAME_POSE) * diagonal(reference.world_box)
+        corners = transform(reference.matrix, box_corners(reference.box))
+        anchors = [transform(inverse(subject.matrix), corners) for subject in (reference, other)]
+
+        def gaps(moment: Moment) -> tuple[float, float]:
+            old, new = self._subjects(group, moment)
+            if moment != self.first and old.parts is reference.parts and new.parts is other.parts:
+                drift = transform(old.matrix, anchors[0]) - transform(new.matrix, anchors[1])
+                return rest[0], rest[1] + float(lengths(drift).max())
+            if trip.is_export and not new.triangle_count * old.triangle_count:
+                return rest
+            before, after = transform(old.matrix, vertices_of(old)), vertices_of(new)
+            in_place = meters[0].gap(before, transform(new.matrix, after), floor / 2)
+            if trip.is_export or not old.triangle_count:
+                return 0.0, in_place
+            in_shape = in_place and meters[1].gap(
+                before, transform(old.matrix @ at_first.frame, after), floor / 2
             )
-            if moment.shape_key:
-                is_fair = moment.shape_key not in lost_keys and any(
-                    trip.reference.changes.get(moment, {}).keys() & group.references
-                )
-            else:
-                # An export with no animation at all is said once, and not for each object.
-                is_fair = not moment.at_rest and (moment == trip.present or is_animated or not trip.is_export)
-            if moment != self.first and differs and is_fair:
+            # Faces can go without their vertices.
+            return in_shape + 2 * floor * (old.triangle_count != new.triangle_count), in_place
+
+        rest = (0.0, 0.0)
+        rest = gaps(self.first)
+        found = {moment: gaps(moment) for moment in moments}
+        for is_key, kind in ((True, 0), (True, 1), (False, 0), (False, 1)):
+            strays = {m: gap[kind] for m, gap in found.items() if bool(m.shape_key) == is_key}
+            if strays and max(strays.values()) > rest[kind] + floor:
+                yield max(strays, key=strays.__getitem__)
+
+    def _moments_for(self, group: Group) -> Iterator[Moment]:
+        trip, lost_keys = self._trip, self._trip.lost_shape_keys(group)
+        sides = (trip.reference, group.references), (trip.other, group.others)
+
+        def differs(moment: Moment, among: Sequence[tuple[Take, Sequence[str]]] = sides) -> bool:
+            return any(name in take.changes.get(moment, ()) for take, names in among for name in names)
+
+        for moment in self._keyed_moments:
+            if moment.shape_key not in lost_keys and differs(moment, sides[:1]):
                 yield moment
-
-    def _gap(self, group: Group, moment: Moment) -> float:
-        """Vertex to vertex, as a share of the size: cheap, and never less than the true distance."""
-        from scipy.spatial import cKDTree
-
-        reference, other = (
-            transform(s.matrix, surface_of(s).vertices) for s in self._subjects(group, moment)
-        )
-        if not len(reference) or not len(other):
-            return 0.0
-        gaps = (
-            cKDTree(b, balanced_tree=False).query(a[spread_over(len(a), 20 * _SAMPLES)], eps=0.1)[0].max()
-            for a, b in ((reference, other), (other, reference))
-        )
-        return float(max(gaps)) / max(diagonal(reference), 1e-30)
+        if self.first != trip.present and differs(self.first):
+            yield trip.present
+        yield from filter(differs, self._frames)
 
     def _subjects(self, group: Group, moment: Moment) -> tuple[Subject, Subject]:
         trip = self._trip
@@ -108,10 +131,14 @@ class Casting:
             group.others, moment
         )
 
-    def _pair(self, group: Group, moment: Moment) -> Pair:
+    def _pair(self, group: Group, moment: Moment, at_first: Pair | None = None) -> Pair:
         reference, other = self._subjects(group, moment)
         pair = Pair(reference.name, self._entry(reference, moment), other)
-        if not pair.is_untouched:
+        if not other.triangle_count and at_first:
+            return replace(pair, subject=replace(other, matrix=reference.matrix))
+        if at_first and self._keeps_space(group, pair, at_first):
+            pair = replace(pair, frame=at_first.frame)
+        elif not pair.is_untouched:
             vertices = self._surface(pair.entry.look).vertices, surface_of(other).vertices
             pair = replace(
                 pair,
@@ -122,6 +149,14 @@ class Casting:
             skewed = replace(other, fingerprint="")
             pair = replace(pair, subject=skewed, frame=inverse(reference.matrix) @ other.matrix)
         return pair
+
+    def _keeps_space(self, group: Group, pair: Pair, at_first: Pair) -> bool:
+        """Aligning anew would pass a wrong pose off as a move, if it shifts the whole mesh."""
+        stand_still = pair.entry.rows == at_first.entry.rows and np.allclose(
+            pair.subject.matrix, at_first.subject.matrix
+        )
+        is_revision = not self._trip.is_export and len(group.references) == len(group.others) == 1
+        return is_revision or (stand_still and not pair.is_untouched)
 
     def _entry(self, subject: Subject, moment: Moment) -> Entry:
         address = digest(likeness(subject) if subject.fingerprint else (subject.name, moment))

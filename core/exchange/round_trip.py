@@ -26,6 +26,8 @@ class Take:
     """At the present moment."""
     changes: dict[Moment, dict[str, Subject]]
     """The objects that differ from the present at each other moment."""
+    frames: Sequence[int]
+    """Those that were played."""
     conversion: Floats = field(default_factory=lambda: np.eye(4))
     """Already applied to every subject's matrix."""
 
@@ -48,10 +50,11 @@ class Take:
         changed = self.changes.get(moment, {})
         return merged([changed.get(name, self.subjects[name]) for name in names], self.conversion)
 
-    def moving(self, present: Moment) -> list[str]:
+    @cached_property
+    def moving(self) -> set[str]:
         """The objects that differ at another frame."""
-        at_frames = (changed for moment, changed in self.changes.items() if moment.frame != present.frame)
-        return sorted({name for changed in at_frames for name in changed})
+        at_frames = (changed for moment, changed in self.changes.items() if not moment.at_rest)
+        return {name for changed in at_frames for name, subject in changed.items() if subject.triangle_count}
 
     def converted(self, matrix: Floats) -> "Take":
         def convert(subject: Subject) -> Subject:

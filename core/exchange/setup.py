@@ -3,10 +3,6 @@
 import re
 from dataclasses import dataclass, field
 
-_SAMPLED_SHARES = (0.13, 0.31, 0.5, 0.69, 0.87, 1.0)
-"""Of the animation's length. Uneven, so that a cycle is not met at one phase each time."""
-MOST_SHAPE_KEYS = 64
-
 
 @dataclass(frozen=True)
 class Light:
@@ -32,6 +28,7 @@ class ObjectSetup:
     shape_keys: tuple[str, ...]
     has_unkeyed_pose: bool
     """Its armature is posed, and no action holds that pose."""
+    is_simulated: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,16 @@ class Setup:
     clips: dict[str, Clip] = field(default_factory=dict)
     """By the object that plays it; for its shape keys, with "/keys" after the name."""
     has_armatures: bool = False
+    has_actions: bool = False
+    """Playing or not."""
+    frozen: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By object: the Python drivers that may move or shape it, and were not allowed to run."""
+
+    def is_in_clips(self, frame: float) -> bool:
+        """From the start of the first to the end of the last. Any frame is, if no action plays."""
+        seconds, clips = frame / self.frames_a_second, self.clips.values()
+        start = min((clip.start_seconds for clip in clips), default=seconds)
+        return start - 1e-6 <= seconds <= max((clip.end_seconds for clip in clips), default=seconds) + 1e-6
 
 
 @dataclass(frozen=True)
@@ -56,17 +63,11 @@ class Moment:
 
 
 def moments_of(setup: Setup) -> list[Moment]:
-    """The present one first."""
+    """Those at the present frame, the file's own state first."""
     moments = [Moment(setup.frame)]
     if setup.has_armatures or shape_keys_of(setup):
         moments.append(Moment(setup.frame, at_rest=True))
-    if setup.clips:
-        start = min(clip.start_seconds for clip in setup.clips.values()) * setup.frames_a_second
-        end = max(clip.end_seconds for clip in setup.clips.values()) * setup.frames_a_second
-        start, end = max(start, setup.frame_range[0]), min(end, setup.frame_range[1])
-        frames = (int(start + share * (end - start) + 1e-6) for share in _SAMPLED_SHARES if end > start)
-        moments += [Moment(frame) for frame in frames if frame >= start - 1e-6]
-    moments += [Moment(setup.frame, True, key) for key in shape_keys_of(setup)[:MOST_SHAPE_KEYS]]
+    moments += [Moment(setup.frame, True, key) for key in shape_keys_of(setup)]
     return list(dict.fromkeys(moments))
 
 

@@ -109,7 +109,7 @@ def _added(finding: Finding, trip: RoundTrip) -> Blamed:
     if trip.options is not None:
         finding = replace(finding, object=name)
     if _MEANT_TO_SHIP.search(name):
-        finding = replace(finding, severity=Severity.INFO)
+        finding = replace(finding, severity=Severity.INFO, is_remark=True)
     return _explained(finding, causes.added_causes(trip, name))
 
 

@@ -150,6 +150,9 @@ def _input_causes(source: Subject, arrived: Sequence[Material], name: str) -> It
         ):
             for socket, value in old.inputs.items():
                 other = new.inputs.get(socket)
+                # glTF folds a strength below 1 into the colour, and loses nothing by that.
+                if socket == "Emission Strength" and name == FORMATS["gltf"]:
+                    continue
                 if isinstance(value, float) and isinstance(other, float) and abs(value - other) > 0.06:
                     yield Cause(
                         f"{socket} of '{material.name}' is {number(value)}, "

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.evidence import Need
-from ...core.exchange.round_trip import RoundTrip
+from ...core.exchange.round_trip import RoundTrip, Take
 from ...core.exchange.setup import plain_name
 from ...core.findings import Finding, Severity, as_vector
 from ...core.wording import count, listed, number
@@ -44,6 +44,7 @@ def find_lost_shape_keys(trip: RoundTrip) -> Iterator[Finding]:
                 related=tuple(related),
                 location=as_vector(subject.world_box.mean(axis=0)),
                 measures={"shape_keys": len(lost)},
+                amount=len(lost),
             )
 
 
@@ -68,15 +69,17 @@ def find_dimmed_lights(trip: RoundTrip) -> Iterator[Finding]:
             f"Check {option(trip, 'light units')}.",
             related=tuple(related),
             measures={"strength_ratio": ratio},
+            amount=max(ratio, 1 / max(ratio, 1e-9)),
         )
 
 
-@check("export.dropped", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
+@check("export.dropped", needs=Need.ROUND_TRIP, severity=Severity.ERROR)
 def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
     """A whole kind of content is not in the export: animation, shape keys, skinning or lights.
 
-    Each kind is said once, however many objects have it. Lights are only an info, since most assets
-    are lit where they are used.
+    Each kind is said once, however many objects have it. Lost animation or skinning is an error, and so
+    is motion from a Python driver that was not allowed to run. What the format cannot carry is a warning.
+    Lights are only an info, since most assets are lit where they are used.
     """
     if not trip.is_export:
         return
@@ -91,21 +94,53 @@ def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
             message = f"The export has no {kind}, which concerns {listed(names)}."
             yield Finding(None, message, cause, fix, related=tuple(names), severity=severity, topic=kind)
 
-    if not other.moving(trip.present):
-        moving = [name for name in reference.moving(trip.present) if name in shipped]
-        yield from dropped("animation", moving, is_still, Severity.WARNING)
+    loss = Severity.WARNING if is_still else Severity.ERROR
+    # Strips of the NLA arrive as actions that do not play.
+    if not other.moving and (reference.setup.clips or not other.setup.has_actions):
+        moving = sorted(reference.moving & shipped)
+        if is_still or other.format == "usd" or any(_has_channels(reference, name) for name in moving):
+            for finding in dropped("animation", moving, is_still, loss):
+                is_keyed = is_still or reference.setup.has_actions or other.format == "usd"
+                yield finding if is_keyed else replace(finding, fix="Bake the motion to keyframes.")
+        else:
+            for finding in dropped("animation of modifiers", moving, True, Severity.WARNING):
+                yield replace(finding, fix="Use USD, or bake it to bones or shape keys.")
+    if frozen := {name: drivers for name, drivers in reference.setup.frozen.items() if name in shipped}:
+        drivers = listed(sorted({driver for drivers in frozen.values() for driver in drivers}))
+        yield Finding(
+            None,
+            f"What Python drives is frozen in the export, which concerns {listed(sorted(frozen))}.",
+            f"scripts are off, so the driver on {drivers} did not run",
+            "If you trust the file, allow its scripts (--allow-scripts). Or bake the driver to keyframes.",
+            related=tuple(sorted(frozen)),
+            severity=loss,
+            topic="drivers",
+        )
     if is_still:
         keyed = [name for name, obj in reference.setup.objects.items() if obj.shape_keys and name in shipped]
         yield from dropped("shape keys", keyed, True, Severity.WARNING)
-    if not other.scene.inventory.skins:
-        skinned = [name for name in reference.scene.inventory.skins if name in shipped]
-        yield from dropped("skinning", skinned, is_still, Severity.WARNING)
+    stiff = [g for g in trip.grouping.groups if not other.scene.inventory.skins.keys() & g.others]
+    skinned = [
+        name for group in stiff for name in group.references if name in reference.scene.inventory.skins
+    ]
+    yield from dropped("skinning", skinned, is_still, loss)
     if reference.scene.scope is None and not other.setup.lights:
         yield from dropped("lights", list(reference.setup.lights), is_still, Severity.INFO)
     elif other.format == "gltf" and other.setup.lights:
         areas = [name for name, light in reference.setup.lights.items() if light.kind == "AREA"]
         for finding in dropped("area lights", areas, True, Severity.WARNING):
             yield replace(finding, fix="Use point, spot or sun lights.")
+
+
+def _has_channels(take: Take, name: str) -> bool:
+    """Whether it moves in a way that glTF and FBX can hold: as a whole, by bones or by shape keys."""
+    still, setup = take.subjects[name], take.setup.objects.get(name)
+    posed = [
+        changed[name] for moment, changed in take.changes.items() if name in changed and not moment.at_rest
+    ]
+    return any(
+        subject.controls != still.controls or (subject.matrix != still.matrix).any() for subject in posed
+    ) or (name in take.scene.inventory.skins and not (setup and setup.is_simulated))
 
 
 @check("export.textures", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
@@ -141,6 +176,7 @@ def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
             "the export only names its textures by their paths on this machine",
             f"Set {option(trip, 'textures')}.",
             related=tuple(users[1:]),
+            amount=len(names),
             severity=Severity.INFO if trip.options is not None and not trip.destination else Severity.WARNING,
         )
 
@@ -170,6 +206,6 @@ def tell_how_files_were_matched(trip: RoundTrip) -> Iterator[Finding]:
                 f"The match of {others} with the reference's {references} is uncertain.",
                 group.doubt,
                 "If they are not the same thing, read their findings as one object missing and one added.",
-                severity=Severity.INFO,
+                is_remark=True,
                 related=tuple(related),
             )
