@@ -64,13 +64,28 @@ class Animation:
         rows = np.concatenate([self.poses[index].surface.vertices.T for index in self.basis])
         return np.vstack([rows, np.ones(rows.shape[1])])
 
-    def at(self, frame: int) -> tuple[Pose, float]:
-        """The pose, and its error."""
+    @cached_property
+    def solver(self) -> Floats:
+        """From a shape's coordinates to the weights that come nearest to it."""
+        solver: Floats = np.linalg.pinv(self.coordinates, 1e-9)
+        return solver
+
+    def at(self, frame: int, today: Floats | None = None) -> tuple[Pose, float]:
+        """The pose, and its error. `today` holds the same vertices as they are now, in the same order."""
         item = self.frames[frame]
         if isinstance(item, Pose):
             return item, 0.0
-        surface = replace(self.poses[self.basis[0]].surface, vertices=(item.weights @ self.coordinates).T)
-        return Pose(frame, item.facts, surface), item.error
+        vertices, error = (item.weights @ self.coordinates).T, item.error
+        if (
+            today is not None
+            and today.shape == vertices.shape
+            and lengths(today - vertices).max() < 4 * error
+        ):
+            # A change that would drown in the error still shows in the weights.
+            change = ((today.T @ self.solver - item.weights) @ self.coordinates).T
+            if lengths(change).max() > 10 * _EXACT * diagonal(vertices):
+                vertices, error = today - change, 0.0
+        return Pose(frame, item.facts, replace(self.poses[self.basis[0]].surface, vertices=vertices)), error
 
 
 def record(played: Mapping[int, Subject]) -> Animation:
@@ -91,9 +106,9 @@ def record(played: Mapping[int, Subject]) -> Animation:
     stored = decode(encode(Animation(poses, [kept.index(frame) for frame in basis])))
     if not basis:
         return stored
-    solver, blends = np.linalg.pinv(stored.coordinates, 1e-9), []
+    blends = []
     for frame in sorted(shapes.keys() - set(basis)):
-        weights = (shapes[frame].T @ solver).astype(np.float32)
+        weights = (shapes[frame].T @ stored.solver).astype(np.float32)
         error = float(lengths((weights @ stored.coordinates).T - shapes[frame]).max())
         blends.append(Blend(frame, facts_of(played[frame]), weights, error))
     return Animation(poses, stored.basis, blends)

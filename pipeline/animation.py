@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..capture.deformers import Deformers, follows_simulation
 from ..capture.naming import objects_by_name
 from ..capture.playback import frames_to_play, play
 from ..core import poses
-from ..core.arrays import diagonal, spread_over, transform
+from ..core.arrays import Floats, diagonal, spread_over, transform
 from ..core.baseline import Baseline, Update
 from ..core.cameras import frame as framing
 from ..core.evidence import Need, Subject
@@ -87,25 +87,33 @@ class _Track:
     def measure(self, frame: int, subject: Subject) -> None:
         if (self._approved and frame not in self._approved.frames) or is_vast_scatter(subject):
             return
-        old, error = self._approved_at(frame)
+        today = transform(self.pair.frame, vertices_of(subject))
+        old, error = self._approved_at(frame, today)
         floor = _SAME_POSE * diagonal(self.pair.entry.box) + 2 * error
-        gap = self._meter.gap(old.surface.vertices, transform(self.pair.frame, vertices_of(subject)), floor)
+        gap = self._meter.gap(old.surface.vertices, today, floor)
         # Faces can go without their vertices.
         if gap or subject.triangle_count != len(old.surface.triangles):
             self.gaps[frame], self._posed[frame] = max(gap - floor, 0), subject
 
     def revision(self, frame: int, units: Units) -> Revision:
         """Places are told in the world, where the object stands at that frame."""
-        subject, (old, error) = self._posed[frame], self._approved_at(frame)
+        subject = self._posed[frame]
         new = Pose(frame, facts_of(subject), surface_of(subject).transformed(self.pair.frame))
+        old, error = self._approved_at(frame, new.surface.vertices)
         looks = _as_look(self._look(), old), _as_look(self._look(), new)
         slack = SIMULATION_SLACK if follows_simulation(objects_by_name()[subject.name]) else 1.0
         pair = replace(self.pair, subject=subject)
         return _PoseRevision(pair, *looks, units, frame=frame, slack=slack, uncertainty=2 * error)
 
-    def _approved_at(self, frame: int) -> tuple[Pose, float]:
+    @cached_property
+    def _keeps_order(self) -> bool:
+        return self.pair.is_untouched or np.array_equal(
+            surface_of(self.pair.subject).triangles, self._look().surface.triangles
+        )
+
+    def _approved_at(self, frame: int, today: Floats) -> tuple[Pose, float]:
         if self._approved:
-            return self._approved.at(frame)
+            return self._approved.at(frame, today if self._keeps_order else None)
         # What stood still at approval is held to its one shape.
         return Pose(frame, self._look().facts, self._look().surface), 0.0
 

@@ -318,15 +318,15 @@ def test_cloth_in_compare(tmp_path, unpin):
     assert raised(run_here(Verb.COMPARE, other, reference=reference, only=AGAINST_BASELINE)) == SHAPE * unpin
 
 
-@pytest.mark.parametrize("reach", [0, 0.5])
-def test_frames_that_blend_only_roughly_raise_nothing_but_a_fault(tmp_path, monkeypatch, reach):
+@pytest.mark.parametrize(("reach", "reorder"), [(0, False), (0, True), (0.5, True), (0.02, False)])
+def test_frames_that_blend_only_roughly_raise_nothing_but_a_fault(tmp_path, monkeypatch, reach, reorder):
     monkeypatch.setattr(poses, "MAX_POSES", 2)
     rigged()
     wave = named().modifiers.new("Wave", "WAVE")
     wave.height, wave.width, wave.narrowness, wave.speed = 0.05, 0.2, 9, 0.031
 
     def edit():
-        edit_mesh(named(), lambda mesh: mesh.verts.sort(key=lambda vertex: -vertex.index))
+        edit_mesh(named(), lambda mesh: mesh.verts.sort(key=lambda vertex: (-1) ** reorder * vertex.index))
         key(bone(), "location", {35: (0, 0, 0), 36: (reach, 0, 0), 37: (0, 0, 0)})
 
     assert [finding.frame for finding in verdict_after(tmp_path, edit).findings] == [36] * bool(reach)
