@@ -138,5 +138,7 @@ class OpenedFile:
             lend_bakes(self._source.snapshot, self.path)
         with diverting_caches(self.scratch):
             loading.open_file((self._source.snapshot or self.path).absolute(), self.job.allow_scripts)
+        if self.path == self.job.reference or (not self.job.reference and self._source in self.job.sources):
+            loading.check_content(self.path)
         if self._source.snapshot:
             restore_paint(self._source.snapshot)

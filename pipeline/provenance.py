@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..capture.compat import VERSION
 from ..capture.dependencies import dependencies
+from ..capture.outside_files import outside_files
 from ..core.digest import digest
 from ..core.evidence import AGAINST_BASELINE
 from ..core.findings import Finding, Severity, excused
@@ -18,11 +19,11 @@ MIN_VISIBLE_SHARE = 0.003
 
 def provenance_of(opened: OpenedFile) -> Provenance:
     """Ask before the studio changes what the scene refers to."""
-    file = opened.path.absolute()
+    file, outside = opened.path.absolute(), outside_files(opened.path)
     if opened.is_snapshot or (others := dependencies(file)) is None:
-        return Provenance(VERSION)
+        return Provenance(VERSION, outside=outside)
     stamp = portable_stamp(file, (path for path in others if not path.is_relative_to(opened.scratch)))
-    return Provenance(VERSION, stamp and digest(stamp, opened.job.allow_scripts))
+    return Provenance(VERSION, stamp and digest(stamp, opened.job.allow_scripts), outside)
 
 
 def with_provenance(
@@ -37,7 +38,11 @@ def with_provenance(
     # Parts that were approved from different files are no one file's look.
     if now.files and now.files == before.provenance.files:
         return kept
-    return replace(approved, provenance=Provenance(before.provenance.blender or now.blender))
+    outside = now.outside | {
+        file: tuple(sorted({*names, *now.outside.get(file, ())}))
+        for file, names in before.provenance.outside.items()
+    }
+    return replace(approved, provenance=Provenance(before.provenance.blender or now.blender, outside=outside))
 
 
 def allow_for_another_blender(opened: OpenedFile, approved: Provenance, judge: Judge) -> None:
