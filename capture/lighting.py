@@ -145,7 +145,8 @@ def _summary(nodes: tuple[Node, ...]) -> str:
         (node.kind, name, np.round(value, 4).tolist())
         for node in nodes
         for name, value in node.inputs.items()
-        if name in shared and not isinstance(value, Link)
+        # A socket of a newer Blender has no value.
+        if name in shared and not isinstance(value, Link | None)
     ]
     images = [node.texture.content for node in nodes if node.texture]
     return digest(sorted(values, key=repr), sorted(images)) if nodes else ""

@@ -17,11 +17,11 @@ pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 
 def clear_shadow_pool_size(eevee):
     """As a file of Blender 4.0 has it. Python cannot set that."""
-    memory = np.ctypeslib.as_array((ctypes.c_int32 * 40).from_address(eevee.as_pointer()))
+    memory = np.ctypeslib.as_array((ctypes.c_int32 * 64).from_address(eevee.as_pointer()))
     eevee.shadow_pool_size = "16"
     before = memory.copy()
     eevee.shadow_pool_size = "32"
-    memory[memory != before] = 0
+    memory[(before == 16) & (memory == 32)] = 0
     assert eevee.shadow_pool_size == ""
 
 
