@@ -77,8 +77,16 @@ def test_an_unchanged_scene_passes_without_a_sweep(name):
 def test_approving_again_gives_the_same_looks_and_digests(name, tmp_path):
     baseline = shutil.copytree(STORED / name, tmp_path / name)
     approve(SCENES[name], baseline=baseline, skip=("shape", "color") if name == WITHOUT_LOOKS else ())
-    assert looks_in(baseline) == looks_in(STORED / name)
     stored, now = (read_json(f / "manifest.json")["scenes"]["Scene"] for f in (STORED / name, baseline))
+    old_looks, new_looks = looks_in(STORED / name), looks_in(baseline)
+    for key, entry in stored["objects"].items():
+        if entry.get("poses"):
+            # An approval now holds every frame, among them those that were stored.
+            old = poses.decode(old_looks.pop(f"{entry.pop('poses')}.npz"))
+            new = poses.decode(new_looks.pop(f"{now['objects'][key]['poses']}.npz"))
+            for pose in old.poses:
+                assert np.allclose(new.at(pose.frame)[0].surface.vertices, pose.surface.vertices, atol=2e-4)
+    assert new_looks == old_looks
     if __version__ != STORED.name:
         # Each release searches the meshes anew.
         assert stored.pop("cleared").keys() == now["cleared"].keys()
