@@ -2,6 +2,6 @@
 
 import sys
 
-from .pipeline.cli import main
+from .cli.entry import main
 
 sys.exit(main())

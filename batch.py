@@ -17,7 +17,7 @@ def run() -> int:
         sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[spec.name])
     arguments = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    return int(importlib.import_module("sceneproof.pipeline.cli").main_in_blender(arguments))
+    return int(importlib.import_module("sceneproof.cli.entry").main_in_blender(arguments))
 
 
 if __name__ == "__main__":

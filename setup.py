@@ -13,7 +13,7 @@ class Build(build_py):
 
     def run(self) -> None:
         super().run()
-        three = runpy.run_path("authoring/tuning/three_js.py")
+        three = runpy.run_path("authoring/tuning/server/three_js.py")
         root = Path() if self.editable_mode else Path(self.build_lib, "sceneproof")
         try:
             three["fetch"](root / three["BUNDLED"])

@@ -14,4 +14,4 @@ if __name__ == "__main__":
     assert spec and spec.loader
     sys.modules["sceneproof"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["sceneproof"])
-    importlib.import_module("sceneproof.operators.calibration").play_alone(*json.loads(sys.argv[-1]))
+    importlib.import_module("sceneproof.operators.calibration_ops").play_alone(*json.loads(sys.argv[-1]))

@@ -17,7 +17,7 @@ from bpy.props import (
 from ..core.findings import Severity
 from ..core.profiles import BUILT_IN
 from ..detectors.registry import FAMILIES
-from ..ui_state import choices, exhibits, exports, on_save
+from ..ui_state import choices, export_jobs, inspect_jobs, on_save
 from ..ui_state.rows import family_label
 from ..ui_state.store import ADDON, ANY_FAMILY, redraw, relist, state
 from .inspection_options import INSPECTION_OPTIONS
@@ -51,7 +51,7 @@ def _on_row(self: Any, context: Any) -> None:
 
 def _on_swept_object(self: Any, context: Any) -> None:
     if state.open_pass:
-        exhibits.open_pass(context, state.open_pass)
+        inspect_jobs.open_pass(context, state.open_pass)
 
 
 def _swept_objects(self: Any, context: Any) -> list[tuple[str, str, str]]:
@@ -62,7 +62,7 @@ def _swept_objects(self: Any, context: Any) -> list[tuple[str, str, str]]:
 
 
 def _export_sources(self: Any, context: Any) -> list[Any]:
-    presets = tuple(exports.presets(self.export_format))
+    presets = tuple(export_jobs.presets(self.export_format))
     saved = [
         (
             str(path),
@@ -74,9 +74,9 @@ def _export_sources(self: Any, context: Any) -> list[Any]:
         for path in presets
     ]
     items = [
-        (exports.DEFAULTS, "Default Options", "Blender's defaults, and what the profile sets", "NONE", 0),
+        (export_jobs.DEFAULTS, "Default Options", "Blender's defaults, and what the profile sets", "NONE", 0),
         (
-            exports.FROM_COLLECTION,
+            export_jobs.FROM_COLLECTION,
             "Collection's Exporter",
             "Export the active collection with the settings of its own exporter",
             "OUTLINER_COLLECTION",
@@ -89,7 +89,7 @@ def _export_sources(self: Any, context: Any) -> list[Any]:
 def _on_export_format(self: Any, context: Any) -> None:
     """Another exporter has other presets."""
     if not self.export_source:
-        self.export_source = exports.DEFAULTS
+        self.export_source = export_jobs.DEFAULTS
 
 
 class RowItem(bpy.types.PropertyGroup):

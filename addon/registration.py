@@ -7,26 +7,26 @@ from typing import Any
 import bpy
 
 from ..core.discovery import modules_of
-from ..operators import editing, exporting, findings, inspection, validation
-from ..panels import details, icons, main, viewport
-from ..panels.export import Export
-from ..panels.findings import FindingList, Findings, NotChecked
-from ..panels.inspection import Inspect, draw_pass_switch
+from ..operators import export_ops, finding_ops, fix_ops, inspect_ops, validate_ops
+from ..panels import details_panel, icons, main_panel, viewport
+from ..panels.export_panel import ExportPanel
+from ..panels.findings_panel import FindingList, Findings, NotChecked
+from ..panels.inspect_panel import Inspect, draw_pass_switch
 from ..ui_state import report_page, runner, staleness, store
 from . import features, properties
 from .classes import register_classes
 
 CLASSES = (
     *properties.CLASSES,
-    *validation.CLASSES,
-    *findings.CLASSES,
-    *editing.CLASSES,
-    *exporting.CLASSES,
-    *inspection.CLASSES,
-    details.EnlargePictures,
+    *validate_ops.CLASSES,
+    *finding_ops.CLASSES,
+    *fix_ops.CLASSES,
+    *export_ops.CLASSES,
+    *inspect_ops.CLASSES,
+    details_panel.EnlargePictures,
     FindingList,
     # Sub-panels appear in this order.
-    *(main.Main, Findings, NotChecked, Export, Inspect, main.Settings),
+    *(main_panel.Main, Findings, NotChecked, ExportPanel, Inspect, main_panel.Settings),
 )
 
 _undo = ExitStack()
@@ -59,7 +59,7 @@ def _register() -> None:
         (handlers.frame_change_post, staleness.on_frame),
         (handlers.undo_post, staleness.on_undo),
         (handlers.redo_post, staleness.on_undo),
-        (bpy.types.VIEW3D_PT_overlay, main.draw_overlay_switch),
+        (bpy.types.VIEW3D_PT_overlay, main_panel.draw_overlay_switch),
         (bpy.types.IMAGE_HT_header, draw_pass_switch),
     ):
         hook.append(function)
@@ -90,6 +90,6 @@ def _forget(*_: Any) -> None:
 
 
 def _run_command(arguments: Sequence[str]) -> int:
-    from ..pipeline.cli import main_in_blender
+    from ..cli.entry import main_in_blender
 
     return main_in_blender(arguments)

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats
+from ..core.geometry.arrays import Floats
 
 _DEEPEST = 4
 _INTERFACE_ONLY = {"rna_type", "select", "show_expanded", "is_active", "use_pin_to_last"}

@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .arrays import Floats, Ints
+from .geometry.arrays import Floats, Ints
 
 Vector = tuple[float, float, float]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Floats
 from .findings import Severity
+from .geometry.arrays import Floats
 
 Color = tuple[float, float, float]
 

@@ -4,8 +4,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .digest import hashed_as
 from .findings import Severity
+from .io.digest import hashed_as
 
 T = TypeVar("T")
 

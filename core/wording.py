@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats
-from .digest import hashed_as
+from .geometry.arrays import Floats
+from .io.digest import hashed_as
 
 _PLURALS = {"vertex": "vertices", "mesh": "meshes", "library": "libraries", "copy": "copies"}
 _SCALES = {

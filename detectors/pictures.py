@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..core.arrays import Bytes, Floats
-from ..core.cameras import Cameras
+from ..core.geometry.arrays import Bytes, Floats
 from ..core.palette import heat_colors
+from ..core.views.sweep_cameras import Cameras
 
 BACKDROP = 58
 _SIZE = 384

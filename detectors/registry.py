@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
-from ..core.evidence import AGAINST_BASELINE, Need
 from ..core.findings import Finding, Severity
+from ..core.scene.rendered_scene import AGAINST_BASELINE, Need
 from ..core.settings import CheckDescription, NoSettings, describe
 from ..core.wording import did_you_mean
 

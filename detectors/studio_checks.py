@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.arrays import Floats, Ints
 from ..core.errors import SceneProofError, describe
-from ..core.evidence import Need, Scene, Subject
 from ..core.findings import CheckResult, CheckStatus, Finding, Severity, as_vector
-from ..core.records import from_plain, to_plain
+from ..core.geometry.arrays import Floats, Ints
+from ..core.geometry.surface import Surface, surface_of
+from ..core.io.records import from_plain, to_plain
+from ..core.scene.rendered_scene import Need, RenderedObject, Scene
 from ..core.settings import NoSettings
-from ..core.surface import Surface, surface_of
 from .registry import Check, Detector
 
 _DECLARATION = "_sceneproof_check"
@@ -26,10 +26,10 @@ _DECLARATION = "_sceneproof_check"
 class SceneObject:
     """An object as a render shows it, with its modifiers and instances."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self.name: str = subject.name
-        self.materials: tuple[str, ...] = tuple(material.name for material in subject.materials)
+    def __init__(self, obj: RenderedObject) -> None:
+        self._subject = obj
+        self.name: str = obj.name
+        self.materials: tuple[str, ...] = tuple(material.name for material in obj.materials)
 
     @property
     def vertices(self) -> Floats:
@@ -54,7 +54,7 @@ def check(check_id: str, *, severity: str = "warning") -> Callable[[Detector], D
     def declare(function: Detector) -> Detector:
         @functools.wraps(function)
         def detector(scene: Scene, *settings: Any) -> Iterator[Finding]:
-            return map(_vetted, function([SceneObject(subject) for subject in scene.judged], *settings) or ())
+            return map(_vetted, function([SceneObject(obj) for obj in scene.judged], *settings) or ())
 
         settings_type = typing.get_type_hints(function).get("settings", NoSettings)
         setattr(

@@ -6,7 +6,7 @@ import bpy
 
 from ..core.errors import SceneProofError
 from ..ui_state import runner, staleness
-from ..ui_state.results import Entry
+from ..ui_state.results import ListedFinding
 from ..ui_state.store import as_sentence, say, state
 
 
@@ -56,13 +56,13 @@ def why_not_current(context: Any) -> str:
     return why_no_finding(context)
 
 
-def active_entry() -> Entry:
+def active_entry() -> ListedFinding:
     if state.entry is None:
         raise SceneProofError("pick a finding in the list")
     return state.entry
 
 
-def current_entry(context: Any) -> Entry:
+def current_entry(context: Any) -> ListedFinding:
     """The active finding, once it is certain that no edit has slipped in since the last look."""
     entry = active_entry()
     staleness.settle(context.view_layer, entry.names)

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..capture.rna import read
-from ..core.arrays import Floats, Ints, dot, normalized
+from ..core.geometry.arrays import Floats, Ints, dot, normalized
 
 
 def flip_faces(mesh: Any, faces: Ints) -> None:

@@ -8,12 +8,12 @@ import bpy
 import bmesh
 
 from ..capture import compat
-from ..capture.naming import objects_by_name
-from ..capture.paths import blender_path
-from ..capture.shadow_setup import block_of
+from ..capture.files.blender_paths import blender_path
+from ..capture.scene.naming import objects_by_name
+from ..capture.shadows.shadow_setup import block_of
 from ..core.errors import SceneProofError
 from ..core.findings import Finding
-from ..core.shadows.changes import SETTINGS, changes_of
+from ..core.shadows.setting_changes import SETTINGS, changes_of
 from ..core.wording import listed
 from . import mesh_edits
 
@@ -22,7 +22,7 @@ _SCALE_BOUND_MODIFIERS = ("ARRAY", "BEVEL", "DISPLACE", "MULTIRES", "NODES", "RE
 
 
 @dataclass(frozen=True)
-class Plan:
+class RepairPlan:
     """A repair that is ready to be made. Planning changes nothing, and raises SceneProofError to refuse."""
 
     apply: Callable[[], object]
@@ -32,7 +32,7 @@ class Plan:
     """A side effect that the user must confirm."""
 
 
-def plan_for(finding: Finding) -> Plan:
+def plan_for(finding: Finding) -> RepairPlan:
     if finding.repair is None:
         raise SceneProofError("there is no repair for this that is right beyond doubt")
     if finding.repair.kind not in REPAIRS:
@@ -93,7 +93,7 @@ def _image(name: str, is_reloaded: bool = True) -> Any:
     return image
 
 
-def _flip_faces(finding: Finding) -> Plan:
+def _flip_faces(finding: Finding) -> RepairPlan:
     elements = finding.elements
     if elements is None or elements.domain != "FACE":
         raise SceneProofError("the finding does not say which faces")
@@ -102,10 +102,10 @@ def _flip_faces(finding: Finding) -> Plan:
         raise SceneProofError(
             "the faces come from modifiers. Apply those, or flip the faces that they start from"
         )
-    return Plan(lambda: mesh_edits.flip_faces(obj.data, elements.indices), obj.data)
+    return RepairPlan(lambda: mesh_edits.flip_faces(obj.data, elements.indices), obj.data)
 
 
-def _set_colorspace(finding: Finding, image: str, colorspace: str) -> Plan:
+def _set_colorspace(finding: Finding, image: str, colorspace: str) -> RepairPlan:
     block = _image(image)
 
     def apply() -> None:
@@ -114,10 +114,10 @@ def _set_colorspace(finding: Finding, image: str, colorspace: str) -> Plan:
         except TypeError:
             raise SceneProofError(f"this colour configuration has no space named '{colorspace}'") from None
 
-    return Plan(apply, block)
+    return RepairPlan(apply, block)
 
 
-def _relink_texture(finding: Finding, image: str, path: str) -> Plan:
+def _relink_texture(finding: Finding, image: str, path: str) -> RepairPlan:
     block = _image(image)
 
     def apply() -> None:
@@ -127,10 +127,10 @@ def _relink_texture(finding: Finding, image: str, path: str) -> Plan:
             raise SceneProofError(f"{path} is no longer there")
         block.filepath = path
 
-    return Plan(apply, block)
+    return RepairPlan(apply, block)
 
 
-def _make_path_relative(finding: Finding, image: str) -> Plan:
+def _make_path_relative(finding: Finding, image: str) -> RepairPlan:
     block = _image(image, is_reloaded=False)
     if not bpy.data.filepath:
         raise SceneProofError("a path can only be relative to a saved file. Save the file first")
@@ -138,20 +138,20 @@ def _make_path_relative(finding: Finding, image: str) -> Plan:
         path = bpy.path.relpath(block.filepath).replace("\\", "/")
     except ValueError:
         raise SceneProofError("the image is on another drive than the file") from None
-    return Plan(lambda: setattr(block, "filepath_raw", path), block)
+    return RepairPlan(lambda: setattr(block, "filepath_raw", path), block)
 
 
-def _limit_weights(finding: Finding, limit: int | None = None) -> Plan:
+def _limit_weights(finding: Finding, limit: int | None = None) -> RepairPlan:
     obj = editable_mesh_object(finding.elements.source if finding.elements else finding.object)
     groups = mesh_edits.deforming_groups(obj)
     if not groups:
         raise SceneProofError("none of its vertex groups belongs to a deforming bone")
     if locked := [group.name for group in groups if group.lock_weight]:
         raise SceneProofError(f"the weights of {listed(locked)} are locked")
-    return Plan(lambda: mesh_edits.normalize_weights(obj, limit), obj.data)
+    return RepairPlan(lambda: mesh_edits.normalize_weights(obj, limit), obj.data)
 
 
-def _apply_scale(finding: Finding) -> Plan:
+def _apply_scale(finding: Finding) -> RepairPlan:
     obj = editable_mesh_object(finding.object)
     for block in (obj, *obj.children):
         _refuse_linked(block)
@@ -171,14 +171,14 @@ def _apply_scale(finding: Finding) -> Plan:
         )
     if bound := [modifier.name for modifier in obj.modifiers if modifier.type in _SCALE_BOUND_MODIFIERS]:
         cautions.append(f"The result of {listed(bound)} depends on the scale, and may change.")
-    return Plan(lambda: mesh_edits.apply_scale(obj), obj, " ".join(cautions))
+    return RepairPlan(lambda: mesh_edits.apply_scale(obj), obj, " ".join(cautions))
 
 
 def _is_scale_animated(obj: Any) -> bool:
     return bool(compat.animated_paths(obj) & {"scale", "delta_scale"})
 
 
-def _set_shadows(finding: Finding, changes: list[list[Any]]) -> Plan:
+def _set_shadows(finding: Finding, changes: list[list[Any]]) -> RepairPlan:
     edits = [(change, *block_of(change, bpy.context.scene)) for change in changes_of(finding.repair)]
     for _, block, _ in edits:
         _refuse_linked(block)
@@ -190,10 +190,10 @@ def _set_shadows(finding: Finding, changes: list[list[Any]]) -> Plan:
         for change, _, struct in edits:
             setattr(struct, change.setting, change.value)
 
-    return Plan(apply, edits[0][1])
+    return RepairPlan(apply, edits[0][1])
 
 
-REPAIRS: dict[str, Callable[..., Plan]] = {
+REPAIRS: dict[str, Callable[..., RepairPlan]] = {
     "flip_faces": _flip_faces,
     "set_colorspace": _set_colorspace,
     "relink_texture": _relink_texture,

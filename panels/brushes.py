@@ -8,9 +8,9 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..core.arrays import Floats
+from ..core.geometry.arrays import Floats
 from ..core.palette import Color
-from .shapes import Shape
+from .viewport_meshes import Shape
 
 _TINT_VERTEX = "void main() { gl_Position = to_clip * vec4(position, 1.0); }"
 # Stripes show on a surface of any colour, that of the tint included.

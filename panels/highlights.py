@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ..capture.naming import objects_by_name
-from ..core.arrays import Floats, bounds, diagonal, spread_over
-from ..core.exhibits import label_colors
+from ..capture.scene.naming import objects_by_name
 from ..core.findings import Illustration, Severity
+from ..core.geometry.arrays import Floats, bounds, diagonal, spread_over
 from ..core.palette import Color, heat_colors
-from ..ui_state import views
-from ..ui_state.results import Entry
+from ..core.views.inspection_data import label_colors
+from ..ui_state import view_jobs
+from ..ui_state.results import ListedFinding
 from ..ui_state.rows import Kind
 from ..ui_state.store import options, state
 from . import brushes
-from .shapes import Shape, joined, read_shapes
+from .viewport_meshes import Shape, joined, read_shapes
 
-_MOST_DOTS, _MOST_GHOST_LINES, _MOST_PINS = 100_000, 30_000, 60
-_MOST_UNSEEN_OBJECTS = 200
+MAX_DOTS, MAX_GHOST_LINES, MAX_PINS = 100_000, 30_000, 60
+MAX_UNSEEN_OBJECTS = 200
 UNSEEN: Color = (0.0, 0.9, 0.75)
 
 
@@ -38,7 +38,7 @@ class Highlights:
     heat_label: str = ""
     ghost_labels: set[str] = field(default_factory=set)
     line_labels: set[str] = field(default_factory=set)
-    pins: list[Entry] = field(default_factory=list)
+    pins: list[ListedFinding] = field(default_factory=list)
     """The active one last."""
     counts: Counter[Severity] = field(default_factory=Counter)
     stale: int = 0
@@ -81,7 +81,7 @@ def _gather(context: Any) -> Highlights:
 
     if state.cloud and is_visible(state.cloud.object):
         _add_cloud(highlights, context, objects)
-    if unseen := views.unseen_in(context.scene):
+    if unseen := view_jobs.unseen_in(context.scene):
         highlights.unseen = {
             n: b for n, b in _kept("unseen", unseen, _unseen_batches).items() if is_visible(n)
         }
@@ -112,7 +112,7 @@ def _gather(context: Any) -> Highlights:
     return highlights
 
 
-def _add_illustrations(highlights: Highlights, entries: list[Entry]) -> None:
+def _add_illustrations(highlights: Highlights, entries: list[ListedFinding]) -> None:
     active = state.entry if state.entry in entries else None
     pictures = tuple(e.finding.illustration for e in entries if e.finding.illustration)
     with_heat = tuple(picture for picture in pictures if picture.points is not None)
@@ -136,7 +136,7 @@ def _add_illustrations(highlights: Highlights, entries: list[Entry]) -> None:
         highlights.near_ghost = _kept("near ghost", picture, _near_ghost_batch)
         highlights.heat_label = picture.heat_label
     folded = {entry for row in state.rows if row.kind is Kind.FOLD for entry in row.entries}
-    pins = [entry for entry in entries if entry not in folded and entry is not active][-_MOST_PINS:]
+    pins = [entry for entry in entries if entry not in folded and entry is not active][-MAX_PINS:]
     highlights.pins = [entry for entry in (*pins, active) if entry and entry.finding.location]
 
 
@@ -153,10 +153,10 @@ def _add_cloud(highlights: Highlights, context: Any, objects: dict[str, Any]) ->
     highlights.cloud_veil = _shape_batch("veil", [cloud.object])
 
 
-def _unseen_batches(unseen: views.Unseen) -> dict[str, Any]:
+def _unseen_batches(unseen: view_jobs.Unseen) -> dict[str, Any]:
     return {
         cloud.object: brushes.dot_batch(cloud.points, np.tile(UNSEEN, (len(cloud.points), 1)))
-        for cloud in unseen.clouds[:_MOST_UNSEEN_OBJECTS]
+        for cloud in unseen.clouds[:MAX_UNSEEN_OBJECTS]
     }
 
 
@@ -181,7 +181,7 @@ def _heat_batch(pictures: tuple[Illustration, ...]) -> Any:
     heat: list[Floats] = []
     for picture in pictures:
         if picture.points is not None and len(picture.points):
-            kept = spread_over(len(picture.points), max(_MOST_DOTS // len(pictures), 1))
+            kept = spread_over(len(picture.points), max(MAX_DOTS // len(pictures), 1))
             points.append(picture.points[kept])
             heat.append(np.ones(len(kept)) if picture.heat is None else picture.heat[kept])
     if not points:
@@ -212,7 +212,7 @@ def _thinned_batch(drawings: list[Floats | None]) -> Any:
         return None
     # The simple ones stay whole, and the detailed ones share what is left.
     ghosts.sort(key=len)
-    left, thinned = _MOST_GHOST_LINES, []
+    left, thinned = MAX_GHOST_LINES, []
     for done, ghost in enumerate(ghosts):
         thinned.append(ghost[spread_over(len(ghost), max(left // (len(ghosts) - done), 12))])
         left -= len(thinned[-1])

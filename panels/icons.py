@@ -8,14 +8,14 @@ import bpy.utils.previews
 import numpy as np
 
 from ..capture import compat
-from ..core.arrays import Bytes, Floats
 from ..core.findings import Severity
+from ..core.geometry.arrays import Bytes, Floats
 from ..core.palette import SEVERITY_COLORS
-from ..ui_state.results import Entry
+from ..ui_state.results import ListedFinding
 from ..ui_state.store import discard, scratch_folder
 
 BADGE_PIXELS = 32
-_MOST_PICTURES = 30
+MAX_PICTURES = 30
 
 _previews: Any = None
 
@@ -54,7 +54,7 @@ def severity_icon(severity: Severity) -> int:
     return int(_previews[severity].icon_id)
 
 
-def picture_icon(entry: Entry, name: str) -> int:
+def picture_icon(entry: ListedFinding, name: str) -> int:
     assert entry.finding.illustration
     return png_icon(entry.finding.illustration.pictures[name])
 
@@ -63,7 +63,7 @@ def png_icon(png: bytes) -> int:
     # Bytes remember their hash, so this costs nothing from one redraw to the next.
     key = f"picture {hash(png)}"
     if key not in _collection():
-        for old in [other for other in _previews if " " in other][:-_MOST_PICTURES]:
+        for old in [other for other in _previews if " " in other][:-MAX_PICTURES]:
             del _previews[old]
         _add(key, _decoded(png))
     return int(_previews[key].icon_id)

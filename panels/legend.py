@@ -12,7 +12,7 @@ from gpu_extras.batch import batch_for_shader
 from ..core.findings import Severity
 from ..core.palette import HEAT_RAMP, Color
 from ..core.wording import count
-from ..ui_state.results import Entry
+from ..ui_state.results import ListedFinding
 from ..ui_state.store import state
 from . import brushes
 from .highlights import UNSEEN, Highlights
@@ -44,7 +44,7 @@ def release() -> None:
 
 def _draw_pins(context: Any, shown: Highlights) -> None:
     scale = brushes.pixel_scale()
-    pins: list[tuple[Entry, Any]] = []
+    pins: list[tuple[ListedFinding, Any]] = []
     for entry in reversed(shown.pins):
         place = location_3d_to_region_2d(context.region, context.region_data, entry.finding.location)
         is_in_view = place and 0 <= place.x < context.region.width and 0 <= place.y < context.region.height

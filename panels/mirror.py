@@ -9,12 +9,12 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..core.arrays import Floats
+from ..core.geometry.arrays import Floats
 from ..ui_state import performing
 from . import brushes
 
 if TYPE_CHECKING:
-    from ..pipeline.perform.feed import Glimpse
+    from ..authoring.perform.devices.device_feed import MirrorPicture
     from ..ui_state.live_flight import LiveFlight
 
 _WIDTH, _MARGIN, _LINE = 220, 14, 22
@@ -78,8 +78,8 @@ def _captions(live: "LiveFlight") -> list[tuple[str, tuple[float, float, float]]
     return lines
 
 
-def _draw_picture(glimpse: "Glimpse", top_left: Floats, height: float) -> None:
-    from ..pipeline.perform.feed import MOVING_BIT
+def _draw_picture(glimpse: "MirrorPicture", top_left: Floats, height: float) -> None:
+    from ..authoring.perform.devices.device_feed import MOVING_BIT
 
     def on_screen(places: Any) -> Floats:
         points: Floats = top_left + np.multiply(places, (height, -height))

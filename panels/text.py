@@ -10,7 +10,7 @@ import blf
 from ..ui_state.store import as_sentence
 
 _MARGINS_PIXELS, _ICON_PIXELS = 64, 22
-_MOST_LINES = 12
+MAX_LINES = 12
 
 
 def paragraph(
@@ -67,4 +67,4 @@ def _wrapped(text: str, room: float, size: float) -> list[str]:
             for letter in word[:1000]:
                 lines += [] if fits(lines[-1] + letter) else [""]
                 lines[-1] += letter
-    return lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "…"]
+    return lines if len(lines) <= MAX_LINES else [*lines[: MAX_LINES - 1], "…"]

@@ -5,10 +5,10 @@ from typing import Any
 import bpy
 import gpu
 
-from ..capture.naming import objects_by_name
+from ..capture.scene.naming import objects_by_name
 from ..core.findings import Severity
 from ..core.palette import SEVERITY_COLORS
-from ..ui_state import views
+from ..ui_state import view_jobs
 from ..ui_state.store import state
 from . import brushes, highlights, legend
 from .highlights import Highlights
@@ -61,7 +61,7 @@ def draw_labels() -> None:
 
 
 def _shown(context: Any) -> Highlights | None:
-    if not (state.results or state.cloud or views.unseen):
+    if not (state.results or state.cloud or view_jobs.unseen):
         highlights.release()
         return None
     return highlights.for_view(context) if context.space_data.overlay.show_overlays else None

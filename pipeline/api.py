@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..core.errors import SceneProofError
 from ..core.findings import FileStatus, Report, Severity
-from .job import ENGINES, Export, Job, Source, Verb, export_format
-from .library import run_library
-from .sources import find_sources
+from .batch.batch_run import run_batch
+from .batch.find_files import find_sources
+from .process.job import ENGINES, Export, Job, Source, Verb, export_format
 
 AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -170,7 +170,7 @@ def _run(job: Job, jobs: int = 1, scheduler: str | None = None) -> Report:
         job = replace(job, sources=find_sources((source.path for source in job.sources), job.baseline))
     job.check()
     with ExitStack() as undo:
-        return run_library(job, undo, jobs, scheduler)
+        return run_batch(job, undo, jobs, scheduler)
 
 
 def _names(names: Names) -> tuple[str, ...]:

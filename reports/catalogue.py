@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
+from ..core.io.records import to_plain
 from ..core.profiles import OFF, Profile
-from ..core.records import to_plain
 from ..core.settings import CheckDescription, SettingDescription
 
 _PREFACE = """# Checks

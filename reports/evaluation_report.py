@@ -5,8 +5,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..core.evaluation import COMBINED, DETECTORS, Analysis, Evaluation, Result
-from ..core.records import to_plain
+from ..core.evaluation_results import COMBINED, DETECTORS, Analysis, Evaluation, Result
+from ..core.io.records import to_plain
 from ..core.wording import count
 from .markup import Content, Markup, tag
 from .plots import Axis, Series, box_plot, plot

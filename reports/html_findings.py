@@ -8,8 +8,8 @@ from ..core.findings import Finding, Severity, picture_caption
 from .details import FRAME_RANGE, SEVERITY_NOUNS, details, measure
 from .markup import Markup, tag
 
-_MOST_RELATED = 30
-_MOST_PNG_BYTES = 12_000_000
+MAX_RELATED = 30
+MAX_PNG_BYTES = 12_000_000
 _JPEG_QUALITY = 85
 _GAP = "\0"
 """Surrounds the id that stands for a picture. No text holds it, since control characters are spelled out."""
@@ -23,7 +23,7 @@ class Pictures:
             png for found in findings if found.illustration for png in found.illustration.pictures.values()
         }
         # As PNG, the pictures of a thousand findings would be more than a browser opens.
-        self._must_shrink = sum(map(len, distinct)) > _MOST_PNG_BYTES
+        self._must_shrink = sum(map(len, distinct)) > MAX_PNG_BYTES
         self._distinct = distinct
         self._ids: dict[bytes, str] = {}
         self._sources: dict[bytes, str] = {}
@@ -61,7 +61,7 @@ def badge(severity: Severity) -> Markup:
 
 def card(finding: Finding, pictures: Pictures) -> Markup:
     who = finding.object or "Scene"
-    rows = details(finding, _MOST_RELATED)
+    rows = details(finding, MAX_RELATED)
     measures = (
         measure(name, value)
         for name, value in finding.measures.items()
@@ -83,7 +83,7 @@ def card(finding: Finding, pictures: Pictures) -> Markup:
         data_severity=finding.severity,
         data_check=finding.check,
         # Search must also find the objects that are too many to show.
-        data_more=" ".join(finding.related[_MOST_RELATED:]) or None,
+        data_more=" ".join(finding.related[MAX_RELATED:]) or None,
     )
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from ..core.digest import digest
 from ..core.findings import FileReport, Report
+from ..core.io.digest import digest
 from . import html_report
 
 INDEX = "index.html"

@@ -10,7 +10,7 @@ from .details import OUTCOMES, coverage_summary, figure_url, measure, share, tal
 from .html_findings import badge
 from .markup import Markup, tag
 
-_MOST_OBJECTS = 200
+MAX_OBJECTS = 200
 
 
 def files_table(report: Report, links: Sequence[str | None]) -> Markup:
@@ -78,7 +78,7 @@ def _seen(file: FileReport) -> Markup | None:
     least_first = sorted(file.coverage.items(), key=lambda pair: (pair[1], pair[0]))
     rows = [
         tag("li", tag("bdi", name), tag("meter", value=f"{seen:.3f}", aria_label=name), share(seen))
-        for name, seen in least_first[:_MOST_OBJECTS]
+        for name, seen in least_first[:MAX_OBJECTS]
     ]
     if rest := len(least_first) - len(rows):
         rows.append(tag("li", f"{rest:,} more, seen at least as well"))

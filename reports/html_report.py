@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
-from ..core.faults import one_for_each_fault
 from ..core.findings import CheckStatus, FileReport, Finding, Report, Severity
 from ..core.palette import HEAT_RAMP, SEVERITY_COLORS, Color
+from ..core.same_fault import one_for_each_fault
 from ..core.wording import count, listed
 from .details import SEVERITY_NOUNS, tally_files, unchecked
 from .html_findings import Pictures, badge, card
@@ -17,8 +17,8 @@ from .html_overview import checks_table, files_table, overview
 from .markup import Content, Markup, joined, tag
 
 _ASSETS = Path(__file__).with_name("page")
-_MOST_FILES_NAMED = 20
-_MOST_UNFOLDED = 8
+MAX_FILES_NAMED = 20
+MAX_UNFOLDED = 8
 _SHOWN_BEFORE_FOLD = 3
 _VERDICTS = {0: ("passed", "Passed"), 1: ("failed", "Failed"), 2: ("incomplete", "Not fully checked")}
 
@@ -145,7 +145,7 @@ def _cards(findings: Sequence[Finding], pictures: Pictures) -> Iterator[Markup]:
         kinds[finding.severity, finding.check].append(finding)
     for (severity, check), alike in kinds.items():
         cards = [card(finding, pictures) for finding in alike]
-        shown = len(cards) if len(cards) <= _MOST_UNFOLDED else _SHOWN_BEFORE_FOLD
+        shown = len(cards) if len(cards) <= MAX_UNFOLDED else _SHOWN_BEFORE_FOLD
         yield joined(cards[:shown])
         if folded := cards[shown:]:
             label = badge(severity), tag("b", f"{len(folded):,}"), " more of ", tag("code", check)
@@ -199,7 +199,7 @@ def _not_checked(report: Report) -> Markup:
             paths[word, reason, tuple(checks)].append(file.path)
     rows = []
     for (word, reason, ids), files in sorted(paths.items(), key=lambda row: row[0][0] == "Skipped"):
-        where = "every file" if len(files) == len(report.files) else listed(files, _MOST_FILES_NAMED)
+        where = "every file" if len(files) == len(report.files) else listed(files, MAX_FILES_NAMED)
         cells = (
             tag("span", word, class_=f"verdict {'skipped' if word == 'Skipped' else 'incomplete'}"),
             (reason, tag("p", f"In {where}", class_="quiet") if len(report.files) > 1 else None),

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.findings import Figure
-from ..core.motion.appraisal import Collision
 from ..core.motion.bodies import Motion
+from ..core.motion.collisions import Collision
 from ..core.motion.thresholds import NOTICED
 from .plots import Axis, Series, plot
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.exhibits import SegmentedCloud
+from ..core.views.inspection_data import SegmentedCloud
 
 _PROPERTIES = {
     **dict.fromkeys(("x", "y", "z"), ("float", "<f4")),

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from ..core.faults import one_for_each_fault
 from ..core.findings import FileReport, FileStatus, Finding, Report, Severity
+from ..core.same_fault import one_for_each_fault
 from ..core.wording import count, listed
 from .details import OUTCOMES, coverage_summary, details, measure, tally_files, tally_findings, unchecked
 
-_MOST_OF_A_KIND = 10
+MAX_OF_A_KIND = 10
 _COLORS = {"error": "1;31", "warning": "1;33", "info": "36", "failed": "1;31", "passed": "1;32"}
 
 
@@ -58,11 +58,11 @@ def _file_lines(file: FileReport, with_verdict: bool, color: bool) -> Iterator[s
     shown: Counter[tuple[str, Severity]] = Counter()
     for finding in file.findings:
         shown[finding.check, finding.severity] += 1
-        if shown[finding.check, finding.severity] <= _MOST_OF_A_KIND:
+        if shown[finding.check, finding.severity] <= MAX_OF_A_KIND:
             yield from _finding_lines(finding, color)
     for (check, severity), total in shown.items():
-        if total > _MOST_OF_A_KIND:
-            rest = total - _MOST_OF_A_KIND
+        if total > MAX_OF_A_KIND:
+            rest = total - MAX_OF_A_KIND
             yield f"  {_label(severity, color)} {rest:,} more of {printable(check)}; --json lists them all"
     for (status, reason), ids in unchecked(file).items():
         yield f"  {_label(status, color)} {printable(f'{listed(ids, 6)}: {reason}')}"
@@ -86,3 +86,7 @@ def _label(word: str, color: bool) -> str:
 
 def _painted(text: str, kind: str, color: bool) -> str:
     return f"\x1b[{_COLORS[kind]}m{text}\x1b[0m" if color and kind in _COLORS else text
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)

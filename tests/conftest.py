@@ -7,7 +7,7 @@ import bundle
 import pytest
 from workshop import new_file
 
-from sceneproof.core.files import exclusive
+from sceneproof.core.io.safe_writes import exclusive
 
 
 def pytest_sessionfinish(exitstatus):

@@ -20,22 +20,22 @@ from typing import TypeVar
 import bpy
 import numpy as np
 
-from sceneproof.capture.plain_stage import eye_lit_scene
-from sceneproof.capture.renderer import Renderer
-from sceneproof.capture.scene_sweep import scene_sweep
-from sceneproof.core.arrays import normalized
-from sceneproof.core.evidence import Need
-from sceneproof.core.learning import LearningSettings
-from sceneproof.core.practice_views import viewpoint_towards
-from sceneproof.detectors.learned.building import model_of_look
-from sceneproof.detectors.learned.judging import Placed, judge_shot
-from sceneproof.detectors.learned.storage import decode
-from sceneproof.pipeline.job import Job, Source, Verb
-from sceneproof.pipeline.learning import practice_views, trained
-from sceneproof.pipeline.opened import OpenedFile
+from sceneproof.capture.render.plain_lamp import eye_lit_scene
+from sceneproof.capture.render.renderer import Renderer
+from sceneproof.capture.render.scene_sweep import scene_sweep
+from sceneproof.core.geometry.arrays import normalized
+from sceneproof.core.profiles.learning_settings import LearningSettings
+from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.views.training_views import viewpoint_towards
+from sceneproof.detectors.learned.model_building import model_of_look
+from sceneproof.detectors.learned.model_storage import decode
+from sceneproof.detectors.views.shot_scoring import Placed, score_shot
+from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.opened_file import OpenedFile
+from sceneproof.pipeline.verbs.learn import practice_views, trained
 
 SAMPLE = Path(__file__).resolve().parents[1] / "sample_scenes/roadside.blend"
-MOST_JUDGING, MOST_TRAINING = 2.0, 1.0
+MAX_JUDGING, MAX_TRAINING = 2.0, 1.0
 SETTINGS = LearningSettings()
 
 T = TypeVar("T")
@@ -60,29 +60,29 @@ def ratios(
 
     opened = OpenedFile(Job(Verb.TASK, (Source(path),)), Source(path), scratch)
     scene = opened.survey(Need.LAYOUT | Need.SWEEP)
-    chosen = [subject for subject in scene.subjects if subject.name in names] or list(scene.subjects[:1])
+    chosen = [rendered for rendered in scene.objects if rendered.name in names] or list(scene.objects[:1])
     placed = []
-    for subject in scene.subjects:
-        look, sweeping = timed(partial(opened.studio.capture, subject))
+    for rendered in scene.objects:
+        look, sweeping = timed(partial(opened.studio.capture, rendered))
         content = None
-        if subject in chosen:
-            views, capturing = timed(partial(practice_views, opened, subject, look, SETTINGS))
+        if rendered in chosen:
+            views, capturing = timed(partial(practice_views, opened, rendered, look, SETTINGS))
             content, training = timed(partial(trained, look, views, SETTINGS))
-            yield f"training {subject.name}", training, sweeping + capturing, MOST_TRAINING
+            yield f"training {rendered.name}", training, sweeping + capturing, MAX_TRAINING
         if model := model_of_look(look, SETTINGS, decode(content) if content else None):
-            placed.append(Placed(subject.name, model, subject.matrix))
+            placed.append(Placed(rendered.name, model, rendered.matrix))
     bpy.context.window.scene = opened.blender_scene
     back = normalized(np.array([0.5, -0.8, 0.4]))
     viewpoint = viewpoint_towards(chosen[0].world_box, back, 0.5, (640, 480), np.random.default_rng(0))
     with Renderer(opened.blender_scene, scratch) as renderer:
         renderer.aim(viewpoint)
         rendering = timed(renderer.render, repeats)[1]
-    with scene_sweep(opened.blender_scene, scene.subjects, scratch) as sweep:
+    with scene_sweep(opened.blender_scene, scene.objects, scratch) as sweep:
         shot = sweep.shoot(viewpoint)
     with eye_lit_scene(opened.blender_scene, scratch) as plain:
         eye_lit = plain.shoot(viewpoint).lit
-    judging = timed(lambda: judge_shot(shot, placed, SETTINGS, eye_lit).consistency, repeats)[1]
-    yield f"judging a frame of {len(placed)} objects", judging, rendering, MOST_JUDGING
+    judging = timed(lambda: score_shot(shot, placed, SETTINGS, eye_lit).consistency, repeats)[1]
+    yield f"judging a frame of {len(placed)} objects", judging, rendering, MAX_JUDGING
 
 
 def main() -> int:

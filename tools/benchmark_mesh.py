@@ -17,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-MOST_RATIO = 5.0
-MOST_GROWTH = 13.0
+MAX_RATIO = 5.0
+MAX_GROWTH = 13.0
 KINDS = {
     "clean": set(),
     "damaged": {"mesh.flipped_faces", "mesh.spike"},
@@ -109,7 +109,7 @@ def main() -> int:
             opening, validating = measure(Path(folder), kind, options.triangles, options.repeats)
             growth = measure(Path(folder), kind, 10 * options.triangles, 1)[1] / validating
             print(f"{kind:8} takes {growth:.1f} times as long for 10 times the triangles", flush=True)
-            holds &= validating <= MOST_RATIO * opening and growth <= MOST_GROWTH
+            holds &= validating <= MAX_RATIO * opening and growth <= MAX_GROWTH
     return int(not holds)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from benchmark_mesh import seconds
 
-MOST_RATIO = 5.0
+MAX_RATIO = 5.0
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_scenes"
 SIMULATE = """
 import bpy, os, sys
@@ -38,7 +38,7 @@ def main() -> int:
         floors, taken = np.min(times, axis=0)
         columns = (f"{a:8.2f} s {b:7.2f} s {b / a:5.1f}x" for a, b in zip(floors, taken, strict=True))
         print(f"{path.name:32}", *columns, flush=True)
-        holds &= taken[0] <= MOST_RATIO * floors[0]
+        holds &= taken[0] <= MAX_RATIO * floors[0]
     return int(not holds)
 
 

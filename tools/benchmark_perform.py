@@ -16,7 +16,7 @@ from performers import Act, Person, Studio, Webcam, random_setup
 
 from sceneproof.authoring.perform.hearing import WINDOW_SECONDS, Hearing
 from sceneproof.authoring.perform.vision import Vision
-from sceneproof.core.arrays import Floats
+from sceneproof.core.geometry.arrays import Floats
 
 _SETTLING_SECONDS = 0.3
 """After flapping ends, flight is not yet counted as false."""

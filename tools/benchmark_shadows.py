@@ -22,15 +22,15 @@ import bpy
 import cv2
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 
 import shadow_scenes as scenes  # type: ignore[import-not-found]
 import staircases  # type: ignore[import-not-found]
 import workshop  # type: ignore[import-not-found]
 
-from sceneproof.detectors.shadow.staircases import find_staircases
+from sceneproof.detectors.shadow.stair_steps import find_staircases
 
-MOST_RATIO = 2.0
+MAX_RATIO = 2.0
 
 
 def lit(build: Callable[[], Any], kind: str, scale: float = 1.0, **settings: Any) -> None:
@@ -88,7 +88,7 @@ def speed() -> bool:
     for name in work:
         wall, cpu = best[name] / best["render"]
         print(f"{name}: {wall:.2f}x the render's time, {cpu:.2f}x its CPU time ({best[name][1]:.2f} s)")
-    return all(best[name][0] <= MOST_RATIO * best["render"][0] for name in work)
+    return all(best[name][0] <= MAX_RATIO * best["render"][0] for name in work)
 
 
 def pictures() -> bool:

@@ -18,7 +18,7 @@ from typing import Any
 import bpy
 from mathutils import Quaternion
 
-MOST_RATIO = 2.0
+MAX_RATIO = 2.0
 FRAMES = 30
 
 
@@ -98,7 +98,7 @@ def measure(objects: int) -> Iterator[None]:
     }
     for name, cost in costs.items():
         print(f"{name}: {cost:.1f} ms, {cost / plain:.2f} of that frame", flush=True)
-    os._exit(int(lit / plain > MOST_RATIO))
+    os._exit(int(lit / plain > MAX_RATIO))
 
 
 def step(steps: Iterator[None]) -> float:

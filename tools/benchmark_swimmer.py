@@ -5,17 +5,17 @@ import time
 
 import numpy as np
 
-from sceneproof.authoring.swimmer import preview
+from sceneproof.authoring.swimmer import swim_preview
 from sceneproof.authoring.swimmer.parameters import PARAMETERS, Temperament
-from sceneproof.authoring.tuning.space import Space
+from sceneproof.authoring.tuning.parameter_space import Space
 
 
 def main() -> int:
     space, ratios = Space(PARAMETERS), []
     for seed, values in enumerate(space.random(7, np.random.default_rng(0)).tolist()):
         start = time.process_time()
-        preview.swims(Temperament(**space.named(values)), seed)
-        ratios.append(preview.SECONDS / (time.process_time() - start))
+        swim_preview.swims(Temperament(**space.named(values)), seed)
+        ratios.append(swim_preview.SECONDS / (time.process_time() - start))
     print(
         f"Three swimmers, down to every bone's rotation: {np.median(ratios):.0f} times real time on one core "
         f"(the slowest of {len(ratios)} random candidates: {min(ratios):.0f})."

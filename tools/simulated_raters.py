@@ -7,9 +7,9 @@ import numpy as np
 
 from sceneproof.authoring.swimmer.parameters import PARAMETERS
 from sceneproof.authoring.tuning.crowd import Crowd
-from sceneproof.authoring.tuning.space import Space
+from sceneproof.authoring.tuning.parameter_space import Space
 from sceneproof.authoring.tuning.study import Study
-from sceneproof.core.arrays import Floats
+from sceneproof.core.geometry.arrays import Floats
 
 CARED_ABOUT, NOISE = 8, 0.7
 

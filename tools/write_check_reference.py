@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sceneproof.pipeline.rules import check_reference
+from sceneproof.pipeline.checking.rules import check_reference
 
 if __name__ == "__main__":
     page = Path(__file__).resolve().parents[1] / "docs" / "checks.md"

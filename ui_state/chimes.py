@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.geometry.arrays import Floats
 
 _RATE = 22_050
 _MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)

@@ -6,12 +6,12 @@ from typing import Any
 
 import bpy
 
-from ..capture.naming import objects_by_name
-from ..capture.paths import blender_path
-from ..core.baseline import Baseline
-from ..core.evidence import Need
-from ..core.project import ANYWHERE
-from ..core.versions import baseline_for
+from ..capture.files.blender_paths import blender_path
+from ..capture.scene.naming import objects_by_name
+from ..core.baseline.baseline_folder import Baseline
+from ..core.baseline.versions import baseline_for
+from ..core.io.project import ANYWHERE
+from ..core.scene.rendered_scene import Need
 from ..detectors.registry import FAMILIES, Check, all_checks
 from .store import ADDON, options
 

@@ -8,10 +8,10 @@ import bpy
 
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport, FileStatus, Severity
-from . import choices, exports, runner, staleness, verdicts
+from . import choices, export_jobs, runner, staleness, validation_jobs
 from .store import as_sentence, say, state
 
-_MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 def callback() -> Callable[[dict[str, Any]], None] | None:
@@ -49,7 +49,7 @@ def _objection(context: Any, settings: dict[str, Any]) -> tuple[str, list[str]]:
     reports: list[FileReport] = []
     runner.wait()
     names = _exported_names(context, settings)
-    verdicts.judge(context, then=reports.append, objects=names, skip=(), excuse_known=False)
+    validation_jobs.judge(context, then=reports.append, objects=names, skip=(), excuse_known=False)
     runner.wait()
     # The exporter touches objects, which would look like edits to those that were not read yet.
     while not staleness.settle(context.view_layer):
@@ -59,8 +59,8 @@ def _objection(context: Any, settings: dict[str, Any]) -> tuple[str, list[str]]:
     if reports[0].status is FileStatus.PASSED:
         return "", []
     errors = [entry.finding for entry in state.results.entries if entry.finding.severity is Severity.ERROR]
-    lines = [f"{found.object or 'The scene'}: {found.message}" for found in errors[:_MOST_NAMED]]
-    return exports.why_stopped(reports[0]), lines
+    lines = [f"{found.object or 'The scene'}: {found.message}" for found in errors[:MAX_NAMED]]
+    return export_jobs.why_stopped(reports[0]), lines
 
 
 def _exported_names(context: Any, settings: dict[str, Any]) -> tuple[str, ...] | None:

@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..authoring.perform.controls import Controls
+from ..authoring.perform.blender.flight_scene import FlightOptions, FlightScene
+from ..authoring.perform.devices.device_feed import DeviceFeed, MirrorPicture
+from ..authoring.perform.devices.senses import Devices
+from ..authoring.perform.devices.video import check_readable
 from ..authoring.perform.flight import Mode
+from ..authoring.perform.flight_controls import Controls
 from ..authoring.perform.keyboard import from_keys
-from ..capture.paths import blender_path
-from ..capture.performing.stage import FlightOptions, Stage
+from ..capture.files.blender_paths import blender_path
 from ..core.errors import SceneProofError
-from ..pipeline.perform.feed import Feed, Glimpse
-from ..pipeline.perform.senses import Inputs
-from ..pipeline.perform.video import check_readable
-from ..pipeline.wheels import provide_libraries
+from ..pipeline.process.wheels import provide_libraries
 from . import chimes
 
 _LONGEST_TICK_SECONDS = 0.5
@@ -28,19 +28,19 @@ class LiveFlight:
         self.has_picture = options.body != "KEYBOARD"
         self.scene_id = int(context.scene.session_uid)
         chosen = FlightOptions(flyer, Mode(options.mode.lower()), options.speed, options.clearance)
-        self.stage = Stage(context.scene, context.evaluated_depsgraph_get(), chosen)
+        self.stage = FlightScene(context.scene, context.evaluated_depsgraph_get(), chosen)
         self.keys: dict[str, str] = {}
         """What each key that is down asks for."""
-        self.glimpse: Glimpse | None = None
+        self.glimpse: MirrorPicture | None = None
         self.warnings: tuple[str, ...] = ()
         self._sensed = self._typed = Controls()
         self._time, self._ticked_at, self._sensed_at = 0.0, time.monotonic(), 0.0
         self._notes = 0
-        self.feed: Feed | None = None
-        if self.inputs != Inputs():
+        self.feed: DeviceFeed | None = None
+        if self.inputs != Devices():
             provide_libraries()
             try:
-                self.feed = Feed(self.inputs)
+                self.feed = DeviceFeed(self.inputs)
             except OSError as error:
                 raise SceneProofError(f"a second Blender cannot be started: {error}") from error
 
@@ -97,8 +97,8 @@ class LiveFlight:
         return replace(body, time=self._time, shouting=sensed.shouting or self._typed.shouting)
 
 
-def _inputs(options: Any) -> Inputs:
-    return Inputs(
+def _inputs(options: Any) -> Devices:
+    return Devices(
         camera=options.camera if options.body == "CAMERA" else None,
         video=_file(options.video, "video") if options.body == "VIDEO" else None,
         microphone=options.microphone.strip() if options.voice == "MICROPHONE" else None,

@@ -9,21 +9,21 @@ from ..core.errors import SceneProofError
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import listed
 from ..reports.details import tally_findings
-from . import choices, runner, verdicts
+from . import choices, runner, validation_jobs
 from .store import as_sentence, state
 
 TITLE = "Validate on Save"
-_MOST_LETTERS = 90
+MAX_LETTERS = 90
 
 
 @dataclass(frozen=True)
-class Status:
+class SaveStatus:
     text: str
     icon: str
     is_problem: bool = False
 
 
-status: Status | None = None
+status: SaveStatus | None = None
 _is_waiting = False
 
 
@@ -82,11 +82,13 @@ def _validate(context: Any, is_just_saved: bool) -> None:
     # The saved file spares Blender the wait for a second copy.
     is_on_disk = is_just_saved and not (bpy.data.is_dirty or any(image.is_dirty for image in bpy.data.images))
     try:
-        verdicts.judge(context, TITLE, then=_conclude, on_end=_end, objects=None, is_on_disk=is_on_disk)
+        validation_jobs.judge(
+            context, TITLE, then=_conclude, on_end=_end, objects=None, is_on_disk=is_on_disk
+        )
     except SceneProofError as error:
         _show(_problem(str(error)))
         raise
-    _show(Status("validating…", "TIME"))
+    _show(SaveStatus("validating…", "TIME"))
 
 
 def _end() -> None:
@@ -100,19 +102,19 @@ def _conclude(report: FileReport) -> None:
     names = listed(list(dict.fromkeys(finding.object for finding in raised if finding.object)), 2)
     text = tally_findings(raised) + f" in {names}" * bool(names)
     if report.status is FileStatus.ERROR:
-        _show(Status(f"a check crashed; {text}", "CANCEL", is_problem=True))
+        _show(SaveStatus(f"a check crashed; {text}", "CANCEL", is_problem=True))
     elif report.status is FileStatus.FAILED:
-        _show(Status(text, "CANCEL", is_problem=True))
+        _show(SaveStatus(text, "CANCEL", is_problem=True))
     else:
-        _show(Status(text, "ERROR") if raised else Status("passed", "CHECKMARK"))
+        _show(SaveStatus(text, "ERROR") if raised else SaveStatus("passed", "CHECKMARK"))
 
 
-def _problem(cause: str) -> Status:
+def _problem(cause: str) -> SaveStatus:
     text = f"not validated. {as_sentence(cause)}"
-    return Status(text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…", "CANCEL", True)
+    return SaveStatus(text if len(text) <= MAX_LETTERS else f"{text[:MAX_LETTERS]}…", "CANCEL", True)
 
 
-def _show(new: Status | None) -> None:
+def _show(new: SaveStatus | None) -> None:
     global status
     if new != status:
         status = new

@@ -17,13 +17,13 @@ _TICK_SECONDS = 1 / 60
 
 
 @dataclass
-class Status:
+class PerformStatus:
     message: str = ""
     is_problem: bool = False
 
 
 running: "LiveFlight | None" = None
-status = Status()
+status = PerformStatus()
 
 
 def options() -> Any:
@@ -32,7 +32,7 @@ def options() -> Any:
 
 def flyer_name(context: Any) -> str:
     """The chosen object, or else the likeliest."""
-    from ..capture.performing.casting import course_flyer
+    from ..authoring.perform.blender.course_objects import course_flyer
 
     if options().flyer:
         return str(options().flyer)
@@ -111,7 +111,7 @@ def abandon(*_: Any) -> None:
 
 
 def _keep(live: "LiveFlight", as_walkthrough: bool) -> str:
-    from ..capture.performing.keeping import bake, keep_walkthrough
+    from ..authoring.perform.blender.keyframes import bake, keep_walkthrough
 
     scene = next((scene for scene in bpy.data.scenes if scene.session_uid == live.scene_id), None)
     if scene is None or not live.stage.performance.take:

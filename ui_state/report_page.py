@@ -6,8 +6,8 @@ from pathlib import Path
 
 import bpy
 
-from ..core.files import write_atomically
 from ..core.findings import Report
+from ..core.io.safe_writes import write_atomically
 from .store import ADDON, redraw, say, scratch_folder
 
 _SLICE_SECONDS, _BETWEEN_SLICES_SECONDS = 0.04, 0.01

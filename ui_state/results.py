@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..core.faults import echo_pairs, joined
 from ..core.findings import (
     CheckResult,
     CheckStatus,
@@ -16,7 +15,8 @@ from ..core.findings import (
     Report,
     Severity,
 )
-from ..pipeline.job import Verb
+from ..core.same_fault import echo_pairs, joined
+from ..pipeline.process.job import Verb
 
 _numbers = itertools.count()
 
@@ -34,15 +34,15 @@ class Stamp:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class ListedFinding:
     finding: Finding
     stamp: Stamp
     number: int = field(default_factory=lambda: next(_numbers))
-    joins: tuple["Entry", ...] = ()
+    joins: tuple["ListedFinding", ...] = ()
     """The two that it stands for, where two checks saw one fault."""
 
     @property
-    def parts(self) -> tuple["Entry", ...]:
+    def parts(self) -> tuple["ListedFinding", ...]:
         """As the checks reported them."""
         return self.joins or (self,)
 
@@ -65,9 +65,9 @@ class Results:
     verb: Verb = Verb.VALIDATE
     job_fields: dict[str, Any] = field(default_factory=dict)
     """What a run must keep to bring these results up to date."""
-    found: list[Entry] = field(default_factory=list)
+    found: list[ListedFinding] = field(default_factory=list)
     """As the checks reported them. Later runs are merged into these."""
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ListedFinding] = field(default_factory=list)
     """One for each fault: what people see."""
     checks: dict[str, CheckResult] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ class Results:
 
     def add(self, findings: Iterable[Finding], stamp: Stamp) -> None:
         """A fault that an earlier run found too takes the place of its old entry."""
-        new = [Entry(finding, stamp) for finding in findings]
+        new = [ListedFinding(finding, stamp) for finding in findings]
         if again := {entry.identity for entry in new}:
             self._keep([e for e in self.found if e.stamp is stamp or e.identity not in again] + new)
 
@@ -108,7 +108,7 @@ class Results:
 
         is_whole = stamp is self.stamp or names == self.scope
 
-        def is_refuted(entry: Entry) -> bool:
+        def is_refuted(entry: ListedFinding) -> bool:
             covered = names is None or is_whole or not names.isdisjoint(entry.names)
             return entry.stamp is not stamp and covered and entry.finding.check in judged
 
@@ -152,7 +152,7 @@ class Results:
             file = replace(file, error="The validation did not finish.")
         return Report((replace(file, status=FileStatus.ERROR) if file.error or self.has_crash else file,))
 
-    def _keep(self, found: list[Entry]) -> None:
+    def _keep(self, found: list[ListedFinding]) -> None:
         pairs = echo_pairs([entry.finding for entry in found])
         pairs = {change: echo for change, echo in pairs.items() if _saw_the_same(found[change], found[echo])}
         echoes = set(pairs.values())
@@ -164,11 +164,11 @@ class Results:
         ]
 
 
-def _saw_the_same(change: Entry, echo: Entry) -> bool:
+def _saw_the_same(change: ListedFinding, echo: ListedFinding) -> bool:
     """Not if the object was edited between their runs: one is then out of date, and the other is not."""
     old, new = change.stamp.signatures, echo.stamp.signatures
     return all(old[name] == new[name] for name in change.names if name in old and name in new)
 
 
-def _joined(change: Entry, echo: Entry) -> Entry:
+def _joined(change: ListedFinding, echo: ListedFinding) -> ListedFinding:
     return replace(change, finding=joined(change.finding, echo.finding), joins=(change, echo))

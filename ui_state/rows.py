@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 
 from ..core.findings import Severity
-from .results import Entry
+from .results import ListedFinding
 
 FOLD_ABOVE = 12
 _FAMILY_LABELS = {"uv": "UV", "color": "Colour"}
@@ -24,10 +24,10 @@ class Filter:
     family: str = ""
     search: str = ""
 
-    def admits(self, entry: Entry) -> bool:
+    def admits(self, entry: ListedFinding) -> bool:
         return entry.finding.severity in self.severities and any(map(self._matches, entry.parts))
 
-    def _matches(self, entry: Entry) -> bool:
+    def _matches(self, entry: ListedFinding) -> bool:
         found = entry.finding
         if self.family not in ("", found.check.partition(".")[0]):
             return False
@@ -41,7 +41,7 @@ class Row:
     key: Hashable
     """The same from one listing to the next."""
     label: str
-    entries: tuple[Entry, ...]
+    entries: tuple[ListedFinding, ...]
     """The most severe first."""
     is_open: bool = False
 
@@ -60,11 +60,11 @@ def title_of(check: str) -> str:
     return f"{family_label(family)}: {rest.replace('_', ' ')}"
 
 
-def list_rows(entries: Iterable[Entry], toggled: Collection[Hashable] = ()) -> list[Row]:
+def list_rows(entries: Iterable[ListedFinding], toggled: Collection[Hashable] = ()) -> list[Row]:
     """Objects start open and folds closed. `toggled` holds the keys of the rows that are the other way."""
     ordered = sorted(entries, key=_order)
     kinds = Counter((entry.finding.check, entry.finding.severity) for entry in ordered)
-    groups: dict[tuple[Kind, Hashable], list[Entry]] = defaultdict(list)
+    groups: dict[tuple[Kind, Hashable], list[ListedFinding]] = defaultdict(list)
     for entry in ordered:
         kind = entry.finding.check, entry.finding.severity
         groups[(Kind.FOLD, kind) if kinds[kind] > FOLD_ABOVE else (Kind.OBJECT, entry.finding.object)].append(
@@ -85,7 +85,7 @@ def list_rows(entries: Iterable[Entry], toggled: Collection[Hashable] = ()) -> l
     return rows
 
 
-def _order(entry: Entry) -> tuple[int, str, int]:
+def _order(entry: ListedFinding) -> tuple[int, str, int]:
     """An object's first finding is the one on show, so the one with most pictures leads."""
     found = entry.finding
     pictures = len(found.illustration.pictures) if found.illustration else 0

@@ -10,18 +10,18 @@ from typing import Any
 
 import bpy
 
-from ..capture.snapshot import take_snapshot
+from ..capture.files.snapshot import take_snapshot
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport
-from ..pipeline.child import Child
-from ..pipeline.job import Event, Job, Progress, Source, Verb
-from ..pipeline.run import Run
-from ..pipeline.wheels import provide_libraries
+from ..pipeline.process.child import Child
+from ..pipeline.process.job import Event, Job, Progress, Source, Verb
+from ..pipeline.process.run import Run
+from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
 from .store import discard, redraw, say, scratch_folder
 
 _POLL_SECONDS = 0.1
-_MOST_EVENTS = 200
+MAX_EVENTS = 200
 """In one poll. Reading a thousand findings at once would be felt."""
 
 Listener = Callable[[list[Event]], None]
@@ -160,7 +160,7 @@ def _take_spare() -> Child | None:
 
 def _follow(job: Running) -> None:
     global last_error
-    events = job.run.poll(_MOST_EVENTS)
+    events = job.run.poll(MAX_EVENTS)
     if not events:
         return
     job.progress = next((e for e in reversed(events) if isinstance(e, Progress)), job.progress)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..capture.controls import modifiers_of
-from ..capture.materials import MaterialReader
 from ..capture.rna import matrix_of, read
-from ..core.arrays import spread_over
-from ..core.digest import digest
+from ..capture.scene.read_controls import modifiers_of
+from ..capture.scene.read_materials import MaterialReader
+from ..core.geometry.arrays import spread_over
+from ..core.io.digest import digest
 
 MESH_KINDS = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
@@ -22,7 +22,7 @@ _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
     "BOOLEAN": ("value", np.bool_, 1),
     "INT16_2D": ("value", np.int32, 2),
 }
-_MOST_WEIGHED_VERTICES = 20_000
+MAX_WEIGHED_VERTICES = 20_000
 
 
 class Signer:
@@ -103,6 +103,6 @@ def _layers(mesh: Any) -> object:
 
 def _weights(obj: Any) -> object:
     vertices = obj.data.vertices
-    sample = spread_over(len(vertices), _MOST_WEIGHED_VERTICES).tolist()
+    sample = spread_over(len(vertices), MAX_WEIGHED_VERTICES).tolist()
     weights = [(g.group + 1) * g.weight for index in sample for g in vertices[index].groups]
     return obj.vertex_groups.keys(), zlib.crc32(np.array(weights).tobytes())

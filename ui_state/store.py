@@ -9,9 +9,9 @@ from typing import Any
 
 import bpy
 
-from ..core.exhibits import SegmentedCloud, SweepSheets
 from ..core.findings import Severity
-from .results import Entry, Results
+from ..core.views.inspection_data import SegmentedCloud, SweepSheets
+from .results import ListedFinding, Results
 from .rows import Filter, Kind, Row, list_rows
 from .watcher import Watcher
 
@@ -20,10 +20,10 @@ ANY_FAMILY = "ALL"
 
 
 @dataclass
-class State:
+class SidebarState:
     results: Results | None = None
     watcher: Watcher | None = None
-    shown: list[Entry] = field(default_factory=list)
+    shown: list[ListedFinding] = field(default_factory=list)
     """What the filters let through."""
     rows: list[Row] = field(default_factory=list)
     toggled: set[Hashable] = field(default_factory=set)
@@ -49,18 +49,18 @@ class State:
         return self.rows[self.active_index] if 0 <= self.active_index < len(self.rows) else None
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> ListedFinding | None:
         """The finding whose details are on show."""
         return self.active.entries[0] if self.active and self.active.kind is not Kind.FOLD else None
 
-    def is_stale(self, entry: Entry) -> bool:
+    def is_stale(self, entry: ListedFinding) -> bool:
         return bool(self.watcher and self.watcher.is_stale(entry))
 
     def is_about(self, scene: Any) -> bool:
         return bool(self.results and self.watcher and self.watcher.scene_id == scene.session_uid)
 
 
-state = State()
+state = SidebarState()
 
 
 def options() -> Any:
@@ -69,7 +69,7 @@ def options() -> Any:
 
 
 def reset() -> None:
-    vars(state).update(vars(State(revision=state.revision + 1)))
+    vars(state).update(vars(SidebarState(revision=state.revision + 1)))
 
 
 def say(message: str, is_problem: bool = False) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 import bpy
 from mathutils import Matrix, Quaternion, Vector
 
-from ..core import walkthrough
 from ..core.errors import SceneProofError
-from ..core.walkthrough import MOST_POSES, Pose, Walkthrough
+from ..core.views import walkthrough
+from ..core.views.walkthrough import MAX_POSES, CameraPose, Walkthrough
 from .store import redraw, say
 
 _RECORDING_SECONDS, _REPLAY_SECONDS = 0.1, 1 / 60
@@ -18,7 +18,7 @@ _SENSOR_HALF_WIDTH_MM = 36
 
 
 @dataclass
-class Recording:
+class WalkthroughRecording:
     scene_id: int
     area_id: int
     lens: dict[str, float]
@@ -26,11 +26,11 @@ class Recording:
     eye: Any
     """The viewport in the space of the object, as they stood at the start."""
     began: float = field(default_factory=time.monotonic)
-    poses: list[Pose] = field(default_factory=list)
+    poses: list[CameraPose] = field(default_factory=list)
 
 
 @dataclass
-class Replay:
+class WalkthroughReplay:
     walk: Walkthrough
     area_id: int
     view: dict[str, Any]
@@ -39,8 +39,8 @@ class Replay:
     began: float = field(default_factory=time.monotonic)
 
 
-recording: Recording | None = None
-replay: Replay | None = None
+recording: WalkthroughRecording | None = None
+replay: WalkthroughReplay | None = None
 
 
 def viewport_of(context: Any) -> Any:
@@ -65,7 +65,7 @@ def start_recording(context: Any, obj: Any = None) -> None:
     camera = (obj if obj.type == "CAMERA" else None) if obj else _camera_in(area, scene)
     eye = _upright(obj).inverted() @ Matrix(_viewport_pose(area).matrix.tolist()) if obj else None
     lens = _lens_of(area, camera, scene)
-    recording = Recording(scene.session_uid, area.as_pointer(), lens, obj and obj.session_uid, eye)
+    recording = WalkthroughRecording(scene.session_uid, area.as_pointer(), lens, obj and obj.session_uid, eye)
     _record(recording)
     say("")
     _wake()
@@ -93,7 +93,7 @@ def start_replay(context: Any, walk: Walkthrough) -> None:
     space = area.spaces.active
     view = {name: getattr(space.region_3d, name) for name in ("view_perspective", "view_distance")}
     view |= {name: getattr(space.region_3d, name).copy() for name in ("view_rotation", "view_location")}
-    replay = Replay(walk, area.as_pointer(), view, space.lens)
+    replay = WalkthroughReplay(walk, area.as_pointer(), view, space.lens)
     _show(area, walk.poses[0], space.region_3d.view_distance)
     _wake()
 
@@ -131,30 +131,30 @@ def tick() -> float | None:
     return _REPLAY_SECONDS if replay else _RECORDING_SECONDS if recording else None
 
 
-def _record(made: Recording) -> None:
+def _record(made: WalkthroughRecording) -> None:
     """Whatever has gone, such as the object after an undo, only pauses it."""
     area, scene = _area(made.area_id), _with_id(bpy.data.scenes, made.scene_id)
     obj = _with_id(bpy.data.objects, made.object_id) if made.object_id else None
-    if not area or not scene or (made.object_id and not obj) or len(made.poses) >= MOST_POSES:
+    if not area or not scene or (made.object_id and not obj) or len(made.poses) >= MAX_POSES:
         return
     camera = (obj if obj.type == "CAMERA" else None) if obj else _camera_in(area, scene)
     pose = _camera_pose(camera, scene) if camera else _viewport_pose(area)
     if obj and not camera:
         first = made.poses[0] if made.poses else pose
-        pose = Pose.of(0, _upright(obj) @ made.eye, first.field_of_view, first.ortho_width)
+        pose = CameraPose.of(0, _upright(obj) @ made.eye, first.field_of_view, first.ortho_width)
     # A rest needs only its two ends.
     if len(made.poses) > 1 and _is_same(pose, made.poses[-1]) and _is_same(pose, made.poses[-2]):
         made.poses.pop()
     made.poses.append(replace(pose, seconds=time.monotonic() - made.began))
 
 
-def _is_same(first: Pose, second: Pose) -> bool:
+def _is_same(first: CameraPose, second: CameraPose) -> bool:
     return replace(first, seconds=second.seconds) == second
 
 
 def _upright(obj: Any) -> Any:
     """Its place and attitude, without its scale."""
-    return Matrix(Pose.of(0, obj.matrix_world).matrix.tolist())
+    return Matrix(CameraPose.of(0, obj.matrix_world).matrix.tolist())
 
 
 def _camera_in(area: Any, scene: Any) -> Any:
@@ -167,15 +167,15 @@ def _camera_in(area: Any, scene: Any) -> Any:
     )
 
 
-def _camera_pose(camera: Any, scene: Any) -> Pose:
+def _camera_pose(camera: Any, scene: Any) -> CameraPose:
     corners = camera.data.view_frame(scene=scene)
     width = max(corner.x for corner in corners) - min(corner.x for corner in corners)
     if camera.data.type == "ORTHO":
-        return Pose.of(0, camera.matrix_world, ortho_width=width)
-    return Pose.of(0, camera.matrix_world, math.degrees(2 * math.atan(width / 2 / abs(corners[0].z))))
+        return CameraPose.of(0, camera.matrix_world, ortho_width=width)
+    return CameraPose.of(0, camera.matrix_world, math.degrees(2 * math.atan(width / 2 / abs(corners[0].z))))
 
 
-def _viewport_pose(area: Any) -> Pose:
+def _viewport_pose(area: Any) -> CameraPose:
     """From the view's settings: its matrices only follow them when it is next drawn."""
     space = area.spaces.active
     view, tangent = space.region_3d, _tangent_at_1_mm(area) / space.lens
@@ -185,12 +185,12 @@ def _viewport_pose(area: Any) -> Pose:
     matrix = Matrix.LocRotScale(view.view_location, view.view_rotation, None) @ Matrix.Translation(
         (0, 0, back)
     )
-    return Pose.of(
+    return CameraPose.of(
         0, matrix, math.degrees(2 * math.atan(tangent)), is_ortho * 2 * tangent * view.view_distance
     )
 
 
-def _show(area: Any, pose: Pose, distance: float) -> None:
+def _show(area: Any, pose: CameraPose, distance: float) -> None:
     space, tangent = area.spaces.active, math.tan(math.radians(pose.field_of_view) / 2)
     view, rotation = space.region_3d, Quaternion(pose.rotation).normalized()
     space.lens = _tangent_at_1_mm(area) / tangent

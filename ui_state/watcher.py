@@ -8,8 +8,8 @@ from typing import Any
 
 import bpy
 
-from ..capture.naming import objects_by_name
-from .results import Entry, Stamp
+from ..capture.scene.naming import objects_by_name
+from .results import ListedFinding, Stamp
 from .signatures import Signer
 
 _SLICE_SECONDS = 0.015
@@ -48,7 +48,7 @@ class Watcher:
         self.settle(context.view_layer, [name for name, obj in objects.items() if obj == active])
         return stamp
 
-    def is_stale(self, entry: Entry) -> bool:
+    def is_stale(self, entry: ListedFinding) -> bool:
         edited = self.edited.intersection(entry.names)
         return any(part.stamp.differs(name, self.now) for name in edited for part in entry.parts)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, lengths
-from ...core.motion.distortion import Plausibility, Sighting
-from ...core.motion.response import Outcome
+from ...core.geometry.arrays import Floats, lengths
+from ...core.motion.distortion import ObservedResponse, Plausibility
+from ...core.motion.response import Response
 from ...core.motion.thresholds import NOTICED, Thresholds
-from .nudges import MOST_BOUNCES, Flights
+from .nudges import MAX_BOUNCES, Flights
 
 Flier = Callable[[Floats], Flights]
 
@@ -46,7 +46,7 @@ class Attempt:
     """The one that is on the target; None where the body ends the shot there."""
     miss: float
     scores: list[Plausibility]
-    sightings: list[Sighting]
+    sightings: list[ObservedResponse]
     lands: bool
 
     @property
@@ -65,17 +65,17 @@ def aim(fly: Flier, target: Target, thresholds: Thresholds) -> Iterator[Attempt]
 
     A nudge's squared length is the log of its implausibility, so the shortest has the best product.
     """
-    natural = fly(np.zeros((1, MOST_BOUNCES, 3)))
+    natural = fly(np.zeros((1, MAX_BOUNCES, 3)))
     goals = _goals(natural, target)
-    size = 3 * min(int(np.isfinite(natural.times).sum()) + 1, MOST_BOUNCES)
+    size = 3 * min(int(np.isfinite(natural.times).sum()) + 1, MAX_BOUNCES)
     spread = np.random.default_rng(0).normal(0, 0.4, (_STARTS, size)) * (np.arange(_STARTS) > 0)[:, None]
     nudges, bounces = np.tile(spread, (len(goals), 1)), [goal for goal in goals for _ in range(_STARTS)]
     weights, stalls = np.ones_like(nudges), 0
     best: Attempt | None = None
     for done in range(ROUNDS):
         probes = nudges[:, None] + _PROBE * np.eye(size + 1, size, -1)
-        padded = np.pad(probes.reshape(-1, size), ((0, 0), (0, 3 * MOST_BOUNCES - size)))
-        flights, before = fly(padded.reshape(-1, MOST_BOUNCES, 3)), best
+        padded = np.pad(probes.reshape(-1, size), ((0, 0), (0, 3 * MAX_BOUNCES - size)))
+        flights, before = fly(padded.reshape(-1, MAX_BOUNCES, 3)), best
         for index, bounce in enumerate(bounces):
             rows = slice(index * (size + 1), (index + 1) * (size + 1))
             misses = target.misses(_landings(flights, bounce)[rows]) / target.radius
@@ -132,12 +132,16 @@ def _attempt(
     flights: Flights, row: int, bounce: int | None, radii: float, target: Target, thresholds: Thresholds
 ) -> Attempt:
     scores, sightings, still = [], [], np.zeros(3)
-    for index in np.flatnonzero(np.isfinite(flights.times[row, :MOST_BOUNCES])):
-        sighting = Sighting(
-            Outcome(flights.outgoing[row, index], still), flights.incoming[row, index], 1, target.radius, None
+    for index in np.flatnonzero(np.isfinite(flights.times[row, :MAX_BOUNCES])):
+        sighting = ObservedResponse(
+            Response(flights.outgoing[row, index], still),
+            flights.incoming[row, index],
+            1,
+            target.radius,
+            None,
         )
         angle, speed, _ = sighting.plausibilities(
-            Outcome(flights.natural[row, index], still), thresholds
+            Response(flights.natural[row, index], still), thresholds
         ).tolist()
         scores.append(Plausibility(angle, speed))
         sightings.append(sighting)

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, dot, lengths, normalized
+from ...core.geometry.arrays import Floats, Ints, dot, lengths, normalized
 from ...core.motion.bodies import Body, Motion
 from ...core.motion.impacts import Impact, Party
-from ...core.motion.jolts import Path
+from ...core.motion.rotation_vectors import cross
 from ...core.motion.solid import Solid
 from ...core.motion.thresholds import Thresholds
-from ...core.motion.turning import cross
-from .nudges import MOST_BOUNCES, Flights, nudged
+from ...core.motion.velocity_changes import Trajectory
+from .nudges import MAX_BOUNCES, Flights, nudged
 
 _INERTIA = 0.4
-_MOST_SUBSTEPS = 32
-_MOST_RECORDED = 40
+MAX_SUBSTEPS = 32
+MAX_RECORDED = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Ball:
     """The speed that it loses in a frame on the ground."""
 
     @classmethod
-    def fitted(cls, motion: Motion, path: Path, impacts: list[Impact]) -> "Ball":
+    def fitted(cls, motion: Motion, path: Trajectory, impacts: list[Impact]) -> "Ball":
         body, down = path.body, motion.down
         walls = [impact for impact in impacts if not impact.parties[1].body.moves] or impacts
         restitution = float(np.clip(np.median([max(i.parting, 0) / i.closing for i in walls[:4]]), 0, 1))
@@ -79,7 +79,7 @@ class BallFlight:
         for frame in range(int(time) + 1, self.frame_count):
             speed = float(lengths(swarm.velocities).max() + lengths(self.ball.gravity))
             is_clear = (swarm.clearances > speed).all()
-            count = 1 if is_clear else min(math.ceil(speed / (0.7 * self.ball.radius) + 1e-9), _MOST_SUBSTEPS)
+            count = 1 if is_clear else min(math.ceil(speed / (0.7 * self.ball.radius) + 1e-9), MAX_SUBSTEPS)
             turned = np.zeros_like(swarm.spins)
             for index in range(count):
                 step = (frame - time) / count
@@ -99,8 +99,8 @@ class _Swarm:
         self.velocities = np.tile(party.after.velocity(party.leaves), (count, 1))
         self.spins = np.tile(party.after.spin, (count, 1))
         self.clearances = np.zeros(count)
-        self.times = np.full((count, _MOST_RECORDED), np.nan)
-        self.bounces = np.zeros((4, count, _MOST_RECORDED, 3))
+        self.times = np.full((count, MAX_RECORDED), np.nan)
+        self.bounces = np.zeros((4, count, MAX_RECORDED, 3))
         self._counts = np.zeros(count, np.intp)
         incoming, normals = (
             np.tile(v, (count, 1)) for v in (party.before.velocity(party.leaves), flight.normal)
@@ -158,7 +158,7 @@ class _Swarm:
 
     def _nudge(self, rows: Ints, times: Floats, incoming: Floats, normals: Floats) -> None:
         flight, counts, natural = self._flight, self._counts[rows], self.velocities[rows]
-        nudges = self._nudges[rows, np.minimum(counts, MOST_BOUNCES - 1)] * (counts < MOST_BOUNCES)[:, None]
+        nudges = self._nudges[rows, np.minimum(counts, MAX_BOUNCES - 1)] * (counts < MAX_BOUNCES)[:, None]
         self.velocities[rows] = nudged(natural, incoming, normals, flight.down, nudges, flight.thresholds)
         # A rolling ball's spin follows its new course, or friction would undo the nudge in plain sight.
         is_rolling = (np.abs(normals @ flight.down) < 0.1)[:, None] & self.spins[rows].any(
@@ -166,7 +166,7 @@ class _Swarm:
         )
         rolled = cross(self.velocities[rows], flight.down) / self._ball.radius
         self.spins[rows] = np.where(is_rolling & (not self._ball.gravity.any()), rolled, self.spins[rows])
-        slots = np.minimum(counts, _MOST_RECORDED - 1)
+        slots = np.minimum(counts, MAX_RECORDED - 1)
         self.times[rows, slots] = times
         self.bounces[:, rows, slots] = self.places[rows], incoming, natural, self.velocities[rows]
         self._counts[rows] += 1

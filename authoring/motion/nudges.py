@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, dot, lengths, normalized
+from ...core.geometry.arrays import Floats, dot, lengths, normalized
+from ...core.motion.rotation_vectors import cross, perpendiculars
 from ...core.motion.thresholds import Thresholds
-from ...core.motion.turning import cross, perpendiculars
 
-MOST_BOUNCES = 8
-_LEAST_REBOUND = 0.3
+MAX_BOUNCES = 8
+MIN_REBOUND = 0.3
 """Of the natural one. A nudge must not send a body into the surface."""
 
 
@@ -50,6 +50,6 @@ def nudged(
     # A bounce that rises higher than it fell is noticed sooner than its speed would be.
     highest = np.maximum(np.maximum(incoming @ down, -natural @ down), 0)
     outgoing += ((normals @ down < -0.99) * np.maximum(-outgoing @ down - highest, 0))[:, None] * down
-    shortfall = np.maximum(_LEAST_REBOUND * dot(natural, normals) - dot(outgoing, normals), 0)
+    shortfall = np.maximum(MIN_REBOUND * dot(natural, normals) - dot(outgoing, normals), 0)
     lifted: Floats = outgoing + shortfall[:, None] * normals
     return lifted

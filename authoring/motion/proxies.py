@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.arrays import Floats, normalized
 from ...core.errors import SceneProofError
 from ...core.findings import Figure
-from ...core.motion.distortion import Plausibility, Sighting
-from ...core.motion.response import Outcome, State, respond
-from ...core.motion.separation import Pose, separation
+from ...core.geometry.arrays import Floats, normalized
+from ...core.motion.distortion import ObservedResponse, Plausibility
+from ...core.motion.response import BodyState, Response, respond
+from ...core.motion.rotation_vectors import cross, rotation
+from ...core.motion.separation import RigidPose, separation
 from ...core.motion.solid import Solid
 from ...core.motion.thresholds import NOTICED, Thresholds
-from ...core.motion.turning import cross, rotation
 from ...reports.motion_plots import PASS_MARK, PLAUSIBILITY
 from ...reports.plots import Axis, Series, plot
 from .proxy_shapes import EXACT, Meeting, Proxy
@@ -102,20 +102,20 @@ class ProxyComparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ProxyTrial:
     """One body flies at another of its kind, without gravity or friction."""
 
-    moving: Pose
-    waiting: Pose
+    moving: RigidPose
+    waiting: RigidPose
     way: Floats
     spin: Floats
     """Of the moving one, for a speed of 1."""
 
-    def at(self, meeting: Meeting) -> Pose:
-        return Pose(self.moving.place + self.way * meeting.travel, self.moving.turn)
+    def at(self, meeting: Meeting) -> RigidPose:
+        return RigidPose(self.moving.place + self.way * meeting.travel, self.moving.turn)
 
 
-def random_trials(solid: Solid, count: int, seed: int) -> Iterator[Trial]:
+def random_trials(solid: Solid, count: int, seed: int) -> Iterator[ProxyTrial]:
     chance, centre = np.random.default_rng(seed), solid.mass.centre
     for _ in range(count):
         # A unit quaternion from four normal numbers is an evenly random rotation.
@@ -123,11 +123,13 @@ def random_trials(solid: Solid, count: int, seed: int) -> Iterator[Trial]:
         turns = rotation(normalized(quaternions[:, 1:]) * 2 * np.arccos(quaternions[:, :1]))
         way, aside, spin = normalized(chance.normal(size=(3, 3)))
         start = normalized(cross(way, aside)) * chance.uniform(0, 0.5) * solid.diameter
-        poses = Pose(start - turns[0] @ centre, turns[0]), Pose(-turns[1] @ centre, turns[1])
-        yield Trial(*poses, way, spin * chance.uniform(0, 0.5) / solid.diameter)
+        poses = RigidPose(start - turns[0] @ centre, turns[0]), RigidPose(-turns[1] @ centre, turns[1])
+        yield ProxyTrial(*poses, way, spin * chance.uniform(0, 0.5) / solid.diameter)
 
 
-def plausibility_of(proxy: Proxy, solid: Solid, trial: Trial, thresholds: Thresholds) -> Plausibility | None:
+def plausibility_of(
+    proxy: Proxy, solid: Solid, trial: ProxyTrial, thresholds: Thresholds
+) -> Plausibility | None:
     """Against the exact response once the gap is closed along the least separation. None for a miss."""
     if proxy.name == EXACT:
         return Plausibility()
@@ -138,13 +140,13 @@ def plausibility_of(proxy: Proxy, solid: Solid, trial: Trial, thresholds: Thresh
 
     inertias = [pose.turn @ solid.mass.inertia @ pose.turn.T for pose in (trial.moving, trial.waiting)]
 
-    def response(point: Floats, normal: Floats, gap: float) -> list[Outcome]:
+    def response(point: Floats, normal: Floats, gap: float) -> list[Response]:
         at, waiting, centre = trial.at(meeting), trial.waiting, solid.mass.centre
-        first = State(at.to_world(centre), trial.way, trial.spin, 1, inertias[0])
+        first = BodyState(at.to_world(centre), trial.way, trial.spin, 1, inertias[0])
         place, still = waiting.to_world(centre) - gap * normal, np.zeros(3)
-        second = State(place, still, still, 1, inertias[1])
+        second = BodyState(place, still, still, 1, inertias[1])
         return [
-            Outcome(o.velocity[0], o.spin[0])
+            Response(o.velocity[0], o.spin[0])
             for o in respond(first, second, point, normal, np.ones(1), np.zeros(1))
         ]
 
@@ -155,7 +157,7 @@ def plausibility_of(proxy: Proxy, solid: Solid, trial: Trial, thresholds: Thresh
     )
     complexity = None if solid.radius else solid.complexity
     scores = [
-        Sighting(
+        ObservedResponse(
             seen, trial.way, watched, solid.diameter / 2, complexity, 0, inertias[watched]
         ).plausibilities(expected, thresholds)
         for watched, (seen, expected) in enumerate(pairs)

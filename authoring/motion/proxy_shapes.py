@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, dot, normalized
+from ...core.geometry.arrays import Floats, dot, normalized
 from ...core.motion.colliders import hull_of, primitive
-from ...core.motion.separation import Pose
+from ...core.motion.separation import RigidPose
 from ...core.motion.solid import Solid
 from .sphere_tree import sphere_levels
 
@@ -33,7 +33,7 @@ class Proxy:
     points: Floats | None = None
     """Whose hull it is, if it is not made of spheres."""
 
-    def meeting(self, moving: Pose, waiting: Pose, way: Floats) -> Meeting | None:
+    def meeting(self, moving: RigidPose, waiting: RigidPose, way: Floats) -> Meeting | None:
         """None if they pass each other."""
         if self.spheres is None:
             return self._hulls_meet(moving, waiting, way)
@@ -49,7 +49,7 @@ class Proxy:
         normal = normalized(between[own, other] - travel * way)
         return Meeting(travel, targets[other] - normal * radii[other], normal)
 
-    def _hulls_meet(self, moving: Pose, waiting: Pose, way: Floats) -> Meeting | None:
+    def _hulls_meet(self, moving: RigidPose, waiting: RigidPose, way: Floats) -> Meeting | None:
         """The least travel after which some point is inside both: a linear programme."""
         from scipy.optimize import linprog
 

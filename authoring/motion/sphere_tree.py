@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, lengths
+from ...core.geometry.arrays import Floats, Ints, lengths
 from ...core.motion.solid import Solid, farthest_apart, scattered
 
 _LEVELS, _BRANCHES = 4, 4

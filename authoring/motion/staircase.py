@@ -25,7 +25,7 @@ GLARING = {
 """For each kind of distortion, its thresholds, and the level at which their descending staircases start."""
 _STEPS = (0.5, 0.3, 0.18, 0.11, 0.07)
 """As shares of the level, after each number of reversals."""
-_MOST_AT_AN_END, _MOST_ROUNDS = 4, 50
+MAX_AT_AN_END, MAX_ROUNDS = 4, 50
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Staircase:
     @property
     def is_stuck(self) -> bool:
         """The viewer accepts the most that can be shown, or rejects what is right, time after time."""
-        return self._at_an_end >= _MOST_AT_AN_END
+        return self._at_an_end >= MAX_AT_AN_END
 
     @property
     def is_done(self) -> bool:
@@ -67,7 +67,7 @@ class Trial:
     is_mirrored: bool
 
 
-class Calibration:
+class ThresholdCalibration:
     """An ascending and a descending staircase for each threshold and round, randomly interleaved."""
 
     def __init__(
@@ -77,8 +77,8 @@ class Calibration:
             if kind not in GLARING:
                 hint = did_you_mean(kind, GLARING) or f" There are {listed(list(GLARING), 9)}."
                 raise SceneProofError(f"'{kind}' is not a kind of distortion.{hint}")
-        if not kinds or not 1 <= rounds <= _MOST_ROUNDS:
-            raise SceneProofError(f"choose a kind of distortion, and from 1 to {_MOST_ROUNDS} rounds")
+        if not kinds or not 1 <= rounds <= MAX_ROUNDS:
+            raise SceneProofError(f"choose a kind of distortion, and from 1 to {MAX_ROUNDS} rounds")
         ceilings = {name: level for kind in kinds for name, level in GLARING[kind].items()}
         self.staircases = [
             Staircase(name, top, start) for name, top in ceilings.items() for start in (0.0, top) * rounds

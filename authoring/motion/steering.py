@@ -7,18 +7,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...core.arrays import Floats, bounds, lengths
 from ...core.errors import SceneProofError
 from ...core.findings import Vector
+from ...core.geometry.arrays import Floats, bounds, lengths
 from ...core.motion.bodies import CHARACTER, Body, Motion
 from ...core.motion.impacts import TOUCHING, Impact
 from ...core.motion.intrusions import find_intrusions
-from ...core.motion.jolts import Path
+from ...core.motion.rotation_vectors import rotation
 from ...core.motion.separation import separation
 from ...core.motion.solid import Solid
-from ...core.motion.turning import rotation
+from ...core.motion.velocity_changes import Trajectory
 from ...core.wording import count, did_you_mean
-from ...detectors.motion.study import Study
+from ...detectors.motion.motion_analysis import MotionAnalysis
 from .aiming import Attempt, Flier, Target, aim
 from .ball_flight import Ball, BallFlight
 from .tumble import Tumble
@@ -65,7 +65,7 @@ class Steering:
 
 
 def steer(
-    study: Study, name: str, target_box: Floats, report: Callable[[int], T]
+    study: MotionAnalysis, name: str, target_box: Floats, report: Callable[[int], T]
 ) -> Generator[T, None, Steering]:
     """It yields a report of each round of the search."""
     motion, body = study.motion, _body(study, name)
@@ -104,7 +104,7 @@ def steer(
     )
 
 
-def _body(study: Study, name: str) -> Body:
+def _body(study: MotionAnalysis, name: str) -> Body:
     movers = {body.name: body for body in study.motion.movers}
     if name not in movers:
         raise SceneProofError(f"'{name}' is not a mesh that moves in this shot.{did_you_mean(name, movers)}")
@@ -116,7 +116,7 @@ def _body(study: Study, name: str) -> Body:
     return body
 
 
-def _flier(study: Study, body: Body, impacts: list[Impact], target_box: Floats) -> Flier:
+def _flier(study: MotionAnalysis, body: Body, impacts: list[Impact], target_box: Floats) -> Flier:
     motion, path, first = study.motion, study.paths[body], impacts[0]
     if not body.solid.radius:
         on_ground = [
@@ -158,10 +158,10 @@ def _steered(body: Body, attempt: Attempt) -> Body:
     )
 
 
-def _obstruction(study: Study, body: Body, steered: Body, start: int) -> str:
+def _obstruction(study: MotionAnalysis, body: Body, steered: Body, start: int) -> str:
     """The search knows nothing of other moving bodies, nor of where a tumbling one's ground ends."""
     motion = replace(study.motion, bodies=tuple(steered if b is body else b for b in study.motion.bodies))
-    for each in find_intrusions(motion, {**study.paths, steered: Path(steered)}):
+    for each in find_intrusions(motion, {**study.paths, steered: Trajectory(steered)}):
         other = each.other if each.body is steered else each.body
         is_deep = (each.through is not None and each.through >= start) or each.depths[start:].max() > _DEEP
         if steered in (each.body, each.other) and is_deep and not study.is_passable(other):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, normalized
+from ...core.geometry.arrays import Floats, normalized
 from .staircase import Trial
 
 SCREEN = (10.0, 7.5)
@@ -20,16 +20,16 @@ _BAR_HALF, _BAR_MASS, _ARM = np.array([0.2, 1.5]), 3.5, 1.1
 """The mass is in balls."""
 
 
-class Picture(NamedTuple):
+class Stimulus(NamedTuple):
     points: Floats
     """(n, 2), three to a triangle, the farthest first."""
     greys: Floats
 
 
-def picture(trial: Trial, seconds: float) -> Picture:
+def picture(trial: Trial, seconds: float) -> Stimulus:
     shapes = _ball_and_bar(trial, seconds) if "spin" in trial.threshold else _two_balls(trial, seconds)
     points, greys = (np.concatenate(parts) for parts in zip(*shapes, strict=True))
-    return Picture(points, greys)
+    return Stimulus(points, greys)
 
 
 def has_grid(trial: Trial) -> bool:
@@ -58,7 +58,7 @@ def ball_places(trial: Trial, seconds: float) -> Floats:
     return mirrored
 
 
-def _two_balls(trial: Trial, seconds: float) -> list[Picture]:
+def _two_balls(trial: Trial, seconds: float) -> list[Stimulus]:
     places = ball_places(trial, seconds)
     if trial.threshold != "hidden_gap_diameters":
         return [_ball(place) for place in places]
@@ -69,7 +69,7 @@ def _two_balls(trial: Trial, seconds: float) -> list[Picture]:
     return [_ball(seen[index], 1 / (1 + depths[index] / 20)) for index in np.argsort(-depths)]
 
 
-def _ball_and_bar(trial: Trial, seconds: float) -> list[Picture]:
+def _ball_and_bar(trial: Trial, seconds: float) -> list[Stimulus]:
     inertia = _BAR_MASS * float(_BAR_HALF @ _BAR_HALF) / 3
     push = 2 * _SPEED / (1 + 1 / _BAR_MASS + _ARM**2 / inertia)
     since, side = max(seconds - _CONTACT_SECONDS, 0), -1 if trial.is_mirrored else 1
@@ -83,23 +83,23 @@ def _ball_and_bar(trial: Trial, seconds: float) -> list[Picture]:
     square = np.array([[-1, -1], [1, -1], [1, 1], [-1, -1], [1, 1], [-1, 1]])
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     points = np.concatenate([middle + square * half for middle, half in slabs]) @ turn
-    return [Picture(points - (push / _BAR_MASS * since, 0), np.full(len(points), 0.62)), _ball(ball)]
+    return [Stimulus(points - (push / _BAR_MASS * since, 0), np.full(len(points), 0.62)), _ball(ball)]
 
 
 def _heading(degrees: Floats) -> Floats:
     return np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], axis=-1)
 
 
-def _ball(place: Floats, size: float = 1.0) -> Picture:
+def _ball(place: Floats, size: float = 1.0) -> Stimulus:
     points, greys = _shaded_disc()
-    return Picture(place + points * size, greys)
+    return Stimulus(place + points * size, greys)
 
 
 @cache
-def _shaded_disc() -> Picture:
+def _shaded_disc() -> Stimulus:
     rings, spokes = np.sin(np.linspace(0, np.pi / 2, 7)), _heading(np.linspace(0, 360, 49))
     grid = rings[:, None, None] * spokes
     quads = (grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:])
     flat = np.stack([quads[corner] for corner in (0, 1, 2, 0, 2, 3)], axis=2).reshape(-1, 2)
     normals = np.column_stack([flat, np.sqrt(np.maximum(1 - (flat**2).sum(axis=1), 0))])
-    return Picture(flat / 2, 0.3 + 0.6 * np.maximum(normals @ normalized(np.array([-0.3, 0.4, 0.85])), 0))
+    return Stimulus(flat / 2, 0.3 + 0.6 * np.maximum(normals @ normalized(np.array([-0.3, 0.4, 0.85])), 0))

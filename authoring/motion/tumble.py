@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 from ...core.motion.impacts import Impact
-from ...core.motion.jolts import Path
 from ...core.motion.thresholds import Thresholds
-from .nudges import MOST_BOUNCES, Flights, nudged
+from ...core.motion.velocity_changes import Trajectory
+from .nudges import MAX_BOUNCES, Flights, nudged
 
 
 @dataclass(frozen=True, eq=False)
 class Tumble:
-    path: Path
+    path: Trajectory
     landings: list[Impact]
     """On the ground, from the first that is steered."""
     down: Floats
@@ -33,7 +33,7 @@ class Tumble:
             incoming = party.before.velocity(impact.time) + drift
             own = party.after.velocity(time)
             natural = own + drift * min(level / kept, 1)
-            chosen = nudges[:, index] if index < MOST_BOUNCES else 0 * drift
+            chosen = nudges[:, index] if index < MAX_BOUNCES else 0 * drift
             outgoing = nudged(natural, incoming, np.tile(-down, (count, 1)), down, chosen, self.thresholds)
             outgoing -= ((outgoing - natural) @ down)[:, None] * down
             bounces.append([party.before.pose(impact.time).place + offset, incoming, natural, outgoing])

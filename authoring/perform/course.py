@@ -9,8 +9,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .controls import Controls, eased
 from .flight import Flight
+from .flight_controls import Controls, eased
 
 FORMAT = 1
 FLAME_REACH = 4.0

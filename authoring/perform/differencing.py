@@ -4,18 +4,18 @@ from collections import deque
 
 import numpy as np
 
-from ...core.arrays import Bytes, Floats
+from ...core.geometry.arrays import Bytes, Floats
 
 WIDTH, HEIGHT = 120, 96
 
 # Comparing across a span of time, not of frames, makes every frame rate see the same motion.
 _SPAN_SECONDS = 0.06
-_LEAST_THRESHOLD = 5
-_MOST_MOVING_SHARE = 0.5
-_LEAST_BAND = 0.015
+MIN_THRESHOLD = 5
+MAX_MOVING_SHARE = 0.5
+MIN_BAND = 0.015
 _DARK = np.full(1, 8, np.float32)
 _TILE = 12
-_MOST_BUSY_TILES = 0.8
+MAX_BUSY_TILES = 0.8
 _BUMP_PIXELS = 0.25
 
 
@@ -58,7 +58,7 @@ class Differencer:
         mask = _changed(before, now)
         moved = int(np.count_nonzero(mask))
         is_sudden = moved > 1.4 * self._moved + WIDTH / 4
-        is_disturbed = moved > _MOST_MOVING_SHARE * mask.size or (is_sudden and _is_bump(before, now, mask))
+        is_disturbed = moved > MAX_MOVING_SHARE * mask.size or (is_sudden and _is_bump(before, now, mask))
         # After a jolt of the whole body, too, the earlier frames would show a pose that is over.
         if is_disturbed or (moved > 1.8 * self._moved > WIDTH and time - then >= _SPAN_SECONDS):
             past.clear()
@@ -74,9 +74,7 @@ def _changed(before: Bytes, now: Bytes) -> Bytes:
 
     change = cv2.absdiff(now, _relit(before, now))
     difference = cv2.transform(change, np.full((1, 3), 1 / 3))
-    _, mask = cv2.threshold(
-        difference, max(first_minimum(difference), _LEAST_THRESHOLD), 1, cv2.THRESH_BINARY
-    )
+    _, mask = cv2.threshold(difference, max(first_minimum(difference), MIN_THRESHOLD), 1, cv2.THRESH_BINARY)
     neighbours = cv2.boxFilter(mask, -1, (3, 3), normalize=False)
     kept: Bytes = mask & (neighbours >= 3)
     return kept
@@ -101,7 +99,7 @@ def _relit(before: Bytes, now: Bytes) -> Bytes:
     ratios = (now[:, ::8, 1] + _DARK) / (expected[:, ::8, 1] + _DARK)
     ratios[np.abs(ratios - 1) > 0.12] = 1
     bands = cv2.medianBlur(np.sort(ratios)[:, ratios.shape[1] // 2, None].copy(), 5)
-    if cv2.norm(bands - 1, cv2.NORM_INF) > _LEAST_BAND:
+    if cv2.norm(bands - 1, cv2.NORM_INF) > MIN_BAND:
         expected = cv2.convertScaleAbs(expected.reshape(HEIGHT, -1) * bands).reshape(now.shape)
     return expected
 
@@ -119,7 +117,7 @@ def _is_bump(before: Bytes, now: Bytes, mask: Bytes) -> bool:
     import cv2
 
     tiles = cv2.resize(mask * 255, (WIDTH // _TILE, HEIGHT // _TILE), interpolation=cv2.INTER_AREA)
-    if np.count_nonzero(tiles > 8) > _MOST_BUSY_TILES * tiles.size:
+    if np.count_nonzero(tiles > 8) > MAX_BUSY_TILES * tiles.size:
         return True
     old, new = (frame[..., 1].astype(np.float32) for frame in (before, now))
     shift, _ = cv2.phaseCorrelate(old, new)

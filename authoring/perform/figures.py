@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ...core.arrays import Bools, Bytes, Floats
+from ...core.geometry.arrays import Bools, Bytes, Floats
 from .differencing import percentile
 
 Place = complex

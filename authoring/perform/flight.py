@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
-from .controls import Controls
+from ...core.geometry.arrays import Floats
+from .flight_controls import Controls
 
 HOVER_THRUST = 0.25
 

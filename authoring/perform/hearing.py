@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.arrays import Floats
-from .controls import eased
+from ...core.geometry.arrays import Floats
+from .flight_controls import eased
 
 WINDOW_SECONDS = 0.05
 

@@ -2,7 +2,7 @@
 
 import math
 
-from .controls import Controls, eased
+from .flight_controls import Controls, eased
 
 FLAP, LEFT, RIGHT, SHOUT = "flap", "left", "right", "shout"
 

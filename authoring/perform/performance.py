@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
-from .controls import Controls
+from ...core.geometry.arrays import Floats
 from .course import Channels, Course
 from .flight import Flight
+from .flight_controls import Controls
 
 DRIVER_PROPERTIES = ("perform_thrust", "perform_lean", "perform_shout", "perform_hands")
 
@@ -16,7 +16,7 @@ _STEPS_PER_SECOND = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class FlightFrame:
     motion: Floats
     """The 4 x 4 matrix that carries the flyer from where it started, in world space."""
     controls: Controls
@@ -34,7 +34,7 @@ class Performance:
     def __init__(self, flight: Flight, fps: float, course: Course | None = None) -> None:
         self.flight, self.fps, self.course = flight, fps, course
         self.controls = Controls()
-        self.take: list[Moment] = []
+        self.take: list[FlightFrame] = []
         """One moment for each frame of the scene."""
         self.is_recording = False
         self._start, self._start_axes = flight.position.copy(), flight.axes
@@ -51,8 +51,8 @@ class Performance:
                 self.course.step(self.flight, controls, seconds)
             self._steps += 1
 
-    def moment(self) -> Moment:
+    def moment(self) -> FlightFrame:
         motion = np.eye(4)
         motion[:3, :3] = self.flight.orientation @ self._start_axes.T
         motion[:3, 3] = self.flight.position - motion[:3, :3] @ self._start
-        return Moment(motion, self.controls, self.course.channels() if self.course else {})
+        return FlightFrame(motion, self.controls, self.course.channels() if self.course else {})

@@ -5,19 +5,19 @@ from collections import deque
 
 import numpy as np
 
-from ...core.arrays import Bytes
-from .controls import Activity, Controls, eased
+from ...core.geometry.arrays import Bytes
 from .differencing import HEIGHT, WIDTH, Differencer, reduce
+from .flight_controls import Activity, Controls, eased
 from .wings import WingFinder, Wings
 
 # The thesis asks for half the picture's width in moving pixels, which a distant performer never reaches.
 _STILL_PIXELS = WIDTH // 6
 _FULL_SWEEP_PER_SECOND = math.radians(560)
 _BEAT_PER_SECOND = math.radians(80)
-_MOST_FIRST_LEAN = math.radians(42)
+MAX_FIRST_LEAN = math.radians(42)
 _LEAN_SECONDS, _THRUST_SECONDS, _HANDS_SECONDS = 0.04, 0.18, 0.6
 _MEMORY_SECONDS = 0.7
-_LEAST_TRAVEL = 0.09
+MIN_TRAVEL = 0.09
 """How far the hands must have risen or sunk before it is flapping, in reaches."""
 
 
@@ -90,7 +90,7 @@ class Vision:
             memory = _MEMORY_SECONDS * (1.8 if wings.is_clear else 0.7)
             return time - self._clear_at < memory and wings.reach > 0.27 * self._reach
         # Someone who comes in at the picture's edge is a slanting streak at first.
-        return self._clear_at == time and abs(wings.lean) < _MOST_FIRST_LEAN
+        return self._clear_at == time and abs(wings.lean) < MAX_FIRST_LEAN
 
     def _patience(self) -> float:
         """Arms stand still where they turn, and slow arms for longer."""
@@ -122,4 +122,4 @@ def _is_flap(before: Wings, now: Wings) -> bool:
     less, more = sorted((abs(left.imag), abs(right.imag)))
     is_together = left.imag * right.imag > 0 and less > 0.55 * more
     is_same_size = 0.65 < before.reach / now.reach < 1 / 0.65
-    return is_together and is_same_size and _LEAST_TRAVEL + abs(left.real + right.real) / 2 < less < 1.3
+    return is_together and is_same_size and MIN_TRAVEL + abs(left.real + right.real) / 2 < less < 1.3

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bytes, Floats
+from ...core.geometry.arrays import Bytes, Floats
 from .differencing import HEIGHT, WIDTH, percentile
 from .figures import Place, without_bodies
 
 _TRAIL_SECONDS = 0.25
-_LEAST_REACH = 7.0
-_MOST_LEAN = math.radians(52)
-_MOST_POINTS = 300
+MIN_REACH = 7.0
+MAX_LEAN = math.radians(52)
+MAX_POINTS = 300
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class WingFinder:
             return None
         self._chest, reach = self._locate(pixel_width)
         points = _joined_to(arms, self._chest, max(reach, known_reach), pixel_width)
-        every = 1 + len(points) // _MOST_POINTS
+        every = 1 + len(points) // MAX_POINTS
         wings = _measure(points[::every], self._chest, pixel_width * every, known_reach)
         if wings and not known_reach and len(points) < 0.45 * _moved_around(wings, mask, pixel_width):
             # These are the leavings of a body that was taken out.
@@ -121,7 +121,7 @@ def _measure(points: Floats, chest: Place, point_area: float, known_reach: float
     body = (points - middle) / shoulders
     out = np.abs(body.real)
     reach = percentile(out, 0.96)
-    if reach < _LEAST_REACH or shoulders.real < math.cos(_MOST_LEAN):
+    if reach < MIN_REACH or shoulders.real < math.cos(MAX_LEAN):
         return None
     is_arm = out > 0.3 * reach
     sides = [body[is_arm & is_side] for is_side in (~is_right, is_right)]

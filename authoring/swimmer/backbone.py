@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 from .behaviour import TICK
 
 LENGTH = 2.6
@@ -12,7 +12,7 @@ LENGTH = 2.6
 NECK = 0.2
 """The share of the length that is rigid head. Its end is the point that steers."""
 LINKS = 6
-MOST_BEND = math.radians(17)
+MAX_BEND = math.radians(17)
 
 _LINK = LENGTH * (1 - NECK) / LINKS
 _STIFFNESS, _DAMPING, _WATER = 420.0, 30.0, 42.0
@@ -27,8 +27,8 @@ def trail(necks: Floats, backs: Floats) -> Floats:
     masses = [[*(necks[0] + backs[0] * _LINK * (link + 1)).tolist(), 0.0, 0.0, 0.0] for link in range(LINKS)]
     velocities = np.diff(necks, axis=0, prepend=necks[:1]) / TICK
     pull, drag = _STIFFNESS * TICK, _WATER * TICK / (1 + _WATER * TICK)
-    damping, straightest = _DAMPING * TICK / (1 + _DAMPING * TICK), math.cos(MOST_BEND)
-    shortest, longest, widest = _LINK * (1 - _STRETCH), _LINK * (1 + _STRETCH), math.sin(MOST_BEND)
+    damping, straightest = _DAMPING * TICK / (1 + _DAMPING * TICK), math.cos(MAX_BEND)
+    shortest, longest, widest = _LINK * (1 - _STRETCH), _LINK * (1 + _STRETCH), math.sin(MAX_BEND)
     directions: list[float] = []
     for px, py, pz, ux, uy, uz, bx, by, bz in np.hstack([necks, velocities, backs]).tolist():
         for mass in masses:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 from .parameters import TICKS_A_SECOND, Temperament
 
 Point = tuple[float, float, float]
@@ -25,7 +25,7 @@ _WAVE_RETURN = 1.2
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class HeadPath:
     """The head at each tick. Angles are in radians, and a heading of 0 faces -Y."""
 
     positions: Floats
@@ -208,11 +208,13 @@ class _Swimmer:
         return self.jaw
 
 
-def swim(temperament: Temperament, seed: int, ticks: int, viewer: Point, start: Point, yaw: float) -> Course:
+def swim(
+    temperament: Temperament, seed: int, ticks: int, viewer: Point, start: Point, yaw: float
+) -> HeadPath:
     swimmer = _Swimmer(temperament, seed, viewer, start, yaw)
     rows = np.array([swimmer.tick() for _ in range(ticks)])
     yaws, pitches, rolls, speeds, turn_rates, sweeps, jaws = rows[:, 3:].T
-    return Course(rows[:, :3], yaws, pitches, rolls, speeds, turn_rates, np.radians(sweeps), jaws)
+    return HeadPath(rows[:, :3], yaws, pitches, rolls, speeds, turn_rates, np.radians(sweeps), jaws)
 
 
 def _within(value: float, limit: float) -> float:

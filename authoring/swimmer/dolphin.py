@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 from .backbone import LENGTH, NECK
 from .behaviour import Point
-from .skin import Skin, bridged, closed_tube, joined, mixed, ramp, through
+from .skin import RingSurface, bridged, closed_tube, joined, mixed, ramp, through
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ _AROUND = 24
 
 
 @functools.cache
-def dolphin() -> Skin:
+def dolphin() -> RingSurface:
     parts = [
         _body(),
         _dorsal_fin(),
@@ -97,7 +97,7 @@ def _section(y: Floats, angle: Floats) -> Floats:
     return np.stack(np.broadcast_arrays(width * np.cos(angle), y, z), axis=-1)
 
 
-def _body() -> Skin:
+def _body() -> RingSurface:
     ys = np.concatenate([
         [0, 0.002, 0.006], np.linspace(0.014, 0.1, 7), np.linspace(0.108, 0.14, 6),
         np.linspace(0.152, 0.47, 30), np.linspace(0.49, 2.47, 56),
@@ -137,7 +137,7 @@ def _body() -> Skin:
     weights = _bound(positions, JAW, is_jaw * ramp(positions[:, 1], hinge, _MOUTH_CORNER - 0.05))
     used, renumbered = np.unique(np.concatenate(faces), return_inverse=True)
     faces = [tuple(part.tolist()) for part in np.split(renumbered, np.cumsum([len(f) for f in faces])[:-1])]
-    return Skin(positions[used], faces, colors[used], weights[used])
+    return RingSurface(positions[used], faces, colors[used], weights[used])
 
 
 def _markings(points: Floats, height: Floats) -> Floats:
@@ -175,22 +175,22 @@ def _towards_tip(outline: Floats, count: int) -> Floats:
     return spans
 
 
-def _dorsal_fin() -> Skin:
+def _dorsal_fin() -> RingSurface:
     span, y, across = np.moveaxis(_fin(_DORSAL_FIN, _towards_tip(_DORSAL_FIN, 22)), -1, 0)
     back = through(_BODY, y.ravel())[0].reshape(y.shape)
     positions, faces = closed_tube(np.stack([across, y, back - 0.034 + 0.9 * span], axis=-1))
-    return Skin(positions, faces, np.tile(_CAPE, (len(positions), 1)), _bound(positions))
+    return RingSurface(positions, faces, np.tile(_CAPE, (len(positions), 1)), _bound(positions))
 
 
-def _flukes() -> Skin:
+def _flukes() -> RingSurface:
     half = np.concatenate([[0, 0.008, 0.018], _towards_tip(_FLUKE, 16)[1:]])
     rings = _fin(_FLUKE, np.concatenate([-half[:0:-1], half]))
     positions, faces = closed_tube(rings - np.array([0, 0, 0.16]) * rings[..., :1] ** 2)
     underside = ramp(positions[:, 2] + 0.16 * positions[:, 0] ** 2, 0.002, -0.012)
-    return Skin(positions, faces, mixed(_CAPE, _FLANK, 0.6 * underside), _bound(positions))
+    return RingSurface(positions, faces, mixed(_CAPE, _FLANK, 0.6 * underside), _bound(positions))
 
 
-def _flipper(side: int) -> Skin:
+def _flipper(side: int) -> RingSurface:
     span, y, across = np.moveaxis(_fin(_FLIPPER, _towards_tip(_FLIPPER, 18)), -1, 0)
     droop = np.radians(36)
     x = 0.125 + span * np.cos(droop) + across * np.sin(droop)
@@ -198,10 +198,10 @@ def _flipper(side: int) -> Skin:
     positions, faces = closed_tube(np.stack([side * x, y, z], axis=-1))
     out = np.concatenate([span.ravel(), span[[0, -1], 0]])
     colors = mixed(_FLANK * 0.8, _CAPE * 1.3, ramp(out, 0.03, 0.17))
-    return Skin(positions, faces, colors, _bound(positions, FLIPPERS[side < 0], ramp(out, 0.03, 0.13)))
+    return RingSurface(positions, faces, colors, _bound(positions, FLIPPERS[side < 0], ramp(out, 0.03, 0.13)))
 
 
-def _eye(side: int) -> Skin:
+def _eye(side: int) -> RingSurface:
     surface = _section(np.array([_EYE[0]]), np.array([0.1]))[0]
     polar, angle = np.linspace(0.3, np.pi - 0.3, 7)[:, None], np.linspace(0, 2 * np.pi, 12, endpoint=False)
     x, y, z = np.broadcast_arrays(np.cos(polar), np.sin(polar) * np.cos(angle), np.sin(polar) * np.sin(angle))
@@ -209,7 +209,7 @@ def _eye(side: int) -> Skin:
     out = surface[0] - 0.0025 + 0.007 * x + 0.006 * y
     rings = np.stack([side * out, _EYE[0] + 0.02 * y, _EYE[1] + 0.0115 * z * (1 - 0.35 * y**2)], axis=-1)
     positions, faces = closed_tube(rings)
-    return Skin(positions, faces, np.tile(_BLACK, (len(positions), 1)), _bound(positions))
+    return RingSurface(positions, faces, np.tile(_BLACK, (len(positions), 1)), _bound(positions))
 
 
 def _bound(positions: Floats, bone: str = JAW, share: Floats | None = None) -> Floats:

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from ..tuning.space import Parameter
+from ..tuning.parameter_space import Parameter
 
 TICKS_A_SECOND = 90
 """The paper's fixed rate. A "chance" of 900 is one in 900 at each tick: every 10 s, on average."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 
 
 def from_turns(turns: Floats) -> Floats:

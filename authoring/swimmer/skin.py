@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.geometry.arrays import Floats, Ints
 
 Face = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Skin:
+class RingSurface:
     positions: Floats
     faces: Sequence[Face]
     colors: Floats
@@ -24,9 +24,9 @@ class Skin:
         return np.array([(f[0], f[n], f[n + 1]) for f in self.faces for n in range(1, len(f) - 1)])
 
 
-def joined(skins: Sequence[Skin]) -> Skin:
+def joined(skins: Sequence[RingSurface]) -> RingSurface:
     starts = np.cumsum([0, *(len(skin.positions) for skin in skins)]).tolist()
-    return Skin(
+    return RingSurface(
         np.concatenate([skin.positions for skin in skins]),
         [tuple(start + v for v in f) for skin, start in zip(skins, starts, strict=False) for f in skin.faces],
         np.concatenate([skin.colors for skin in skins]),

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from ...core.errors import SceneProofError
-from .ledger import Ledger
+from .parameter_space import Space
 from .populations import Breeding, Learning, Population
-from .space import Space
+from .ratings_db import RatingsDatabase
 from .study import MEDIA, Study
 
 _HOPELESS = 40
@@ -25,7 +25,7 @@ class Crowd:
 
     def __init__(self, study: Study, database: Path | None = None, media: Sequence[str] = MEDIA) -> None:
         self.study, self.space = study, Space(study.parameters)
-        self.ledger = Ledger(database, self.space.names)
+        self.ledger = RatingsDatabase(database, self.space.names)
         kind = Breeding if study.optimiser == "genetic" else Learning
         self.populations: dict[str, Population] = {name: kind(study, self.ledger, name) for name in media}
         self._lock = threading.Lock()

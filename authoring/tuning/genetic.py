@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.arrays import Floats
-from .space import Space
+from ...core.geometry.arrays import Floats
+from .parameter_space import Space
 
 POPULATION = 100
 RATINGS_A_GENERATION = 100

@@ -4,27 +4,27 @@ import abc
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 from . import genetic
-from .ledger import Ledger
-from .space import Space
+from .parameter_space import Space
+from .ratings_db import RatingsDatabase
 from .study import MEDIA, Study
 from .surrogate import Surrogate
 
-_MOST_TRIES = 1000
+MAX_TRIES = 1000
 """To fill one generation, when candidates keep turning out broken."""
 
 
 class Population(abc.ABC):
     ratings_a_generation: int
 
-    def __init__(self, study: Study, ledger: Ledger, medium: str) -> None:
+    def __init__(self, study: Study, ledger: RatingsDatabase, medium: str) -> None:
         self.space, self._ledger, self._medium = Space(study.parameters), ledger, medium
         self._seed = (study.seed, 1 + MEDIA.index(medium))
         self._is_screened = study.scene is not None
         self.ratings, self._members = ledger.ratings[medium], ledger.members[medium]
         self._rng = np.random.default_rng([*self._seed, len(ledger.values), len(self.ratings)])
-        self._start = self.space.random(_MOST_TRIES, np.random.default_rng(study.seed))
+        self._start = self.space.random(MAX_TRIES, np.random.default_rng(study.seed))
 
     @property
     def generation(self) -> int:
@@ -74,7 +74,7 @@ class Breeding(Population):
     def upcoming(self) -> list[int]:
         """A generation follows from the ratings alone, so one that a crash lost is simply bred again."""
         members = self._members[self.generation]
-        lacking = min(genetic.POPULATION - len(self._unbroken(members)), _MOST_TRIES - len(members))
+        lacking = min(genetic.POPULATION - len(self._unbroken(members)), MAX_TRIES - len(members))
         if lacking > 0:
             self._add(self._born(len(members), lacking))
         return self._unbroken(members)
@@ -103,7 +103,7 @@ class Learning(Population):
     """It has no generations of its own; reports group its ratings by these."""
     _BLIND_RATINGS, _AHEAD, _RECENT = 8, 4, 12
 
-    def __init__(self, study: Study, ledger: Ledger, medium: str) -> None:
+    def __init__(self, study: Study, ledger: RatingsDatabase, medium: str) -> None:
         super().__init__(study, ledger, medium)
         self._surrogate = Surrogate(self.space)
         self._history = [candidate for _, members in sorted(self._members.items()) for candidate in members]

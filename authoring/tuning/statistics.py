@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 
 ALPHA = 0.05
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import SceneProofError
-from ...core.files import write_atomically
 from ...core.findings import Severity
-from ...core.records import from_plain, to_plain
-from .space import Parameter
+from ...core.io.records import from_plain, to_plain
+from ...core.io.safe_writes import write_atomically
+from .parameter_space import Parameter
 
 FORMAT = 1
 MEDIA = ("desktop", "vr")

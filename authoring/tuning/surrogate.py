@@ -10,8 +10,8 @@ import itertools
 import numpy as np
 from numpy.polynomial import legendre
 
-from ...core.arrays import Floats, Ints
-from .space import Space
+from ...core.geometry.arrays import Floats, Ints
+from .parameter_space import Space
 
 # A curve is a sum of Legendre polynomials of degree 1 to 4: their shares of its variance.
 _SHAPE = np.array([0.58, 0.35, 0.055, 0.015])
@@ -24,9 +24,9 @@ _LEVELS = np.array([0.001, 0.03, 0.1, 0.35, 1.5])
 _ARCH_HEIGHTS = np.sqrt(np.minimum(_LEVELS, 0.15))
 _PAIR_LEVELS = np.array([0.0002, 0.015, 0.06])
 _EXPECTED_TO_MATTER = 8
-_MOST_PAIRED = 14
+MAX_PAIRED = 14
 _CHOICES = 33
-_SWEEPS, _MOST_PASSES = 3, 16
+_SWEEPS, MAX_PASSES = 3, 16
 _PAIR_CHANCE = 0.25
 """That two parameters interact, if both matter."""
 _BOLDNESS = 0.4
@@ -65,7 +65,7 @@ class Surrogate:
     def learn(self, rated: Floats, ratings: Floats) -> None:
         """From all the ratings so far. It goes on from what it believed, so one more rating is one pass."""
         curves = _curves(self._space.shares(rated))
-        for _ in range(min(len(ratings) - self.ratings_seen, _MOST_PASSES)):
+        for _ in range(min(len(ratings) - self.ratings_seen, MAX_PASSES)):
             if self._is_fitted:
                 self._reweigh()
             self._fit(curves, ratings)
@@ -99,7 +99,7 @@ class Surrogate:
         from sklearn.gaussian_process import GaussianProcessRegressor
         from sklearn.gaussian_process.kernels import DotProduct
 
-        leaders = np.sort(np.argsort(-self.relevance, kind="stable")[:_MOST_PAIRED])
+        leaders = np.sort(np.argsort(-self.relevance, kind="stable")[:MAX_PAIRED])
         self._pairs: Ints = np.array(list(itertools.combinations(leaders, 2)), int).reshape(-1, 2)
         own = np.outer(self._belief @ _LEVELS, _SHAPE)
         self._variance = np.concatenate([own.ravel(), self._pair_variance[tuple(self._pairs.T)], [2.0]])

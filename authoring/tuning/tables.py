@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 from .crowd import Crowd
 from .statistics import Sample, distances, two_way_anova, welch
 from .study import MEDIA

@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 import bpy
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, normalized
-from ...core.shots import Viewpoint
+from ...core.geometry.arrays import Bools, Floats, Ints, normalized
+from ...core.views.shots import Viewpoint
 from ..compat import animated_paths
 from ..rna import matrix_of, read
-from .stage import stage_for
+from .playback_scene import playback_scene
 
 T = TypeVar("T")
 
-MOST_FRAMES = 20_000
+MAX_FRAMES = 20_000
 SIMULATIONS = frozenset({"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"})
 _REPORT_EVERY, _BULK_GAIN = 25, 10
 
@@ -38,7 +38,7 @@ def frames_of(scene: Any, is_imported: bool) -> range:
     if is_imported and bpy.data.actions:
         ranges = np.array([action.frame_range[:] for action in bpy.data.actions])
         first, last = max(int(ranges.min()), 0), int(np.ceil(ranges.max()))
-    return range(first, min(last + 1, first + MOST_FRAMES))
+    return range(first, min(last + 1, first + MAX_FRAMES))
 
 
 def simulation_of(scene: Any) -> Any:
@@ -84,7 +84,7 @@ def record(
     for frame in range(cache.frame_start if cache and not cache.is_baked else frames.start, frames.start):
         scene.frame_set(frame)
     matrices, hidden, free, cameras = [], [], [], []
-    with stage_for(scene, watched) as stage:
+    with playback_scene(scene, watched) as stage:
         for done, frame in enumerate(frames):
             if not done % _REPORT_EVERY:
                 yield report(done)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, bounds, box_corners, diagonal, spread_over, transform
-from ..evidence import Scene
-from ..surface import surface_of
+from ..geometry.arrays import Floats, bounds, box_corners, diagonal, spread_over, transform
+from ..geometry.surface import surface_of
+from ..scene.rendered_scene import Scene
 from ..wording import number
 
 _UNIT_RATIOS = (100, 1000, 10, 1 / 0.0254, 1 / 0.3048, 2.54, 25.4)
@@ -79,7 +79,7 @@ def box_overlap(first: Floats, second: Floats) -> float:
 
 
 def _world_points(scene: Scene) -> Floats:
-    clouds = (transform(subject.matrix, surface_of(subject).vertices) for subject in scene.subjects)
+    clouds = (transform(obj.matrix, surface_of(obj).vertices) for obj in scene.objects)
     return np.concatenate([np.empty((0, 3)), *clouds])
 
 

@@ -8,21 +8,21 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats, diagonal, dot, inverse, lengths, rounding_error
-from ..bvh import distance_to_triangles
-from ..digest import digest
-from ..evidence import Part, Scene, Subject
-from ..layout import match, one_to_one
-from ..manifest import Entry
-from ..sight import points_on
-from ..surface import Surface, surface_of
+from ..baseline.layout import match, one_to_one
+from ..baseline.manifest import ApprovedObject
+from ..geometry.arrays import Floats, diagonal, dot, inverse, lengths, rounding_error
+from ..geometry.bvh import distance_to_triangles
+from ..geometry.surface import Surface, surface_of
+from ..io.digest import digest
+from ..scene.rendered_scene import Part, RenderedObject, Scene
+from ..views.line_of_sight import points_on
+from .animation_setup import plain_name
 from .conversion import box_overlap
-from .setup import plain_name
 
 _SAMPLES = 200
 _ON_SURFACE = 0.002
 """Of an object's diagonal."""
-_MOST_OF_IT, _SOME_OF_IT = 0.6, 0.03
+MAX_OF_IT, _SOME_OF_IT = 0.6, 0.03
 _ROUGH = "their names differ, and they only roughly share a place"
 
 
@@ -45,26 +45,26 @@ class Grouping:
 
 def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Grouping:
     """Both scenes are in one world. Exporters rename and renumber, so across formats place comes first."""
-    sides = [{subject.name: subject for subject in scene.subjects} for scene in (reference, other)]
+    sides = [{obj.name: obj for obj in scene.objects} for scene in (reference, other)]
     links = [] if names_are_kept else _same_boxes(*sides)
     taken = [{link[side] for link in links} for side in (0, 1)]
-    entries = {name: Entry.of(subject) for name, subject in sides[0].items() if name not in taken[0]}
+    entries = {name: ApprovedObject.of(obj) for name, obj in sides[0].items() if name not in taken[0]}
     # What the reference hides under the same name is not a renamed copy of something else.
-    shown_too = [s for s in other.subjects if s.name not in taken[1] and s.name not in reference.unseen]
+    shown_too = [s for s in other.objects if s.name not in taken[1] and s.name not in reference.unseen]
     unseen = other.unseen if names_are_kept else {}
-    layout = match(entries, replace(other, subjects=tuple(shown_too), unseen=unseen))
-    links += [(pair.approved_name, pair.subject.name) for pair in layout.pairs]
+    layout = match(entries, replace(other, objects=tuple(shown_too), unseen=unseen))
+    links += [(pair.approved_name, pair.obj.name) for pair in layout.pairs]
     if not names_are_kept:
         # A name that an exporter only respelled is the same name.
         left = {plain_name(name): name for name in layout.missing}
         respelled = (s.name for s in layout.added if plain_name(s.name) in left)
         links += one_to_one((left[plain_name(name)], name) for name in respelled)
     doubts = {
-        pair.subject.name: _ROUGH
+        pair.obj.name: _ROUGH
         for pair in layout.pairs
-        if pair.approved_name != pair.subject.name
+        if pair.approved_name != pair.obj.name
         and not pair.is_untouched
-        and box_overlap(pair.entry.world_box, pair.subject.world_box) < 0.95
+        and box_overlap(pair.entry.world_box, pair.obj.world_box) < 0.95
     }
     finder = _HostFinder(sides, links)
     for side in (1, 0):
@@ -87,57 +87,59 @@ def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Group
     return Grouping(groups, missing, added)
 
 
-def merged(subjects: Sequence[Subject], conversion: Floats) -> Subject:
+def merged(objects: Sequence[RenderedObject], conversion: Floats) -> RenderedObject:
     """Several objects as one, whose object space is their own file's world."""
-    if len(subjects) == 1:
-        return subjects[0]
+    if len(objects) == 1:
+        return objects[0]
     alike: dict[tuple[object, ...], list[tuple[Part, Floats]]] = defaultdict(list)
-    for subject in subjects:
-        for part in subject.parts:
+    for obj in objects:
+        for part in obj.parts:
             alike[part.mesh, part.materials].append(
-                (part, inverse(conversion) @ subject.matrix @ part.placements)
+                (part, inverse(conversion) @ obj.matrix @ part.placements)
             )
     parts = [replace(uses[0][0], placements=np.concatenate([m for _, m in uses])) for uses in alike.values()]
-    prints = [subject.fingerprint for subject in subjects]
-    return Subject(
-        subjects[0].name,
+    prints = [obj.fingerprint for obj in objects]
+    return RenderedObject(
+        objects[0].name,
         conversion,
         tuple(parts),
-        modifiers=tuple(modifier for subject in subjects for modifier in subject.modifiers),
-        fingerprint=digest(prints, *(subject.matrix for subject in subjects)) if all(prints) else "",
-        members=tuple(subject.name for subject in subjects),
+        modifiers=tuple(modifier for obj in objects for modifier in obj.modifiers),
+        fingerprint=digest(prints, *(obj.matrix for obj in objects)) if all(prints) else "",
+        members=tuple(obj.name for obj in objects),
     )
 
 
-def nearest(subjects: Iterable[Subject], point: Floats) -> Subject:
+def nearest(objects: Iterable[RenderedObject], point: Floats) -> RenderedObject:
     """The object whose surface is nearest to a point in the world."""
 
-    def to_box(subject: Subject) -> float:
-        low, high = subject.world_box
+    def to_box(obj: RenderedObject) -> float:
+        low, high = obj.world_box
         return float(lengths(np.maximum(np.maximum(low - point, point - high), 0)))
 
-    def to_surface(subject: Subject) -> float:
-        return float(surface_of(subject).transformed(subject.matrix).tree.nearest(point[None])[0][0])
+    def to_surface(obj: RenderedObject) -> float:
+        return float(surface_of(obj).transformed(obj.matrix).tree.nearest(point[None])[0][0])
 
-    candidates = sorted(subjects, key=to_box)[:8]
+    candidates = sorted(objects, key=to_box)[:8]
     return min(candidates, key=to_surface) if len(candidates) > 1 else candidates[0]
 
 
-def _same_boxes(references: Mapping[str, Subject], others: Mapping[str, Subject]) -> list[tuple[str, str]]:
+def _same_boxes(
+    references: Mapping[str, RenderedObject], others: Mapping[str, RenderedObject]
+) -> list[tuple[str, str]]:
     from scipy.spatial import cKDTree
 
     if not references:
         return []
     names = list(references)
-    tree = cKDTree([subject.world_box.ravel() for subject in references.values()])
+    tree = cKDTree([obj.world_box.ravel() for obj in references.values()])
     candidates = []
-    for name, subject in others.items():
-        reach = _ON_SURFACE * diagonal(subject.world_box) + rounding_error(subject.world_box)
-        for index in tree.query_ball_point(subject.world_box.ravel(), reach):
+    for name, obj in others.items():
+        reach = _ON_SURFACE * diagonal(obj.world_box) + rounding_error(obj.world_box)
+        for index in tree.query_ball_point(obj.world_box.ravel(), reach):
             twin = references[names[index]]
             unlike = (
                 plain_name(twin.name) != plain_name(name),
-                twin.triangle_count != subject.triangle_count,
+                twin.triangle_count != obj.triangle_count,
             )
             candidates.append((unlike, twin.name != name, twin.name, name))
     return one_to_one((reference, name) for *_, reference, name in sorted(candidates))
@@ -146,7 +148,9 @@ def _same_boxes(references: Mapping[str, Subject], others: Mapping[str, Subject]
 class _HostFinder:
     """Finds the objects of the opposite file that a left-over object is a part of."""
 
-    def __init__(self, sides: Sequence[Mapping[str, Subject]], links: Sequence[tuple[str, str]]) -> None:
+    def __init__(
+        self, sides: Sequence[Mapping[str, RenderedObject]], links: Sequence[tuple[str, str]]
+    ) -> None:
         self._sides = sides
         self._partners = dict(links), {other: reference for reference, other in links}
         self._names = [list(side) for side in sides]
@@ -172,7 +176,7 @@ class _HostFinder:
                 on_host &= _gaps(points, normals, self._surface(partner, side), reach) > 2 * gaps + reach / 20
             covered |= on_host
             shares[host] = on_host.mean()
-        if covered.mean() < _MOST_OF_IT:
+        if covered.mean() < MAX_OF_IT:
             return []
         best = max(shares, key=lambda host: shares[host])
         return [best] if shares[best] > 0.97 else [host for host in shares if shares[host] >= _SOME_OF_IT]
@@ -194,8 +198,8 @@ class _HostFinder:
         return []
 
     def _world_surface(self, name: str, side: int) -> Surface:
-        subject = self._sides[side][name]
-        return surface_of(subject).transformed(subject.matrix)
+        obj = self._sides[side][name]
+        return surface_of(obj).transformed(obj.matrix)
 
 
 def _gaps(points: Floats, normals: Floats, surface: Surface, reach: float) -> Floats:

@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
-from ..evidence import Scene, Subject
-from ..portability import FORMATS, format_of
+from ..geometry.arrays import Floats
+from ..scene.rendered_scene import RenderedObject, Scene
+from .animation_setup import Moment, Setup, plain_name
 from .conversion import Conversion
 from .grouping import Group, Grouping, merged
-from .setup import Moment, Setup, plain_name
+from .portability import FORMATS, format_of
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class SampledFile:
     """One file, read at each moment."""
 
     path: Path
     setup: Setup
     scene: Scene
     """At the present moment."""
-    changes: dict[Moment, dict[str, Subject]]
+    changes: dict[Moment, dict[str, RenderedObject]]
     """The objects that differ from the present at each other moment."""
     frames: Sequence[int]
     """Those that were played."""
@@ -40,37 +40,37 @@ class Take:
         return FORMATS.get(self.format, self.format.upper())
 
     @cached_property
-    def subjects(self) -> dict[str, Subject]:
-        return {subject.name: subject for subject in self.scene.subjects}
+    def objects(self) -> dict[str, RenderedObject]:
+        return {obj.name: obj for obj in self.scene.objects}
 
     def scene_at(self, moment: Moment) -> Scene:
-        return replace(self.scene, subjects=tuple((self.subjects | self.changes.get(moment, {})).values()))
+        return replace(self.scene, objects=tuple((self.objects | self.changes.get(moment, {})).values()))
 
-    def subject_at(self, names: Sequence[str], moment: Moment) -> Subject:
+    def subject_at(self, names: Sequence[str], moment: Moment) -> RenderedObject:
         changed = self.changes.get(moment, {})
-        return merged([changed.get(name, self.subjects[name]) for name in names], self.conversion)
+        return merged([changed.get(name, self.objects[name]) for name in names], self.conversion)
 
     @cached_property
     def moving(self) -> set[str]:
         """The objects that differ at another frame."""
         at_frames = (changed for moment, changed in self.changes.items() if not moment.at_rest)
-        return {name for changed in at_frames for name, subject in changed.items() if subject.triangle_count}
+        return {name for changed in at_frames for name, obj in changed.items() if obj.triangle_count}
 
-    def converted(self, matrix: Floats) -> "Take":
-        def convert(subject: Subject) -> Subject:
-            return replace(subject, matrix=matrix @ subject.matrix)
+    def converted(self, matrix: Floats) -> "SampledFile":
+        def convert(obj: RenderedObject) -> RenderedObject:
+            return replace(obj, matrix=matrix @ obj.matrix)
 
         changes = {
             m: {name: convert(s) for name, s in changed.items()} for m, changed in self.changes.items()
         }
-        scene = replace(self.scene, subjects=tuple(map(convert, self.scene.subjects)))
+        scene = replace(self.scene, objects=tuple(map(convert, self.scene.objects)))
         return replace(self, scene=scene, changes=changes, conversion=matrix)
 
 
 @dataclass(frozen=True, eq=False)
 class RoundTrip:
-    reference: Take
-    other: Take
+    reference: SampledFile
+    other: SampledFile
     """Converted into the reference's world."""
     grouping: Grouping
     conversion: Conversion

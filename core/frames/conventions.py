@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, distorts, inverse, is_invertible, is_mirror, lengths
-from ..shots import Viewpoint, orthographic, perspective
+from ..geometry.arrays import Floats, distorts, inverse, is_invertible, is_mirror, lengths
+from ..views.shots import Viewpoint, orthographic, perspective
 from ..wording import did_you_mean, listed
 
 Matrix = tuple[tuple[float, ...], ...]

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, box_corners, lengths, normalized, transform
-from ..shots import Viewpoint
+from ..geometry.arrays import Bools, Floats, Ints, box_corners, lengths, normalized, transform
+from ..views.shots import Viewpoint
 from ..wording import Units
 from .colliders import Collider
-from .separation import Pose
+from .rotation_vectors import rotation, rotation_vector
+from .separation import RigidPose
 from .solid import Solid
-from .turning import rotation, rotation_vector
 
 CHARACTER = "it deforms, or a bone carries it"
 
@@ -90,13 +90,13 @@ class Body:
         inertia: Floats = np.diag(squares.sum() * 1.000001 - squares) / 12
         return inertia
 
-    def pose(self, time: float) -> Pose:
+    def pose(self, time: float) -> RigidPose:
         frame = min(max(int(time), 0), len(self.places) - 2)
         if not self.moves:
-            return Pose(self.places[0], self.turns[0])
+            return RigidPose(self.places[0], self.turns[0])
         share = time - frame
         turn = rotation(self.spins[frame] * share) @ self.turns[frame]
-        return Pose(self.places[frame] + share * self.steps[frame], turn)
+        return RigidPose(self.places[frame] + share * self.steps[frame], turn)
 
     def world_boxes(self) -> Floats:
         """(frames, 2, 3)."""

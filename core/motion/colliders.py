@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, bounds, lengths, sphere_directions
+from ..geometry.arrays import Floats, bounds, lengths, sphere_directions
 from .solid import Solid, scattered
 
 _DIRECTIONS = np.concatenate([sphere_directions(300), np.eye(3), -np.eye(3)])

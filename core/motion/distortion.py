@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, dot, lengths, normalized
-from .response import Outcome
+from ..geometry.arrays import Floats, dot, lengths, normalized
+from .response import Response
+from .rotation_vectors import cross
 from .thresholds import Thresholds
-from .turning import cross
 
 _FAINT = 0.3
 """Beside the impact's own speed, a slower motion than this share of it is hard to judge."""
@@ -46,10 +46,10 @@ class Plausibility(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class ObservedResponse:
     """What the viewer sees of one body after an impact."""
 
-    outcome: Outcome
+    outcome: Response
     course: Floats
     """The striker's approach, from which angles widen or narrow."""
     watched: float
@@ -80,7 +80,7 @@ class Sighting:
     def spin_ratio(self, expected: Floats) -> float:
         return _ratio(self.outcome.spin, expected, 0.01 * float(lengths(self.course)) / self.radius)
 
-    def plausibilities(self, expected: Outcome, thresholds: Thresholds) -> Floats:
+    def plausibilities(self, expected: Response, thresholds: Thresholds) -> Floats:
         """Of angle, speed and spin, on a last axis."""
         seen, faint = self.outcome, max(_FAINT * float(lengths(self.course)), 1e-300)
         velocity = _towards(expected.velocity, seen.velocity, self.slack)

@@ -6,18 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, lengths, normalized
+from ..geometry.arrays import Floats, Ints, dot, lengths, normalized
 from .bodies import CHARACTER, Body, Motion
-from .jolts import Flight, Jolt, Path, standing
-from .separation import Contact, Pose, separation
-from .turning import cross
+from .rotation_vectors import cross
+from .separation import Contact, RigidPose, separation
+from .velocity_changes import FreeFlight, Trajectory, VelocityChange, standing
 
 TOUCHING = 0.05
 """In diameters."""
-_MOST_GAP, _MOST_GAP_WITH_DELAY = 2.0, 0.75
+MAX_GAP, MAX_GAP_WITH_DELAY = 2.0, 0.75
 _SLOWEST_DIAMETERS_A_SECOND = 0.25
-_MOST_HOLD_SECONDS, _MOST_DELAY_SECONDS = 0.6, 1.2
-_MOST_NEIGHBOURS = 6
+MAX_HOLD_SECONDS, MAX_DELAY_SECONDS = 0.6, 1.2
+MAX_NEIGHBOURS = 6
 
 
 @dataclass(eq=False)
@@ -25,9 +25,9 @@ class Party:
     """One of the two bodies of an impact."""
 
     body: Body
-    before: Flight
-    after: Flight
-    jolt: Jolt | None
+    before: FreeFlight
+    after: FreeFlight
+    jolt: VelocityChange | None
     leaves: float
     """When its response begins."""
 
@@ -61,12 +61,12 @@ class Impact:
 
 
 class Impacts:
-    def __init__(self, motion: Motion, paths: dict[Body, Path]) -> None:
+    def __init__(self, motion: Motion, paths: dict[Body, Trajectory]) -> None:
         self.motion, self.paths = motion, paths
         self.found: list[Impact] = []
-        self.unexplained: dict[Body, list[Jolt]] = defaultdict(list)
+        self.unexplained: dict[Body, list[VelocityChange]] = defaultdict(list)
         """Jolts with nothing there to cause them."""
-        self._claimed: set[Jolt] = set()
+        self._claimed: set[VelocityChange] = set()
         self._latest: dict[Body, Impact] = {}
         free = (path for body, path in self.paths.items() if not body.driven and not path.is_stepped)
         for jolt in sorted((jolt for path in free for jolt in path.jolts), key=lambda jolt: jolt.time):
@@ -86,7 +86,7 @@ class Impacts:
             return Party(body, jolt.before, jolt.after, jolt, time)
         return Party(body, path.before(first), path.after(last), None, time)
 
-    def neighbours(self, body: Body, jolt: Jolt, reach: float) -> list[tuple[float, Body]]:
+    def neighbours(self, body: Body, jolt: VelocityChange, reach: float) -> list[tuple[float, Body]]:
         """Those that may be within reach during a jolt, each with a lower bound of its gap, nearest first."""
         others = self.motion.near(body, jolt.first, jolt.last, reach)
         if not others:
@@ -96,15 +96,15 @@ class Impacts:
         ranked = sorted(zip(gaps.tolist(), others, strict=True), key=lambda pair: pair[0])
         return [pair for pair in ranked if pair[0] <= reach]
 
-    def _explain(self, jolt: Jolt) -> None:
+    def _explain(self, jolt: VelocityChange) -> None:
         body, size = jolt.body, float(lengths(jolt.change))
         if size < self._slowest(jolt):
             return
         travel = float(self.paths[body].speeds[jolt.first - 1 : jolt.last + 1].max())
-        reach = _MOST_GAP * body.solid.diameter + travel
+        reach = MAX_GAP * body.solid.diameter + travel
         best: Impact | None = None
         pushers: list[Body] = []
-        for least, other in self.neighbours(body, jolt, reach)[:_MOST_NEIGHBOURS]:
+        for least, other in self.neighbours(body, jolt, reach)[:MAX_NEIGHBOURS]:
             if (best and (best.touches or least > best.contact.gap + travel)) or (pushers and least > travel):
                 break
             if other.driven == CHARACTER:
@@ -126,19 +126,19 @@ class Impacts:
         elif not pushers:
             self.unexplained[body].append(jolt)
 
-    def _slowest(self, jolt: Jolt) -> float:
+    def _slowest(self, jolt: VelocityChange) -> float:
         """Below this it is settling: a frame or two of gravity are as much."""
         pull = self.motion.gravity if jolt.body.simulated[jolt.first] else jolt.before.pull
         crawl = _SLOWEST_DIAMETERS_A_SECOND * jolt.body.solid.diameter / self.motion.fps
         return max(crawl / 2, 1.5 * float(lengths(pull)))
 
-    def _is_hit(self, impact: Impact, jolt: Jolt) -> bool:
+    def _is_hit(self, impact: Impact, jolt: VelocityChange) -> bool:
         """Rolling and sliding have speed, but hardly any of it is towards the surface."""
         first, second = (party.before.velocity(impact.time) for party in impact.parties)
         crawl = _SLOWEST_DIAMETERS_A_SECOND * impact.diameter / self.motion.fps
         return impact.closing > max(self._slowest(jolt), crawl, 0.12 * float(lengths(first - second)))
 
-    def _meeting(self, jolt: Jolt, other: Body, reach: float) -> Impact | None:
+    def _meeting(self, jolt: VelocityChange, other: Body, reach: float) -> Impact | None:
         """A table may be one mesh, of which the cloth is nearest while the cushion is what is hit."""
         nearest = self._contact(jolt, other, reach)
         if nearest and not self._is_hit(nearest, jolt) and not other.solid.is_plainly_convex:
@@ -148,7 +148,9 @@ class Impacts:
                 return facing
         return nearest
 
-    def _contact(self, jolt: Jolt, other: Body, reach: float, push: Floats | None = None) -> Impact | None:
+    def _contact(
+        self, jolt: VelocityChange, other: Body, reach: float, push: Floats | None = None
+    ) -> Impact | None:
         own = Party(jolt.body, jolt.before, jolt.after, jolt, jolt.time)
         parties = own, self.party(other, jolt.first, jolt.last, jolt.time)
         time, leaves = jolt.stay
@@ -193,7 +195,7 @@ class Impacts:
         if is_timed and second.jolt and second.jolt.is_crisp:
             impact.delay = max(impact.delay, second.jolt.time - impact.time)
 
-    def _is_late_response(self, jolt: Jolt, pushers: list[Body]) -> bool:
+    def _is_late_response(self, jolt: VelocityChange, pushers: list[Body]) -> bool:
         """If it is, it becomes part of the impact that it answers."""
         impact = self._latest.get(jolt.body)
         if impact is None or jolt.body.simulated[jolt.first]:
@@ -204,7 +206,7 @@ class Impacts:
         waited = jolt.time - impact.time
         drift = abs(float((jolt.before.pose(jolt.time).place - party.before.pose(impact.time).place) @ away))
         has_stayed = drift < 0.1 * impact.closing * waited + impact.blur
-        longest = _MOST_DELAY_SECONDS if other.body.moves else _MOST_HOLD_SECONDS
+        longest = MAX_DELAY_SECONDS if other.body.moves else MAX_HOLD_SECONDS
         size = float(lengths(jolt.change))
         # Between two movers, the one that is left behind may glance off in any direction.
         is_away = jolt.change @ away > (-0.5 if other.body.moves else 0.3) * size
@@ -232,7 +234,7 @@ class Impacts:
         if impact.touches:
             return True
         own, other = impact.parties
-        if impact.delay > 1 and impact.contact.gap > _MOST_GAP_WITH_DELAY * impact.diameter:
+        if impact.delay > 1 and impact.contact.gap > MAX_GAP_WITH_DELAY * impact.diameter:
             return False
         frame = int(impact.time)
         # What bobs to and fro by less than the gap is hovering, and was never on its way there.
@@ -256,7 +258,7 @@ class Impacts:
         return grouped
 
 
-def _surface_velocity(flight: Flight, at: Pose, time: float, contact: Contact) -> Floats:
+def _surface_velocity(flight: FreeFlight, at: RigidPose, time: float, contact: Contact) -> Floats:
     return flight.velocity(time) + cross(flight.spin, contact.points - at.place)
 
 

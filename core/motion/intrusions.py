@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, lengths, normalized
-from ..bvh import BoxTree
+from ..geometry.arrays import Floats, Ints, dot, lengths, normalized
+from ..geometry.bvh import BoxTree
 from .bodies import CHARACTER, Body, Motion
-from .jolts import Path, runs_of
 from .separation import separation
 from .solid import distance_to_box
+from .velocity_changes import Trajectory, runs_of
 
 _BLOCK = 32
 """Frames that share one search for neighbours."""
@@ -36,7 +36,7 @@ class Intrusion:
         return max(runs_of(self.depths > depth), key=lambda run: run[1] - run[0], default=(0, -1))
 
 
-def find_intrusions(motion: Motion, paths: dict[Body, Path]) -> Iterator[Intrusion]:
+def find_intrusions(motion: Motion, paths: dict[Body, Trajectory]) -> Iterator[Intrusion]:
     for (first, second), blocks in sorted(_encounters(motion).items()):
         body, other = motion.bodies[first], motion.bodies[second]
         if body.is_related(other) or not all(b.is_shown and b.driven != CHARACTER for b in (body, other)):
@@ -110,7 +110,7 @@ def _depths(body: Body, other: Body, frames: Ints) -> Floats:
 
 
 def _passage(
-    body: Body, other: Body, frames: Ints, paths: dict[Body, Path], depths: Floats
+    body: Body, other: Body, frames: Ints, paths: dict[Body, Trajectory], depths: Floats
 ) -> tuple[int | None, Floats | None]:
     """Follows its core through the other's surface. The frames that it spends inside count as deep."""
     core = body.solid.probes[0][:1]
@@ -159,7 +159,7 @@ def _entry(
     return int(frames[index]), other.pose(frames[index] + shares[index]).to_world(point)
 
 
-def _swerves(path: Path, frame: int) -> bool:
+def _swerves(path: Trajectory, frame: int) -> bool:
     """The straight line between two frames cuts the corner of a bounce, and may cut that of the obstacle."""
     if not (path.unsteady[frame] and path.unsteady[frame + 1]):
         return False

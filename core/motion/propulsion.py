@@ -6,14 +6,14 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from ..arrays import Floats, dot, lengths, normalized
+from ..geometry.arrays import Floats, dot, lengths, normalized
 from .bodies import Body
 from .impacts import Impacts
-from .jolts import Jolt
+from .velocity_changes import VelocityChange
 
-_MOST_GAIN = 0.35
+MAX_GAIN = 0.35
 """Of its top speed. Spin can give a ball nearly as much."""
-_MOST_STEERING = np.radians(45)
+MAX_STEERING = np.radians(45)
 _MACHINE = re.compile(
     "car|truck|van|bus|train|tram|forklift|vehicle|boat|ship|aircraft|helicopter|drone|robot|elevator"
 )
@@ -46,11 +46,11 @@ def why_driven(body: Body, impacts: Impacts, patterns: Sequence[str] = ()) -> st
     falling = steps @ down > 0.01 * speeds
     gains = np.maximum(np.diff(speeds), 0)[smooth & ~falling[:-1] & ~falling[1:]]
     top = np.delete(path.speeds, path.jumps).max(initial=0)
-    if gains.sum() > _MOST_GAIN * top:
+    if gains.sum() > MAX_GAIN * top:
         return "it gathers speed with nothing to push it"
     level = (np.abs(steps @ down) < 0.01 * speeds) & (speeds > max(0.2 * top, 10 * path.noise))
     turns = lengths(np.diff(normalized(steps), axis=0))[smooth & level[:-1] & level[1:]]
-    return "it steers" if turns.sum() > _MOST_STEERING else ""
+    return "it steers" if turns.sum() > MAX_STEERING else ""
 
 
 def is_named(body: Body, patterns: Sequence[str]) -> bool:
@@ -75,7 +75,7 @@ def _is_hoisted(body: Body, impacts: Impacts) -> bool:
     return bool(is_upright and len(changes) and np.median(changes) < 0.01 * lengths(motion.gravity))
 
 
-def _is_willed(jolt: Jolt, down: Floats) -> bool:
+def _is_willed(jolt: VelocityChange, down: Floats) -> bool:
     """Linear keys make corners of gravity and of friction, and the floor may not be in the file."""
     change, velocity = normalized(jolt.change), jolt.before.velocity(jolt.time)
     is_braking = dot(change, normalized(velocity)) < -0.95 and lengths(jolt.change) < 1.05 * lengths(velocity)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, lengths, normalized
-from .turning import cross, cross_matrix, perpendiculars
+from ..geometry.arrays import Floats, lengths, normalized
+from .rotation_vectors import cross, cross_matrix, perpendiculars
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class BodyState:
     place: Floats
     velocity: Floats
     spin: Floats
@@ -27,7 +27,7 @@ class State:
         return inverse
 
 
-class Outcome(NamedTuple):
+class Response(NamedTuple):
     """A body's motion afterwards. There may be a row for each of several responses."""
 
     velocity: Floats
@@ -45,8 +45,8 @@ class Touch(NamedTuple):
 
 
 def respond(
-    first: State, second: State, point: Floats, normal: Floats, restitution: Floats, friction: Floats
-) -> tuple[Outcome, Outcome]:
+    first: BodyState, second: BodyState, point: Floats, normal: Floats, restitution: Floats, friction: Floats
+) -> tuple[Response, Response]:
     """Newton's restitution and Coulomb's friction at one point, with a row for each pair of those values."""
     arms = [point - state.place for state in (first, second)]
     give = np.zeros((3, 3))
@@ -66,8 +66,8 @@ def respond(
 
 
 def nearest_possible(
-    states: Sequence[State], seen: Sequence[Outcome], touches: Sequence[Touch], spin_weight: float
-) -> list[Outcome]:
+    states: Sequence[BodyState], seen: Sequence[Response], touches: Sequence[Touch], spin_weight: float
+) -> list[Response]:
     """The response most like the one seen that pushes at these places could give, with no gain of energy.
 
     A box lands on one corner and then on others within a frame, in an order that the frames do not show.
@@ -104,20 +104,20 @@ def nearest_possible(
     change = pushes @ amounts * scale
     counted = change * (weights > 0)
     change *= np.clip(-2 * (before @ counted) / max(counted @ counted, 1e-300), 0, 1)
-    outcomes = [Outcome(state.velocity, state.spin) for state in states]
+    outcomes = [Response(state.velocity, state.spin) for state in states]
     for index, result in zip(free, (before + change).reshape(-1, 6), strict=True):
         motion = np.linalg.solve(roots[index], result)
-        outcomes[index] = Outcome(motion[:3] + frame, motion[3:])
+        outcomes[index] = Response(motion[:3] + frame, motion[3:])
     return outcomes
 
 
-def _pushed(state: State, arm: Floats, impulse: Floats) -> Outcome:
-    return Outcome(
+def _pushed(state: BodyState, arm: Floats, impulse: Floats) -> Response:
+    return Response(
         state.velocity + impulse / state.mass, state.spin + cross(arm, impulse) @ state.turnability
     )
 
 
-def _root_of_mass(state: State) -> Floats:
+def _root_of_mass(state: BodyState) -> Floats:
     root = np.eye(6)
     root[3:, 3:] = np.linalg.cholesky(state.inertia).T
     scaled: Floats = root * np.sqrt(state.mass)

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, bounds, dot, lengths, normalized
+from ..geometry.arrays import Floats, Ints, bounds, dot, lengths, normalized
+from .rotation_vectors import cross
 from .solid import Nearest, Solid, distance_to_box, farthest_apart
-from .turning import cross
 
 _SHRUNK = 0.94
 """Surfaces that touch have no direction between them, so it is taken with one of them a little smaller."""
 _LEVEL, _NEARLY_LEVEL = 0.004, 0.12
 """In diameters beyond the least gap: what touches at the same instant, and what may within the frame."""
-_MOST_POINTS = 10
+MAX_POINTS = 10
 
 
-class Pose(NamedTuple):
+class RigidPose(NamedTuple):
     place: Floats
     turn: Floats
 
@@ -45,7 +45,7 @@ class Contact:
 
 
 def separation(
-    first: Solid, at: Pose, second: Solid, other_at: Pose, reach: float, push: Floats | None = None
+    first: Solid, at: RigidPose, second: Solid, other_at: RigidPose, reach: float, push: Floats | None = None
 ) -> Contact | None:
     """None if they are more than `reach` apart.
 
@@ -55,7 +55,7 @@ def separation(
         contact = separation(second, other_at, first, at, reach, None if push is None else -push)
         return contact and contact.reversed()
     # The work is done in the space of the second, which may be a whole level.
-    inner = Pose(other_at.to_local(at.place), other_at.turn.T @ at.turn)
+    inner = RigidPose(other_at.to_local(at.place), other_at.turn.T @ at.turn)
     if second.radius:
         between = second.mass.centre - inner.to_world(first.mass.centre)
         way = normalized(between)[None]
@@ -76,19 +76,19 @@ def separation(
         return None
     level = (gaps <= least + _LEVEL * first.diameter) & (normals @ normals[order[0]] > 0.95)
     close = order[: (gaps <= least + _NEARLY_LEVEL * first.diameter).sum()]
-    if len(close) > _MOST_POINTS:
-        close = close[farthest_apart(points[close], _MOST_POINTS)]
+    if len(close) > MAX_POINTS:
+        close = close[farthest_apart(points[close], MAX_POINTS)]
     normal = normalized(normals[level].sum(axis=0))
     return Contact(least, points[level].mean(axis=0), normal, points[close], normals[close])
 
 
-def _from_ball(ball: Solid, at: Pose, other: Solid) -> Nearest:
+def _from_ball(ball: Solid, at: RigidPose, other: Solid) -> Nearest:
     centre = at.to_world(ball.mass.centre[None])
     found = other.nearest(centre)
     return Nearest(found.distances - ball.radius, centre - ball.radius * found.normals, -found.normals)
 
 
-def _between_meshes(small: Solid, at: Pose, large: Solid) -> Nearest:
+def _between_meshes(small: Solid, at: RigidPose, large: Solid) -> Nearest:
     """Vertices against faces both ways, and edges against edges."""
     core = small.probes[0][0]
     whole = at.to_world(small.samples)
@@ -123,7 +123,7 @@ def _may_be_nearest(points: Floats, to_box: Floats, solid: Solid, slack: float) 
     return np.union1d(np.flatnonzero(at_least <= at_most + slack), [at_least.argmin()])
 
 
-def _crossing_edges(small: Solid, at: Pose, large: Solid) -> tuple[Floats, Floats, Floats, Floats]:
+def _crossing_edges(small: Solid, at: RigidPose, large: Solid) -> tuple[Floats, Floats, Floats, Floats]:
     """The distances once shrunk, the points on both, and the normals, of ridges that face and cross."""
     core, (ends, facing), (other_ends, other_facing) = small.probes[0][0], small.edges, large.edges
     facing = facing @ at.turn.T

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, bounds, dot, lengths, normalized, sphere_directions, spread_over
-from ..bvh import TriangleTree, area_vectors
-from .turning import cross
+from ..geometry.arrays import Floats, Ints, bounds, dot, lengths, normalized, sphere_directions, spread_over
+from ..geometry.bvh import TriangleTree, area_vectors
+from .rotation_vectors import cross
 
-_MOST_SAMPLES, _MOST_EDGES, _MOST_PROBES = 400, 150, 20
+MAX_SAMPLES, MAX_EDGES, MAX_PROBES = 400, 150, 20
 _BATCH, _DENSE = 256, 5_000
 _PLAIN_CORNERS, _INTRICATE_CORNERS = 8, 32
 
@@ -89,11 +89,11 @@ class Solid:
     @cached_property
     def samples(self) -> Floats:
         """Its vertices, or the outermost of them and a spread of the rest."""
-        if len(self.vertices) <= _MOST_SAMPLES:
+        if len(self.vertices) <= MAX_SAMPLES:
             return self.vertices
         points = self.vertices[spread_over(len(self.vertices), 20_000)]
-        outermost = (sphere_directions(_MOST_SAMPLES // 2) @ points.T).argmax(axis=1)
-        chosen: Ints = np.union1d(outermost, spread_over(len(points), _MOST_SAMPLES // 2))
+        outermost = (sphere_directions(MAX_SAMPLES // 2) @ points.T).argmax(axis=1)
+        chosen: Ints = np.union1d(outermost, spread_over(len(points), MAX_SAMPLES // 2))
         return points[chosen]
 
     @cached_property
@@ -110,7 +110,7 @@ class Solid:
         np.add.at(outward, edge, away.reshape(-1, 3))
         ends = self.vertices[pairs[index]]
         sizes = lengths(ends[:, 1] - ends[:, 0]) * (lengths(outward) > 0.1)
-        longest = np.argsort(-sizes)[:_MOST_EDGES]
+        longest = np.argsort(-sizes)[:MAX_EDGES]
         longest = longest[sizes[longest] > self.diameter / 10]
         return ends[longest], normalized(outward[longest])
 
@@ -128,7 +128,7 @@ class Solid:
             depths[0] *= 1.001
             if depths.max() > 0:
                 kept = np.argsort(-depths)[: (depths > 0.45 * depths.max()).sum()]
-                kept = kept[farthest_apart(points[kept], _MOST_PROBES)]
+                kept = kept[farthest_apart(points[kept], MAX_PROBES)]
                 return points[kept], depths[kept]
         return self.nearest(centre).points, np.zeros(1)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..arrays import lengths
+from ..geometry.arrays import lengths
 from .bodies import Body
 from .impacts import TOUCHING, Impact, Impacts
 from .response import Touch

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..geometry.arrays import Floats
 from ..settings import setting
 
 NOTICED = 0.5

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..waivers import Waiver
+from .waivers import Waiver
 
 BUILT_IN = ("default", "gltf", "unity", "unreal", "godot", "print")
 OFF = "off"

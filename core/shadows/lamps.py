@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Bools, Floats, dot, lengths, normalized
+from ..geometry.arrays import Bools, Floats, dot, lengths, normalized
 
-LEAST_FILTER = 0.5
+MIN_FILTER = 0.5
 """A narrower filter hides no steps."""
 _FINEST_MAP, _COARSEST_MAP = 8192, 256
 """How many texels EEVEE gives one side of the cube around a lamp."""
 _ROUNDING = 0.7
 """Texels come in powers of two, and EEVEE takes the next finer one."""
 _SOFT_ANGLE = 0.08
-_LEAST_SHARE = 0.05
+MIN_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ class ShadowSetup:
         """How much darker each point is in this lamp's shadow; 0 where nobody would notice."""
         total = sum(other.irradiance(points, normals) for other in self.lamps) + self.ambient
         share = lamp.irradiance(points, normals) / np.maximum(total, 1e-30)
-        return np.where(share > _LEAST_SHARE, share, 0)
+        return np.where(share > MIN_SHARE, share, 0)
 
     def texel_size(self, lamp: PlacedLamp, points: Floats, pixel_sizes: Floats) -> Floats:
         return lamp.texel_size(points, 0.5 * pixel_sizes / max(self.resolution_scale, 1e-3))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, distorts, transform
-from ...core.bvh import TriangleTree
-from ...core.evidence import CUSTOM_NORMALS, LOST_FONT
-from ...core.facts import Facts, MaterialFacts
-from ...core.revision import Revision
+from ...core.baseline.facts import Facts, MaterialFacts
+from ...core.baseline.revision import Revision
+from ...core.geometry.arrays import Bools, Floats, distorts, transform
+from ...core.geometry.bvh import TriangleTree
+from ...core.scene.rendered_scene import CUSTOM_NORMALS, LOST_FONT
 from .deviation import Deviation
 
 PAINTED_LAYERS = ("UV", "colour", "material")

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ...core.arrays import bounds, lengths, transform
-from ...core.look import Look
-from ...core.nearest import nearest_points
-from ...core.revision import Revision
-from ...core.surface import INSTANCES
+from ...core.baseline.appearance import Appearance
+from ...core.baseline.revision import Revision
+from ...core.geometry.arrays import bounds, lengths, transform
+from ...core.geometry.nearest import nearest_points
+from ...core.geometry.surface import INSTANCES
+from .outliers import NO_STRAYS, Outliers
 from .regions import thick
-from .strays import NO_STRAYS, Strays
 
 _LIMIT_PIXELS = 1.5
 
 
-def cloud_deviation(revision: Revision) -> tuple[Strays, Strays]:
+def cloud_deviation(revision: Revision) -> tuple[Outliers, Outliers]:
     """What is gained, and what is lost."""
     old, new = revision.approved, revision.now
     gained, lost = _cloud_strays(new, old), _cloud_strays(old, new)
@@ -24,7 +24,7 @@ def cloud_deviation(revision: Revision) -> tuple[Strays, Strays]:
     return _outliers(new, old), _outliers(old, new)
 
 
-def _cloud_strays(look: Look, other: Look) -> Strays:
+def _cloud_strays(look: Appearance, other: Appearance) -> Outliers:
     sweep, studio = look.sweep, look.sweep.cameras.studio
     limit = _LIMIT_PIXELS * sweep.cameras.pixel_size
     moved = sweep.covered & ~(np.abs(sweep.depth - other.sweep.depth) <= limit)
@@ -38,14 +38,14 @@ def _cloud_strays(look: Look, other: Look) -> Strays:
     # Rounding makes single strands and leaves blink.
     if not thick(beyond).any() and beyond.sum() < 20 + 0.002 * sweep.covered.sum():
         return NO_STRAYS
-    return Strays(points, distances)[distances > limit]
+    return Outliers(points, distances)[distances > limit]
 
 
-def _outliers(look: Look, other: Look) -> Strays:
+def _outliers(look: Appearance, other: Appearance) -> Outliers:
     """Instances that lie wholly outside the other scatter's bounds. They may be too small for any pixel."""
     cameras, boxes = look.sweep.cameras, look.surface.landmark_boxes
     low, high = bounds(other.surface.vertices)
     gaps = np.maximum(boxes.min(axis=1) - high, 0) - np.maximum(low - boxes.max(axis=1), 0)
     distances = lengths(gaps @ cameras.studio[:3, :3].T)
-    strays = Strays(transform(cameras.studio, boxes.mean(axis=1)), distances)
+    strays = Outliers(transform(cameras.studio, boxes.mean(axis=1)), distances)
     return strays[distances > _LIMIT_PIXELS * cameras.pixel_size]

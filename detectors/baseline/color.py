@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, diagonal, sphere_directions
-from ...core.evidence import Need
+from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
-from ...core.reach import escapes
-from ...core.revision import Revision
+from ...core.geometry.arrays import Bools, Floats, diagonal, sphere_directions
+from ...core.scene.rendered_scene import Need
 from ...core.spans import from_zero
-from ...core.sweep import Sweep
+from ...core.views.reachability import escapes
+from ...core.views.sweep import Sweep
 from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font, pixel_points
-from .causes import Cause, color_causes, explain
+from .change_causes import Cause, color_causes, explain
 from .color_change import ColorChange, ColorSettings
 from .color_names import color_change_in_words
 from .deviation import DEFAULT_TOLERANCE, deviation_of

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints
-from ...core.bvh import ray_distances
-from ...core.cloud import DEFAULT_RADIUS, Segments, segments_of
-from ...core.revision import Revision
+from ...core.baseline.revision import Revision
+from ...core.geometry.arrays import Bools, Floats, Ints
+from ...core.geometry.bvh import ray_distances
+from ...core.geometry.point_cloud import DEFAULT_RADIUS, Segments, segments_of
 from ...core.settings import setting
-from ...core.sweep import Sweep
+from ...core.views.sweep import Sweep
 from .allowances import (
     PAINTED_LAYERS,
     at_glancing_angles,
@@ -24,12 +24,12 @@ from .deviation import Deviation
 from .histograms import DISTANCES, histograms
 from .regions import neighbourhood_max, patches, thick
 
-_LEAST_SEGMENT_PIXELS = 150
-_LEAST_RESHADED_PIXELS = 50
-_LEAST_RESHADED_SHARE = 0.005
+MIN_SEGMENT_PIXELS = 150
+MIN_RESHADED_PIXELS = 50
+MIN_RESHADED_SHARE = 0.005
 """Of a set of close-ups, where a highlight that only slid a little fills many pixels."""
-_LEAST_SHARE_ACROSS_VERSIONS = 0.1
-_MOST_PIXELS_TRACED = 60_000
+MIN_SHARE_ACROSS_VERSIONS = 0.1
+MAX_PIXELS_TRACED = 60_000
 _UNLIT_CHANNELS = 4
 """Surface colour and opacity come first among the compared channels."""
 
@@ -89,10 +89,10 @@ class ColorChange:
         repainted = _largest(self._signed[found][:, :_UNLIT_CHANNELS]) > 255 * settings.patch_step
         shown, is_close = self._old.covered.sum(), self._old.cameras.cuts
         counts = repainted.sum() >= 6 or found.sum() >= max(
-            _LEAST_RESHADED_PIXELS, is_close * _LEAST_RESHADED_SHARE * shown
+            MIN_RESHADED_PIXELS, is_close * MIN_RESHADED_SHARE * shown
         )
         if only_blender_changed(self._revision):
-            counts &= found.sum() >= _LEAST_SHARE_ACROSS_VERSIONS * shown
+            counts &= found.sum() >= MIN_SHARE_ACROSS_VERSIONS * shown
         return found if counts else np.zeros_like(found)
 
     @cached_property
@@ -137,7 +137,7 @@ class ColorChange:
         identical = np.array_equal(old.triangles, new.triangles) and np.array_equal(
             old.vertices, new.vertices
         )
-        if (identical and self.materials_differ) or not 0 < pixels.sum() <= _MOST_PIXELS_TRACED:
+        if (identical and self.materials_differ) or not 0 < pixels.sum() <= MAX_PIXELS_TRACED:
             return contested
         surface, cameras = self._revision.approved_surface, self._old.cameras
         reach = self._deviation.tolerance / 4 + cameras.pixel_size / 16
@@ -170,7 +170,7 @@ class ColorChange:
 
         drift = np.max([np.abs(mean(channel)) for channel in self._signed[usable].T], axis=0) / 255
         uncertainty = 4 * np.sqrt(mean(grain[usable] ** 2) / sizes)
-        drifted = (drift > self._settings.drift + uncertainty) & (sizes >= _LEAST_SEGMENT_PIXELS / 3)
+        drifted = (drift > self._settings.drift + uncertainty) & (sizes >= MIN_SEGMENT_PIXELS / 3)
 
         by_view = np.zeros((count + 1, shape[0]), int)
         np.add.at(by_view, (old_labels[strong], np.nonzero(strong)[0]), 1)
@@ -179,7 +179,7 @@ class ColorChange:
         # Faceting and bumps brighten as much as they darken, and leave the surface colour alone.
         repainted = np.abs(self._signed[usable][:, :3]).max(axis=1) > 2
         reshaded = (self.steps[usable] > self._settings.drift + 1.5 * grain[usable]) & ~repainted
-        speckled |= (mean(reshaded.astype(float)) > 0.15) & (sizes >= _LEAST_SEGMENT_PIXELS)
+        speckled |= (mean(reshaded.astype(float)) > 0.15) & (sizes >= MIN_SEGMENT_PIXELS)
 
         apart = self._histograms_apart(old_labels, comparable)
         changed: Bools = np.append((drifted | speckled), False)[old_labels] & in_place
@@ -200,7 +200,7 @@ class ColorChange:
         rows = [histograms(sweep.color[pixels], labels, count) for sweep, pixels, labels in sides]
         sizes = [np.bincount(labels, minlength=count) for _, _, labels in sides]
         smaller, larger = np.minimum(*sizes), np.maximum(*sizes)
-        judged = (smaller >= _LEAST_SEGMENT_PIXELS) & (smaller >= 0.7 * larger)
+        judged = (smaller >= MIN_SEGMENT_PIXELS) & (smaller >= 0.7 * larger)
         distances = np.where(judged, DISTANCES[self._settings.distance](*rows), 0)
         self.histogram_distance = float(distances.max())
         apart: Bools = distances > self._settings.max_distance

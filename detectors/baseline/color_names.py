@@ -4,7 +4,7 @@ import colorsys
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 
 _HUES = (
     (15, "red"), (42, "orange"), (68, "yellow"), (165, "green"), (195, "cyan"),

@@ -10,22 +10,22 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot, in_batches, lengths, spread_over, transform
-from ...core.bvh import TriangleTree
-from ...core.cameras import sight_directions
-from ...core.look import Look
-from ...core.nearest import nearest_points
-from ...core.reach import escapes, sightlines
-from ...core.revision import Revision
-from ...core.sight import points_on
-from ...core.surface import INSTANCES, Surface
+from ...core.baseline.appearance import Appearance
+from ...core.baseline.revision import Revision
+from ...core.geometry.arrays import Bools, Floats, Ints, dot, in_batches, lengths, spread_over, transform
+from ...core.geometry.bvh import TriangleTree
+from ...core.geometry.nearest import nearest_points
+from ...core.geometry.surface import INSTANCES, Surface
+from ...core.views.line_of_sight import points_on
+from ...core.views.reachability import escapes, sightlines
+from ...core.views.sweep_cameras import sight_directions
 from .cloud_deviation import cloud_deviation
-from .strays import NO_STRAYS, Strays
+from .outliers import NO_STRAYS, Outliers
 from .triangle_match import TriangleMatch
 
 DEFAULT_TOLERANCE = 0.001
-_MOST_SAMPLES = 6000
-_MOST_RAY_ORIGINS = 1500
+MAX_SAMPLES = 6000
+MAX_RAY_ORIGINS = 1500
 _RESPLIT_ALLOWANCE = 50
 """Either diagonal of a bent quad is that quad, up to this many tolerances apart."""
 
@@ -33,13 +33,13 @@ _RESPLIT_ALLOWANCE = 50
 @dataclass(frozen=True, eq=False)
 class Deviation:
     tolerance: float
-    gained: Strays
+    gained: Outliers
     """Today's surface, where none was."""
-    lost: Strays
+    lost: Outliers
     """The approved surface, where none is."""
-    flipped: Strays
+    flipped: Outliers
     """Where the surface is in place but faces the other way."""
-    hidden: Strays
+    hidden: Outliers
     """Changes that no viewer can get to see."""
     match: TriangleMatch | None
 
@@ -70,11 +70,11 @@ def reachable_samples(revision: Revision, deviation: Deviation, triangles: Ints)
     side = _Side(revision.approved, revision.approved_surface, deviation.tolerance)
     points = side.inner_samples(triangles)[0]
     points = points[spread_over(len(points), 300)]
-    return points[side.in_sight(Strays(points, np.zeros(len(points))))]
+    return points[side.in_sight(Outliers(points, np.zeros(len(points))))]
 
 
 class _Side:
-    def __init__(self, look: Look, surface: Surface, tolerance: float) -> None:
+    def __init__(self, look: Appearance, surface: Surface, tolerance: float) -> None:
         self.look, self.surface, self.tolerance = look, surface, tolerance
 
     def samples(self, triangles: Bools, other: Surface) -> tuple[Floats, Ints]:
@@ -84,21 +84,19 @@ class _Side:
             return np.empty((0, 3)), indices
         vertices, first_use = np.unique(self.surface.triangles[indices], return_index=True)
         chosen = np.arange(len(vertices))
-        if len(vertices) > _MOST_SAMPLES and len(other.vertices):
+        if len(vertices) > MAX_SAMPLES and len(other.vertices):
             # Those that are far from every vertex are the ones that can be far from the surface.
             gaps = nearest_points(other.vertices, self.surface.vertices[vertices], slack=0.5)[0]
-            chosen = np.union1d(
-                np.argsort(-gaps)[:_MOST_SAMPLES], spread_over(len(vertices), _MOST_SAMPLES // 2)
-            )
+            chosen = np.union1d(np.argsort(-gaps)[:MAX_SAMPLES], spread_over(len(vertices), MAX_SAMPLES // 2))
         inner, inner_triangles = self.inner_samples(indices)
         points = np.concatenate([self.surface.vertices[vertices[chosen]], inner])
         return points, np.concatenate([indices[first_use[chosen] // 3], inner_triangles])
 
     def inner_samples(self, indices: Ints) -> tuple[Floats, Ints]:
         """Centres, and points spread by area, so that a hole in one large face is met too."""
-        centred = indices[spread_over(len(indices), _MOST_SAMPLES)]
+        centred = indices[spread_over(len(indices), MAX_SAMPLES)]
         points, among = points_on(
-            self.surface.corners.of(indices), self.surface.areas[indices], _MOST_SAMPLES // 4
+            self.surface.corners.of(indices), self.surface.areas[indices], MAX_SAMPLES // 4
         )
         centres = self.surface.corners[centred].mean(axis=1)
         return np.concatenate([centres, points]), np.concatenate([centred, indices[among]])
@@ -109,14 +107,14 @@ class _Side:
         values: Bools = np.array([*flags, False])[self.surface.materials]
         return values
 
-    def in_sight(self, strays: Strays) -> Bools:
+    def in_sight(self, strays: Outliers) -> Bools:
         """Which points can be seen from outside or from a room. Beyond a limit, the rest count as hidden."""
         seen = np.zeros(len(strays), bool)
         if not len(strays):
             return seen
         clear = self.material_flags("is_see_through")
         tree = TriangleTree(self.surface.corners.of(~clear)) if clear.any() else self.surface.tree
-        half = _MOST_RAY_ORIGINS // 2
+        half = MAX_RAY_ORIGINS // 2
         tried = np.union1d(np.argsort(-strays.distances)[:half], spread_over(len(strays), half))
         directions, gap = sight_directions(self.look.sweep.cameras), self.tolerance / 2
         seen[tried] = escapes(tree, strays.points[tried], directions, gap)
@@ -129,7 +127,7 @@ class _Side:
 
 def _compare_triangles(
     old: _Side, new: _Side, match: TriangleMatch, resplit_limit: float
-) -> tuple[Strays, Strays, Strays, Strays]:
+) -> tuple[Outliers, Outliers, Outliers, Outliers]:
     found, hidden = [], NO_STRAYS
     resplit = match.resplit()
     pictures_differ = _pictures_differ(old.look, new.look)
@@ -140,7 +138,7 @@ def _compare_triangles(
         if not pictures_differ:
             # Trimming a leaf card where it is cut away anyway changes nothing that shows.
             beyond &= ~side.material_flags("has_alpha")[triangles]
-        strays = Strays(points, distances)[beyond]
+        strays = Outliers(points, distances)[beyond]
         seen = side.in_sight(strays)
         if seen.any():
             found.append(strays[seen] + _cloud_samples(side, other))
@@ -158,19 +156,19 @@ def _distances(points: Floats, surface: Surface) -> Floats:
     return lengths(points - surface.vertices.mean(axis=0))
 
 
-def _cloud_samples(side: _Side, other: _Side) -> Strays:
+def _cloud_samples(side: _Side, other: _Side) -> Outliers:
     """The pixels that moved, measured exactly. They fill in the picture between the vertices."""
     sweep = side.look.sweep
     if side.surface.omitted:
         return NO_STRAYS
     moved = sweep.covered & ~(np.abs(sweep.depth - other.look.sweep.depth) <= side.tolerance)
     points = transform(sweep.cameras.studio, sweep.points(moved))
-    points = points[spread_over(len(points), _MOST_SAMPLES // 2)]
+    points = points[spread_over(len(points), MAX_SAMPLES // 2)]
     distances = _distances(points, other.surface)
-    return Strays(points, distances)[distances > side.tolerance + sweep.cameras.pixel_size / 16]
+    return Outliers(points, distances)[distances > side.tolerance + sweep.cameras.pixel_size / 16]
 
 
-def _flipped(old: _Side, new: _Side, changed: Bools) -> Strays:
+def _flipped(old: _Side, new: _Side, changed: Bools) -> Outliers:
     """Approved points whose surface is still there, but with no face turned their way."""
     surface, tolerance = old.surface, old.tolerance
     indices = np.flatnonzero(changed & (surface.areas > 0))
@@ -191,10 +189,10 @@ def _flipped(old: _Side, new: _Side, changed: Bools) -> Strays:
     turned &= whole[triangles]
     if surface.areas[np.flatnonzero(whole)].sum() < (3 * tolerance) ** 2:
         return NO_STRAYS
-    return Strays(points[turned], np.full(int(turned.sum()), tolerance))
+    return Outliers(points[turned], np.full(int(turned.sum()), tolerance))
 
 
-def _pictures_differ(old: Look, new: Look) -> bool:
+def _pictures_differ(old: Appearance, new: Appearance) -> bool:
     steps = np.abs(np.nan_to_num(old.sweep.depth - new.sweep.depth)) > old.sweep.cameras.pixel_size / 2
     shades = np.abs(old.sweep.color.astype(np.int16) - new.sweep.color).max(axis=-1) > 24 + old.sweep.grain
     differs = steps | shades | (old.sweep.covered != new.sweep.covered)

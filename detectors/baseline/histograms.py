@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core.arrays import Bytes, Floats, Ints, dot
+from ...core.geometry.arrays import Bytes, Floats, Ints, dot
 
 BINS = (10, 4, 4)
 """Hue, saturation and value: the thesis's descriptor 17."""

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import (
+from ...core.baseline.revision import Revision
+from ...core.findings import Illustration
+from ...core.geometry.arrays import (
     Bools,
     Bytes,
     Floats,
@@ -15,16 +17,14 @@ from ...core.arrays import (
     transform,
     translation,
 )
-from ...core.cameras import Cameras, sight_directions, upright_axes
-from ...core.findings import Illustration
-from ...core.revision import Revision
-from ...core.surface import Surface
-from ...core.sweep import Sweep
+from ...core.geometry.surface import Surface
+from ...core.views.sweep import Sweep
+from ...core.views.sweep_cameras import Cameras, sight_directions, upright_axes
 from ..pictures import BACKDROP, ObjectPicture, as_png, view_appeal, with_heat
 
 _CLEAR_PIXELS, _ZOOM_PIXELS = 10, 160
-_MOST_POINTS = 4000
-_MOST_GHOST_LINES = 6000
+MAX_POINTS = 4000
+MAX_GHOST_LINES = 6000
 
 
 def illustrate(
@@ -33,7 +33,7 @@ def illustrate(
     """`points` are in the studio, and `heat` runs from 0 to 1."""
     if not revision.illustrates:
         return None
-    kept = np.union1d(spread_over(len(points), _MOST_POINTS), [heat.argmax()])
+    kept = np.union1d(spread_over(len(points), MAX_POINTS), [heat.argmax()])
     ghost = ghost_of(revision.approved.surface, revision.pair.placement) if with_ghost else None
     heat_maps = _heat_maps(revision, points, heat)
     is_faint = np.count_nonzero((heat_maps > 0) & _differing(revision), axis=(1, 2)).max() < _CLEAR_PIXELS
@@ -101,7 +101,7 @@ def ghost_of(surface: Surface, to_world: Floats) -> Floats:
         low, high = np.sort(merged[edges], axis=1).T.astype(np.int64)
         edges = np.column_stack(np.divmod(np.unique((low * len(kept) + high)[low != high]), len(kept)))
         vertices = vertices[kept]
-        if len(edges) <= _MOST_GHOST_LINES:
+        if len(edges) <= MAX_GHOST_LINES:
             lines: Floats = vertices[edges].astype(np.float32)
             return lines
         cells_across = min(cells_across * 0.7, 64)

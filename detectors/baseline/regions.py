@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats
+from ...core.geometry.arrays import Bools, Floats
 
 
 def thick(mask: Bools) -> Bools:

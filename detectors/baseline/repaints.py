@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, diagonal
-from ...core.facts import MaterialFacts
-from ...core.revision import Revision
-from ...core.surface import NO_MATERIAL
-from ...core.sweep import to_display
+from ...core.baseline.facts import MaterialFacts
+from ...core.baseline.revision import Revision
+from ...core.geometry.arrays import Floats, diagonal
+from ...core.geometry.surface import NO_MATERIAL
+from ...core.views.sweep import to_display
 from .color_names import color_change_in_words
 from .deviation import Deviation, reachable_samples
 

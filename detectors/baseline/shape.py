@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, bounds, diagonal, dot, inverse, spread_over, transform
-from ...core.evidence import Need
-from ...core.faults import FLIPPED
+from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
-from ...core.revision import Revision
+from ...core.geometry.arrays import Floats, bounds, diagonal, dot, inverse, spread_over, transform
+from ...core.same_fault import FLIPPED
+from ...core.scene.rendered_scene import Need
 from ...core.settings import setting
 from ...core.spans import from_zero
 from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font
-from .causes import ACCEPT, Cause, explain, mesh_edit, motion_edit, shape_causes
+from .change_causes import ACCEPT, Cause, explain, mesh_edit, motion_edit, shape_causes
 from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of
 from .illustrations import illustrate
-from .strays import Strays
+from .outliers import Outliers
 
 _FALLBACK_FONT = Cause(
     "its font is missing, and this Blender has another stand-in", "Relink or pack the font."
@@ -110,7 +110,7 @@ def _describe_move(revision: Revision, deviation: Deviation) -> tuple[str, Float
     return f"Its surface moved by up to {reach}, most on its {side}.", place
 
 
-def _describe_flip(revision: Revision, flipped: Strays) -> tuple[str, Floats]:
+def _describe_flip(revision: Revision, flipped: Outliers) -> tuple[str, Floats]:
     middle = flipped.points[np.argmin(((flipped.points - flipped.points.mean(axis=0)) ** 2).sum(axis=1))]
     extent = diagonal(flipped.points)
     if extent > 0.85 * revision.size:
@@ -119,7 +119,7 @@ def _describe_flip(revision: Revision, flipped: Strays) -> tuple[str, Floats]:
     return f"A patch {_length(revision, extent)} across on its {side} is turned inside out.", middle
 
 
-def _resized(revision: Revision, strays: Strays) -> str:
+def _resized(revision: Revision, strays: Outliers) -> str:
     """A sentence if the approved shape, stretched into today's box, explains the deviation."""
     points = revision.to_world(revision.present_surface.vertices)
     old_box, new_box = revision.world_box, bounds(points)

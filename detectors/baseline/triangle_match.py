@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, in_batches, lengths
-from ...core.nearest import nearest_points
-from ...core.surface import Surface
+from ...core.geometry.arrays import Bools, Floats, Ints, in_batches, lengths
+from ...core.geometry.nearest import nearest_points
+from ...core.geometry.surface import Surface
 
 _PRIMES = np.array(
     [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal, dot, normalized, sphere_directions
-from ...core.bvh import TriangleTree
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import pieces_of
+from ...core.geometry.arrays import Floats, Ints, diagonal, dot, normalized, sphere_directions
+from ...core.geometry.bvh import TriangleTree
+from ...core.scene.material_graph import PRINCIPLED, Link, Material
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.shader_flow import constant, live_nodes
+from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
-from ...core.shader_flow import constant, live_nodes
-from ...core.shading import PRINCIPLED, Link, Material
 from ...core.wording import percent
 from ..registry import check
-from .places import areas_of, corners_of, on_triangles, sample_surface, triangles_with, users_of_piece
+from .locations import areas_of, corners_of, on_triangles, sample_surface, triangles_with, users_of_piece
 
 _RAYS = 1500
 _CLIPS = ("ROUND", "GREATER_THAN", "LESS_THAN")
@@ -34,7 +34,7 @@ def find_blend_overlap(scene: Scene, settings: BlendSettings) -> Iterator[Findin
     EEVEE and game engines sort blended objects, but not the faces within one. Single sheets, convex
     shapes with backface culling, faint glass, and dithered or clipped alpha are fine.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         for material in dict.fromkeys(piece.part.used_materials):
             if not _order_matters(material, settings):
                 continue

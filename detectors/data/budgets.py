@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import pieces_of
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, listed, number
 from ..registry import check
-from .pictures import by_file, pictures_of
-from .places import in_scope, material_users, users, users_of_piece
+from .locations import in_scope, material_users, users, users_of_piece
+from .used_images import by_file, pictures_of
 
 _MIPMAPS = 4 / 3
 
@@ -41,7 +41,7 @@ class MemorySettings:
 @check("budget.triangles", needs=Need.SCENE, severity=Severity.WARNING, on=False)
 def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterator[Finding]:
     """A mesh or the whole scene has more triangles than its budget, counted after modifiers."""
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         if 0 < settings.per_mesh < (used := piece.part.mesh.triangle_count):
             modifiers = listed([f"'{modifier.name}'" for modifier in piece.owner.modifiers])
             finding = users_of_piece(scene, piece).finding(
@@ -53,7 +53,7 @@ def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterato
                 piece.part.source if piece.part.is_instanced else "",
             )
             yield _measured(finding, "triangles", used, settings.per_mesh)
-    costs = {subject.name: subject.triangle_count for subject in scene.subjects}
+    costs = {obj.name: obj.triangle_count for obj in scene.objects}
     if scene.scope is None and 0 < settings.per_scene < (total := sum(costs.values())):
         message = f"The scene has {count(total, 'triangle')}, and the budget is {settings.per_scene:,}."
         finding = Finding(
@@ -69,7 +69,7 @@ def find_too_many_materials(scene: Scene, settings: MaterialSettings) -> Iterato
     Slots that no face uses do not count.
     """
     fix = "Merge materials that look alike, or bake them into one atlas."
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         materials = set(piece.part.used_materials)
         if 0 < settings.per_mesh < len(materials):
             finding = users_of_piece(scene, piece).finding(

@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats
-from ...core.bvh import TriangleTree
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import Piece, pieces_of
+from ...core.geometry.arrays import Bools, Floats
+from ...core.geometry.bvh import TriangleTree
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.shader_flow import live_nodes, uv_source
+from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
-from ...core.shader_flow import live_nodes, uv_source
 from ...core.wording import count, number, percent
 from ..registry import NotApplicable, check
-from .pictures import uv_areas
-from .places import areas_of, corners_of, on_triangles, sample_surface, users_of_piece
+from .locations import areas_of, corners_of, on_triangles, sample_surface, users_of_piece
+from .used_images import uv_areas
 
 _LIGHTMAP_NAME = re.compile(r"light[\W_]*map|(^|[\W_])lm($|[\W_\d])", re.IGNORECASE)
-_MOST_SAMPLES = 8000
-_MOST_PAIRS = 2_000_000
+MAX_SAMPLES = 8000
+MAX_PAIRS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,7 @@ def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[F
             continue
         # Where many faces are stacked, each sample meets them all.
         depth = uv_areas(uvs).sum() / max(float(np.ptp(uvs.reshape(-1, 2), axis=0).prod()), 1e-30)
-        picked, weights = sample_surface(
-            areas, int(np.clip(_MOST_PAIRS / (4 * depth + 1), 16, _MOST_SAMPLES))
-        )
+        picked, weights = sample_surface(areas, int(np.clip(MAX_PAIRS / (4 * depth + 1), 16, MAX_SAMPLES)))
         is_flat = uv_areas(uvs) == 0
         spots = np.einsum("nc,nci->ni", weights, uvs[picked])
         solid = np.flatnonzero(~is_flat)
@@ -93,8 +91,8 @@ def find_lightmap_range(scene: Scene, settings: LightmapSettings) -> Iterator[Fi
             yield replace(finding, measures={"faces": faces, "beyond": worst}, amount=faces)
 
 
-def _lightmaps(scene: Scene, settings: LightmapSettings) -> Iterator[tuple[Piece, str, Floats]]:
-    named = [(piece, name) for piece in pieces_of(scene) if (name := _lightmap_name(piece, settings))]
+def _lightmaps(scene: Scene, settings: LightmapSettings) -> Iterator[tuple[UniqueMesh, str, Floats]]:
+    named = [(piece, name) for piece in unique_meshes(scene) if (name := _lightmap_name(piece, settings))]
     if not named:
         raise NotApplicable("no mesh has a lightmap UV map")
     for piece, name in named:
@@ -106,7 +104,7 @@ def _lightmaps(scene: Scene, settings: LightmapSettings) -> Iterator[tuple[Piece
         )
 
 
-def _lightmap_name(piece: Piece, settings: LightmapSettings) -> str | None:
+def _lightmap_name(piece: UniqueMesh, settings: LightmapSettings) -> str | None:
     mesh = piece.part.mesh
     if settings.uv_map:
         return settings.uv_map if settings.uv_map in mesh.uvs else None

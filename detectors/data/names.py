@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...core.errors import SceneProofError
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
+from ...core.scene.rendered_scene import Need, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed
 from ..registry import NotApplicable, check
-from .pictures import pictures_of
-from .places import in_scope, material_users, users
+from .locations import in_scope, material_users, users
+from .used_images import pictures_of
 
 _DEFAULT_NAME = re.compile(
     r"(Cube|Plane|Circle|Sphere|Icosphere|Cylinder|Cone|Torus|Grid|Suzanne|Text|Mball|B[eé]zierC(urve|ircle)"
@@ -118,7 +118,7 @@ def find_clashes(scene: Scene, settings: ClashSettings) -> Iterator[Finding]:
 
 def _names(scene: Scene) -> Iterator[tuple[str, str, str, list[str]]]:
     """The setting that governs each name, what it names, the name, and the objects that have it."""
-    shown, meshes = {subject.name for subject in scene.judged}, defaultdict(list)
+    shown, meshes = {obj.name for obj in scene.judged}, defaultdict(list)
     for name, facts in scene.inventory.objects.items():
         if facts.is_linked or not facts.in_scene or not in_scope(scene, name):
             continue

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Bytes, Floats, Ints, dot, lengths, normalized, spread_over
-from .pictures import VISIBLE_STEP, Mapped, is_detailed, shows_detail, uv_areas
-from .places import sample_surface
+from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, dot, lengths, normalized, spread_over
+from .locations import sample_surface
+from .used_images import VISIBLE_STEP, Mapped, is_detailed, shows_detail, uv_areas
 
 COLLAPSED = 1000.0
 """The stretch of UVs that have no area."""

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats, lengths
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import Piece, pieces_of
+from ...core.geometry.arrays import Floats, lengths
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.shader_flow import Route
+from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
-from ...core.shader_flow import Route
 from ...core.wording import number, percent
 from ..registry import NotApplicable, check
-from .pictures import Mapped, is_detailed, mapped_images, uv_areas
-from .places import areas_of, corners_of, on_triangles, placements_of, users
+from .locations import areas_of, corners_of, on_triangles, placements_of, users
+from .used_images import Mapped, is_detailed, mapped_images, uv_areas
 
-_FEWEST_FOR_A_NORM = 3
+MIN_FOR_A_NORM = 3
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class DensitySettings:
 
 @dataclass(frozen=True, eq=False)
 class _Measured:
-    piece: Piece
+    piece: UniqueMesh
     mapped: Mapped
     names: list[str]
     matrix: Floats
@@ -50,11 +50,11 @@ def find_uneven_density(scene: Scene, settings: DensitySettings) -> Iterator[Fin
     """
     # The norm comes from the whole scene, also when only some objects are judged.
     whole = scene if scene.scope is None else replace(scene, scope=None)
-    measured = [found for piece in pieces_of(whole) for found in _measure(scene, piece)]
+    measured = [found for piece in unique_meshes(whole) for found in _measure(scene, piece)]
     if not measured:
         raise NotApplicable("no mesh has a detailed colour texture")
     usual = settings.target_px_per_m
-    if not usual and len({found.names[0] for found in measured}) >= _FEWEST_FOR_A_NORM:
+    if not usual and len({found.names[0] for found in measured}) >= MIN_FOR_A_NORM:
         usual = float(np.median([found.typical for found in measured]))
     reported: set[str] = set()
     for found in measured:
@@ -85,7 +85,7 @@ def find_uneven_density(scene: Scene, settings: DensitySettings) -> Iterator[Fin
         )
 
 
-def _measure(scene: Scene, piece: Piece) -> Iterator[_Measured]:
+def _measure(scene: Scene, piece: UniqueMesh) -> Iterator[_Measured]:
     # Copies of about one size are measured once.
     sizes: dict[float, tuple[Floats, list[str]]] = {}
     for name, matrix in placements_of(scene, piece):

@@ -7,16 +7,16 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import numpy as np
 
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Repair, Severity
-from ...core.inventory import ImageFacts
-from ...core.pieces import pieces_of
+from ...core.scene.inventory import ImageFacts
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.shader_flow import IMAGE, live_nodes
+from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
-from ...core.shader_flow import IMAGE, live_nodes
 from ...core.wording import count, listed
 from ..registry import NotApplicable, check
-from .pictures import Picture, by_file, mapped_images, pictures_of
-from .places import file_name, material_users, on_triangles, users
+from .locations import file_name, material_users, on_triangles, users
+from .used_images import UsedImage, by_file, mapped_images, pictures_of
 
 _FIND = "Use File > External Data > Find Missing Files, or put the file back."
 
@@ -50,7 +50,7 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
         elif facts.missing_tiles:
             tiles = listed([str(tile) for tile in facts.missing_tiles])
             is_followed = any(
-                facts is m.facts for p in pieces_of(scene) for m in mapped_images(scene, p.part)
+                facts is m.facts for p in unique_meshes(scene) for m in mapped_images(scene, p.part)
             )
             message = f"'{name}' has no file for tile {tiles}{', where no face lies' if is_followed else ''}."
             finding = picture.users(scene).finding(message, f"nothing is at {facts.shown_path}", _FIND, name)
@@ -124,7 +124,7 @@ def _is_absolute(path: str) -> bool:
     )
 
 
-def _lost(scene: Scene, picture: Picture) -> Finding:
+def _lost(scene: Scene, picture: UsedImage) -> Finding:
     facts, texture = picture.facts, picture.texture
     matches, repair = facts.whereabouts.matches, None
     whose = "The texture" if picture.objects else "The world's texture"
@@ -157,7 +157,7 @@ def _tile_findings(scene: Scene) -> dict[ImageFacts, Finding]:
     if not any(facts.tiles for facts in scene.inventory.images.values()):
         return {}
     hits = defaultdict(list)
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         for mapped in mapped_images(scene, piece.part):
             if mapped.facts.tiles:
                 column, row = np.floor(mapped.uvs.mean(axis=1)).clip(-1, 1000).astype(int).T

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Bytes
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Repair, Severity
+from ...core.geometry.arrays import Bytes
+from ...core.scene.material_graph import Link, Material, Node
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.shader_flow import NORMAL_MAP, SEPARATORS, Connection, Route, constant, uv_source
 from ...core.settings import setting
-from ...core.shader_flow import NORMAL_MAP, SEPARATORS, Feed, Route, constant, uv_source
-from ...core.shading import Link, Material, Node
 from ..registry import NotApplicable, check
-from .pictures import VISIBLE_STEP, Picture, by_file, pictures_of
-from .places import material_users, users
+from .locations import material_users, users
+from .used_images import VISIBLE_STEP, UsedImage, by_file, pictures_of
 
 _NORMALS, _COLOUR, _BUMPS = "a normal map", "a colour", "a bump map"
 _DATA_SOCKETS = {
@@ -23,7 +23,7 @@ _DATA_SOCKETS = {
     "Metallic": "a metallic map",
 }
 _COLOUR_SOCKETS = ("Base Color", "Emission Color", "Color")
-_FEWEST_SLOPES = 200
+MIN_SLOPES = 200
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def find_inverted_green(scene: Scene, settings: GreenSettings) -> Iterator[Findi
         yield replace(finding, measures={"confidence": abs(agreement)})
 
 
-def _role(material: Material, feed: Feed) -> str:
+def _role(material: Material, feed: Connection) -> str:
     end = material.nodes[feed.end]
     if end.kind == NORMAL_MAP:
         return _NORMALS if feed.socket == "Color" and _is_normal_data(material, feed) else ""
@@ -128,13 +128,13 @@ def _role(material: Material, feed: Feed) -> str:
     return _COLOUR if feed.socket == "Surface" else ""
 
 
-def _is_grey(picture: Picture) -> bool:
+def _is_grey(picture: UsedImage) -> bool:
     """A height map is. A photograph that stands in for one has no right curve."""
     pixels = picture.facts.pixels
     return pixels is not None and bool(np.ptp(pixels[..., :3], axis=-1).mean() < 1)
 
 
-def _is_normal_data(material: Material, feed: Feed) -> bool:
+def _is_normal_data(material: Material, feed: Connection) -> bool:
     """False for the mask between two normal maps, and for a map whose gamma the material undoes."""
     if feed.route < Route.REWORKED:
         return True
@@ -147,13 +147,13 @@ def _is_normal_data(material: Material, feed: Feed) -> bool:
     return feed.source in reached
 
 
-def _is_whole(material: Material, feed: Feed) -> bool:
+def _is_whole(material: Material, feed: Connection) -> bool:
     """Whether the image arrives as a colour, not as one channel that shades a colour."""
     is_split = any(feed.source in node.inputs.values() for node in material.nodes_of(*SEPARATORS))
     return feed.route < Route.REWORKED and not is_split
 
 
-def _curve_matters(picture: Picture) -> bool:
+def _curve_matters(picture: UsedImage) -> bool:
     facts = picture.facts
     if facts.is_missing or facts.header is None or facts.pixels is None:
         return False
@@ -166,7 +166,7 @@ def _curve_matters(picture: Picture) -> bool:
     return bool(np.mean((colours > VISIBLE_STEP) & (colours < 255 - VISIBLE_STEP)) > 0.05)
 
 
-def _flips_green(material: Material, feed: Feed) -> bool | None:
+def _flips_green(material: Material, feed: Connection) -> bool | None:
     """Whether the material inverts green on the way to a tangent-space Normal Map; None if it is unclear."""
     end = material.nodes[feed.end]
     if (end.kind, feed.socket, end.settings.get("space")) != (NORMAL_MAP, "Color", "TANGENT"):
@@ -209,7 +209,7 @@ def _slope_agreement(pixels: Bytes) -> float:
         energy = first**2 + second**2
         # Below this it is rounding to 8 bits.
         is_curved = energy > (2 / 127.5) ** 2
-        if is_curved.sum() < _FEWEST_SLOPES:
+        if is_curved.sum() < MIN_SLOPES:
             break
         energy, product = energy[is_curved], (first * second)[is_curved]
         # Without the cap, the rims of islands would decide.

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats, is_mirror, lengths, normalized
-from ...core.evidence import IN_PLACE, Need, Part, Scene, Subject
 from ...core.findings import Finding, Repair, Severity
-from ...core.inventory import ObjectFacts
+from ...core.geometry.arrays import Floats, is_mirror, lengths, normalized
+from ...core.scene.inventory import ObjectFacts
+from ...core.scene.rendered_scene import IN_PLACE, Need, Part, RenderedObject, Scene
 from ...core.settings import setting
 from ...core.wording import count, number
 from ..registry import check
-from .places import in_scope, location_of, users
+from .locations import in_scope, location_of, users
 
 _APPLY = Repair("apply_scale", "Apply the scale")
 
@@ -38,10 +38,10 @@ def find_mirrored(scene: Scene) -> Iterator[Finding]:
     child of a mirrored parent is fine. A parent that mirrors many objects is one finding.
     """
     objects, mirrored = scene.inventory.objects, defaultdict(list)
-    for subject in scene.judged:
-        for part in subject.parts:
-            if (np.linalg.det(_world(subject, part)) < 0).any():
-                mirrored[_mirror_behind(scene, subject, part)].append(subject.name)
+    for obj in scene.judged:
+        for part in obj.parts:
+            if (np.linalg.det(_world(obj, part)) < 0).any():
+                mirrored[_mirror_behind(scene, obj, part)].append(obj.name)
     for culprit, names in mirrored.items():
         facts = objects.get(culprit)
         others = [name for name in dict.fromkeys(names) if name != culprit]
@@ -82,10 +82,10 @@ def find_sheared(scene: Scene, settings: ShearSettings) -> Iterator[Finding]:
     many objects is one finding.
     """
     skewed: dict[str, dict[str, float]] = defaultdict(dict)
-    for subject in _may_be_skewed(scene.judged):
-        degrees = max(_skew_degrees(subject, part) for part in subject.parts)
+    for obj in _may_be_skewed(scene.judged):
+        degrees = max(_skew_degrees(obj, part) for part in obj.parts)
         if degrees > settings.max_degrees:
-            skewed[_uneven_ancestor(scene, subject) or subject.name][subject.name] = degrees
+            skewed[_uneven_ancestor(scene, obj) or obj.name][obj.name] = degrees
     for culprit, angles in skewed.items():
         names = sorted(angles, key=lambda name: -angles[name])
         worst, facts = angles[names[0]], scene.inventory.objects.get(culprit)
@@ -114,8 +114,8 @@ def find_unapplied_scale(scene: Scene, settings: ScaleSettings) -> Iterator[Find
     Scale that is animated, or that sizes copies of a shared mesh, is meant. A negative scale has its own
     check.
     """
-    skinned = {s.name for s in scene.subjects if any(modifier.kind == "Armature" for modifier in s.modifiers)}
-    shown = {subject.name for subject in scene.subjects}
+    skinned = {s.name for s in scene.objects if any(modifier.kind == "Armature" for modifier in s.modifiers)}
+    shown = {obj.name for obj in scene.objects}
     for name, facts in scene.inventory.objects.items():
         is_rig = facts.kind == "ARMATURE" or name in skinned
         is_judged = is_rig or (facts.kind == "MESH" and name in shown and not settings.rigs_only)
@@ -138,16 +138,16 @@ def find_unapplied_scale(scene: Scene, settings: ScaleSettings) -> Iterator[Find
             yield replace(finding, measures={"factor": factor}, amount=factor, repair=repair)
 
 
-def _world(subject: Subject, part: Part) -> Floats:
-    matrices: Floats = subject.matrix[:3, :3] @ part.placements[:, :3, :3]
+def _world(obj: RenderedObject, part: Part) -> Floats:
+    matrices: Floats = obj.matrix[:3, :3] @ part.placements[:, :3, :3]
     return matrices
 
 
-def _mirror_behind(scene: Scene, subject: Subject, part: Part) -> str:
+def _mirror_behind(scene: Scene, obj: RenderedObject, part: Part) -> str:
     """The object at which the chain of parents turns from plain to mirrored."""
     objects = scene.inventory.objects
-    name = subject.name
-    if not is_mirror(subject.matrix) and part.source in objects and is_mirror(objects[part.source].matrix):
+    name = obj.name
+    if not is_mirror(obj.matrix) and part.source in objects and is_mirror(objects[part.source].matrix):
         name = part.source
     while name in objects and (parent := objects[name].parent) and is_mirror(objects[parent].matrix):
         if not is_mirror(objects[name].matrix):
@@ -156,19 +156,19 @@ def _mirror_behind(scene: Scene, subject: Subject, part: Part) -> str:
     return name
 
 
-def _may_be_skewed(subjects: tuple[Subject, ...]) -> list[Subject]:
+def _may_be_skewed(objects: tuple[RenderedObject, ...]) -> list[RenderedObject]:
     """Rules out thousands of plain objects in one step."""
-    axes = normalized(np.array([s.matrix[:3, :3].T for s in subjects]).reshape(-1, 3, 3))
+    axes = normalized(np.array([s.matrix[:3, :3].T for s in objects]).reshape(-1, 3, 3))
     is_square = np.abs(axes @ axes.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2)) < 1e-5
     return [
         s
-        for s, ok in zip(subjects, is_square, strict=True)
+        for s, ok in zip(objects, is_square, strict=True)
         if not ok or any(p.placements is not IN_PLACE for p in s.parts)
     ]
 
 
-def _skew_degrees(subject: Subject, part: Part) -> float:
-    matrices = _world(subject, part)
+def _skew_degrees(obj: RenderedObject, part: Part) -> float:
+    matrices = _world(obj, part)
     axes = normalized(matrices.transpose(0, 2, 1))
     cosines = np.abs(axes @ axes.transpose(0, 2, 1)) * (1 - np.eye(3))
     if cosines.max() < 1e-5 or part.mesh.box is None:
@@ -178,9 +178,9 @@ def _skew_degrees(subject: Subject, part: Part) -> float:
     return float(np.degrees(np.arcsin(min((cosines * counts[:, None] * counts[:, :, None]).max(), 1))))
 
 
-def _uneven_ancestor(scene: Scene, subject: Subject) -> str | None:
+def _uneven_ancestor(scene: Scene, obj: RenderedObject) -> str | None:
     objects = scene.inventory.objects
-    return next((name for name in subject.parents if name in objects and _is_uneven(objects[name])), None)
+    return next((name for name in obj.parents if name in objects and _is_uneven(objects[name])), None)
 
 
 def _is_uneven(facts: ObjectFacts) -> bool:

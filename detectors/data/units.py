@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats, lengths
-from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Severity
+from ...core.geometry.arrays import Floats, lengths
+from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.scene.scene_bvh import world_of
 from ...core.settings import setting
 from ...core.wording import Units, number
-from ...core.world import world_of
 from ..registry import NotApplicable, check
-from .places import users
+from .locations import users
 
 _UNITLESS = (".stl", ".ply", ".obj")
-_FEWEST_CHARACTER_BONES = 15
-_MOST_STRAYS = 20
+MIN_CHARACTER_BONES = 15
+MAX_STRAYS = 20
 # A person is 1.8 cm or 180 m tall when centimetres and metres are mixed up.
 _CHARACTER_SIZES_M = (0.03, 90.0)
 _RESCALE = (
@@ -57,7 +57,7 @@ def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
             topic="unit scale",
         )
         return
-    if not scene.subjects or units.system == "NONE":
+    if not scene.objects or units.system == "NONE":
         return
     if not _is_surely_ordinary(scene, units, settings) and (yield from _whole_scene(scene, units, settings)):
         return
@@ -67,7 +67,7 @@ def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
 def _is_surely_ordinary(scene: Scene, units: Units, settings: UnitSettings) -> bool:
     """By the loose boxes of its meshes, which are never smaller and at most some three times larger."""
     world = world_of(scene)
-    if not world.parts or any(part.unmeshed for subject in scene.subjects for part in subject.parts):
+    if not world.parts or any(part.unmeshed for obj in scene.objects for part in obj.parts):
         return False
     extent = world.item_highs.max(axis=0) - world.item_lows.min(axis=0)
     return (
@@ -78,14 +78,14 @@ def _is_surely_ordinary(scene: Scene, units: Units, settings: UnitSettings) -> b
 
 def _whole_scene(scene: Scene, units: Units, settings: UnitSettings) -> Generator[Finding, None, bool]:
     """Whether its size leaves no sense in measuring characters."""
-    extent = _extent(scene.subjects)
-    typical = float(np.median([np.ptp(subject.world_box, axis=0).max() for subject in scene.subjects]))
+    extent = _extent(scene.objects)
+    typical = float(np.median([np.ptp(obj.world_box, axis=0).max() for obj in scene.objects]))
     is_huge = (
         units.metres(extent[2]) > settings.max_size_m and units.metres(typical) > settings.max_size_m / 2
     )
     # Landscapes are far wider than tall.
     is_huge &= extent[2] > extent.max() / 4
-    if is_huge and _has_strays(max(scene.subjects, key=lambda subject: np.ptp(subject.world_box[:, 2]))):
+    if is_huge and _has_strays(max(scene.objects, key=lambda obj: np.ptp(obj.world_box[:, 2]))):
         return True
     if is_huge or units.metres(extent.max()) < settings.min_size_m:
         size = extent[2] if is_huge else extent.max()
@@ -96,14 +96,14 @@ def _whole_scene(scene: Scene, units: Units, settings: UnitSettings) -> Generato
 
 
 def _characters(scene: Scene, units: Units) -> Iterator[Finding]:
-    rigs: dict[str, list[Subject]] = {}
-    for subject in scene.subjects:
-        if (skin := scene.inventory.skins.get(subject.name)) and len(skin.bones) >= _FEWEST_CHARACTER_BONES:
-            rigs.setdefault(skin.armatures[0], []).append(subject)
-    for armature, subjects in rigs.items():
-        size = float(_extent(tuple(subjects)).max())
+    rigs: dict[str, list[RenderedObject]] = {}
+    for obj in scene.objects:
+        if (skin := scene.inventory.skins.get(obj.name)) and len(skin.bones) >= MIN_CHARACTER_BONES:
+            rigs.setdefault(skin.armatures[0], []).append(obj)
+    for armature, objects in rigs.items():
+        size = float(_extent(tuple(objects)).max())
         if not _CHARACTER_SIZES_M[0] < units.metres(size) < _CHARACTER_SIZES_M[1]:
-            finding = users(scene, [*(subject.name for subject in subjects), armature]).finding(
+            finding = users(scene, [*(obj.name for obj in objects), armature]).finding(
                 f"The character '{armature}' measures {units.length(size)}.",
                 _mistake(units.metres(size) > 1),
                 _RESCALE,
@@ -111,18 +111,18 @@ def _characters(scene: Scene, units: Units) -> Iterator[Finding]:
             yield _sized(finding, units.metres(size))
 
 
-def _extent(subjects: tuple[Subject, ...]) -> Floats:
-    extent: Floats = np.ptp(np.concatenate([subject.world_box for subject in subjects]), axis=0)
+def _extent(objects: tuple[RenderedObject, ...]) -> Floats:
+    extent: Floats = np.ptp(np.concatenate([obj.world_box for obj in objects]), axis=0)
     return extent
 
 
-def _has_strays(subject: Subject) -> bool:
+def _has_strays(obj: RenderedObject) -> bool:
     """Whether a few vertices that were flung far away give it its size."""
-    for part in subject.parts:
+    for part in obj.parts:
         points = part.mesh.positions[np.isfinite(part.mesh.positions).all(axis=1)]
         if len(points):
             distances = np.sort(lengths(points - np.median(points, axis=0)))
-            if distances[-min(len(points) // 4 + 1, _MOST_STRAYS)] < 0.02 * distances[-1]:
+            if distances[-min(len(points) // 4 + 1, MAX_STRAYS)] < 0.02 * distances[-1]:
                 return True
     return False
 

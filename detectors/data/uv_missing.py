@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.evidence import Need, Part, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import pieces_of
-from ...core.shader_flow import NORMAL_MAP, live_links, live_nodes, uv_source
-from ...core.shading import Material, Node
+from ...core.scene.material_graph import Material, Node
+from ...core.scene.rendered_scene import Need, Part, Scene
+from ...core.scene.shader_flow import NORMAL_MAP, live_links, live_nodes, uv_source
+from ...core.scene.unique_meshes import unique_meshes
 from ...core.wording import did_you_mean, listed
 from ..registry import check
-from .pictures import is_plain, uv_map
-from .places import on_triangles, triangles_with, users_of_piece
+from .locations import on_triangles, triangles_with, users_of_piece
+from .used_images import is_plain, uv_map
 
 _UNWRAP = "Unwrap it in Edit Mode (UV > Smart UV Project will do for a start)."
 
@@ -27,7 +27,7 @@ def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
     every UV still lies at (0, 0). Plain materials, textures placed by other coordinates and images of
     a single colour need no UVs.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         part = piece.part
         lacking: dict[str, dict[Material, str]] = defaultdict(dict)
         for material in part.used_materials:

@@ -6,20 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Floats, lengths
-from ...core.digest import hashed_as
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import Piece, pieces_of
+from ...core.geometry.arrays import Floats, lengths
+from ...core.io.digest import hashed_as
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, number, percent
 from ..registry import check
-from .pictures import Mapped, mapped_images
-from .places import corners_of, on_triangles, placements_of, users
+from .locations import corners_of, on_triangles, placements_of, users
 from .smears import COLLAPSED, Smear, find_smear
+from .used_images import Mapped, mapped_images
 
 _GLOSS_SOCKETS = ("Roughness", "Specular IOR Level", "Specular Tint")
-_MOST_SHAPES = 4
+MAX_SHAPES = 4
 _NEARLY_ALL = 0.8
 _MAPPING = "ShaderNodeMapping"
 
@@ -41,7 +41,7 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     gradients and stripes that run along the stretch are fine, as is the thin rim of a slab. An image that
     only varies the gloss, or that was unwrapped to stretch along its own grain, is noted as info.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         if not any(material.textures for material in piece.part.used_materials):
             continue
         question = (
@@ -77,7 +77,9 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
         )
 
 
-def _smears(scene: Scene, piece: Piece, settings: StretchSettings) -> list[tuple[Smear, Floats, list[str]]]:
+def _smears(
+    scene: Scene, piece: UniqueMesh, settings: StretchSettings
+) -> list[tuple[Smear, Floats, list[str]]]:
     images = [m for m in mapped_images(scene, piece.part) if not m.facts.is_missing]
     return [
         (smear, matrix, names)
@@ -87,14 +89,14 @@ def _smears(scene: Scene, piece: Piece, settings: StretchSettings) -> list[tuple
     ]
 
 
-def _shapes(scene: Scene, piece: Piece) -> list[tuple[Floats, list[str]]]:
+def _shapes(scene: Scene, piece: UniqueMesh) -> list[tuple[Floats, list[str]]]:
     """The users of a mesh, grouped by the proportions that their scale gives it; the oddest come first."""
     groups: dict[tuple[float, ...], tuple[Floats, list[str]]] = {}
     for name, matrix in placements_of(scene, piece):
         scale = lengths(matrix[:3, :3].T)
         key = tuple(np.round(np.log(scale / scale.max() + 1e-6) * 8))
         groups.setdefault(key, (matrix, []))[1].append(name)
-    return [groups[key] for key in sorted(groups, key=min)[:_MOST_SHAPES]]
+    return [groups[key] for key in sorted(groups, key=min)[:MAX_SHAPES]]
 
 
 def _smear(mapped: Mapped, corners: Floats, settings: StretchSettings) -> Smear | None:

@@ -8,14 +8,14 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from ...core.arrays import Floats, bounds, box_corners, transform
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.inventory import Hiding, ObjectFacts
+from ...core.geometry.arrays import Floats, bounds, box_corners, transform
+from ...core.scene.inventory import Hiding, ObjectFacts
+from ...core.scene.rendered_scene import Need, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed
 from ..registry import check
-from .places import in_scope, subjects_by_name, users
+from .locations import in_scope, subjects_by_name, users
 
 _HELPER_NAMES = (
     "ucx_*", "ubx_*", "usp_*", "ucp_*", "wgt*", "*-col", "*-colonly", "*-convcol", "*-convcolonly",

@@ -4,15 +4,15 @@ from collections import Counter
 
 import numpy as np
 
-from ...core.arrays import Floats, inverse
-from ...core.evaluation import COMBINED, DETECTORS, Curve, Result
-from ...core.learning import LearningSettings
-from ..learned.building import fit
-from ..learned.groundwork import Groundwork, groundwork_of_shots
-from ..learned.judging import Placed, judge_observations
+from ...core.evaluation_results import COMBINED, DETECTORS, Curve, Result
+from ...core.geometry.arrays import Floats, inverse
+from ...core.profiles.learning_settings import LearningSettings
+from ..learned.model_building import fit
+from ..learned.object_views import ObjectView, mask_of
 from ..learned.observation import Observation
 from ..learned.scores import COLOR, SHAPE, Score, joint_chance, verdicts
-from ..learned.sights import Sight, mask_of
+from ..learned.training_data import TrainingData, groundwork_of_shots
+from ..views.shot_scoring import Placed, judge_observations
 from .footage import DEFECTS, DISPLACED, SOUND, Footage
 
 _SHAPE_DETECTORS = ("hausdorff", "ann_shape", "som_shape")
@@ -26,11 +26,11 @@ class Bench:
         seen = [(shot, footage.name, footage.matrix) for shot in footage.approved_shots(style)]
         groundwork = groundwork_of_shots(seen, seed)
         assert groundwork is not None, "footage holds only views that show the object"
-        self._groundwork: Groundwork = groundwork
+        self._groundwork: TrainingData = groundwork
         reference = groundwork.reference
         to_world = footage.matrix @ inverse(reference.to_model)
         self._tests = [
-            (defect, Observation(reference, Sight(shot, to_world, mask_of(shot, footage.name))))
+            (defect, Observation(reference, ObjectView(shot, to_world, mask_of(shot, footage.name))))
             for defect, shot in footage.test_shots(style)
             if shot is not None
         ]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.light_passes import LightPasses
-from ...core.shots import Shot
-from ...core.sweep import to_display
+from ...core.geometry.arrays import Floats
+from ...core.views.light_passes import LightPasses
+from ...core.views.shots import Shot
+from ...core.views.sweep import to_display
 
 SOUND, DISPLACED, NOISE, SWAPPED, NO_SPECULAR = "sound", "displacement", "noise", "texture", "specular"
 DEFECTS = (DISPLACED, NOISE, SWAPPED, NO_SPECULAR)
@@ -19,7 +19,7 @@ _AMBIENT, _SKY = 0.3, (0.4, 0.62, 0.82)
 _EXPOSURES = (0.95, 1.05)
 _TOON_STEPS, _TOON_LIGHT, _TOON_HIGHLIGHT = (0.12, 0.45), (0.0, 0.35, 0.7), 0.08
 _BLOOM_FROM, _BLOOM_WIDTH, _LONGEST_BLUR = 0.5, 0.02, 0.015
-_LEAST_STEP, _LEAST_SHARE = 5, 0.02
+MIN_STEP, MIN_SHARE = 5, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,4 +98,4 @@ def _differs(sound: Shot, other: Shot) -> bool:
     """Whether some of the object changed by as much as the weakest noise."""
     assert sound.lit is not None and other.lit is not None
     steps = np.abs(sound.lit.astype(np.int16) - other.lit).max(axis=-1)[sound.ids == 1]
-    return bool((steps >= _LEAST_STEP).mean() >= _LEAST_SHARE)
+    return bool((steps >= MIN_STEP).mean() >= MIN_SHARE)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.evidence import Need
-from ...core.exchange.round_trip import RoundTrip, Take
-from ...core.exchange.setup import plain_name
+from ...core.exchange.animation_setup import plain_name
+from ...core.exchange.round_trip import RoundTrip, SampledFile
 from ...core.findings import Finding, Severity, as_vector
+from ...core.scene.rendered_scene import Need
 from ...core.wording import count, listed, number
 from ..registry import check
-from .advice import option
+from .exporter_options import option
 
 _STILL_FORMATS = ("obj", "stl", "ply")
 
@@ -26,8 +26,8 @@ def find_lost_shape_keys(trip: RoundTrip) -> Iterator[Finding]:
         return
     for group in trip.grouping.groups:
         if lost := trip.lost_shape_keys(group):
-            subject = trip.reference.subjects[group.references[0]]
-            stack = [modifier.kind for modifier in subject.modifiers if modifier.kind != "Armature"]
+            obj = trip.reference.objects[group.references[0]]
+            stack = [modifier.kind for modifier in obj.modifiers if modifier.kind != "Armature"]
             if not trip.is_export:
                 cause, fix = "they were deleted or renamed", "Restore them from the reference."
             elif stack:
@@ -42,7 +42,7 @@ def find_lost_shape_keys(trip: RoundTrip) -> Iterator[Finding]:
                 cause,
                 fix,
                 related=tuple(related),
-                location=as_vector(subject.world_box.mean(axis=0)),
+                location=as_vector(obj.world_box.mean(axis=0)),
                 measures={"shape_keys": len(lost)},
                 amount=len(lost),
             )
@@ -132,15 +132,15 @@ def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
             yield replace(finding, fix="Use point, spot or sun lights.")
 
 
-def _has_channels(take: Take, name: str) -> bool:
+def _has_channels(take: SampledFile, name: str) -> bool:
     """Whether it moves in a way that glTF and FBX can hold: as a whole, by bones or by shape keys."""
-    still, setup = take.subjects[name], take.setup.objects.get(name)
+    still, setup = take.objects[name], take.setup.objects.get(name)
     posed = [
         changed[name] for moment, changed in take.changes.items() if name in changed and not moment.at_rest
     ]
-    return any(
-        subject.controls != still.controls or (subject.matrix != still.matrix).any() for subject in posed
-    ) or (name in take.scene.inventory.skins and not (setup and setup.is_simulated))
+    return any(obj.controls != still.controls or (obj.matrix != still.matrix).any() for obj in posed) or (
+        name in take.scene.inventory.skins and not (setup and setup.is_simulated)
+    )
 
 
 @check("export.textures", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
@@ -164,7 +164,7 @@ def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
         name
         for group in trip.grouping.groups
         if any(
-            outside.intersection(m.textures) for n in group.others for m in trip.other.subjects[n].materials
+            outside.intersection(m.textures) for n in group.others for m in trip.other.objects[n].materials
         )
         for name in trip.shown_names(group)
     ]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bytes, Floats, Ints
-from .matching import Match
-from .reading import LEAST_CELLS
+from ...core.geometry.arrays import Bytes, Floats, Ints
+from .color_matching import Match
+from .pixel_samples import MIN_CELLS
 
 COLOR_DESCRIPTORS = dict(
     enumerate(
@@ -43,7 +43,7 @@ def histograms_of(match: Match, labels: Ints, count: int, descriptor: int) -> Hi
     totals = _counts(colors, rows, 3 * count, COLOR_DESCRIPTORS[descriptor]) + _PRIOR
     seen, closest, usual = np.split(totals / totals.sum(axis=1, keepdims=True), 3)
     cells = np.bincount(labels, minlength=count).astype(float)
-    return Histograms(seen, closest, usual, cells * (cells >= LEAST_CELLS))
+    return Histograms(seen, closest, usual, cells * (cells >= MIN_CELLS))
 
 
 def _counts(colors: Bytes, rows: Ints, count: int, bins: tuple[int, int, int]) -> Floats:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, normalized
+from ...core.geometry.arrays import Floats, Ints, normalized
 from .color_histograms import Histograms
 from .model_frame import ModelFrame
-from .reading import LEAST_CELLS, Reading
+from .pixel_samples import MIN_CELLS, PixelSamples
 from .surfels import Surfels
 
 _SHAPE_PARTS = ((0,), (1, 2), (3,), (4, 5, 6))
@@ -41,7 +41,7 @@ def segment_labels(centres: Floats, points: Floats) -> Ints:
     return labels
 
 
-def view_vectors(reading: Reading, centres: Floats) -> Floats:
+def view_vectors(reading: PixelSamples, centres: Floats) -> Floats:
     """The view matrix as each segment meets it: the way to the eye, the scale and the camera's right."""
     sight = reading.sight
     depth = np.maximum(sight.project(centres)[:, 2], 1e-3)
@@ -51,7 +51,12 @@ def view_vectors(reading: Reading, centres: Floats) -> Floats:
 
 
 def describe_shape(
-    reading: Reading, labels: Ints, centres: Floats, cloud: Surfels, frame: ModelFrame | None, number: int
+    reading: PixelSamples,
+    labels: Ints,
+    centres: Floats,
+    cloud: Surfels,
+    frame: ModelFrame | None,
+    number: int,
 ) -> Description:
     sight, count = reading.sight, len(centres)
     known = reading.is_mapped & (reading.is_on | (reading.strays > 0))
@@ -71,7 +76,7 @@ def describe_shape(
             np.bincount(segment_labels(centres, cloud.points[points]), minlength=count)
             for points in (frame.gone, frame.solid[::4])
         )
-        area -= gone / (gone + 4 * solid + LEAST_CELLS)
+        area -= gone / (gone + 4 * solid + MIN_CELLS)
     values = np.column_stack(
         [
             area / 20,
@@ -82,11 +87,11 @@ def describe_shape(
         ]
     )
     columns = list(SHAPE_DESCRIPTORS[number])
-    return Description(view_vectors(reading, centres), values[:, columns], cells * (cells >= LEAST_CELLS))
+    return Description(view_vectors(reading, centres), values[:, columns], cells * (cells >= MIN_CELLS))
 
 
 def describe_color(
-    reading: Reading, centres: Floats, histograms: Histograms, labels: Ints | None
+    reading: PixelSamples, centres: Floats, histograms: Histograms, labels: Ints | None
 ) -> Description:
     """Against the usual colours a lost highlight shows, and against the closest ones a colour never seen.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 
 _EPOCHS = 12
 _FIRST_REACH, _LAST_REACH = 3.0, 1.0

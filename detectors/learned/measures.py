@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal
+from ...core.geometry.arrays import Floats, Ints, diagonal
 from ..baseline.histograms import DISTANCES
 from .color_histograms import Histograms, histograms_of
 from .descriptors import Description, describe_color, describe_shape, segment_labels
 from .model import Model
 from .observation import Observation
-from .reading import Reading
+from .pixel_samples import PixelSamples
 from .scores import COLOR, SHAPE
 
 PATCH, BROAD, GONE, LIGHT = "patch", "broad", "gone", "light"
-_MOST_POINTS, _LEAST_STRAYS, _LEAST_JUDGED_POINTS = 300, 3, 60
+MAX_POINTS, MIN_STRAYS, MIN_JUDGED_POINTS = 300, 3, 60
 _FLOORS = {
     "hausdorff": 0.001,
     "histogram": 0.01,
@@ -99,7 +99,7 @@ class Examination:
 
     def _gone(self) -> Iterator[Measure]:
         frame = self.observation.frame
-        if frame is not None and len(frame.shown) + len(frame.gone) >= _LEAST_JUDGED_POINTS:
+        if frame is not None and len(frame.shown) + len(frame.gone) >= MIN_JUDGED_POINTS:
             points = self.model.reference.cloud.points[frame.gone if len(frame.gone) else frame.shown[:1]]
             share = len(frame.gone) / (len(frame.gone) + len(frame.shown))
             width = float(np.sqrt(len(frame.gone) / frame.tested))
@@ -108,15 +108,15 @@ class Examination:
     def _screen(self, channel: str) -> Iterator[Measure]:
         """A change all over is faint in each node, and a patch is lost in the mean. So both are measured."""
         nodes = self.observation.nodes(channel)
-        if nodes is not None and len(nodes.points) >= _LEAST_JUDGED_POINTS:
+        if nodes is not None and len(nodes.points) >= MIN_JUDGED_POINTS:
             surprise = nodes.surprise[nodes.labels]
             worst = np.flatnonzero(surprise >= surprise.max() / 3)
-            worst = worst[np.argsort(-surprise[worst], kind="stable")[:_MOST_POINTS]]
+            worst = worst[np.argsort(-surprise[worst], kind="stable")[:MAX_POINTS]]
             points = self.model.reference.cloud.points[nodes.points[worst]]
             yield Measure("screen", COLOR, PATCH, channel, float(surprise.max()), points)
             yield Measure("screen", COLOR, BROAD, channel, float(np.expm1(np.log1p(surprise).mean())), points)
 
-    def _nearest_histograms(self, reading: Reading, channel: str) -> Iterator[Measure]:
+    def _nearest_histograms(self, reading: PixelSamples, channel: str) -> Iterator[Measure]:
         """Eq. 4.7. Two more candidates are made of the approved colours of just the part that shows."""
         histograms, album = self.histograms(channel), self.model.albums[channel]
         if histograms is not None and histograms.cells.any():
@@ -130,7 +130,7 @@ class Examination:
             points = self._points_of(reading, nearest * (histograms.cells > 0), channel)
             yield Measure("histogram", COLOR, "histogram", channel, _mean(nearest, histograms.cells), points)
 
-    def _view_based(self, reading: Reading) -> Iterator[Measure]:
+    def _view_based(self, reading: PixelSamples) -> Iterator[Measure]:
         for kind, learners in self.model.learners.items():
             if (description := self.description(kind)) is None:
                 continue
@@ -141,7 +141,7 @@ class Examination:
                 points = self._points_of(reading, errors * judged, channel)
                 yield Measure(f"{method}_{kind}", kind, method, channel, value, points)
 
-    def _points_of(self, reading: Reading, errors: Floats, channel: str) -> Floats:
+    def _points_of(self, reading: PixelSamples, errors: Floats, channel: str) -> Floats:
         """Those of the worst segment, by how far they are off."""
         if channel:
             match = reading.matches[channel]
@@ -152,18 +152,18 @@ class Examination:
                 np.abs(reading.points - reading.snapped).sum(axis=1),
             )
         ranks = np.lexsort((-steps, -errors[self._labels[samples]]))
-        worst = samples[ranks[:_MOST_POINTS]]
+        worst = samples[ranks[:MAX_POINTS]]
         points: Floats = reading.points[worst[self._labels[worst] == self._labels[worst[0]]]]
         return points
 
 
-def _hausdorff(reading: Reading) -> Iterator[Measure]:
+def _hausdorff(reading: PixelSamples) -> Iterator[Measure]:
     """Directed, as a view shows only part of the object; of the third-farthest point, as seams flicker."""
-    if np.count_nonzero(reading.is_on | (reading.strays > 0)) >= _LEAST_JUDGED_POINTS // 3:
-        worst = np.argsort(-reading.strays, kind="stable")[:_MOST_POINTS]
+    if np.count_nonzero(reading.is_on | (reading.strays > 0)) >= MIN_JUDGED_POINTS // 3:
+        worst = np.argsort(-reading.strays, kind="stable")[:MAX_POINTS]
         strays = reading.strays[worst]
         points = reading.points[worst[: max(np.count_nonzero(strays > strays[0] / 10), 1)]]
-        value, share = float(strays[_LEAST_STRAYS - 1]), float((reading.strays > 0).mean())
+        value, share = float(strays[MIN_STRAYS - 1]), float((reading.strays > 0).mean())
         yield Measure("hausdorff", SHAPE, "hausdorff", "", value, points, float(strays[0]), share)
 
 
@@ -172,6 +172,6 @@ def _mean(errors: Floats, weights: Floats) -> float:
 
 
 def _from_the_middle(points: Floats) -> Floats:
-    points = points[:_MOST_POINTS]
+    points = points[:MAX_POINTS]
     ordered: Floats = points[np.argsort(((points - np.median(points, axis=0)) ** 2).sum(axis=1))]
     return ordered

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from ...core.arrays import Bytes, Floats
-from ...core.learning import LearningSettings
-from .calibration import Calibration
-from .reference import Reference
+from ...core.geometry.arrays import Bytes, Floats
+from ...core.profiles.learning_settings import LearningSettings
+from .approved_cloud import ApprovedCloud
+from .object_views import LIT, SURFACE
+from .score_calibration import Calibration
 from .scores import COLOR
-from .sights import LIT, SURFACE
 from .view_based import Learners
 
 
 @dataclass(frozen=True, eq=False)
-class Album:
+class ApprovedHistograms:
     """The histograms of approved views."""
 
     histograms: Floats
@@ -22,12 +22,12 @@ class Album:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    reference: Reference
+    reference: ApprovedCloud
     settings: LearningSettings
     """Those it was built with."""
     centres: Floats
     """Of its segments, in model space."""
-    albums: dict[str, Album] = field(default_factory=dict)
+    albums: dict[str, ApprovedHistograms] = field(default_factory=dict)
     """By channel."""
     learners: dict[str, Learners] = field(default_factory=dict)
     """By kind; empty without learning."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot
-from .reference import Reference
-from .sights import Sight
+from ...core.geometry.arrays import Bools, Floats, Ints, dot
+from .approved_cloud import ApprovedCloud
+from .object_views import ObjectView
 from .surfels import GLANCING
 
 _POINTS_A_PIXEL = 1.0
-_LEAST_TESTED, _NEIGHBOURS, _LEAST_AGREEING = 2000, 6, 5
+MIN_TESTED, _NEIGHBOURS, MIN_AGREEING = 2000, 6, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class ModelFrame:
     """The gone points, and those too thin or too few to count as such."""
 
 
-def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
+def model_frame(reference: ApprovedCloud, sight: ObjectView) -> ModelFrame | None:
     """None if the object is out of the picture."""
     cloud, viewpoint = reference.cloud, sight.shot.viewpoint
     area = float(np.prod(np.diff(sight.frame_of(cloud.box), axis=0)))
@@ -39,7 +39,7 @@ def model_frame(reference: Reference, sight: Sight) -> ModelFrame | None:
     # A box that the picture's border cuts is larger than it looks.
     pixel_at_middle = float(sight.pixel_size(np.maximum(sight.to_screen[2, 3:], 1e-6))[0])
     wanted = _POINTS_A_PIXEL * max(area, 0.5 / pixel_at_middle**2)
-    tested = int(min(max(wanted, _LEAST_TESTED), len(cloud.points)))
+    tested = int(min(max(wanted, MIN_TESTED), len(cloud.points)))
     screen = sight.project(cloud.points[:tested])
     near, far = np.array(viewpoint.clip_range) / sight.scale
     inside = viewpoint.holds(screen) & (screen[:, 2] > 1.01 * near) & (screen[:, 2] < 0.99 * far)
@@ -79,5 +79,5 @@ def _in_patches(gone: Floats, shown: Floats) -> Bools:
     if len(gone) < _NEIGHBOURS:
         return np.zeros(len(gone), bool)
     near = cKDTree(np.concatenate([gone, shown]), balanced_tree=False).query(gone, _NEIGHBOURS)[1]
-    agreed = np.asarray((near < len(gone)).sum(axis=1) >= _LEAST_AGREEING)
-    return np.asarray(agreed & (agreed.sum() >= _LEAST_AGREEING))
+    agreed = np.asarray((near < len(gone)).sum(axis=1) >= MIN_AGREEING)
+    return np.asarray(agreed & (agreed.sum() >= MIN_AGREEING))

@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.geometry.arrays import Floats
 
 _PENALTY = 1.0
-_STEPS_A_ROUND, _MOST_ROUNDS, _MOST_FAILURES = 8, 8, 1
+_STEPS_A_ROUND, MAX_ROUNDS, MAX_FAILURES = 8, 8, 1
 
 Weights = tuple[Floats, Floats]
 """Of the hidden and of the output layer, each with its biases as a last row."""
@@ -39,14 +39,14 @@ def train_network(views: Floats, targets: Floats, hidden_units: int, seed: int) 
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         config_context(assume_finite=True, skip_parameter_validation=True),
     ):
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             network.fit(views[~stops], targets[~stops] if targets.shape[1] > 1 else targets[~stops, 0])
             hidden, output = map(np.vstack, zip(network.coefs_, network.intercepts_, strict=True))
             error = float(((predict((hidden, output), views[stops]) - targets[stops]) ** 2).sum())
             failures += error > 0.98 * least
             if error < least:
                 best, least = (hidden, output), error
-            if failures >= _MOST_FAILURES:
+            if failures >= MAX_FAILURES:
                 break
     return best
 

@@ -3,24 +3,24 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...core.arrays import Bytes
+from ...core.geometry.arrays import Bytes
+from .approved_cloud import ApprovedCloud
 from .model_frame import ModelFrame, model_frame
-from .reading import Reading, read
-from .reference import Reference
+from .object_views import ObjectView
+from .pixel_samples import PixelSamples, read
 from .screen import Nodes, color_ranges, nodes_of
-from .sights import Sight
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    reference: Reference
-    sight: Sight
+    reference: ApprovedCloud
+    sight: ObjectView
     ranges: dict[str, dict[int, Bytes]] = field(default_factory=dict)
     """The frame's quadtree for each channel, filled on demand. The objects of a frame may share it."""
     _nodes: dict[str, Nodes | None] = field(default_factory=dict)
 
     @cached_property
-    def reading(self) -> Reading | None:
+    def reading(self) -> PixelSamples | None:
         return read(self.reference, self.sight)
 
     @cached_property

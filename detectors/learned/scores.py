@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats, lengths
-from ...core.shots import Viewpoint
+from ...core.geometry.arrays import Floats, lengths
+from ...core.views.shots import Viewpoint
 
 SHAPE, COLOR = "shape", "color"
 """Named as the families of the checks that they serve."""

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bytes, Floats, Ints, dot
-from .matching import without_sheen
+from ...core.geometry.arrays import Bytes, Floats, Ints, dot
+from .approved_cloud import ApprovedCloud
+from .color_matching import without_sheen
 from .model_frame import ModelFrame
-from .reference import Reference
-from .sights import Sight
+from .object_views import ObjectView
 from .surfels import KNOWN
 
 _TOP_LEVEL, _PLAIN_LEVEL, _LOWEST_LEVEL = 7, 5, 2
 """A node of level n is 2 ** n pixels wide."""
-_MOST_RANGE = 48
-_LEAST_POINTS, _POINTS_TO_SPLIT = 10, 64
+MAX_RANGE = 48
+MIN_POINTS, _POINTS_TO_SPLIT = 10, 64
 _COLOR_STEP, _SHADE = 1.5, 0.3
 
 
@@ -48,7 +48,7 @@ def color_ranges(picture: Bytes) -> dict[int, Bytes]:
 
 
 def nodes_of(
-    reference: Reference, sight: Sight, frame: ModelFrame, channel: str, ranges: dict[int, Bytes]
+    reference: ApprovedCloud, sight: ObjectView, frame: ModelFrame, channel: str, ranges: dict[int, Bytes]
 ) -> Nodes | None:
     """The thesis compares a node's whole area, so that background at an edge or between leaves looks wrong.
 
@@ -58,7 +58,7 @@ def nodes_of(
     known = colors[:, 3] == KNOWN
     pixels = frame.pixels[known]
     labels = _quadtree(pixels, ranges)
-    dense = np.bincount(labels)[labels] >= _LEAST_POINTS
+    dense = np.bincount(labels)[labels] >= MIN_POINTS
     if not dense.any():
         return None
     points, pixels, approved = frame.shown[known][dense], pixels[dense], colors[known][dense, :3]
@@ -92,6 +92,6 @@ def _quadtree(pixels: Ints, ranges: dict[int, Bytes]) -> Ints:
         if level == _LOWEST_LEVEL or not len(cells):
             break
         first += int(cells.max()) + 1
-        is_mixed = (ranges[level][rows, columns] > _MOST_RANGE) | (level > _PLAIN_LEVEL)
+        is_mixed = (ranges[level][rows, columns] > MAX_RANGE) | (level > _PLAIN_LEVEL)
         is_open[is_open] = is_mixed & (np.bincount(cells)[cells] >= _POINTS_TO_SPLIT)
     return labels

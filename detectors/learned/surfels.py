@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Bytes, Floats, Ints, bounds, dot, lengths, normalized
-from .sights import LIT, Sight
+from ...core.geometry.arrays import Bytes, Floats, Ints, bounds, dot, lengths, normalized
+from .object_views import LIT, ObjectView
 
 KNOWN, UNSTEADY = 1, 2
 """Of a colour. An unsteady one depends on chance, or on what is behind the surface."""
@@ -44,7 +44,7 @@ class Surfels:
         return bounds(self.points)
 
 
-def surfels_of(sights: Sequence[Sight], most: int, seed: int, is_eye_lit: bool) -> Surfels:
+def surfels_of(sights: Sequence[ObjectView], most: int, seed: int, is_eye_lit: bool) -> Surfels:
     random = np.random.default_rng(seed)
     pixels = [_some_pixels(sight, _CANDIDATES_A_POINT * most // len(sights) + 1, random) for sight in sights]
     points = np.concatenate([sight.points(*chosen) for sight, chosen in zip(sights, pixels, strict=True)])
@@ -65,7 +65,7 @@ def surfels_of(sights: Sequence[Sight], most: int, seed: int, is_eye_lit: bool) 
     return Surfels(cloud.points, normals, reach, girth, folds, dict(zip(channels, colors, strict=True)))
 
 
-def _some_pixels(sight: Sight, most: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+def _some_pixels(sight: ObjectView, most: int, random: np.random.Generator) -> tuple[Ints, Ints]:
     assert sight.mask is not None
     pixels = np.flatnonzero(sight.mask)
     rows, columns = np.divmod(
@@ -86,7 +86,7 @@ def _evenly(points: Floats, random: np.random.Generator) -> Ints:
 
 
 def _described(
-    sight: Sight, rows: Ints, columns: Ints, channels: Sequence[str], is_eye_lit: bool
+    sight: ObjectView, rows: Ints, columns: Ints, channels: Sequence[str], is_eye_lit: bool
 ) -> list[Any]:
     points, depth = sight.points(rows, columns), sight.shot.depth[rows, columns] / sight.scale
     sizes, towards_eye = sight.pixel_size(depth), sight.towards_eye(points)
@@ -110,7 +110,7 @@ def _described(
 
 
 def _tangent(
-    sight: Sight, rows: Ints, columns: Ints, step: tuple[int, int], points: Floats, sizes: Floats
+    sight: ObjectView, rows: Ints, columns: Ints, step: tuple[int, int], points: Floats, sizes: Floats
 ) -> Floats:
     """To the nearer of the two neighbours; NaN if both lie on other surfaces."""
     assert sight.mask is not None
@@ -128,7 +128,7 @@ def _tangent(
     return np.where((np.minimum(span_ahead, span_behind) < 6 * sizes)[:, None], nearer, np.nan)
 
 
-def _girth_in_pixels(sight: Sight, rows: Ints, columns: Ints) -> Floats:
+def _girth_in_pixels(sight: ObjectView, rows: Ints, columns: Ints) -> Floats:
     import cv2
 
     assert sight.mask is not None

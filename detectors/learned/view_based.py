@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, spread_over
-from ...core.learning import LearningSettings
+from ...core.geometry.arrays import Bools, Floats, spread_over
+from ...core.profiles.learning_settings import LearningSettings
 from .descriptors import Description
 from .kohonen import offsets_from_best, train_map
 from .networks import predict, train_network
 
-_LEAST_EXAMPLES, _MOST_DIRECTIONS = 10, 64
+MIN_EXAMPLES, MAX_DIRECTIONS = 10, 64
 _WIDEST_GAP = np.cos(np.radians(35))
 _VIEW_WEIGHT, _LEEWAY = 4.0, 0.05
 
@@ -54,7 +54,7 @@ def train(examples: Sequence[Description], least_scale: float, settings: Learnin
     )
     count, inputs, outputs = len(views), views.shape[2], values.shape[2]
     learners = Learners(
-        directions=np.zeros((count, _MOST_DIRECTIONS, 3), np.float32),
+        directions=np.zeros((count, MAX_DIRECTIONS, 3), np.float32),
         highest=np.zeros((count, inputs), np.float32),
         cells=np.ones(count, np.float32),
         mean=np.zeros((count, outputs), np.float32),
@@ -63,7 +63,7 @@ def train(examples: Sequence[Description], least_scale: float, settings: Learnin
         output=np.zeros((count, settings.hidden_units + 1, outputs), np.float32),
         units=np.zeros((count, settings.map_side**2, inputs + outputs), np.float32),
     )
-    for segment in np.flatnonzero((cells > 0).sum(axis=1) >= _LEAST_EXAMPLES):
+    for segment in np.flatnonzero((cells > 0).sum(axis=1) >= MIN_EXAMPLES):
         seen, described = (array[segment, cells[segment] > 0] for array in (views, values))
         learners.cells[segment] = np.median(cells[segment, cells[segment] > 0])
         learners.highest[segment] = seen.max(axis=0)
@@ -73,7 +73,7 @@ def train(examples: Sequence[Description], least_scale: float, settings: Learnin
         weights = train_network(seen, targets, settings.hidden_units, settings.seed)
         learners.hidden[segment], learners.output[segment] = weights
         learners.units[segment] = train_map(_joined(seen, targets), settings.map_side)
-        directions = seen[spread_over(len(seen), _MOST_DIRECTIONS), :3]
+        directions = seen[spread_over(len(seen), MAX_DIRECTIONS), :3]
         learners.directions[segment, : len(directions)] = directions
     return learners
 

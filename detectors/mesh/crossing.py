@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import FLOAT32_STEP, diagonal
-from ...core.bvh import TriangleTree, triangle_boxes
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.intersection import crossings
-from ...core.pieces import pieces_of
+from ...core.geometry.arrays import FLOAT32_STEP, diagonal
+from ...core.geometry.bvh import TriangleTree, triangle_boxes
+from ...core.geometry.intersection import crossings
+from ...core.geometry.topology import topology_of
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
-from ...core.topology import topology_of
 from ...core.wording import count
 from ..registry import check
 from .marking import Marked
@@ -29,7 +29,7 @@ def find_self_intersection(scene: Scene, settings: CrossingSettings) -> Iterator
 
     Slicers and booleans may then fill or hollow the overlap. Faces that only touch are fine.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
         kept = topology.areas[mesh.triangle_faces] > 0
         faces, corners = mesh.triangle_faces[kept], mesh.positions[mesh.triangles[kept]]

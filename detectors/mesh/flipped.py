@@ -6,23 +6,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Repair, Severity
-from ...core.pieces import Piece, pieces_of
+from ...core.geometry.arrays import Floats, Ints, diagonal
+from ...core.geometry.topology import Topology, grouped, topology_of
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.scene_bvh import SceneBVH, world_normals, world_of
+from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
-from ...core.sight import exposure, openness
-from ...core.topology import Topology, grouped, topology_of
+from ...core.views.line_of_sight import exposure, openness
 from ...core.wording import count, percent
-from ...core.world import World, world_normals, world_of
 from ..registry import check
 from .interiors import is_interior
 from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area
 from .winding import Suspect, suspects_in
 
 _SAMPLES = 24
-_MOST_TRIMMINGS = 200
-_LEAST_EXPOSURE = 0.05
+MAX_TRIMMINGS = 200
+MIN_EXPOSURE = 0.05
 
 
 @dataclass(frozen=True)
@@ -40,17 +40,19 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     see are fine. A shell counts as a room if it holds a camera, or is large enough to stand in and holds a
     lamp or an object, or has a floor and an opening, or is a low, wide block with nothing else in the scene.
     """
-    suspects = [(piece, shell) for piece in pieces_of(scene) for shell in _suspects(scene, piece, settings)]
+    suspects = [
+        (piece, shell) for piece in unique_meshes(scene) for shell in _suspects(scene, piece, settings)
+    ]
     if not suspects:
         return
     world = world_of(scene)
     points, normals, gaps, owners = _samples(world, suspects)
     exposures = exposure(world, points, -normals, gaps, backs_of=owners).reshape(-1, _SAMPLES).mean(axis=1)
-    suspects = [pair for pair, share in zip(suspects, exposures, strict=True) if share >= _LEAST_EXPOSURE]
+    suspects = [pair for pair, share in zip(suspects, exposures, strict=True) if share >= MIN_EXPOSURE]
     # A tube or a hood that is as easy to look into as to look at has no wrong side.
     doubtful = [(piece, shell) for piece, shell in suspects if shell.has_openings and shell.odd_share > 0.5]
     two_sided = set(doubtful) - set(_facing_in(world, doubtful))
-    seen: dict[Piece, list[Suspect]] = defaultdict(list)
+    seen: dict[UniqueMesh, list[Suspect]] = defaultdict(list)
     for piece, shell in suspects:
         if (piece, shell) not in two_sided:
             seen[piece].append(shell)
@@ -62,7 +64,7 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
             yield _finding(scene, piece, shells, faces, share)
 
 
-def _suspects(scene: Scene, piece: Piece, settings: FlipSettings) -> Iterator[Suspect]:
+def _suspects(scene: Scene, piece: UniqueMesh, settings: FlipSettings) -> Iterator[Suspect]:
     mesh = piece.part.mesh
     if not (
         shells := scene.clearances.search(piece.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
@@ -89,7 +91,7 @@ def _is_sliver(topology: Topology, shell: Suspect) -> bool:
     return bool(area <= 0.1 * np.median(topology.areas[shell.rest]))
 
 
-def _trimmings(piece: Piece, shells: list[Suspect]) -> list[tuple[Piece, Suspect]]:
+def _trimmings(piece: UniqueMesh, shells: list[Suspect]) -> list[tuple[UniqueMesh, Suspect]]:
     """The sheets, such as eyes and labels, that may have turned with a mesh that is mostly inside out."""
     topology = topology_of(piece.part.mesh)
     turned = sum(topology.areas[shell.odd].sum() for shell in shells if not len(shell.rest))
@@ -98,11 +100,13 @@ def _trimmings(piece: Piece, shells: list[Suspect]) -> list[tuple[Piece, Suspect
     is_sheet = ~topology.is_solid & (topology.shell_areas > 0)
     is_sheet[topology.shells[np.concatenate([shell.odd for shell in shells])]] = False
     faces = np.flatnonzero(is_sheet[topology.shells])
-    sheets = list(grouped(topology.shells[faces]).values())[:_MOST_TRIMMINGS]
+    sheets = list(grouped(topology.shells[faces]).values())[:MAX_TRIMMINGS]
     return [(piece, Suspect(faces[sheet], faces[:0], 1.0, False, True)) for sheet in sheets]
 
 
-def _facing_in(world: World, suspects: list[tuple[Piece, Suspect]]) -> list[tuple[Piece, Suspect]]:
+def _facing_in(
+    world: SceneBVH, suspects: list[tuple[UniqueMesh, Suspect]]
+) -> list[tuple[UniqueMesh, Suspect]]:
     """Those whose backs lie much more open than their fronts."""
     if not suspects:
         return []
@@ -114,7 +118,9 @@ def _facing_in(world: World, suspects: list[tuple[Piece, Suspect]]) -> list[tupl
     return [pair for pair, faces_in in zip(suspects, backs > 3 * fronts, strict=True) if faces_in]
 
 
-def _samples(world: World, suspects: list[tuple[Piece, Suspect]]) -> tuple[Floats, Floats, Floats, Ints]:
+def _samples(
+    world: SceneBVH, suspects: list[tuple[UniqueMesh, Suspect]]
+) -> tuple[Floats, Floats, Floats, Ints]:
     """Points on each suspect's odd faces, with their normals, negligible gaps and subjects."""
     points, normals = [], []
     for piece, shell in suspects:
@@ -126,7 +132,7 @@ def _samples(world: World, suspects: list[tuple[Piece, Suspect]]) -> tuple[Float
     return np.concatenate(points), np.concatenate(normals), gaps, owners
 
 
-def _finding(scene: Scene, piece: Piece, shells: list[Suspect], faces: Ints, share: float) -> Finding:
+def _finding(scene: Scene, piece: UniqueMesh, shells: list[Suspect], faces: Ints, share: float) -> Finding:
     marked = Marked(piece, "FACE", faces)
     size = scene.units.length(diagonal(marked.points))
     if all(not len(shell.rest) for shell in shells):

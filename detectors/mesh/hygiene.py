@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import FLOAT32_STEP, Ints, bounds, lengths
-from ...core.evidence import Mesh, Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import pieces_of
+from ...core.geometry.arrays import FLOAT32_STEP, Ints, bounds, lengths
+from ...core.geometry.topology import Topology, components, numbered, spots_of, topology_of
+from ...core.scene.material_graph import Material
+from ...core.scene.rendered_scene import Mesh, Need, Scene
+from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
-from ...core.shading import Material
-from ...core.topology import Topology, components, numbered, spots_of, topology_of
 from ...core.wording import count, listed
 from ..registry import check
 from .marking import Marked, agreeing, slot_mask
@@ -35,7 +35,7 @@ def find_non_finite(scene: Scene) -> Iterator[Finding]:
 
     Their faces vanish, bounds and physics break, and most importers reject the file.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         mesh = piece.part.mesh
         if np.isfinite(mesh.positions).all():
             continue
@@ -61,7 +61,7 @@ def find_non_manifold(scene: Scene, settings: ManifoldSettings) -> Iterator[Find
 
     A slicer then cannot tell inside from outside. Vertices that are only split along a seam are fine.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
         is_open, is_forked = (topology.uses == 1) & (not settings.allow_holes), topology.uses > 2
         if is_open.any() or is_forked.any():
@@ -93,7 +93,7 @@ def find_degenerate(scene: Scene) -> Iterator[Finding]:
 
     A face counts if it is no wider than the rounding of its coordinates. Small or slender faces are fine.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         topology = topology_of(piece.part.mesh)
         starts, ends = (topology.positions.take(some, axis=0) for some in (topology.starts, topology.ends))
         longest = np.maximum.reduceat(lengths(ends - starts), topology.face_starts)
@@ -116,7 +116,7 @@ def find_doubled(scene: Scene) -> Iterator[Finding]:
     A card with a face for each side is fine, and so are the seams that an importer or an Edge Split
     modifier makes.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
         is_split = scene.is_imported or any(m.kind == "Edge Split" for m in piece.owner.modifiers)
         if len(doubles := _doubled_faces(topology)):
@@ -140,7 +140,7 @@ def find_loose(scene: Scene) -> Iterator[Finding]:
 
     They never render, but they enlarge the bounds and confuse slicers and collision generators.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         mesh = piece.part.mesh
         edges = np.flatnonzero(np.bincount(mesh.corner_edges, minlength=len(mesh.edges)) == 0)
         is_loose = np.bincount(mesh.corner_vertices, minlength=len(mesh.positions)) == 0
@@ -166,7 +166,7 @@ def find_ngons(scene: Scene, settings: NgonSettings) -> Iterator[Finding]:
     The engine then makes up its own, and the normal map may light differently. One n-gon anywhere in the
     mesh is enough. Meshes that need no tangents are fine.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         part = piece.part
         faces = np.flatnonzero(part.mesh.face_sizes > 4)
         mapped = [material for material in part.used_materials if _needs_tangents(material)]

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, bounds, diagonal, dot, rounding_gap, sphere_directions
-from ...core.pieces import Piece
-from ...core.shading import Material
-from ...core.topology import topology_of
-from ...core.world import World, world_normals
+from ...core.geometry.arrays import Floats, Ints, bounds, diagonal, dot, rounding_gap, sphere_directions
+from ...core.geometry.topology import topology_of
+from ...core.scene.material_graph import Material
+from ...core.scene.scene_bvh import SceneBVH, world_normals
+from ...core.scene.unique_meshes import UniqueMesh
 from .marking import points_on_faces, slot_mask, triangles_of, world_area_vectors
 from .winding import Suspect
 
 _HEADROOM_M = 1.8
 _EMPTY_ROOM_M = 2.1
 _HALL_HEIGHT_M = 10.0
-_MOST_CONTENTS = 50
+MAX_CONTENTS = 50
 
 
-def is_interior(world: World, piece: Piece, shell: Suspect) -> bool:
+def is_interior(world: SceneBVH, piece: UniqueMesh, shell: Suspect) -> bool:
     """For a solid whose faces mostly point inwards."""
     mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
     vertices = topology.positions[mesh.triangles[triangles_of(piece, shell.odd)].ravel()]
@@ -45,9 +45,9 @@ def is_interior(world: World, piece: Piece, shell: Suspect) -> bool:
     return bool(shell.has_openings or stands_alone or _is_furnished(piece, shell, box))
 
 
-def _holds(world: World, piece: Piece, box: Floats, points: Floats) -> bool:
+def _holds(world: SceneBVH, piece: UniqueMesh, box: Floats, points: Floats) -> bool:
     """Whether the piece's faces look at one of these points from most sides."""
-    points = points[((points > box[0]) & (points < box[1])).all(axis=1)][:_MOST_CONTENTS]
+    points = points[((points > box[0]) & (points < box[1])).all(axis=1)][:MAX_CONTENTS]
     if not len(points):
         return False
     around = sphere_directions(12)
@@ -57,13 +57,13 @@ def _holds(world: World, piece: Piece, box: Floats, points: Floats) -> bool:
     return bool(((dot(hits.normals, directions) < 0).reshape(len(points), -1).mean(axis=1) > 0.6).any())
 
 
-def _has_floor(piece: Piece, faces: Ints, box: Floats) -> bool:
+def _has_floor(piece: UniqueMesh, faces: Ints, box: Floats) -> bool:
     vectors = world_area_vectors(piece, faces)
     is_level = vectors[:, 2] > 3 * np.hypot(vectors[:, 0], vectors[:, 1])
     return bool(vectors[is_level, 2].sum() > 0.25 * np.ptp(box, axis=0)[:2].prod())
 
 
-def _is_furnished(piece: Piece, shell: Suspect, box: Floats) -> bool:
+def _is_furnished(piece: UniqueMesh, shell: Suspect, box: Floats) -> bool:
     """Whether most of the rest of the same mesh lies inside."""
     topology = topology_of(piece.part.mesh)
     others = piece.to_world(topology.centres[topology.shells != topology.shells[shell.odd[0]]])
@@ -71,7 +71,7 @@ def _is_furnished(piece: Piece, shell: Suspect, box: Floats) -> bool:
     return bool(len(others) and ((others > box[0] + margin) & (others < box[1] - margin)).all(1).mean() > 0.5)
 
 
-def _is_outline(world: World, piece: Piece, faces: Ints, box: Floats) -> bool:
+def _is_outline(world: SceneBVH, piece: UniqueMesh, faces: Ints, box: Floats) -> bool:
     """An inverted hull hides its back faces, and wraps closely around something that faces outwards."""
     culled = [material for material in piece.part.used_materials if _hides_backs(material)]
     if not slot_mask(piece.part, culled)[faces].all():

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, lengths, spread_over
-from ...core.bvh import area_vectors
-from ...core.evidence import Part
 from ...core.findings import Elements, Finding, Illustration, Repair, as_vector
-from ...core.pieces import Piece
-from ...core.shading import Material
-from ...core.sight import points_on
-from ...core.topology import topology_of
+from ...core.geometry.arrays import Bools, Floats, Ints, lengths, spread_over
+from ...core.geometry.bvh import area_vectors
+from ...core.geometry.topology import topology_of
+from ...core.scene.material_graph import Material
+from ...core.scene.rendered_scene import Part
+from ...core.scene.unique_meshes import UniqueMesh
+from ...core.views.line_of_sight import points_on
 from ...core.wording import side_of
 
-_MOST_POINTS = 2000
+MAX_POINTS = 2000
 
 
 class Marked:
@@ -21,7 +21,7 @@ class Marked:
     points: Floats
     location: Floats
 
-    def __init__(self, piece: Piece, domain: str, indices: Ints) -> None:
+    def __init__(self, piece: UniqueMesh, domain: str, indices: Ints) -> None:
         mesh = piece.part.mesh
         topology = topology_of(mesh)
         if domain == "FACE":
@@ -32,13 +32,13 @@ class Marked:
             total, centres = len(mesh.positions), topology.positions[indices]
         self.piece = piece
         self.elements = Elements(piece.part.source, domain, indices, total, centres.astype(np.float32))
-        self.point_at(piece.to_world(centres[spread_over(len(indices), _MOST_POINTS)]))
+        self.point_at(piece.to_world(centres[spread_over(len(indices), MAX_POINTS)]))
         if domain == "FACE" and topology.areas[indices].any():
-            self.points = points_on_faces(piece, indices, min(_MOST_POINTS, 100 + 20 * len(indices)))[0]
+            self.points = points_on_faces(piece, indices, min(MAX_POINTS, 100 + 20 * len(indices)))[0]
 
     def point_at(self, points: Floats) -> None:
         """Mark these places in the world, and take the one nearest their middle as the location."""
-        self.points = points[spread_over(len(points), _MOST_POINTS)]
+        self.points = points[spread_over(len(points), MAX_POINTS)]
         self.location = self.points[lengths(self.points - self.points.mean(axis=0)).argmin()]
 
     @property
@@ -77,7 +77,7 @@ class Marked:
         )
 
 
-def triangles_of(piece: Piece, faces: Ints) -> Ints:
+def triangles_of(piece: UniqueMesh, faces: Ints) -> Ints:
     mesh = piece.part.mesh
     counts = mesh.face_sizes[faces] - 2
     firsts = mesh.face_starts[faces] - 2 * faces
@@ -85,21 +85,21 @@ def triangles_of(piece: Piece, faces: Ints) -> Ints:
     return triangles
 
 
-def points_on_faces(piece: Piece, faces: Ints, count: int) -> tuple[Floats, Floats]:
+def points_on_faces(piece: UniqueMesh, faces: Ints, count: int) -> tuple[Floats, Floats]:
     """Points in the world, evenly over these faces, and the mesh's own area vector under each."""
     mesh = piece.part.mesh
-    faces = faces[spread_over(len(faces), 20 * _MOST_POINTS)]
+    faces = faces[spread_over(len(faces), 20 * MAX_POINTS)]
     corners = topology_of(mesh).positions[mesh.triangles[triangles_of(piece, faces)]].astype(np.float64)
     vectors = area_vectors(corners)
     points, triangles = points_on(corners, lengths(vectors), count)
     return piece.to_world(points), vectors[triangles]
 
 
-def world_area(piece: Piece, faces: Ints) -> float:
+def world_area(piece: UniqueMesh, faces: Ints) -> float:
     return float(lengths(world_area_vectors(piece, faces)).sum())
 
 
-def world_area_vectors(piece: Piece, faces: Ints) -> Floats:
+def world_area_vectors(piece: UniqueMesh, faces: Ints) -> Floats:
     x, y, z = piece.matrix[:3, :3].T
     cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
     sign = -1 if x @ cofactors[0] < 0 else 1

@@ -5,16 +5,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot, is_mirror, lengths, normalized, rounding_gap, spread_over
-from ...core.bvh import TriangleTree, area_vectors
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Illustration, Severity
-from ...core.pieces import Piece, pieces_of
+from ...core.geometry.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    dot,
+    is_mirror,
+    lengths,
+    normalized,
+    rounding_gap,
+    spread_over,
+)
+from ...core.geometry.bvh import TriangleTree, area_vectors
+from ...core.geometry.topology import topology_of
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.scene_bvh import world_of
+from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
-from ...core.sight import points_on
-from ...core.topology import topology_of
+from ...core.views.line_of_sight import points_on
 from ...core.wording import number, percent
-from ...core.world import world_of
 from ..registry import check
 from .marking import Marked
 
@@ -47,7 +57,7 @@ def find_thin_walls(scene: Scene, settings: WallSettings) -> Iterator[Finding]:
     two sides meet at an angle, are fine. STL files carry no unit and are usually in millimetres, so a model
     over 5 m long is read that way.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         unit_mm = settings.millimetres_per_unit or _millimetres_per_unit(scene)
         corners, faces = _world_triangles(piece)
         vectors = area_vectors(corners)
@@ -91,7 +101,7 @@ def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding
     The object is taken to be printed as it stands, with its lowest point on the bed. Faces on the bed or on
     another part, narrow ledges and short bridges are fine.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         unit_mm = settings.millimetres_per_unit or _millimetres_per_unit(scene)
         corners, faces = _world_triangles(piece)
         if not len(faces):
@@ -125,7 +135,7 @@ def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding
         )
 
 
-def _patches(piece: Piece, faces: Ints) -> tuple[Ints, Floats]:
+def _patches(piece: UniqueMesh, faces: Ints) -> tuple[Ints, Floats]:
     """Numbers the mesh's faces so that these form connected patches, and measures each patch's outline."""
     topology = topology_of(piece.part.mesh)
     is_chosen = np.isin(topology.corner_faces, faces)
@@ -142,7 +152,7 @@ def _millimetres_per_unit(scene: Scene) -> float:
     return 1.0 if is_unitless else 1000 * scene.units.metres_per_unit
 
 
-def _world_triangles(piece: Piece) -> tuple[Floats, Ints]:
+def _world_triangles(piece: UniqueMesh) -> tuple[Floats, Ints]:
     mesh = piece.part.mesh
     kept = topology_of(mesh).areas[mesh.triangle_faces] > 0
     triangles = mesh.triangles[kept][:, :: -1 if is_mirror(piece.matrix) else 1]

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
-from ...core.digest import hashed_as
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Severity
-from ...core.pieces import Piece, pieces_of
+from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
+from ...core.geometry.topology import Topology, components, grouped, sums_by, topology_of
+from ...core.io.digest import hashed_as
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
-from ...core.topology import Topology, components, grouped, sums_by, topology_of
 from ...core.wording import count
 from ..registry import check
 from .marking import Marked
@@ -47,12 +47,12 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     A cone, a sharpened antenna or a blade of grass is no spike: the faces around its point lead up to it.
     Nor are thorns that cover a surface, or many of one length.
     """
-    for piece in pieces_of(scene):
+    for piece in unique_meshes(scene):
         if spikes := scene.clearances.search(piece.key, (settings,), partial(_spikes_of, piece, settings)):
             yield _finding(scene, piece, spikes)
 
 
-def _spikes_of(piece: Piece, settings: SpikeSettings) -> list[_Spike]:
+def _spikes_of(piece: UniqueMesh, settings: SpikeSettings) -> list[_Spike]:
     topology = topology_of(piece.part.mesh)
     tips, heights = _pointed_tips(topology, _ON_SMOOTH * settings.min_reach)
     if not tips:
@@ -220,7 +220,7 @@ def _is_among_thorns(spike: _Spike, points: Floats, heights: Floats) -> bool:
     return bool(is_beside.sum() >= _MIN_THORNS)
 
 
-def _finding(scene: Scene, piece: Piece, spikes: list[_Spike]) -> Finding:
+def _finding(scene: Scene, piece: UniqueMesh, spikes: list[_Spike]) -> Finding:
     tips = piece.to_world(np.array([spike.tip for spike in spikes]))
     feet = piece.to_world(np.array([spike.foot for spike in spikes]))
     heights = lengths(tips - feet)

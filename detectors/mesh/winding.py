@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, bounds, dot, lengths
-from ...core.topology import Topology, components, grouped, numbered, sums_by
+from ...core.geometry.arrays import Bools, Floats, Ints, bounds, dot, lengths
+from ...core.geometry.topology import Topology, components, grouped, numbered, sums_by
 
 # A box without a bottom is 0.2 open, and a bowl 0.5.
-_MOST_OPEN = 0.25
-_MOST_SHELLS = 1000
+MAX_OPEN = 0.25
+MAX_SHELLS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def _wrap_inwards(topology: Topology, faces: Ints) -> bool:
     centres, vectors = topology.centres[faces], topology.area_vectors[faces]
     box = bounds(centres)
     cones = dot(vectors, centres - box.mean(axis=0)) / 3
-    is_closed = lengths(vectors.sum(axis=0)) < _MOST_OPEN * topology.areas[faces].sum()
+    is_closed = lengths(vectors.sum(axis=0)) < MAX_OPEN * topology.areas[faces].sum()
     return bool(is_closed and -cones.sum() > max(0.2 * np.ptp(box, axis=0).prod(), 0.6 * np.abs(cones).sum()))
 
 
@@ -67,13 +67,13 @@ def _shells(topology: Topology) -> Iterator[Suspect]:
     if not is_suspect.any():
         return
     openings = _openings(topology, is_suspect, signs)
-    is_solid = has_depth & (openings <= _MOST_OPEN * areas)
+    is_solid = has_depth & (openings <= MAX_OPEN * areas)
     turned_areas = np.bincount(shells, topology.areas * is_turned)
     is_reversed = np.where(is_solid, volumes < 0, turned_areas > areas / 2)
     is_odd = is_turned != is_reversed[shells]
     odd_areas = np.bincount(shells, topology.areas * is_odd)
     chosen = np.flatnonzero(is_suspect & (odd_areas > 0))
-    chosen = chosen[np.argsort(-odd_areas[chosen], kind="stable")][:_MOST_SHELLS]
+    chosen = chosen[np.argsort(-odd_areas[chosen], kind="stable")][:MAX_SHELLS]
     faces = np.flatnonzero(np.isin(shells, chosen))
     members = grouped(shells[faces])
     for shell in chosen:

@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.evidence import Need
 from ...core.findings import Finding, Severity, as_vector
-from ...core.motion.appraisal import Collision
+from ...core.geometry.arrays import Floats
 from ...core.motion.bodies import Body
+from ...core.motion.collisions import Collision
 from ...core.motion.distortion import FACTORS
 from ...core.motion.impacts import Party
 from ...core.motion.thresholds import NOTICED
+from ...core.scene.rendered_scene import Need
 from ...core.wording import count, listed, number
 from ..registry import check
-from .showing import SHOWN_SECONDS, as_seen, at_most, illustrated, who_notices
-from .study import CollisionSettings, Study
+from .motion_analysis import CollisionSettings, MotionAnalysis
+from .motion_pictures import SHOWN_SECONDS, as_seen, at_most, illustrated, who_notices
 
 _WORTH_TELLING = 0.75
 _FIXES = {
@@ -32,7 +32,7 @@ _SIMULATED_FIX = "Choose a closer collision shape with Compare Proxies, and chec
 
 
 @check("motion.collision", needs=Need.MOTION, severity=Severity.WARNING)
-def find_implausible_collisions(study: Study, settings: CollisionSettings) -> Iterator[Finding]:
+def find_implausible_collisions(study: MotionAnalysis, settings: CollisionSettings) -> Iterator[Finding]:
     """Most viewers would notice that a collision is wrong: in angle, speed, spin, a gap or a delay.
 
     Each response is held against what physics gives from the state before it, after O'Sullivan et al. (2003).
@@ -52,7 +52,7 @@ def _is_simulated(collision: Collision) -> bool:
     return bool(collision.struck.body.simulated[int(collision.impact.time)])
 
 
-def _finding(study: Study, group: list[Collision]) -> Finding:
+def _finding(study: MotionAnalysis, group: list[Collision]) -> Finding:
     collision = next((each for each in group if each.is_seen), group[0])
     impact, plausibility = collision.impact, collision.plausibility
     struck, striker = collision.struck.body, collision.striker.body
@@ -83,7 +83,7 @@ def _finding(study: Study, group: list[Collision]) -> Finding:
     return as_seen(study, replace(finding, illustration=shown), collision.is_seen)
 
 
-def _fault(study: Study, collision: Collision, factor: str) -> str:
+def _fault(study: MotionAnalysis, collision: Collision, factor: str) -> str:
     measures = collision.measures
     if factor == "gap":
         gap = study.motion.units.length(measures["gap_diameters"] * collision.impact.diameter)
@@ -126,14 +126,14 @@ def _basis(collision: Collision) -> str:
     )
 
 
-def _horizon(study: Study, party: Party) -> float:
+def _horizon(study: MotionAnalysis, party: Party) -> float:
     """Until its next jolt, beyond which this collision says nothing."""
     later = (jolt.time for jolt in study.paths[party.body].jolts if jolt.first > party.leaves)
     last = min(party.leaves + SHOWN_SECONDS * study.motion.fps, study.motion.frame_count - 1)
     return min(next(later, last), last)
 
 
-def _taken(study: Study, party: Party, time: float) -> Floats:
+def _taken(study: MotionAnalysis, party: Party, time: float) -> Floats:
     places, frame = party.body.places, int(time)
     start, end = max(int(time - SHOWN_SECONDS * study.motion.fps), 0), int(_horizon(study, party))
     return np.concatenate(
@@ -141,7 +141,7 @@ def _taken(study: Study, party: Party, time: float) -> Floats:
     )
 
 
-def _expected(study: Study, collision: Collision, party: Party) -> Floats:
+def _expected(study: MotionAnalysis, collision: Collision, party: Party) -> Floats:
     impact = collision.impact
     start = party.before.pose(impact.time).place
     if party is impact.parties[0]:

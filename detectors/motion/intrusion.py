@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ...core.arrays import lengths
-from ...core.evidence import Need
 from ...core.findings import Finding, Severity, as_vector
+from ...core.geometry.arrays import lengths
 from ...core.motion.bodies import Body
+from ...core.scene.rendered_scene import Need
 from ...core.settings import setting
 from ...core.wording import count, listed, percent
 from ..registry import check
-from .showing import as_seen, at_most, illustrated, path_around
-from .study import Study
+from .motion_analysis import MotionAnalysis
+from .motion_pictures import as_seen, at_most, illustrated, path_around
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class PenetrationSettings:
 
 
 @check("motion.tunnelling", needs=Need.MOTION, severity=Severity.WARNING)
-def find_tunnelling(study: Study) -> Iterator[Finding]:
+def find_tunnelling(study: MotionAnalysis) -> Iterator[Finding]:
     """A body passes right through another, whether between two frames or slowly.
 
     Things that start inside or against each other, such as a drawer, are left alone.
@@ -72,7 +72,7 @@ def _first_of(passages: list[tuple[int, Finding]]) -> Finding:
 
 
 @check("motion.penetration", needs=Need.MOTION, severity=Severity.WARNING)
-def find_penetration(study: Study, settings: PenetrationSettings) -> Iterator[Finding]:
+def find_penetration(study: MotionAnalysis, settings: PenetrationSettings) -> Iterator[Finding]:
     """A moving body sinks deep into another.
 
     Squash and stretch is not that, and nor are parts that are built into each other from the start.

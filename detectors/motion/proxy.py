@@ -6,24 +6,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Floats, lengths, spread_over
-from ...core.evidence import Need
 from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.geometry.arrays import Floats, lengths, spread_over
 from ...core.motion.bodies import CHARACTER, Body
 from ...core.motion.colliders import Collider, hull_of
 from ...core.motion.solid import distance_to_box
 from ...core.motion.thresholds import NOTICED
+from ...core.scene.rendered_scene import Need
 from ...core.wording import count
 from ..registry import NotApplicable, check
-from .showing import at_most, who_notices
-from .study import Study
+from .motion_analysis import MotionAnalysis
+from .motion_pictures import at_most, who_notices
 
 NO_PROXIES = "nothing has a collision shape"
-_MOST_VISITS = 300
+MAX_VISITS = 300
 
 
 @check("motion.proxy", needs=Need.MOTION, severity=Severity.WARNING)
-def find_loose_proxies(study: Study) -> Iterator[Finding]:
+def find_loose_proxies(study: MotionAnalysis) -> Iterator[Finding]:
     """A rigid body's collision shape, or a UCX_ mesh, leaves a gap or an overlap that would show.
 
     The gap counts in diameters of the body itself, or of the bodies that come to an obstacle in the shot.
@@ -51,7 +51,7 @@ def _for_all(first: Finding, *rest: Finding) -> Finding:
     )
 
 
-def _judged(study: Study, body: Body, collider: Collider, names: tuple[str, ...]) -> Finding | None:
+def _judged(study: MotionAnalysis, body: Body, collider: Collider, names: tuple[str, ...]) -> Finding | None:
     solid, units = body.solid, study.motion.units
     trials = [(collider.against_walls(solid), solid.diameter)]
     if names:
@@ -87,7 +87,7 @@ def _judged(study: Study, body: Body, collider: Collider, names: tuple[str, ...]
     )
 
 
-def _visits(study: Study, obstacle: Body, collider: Collider) -> tuple[Floats, float] | None:
+def _visits(study: MotionAnalysis, obstacle: Body, collider: Collider) -> tuple[Floats, float] | None:
     """The gaps where simulated bodies come to an obstacle's shape, and their usual diameter."""
     pose, points = obstacle.pose(0), np.concatenate([obstacle.box, *collider.pieces])
     box = np.array([points.min(axis=0), points.max(axis=0)])
@@ -100,7 +100,7 @@ def _visits(study: Study, obstacle: Body, collider: Collider) -> tuple[Floats, f
         diameters += [body.solid.diameter] * bool(len(near))
     if not places:
         return None
-    chosen = spread_over(len(places), _MOST_VISITS)
+    chosen = spread_over(len(places), MAX_VISITS)
     centres, limits = np.array(places)[chosen], 1.2 * np.array(reaches)[chosen] + collider.margin
     touched = collider.nearest_points(obstacle.solid, centres)
     touched = touched[lengths(touched - centres) < limits]
@@ -111,7 +111,7 @@ def _visits(study: Study, obstacle: Body, collider: Collider) -> tuple[Floats, f
     return gaps, float(np.median(diameters))
 
 
-def _advice(study: Study, body: Body, collider: Collider, is_mesh: bool) -> tuple[str, str]:
+def _advice(study: MotionAnalysis, body: Body, collider: Collider, is_mesh: bool) -> tuple[str, str]:
     if is_mesh:
         return (
             "The collision mesh does not follow the surface.",

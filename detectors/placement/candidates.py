@@ -7,14 +7,14 @@ from itertools import chain
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, is_mirror, lengths, rounding_gap
-from ...core.bvh import BoxTree
-from ...core.evidence import Mesh
-from ...core.pieces import pieces_of
-from ...core.topology import topology_of
-from ...core.world import World
+from ...core.geometry.arrays import Bools, Floats, Ints, is_mirror, lengths, rounding_gap
+from ...core.geometry.bvh import BoxTree
+from ...core.geometry.topology import topology_of
+from ...core.scene.rendered_scene import Mesh
+from ...core.scene.scene_bvh import SceneBVH
+from ...core.scene.unique_meshes import unique_meshes
 
-_MOST_TRIANGLES = 600_000
+MAX_TRIANGLES = 600_000
 _BATCH = 100_000
 _LARGE_FACE = 1 / 200
 _GAP_SHARE = 3e-5
@@ -33,7 +33,7 @@ class Candidates:
     gaps: Floats
 
 
-def within_meshes(world: World, max_gap: float) -> Iterator[Candidates]:
+def within_meshes(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
     """Each distinct mesh once, where its owner first shows it. Small meshes are searched together."""
     gaps, batch, total = _gaps(world, max_gap), [], 0
     for mesh in chain(_layered_meshes(world), [None]):
@@ -48,9 +48,9 @@ def within_meshes(world: World, max_gap: float) -> Iterator[Candidates]:
             batch, total = [], 0
 
 
-def _layered_meshes(world: World) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
+def _layered_meshes(world: SceneBVH) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
     first_items = dict(zip(world.parts, np.unique(world.item_parts, return_index=True)[1], strict=True))
-    for piece in pieces_of(world.scene):
+    for piece in unique_meshes(world.scene):
         mesh = piece.part.mesh
         for groups in world.scene.clearances.search(piece.key, ("layers",), partial(_layers_of, mesh)):
             triangles = np.flatnonzero(topology_of(mesh).areas[mesh.triangle_faces] > 0)
@@ -69,13 +69,13 @@ def _layers_of(mesh: Mesh) -> list[Ints]:
     return [np.where(is_large, len(topology.shell_areas) + np.cumsum(is_large), topology.shells)]
 
 
-def between_items(world: World, max_gap: float) -> Iterator[Candidates]:
+def between_items(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
     """Only what lies in the box of a neighbour. In a very large scene, only each item's larger triangles."""
     items = np.flatnonzero(~_is_scatter(world)[world.item_parts])
     gaps = _gaps(world, max_gap)
     low, high = world.item_lows - gaps[:, None], world.item_highs + gaps[:, None]
     is_judged = np.array(
-        [world.scene.scope is None or s.name in world.scene.scope for s in world.scene.subjects]
+        [world.scene.scope is None or s.name in world.scene.scope for s in world.scene.objects]
     )
     first, second = BoxTree(low[items], high[items]).overlapping(low[items], high[items])
     first, second = items[first], items[second]
@@ -102,7 +102,7 @@ def between_items(world: World, max_gap: float) -> Iterator[Candidates]:
         )
 
 
-def _is_scatter(world: World) -> Bools:
+def _is_scatter(world: SceneBVH) -> Bools:
     """For each part, whether it is strewn about like grass or gravel, where overlaps are left to chance."""
     copies = np.array([len(part.placements) for part in world.parts])
     triangles = np.array([part.mesh.triangle_count for part in world.parts])
@@ -110,7 +110,7 @@ def _is_scatter(world: World) -> Bools:
     return is_scatter
 
 
-def _gaps(world: World, max_gap: float) -> Floats:
+def _gaps(world: SceneBVH, max_gap: float) -> Floats:
     low, high = world.item_lows, world.item_highs
     gaps: Floats = np.minimum(max_gap, _GAP_SHARE * lengths(high - low)) + rounding_gap(
         np.maximum(-low, high)
@@ -118,7 +118,7 @@ def _gaps(world: World, max_gap: float) -> Floats:
     return gaps
 
 
-def _triangles_in(world: World, item: int, low: Floats, high: Floats) -> Ints:
+def _triangles_in(world: SceneBVH, item: int, low: Floats, high: Floats) -> Ints:
     mesh, vertices = world.mesh(item), world.vertices(item)
     # A bit for each side of the box: a triangle is outside if all its vertices are beyond one side.
     sides = np.packbits(np.hstack([vertices < low, vertices > high]), axis=1)[:, 0].take(mesh.triangles)
@@ -131,12 +131,12 @@ def _fair_share(counts: Ints) -> int:
     """The most triangles that each may keep for all to fit the budget."""
     ordered = np.sort(counts)
     totals = np.cumsum(ordered) - ordered
-    shares = (_MOST_TRIANGLES - totals) // np.arange(len(ordered), 0, -1)
+    shares = (MAX_TRIANGLES - totals) // np.arange(len(ordered), 0, -1)
     over = np.flatnonzero(ordered > shares)
     return max(100, int(shares[over[0]] if len(over) else ordered[-1]))
 
 
-def _largest(world: World, item: int, triangles: Ints, most: int) -> Ints:
+def _largest(world: SceneBVH, item: int, triangles: Ints, most: int) -> Ints:
     if len(triangles) <= most:
         return triangles
     mesh = world.mesh(item)
@@ -145,6 +145,6 @@ def _largest(world: World, item: int, triangles: Ints, most: int) -> Ints:
     return largest
 
 
-def _corners(world: World, item: int, vertices: Floats, triangles: Ints) -> Floats:
+def _corners(world: SceneBVH, item: int, vertices: Floats, triangles: Ints) -> Floats:
     order = -1 if is_mirror(world.item_matrices[item]) else 1
     return vertices.take(world.mesh(item).triangles[triangles][:, ::order], axis=0)

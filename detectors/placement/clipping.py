@@ -7,15 +7,15 @@ from itertools import chain
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, diagonal, dot, normalized
-from ...core.bvh import BoxTree
-from ...core.evidence import Need, Scene
 from ...core.findings import Finding, Illustration, Severity, as_vector
-from ...core.levels import finest_levels
+from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, normalized
+from ...core.geometry.bvh import BoxTree
+from ...core.geometry.topology import topology_of
+from ...core.scene.lod_names import finest_levels
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.settings import setting
-from ...core.topology import topology_of
 from ...core.wording import percent
-from ...core.world import World, world_of
 from ..registry import check
 from .contact import are_kin, drops, is_prop, lowest_points, model_of, sizes
 
@@ -65,13 +65,13 @@ def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     seen = Counter(clip.models for clip in clips)
     rest = [pair for kind, alike in kinds.items() if 0 < seen[kind] < _HABIT for pair in alike[2 * _HABIT :]]
     for clip in _accidents(world, clips + _clips(world, rest, settings)):
-        if scene.scope is None or scene.scope & {scene.subjects[s].name for s in (clip.small, clip.large)}:
+        if scene.scope is None or scene.scope & {scene.objects[s].name for s in (clip.small, clip.large)}:
             yield _finding(world, clip)
 
 
-def _neighbours(world: World, settings: ClipSettings) -> list[tuple[int, int]]:
+def _neighbours(world: SceneBVH, settings: ClipSettings) -> list[tuple[int, int]]:
     """Pairs of props whose boxes share a good part of the smaller box, the deepest first."""
-    props = np.array([subject for subject in world.subject_items if is_prop(world, subject)], np.intp)
+    props = np.array([obj for obj in world.subject_items if is_prop(world, obj)], np.intp)
     low, high = world.subject_boxes[props].transpose(1, 0, 2)
     first, second = BoxTree(low, high).overlapping(low, high)
     first, second = first[first < second], second[first < second]
@@ -83,26 +83,26 @@ def _neighbours(world: World, settings: ClipSettings) -> list[tuple[int, int]]:
     return list(zip(props[first[order]].tolist(), props[second[order]].tolist(), strict=True))
 
 
-def _family_sizes(world: World) -> dict[str, float]:
+def _family_sizes(world: SceneBVH) -> dict[str, float]:
     """How far the descendants of each parent spread."""
     members = defaultdict(list)
-    for subject in world.subject_items:
-        for parent in world.scene.subjects[subject].parents:
-            members[parent].append(subject)
+    for obj in world.subject_items:
+        for parent in world.scene.objects[obj].parents:
+            members[parent].append(obj)
     return {name: diagonal(world.subject_boxes[some].reshape(-1, 3)) for name, some in members.items()}
 
 
-def _is_one_model(world: World, families: dict[str, float], *pair: int) -> bool:
+def _is_one_model(world: SceneBVH, families: dict[str, float], *pair: int) -> bool:
     """Whether one carries the other, or they share a parent that holds less than a whole level."""
-    one, other = (world.scene.subjects[subject] for subject in pair)
+    one, other = (world.scene.objects[obj] for obj in pair)
     parent = next((name for name in (one.name, *one.parents) if name in (other.name, *other.parents)), None)
-    extent = max(diagonal(world.subject_boxes[subject]) for subject in pair)
+    extent = max(diagonal(world.subject_boxes[obj]) for obj in pair)
     return parent is not None and (parent in (one.name, other.name) or families[parent] < _LEVEL * extent)
 
 
-def _is_planted(world: World, *pair: int) -> bool:
+def _is_planted(world: SceneBVH, *pair: int) -> bool:
     """Whether the narrower one is set into the ground, or is a stem or a plate on the other's axis."""
-    narrow, wide = sorted(pair, key=lambda subject: np.ptp(world.subject_boxes[subject], axis=0)[:2].prod())
+    narrow, wide = sorted(pair, key=lambda obj: np.ptp(world.subject_boxes[obj], axis=0)[:2].prod())
     small, large = boxes = world.subject_boxes[[narrow, wide]]
     extents, room = np.ptp(boxes, axis=1)
     if _is_ground(world, wide, narrow):
@@ -118,7 +118,7 @@ def _is_planted(world: World, *pair: int) -> bool:
     return bool(is_centred and not is_copy and (is_plate or is_stem))
 
 
-def _is_ground(world: World, ground: int, prop: int) -> bool:
+def _is_ground(world: SceneBVH, ground: int, prop: int) -> bool:
     """Whether it is wide and low beside the prop."""
     small, large = boxes = world.subject_boxes[[prop, ground]]
     extents, room = np.ptp(boxes, axis=1)
@@ -126,17 +126,17 @@ def _is_ground(world: World, ground: int, prop: int) -> bool:
     return bool(spare > (2 if small[1, 2] > large[1, 2] else 5) and room[2] < 0.6 * room[:2].min())
 
 
-def _is_block(world: World, subject: int) -> bool:
+def _is_block(world: SceneBVH, obj: int) -> bool:
     """Whether it fills most of its own box, however it is turned."""
-    items = world.subject_items[subject]
+    items = world.subject_items[obj]
     rooms = [np.ptp(topology_of(world.mesh(item)).positions, axis=0).prod() for item in items]
-    return bool(_volume(world, subject) > 0.7 * np.abs(np.linalg.det(world.item_matrices[items])) @ rooms)
+    return bool(_volume(world, obj) > 0.7 * np.abs(np.linalg.det(world.item_matrices[items])) @ rooms)
 
 
-def _volume(world: World, subject: int) -> float:
+def _volume(world: SceneBVH, obj: int) -> float:
     """Of its closed parts; 0 for foliage, glass panes and other things made of sheets."""
     total = 0.0
-    for item in world.subject_items[subject]:
+    for item in world.subject_items[obj]:
         topology, part = topology_of(world.mesh(item)), world.parts[world.item_parts[item]]
         is_solid = topology.shell_areas[topology.is_solid].sum() > 0.5 * topology.areas.sum()
         if is_solid and not any(material.feeds("Volume") for material in part.used_materials):
@@ -145,9 +145,9 @@ def _volume(world: World, subject: int) -> float:
     return total
 
 
-def _clips(world: World, pairs: list[tuple[int, int]], settings: ClipSettings) -> list[_Clip]:
+def _clips(world: SceneBVH, pairs: list[tuple[int, int]], settings: ClipSettings) -> list[_Clip]:
     pairs = pairs[:_MAX_PAIRS]
-    volumes = {subject: _volume(world, subject) for subject in set(chain(*pairs))}
+    volumes = {obj: _volume(world, obj) for obj in set(chain(*pairs))}
     pairs = [
         (a, b) if volumes[a] < 0.999 * volumes[b] else (b, a) for a, b in pairs if volumes[a] and volumes[b]
     ]
@@ -158,7 +158,7 @@ def _clips(world: World, pairs: list[tuple[int, int]], settings: ClipSettings) -
 
 
 def _sampled(
-    world: World, pairs: list[tuple[int, int]], volumes: dict[int, float], samples: int
+    world: SceneBVH, pairs: list[tuple[int, int]], volumes: dict[int, float], samples: int
 ) -> list[_Clip]:
     if not pairs:
         return []
@@ -169,8 +169,8 @@ def _sampled(
     spread = (np.arange(samples)[:, None] + 0.5) * (0.8191725134, 0.6710436067, 0.5497004779) % 1
     points = low[:, None] + spread * (high - low)[:, None]
     is_shared = np.ones(points.shape[:2], bool)
-    for subjects in (small, large):
-        is_shared[is_shared] = _is_inside(world, points[is_shared], subjects[np.nonzero(is_shared)[0]])
+    for objects in (small, large):
+        is_shared[is_shared] = _is_inside(world, points[is_shared], objects[np.nonzero(is_shared)[0]])
     shared = is_shared.mean(axis=1) * (high - low).prod(axis=1)
     return [
         _Clip(a, b, _models(world, a, b), float(shared[row] / volumes[a]), points[row, is_shared[row]])
@@ -178,20 +178,20 @@ def _sampled(
     ]
 
 
-def _is_inside(world: World, points: Floats, subjects: Ints) -> Bools:
+def _is_inside(world: SceneBVH, points: Floats, objects: Ints) -> Bools:
     """From inside, every ray ends on the back of a face. None is sent down, where models are often open."""
     inside = np.arange(len(points))
     for direction in _OUTWARDS:
-        hits = world.cast(points[inside], direction, only=subjects[inside])
+        hits = world.cast(points[inside], direction, only=objects[inside])
         inside = inside[dot(hits.normals, direction) > 0]
     return np.isin(np.arange(len(points)), inside)
 
 
-def _accidents(world: World, clips: list[_Clip]) -> Iterator[_Clip]:
+def _accidents(world: SceneBVH, clips: list[_Clip]) -> Iterator[_Clip]:
     """Those of two objects that each stand on their own, or that are strangers and no part of a cluster."""
     if not clips:
         return
-    partners = Counter(subject for clip in clips for subject in (clip.small, clip.large))
+    partners = Counter(obj for clip in clips for obj in (clip.small, clip.large))
     size, involved, habits = sizes(world), np.array(sorted(partners)), Counter(clip.models for clip in clips)
     slack = 0.02 * size[involved]
     standing = set(involved[drops(world, involved, lowest_points(world, involved), slack, slack) == 0])
@@ -200,7 +200,7 @@ def _accidents(world: World, clips: list[_Clip]) -> Iterator[_Clip]:
         # A road or a rug is so thin that bedding it in takes a good share of its volume.
         if habits[clip.models] >= _HABIT or _depth(world, clip) < _BEDDED * size[small]:
             continue
-        is_part = partners[small] > 1 or are_kin(world.scene.subjects[small], world.scene.subjects[large])
+        is_part = partners[small] > 1 or are_kin(world.scene.objects[small], world.scene.objects[large])
         # The ground has no fittings, and what else is sunk into it makes no cluster.
         if not _is_ground(world, large, small):
             is_part |= partners[large] > 1 or size[small] <= _FITTING * size[large]
@@ -208,20 +208,20 @@ def _accidents(world: World, clips: list[_Clip]) -> Iterator[_Clip]:
             yield clip
 
 
-def _models(world: World, *subjects: int) -> frozenset[Hashable]:
-    return frozenset(model_of(world.scene.subjects[subject]) for subject in subjects)
+def _models(world: SceneBVH, *objects: int) -> frozenset[Hashable]:
+    return frozenset(model_of(world.scene.objects[obj]) for obj in objects)
 
 
-def _depth(world: World, clip: _Clip) -> float:
+def _depth(world: SceneBVH, clip: _Clip) -> float:
     """The overlap's narrowest width, along the axes of the world or of either object."""
-    frames = (world.scene.subjects[subject].matrix[:3, :3].T for subject in (clip.small, clip.large))
+    frames = (world.scene.objects[obj].matrix[:3, :3].T for obj in (clip.small, clip.large))
     axes = np.vstack([np.eye(3), *map(normalized, frames)])
     return float(np.ptp(clip.points @ axes.T, axis=0).min())
 
 
-def _finding(world: World, clip: _Clip) -> Finding:
-    subjects, units = world.scene.subjects, world.scene.units
-    small, large = subjects[clip.small], subjects[clip.large]
+def _finding(world: SceneBVH, clip: _Clip) -> Finding:
+    objects, units = world.scene.objects, world.scene.units
+    small, large = objects[clip.small], objects[clip.large]
     depth = _depth(world, clip)
     return Finding(
         small.name,

@@ -4,35 +4,35 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, lengths, normalized, spread_over, transform
-from ...core.bvh import TriangleTree, area_vectors, distance_to_triangles, triangle_boxes
-from ...core.evidence import Mesh, Subject
-from ...core.intersection import crossings
-from ...core.topology import grouped, topology_of
-from ...core.world import World
+from ...core.geometry.arrays import Floats, Ints, lengths, normalized, spread_over, transform
+from ...core.geometry.bvh import TriangleTree, area_vectors, distance_to_triangles, triangle_boxes
+from ...core.geometry.intersection import crossings
+from ...core.geometry.topology import grouped, topology_of
+from ...core.scene.rendered_scene import Mesh, RenderedObject
+from ...core.scene.scene_bvh import SceneBVH
 
 DOWN = np.array([0.0, 0.0, -1.0])
-_MOST_ITEMS = 64
+MAX_ITEMS = 64
 
 
-def is_prop(world: World, subject: int) -> bool:
+def is_prop(world: SceneBVH, obj: int) -> bool:
     """Whether it is one thing that was put in its place by hand: not a scatter, and not in motion."""
-    items = world.subject_items.get(subject, ())
-    return 0 < len(items) <= _MOST_ITEMS and not world.scene.subjects[subject].is_moving
+    items = world.subject_items.get(obj, ())
+    return 0 < len(items) <= MAX_ITEMS and not world.scene.objects[obj].is_moving
 
 
-def are_kin(first: Subject, second: Subject) -> bool:
+def are_kin(first: RenderedObject, second: RenderedObject) -> bool:
     return bool({first.name, *first.parents} & {second.name, *second.parents})
 
 
-def sizes(world: World) -> Floats:
+def sizes(world: SceneBVH) -> Floats:
     """The diagonal of each subject's box; 0 for one without faces."""
     return lengths(np.maximum(world.subject_boxes[:, 1] - world.subject_boxes[:, 0], 0))
 
 
-def feet(world: World, subjects: list[int], count: int) -> Floats:
+def feet(world: SceneBVH, objects: list[int], count: int) -> Floats:
     """The lowest vertex of these subjects together, and others that are nearly as low."""
-    items = np.concatenate([world.subject_items[subject] for subject in subjects])
+    items = np.concatenate([world.subject_items[obj] for obj in objects])
     vertices = np.concatenate(
         [transform(world.item_matrices[i], _face_vertices(world.mesh(i))) for i in items]
     )
@@ -42,48 +42,46 @@ def feet(world: World, subjects: list[int], count: int) -> Floats:
     return points
 
 
-def lowest_points(world: World, subjects: Ints) -> Floats:
-    lowest = np.full((len(world.scene.subjects), 3), np.inf)
-    items = np.flatnonzero(np.isin(world.item_subjects, subjects))
+def lowest_points(world: SceneBVH, objects: Ints) -> Floats:
+    lowest = np.full((len(world.scene.objects), 3), np.inf)
+    items = np.flatnonzero(np.isin(world.item_subjects, objects))
     for number, rows in grouped(world.item_meshes[items]).items():
         vertices = _face_vertices(world.meshes[number])
         for item in items[rows]:
-            matrix, subject = world.item_matrices[item], world.item_subjects[item]
+            matrix, obj = world.item_matrices[item], world.item_subjects[item]
             point = transform(matrix, vertices[(vertices @ matrix[2, :3]).argmin()])
-            if point[2] < lowest[subject, 2]:
-                lowest[subject] = point
-    return lowest[subjects]
+            if point[2] < lowest[obj, 2]:
+                lowest[obj] = point
+    return lowest[objects]
 
 
-def drops(world: World, subjects: Ints, lowest: Floats, tolerances: Floats, ends: Floats) -> Floats:
+def drops(world: SceneBVH, objects: Ints, lowest: Floats, tolerances: Floats, ends: Floats) -> Floats:
     """How far each could fall from its lowest point: 0 within the tolerance, and inf beyond its end."""
-    hits = world.cast(lowest - DOWN * tolerances[:, None], DOWN, ends + tolerances, skip=subjects)
+    hits = world.cast(lowest - DOWN * tolerances[:, None], DOWN, ends + tolerances, skip=objects)
     return np.where(hits.distances <= 2 * tolerances, 0.0, hits.distances - tolerances)
 
 
-def model_of(subject: Subject) -> Hashable:
+def model_of(obj: RenderedObject) -> Hashable:
     """The same for linked and for plain copies."""
-    return tuple((len(part.mesh.positions), len(part.mesh.face_starts)) for part in subject.parts)
+    return tuple((len(part.mesh.positions), len(part.mesh.face_starts)) for part in obj.parts)
 
 
-def touching(world: World, subject: int, tolerance: float) -> Iterator[int]:
+def touching(world: SceneBVH, obj: int, tolerance: float) -> Iterator[int]:
     """The subjects whose surfaces cross this one's, or come within the tolerance of it."""
-    low, high = world.subject_boxes[subject] + [[-tolerance], [tolerance]]
+    low, high = world.subject_boxes[obj] + [[-tolerance], [tolerance]]
     near = np.sort(world.boxes.overlapping(low[None], high[None])[1])
-    near = near[world.item_subjects[near] != subject]
+    near = near[world.item_subjects[near] != obj]
     # The lowest neighbour is the likeliest to be a wall or the ground, which ends the search.
     near = near[np.argsort(world.item_lows[near, 2], kind="stable")]
     found: list[int] = []
     tree = None
-    for item in near[spread_over(len(near), 4 * _MOST_ITEMS)]:
+    for item in near[spread_over(len(near), 4 * MAX_ITEMS)]:
         if world.item_subjects[item] in found:
             continue
         corners = world.corners_near(item, np.array([low, high]))
         if not len(corners):
             continue
-        tree = tree or TriangleTree(
-            np.concatenate([_corners(world, i) for i in world.subject_items[subject]])
-        )
+        tree = tree or TriangleTree(np.concatenate([_corners(world, i) for i in world.subject_items[obj]]))
         lows, highs = triangle_boxes(corners)
         for theirs, ours in tree.overlapping_batches(lows - tolerance, highs + tolerance):
             if _any_touch(tree.corners[ours], corners[theirs], tolerance):
@@ -102,7 +100,7 @@ def _any_touch(first: Floats, second: Floats, tolerance: float) -> bool:
     return any(len(crossings(first, second + side * lift, 0.0)[0]) for side in (0, 1, -1))
 
 
-def _corners(world: World, item: int) -> Floats:
+def _corners(world: SceneBVH, item: int) -> Floats:
     return world.vertices(item).take(world.mesh(item).triangles, axis=0)
 
 

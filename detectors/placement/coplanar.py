@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, dot, lengths, normalized
-from ...core.bvh import BoxTree, area_vectors, spatial_order, triangle_boxes
-from ...core.intersection import shared_areas
-from ...core.topology import numbered
+from ...core.geometry.arrays import Floats, Ints, dot, lengths, normalized
+from ...core.geometry.bvh import BoxTree, area_vectors, spatial_order, triangle_boxes
+from ...core.geometry.intersection import shared_areas
+from ...core.geometry.topology import numbered
 
 # Not a round number, so that the normals of common slopes lie inside their cells.
 _CELLS = 31.3
-_MOST_QUERIES = 10_000
+MAX_QUERIES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def _queries(areas: Floats, scopes: Ints) -> tuple[Ints, Floats]:
     order = np.lexsort((-areas, scopes))
     scopes = scopes[order]
     ranks = np.arange(len(order)) - np.searchsorted(scopes, scopes)
-    strides = np.where(ranks < _MOST_QUERIES, 1, np.maximum(1, np.bincount(scopes)[scopes] // _MOST_QUERIES))
+    strides = np.where(ranks < MAX_QUERIES, 1, np.maximum(1, np.bincount(scopes)[scopes] // MAX_QUERIES))
     return order[ranks % strides == 0], strides[ranks % strides == 0].astype(np.float64)
 
 

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, diagonal, dot, lengths, rounding_gap, spread_over
-from ...core.evidence import Need, Scene, Subject
 from ...core.findings import Finding, Illustration, Severity, as_vector
-from ...core.levels import finest_levels
+from ...core.geometry.arrays import Floats, Ints, diagonal, dot, lengths, rounding_gap, spread_over
+from ...core.scene.lod_names import finest_levels
+from ...core.scene.material_graph import PRINCIPLED
+from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.settings import setting
-from ...core.shading import PRINCIPLED
 from ...core.wording import count
-from ...core.world import World, world_of
 from ..registry import check
 from .contact import DOWN, are_kin, drops, feet, is_prop, lowest_points, model_of, sizes, touching
 
 _LARGEST_GROUP = 12
 _PATTERN = 3
-_MOST_ASKED = 100
-_MOST_SUSPECTS = 500
+MAX_ASKED = 100
+MAX_SUSPECTS = 500
 
 
 @dataclass(frozen=True)
@@ -50,54 +50,54 @@ def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
     scene = finest_levels(scene)
     world = world_of(scene)
     raised = _over_something_larger(world, np.array(list(world.subject_items), np.intp), settings)
-    props = np.array([subject for subject in raised if _could_fall(world, subject)], np.intp)
+    props = np.array([obj for obj in raised if _could_fall(world, obj)], np.intp)
     if not len(props):
         return
     tolerances = settings.min_gap * sizes(world)
     tolerances[props] += rounding_gap(world.subject_boxes[props]).max(axis=1)
     hovers, settled = [], set[int]()
-    for subject in _off_the_ground(world, props, tolerances[props], settings):
-        if subject not in settled:
-            group, is_free = _group(world, subject, settled, tolerances)
+    for obj in _off_the_ground(world, props, tolerances[props], settings):
+        if obj not in settled:
+            group, is_free = _group(world, obj, settled, tolerances)
             settled.update(group)
             if is_free and (hover := _hover(world, group, settings)):
                 hovers.append(hover)
     displays = {ground for ground in {h.ground for h in hovers} if _is_display(world, ground, tolerances)}
     for hover in hovers:
-        names = {scene.subjects[subject].name for subject in hover.group}
+        names = {scene.objects[obj].name for obj in hover.group}
         if hover.ground not in displays and (scene.scope is None or scene.scope & names):
             yield _finding(world, hover)
 
 
-def _off_the_ground(world: World, props: Ints, tolerances: Floats, settings: FloatSettings) -> list[int]:
+def _off_the_ground(world: SceneBVH, props: Ints, tolerances: Floats, settings: FloatSettings) -> list[int]:
     """A quick look at the lowest point of each, which settles nearly all. The lowest come first."""
     lowest = lowest_points(world, props)
     falls = drops(world, props, lowest, tolerances, 2 * settings.max_gap * sizes(world)[props])
     is_loose = np.isfinite(falls) & (falls > 0)
     props, lowest = props[is_loose], lowest[is_loose]
     models = {
-        s: (model_of(world.scene.subjects[s]), _paint(world.scene.subjects[s])) for s in world.subject_items
+        s: (model_of(world.scene.objects[s]), _paint(world.scene.objects[s])) for s in world.subject_items
     }
-    copies, aloft = Counter(models.values()), Counter(models[subject] for subject in props)
+    copies, aloft = Counter(models.values()), Counter(models[obj] for obj in props)
     is_odd = np.array([aloft[models[s]] < max(_PATTERN, copies[models[s]] / 2) for s in props], bool)
     props, lowest = props[is_odd], lowest[is_odd]
     heights = np.ptp(world.subject_boxes[props, :, 2], axis=1)
     is_rooted = world.cast(lowest, -DOWN, heights, skip=props).normals[:, 2] > 0
-    return list(props[~is_rooted][np.argsort(lowest[~is_rooted, 2], kind="stable")][:_MOST_SUSPECTS].tolist())
+    return list(props[~is_rooted][np.argsort(lowest[~is_rooted, 2], kind="stable")][:MAX_SUSPECTS].tolist())
 
 
-def _paint(subject: Subject) -> tuple[str, ...]:
-    return tuple(material.digest for material in subject.materials)
+def _paint(obj: RenderedObject) -> tuple[str, ...]:
+    return tuple(material.digest for material in obj.materials)
 
 
-def _could_fall(world: World, index: int) -> bool:
-    subject = world.scene.subjects[index]
-    extents = np.ptp(subject.box, axis=0) * lengths(subject.matrix[:3, :3].T)
-    is_rigged = any(modifier.kind == "Armature" for modifier in subject.modifiers)
+def _could_fall(world: SceneBVH, index: int) -> bool:
+    obj = world.scene.objects[index]
+    extents = np.ptp(obj.box, axis=0) * lengths(obj.matrix[:3, :3].T)
+    is_rigged = any(modifier.kind == "Armature" for modifier in obj.modifiers)
     return bool(is_prop(world, index) and extents.min() > 0.005 * extents.max() and not is_rigged)
 
 
-def _is_airy(subject: Subject) -> bool:
+def _is_airy(obj: RenderedObject) -> bool:
     return any(
         material.feeds("Volume")
         or material.nodes_of("ShaderNodeEmission")
@@ -106,11 +106,11 @@ def _is_airy(subject: Subject) -> bool:
             and node.inputs.get("Emission Color") != (0, 0, 0, 1)
             for node in material.nodes_of(PRINCIPLED)
         )
-        for material in subject.materials
+        for material in obj.materials
     )
 
 
-def _over_something_larger(world: World, props: Ints, settings: FloatSettings) -> Ints:
+def _over_something_larger(world: SceneBVH, props: Ints, settings: FloatSettings) -> Ints:
     boxes, size = world.subject_boxes[props], sizes(world)
     low, high = boxes[:, 0].copy(), boxes[:, 1].copy()
     high[:, 2] = low[:, 2]
@@ -120,11 +120,11 @@ def _over_something_larger(world: World, props: Ints, settings: FloatSettings) -
     return chosen
 
 
-def _group(world: World, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:
+def _group(world: SceneBVH, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:
     """What hangs together with this subject, and whether all of that is free of the rest of the scene."""
     group, size, bottoms = [start], sizes(world), world.subject_boxes[:, 0, 2]
-    for subject in group:
-        for other in touching(world, subject, float(tolerances[subject])):
+    for obj in group:
+        for other in touching(world, obj, float(tolerances[obj])):
             if other in group:
                 continue
             # Lower things were tried first, so one that is lower still is held up by something.
@@ -136,9 +136,9 @@ def _group(world: World, start: int, settled: set[int], tolerances: Floats) -> t
     return group, True
 
 
-def _hover(world: World, group: list[int], settings: FloatSettings) -> _Hover | None:
-    subjects, boxes = world.scene.subjects, world.subject_boxes
-    group = sorted(group, key=lambda subject: boxes[subject, 0, 2])
+def _hover(world: SceneBVH, group: list[int], settings: FloatSettings) -> _Hover | None:
+    objects, boxes = world.scene.objects, world.subject_boxes
+    group = sorted(group, key=lambda obj: boxes[obj, 0, 2])
     box = np.array([boxes[group, 0].min(axis=0), boxes[group, 1].max(axis=0)])
     size, points = diagonal(box), feet(world, group, 64)
     hits = world.cast(points, DOWN, skip=np.full(len(points), group[0]))
@@ -148,21 +148,21 @@ def _hover(world: World, group: list[int], settings: FloatSettings) -> _Hover | 
         return None
     ground = int(world.item_subjects[hits.items[nearest]])
     # Among the parts of one model, only a real floor counts as ground.
-    is_kin = any(are_kin(subjects[ground], subjects[subject]) for subject in group)
+    is_kin = any(are_kin(objects[ground], objects[obj]) for obj in group)
     is_wide = np.ptp(boxes[ground], axis=0)[:2].prod() > (9 if is_kin else 2) * np.ptp(box, axis=0)[:2].prod()
     # Looking down on the inside of something means being buried in it.
     is_level = dot(hits.normals[nearest], -DOWN) > 0.7
-    if not is_wide or not is_level or any(_is_airy(subjects[subject]) for subject in group):
+    if not is_wide or not is_level or any(_is_airy(objects[obj]) for obj in group):
         return None
     return _Hover(group, ground, float(gaps[nearest]), points[nearest])
 
 
-def _is_display(world: World, ground: int, tolerances: Floats) -> bool:
+def _is_display(world: SceneBVH, ground: int, tolerances: Floats) -> bool:
     """Whether nearly everything over this ground hovers, as in a line-up or before a physics drop."""
     low, high = world.subject_boxes[ground]
-    middles = {subject: world.subject_boxes[subject].mean(axis=0) for subject in world.subject_items}
+    middles = {obj: world.subject_boxes[obj].mean(axis=0) for obj in world.subject_items}
     over = [s for s, at in middles.items() if s != ground and (at > low).all() and (at < high)[:2].all()]
-    others = np.array(over, np.intp)[spread_over(len(over), _MOST_ASKED)]
+    others = np.array(over, np.intp)[spread_over(len(over), MAX_ASKED)]
     lowest = lowest_points(world, others)
     heights = world.cast(lowest, DOWN, only=np.full(len(others), ground)).distances
     is_clear = world.cast(lowest - DOWN * tolerances[others, None], DOWN, skip=others).distances >= heights
@@ -171,10 +171,10 @@ def _is_display(world: World, ground: int, tolerances: Floats) -> bool:
     return aloft > _PATTERN and aloft > 3 * is_standing.sum()
 
 
-def _finding(world: World, hover: _Hover) -> Finding:
-    subjects, units = world.scene.subjects, world.scene.units
-    name, *riders = (subjects[subject].name for subject in hover.group)
-    ground, gap = subjects[hover.ground].name, units.length(hover.gap)
+def _finding(world: SceneBVH, hover: _Hover) -> Finding:
+    objects, units = world.scene.objects, world.scene.units
+    name, *riders = (objects[obj].name for obj in hover.group)
+    ground, gap = objects[hover.ground].name, units.length(hover.gap)
     points = hover.foot + np.linspace(0, hover.gap, 24)[:, None] * DOWN
     return Finding(
         name,

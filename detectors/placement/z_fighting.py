@@ -7,17 +7,27 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Bools, Floats, Ints, diagonal, dot, is_mirror, lengths, normalized, spread_over
-from ...core.bvh import area_vectors, distance_to_triangles
-from ...core.evidence import Need, Scene
 from ...core.findings import Elements, Finding, Illustration, Severity, as_vector
-from ...core.levels import finest_levels
-from ...core.pieces import pieces_of
+from ...core.geometry.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    diagonal,
+    dot,
+    is_mirror,
+    lengths,
+    normalized,
+    spread_over,
+)
+from ...core.geometry.bvh import area_vectors, distance_to_triangles
+from ...core.geometry.topology import components, grouped, topology_of
+from ...core.scene.lod_names import finest_levels
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.scene_bvh import SceneBVH, world_of
+from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
-from ...core.sight import exposure, points_on
-from ...core.topology import components, grouped, topology_of
+from ...core.views.line_of_sight import exposure, points_on
 from ...core.wording import count, listed, side_of
-from ...core.world import World, world_of
 from ..mesh.interiors import is_interior
 from ..mesh.winding import suspects_in
 from ..registry import check
@@ -82,7 +92,7 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
             yield _finding(world, [seen[row] for row in rows])
 
 
-def _is_inside_out(world: World, fight: _Fight) -> bool:
+def _is_inside_out(world: SceneBVH, fight: _Fight) -> bool:
     """The base of a solid that is inside out faces up like the floor under it. The flip is the fault."""
     part = world.parts[world.item_parts[fight.items[0]]]
     if fight.items[0] == fight.items[1] or (fight.normals[:, 2] < 0.9).any():
@@ -90,12 +100,12 @@ def _is_inside_out(world: World, fight: _Fight) -> bool:
     faces = part.mesh.triangle_faces[fight.triangles]
     for shell in suspects_in(topology_of(part.mesh)):
         if shell.is_solid and not shell.has_openings and np.isin(faces, shell.odd).all():
-            pieces = (piece for piece in pieces_of(world.scene) if piece.part is part)
+            pieces = (piece for piece in unique_meshes(world.scene) if piece.part is part)
             return any(not is_interior(world, piece, shell) for piece in pieces)
     return False
 
 
-def _faults(world: World, pairs: list[tuple[int, int]]) -> Ints:
+def _faults(world: SceneBVH, pairs: list[tuple[int, int]]) -> Ints:
     """Numbers the pairs of items by fault. A stack of copies is one, and so is a row of like tiles."""
     blamed = {world.name(first) for first, second in pairs if first != second}
     nodes: dict[Hashable, int] = {}
@@ -115,7 +125,7 @@ def _matters(scene: Scene, settings: FightSettings, fight: _Fight, seen: float) 
     return fight.share * seen >= settings.min_share or area_m2 >= settings.min_area_m2
 
 
-def _fights(world: World, candidates: Candidates) -> Iterator[_Fight]:
+def _fights(world: SceneBVH, candidates: Candidates) -> Iterator[_Fight]:
     found = find_overlaps(candidates.corners, candidates.groups, candidates.gaps, candidates.scopes)
     first_items, second_items = candidates.items[found.first], candidates.items[found.second]
     for rows in grouped(first_items.astype(np.int64) << 32 | second_items).values():
@@ -141,14 +151,14 @@ def _fights(world: World, candidates: Candidates) -> Iterator[_Fight]:
                 yield _Fight(items, triangles, area, area / min(areas), is_different, points, normals, gap)
 
 
-def _area(world: World, item: int) -> float:
+def _area(world: SceneBVH, item: int) -> float:
     x, y, z = world.item_matrices[item, :3, :3].T
     cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
     return float(lengths(topology_of(world.mesh(item)).area_vectors @ cofactors).sum())
 
 
 def _looks(
-    world: World, candidates: Candidates, rows: Ints, points: Floats
+    world: SceneBVH, candidates: Candidates, rows: Ints, points: Floats
 ) -> tuple[NDArray[np.str_], Floats]:
     """At each point, the material's digest, empty if it draws no surface, and where textures are read."""
     item = candidates.items[rows[0]]
@@ -178,7 +188,7 @@ def _sample(candidates: Candidates, found: Overlaps, rows: Ints) -> tuple[Floats
     return points, normalized(area_vectors(first[pairs]))
 
 
-def _with_sightings(world: World, fights: list[_Fight]) -> Iterator[tuple[_Fight, Bools]]:
+def _with_sightings(world: SceneBVH, fights: list[_Fight]) -> Iterator[tuple[_Fight, Bools]]:
     """Each fight, and whether each of some evenly chosen points of it can be seen."""
     if not fights:
         return
@@ -192,17 +202,17 @@ def _with_sightings(world: World, fights: list[_Fight]) -> Iterator[tuple[_Fight
     yield from zip(fights, seen.reshape(len(fights), -1), strict=True)
 
 
-def _finding(world: World, fault: list[tuple[_Fight, Bools]]) -> Finding:
+def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
     scene, worst = world.scene, fault[0][0]
     item, other = worst.items
     name, part = world.name(item), world.parts[world.item_parts[item]]
     seen = [fight.points[spread_over(256, len(is_seen))][is_seen] for fight, is_seen in fault]
     partners = dict.fromkeys(world.name(i) for fight, _ in fault for i in fight.items[::-1])
     if item == other:
-        partners |= dict.fromkeys(next(piece.others for piece in pieces_of(scene) if piece.part is part))
+        partners |= dict.fromkeys(next(piece.others for piece in unique_meshes(scene) if piece.part is part))
     related = tuple(partner for partner in partners if partner != name)
     location = seen[0][lengths(seen[0] - seen[0].mean(axis=0)).argmin()]
-    side = side_of(location, scene.subjects[world.item_subjects[item]].world_box)
+    side = side_of(location, scene.objects[world.item_subjects[item]].world_box)
     place = f"{'in' if side == 'middle' else 'on'} the {side}, {scene.units.length(diagonal(seen[0]))} across"
     fix = "Delete one of the faces, or move it a millimetre or more out of the plane."
     if world.name(other) == name:

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools
-from ...core.digest import hashed_as
-from ...core.evidence import Need
 from ...core.findings import Finding, Severity
+from ...core.geometry.arrays import Bools
+from ...core.io.digest import hashed_as
+from ...core.scene.rendered_scene import Need
 from ...core.settings import setting
-from ...core.shadows.evidence import Exposure, ShadowImage, Shadows
-from ...core.shadows.lamps import LEAST_FILTER
+from ...core.shadows.lamps import MIN_FILTER
+from ...core.shadows.shadow_renders import ShadowImage, ShadowRender, Shadows
 from ...core.wording import number
 from ..registry import NotApplicable, check
 from .edges import Edges, distance_to, edges_of, patches, shrunk
-from .images import ALIASING, AliasingSettings, aliasing_in, off_their_edge
-from .showing import Place
-from .staircases import find_staircases
+from .shadow_images import ALIASING, AliasingSettings, aliasing_in, off_their_edge
+from .shadow_pictures import Place
+from .stair_steps import find_staircases
 
-_LEAST_TEXEL, _LEAST_LENGTH = 3, 40
+MIN_TEXEL, MIN_LENGTH = 3, 40
 """In pixels."""
 _GRAINY = 1.2
 _BLOCKY_ERROR = 1.5
@@ -51,7 +51,7 @@ def find_aliasing(evidence: Shadows | ShadowImage, settings: AliasingSettings) -
         yield from aliasing_in(evidence, settings)
         return
     for exposure in evidence.exposures:
-        edges, is_unfiltered = edges_of(exposure), exposure.lamp.filter_radius < LEAST_FILTER
+        edges, is_unfiltered = edges_of(exposure), exposure.lamp.filter_radius < MIN_FILTER
         picture = np.where(
             edges.judged & (edges.grain < 0.3), exposure.mapped, edges.calmed(exposure.mapped, 1)
         )
@@ -92,7 +92,7 @@ def find_blur(evidence: Shadows | ShadowImage, settings: BlurSettings) -> Iterat
         edges = edges_of(exposure)
         # An even ramp strays from a sharp edge by a quarter of its width.
         smeared = _strays(exposure, edges, settings.max_blur_px / 4) & (
-            exposure.lamp.filter_radius >= LEAST_FILTER
+            exposure.lamp.filter_radius >= MIN_FILTER
         )
         if (contour := _contour(edges, smeared)).any():
             place, width = Place.of(exposure, contour), 4 * float(np.median(edges.error[smeared]))
@@ -105,7 +105,7 @@ def find_blur(evidence: Shadows | ShadowImage, settings: BlurSettings) -> Iterat
             )
 
 
-def why_coarse(exposure: Exposure, where: Bools) -> str:
+def why_coarse(exposure: ShadowRender, where: Bools) -> str:
     lamp, scale = exposure.lamp, exposure.lit_scene.setup.resolution_scale
     points, sizes = exposure.points[where], exposure.pixel_sizes[where]
     texel = np.median(exposure.texel_pixels[where] * sizes)
@@ -118,13 +118,13 @@ def why_coarse(exposure: Exposure, where: Bools) -> str:
     return f"the light has a shadow Resolution Limit of {number(lamp.texel_limit)}"
 
 
-def _strays(exposure: Exposure, edges: Edges, error: float) -> Bools:
+def _strays(exposure: ShadowRender, edges: Edges, error: float) -> Bools:
     """The stretches of true edge that are sharper than a texel, and that the map misses by this much."""
     is_sharp = (edges.slope > 0.08) & (edges.traced_width < np.maximum(exposure.texel_pixels, 5))
     # EEVEE misses a penumbra by a part of its width, however fine the map is.
     excess = edges.error - 0.15 * np.maximum(edges.traced_width - 3.5, 0)
-    strays = is_sharp & (excess > error) & (exposure.texel_pixels >= _LEAST_TEXEL)
-    return np.asarray(strays & (edges.slope[strays].sum() >= _LEAST_LENGTH))
+    strays = is_sharp & (excess > error) & (exposure.texel_pixels >= MIN_TEXEL)
+    return np.asarray(strays & (edges.slope[strays].sum() >= MIN_LENGTH))
 
 
 def _contour(edges: Edges, strays: Bools) -> Bools:

@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, dot
-from ...core.shadows.evidence import Exposure
+from ...core.geometry.arrays import Bools, Floats, dot
+from ...core.shadows.shadow_renders import ShadowRender
 
 _CALM = 1.3
 """In pixels: the blur that takes the grain out of one sample."""
@@ -72,7 +72,7 @@ class Edges:
 
 
 @lru_cache(maxsize=8)
-def edges_of(exposure: Exposure) -> Edges:
+def edges_of(exposure: ShadowRender) -> Edges:
     return Edges(exposure.mapped, exposure.traced, exposure.judged)
 
 
@@ -101,14 +101,14 @@ def patches(mask: Bools, least_pixels: int) -> list[Bools]:
     ]
 
 
-def spill(exposure: Exposure) -> Floats:
+def spill(exposure: ShadowRender) -> Floats:
     """How many pixels the map's texels and filter may carry light or dark past a true edge."""
     towards = exposure.lamp.rays_from(exposure.points.reshape(-1, 3))[0].reshape(exposure.points.shape)
     stretch = 1 / np.clip(dot(towards, exposure.normals), 0.25, 1)
     return np.asarray(3 + exposure.texel_pixels * (1 + exposure.lamp.filter_radius) * stretch)
 
 
-def distance_to_unseen(exposure: Exposure) -> Floats:
+def distance_to_unseen(exposure: ShadowRender) -> Floats:
     """To the nearest silhouette or border of the picture, behind which anything may lie."""
     depth = np.pad(exposure.depth, 1, constant_values=np.nan)
     neighbours = depth[:-2, 1:-1] + depth[2:, 1:-1] + depth[1:-1, :-2] + depth[1:-1, 2:]

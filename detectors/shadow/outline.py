@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Bytes, Floats, Ints, dot
+from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, dot
 
 ZOOM = 2
 """Edges are traced on a finer grid, where the corners of 3-pixel steps stay apart."""

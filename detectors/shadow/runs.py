@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, dot, lengths, normalized
+from ...core.geometry.arrays import Bools, Floats, Ints, dot, lengths, normalized
 from .outline import Outline, turns_between
 
-LEAST_TURN, _MOST_DRIFT = np.radians(33), np.radians(15)
-_LEAST_TEETH = (1.0, 1.5)
+MIN_TURN, MAX_DRIFT = np.radians(33), np.radians(15)
+MIN_TEETH = (1.0, 1.5)
 """In pixels, between short and between long segments. The picture's own grid makes smaller ones."""
 _LONGEST_TREAD = 14
 """In risers, for those under `_CLEAR_RISER`. An edge with longer ones reads as straight."""
@@ -14,7 +14,7 @@ _CLEAR_RISER, _CLEAR_STEP = 2.2, 4.5
 """In pixels."""
 _THIN, _THIN_WORD = 10, 22
 """In pixels: a shape that is not this thick may be a letter, or a word whose letters have run together."""
-_MOST_SKEW = np.radians(18)
+MAX_SKEW = np.radians(18)
 
 
 def runs_of(outline: Outline, corners: Ints, min_corners: int) -> tuple[Ints, Ints, Floats]:
@@ -29,7 +29,7 @@ def runs_of(outline: Outline, corners: Ints, min_corners: int) -> tuple[Ints, In
     step = np.minimum(size, size[before])
     teeth = size * size[before] * np.abs(np.sin(turns)) / np.maximum(lengths(segments + segments[before]), 1)
     teeth = np.minimum((teeth[before] + teeth + teeth[after]) / 3, 1.5 * teeth)
-    is_corner = (np.abs(turns) > LEAST_TURN) & (teeth > np.interp(size + size[before], (6, 14), _LEAST_TEETH))
+    is_corner = (np.abs(turns) > MIN_TURN) & (teeth > np.interp(size + size[before], (6, 14), MIN_TEETH))
     riser = np.maximum(size[before], size[after])
     is_segment = (
         outline.is_unbroken(corners, corners[after])
@@ -41,13 +41,13 @@ def runs_of(outline: Outline, corners: Ints, min_corners: int) -> tuple[Ints, In
     is_corner &= is_segment & is_segment[before] & is_filled
     zigzags = is_corner & is_corner[after] & (turns * turns[after] < 0)
     # A short segment's direction is only known to a pixel.
-    drift = _MOST_DRIFT + 1.7 / np.maximum(np.minimum(size[before], size[after]), 1)
+    drift = MAX_DRIFT + 1.7 / np.maximum(np.minimum(size[before], size[after]), 1)
     zigzags &= (np.abs(turns + turns[after]) < drift) & (last - first + 1 >= min_corners)
     # Along a texel grid, either the treads or the risers are all one texel long.
     is_even = np.abs(size[before] - size[after]) < 1.2 + 0.2 * size[before]
     even = zigzags & (is_even | (is_even[before] & is_even[after]))
     # Letters that touch can zigzag too, but in small or slanting teeth, and not for long.
-    is_square = (np.abs(np.abs(turns) - np.pi / 2) < _MOST_SKEW) & (step > _CLEAR_STEP)
+    is_square = (np.abs(np.abs(turns) - np.pi / 2) < MAX_SKEW) & (step > _CLEAR_STEP)
     depth = np.maximum(step, np.where(is_square, _THIN, _THIN_WORD / np.maximum(np.abs(np.sin(turns)), 0.5)))
     reach = normalized(segments[before]) * depth[:, None]
     is_deep = _parts_light_from_dark(outline, places + segments / 2, reach)

@@ -1,0 +1,100 @@
+"""The two edits that the motion tools make: a collision shape, and baked keys."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from ...capture.compat import curves_of
+from ...core.errors import SceneProofError
+from .steering import Steering
+
+_MADE_HERE = "sceneproof_proxy"
+_PLACING = ("location", "rotation_", "delta_location", "delta_rotation_")
+_MESH_MARGIN = 0.002
+"""Of its size. Blender's default of 4 cm would be a gap of its own."""
+
+
+def apply_proxy(scene: Any, obj: Any, shape: str, spheres: Sequence[Sequence[float]] = ()) -> None:
+    """It becomes a rigid body if it is none. The spheres of a compound are children that do not render."""
+    _require_editable(obj)
+    if not scene.rigidbody_world:
+        with bpy.context.temp_override(scene=scene):
+            bpy.ops.rigidbody.world_add()
+    world = scene.rigidbody_world
+    if not world.collection:
+        world.collection = bpy.data.collections.new("RigidBodyWorld")
+    if obj.name not in world.collection.objects:
+        world.collection.objects.link(obj)
+    for child in [child for child in obj.children if child.get(_MADE_HERE)]:
+        mesh = child.data
+        bpy.data.objects.remove(child)
+        if not mesh.users:
+            bpy.data.meshes.remove(mesh)
+    body = obj.rigid_body
+    body.collision_shape, body.mesh_source, body.use_margin = shape, "FINAL", shape == "MESH"
+    if shape == "MESH":
+        body.collision_margin = min(body.collision_margin, _MESH_MARGIN * max(obj.dimensions))
+    home = next((each for each in obj.users_collection if each != world.collection), scene.collection)
+    for *centre, radius in spheres:
+        child = bpy.data.objects.new(f"{obj.name} proxy", _sphere(f"{obj.name} proxy", radius))
+        child.parent, child.location, child[_MADE_HERE] = obj, centre, True
+        child.hide_render, child.hide_select, child.display_type = True, True, "WIRE"
+        for collection in (home, world.collection):
+            collection.objects.link(child)
+        child.rigid_body.collision_shape = "SPHERE"
+
+
+def bake(obj: Any, steering: Steering) -> None:
+    """Keys its place and rotation on every frame, in a copy of its action."""
+    _require_editable(obj)
+    animation = obj.animation_data or obj.animation_data_create()
+    if any(driver.data_path.startswith(_PLACING) for driver in animation.drivers):
+        raise SceneProofError(f"drivers move '{obj.name}', and they would override its keys")
+    if animation.action:
+        animation.action = animation.action.copy()
+        stale = _PLACING if steering.simulated_until else (*_PLACING, "rigid_body.kinematic")
+        for curve in (curve for curve in curves_of(animation.action) if curve.data_path.startswith(stale)):
+            curve.keyframe_points.clear()
+            for modifier in list(curve.modifiers):
+                curve.modifiers.remove(modifier)
+    # Euler angles would flip between frames as it tumbles, which motion blur shows.
+    obj.rotation_mode, obj.delta_location, obj.delta_rotation_quaternion = (
+        "QUATERNION",
+        (0, 0, 0),
+        (1, 0, 0, 0),
+    )
+    carrier = obj.parent.matrix_world @ obj.matrix_parent_inverse if obj.parent else Matrix()
+    unscaled = Matrix.Diagonal([-1 if side < 0 else 1 for side in (*obj.scale, 1)])
+    for frame, matrix in enumerate(steering.matrices, steering.first_frame):
+        obj.location, turn, _ = (carrier.inverted_safe() @ Matrix(matrix.tolist()) @ unscaled).decompose()
+        obj.rotation_quaternion = turn if turn.dot(obj.rotation_quaternion) >= 0 else -turn
+        for path in ("location", "rotation_quaternion"):
+            obj.keyframe_insert(path, frame=frame, group="Object Transforms")
+    for curve in (curve for curve in curves_of(animation.action) if curve.data_path.startswith(_PLACING)):
+        for point in curve.keyframe_points:
+            point.interpolation = "LINEAR"
+    if obj.rigid_body and steering.simulated_until is None:
+        obj.rigid_body.kinematic = True
+    elif obj.rigid_body and steering.simulated_until is not None:
+        for frame in (steering.simulated_until, steering.simulated_until + 1):
+            obj.rigid_body.kinematic = frame > steering.simulated_until
+            obj.rigid_body.keyframe_insert("kinematic", frame=frame)
+
+
+def _require_editable(obj: Any) -> None:
+    if obj.library:
+        raise SceneProofError(f"'{obj.name}' is linked from another file; change it there")
+    if obj.type != "MESH":
+        raise SceneProofError(f"'{obj.name}' is not a mesh")
+
+
+def _sphere(name: str, radius: float) -> Any:
+    """Blender fits the sphere to a part's mesh, and draws it. An octahedron is enough to give the size."""
+    mesh = bpy.data.meshes.new(name)
+    tips = [[side * radius * (axis == index) for index in range(3)] for axis in range(3) for side in (1, -1)]
+    faces = [(x, y, z) if (x + y + z) % 2 == 0 else (z, y, x) for x, y, z in product((0, 1), (2, 3), (4, 5))]
+    mesh.from_pydata(tips, [], faces)
+    return mesh

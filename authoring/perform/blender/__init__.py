@@ -1,0 +1,1 @@
+"""A performance's Blender side: the course, the flyer and the keyframes."""

@@ -1,0 +1,1 @@
+"""Cameras, microphones and their recordings, read in a child process."""

@@ -1,0 +1,74 @@
+"""The child process that holds the devices. Pictures go through a pipe, and never reach the disk."""
+
+import json
+import os
+import threading
+import time
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+
+import numpy as np
+
+from ....core.errors import SceneProofError, describe
+from ....core.io.records import from_plain, to_plain
+from ....pipeline.process.child import take_standard_input
+from ..vision import Vision
+from .device_feed import MARK, MOVING_BIT, DeviceUpdate, MirrorPicture
+from .senses import Devices, Senses
+
+_GLIMPSE_SECONDS = 0.06
+
+
+def main(_: Path) -> NoReturn:
+    pipe = take_standard_input()
+    inputs = from_plain(Devices, json.loads(pipe.readline()))
+    threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
+    parent = os.fdopen(os.dup(1), "wb")
+    # Libraries print what they like, and could do so in the middle of a line.
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    try:
+        _perform(Senses(inputs), parent)
+    except Exception as error:
+        reason = (
+            str(error) if isinstance(error, SceneProofError) else f"Perform failed with {describe(error)}"
+        )
+        _tell(parent, DeviceUpdate(error=reason, is_over=True))
+    finally:
+        os._exit(0)
+
+
+def _perform(senses: Senses, parent: BinaryIO) -> None:
+    inputs, started, glimpsed = senses.inputs, None, -1.0
+    for controls in senses.follow():
+        started = started or time.monotonic()
+        if inputs.camera is None:
+            time.sleep(max(0.0, started + controls.time - time.monotonic()))
+        glimpse = None
+        if (inputs.video or inputs.camera is not None) and controls.time - glimpsed > _GLIMPSE_SECONDS:
+            glimpse, glimpsed = _glimpse(senses.vision), controls.time
+        _tell(parent, DeviceUpdate(controls, glimpse, tuple(senses.warnings)))
+    _tell(parent, DeviceUpdate(warnings=tuple(senses.warnings), is_over=True))
+
+
+def _glimpse(vision: Vision) -> MirrorPicture:
+    grey = vision.small.mean(axis=2).astype(np.uint8) // 2
+    wings = vision.wings if vision.is_flying else None
+    centres = (
+        [(place.real / len(grey), place.imag / len(grey)) for place in (wings.left, wings.right)]
+        if wings
+        else []
+    )
+    return MirrorPicture(grey | vision.moving * MOVING_BIT, vision.aspect, vision.activity, tuple(centres))
+
+
+def _tell(parent: BinaryIO, news: DeviceUpdate) -> None:
+    parent.write(b"\n" + MARK + json.dumps(to_plain(news)).encode() + b"\n")
+    parent.flush()
+
+
+def _end_with_parent(pipe: BinaryIO) -> None:
+    """The system releases the devices of a process that ends, even if a driver hangs in it."""
+    while os.read(pipe.fileno(), 1024):
+        pass
+    os._exit(0)

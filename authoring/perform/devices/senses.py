@@ -1,0 +1,70 @@
+"""Joins eye and ear. Devices and files, in the sidebar and on the command line, all pass through here."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ....core.errors import SceneProofError
+from ..flight_controls import Controls
+from ..hearing import Hearing
+from ..vision import Vision
+from .sound import Microphone, SoundFile
+from .video import camera_frames, video_frames
+
+_BLIND_INTERVAL_SECONDS = 0.025
+
+
+@dataclass(frozen=True)
+class Devices:
+    """With neither a camera nor a video, there is only hearing."""
+
+    camera: int | None = None
+    video: Path | None = None
+    microphone: str | None = None
+    audio: Path | None = None
+    mirror: bool = False
+    """Whether left and right are swapped, so that the flyer goes to the performer's own side."""
+
+
+class Senses:
+    def __init__(self, inputs: Devices) -> None:
+        self.inputs, self.vision = inputs, Vision()
+        self.warnings: list[str] = []
+        """What went wrong without ending the performance."""
+
+    def follow(self) -> Iterator[Controls]:
+        """One answer for each frame, as soon as that frame is in. Ending it releases the devices."""
+        with ExitStack() as devices:
+            ear = self._open_ear()
+            if ear:
+                devices.enter_context(closing(ear))
+            hearing = Hearing(ear.rate) if ear else None
+            for controls in self._watch(devices):
+                try:
+                    is_shouting = bool(ear and hearing and hearing.hear(ear.until(controls.time)))
+                except SceneProofError as error:
+                    self.warnings.append(str(error))
+                    ear, is_shouting = None, False
+                yield replace(controls, shouting=is_shouting)
+
+    def _open_ear(self) -> SoundFile | Microphone | None:
+        if self.inputs.audio:
+            return SoundFile(self.inputs.audio)
+        try:
+            return None if self.inputs.microphone is None else Microphone(self.inputs.microphone)
+        except SceneProofError as error:
+            # Flying needs no voice.
+            self.warnings.append(str(error))
+            return None
+
+    def _watch(self, devices: ExitStack) -> Iterator[Controls]:
+        if self.inputs.video:
+            frames = video_frames(self.inputs.video, self.warnings)
+        elif self.inputs.camera is not None:
+            frames = camera_frames(self.inputs.camera)
+        else:
+            return (Controls(count * _BLIND_INTERVAL_SECONDS) for count in itertools.count())
+        devices.enter_context(closing(frames))
+        return (self.vision.see(seconds, picture, self.inputs.mirror) for seconds, picture in frames)

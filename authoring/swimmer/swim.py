@@ -1,0 +1,105 @@
+"""A whole swim, as rotations that fit any chain of bones. The creature faces -Y, with its back to +Z."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.geometry.arrays import Floats
+from . import rotations
+from .backbone import LENGTH, LINKS, NECK, trail
+from .behaviour import TICK, HeadPath, Point, swim
+from .parameters import TICKS_A_SECOND, Temperament
+
+_BACKWARDS = np.array([0.0, 1.0, 0.0])
+_STATIONS = np.concatenate([[NECK / 2], NECK + (1 - NECK) * (np.arange(LINKS) + 0.5) / LINKS])
+"""The middle of the head and of each link, as shares of the length."""
+MAX_TWIST = math.radians(7)
+_TWIST_LAG_TICKS = 2
+_WIDEST_JAW = math.radians(19)
+
+
+@dataclass(frozen=True, eq=False)
+class SwimMotion:
+    """One row for each moment asked for. A turn is an axis in the creature's frame, as long as its angle."""
+
+    necks: Floats
+    headings: Floats
+    """Quaternions."""
+    jaw: Floats
+    """Turns."""
+    flippers: Floats
+    """(moments, 2, 3) turns, the left one first."""
+    _trail: Floats
+    _beat: Floats
+    _sweep: Floats
+
+    def bends(self, middles: Floats) -> Floats:
+        """(moments, bones, 3) turns against the bone before. `middles` are shares of the length."""
+        weights = np.array([np.interp(middles, _STATIONS, row) for row in np.eye(len(_STATIONS))])
+        bent = np.einsum("tsk,sb->tbk", self._trail, weights)
+        # The stroke travels down the body and grows, so that the flukes lag behind the tail stock.
+        reach = np.clip((middles - NECK) / (0.94 - NECK), 0, 1) ** 1.9
+        bent[..., 0] += self._sweep[:, None] / 2 * reach * np.sin(self._beat[:, None] - 3.6 * middles)
+        bent[..., 0] += 0.045 * (self._sweep * np.sin(self._beat + 0.6))[:, None] * (1 - reach) ** 4
+        return np.diff(bent, axis=1, prepend=0)
+
+
+def simulate(
+    temperament: Temperament,
+    seed: int,
+    seconds: Floats,
+    viewer: Point,
+    start: Point = (0, (NECK - 0.5) * LENGTH, 0),
+    yaw: float = 0.0,
+) -> SwimMotion:
+    """It roams around the origin. Time runs in fixed ticks, so the moments asked for change nothing."""
+    ticks = np.maximum(seconds, 0) * TICKS_A_SECOND
+    before = np.floor(ticks).astype(int)
+    course = swim(temperament, seed, int(before.max()) + 2, viewer, start, yaw)
+
+    def sampled(values: Floats) -> Floats:
+        share = (ticks - before).reshape(-1, *[1] * (values.ndim - 1))
+        mixed: Floats = values[before] * (1 - share) + values[before + 1] * share
+        return mixed
+
+    headings = rotations.times(
+        rotations.times(rotations.about(2, course.yaw), rotations.about(0, -course.pitch)),
+        rotations.about(1, course.roll),
+    )
+    beat = np.cumsum(math.tau * (0.45 + 0.3 * course.speed) * TICK) + seed
+    facing = sampled(headings)
+    return SwimMotion(
+        necks=sampled(course.positions),
+        headings=facing / np.linalg.norm(facing, axis=1, keepdims=True),
+        jaw=sampled(course.jaw)[:, None] * np.array([_WIDEST_JAW, 0, 0]),
+        flippers=sampled(_flippers(course, beat)),
+        _trail=sampled(_trailing_turns(course, headings)),
+        _beat=sampled(beat),
+        _sweep=sampled(course.tail_sweep),
+    )
+
+
+def _trailing_turns(course: HeadPath, headings: Floats) -> Floats:
+    """Each link points at its mass, as a ball joint does. Summed from the head backwards."""
+    directions = trail(course.positions, rotations.turned(headings, _BACKWARDS))
+    ticks = np.arange(len(headings))
+    frame, turns = headings, [np.zeros((len(headings), 3))]
+    for link in range(LINKS):
+        aim = rotations.turned(rotations.inverted(frame), directions[:, link])
+        swing = np.cross(_BACKWARDS, aim)
+        swing /= np.sinc(np.arccos(np.clip(aim[:, 1:2], -1, 1)) / np.pi)
+        # A roll passes down the body, but no joint may wring it.
+        earlier, later = (course.roll[np.maximum(ticks - _TWIST_LAG_TICKS * n, 0)] for n in (link + 1, link))
+        swing[:, 1] = np.clip(earlier - later, -MAX_TWIST, MAX_TWIST)
+        frame = rotations.times(frame, rotations.from_turns(swing))
+        turns.append(turns[-1] + swing)
+    return np.stack(turns, axis=1)
+
+
+def _flippers(course: HeadPath, beat: Floats) -> Floats:
+    """They steer against each other, scull a little, and fold back at speed."""
+    steer, scull = 0.3 * np.tanh(course.turn_rate), 0.09 * np.sin(beat - 1)
+    fold = 0.07 * (course.speed - 1.5)
+    sides = [np.stack([side * steer, side * scull - steer / 2, side * fold], axis=1) for side in (1, -1)]
+    return np.stack(sides, axis=1)

@@ -1,0 +1,169 @@
+"""A candidate as one GLB file, which the rating page plays."""
+
+import contextlib
+import json
+import math
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....capture.compat import curves_of, uses_nodes
+from ....capture.files.loading import find_operator, last_line
+from ....core.errors import SceneProofError
+from ....core.geometry.arrays import Floats
+
+MAX_FRAMES, MAX_SHAPES, MAX_SHAPE_POINTS = 600, 60, 1_500_000
+_OPTIONS = {
+    "export_format": "GLB",
+    "use_active_scene": True,
+    "use_renderable": True,
+    "export_apply": True,
+    "export_cameras": True,
+    "export_gn_mesh": True,
+    "export_animation_mode": "SCENE",
+    "export_anim_scene_split_object": False,
+    "export_anim_slide_to_zero": True,
+    "export_morph_normal": True,
+}
+
+
+def preview_of(scene: Any, scratch: Path) -> bytes:
+    """The scene is left as it was."""
+    path, operator = scratch / "preview.glb", find_operator("export_scene.gltf", "exporter for glTF")
+    known = operator.get_rna_type().properties
+    options = _OPTIONS | {"export_animations": bool(bpy.data.actions) or is_animated(scene)}
+    with contextlib.ExitStack() as undo:
+        undo.callback(scene.frame_set, scene.frame_current)
+        undo.callback(setattr, scene, "frame_end", scene.frame_end)
+        scene.frame_end = min(scene.frame_end, scene.frame_start + MAX_FRAMES)
+        staging = _staging(scene, undo)
+        for obj, frames, shapes in list(_deformations(scene)):
+            _stand_in(scene, obj, frames, shapes, undo)
+        try:
+            operator(filepath=str(path), **{key: value for key, value in options.items() if key in known})
+        except RuntimeError as error:
+            raise SceneProofError(f"its preview cannot be exported: {last_line(error, path)}") from error
+    return _with_extras(path.read_bytes(), staging)
+
+
+def is_animated(scene: Any) -> bool:
+    drivers = (obj.animation_data and obj.animation_data.drivers for obj in scene.objects)
+    return bool(
+        bpy.data.actions or scene.rigidbody_world or any(drivers) or any(map(_may_deform, scene.objects))
+    )
+
+
+def _may_deform(obj: Any) -> bool:
+    """Whether its modifiers may move it in ways that glTF's bones and shape keys cannot."""
+    if obj.type != "MESH" or obj.hide_render:
+        return False
+    kinds = {modifier.type for modifier in obj.modifiers if modifier.show_viewport}
+    if kinds <= {"ARMATURE", "SUBSURF", "MIRROR", "BEVEL"} and not (
+        kinds - {"ARMATURE"} and obj.data.shape_keys
+    ):
+        return False
+    timed = {"WAVE", "OCEAN", "CLOTH", "SOFT_BODY", "NODES", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
+    return bool(kinds & timed or bpy.data.actions or (obj.animation_data and obj.animation_data.drivers))
+
+
+def _deformations(scene: Any) -> Iterator[tuple[Any, list[int], list[Floats]]]:
+    """The shapes over time of each mesh that moves and keeps its vertices."""
+    suspects: dict[Any, list[Floats]] = {obj: [] for obj in scene.objects if _may_deform(obj)}
+    if not suspects:
+        return
+    every = range(scene.frame_start, scene.frame_end + 1)
+    frames = list(every[:: math.ceil(len(every) / MAX_SHAPES)])
+    is_simulated = any(
+        m.type in ("CLOTH", "SOFT_BODY") or getattr(m, "bakes", ()) for o in suspects for m in o.modifiers
+    )
+    for frame in every if is_simulated else frames:
+        scene.frame_set(frame)
+        for obj, shapes in suspects.items() if frame in frames else ():
+            vertices = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices
+            shapes.append(np.empty(3 * len(vertices), np.float32))
+            vertices.foreach_get("co", shapes[-1])
+    scene.frame_set(scene.frame_start)
+    for obj, shapes in suspects.items():
+        if len({len(shape) for shape in shapes}) == 1 and np.ptp(shapes, axis=0).any():
+            stride = math.ceil(len(shapes) * len(shapes[0]) / 3 / MAX_SHAPE_POINTS)
+            yield obj, frames[::stride], shapes[::stride]
+
+
+def _stand_in(
+    scene: Any, obj: Any, frames: list[int], shapes: list[Floats], undo: contextlib.ExitStack
+) -> None:
+    """A copy that plays the shapes as shape keys takes the object's place."""
+    mesh = bpy.data.meshes.new_from_object(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    undo.callback(bpy.data.meshes.remove, mesh)
+    copy = obj.copy()
+    copy.data = mesh
+    copy.modifiers.clear()
+    scene.collection.objects.link(copy)
+    undo.callback(bpy.data.objects.remove, copy)
+    obj.hide_render = True
+    undo.callback(setattr, obj, "hide_render", False)
+    copy.shape_key_add()
+    for number, shape in enumerate(shapes):
+        key = copy.shape_key_add(from_mix=False)
+        key.data.foreach_set("co", shape)
+        for near in range(max(number - 1, 0), min(number + 2, len(frames))):
+            key.value = float(near == number)
+            key.keyframe_insert("value", frame=frames[near])
+    action = mesh.shape_keys.animation_data.action
+    undo.callback(bpy.data.actions.remove, action)
+    for point in (point for curve in curves_of(action) for point in curve.keyframe_points):
+        point.interpolation = "LINEAR"
+
+
+def _marker(scene: Any, lamp: Any, undo: contextlib.ExitStack) -> str:
+    """The name of an empty that goes wherever the lamp does."""
+    empty = bpy.data.objects.new(f"{lamp.name} marker", None)
+    undo.callback(bpy.data.objects.remove, empty)
+    empty.constraints.new("COPY_TRANSFORMS").target = lamp
+    scene.collection.objects.link(empty)
+    return str(empty.name)
+
+
+def _staging(scene: Any, undo: contextlib.ExitStack) -> dict[str, Any]:
+    """What glTF lacks: the world, area lights, and the exposure."""
+    world, color, strength = scene.world, None, 1.0
+    if world:
+        nodes = world.node_tree.nodes if uses_nodes(world) else ()
+        background = next((node for node in nodes if node.type == "BACKGROUND"), None)
+        if not background:
+            color = list(world.color)
+        elif not background.inputs[0].is_linked:
+            color = list(background.inputs[0].default_value)[:3]
+        strength = background.inputs[1].default_value if background else 1.0
+    lights = [
+        {
+            "object": _marker(scene, obj, undo),
+            "kind": obj.data.type,
+            "color": list(obj.data.color),
+            "energy": obj.data.energy * 2 ** getattr(obj.data, "exposure", 0),
+            "cone": getattr(obj.data, "spot_size", math.pi),
+            "blend": getattr(obj.data, "spot_blend", 1),
+        }
+        for obj in list(scene.objects)
+        if obj.type == "LIGHT" and not obj.hide_render
+    ]
+    return {
+        "world": color,
+        "worldStrength": strength,
+        "lights": lights,
+        "camera": scene.camera and scene.camera.name,
+        "exposure": 2**scene.view_settings.exposure,
+        "view": scene.view_settings.view_transform,
+    }
+
+
+def _with_extras(glb: bytes, extras: dict[str, Any]) -> bytes:
+    """The exporter's own extras would hand raters every custom property of the scene."""
+    (length,) = struct.unpack_from("<I", glb, 12)
+    text = json.dumps(json.loads(glb[20 : 20 + length]) | {"extras": extras}).encode()
+    text, rest = text + b" " * (-len(text) % 4), glb[20 + length :]
+    return glb[:8] + struct.pack("<II", 20 + len(text) + len(rest), len(text)) + b"JSON" + text + rest

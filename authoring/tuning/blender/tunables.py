@@ -1,0 +1,232 @@
+"""The numbers in a file that a study can tune. Their paths are parsed and looked up, never evaluated."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+
+from ....capture.compat import animated_paths
+from ....core.errors import SceneProofError
+from ...swimmer.parameters import FACTS
+from ...swimmer.swimmer_rig import catch_up, is_live, is_swimmer
+from ..parameter_space import Parameter
+
+_KEY = r'\["((?:[^"\\]|\\.)*)"\]'
+_FULL_PATH = re.compile(rf"(?:bpy\.data\.)?([a-z_]+){_KEY}\.?(.+)")
+_LAST_STEP = re.compile(rf"(.*?)(?:{_KEY}|(?:^|\.)([A-Za-z]\w*))(?:\[([0-9]{{1,3}})\])?")
+_SINGLE_QUOTED = re.compile(rf"""{_KEY}|\['([^'"\\]*)'\]""")
+_WIDE = 1e4
+"""A soft limit beyond this is Blender's way of saying that there is none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tunable:
+    """It holds Blender's data, so use it at once."""
+
+    block: Any
+    path: str
+    """Within the block, without the index."""
+    owner: Any
+    key: str
+    is_custom: bool
+    index: int | None
+
+    @property
+    def whole(self) -> Any:
+        return self.owner[self.key] if self.is_custom else getattr(self.owner, self.key)
+
+    @property
+    def value(self) -> Any:
+        return self.whole if self.index is None else self.whole[self.index]
+
+    @property
+    def inner_path(self) -> str:
+        return self.path + ("" if self.index is None else f"[{self.index}]")
+
+    @property
+    def full_path(self) -> str:
+        name = bpy.utils.escape_identifier(self.block.name)
+        return f'{collection_of(self.block)}["{name}"]{"" if self.path[0] == "[" else "."}{self.inner_path}'
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Its limits and subtype, by the names that custom properties use."""
+        if self.is_custom:
+            return dict(self.owner.id_properties_ui(self.key).as_dict())
+        rna = self.owner.bl_rna.properties[self.key]
+        limits = {
+            "min": rna.hard_min,
+            "max": rna.hard_max,
+            "soft_min": rna.soft_min,
+            "soft_max": rna.soft_max,
+        }
+        return limits | {"subtype": rna.subtype}
+
+    @property
+    def is_color(self) -> bool:
+        return str(self.facts.get("subtype")).startswith("COLOR")
+
+    def set(self, value: float) -> None:
+        value = round(value) if isinstance(self.value, int) else float(value)
+        if value == self.value:
+            return
+        if self.index is not None:
+            self.whole[self.index] = value
+        elif self.is_custom:
+            self.owner[self.key] = value
+        else:
+            setattr(self.owner, self.key, value)
+        # Custom properties, such as the inputs of Geometry Nodes, tell nobody that they changed.
+        self.block.update_tag()
+
+    def channels(self) -> list["Tunable"]:
+        """A colour's red, green and blue, each number of a vector, or the number itself."""
+        if self.index is not None or isinstance(self.whole, int | float):
+            return [self]
+        return [replace(self, index=index) for index in range(3 if self.is_color else len(self.whole))]
+
+    def as_parameter(self) -> Parameter:
+        """With a range to start from."""
+        facts, value = self.facts, self.value
+        low, high = facts.get("soft_min", -math.inf), facts.get("soft_max", math.inf)
+        step = 0.0
+        if self.is_color:
+            low, high = 0, max(value, 1)
+        elif self.is_custom and is_swimmer(self.owner) and self.key in FACTS:
+            low, high, step = (FACTS[self.key][fact] for fact in ("min", "max", "step"))
+        elif high - low > min(_WIDE, 20 * max(abs(value), 1)) or not low <= value <= high:
+            reach = abs(value) / 2 or 1
+            low, high = (
+                max(value - reach, facts.get("min", -math.inf)),
+                min(value + reach, facts.get("max", math.inf)),
+            )
+        if isinstance(value, int):
+            low, high, step = math.floor(low), math.ceil(high), 1
+        return Parameter(
+            self._label(), float(low), float(high), float(step), float(value), path=self.full_path
+        )
+
+    def fitted(self, parameter: Parameter) -> Parameter:
+        """With today's value and path, and a range that the property can really take."""
+        self.check_free()
+        facts = self.facts
+        least, most = facts.get("min", -math.inf), facts.get("max", math.inf)
+        if parameter.is_locked and not least <= parameter.value <= most:
+            raise SceneProofError(f"'{parameter.name}' only takes values from {least:g} to {most:g}")
+        parameter.check()
+        if not parameter.is_locked and (parameter.min >= most or parameter.max <= least):
+            raise SceneProofError(f"'{parameter.name}' only takes values from {least:g} to {most:g}")
+        low, high, step = max(parameter.min, least), min(parameter.max, most), parameter.step
+        if isinstance(self.value, int):
+            low, high, step = math.ceil(low), math.floor(high), max(round(step), 1)
+        return replace(parameter, min=float(low), max=float(high), step=float(step), path=self.full_path)
+
+    def check_free(self) -> None:
+        if self.block.library:
+            raise SceneProofError(
+                f"'{self.block.name}' is linked from another file, so it cannot keep a value"
+            )
+        if not self.is_custom and self.owner.is_property_readonly(self.key):
+            raise SceneProofError(f"{self.full_path} is read-only")
+        if self.key in FACTS and is_swimmer(self.block) and not is_live(self.block):
+            raise SceneProofError(
+                f"'{self.block.name}' is baked, so it ignores its settings; click Swim Live"
+            )
+        holder = self.owner.id_data
+        if hasattr(holder, "animation_data"):
+            # A material's nodes keep their own animation.
+            path = self.path if holder == self.block else self.path.partition(".")[2]
+            if animated_paths(holder) and _spellings(self, path) & animated_paths(holder):
+                raise SceneProofError(
+                    f"'{self._label()}' is animated or driven, which would override every candidate"
+                )
+        if isinstance(self.owner, bpy.types.NodeSocket) and self.owner.is_linked and not self.owner.is_output:
+            raise SceneProofError(f"'{self._label()}' has a link plugged in, so its own value is not used")
+
+    def _label(self) -> str:
+        owner, words = self.owner, [self.block.name]
+        modifier = (
+            re.match(rf"modifiers{_KEY}", self.path) if isinstance(self.block, bpy.types.Object) else None
+        )
+        group = modifier and getattr(self.block.path_resolve(modifier[0]), "node_group", None)
+        sockets = [i for i in group.interface.items_tree if i.item_type == "SOCKET"] if group else []
+        if socket := next(
+            (s for s in sockets if re.search(rf"\b{re.escape(s.identifier)}\b", self.path)), None
+        ):
+            words.append(socket.name)
+        elif isinstance(owner, bpy.types.NodeSocket):
+            words.append(owner.node.label or owner.node.name if owner.is_output else owner.name)
+        else:
+            own = (
+                self.key.replace("_", " ").title()
+                if self.is_custom
+                else owner.bl_rna.properties[self.key].name
+            )
+            words.append(own if owner == self.block else f"{getattr(owner, 'name', '')} {own}".strip())
+        letters = (
+            "RGBA" if self.is_color else "WXYZ" if "QUATERNION" in str(self.facts.get("subtype")) else "XYZW"
+        )
+        channel = "" if self.index is None else f" {letters[self.index] if self.index < 4 else self.index}"
+        return ": ".join(words) + channel
+
+
+def _spellings(tunable: Tunable, path: str) -> set[str]:
+    """A socket can be named or numbered, and F-curves use Blender's own spelling."""
+    try:
+        return {path} if tunable.is_custom else {path, tunable.owner.path_from_id(tunable.key)}
+    except ValueError:
+        return {path}
+
+
+def resolve(full_path: str) -> Tunable:
+    """As Copy Full Data Path writes it, with or without "bpy.data."."""
+    text = _SINGLE_QUOTED.sub(lambda key: key[0] if key[2] is None else f'["{key[2]}"]', full_path.strip())
+    if not (parts := _FULL_PATH.fullmatch(text)) or parts[1] not in _collections():
+        raise SceneProofError(f"'{full_path}' is not a data path such as objects[\"Cube\"].location[2]")
+    name = bpy.utils.unescape_identifier(parts[2])
+    if (block := getattr(bpy.data, parts[1]).get(name)) is None:
+        raise SceneProofError(f"there is no '{name}' among the file's {parts[1].replace('_', ' ')}")
+    return resolve_in(block, parts[3])
+
+
+def resolve_in(block: Any, path: str) -> Tunable:
+    try:
+        if not (parts := _LAST_STEP.fullmatch(path)):
+            raise ValueError(path)
+        owner = block.path_resolve(parts[1]) if parts[1] else block
+        key, index = parts[3] or bpy.utils.unescape_identifier(parts[2]), parts[4] and int(parts[4])
+        if parts[3] and key not in owner.bl_rna.properties:
+            raise KeyError(key)
+        bare = path if parts[4] is None else path[: parts.start(4) - 1]
+        tunable = Tunable(block, bare, owner, key, not parts[3], None if parts[4] is None else int(index))
+        value = tunable.value
+    except (ValueError, KeyError, AttributeError, IndexError, TypeError):
+        raise SceneProofError(f"'{block.name}' has no property {path}") from None
+    is_row = (
+        hasattr(value, "__len__") and not isinstance(value, str) and not hasattr(value, "keys") and len(value)
+    )
+    if type(value[0] if is_row else value) not in (int, float):
+        raise SceneProofError(f"{path} of '{block.name}' is not a number or a colour")
+    return tunable
+
+
+def collection_of(block: Any) -> str:
+    return next(name for name, kind in _collections().items() if isinstance(block, kind))
+
+
+def set_values(scene: Any, parameters: Iterable[Parameter], values: Mapping[str, float]) -> None:
+    for parameter in parameters:
+        resolve(parameter.path).set(values[parameter.name])
+    catch_up(scene)
+
+
+def _collections() -> dict[str, type]:
+    properties = bpy.types.BlendData.bl_rna.properties
+    return {
+        p.identifier: getattr(bpy.types, p.fixed_type.identifier)
+        for p in properties
+        if p.type == "COLLECTION"
+    }

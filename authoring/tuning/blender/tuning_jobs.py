@@ -1,0 +1,183 @@
+"""A study's work inside the child Blender."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ....capture.files.loading import close_file
+from ....capture.files.lost_files import file_places, find_lost_files, lost_files
+from ....capture.files.saved_copies import edited_copy, save_copy
+from ....capture.files.snapshot import take_snapshot
+from ....core.errors import SceneProofError
+from ....core.findings import FileReport, FileStatus
+from ....core.io.records import from_plain
+from ....core.io.safe_writes import write_atomically
+from ....core.wording import listed
+from ....pipeline.process.job import Event, Job, Progress, Source
+from ....pipeline.process.opened_file import OpenedFile
+from ....pipeline.process.tasks import Answer
+from ...swimmer.dolphin_object import add_dolphin
+from ...swimmer.swimmer_rig import catch_up, swim_live, swimmers_in
+from ..locks import locked
+from ..parameter_space import Parameter
+from ..study import Study
+from ..tuning_requests import (
+    ORDER_FILE,
+    Applied,
+    ApplyValues,
+    CandidateOrder,
+    CandidateVerdict,
+    MakeCandidates,
+    Range,
+    ReadStudyScene,
+    SceneRead,
+)
+from . import study_rows
+from .candidate_glb import preview_of
+from .screening import CandidateScreen
+from .tunables import resolve, set_values
+
+_IDLE_SECONDS = 0.03
+
+
+def read_scene(job: Job, source: Source, scratch: Path, request: ReadStudyScene) -> Iterator[Event]:
+    detach = study_rows.attach()
+    try:
+        scene = OpenedFile(job, source, scratch).blender_scene
+        by_path = {parameter.path: parameter for parameter in study_rows.parameters_of(scene)}
+    finally:
+        detach()
+    for added in (parameter for named in request.ranges for parameter in _parameters(named)):
+        others = (parameter.name for path, parameter in by_path.items() if path != added.path)
+        by_path[added.path] = replace(added, name=study_rows.unused(added.name, others))
+    if not by_path:
+        raise SceneProofError(
+            "it has no study. In Blender, right-click a property and choose Add to Study, "
+            "or name one with --parameter"
+        )
+    parameters = locked(list(by_path.values()), request.locks)
+    Study(parameters).check()
+    take_snapshot(request.copy_folder)
+    unseen = []
+    free = [parameter for parameter in parameters if not parameter.is_locked]
+    # Not the scene's own values: a strength of 0 there would hide every other parameter of its modifier.
+    usual = {p.name: p.value if p.is_locked else p.min + 0.6 * (p.max - p.min) for p in parameters}
+    set_values(scene, parameters, usual)
+    reference = preview_of(scene, scratch)
+    for done, parameter in enumerate(free):
+        yield Progress(f"Trying {parameter.name}", done, len(free))
+        for end in (parameter.min, parameter.max):
+            set_values(scene, parameters, usual | {parameter.name: end})
+            if preview_of(scene, scratch) != reference:
+                break
+        else:
+            unseen.append(parameter.name)
+    yield Answer.of(SceneRead(scene.name, parameters, tuple(unseen)))
+    yield FileReport(str(source.path), FileStatus.PASSED)
+
+
+def make_candidates(job: Job, source: Source, scratch: Path, request: MakeCandidates) -> Iterator[Event]:
+    """It waits for orders until it is stopped."""
+    # The sidebar, which wants no previews, has only just made its copy.
+    opened = (_open_copy if request.previews else OpenedFile)(job, source, scratch)
+    scene, inbox = opened.blender_scene, request.inbox / ORDER_FILE
+    catch_up(scene)
+    screen = CandidateScreen(opened)
+    yield Answer.of(CandidateVerdict(None))
+    while request.inbox.exists():
+        if not inbox.exists():
+            time.sleep(_IDLE_SECONDS)
+            continue
+        order = from_plain(CandidateOrder, json.loads(inbox.read_bytes()))
+        inbox.unlink()
+        set_values(scene, request.parameters, order.values)
+        if not (fault := screen.fault()) and request.previews:
+            write_atomically(request.previews / f"{order.candidate}.glb", preview_of(scene, scratch))
+        yield Answer.of(CandidateVerdict(order.candidate, fault))
+    yield FileReport(str(source.path), FileStatus.PASSED)
+
+
+def apply_best(job: Job, source: Source, scratch: Path, request: ApplyValues) -> Iterator[Event]:
+    applied = Applied(request.contenders[0])
+    if not request.has_scene:
+        close_file()
+        add_dolphin(bpy.context)
+        _set_swimmers(bpy.context.scene, applied.values)
+        save_copy(request.output)
+    else:
+        parameters = _parameters_to_write(job, scratch, request)
+        opened = OpenedFile(job, source, scratch)
+        if request.study.scene:
+            opened.prefer_scenes([request.study.scene.name])
+            if source.path.absolute() == request.scene_copy and (lost := lost_files()):
+                raise SceneProofError(f"it does not find {listed(lost, 3)}; name the scene with --scene")
+            applied = _first_sound(opened, parameters, request.contenders)
+        name = opened.scene_name
+        with edited_copy(source.path, request.output, scratch, job.allow_scripts):
+            if request.study.scene:
+                set_values(bpy.data.scenes[name], parameters, applied.values)
+            else:
+                _set_swimmers(bpy.data.scenes[name], applied.values)
+    yield Answer.of(applied)
+    yield FileReport(str(source.path), FileStatus.PASSED)
+
+
+def _parameters(named: Range) -> Iterator[Parameter]:
+    for tunable in resolve(named.path).channels():
+        parameter = tunable.as_parameter()
+        if named.numbers:
+            low, high, step = (*named.numbers, 0.0)[:3]
+            parameter = replace(parameter, min=low, max=high, step=step)
+        yield tunable.fitted(parameter)
+
+
+def _open_copy(job: Job, source: Source, scratch: Path) -> OpenedFile:
+    """Its paths are relative to where the study was made. The artist's file knows where they lead."""
+    opened = OpenedFile(job, source, scratch)
+    if lost_files() and source.path.is_file():
+        with contextlib.suppress(SceneProofError):
+            OpenedFile(replace(job, scene=None), Source(source.path), scratch)
+        places = file_places()
+        opened = OpenedFile(job, source, scratch)
+        find_lost_files(places)
+    return opened
+
+
+def _parameters_to_write(job: Job, scratch: Path, request: ApplyValues) -> Sequence[Parameter]:
+    """One that was locked as it stood is not tuned, and the artist may have changed it since."""
+    parameters = request.study.parameters
+    if not any(p.is_locked for p in parameters) or not request.scene_copy.is_file():
+        return parameters
+    OpenedFile(job, Source(request.scene_copy), scratch)
+    return [p for p in parameters if not p.is_locked or p.value != resolve(p.path).value]
+
+
+def _first_sound(
+    opened: OpenedFile, parameters: Sequence[Parameter], contenders: Sequence[dict[str, float]]
+) -> Applied:
+    try:
+        for parameter in parameters:
+            resolve(parameter.path).check_free()
+    except SceneProofError as error:
+        raise SceneProofError(f"{error}; undo that edit, or name an earlier version with --scene") from None
+    screen, faults = CandidateScreen(opened), []
+    for values in contenders:
+        set_values(opened.blender_scene, parameters, values)
+        faults.append(screen.fault())
+        if not faults[-1]:
+            return Applied({p.name: values[p.name] for p in parameters}, faults[0])
+    raise SceneProofError(f"the best candidates are all broken in this scene. {faults[0]}")
+
+
+def _set_swimmers(scene: bpy.types.Scene, values: dict[str, float]) -> None:
+    if not (rigs := swimmers_in(scene)):
+        raise SceneProofError("it has no swimmer to tune; add one with Add > Swimmer")
+    for rig in rigs:
+        for name, value in values.items():
+            rig[name] = value
+        swim_live(rig, scene)

@@ -1,0 +1,107 @@
+"""The parameters of a study, and the values that its candidates may take."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.errors import SceneProofError
+from ...core.geometry.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    min: float
+    max: float
+    step: float
+    """0 for any value in the range."""
+    value: float
+    """What it was when the study began. A locked parameter keeps it."""
+    is_locked: bool = False
+    path: str = ""
+    """Where a scene holds it, from `bpy.data`."""
+    at_most: str = ""
+    """The name of another parameter, which this one never exceeds."""
+
+    def check(self) -> None:
+        if not all(map(math.isfinite, (self.min, self.max, self.step, self.value, self.max - self.min))):
+            raise SceneProofError(f"the range, step and value of '{self.name}' must be finite numbers")
+        if self.is_locked:
+            return
+        if self.min >= self.max:
+            raise SceneProofError(
+                f"the minimum of '{self.name}', {self.min:g}, must be below its maximum, {self.max:g}"
+            )
+        if not 0 <= self.step <= (self.max - self.min) * (1 + 1e-6):
+            raise SceneProofError(
+                f"the step of '{self.name}', {self.step:g}, must be from 0 to {self.max - self.min:g}"
+            )
+
+
+class Space:
+    """A candidate is a row with one value for each parameter that is not locked."""
+
+    def __init__(self, parameters: Sequence[Parameter]) -> None:
+        self.free = [parameter for parameter in parameters if not parameter.is_locked]
+        self.names = [parameter.name for parameter in self.free]
+        self._held = {parameter.name: parameter.value for parameter in parameters}
+        self.low = np.array([parameter.min for parameter in self.free], float)
+        self.high = np.array([min(p.max, self._locked_cap(p)) for p in self.free], float)
+        self.span = np.maximum(self.high - self.low, 1e-30)
+        self._step = np.array([p.step or span * 1e-6 for p, span in zip(self.free, self.span, strict=True)])
+        self._levels = np.floor(self.span / self._step + 1e-6) + 1
+        self.size = math.prod(map(int, self._levels))
+        """How many different candidates there can be, at most."""
+        self.caps = [
+            (column, self.names.index(parameter.at_most))
+            for column, parameter in enumerate(self.free)
+            if parameter.at_most in self.names
+        ]
+        """Pairs of columns, of which the first never exceeds the second."""
+
+    def __len__(self) -> int:
+        return len(self.free)
+
+    def shares(self, values: Floats) -> Floats:
+        """From 0 at each parameter's minimum to 1 at its maximum."""
+        shares: Floats = (values - self.low) / self.span
+        return shares
+
+    def at(self, shares: Floats) -> Floats:
+        """The nearest allowed values."""
+        steps = np.clip(np.round(shares * self.span / self._step), 0, self._levels - 1)
+        # Twelve digits of the range: 0.30000000000000004 is not what anyone typed.
+        scale = 10.0 ** np.clip(12 - np.ceil(np.log10(np.abs(self.low) + self.span)), 0, 22)
+        values: Floats = np.round((self.low + steps * self._step) * scale) / scale
+        return self.capped(np.clip(values, self.low, self.high))
+
+    def capped(self, values: Floats) -> Floats:
+        values = values.copy()
+        for column, cap in self.caps:
+            values[..., column] = np.minimum(values[..., column], values[..., cap])
+        return values
+
+    def random(self, count: int, rng: np.random.Generator, beside: Floats | None = None) -> Floats:
+        """Every allowed value is as likely. A capped parameter takes its bound from `beside`, if given."""
+        shares = np.floor(rng.random((count, len(self))) * self._levels) * self._step / self.span
+        values = self.at(shares)
+        for column, cap in self.caps:
+            bound = (values if beside is None else beside)[:, cap]
+            shares[:, column] *= (bound - self.low[column]) / self.span[column]
+            shares[:, cap] = 1
+            values[:, column] = self.at(shares)[:, column]
+        return values
+
+    def choices(self, most: int) -> Floats:
+        """(most, parameters) shares, spread over the allowed values. If those are few, they repeat."""
+        even = np.linspace(0, 1, most)[:, None] + np.zeros(len(self))
+        return self.shares(self.at(even))
+
+    def named(self, values: Sequence[float]) -> dict[str, float]:
+        """With the locked parameters."""
+        return self._held | dict(zip(self.names, map(float, values), strict=True))
+
+    def _locked_cap(self, parameter: Parameter) -> float:
+        return math.inf if parameter.at_most in self.names else self._held.get(parameter.at_most, math.inf)

@@ -1,0 +1,185 @@
+"""Every candidate and rating of a study, in SQLite. A write is on the disk before its call returns."""
+
+import contextlib
+import itertools
+import json
+import math
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import SceneProofError
+from ...core.geometry.arrays import Floats
+from .study import BEST_RATING, FORMAT
+
+_TABLES = f"""
+BEGIN;
+CREATE TABLE parameters (name TEXT NOT NULL);
+CREATE TABLE candidates (id INTEGER PRIMARY KEY, numbers TEXT NOT NULL, fault TEXT);
+CREATE TABLE members (medium TEXT NOT NULL, generation INTEGER NOT NULL, candidate INTEGER NOT NULL);
+CREATE TABLE ratings (
+    medium TEXT NOT NULL, candidate INTEGER NOT NULL, rating INTEGER NOT NULL, time TEXT NOT NULL, key TEXT
+);
+PRAGMA user_version = {FORMAT};
+"""
+
+
+class DatabaseError(SceneProofError):
+    """The database failed, through no fault of the request."""
+
+
+@dataclass(frozen=True)
+class Rating:
+    medium: str
+    candidate: int
+    rating: int
+    time: str
+    key: str | None
+    """Chosen by the sender, so that a rating which is sent again counts once."""
+
+
+class RatingsDatabase:
+    """Reads come from memory, so only one process may write. Callers take turns."""
+
+    def __init__(self, path: Path | None, names: list[str]) -> None:
+        """Without a path, nothing is kept."""
+        self._path = path
+        self.values: dict[int, tuple[float, ...]] = {}
+        self.faults: dict[int, str] = {}
+        """Why each checked candidate is broken; empty for a sound one."""
+        self.members: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        """Candidates, by medium and generation."""
+        self.belonging: dict[str, set[int]] = defaultdict(set)
+        self.ratings: dict[str, list[Rating]] = defaultdict(list)
+        self._ids: dict[tuple[float, ...], int] = {}
+        self._keys: set[tuple[int, str | None]] = set()
+        with self._guarded():
+            self._database = sqlite3.connect(path or ":memory:", timeout=30, check_same_thread=False)
+            self._open(names)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def rows(self, candidates: Iterable[int]) -> Floats:
+        return np.array([self.values[candidate] for candidate in candidates])
+
+    def find(self, values: Floats) -> int | None:
+        return self._ids.get(tuple(values.tolist()))
+
+    def add(self, medium: str, generation: int, rows: Floats, is_sound: bool) -> list[int]:
+        """All of them or none. Equal values are one candidate."""
+        new: dict[tuple[float, ...], int] = {}
+        ids = [
+            self._ids.get(row) or new.setdefault(row, len(self.values) + len(new) + 1)
+            for row in map(tuple, rows.tolist())
+        ]
+        fault = "" if is_sound else None
+        with self._guarded(), self._database:
+            made = [(candidate, json.dumps(row), fault) for row, candidate in new.items()]
+            self._database.executemany("INSERT INTO candidates VALUES (?, ?, ?)", made)
+            self._database.executemany(
+                "INSERT INTO members VALUES (?, ?, ?)", [(medium, generation, n) for n in ids]
+            )
+        for row, candidate in new.items():
+            self._note_candidate(candidate, row, fault)
+        for candidate in ids:
+            self._note_member(medium, generation, candidate)
+        return ids
+
+    def judge(self, candidate: int, fault: str) -> None:
+        with self._guarded(), self._database:
+            self._database.execute("UPDATE candidates SET fault = ? WHERE id = ?", (fault, candidate))
+        self.faults[candidate] = fault
+
+    def rate(self, medium: str, candidate: int, rating: int, key: str | None) -> None:
+        if key and (candidate, key) in self._keys:
+            return
+        record = Rating(medium, candidate, rating, datetime.now(UTC).isoformat(timespec="seconds"), key)
+        with self._guarded(), self._database:
+            self._database.execute("INSERT INTO ratings VALUES (?, ?, ?, ?, ?)", astuple(record))
+        self._note_rating(record)
+
+    def _open(self, names: list[str]) -> None:
+        run = self._database.execute
+        (version,) = run("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise SceneProofError(
+                f"{self._path} has format {version}, from a newer SceneProof; update this one"
+            )
+        run("PRAGMA synchronous = FULL")
+        if not version:
+            # A report can then be written while people rate.
+            run("PRAGMA journal_mode = WAL")
+            self._database.executescript(_TABLES)
+            self._database.executemany("INSERT INTO parameters VALUES (?)", zip(names))
+            self._database.commit()
+        with self._database:
+            run("BEGIN")
+            if [name for (name,) in run("SELECT name FROM parameters ORDER BY rowid")] != names:
+                raise SceneProofError(
+                    f"the ratings in {self._path} are for other parameters than the study has now; "
+                    "undo the edit, or make a new study"
+                )
+            try:
+                self._load(len(names))
+            except (ValueError, TypeError) as error:
+                raise DatabaseError(f"the ratings in {self._path} are damaged: {error}") from error
+
+    def _load(self, parameters: int) -> None:
+        run = self._database.execute
+        for candidate, numbers, fault in run("SELECT * FROM candidates ORDER BY id"):
+            row = tuple(map(float, json.loads(numbers)))
+            # The next id follows from the count.
+            if candidate != len(self.values) + 1:
+                raise ValueError(f"candidate {len(self.values) + 1} is missing")
+            if len(row) != parameters or not all(map(math.isfinite, row)):
+                raise ValueError(f"candidate {candidate} does not have a number for each parameter")
+            self._note_candidate(candidate, row, fault)
+        for medium, generation, candidate in run("SELECT * FROM members ORDER BY rowid"):
+            if candidate not in self.values:
+                raise ValueError(f"candidate {candidate} is missing")
+            self._note_member(medium, int(generation), candidate)
+        for rating in itertools.starmap(Rating, run("SELECT * FROM ratings ORDER BY rowid")):
+            if rating.candidate not in self.values or rating.rating not in range(BEST_RATING + 1):
+                raise ValueError(f"candidate {rating.candidate} cannot have the rating {rating.rating!r}")
+            self._note_rating(rating)
+
+    def _note_candidate(self, candidate: int, row: tuple[float, ...], fault: str | None) -> None:
+        self.values[candidate], self._ids[row] = row, candidate
+        if fault is not None:
+            self.faults[candidate] = fault
+
+    def _note_member(self, medium: str, generation: int, candidate: int) -> None:
+        self.members[medium][generation].append(candidate)
+        self.belonging[medium].add(candidate)
+
+    def _note_rating(self, rating: Rating) -> None:
+        self.ratings[rating.medium].append(rating)
+        self._keys.add((rating.candidate, rating.key))
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise DatabaseError(f"the ratings in {self._path} cannot be used: {error}") from error
+
+
+@contextlib.contextmanager
+def sole_writer(database: Path) -> Iterator[None]:
+    """Refuses at once if another process is one. A killed one lets go by itself."""
+    try:
+        lock = sqlite3.connect(database.with_name("server.lock"), timeout=0)
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        is_busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        reason = "it is being served already" if is_busy else str(error)
+        raise SceneProofError(f"the study {database.parent} cannot be served: {reason}") from None
+    with contextlib.closing(lock):
+        yield

@@ -1,0 +1,94 @@
+"""Why the open file may not be as its author saw it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import bpy
+
+from ...core.wording import count, listed
+from .disk_caches import fluids_left_out
+
+_ADVICE = "If you trust the file, allow its scripts (--allow-scripts)."
+_NO_MOTION = (bpy.types.Scene, bpy.types.Material, bpy.types.World, bpy.types.Light, bpy.types.Camera)
+_DISPLAY_PATHS = ("color", "hide_select", "display_type", "empty_display_size")
+
+
+def caveats(allow_scripts: bool) -> list[str]:
+    """Sentences for the report."""
+    notes = [] if allow_scripts else _what_was_not_run()
+    if shaders := sorted(f"'{name}'" for name in _osl_users()):
+        notes.append(f"OSL shaders are never run, so what they add to {listed(shaders)} was not judged.")
+    ours = bpy.app.version[:2]
+    files = {"It": bpy.data} if bpy.data.filepath else {}
+    files |= {f"The library '{library.name}'": library for library in bpy.data.libraries}
+    for name, file in files.items():
+        if (saved := tuple(file.version[:2])) > ours:
+            versions = f"Blender {saved[0]}.{saved[1]} and judged by {ours[0]}.{ours[1]}"
+            notes.append(f"{name} was saved by {versions}, which leaves out what it does not know.")
+    if domains := sorted(f"'{obj.name}'" for obj, _ in fluids_left_out() if obj.users):
+        reason = "Replay mode would write its cache. Bake it first"
+        reason = reason if bpy.app.binary_path else "the bpy module cannot run fluids. Use Blender itself"
+        notes.append(f"The fluid of {listed(domains)} was not judged: {reason}.")
+    return notes
+
+
+def frozen_by_drivers(objects: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """For each object, the refused Python drivers on it or on anything that it is moved or shaped by."""
+    refused = [(block, curve) for block, curve in _drivers() if _needs_python(curve.driver)]
+    users = bpy.data.user_map() if refused else {}
+    names, frozen = {obj: name for name, obj in objects.items()}, defaultdict(list)
+    for block, curve in refused:
+        if isinstance(block, _NO_MOTION) or curve.data_path in _DISPLAY_PATHS:
+            continue
+        reached, waiting = {block}, [block]
+        while waiting:
+            found = {user for user in users.get(waiting.pop(), ()) if not isinstance(user, _NO_MOTION)}
+            waiting += found - reached
+            reached |= found
+        for obj in reached & names.keys():
+            frozen[names[obj]].append(f"{curve.data_path} of '{_owner(block).name}'")
+    return {name: tuple(dict.fromkeys(drivers)) for name, drivers in frozen.items()}
+
+
+def _what_was_not_run() -> list[str]:
+    notes = []
+    owners = [_owner(block).name for block, curve in _drivers() if _needs_python(curve.driver)]
+    if owners:
+        names = listed([f"'{name}'" for name in sorted(set(owners))])
+        notes.append(
+            f"Scripts are off, which disabled {count(len(owners), 'Python driver')} of {names}: "
+            "what is driven was judged as it was saved."
+        )
+    if texts := sorted(f"'{text.name}'" for text in bpy.data.texts if text.use_module):
+        notes.append(f"Scripts are off, so {listed(texts)} did not run.")
+    return [" ".join([*notes, _ADVICE])] if notes else []
+
+
+def _osl_users() -> Iterator[str]:
+    if any(scene.cycles.shading_system for scene in bpy.data.scenes):
+        for block in (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights, *bpy.data.node_groups):
+            tree = getattr(block, "node_tree", block)
+            if block.users and tree and any(node.type == "SCRIPT" for node in tree.nodes):
+                yield block.name
+
+
+def _drivers() -> Iterator[tuple[Any, Any]]:
+    for prop in bpy.data.bl_rna.properties:
+        if prop.type != "COLLECTION" or "animation_data" not in prop.fixed_type.properties:
+            continue
+        for block in getattr(bpy.data, prop.identifier):
+            # The node trees of materials, worlds and lights are not listed on their own.
+            for holder in (block, getattr(block, "node_tree", None)):
+                if holder and holder.animation_data and block.users:
+                    curves = holder.animation_data.drivers
+                    yield from ((block, curve) for curve in curves if not curve.mute)
+
+
+def _owner(block: Any) -> Any:
+    return block.user if isinstance(block, bpy.types.Key) else block
+
+
+def _needs_python(driver: Any) -> bool:
+    """Blender still runs arithmetic and some harmless functions, and marks what it refused as invalid."""
+    return bool(driver.type == "SCRIPTED" and not driver.is_simple_expression and not driver.is_valid)

@@ -1,0 +1,186 @@
+"""Runs Blender's own exporters, with options from a profile, a collection, a preset and the command line."""
+
+import ast
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import bpy
+
+from ...core.errors import SceneProofError
+from ...core.exchange.portability import SELECTION_OPTIONS
+from ...core.wording import did_you_mean
+from ..scene.naming import objects_by_name
+from .loading import find_operator, last_line
+
+_EXPORTERS = {
+    "glb": "export_scene.gltf",
+    "gltf": "export_scene.gltf",
+    "fbx": "export_scene.fbx",
+    "usd": "wm.usd_export",
+    "obj": "wm.obj_export",
+}
+_OURS_TO_SET = {
+    "rna_type",
+    "filepath",
+    "check_existing",
+    "filter_glob",
+    "will_save_settings",
+    "as_background_job",
+}
+_SWITCHES = {
+    "true": True,
+    "on": True,
+    "yes": True,
+    "1": True,
+    "false": False,
+    "off": False,
+    "no": False,
+    "0": False,
+}
+
+
+class Exporter:
+    """Options are added in rising order of precedence."""
+
+    def __init__(self, file_format: str) -> None:
+        self._format, self._name = file_format, _EXPORTERS[file_format]
+        self._operator = find_operator(self._name, f"exporter for {file_format}")
+        properties = self._operator.get_rna_type().properties
+        self._properties = {
+            prop.identifier: prop for prop in properties if prop.identifier not in _OURS_TO_SET
+        }
+        # One scene is checked, so one scene is written.
+        self.options: dict[str, Any] = {"use_active_scene": True} if self._name == "export_scene.gltf" else {}
+
+    def set(self, values: Mapping[str, Any], origin: str) -> None:
+        """Values may be text as typed on a command line."""
+        for key, value in values.items():
+            if key not in self._properties:
+                hint = did_you_mean(key, self._properties)
+                raise SceneProofError(f"{origin}: the {self._format} exporter has no option '{key}'.{hint}")
+            try:
+                self.options[key] = _converted(value, self._properties[key])
+            except (ValueError, TypeError) as error:
+                raise SceneProofError(f"{origin}: {key} cannot be {value!r}; {error}") from None
+
+    def use_preset(self, name: str) -> None:
+        """A preset is a Python file. It is read and not run, since it may come from anyone."""
+        folders = map(Path, bpy.utils.preset_paths(f"operator/{self._name}"))
+        saved = {path.stem.casefold(): path for folder in folders for path in folder.glob("*.py")}
+        path = Path(name) if Path(name).is_file() else saved.get(name.replace(" ", "_").casefold())
+        if path is None:
+            raise SceneProofError(f"there is no {self._format} preset '{name}'.{did_you_mean(name, saved)}")
+        values = {}
+        try:
+            for statement in ast.parse(path.read_bytes()).body:
+                match statement:
+                    case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="op"), attr=key)]):
+                        values[key] = ast.literal_eval(statement.value)
+        except (SyntaxError, ValueError, OSError) as error:
+            raise SceneProofError(f"the preset {path} is not a list of plain values: {error}") from None
+        if not values:
+            raise SceneProofError(f"the preset {path} sets no option")
+        # A preset outlives the version of Blender that saved it.
+        self.set(
+            {key: value for key, value in values.items() if key in self._properties},
+            f"the preset {path.name}",
+        )
+
+    def use_collection(self, name: str) -> None:
+        """Export only this collection, with the settings of its own exporter if it has one."""
+        collection = bpy.data.collections.get(name)
+        if collection is None:
+            hint = did_you_mean(name, bpy.data.collections.keys())
+            raise SceneProofError(f"it has no collection named '{name}'.{hint}")
+        identifier = self._operator.get_rna_type().identifier
+        stored = (exporter.export_properties for exporter in collection.exporters)
+        if settings := next((item for item in stored if item and item.bl_rna.identifier == identifier), None):
+            chosen = (key for key in self._properties if settings.is_property_set(key))
+            self.options |= {key: getattr(settings, key) for key in chosen}
+        self.options["collection"] = name
+
+    def use_objects(self, names: Collection[str]) -> None:
+        """Export only these, with the parents and armatures that they depend on."""
+        chosen = {obj for name, obj in objects_by_name().items() if name in names}
+        chosen |= {rig for obj in chosen if (rig := obj.find_armature())}
+        chosen |= {
+            child
+            for obj in chosen
+            if obj.type in ("EMPTY", "ARMATURE") and obj.name in names
+            for child in obj.children_recursive
+        }
+        for obj in bpy.context.view_layer.objects:
+            obj.select_set(obj in chosen)
+        self.options |= {key: True for key in SELECTION_OPTIONS if key in self._properties}
+
+    @property
+    def exported_names(self) -> tuple[str, ...] | None:
+        """The objects of the chosen collection; None if the whole scene is exported."""
+        collection = bpy.data.collections.get(self.options.get("collection") or "")
+        members = set(collection.all_objects) if collection else None
+        return None if members is None else tuple(n for n, obj in objects_by_name().items() if obj in members)
+
+    def write(self, path: Path) -> None:
+        options = dict(self.options)
+        # A collection's exporter is saved with the scene, so a stranger may have set this.
+        if _leads_outside(textures := options.get("export_texture_dir", "")):
+            raise SceneProofError(f"the folder for textures, '{textures}', lies outside the export's folder")
+        if self._format in ("gltf", "usd"):
+            _make_names_plain()
+        if self._format == "glb":
+            options["export_format"] = "GLB"
+        elif self._format == "gltf" and options.get("export_format", "GLB") == "GLB":
+            options["export_format"] = "GLTF_SEPARATE"
+        try:
+            outcome = self._operator(filepath=str(path), **options)
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise SceneProofError(f"the {self._format} exporter failed: {last_line(error, path)}") from error
+        if "FINISHED" not in outcome or not path.is_file():
+            raise SceneProofError(f"the {self._format} exporter wrote no file")
+
+
+def files_in_use() -> set[Path]:
+    """Packed images count too: their file is usually the artist's original."""
+    return {Path(path).resolve() for path in bpy.utils.blend_paths(absolute=True, packed=True) if path}
+
+
+def _make_names_plain() -> None:
+    """These exporters name a file after an image or a volume, and follow any path in that name."""
+    for block in (*bpy.data.images, *bpy.data.volumes):
+        if not (block.library or block.override_library):
+            block.name = re.sub(r"[/\\]|(?<=^.):", "_", block.name)
+        elif block.users and _leads_outside(block.name):
+            raise SceneProofError(
+                f"the name '{block.name}' would lead a file out of the export's folder. "
+                "Rename it in its library."
+            )
+
+
+def _leads_outside(name: str) -> bool:
+    path = PureWindowsPath(name)
+    return bool(path.anchor) or ".." in path.parts
+
+
+def _converted(value: Any, prop: Any) -> Any:
+    if prop.type == "BOOLEAN":
+        if str(value).lower() not in _SWITCHES:
+            raise ValueError("it takes true or false")
+        return _SWITCHES[str(value).lower()]
+    if prop.type in ("INT", "FLOAT"):
+        try:
+            number = int(value) if prop.type == "INT" else float(value)
+        except ValueError:
+            raise ValueError(f"it takes a {'whole ' * (prop.type == 'INT')}number") from None
+        if not prop.hard_min <= number <= prop.hard_max:
+            raise ValueError(f"it runs from {prop.hard_min:g} to {prop.hard_max:g}")
+        return number
+    if prop.type != "ENUM":
+        return str(value)
+    # An enum that Python fills in lists nothing here, and the exporter checks it.
+    valid = {item.identifier.upper(): item.identifier for item in prop.enum_items}
+    words = [word.strip().upper() for word in (value.split(",") if isinstance(value, str) else value)]
+    if (valid and not valid.keys() >= set(words)) or (len(words) != 1 and not prop.is_enum_flag):
+        raise ValueError(f"it takes {', '.join(valid.values())}")
+    return {valid.get(word, word) for word in words} if prop.is_enum_flag else valid.get(words[0], words[0])

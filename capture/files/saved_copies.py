@@ -1,0 +1,61 @@
+"""Edited copies of a user's file, in which nothing but the edit differs."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import bpy
+
+from ...core.errors import SceneProofError
+from .disk_caches import diverting_caches
+from .exporters import files_in_use
+from .loading import close_file, last_line, open_file
+
+
+@contextlib.contextmanager
+def edited_copy(source: Path, output: Path, scratch: Path, allow_scripts: bool) -> Iterator[None]:
+    """Opens `source` afresh, as its author left it, and saves it as `output` after the edit.
+
+    Judge the file before, and not inside: capturing changes its settings, its mode and the scene on show.
+    """
+    with diverting_caches(scratch):
+        _reopen(source.absolute(), allow_scripts)
+    # Saving writes what Edit Mode holds over the data.
+    if is_editing := bpy.context.mode.startswith("EDIT"):
+        bpy.ops.object.mode_set(mode="OBJECT")
+    yield
+    if is_editing:
+        bpy.ops.object.mode_set(mode="EDIT")
+    save_copy(output)
+    # Blender looks for bakes under the open file's name.
+    bakes, copied = (path.with_name(f"blendcache_{path.stem}") for path in (source, output))
+    if bakes.is_dir():
+        shutil.copytree(bakes, copied, dirs_exist_ok=True)
+
+
+def save_copy(path: Path) -> None:
+    """In the worker. Blender writes beside the path first, so an old file there survives a failure."""
+    if path.resolve() in files_in_use():
+        raise SceneProofError(f"the output {path} would overwrite a file that the scene uses")
+    preferences = bpy.context.preferences.filepaths
+    preferences.file_preview_type, preferences.save_version = "NONE", 0
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()), copy=True, relative_remap=True)
+    except (RuntimeError, OSError) as error:
+        raise SceneProofError(f"{path} cannot be written: {last_line(error, path)}") from error
+
+
+def _reopen(path: Path, allow_scripts: bool) -> None:
+    if path.suffix.lower() != ".blend":
+        open_file(path)
+        return
+    close_file()
+    try:
+        # Without its UI, the copy would have the factory's workspaces.
+        bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=True, use_scripts=allow_scripts)
+    except RuntimeError as error:
+        # Blender raises for any error that it reports, also for one that leaves the file open.
+        if not bpy.data.filepath:
+            raise SceneProofError(f"Blender cannot read it: {last_line(error, path)}") from error

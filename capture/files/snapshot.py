@@ -1,0 +1,121 @@
+"""A copy of the file that is open in the user's Blender, for the worker to read."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.errors import SceneProofError
+
+_PAINT = "paint.json"
+_TILE_SUFFIXES = {"JPEG": "jpg", "OPEN_EXR": "exr", "TARGA": "tga", "TIFF": "tif"}
+
+
+def take_snapshot(folder: Path) -> Path:
+    """Unsaved changes and paint are included. The open file keeps its path, mode and unsaved state."""
+    # Relative paths climb out of this folder, and exporters follow links as they climb.
+    path = folder.resolve() / "snapshot.blend"
+    preferences = bpy.context.preferences
+    before = bpy.data.use_autopack, preferences.filepaths.file_preview_type, preferences.is_dirty
+    try:
+        # Either would reach beyond the copy: one packs the user's images, the other renders a thumbnail.
+        bpy.data.use_autopack, preferences.filepaths.file_preview_type = False, "NONE"
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False, relative_remap=True)
+        paint = {
+            image.name_full: _save_paint(image, folder / f"paint{n}") for n, image in enumerate(_painted())
+        }
+        (folder / _PAINT).write_text(json.dumps(paint), encoding="ascii")
+    except (RuntimeError, OSError) as error:
+        reason = " ".join(str(error).removeprefix("Error: ").split())
+        raise SceneProofError(f"a copy of the file cannot be written to {folder}: {reason}") from error
+    finally:
+        bpy.data.use_autopack, preferences.filepaths.file_preview_type, preferences.is_dirty = before
+    return path
+
+
+def paint_left_out() -> list[str]:
+    """The images of which a snapshot only carries the first tile's unsaved paint."""
+    return [image.name for image in _painted() if len(image.tiles) > 1 and not _has_tile_files(image)]
+
+
+def restore_paint(snapshot: Path) -> None:
+    """In the worker, once the snapshot is open."""
+    listing = snapshot.with_name(_PAINT)
+    paint = json.loads(listing.read_bytes()) if listing.exists() else {}
+    for image in bpy.data.images:
+        if image.name_full not in paint:
+            continue
+        path = snapshot.with_name(paint[image.name_full])
+        if path.suffix == ".npy":
+            _set_pixels(image, np.load(path, allow_pickle=False))
+        else:
+            _set_tiles(image, path)
+
+
+def lend_bakes(snapshot: Path, original: Path) -> None:
+    """In the worker, before the snapshot is open. Blender looks for bakes under the open file's name."""
+    theirs, ours = (path.with_name(f"blendcache_{path.stem}") for path in (original.absolute(), snapshot))
+    if theirs.is_dir() and not ours.exists():
+        try:
+            ours.symlink_to(theirs, target_is_directory=True)
+        except OSError:
+            # Windows keeps links for administrators.
+            shutil.copytree(theirs, ours, dirs_exist_ok=True)
+
+
+def _painted() -> list[Any]:
+    kinds = ("FILE", "GENERATED", "TILED")
+    return [image for image in bpy.data.images if image.is_dirty and image.users and image.source in kinds]
+
+
+def _has_tile_files(image: Any) -> bool:
+    return not any(tile.is_generated_tile for tile in image.tiles)
+
+
+def _save_paint(image: Any, stem: Path) -> str:
+    """Returns the name of the file. `Image.save` would mark the user's paint as saved."""
+    if len(image.tiles) > 1 and _has_tile_files(image):
+        # Scripts can read only the first tile. Save a Copy writes them all, but it repoints the image,
+        # and it would turn a generated tile into one that expects a file.
+        suffix = _TILE_SUFFIXES.get(image.file_format, image.file_format.lower())
+        path, before = stem.with_name(f"{stem.name}.<UDIM>.{suffix}"), image.filepath_raw
+        try:
+            with bpy.context.temp_override(edit_image=image):
+                bpy.ops.image.save_as(filepath=str(path), copy=True, relative_path=False)
+            written = next(stem.parent.glob(f"{stem.name}.*"), path)
+        finally:
+            image.filepath_raw = before
+        return path.with_suffix(written.suffix).name
+    pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    np.save(stem.with_suffix(".npy"), pixels if image.is_float else (pixels * 255 + 0.5).astype(np.uint8))
+    return stem.with_suffix(".npy").name
+
+
+def _set_pixels(image: Any, pixels: Any) -> None:
+    height, width, channels = pixels.shape
+    is_float = pixels.dtype != np.uint8
+    if not image.size[0] or image.is_float != is_float or image.channels != channels:
+        # Its file has gone or changed since it was loaded, so there is nothing to paint over.
+        colorspace = image.colorspace_settings.name
+        image.source, image.use_generated_float = "GENERATED", is_float
+        image.colorspace_settings.name = colorspace
+        if channels < 4:
+            pixels = np.dstack([np.broadcast_to(pixels, (height, width, 3)), np.ones((height, width))])
+    if tuple(image.size) != (width, height):
+        image.scale(width, height)
+    image.pixels.foreach_set((pixels / (1 if is_float else 255)).astype(np.float32).ravel())
+    # Packed, the paint is what both a render and a fingerprint read.
+    image.pack()
+
+
+def _set_tiles(image: Any, pattern: Path) -> None:
+    before = image.filepath_raw
+    if image.packed_files:
+        image.unpack(method="REMOVE")
+    image.filepath = str(pattern)
+    image.pack()
+    image.filepath_raw = before

@@ -1,0 +1,84 @@
+"""The meshes and the collision shapes of objects, each in its object's space."""
+
+import re
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.geometry.arrays import Floats, bounds, inverse, is_invertible, transform
+from ...core.motion.colliders import Collider, primitive
+from ...core.scene.rendered_scene import Mesh, Need
+from ..rna import matrix_of
+from ..scene.read_meshes import read_mesh
+
+_HULL_NAME = re.compile(r"(?:UCX|UBX|USP|UCP)_(.+?)(\.\d+)?", re.IGNORECASE)
+_KEEPS_VERTICES = frozenset({"COLLISION", "PARTICLE_SYSTEM", "WEIGHTED_NORMAL", "TRIANGULATE", "EDGE_SPLIT"})
+
+
+def stands_in_for(name: str) -> tuple[str, ...]:
+    """The names that the mesh may have which an Unreal collision mesh, such as UCX_Crate_01, belongs to."""
+    match = _HULL_NAME.fullmatch(name)
+    if not match:
+        return ()
+    stems = match[1], re.sub(r"_\d+$", "", match[1])
+    return tuple(dict.fromkeys(stem + copy for copy in (match[2] or "", "") for stem in stems))
+
+
+def mesh_of(obj: Any) -> Mesh:
+    """After modifiers, if the viewport shows it."""
+    return read_mesh(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, Need.SCENE)
+
+
+def corners_of(obj: Any) -> Floats:
+    mesh = mesh_of(obj)
+    corners = mesh.positions[mesh.triangles].astype(np.float64)
+    finite: Floats = corners[np.isfinite(corners).all(axis=(1, 2))]
+    return finite
+
+
+def is_compound_part(obj: Any) -> bool:
+    body = obj.parent and obj.parent.rigid_body
+    return bool(obj.rigid_body and body and body.collision_shape == "COMPOUND")
+
+
+def collider_of(obj: Any) -> Collider | None:
+    """As Blender builds it for the simulation."""
+    body = obj.rigid_body
+    if not body or obj.type != "MESH":
+        return None
+    kind = body.collision_shape.lower().replace("_", " ")
+    if kind == "compound":
+        return _compound(obj)
+    points = mesh_of(obj).positions.astype(np.float64)
+    points = points[np.isfinite(points).all(axis=1)]
+    if not len(points):
+        return None
+    if kind in ("mesh", "convex hull"):
+        # A hull's margin is sunk into it, unless the artist asks for one.
+        margin = body.collision_margin if kind == "mesh" or body.use_margin else 0.0
+        is_remeshed = any(m.show_viewport and m.type not in _KEEPS_VERTICES for m in obj.modifiers)
+        if is_remeshed and body.mesh_source != "FINAL" and obj.data.vertices:
+            points = np.nan_to_num(read_mesh(obj.data, Need.SCENE).positions.astype(np.float64))
+        return Collider(kind, () if kind == "mesh" else (points,), margin)
+    half, scale = np.ptp(bounds(points), axis=0) / 2, np.abs(obj.matrix_world.to_scale())
+    shape = primitive(kind, half)
+    if kind == "sphere" and scale.all():
+        # Bullet's spheres take the X scale all round.
+        shape = shape * scale[0] / scale
+    return Collider(kind, (shape,), body.collision_margin if kind == "cone" else 0.0)
+
+
+def placed_in(obj: Any, owner: Any) -> Floats:
+    """From one object's space into another's."""
+    matrix = matrix_of(owner.matrix_world)
+    return inverse(matrix) @ matrix_of(obj.matrix_world) if is_invertible(matrix) else np.eye(4)
+
+
+def _compound(obj: Any) -> Collider | None:
+    pieces = []
+    for child in filter(is_compound_part, obj.children):
+        if part := collider_of(child):
+            shapes = part.pieces or (mesh_of(child).positions,)
+            pieces += [transform(placed_in(child, obj), points) for points in shapes]
+    return Collider("compound", tuple(pieces)) if pieces else None

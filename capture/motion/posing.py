@@ -1,0 +1,155 @@
+"""Reads how a scene is set up to move, and puts it into the state of a given moment."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import bpy
+
+from ...core.exchange.animation_setup import Clip, Light, Moment, ObjectSetup, Setup, plain_name
+from .. import compat
+from ..files.caveats import frozen_by_drivers
+from ..rna import matrix_of
+from ..scene.naming import objects_by_name
+from .deformers import follows_simulation
+
+
+def read_setup(scene: Any, allow_scripts: bool) -> Setup:
+    in_scene = set(scene.objects)
+    objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
+    rate = frame_rate(scene)
+    return Setup(
+        frame=scene.frame_current,
+        frame_range=(scene.frame_start, scene.frame_end),
+        frames_a_second=rate,
+        objects={name: _object_setup(obj) for name, obj in objects.items() if obj.type == "MESH"},
+        lights={
+            name: _light(obj.data)
+            for name, obj in objects.items()
+            if obj.type == "LIGHT" and not obj.hide_render
+        },
+        clips={name: _clip(action, rate) for name, _, action in _players(objects) if action},
+        has_armatures=any(obj.type == "ARMATURE" for obj in objects.values()),
+        has_actions=bool(bpy.data.actions),
+        frozen={} if allow_scripts else frozen_by_drivers(objects),
+    )
+
+
+def frame_rate(scene: Any) -> float:
+    return float(scene.render.fps / scene.render.fps_base)
+
+
+def play_clips(scene: Any, clips: Mapping[str, Clip], starts_at_zero: bool) -> None:
+    """Make an imported file play the reference's actions, at the same time.
+
+    Importers activate whichever animation comes first, and FBX starts each one at zero. Other
+    formats keep the time, though they may round the first key to a whole frame.
+    """
+    rate, shifted = frame_rate(scene), set()
+    for name, owner, active in _players(objects_by_name()):
+        data = owner.animation_data
+        offered = {strip.action: strip for track in data.nla_tracks for strip in track.strips if strip.action}
+        offered |= {action: None for action in bpy.data.actions if action.name.startswith(f"{owner.name}|")}
+        offered |= {active: offered.get(active)} if active else {}
+        wanted = [clips[name]] if name in clips else clips.values()
+        found = next(((a, clip) for clip in wanted for a in offered if _is_named(a, clip.name)), None)
+        if found is None:
+            # A single animation that holds the whole scene has a name of its own.
+            if len(offered) > 1 or not clips:
+                data.action = None
+            continue
+        action, clip = found
+        compat.play_action(data, action, offered[action])
+        start, end = (frame / rate for frame in action.frame_range)
+        same_length = abs((end - start) - (clip.end_seconds - clip.start_seconds)) < 1.5 / rate
+        offset = (clip.start_seconds - start) * rate
+        if same_length and action not in shifted and (starts_at_zero or abs(offset) > 0.999):
+            shifted.add(action)
+            _shift(action, offset)
+
+
+class Poser:
+    """Remembers what a moment overrides, so that the next one starts from the file's own state."""
+
+    def __init__(self, frame_scale: float = 1.0) -> None:
+        self._frame_scale, self._moment = frame_scale, Moment(math.nan)
+        self._positions = {rig: rig.pose_position for rig in bpy.data.armatures}
+        keyed = (obj for obj in bpy.data.objects if getattr(obj.data, "shape_keys", None))
+        self._pins = {obj: (obj.show_only_shape_key, obj.active_shape_key_index) for obj in keyed}
+
+    def enter(self, moment: Moment) -> None:
+        if moment == self._moment:
+            return
+        self._moment = moment
+        for rig, position in self._positions.items():
+            rig.pose_position = "REST" if moment.at_rest else position
+        for obj, pin in self._pins.items():
+            names = [plain_name(key.name) for key in obj.data.shape_keys.key_blocks]
+            # A pinned key shows at full strength, whatever animates or drives its value.
+            if moment.at_rest:
+                wanted = plain_name(moment.shape_key)
+                pin = (True, names.index(wanted) if wanted in names else 0)
+            obj.show_only_shape_key, obj.active_shape_key_index = pin
+        frame, subframe = divmod(round(moment.frame * self._frame_scale, 4), 1)
+        bpy.context.scene.frame_set(int(frame), subframe=subframe)
+
+
+def _players(objects: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    """Each object or set of shape keys that can play an action, and the action that it plays."""
+    for name, obj in objects.items():
+        for label, owner in ((name, obj), (f"{name}/keys", getattr(obj.data, "shape_keys", None))):
+            if owner and owner.animation_data:
+                yield label, owner, owner.animation_data.action
+
+
+def _clip(action: Any, rate: float) -> Clip:
+    return Clip(action.name, action.frame_range[0] / rate, action.frame_range[1] / rate)
+
+
+def _is_named(action: Any, name: str) -> bool:
+    """Importers put the object's name before or after the action's."""
+    return bool(
+        action.name == name or f"|{name}|" in f"|{action.name}|" or action.name.startswith(f"{name}_")
+    )
+
+
+def _shift(action: Any, frames: float) -> None:
+    for curve in compat.curves_of(action) if abs(frames) > 1e-3 else ():
+        for point in curve.keyframe_points:
+            for position in (point.co, point.handle_left, point.handle_right):
+                position.x += frames
+
+
+def _object_setup(obj: Any) -> ObjectSetup:
+    keys = obj.data.shape_keys
+    return ObjectSetup(
+        plain_triangles=len(obj.data.loops) - 2 * len(obj.data.polygons),
+        viewport_gaps=tuple(filter(None, map(_viewport_gap, obj.modifiers))),
+        shape_keys=tuple(key.name for key in keys.key_blocks[1:] if not key.mute) if keys else (),
+        has_unkeyed_pose=any(map(_is_posed_by_hand, filter(None, (obj.find_armature(), obj.parent)))),
+        is_simulated=follows_simulation(obj),
+    )
+
+
+def _viewport_gap(modifier: Any) -> str:
+    if modifier.show_viewport != modifier.show_render:
+        state = "off" if modifier.show_render else "on only"
+        return f"the modifier '{modifier.name}' is {state} in the viewport"
+    for name in ("levels", "steps"):
+        shown, rendered = getattr(modifier, name, None), getattr(modifier, f"render_{name}", None)
+        if modifier.show_render and rendered is not None and shown != rendered:
+            return f"'{modifier.name}' has viewport {name} at {shown} and render {name} at {rendered}"
+    return ""
+
+
+def _is_posed_by_hand(rig: Any) -> bool:
+    if rig.type != "ARMATURE" or (rig.animation_data and rig.animation_data.action):
+        return False
+    return any(
+        abs(matrix_of(bone.matrix) - matrix_of(bone.bone.matrix_local)).max() > 1e-4
+        for bone in rig.pose.bones
+    )
+
+
+def _light(light: Any) -> Light:
+    return Light(light.type, light.energy * max(light.color) * 2 ** getattr(light, "exposure", 0))

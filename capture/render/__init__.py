@@ -1,0 +1,1 @@
+"""Renders objects alone and scenes as a whole."""

@@ -1,0 +1,216 @@
+"""Sweeps one object at a time, alone and under a fixed light, so that nothing else can be blamed on it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.baseline.appearance import CYCLES, EEVEE, Appearance
+from ...core.baseline.facts import sources_of
+from ...core.errors import SceneProofError
+from ...core.geometry.arrays import Floats, bounds, diagonal, inverse, lengths, transform, translation
+from ...core.geometry.surface import Surface, surface_of
+from ...core.scene.rendered_scene import RenderedObject
+from ...core.views.appearance_draft import AppearanceDraft, draft_of
+from ...core.views.closeups import Viewers
+from ...core.views.sweep import Sweep
+from ...core.views.sweep_cameras import DEEPEST_PIXELS, Cameras, frame
+from ...core.views.sweep_passes import PROBE, Passes, SweepPasses, develop
+from ..compat import VERSION
+from ..scene.naming import objects_by_name
+from .graphics import why_no_eevee
+from .shader_probes import add_probes, detach_projectors, switch_off_lights
+from .stored_meshes import model_of
+from .turntable import TurntableScene
+
+_PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 96, 192
+_DETAILED_TRIANGLES, _DETAILED_TEXELS, _DETAILED_SIZE_M = 5000, 256, 8.0
+MAX_TILED_INSTANCES = 500
+MAX_RELIT_INSTANCES = 20_000
+"""Beyond that, moving the lamp takes Cycles several times as long as a view."""
+
+
+class IsolatedRenderer:
+    """Changes the open file for good, so it belongs in the worker, after the survey."""
+
+    def __init__(self, source: Any, scratch: Path, engine: str | None = None) -> None:
+        """With no `engine`, Cycles draws all that it can."""
+        self._source, self._engine, self._scratch = source, engine, scratch
+        self._objects = objects_by_name()
+        self._turntables: dict[str, TurntableScene] = {}
+        _freeze_metaballs(self._objects)
+        switch_off_lights()
+        add_probes()
+        self._projectors = detach_projectors()
+
+    def turntable(self, engine: str = CYCLES) -> TurntableScene:
+        if engine not in self._turntables:
+            self._turntables[engine] = TurntableScene(self._source, engine, self._scratch)
+        return self._turntables[engine]
+
+    def capture(self, rendered: RenderedObject, audience: Viewers | None = None) -> Appearance:
+        """Sweep with cameras that frame the object as it is. With no audience, the turntable is all."""
+        return self.finish(rendered, self.begin(rendered, audience)()).look
+
+    def begin(self, rendered: RenderedObject, audience: Viewers | None) -> Callable[[], AppearanceDraft]:
+        """Renders the turntable. What it returns needs no Blender, and may run in another thread."""
+        surface, engine = surface_of(rendered), engine_for(rendered, self._engine)
+        # Hair and displacement reach beyond the vertices by an unknown length.
+        slack = 0.25 if {"hair", "displacement"} & set(surface.omitted) else 0.0
+        texels = _texels(rendered)
+        resolution = _resolution(rendered, surface, texels, self._source.unit_settings.scale_length)
+        cameras = frame(surface.vertices, _studio_matrix(rendered, surface), resolution, slack)
+        if engine == CYCLES and rendered.instance_count > MAX_RELIT_INSTANCES:
+            cameras = replace(cameras, shares_lamps=True)
+        exposure = self._expose(rendered, surface, cameras, np.eye(4), engine)
+        detail = _detail(rendered, surface, texels)
+        return lambda: draft_of(rendered, surface, exposure, engine, audience, detail)
+
+    def finish(self, rendered: RenderedObject, draft: AppearanceDraft) -> AppearanceDraft:
+        look = draft.look
+        closeups = (self.sweep(rendered, look.surface, c, np.eye(4), look.engine) for c in draft.closeups)
+        return draft.finished(tuple(closeups))
+
+    def sweep(
+        self, rendered: RenderedObject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
+    ) -> Sweep:
+        """`surface` is in approved object space."""
+        return develop(self._expose(rendered, surface, cameras, to_approved, engine))
+
+    def model_sweep(self, look: Appearance, cameras: Cameras) -> Sweep:
+        """Of a look's triangles in plain paint, for pictures of what the file no longer holds."""
+        obj = model_of(look, cameras)
+        return develop(self._shoot(self.turntable(), obj, look.surface, cameras, cameras.studio, True, False))
+
+    def placed(self, rendered: RenderedObject, placement: Floats) -> Any:
+        """The object to show, with its ids set and its projectors placed for that matrix."""
+        for index, name in enumerate(sources_of(rendered)):
+            if self._objects[name].get(PROBE) != index + 1:
+                self._objects[name][PROBE] = float(index + 1)
+                self._objects[name].update_tag()
+        for stand_in, matrix in self._projectors:
+            stand_in.matrix_parent_inverse = Matrix((placement @ inverse(rendered.matrix)).tolist()) @ matrix
+        return self._holder_of(rendered.members) if rendered.members else self._objects[rendered.name]
+
+    def _expose(
+        self, rendered: RenderedObject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
+    ) -> SweepPasses:
+        if engine == EEVEE and (reason := why_no_eevee()):
+            raise SceneProofError(
+                f"'{rendered.name}' cannot be rendered: {reason}. With --engine cycles it can, but materials "
+                "that only EEVEE draws are then not judged"
+            )
+        placement = cameras.studio @ to_approved
+        may_tile = rendered.instance_count <= MAX_TILED_INSTANCES and not any(
+            material.is_world_mapped for material in rendered.materials
+        )
+        grainy = "volume" in surface.omitted or any(material.is_grainy for material in rendered.materials)
+        obj = self.placed(rendered, placement)
+        return self._shoot(self.turntable(engine), obj, surface, cameras, placement, may_tile, grainy)
+
+    def _shoot(
+        self,
+        turntable: TurntableScene,
+        obj: Any,
+        surface: Surface,
+        cameras: Cameras,
+        placement: Floats,
+        may_tile: bool,
+        grainy: bool,
+    ) -> SweepPasses:
+        views, size = len(cameras.poses), cameras.resolution
+        if cameras.cuts:
+            distance, may_tile = cameras.half_width, False
+            near, far = distance, distance + DEEPEST_PIXELS * cameras.pixel_size
+        else:
+            across, deep = cameras.reach(transform(cameras.studio, surface.vertices))
+            distance = 2 * max(deep, cameras.half_width)
+            near, far = distance / 100, 2 * distance
+            may_tile &= across <= cameras.half_width and not surface.omitted and not cameras.shares_lamps
+        if may_tile:
+            # All views in one render: a row of copies, each turned as its camera would see it.
+            offsets = (np.arange(views) - (views - 1) / 2) * 2 * cameras.half_width
+            places = np.array([translation(np.array([offset, 0, 0])) for offset in offsets])
+            turntable.show(obj, places @ cameras.views @ placement)
+        else:
+            turntable.show(obj, placement[None])
+        turntable.focus(distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
+
+        def take(samples: int, seed: int) -> Passes:
+            if may_tile:
+                (row,) = turntable.render(np.eye(4)[None], np.eye(4), samples, seed)
+                return {name: channel.reshape(size, views, size) for name, channel in row.items()}
+            images: dict[int, Passes] = {}
+            for bearer, lit in cameras.lit_views.items():
+                taken = turntable.render(cameras.poses[lit], cameras.poses[bearer], samples, seed)
+                images |= zip(lit, taken, strict=True)
+            return {name: np.stack([images[v][name] for v in range(views)], axis=1) for name in images[0]}
+
+        # A second take with other random numbers shows where the first cannot be trusted.
+        return SweepPasses(
+            cameras, VERSION, distance, far, [take(2, 0), take(2, 1)] if grainy else [take(1, 0)]
+        )
+
+    def _holder_of(self, names: tuple[str, ...]) -> Any:
+        """One object that shows several, each where it stands in the world."""
+        holder = bpy.data.objects.new(PROBE, None)
+        holder.instance_type, holder.instance_collection = "COLLECTION", bpy.data.collections.new(PROBE)
+        for name in names:
+            holder.instance_collection.objects.link(self._objects[name])
+        return holder
+
+
+def engine_for(rendered: RenderedObject, chosen: str | None) -> str:
+    needs_eevee = any(material.needs_eevee for material in rendered.materials)
+    return chosen or (EEVEE if needs_eevee else CYCLES)
+
+
+def _studio_matrix(rendered: RenderedObject, surface: Surface) -> Floats:
+    """As in the world, but at the origin, where single precision is finest."""
+    world = transform(rendered.matrix, surface.vertices)
+    centre = bounds(world).mean(axis=0)
+    stays = any(material.is_world_mapped for material in rendered.materials)
+    if stays and lengths(centre) < 200 * diagonal(world):
+        return rendered.matrix
+    return translation(-centre) @ rendered.matrix
+
+
+def _texels(rendered: RenderedObject) -> list[tuple[int, int]]:
+    names = {texture.image for material in rendered.materials for texture in material.textures}
+    return [tuple(bpy.data.images[name].size) for name in names]
+
+
+def _resolution(
+    rendered: RenderedObject, surface: Surface, texels: list[tuple[int, int]], unit: float
+) -> int:
+    detailed = (
+        len(surface.triangles) > _DETAILED_TRIANGLES
+        or bool(surface.omitted)
+        or any(max(size) > _DETAILED_TEXELS for size in texels)
+        or diagonal(rendered.world_box) * unit > _DETAILED_SIZE_M
+    )
+    return _DETAILED_RESOLUTION if detailed else _PLAIN_RESOLUTION
+
+
+def _detail(rendered: RenderedObject, surface: Surface, texels: list[tuple[int, int]]) -> float:
+    """How many separate colours its materials can show: none that vary, for plain paint."""
+    if any(material.is_procedural for material in rendered.materials):
+        return math.inf
+    painted = any(m.nodes_of("ShaderNodeVertexColor", "ShaderNodeAttribute") for m in rendered.materials)
+    # A painted vertex needs a few pixels each way to count as a patch.
+    return sum(width * height for width, height in texels) + 9 * len(surface.vertices) * painted
+
+
+def _freeze_metaballs(objects: dict[str, Any]) -> None:
+    """A metaball is built from its whole family in the scene, so it cannot leave that scene."""
+    balls = {name: obj for name, obj in objects.items() if obj.type == "META" and obj.users_scene}
+    for ball in balls.values():
+        ball.data.resolution, ball.hide_viewport = ball.data.render_resolution, ball.hide_render
+    for name, ball in balls.items():
+        mesh = bpy.data.meshes.new_from_object(ball.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+        objects[name] = bpy.data.objects.new(PROBE, mesh)

@@ -1,0 +1,1 @@
+"""Reads the open scene into plain data."""

@@ -1,0 +1,188 @@
+"""What is known about each image. Its header and its pixels are read only when a check asks."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.geometry.arrays import Bytes
+from ...core.scene.inventory import FileSearch, ImageFacts, ImageHeader
+from ...core.scene.material_graph import Material, Texture
+from ...core.scene.shader_flow import live_nodes
+from .. import compat
+from ..files.nearby_files import NearbyFiles
+from .read_materials import MaterialReader
+from .read_textures import files_of, is_file, sequence_files
+
+_LARGEST_COPY = 1024
+_END_MARKS = {"png": b"IEND", "jpeg": b"\xff\xd9"}
+_SEEKABLE = ("openexr", "tiff", "targa", "bmp")
+"""Formats whose first and last rows can be read without the rest."""
+_LINEAR_SPACES = ("linear", "lin_", "acescg", "aces2065", "raw", "non-color")
+
+
+def image_facts(texture: Texture, nearby: NearbyFiles) -> ImageFacts | None:
+    """None for the stand-in of an image that a library no longer provides."""
+    image = bpy.data.images.get((texture.image, texture.library or None))
+    if image is None or image.is_missing:
+        return None
+    tiles = tuple(tile.number for tile in image.tiles) if image.source == "TILED" else ()
+    on_disk = not texture.packed and image.source not in ("GENERATED", "VIEWER")
+    files = files_of(image) if on_disk else []
+    lost = [path for path in files if not is_file(path)]
+    if lost and image.source == "SEQUENCE" and sequence_files(lost[0]):
+        lost = []
+    pattern = files[0].with_name(texture.name) if files and image.filepath and tiles else None
+    path = pattern or (files[0] if files and image.filepath else None)
+    whereabouts = FileSearch()
+    # Windows and macOS open a path in any letter case, but the next machine may not.
+    if path and (len(lost) == len(files) or str(nearby.respelled(files[0]) or files[0]) != str(files[0])):
+        whereabouts = nearby.search(files[0], texture.name if tiles else "")
+    space = image.colorspace_settings
+    return ImageFacts(
+        file=str(path or ""),
+        shown_path=nearby.relative(path) if path and image.filepath.startswith("//") else image.filepath,
+        is_linked=bool(image.library),
+        is_linear=space.is_data or any(word in space.name.lower() for word in _LINEAR_SPACES),
+        tiles=tiles,
+        missing_tiles=tuple(tile for tile, file in zip(tiles, files, strict=False) if file in lost),
+        is_missing=bool(lost),
+        whereabouts=whereabouts,
+        read_header=partial(_header, image),
+        read_pixels=partial(_pixels, image),
+    )
+
+
+def other_textures(
+    blender_scene: Any, objects: Mapping[str, Any], shown: Mapping[str, Any]
+) -> tuple[tuple[Texture, str | None], ...]:
+    """The images that the world, the lights and the modifiers read."""
+    reader, found = MaterialReader(with_content=False), []
+    lights = {obj for obj in blender_scene.objects if obj.type == "LIGHT" and not obj.hide_render}
+    owners = [(None, blender_scene.world), *((name, o.data) for name, o in objects.items() if o in lights)]
+    for name, owner in owners:
+        if owner and compat.uses_nodes(owner):
+            nodes = live_nodes(Material(owner.name, reader.graph(owner.node_tree)))
+            found += [(node.texture, name) for node in nodes if node.texture]
+    in_groups: dict[Any, list[Any]] = {}
+    for name, obj in shown.items():
+        for modifier in obj.modifiers:
+            images = _modifier_images(modifier, in_groups) if modifier.show_render else []
+            found += [(reader.texture(image), name) for image in images if isinstance(image, bpy.types.Image)]
+    return tuple(dict.fromkeys(found))
+
+
+def _modifier_images(modifier: Any, in_groups: dict[Any, list[Any]]) -> list[Any]:
+    if modifier.type == "NODES":
+        return [
+            *compat.node_modifier_inputs(modifier).values(),
+            *_group_images(modifier.node_group, in_groups),
+        ]
+    texture = getattr(modifier, "texture", None)
+    return [texture.image] if texture and texture.type == "IMAGE" else []
+
+
+def _group_images(group: Any, known: dict[Any, list[Any]]) -> list[Any]:
+    if group not in known:
+        known[group] = []
+        for node in group.nodes if group else ():
+            if not node.mute and any(output.is_linked for output in node.outputs):
+                sockets = (s for s in node.inputs if s.type == "IMAGE" and not s.is_linked)
+                known[group] += [socket.default_value for socket in sockets]
+                known[group] += _group_images(getattr(node, "node_tree", None), known)
+    return known[group]
+
+
+def _header(image: Any) -> ImageHeader | None:
+    if image.source == "GENERATED":
+        return ImageHeader(image.generated_width, image.generated_height, 4, image.use_generated_float)
+    with opened_image(image) as stream:
+        if stream:
+            if _is_cut_short(image, stream):
+                return None
+            spec = stream.spec()
+            return ImageHeader(spec.width, spec.height, spec.nchannels, str(spec.format) in ("half", "float"))
+    # Blender has the last word, and reads a few more formats, but only by loading every pixel.
+    width, height = image.size
+    header = ImageHeader(width, height, image.channels, image.is_float) if width else None
+    image.buffers_free()
+    return header
+
+
+def _is_cut_short(image: Any, stream: Any) -> bool:
+    """Only a suspect is decoded. A missing end mark proves nothing: some programs append their own data."""
+    kind, spec = stream.format_name(), stream.spec()
+    if image.packed_files or spec.tile_width:
+        return False
+    with next(filter(is_file, files_of(image))).open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 64))
+        is_suspect = kind in _END_MARKS and _END_MARKS[kind] not in file.read()
+    if kind in _SEEKABLE:
+        rows = (spec.y, spec.y + spec.height - 1)
+        is_suspect = any(stream.read_scanline(row, 0, "uint8") is None for row in rows)
+    return is_suspect and (stream.read_image("uint8") is None or bool(stream.has_error))
+
+
+def _pixels(image: Any) -> Bytes | None:
+    with opened_image(image) as stream:
+        pixels = stream.read_image(0, 0, 0, min(stream.spec().nchannels, 4), "uint8") if stream else None
+    if pixels is not None:
+        pixels = pixels.reshape(*pixels.shape[:2], -1)[::-1]
+    elif image.size[0]:
+        values = np.empty(len(image.pixels), np.float32)
+        image.pixels.foreach_get(values)
+        pixels = (np.nan_to_num(values).clip(0, 1) * 255).round().reshape(image.size[1], image.size[0], -1)
+    else:
+        return None
+    rows, columns, channels = pixels.shape
+    if max(rows, columns) > _LARGEST_COPY:
+        import cv2
+
+        size = min(columns, _LARGEST_COPY), min(rows, _LARGEST_COPY)
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).reshape(size[1], size[0], -1)
+    rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
+    rgba[..., :3] = pixels[..., : 3 if channels > 2 else 1]
+    if channels in (2, 4):
+        rgba[..., 3] = pixels[..., -1]
+    return rgba
+
+
+@contextmanager
+def opened_image(image: Any) -> Iterator[Any]:
+    """An OpenImageIO reader of its first file, or None."""
+    if image.source not in ("FILE", "TILED", "SEQUENCE"):
+        yield None
+    elif image.packed_files:
+        # OpenImageIO's Python binding cannot read from memory.
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "packed.png")
+            path.write_bytes(image.packed_files[0].packed_file.data)
+            yield from _reader_of(path)
+    else:
+        yield from _reader_of(next(filter(is_file, files_of(image)), None))
+
+
+def _reader_of(path: Path | None) -> Iterator[Any]:
+    try:
+        image_io = compat.image_io()
+    except ImportError:
+        # The bpy 4.2 module does not expose it, so Blender loads the image instead.
+        yield None
+        return
+    options = image_io.ImageSpec()
+    options.attribute("oiio:UnassociatedAlpha", 1)
+    stream = image_io.ImageInput.open(str(path), options) if path else None
+    try:
+        yield stream
+    finally:
+        # An error that nobody fetched is printed at exit.
+        image_io.geterror()
+        if stream:
+            stream.geterror()
+            stream.close()

@@ -1,0 +1,164 @@
+"""Reads each object's transform, switches and purpose."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.scene.inventory import Hiding, ModifierFacts, ObjectFacts, Visibility
+from .. import compat
+from ..rna import matrix_of
+
+_SOLID = {"CURVES", "POINTCLOUD", "VOLUME", "META", "SURFACE", "FONT"}
+_Way = tuple[Hiding | None, Hiding | None]
+"""What hides an object in the viewport and in renders, along one chain of collections."""
+
+
+def object_facts(scene: Any, objects: Mapping[str, Any], shown: Mapping[str, Any]) -> dict[str, ObjectFacts]:
+    names = {obj: name for name, obj in objects.items()}
+    in_scene = set(scene.objects)
+    wanted = in_scene | set(shown.values())
+    for obj in list(wanted):
+        while (obj := obj.parent) and obj not in wanted:
+            wanted.add(obj)
+    parents, data_users = {obj.parent for obj in names}, Counter(obj.data for obj in names)
+    ways, roles = _ways(scene), _roles(wanted)
+    facts = {}
+    for obj, name in names.items():
+        if obj not in wanted:
+            continue
+        animated = compat.animated_paths(obj)
+        data, corners = obj.data, obj.bound_box
+        keys = getattr(data, "shape_keys", None)
+        facts[name] = ObjectFacts(
+            kind=obj.type,
+            is_linked=bool(obj.library or (data and data.library)),
+            in_scene=obj in in_scene,
+            parent=names.get(obj.parent),
+            matrix=matrix_of(obj.matrix_world),
+            box=np.array([corners[0][:], corners[6][:]]),
+            scale=(obj.scale * obj.delta_scale)[:],
+            is_scale_animated=bool(animated & {"scale", "delta_scale"}),
+            has_children=obj in parents,
+            has_surface=_has_surface(obj),
+            data_name=data.name if data else "",
+            shares_data=bool(data) and data_users[data] > 1,
+            slots=len(obj.material_slots),
+            shape_keys=tuple(key.name for key in keys.key_blocks[1:]) if keys else (),
+            modifiers=tuple(
+                ModifierFacts(m.name, m.type, m.show_viewport, m.show_render) for m in obj.modifiers
+            ),
+            visibility=_visibility(ways.get(obj, []), animated, roles.get(obj) or _own_role(obj)),
+        )
+    return facts
+
+
+def _visibility(ways: list[_Way], animated: set[str], role: str) -> Visibility:
+    if not ways:
+        return Visibility(is_excluded=True)
+    # An object in several collections shows if any of them does.
+    viewport, render = (hidings[0] if all(hidings) else None for hidings in zip(*ways, strict=True))
+    switches = ("hide_viewport", "hide_render", "show_viewport", "show_render")
+    return Visibility(viewport, render, False, any(path.endswith(switches) for path in animated), role)
+
+
+def _ways(scene: Any) -> dict[Any, list[_Way]]:
+    ways = defaultdict(list)
+
+    def visit(layer: Any, branch: Any, viewport: Hiding | None, render: Hiding | None) -> None:
+        collection = branch.collection
+        viewport = viewport or _hiding(
+            collection.name, monitor=collection.hide_viewport, eye=branch.hide_viewport
+        )
+        render = render or _hiding(collection.name, camera=collection.hide_render)
+        for obj in () if branch.exclude else collection.objects:
+            own = _hiding("", monitor=obj.hide_viewport, eye=obj.hide_get(view_layer=layer))
+            ways[obj].append((viewport or own, render or _hiding("", camera=obj.hide_render)))
+        for child in branch.children:
+            visit(layer, child, viewport, render)
+
+    for layer in scene.view_layers:
+        if layer.use:
+            visit(layer, layer.layer_collection, None, None)
+    return ways
+
+
+def _hiding(collection: str, **switches: bool) -> Hiding | None:
+    for switch, is_on in switches.items():
+        if is_on:
+            return Hiding(switch, collection)
+    return None
+
+
+def _has_surface(obj: Any) -> bool:
+    if obj.type == "MESH":
+        return bool(len(obj.data.polygons)) or any(
+            m.type in ("NODES", "SKIN", "SCREW") for m in obj.modifiers
+        )
+    if obj.type == "CURVE":
+        curve = obj.data
+        is_filled = curve.dimensions == "2D" and curve.fill_mode != "NONE"
+        return bool(curve.bevel_depth or curve.extrude or curve.bevel_object or is_filled)
+    return obj.type in _SOLID or bool(obj.instance_type == "COLLECTION" and obj.instance_collection)
+
+
+def _own_role(obj: Any) -> str:
+    if obj.display_type in ("WIRE", "BOUNDS"):
+        return "a helper that is drawn as a wire"
+    is_obstacle = obj.rigid_body and obj.rigid_body.type == "PASSIVE"
+    if is_obstacle or any(m.type in ("COLLISION", "FLUID", "DYNAMIC_PAINT") for m in obj.modifiers):
+        return "a collider"
+    if obj.parent and obj.parent.instance_type in ("VERTS", "FACES"):
+        return "an instancing source"
+    return ""
+
+
+def _roles(objects: set[Any]) -> dict[Any, str]:
+    """What each object that another one uses is used for."""
+    uses: dict[Any, str] = {}
+    groups: set[Any] = set()
+    for obj in objects:
+        uses.update((target, role) for target, role in _targets(obj, groups) if target != obj)
+    roles = {}
+    for target, role in uses.items():
+        if isinstance(target, bpy.types.Collection):
+            roles.update(dict.fromkeys(target.all_objects, role))
+        elif isinstance(target, bpy.types.Object):
+            roles[target] = role
+    return roles
+
+
+def _targets(obj: Any, groups: set[Any]) -> Iterator[tuple[Any, str]]:
+    if obj.instance_type == "COLLECTION":
+        yield obj.instance_collection, "an instancing source"
+    for system in obj.particle_systems:
+        yield system.settings.instance_object, "an instancing source"
+        yield system.settings.instance_collection, "an instancing source"
+    for constraint in obj.constraints:
+        yield getattr(constraint, "target", None), "the target of a constraint"
+    for bone in obj.pose.bones if obj.pose else ():
+        yield bone.custom_shape, "a bone's shape"
+    if obj.type in ("CURVE", "FONT"):
+        yield from ((shape, "a curve's profile") for shape in (obj.data.bevel_object, obj.data.taper_object))
+    if obj.type == "CURVES":
+        yield obj.data.surface, "the surface that hair grows on"
+    for modifier in obj.modifiers:
+        if modifier.type == "NODES":
+            values = [*compat.node_modifier_inputs(modifier).values(), *_inputs(modifier.node_group, groups)]
+        else:
+            pointers = (prop for prop in modifier.bl_rna.properties if prop.type == "POINTER")
+            values = [getattr(modifier, prop.identifier) for prop in pointers]
+        role = "a Boolean cutter" if modifier.type == "BOOLEAN" else "the input of a modifier"
+        yield from ((value, role) for value in values if isinstance(value, bpy.types.ID))
+
+
+def _inputs(group: Any, visited: set[Any]) -> Iterator[Any]:
+    if group is None or group in visited:
+        return
+    visited.add(group)
+    for node in group.nodes:
+        yield from (socket.default_value for socket in node.inputs if socket.type in ("OBJECT", "COLLECTION"))
+        yield from (getattr(node, name, None) for name in ("object", "collection"))
+        yield from _inputs(getattr(node, "node_tree", None), visited)

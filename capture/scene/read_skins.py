@@ -1,0 +1,77 @@
+"""Reads the weights that tie meshes to armatures."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.scene.inventory import Skin
+from ..rna import read
+
+# Blender's Armature modifier leaves a vertex with less than this where it is.
+MIN_WEIGHT = 1e-4
+_MAKE_WEIGHTS = ("DATA_TRANSFER", "VERTEX_WEIGHT_", "NODES", "MASK")
+
+
+def read_skins(objects: Mapping[str, Any]) -> dict[str, Skin]:
+    skins: dict[str, Skin] = {}
+    shared: dict[Any, Skin] = {}
+    for name, obj in objects.items():
+        if obj.type != "MESH":
+            continue
+        stack = [modifier for modifier in obj.modifiers if modifier.show_render]
+        deformers = [modifier for modifier in stack if modifier.type == "ARMATURE" and modifier.object]
+        rigs = [modifier.object for modifier in deformers]
+        if obj.parent and obj.parent_type == "ARMATURE":
+            rigs.append(obj.parent)
+        rigs = [rig for rig in dict.fromkeys(rigs) if rig.type == "ARMATURE" and not rig.data.is_missing]
+        if not rigs:
+            continue
+        earlier = stack[: stack.index(deformers[-1])] if deformers else []
+        is_generated = any(modifier.type.startswith(_MAKE_WEIGHTS) for modifier in earlier)
+        options = tuple(
+            (m.vertex_group, m.invert_vertex_group, m.use_bone_envelopes, m.use_vertex_groups)
+            for m in deformers
+        )
+        key = (obj if is_generated else obj.data, tuple(rig.data for rig in rigs), options, obj.parent_type)
+        if key not in shared:
+            shared[key] = _skin(obj, rigs, deformers, is_generated)
+        skins[name] = shared[key]
+    return skins
+
+
+def _skin(obj: Any, rigs: list[Any], deformers: list[Any], is_generated: bool) -> Skin:
+    mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data if is_generated else obj.data
+    bones = dict.fromkeys(bone.name for rig in rigs for bone in rig.data.bones if bone.use_deform)
+    names = [group.name for group in obj.vertex_groups]
+    # Blender offers no array access to weights.
+    entries = [(i, entry.group, entry.weight) for i, v in enumerate(mesh.vertices) for entry in v.groups]
+    table = np.array(entries, np.float64).reshape(-1, 3)
+    table = table[(table[:, 2] > MIN_WEIGHT) & (table[:, 1] < len(names))]
+    vertices, groups = table[:, :2].astype(np.intp).T
+    deforms = np.array([name in bones for name in names], bool)[groups]
+    in_faces, needs_weight = np.zeros((2, len(mesh.vertices)), bool)
+    in_faces[read(mesh.loops, "vertex_index", np.int32)] = True
+    needs_weight[:] = not deformers
+    for modifier in deformers:
+        if modifier.vertex_group in names:
+            masked = np.zeros_like(needs_weight)
+            masked[vertices[groups == names.index(modifier.vertex_group)]] = True
+            needs_weight |= masked != modifier.invert_vertex_group
+        else:
+            needs_weight[:] = True
+    if any(m.use_bone_envelopes for m in deformers) or (obj.parent and obj.parent_type == "BONE"):
+        needs_weight[:] = False
+    idle = np.unique(groups[~np.isin(vertices, vertices[deforms]) & needs_weight[vertices]])
+    return Skin(
+        armatures=tuple(rig.name for rig in rigs),
+        bones=tuple(bones),
+        idle_groups=tuple(names[group] for group in idle),
+        positions=read(mesh.vertices, "co", np.float32, 3),
+        in_faces=in_faces,
+        needs_weight=needs_weight & in_faces,
+        vertices=vertices[deforms],
+        weights=table[deforms, 2],
+        is_editable=not (is_generated or obj.library or obj.data.library),
+    )

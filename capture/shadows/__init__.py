@@ -1,0 +1,1 @@
+"""Reads shadow settings, and renders shadows."""

@@ -1,0 +1,216 @@
+"""The command line's grammar: one parser for `sceneproof`, `blender -c sceneproof` and batch.py."""
+
+import argparse
+import math
+import re
+from pathlib import Path
+from typing import NoReturn
+
+from .. import __version__
+from ..core.discovery import modules_of
+from ..core.errors import SceneProofError
+from ..core.exchange.portability import EXPORT_SUFFIXES
+from ..core.findings import Severity
+from ..core.profiles import BUILT_IN
+from ..pipeline.process.job import ENGINES
+from . import commands
+
+_FILE_TYPES = ".blend, glTF, FBX, OBJ, USD, STL or PLY"
+_EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SceneProofError(f"{message} (see '{self.prog} --help')")
+
+
+def build_parser(with_tools: bool = True) -> argparse.ArgumentParser:
+    """Without the tools' verbs, their modules need not be loaded."""
+    parser = _Parser(
+        prog="sceneproof",
+        description="Tells which object of a Blender scene looks wrong, where and why.",
+        epilog=_EXIT_CODES,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"SceneProof {__version__}")
+    verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
+
+    def verb(name: str, purpose: str) -> argparse.ArgumentParser:
+        return verbs.add_parser(
+            name, help=purpose, description=purpose, epilog=_EXIT_CODES, allow_abbrev=False
+        )
+
+    approve = verb("approve", "store today's look as the baseline")
+    _add_files(approve)
+    _add_frames(approve)
+    _add_shared(approve, "approve only this object, or accept that it is gone")
+    approve.add_argument("--learn", action="store_true", help="also train the detectors that judge new views")
+
+    validate = verb("validate", "run every check; those against the baseline when there is one")
+    _add_files(validate)
+    _add_frames(validate)
+    _add_judging(validate, "judge only this object")
+    validate.add_argument("--require-baseline", action="store_true", help="make a missing baseline an error")
+
+    compare = verb("compare", "judge OTHER with REFERENCE as its baseline, and store nothing")
+    compare.add_argument("reference", type=Path, metavar="REFERENCE", help=_FILE_TYPES)
+    compare.add_argument("other", nargs="?", type=Path, metavar="OTHER", help="any of those types")
+    _add_judging(compare, "judge only this object")
+
+    export = verb("export-check", "validate, export, import again and compare")
+    _add_files(export)
+    _add_export(export)
+    _add_judging(export, "export and judge only this object")
+
+    checks = verb("checks", "list the checks, or explain one")
+    checks.add_argument("id", nargs="?", metavar="ID", help="a check or a family")
+    checks.add_argument("--json", type=Path, metavar="PATH", help="write the list as JSON")
+    _add_checks_folder(checks)
+    for module in modules_of(commands) if with_tools else ():
+        module.add_verbs(verb)
+    return parser
+
+
+def _add_files(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help=f"{_FILE_TYPES}; a folder; or a pattern")
+    add("--baseline", type=Path, metavar="DIR", help="the baseline folder (default: FILE.sceneproof)")
+
+
+def _add_frames(parser: argparse.ArgumentParser) -> None:
+    purpose = "take a capture folder from any renderer in place of a scene; needs no Blender"
+    parser.add_argument("--frames", type=Path, metavar="DIR", help=purpose)
+
+
+def _add_export(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--format", type=str.lower, choices=list(EXPORT_SUFFIXES), help="default: that of --output")
+    add("--output", type=Path, metavar="PATH", help="write the export here, but only if the check passes")
+    add("--preset", metavar="NAME", help="an operator preset of the exporter, by its name or its path")
+    add("--collection", metavar="NAME", help="export only this collection, with its exporter's settings")
+    add(
+        "--set",
+        action="append",
+        dest="settings",
+        type=_assignment,
+        default=[],
+        metavar="KEY=VALUE",
+        help="an option of Blender's exporter, such as export_apply=true; may be repeated",
+    )
+
+
+def _add_judging(parser: argparse.ArgumentParser, object_help: str) -> None:
+    _add_shared(parser, object_help)
+    parser.add_argument(
+        "--fail-on",
+        choices=(Severity.ERROR.value, Severity.WARNING.value),
+        default=Severity.ERROR,
+        help="the mildest severity that fails (default: error)",
+    )
+
+
+def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
+    add = parser.add_argument
+    add("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
+    add("--object", action="append", dest="objects", metavar="NAME", help=f"{object_help}; may be repeated")
+    for flag, verb in (("--only", "run only"), ("--skip", "leave out")):
+        add(
+            flag,
+            action="extend",
+            type=_names,
+            default=[],
+            metavar="IDS",
+            help=f"{verb} these checks or families",
+        )
+    add("--engine", type=str.lower, choices=ENGINES, help="what renders the sweeps")
+    add(
+        "--walkthrough",
+        action="append",
+        dest="walkthroughs",
+        type=Path,
+        default=[],
+        metavar="PATH",
+        help="also replay this recorded walkthrough; may be repeated",
+    )
+    add("--profile", metavar="NAME", help=f"{', '.join(BUILT_IN)}, or the path of a TOML file")
+    _add_checks_folder(parser)
+    add("--json", type=Path, metavar="PATH", help="write the report as JSON")
+    add("--junit", type=Path, metavar="PATH", help="write the report as JUnit XML, for a CI server")
+    add(
+        "--html",
+        metavar="PATH",
+        help="write the report as one web page, or into FOLDER/ with an index",
+    )
+    add(
+        "--allow-folder",
+        action="append",
+        dest="allowed_folders",
+        type=_folder,
+        default=[],
+        metavar="DIR",
+        help="let the report picture files in this folder outside the project; may be repeated",
+    )
+    add("--no-cache", action="store_true", help="render every object, also those that seem unchanged")
+    add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
+    _add_farm(parser)
+
+
+def _add_farm(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("libraries and farms").add_argument
+    add("--jobs", type=_jobs, default=1, metavar="N", help="work on this many files at once (default: 1)")
+    add("--timeout", type=_seconds, metavar="SECONDS", help="give up on a file that takes longer")
+    add("--max-memory", type=_size, metavar="SIZE", help="give up on a file that needs more, such as 8GB")
+    add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
+
+
+def _add_checks_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--checks-folder",
+        action="append",
+        dest="check_folders",
+        type=Path,
+        default=[],
+        metavar="DIR",
+        help="also use the checks in this folder's Python files; may be repeated",
+    )
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
+    return key.strip(), value.strip()
+
+
+def _folder(text: str) -> Path:
+    # An unset variable in a script must not allow the working folder.
+    if not text or not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a folder")
+    return Path(text).absolute()
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    return _quantity(text, {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}, "a time such as 90, 10m or 2h")
+
+
+def _size(text: str) -> int:
+    powers = {"m": 20, "g": 30, "t": 40}
+    units = {f"{letter}{end}": 2**power for letter, power in powers.items() for end in ("", "b", "ib")}
+    return math.ceil(_quantity(text, {"": 2**20} | units, "a size such as 500MB or 8GB"))
+
+
+def _quantity(text: str, units: dict[str, int], example: str) -> float:
+    found = re.fullmatch(r"(\d{0,15}\.?\d{1,15}) *([a-z]*)", text.strip().lower())
+    if not found or found[2] not in units or not float(found[1]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not {example}")
+    return float(found[1]) * units[found[2]]
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]

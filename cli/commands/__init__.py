@@ -1,0 +1,1 @@
+"""Each module adds the verbs of one tool."""

@@ -1,0 +1,122 @@
+"""`sceneproof evaluate`: injects defects, and measures the detectors for new views on them."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ...core.evaluation_results import MAX_OBJECTS, STYLES, Evaluation, EvaluationRequest
+from ...pipeline.process.job import Event, Job, Source, Verb
+from ...pipeline.process.tasks import Answer, Task
+from ..number_types import whole_number
+
+_TRIALS = 51
+
+
+def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    parser = add("evaluate", "inject defects, and measure each detector for new views")
+    parser.epilog = "exit codes: 0 measured, 2 it could not be"
+    argument = parser.add_argument
+    argument("file", nargs="?", type=Path, metavar="FILE", help="the scene; it is not changed")
+    argument("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
+    argument(
+        "--object",
+        action="append",
+        metavar="NAME",
+        help=f"measure on this object; may be repeated (default: the {MAX_OBJECTS} most detailed)",
+    )
+    argument(
+        "--style",
+        action="append",
+        type=str.lower,
+        choices=STYLES,
+        help="how frames are rendered; bloom has motion blur too; may be repeated (default: plain)",
+    )
+    argument(
+        "--views",
+        type=whole_number(2, 2000),
+        default=EvaluationRequest.views,
+        metavar="N",
+        help="test views of each object (default: %(default)s)",
+    )
+    argument(
+        "--seed",
+        type=whole_number(0, 2**32 - 1),
+        default=EvaluationRequest.seed,
+        metavar="N",
+        help="of the views and the defects (default: %(default)s)",
+    )
+    argument(
+        "--sweep",
+        nargs="?",
+        type=whole_number(2, 10_000),
+        const=_TRIALS,
+        default=0,
+        metavar="N",
+        help=f"also try N combinations of settings (default: {_TRIALS}), and print the best as a profile",
+    )
+    argument(
+        "--profile", metavar="NAME", help="a built-in profile or a TOML file, for its [learning] settings"
+    )
+    argument("--json", type=Path, metavar="PATH", help="write the figures as JSON")
+    argument("--html", type=Path, metavar="PATH", help="write them as a web page, with the plots")
+    argument(
+        "--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers"
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace, opened: Source | None) -> int:
+    from ...core.errors import SceneProofError
+    from ...reports import evaluation_report
+    from ..report_files import ReportFiles, write_report
+
+    if not (source := Source(options.file) if options.file else opened):
+        raise SceneProofError("name the FILE to evaluate")
+    styles = tuple(dict.fromkeys(options.style or EvaluationRequest.styles))
+    job = Job(
+        Verb.TASK,
+        (source,),
+        scene=options.scene,
+        objects=options.object and tuple(options.object),
+        profile=options.profile,
+        allow_scripts=options.allow_scripts,
+        task=Task.of(
+            "pipeline.verbs.evaluate:evaluate",
+            EvaluationRequest(styles, options.views, options.seed, options.sweep),
+        ),
+    )
+    ReportFiles(json=options.json, html=options.html and str(options.html)).check(job)
+    evaluation = _measured(job)
+    try:
+        print(evaluation_report.as_text(evaluation), flush=True)
+    finally:
+        # Minutes of work must outlast a reader that has left.
+        if options.json:
+            write_report(options.json, evaluation_report.as_json(evaluation))
+        if options.html:
+            write_report(options.html, evaluation_report.as_html(evaluation, source.path.name))
+    return 0
+
+
+def _measured(job: Job) -> Evaluation:
+    from ...core.errors import SceneProofError
+    from ...pipeline.process.run import run_to_end
+    from ...pipeline.process.wheels import provide_libraries
+    from ..progress_bar import ProgressBar
+
+    provide_libraries()
+    bar, answers = ProgressBar(sys.stderr, 1), []
+
+    def on_event(event: Event) -> None:
+        bar(event)
+        if isinstance(event, Answer) and (evaluation := event.read(Evaluation)):
+            answers.append(evaluation)
+
+    try:
+        (file,) = run_to_end(job, on_event).files
+    finally:
+        bar.clear()
+    if not answers:
+        raise SceneProofError(f"{file.path}: {file.error}")
+    return answers[0]

@@ -1,0 +1,88 @@
+"""The verbs compare-proxies, steer-bounce and calibrate."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Add = Callable[[str, str], argparse.ArgumentParser]
+
+_FARTHEST = 1e12
+
+
+def add_verbs(add: Add) -> None:
+    parser = _tool(add, "compare-proxies", "find the cheapest collision shape whose collisions look right")
+    option = parser.add_argument
+    option("--collisions", type=int, default=100, metavar="N", help="random collisions to try (default: 100)")
+    option("--seed", type=int, default=0, metavar="N", help="of those collisions (default: 0)")
+    option(
+        "--at-once", type=int, default=10, metavar="N", help="collisions in one frame to afford (default: 10)"
+    )
+    option("--svg", type=Path, metavar="PATH", help="write the plot of plausibility against cost")
+    option("--output", type=Path, metavar="PATH", help="save a copy of FILE with the recommended shape")
+
+    parser = _tool(add, "steer-bounce", "land a bouncing body on a target, with changes that viewers miss")
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--target", default="", metavar="NAME", help="the object on which it is to land")
+    target.add_argument("--point", nargs=3, type=_coordinate, metavar=("X", "Y", "Z"), help="or the place")
+    parser.add_argument("--output", type=Path, metavar="PATH", help="save a copy of FILE with the keys baked")
+
+    parser = add(
+        "calibrate", "measure which distortions of a collision you notice, and put them in a profile"
+    )
+    option = parser.add_argument
+    option(
+        "--profile", type=Path, metavar="PATH", help="the TOML file (default: the nearest sceneproof.toml)"
+    )
+    option("--only", metavar="KINDS", help="some of angle, speed, spin, gap and delay, separated by commas")
+    option(
+        "--rounds", type=int, default=1, metavar="N", help="repeat every staircase, and average (default: 1)"
+    )
+    option("--seed", type=int, metavar="N", help="of the order of the trials (default: a new one)")
+    player = parser.add_mutually_exclusive_group()
+    player.add_argument("--blender", metavar="PATH", help="the Blender whose window plays the trials")
+    player.add_argument("--stdin", action="store_true", help="print each trial as JSON, and read the answers")
+    parser.set_defaults(run=_calibrate)
+
+
+def _tool(add: Add, verb: str, purpose: str) -> argparse.ArgumentParser:
+    parser = add(verb, purpose)
+    option = parser.add_argument
+    option("file", nargs="?", type=Path, metavar="FILE", help="the scene")
+    option("--object", required=True, metavar="NAME", help="the body")
+    option("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
+    option("--profile", metavar="NAME", help="a built-in profile or a TOML file, for the thresholds")
+    option("--json", type=Path, metavar="PATH", help="write the result as JSON")
+    option("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
+    parser.set_defaults(run=_run_tool)
+    return parser
+
+
+def _coordinate(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number")
+    if abs(value) > _FARTHEST:
+        raise argparse.ArgumentTypeError(f"{text} is farther than any scene reaches")
+    return value
+
+
+def _run_tool(options: argparse.Namespace, opened: Any) -> int:
+    from ..tools import run_motion_tools
+
+    run = (
+        run_motion_tools.compare_proxies
+        if options.verb == "compare-proxies"
+        else run_motion_tools.steer_bounce
+    )
+    return run(options, opened)
+
+
+def _calibrate(options: argparse.Namespace, opened: Any) -> int:
+    from ..tools.run_calibration import calibrate
+
+    return calibrate(options, opened)

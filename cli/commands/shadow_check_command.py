@@ -1,0 +1,51 @@
+"""`sceneproof shadow-check`: looks for stair steps in shadow-only pictures from any engine."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from ...core.findings import Severity
+from ...pipeline.process.job import Source
+
+
+def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    parser = add("shadow-check", "find stair steps in shadow-only pictures from any engine")
+    argument = parser.add_argument
+    argument("images", nargs="+", type=Path, metavar="IMAGE", help="PNG, EXR, JPEG, TIFF, BMP or NumPy")
+    argument("--reference", type=Path, metavar="IMAGE", help="the same view with shadows that are right")
+    argument("--profile", metavar="NAME", help="a built-in profile, or the path of a TOML file")
+    argument("--json", type=Path, metavar="PATH", help="write the report as JSON")
+    argument("--junit", type=Path, metavar="PATH", help="write the report as JUnit XML, for a CI server")
+    argument("--html", metavar="PATH", help="write the report as one web page, with pictures")
+    argument(
+        "--fail-on",
+        choices=(Severity.ERROR.value, Severity.WARNING.value),
+        default=Severity.WARNING,
+        help="the mildest severity that fails (default: warning)",
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace, opened: Source | None) -> int:
+    from ...core.findings import Report
+    from ...pipeline.process.job import Job, Verb
+    from ...pipeline.process.wheels import provide_libraries
+    from ...pipeline.verbs.shadow_check import judge_image
+    from ..dispatch import show
+    from ..report_files import ReportFiles
+
+    job = Job(
+        Verb.VALIDATE,
+        tuple(map(Source, options.images)),
+        only=("shadow.aliasing",),
+        profile=options.profile,
+        fail_on=Severity(options.fail_on),
+        reference=options.reference,
+    )
+    report_files = ReportFiles(options.json, options.junit, options.html)
+    report_files.check(job)
+    provide_libraries()
+    report = Report(tuple(judge_image(job, path) for path in options.images))
+    show(report, job.verb)
+    report_files.write(report, job.fail_on)
+    return report.exit_code

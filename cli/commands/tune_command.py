@@ -1,0 +1,112 @@
+"""`sceneproof tune new|serve|report|apply`."""
+
+import argparse
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+
+from ...core.errors import SceneProofError
+
+_MODULES = {
+    "new": "cli.tools.manage_study",
+    "serve": "cli.tools.serve_study",
+    "report": "authoring.tuning.study_report",
+    "apply": "cli.tools.manage_study",
+}
+
+
+def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    tune = add("tune", "let people rate candidates, and evolve parameters towards what they like")
+    tune.epilog = None
+    tune.set_defaults(run=_run)
+    steps = tune.add_subparsers(dest="step", metavar="STEP", required=True)
+
+    def step(name: str, purpose: str) -> argparse.ArgumentParser:
+        parser = steps.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        parser.add_argument("study", type=Path, metavar="STUDY", help="the study's folder")
+        if name != "report":
+            parser.add_argument(
+                "--allow-scripts", action="store_true", help="let the scene run its own Python"
+            )
+        return parser
+
+    _add_new(step("new", "make a study of the swimmer, or of a scene's properties"))
+
+    option = step("serve", "serve the page on which people rate").add_argument
+    option("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
+    option(
+        "--share",
+        nargs="?",
+        const="0.0.0.0",
+        metavar="ADDRESS",
+        help="listen on the network, or on this address of it; the link then carries a token",
+    )
+    option("--tls", nargs=2, metavar=("CERTIFICATE", "KEY"), help="serve HTTPS, which a headset needs for VR")
+    option(
+        "--rate-limit",
+        type=_whole,
+        metavar="N",
+        help="requests a minute from one address (default: 600 with --share, otherwise 0 for any number)",
+    )
+
+    option = step("report", "write plots and statistics").add_argument
+    option("--output", type=Path, metavar="DIR", help="default: STUDY/report")
+
+    option = step("apply", "write the best candidate into a copy of the scene").add_argument
+    option("--output", type=Path, metavar="FILE", help="default: STUDY/best.blend")
+    option("--overwrite", action="store_true", help="replace an output that holds other work")
+    option("--medium", type=str.lower, choices=("desktop", "vr"), help="default: the one with more ratings")
+    option("--scene", type=Path, metavar="FILE", help="default: the study's scene, as it is saved now")
+
+
+def _add_new(parser: argparse.ArgumentParser) -> None:
+    obj = parser.add_mutually_exclusive_group(required=True).add_argument
+    obj("--swimmer", action="store_true", help="tune the swimmer's 33 parameters")
+    obj("--scene", type=Path, metavar="FILE", help="tune the properties in this file's study")
+    option = parser.add_argument
+    option(
+        "--parameter",
+        action="append",
+        dest="parameters",
+        default=[],
+        metavar="PATH[=MIN:MAX[:STEP]]",
+        help="also tune this property, named by its full data path; may be repeated",
+    )
+    option(
+        "--lock",
+        action="append",
+        dest="locks",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="keep this parameter as it is, or at a value; may be repeated",
+    )
+    option(
+        "--optimiser",
+        type=str.lower,
+        choices=("surrogate", "genetic"),
+        default="surrogate",
+        help="surrogate learns from every rating (default); genetic is the paper's Algorithm 1",
+    )
+    option("--question", metavar="TEXT", help="what the page asks the raters")
+    option("--seed", type=_whole, metavar="N", help="makes the candidates repeatable")
+    option(
+        "--fail-on",
+        choices=("error", "warning"),
+        default="error",
+        help="the mildest new finding that keeps a candidate from the raters (default: error)",
+    )
+
+
+def _whole(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 up")
+    return int(text)
+
+
+def _run(options: argparse.Namespace, opened: object) -> int:
+    module = importlib.import_module(f"...{_MODULES[options.step]}", __package__)
+    try:
+        getattr(module, options.step)(options)
+    except OSError as error:
+        raise SceneProofError(f"{error.filename or options.study}: {error.strerror or error}") from error
+    return 0

@@ -1,0 +1,137 @@
+"""Turns arguments into a job, and its report into text, files and an exit code."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+
+from ..core.errors import SceneProofError
+from ..core.findings import Report, Severity
+from ..pipeline.batch.batch_run import run_batch
+from ..pipeline.batch.find_files import find_sources
+from ..pipeline.process.child import Child
+from ..pipeline.process.job import Export, Job, Source, Verb, export_format
+from ..pipeline.process.wheels import provide_libraries
+from ..reports import terminal
+from .arguments import build_parser
+from .progress_bar import ProgressBar
+from .report_files import ReportFiles, write_report
+
+
+def run(arguments: Sequence[str], opened: Source | None, child: Child | None) -> int:
+    """`child` is a worker that was started ahead."""
+    options = build_parser(with_tools=child is None).parse_args(arguments)
+    if "run" in options:
+        return int(options.run(options, opened))
+    return _list_checks(options) if options.verb == "checks" else _run(options, opened, child)
+
+
+def _list_checks(options: argparse.Namespace) -> int:
+    from ..detectors.registry import all_checks, select
+    from ..detectors.studio_checks import load_studio_checks
+    from ..reports import catalogue
+
+    built_in = all_checks()
+    studio = load_studio_checks(options.check_folders, {check.id for check in built_in})
+    for failure in studio.failures:
+        raise SceneProofError(f"{failure.id} did not load: {failure.reason}")
+    chosen = select([options.id] if options.id else [], checks=[*built_in, *studio.checks])
+    entries = [check.described() for check in chosen]
+    print(catalogue.explained(entries) if options.id else catalogue.listing(entries))
+    if options.json:
+        write_report(options.json, catalogue.as_json(entries))
+    return 0
+
+
+def _run(options: argparse.Namespace, opened: Source | None, child: Child | None) -> int:
+    job = _job(options, opened)
+    report_files = ReportFiles(options.json, options.junit, options.html)
+    report_files.check(job)
+    frames = getattr(options, "frames", None)
+    if not options.scheduler:
+        provide_libraries()
+    bar = ProgressBar(sys.stderr, len(job.sources) or 1)
+    with contextlib.ExitStack() as undo:
+        try:
+            if frames:
+                from ..pipeline.verbs.captured_frames import run_frames
+
+                report = run_frames(job, frames, bar)
+            else:
+                report = run_batch(job, undo, options.jobs, options.scheduler, bar, _say, child)
+        except KeyboardInterrupt:
+            if len(job.sources) > 1:
+                bar.clear()
+                _say("interrupted. Run the same command again to resume.")
+            raise
+        finally:
+            bar.clear()
+        try:
+            show(report, job.verb)
+        finally:
+            report_files.write(report, job.fail_on)
+    return report.exit_code
+
+
+def _job(options: argparse.Namespace, opened: Source | None) -> Job:
+    has_frames = bool(getattr(options, "frames", None))
+    if options.verb == Verb.COMPARE:
+        named: tuple[Source, ...] = (Source(options.other),) if options.other else ()
+    elif has_frames:
+        if len(options.files) > 1 or options.scheduler:
+            raise SceneProofError("--frames runs on this machine, against the baseline of at most one FILE")
+        named = tuple(map(Source, options.files))
+    else:
+        named = find_sources(options.files, options.baseline)
+    sources = named or ((opened,) if opened and not has_frames else ())
+    job = Job(
+        Verb(options.verb),
+        sources,
+        baseline=getattr(options, "baseline", None),
+        require_baseline=getattr(options, "require_baseline", False),
+        scene=options.scene,
+        objects=options.objects and tuple(options.objects),
+        only=tuple(options.only),
+        skip=tuple(options.skip),
+        profile=options.profile,
+        check_folders=tuple(options.check_folders),
+        fail_on=Severity(getattr(options, "fail_on", Severity.ERROR)),
+        use_cache=not options.no_cache,
+        allow_scripts=options.allow_scripts,
+        allowed_folders=tuple(options.allowed_folders),
+        engine=options.engine,
+        walkthroughs=tuple(options.walkthroughs),
+        learn=getattr(options, "learn", False),
+        illustrate=options.html is not None,
+        reference=getattr(options, "reference", None),
+        export=_export(options) if options.verb == Verb.EXPORT_CHECK else None,
+        timeout_s=options.timeout,
+        max_memory_bytes=options.max_memory,
+    )
+    if not has_frames:
+        job.check()
+    return job
+
+
+def _export(options: argparse.Namespace) -> Export:
+    chosen = export_format(options.format, options.output)
+    return Export(chosen, dict(options.settings), options.preset, options.collection, options.output)
+
+
+def _say(message: str) -> None:
+    print(f"sceneproof: {terminal.printable(message)}", file=sys.stderr)
+
+
+def show(report: Report, verb: Verb) -> None:
+    for file in report.files:
+        if file.error:
+            _say(f"{file.path}: {file.error}")
+    if text := terminal.render(
+        report, with_verdict=verb is not Verb.APPROVE, color=terminal.wants_color(sys.stdout)
+    ):
+        try:
+            print(text, flush=True)
+        except BrokenPipeError:
+            # A reader such as `head` has left. The reports and the exit code still count.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,126 @@
+"""The files that --json, --junit and --html ask for."""
+
+import contextlib
+import itertools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import SceneProofError
+from ..core.findings import Report, Severity
+from ..core.io.safe_writes import write_atomically
+from ..core.io.scene_files import SUFFIXES
+from ..pipeline.process.job import Job
+from ..reports import json_report
+
+_ASSET_SUFFIXES = (
+    *(*SUFFIXES, ".blend1", ".bin", ".mtl", ".toml", ".py", ".npy", ".npz", ".wav", ".mp4", ".mov"),
+    *(".png", ".jpg", ".jpeg", ".exr", ".hdr", ".tga", ".tif", ".tiff", ".bmp", ".webp", ".psd"),
+)
+
+
+@dataclass(frozen=True)
+class ReportFiles:
+    json: Path | None = None
+    junit: Path | None = None
+    html: str | None = None
+    """As typed: a slash at its end asks for a folder."""
+
+    def check(self, job: Job) -> None:
+        """Refuse paths that would lose something, before the work is done."""
+        paths = [Path(path) for path in (self.json, self.junit, self.html) if path]
+        scenes = [*(source.path for source in job.sources), job.reference, job.export and job.export.output]
+        inputs = [*job.walkthroughs, job.profile and Path(job.profile)]
+        for path in paths:
+            # `--html *.blend` makes the first scene the report's path, and no FILE of the job.
+            if path.suffix.lower() in SUFFIXES or any(_is_same(path, scene) for scene in scenes if scene):
+                raise SceneProofError(f"the report {path} would overwrite the scene")
+            if path.is_file() and any(_is_same(path, other) for other in inputs if other):
+                raise SceneProofError(f"the report {path} would overwrite an input")
+            _check_replaceable(path)
+        if self.html and Path(self.html).is_dir():
+            _check_index(Path(self.html))
+        for first, second in itertools.combinations(paths, 2):
+            if _is_same(first, second):
+                raise SceneProofError(f"two reports cannot both be written to {first}")
+
+    def write(self, report: Report, fail_on: Severity) -> None:
+        """One that cannot be written does not cost the others."""
+        failures = []
+        for path, write in ((self.json, _write_json), (self.junit, _write_junit), (self.html, _write_html)):
+            try:
+                if path:
+                    write(str(path), report, fail_on)
+            except SceneProofError as error:
+                failures.append(str(error))
+        if failures:
+            raise SceneProofError("; ".join(failures))
+
+
+def _write_json(path: str, report: Report, fail_on: Severity) -> None:
+    write_report(Path(path), json_report.render(report))
+
+
+def _write_junit(path: str, report: Report, fail_on: Severity) -> None:
+    from ..reports import junit
+
+    write_report(Path(path), junit.render(report, fail_on))
+
+
+def _write_html(path: str, report: Report, fail_on: Severity) -> None:
+    from ..reports import html_index, html_report
+
+    if not (path.endswith(("/", os.sep)) or Path(path).is_dir()):
+        write_report(Path(path), html_report.render(report))
+        return
+    written = set()
+    for name, page in html_index.pages(report):
+        write_report(Path(path, name), page)
+        written.add(Path(path, name))
+    for stale in set(Path(path, html_index.PAGES).iterdir()) - written:
+        if html_index.PAGE_NAME.fullmatch(stale.name):
+            with contextlib.suppress(OSError):
+                stale.unlink()
+
+
+def write_report(path: Path, text: str) -> None:
+    _check_replaceable(path)
+    content = text.encode(errors="backslashreplace")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and (path.is_symlink() or not path.is_file()):
+            # Such as /dev/stdout, which must be written to and not replaced.
+            path.write_bytes(content)
+        else:
+            write_atomically(path, content)
+    except OSError as error:
+        raise SceneProofError(f"the report {path} cannot be written: {error.strerror}") from error
+
+
+def _check_replaceable(path: Path) -> None:
+    if not path.is_file():
+        return
+    from ..core.baseline import baseline_folder
+    from ..core.frames import capture_manifest
+
+    if (
+        path.name in (capture_manifest.MANIFEST, baseline_folder.MANIFEST)
+        or path.suffix.lower() in _ASSET_SUFFIXES
+    ):
+        raise SceneProofError(f"the report {path} would overwrite a file that is no report")
+
+
+def _check_index(folder: Path) -> None:
+    """The user named only the folder, and may not have thought of a page that is in it."""
+    from ..reports.html_index import INDEX, PAGE_NAME, PAGES
+
+    has_pages = any(PAGE_NAME.fullmatch(path.name) for path in folder.glob(f"{PAGES}/*"))
+    if (folder / INDEX).exists() and not has_pages:
+        raise SceneProofError(f"the report would overwrite {folder / INDEX}, which is no report")
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except OSError:
+        return first.absolute() == second.absolute()

@@ -1,0 +1,109 @@
+"""What `sceneproof perform` does."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from ...authoring.perform.bake_request import BakeRequest
+from ...authoring.perform.devices.senses import Devices, Senses
+from ...authoring.perform.devices.video import check_readable
+from ...authoring.perform.flight import Mode
+from ...authoring.perform.flight_controls import Controls
+from ...core.errors import SceneProofError
+from ...core.wording import count
+from ...pipeline.process.job import Job, Source, Verb
+from ...pipeline.process.run import run_to_end
+from ...pipeline.process.tasks import Task
+from ...pipeline.process.wheels import provide_libraries
+from ...reports.terminal import printable
+from ..report_files import write_report
+
+FORMAT = 1
+
+
+def perform(options: argparse.Namespace, opened: Source | None) -> int:
+    wants_scene = options.object or options.output or options.keep
+    source = Source(options.file) if options.file else opened if wants_scene else None
+    if wants_scene and not source:
+        raise SceneProofError("name the FILE that holds the scene to fly through")
+    output = _copy_path(source, options.output) if source else None
+    for other in (options.video, options.audio, output, source and source.path):
+        if (
+            options.json
+            and other
+            and (_is_same(options.json, other) or options.json.suffix.lower() == ".blend")
+        ):
+            raise SceneProofError(f"the report {options.json} would overwrite a scene or a recording")
+    provide_libraries()
+    senses = Senses(Devices(video=options.video, audio=options.audio, mirror=options.mirror))
+    frames = tuple(senses.follow())
+    for warning in senses.warnings:
+        print(f"sceneproof: warning: {printable(warning)}", file=sys.stderr)
+    if options.json:
+        write_report(options.json, as_json(frames))
+    # Standard output may be where the JSON went.
+    is_piped = options.json and not options.json.is_file()
+    print(_summary(frames), file=sys.stderr if is_piped else sys.stdout)
+    if source and output:
+        request = BakeRequest(
+            frames,
+            output.absolute(),
+            options.object,
+            Mode(options.mode),
+            options.speed,
+            options.clearance,
+            options.keep == "walkthrough",
+        )
+        task = Task.of("authoring.perform.blender.bake_job:bake_copy", request)
+        job = Job(Verb.TASK, (source,), scene=options.scene, allow_scripts=options.allow_scripts, task=task)
+        (report,) = run_to_end(job).files
+        if report.error:
+            raise SceneProofError(f"{source.path}: {report.error}")
+        for note in (*report.notes, f"Wrote {output}"):
+            print(printable(f"{note}."), file=sys.stderr if is_piped else sys.stdout)
+    return 0
+
+
+def as_json(frames: tuple[Controls, ...]) -> str:
+    """With a line for each frame."""
+    lines = (
+        json.dumps(
+            {
+                "time": round(frame.time, 6),
+                "flying": frame.flying,
+                "thrust": round(frame.thrust, 4),
+                "lean_degrees": round(frame.lean_degrees, 2),
+                "shouting": frame.shouting,
+            }
+        )
+        for frame in frames
+    )
+    return f'{{"format": {FORMAT}, "frames": [\n ' + ",\n ".join(lines) + "\n]}\n"
+
+
+def _summary(frames: tuple[Controls, ...]) -> str:
+    flying = sum(frame.flying for frame in frames) / len(frames)
+    shouts = sum(
+        now.shouting and not last.shouting for last, now in zip((Controls(), *frames), frames, strict=False)
+    )
+    length = f"{count(len(frames), 'frame')} in {frames[-1].time:.1f} s"
+    return f"{length}: flying in {flying:.1%}, {count(shouts, 'shout')}."
+
+
+def _copy_path(source: Source, named: Path | None) -> Path:
+    check_readable(source.snapshot or source.path, "scene")
+    output = named or source.path.with_name(f"{source.path.stem}_flight.blend")
+    if output.suffix.lower() != ".blend" or output.is_dir():
+        raise SceneProofError(f"the output {output} should be a file that ends in .blend")
+    if _is_same(output, source.path):
+        raise SceneProofError(f"the output {output} would overwrite the scene; the flight goes into a copy")
+    if not named and output.exists():
+        raise SceneProofError(f"{output} exists. Name it, or another file, with --output")
+    return output
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return first.resolve() == second.resolve() or (
+        first.exists() and second.exists() and first.samefile(second)
+    )

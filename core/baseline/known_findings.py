@@ -1,0 +1,68 @@
+"""Findings that were already there at approval. They drop to info, so that an old project can start today."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from ..findings import Finding
+
+_WORSE = 1.02
+"""Amounts that are measured by sampling wobble a little when a mesh is reordered or moved."""
+
+
+@dataclass(frozen=True, order=True)
+class KnownFinding:
+    check: str
+    objects: tuple[str, ...]
+    topic: str | None
+    """None stands for any topic, and any kind."""
+    amount: float
+    kinds: tuple[str, ...] = ()
+    """Empty stands for any."""
+
+    @classmethod
+    def of(cls, finding: Finding) -> "KnownFinding":
+        objects = tuple(sorted({name for name in (finding.object, *finding.related) if name}))
+        amount, kinds = float(f"{finding.amount:.4g}"), tuple(sorted(set(finding.kinds)))
+        return cls(finding.check, objects, finding.topic, amount, kinds)
+
+    def renamed(self, names: Mapping[str, str]) -> "KnownFinding":
+        objects = tuple(sorted({names.get(name, name) for name in self.objects}))
+        return replace(self, objects=objects, topic=self.topic and names.get(self.topic, self.topic))
+
+
+@dataclass(frozen=True)
+class ShadowVerdict:
+    """What the shadow checks found, which stands while nothing that they depend on changes."""
+
+    fingerprint: str = ""
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class KnownFindings:
+    def __init__(self, known: Iterable[KnownFinding], new_names: Mapping[str, str], excuse: str) -> None:
+        self.excuse = excuse
+        self._by_object: dict[tuple[str, str], list[KnownFinding]] = defaultdict(list)
+        for item in known:
+            item = item.renamed(new_names)
+            for name in item.objects or ("",):
+                self._by_object[item.check, name].append(item)
+
+    def covers(self, finding: Finding) -> bool:
+        """Whether the finding is excused."""
+        return finding.is_approvable and self.includes(finding)
+
+    def includes(self, finding: Finding) -> bool:
+        """Whether the fault is known and has not grown. More or fewer copies of it are the same fault."""
+        now = KnownFinding.of(finding)
+        objects = set(now.objects)
+        return any(
+            # A fault between two objects names the other one as its topic, whichever comes first.
+            (known.topic in (None, now.topic) or {known.topic, now.topic} <= objects)
+            and (objects <= set(known.objects) or objects >= set(known.objects))
+            and (known.topic is None or not known.kinds or set(now.kinds) <= set(known.kinds))
+            and now.amount <= known.amount * _WORSE
+            for name in now.objects or ("",)
+            for known in self._by_object.get((now.check, name), ())
+        )

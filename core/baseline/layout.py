@@ -1,0 +1,149 @@
+"""Pairs each approved object with the object that it is today, through renames and moves."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from ..geometry.arrays import Floats, inverse, lengths
+from ..geometry.surface import Surface
+from ..scene.lighting import Lighting, pair_lamps
+from ..scene.rendered_scene import RenderedObject, Scene
+from .manifest import ApprovedObject
+
+MIN_LIKENESS = 0.6
+SAME_SPACE: Floats = np.eye(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    approved_name: str
+    entry: ApprovedObject
+    obj: RenderedObject
+    frame: Floats = field(default_factory=lambda: SAME_SPACE)
+    """Today's object space to the approved one. They differ once a transform is applied."""
+
+    @property
+    def is_untouched(self) -> bool:
+        return bool(self.obj.fingerprint) and self.obj.fingerprint == self.entry.fingerprint
+
+    @property
+    def stands_still(self) -> bool:
+        """A quick yes for most objects. A no says nothing."""
+        return self.frame is SAME_SPACE and self.obj.matrix.tobytes() == self.entry.matrix.tobytes()
+
+    @property
+    def placement(self) -> Floats:
+        """Approved object space to the world, where the object stands today."""
+        return self.obj.matrix @ inverse(self.frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    scene: Scene
+    pairs: tuple[Pair, ...]
+    missing: dict[str, ApprovedObject]
+    added: tuple[RenderedObject, ...]
+    approved_surface: Callable[[ApprovedObject], Surface | None] = lambda entry: None
+    """Reads an entry's shape, to draw it as a ghost."""
+    approved_lighting: Lighting | None = None
+    gone: Literal["", "scene", "file"] = ""
+    """Where the whole approved scene no longer exists: what was deleted."""
+
+    @property
+    def new_names(self) -> dict[str, str]:
+        old, new = self.approved_lighting, self.scene.lighting
+        lamps = pair_lamps(old.lamps, new.lamps) if old and new else {}
+        return lamps | {pair.approved_name: pair.obj.name for pair in self.pairs}
+
+
+def match(approved: Mapping[str, ApprovedObject], scene: Scene, lighting: Lighting | None = None) -> Layout:
+    entries, objects = dict(approved), {obj.name: obj for obj in scene.objects}
+    pairs: list[Pair] = []
+
+    def pair(approved_name: str, name: str) -> None:
+        pairs.append(Pair(approved_name, entries.pop(approved_name), objects.pop(name)))
+
+    def pair_by(
+        key: Callable[[str, ApprovedObject | RenderedObject], Hashable], in_place: bool = False
+    ) -> None:
+        waiting = defaultdict(list)
+        for name, entry in entries.items():
+            waiting[key(name, entry)].append(name)
+        waiting.pop(None, None)
+        for name, obj in list(objects.items()):
+            if candidates := waiting.get(key(name, obj)):
+                nearest = 0
+                if len(candidates) > 1:
+                    places = np.array([entries[other].matrix[:3, 3] for other in candidates])
+                    nearest = int(lengths(places - obj.matrix[:3, 3]).argmin())
+                if not in_place or _shares_origin(entries[candidates[nearest]], obj):
+                    pair(candidates.pop(nearest), name)
+
+    def look_and_place(item: ApprovedObject | RenderedObject) -> Hashable:
+        return (item.fingerprint, item.matrix.astype(np.float32).tobytes()) if item.fingerprint else None
+
+    pair_by(lambda name, item: look_and_place(item) and (name, look_and_place(item)))
+    # Before names, so that two objects which swapped names stay themselves.
+    pair_by(lambda name, item: look_and_place(item))
+    pair_by(lambda name, item: name)
+    # A hidden object is still there under its own name, so no other can be it.
+    hidden = {name: entries.pop(name) for name in list(entries) if name in scene.unseen}
+    for approved_name, name in _lookalikes(entries, objects):
+        pair(approved_name, name)
+    # Turned, scaled or much edited, but on its spot. Another name and another place is another object.
+    pair_by(lambda name, item: item.fingerprint or None, in_place=True)
+    pair_by(
+        lambda name, item: (item.data_name, item.triangle_count) if item.data_name else None, in_place=True
+    )
+    pairs.sort(key=lambda found: found.obj.name)
+    missing = dict(sorted({**entries, **hidden}.items()))
+    return Layout(scene, tuple(pairs), missing, tuple(objects.values()), approved_lighting=lighting)
+
+
+def one_to_one(candidates: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Takes each pair, the best first, unless one of its two is taken."""
+    chosen: dict[str, str] = {}
+    taken = set()
+    for first, second in candidates:
+        if first not in chosen and second not in taken:
+            chosen[first] = second
+            taken.add(second)
+    return list(chosen.items())
+
+
+def _shares_origin(entry: ApprovedObject, obj: RenderedObject) -> bool:
+    shift = lengths(entry.matrix[:3, 3] - obj.matrix[:3, 3])
+    # The origins of a kit may all lie at the world's, far from its pieces.
+    old, new = _padded_world_box(entry), _padded_world_box(obj)
+    return bool(
+        shift <= 0.02 * lengths(old[1] - old[0]) and (old[0] <= new[1]).all() and (new[0] <= old[1]).all()
+    )
+
+
+def _lookalikes(
+    entries: Mapping[str, ApprovedObject], objects: Mapping[str, RenderedObject]
+) -> list[tuple[str, str]]:
+    """Objects that were renamed and edited at once still fill much the same box in the world."""
+    if not entries or not objects:
+        return []
+    old_names, boxes = list(entries), np.array([_padded_world_box(entry) for entry in entries.values()])
+    data_names = np.array([entry.data_name for entry in entries.values()])
+    candidates = []
+    for name, obj in objects.items():
+        low, high = _padded_world_box(obj)
+        shared = np.clip(np.minimum(boxes[:, 1], high) - np.maximum(boxes[:, 0], low), 0, None).prod(axis=1)
+        overlap = shared / ((boxes[:, 1] - boxes[:, 0]).prod(axis=1) + (high - low).prod() - shared)
+        likeness = overlap + 0.45 * (data_names == obj.data_name)
+        candidates += [(-likeness[i], old_names[i], name) for i in np.flatnonzero(likeness >= MIN_LIKENESS)]
+    return one_to_one((old_name, name) for _, old_name, name in sorted(candidates))
+
+
+def _padded_world_box(item: ApprovedObject | RenderedObject) -> Floats:
+    """Padding gives a flat object a volume."""
+    box = item.world_box
+    padding = 0.02 * float(lengths(box[1] - box[0])) + 1e-9
+    padded: Floats = box + np.array([[-padding], [padding]])
+    return padded

@@ -1,0 +1,132 @@
+"""What a baseline records of each approved scene and object."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..findings import Finding, Vector, as_vector
+from ..geometry.arrays import Floats, lengths
+from ..scene.lighting import Lighting
+from ..scene.rendered_scene import RenderedObject
+from ..spans import Spans, are_same, spans_of
+from .known_findings import KnownFinding, ShadowVerdict
+
+Row = tuple[float, float, float, float]
+
+
+def rows_of(matrix: Floats) -> tuple[Row, Row, Row]:
+    first, second, third = ((x, y, z, w) for x, y, z, w in matrix[:3].tolist())
+    return first, second, third
+
+
+@dataclass(frozen=True)
+class ApprovedObject:
+    """One approved object."""
+
+    fingerprint: str
+    look: str | None
+    """The address of its look; None where it was approved with the shape and colour checks skipped."""
+    rows: tuple[Row, Row, Row]
+    """Of its world matrix."""
+    bounds: tuple[Vector, Vector]
+    """In object space."""
+    world_bounds: tuple[Vector, Vector]
+    triangle_count: int
+    parents: tuple[str, ...] = ()
+    data_name: str = ""
+    learned: str | None = None
+    """The address of what the detectors for new views learned about it."""
+    poses: str | None = None
+    """The address of the shapes that it takes over time."""
+    staging: str = ""
+    """A digest of the engine and the cameras that its look was made for; empty for Cycles and none."""
+    coverage: float | None = None
+    accepted: dict[str, tuple[Spans, ...]] = field(default_factory=dict)
+    """By check, changes from its look that were accepted while another change in that look was not."""
+
+    @classmethod
+    def of(cls, obj: RenderedObject, look: str | None = None) -> "ApprovedObject":
+        return cls(
+            fingerprint=obj.fingerprint,
+            look=look,
+            rows=rows_of(obj.matrix),
+            bounds=(as_vector(obj.box[0]), as_vector(obj.box[1])),
+            world_bounds=(as_vector(obj.world_box[0]), as_vector(obj.world_box[1])),
+            triangle_count=obj.triangle_count,
+            parents=obj.parents,
+            data_name=obj.data_name,
+        )
+
+    def accepts(self, finding: Finding) -> bool:
+        return any(are_same(spans_of(finding), spans) for spans in self.accepted.get(finding.check, ()))
+
+    def with_look_of(self, other: "ApprovedObject") -> "ApprovedObject":
+        return replace(
+            self, look=other.look, learned=other.learned, staging=other.staging, coverage=other.coverage
+        )
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return np.array([*self.rows, (0, 0, 0, 1)])
+
+    @property
+    def box(self) -> Floats:
+        return np.array(self.bounds)
+
+    @property
+    def world_box(self) -> Floats:
+        return np.array(self.world_bounds)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a whole scene was approved with and from."""
+
+    blender: str = ""
+    files: str = ""
+    """A digest of the file and all that it reads; empty where that is not known."""
+    outside: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The files from outside the project that its looks show, and on which objects."""
+
+
+@dataclass(frozen=True)
+class ApprovedScene:
+    objects: dict[str, ApprovedObject]
+    frame: int = 1
+    known: tuple[KnownFinding, ...] = ()
+    views: dict[str, str] = field(default_factory=dict)
+    """A digest of the viewpoints of each camera and walkthrough that the approval served."""
+    lighting: Lighting | None = None
+    shadows: ShadowVerdict = field(default_factory=ShadowVerdict)
+    cleared: dict[str, str] = field(default_factory=dict)
+    metres_per_unit: float = 1.0
+    provenance: Provenance = Provenance()
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.objects, *(self.lighting.lamps if self.lighting else ())}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    scenes: dict[str, ApprovedScene] = field(default_factory=dict)
+
+    @property
+    def entries(self) -> list[ApprovedObject]:
+        return [entry for scene in self.scenes.values() for entry in scene.objects.values()]
+
+    @property
+    def addresses(self) -> set[str]:
+        return {
+            address
+            for entry in self.entries
+            for address in (entry.look, entry.learned, entry.poses)
+            if address
+        }
+
+
+def likeness(item: RenderedObject | ApprovedObject) -> tuple[str, tuple[int, ...]]:
+    """Copies share a look unless one is stretched to twice the other's proportions."""
+    scales = lengths(item.matrix[:3, :3].T)
+    return item.fingerprint, tuple(int(step) for step in np.round(np.log2(scales / scales.max())))

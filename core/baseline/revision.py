@@ -1,0 +1,109 @@
+"""An object as it was approved and as it is now, seen by the same cameras."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry.arrays import FLOAT32_STEP, Floats, bounds, diagonal, inverse, rounding_error, transform
+from ..geometry.surface import Surface
+from ..spans import Spans, from_zero
+from ..views.line_of_sight import size_in_sight
+from ..views.sweep import Sweep
+from ..views.sweep_cameras import Cameras
+from ..wording import Units
+from .appearance import Appearance
+from .layout import Pair
+
+_PATCH_CELLS, _REGION_MARGIN = 20, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    """Both looks are in approved object space. Detectors measure in the studio and report in the world."""
+
+    pair: Pair
+    approved: Appearance
+    now: Appearance
+    units: Units
+    lookalikes: tuple[str, ...] = ()
+    """Other objects that changed in the very same way."""
+    illustrates: bool = False
+    render: Callable[[Cameras], Sweep] | None = None
+    """Sweeps today's object with further cameras."""
+    render_model: Callable[[Appearance, Cameras], Sweep] | None = None
+    """Sweeps either look's triangles, in plain paint."""
+    frame: int | None = None
+    """Set for a pose at another frame than the approved one."""
+    slack: float = 1.0
+    """Multiplies the tolerance."""
+
+    def closeups(self) -> Iterator["Revision"]:
+        """The two looks in each set of approved close-ups, which is rendered only when it is reached."""
+        for sweep in self.approved.closeups:
+            if self.render:
+                approved, now = (
+                    replace(self.approved, sweep=sweep),
+                    replace(self.now, sweep=self.render(sweep.cameras)),
+                )
+                yield replace(self, approved=approved, now=now)
+
+    def tolerance(self, share: float) -> float:
+        """In the studio."""
+        seen = size_in_sight(self.size, self.units.metres_per_unit)
+        return max(share * seen * self.slack, self.rounding)
+
+    @property
+    def name(self) -> str:
+        return self.pair.obj.name
+
+    @property
+    def studio(self) -> Floats:
+        return self.approved.sweep.cameras.studio
+
+    @cached_property
+    def approved_surface(self) -> Surface:
+        return self.approved.surface.transformed(self.studio)
+
+    @cached_property
+    def present_surface(self) -> Surface:
+        return self.now.surface.transformed(self.studio)
+
+    @cached_property
+    def size(self) -> float:
+        """The approved diagonal, in the studio. Today's, if the approved mesh was collapsed to a point."""
+        return diagonal(self.approved_surface.vertices) or diagonal(self.present_surface.vertices)
+
+    @cached_property
+    def rounding(self) -> float:
+        """The studio distance that single precision can explain, in either object space."""
+        origins = transform(self.studio, self.pair.frame[None, :3, 3]), self.studio[:3, 3]
+        offsets = (self.approved_surface.vertices - origin for origin in origins)
+        return max(rounding_error(*offsets), FLOAT32_STEP * self.size)
+
+    @cached_property
+    def world_box(self) -> Floats:
+        return bounds(self.to_world(self.approved_surface.vertices))
+
+    def to_world(self, studio_points: Floats) -> Floats:
+        return transform(self.pair.placement @ inverse(self.studio), studio_points)
+
+    def region(self, studio_points: Floats) -> Spans:
+        """Where on the object the points lie, in diagonals from its middle, and in how many patches."""
+        from scipy.ndimage import label
+
+        points = np.nan_to_num(transform(inverse(self.studio), studio_points), posinf=0, neginf=0)
+        box = bounds(self.approved.surface.vertices)
+        points = (points - box.mean(axis=0)) / (diagonal(box) or 1.0)
+        low, high = bounds(points)
+        grid = np.zeros((_PATCH_CELLS + 1,) * 3, bool)
+        grid[tuple(((points - low) * _PATCH_CELLS / max(1.0, *(high - low))).astype(int).T)] = True
+        sides = zip("xyz", (low - _REGION_MARGIN).tolist(), (high + _REGION_MARGIN).tolist(), strict=True)
+        return {axis: (a, b) for axis, a, b in sides} | from_zero(patches=label(grid, np.ones((3, 3, 3)))[1])
+
+    def world_length(self, studio_length: float) -> float:
+        """Copies of one look may stand in the scene at other scales than the one in the studio."""
+        stretch = (self.pair.placement @ inverse(self.studio))[:3, :3]
+        return studio_length * math.sqrt((stretch**2).sum() / 3)

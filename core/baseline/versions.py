@@ -1,0 +1,47 @@
+"""Finds a file's baseline through Save As: hall_v002.blend follows hall_v001.blend, and that hall.blend."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from .baseline_folder import SUFFIX, Baseline, default_folder
+
+# A bare number is no version: rock_01 and rock_02 are two rocks.
+_VERSION = re.compile(
+    r"(?:[ ._-]+|(?<=(?-i:[a-z]))(?=(?-i:V)))(?:v|ver|version|rev)[ ._]?(\d+(?:[._]\d+)*)", re.I
+)
+
+
+def baseline_for(file: Path) -> Path:
+    """Its own folder, unless it has none and an earlier version has: then that of the latest of those."""
+    own = default_folder(file)
+    series, version = _split(file.name)
+    if not version or Baseline(own).exists:
+        return own
+    earlier = (
+        (number, folder)
+        for number, folder in _others(file.parent, series, SUFFIX)
+        if number < version and Baseline(folder).exists
+    )
+    return max(earlier, default=((), own))[1]
+
+
+def has_later_version(file: Path) -> bool:
+    series, version = _split(file.name)
+    return any(number > version for number, _ in _others(file.parent, series))
+
+
+def _split(name: str) -> tuple[str, tuple[int, ...]]:
+    """The name without its version, and the version."""
+    if not (found := list(_VERSION.finditer(name))):
+        return name.casefold(), ()
+    last = found[-1]
+    return (name[: last.start()] + name[last.end() :]).casefold(), tuple(map(int, re.split("[._]", last[1])))
+
+
+def _others(folder: Path, series: str, suffix: str = "") -> Iterator[tuple[tuple[int, ...], Path]]:
+    for path in folder.iterdir() if os.access(folder, os.R_OK) else ():
+        other, version = _split(path.name)
+        if other == series + suffix:
+            yield version, path

@@ -1,0 +1,170 @@
+"""Lays two files out as a baseline and a scene, so that the checks against a baseline can judge them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from ..baseline.layout import Layout, Pair
+from ..baseline.manifest import ApprovedObject, likeness
+from ..geometry.alignment import align
+from ..geometry.arrays import box_corners, diagonal, distorts, inverse, lengths, transform
+from ..geometry.gaps import GapMeter
+from ..geometry.surface import Surface, surface_of, vertices_of
+from ..io.digest import digest
+from ..scene.rendered_scene import RenderedObject
+from .animation_setup import Moment, moments_of, resting
+from .grouping import Group
+from .round_trip import RoundTrip, SampledFile
+
+_POSE_TOLERANCE = 0.005
+"""Of the diagonal. Exporters round weights and resample curves, which moves a pose a little."""
+_SAME_POSE = 2e-5
+
+
+class Pairing:
+    """The layout of each moment, and the reference objects that its looks must be captured from."""
+
+    def __init__(self, trip: RoundTrip) -> None:
+        self._trip = trip
+        self.models: dict[str, tuple[RenderedObject, Moment]] = {}
+        """By the address of the look."""
+        self._surface = lru_cache(maxsize=8)(self._model_surface)
+        # Exporters write the rest position, whatever pose the artist left the rig in.
+        self.first = resting(trip.reference.setup, trip.other.setup) if trip.is_export else trip.present
+        """The moment at which everything is judged. At the others only shapes and places are."""
+        self._keyed_moments = [moment for moment in moments_of(trip.reference.setup) if moment.shape_key]
+        # An export holds only its clips, and one with no animation at all is said once, not for each object.
+        self._frames = [
+            Moment(frame)
+            for frame in trip.other.frames
+            if (Moment(frame) in trip.reference.changes or Moment(frame) in trip.other.changes)
+            and (not trip.is_export or (trip.other.moving and trip.reference.setup.is_in_clips(frame)))
+        ]
+
+    def first_layout(self) -> Layout:
+        trip, scope = self._trip, self._trip.reference.scene.scope
+        missing = (name for name in trip.grouping.missing if scope is None or name in scope)
+        return Layout(
+            replace(trip.other.scene, units=trip.reference.scene.units, unseen=self._unseen()),
+            tuple(self._pair(group, self.first) for group in self._groups()),
+            {
+                name: self._entry(trip.reference.subject_at([name], self.first), self.first)
+                for name in missing
+            },
+            tuple(trip.other.subject_at([name], self.first) for name in trip.grouping.added),
+            lambda entry: self._surface(entry.look),
+            # Other formats carry no world, and export.lights judges their lamps.
+            trip.reference.scene.lighting if trip.reference.format == trip.other.format == "blend" else None,
+        )
+
+    def later_layouts(self, first: Layout) -> dict[Moment, Layout]:
+        """Each group at the moments at which it strays farthest, if it strays farther than at first."""
+        worst: dict[Moment, list[Pair]] = {}
+        for group, at_first in zip(self._groups(), first.pairs, strict=True):
+            for moment in dict.fromkeys(self._worst_moments(group, at_first)):
+                worst.setdefault(moment, []).append(self._pair(group, moment, at_first))
+        unchanged = first.approved_lighting and first.scene.lighting
+        return {
+            m: replace(first, pairs=tuple(pairs), missing={}, added=(), approved_lighting=unchanged)
+            for m, pairs in worst.items()
+        }
+
+    def _groups(self) -> list[Group]:
+        scope = self._trip.reference.scene.scope
+        groups = self._trip.grouping.groups
+        return [group for group in groups if scope is None or scope & {*group.references, *group.others}]
+
+    def _worst_moments(self, group: Group, at_first: Pair) -> Iterator[Moment]:
+        """With a shape key, in shape and in place, so that one kind of fault hides no other."""
+        if not (moments := list(self._moments_for(group))):
+            return
+        trip, meters = self._trip, (GapMeter(), GapMeter())
+        reference, other = self._subjects(group, self.first)
+        floor = (_POSE_TOLERANCE if trip.is_export else _SAME_POSE) * diagonal(reference.world_box)
+        corners = transform(reference.matrix, box_corners(reference.box))
+        anchors = [transform(inverse(obj.matrix), corners) for obj in (reference, other)]
+
+        def gaps(moment: Moment) -> tuple[float, float]:
+            old, new = self._subjects(group, moment)
+            if moment != self.first and old.parts is reference.parts and new.parts is other.parts:
+                drift = transform(old.matrix, anchors[0]) - transform(new.matrix, anchors[1])
+                return rest[0], rest[1] + float(lengths(drift).max())
+            if trip.is_export and not new.triangle_count * old.triangle_count:
+                return rest
+            before, after = transform(old.matrix, vertices_of(old)), vertices_of(new)
+            in_place = meters[0].gap(before, transform(new.matrix, after), floor / 2)
+            if trip.is_export or not old.triangle_count:
+                return 0.0, in_place
+            in_shape = in_place and meters[1].gap(
+                before, transform(old.matrix @ at_first.frame, after), floor / 2
+            )
+            # Faces can go without their vertices.
+            return in_shape + 2 * floor * (old.triangle_count != new.triangle_count), in_place
+
+        rest = (0.0, 0.0)
+        rest = gaps(self.first)
+        found = {moment: gaps(moment) for moment in moments}
+        for is_key, kind in ((True, 0), (True, 1), (False, 0), (False, 1)):
+            strays = {m: gap[kind] for m, gap in found.items() if bool(m.shape_key) == is_key}
+            if strays and max(strays.values()) > rest[kind] + floor:
+                yield max(strays, key=strays.__getitem__)
+
+    def _moments_for(self, group: Group) -> Iterator[Moment]:
+        trip, lost_keys = self._trip, self._trip.lost_shape_keys(group)
+        sides = (trip.reference, group.references), (trip.other, group.others)
+
+        def differs(moment: Moment, among: Sequence[tuple[SampledFile, Sequence[str]]] = sides) -> bool:
+            return any(name in take.changes.get(moment, ()) for take, names in among for name in names)
+
+        for moment in self._keyed_moments:
+            if moment.shape_key not in lost_keys and differs(moment, sides[:1]):
+                yield moment
+        if self.first != trip.present and differs(self.first):
+            yield trip.present
+        yield from filter(differs, self._frames)
+
+    def _subjects(self, group: Group, moment: Moment) -> tuple[RenderedObject, RenderedObject]:
+        trip = self._trip
+        return trip.reference.subject_at(group.references, moment), trip.other.subject_at(
+            group.others, moment
+        )
+
+    def _pair(self, group: Group, moment: Moment, at_first: Pair | None = None) -> Pair:
+        reference, other = self._subjects(group, moment)
+        pair = Pair(reference.name, self._entry(reference, moment), other)
+        if not other.triangle_count and at_first:
+            return replace(pair, obj=replace(other, matrix=reference.matrix))
+        if at_first and self._keeps_space(group, pair, at_first):
+            pair = replace(pair, frame=at_first.frame)
+        elif not pair.is_untouched:
+            vertices = self._surface(pair.entry.look).vertices, surface_of(other).vertices
+            pair = replace(
+                pair,
+                frame=align(vertices[0], reference.matrix, vertices[1], other.matrix, self._trip.is_export),
+            )
+        if self._trip.is_export and distorts(pair.placement @ inverse(reference.matrix)):
+            # No artist meant an export to skew an object, so that is a change of shape and not a move.
+            skewed = replace(other, fingerprint="")
+            pair = replace(pair, obj=skewed, frame=inverse(reference.matrix) @ other.matrix)
+        return pair
+
+    def _keeps_space(self, group: Group, pair: Pair, at_first: Pair) -> bool:
+        """Aligning anew would pass a wrong pose off as a move, if it shifts the whole mesh."""
+        stand_still = pair.entry.rows == at_first.entry.rows and np.allclose(
+            pair.obj.matrix, at_first.obj.matrix
+        )
+        is_revision = not self._trip.is_export and len(group.references) == len(group.others) == 1
+        return is_revision or (stand_still and not pair.is_untouched)
+
+    def _entry(self, obj: RenderedObject, moment: Moment) -> ApprovedObject:
+        address = digest(likeness(obj) if obj.fingerprint else (obj.name, moment))
+        self.models.setdefault(address, (obj, moment))
+        return ApprovedObject.of(obj, address)
+
+    def _model_surface(self, address: str) -> Surface:
+        return surface_of(self.models[address][0])
+
+    def _unseen(self) -> dict[str, str]:
+        return {} if self._trip.is_export else self._trip.other.scene.unseen

@@ -1,0 +1,1 @@
+"""Meshes and points as arrays, and searches in them."""

@@ -1,0 +1,32 @@
+"""The nearest of a set of points."""
+
+import numpy as np
+
+from .arrays import Floats, Ints, dot, lengths
+
+MAX_PAIRS = 12_000_000
+_BATCH_PAIRS = 250_000
+
+
+def nearest_points(
+    points: Floats, queries: Floats, slack: float = 0.0, limit: float = np.inf
+) -> tuple[Floats, Ints]:
+    """Each query's distance and index. With `slack`, one that is that share farther will do.
+
+    Where the distance is beyond `limit`, the index may be any.
+    SciPy takes longer to import than a small prop takes to search pair by pair.
+    """
+    if len(points) * len(queries) > MAX_PAIRS:
+        from scipy.spatial import cKDTree
+
+        distances, indices = cKDTree(points, balanced_tree=False, compact_nodes=False).query(
+            queries, eps=slack, distance_upper_bound=limit
+        )
+        return distances, indices
+    centre = points.mean(axis=0, dtype=np.float64)
+    points, queries = points - centre, queries - centre
+    halves, batches = dot(points, points) / 2, 1 + len(points) * len(queries) // _BATCH_PAIRS
+    indices = np.concatenate(
+        [(halves - some @ points.T).argmin(axis=1) for some in np.array_split(queries, batches)]
+    )
+    return lengths(points[indices] - queries), indices

@@ -1,0 +1,84 @@
+"""Findings that a team has decided to live with, and why."""
+
+import glob
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ..errors import SceneProofError
+from ..findings import Finding
+from ..io.toml_file import CONFIG_NAME, absolute, editing, find_config
+from ..spans import Spans, from_zero, lies_within, spans_of, widened
+
+_GROWTH = 0.2
+"""How much a finding may grow, and still be the one that was waived."""
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """The texts but `reason` are patterns, in which * stands for any text."""
+
+    check: str
+    reason: str
+    object: str = "*"
+    topic: str = "*"
+    file: str = "*"
+    """Relative to the folder of the file that holds the waiver."""
+    export_loss: bool | None = None
+    """Whether it is for what an export loses, or for all else. None for both."""
+    within: Spans | None = None
+    """None for a finding of any size."""
+
+    def covers(self, finding: Finding) -> bool:
+        return (
+            (_fits(finding.check, self.check) or finding.check.startswith(f"{self.check}."))
+            and _fits(finding.object or "", self.object)
+            and _fits(finding.topic, self.topic)
+            and (self.within is None or lies_within(_size(finding), self.within))
+        )
+
+    def applies_to(self, scene_file: Path, config: Path) -> bool:
+        pattern = self.file.replace("\\", "/").removeprefix("./")
+        return _fits(_relative(scene_file, config).casefold(), pattern.casefold())
+
+
+def add_waiver(scene_file: Path, finding: Finding, reason: str) -> Path:
+    """Append to the nearest sceneproof.toml above the file, or start one beside it. Returns that path."""
+    import tomlkit
+
+    if not reason.strip():
+        raise SceneProofError("a waiver needs a reason")
+    path = find_config(scene_file) or absolute(scene_file).with_name(CONFIG_NAME)
+    names = {"object": finding.object or "", "topic": finding.topic, "file": _relative(scene_file, path)}
+    within = tomlkit.inline_table()
+    within.update(widened(_size(finding), _GROWTH))
+    values = {
+        "check": finding.check,
+        **{key: glob.escape(name) for key, name in names.items()},
+        "reason": reason.strip(),
+        "export_loss": finding.is_export_loss,
+        "within": within,
+    }
+    with editing(path) as document:
+        if not isinstance(waivers := document.setdefault("waivers", tomlkit.aot()), list):
+            raise SceneProofError(f"{path}: 'waivers' should be a list of [[waivers]] tables")
+        waivers.append(values)
+        if isinstance(table := waivers[-1], tomlkit.items.Table):
+            table.trivia.indent = "\n"
+    return path
+
+
+def _size(finding: Finding) -> Spans:
+    """One more object is one more fault, unless it only shares the mesh or the texture at fault."""
+    is_shared = finding.object and not finding.spans and (finding.elements or finding.topic)
+    others = from_zero(other_objects=len(finding.related)) if finding.related and not is_shared else {}
+    return spans_of(finding) | others
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def _relative(scene_file: Path, config: Path) -> str:
+    file, folder = absolute(scene_file), absolute(config).parent
+    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name

@@ -1,0 +1,1 @@
+"""A scene as plain data: objects, materials, lights and their inventory."""

@@ -1,0 +1,163 @@
+"""Materials as plain graphs: only the nodes that reach the output, with groups and reroutes dissolved."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..io.digest import digest, hashed_as
+
+PRINCIPLED = "ShaderNodeBsdfPrincipled"
+
+_WORLD_OUTPUTS = {
+    "ShaderNodeNewGeometry": {"Position", "Normal", "Tangent", "True Normal", "Incoming"},
+    "ShaderNodeTexCoord": {"Camera", "Window", "Reflection"},
+    "ShaderNodeObjectInfo": {"Location"},
+    "ShaderNodeCameraData": {"View Vector", "View Z Depth", "View Distance"},
+    "ShaderNodeVectorTransform": {"Vector"},
+    "ShaderNodeLightPath": {"Ray Length"},
+}
+_SAMPLED_NODES = {"ShaderNodeAmbientOcclusion", "ShaderNodeBevel", "ShaderNodeSubsurfaceScattering"}
+_OBJECT_NODES = {"ShaderNodeObjectInfo", "ShaderNodeAttribute", "ShaderNodeTexCoord"}
+_NO_PATTERN = {"ShaderNodeTexImage", "ShaderNodeTexCoord"}
+_EEVEE_NODES = {"ShaderNodeShaderToRGB", "ShaderNodeEeveeSpecular"}
+_COLORS = ("Base Color", "Color")
+_GLASS_NODES = {"ShaderNodeBsdfGlass", "ShaderNodeBsdfRefraction"}
+
+
+@hashed_as("Link", "node", "output")
+class Link(NamedTuple):
+    node: int
+    """Index into the material's nodes."""
+    output: str
+
+
+@dataclass(frozen=True)
+class Texture:
+    name: str
+    """The file's name, or the image's own where it has no file."""
+    image: str
+    """The name of the image in Blender."""
+    path: str
+    """As it is written in the .blend."""
+    source: str
+    colorspace: str
+    alpha_mode: str
+    packed: bool
+    missing: bool
+    content: str
+    """A digest of the pixels' source; empty where it was not asked for or cannot be known."""
+    library: str = ""
+    """The path of the library that the image is linked from."""
+
+
+@dataclass(frozen=True)
+class Node:
+    kind: str
+    """Blender's `bl_idname`."""
+    label: str
+    """The kind as the Add menu names it."""
+    name: str
+    settings: dict[str, Any]
+    inputs: dict[str, Any]
+    """A Link or a constant, by socket identifier."""
+    texture: Texture | None = None
+
+    def may_differ_from(self, socket: str, value: float) -> bool:
+        return bool(self.inputs.get(socket, value) != value)
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    name: str
+    nodes: tuple[Node, ...]
+    """The output comes first."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    has_eevee_output: bool = False
+    """Whether a surface is connected for EEVEE alone. The nodes are those that Cycles uses."""
+    eevee_nodes: tuple[Node, ...] = ()
+    """Those of that surface."""
+
+    @cached_property
+    def digest(self) -> str:
+        """Blind to names, to node positions and to where the textures are stored."""
+        nodes = [
+            (node.kind, node.settings, node.inputs, _appearance(node.texture))
+            for node in (*self.nodes, *self.eevee_nodes)
+        ]
+        return digest(nodes, self.settings)
+
+    @cached_property
+    def textures(self) -> list[Texture]:
+        return [node.texture for node in self.nodes if node.texture]
+
+    def nodes_of(self, *kinds: str) -> list[Node]:
+        return [node for node in self.nodes if node.kind in kinds]
+
+    def links(self) -> Iterator[Link]:
+        for node in self.nodes:
+            yield from (value for value in node.inputs.values() if isinstance(value, Link))
+
+    @cached_property
+    def object_links(self) -> tuple[Link, ...]:
+        """Those that may bring in values of the object."""
+        return tuple(link for link in self.links() if self.nodes[link.node].kind in _OBJECT_NODES)
+
+    def feeds(self, socket: str) -> bool:
+        """Whether anything is plugged into this socket of the output."""
+        return bool(self.nodes) and isinstance(self.nodes[0].inputs.get(socket), Link)
+
+    @cached_property
+    def has_alpha(self) -> bool:
+        return (
+            bool(self.nodes_of("ShaderNodeBsdfTransparent"))
+            or any(node.may_differ_from("Alpha", 1.0) for node in self.nodes_of(PRINCIPLED))
+            or self.feeds("Volume")
+        )
+
+    @cached_property
+    def is_see_through(self) -> bool:
+        glassy = any(node.may_differ_from("Transmission Weight", 0.0) for node in self.nodes_of(PRINCIPLED))
+        return self.has_alpha or glassy or bool(self.nodes_of(*_GLASS_NODES))
+
+    @cached_property
+    def is_grainy(self) -> bool:
+        """Whether Cycles draws it with random numbers, even under one sharp light."""
+        scatters = any(node.may_differ_from("Subsurface Weight", 0.0) for node in self.nodes_of(PRINCIPLED))
+        return self.has_alpha or scatters or bool(self.nodes_of(*_SAMPLED_NODES))
+
+    @cached_property
+    def is_world_mapped(self) -> bool:
+        """Whether its look depends on where in the world the object or the camera stands."""
+        return any(
+            link.output in _WORLD_OUTPUTS.get(self.nodes[link.node].kind, ()) for link in self.links()
+        ) or any(
+            "WORLD" in node.settings.get("space", "") or "object" in node.settings for node in self.nodes
+        )
+
+    @property
+    def is_procedural(self) -> bool:
+        return any(
+            node.kind.startswith("ShaderNodeTex") and node.kind not in _NO_PATTERN for node in self.nodes
+        )
+
+    @property
+    def needs_eevee(self) -> bool:
+        is_for_eevee_alone = self.has_eevee_output and not self.feeds("Surface")
+        return is_for_eevee_alone or any(
+            node.kind in _EEVEE_NODES for node in (*self.nodes, *self.eevee_nodes)
+        )
+
+    @property
+    def paint(self) -> tuple[float, float, float] | None:
+        """Its linear colour, if it is one shader with nothing plugged in."""
+        color = len(self.nodes) == 2 and next(filter(None, map(self.nodes[1].inputs.get, _COLORS)), None)
+        return (color[0], color[1], color[2]) if color and not self.eevee_nodes else None
+
+    @property
+    def displaces(self) -> bool:
+        return self.feeds("Displacement") and self.settings.get("displacement_method", "BUMP") != "BUMP"
+
+
+def _appearance(texture: Texture | None) -> tuple[Any, ...] | None:
+    return (texture.content, texture.missing, texture.colorspace, texture.alpha_mode) if texture else None

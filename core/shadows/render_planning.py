@@ -1,0 +1,199 @@
+"""Chooses which lamps to render, and from where.
+
+An EEVEE frame costs seconds on a machine without a GPU. A few rays and the lamp's settings tell beforehand
+whether its map can be told from a true shadow at all, and where that would show most.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry.arrays import (
+    Bools,
+    Floats,
+    bounds,
+    diagonal,
+    dot,
+    normalized,
+    rounding_gap,
+    sphere_directions,
+    spread_over,
+)
+from ..scene.scene_bvh import SceneBVH
+from ..views.shots import Viewpoint, perspective
+from .lamps import MIN_FILTER, PlacedLamp
+from .shadow_renders import LitScene
+
+SIZE = 512
+"""The longer side of a render, in pixels."""
+_GRID, _SQUARE = 48, 384
+_DOUBTFUL_TEXEL, _DOUBTFUL_BLUR, _CLEAR_TEXEL, _GLARING_TEXEL = 2.0, 4.0, 11.0, 20.0
+"""In pixels."""
+_DEFAULT_STEPS, _DEFAULT_LIMIT = 6, 0.0065
+"""Files from before Blender 4.2 open with a limit just under this."""
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedRender:
+    lamp: PlacedLamp
+    viewpoint: Viewpoint
+    promise: float
+    """How much of a fault it could show."""
+
+
+@dataclass(frozen=True, eq=False)
+class RaySurvey:
+    """What a coarse grid of rays finds from a viewpoint."""
+
+    lit_scene: LitScene
+    viewpoint: Viewpoint
+
+    @cached_property
+    def _found(self) -> tuple[Bools, Floats, Floats]:
+        grid = self.viewpoint.resized(_GRID)
+        rows, columns = np.indices((grid.height, grid.width)).reshape(2, -1)
+        near, far = grid.clip_range
+        starts, beyond = (
+            grid.unproject(np.column_stack([columns, rows, 0 * rows + d])) for d in (near, near + 1)
+        )
+        hits = self.lit_scene.world.cast(starts, beyond - starts, far - near)
+        is_hit, steps = hits.items >= 0, (beyond - starts)[hits.items >= 0]
+        normals = hits.normals[is_hit] * -np.sign(dot(hits.normals[is_hit], steps))[:, None]
+        return is_hit.reshape(grid.height, -1), starts[is_hit] + steps * hits.distances[is_hit, None], normals
+
+    def lights(self, lamp: PlacedLamp) -> bool:
+        return bool(self.lit_scene.setup.share_of(lamp, *self._found[1:]).any())
+
+    def take(self, lamp: PlacedLamp, is_forced: bool) -> PlannedRender | None:
+        """None if nothing in this view can be wrong with the lamp's shadows."""
+        (is_hit, points, normals), setup = self._found, self.lit_scene.setup
+        screen, shares = self.viewpoint.project(points), setup.share_of(lamp, points, normals)
+        # Nobody chose an automatic viewpoint, so it is not held to the render's size.
+        zoom = max(setup.picture_size / SIZE, 0.25) if self.viewpoint.source else 1.0
+        pixels = self.viewpoint.resized(SIZE).pixel_size(screen[:, 2]) / zoom
+        texels = setup.texel_size(lamp, points, pixels) / pixels
+        # A limit that Blender chose is the look that artists know, until a close-up makes it glaring.
+        if lamp.texel_limit < _DEFAULT_LIMIT and lamp.filter_radius >= MIN_FILTER:
+            is_glaring = (texels >= _GLARING_TEXEL) & bool(self.viewpoint.source)
+            texels = np.where(is_glaring, texels, np.minimum(texels, 0.5 / max(setup.resolution_scale, 1e-3)))
+        doubts = (texels >= _DOUBTFUL_TEXEL) | (texels * lamp.filter_radius >= _DOUBTFUL_BLUR)
+        # Low light stretches even fine texels into long steps. A few facets are always lit that way.
+        is_stretched = (shares > 0) & (texels >= _DOUBTFUL_TEXEL * dot(lamp.rays_from(points)[0], normals))
+        if lamp.filter_radius < MIN_FILTER and is_stretched.sum() > 0.1 * np.count_nonzero(shares):
+            doubts |= is_stretched
+        doubts |= rounding_gap(points) > pixels
+        doubts |= is_forced or (setup.step_count < _DEFAULT_STEPS and lamp.size > 0)
+        is_soft = lamp.is_soft(points) & (not lamp.is_jittered) & (shares > 0.25)
+        if not (shares * doubts).any() and not is_soft.any() and not self._has_culling:
+            return None
+        is_shaded, is_culled = self._blocked(lamp, shares > 0)
+        is_sealed = is_soft & is_shaded & (is_shaded.sum() > 0.8 * np.count_nonzero(shares))
+        # A caster can be so thin that every ray misses its shadow, so doubt alone counts a little.
+        at_edges = _at_edges(is_hit, is_shaded, shares > 0) + 0.02 * is_shaded + 1e-3
+        weights = shares * (doubts * np.minimum(texels, 2 * _CLEAR_TEXEL) * at_edges + is_sealed + is_culled)
+        if not weights.any():
+            return None
+        focus = _densest(screen[:, :2] / self.viewpoint.width, weights, 0.25 / zoom)
+        is_aimed = doubts[focus] and texels[focus] > 0.6 and is_shaded.any()
+        wanted = _CLEAR_TEXEL * zoom / texels[focus] if is_aimed else 1.0
+        return PlannedRender(
+            lamp, _zoomed(self.viewpoint, screen[focus], min(max(wanted, 1), zoom)), float(weights.sum())
+        )
+
+    @cached_property
+    def _has_culling(self) -> bool:
+        return bool(self.lit_scene.culled_materials({obj.name for obj in self.lit_scene.scene.objects}))
+
+    def _blocked(self, lamp: PlacedLamp, among: Bools) -> tuple[Bools, Bools]:
+        """Which points are in shadow, and which of them only behind back faces that cast nothing."""
+        _, points, normals = self._found
+        gaps = rounding_gap(points) + 0.1 * self.viewpoint.pixel_size(self.viewpoint.project(points)[:, 2])
+        points = points + normals * gaps[:, None]
+        names, distances = self.lit_scene.casters(lamp, points[among], gaps[among])
+        is_shaded, is_culled = np.zeros((2, len(points)), bool)
+        is_shaded[among] = np.array(names, str) != ""
+        if self._has_culling:
+            culled = [name for name in set(names) if self.lit_scene.culled_materials([name])]
+            is_culled[among] = np.isin(np.array(names, str), culled) & np.isfinite(distances)
+            world, (directions, ends) = self.lit_scene.blockers, lamp.rays_from(points[is_culled])
+            ends = np.minimum(ends, diagonal(np.concatenate([world.item_lows, world.item_highs, points])))
+            starts = points[is_culled] + directions * ends[:, None]
+            is_culled[is_culled] = world.cast(starts, -directions, ends, fronts_only=True).items < 0
+        return is_shaded, is_culled
+
+
+def looking_at(world: SceneBVH, points: Floats, normals: Floats) -> tuple[Viewpoint, Bools]:
+    """A viewpoint that shows as many of these points as any, and which of them it shows."""
+    box = bounds(points)
+    middle, radius = box.mean(axis=0), max(diagonal(box) / 2, 1e-4)
+    some = spread_over(len(points), 40)
+    backs = sphere_directions(20)
+    # The nearer ring serves in rooms.
+    eyes = middle + radius * np.concatenate([3.6 * backs, 1.3 * backs])
+    appeal = np.tile(np.interp(backs[:, 2], (-1, 0.1, 0.7, 1), (0.3, 0.6, 1, 0.8)), 2) * np.repeat(
+        [1, 0.6], 20
+    )
+    seen = _are_seen(
+        world, np.repeat(eyes, len(some), axis=0), *(np.tile(a[some], (40, 1)) for a in (points, normals))
+    )
+    best = int((seen.reshape(40, -1).mean(axis=1) * appeal).argmax())
+    pose, back = np.eye(4), backs[best % 20]
+    right = normalized(np.cross((0.0, 0.0, 1.0), back))
+    pose[:3] = np.column_stack([right, np.cross(back, right), back, eyes[best]])
+    lens = perspective(np.radians(45 if best < 20 else 100), 1, radius / 50, radius * 50)
+    return Viewpoint(pose, lens, _SQUARE, _SQUARE), _are_seen(world, eyes[best], points, normals)
+
+
+def overviews(lit_scene: LitScene) -> list[Viewpoint]:
+    """For a scene without a camera: all that stands on the ground, and the largest such things alone."""
+    boxes = [obj.world_box for obj in lit_scene.scene.objects]
+    standing = [box for box in boxes if np.ptp(box[:, 2]) > 0.05 * diagonal(box)] or boxes
+    standing.sort(key=diagonal, reverse=True)
+    views = []
+    for box in [bounds(np.concatenate(standing)), *standing[: 3 * (len(standing) > 1)]] if standing else ():
+        ring = sphere_directions(60) * (0.7, 0.7, 0) * diagonal(box) + (*box.mean(axis=0)[:2], box[0, 2])
+        views.append(looking_at(lit_scene.world, ring, np.tile((0.0, 0.0, 1.0), (60, 1)))[0])
+    return views
+
+
+def best_takes(takes: Sequence[PlannedRender], most: int, most_of_a_lamp: int) -> list[PlannedRender]:
+    """Every lamp gets its best view before any gets a second."""
+    ranks: dict[PlacedLamp, int] = {}
+    ranked = []
+    for take in sorted(takes, key=lambda take: -take.promise):
+        ranks[take.lamp] = ranks.get(take.lamp, -1) + 1
+        if ranks[take.lamp] < most_of_a_lamp:
+            ranked.append((ranks[take.lamp], take))
+    return [take for _, take in sorted(ranked, key=lambda pair: pair[0])[:most]]
+
+
+def _are_seen(world: SceneBVH, eyes: Floats, points: Floats, normals: Floats) -> Bools:
+    seen: Bools = (world.cast(points + 2e-3 * (eyes - points), eyes - points, 0.998).items < 0) & (
+        dot(eyes - points, normals) > 0
+    )
+    return seen
+
+
+def _at_edges(is_hit: Bools, is_shaded: Bools, is_lit: Bools) -> Bools:
+    states = np.zeros(np.array(is_hit.shape) + 2, np.int8)
+    states[1:-1, 1:-1][is_hit] = np.where(is_shaded, -1, is_lit)
+    neighbours = np.array([states[:-2, 1:-1], states[2:, 1:-1], states[1:-1, :-2], states[1:-1, 2:]])
+    return np.asarray((neighbours * states[1:-1, 1:-1] < 0).any(axis=0)[is_hit])
+
+
+def _densest(places: Floats, weights: Floats, radius: float) -> int:
+    best = np.argsort(-weights, kind="stable")[:300]
+    is_near = np.abs(places[best, None] - places[best]).max(axis=-1) < radius
+    return int(best[(is_near @ weights[best] * (weights[best] > 0.1 * weights.max())).argmax()])
+
+
+def _zoomed(viewpoint: Viewpoint, focus: Floats, zoom: float) -> Viewpoint:
+    """A window of the same picture around a pixel. Below 1, the whole picture in fewer pixels."""
+    if zoom <= 1:
+        return viewpoint.resized(round(SIZE * zoom))
+    middle = ((focus[:2] + 0.5) * 2 / (viewpoint.width, viewpoint.height) - 1) * (1, -1)
+    crop = np.diag([zoom, zoom, 1, 1])
+    crop[:2, 3] = -np.clip(middle * zoom, 1 - zoom, zoom - 1)
+    return replace(viewpoint.resized(SIZE), projection=crop @ viewpoint.projection)

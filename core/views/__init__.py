@@ -1,0 +1,1 @@
+"""Cameras, and what they see: sweeps, close-ups, shots and walkthroughs."""

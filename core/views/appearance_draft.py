@@ -1,0 +1,47 @@
+"""A look whose turntable is developed, and whose close-ups are planned."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..baseline.appearance import EEVEE, Appearance
+from ..baseline.facts import facts_of
+from ..geometry.surface import INSTANCES, Surface
+from ..scene.rendered_scene import RenderedObject
+from .closeups import CloseupPlanner, Coverage, Viewers
+from .sweep import Sweep
+from .sweep_cameras import Cameras
+from .sweep_passes import SweepPasses, develop
+
+
+@dataclass(frozen=True, eq=False)
+class AppearanceDraft:
+    look: Appearance
+    closeups: tuple[Cameras, ...] = ()
+    """Still to be rendered."""
+    coverage: Coverage | None = None
+    """None where the object has no triangles to sample."""
+
+    def finished(self, closeups: tuple[Sweep, ...]) -> "AppearanceDraft":
+        return AppearanceDraft(
+            replace(self.look, closeups=closeups), (), self.coverage and self.coverage.after(closeups)
+        )
+
+
+def draft_of(
+    obj: RenderedObject,
+    surface: Surface,
+    exposure: SweepPasses,
+    engine: str,
+    audience: Viewers | None,
+    detail: float,
+) -> AppearanceDraft:
+    look = Appearance(facts_of(obj), surface, develop(exposure), engine=engine, blender=exposure.blender)
+    if audience is None or INSTANCES in surface.omitted or not surface.areas.sum() > 0:
+        return AppearanceDraft(look)
+    cut_outs = np.array([material.has_alpha for material in obj.materials], bool)
+    planner = CloseupPlanner(surface, cut_outs, look.sweep, audience)
+    # Cut-outs take four samples a pixel, and EEVEE takes long over each view.
+    thrift = 2 if engine == EEVEE or len(exposure.takes) > 1 else 1
+    closeups = () if "displacement" in surface.omitted else tuple(planner.closeups(detail, thrift))
+    return AppearanceDraft(replace(look, access=planner.access), closeups, planner.coverage)

@@ -1,0 +1,80 @@
+"""Turns the passes of the studio's renders into a sweep."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry.arrays import Bytes, Floats
+from .sweep import Sweep, display_planes
+from .sweep_cameras import Cameras
+
+PROBE = "sceneproof_probe"
+"""The AOV whose red is 1 on back faces and whose green is the object's id, and the property with that id."""
+_COLOR_PASSES = ("DiffCol", "GlossCol", "TransCol", "Emit")
+_AMBIENT = 0.18
+_BACKGROUND_DEPTH = 1e9
+
+Passes = dict[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class SweepPasses:
+    cameras: Cameras
+    blender: str
+    distance: float
+    """From the render's camera to each pose."""
+    far: float
+    takes: list[Passes]
+    """Each channel as (rows, views, columns), which is how a row of tiles lies in memory."""
+
+
+def develop(exposure: SweepPasses) -> Sweep:
+    """Needs no Blender, so it can run beside the next render."""
+    depth = exposure.takes[0]["Depth.Z"]
+    covered = (depth > 0) & (depth < min(_BACKGROUND_DEPTH, 0.9995 * exposure.far))
+    shown = np.flatnonzero(covered)
+
+    def planes(take: Passes, name: str, channels: str = "RGB") -> Floats:
+        if f"{name}.{channels[0]}" not in take:
+            return np.zeros((len(channels), len(shown)), np.float32)
+        return np.stack([take[f"{name}.{channel}"].reshape(-1).take(shown) for channel in channels])
+
+    def image(values: NDArray[Any]) -> NDArray[Any]:
+        """From (channels, pixels)."""
+        whole = np.zeros((covered.size, len(values)), values.dtype)
+        for channel, plane in zip(whole.T, values, strict=True):
+            channel[shown] = plane
+        stack = np.ascontiguousarray(whole.reshape(*covered.shape, -1).swapaxes(0, 1))
+        return stack if len(values) > 1 else stack[..., 0]
+
+    def linear(take: Passes) -> dict[str, Floats]:
+        parts = {name: planes(take, name) for name in _COLOR_PASSES}
+        color = np.sum(list(parts.values()), axis=0)
+        return {
+            "color": color,
+            "lit": planes(take, "Combined") + np.float32(_AMBIENT) * color,
+            "shine": (planes(take, "GlossDir") * parts["GlossCol"]).mean(axis=0, keepdims=True),
+        }
+
+    takes = [linear(take) for take in exposure.takes]
+    alphas = [np.round(np.clip(planes(take, "Combined", "A"), 0, 1) * 255) for take in exposure.takes]
+    grain = np.abs(alphas[0] - alphas[-1])
+    images: dict[str, Bytes] = {}
+    for name, light in takes[0].items():
+        if len(takes) > 1:
+            disagreement = np.abs(display_planes(light).astype(np.int16) - display_planes(takes[1][name]))
+            grain, light = np.maximum(grain, disagreement.max(axis=0)), (light + takes[1][name]) / 2
+        images[name] = image(display_planes(light))
+    probe = planes(exposure.takes[0], PROBE, "RG")
+    depth = np.where(covered, depth - np.float32(exposure.distance), np.float32(np.nan))
+    return Sweep(
+        exposure.cameras,
+        depth=np.ascontiguousarray(depth.swapaxes(0, 1)),
+        ids=image(np.clip(np.round(probe[1:]), 1, 2**16 - 1).astype(np.uint16)),
+        backfacing=image(probe[:1] > 0.5),
+        opacity=image(np.mean(alphas, axis=0).astype(np.uint8)),
+        grain=image(grain.astype(np.uint8)),
+        **images,
+    )

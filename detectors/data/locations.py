@@ -1,0 +1,145 @@
+"""Where a finding is, and which objects share it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from ...core.findings import Elements, Finding, Illustration, Vector, as_vector
+from ...core.geometry.arrays import Bools, Floats, Ints, lengths, spread_over, transform
+from ...core.scene.inventory import ObjectFacts
+from ...core.scene.material_graph import Material
+from ...core.scene.rendered_scene import Mesh, Part, RenderedObject, Scene
+from ...core.scene.unique_meshes import UniqueMesh
+
+MAX_MARKS = 2000
+
+
+@dataclass(frozen=True)
+class Users:
+    """The objects that share one fault. The first is blamed."""
+
+    names: tuple[str, ...]
+    location: Vector | None
+
+    def finding(
+        self, message: str, cause: str, fix: str, topic: str = "", kinds: Iterable[str] = ()
+    ) -> Finding:
+        blamed = self.names[0] if self.names else None
+        return Finding(
+            blamed, message, cause, fix, self.names[1:], self.location, topic=topic, kinds=tuple(kinds)
+        )
+
+
+def users(scene: Scene, names: Iterable[str]) -> Users:
+    unique = tuple(dict.fromkeys(names))
+    return Users(unique, location_of(scene, unique[0]) if unique else None)
+
+
+def users_of_piece(scene: Scene, piece: UniqueMesh) -> Users:
+    return users(scene, (piece.owner.name, *piece.others))
+
+
+@lru_cache(maxsize=1)
+def subjects_by_name(scene: Scene) -> dict[str, RenderedObject]:
+    return {obj.name: obj for obj in scene.objects}
+
+
+@lru_cache(maxsize=1)
+def material_users(scene: Scene) -> dict[Material, list[str]]:
+    found = defaultdict(list)
+    for obj in scene.judged:
+        for material in obj.materials:
+            found[material].append(obj.name)
+    return dict(found)
+
+
+def placements_of(scene: Scene, piece: UniqueMesh) -> Iterator[tuple[str, Floats]]:
+    """Each user of a mesh, and where in the world it first shows it."""
+    yield piece.owner.name, piece.matrix
+    for obj in map(subjects_by_name(scene).__getitem__, piece.others):
+        part = next(part for part in obj.parts if part.data_name == piece.part.data_name)
+        yield obj.name, obj.matrix @ part.placements[0]
+
+
+def file_name(path: str) -> str:
+    """Of a path as Blender stores it, from any system."""
+    return PureWindowsPath(path.removeprefix("//")).name
+
+
+def in_scope(scene: Scene, name: str | None) -> bool:
+    return scene.scope is None or name in scene.scope
+
+
+def location_of(scene: Scene, name: str) -> Vector | None:
+    if obj := subjects_by_name(scene).get(name):
+        return as_vector(obj.world_box.mean(axis=0))
+    facts = scene.inventory.objects.get(name)
+    return centre_of(facts) if facts else None
+
+
+def centre_of(facts: ObjectFacts) -> Vector | None:
+    centre = transform(facts.matrix, facts.box.mean(axis=0))
+    return as_vector(centre) if np.isfinite(centre).all() else None
+
+
+def faces_with(part: Part, material: Material | None) -> Bools:
+    # Blender draws a face whose slot does not exist with the last one.
+    slots = np.array([slot is material for slot in part.materials] or [material is None])
+    return np.asarray(slots.take(part.mesh.face_materials, mode="clip"))
+
+
+def triangles_with(part: Part, material: Material | None) -> Ints:
+    return np.flatnonzero(faces_with(part, material)[part.mesh.triangle_faces])
+
+
+def corners_of(mesh: Mesh, triangles: Ints, matrix: Floats) -> Floats:
+    """(n, 3, 3) in world space. A triangle with a corner that is not finite shrinks to a point."""
+    vertices = mesh.triangles.take(triangles, axis=0)
+    if np.isfinite(mesh.positions).all():
+        return np.asarray(transform(matrix, mesh.positions).take(vertices, axis=0))
+    corners = mesh.positions[vertices]
+    return transform(matrix, np.where(np.isfinite(corners).all(axis=(1, 2), keepdims=True), corners, 0))
+
+
+def areas_of(corners: Floats) -> Floats:
+    return lengths(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2)
+
+
+def sample_surface(areas: Floats, count: int) -> tuple[Ints, Floats]:
+    """Triangles picked in proportion to their area, and the barycentric weights of a point in each."""
+    totals = np.cumsum(areas)
+    picked = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
+    return picked, np.random.default_rng(0).dirichlet(np.ones(3), count)
+
+
+def on_triangles(
+    finding: Finding, part: Part, matrix: Floats, triangles: Ints, heat: Floats | None = None, label: str = ""
+) -> Finding:
+    """The finding, placed on the largest of these triangles, with their faces marked."""
+    mesh = part.mesh
+    corners = corners_of(mesh, triangles, matrix)
+    areas = areas_of(corners)
+    picked, weights = sample_surface(areas, min(MAX_MARKS, 100 * len(triangles)))
+    faces = np.unique(mesh.triangle_faces[triangles])
+    sums = np.add.reduceat(mesh.positions[mesh.corner_vertices], mesh.face_starts)
+    return replace(
+        finding,
+        location=as_vector(corners[areas.argmax()].mean(axis=0)),
+        elements=Elements(
+            part.source, "FACE", faces, len(mesh.face_starts), sums[faces] / mesh.face_sizes[faces, None]
+        ),
+        illustration=Illustration(
+            points=np.einsum("nc,nci->ni", weights, corners[picked]),
+            heat=np.ones(len(picked)) if heat is None else heat[picked],
+            heat_label=label,
+        ),
+    )
+
+
+def marks(points: Floats) -> Illustration:
+    shown = points[spread_over(len(points), MAX_MARKS)]
+    return Illustration(points=shown, heat=np.ones(len(shown)))

@@ -1,0 +1,134 @@
+"""mesh.lod: how far each level of detail strays from the full model, as a player would see it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.exchange.conversion import box_overlap
+from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.geometry.arrays import Floats, diagonal, sphere_directions, spread_over, translation
+from ...core.geometry.surface import Surface, surface_of
+from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
+from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.settings import setting
+from ...core.views.line_of_sight import points_on
+from ...core.views.reachability import escapes
+from ...core.wording import number
+from ..registry import check
+
+_SAMPLES = 3000
+MAX_RAY_ORIGINS = 2000
+
+
+@dataclass(frozen=True)
+class LevelSettings:
+    max_pixels: float = setting(2.0, "How many pixels a level may be off when it is switched to")
+    screen_height_pixels: int = setting(1080, "The height of the player's screen")
+    field_of_view_degrees: float = setting(60.0, "The camera's vertical field of view")
+    first_screen_share: float = setting(
+        0.3,
+        "The share of the screen's height at which LOD1 is assumed to take over; it halves each level",
+    )
+    assumed_leeway: float = setting(
+        8.0, "How many times max_pixels is allowed where the distance is only assumed"
+    )
+
+    def __post_init__(self) -> None:
+        if not (0 < self.field_of_view_degrees < 180 and self.max_pixels > 0 and self.first_screen_share > 0):
+            raise ValueError("the field of view must be under 180, and it, max_pixels and the share above 0")
+
+
+@check("mesh.lod", needs=Need.SCENE | Need.LEVELS, severity=Severity.WARNING)
+def measure_levels(scene: Scene, settings: LevelSettings) -> Iterator[Finding]:
+    """A level of detail pops, because it is too far from the full model at its switch distance.
+
+    Objects named like Rock_LOD0 and Rock_LOD1 are compared, also where they are hidden or stand side by
+    side. Each level gets an info with its deviation in pixels and the distance from which it is safe. A
+    custom property lod_distance on a level gives its switch distance in metres.
+    """
+    families: dict[str, dict[int, RenderedObject]] = defaultdict(dict)
+    for obj in (*scene.objects, *scene.hidden_levels):
+        if level := level_of(obj.name):
+            families[level.family][level.number] = obj
+    for levels in families.values():
+        (first, full), *coarser = sorted(levels.items())
+        if scene.scope is None or scene.scope & {obj.name for obj in levels.values()}:
+            for index, obj in coarser:
+                yield from _judge(scene, full, obj, index - first, settings)
+
+
+def _judge(
+    scene: Scene, full: RenderedObject, level: RenderedObject, steps: int, settings: LevelSettings
+) -> Iterator[Finding]:
+    model, surface = (surface_of(obj).transformed(obj.matrix) for obj in (full, level))
+    if not model.areas.sum() or not surface.areas.sum():
+        return
+    shift = _shift_onto(full, level)
+    points, distances = _deviation(model.transformed(translation(shift)), surface)
+    deviation, units = float(distances.max()), scene.units
+    focal_pixels = (
+        settings.screen_height_pixels / 2 / math.tan(math.radians(settings.field_of_view_degrees) / 2)
+    )
+    share = settings.first_screen_share / 2 ** (steps - 1)
+    assumed = diagonal(model.vertices) * focal_pixels / (share * settings.screen_height_pixels)
+    stated = scene.switch_distances.get(level.name)
+    distance = stated / units.metres_per_unit if stated else assumed
+    pixels, safe = deviation * focal_pixels / distance, deviation * focal_pixels / settings.max_pixels
+    limit = settings.max_pixels * (1 if stated else settings.assumed_leeway)
+    shown = distances > 0.1 * deviation
+    yield Finding(
+        level.name,
+        f"It is {number(round(pixels, 1))} px off {full.name} at {'its' if stated else 'an assumed'} switch "
+        f"distance of {units.length(distance)}, and safe from {units.length(safe)}.",
+        f"it has {len(surface.triangles):,} of {len(model.triangles):,} triangles, "
+        f"and strays by {units.length(deviation)}",
+        f"Switch to it no nearer than {units.length(safe)} (the property {SWITCH_PROPERTY}), "
+        "or keep more detail here.",
+        related=(full.name,),
+        location=as_vector(points[distances.argmax()]),
+        measures={
+            "distance_m": units.metres(deviation),
+            "deviation_pixels": pixels,
+            "switch_distance_m": units.metres(distance),
+            "safe_distance_m": units.metres(safe),
+        },
+        is_remark=pixels <= limit,
+        amount=pixels,
+        illustration=Illustration(
+            points=points[shown].astype(np.float32),
+            heat=(distances[shown] / deviation).astype(np.float32),
+            heat_label=units.length(deviation),
+        )
+        if shown.any()
+        else None,
+    )
+
+
+def _shift_onto(full: RenderedObject, level: RenderedObject) -> Floats:
+    """Levels are modelled on top of one another, or in a row by their origins or their centres."""
+    by_origins = level.matrix[:3, 3] - full.matrix[:3, 3]
+    by_centres = level.world_box.mean(axis=0) - full.world_box.mean(axis=0)
+    shifts: list[Floats] = [by_origins, np.zeros(3), by_centres]
+    fits = [box_overlap(full.world_box + shift, level.world_box) for shift in shifts]
+    best = int(np.argmax(fits[:2]))
+    return shifts[best if fits[best] > 0.5 * fits[2] else 2]
+
+
+def _deviation(first: Surface, second: Surface) -> tuple[Floats, Floats]:
+    """Points of both surfaces that show from outside, and their distances to the other one."""
+    found = []
+    for surface, other in ((first, second), (second, first)):
+        inner, _ = points_on(surface.corners, surface.areas, _SAMPLES)
+        points = np.concatenate([surface.vertices[spread_over(len(surface.vertices), 4 * _SAMPLES)], inner])
+        distances = other.tree.nearest(points)[0]
+        worst = np.argsort(-distances)
+        tried = np.union1d(
+            worst[: MAX_RAY_ORIGINS // 2], worst[spread_over(len(worst), MAX_RAY_ORIGINS // 2)]
+        )
+        seen = escapes(surface.tree, points[tried], sphere_directions(16), 1e-4 * diagonal(points))
+        found.append((points[tried[seen]], distances[tried[seen]]))
+    points, distances = (np.concatenate(values) for values in zip(*found, strict=True))
+    return points, distances

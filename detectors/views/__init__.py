@@ -1,0 +1,1 @@
+"""Judges views that were never approved, with the learned detectors, and merges their scores."""

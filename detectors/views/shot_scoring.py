@@ -1,0 +1,154 @@
+"""Judges one shot: a calibrated score from each detector for each object, and two maps of the frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ...core.geometry.arrays import Bytes, Floats, inverse, transform
+from ...core.profiles.learning_settings import LearningSettings
+from ...core.views.shots import Shot
+from ..learned.consistency_maps import Marks, marks_of, painted
+from ..learned.measures import LIGHT, PATCH, Examination, Measure
+from ..learned.model import Model
+from ..learned.object_views import LIT, SURFACE, ObjectView, mask_of
+from ..learned.observation import Observation
+from ..learned.scores import Score
+from .tolerances import Tolerances
+
+RELIT = "the light differs from that of the approved frames"
+NO_PICTURE = "the frame has no picture of the kind that was approved"
+OTHER_SIDE = "no approved frame looked at it from this side"
+_ODD_LIGHT = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    name: str
+    """As the shot's ID pass names it."""
+    model: Model
+    matrix: Floats
+    """From the approved object space to the world, now."""
+    judges_color: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class ShotScores:
+    scores: tuple[Score, ...]
+    withheld: dict[str, str]
+    """By object, why its colour got no verdict, or none from the lit picture."""
+    relit: bool
+    """Whether the light is unlike the approved frames' on most objects."""
+    shot: Shot
+    marks: tuple[Marks, ...]
+
+    @property
+    def consistency(self) -> Floats:
+        """From 0 to 1, where 0.5 is the threshold and more is consistent. NaN where no model shows."""
+        return self._maps[0]
+
+    @property
+    def confidence(self) -> Floats:
+        """From 0, far from any point of the model frame, to 1 where it is dense."""
+        return self._maps[1]
+
+    @cached_property
+    def _maps(self) -> tuple[Floats, Floats]:
+        return painted(self.shot, self.marks)
+
+
+def score_shot(
+    shot: Shot,
+    placed: Sequence[Placed],
+    settings: LearningSettings,
+    eye_lit: Bytes | None = None,
+    tolerances: Tolerances | None = None,
+) -> ShotScores:
+    """`eye_lit` is the same view under the eye lamp, for the models that were learned under it."""
+    ranges: dict[str, dict[int, Bytes]] = {}
+    observations = []
+    for each in placed:
+        reference = each.model.reference
+        own = replace(shot, lit=eye_lit) if reference.is_eye_lit else shot
+        own = own if each.judges_color else replace(own, lit=None, color=None)
+        sight = ObjectView(own, each.matrix @ inverse(reference.to_model), mask_of(shot, each.name))
+        observations.append(Observation(reference, sight, ranges))
+    return judge_observations(shot, placed, observations, settings.false_alarm_rate, tolerances)
+
+
+def judge_observations(
+    shot: Shot,
+    placed: Sequence[Placed],
+    observations: Sequence[Observation],
+    rate: float,
+    tolerances: Tolerances | None = None,
+) -> ShotScores:
+    cases = [_Case(each, observation) for each, observation in zip(placed, observations, strict=True)]
+    cases = [case for case in cases if case.measures]
+    lit = [case for case in cases if case.light_is_odd is not None]
+    relit = len(lit) > 1 and 2 * sum(case.may_be_relit for case in lit) > len(lit)
+    scores, marks, withheld = [], [], {}
+    for case in cases:
+        blames_light = case in lit and (relit or case.is_relit(rate))
+        if blames_light:
+            withheld[case.placed.name] = RELIT
+        elif case.placed.judges_color and not case.channel:
+            withheld[case.placed.name] = OTHER_SIDE if case.is_from_elsewhere else NO_PICTURE
+        measures = [m for m in case.measures if m.method != LIGHT and not (blames_light and m.channel == LIT)]
+        scores += [case.score(measure, rate, tolerances) for measure in measures]
+        patch = next((m for m in measures if m.method == PATCH), None)
+        threshold = patch and case.placed.model.calibrations[patch.name].threshold(rate) - (
+            patch.value - patch.raw
+        )
+        marks += marks_of(case.observation, patch.channel if patch else "", threshold or 0.0)
+    return ShotScores(
+        tuple(scores), withheld, relit or (len(lit) == 1 and RELIT in withheld.values()), shot, tuple(marks)
+    )
+
+
+class _Case:
+    """One object in the frame."""
+
+    def __init__(self, placed: Placed, observation: Observation) -> None:
+        self.placed, self.observation, model = placed, observation, placed.model
+        sight, reference = observation.sight, model.reference
+        # Against the light a surface shines in ways that frames from the other side cannot tell.
+        is_unlike = not reference.is_eye_lit and not reference.witnesses.looked_like(sight.to_screen)
+        self.is_from_elsewhere = is_unlike and LIT in sight.pictures
+        pictures = set(sight.pictures) - ({LIT} if is_unlike else set())
+        self.channel = next((channel for channel in model.channels if channel in pictures), "")
+        measures = Examination(model, observation).measures([self.channel] if self.channel else [])
+        self.measures = [
+            measure
+            for measure in measures
+            if measure.name in model.calibrations and measure.channel in {"", *pictures}
+        ]
+        light = next((measure for measure in self.measures if measure.method == LIGHT), None)
+        self.light_is_odd = light and self._chance(light) < _ODD_LIGHT
+        reading = observation.reading
+        match = reading.matches[LIT] if reading and self.light_is_odd else None
+        self.may_be_relit = bool(match and (match.is_shaded or match.is_tinted))
+        self._is_surely_shaded = bool(match and match.is_surely_shaded)
+
+    def is_relit(self, rate: float) -> bool:
+        """Whether this object alone shows that its light changed."""
+        chances = [self._chance(measure) for measure in self.measures if measure.channel == SURFACE]
+        return self._is_surely_shaded or (self.may_be_relit and min(chances, default=0) > rate)
+
+    def score(self, measure: Measure, rate: float, tolerances: Tolerances | None) -> Score:
+        sight, chance = self.observation.sight, self._chance(measure)
+        return Score(
+            self.placed.name,
+            measure.detector,
+            measure.kind,
+            measure.value,
+            chance,
+            self.placed.model.calibrations[measure.name].threshold(rate),
+            sight.shot.viewpoint,
+            transform(sight.to_world, measure.points),
+            measure.distance * sight.scale,
+            measure.share,
+            bool(tolerances and chance <= rate and tolerances.allow(measure, self.observation)),
+        )
+
+    def _chance(self, measure: Measure) -> float:
+        return self.placed.model.calibrations[measure.name].chance(measure.value)

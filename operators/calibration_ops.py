@@ -1,0 +1,227 @@
+"""Calibrate: plays trials over the 3D view, and takes an answer after each. The scene is not touched."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bpy
+import blf
+import numpy as np
+
+from ..core.errors import SceneProofError
+from ..ui_state import choices
+from ..ui_state.store import say
+from .base import Button
+
+if TYPE_CHECKING:
+    from ..authoring.motion.staircase import ThresholdCalibration
+
+_ANSWERS = {"LEFTMOUSE": False, "N": False, "RIGHTMOUSE": True, "D": True}
+_INSTRUCTIONS = (
+    "You will see collisions in outer space: no gravity, no friction, and all of one material.",
+    "After each, say whether it looked natural or distorted. There are no wrong answers.",
+    "Press Space to begin.",
+)
+_QUESTION = ("Natural: left click, or N", "Distorted: right click, or D", "R shows it again")
+_PANES = (
+    "show_region_ui",
+    "show_region_toolbar",
+    "show_region_tool_header",
+    "show_region_header",
+    "show_gizmo",
+)
+
+
+class Player:
+    """What is on show, and since when."""
+
+    def __init__(self, calibration: "ThresholdCalibration", on_end: Callable[[], None]) -> None:
+        self.calibration, self.on_end = calibration, on_end
+        self.started: float | None = None
+        self._undo: list[Callable[[], None]] = []
+
+    def open(self, context: Any) -> None:
+        space, manager, self._area = context.space_data, context.window_manager, context.area
+        for name in (name for name in _PANES if getattr(space, name)):
+            setattr(space, name, False)
+            self._undo.append(lambda name=name: setattr(space, name, True))  # type: ignore[misc]
+        handler = bpy.types.SpaceView3D.draw_handler_add(self._draw, (), "WINDOW", "POST_PIXEL")
+        timer = manager.event_timer_add(1 / 60, window=context.window)
+        self._undo.append(lambda: bpy.types.SpaceView3D.draw_handler_remove(handler, "WINDOW"))
+        self._undo.append(lambda: manager.event_timer_remove(timer))
+
+    def close(self) -> None:
+        while self._undo:
+            self._undo.pop()()
+
+    def hear(self, event: Any) -> bool:
+        """Whether it goes on."""
+        from ..authoring.motion.stimuli import ANSWERABLE_SECONDS
+
+        if event.value != "PRESS" or event.is_repeat:
+            return True
+        if event.type == "ESC":
+            return False
+        if event.type == "R" or (self.started is None and event.type in ("SPACE", "LEFTMOUSE")):
+            self.started = time.monotonic()
+        elif self.started and event.type in _ANSWERS and time.monotonic() - self.started > ANSWERABLE_SECONDS:
+            self.calibration.answer(_ANSWERS[event.type])
+            self.started = time.monotonic()
+        return self.calibration.trial is not None
+
+    def _draw(self) -> None:
+        from ..authoring.motion import stimuli
+
+        region, trial = bpy.context.region, self.calibration.trial
+        if bpy.context.area != self._area or trial is None:
+            return
+        middle = np.array([region.width, region.height]) / 2
+        unit = float((2 * middle / stimuli.SCREEN).min())
+        _paint("TRI_FAN", middle * [[0, 0], [2, 0], [2, 2], [0, 2]], np.zeros(4))
+        seconds = np.inf if self.started is None else time.monotonic() - self.started
+        if seconds < stimuli.SECONDS:
+            if stimuli.has_grid(trial):
+                rules = np.array([[[at, -20], [at, 20]] for at in range(-20, 21)]).reshape(-1, 2)
+                _paint(
+                    "LINES",
+                    middle + np.concatenate([rules, rules[:, ::-1]]) * unit,
+                    np.full(2 * len(rules), 0.3),
+                )
+            points, greys = stimuli.picture(trial, seconds)
+            _paint("TRIS", middle + points * unit, greys)
+        else:
+            for row, line in enumerate(_INSTRUCTIONS if self.started is None else _QUESTION):
+                _write(line, middle[0], middle[1] + (1 - row) * 0.45 * unit, 0.21 * unit, 0.9)
+        _write(
+            f"{self.calibration.progress:.0%} done. Esc stops, and keeps nothing.",
+            middle[0],
+            0.2 * unit,
+            0.15 * unit,
+            0.55,
+        )
+
+
+def _paint(kind: str, points: Any, greys: Any) -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    shader = gpu.shader.from_builtin("SMOOTH_COLOR")
+    colors = np.column_stack([greys, greys, greys, np.ones(len(greys))]).astype(np.float32)
+    places = np.column_stack([points, np.zeros(len(points))]).astype(np.float32)
+    batch_for_shader(shader, kind, {"pos": places, "color": colors}).draw(shader)
+
+
+def _write(line: str, x: float, y: float, size: float, grey: float) -> None:
+    blf.size(0, size)
+    blf.color(0, grey, grey, grey, 1)
+    blf.position(0, x - blf.dimensions(0, line)[0] / 2, y, 0)
+    blf.draw(0, line)
+
+
+player: Player | None = None
+
+
+def stop(*_: Any) -> None:
+    global player
+    if player:
+        player.close()
+    player = None
+
+
+class PlayTrials(bpy.types.Operator):
+    """Show the trials of the calibration that is set up"""
+
+    bl_idname, bl_label = "sceneproof.play_trials", "Play Trials"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Start a calibration in a 3D view first")
+        return bool(player and context.area and context.area.type == "VIEW_3D")
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        assert player
+        player.open(context)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        context.area.tag_redraw()
+        if player and player.hear(event):
+            return {"RUNNING_MODAL"}
+        ended = player
+        stop()
+        if ended:
+            ended.on_end()
+        return {"FINISHED"}
+
+    def cancel(self, context: Any) -> None:
+        stop()
+
+
+class Calibrate(Button, bpy.types.Operator):
+    """Watch collisions and say which look wrong. What you notice becomes the thresholds in your profile"""
+
+    bl_idname, bl_label = "sceneproof.calibrate", "Calibrate"
+
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        if bpy.app.background or not (context.area and context.area.type == "VIEW_3D"):
+            return "The trials play in a 3D view"
+        if not choices.saved_path():
+            return "The profile is kept beside the file. Save the file first"
+        if not context.window_manager.sceneproof_motion.kinds:
+            return "Choose a kind of distortion"
+        return "A calibration is running" if player else ""
+
+    def act(self, context: Any) -> None:
+        from ..authoring.motion.staircase import ThresholdCalibration
+        from ..cli.tools.run_calibration import keep, profile_for
+
+        global player
+        chosen, named = context.window_manager.sceneproof_motion, choices.job_fields(context)["profile"] or ""
+        own_file = Path(named) if named.lower().endswith(".toml") else None
+        profile = profile_for(Path(bpy.data.filepath), own_file)
+        calibration = ThresholdCalibration(sorted(chosen.kinds), chosen.rounds)
+
+        def end() -> None:
+            try:
+                say(
+                    "Calibrate was stopped, and wrote nothing"
+                    if calibration.trial
+                    else keep(calibration, profile)
+                )
+            except SceneProofError as error:
+                say(str(error), is_problem=True)
+
+        player = Player(calibration, end)
+        bpy.ops.sceneproof.play_trials("INVOKE_DEFAULT")
+
+
+def play_alone(kinds: list[str], rounds: int, seed: int, answers: str) -> None:
+    """In a Blender that was started for nothing else, and that ends with the trials."""
+    from ..authoring.motion.staircase import ThresholdCalibration
+
+    calibration = ThresholdCalibration(kinds, rounds, seed)
+
+    def end() -> None:
+        Path(answers).write_text(json.dumps(calibration.answers), encoding="ascii")
+        os._exit(0)
+
+    def begin() -> None:
+        global player
+        player, window = Player(calibration, end), bpy.context.window_manager.windows[0]
+        area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+        with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
+            bpy.ops.sceneproof.play_trials("INVOKE_DEFAULT")
+
+    preferences = bpy.context.preferences
+    preferences.use_preferences_save, preferences.view.show_splash = False, False
+    bpy.utils.register_class(PlayTrials)
+    bpy.app.timers.register(begin, first_interval=0.2)
+
+
+CLASSES = (PlayTrials, Calibrate)

@@ -1,0 +1,78 @@
+"""The buttons that check an export, and that write it if it passes."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..capture.files.blender_paths import blender_path
+from ..core.errors import SceneProofError
+from ..core.exchange.portability import EXPORT_SUFFIXES
+from ..ui_state import choices, export_jobs
+from ..ui_state.store import options
+from .base import JobButton
+
+
+class ExportButton(JobButton):
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        return super().why_disabled(context) or export_jobs.why_not(context)
+
+
+class CheckExport(ExportButton, bpy.types.Operator):
+    """Validate, export a trial copy, import it again and show what was lost. No file is kept"""
+
+    bl_idname, bl_label = "sceneproof.check_export", "Check Export"
+
+    def act(self, context: Any) -> None:
+        export_jobs.check(context)
+
+
+class ValidateAndExport(ExportButton, bpy.types.Operator):
+    """Check the export, and write the file only if there is no error. Otherwise the old file stays"""
+
+    bl_idname, bl_label = "sceneproof.validate_and_export", "Validate and Export"
+
+    filepath: bpy.props.StringProperty(  # type: ignore[valid-type]
+        name="File", description="Where the export goes", subtype="FILE_PATH"
+    )
+    filter_glob: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
+    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def invoke(self, context: Any, event: Any) -> set[str]:
+        self.filter_glob = ";".join(f"*{suffix}" for suffix in EXPORT_SUFFIXES[options().export_format])
+        self.filepath = _with_suffix(_suggested_path(context))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: Any) -> bool:
+        """The file browser then shows the real name, and warns if that file exists."""
+        before, self.filepath = self.filepath, _with_suffix(self.filepath)
+        return bool(before != self.filepath)
+
+    def act(self, context: Any) -> None:
+        if not bpy.path.basename(self.filepath):
+            raise SceneProofError("give the export a file name")
+        path = blender_path(_with_suffix(self.filepath))
+        export_jobs.check(context, path)
+        options().export_path = str(path)
+
+
+def _suggested_path(context: Any) -> str:
+    if options().export_source == export_jobs.FROM_COLLECTION and (
+        own := export_jobs.collection_settings(context).filepath
+    ):
+        return str(blender_path(own))
+    return str(options().export_path or (choices.saved_path() or Path("untitled")).with_suffix(".glb"))
+
+
+def _with_suffix(path: str) -> str:
+    suffixes = EXPORT_SUFFIXES[options().export_format]
+    if not bpy.path.basename(path) or path.lower().endswith(suffixes):
+        return path
+    suffix = Path(path).suffix
+    is_other_format = any(suffix.lower() in known for known in EXPORT_SUFFIXES.values())
+    return (path.removesuffix(suffix) if is_other_format else path) + suffixes[0]
+
+
+CLASSES = (CheckExport, ValidateAndExport)

@@ -1,0 +1,136 @@
+"""Select Elements and Fix: the only buttons that edit the user's file."""
+
+from typing import Any
+
+import bpy
+import bmesh
+import numpy as np
+from mathutils import Vector, kdtree
+
+from ..core.errors import SceneProofError
+from ..core.findings import Elements
+from ..core.wording import listed
+from ..ui_state import focus, validation_jobs
+from ..ui_state.store import as_sentence, say, state
+from .base import Button, active_entry, current_entry, why_no_finding, why_not_current
+from .repairs import RepairPlan, editable_mesh_object, plan_for, users_of
+
+
+class SelectElements(Button, bpy.types.Operator):
+    """Enter Edit Mode with the faces, edges or vertices at fault selected"""
+
+    bl_idname, bl_label = "sceneproof.select_elements", "Select Elements"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        if reason := why_no_finding(context):
+            return reason
+        if (elements := active_entry().finding.elements) is None:
+            return "This finding is about no particular faces, edges or vertices"
+        try:
+            obj = editable_mesh_object(elements.source)
+        except SceneProofError as error:
+            return _as_tooltip(error)
+        return "" if focus.selectable(context, obj) else f"'{obj.name}' is hidden, or cannot be selected"
+
+    def act(self, context: Any) -> None:
+        entry = active_entry()
+        elements = entry.finding.elements
+        assert elements
+        obj = editable_mesh_object(elements.source)
+        focus.leave_mode(context)
+        focus.select(context, [obj])
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.mesh.select_mode(type=elements.domain)
+        bpy.ops.mesh.select_all(action="DESELECT")
+        mesh = bmesh.from_edit_mesh(obj.data)
+        items = {"VERT": mesh.verts, "EDGE": mesh.edges, "FACE": mesh.faces}[elements.domain]
+        items.ensure_lookup_table()
+        is_same_mesh = len(items) == elements.total
+        for index in elements.indices.tolist() if is_same_mesh else _nearest(items, elements):
+            items[index].hide_set(False)
+            items[index].select_set(True)
+        mesh.select_flush_mode()
+        bmesh.update_edit_mesh(obj.data)
+        if not is_same_mesh:
+            self.report({"INFO"}, "The fault is in the mesh after modifiers. These are the nearest elements")
+
+
+class Fix(Button, bpy.types.Operator):
+    """Repair this in one step that can be undone, and validate the object again"""
+
+    bl_idname, bl_label = "sceneproof.fix", "Fix"
+    bl_options = {"UNDO"}
+
+    is_confirmed: bpy.props.BoolProperty(  # type: ignore[valid-type]
+        name="Confirmed",
+        description="Go ahead although the repair reaches other objects or has a side effect",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        repair = state.entry and state.entry.finding.repair
+        return f"{repair.label}.\n{cls.__doc__}" if repair else str(cls.__doc__)
+
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        if reason := why_not_current(context):
+            return reason
+        try:
+            plan_for(active_entry().finding)
+        except SceneProofError as error:
+            return _as_tooltip(error)
+        return ""
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        entry = active_entry()
+        caution = _caution(plan_for(entry.finding), entry.finding.object)
+        if not caution or not entry.finding.repair:
+            return self.execute(context)
+        self._entry, self.is_confirmed = entry, True
+        return context.window_manager.invoke_confirm(
+            self,
+            event,
+            title=f"{entry.finding.repair.label}?",
+            message=caution,
+            confirm_text="Fix",
+            icon="WARNING",
+        )
+
+    def act(self, context: Any) -> None:
+        entry = current_entry(context)
+        if getattr(self, "_entry", entry).identity != entry.identity:
+            raise SceneProofError("the findings changed while the question was open. Pick the finding again")
+        plan = plan_for(entry.finding)
+        if (caution := _caution(plan, entry.finding.object)) and not self.is_confirmed:
+            raise SceneProofError(f"{caution} Pass is_confirmed=True to go ahead")
+        # Edit Mode keeps its own copy of the mesh, and its own undo steps.
+        focus.leave_mode(context)
+        plan.apply()
+        say("")
+        validation_jobs.judge_again(context, [*entry.names, *users_of(plan.block)] if entry.names else None)
+
+
+def _caution(plan: RepairPlan, name: str | None) -> str:
+    others = [user for user in users_of(plan.block) if user != name]
+    shared = f"'{plan.block.name}' is shared: {listed(others)} will change too." if others else ""
+    return f"{shared} {plan.caution}".strip()
+
+
+def _as_tooltip(error: SceneProofError) -> str:
+    return as_sentence(str(error)).removesuffix(".")
+
+
+def _nearest(items: Any, elements: Elements) -> set[int]:
+    tree = kdtree.KDTree(len(items))
+    for index, item in enumerate(items):
+        corners = [item] if elements.domain == "VERT" else item.verts
+        tree.insert(sum((corner.co for corner in corners), Vector()) / len(corners), index)
+    tree.balance()
+    centres = elements.centres[np.isfinite(elements.centres).all(axis=1)]
+    return {tree.find(centre)[1] for centre in centres.tolist()} - {None}
+
+
+CLASSES = (SelectElements, Fix)

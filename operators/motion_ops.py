@@ -1,0 +1,145 @@
+"""Compare Proxies and Steer Bounce. Each searches in a second Blender; only Apply and Bake edit the file."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ..capture.scene.naming import objects_by_name
+from ..core.errors import SceneProofError
+from ..core.io.safe_writes import write_atomically
+from ..pipeline.process.job import Event, Verb
+from ..pipeline.process.tasks import Answer, Task
+from ..ui_state import choices, runner
+from ..ui_state.motion_results import chosen, found
+from ..ui_state.store import say, scratch_folder
+from .base import Button, JobButton
+
+PROXIES_TITLE, STEERING_TITLE = "Compare Proxies", "Steer Bounce"
+_PAGE_START = '<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light dark">'
+
+
+class _OnActiveMesh(JobButton):
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        is_mesh = context.object and context.object.type == "MESH"
+        return super().why_disabled(context) or ("" if is_mesh else "Make a mesh the active object")
+
+
+def _start(context: Any, title: str, task: Task, keep: Callable[[Answer], None]) -> None:
+    def listen(events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, Answer):
+                keep(event)
+
+    runner.start(context, title, Verb.TASK, listen, task=task)
+
+
+def _named(name: str) -> Any:
+    if name not in (objects := objects_by_name()):
+        raise SceneProofError(f"'{name}' is gone, or has another name now")
+    return objects[name]
+
+
+class CompareProxies(_OnActiveMesh, bpy.types.Operator):
+    """Try collision shapes for the active object, and find the cheapest whose collisions look right"""
+
+    bl_idname, bl_label = "sceneproof.compare_proxies", PROXIES_TITLE
+
+    def act(self, context: Any) -> None:
+        from ..authoring.motion.proxies import ProxyComparison, ProxyRequest
+
+        def keep(answer: Answer) -> None:
+            found.comparison = answer.read(ProxyComparison)
+
+        request = ProxyRequest(choices.names_of([context.object])[0], at_once=int(chosen().at_once))
+        _start(context, PROXIES_TITLE, Task.of("authoring.motion.motion_jobs:compare_proxies", request), keep)
+        found.comparison = None
+
+
+class ApplyProxy(Button, bpy.types.Operator):
+    """Give the object this collision shape, and make it a rigid body if it is none"""
+
+    bl_idname, bl_label = "sceneproof.apply_proxy", "Apply Collision Shape"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    proxy: bpy.props.StringProperty(  # type: ignore[valid-type]
+        name="Shape", description="Its name in the list; none for the recommended one", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        return "" if found.comparison else "Compare proxies first"
+
+    def act(self, context: Any) -> None:
+        from ..authoring.motion.rigid_body_edits import apply_proxy
+
+        assert found.comparison
+        name, scores = found.comparison.object, found.comparison.scores
+        score = (
+            next((s for s in scores if s.name == self.proxy), None)
+            if self.proxy
+            else found.comparison.recommended
+        )
+        if score is None:
+            raise SceneProofError(
+                f"there is no shape '{self.proxy}'" if self.proxy else found.comparison.verdict
+            )
+        apply_proxy(context.scene, _named(name), score.shape, score.spheres)
+        say(f"'{name}' now collides as its {score.name}")
+
+
+class OpenProxyPlot(Button, bpy.types.Operator):
+    """Show plausibility against cost in the web browser"""
+
+    bl_idname, bl_label = "sceneproof.open_proxy_plot", "Open Plot"
+
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        return "" if found.comparison else "Compare proxies first"
+
+    def act(self, context: Any) -> None:
+        assert found.comparison
+        path = scratch_folder() / "proxies.html"
+        page = _PAGE_START + found.comparison.figure().svg
+        write_atomically(path, page.encode(errors="replace"))
+        bpy.ops.wm.url_open(url=path.as_uri())
+
+
+class SteerBounce(_OnActiveMesh, bpy.types.Operator):
+    """Find the least noticeable changes to the active object's bounces that land it on the target"""
+
+    bl_idname, bl_label = "sceneproof.steer_bounce", STEERING_TITLE
+
+    def act(self, context: Any) -> None:
+        from ..authoring.motion.steering import Steering, SteeringRequest
+
+        def keep(answer: Answer) -> None:
+            found.steering = answer.read(Steering)
+
+        name, target = choices.names_of([context.object])[0], chosen().target
+        request = SteeringRequest(name, target, None if target else context.scene.cursor.location[:])
+        _start(context, STEERING_TITLE, Task.of("authoring.motion.motion_jobs:steer_bounce", request), keep)
+        found.steering = None
+
+
+class BakeSteering(Button, bpy.types.Operator):
+    """Key the steered path on every frame. It takes the place of the object's keys, or of its simulation"""
+
+    bl_idname, bl_label = "sceneproof.bake_steering", "Bake Keyframes"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def why_disabled(cls, context: Any) -> str:
+        return "" if found.steering and found.steering.is_plausible else "There is no plausible path to bake"
+
+    def act(self, context: Any) -> None:
+        from ..authoring.motion.rigid_body_edits import bake
+
+        assert found.steering
+        bake(_named(found.steering.object), found.steering)
+        context.scene.frame_set(context.scene.frame_current)
+        say(f"Baked the path of '{found.steering.object}'")
+
+
+CLASSES = (CompareProxies, ApplyProxy, OpenProxyPlot, SteerBounce, BakeSteering)

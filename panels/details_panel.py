@@ -1,0 +1,131 @@
+"""The active finding in full: its words, its pictures and what can be done about it."""
+
+from typing import Any
+
+import bpy
+
+from ..core.findings import Severity, picture_caption
+from ..core.wording import count, listed
+from ..ui_state import choices, validation_jobs
+from ..ui_state.results import ListedFinding
+from ..ui_state.rows import Kind, Row, title_of
+from ..ui_state.store import state
+from .icons import picture_icon, severity_icon
+from .text import paragraph, width_in_units
+
+_PICTURE_TIPS = {
+    "approved": "As it was approved, or before the export",
+    "now": "As it is now, or after the export",
+    "difference": "Where the two differ: the brighter, the more",
+    "fault": "Where the fault is",
+    "consistency": "How well each place agrees with the approved look: the brighter, the worse",
+    "confidence": "How much approved evidence there is for each place: the brighter, the more",
+}
+MAX_COLUMNS = 3
+_LARGE_UNITS = 16
+
+
+class EnlargePictures(bpy.types.Operator):
+    """Show the pictures large"""
+
+    bl_idname, bl_label = "sceneproof.enlarge_pictures", "Enlarge Pictures"
+    bl_options = {"INTERNAL"}
+
+    picture: bpy.props.StringProperty(name="Picture", description="The one that was clicked")  # type: ignore[valid-type]
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return f"{_PICTURE_TIPS.get(properties.picture, 'A picture')}.\nClick to enlarge"
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        width = (_LARGE_UNITS * 20 + 16) * _columns(_pictures(state.entry))
+        return context.window_manager.invoke_popup(self, width=width)
+
+    def execute(self, context: Any) -> set[str]:
+        return {"FINISHED"}
+
+    def draw(self, context: Any) -> None:
+        if entry := state.entry:
+            self.layout.label(text=f"{entry.finding.object}: {entry.finding.message}", translate=False)
+            row = self.layout.grid_flow(row_major=True, columns=_columns(_pictures(entry)), even_columns=True)
+            for name in _pictures(entry):
+                column = row.column()
+                column.template_icon(picture_icon(entry, name), scale=_LARGE_UNITS)
+                caption = column.row()
+                caption.alignment = "CENTER"
+                caption.label(text=picture_caption(entry.finding, name))
+
+
+def draw(layout: Any, context: Any, row: Row) -> None:
+    if row.kind is Kind.FOLD:
+        _draw_fold(layout, context, row)
+        return
+    entry = row.entries[0]
+    found, is_stale = entry.finding, state.is_stale(entry)
+    header = layout.row()
+    name = found.object or "The whole scene"
+    header.label(text=name, translate=False, icon_value=severity_icon(found.severity))
+    check = header.row()
+    check.alignment, check.active = "RIGHT", False
+    check.label(text=found.check, translate=False)
+    if is_stale:
+        paragraph(layout, context, "Out of date: the object changed after it was validated", "TIME")
+    paragraph(layout, context, found.message, is_dim=is_stale)
+    if names := _pictures(entry):
+        _draw_pictures(layout, context, entry, names)
+    if found.cause:
+        paragraph(layout, context, f"Likely cause: {found.cause}", "QUESTION", is_stale)
+    if found.fix:
+        paragraph(layout, context, found.fix, "TOOL_SETTINGS", is_stale)
+    if found.related:
+        paragraph(layout, context, f"With {listed(found.related, 5)}", "LINKED", is_stale)
+    for echo in entry.joins[1:]:
+        paragraph(layout, context, f"Also {echo.finding.check}: {echo.finding.message}", "DUPLICATE", True)
+    _draw_actions(layout, entry)
+
+
+def _pictures(entry: ListedFinding | None) -> list[str]:
+    illustration = entry and entry.finding.illustration
+    return list(illustration.pictures) if illustration else []
+
+
+def _columns(names: list[str]) -> int:
+    return 2 if len(names) == 4 else min(max(len(names), 1), MAX_COLUMNS)
+
+
+def _draw_pictures(layout: Any, context: Any, entry: ListedFinding, names: list[str]) -> None:
+    grid = layout.grid_flow(row_major=True, columns=_columns(names), even_columns=True, align=True)
+    for name in names:
+        cell = grid.column(align=True)
+        cell.template_icon(
+            picture_icon(entry, name), scale=min(width_in_units(context) / _columns(names) + 0.1, 7)
+        )
+        caption = picture_caption(entry.finding, name)
+        cell.operator(EnlargePictures.bl_idname, text=caption, emboss=False).picture = name
+
+
+def _draw_actions(layout: Any, entry: ListedFinding) -> None:
+    found, column = entry.finding, layout.column()
+    if found.repair:
+        column.operator("sceneproof.fix", text=f"Fix: {found.repair.label}", translate=False, icon="MODIFIER")
+    is_change, can_waive = validation_jobs.is_change(found), found.severity is not Severity.INFO
+    if is_change and found.elements:
+        column.operator("sceneproof.select_elements", icon="EDITMODE_HLT")
+    row = column.split(factor=0.68) if can_waive and (found.elements or is_change) else column.row()
+    if is_change:
+        row.operator("sceneproof.accept", icon="CHECKMARK")
+    elif found.elements:
+        row.operator("sceneproof.select_elements", icon="EDITMODE_HLT")
+    if can_waive:
+        row.operator("sceneproof.waive", text="Waive…")
+
+
+def _draw_fold(layout: Any, context: Any, row: Row) -> None:
+    check_id = row.entries[0].finding.check
+    objects = list(dict.fromkeys(entry.finding.object for entry in row.entries if entry.finding.object))
+    layout.label(text=title_of(check_id), translate=False, icon_value=severity_icon(row.severity))
+    for check in choices.checks():
+        if check.id == check_id:
+            paragraph(layout, context, check.described().summary)
+    where = f", on {listed(objects)}" if objects else ""
+    paragraph(layout, context, f"{count(len(row.entries), 'finding')}{where}", is_dim=True)

@@ -1,0 +1,45 @@
+"""The Export sub-panel: check what an export would lose, or write it only if it loses nothing."""
+
+from typing import Any
+
+import bpy
+
+from ..ui_state import export_jobs, runner, validation_jobs
+from ..ui_state.store import options, state
+from .main_panel import SubPanel, draw_progress
+from .text import paragraph
+
+
+class ExportPanel(SubPanel, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_export", "Export"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout, chosen = self.layout, options()
+        row = layout.split(factor=0.34, align=True)
+        row.prop(chosen, "export_format", text="")
+        row.prop(chosen, "export_source", text="")
+        if export_jobs.has_modifier_switch():
+            layout.prop(chosen, "apply_modifiers")
+        if reason := export_jobs.why_not(context):
+            paragraph(layout, context, reason, "INFO")
+        else:
+            paragraph(layout, context, f"Exports {_subject(context)}", is_dim=True)
+        column = layout.column(align=True)
+        # The top of the sidebar may be scrolled out of sight.
+        if runner.running and runner.running.title == validation_jobs.EXPORT_TITLE:
+            draw_progress(column, runner.running)
+        else:
+            column.operator("sceneproof.check_export", icon="VIEWZOOM")
+        column.operator("sceneproof.validate_and_export", text="Validate and Export…", icon="EXPORT")
+        if state.export_outcome:
+            box = layout.box()
+            box.alert = not state.is_exported
+            paragraph(box, context, state.export_outcome, "CHECKMARK" if state.is_exported else "ERROR")
+
+
+def _subject(context: Any) -> str:
+    collection, is_selection = export_jobs.exported_collection(context), options().scope == "SELECTION"
+    if collection:
+        return f"{'what is selected in' if is_selection else 'the collection'} '{collection.name}'"
+    return "the selection" if is_selection else "the whole scene"

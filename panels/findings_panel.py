@@ -1,0 +1,181 @@
+"""The list of findings, and what was not checked."""
+
+from collections import defaultdict
+from typing import Any
+
+import bpy
+
+from ..core.findings import CheckStatus, Severity
+from ..core.wording import count, listed
+from ..ui_state import report_page, runner
+from ..ui_state.results import Results
+from ..ui_state.rows import Kind, Row
+from ..ui_state.store import options, state
+from . import details_panel
+from .icons import severity_icon
+from .main_panel import SubPanel
+from .text import clipped, paragraph, width_in_units
+
+MAX_ROWS = 10
+_INDENT_PIXELS = 66
+
+
+class FindingList(bpy.types.UIList):
+    bl_idname = "SCENEPROOF_UL_findings"
+
+    def draw_item(
+        self, context: Any, layout: Any, data: Any, item: Any, icon: int, owner: Any, name: str, index: int
+    ) -> None:
+        if index >= len(state.rows):
+            return
+        row, line = state.rows[index], layout.row(align=True)
+        is_stale = bool(state.watcher and state.watcher.edited) and all(map(state.is_stale, row.entries))
+        if row.kind is Kind.FINDING:
+            line.active = not is_stale or index == state.active_index
+            line.label(text="", icon="BLANK1")
+            line.label(
+                text=clipped(context, row.label, _INDENT_PIXELS), translate=False, **_badge(row, is_stale)
+            )
+            return
+        arrow = "DOWNARROW_HLT" if row.is_open else "RIGHTARROW"
+        line.operator("sceneproof.toggle_row", text="", icon=arrow, emboss=False).index = index
+        title = line.row()
+        title.active = not is_stale or index == state.active_index
+        icon_name = "OBJECT_DATA" if row.entries[0].finding.object else "SCENE_DATA"
+        title.label(text=row.label, translate=False, icon="DOCUMENTS" if row.kind is Kind.FOLD else icon_name)
+        tally = line.row(align=True)
+        tally.alignment, tally.active = "RIGHT", not is_stale
+        if is_stale:
+            tally.label(text="changed")
+        elif not row.is_open:
+            tally.label(text=f"{len(row.entries):,}", **_badge(row, is_stale))
+        elif len(row.entries) > 1:
+            tally.label(text=f"{len(row.entries):,}")
+
+    def draw_filter(self, context: Any, layout: Any) -> None:
+        layout.prop(options(), "search", text="", icon="VIEWZOOM")
+
+    def filter_items(self, context: Any, data: Any, name: str) -> tuple[list[int], list[int]]:
+        """The rows come filtered and in order."""
+        return [], []
+
+
+class Findings(SubPanel, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_findings", "Findings"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return state.results is not None
+
+    def draw_header_preset(self, context: Any) -> None:
+        row = self.layout.row(align=True)
+        eye = "HIDE_OFF" if options().show_highlights else "HIDE_ON"
+        row.prop(options(), "show_highlights", text="", icon=eye, emboss=False)
+        row.operator("sceneproof.clear", text="", icon="X", emboss=False)
+        row.separator()
+
+    def draw(self, context: Any) -> None:
+        layout, results = self.layout, state.results
+        assert results
+        if not state.is_about(context.scene):
+            scene = state.watcher and state.watcher.scene
+            name = f"the scene '{scene.name}'" if scene else "a scene that was deleted"
+            paragraph(layout, context, f"The findings are about {name}", "SCENE_DATA")
+            return
+        if export := results.job_fields.get("export"):
+            paragraph(layout, context, f"Checked with an export to {export.format.upper()}", "EXPORT", True)
+        _draw_verdict(layout, context, results)
+        if results.entries:
+            _draw_filters(layout, context, results)
+            if state.rows:
+                layout.template_list(
+                    FindingList.bl_idname, "", options(), "rows", options(), "active_row",
+                    item_dyntip_propname="tooltip", rows=min(max(len(state.rows), 3), MAX_ROWS),
+                    sort_lock=True,
+                )  # fmt: skip
+            else:
+                paragraph(layout.box(), context, "No finding matches the search and the filters", "FILTER")
+        _draw_changes(layout, context)
+        if state.active:
+            details_panel.draw(layout.box(), context, state.active)
+        if report_page.is_busy():
+            layout.progress(text="Writing the report", factor=report_page.progress)
+        else:
+            layout.operator("sceneproof.open_report", icon="URL")
+
+
+class NotChecked(SubPanel, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_not_checked", "Not Checked"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        results = state.results
+        return bool(results and state.is_about(context.scene) and (results.not_checked or results.notes))
+
+    def draw_header_preset(self, context: Any) -> None:
+        assert state.results
+        self.layout.alert = state.results.has_crash
+        self.layout.label(text=f"{len(state.results.not_checked)}  ")
+
+    def draw(self, context: Any) -> None:
+        assert state.results
+        by_reason = defaultdict(list)
+        for check in state.results.not_checked:
+            by_reason[check.status, check.reason].append(check.id)
+        for (status, reason), names in by_reason.items():
+            box, has_crashed = self.layout.box(), status is CheckStatus.ERROR
+            box.alert = has_crashed
+            paragraph(box, context, reason, "ERROR" if has_crashed else "REMOVE")
+            column = box.column(align=True)
+            column.scale_y = 0.8
+            for name in names:
+                column.label(text=name, translate=False, icon="BLANK1")
+        for note in state.results.notes:
+            paragraph(self.layout, context, note)
+
+
+def _badge(row: Row, is_stale: bool) -> dict[str, Any]:
+    return {"icon": "TIME"} if is_stale else {"icon_value": severity_icon(row.severity)}
+
+
+def _draw_verdict(layout: Any, context: Any, results: Results) -> None:
+    """Says what the counts alone would not."""
+    ran = sum(check.status is CheckStatus.RAN for check in results.checks.values())
+    if not results.is_complete:
+        text = "Looking…" if runner.running else "Incomplete: the validation did not finish"
+        if not (runner.running and results.entries):
+            paragraph(layout, context, text, "SORTTIME" if runner.running else "ERROR", as_is=True)
+    elif results.has_crash:
+        paragraph(layout, context, "A check crashed: see Not Checked", "ERROR")
+    elif not ran:
+        paragraph(layout, context, "No check could run: see Not Checked", "ERROR")
+    elif not results.entries:
+        where = "" if results.scope is None else f" on {count(len(results.scope), 'object')}"
+        paragraph(layout, context, f"{count(ran, 'check')} found nothing{where}", "CHECKMARK")
+        # Such as that nothing was compared, without which this would read as more of a pass than it is.
+        for note in results.notes:
+            paragraph(layout, context, note, "BLANK1")
+    elif results.scope is not None:
+        paragraph(layout, context, f"Only {count(len(results.scope), 'object')} of the scene", is_dim=True)
+
+
+def _draw_filters(layout: Any, context: Any, results: Results) -> None:
+    row = layout.row(align=True)
+    for severity in Severity:
+        amount = results.count(severity)
+        text = count(amount, severity.value) if width_in_units(context) > 14 else f"{amount:,}"
+        row.prop(options(), f"show_{severity}", text=text, icon_value=severity_icon(severity), toggle=True)
+    row = layout.split(factor=0.58)
+    row.prop(options(), "search", text="", icon="VIEWZOOM", placeholder="Search")
+    row.prop(options(), "family", text="")
+
+
+def _draw_changes(layout: Any, context: Any) -> None:
+    watcher = state.watcher
+    if watcher and watcher.animated and watcher.frame != context.scene.frame_current:
+        paragraph(layout, context, f"Validated at frame {watcher.frame}", "TIME")
+    if state.changed:
+        box = layout.box()
+        paragraph(box, context, f"Changed since: {listed(sorted(state.changed))}", "TIME")
+        box.operator("sceneproof.validate_changed", icon="FILE_REFRESH")

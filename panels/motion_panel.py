@@ -1,0 +1,88 @@
+"""The Motion sub-panel: Compare Proxies, Steer Bounce and Calibrate."""
+
+from typing import Any
+
+import bpy
+
+from ..ui_state import runner
+from ..ui_state.motion_results import chosen, found
+from .main_panel import InTab, SubPanel, draw_progress
+from .text import paragraph
+
+
+class MotionPanel(SubPanel, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_motion", "Motion"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        pass
+
+
+class _Tool(InTab):
+    bl_parent_id = MotionPanel.bl_idname
+
+    def start_button(self: Any, operator: str, icon: str) -> None:
+        """The top of the sidebar may be scrolled out of sight, so the progress shows here too."""
+        if runner.running and runner.running.title == self.bl_label:
+            draw_progress(self.layout, runner.running)
+        else:
+            self.layout.operator(operator, icon=icon)
+
+
+class Proxies(_Tool, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_proxies", "Compare Proxies"
+
+    def draw(self, context: Any) -> None:
+        layout, comparison = self.layout, found.comparison
+        row = layout.split(factor=0.36)
+        row.label(text="At Once")
+        row.row().prop(chosen(), "at_once", expand=True)
+        self.start_button("sceneproof.compare_proxies", "MESH_ICOSPHERE")
+        if not comparison:
+            return
+        column, best = layout.column(align=True), comparison.recommended
+        for score in comparison.scores:
+            plausibility = score.with_delay[str(comparison.at_once)]
+            row = column.row(align=True)
+            cells = row.split(factor=0.64, align=True)
+            cells.active = score.passes
+            cells.progress(text=f"{score.name.capitalize()}: {plausibility:.0%}", factor=plausibility)
+            cost = score.cost_seconds * 1e3
+            cells.label(text=f" {cost:.0f} ms" if cost >= 10 else f" {cost:.2g} ms")
+            icon = "SOLO_ON" if score is best else "CHECKMARK"
+            row.operator("sceneproof.apply_proxy", text="", icon=icon).proxy = score.name
+        paragraph(layout, context, comparison.verdict, "INFO" if best else "ERROR")
+        row = layout.row(align=True)
+        if best:
+            row.operator("sceneproof.apply_proxy", text="Apply", icon="SOLO_ON")
+        row.operator("sceneproof.open_proxy_plot", icon="GRAPH")
+
+
+class Steer(_Tool, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_steer", "Steer Bounce"
+
+    def draw(self, context: Any) -> None:
+        layout, steering = self.layout, found.steering
+        layout.prop_search(chosen(), "target", context.scene, "objects")
+        if not chosen().target:
+            paragraph(layout, context, "With no target, it aims at the 3D cursor", is_dim=True)
+        self.start_button("sceneproof.steer_bounce", "IPO_BOUNCE")
+        if not steering:
+            return
+        paragraph(layout, context, steering.verdict, "CHECKMARK" if steering.is_plausible else "ERROR")
+        if steering.is_plausible:
+            scores = ", ".join(f"{name} {value:.2f}" for name, value in steering.scores.items())
+            paragraph(layout, context, f"Plausibility: {scores}", is_dim=True)
+            layout.operator("sceneproof.bake_steering", icon="KEYFRAME_HLT")
+
+
+class CalibrationPanel(_Tool, bpy.types.Panel):
+    bl_idname, bl_label = "SCENEPROOF_PT_calibration", "Calibrate"
+
+    def draw(self, context: Any) -> None:
+        self.layout.grid_flow(columns=3, row_major=True, align=True).prop(chosen(), "kinds")
+        self.layout.prop(chosen(), "rounds")
+        self.layout.operator("sceneproof.calibrate", icon="HIDE_OFF")
+
+
+CLASSES = (MotionPanel, Proxies, Steer, CalibrationPanel)

@@ -1,0 +1,122 @@
+"""What a Dask worker does. Each function starts a child Blender, so a crash costs no Dask worker."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...core.baseline.baseline_folder import Baseline
+from ...core.baseline.manifest import ApprovedScene, Manifest
+from ...core.errors import SceneProofError
+from ...core.verdict import merged
+from ..process.child import Child
+from ..process.job import Event, Inputs, Job, ScenePart, Split
+from ..process.run import FileOutcome, Run, in_report_order
+from ..process.tasks import Answer, Task
+
+
+@dataclass(frozen=True)
+class ClusterJob:
+    job: Job
+    """With one source."""
+    working_folder: Path
+    """The client's, so that every path reads as it would there."""
+
+
+def whole(order: ClusterJob, child: Child | None = None) -> FileOutcome:
+    with Run(order.job, child or _new_child(order)) as run:
+        return _outcome(run)
+
+
+def plan_or_whole(order: ClusterJob, split: Split) -> FileOutcome:
+    """The parts of a large scene. Any other is done at once, which spares it a second Blender's start."""
+    planning = replace(order.job, task=Task.of("pipeline.batch.splitting:plan", split), lists_inputs=False)
+    with Run(planning, _new_child(order)) as run:
+        plan = _outcome(run)
+        if plan.parts or plan.report.error:
+            return plan
+        # A file's scripts expect to run once.
+        child = None if order.job.allow_scripts else run.release()
+    return whole(order, child)
+
+
+def validate_part(order: ClusterJob, part: ScenePart) -> FileOutcome:
+    return whole(_changed(order, objects=part.objects, sweeps_only=True))
+
+
+def validate_rest(order: ClusterJob, parts: tuple[ScenePart, ...]) -> FileOutcome:
+    """All that concerns the scene as a whole."""
+    return whole(_changed(order, swept_elsewhere=tuple(name for part in parts for name in part.objects)))
+
+
+def merge(rest: FileOutcome, *parts: FileOutcome) -> FileOutcome:
+    reports = [outcome.report for outcome in (rest, *parts)]
+    if unread := next((report for report in reports if report.error), None):
+        return FileOutcome(unread)
+    report = merged(reports)
+    report = replace(report, findings=in_report_order(report.findings), notes=rest.report.notes)
+    return FileOutcome(report, _common_inputs(rest, *parts))
+
+
+def approve_part(order: ClusterJob, part: ScenePart) -> FileOutcome:
+    """Into a baseline of its own, which starts as the real one is."""
+    real = Baseline(order.working_folder / part.baseline)
+    with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
+        own = Baseline(Path(folder, "part"))
+        if real.has_manifest:
+            scenes = {name: replace(old, frame=part.frame) for name, old in real.read().scenes.items()}
+            _write(own, Manifest(scenes), [real.load(look, bytes) for look in part.looks if real.holds(look)])
+        own_job = {"objects": part.objects, "sweeps_only": True, "learn": False, "lists_inputs": False}
+        outcome = whole(_changed(order, baseline=own.folder, scene=part.scene, **own_job))
+        if outcome.report.error:
+            return outcome
+        entries = own.read().scenes[part.scene].objects
+        made = Manifest({part.scene: ApprovedScene({name: entries[name] for name in part.objects})})
+        data = [own.load(address, bytes) for address in made.addresses if own.holds(address)]
+        return replace(outcome, swept=(made, data))
+
+
+def approve_rest(order: ClusterJob, *parts: FileOutcome) -> FileOutcome:
+    """The one job that writes to the real baseline."""
+    if failed := next((part for part in parts if part.report.error), None):
+        return failed
+    with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
+        swept = {Path(folder, str(index)): part.swept for index, part in enumerate(parts) if part.swept}
+        for path, (manifest, data) in swept.items():
+            _write(Baseline(path), manifest, data)
+        return whole(_changed(order, swept_into=tuple(swept)))
+
+
+def _new_child(order: ClusterJob) -> Child:
+    folder, (source,) = order.working_folder, order.job.sources
+    if not (source.path.is_absolute() or folder.is_dir()):
+        raise SceneProofError(f"a worker does not have the folder {folder}; workers must share that storage")
+    return Child(folder if folder.is_dir() else None)
+
+
+def _outcome(run: Run) -> FileOutcome:
+    events: list[Event] = []
+    (report,) = run.finish(events.append).files
+    parts = (event.read(ScenePart) for event in events if isinstance(event, Answer))
+    inputs = next((event for event in events if isinstance(event, Inputs)), None)
+    return FileOutcome(report, inputs, tuple(filter(None, parts)))
+
+
+def _changed(order: ClusterJob, **fields: Any) -> ClusterJob:
+    return replace(order, job=replace(order.job, **fields))
+
+
+def _write(baseline: Baseline, manifest: Manifest, data: list[bytes]) -> None:
+    with baseline.updating() as update:
+        for content in data:
+            update.store(content)
+        update.commit(manifest)
+
+
+def _common_inputs(*outcomes: FileOutcome) -> Inputs | None:
+    """None unless all the parts saw the same files."""
+    stamps: dict[str, str] = {}
+    for inputs in (outcome.inputs for outcome in outcomes):
+        if not inputs or any(stamps.setdefault(path, now) != now for path, now in inputs.stamps.items()):
+            return None
+    return Inputs(stamps)

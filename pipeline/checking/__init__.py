@@ -1,0 +1,1 @@
+"""The one comparison: references, the loop over stages, and the exit for findings."""

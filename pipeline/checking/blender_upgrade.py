@@ -1,0 +1,66 @@
+"""Tells an author's change from Blender's own: versions import, evaluate and shade differently."""
+
+from dataclasses import replace
+
+from ...capture.compat import VERSION
+from ...capture.files.dependencies import dependencies
+from ...capture.files.outside_files import outside_files
+from ...core.baseline.manifest import ApprovedScene, Provenance
+from ...core.findings import Finding, Severity, excused
+from ...core.io.digest import digest
+from ...core.io.stamps import portable_stamp
+from ...core.scene.rendered_scene import AGAINST_BASELINE
+from ..process.opened_file import OpenedFile
+from .check_runner import CheckRunner
+
+MIN_VISIBLE_SHARE = 0.003
+"""Of an object's diagonal: about three pixels, where it fills a screen."""
+
+
+def provenance_of(opened: OpenedFile) -> Provenance:
+    """Ask before the studio changes what the scene refers to."""
+    file, outside = opened.path.absolute(), outside_files(opened.path)
+    if opened.is_snapshot or (others := dependencies(file)) is None:
+        return Provenance(VERSION, outside=outside)
+    stamp = portable_stamp(file, (path for path in others if not path.is_relative_to(opened.scratch)))
+    return Provenance(VERSION, stamp and digest(stamp, opened.job.allow_scripts), outside)
+
+
+def with_provenance(
+    approved: ApprovedScene, before: ApprovedScene, now: Provenance, is_whole: bool
+) -> ApprovedScene:
+    kept = replace(approved, provenance=before.provenance)
+    # Each save writes other bytes, and approving an unchanged scene must rewrite nothing.
+    if kept == before:
+        return kept
+    if is_whole:
+        return replace(approved, provenance=now)
+    # Parts that were approved from different files are no one file's look.
+    if now.files and now.files == before.provenance.files:
+        return kept
+    outside = now.outside | {
+        file: tuple(sorted({*names, *now.outside.get(file, ())}))
+        for file, names in before.provenance.outside.items()
+    }
+    return replace(approved, provenance=Provenance(before.provenance.blender or now.blender, outside=outside))
+
+
+def allow_for_another_blender(opened: OpenedFile, approved: Provenance, runner: CheckRunner) -> None:
+    if approved.blender in ("", VERSION):
+        return
+    versions = f"It was approved with Blender {approved.blender}, and this is {VERSION}"
+    if not approved.files or provenance_of(opened).files != approved.files:
+        runner.notes.append(f"{versions}, which may show some objects differently.")
+        return
+
+    def blame_blender(finding: Finding) -> Finding:
+        if finding.severity is Severity.INFO:
+            return finding
+        cause = f"only Blender changed, from {approved.blender} to {VERSION}: the files are the approved ones"
+        fix = f"Adapt it, or stay with Blender {approved.blender}. If the new look is fine, approve again."
+        finding = replace(finding, cause=cause, fix=fix)
+        is_slight = finding.measures.get("share_of_size", 1) < MIN_VISIBLE_SHARE
+        return excused(finding, "Only Blender changed, too little to see.") if is_slight else finding
+
+    runner.notes.append(f"{versions}. The files are the approved ones, so any difference is Blender's own.")
+    runner.excuse(AGAINST_BASELINE, blame_blender)

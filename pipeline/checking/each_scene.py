@@ -1,0 +1,76 @@
+"""Covers every scene of a file that has content or was approved, and makes one report of them."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from ...capture.files import loading
+from ...core.findings import FileReport, Finding
+from ...core.verdict import merged
+from ..process.job import Event, Job
+from ..process.opened_file import OpenedFile
+
+
+def is_whole_file(job: Job) -> bool:
+    return job.scene is None and job.objects is None
+
+
+def scene_jobs(opened: OpenedFile) -> list[Job]:
+    """One for each scene to cover. The scene on screen comes first."""
+    job = opened.job
+    if job.scene is not None or len(opened.scene_names) == 1:
+        return [replace(job, scene=opened.scene_name)]
+    holds: dict[str, set[str]] = {}
+    for name in dict.fromkeys([opened.scene_name, *opened.scene_names]):
+        baseline = opened.baseline_of(name)
+        approved = opened.approved_scene(baseline.read(), name) if baseline.has_manifest else None
+        if approved or loading.has_content(name):
+            holds[name] = loading.object_names(name) | (approved.names if approved else set())
+    holds = holds or {opened.scene_name: set()}
+    if job.objects is None:
+        return [replace(job, scene=name) for name in holds]
+    # A name that no scene has stays in every job, which refuses it.
+    strangers = set(job.objects).difference(*holds.values())
+    jobs = (
+        replace(job, scene=scene, objects=tuple(n for n in job.objects if n in names or n in strangers))
+        for scene, names in holds.items()
+    )
+    return [job for job in jobs if job.objects] or [replace(job, scene=opened.scene_name)]
+
+
+def each_scene(
+    opened: OpenedFile, work: Callable[[OpenedFile], Iterator[Event]]
+) -> dict[str, Iterator[Event]]:
+    """The events of `work` on each scene, to be read in order. Work spoils the file, so each reopens it."""
+
+    def events(job: Job, is_first: bool) -> Iterator[Event]:
+        yield from work(opened.for_job(job, is_fresh=is_first))
+
+    return {str(job.scene): events(job, not index) for index, job in enumerate(scene_jobs(opened))}
+
+
+def as_one_file(scenes: dict[str, Iterator[Event]]) -> Iterator[Event]:
+    """A fault of an object that several scenes share is told once."""
+    reports: list[FileReport] = []
+    told: set[object] = set()
+    for scene, events in scenes.items():
+        earlier = frozenset(told)
+        for event in events:
+            if isinstance(event, FileReport):
+                taken = {name for report in reports for name in report.measures}
+                reports.append(_about(scene, event, taken) if len(scenes) > 1 else event)
+            elif not isinstance(event, Finding) or len(scenes) == 1:
+                yield event
+            else:
+                told.add(key := (event.check, event.object or scene, event.message, event.location))
+                if key not in earlier:
+                    yield replace(event, scene=scene)
+    yield merged(reports)
+
+
+def _about(scene: str, report: FileReport, taken: Collection[str]) -> FileReport:
+    return replace(
+        report,
+        notes=tuple(f"Scene '{scene}': {note}" for note in report.notes or ("It was checked.",)),
+        measures={n.replace(".", f".{scene}.", n in taken): value for n, value in report.measures.items()},
+        figures=tuple(replace(figure, title=f"{scene}: {figure.title}") for figure in report.figures),
+    )

@@ -1,0 +1,71 @@
+"""Which checks run on one file, and how: the declarations, the profile and the job's own choices together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...core.errors import SceneProofError
+from ...core.findings import CheckResult, CheckStatus, Severity
+from ...core.profiles import BUILT_IN, OFF, Profile
+from ...core.profiles.profile_reader import load_profile
+from ...core.scene.rendered_scene import Need
+from ...detectors.registry import FAMILIES, Check, all_checks, families_of, select
+from ...detectors.studio_checks import load_studio_checks
+from ...reports.catalogue import reference_page
+from ..process.job import Job, Verb
+
+
+@dataclass(frozen=True)
+class Rules:
+    checks: tuple[Check, ...]
+    not_run: tuple[CheckResult, ...]
+    """Checks that the profile switches off, and a studio's files that did not load."""
+    profile: Profile
+
+
+def rules_for(job: Job, scene_file: Path) -> Rules:
+    built_in = all_checks()
+    studio = load_studio_checks(job.check_folders, {check.id for check in built_in})
+    available = [*built_in, *studio.checks]
+    try:
+        descriptions = [check.described() for check in available]
+        profile = load_profile(scene_file, job.profile, descriptions, families_of(available))
+        chosen = select(job.only, job.skip, available)
+    except SceneProofError as error:
+        # A check is unknown when its file did not load, and that is the cause worth telling.
+        broken = "".join(f" {failure.id} did not load: {failure.reason}" for failure in studio.failures[:1])
+        raise SceneProofError(f"{error}{broken}") from None
+    if job.verb not in (Verb.COMPARE, Verb.EXPORT_CHECK):
+        chosen = [check for check in chosen if not check.needs & Need.ROUND_TRIP]
+    if job.sweeps_only:
+        chosen = [check for check in chosen if check.needs & Need.SWEEP]
+    if job.verb is Verb.EXPORT_CHECK:
+        # An artist may add or move an object on purpose. An exporter may not.
+        chosen = [replace(c, severity=Severity.ERROR) if c.needs & Need.LAYOUT else c for c in chosen]
+    # An export check judges its source as a validation, and only the losses under its own verb.
+    profile.waivers = [w for w in profile.waivers if w.export_loss in (None, job.verb is Verb.EXPORT_CHECK)]
+    configured = [_configured(check, profile, job.only) for check in chosen]
+    reason = f"off in the profile '{profile.name}'"
+    off = (CheckResult(check.id, CheckStatus.SKIPPED, reason) for check in configured if not check.is_on)
+    return Rules(tuple(check for check in configured if check.is_on), (*studio.failures, *off), profile)
+
+
+def check_reference() -> str:
+    """The text of docs/checks.md."""
+    checks = [check.described() for check in all_checks()]
+    return reference_page(checks, {name: load_profile(None, name, checks, FAMILIES) for name in BUILT_IN})
+
+
+def _configured(check: Check, profile: Profile, named: Sequence[str]) -> Check:
+    severity = profile.severities.get(check.id, check.severity if check.is_on else OFF)
+    try:
+        settings = check.settings_type(**profile.settings.get(check.id, {}))
+    except ValueError as error:
+        raise SceneProofError(f"the profile's settings for {check.id} are wrong: {error}") from None
+    return replace(
+        check,
+        severity=check.severity if severity == OFF else Severity(severity),
+        is_on=severity != OFF or check.id in named,
+        settings=settings,
+        is_severity_stated=profile.severities.get(check.id, OFF) != OFF,
+    )

@@ -1,0 +1,25 @@
+"""The objects that a job's names stand for."""
+
+from collections.abc import Collection
+
+from ...core.errors import SceneProofError
+from ...core.scene.rendered_scene import Scene
+from ...core.wording import did_you_mean
+
+
+def scope_of(
+    names: tuple[str, ...] | None, scene: Scene, approved: Collection[str], may_be_gone: bool = False
+) -> frozenset[str] | None:
+    """None for the whole scene. An empty or an armature shows nothing, and stands for what hangs from it."""
+    if names is None:
+        return None
+    valid = {*(obj.name for obj in scene.objects), *scene.unseen, *approved}
+    for name in names:
+        if name not in valid and not may_be_gone:
+            raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, valid)}")
+    holders = {name for name in names if name in scene.unseen and name not in approved}
+    return frozenset(names) | {
+        obj.name
+        for obj in scene.objects
+        if holders & set(obj.parents) or any(part.origin in names for part in obj.parts)
+    }

@@ -1,1 +1,0 @@
-"""Perform at work: its sources, the child that reads them, and the command."""

@@ -1,0 +1,1 @@
+"""Jobs, and the child processes that do them."""

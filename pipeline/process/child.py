@@ -1,0 +1,158 @@
+"""A child Blender that waits for jobs. This module is light, so that the child can start first."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import BinaryIO
+
+from ...core.errors import SceneProofError
+from ...core.io.safe_writes import disk_fault
+
+JOB_FILE, EVENTS_FILE, LOG_FILE = "job.json", "events.jsonl", "blender.log"
+WORK, WARM_UP = b"j", b"w"
+"""The orders that a child reads from its standard input."""
+_ENTRY = Path(__file__).with_name("worker_entry.py")
+_LOG_TAIL_BYTES = 8192
+_CHATTER = ("Blender quit", "Read blend:", "Writing:")
+_TUNING = {
+    # Our matrices are 4 x 4, and idle BLAS threads spin on the cores that Cycles needs.
+    "OPENBLAS_NUM_THREADS": "1",
+    # Each render frees buffers that the next one needs. glibc would return them, and fault them in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    # Huge pages: in a virtual machine, faulting in a large scene page by page takes as long as judging it.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
+
+
+class Child:
+    """Always close it. It ends itself when its standard input closes, so it cannot outlive this process."""
+
+    def __init__(self, working_folder: Path | None = None) -> None:
+        self.jobs_given = self._offset = 0
+        try:
+            self.folder = Path(tempfile.mkdtemp(prefix="sceneproof-"))
+        except OSError as error:
+            raise SceneProofError(f"no temporary folder can be made: {error.strerror}") from error
+        try:
+            (self.folder / EVENTS_FILE).touch()
+            with (self.folder / LOG_FILE).open("wb") as log:
+                self._process = subprocess.Popen(
+                    [*launcher(), str(self.folder)],
+                    cwd=working_folder,
+                    env={**_TUNING, **os.environ},
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=subprocess.STDOUT,
+                    bufsize=0,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+        except OSError as error:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise SceneProofError(f"a second Blender cannot be started: {error}") from error
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.poll()
+
+    @property
+    def can_work(self) -> bool:
+        """One that waits for days may lose its folder, as the system clears out old temporary files."""
+        return self.exit_code is None and (self.folder / LOG_FILE).exists()
+
+    def warm_up(self) -> None:
+        """Load what a validation may need, while there is time."""
+        self._order(WARM_UP)
+
+    def give(self, job: str) -> None:
+        """Only once the events of the job before have all been read."""
+        try:
+            (self.folder / EVENTS_FILE).write_bytes(b"")
+            (self.folder / JOB_FILE).write_text(job, encoding="ascii")
+        except OSError as error:
+            raise SceneProofError(f"{self.folder} cannot be written: {error.strerror}") from error
+        self.jobs_given, self._offset = self.jobs_given + 1, 0
+        self._order(WORK)
+
+    def new_lines(self, most: int | None) -> list[bytes]:
+        with (self.folder / EVENTS_FILE).open("rb") as stream:
+            stream.seek(self._offset)
+            # The worker may be halfway through a line, and finish it while this reads.
+            lines = list(
+                itertools.takewhile(lambda line: line.endswith(b"\n"), itertools.islice(stream, most))
+            )
+        self._offset += sum(map(len, lines))
+        return lines
+
+    def memory_bytes(self) -> int:
+        import psutil
+
+        try:
+            process = psutil.Process(self._process.pid)
+            # On Windows, a virtual environment's Python is a launcher that starts the real one.
+            family = [process, *(process.children() if sys.platform == "win32" else ())]
+            return sum(member.memory_info().rss for member in family)
+        except psutil.Error:
+            return 0
+
+    def obituary(self, likely_cause: str = "") -> str:
+        how = _ending(self.exit_code or 0)
+        if likely_cause := disk_fault(self.folder) or likely_cause:
+            return f"{likely_cause} (Blender stopped with {how})"
+        with (self.folder / LOG_FILE).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
+            lines = [line.strip() for line in log.read().decode(errors="replace").splitlines()]
+
+        lines = [line for line in lines if line and not line.startswith(_CHATTER)]
+        return f"Blender stopped with {how}" + (f"; its last words were: {lines[-1]}" if lines else "")
+
+    def kill(self) -> None:
+        """Returns at once. Freeing a large process takes a while, which `close` waits for."""
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        if self._process.stdin:
+            self._process.stdin.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _order(self, order: bytes) -> None:
+        # A child that has died is noticed by its exit code.
+        with contextlib.suppress(OSError):
+            if self._process.stdin:
+                self._process.stdin.write(order)
+
+
+def _ending(exit_code: int) -> str:
+    if exit_code >= 0:
+        return f"exit code {exit_code}"
+    if -exit_code == signal.SIGKILL:
+        return f"signal {-exit_code} (killed, perhaps for lack of memory)"
+    return f"signal {-exit_code} ({str(signal.strsignal(-exit_code)).lower()})"
+
+
+def take_standard_input() -> BinaryIO:
+    """In the child: the pipe from the parent, which nothing else can reach from then on.
+
+    On Windows, loading SciPy or OpenCV looks at standard input, and waits for any thread that is reading it.
+    """
+    pipe = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
+def launcher(module: str = "pipeline.process.worker") -> list[str]:
+    """Inside Blender the child is another Blender; elsewhere it is Python with the bpy module."""
+    blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
+    if not blender or Path(blender) == Path(sys.executable):
+        return [sys.executable, "-P", str(_ENTRY), module]
+    options = ("--background", "--factory-startup", "--disable-autoexec", "--python-exit-code", "2")
+    return [blender, *options, "--python", str(_ENTRY), "--", module]

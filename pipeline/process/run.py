@@ -1,0 +1,158 @@
+"""Runs a job in a child Blender and follows it without blocking, so that a timer can poll it."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import Self
+
+from ...core.baseline.manifest import Manifest
+from ...core.findings import FileReport, FileStatus, Finding, Report
+from ...core.io.records import from_plain, to_plain
+from ..verbs.export_draft import discard_drafts
+from .child import Child
+from .job import EVENT_TYPES, Event, Inputs, Job, Progress, ScenePart
+
+POLL_SECONDS = 0.01
+_CHECKING_SECONDS = 0.05
+_START_SECONDS = 120
+"""What Blender may take to start, on top of a file's own time."""
+
+
+@dataclass(frozen=True)
+class FileOutcome:
+    """What the work on one file, or on a part of it, came to."""
+
+    report: FileReport
+    inputs: Inputs | None = None
+    parts: tuple[ScenePart, ...] = ()
+    swept: tuple[Manifest, list[bytes]] | None = None
+    """The entries that one part of an approval made, and their data."""
+
+
+class Run:
+    """Poll until `is_done`, then read `report`. Always close it: that also cancels."""
+
+    def __init__(self, job: Job, child: Child | None = None) -> None:
+        """`child` is an idle one to use. It is this run's to close, unless `release` takes it back."""
+        self.job = job
+        self.has_timed_out = False
+        self._files: list[FileReport] = []
+        self._findings: list[Finding] = []
+        self._child: Child | None = None
+        self._start(child)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+        self.close()
+
+    @property
+    def is_done(self) -> bool:
+        return len(self._files) == len(self.job.sources)
+
+    @property
+    def report(self) -> Report:
+        return Report(tuple(self._files))
+
+    def poll(self, most: int | None = None) -> list[Event]:
+        """The events since the last call. With `most`, the rest wait for the next."""
+        if not (child := self._child):
+            return []
+        # Asked first, so that nothing which the worker wrote before it ended is missed.
+        has_ended = child.exit_code is not None
+        lines = map(json.loads, child.new_lines(most))
+        events = [self._record(from_plain(EVENT_TYPES[kind], content)) for kind, content in lines]
+        if self.is_done or len(events) == most:
+            return events
+        if reason := child.obituary(self._step.if_fatal) if has_ended else self._limit_passed(child):
+            path = str(self.job.sources[len(self._files)].path)
+            events.append(self._record(FileReport(path, FileStatus.ERROR, error=reason)))
+            self.close()
+            if not self.is_done:
+                self._start(None)
+        return events
+
+    def finish(self, on_event: Callable[[Event], None]) -> Report:
+        """Blocks until it is done."""
+        while not self.is_done:
+            time.sleep(POLL_SECONDS)
+            for event in self.poll():
+                on_event(event)
+        return self.report
+
+    def release(self) -> Child | None:
+        """Once done: the child, unless it died."""
+        self._discard_drafts()
+        child, self._child = self._child, None
+        return child
+
+    def close(self) -> None:
+        if self._child:
+            self._child.close()
+        self.release()
+
+    def _start(self, child: Child | None) -> None:
+        remaining = replace(self.job, sources=self.job.sources[len(self._files) :])
+        self._child = child or Child()
+        self._expect_file()
+        self._checked_at = time.monotonic()
+        try:
+            self._child.give(json.dumps(to_plain(remaining)))
+        except BaseException:
+            self.close()
+            raise
+
+    def _expect_file(self) -> None:
+        self._step, self._has_begun = Progress("Starting"), False
+        self._began_at = time.monotonic() + _START_SECONDS
+
+    def _discard_drafts(self) -> None:
+        if self._child and self.job.export and self.job.export.output:
+            discard_drafts(self.job.export.output, self._child.folder)
+
+    def _limit_passed(self, child: Child) -> str:
+        now = time.monotonic()
+        if now - self._checked_at < _CHECKING_SECONDS:
+            return ""
+        self._checked_at, seconds = now, now - self._began_at
+        self.has_timed_out |= seconds > (self.job.timeout_s or math.inf)
+        return limit_passed(self.job, self._step, seconds, child.memory_bytes)
+
+    def _record(self, event: Event) -> Event:
+        if not self._has_begun:
+            self._has_begun, self._began_at = True, time.monotonic()
+        if isinstance(event, Finding):
+            self._findings.append(event)
+        elif isinstance(event, Progress):
+            self._step = event
+        elif isinstance(event, FileReport):
+            event = replace(event, findings=in_report_order(self._findings))
+            self._files.append(event)
+            self._findings = []
+            self._expect_file()
+        return event
+
+
+def limit_passed(job: Job, step: Progress, seconds: float, memory_bytes: Callable[[], int]) -> str:
+    """Why work that has taken `seconds` must stop. Empty if it may go on."""
+    stopped = f"it was stopped at the step '{step.step}'"
+    if job.timeout_s and seconds > job.timeout_s:
+        return f"{stopped}: it took longer than the timeout of {job.timeout_s:g} s"
+    if (cap := job.max_memory_bytes) and memory_bytes() > cap:
+        return f"{stopped}: it needed more than the memory cap of {cap / 2**20:,.0f} MB"
+    return ""
+
+
+def in_report_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda found: (found.severity.rank, found.object or "", found.check)))
+
+
+def run_to_end(
+    job: Job, on_event: Callable[[Event], None] = lambda event: None, child: Child | None = None
+) -> Report:
+    with Run(job, child) as run:
+        return run.finish(on_event)

@@ -1,0 +1,1 @@
+"""Each stage captures one kind of evidence and hands it to the checks."""

@@ -1,0 +1,154 @@
+"""Captures and judges motion."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ...capture.motion import stepping
+from ...capture.motion.body_assembly import bodies_of
+from ...capture.motion.colliding_objects import CollidingObjects, lineage
+from ...capture.motion.collision_shapes import stands_in_for
+from ...core.baseline.known_findings import KnownFindings
+from ...core.errors import describe
+from ...core.findings import CheckStatus
+from ...core.motion.baked_simulations import is_baked
+from ...core.motion.bodies import CHARACTER, Motion
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.wording import count, listed
+from ...detectors.motion.motion_analysis import (
+    NOTHING_MOVES,
+    CollisionMeshes,
+    CollisionSettings,
+    MotionAnalysis,
+)
+from ...detectors.motion.proxy import NO_PROXIES
+from ...reports.motion_plots import plausibility_figure
+from ..checking.check_runner import CheckRunner
+from ..checking.rules import rules_for
+from ..process.job import Event, Job, Progress
+from ..process.opened_file import OpenedFile
+
+MIN_FRAMES = 6
+
+
+def judge_motion(
+    opened: OpenedFile, scene: Scene, runner: CheckRunner, known: KnownFindings | None
+) -> Iterator[Event]:
+    checks = {check.id: check for check in runner.checks(Need.MOTION)}
+    if not checks:
+        return
+    if not _has_work(opened, scene):
+        for check in checks.values():
+            runner.skip_check(
+                check, NO_PROXIES if check.id == "motion.proxy" else NOTHING_MOVES, is_moot=True
+            )
+        return
+    collision = checks.get("motion.collision")
+    settings = collision.settings if collision else motion_settings(opened.job, opened.path)
+    try:
+        study = yield from study_motion(opened, scene, settings)
+    except RuntimeError as error:
+        runner.fail(Need.MOTION, f"the shot could not be played: {describe(error)}")
+        return
+    study = replace(study, illustrates=runner.illustrates)
+    yield from runner.inspect(scene, known, Need.MOTION, study)
+    if any(result.id == "motion.collision" and result.status is CheckStatus.RAN for result in runner.results):
+        _sum_up(study, runner)
+
+
+def motion_settings(job: Job, scene_file: Path) -> CollisionSettings:
+    """The profile's thresholds hold for every motion check and tool, also where motion.collision is off."""
+    (check,) = rules_for(replace(job, only=("motion.collision",), skip=()), scene_file).checks
+    settings: CollisionSettings = check.settings
+    return settings
+
+
+def study_motion(
+    opened: OpenedFile, scene: Scene, settings: CollisionSettings
+) -> Generator[Progress, None, MotionAnalysis]:
+    """Plays the shot if anything rigid may move in it, and leaves the file as it was."""
+    blender_scene = opened.blender_scene
+    cast = CollidingObjects(blender_scene, scene)
+    hulls, frames = cast.hulls, stepping.frames_of(blender_scene, scene.is_imported)
+    movers = [actor for actor in cast.actors if actor.may_move]
+    world = stepping.simulation_of(blender_scene)
+    gravity = np.array(blender_scene.gravity) * blender_scene.use_gravity
+    gravity *= (
+        world.effector_weights.gravity * world.effector_weights.all * world.time_scale**2 if world else 1
+    )
+    fps, frame = blender_scene.render.fps / blender_scene.render.fps_base, blender_scene.frame_current
+    if len(frames) < MIN_FRAMES or all(actor.driven == CHARACTER for actor in movers):
+        frames = range(frame, frame + 2)
+        bodies, cameras = bodies_of(cast, stepping.Recording(frames, {}, {}, {}, ())), None
+    else:
+        watched = list(dict.fromkeys(link for actor in movers for link in lineage(actor.obj)))
+        deforming = {actor.obj for actor in cast.actors if actor.driven == CHARACTER}
+        is_spoilt = True
+        try:
+            is_spoilt = stepping.prepare(blender_scene, watched, deforming)
+            report = partial(Progress, "Playing the shot", total=len(frames))
+            recording = yield from stepping.record(blender_scene, frames, watched, report)
+            bodies, cameras = bodies_of(cast, recording), recording.cameras
+        finally:
+            if is_spoilt:
+                blender_scene.frame_current = frame
+                opened.reopen()
+            else:
+                opened.go_to_frame(frame)
+    bodies = tuple(replace(b, is_baked=True) if is_baked(b, gravity / fps**2, fps) else b for b in bodies)
+    motion = Motion(bodies, frames.start, len(frames), fps, gravity / fps**2, scene.units, cameras or ())
+    stand_ins = (
+        CollisionMeshes(tuple(hulls[body.name][0]), hulls[body.name][1].moved(body.from_object), body)
+        for body in bodies
+        if body.name in hulls and body.driven != CHARACTER
+    )
+    return MotionAnalysis(motion, settings, tuple(stand_ins))
+
+
+def _has_work(opened: OpenedFile, scene: Scene) -> bool:
+    """Decided without a look at each object in Blender, so that a still level costs nothing."""
+    if opened.blender_scene.rigidbody_world or any(rendered.is_moving for rendered in scene.objects):
+        return True
+    names = (*scene.unseen, *(rendered.name for rendered in scene.objects))
+    hidden = (obj for obj in opened.blender_scene.objects if obj.animation_data) if scene.unseen else ()
+    return any(map(stands_in_for, names)) or any(obj.type == "MESH" for obj in hidden)
+
+
+def _sum_up(study: MotionAnalysis, runner: CheckRunner) -> None:
+    """The paper's Table 1, over the collisions that the camera sees."""
+    collisions = [each for each in study.collisions if each.is_seen or not study.settings.camera_only]
+    motion = study.motion
+    runner.measures["motion.collisions"] = len(collisions)
+    runner.notes.append(
+        f"Followed {count(len(motion.movers), 'moving object')} over {count(motion.frame_count, 'frame')}, "
+        f"and scored {count(len(collisions), 'collision')}."
+    )
+    if motion.frame_count == stepping.MAX_FRAMES:
+        runner.notes.append(f"Motion after frame {motion.frame_of(motion.frame_count - 1)} was not checked.")
+    if missed := len(study.collisions) - len(collisions):
+        runner.notes.append(f"The scores leave out {count(missed, 'collision')} that the camera misses.")
+    if crowded := sum(each.is_crowded for each in collisions):
+        runner.notes.append(
+            f"In {count(crowded, 'pile-up')} of several impacts at once, only gap and delay were judged."
+        )
+    if any(not each.uses_settings for each in collisions):
+        runner.notes.append(
+            "Without rigid-body settings, the referent is elastic and frictionless, with equal densities."
+        )
+    if driven := [f"'{body.name}' ({reason})" for body, reason in study.driven.items()]:
+        runner.notes.append(f"Not held to free-body physics: {listed(driven)}.")
+    if not collisions:
+        return
+    for part in ("overall", "angular", "momentum", "spatiotemporal"):
+        scores = np.array([getattr(each.plausibility, part) for each in collisions])
+        name = "plausibility" if part == "overall" else part
+        for summary, value in (
+            ("product", scores.prod()),
+            ("mean", scores.mean()),
+            ("minimum", scores.min()),
+        ):
+            runner.measures[f"motion.{name}_{summary}"] = float(value)
+    runner.figures.append(plausibility_figure(motion, collisions))

@@ -1,0 +1,206 @@
+"""Approves and compares deforming objects over time. Playing fills caches, so it comes after the sweeps."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from ...capture.motion.deformers import Deformers, follows_simulation
+from ...capture.motion.playback import frames_to_play, play
+from ...capture.scene.naming import objects_by_name
+from ...core.baseline import poses
+from ...core.baseline.appearance import Appearance
+from ...core.baseline.baseline_folder import Baseline, Update
+from ...core.baseline.facts import facts_of
+from ...core.baseline.layout import Layout, Pair
+from ...core.baseline.poses import Animation, Pose
+from ...core.baseline.revision import Revision
+from ...core.findings import Finding, Severity
+from ...core.geometry.arrays import Floats, diagonal, spread_over, transform
+from ...core.geometry.gaps import GapMeter
+from ...core.geometry.surface import is_vast_scatter, surface_of, vertices_of
+from ...core.scene.rendered_scene import Need, RenderedObject
+from ...core.views.sweep import blank_sweep
+from ...core.views.sweep_cameras import frame as framing
+from ...core.wording import Units, listed
+from ...detectors.baseline.instance_blame import InstanceBlame
+from ..checking.check_runner import CheckRunner
+from ..process.job import Progress
+from ..process.opened_file import OpenedFile
+
+MAX_MEASURED_FRAMES = 16
+SIMULATION_SLACK = 20.0
+"""A simulation is chaotic: rounding alone moves it by this many tolerances."""
+_SAME_POSE = 2e-5
+"""Of the diagonal."""
+
+
+def approve_poses(
+    opened: OpenedFile, objects: Sequence[RenderedObject], update: Update, notes: list[str]
+) -> Generator[Progress, None, dict[str, str]]:
+    """The address of each deforming object's poses."""
+    if not (deforming := _deforming(objects)):
+        return {}
+    yield Progress("Playing the animation")
+    scene = opened.blender_scene
+    played: dict[str, dict[int, RenderedObject]] = defaultdict(dict)
+
+    def keep(frame: int, obj: RenderedObject) -> None:
+        if obj.triangle_count and not is_vast_scatter(obj):
+            played[obj.name][frame] = obj
+
+    frames = frames_to_play(scene, deforming)
+    notes += left_out(frames, scene.frame_start, scene.frame_end)
+    play(scene, deforming, frames, keep)
+    # A file of no poses says that it deforms, and must not be held to its one shape.
+    return {s.name: update.store(poses.encode(poses.record(played.pop(s.name, {})))) for s in deforming}
+
+
+def left_out(frames: Sequence[int], first: int, last: int) -> list[str]:
+    """A note, unless `frames` is the whole range."""
+    note = (
+        f"The animation is too heavy to play whole: {len(frames):,} of its {last - first + 1:,} frames count."
+    )
+    return [note] * (len(frames) <= last - first)
+
+
+@dataclass(frozen=True, eq=False)
+class _PoseRevision(Revision):
+    uncertainty: float = 0.0
+    """Of the approved pose, in its object space."""
+
+    def tolerance(self, share: float) -> float:
+        return super().tolerance(share) + self.uncertainty * float(np.linalg.norm(self.studio[:3, :3], 2))
+
+
+class _Track:
+    """One object while it plays: the frames at which it may be out of its approved shape."""
+
+    def __init__(self, pair: Pair, look: Callable[[], Appearance], approved: Animation | None) -> None:
+        self.pair, self._look, self._approved, self._meter = pair, cache(look), approved, GapMeter()
+        self.gaps: dict[int, float] = {}
+        self._posed: dict[int, RenderedObject] = {}
+
+    def measure(self, frame: int, obj: RenderedObject) -> None:
+        if (self._approved and frame not in self._approved.frames) or is_vast_scatter(obj):
+            return
+        today = transform(self.pair.frame, vertices_of(obj))
+        old, error = self._approved_at(frame, today)
+        floor = _SAME_POSE * diagonal(self.pair.entry.box) + 2 * error
+        gap = self._meter.gap(old.surface.vertices, today, floor)
+        # Faces can go without their vertices.
+        if gap or obj.triangle_count != len(old.surface.triangles):
+            self.gaps[frame], self._posed[frame] = max(gap - floor, 0), obj
+
+    def revision(self, frame: int, units: Units) -> Revision:
+        """Places are told in the world, where the object stands at that frame."""
+        obj = self._posed[frame]
+        new = Pose(frame, facts_of(obj), surface_of(obj).transformed(self.pair.frame))
+        old, error = self._approved_at(frame, new.surface.vertices)
+        looks = _as_look(self._look(), old), _as_look(self._look(), new)
+        slack = SIMULATION_SLACK if follows_simulation(objects_by_name()[obj.name]) else 1.0
+        pair = replace(self.pair, obj=obj)
+        return _PoseRevision(pair, *looks, units, frame=frame, slack=slack, uncertainty=2 * error)
+
+    @cached_property
+    def _keeps_order(self) -> bool:
+        return self.pair.is_untouched or np.array_equal(
+            surface_of(self.pair.obj).triangles, self._look().surface.triangles
+        )
+
+    def _approved_at(self, frame: int, today: Floats) -> tuple[Pose, float]:
+        if self._approved:
+            return self._approved.at(frame, today if self._keeps_order else None)
+        # What stood still at approval is held to its one shape.
+        return Pose(frame, self._look().facts, self._look().surface), 0.0
+
+
+def compare_poses(
+    opened: OpenedFile, baseline: Baseline, layout: Layout, pairs: Sequence[Pair], runner: CheckRunner
+) -> Iterator[Progress | Finding]:
+    """One finding for each object that strays at any frame, not yet weighed."""
+    if not any(check.family == "shape" for check in runner.checks(Need.SWEEP)):
+        return
+    approved = {p.obj.name: baseline.load(p.entry.poses, poses.decode) for p in pairs if p.entry.poses}
+    whole = range(opened.blender_scene.frame_start, opened.blender_scene.frame_end + 1)
+    if patchy := [
+        name for name, kept in approved.items() if not all(frame in kept.frames for frame in whole)
+    ]:
+        runner.notes.append(f"Frames with no approved pose were not compared, for {listed(patchy)}.")
+    frames = {frame for animation in approved.values() for frame in animation.frames}
+    if woken := _deforming([pair.obj for pair in pairs if not pair.entry.poses]):
+        frames.update(frames_to_play(opened.blender_scene, woken))
+    if not frames:
+        return
+    yield Progress("Playing the animation")
+    names = approved.keys() | {obj.name for obj in woken}
+    tracks = {
+        name: _Track(pair, partial(baseline.look, str(pair.entry.look)), approved.get(name))
+        for pair in pairs
+        if (name := pair.obj.name) in names
+    }
+    objects, sources = [track.pair.obj for track in tracks.values()], InstanceBlame(layout.scene)
+    play(opened.blender_scene, objects, sorted(frames), lambda frame, s: tracks[s.name].measure(frame, s))
+    for name, track in tracks.items():
+        yield Progress(f"Comparing the poses of {name}")
+        yield from _over_time(opened, track, layout.scene.units, runner, sources)
+    yield from sources.merged()
+
+
+def _over_time(
+    opened: OpenedFile, track: _Track, units: Units, runner: CheckRunner, sources: InstanceBlame
+) -> Iterator[Finding]:
+    """The worst frame speaks for all, and a few more measurements find the range."""
+    muted = {check.id for check in runner.checks(Need.SWEEP) if check.severity is Severity.INFO}
+
+    def fault(revision: Revision) -> Finding | None:
+        found = runner.findings(Need.SWEEP, revision, "shape")
+        return next((f for f in found if f.severity is not Severity.INFO or f.check in muted), None)
+
+    @cache
+    def fault_at(frame: int) -> Finding | None:
+        return fault(track.revision(frame, units))
+
+    by_gap = sorted(track.gaps, key=lambda frame: (-track.gaps[frame], frame))
+    # The widest gaps may be harmless, as between other vertices on the same surface.
+    tried = [by_gap[index] for index in spread_over(len(by_gap), MAX_MEASURED_FRAMES)]
+    if (frame := next((frame for frame in tried if fault_at(frame)), None)) is None:
+        return
+    start = by_gap.index(frame)
+    faulty = by_gap[start : bisect_left(by_gap, True, start + 1, key=lambda frame: not fault_at(frame))]
+    first, last, worst = min(faulty), max(faulty), track.revision(frame, units)
+    is_pictured = runner.illustrates and len(worst.now.surface.triangles)
+    finding = (is_pictured and fault(_pictured(opened, replace(worst, illustrates=True)))) or fault_at(frame)
+    assert finding
+    when = f"At frame {first}" if first == last else f"From frame {first} to {last}, worst at {frame}"
+    finding = replace(
+        finding,
+        message=f"{when}: {finding.message[0].lower()}{finding.message[1:]}",
+        frame=frame,
+        measures=finding.measures | {"first_frame": first, "last_frame": last},
+    )
+    if not sources.holds(finding, worst):
+        yield finding
+
+
+def _pictured(opened: OpenedFile, revision: Revision) -> Revision:
+    """The approved pose is in no file to be rendered from, so both are pictured in plain paint."""
+    looks = (revision.approved, revision.now)
+    cameras = framing(np.concatenate([look.surface.vertices for look in looks]), revision.studio, 160)
+    old, new = (replace(look, sweep=opened.studio.model_sweep(look, cameras)) for look in looks)
+    return replace(revision, approved=old, now=new, render_model=opened.studio.model_sweep)
+
+
+def _as_look(still: Appearance, pose: Pose) -> Appearance:
+    """Hair and displacement are judged by pixels, which only the approved frame has."""
+    return Appearance(
+        pose.facts, replace(pose.surface, omitted=()), blank_sweep(still.sweep.cameras), access=still.access
+    )
+
+
+def _deforming(rendered_objects: Sequence[RenderedObject]) -> list[RenderedObject]:
+    objects, deformers = objects_by_name(), Deformers()
+    return [obj for obj in rendered_objects if deformers.may_deform(objects[obj.name])]

@@ -1,0 +1,186 @@
+"""Captures and judges shadows. What an approval found stands until something that it rests on changes."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from ...capture.render.graphics import why_no_eevee
+from ...capture.shadows.shadow_renderer import ShadowRenderer, shadow_renderer
+from ...capture.shadows.shadow_setup import read_shadow_setup
+from ...core.baseline.known_findings import KnownFindings, ShadowVerdict
+from ...core.errors import describe
+from ...core.findings import CheckStatus, Finding
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.shadows.render_planning import PlannedRender
+from ...core.shadows.shadow_fingerprint import fingerprint_of
+from ...core.shadows.shadow_renders import LitScene, ShadowRender, Shadows
+from ...core.wording import count, listed
+from ...detectors.registry import Check
+from ...detectors.shadow.missing_shadows import MISSING
+from ..checking.check_runner import CheckRunner
+from ..process.job import Event, Progress
+from ..process.opened_file import OpenedFile
+from .shadow_cures import with_cure, with_shadow_restored
+from .shadow_views import ShadowPlan, plan_takes
+
+_MAP_CHECKS = ("shadow.aliasing", "shadow.blur", "shadow.acne", "shadow.detached", "shadow.leak")
+"""A coarse map shows in several of these ways at once. The first one seen speaks for the lamp."""
+MAX_RESTORED = 8
+
+
+def judge_shadows(
+    opened: OpenedFile, scene: Scene, runner: CheckRunner, known: KnownFindings | None
+) -> Iterator[Event]:
+    if not runner.needs & Need.SHADOWS:
+        return
+    lit_scene = LitScene(scene, read_shadow_setup(opened.blender_scene))
+    if not lit_scene.setup.lamps:
+        runner.skip(Need.SHADOWS, "the scene has no light", is_moot=True)
+        return
+    _skip_maps(runner, _why_no_maps(lit_scene), is_moot=True)
+    plan = ShadowPlan()
+    if checks := _map_checks(runner):
+        yield Progress("Looking for shadows")
+        plan = plan_takes(opened, lit_scene, any(getattr(c.settings, "always_render", False) for c in checks))
+    try:
+        findings = yield from _recall_or_judge(opened, lit_scene, plan, runner)
+    except RuntimeError as error:
+        findings = []
+        runner.fail(Need.SHADOWS, f"the shadows could not be rendered: {describe(error)}")
+    # A simulation does not come back with the frame.
+    if any(take.viewpoint.frame not in (None, scene.frame) for take in plan.takes):
+        opened.reopen()
+    yield from filter(None, (runner.admit(finding, scene, known) for finding in findings))
+
+
+def _why_no_maps(lit_scene: LitScene) -> str:
+    if lit_scene.scene.is_imported:
+        return "only a .blend file has shadow map settings"
+    if not lit_scene.setup.is_eevee:
+        return "the scene does not render with EEVEE"
+    return "" if lit_scene.setup.casting else "no light casts shadows"
+
+
+def _map_checks(runner: CheckRunner) -> list[Check]:
+    return [check for check in runner.checks(Need.SHADOWS) if check.id in _MAP_CHECKS]
+
+
+def _skip_maps(runner: CheckRunner, reason: str, is_moot: bool = False) -> None:
+    for check in _map_checks(runner) if reason else ():
+        runner.skip_check(check, reason, is_moot)
+
+
+def _recall_or_judge(
+    opened: OpenedFile, lit_scene: LitScene, plan: ShadowPlan, runner: CheckRunner
+) -> Generator[Progress, None, list[Finding]]:
+    frames = {None: lit_scene} | _at_other_frames(opened, {take.viewpoint.frame for take in plan.takes})
+    checks, before = runner.checks(Need.SHADOWS), opened.shadow_verdict
+    rules = [(check.id, check.severity, check.settings) for check in checks]
+    fingerprint = fingerprint_of(list(frames.values()), plan.takes, (rules, bpy.app.version))
+    # A studio's check may read anything, and the baseline keeps no pictures.
+    may_recall = opened.job.use_cache and all(check.id in (*_MAP_CHECKS, MISSING) for check in checks)
+    if (
+        may_recall
+        and fingerprint
+        and fingerprint == before.fingerprint
+        and not (before.findings and runner.illustrates)
+    ):
+        runner.notes += [*plan.notes, *before.notes]
+        return list(before.findings)
+    if _map_checks(runner) and (reason := why_no_eevee()):
+        _skip_maps(runner, reason)
+        plan, fingerprint = ShadowPlan(), ""
+    findings, notes = yield from _judged(opened, frames, plan.takes, runner)
+    runner.notes += [*plan.notes, *notes]
+    if any(
+        result.status is CheckStatus.ERROR and result.id.startswith("shadow.") for result in runner.results
+    ):
+        fingerprint = ""
+    bare = tuple(replace(finding, illustration=None) for finding in findings)
+    opened.shadow_verdict = ShadowVerdict(fingerprint, bare, tuple(notes)) if fingerprint else ShadowVerdict()
+    return findings
+
+
+def _at_other_frames(opened: OpenedFile, frames: set[int | None]) -> dict[int | None, LitScene]:
+    found: dict[int | None, LitScene] = {}
+    present = opened.blender_scene.frame_current
+    for frame in sorted(frame for frame in frames if frame not in (None, present)):
+        opened.go_to_frame(frame)
+        found[frame] = LitScene(opened.survey(Need.LAYOUT), read_shadow_setup(opened.blender_scene))
+    opened.go_to_frame(present)
+    return found
+
+
+def _judged(
+    opened: OpenedFile,
+    frames: dict[int | None, LitScene],
+    takes: tuple[PlannedRender, ...],
+    runner: CheckRunner,
+) -> Generator[Progress, None, tuple[list[Finding], list[str]]]:
+    lit_scene = frames[None]
+    found = [] if takes else list(runner.findings(Need.SHADOWS, Shadows(lit_scene)))
+    if not takes and not any(finding.check == MISSING for finding in found):
+        return found, []
+    with shadow_renderer(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee) as renderer:
+        exposures: list[ShadowRender] = []
+        for done, take in enumerate(takes):
+            yield Progress(f"Rendering the shadows of {take.lamp.name}", done, len(takes))
+            exposures += _exposed(renderer, take, frames.get(take.viewpoint.frame, lit_scene))
+        if takes:
+            found = list(runner.findings(Need.SHADOWS, Shadows(lit_scene, tuple(exposures))))
+        findings = yield from _one_for_each_map(renderer, found, exposures, _map_checks(runner))
+        absent = [finding for finding in found if finding.check == MISSING]
+        for done, finding in enumerate(absent[:MAX_RESTORED]):
+            yield Progress(f"Rendering the shadow of {finding.object}", done, len(absent[:MAX_RESTORED]))
+            findings += filter(None, [with_shadow_restored(renderer, finding, lit_scene)])
+    findings += [*absent[MAX_RESTORED:], *(f for f in found if f.check not in (*_MAP_CHECKS, MISSING))]
+    names = listed(sorted({exposure.lamp.name for exposure in exposures}))
+    return findings, [
+        f"Compared the shadows of {names} with Cycles', in {count(len(exposures), 'view')}."
+    ] * bool(names)
+
+
+def _exposed(renderer: ShadowRenderer, take: PlannedRender, lit_scene: LitScene) -> Iterator[ShadowRender]:
+    """Nothing if the lamp is off at that frame, or casts no shadow in the view."""
+    alike = [
+        lamp
+        for lamp in lit_scene.setup.casting
+        if (lamp.name, lamp.source) == (take.lamp.name, take.lamp.source)
+    ]
+    if lamp := min(alike, key=lambda lamp: np.abs(lamp.matrix - take.lamp.matrix).sum(), default=None):
+        exposure = renderer.trace(lit_scene, lamp, take.viewpoint)
+        if (exposure.traced[exposure.is_reached] < 0.5).any():
+            yield renderer.map(exposure)
+
+
+def _one_for_each_map(
+    renderer: ShadowRenderer, found: list[Finding], exposures: list[ShadowRender], checks: list[Check]
+) -> Generator[Progress, None, list[Finding]]:
+    """One finding for each lamp, and one for all the lamps that a single setting cures."""
+
+    def is_faulty(exposure: ShadowRender) -> bool:
+        return any(any(check.run(Shadows(exposure.lit_scene, (exposure,)))) for check in checks)
+
+    by_lamp: dict[str | None, Finding] = {}
+    for finding in sorted(
+        (f for f in found if f.check in _MAP_CHECKS), key=lambda f: _MAP_CHECKS.index(f.check)
+    ):
+        by_lamp.setdefault(finding.object, finding)
+    by_cure: dict[object, Finding] = {}
+    for name, finding in by_lamp.items():
+        yield Progress(f"Trying a cure for the shadows of {name}")
+        if cured := with_cure(renderer, finding, _showing(finding, exposures), is_faulty):
+            first = by_cure.setdefault(key := cured.fix if cured.repair else name, cured)
+            if first is not cured:
+                by_cure[key] = replace(first, related=tuple(dict.fromkeys((*first.related, str(name)))))
+    return list(by_cure.values())
+
+
+def _showing(finding: Finding, exposures: list[ShadowRender]) -> ShadowRender:
+    """A finding's place is one of the points of its exposure."""
+    own = [e for e in exposures if (e.lamp.name, e.viewpoint.frame) == (finding.object, finding.frame)]
+    return min(
+        own, key=lambda exposure: np.abs(exposure.points - np.array(finding.location)).sum(axis=-1).min()
+    )

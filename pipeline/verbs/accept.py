@@ -1,0 +1,162 @@
+"""Takes one change into the baseline, as a finding showed it, and nothing else about its objects."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ...capture.scene.viewpoints import viewpoints_of
+from ...core.baseline.baseline_folder import Baseline, Update
+from ...core.baseline.known_findings import KnownFinding
+from ...core.baseline.layout import Layout, Pair, match
+from ...core.baseline.manifest import ApprovedObject, Manifest, rows_of
+from ...core.errors import SceneProofError
+from ...core.findings import CheckStatus, FileReport, FileStatus, Finding, as_vector
+from ...core.geometry.arrays import bounds_after, box_corners
+from ...core.scene.rendered_scene import Need
+from ...core.spans import are_same, spans_of
+from ...core.wording import listed
+from ...detectors.baseline.scene_changes import find_added, find_missing, find_moved
+from ...detectors.baseline.shape import find_shape_changes
+from ...detectors.registry import Check, all_checks, select
+from ..checking.blender_upgrade import provenance_of, with_provenance
+from ..checking.comparison import aligned, narrowed
+from ..checking.rules import rules_for
+from ..process.job import Event, Job, Progress, Source, Verb
+from ..process.opened_file import OpenedFile
+from ..stages.poses_stage import approve_poses
+from .approve import entries_outside, lighting_within, with_learning, without_new_look
+from .store_appearances import AppearanceStore
+from .validate import validate
+
+
+def accept(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+    change, *echoes = job.shown
+    (check,), names = select([change.check]), _names(change)
+    others = yield from _other_changes(job, source, scratch, check)
+    opened = OpenedFile(job, source, scratch)
+    baseline, provenance = opened.baseline_to_write(), provenance_of(opened)
+    with baseline.updating() as update:
+        manifest = baseline.read()
+        opened.prefer_scenes(opened.approved_names(manifest))
+        scene_name = opened.approved_names(manifest)[opened.scene_name]
+        before = manifest.scenes[scene_name]
+        opened.go_to_frame(before.frame)
+        opened.settle()
+        scene = opened.with_sky(opened.survey(Need.LAYOUT | check.needs), before.lighting)
+        layout = replace(
+            match(before.objects, replace(scene, scope=names), before.lighting),
+            approved_surface=lambda entry: baseline.look(entry.look).surface if entry.look else None,
+        )
+        pairs = aligned(narrowed(layout)).pairs
+        objects, known, lighting = dict(before.objects), set(before.known), before.lighting
+        if check.detector is find_missing:
+            objects = {name: entry for name, entry in objects.items() if name not in names}
+            known = {item for item in known if not (item.objects and names.issuperset(item.objects))}
+        elif check.detector is find_moved:
+            objects |= {pair.approved_name: without_new_look(pair) for pair in pairs}
+        elif check.detector is find_added:
+            if names & objects.keys():
+                known = {item.renamed(layout.new_names) for item in known}
+            added = yield from _new_looks(opened, baseline, update, layout)
+            objects = entries_outside(names, layout) | added
+        elif check.needs & Need.SWEEP:
+            objects |= yield from _changed_looks(opened, baseline, update, layout, pairs, others)
+        elif names:
+            lighting = lighting_within(layout.scene, lighting)
+        elif lighting and scene.lighting:
+            lighting = replace(lighting, sky=scene.lighting.sky)
+        approved_names = {pair.obj.name: pair.approved_name for pair in pairs}
+        known |= {KnownFinding.of(echo).renamed(approved_names) for echo in echoes if echo.is_approvable}
+        approved = replace(before, objects=objects, known=tuple(sorted(known)), lighting=lighting)
+        approved = with_provenance(approved, before, provenance, is_whole=False)
+        update.commit(Manifest(manifest.scenes | {scene_name: approved}))
+    note = f"Accepted this change of {listed(sorted(names)) if names else 'the world'}"
+    yield FileReport(str(source.path), FileStatus.PASSED, notes=(note,))
+
+
+def _names(finding: Finding) -> frozenset[str]:
+    return frozenset(filter(None, (finding.object, *finding.related)))
+
+
+def _other_changes(
+    job: Job, source: Source, scratch: Path, check: Check
+) -> Generator[Progress, None, list[Finding]]:
+    """What else differs in the same looks. It fails unless the change still is the one that was shown."""
+    change, names, found = job.shown[0], _names(job.shown[0]), []
+    # Also those that are switched off: a new look would take in what they never showed.
+    only = (check.id, *(other.id for other in all_checks() if other.needs & check.needs & Need.SWEEP))
+    objects = tuple(sorted(names)) or None
+    again = replace(job, verb=Verb.VALIDATE, only=only, skip=(), objects=objects, may_be_gone=True)
+    for event in validate(again, source, scratch):
+        if isinstance(event, Progress):
+            yield event
+        elif isinstance(event, Finding):
+            found.append(event)
+        elif isinstance(event, FileReport) and event.status is FileStatus.ERROR:
+            crashes = (result.reason for result in event.checks if result.status is CheckStatus.ERROR)
+            raise SceneProofError(f"nothing was accepted: {event.error or next(crashes, 'a check failed')}")
+    alike = (f for f in found if (f.check, f.topic) == (check.id, change.topic) and _names(f) >= names)
+    if not (same := next((f for f in alike if are_same(spans_of(f), spans_of(change))), None)):
+        raise SceneProofError("nothing was accepted: it changed after it was validated. Validate it again")
+    return [finding for finding in found if finding is not same and names & _names(finding)]
+
+
+def _changed_looks(
+    opened: OpenedFile,
+    baseline: Baseline,
+    update: Update,
+    layout: Layout,
+    pairs: tuple[Pair, ...],
+    others: list[Finding],
+) -> Generator[Progress, None, dict[str, ApprovedObject]]:
+    """Shape and colour share a look. Until all its changes are accepted, an entry remembers which are."""
+    change, entries, renewed = opened.job.shown[0], {}, []
+    shape = next(check.id for check in all_checks() if check.detector is find_shape_changes)
+    for pair in pairs:
+        accepted = dict(pair.entry.accepted)
+        accepted[change.check] = (*accepted.get(change.check, ()), spans_of(change))
+        entry = entries[pair.approved_name] = replace(pair.entry, accepted=accepted)
+        own = [change, *(finding for finding in others if pair.obj.name in _names(finding))]
+        if all(map(entry.accepts, own)):
+            # A change at rest hides any in motion, which must be shown before it can be accepted.
+            renewed.append((pair, {f.frame for f in own if f.check == shape} == {None}))
+    scope = frozenset(pair.obj.name for pair, _ in renewed)
+    new = yield from _new_looks(
+        opened, baseline, update, replace(layout, scene=replace(layout.scene, scope=scope))
+    )
+    for pair, keeps_poses in renewed:
+        entry = new[pair.obj.name]
+        if not pair.stands_still:
+            entry = _in_approved_place(entry, pair)
+        entries[pair.approved_name] = replace(entry, poses=pair.entry.poses) if keeps_poses else entry
+    return entries
+
+
+def _new_looks(
+    opened: OpenedFile, baseline: Baseline, update: Update, layout: Layout
+) -> Generator[Progress, None, dict[str, ApprovedObject]]:
+    job, scene = opened.job, layout.scene
+    views = [
+        view for group in viewpoints_of(opened.blender_scene, job.walkthroughs).values() for view in group
+    ]
+    previous = {pair.obj.name: pair.entry for pair in layout.pairs}
+    entries = yield from AppearanceStore(opened, baseline, update, layout.missing | previous).entries(
+        scene, views
+    )
+    if job.learn:
+        entries = yield from with_learning(
+            opened, scene, entries, update, rules_for(job, opened.path).profile
+        )
+    poses = yield from approve_poses(opened, scene.judged, update, [])
+    return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
+
+
+def _in_approved_place(entry: ApprovedObject, pair: Pair) -> ApprovedObject:
+    matrix = pair.entry.matrix @ pair.frame
+    low, high = bounds_after(matrix, box_corners(entry.box))
+    return replace(
+        entry,
+        rows=rows_of(matrix),
+        world_bounds=(as_vector(low), as_vector(high)),
+        parents=pair.entry.parents,
+    )

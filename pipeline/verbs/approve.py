@@ -1,0 +1,205 @@
+"""Stores today's look of a scene, or of some of its objects, as the baseline."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ...capture.scene.viewpoints import viewpoints_of
+from ...core.baseline.appearance import decode
+from ...core.baseline.baseline_folder import Baseline, Update
+from ...core.baseline.known_findings import KnownFinding
+from ...core.baseline.layout import Layout, Pair, match
+from ...core.baseline.manifest import ApprovedObject, ApprovedScene, Manifest, rows_of
+from ...core.findings import CheckStatus, FileStatus, Finding, Severity
+from ...core.profiles import Profile
+from ...core.profiles.learning_settings import LearningSettings
+from ...core.scene.lighting import Lighting, pair_lamps
+from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.unique_meshes import unique_meshes
+from ...core.views.thinning import digest_of
+from ...core.wording import count, listed
+from ..checking.blender_upgrade import provenance_of, with_provenance
+from ..checking.check_runner import CheckRunner
+from ..checking.comparison import aligned, narrowed
+from ..checking.each_scene import as_one_file, each_scene, is_whole_file
+from ..checking.rules import rules_for
+from ..checking.scope import scope_of
+from ..process.job import Event, Job, Progress, Source
+from ..process.opened_file import OpenedFile
+from ..stages.poses_stage import approve_poses
+from ..stages.scene_stage import take_stock
+from .store_appearances import AppearanceStore
+
+
+def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+    if job.shown:
+        from .accept import accept
+
+        yield from accept(job, source, scratch)
+        return
+    yield Progress(f"Opening {source.path.name}")
+    opened = OpenedFile(job, source, scratch)
+    yield from as_one_file(each_scene(opened, lambda opened: _approve(opened, is_whole_file(job))))
+
+
+def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
+    job, provenance = opened.job, provenance_of(opened)
+    runner, baseline = CheckRunner(rules_for(job, opened.path)), opened.baseline_to_write()
+    with baseline.updating() as update:
+        manifest = stored = baseline.read() if baseline.has_manifest else Manifest()
+        yield Progress("Reading the scene")
+        if covers_file:
+            manifest = Manifest(
+                {name: manifest.scenes[name] for name in opened.approved_names(manifest).values()}
+            )
+        before = opened.approved_scene(manifest) or ApprovedScene({})
+        keeps_looks = not runner.needs & Need.SWEEP and any(entry.look for entry in before.objects.values())
+        if keeps_looks or (job.objects is not None and before.objects):
+            opened.go_to_frame(before.frame)
+        opened.settle()
+        opened.shadow_verdict = before.shadows
+        scene = opened.with_sky(opened.survey(runner.needs | Need.LAYOUT), before.lighting)
+        scope = scope_of(job.objects, scene, before.names)
+        scene = replace(scene, scope=scope, clearances=opened.clearances(before))
+        layout = match(before.objects, scene, before.lighting)
+        known = yield from _known_findings(opened, runner, scene, before, layout)
+        views = viewpoints_of(opened.blender_scene, job.walkthroughs)
+        previous = {pair.obj.name: pair.entry for pair in layout.pairs}
+        if runner.needs & Need.SWEEP:
+            looks = AppearanceStore(opened, baseline, update, layout.missing | previous)
+            entries = yield from looks.entries(scene, [view for group in views.values() for view in group])
+            if not job.sweeps_only:
+                entries = yield from _with_the_rest(opened, scene, entries, update, runner)
+        else:
+            layout = replace(
+                layout, approved_surface=lambda e: baseline.look(e.look).surface if e.look else None
+            )
+            entries = {obj.name: ApprovedObject.of(obj) for obj in scene.judged}
+            entries |= {p.obj.name: without_new_look(p) for p in aligned(narrowed(layout)).pairs}
+        is_whole = (scope is None and not keeps_looks) or not before.objects
+        approved = ApprovedScene(
+            entries_outside(scope, layout) | entries,
+            scene.frame,
+            known,
+            {name: digest_of(group) for name, group in views.items()} if is_whole else before.views,
+            lighting_within(scene, before.lighting),
+            opened.shadow_verdict,
+            scene.clearances.stored({piece.key for piece in unique_meshes(replace(scene, scope=None))}),
+            scene.units.metres_per_unit,
+        )
+        approved = with_provenance(approved, before, provenance, scope is None and not keeps_looks)
+        others = {name: kept for name, kept in manifest.scenes.items() if kept is not before}
+        revised = Manifest(others | {scene.name: approved})
+        update.commit(revised)
+    runner.coverage |= {name: e.coverage for name, e in sorted(entries.items()) if e.coverage is not None}
+    runner.notes[:0] = _notes(opened, scene, before, baseline, revised == stored, known)
+    crashed = tuple(result for result in runner.results if result.status is CheckStatus.ERROR)
+    status = FileStatus.ERROR if crashed else FileStatus.PASSED
+    yield replace(runner.report(opened.path), status=status, checks=crashed)
+
+
+def _with_the_rest(
+    opened: OpenedFile, scene: Scene, entries: dict[str, ApprovedObject], update: Update, runner: CheckRunner
+) -> Generator[Progress, None, dict[str, ApprovedObject]]:
+    if opened.job.learn:
+        entries = yield from with_learning(opened, scene, entries, update, runner.profile)
+    poses = yield from approve_poses(opened, scene.judged, update, runner.notes)
+    return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
+
+
+def with_learning(
+    opened: OpenedFile, scene: Scene, entries: dict[str, ApprovedObject], update: Update, profile: Profile
+) -> Generator[Progress, None, dict[str, ApprovedObject]]:
+    """Objects that share a look share what is learned about it."""
+    from .learn import is_current, learn
+
+    settings, learned = LearningSettings(**profile.learning), {}
+    models = {str(entries[obj.name].look): obj for obj in reversed(scene.judged)}
+    for done, (look, obj) in enumerate(models.items()):
+        yield Progress(f"Learning {obj.name}", done, len(models))
+        kept = entries[obj.name].learned
+        if not (
+            kept
+            and opened.job.use_cache
+            and update.holds(kept)
+            and is_current(update.content(kept), settings)
+        ):
+            content = learn(opened, obj, decode(update.content(look)), settings)
+            kept = update.store(content) if content else None
+        learned[look] = kept
+    return {name: replace(entry, learned=learned[str(entry.look)]) for name, entry in entries.items()}
+
+
+def _notes(
+    opened: OpenedFile,
+    scene: Scene,
+    before: ApprovedScene,
+    baseline: Baseline,
+    is_unchanged: bool,
+    known: tuple[KnownFinding, ...],
+) -> Iterator[str]:
+    yield f"Approved {count(len(scene.judged), 'object')} of the scene '{scene.name}' into {baseline.folder}."
+    lamps = scene.lighting.lamps if scene.lighting else {}
+    hidden = [n for n in opened.job.objects or () if n in scene.unseen and n not in before.names | set(lamps)]
+    if hidden and not scene.judged:
+        yield f"'{hidden[0]}' has no look to approve: {scene.unseen[hidden[0]]}."
+    if is_unchanged:
+        yield "Nothing had changed."
+    if known:
+        yield f"It has {count(len(known), 'known finding')}: validate shows such as info, unless worse."
+    if not scene.objects and len(opened.scene_names) > 1:
+        yield f"That scene shows nothing. The file has {listed(opened.scene_names)}."
+
+
+def _known_findings(
+    opened: OpenedFile, runner: CheckRunner, scene: Scene, before: ApprovedScene, layout: Layout
+) -> Generator[Progress, None, tuple[KnownFinding, ...]]:
+    """Today's findings, and the known ones of the checks and objects that this approval leaves out."""
+    known = set()
+    for event in take_stock(opened, scene, runner):
+        if isinstance(event, Progress):
+            yield event
+        elif isinstance(event, Finding) and event.severity is not Severity.INFO:
+            if event.is_approvable:
+                known.add(KnownFinding.of(event))
+            else:
+                advice = "Approval does not excuse that: restore the file, and approve again."
+                runner.notes.append(f"{event.message} {advice}")
+    ran = {result.id for result in runner.results if result.status is CheckStatus.RAN}
+    # Entries outside the scope keep their approved names, and so do their findings.
+    names = {old: new for old, new in layout.new_names.items() if scene.scope is None or new in scene.scope}
+    for item in (item.renamed(names) for item in before.known):
+        if item.check not in ran or (scene.scope is not None and not scene.scope.issuperset(item.objects)):
+            known.add(item)
+    return tuple(sorted(known))
+
+
+def entries_outside(scope: frozenset[str] | None, layout: Layout) -> dict[str, ApprovedObject]:
+    """The entries that this approval leaves as they are."""
+    if scope is None:
+        return {}
+    kept = {name: entry for name, entry in layout.missing.items() if name not in scope}
+    others = [pair for pair in layout.pairs if pair.obj.name not in scope]
+    # An entry keeps its approved name, unless one of the objects being approved has taken that name.
+    is_clash = any(pair.approved_name in scope for pair in others)
+    return kept | {pair.obj.name if is_clash else pair.approved_name: pair.entry for pair in others}
+
+
+def lighting_within(scene: Scene, before: Lighting | None) -> Lighting | None:
+    """With a scope, only the lamps in it are approved."""
+    if scene.scope is None or before is None or scene.lighting is None:
+        return scene.lighting
+    lamps = scene.lighting.lamps
+    names = pair_lamps(before.lamps, lamps)
+    kept = {name: lamp for name, lamp in before.lamps.items() if names.get(name, name) not in scene.scope}
+    return replace(before, lamps=kept | {name: lamp for name, lamp in lamps.items() if name in scene.scope})
+
+
+def without_new_look(pair: Pair) -> ApprovedObject:
+    """The place is approved; the look that was approved earlier still stands."""
+    entry, old = ApprovedObject.of(pair.obj), pair.entry
+    if old.look:
+        # That look is in the approved object space, which an applied transform has left.
+        entry = replace(entry, rows=rows_of(pair.placement), bounds=old.bounds, accepted=old.accepted)
+        return replace(entry.with_look_of(old), fingerprint=old.fingerprint, poses=old.poses)
+    return entry

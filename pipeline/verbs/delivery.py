@@ -1,0 +1,174 @@
+"""Puts an export that has passed in place, so that it and all its neighbours are whole at every moment.
+
+Only the output itself is ever replaced, by one rename. A companion takes a name that is free, or shares a
+file with the same content. A record in the folder says which files the gate wrote, and so may remove.
+"""
+
+import contextlib
+import glob
+import hashlib
+import itertools
+import json
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from ...capture.files.relinking import names, relinked
+from ...core.errors import SceneProofError
+from ...core.io.safe_writes import exclusive
+from .export_draft import Draft
+
+RECORD = ".sceneproof-delivered.json"
+
+
+def deliver(draft: Draft, sources: Collection[Path]) -> list[str]:
+    """`sources` are the files that the scene reads. Returns notes."""
+    if draft.output.resolve() in sources:
+        raise SceneProofError(f"the export would overwrite {draft.output}, which the scene uses")
+    try:
+        with exclusive(draft.output.with_name(RECORD)):
+            delivery = _Delivery(draft, sources)
+            renamed = delivery.commit()
+            # Each round frees names that the one before held: a texture's, then its MTL's.
+            # Should one fail, the new delivery is whole already.
+            with contextlib.suppress(OSError):
+                for _ in range(2):
+                    renamed = renamed and delivery.commit()
+    except OSError as error:
+        raise SceneProofError(f"{draft.output} cannot be written: {error.strerror}") from error
+    return [f"Another file is named {usual}, so this export's is {name}." for usual, name in renamed.items()]
+
+
+class _Delivery:
+    def __init__(self, draft: Draft, sources: Collection[Path]) -> None:
+        self._draft, self._sources, self._folder = draft, sources, draft.output.parent
+        self._drafted = [path for path in draft.folder.rglob("*") if path.is_file() and path != draft.path]
+        self._spare = draft.folder / ".spare"
+        self._record = _read_record(self._folder / RECORD)
+        self._own = self._record.setdefault(draft.output.name, {})
+        # Whoever exported it, these are part of the file that is to be replaced.
+        for path in map(draft.output.with_suffix, (".bin", ".mtl")):
+            if path.is_file() and names(draft.output, path):
+                self._own[path.name] = _digest(path.read_bytes())
+
+    def commit(self) -> dict[str, str]:
+        """Returns the names of the companions that could not have their usual ones."""
+        self._placed: dict[Path, Path] = {}
+        self._renamed: dict[str, str] = {}
+        kept: Collection[Path] = ()
+        try:
+            content = self._relinked(self._draft.path)
+            for path in self._drafted:
+                if path not in self._placed and self._place(path).name != path.name:
+                    raise SceneProofError(f"another file is named {path.name}. Choose another folder.")
+            self._write(self._draft.output, content)
+            kept = self._placed.values()
+        finally:
+            self._remove_unused(kept)
+        return self._renamed
+
+    def _relinked(self, file: Path) -> bytes:
+        home = (self._draft.destination(file) or file).parent
+
+        def relink(name: str) -> str:
+            path = Path(os.path.normpath(file.parent / name))
+            if self._draft.destination(path):
+                path = self._place(path)
+            elif file.parent == home:
+                return name
+            if Path(name).is_absolute():
+                return path.as_posix()
+            return "./" * name.startswith("./") + Path(os.path.relpath(path, home)).as_posix()
+
+        return relinked(file, relink, self._spare)
+
+    def _place(self, path: Path) -> Path:
+        """`path` may stand for a set of UDIM tiles, which are renamed together."""
+        if path in self._placed:
+            return self._placed[path]
+        usual, stem = self._draft.destination(path) or path, self._draft.output.stem
+        tiles = path.parent.glob(glob.escape(path.name).replace("<UDIM>", "[0-9]" * 4))
+        contents = {tile: self._relinked(tile) for tile in tiles}
+        prefixes = itertools.chain(("", f"{stem}_"), (f"{stem}{n}_" for n in itertools.count(2)))
+        for prefix in prefixes:
+            targets = {t: usual.with_name(prefix + (self._draft.destination(t) or t).name) for t in contents}
+            if all(self._can_hold(targets[tile], content) for tile, content in contents.items()):
+                break
+        for tile, target in targets.items():
+            self._add(target, contents[tile])
+        self._placed |= targets | {path: usual.with_name(prefix + usual.name)}
+        if prefix:
+            self._renamed[usual.name] = prefix + usual.name
+        return self._placed[path]
+
+    def _can_hold(self, target: Path, content: bytes) -> bool:
+        """Names that differ in letter case clash, as the folder may be copied to a disk where they do."""
+        found = [self._folder]
+        for part in target.relative_to(self._folder).parts:
+            inside = (path for folder in found if folder.is_dir() for path in folder.iterdir())
+            found = [path for path in inside if path.name.casefold() == part.casefold()]
+        return all(p.name == target.name and p.is_file() and p.read_bytes() == content for p in found)
+
+    def _add(self, target: Path, content: bytes) -> None:
+        name, digest = target.relative_to(self._folder).as_posix(), _digest(content)
+        if not target.exists():
+            # Recorded first, so that the next delivery can tidy up after one that is killed.
+            self._own[name] = digest
+            self._write_record()
+            self._write(target, content)
+        elif any(files.get(name) == digest for files in self._record.values()):
+            self._own[name] = digest
+
+    def _remove_unused(self, kept: Collection[Path]) -> None:
+        # An MTL goes before the textures that it names.
+        for name in sorted(self._own, key=lambda name: not name.endswith(".mtl")):
+            path = self._folder / name
+            if path in kept or path.resolve() in self._sources:
+                continue
+            with contextlib.suppress(OSError):
+                if not path.is_file() or _digest(path.read_bytes()) != self._own[name]:
+                    del self._own[name]
+                elif not _is_named(path):
+                    path.unlink()
+                    del self._own[name]
+        with contextlib.suppress(OSError):
+            self._write_record()
+
+    def _write_record(self) -> None:
+        if record := {output: files for output, files in self._record.items() if files}:
+            self._write(self._folder / RECORD, f"{json.dumps(record, indent=1, sort_keys=True)}\n".encode())
+        else:
+            (self._folder / RECORD).unlink(missing_ok=True)
+
+    def _write(self, path: Path, content: bytes) -> None:
+        """By way of the draft's folder, so that a kill leaves nothing outside it."""
+        with self._spare.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._spare.replace(path)
+
+
+def _is_named(path: Path) -> bool:
+    """An export puts its companions at or below its own folder, so their users lie in the folders above."""
+    return any(names(model, path) for folder in path.parents for model in folder.glob("*"))
+
+
+def _read_record(path: Path) -> dict[str, dict[str, str]]:
+    """For each output, its companions and their digests. Without a record nothing is removed."""
+    try:
+        return {
+            output: {
+                name: digest
+                for name, digest in files.items()
+                if (path.parent / name).resolve().is_relative_to(path.parent.resolve())
+            }
+            for output, files in json.loads(path.read_bytes()).items()
+        }
+    except (FileNotFoundError, ValueError, AttributeError):
+        return {}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,58 @@
+"""`approve --learn`: captures the extra views of one object, and trains the view-based detectors on them."""
+
+import numpy as np
+
+from ...capture.render.plain_lamp import eye_lit_scene
+from ...core.baseline.appearance import Appearance
+from ...core.errors import SceneProofError
+from ...core.geometry.arrays import Bools, bounds, sphere_directions, transform
+from ...core.profiles.learning_settings import LearningSettings
+from ...core.scene.rendered_scene import RenderedObject
+from ...core.views.shots import Shot
+from ...core.views.training_views import viewpoint_towards
+from ...detectors.learned.model_building import fit
+from ...detectors.learned.model_storage import encode, settings_in
+from ...detectors.learned.training_data import groundwork_of_look
+from ..process.opened_file import OpenedFile
+
+_SIZE, _FILLS = (160, 160), (0.8, 1.6)
+
+PracticeView = tuple[Shot, Bools | None]
+
+
+def learn(
+    opened: OpenedFile, obj: RenderedObject, look: Appearance, settings: LearningSettings
+) -> bytes | None:
+    """What to store beside the look; None if nothing of the object shows."""
+    return trained(look, practice_views(opened, obj, look, settings), settings)
+
+
+def is_current(content: bytes, settings: LearningSettings) -> bool:
+    """Whether training again would change nothing. The false-alarm rate only counts when views are judged."""
+    try:
+        return vars(settings_in(content)) | {"false_alarm_rate": settings.false_alarm_rate} == vars(settings)
+    except (ValueError, SceneProofError):
+        return False
+
+
+def practice_views(
+    opened: OpenedFile, obj: RenderedObject, look: Appearance, settings: LearningSettings
+) -> list[PracticeView]:
+    """The object alone where the studio has it, from all around and under the eye lamp."""
+    place, turntable = look.sweep.cameras.studio, opened.studio.turntable()
+    turntable.show(opened.studio.placed(obj, place), place[None])
+    box, random = bounds(transform(place, look.surface.vertices)), np.random.default_rng(settings.seed)
+    # Shuffled, so that the views which are held out together lie apart.
+    directions = random.permutation(sphere_directions(settings.views))
+    viewpoints = [viewpoint_towards(box, back, random.uniform(*_FILLS), _SIZE, random) for back in directions]
+    with eye_lit_scene(turntable.scene, opened.scratch) as lamp:
+        # Only Cycles renders the eye lamp, and its surface colours are not quite EEVEE's.
+        return [
+            (Shot(p.viewpoint, p.depth, p.lit, p.color if look.engine == "cycles" else None), p.is_opaque)
+            for p in map(lamp.shoot, viewpoints)
+        ]
+
+
+def trained(look: Appearance, views: list[PracticeView], settings: LearningSettings) -> bytes | None:
+    groundwork = groundwork_of_look(look, views, settings.seed)
+    return encode(fit(groundwork, settings, learn=True)) if groundwork else None

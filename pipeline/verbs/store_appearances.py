@@ -1,0 +1,132 @@
+"""Finds or captures the look of each object that is approved. Objects that look alike share one."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...capture.render.isolated_renderer import engine_for
+from ...core.baseline.appearance import CYCLES, repeats
+from ...core.baseline.baseline_folder import Baseline, Update
+from ...core.baseline.manifest import ApprovedObject, likeness
+from ...core.geometry.surface import surface_of
+from ...core.io.digest import digest
+from ...core.scene.rendered_scene import RenderedObject, Scene
+from ...core.views.appearance_draft import AppearanceDraft
+from ...core.views.closeups import Viewers, viewers_of
+from ...core.views.shots import Viewpoint
+from ..process.job import Progress
+from ..process.opened_file import OpenedFile
+
+
+@dataclass(frozen=True, eq=False)
+class _Order:
+    """Objects that one sweep serves."""
+
+    copies: list[RenderedObject]
+    audience: Viewers
+    staging: str
+
+
+class AppearanceStore:
+    def __init__(
+        self, opened: OpenedFile, baseline: Baseline, update: Update, previous: Mapping[str, ApprovedObject]
+    ) -> None:
+        """`previous` has the approved entries, under today's names."""
+        self._opened, self._baseline, self._update, self._job = opened, baseline, update, opened.job
+        intact = set(filter(baseline.holds, {entry.look for entry in previous.values() if entry.look}))
+        self._previous = {name: entry for name, entry in previous.items() if entry.look in intact}
+        reusable = self._previous.values() if self._job.use_cache else ()
+        self._known = {(likeness(entry), entry.staging): entry for entry in reusable if entry.fingerprint}
+        self._swept = {
+            name: (part, entry)
+            for part in map(Baseline, self._job.swept_into)
+            for scene in part.read().scenes.values()
+            for name, entry in scene.objects.items()
+        }
+        self._entries: dict[str, ApprovedObject] = {}
+
+    def entries(
+        self, scene: Scene, viewpoints: list[Viewpoint]
+    ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
+        orders = [order for order in map(self._after_reuse, self._orders(scene, viewpoints)) if order.copies]
+        # Cycles leaves a core idle between renders, where the last one is developed and packed.
+        # Nothing in here may override the context: see `visit_rendered`.
+        with ThreadPoolExecutor(1) as developer:
+            waiting: deque[tuple[_Order, Future[AppearanceDraft | None]]] = deque()
+            for done, order in enumerate(orders):
+                yield Progress(f"Sweeping {order.copies[0].name}", done, len(orders))
+                if not self._still_fits(order):
+                    develop = self._opened.studio.begin(order.copies[0], order.audience)
+                    waiting.append((order, developer.submit(self._develop, order, develop)))
+                while len(waiting) > (2 if done + 1 < len(orders) else 0):
+                    earlier, future = waiting.popleft()
+                    if draft := future.result():
+                        draft = self._opened.studio.finish(earlier.copies[0], draft)
+                        developer.submit(self._store, earlier, draft).result()
+        return self._entries
+
+    def _orders(self, scene: Scene, viewpoints: list[Viewpoint]) -> Iterator[_Order]:
+        groups: dict[Hashable, list[RenderedObject]] = defaultdict(list)
+        for obj in scene.objects:
+            groups[likeness(obj) if obj.fingerprint else obj.name].append(obj)
+        for copies in groups.values():
+            if wanted := [copy for copy in copies if scene.scope is None or copy.name in scene.scope]:
+                audience = viewers_of(copies, viewpoints, scene.units.metres_per_unit)
+                engine = engine_for(wanted[0], self._job.engine)
+                eyes = [np.round(matrix @ view.pose, 2) + 0.0 for view, matrix in audience.watchers]
+                yield _Order(wanted, audience, digest(engine, *eyes) if eyes or engine != CYCLES else "")
+
+    def _after_reuse(self, order: _Order) -> _Order:
+        """Gives out the looks that exist. The order that remains is what must be rendered."""
+        for obj in order.copies:
+            old, (part, swept) = self._previous.get(obj.name), self._swept.get(obj.name, (None, None))
+            key = (likeness(obj), order.staging)
+            model: ApprovedObject | None = self._known.get(key)
+            if part and swept and swept.look and swept.fingerprint == obj.fingerprint:
+                self._update.store(part.load(swept.look, bytes))
+                model = swept
+            elif old and model and key == (likeness(old), old.staging):
+                model = old
+            if model:
+                self._give([obj], model)
+        return replace(order, copies=[copy for copy in order.copies if copy.name not in self._entries])
+
+    def _still_fits(self, order: _Order) -> bool:
+        """A fingerprint can differ on rounding alone, and that must not rewrite a file."""
+        obj = order.copies[0]
+        old = self._previous.get(obj.name)
+        if not old or (likeness(old)[1], old.staging) != (likeness(obj)[1], order.staging):
+            return False
+        look = self._baseline.look(str(old.look))
+        if not look.has_shape_of(obj):
+            return False
+        studio, surface = self._opened.studio, surface_of(obj)
+        fits = all(
+            repeats(sweep, studio.sweep(obj, surface, sweep.cameras, np.eye(4), look.engine))
+            for sweep in (look.sweep, *look.closeups)
+        )
+        if fits:
+            self._give(order.copies, old)
+        return fits
+
+    def _develop(self, order: _Order, develop: Callable[[], AppearanceDraft]) -> AppearanceDraft | None:
+        """The draft, if it needs more renders."""
+        draft = develop()
+        if draft.closeups:
+            return draft
+        self._store(order, draft)
+        return None
+
+    def _store(self, order: _Order, draft: AppearanceDraft) -> None:
+        model = ApprovedObject.of(order.copies[0], self._update.add(draft.look))
+        coverage = draft.coverage.share if draft.coverage else None
+        self._give(order.copies, replace(model, staging=order.staging, coverage=coverage))
+
+    def _give(self, objects: list[RenderedObject], model: ApprovedObject) -> None:
+        for obj in objects:
+            old = self._previous.get(obj.name)
+            learned = model.learned or (old.learned if old and old.look == model.look else None)
+            self._entries[obj.name] = ApprovedObject.of(obj).with_look_of(replace(model, learned=learned))

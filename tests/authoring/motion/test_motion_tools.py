@@ -1,0 +1,175 @@
+"""Compare Proxies and Steer Bounce, from the worker's code to the saved file."""
+
+import bpy
+import numpy as np
+import pytest
+from motion_workshop import ball, block, bouncing, floor, judged, key, new_shot, rigid
+from workshop import SAMPLES, add, named, open_file, raised, read_json, save, sceneproof, validate
+
+from sceneproof.authoring.motion.proxies import ProxyComparison, ProxyRequest, plausibility_of, random_trials
+from sceneproof.authoring.motion.proxy_shapes import proxies_of
+from sceneproof.authoring.motion.rigid_body_edits import apply_proxy
+from sceneproof.authoring.motion.steering import Steering, SteeringRequest
+from sceneproof.capture.motion.collision_shapes import corners_of
+from sceneproof.cli.entry import main
+from sceneproof.core.motion.solid import Solid
+from sceneproof.core.motion.thresholds import Thresholds
+from sceneproof.pipeline.process import worker
+from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.tasks import Answer, Task
+
+
+def run_tool(function, request, path, scratch, kind):
+    source = Source(path)
+    job = Job(Verb.TASK, (source,), task=Task.of(f"authoring.motion.motion_jobs:{function}", request))
+    *events, report = worker.work(job, source, scratch)
+    return next((event.read(kind) for event in events if isinstance(event, Answer)), report.error)
+
+
+def steered(folder, name, path=None, **aim):
+    request = SteeringRequest(name, output=folder / "steered.blend", **aim)
+    return run_tool("steer_bounce", request, path or save(folder / "shot.blend"), folder, Steering)
+
+
+def place_at(name, frame):
+    for played in range(1, frame + 1):
+        bpy.context.scene.frame_set(played)
+    return np.array(named(name).matrix_world.translation)
+
+
+def assert_lands(folder, steering, target, radius):
+    assert steering.is_plausible, steering.verdict
+    assert 0.5 <= steering.scores["minimum"] <= steering.scores["mean"] < 1
+    open_file(folder / "steered.blend")
+    assert np.linalg.norm(place_at(steering.object, steering.landing_frame)[:2] - target) < radius
+    assert not raised(validate(folder / "steered.blend", only=("motion",)))
+
+
+def test_a_keyed_ball_is_steered_and_a_farther_target_costs_more(tmp_path):
+    products = []
+    for aside in (0.5, 1.5):
+        new_shot(seconds=4)
+        floor()
+        key(ball(), bouncing((0.65,) * 9))
+        steering = steered(tmp_path, "Ball", point=(3.5, aside, 0))
+        products.append(steering.scores["product"])
+    assert_lands(tmp_path, steering, (3.5, 1.5), 0.25)
+    assert products[0] > products[1]
+
+
+def test_a_billiard_ball_is_steered_off_the_cushions(tmp_path):
+    open_file(SAMPLES / "billiards.blend")
+    target = place_at("Red", 120)[:2] + np.array([0.06, -0.06])
+    steering = steered(tmp_path, "Red", SAMPLES / "billiards.blend", point=(*target, 0.78))
+    assert_lands(tmp_path, steering, target, 0.031)
+
+
+@pytest.mark.capture
+def test_a_crate_is_steered_on_level_ground(tmp_path):
+    new_shot()
+    rigid(floor(), "BOX", "PASSIVE", restitution=1)
+    rigid(add("cube", "Crate", size=0.5, location=(0, 0, 3), rotation=(0.3, 0.5, 0)), "BOX", restitution=0.7)
+    target = place_at("Crate", 72)[:2] + np.array([0.1, 0.26])
+    bpy.context.scene.frame_set(1)
+    assert_lands(tmp_path, steered(tmp_path, "Crate", point=(*target, 0)), target, 0.25)
+
+
+def test_it_says_when_no_plausible_path_exists(tmp_path):
+    new_shot(seconds=2)
+    floor()
+    key(ball(), bouncing((0.5,) * 9))
+    steering = steered(tmp_path, "Ball", point=(-12, 9, 0))
+    assert steering.verdict.startswith("No plausible path exists")
+    assert not steering.is_plausible and not (tmp_path / "steered.blend").exists()
+    assert "Did you mean 'Ball'" in steered(tmp_path, "Bal", point=(0, 0, 0))
+    assert "not a mesh that moves" in steered(tmp_path, "Floor", point=(0, 0, 0))
+
+
+@pytest.mark.capture
+def test_a_crate_is_given_a_box(tmp_path):
+    new_shot()
+    block("Crate", (1, 2, 0.6), (3, 0, 1))
+    request = ProxyRequest("Crate", collisions=4, output=tmp_path / "boxed.blend")
+    comparison = run_tool(
+        "compare_proxies", request, save(tmp_path / "shot.blend"), tmp_path, ProxyComparison
+    )
+    scores = {score.name: score for score in comparison.scores}
+    assert list(scores) == [
+        "sphere",
+        "box",
+        "capsule",
+        "hull",
+        *(f"sphere tree {n}" for n in range(4)),
+        "mesh",
+    ]
+    assert scores["box"].passes and not scores["sphere"].passes
+    assert list(scores["mesh"].with_delay) == ["10", "50", "100"]
+    assert "sphere tree 3" in comparison.figure().svg
+    open_file(tmp_path / "boxed.blend")
+    assert named("Crate").rigid_body.collision_shape == comparison.recommended.shape
+
+
+def test_each_level_of_a_sphere_tree_covers_the_mesh_and_leaves_less_of_a_gap():
+    new_shot()
+    solid = Solid(corners_of(add("monkey")))
+    gaps = []
+    for proxy in proxies_of(solid, np.ones(3))[4:8]:
+        centres, radii = proxy.spheres[:, :3], proxy.spheres[:, 3]
+        assert (np.linalg.norm(solid.vertices[:, None] - centres, axis=2) - radii).min(axis=1).max() < 0.05
+        results = [plausibility_of(proxy, solid, trial, Thresholds()) for trial in random_trials(solid, 5, 1)]
+        gaps.append(np.mean([result.gap for result in results]))
+    assert gaps == sorted(gaps) and gaps[0] < 0.3 < 0.7 < gaps[-1]
+
+
+@pytest.mark.capture
+def test_an_applied_sphere_tree_holds_a_scaled_object_up_and_can_be_replaced(tmp_path):
+    scene = new_shot(seconds=1.5)
+    rigid(floor(), "BOX", "PASSIVE")
+    crate = block("Crate", (2, 2, 2), (0, 0, 1.5))
+    apply_proxy(scene, crate, "COMPOUND", [(x, y, -0.3, 0.2) for x in (-0.3, 0.3) for y in (-0.3, 0.3)])
+    assert place_at("Crate", 36)[2] == pytest.approx(1, abs=0.02)
+    scene.frame_set(1)
+    assert "motion.collision" not in dict(raised(judged(tmp_path)))
+    apply_proxy(bpy.context.scene, named("Crate"), "BOX")
+    assert not named("Crate").children
+
+
+def test_steer_bounce_on_the_command_line(tmp_path):
+    arguments = ("--object", "Ball", "--point", 3, -0.5, 0, "--json", tmp_path / "result.json")
+    done = sceneproof(
+        "steer-bounce", SAMPLES / "bouncing_ball.blend", *arguments, "--output", tmp_path / "a.blend"
+    )
+    assert done.returncode == 0, done.stderr
+    result = read_json(tmp_path / "result.json")
+    assert result["miss_m"] < 0.2 and result["verdict"] in done.stdout and (tmp_path / "a.blend").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("compare-proxies {file} --object Ball --collisions 0", "collisions must be from 1"),
+        ("compare-proxies {file} --object Ball --output {file}", "would overwrite the source"),
+        ("compare-proxies {file} --object Ball --svg {file}", "would overwrite the scene"),
+        ("compare-proxies --object Ball", "name the FILE"),
+        ("steer-bounce {file} --object Ball", "--target --point is required"),
+        ("steer-bounce {file} --object Ball --point 1 nan 0", "'nan' is not a number"),
+        ("steer-bounce {file} --object Ball --point 1e300 0 0", "farther than any scene"),
+        ("steer-bounce {file} --object Ball --target Target --output a.glb", "ends in .blend"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_work(arguments, words, capsys):
+    assert main([word.format(file=SAMPLES / "bouncing_ball.blend") for word in arguments.split()]) == 2
+    assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("sample", "expected"),
+    [
+        ("billiards", []),
+        ("billiards_damaged", [("motion.collision", "Red"), ("motion.collision", "Yellow")]),
+        ("bouncing_ball", []),
+        ("bouncing_ball_damaged", [("motion.collision", "Ball"), ("motion.proxy", "Ball")]),
+    ],
+)
+def test_the_sample_shots(sample, expected):
+    assert raised(validate(SAMPLES / f"{sample}.blend", skip=("shadow",))) == expected

@@ -1,0 +1,115 @@
+"""Both optimisers, with simulated raters. tools/benchmark_tuning.py compares them over 20 seeds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from simulated_raters import SimulatedRater, simulate_study
+
+from sceneproof.authoring.swimmer.parameters import PARAMETERS
+from sceneproof.authoring.tuning import genetic
+from sceneproof.authoring.tuning.crowd import Crowd
+from sceneproof.authoring.tuning.parameter_space import Parameter, Space
+from sceneproof.authoring.tuning.study import OPTIMISERS, Study, TunedScene
+from sceneproof.authoring.tuning.surrogate import Surrogate
+from sceneproof.core.errors import SceneProofError
+
+PLAIN = Space([Parameter(f"p{n}", 0, 1000, 0, 0) for n in range(33)])
+SCENE = TunedScene("any.blend", "Scene")
+
+
+def test_duplicates_are_merged_and_the_top_quarter_is_kept():
+    rng = np.random.default_rng(0)
+    dolphins = PLAIN.random(80, rng)
+    # The first gets a 5 and a 0, so its mean is below all the others'.
+    rated, ratings = np.vstack([dolphins[:1], dolphins]), np.array([5, 0, *np.linspace(3, 4.9, 79)])
+    born = genetic.next_generation(PLAIN, rated, ratings, rng)
+    assert born.shape == (100, 33)
+    assert np.array_equal(born[:25], dolphins[:-26:-1])
+
+
+def test_roulette_one_point_crossover_and_one_percent_mutation():
+    parents = np.arange(1.0, 5)[:, None] + np.zeros(33)
+    born = genetic.children(PLAIN, parents, np.array([4.0, 3, 1, 0]), 20_000, np.random.default_rng(1))
+    is_inherited = np.isin(born, parents)
+    assert 1 - is_inherited.mean() == pytest.approx(0.01, rel=0.05)
+    assert born[~is_inherited].mean() == pytest.approx(500, rel=0.03)
+    assert [np.mean(born == n) for n in (1, 2, 3, 4)] == pytest.approx([0.5, 0.375, 0.125, 0], abs=0.012)
+    twins = born.reshape(-1, 2, 33)[is_inherited.reshape(-1, 66).all(axis=1)]
+    cuts = np.diff(twins[:, 0]) != 0
+    assert cuts.sum(axis=1).max() == 1 and cuts.any(axis=0).all()
+    assert (np.ptp(twins.sum(axis=1), axis=1) == 0).all()
+
+
+@pytest.mark.parametrize("optimiser", OPTIMISERS)
+def test_the_media_start_alike_and_part_ways_within_ranges_steps_and_locks(optimiser):
+    parameters = (replace(PARAMETERS[0], is_locked=True), *PARAMETERS[1:])
+    with Crowd(Study(parameters, optimiser, seed=4)) as crowd:
+        served = [[crowd.serve(medium) for _ in range(3)] for medium in ("desktop", "vr")]
+        members = crowd.ledger.members
+        assert members["desktop"][0] == members["vr"][0]
+        for done in range(100 if optimiser == "genetic" else 30):
+            assert optimiser != "genetic" or list(members["desktop"]) == [0]
+            crowd.rate("desktop", crowd.serve("desktop"), done % 6)
+        assert crowd.serve("desktop") in members["desktop"][1]
+        assert crowd.serve("vr") in members["vr"][0] and list(members["vr"]) == [0]
+        crowd.rate("desktop", served[0][0], 3)
+        for values in (*map(crowd.values, crowd.ledger.values), *crowd.contenders("desktop")):
+            assert values["barrel_roll_chance"] == PARAMETERS[0].value
+            assert values["near_player_speed"] <= values["default_speed"]
+            assert all(p.min <= values[p.name] <= p.max for p in PARAMETERS)
+            assert all(round(values[p.name], 2) == values[p.name] for p in PARAMETERS)
+
+
+@pytest.mark.parametrize("taste", ["separate", "trade-offs"])
+def test_the_surrogate_does_with_200_simulated_ratings_what_algorithm_1_does_with_600(taste):
+    learned = simulate_study("surrogate", taste, 0, ratings=200, recommend_after=150)
+    bred = simulate_study("genetic", taste, 0, ratings=600, recommend_after=600)
+    assert bred.newest_generation > bred.served[:100].mean() + 0.5
+    assert learned.recommended > bred.newest_generation + 0.3
+    assert learned.served[150:].mean() > bred.newest_generation
+
+
+def test_the_surrogate_finds_what_matters_among_many_ratings_and_a_pure_interaction():
+    rng = np.random.default_rng(2)
+    rater, rated, model = SimulatedRater(PLAIN, "separate", 2), PLAIN.random(1200, rng), Surrogate(PLAIN)
+    model.learn(rated, np.array([rater.rate(row) for row in rated], float))
+    assert set(np.flatnonzero(model.relevance > 0.5)) == set(rater.columns)
+    few = Space(PLAIN.free[:6])
+    rated, model = few.random(80, rng), Surrogate(few)
+    model.learn(
+        rated,
+        np.round(2.5 + 2.4 * (rated[:, 1] / 500 - 1) * (rated[:, 4] / 500 - 1) + rng.normal(0, 0.4, 80)),
+    )
+    best = model.best() / 500 - 1
+    assert best[1] * best[4] > 0.6
+
+
+def check_all(crowd, is_broken):
+    while candidate := crowd.unchecked():
+        crowd.judge(candidate, "It is torn." * is_broken(crowd.values(candidate)))
+
+
+@pytest.mark.parametrize("optimiser", OPTIMISERS)
+def test_broken_candidates_are_replaced_even_where_taste_leads_into_them(optimiser):
+    study = Study((Parameter("a", 0, 1, 0, 0), Parameter("b", 0, 3, 1, 0)), optimiser, scene=SCENE)
+    with Crowd(study, media=["desktop"]) as crowd:
+        assert crowd.serve("desktop") is None
+        for _ in range(110 if optimiser == "genetic" else 40):
+            check_all(crowd, lambda values: values["a"] > 0.6)
+            values = crowd.values(candidate := crowd.serve("desktop"))
+            assert values["a"] <= 0.6
+            crowd.rate("desktop", candidate, round(8 * values["a"]))
+        assert values["a"] > 0.2 and crowd.contenders("desktop")[1]["a"] > 0.5
+        if optimiser == "genetic":
+            assert [len(rows) for rows in crowd.populations["desktop"].generations()] == [100, 100]
+        else:
+            assert len(crowd.ledger.faults) < 100
+
+
+@pytest.mark.parametrize("step", [0, 0.5])
+def test_a_study_of_nothing_but_broken_candidates_says_so(step):
+    with Crowd(Study((Parameter("a", 0, 1, step, 0),), scene=SCENE)) as crowd:  # noqa: SIM117
+        with pytest.raises(SceneProofError, match=r"all broken.*torn"):
+            for _ in range(50):
+                check_all(crowd, lambda values: True)

@@ -1,0 +1,324 @@
+"""Shadows in scenes. An EEVEE frame costs seconds without a GPU, so tools/benchmark_shadows.py has more."""
+
+from dataclasses import replace
+
+import bpy
+import cv2
+import numpy as np
+import pytest
+from shadow_scenes import add_camera, add_light, props, room, saw, wall, yard
+from workshop import (
+    add,
+    add_texture,
+    approve,
+    named,
+    open_file,
+    plug,
+    raised,
+    save,
+    scatter,
+    shader,
+    validate,
+)
+
+from sceneproof.capture.render.graphics import NO_GRAPHICS, why_no_eevee
+from sceneproof.capture.scene.read_scene import read_scene
+from sceneproof.capture.scene.viewpoints import viewpoints_of
+from sceneproof.capture.shadows.shadow_renderer import ShadowRenderer, shadow_renderer
+from sceneproof.capture.shadows.shadow_setup import read_shadow_setup
+from sceneproof.core.errors import SceneProofError
+from sceneproof.core.findings import Finding
+from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.shadows.render_planning import RaySurvey
+from sceneproof.core.shadows.setting_changes import Change, as_repair
+from sceneproof.core.shadows.shadow_renders import LitScene, Shadows
+from sceneproof.detectors.registry import select
+from sceneproof.operators.repairs import plan_for
+from sceneproof.pipeline.stages import shadows_stage
+
+pytestmark = pytest.mark.usefixtures("empty_file")
+
+SHADOW = ("shadow",)
+BLOCKY = {"angle": 0, "shadow_filter_radius": 0, "shadow_maximum_resolution": 0.15}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "scene.blend"
+
+
+@pytest.fixture
+def eevee():
+    if reason := why_no_eevee():
+        pytest.skip(reason)
+
+
+@pytest.fixture
+def cycles():
+    bpy.context.scene.render.engine = "CYCLES"
+
+
+def reasons(report):
+    return {check.id: check.reason for check in report.checks}
+
+
+def lit_scene():
+    scene = bpy.context.scene
+    bpy.context.view_layer.update()
+    return LitScene(read_scene(scene, Need.LAYOUT | Need.EDGES), read_shadow_setup(scene))
+
+
+def camera_view(size=512):
+    return viewpoints_of(bpy.context.scene, size=size)["Camera"][0]
+
+
+def traced(folder, size=512):
+    lit, viewpoint = lit_scene(), camera_view(size)
+    with shadow_renderer(bpy.context.scene, folder, True) as renderer:
+        return renderer.trace(lit, lit.setup.lamps[0], viewpoint)
+
+
+def faults_of(exposure, mapped):
+    evidence = Shadows(exposure.lit_scene, (replace(exposure, mapped=mapped.astype(np.float32)),))
+    return {f.check: (f.object, *f.related) for check in select(SHADOW) for f in check.run(evidence)}
+
+
+def refuse(*arguments, **options):
+    raise AssertionError("nothing should be rendered")
+
+
+@pytest.mark.usefixtures("eevee")
+def test_a_blocky_shadow_is_found_cured_and_remembered(path, monkeypatch):
+    yard()
+    add_light(**BLOCKY)
+    approve(save(path), only=SHADOW)
+    monkeypatch.setattr(ShadowRenderer, "trace", refuse)
+    open_file(path)
+    shader(named("Statue")).inputs["Base Color"].default_value = (1, 0, 0, 1)
+    (finding,) = validate(save(path), only=SHADOW, excuse_known=False).findings
+    assert (finding.check, finding.object) == ("shadow.aliasing", "Sun")
+    assert "'Statue' on 'Floor'" in finding.message and "Resolution Limit of 0.15" in finding.cause
+    assert not raised(validate(path, only=SHADOW))
+    open_file(path)
+    plan_for(finding).apply()
+    assert named("Sun").data.shadow_maximum_resolution == pytest.approx(0.001)
+    assert not validate(save(path), only=SHADOW).findings
+
+
+@pytest.mark.usefixtures("eevee")
+def test_a_jagged_caster_is_no_fault(path):
+    saw()
+    add_light(angle=0, shadow_filter_radius=0)
+    (path.parent / "sceneproof.toml").write_text("[checks.shadow.aliasing]\nalways_render = true")
+    report = validate(save(path), only=SHADOW)
+    assert not report.findings
+    assert "Compared the shadows of Sun with Cycles', in 1 view." in report.notes
+
+
+def test_a_blur_is_a_fault_only_where_it_hides_a_coarse_map(tmp_path):
+    yard()
+    add_light(shadow_maximum_resolution=0.2)
+    coarse = traced(tmp_path)
+    blurred = cv2.GaussianBlur(coarse.traced, (0, 0), 5)
+    assert faults_of(coarse, coarse.traced) == {}
+    assert faults_of(coarse, blurred)["shadow.blur"][:3] == ("Sun", "Statue", "Floor")
+    fine = replace(coarse, lamp=replace(coarse.lamp, texel_limit=0.001, filter_radius=20))
+    assert faults_of(fine, blurred) == {}
+
+
+def test_acne_leaks_and_gaps_are_told_apart(tmp_path):
+    wall()
+    add_light()
+    exposure = traced(tmp_path)
+    shadow, on_floor = exposure.traced, np.abs(exposure.points[..., 2]) < 0.01
+    from_wall = exposure.points @ (np.sin(0.8), -np.cos(0.8), 0)
+    stripes = (np.indices(shadow.shape)[1] % 8 < 3) & on_floor & (from_wall > 1.4)
+    assert faults_of(exposure, shadow * ~stripes) == {"shadow.acne": ("Sun", "Floor")}
+    gap = on_floor & (from_wall < 0.15)
+    assert faults_of(exposure, np.maximum(shadow, gap)) == {"shadow.detached": ("Sun", "Wall", "Floor")}
+    spot = np.linalg.norm(exposure.points - (0.45, -0.45, 0), axis=-1) < 0.2
+    assert faults_of(exposure, np.maximum(shadow, spot)) == {"shadow.leak": ("Sun", "Wall", "Floor")}
+
+
+def test_the_outline_lies_on_the_receiver(tmp_path):
+    saw()
+    add_light(**BLOCKY)
+    exposure = traced(tmp_path)
+    blocks = cv2.resize(exposure.traced[::9, ::9], None, fx=9, fy=9, interpolation=cv2.INTER_NEAREST)
+    evidence = Shadows(exposure.lit_scene, (replace(exposure, mapped=blocks[:288, :512]),))
+    (finding,) = select(["shadow.aliasing"])[0].run(evidence)
+    assert list(finding.illustration.pictures) == ["now", "fault", "traced"]
+    assert len(finding.illustration.lines) > 50 and np.abs(finding.illustration.lines[..., 2]).max() < 0.01
+
+
+@pytest.mark.parametrize("kind", ["SUN", "POINT", "SPOT", "AREA"])
+def test_only_a_map_that_could_show_is_rendered(kind):
+    props()
+    add_light(kind)
+    lit = lit_scene()
+    glance, (lamp,) = RaySurvey(lit, camera_view()), lit.setup.lamps
+    assert glance.take(lamp, False) is None
+    coarse, slightly = (glance.take(replace(lamp, texel_limit=limit), False) for limit in (0.5, 0.02))
+    # Small steps are looked at through a window of the full-size picture.
+    assert slightly.viewpoint.projection[0, 0] > 1.5 * coarse.viewpoint.projection[0, 0]
+    assert RaySurvey(replace(lit, setup=replace(lit.setup, resolution_scale=0.1)), camera_view()).take(
+        lamp, False
+    )
+
+
+def test_a_large_light_outside_a_closed_room_is_rendered():
+    room()
+    add_light(angle=0.5)
+    lit = lit_scene()
+    assert RaySurvey(lit, camera_view()).take(lit.setup.lamps[0], False)
+
+
+@pytest.mark.capture
+def test_the_stage_keeps_cut_outs_and_leaves_the_file_as_it_was(tmp_path):
+    add("plane", "Floor", size=16)
+    add_camera((0, -0.1, 9))
+    leaf = add("plane", "Leaf", location=(-2, 2, 2))
+    half = np.full((8, 8, 4), 255, np.uint8)
+    half[:, :4, 3] = 0
+    texture = add_texture(leaf, tmp_path / "leaf.png", half)
+    texture.id_data.links.new(texture.outputs["Alpha"], shader(leaf).inputs["Alpha"])
+    shader(named("Floor")).inputs["Metallic"].default_value = 1
+    add_light(place=(-1, 1, 1)).keyframe_insert("hide_render")
+    add_light("POINT", name="Torch")
+
+    def state():
+        blocks = [block.name for kind in (bpy.data.objects, bpy.data.lights) for block in kind]
+        looks = [rendered.fingerprint for rendered in lit_scene().scene.objects]
+        return blocks, looks, repr(lit_scene().setup), bpy.context.scene.render.engine
+
+    before, exposure = state(), traced(tmp_path, 128)
+    assert ((exposure.traced < 0.5) * exposure.pixel_sizes**2).sum() == pytest.approx(2, rel=0.15)
+    assert state() == before
+
+
+def test_checks_that_cannot_run_say_why(path, monkeypatch):
+    yard().visible_shadow = False
+    assert set(reasons(validate(save(path), only=SHADOW)).values()) == {"the scene has no light"}
+    open_file(path)
+    add_light(**BLOCKY)
+    monkeypatch.setattr(shadows_stage, "why_no_eevee", lambda: NO_GRAPHICS)
+    report = validate(save(path), only=SHADOW)
+    assert reasons(report)["shadow.aliasing"] == reasons(report)["shadow.leak"] == NO_GRAPHICS
+    assert raised(report) == [("shadow.missing", "Statue")]
+    open_file(path)
+    bpy.context.scene.render.engine, named("Statue").visible_shadow = "CYCLES", True
+    assert reasons(validate(save(path), only=SHADOW))["shadow.blur"] == "the scene does not render with EEVEE"
+
+
+def ray_visibility(statue):
+    statue.visible_shadow = False
+
+
+def light_path(statue):
+    output = statue.active_material.node_tree.nodes["Material Output"]
+    mix = plug(output, "Surface", "ShaderNodeMixShader")
+    plug(mix, 0, "ShaderNodeLightPath", "Is Shadow Ray")
+    plug(mix, 1, "ShaderNodeBsdfDiffuse")
+    plug(mix, 2, "ShaderNodeBsdfTransparent")
+
+
+def light_switch(statue):
+    named("Sun").data.use_shadow = False
+
+
+@pytest.mark.capture
+@pytest.mark.usefixtures("cycles")
+@pytest.mark.parametrize("edit", [ray_visibility, light_path, light_switch])
+def test_a_missing_shadow_is_shown_and_restored(path, edit):
+    statue = yard()
+    add_light()
+    edit(statue)
+    (finding,) = validate(save(path), only=SHADOW).findings
+    assert finding.check == "shadow.missing" and {finding.object, *finding.related} == {
+        "Statue",
+        "Sun",
+        "Floor",
+    }
+    assert list(finding.illustration.pictures) == ["now", "fault", "fixed"] and len(
+        finding.illustration.lines
+    )
+    open_file(path)
+    plan_for(finding).apply()
+    assert not validate(save(path), only=SHADOW).findings
+
+
+@pytest.mark.usefixtures("cycles")
+def test_copies_and_instances_that_cast_nothing_are_one_finding_each(path):
+    statue = yard()
+    statue.visible_shadow = False
+    bpy.context.collection.objects.link(twin := statue.copy())
+    twin.location.x = 3
+    stone = add("cube", "Stone", size=0.5)
+    scatter(add("plane", "Stones", location=(0, -4, 0.25)), stone)
+    bpy.data.node_groups["Scatter"].nodes["Object Info"].inputs["As Instance"].default_value = True
+    stone.visible_shadow = False
+    add_light()
+    report = validate(save(path), only=SHADOW)
+    assert raised(report) == [("shadow.missing", "Statue"), ("shadow.missing", "Stones")]
+    assert "Statue.001" in report.findings[0].related
+
+
+@pytest.mark.usefixtures("cycles")
+def test_what_is_meant_to_cast_nothing_raises_nothing(path, monkeypatch):
+    yard()
+    add_light()
+    add_light("POINT", (4, 4, 1), name="Fill", use_shadow=False)
+    glass, glow, veil = (add("cube", name, size=1, location=(x, -4, 1)) for x, name in enumerate("ABC"))
+    shader(glass).inputs["Transmission Weight"].default_value = 1
+    shader(glow).inputs["Emission Strength"].default_value = 5
+    shader(veil).inputs["Alpha"].default_value = 0.3
+    dome, housing = (
+        add("uv_sphere", "Dome", radius=40),
+        add("uv_sphere", "Shade", radius=0.3, location=(4, 4, 1)),
+    )
+    decal, bird = add("plane", "Decal", location=(4, -2, 0.003)), add("cube", "Bird", location=(25, 0, 3))
+    for obj in (glass, glow, veil, dome, housing, decal, bird, named("Floor")):
+        obj.visible_shadow = False
+    monkeypatch.setattr(ShadowRenderer, "trace", refuse)
+    assert not validate(save(path), only=SHADOW).findings
+
+
+@pytest.mark.usefixtures("cycles")
+def test_a_hidden_stand_in_may_cast_an_objects_shadow(path):
+    statue = yard()
+    statue.visible_shadow = False
+    add_light()
+    add("ico_sphere", "Stand-in", radius=0.9, location=statue.location).visible_camera = False
+    assert not validate(save(path), only=SHADOW).findings
+    open_file(path)
+    named("Stand-in").location.x = 5
+    assert raised(validate(save(path), only=SHADOW)) == [("shadow.missing", "Statue")]
+
+
+@pytest.mark.usefixtures("cycles")
+def test_a_scene_without_a_camera_is_judged_too(path):
+    yard().visible_shadow = False
+    bpy.data.objects.remove(named("Camera"))
+    add_light(**BLOCKY)
+    assert raised(validate(save(path), only=SHADOW)) == [("shadow.missing", "Statue")]
+
+
+@pytest.mark.usefixtures("cycles")
+def test_what_was_approved_is_judged_anew_when_it_changes(path):
+    yard().visible_shadow = False
+    add_light()
+    approve(save(path), only=SHADOW)
+    assert validate(path, only=SHADOW).findings == validate(path, only=SHADOW, use_cache=False).findings != ()
+    open_file(path)
+    shader(named("Statue")).inputs["Transmission Weight"].default_value = 1
+    assert not validate(save(path), only=SHADOW).findings
+
+
+def test_fix_refuses_what_it_cannot_do():
+    add_light().data.keyframe_insert("shadow_filter_radius")
+    for change, cause in (
+        (Change("light", "Sun", "shadow_filter_radius", 1.0), "is animated"),
+        (Change("light", "Moon", "use_shadow", True), "no light named 'Moon'"),
+    ):
+        with pytest.raises(SceneProofError, match=cause):
+            plan_for(Finding("Sun", "", repair=as_repair([change])))

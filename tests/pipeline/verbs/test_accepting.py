@@ -1,0 +1,207 @@
+"""Accept and Waive cover what a finding showed, and nothing else."""
+
+import shutil
+
+import bpy
+import pytest
+from mathutils import Matrix
+from workshop import add, approve, named, new_file, open_file, raised, run_here, save, shader, validate
+
+from sceneproof.core.profiles.waivers import add_waiver
+from sceneproof.pipeline.process.job import Export, Verb
+
+CHECKS = ("shape", "color", "scene.moved", "scene.added", "scene.missing", "scene.lighting", "mesh.spike")
+SHAPE, COLOR, MOVED = (("shape.changed", "Prop"), ("color.changed", "Prop"), ("scene.moved", "Prop"))
+SPIKE = ("mesh.spike", "Prop")
+
+
+@pytest.fixture(scope="module")
+def approved(tmp_path_factory):
+    new_file()
+    add("ico_sphere", subdivisions=3)
+    bpy.ops.object.light_add(type="POINT", location=(0, 0, 4))
+    bpy.context.scene.world = bpy.data.worlds.new("Sky")
+    path = save(tmp_path_factory.mktemp("approved") / "scene.blend")
+    approve(path, only=CHECKS)
+    return path
+
+
+@pytest.fixture
+def scene(approved, tmp_path):
+    return shutil.copytree(approved.parent, tmp_path / "project") / approved.name
+
+
+def pull(length, vertex=0, name="Prop"):
+    point = named(name).data.vertices[vertex]
+    point.co = point.co.normalized() * (1 + length)
+
+
+def paint(*color):
+    shader(named()).inputs["Base Color"].default_value = (*color, 1)
+
+
+def move(*place):
+    named().location = place
+
+
+def power(watts):
+    named("Point").data.energy = watts
+
+
+def after(scene, *edits):
+    open_file(scene)
+    for edit in edits:
+        edit()
+    return validate(save(scene), only=CHECKS)
+
+
+def finding(report, key):
+    (found,) = (f for f in report.findings if (f.check, f.object) == key and f.severity != "info")
+    return found
+
+
+def accept(scene, report, *keys):
+    approve(scene, shown=tuple(finding(report, key) for key in keys))
+    return validate(scene, only=CHECKS)
+
+
+@pytest.mark.parametrize("order", [(MOVED, SHAPE, COLOR), (COLOR, SHAPE, MOVED)])
+def test_each_change_of_one_object_is_accepted_alone(scene, order):
+    report = after(scene, lambda: move(1, 0, 0), lambda: pull(1.5), lambda: paint(0, 0.2, 0.9))
+    left = {*order, SPIKE}
+    assert set(raised(report)) == left
+    for key in order:
+        report = accept(scene, report, key)
+        left.remove(key)
+        assert set(raised(report)) == left
+    assert len(report.findings) == 1
+
+
+def test_a_colour_is_accepted_without_a_move_that_was_applied(scene):
+    def edit():
+        named().data.transform(Matrix.Translation((2, 0, 0)))
+        paint(0, 0.2, 0.9)
+
+    report = accept(scene, after(scene, edit), COLOR)
+    assert raised(report) == [MOVED] and finding(report, MOVED).measures["distance_m"] == pytest.approx(2)
+
+
+def test_an_accepted_shape_outlasts_the_repair_of_the_colour_and_covers_no_second_bump(scene):
+    report = after(scene, lambda: pull(0.05), lambda: paint(0, 0.2, 0.9))
+    assert raised(accept(scene, report, SHAPE)) == [COLOR]
+    assert raised(after(scene, lambda: paint(0.5, 0.3, 0.2))) == []
+    assert raised(after(scene, lambda: pull(0.04, vertex=11))) == [SHAPE]
+
+
+def test_a_row_of_two_checks_is_accepted_whole_and_a_later_edit_is_refused(scene):
+    report = after(scene, lambda: pull(1.5))
+    later = after(scene, lambda: pull(0.05, vertex=11))
+    refusal = run_here(Verb.APPROVE, scene, shown=(finding(report, SHAPE),))
+    assert "changed after it was validated" in refusal.error
+    assert raised(accept(scene, later, SHAPE, SPIKE)) == []
+
+
+def test_a_waived_colour_does_not_enter_the_baseline_with_a_shape(scene):
+    report = after(scene, lambda: pull(0.05), lambda: paint(0, 0.2, 0.9))
+    config = add_waiver(scene, finding(report, COLOR), "for now")
+    assert raised(accept(scene, report, SHAPE)) == []
+    config.unlink()
+    assert raised(validate(scene, only=CHECKS)) == [COLOR]
+
+
+def test_an_addition_a_deletion_a_light_and_the_world_are_accepted_alone(scene):
+    def edit():
+        bpy.data.objects.remove(named())
+        add("ico_sphere", "Extra", subdivisions=2, location=(9, 0, 0)).parent = named("Point")
+        pull(3, name="Extra")
+        power(500)
+        bpy.context.scene.world = None
+
+    report = after(scene, edit)
+    order = [("scene.lighting", None), ("scene.lighting", "Point"), ("scene.added", "Extra")]
+    left = {*order, ("scene.missing", "Prop"), ("mesh.spike", "Extra")}
+    for key in (*order, ("scene.missing", "Prop")):
+        assert {(f.check, f.object) for f in report.findings if f.severity != "info"} == left
+        report = accept(scene, report, key)
+        left.remove(key)
+    assert raised(report) == [("mesh.spike", "Extra")]
+
+
+@pytest.mark.parametrize("is_waived", [False, True])
+def test_a_change_at_rest_does_not_take_one_in_motion_along(scene, is_waived):
+    def animate():
+        named().shape_key_add()
+        key = named().shape_key_add(name="Swell")
+        key.data[11].co *= 1.1
+        for frame, key.value in ((1, 0), (10, 1)):
+            key.keyframe_insert("value", frame=frame)
+        bpy.context.scene.frame_end = 10
+
+    def spoil():
+        basis, swell = named().data.shape_keys.key_blocks
+        basis.data[0].co *= 1.05
+        swell.data[0].co *= 1.05
+        swell.data[11].co *= 2
+
+    open_file(scene)
+    animate()
+    approve(save(scene), only=CHECKS)
+    at_rest = finding(after(scene, spoil), SHAPE)
+    if is_waived:
+        add_waiver(scene, at_rest, "meant")
+    else:
+        approve(scene, shown=(at_rest,))
+    report = validate(scene, only=CHECKS)
+    assert finding(report, SHAPE).frame == 10
+    assert raised(accept(scene, report, SHAPE)) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "waived", "alike", "others"),
+    [
+        (
+            SHAPE,
+            lambda: pull(0.03),
+            lambda: pull(0.033),
+            [lambda: pull(-0.9), lambda: (pull(0.03), pull(0.02, vertex=11)), lambda: pull(0)],
+        ),
+        (COLOR, lambda: paint(0.5, 0.45, 0.2), lambda: paint(0.5, 0.46, 0.2), [lambda: paint(1, 0, 1)]),
+        (
+            MOVED,
+            lambda: move(1, 0, 0),
+            lambda: move(0.8, 0, 0),
+            [lambda: move(9, 0, 0), lambda: move(0, 1, 0)],
+        ),
+        (
+            ("scene.lighting", "Point"),
+            lambda: power(12),
+            lambda: power(11),
+            [lambda: power(500), lambda: bpy.data.objects.remove(named("Point"))],
+        ),
+        (SPIKE, lambda: pull(1.5), lambda: pull(1.6), [lambda: pull(1.5, vertex=11)]),
+    ],
+    ids=["shape", "colour", "move", "light", "spike"],
+)
+def test_a_waiver_covers_its_finding_at_about_that_size(scene, key, waived, alike, others):
+    add_waiver(scene, finding(after(scene, waived), key), "meant")
+    assert key not in raised(after(scene, alike))
+    for edit in others:
+        assert key in raised(after(scene, edit))
+
+
+def test_a_waived_change_is_no_waived_export_loss(scene):
+    def array():
+        named().modifiers.new("Array", "ARRAY")
+
+    def losses():
+        export = Export("glb", {"export_apply": False})
+        report = run_here(Verb.EXPORT_CHECK, scene, export=export, only=("shape",))
+        return [f for f in report.findings if f.severity != "info"]
+
+    add_waiver(scene, finding(after(scene, array), SHAPE), "meant")
+    config = scene.with_name("sceneproof.toml")
+    config.write_text(config.read_text().partition("within")[0])
+    (loss,) = losses()
+    assert loss.is_export_loss
+    add_waiver(scene, loss, "the game makes the copies")
+    assert losses() == []

@@ -1,0 +1,456 @@
+"""Bad input gets one line with its cause, and costs nothing that was there."""
+
+import errno
+import gzip
+import io
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import threading
+import zipfile
+import zlib
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+from workshop import (
+    add,
+    add_camera,
+    add_texture,
+    approve,
+    named,
+    new_file,
+    open_file,
+    run_here,
+    save,
+    sceneproof,
+    shader,
+    validate,
+)
+
+from sceneproof.capture.compat import enable_nodes
+from sceneproof.core.baseline.baseline_folder import Baseline
+from sceneproof.core.baseline.manifest import Manifest
+from sceneproof.core.errors import SceneProofError
+from sceneproof.core.io.npz import unpack
+from sceneproof.core.io.safe_writes import exclusive
+from sceneproof.pipeline.process.job import Export, Verb
+
+QUICK = ("mesh.non_finite",)
+POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+
+
+@pytest.fixture
+def cube(tmp_path):
+    new_file()
+    add("cube")
+    return uncompressed(tmp_path / "cube.blend")
+
+
+def uncompressed(path):
+    bpy.context.preferences.filepaths.save_version = 0
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False)
+    return path
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def error_of(path, verb=Verb.VALIDATE, **options):
+    report = run_here(verb, path, **{"only": QUICK} | options)
+    assert report.status == "error" and "\n" not in report.error and "SceneProof failed" not in report.error
+    return report.error
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("packing", ["none", "zstd", "gzip"])
+def test_compressed_files_work_and_truncated_ones_are_named(cube, packing):
+    if packing == "zstd":
+        bpy.ops.wm.save_as_mainfile(filepath=str(cube), compress=True)
+    whole = gzip.compress(cube.read_bytes()) if packing == "gzip" else cube.read_bytes()
+    cube.write_bytes(whole)
+    validate(cube, only=QUICK)
+    for kept in (5, 40, len(whole) // 2, len(whole) - 3000):
+        # The file that is still open has the same path, and must not pass for the cut one.
+        cube.write_bytes(whole[:kept])
+        assert "truncated" in error_of(cube)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "exporter"),
+    [
+        ("glb", "export_scene.gltf"),
+        ("fbx", "export_scene.fbx"),
+        ("stl", "wm.stl_export"),
+        ("ply", "wm.ply_export"),
+        ("usdc", "wm.usd_export"),
+        ("usda", "wm.usd_export"),
+        ("usdz", "wm.usd_export"),
+        ("gltf", "export_scene.gltf"),
+    ],
+)
+def test_other_formats_in_upper_case_whole_and_truncated(cube, suffix, exporter):
+    add("uv_sphere", "Ball")
+    group, name = exporter.split(".")
+    options = {"export_format": "GLTF_SEPARATE"} if suffix == "gltf" else {}
+    getattr(getattr(bpy.ops, group), name)(filepath=str(cube.with_suffix(f".{suffix}")), **options)
+    path = cube.with_suffix(f".{suffix}").rename(cube.with_name(f"Würfel 箱.{suffix.upper()}"))
+    validate(path, only=QUICK)
+    whole = path.read_bytes()
+    for share in (0.002, 0.3, 0.9, 0.99):
+        path.write_bytes(whole[: int(len(whole) * share)])
+        assert "truncated" in error_of(path)
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_cut"),
+    [
+        *(
+            (cut, True)
+            for cut in ("v 0 1", "v 0 1 2.", "vt 0.5", "f", "f 1 2", "f 1//1 2//1 3", "f 1//1 2//1 3//")
+        ),
+        *(
+            (whole, False)
+            for whole in ("f 3 2 1", "f 3//1 2//1 1//1", "# end", "g", "v 0 1 2\n", "v 0 1 2\r")
+        ),
+    ],
+)
+def test_an_obj_that_is_cut_within_a_line(tmp_path, ending, is_cut):
+    (path := tmp_path / "a.obj").write_bytes(
+        f"v 0 0 0\nv 1 0 0\nv 0 1 0\nvn 0 0 1\nf 1 2 3\n{ending}".encode()
+    )
+    assert ("truncated" in (run_here(Verb.VALIDATE, path, only=QUICK).error or "")) == is_cut
+
+
+def link_from(library):
+    new_file()
+    with bpy.data.libraries.load(str(library), link=True) as (_, wanted):
+        wanted.objects = ["Prop"]
+    bpy.context.scene.collection.objects.link(named())
+    return save(library.with_name("level.blend"))
+
+
+def with_library(cube):
+    return link_from(cube), cube
+
+
+def with_buffer(cube):
+    bpy.ops.export_scene.gltf(filepath=str(cube.with_name("a b.gltf")), export_format="GLTF_SEPARATE")
+    return cube.with_name("a b.gltf"), cube.with_name("a b.bin")
+
+
+def with_layer(cube):
+    bpy.ops.wm.usd_export(filepath=str(cube.with_name("part.usda")))
+    for name, layer in (("top", "middle"), ("middle", "part")):
+        cube.with_name(f"{name}.usda").write_text(f"#usda 1.0\n(subLayers = [@./{layer}.usda@])\n")
+    return cube.with_name("top.usda"), cube.with_name("part.usda")
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("build", [with_library, with_buffer, with_layer])
+def test_a_file_that_the_scene_is_made_of_is_named_and_costs_no_baseline(cube, build):
+    scene, part = build(cube)
+    approve(scene, only=QUICK)
+    baseline, whole = contents(Path(f"{scene}.sceneproof")), part.read_bytes()
+    for content, cause in ((whole[: len(whole) // 2], "truncated"), (POINTER, "Git LFS"), (b"", "empty")):
+        part.write_bytes(content)
+        for verb in (Verb.VALIDATE, Verb.APPROVE):
+            assert re.search(f"{part.name} cannot be used: .*{cause}", error_of(scene, verb))
+    assert contents(Path(f"{scene}.sceneproof")) == baseline
+
+
+def test_a_pointer_in_place_of_an_objs_materials(cube):
+    bpy.ops.wm.obj_export(filepath=str(cube.with_suffix(".obj")))
+    cube.with_suffix(".mtl").write_bytes(POINTER)
+    assert "cube.mtl cannot be used: it is a Git LFS pointer" in error_of(cube.with_suffix(".obj"))
+
+
+def test_an_unreadable_library_that_no_scene_uses_is_only_noted(cube):
+    level = link_from(cube)
+    bpy.context.scene.collection.objects.unlink(named())
+    bpy.data.collections.new("Shelf").objects.link(named())
+    bpy.data.collections["Shelf"].use_fake_user = True
+    save(level)
+    cube.write_bytes(POINTER)
+    (finding,) = validate(level, only=("scene.missing_library",)).findings
+    assert finding.severity == "info" and "Git LFS" in finding.cause
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp"])
+def test_a_truncated_texture_is_found_and_one_with_an_appendix_is_not(cube, suffix):
+    add_texture(named(), texture := cube.with_name(f"wood.{suffix}"))
+    save(cube)
+    whole = texture.read_bytes()
+    texture.write_bytes(whole + bytes(500))
+    assert validate(cube, only=("texture.missing",)).findings == ()
+    texture.write_bytes(whole[: len(whole) * 2 // 3])
+    (finding,) = validate(cube, only=("texture.missing",)).findings
+    assert "cannot be read" in finding.message
+
+
+def claim_versions(path, saved, needed):
+    """As if a Blender of version `saved`, such as 405, had written it for those from `needed` on."""
+    content = bytearray(path.read_bytes())
+    digits = re.search(rb"(?<=v)0?(\d{3})", content)
+    content[digits.start(1) : digits.end(1)] = b"%d" % saved
+    # The block's own header, whose size Blender 5 changed, and then the subversion as text and as a number.
+    start = content.index(b"GLOB") + (24 if digits.end() == 12 else 32) + 6
+    content[start : start + 4] = struct.pack("<hh", needed, 0)
+    path.write_bytes(content)
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_newer_minor_version_is_noted_unless_it_rules_this_one_out(cube, is_linked):
+    scene = link_from(cube) if is_linked else cube
+    ours = bpy.app.version[0] * 100 + bpy.app.version[1]
+    claim_versions(cube, ours + 1, ours)
+    assert any("leaves out what it does not know" in note for note in validate(scene, only=QUICK).notes)
+    for saved, needed in ((ours + 1, ours + 1), (ours + 100, ours)):
+        claim_versions(cube, saved, needed)
+        assert "saved by a newer Blender" in error_of(scene)
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_file_from_a_newer_blender(cube, pack):
+    cube.write_bytes(pack(re.sub(rb"(?<=v)(0?)\d{3}", rb"\g<1>902", cube.read_bytes(), count=1)))
+    assert "saved by a newer Blender, 9.2" in error_of(cube)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a named pipe")
+def test_a_pipe_is_not_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "pipe.blend")
+    assert "pipe" in error_of(tmp_path / "pipe.blend")
+
+
+@pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EROFS])
+def test_disk_that_fails_at_any_write_costs_no_baseline(cube, monkeypatch, fault):
+    approve(cube, only=("shape",))
+    named().data.vertices[0].co *= 2
+    save(cube)
+    before = contents(cube.parent)
+    for writes_left in range(2):
+        verdicts = iter([None] * writes_left)
+
+        def sync(descriptor, verdicts=verdicts):
+            if next(verdicts, "fails"):
+                raise OSError(fault, os.strerror(fault))
+
+        monkeypatch.setattr(os, "fsync", sync)
+        assert os.strerror(fault) in error_of(cube, Verb.APPROVE, only=("shape",))
+        assert contents(cube.parent) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on file sizes, and /dev/full")
+def test_a_render_that_does_not_fit_on_the_disk_is_one_line(cube):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**17, 2**17))
+
+    approve(cube, only=("shape",))
+    done = sceneproof("validate", cube, "--only", "shape", "--no-cache", preexec_fn=limit)
+    assert done.returncode == 2 and "cannot be written: File too large" in done.stderr
+    assert done.stderr.count("\n") == 1 and "RuntimeError" not in done.stdout
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "sceneproof", "checks", "no.such"]
+        assert subprocess.run(command, stderr=full, check=False).returncode == 2
+
+
+def test_an_approval_that_overtakes_a_reader_is_not_called_damage(cube):
+    approve(cube, only=("shape",))
+    baseline = Baseline(Path(f"{cube}.sceneproof"))
+    manifest = baseline.read()
+    with Baseline(baseline.folder).updating() as update:
+        update.commit(Manifest())
+    with pytest.raises(SceneProofError, match="approved anew"):
+        baseline.verify(manifest)
+
+
+def test_the_lock_also_holds_for_another_machine(tmp_path, monkeypatch):
+    """Each machine has its own temporary folder."""
+    order, folder = [], tmp_path / "shared" / "baseline"
+    for machine in ("one", "two"):
+        (tmp_path / machine).mkdir()
+
+    def second():
+        with exclusive(folder):
+            order.append("second")
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "one"))
+    with exclusive(folder):
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "two"))
+        other = threading.Thread(target=second)
+        other.start()
+        other.join(0.2)
+        order.append("first")
+    other.join()
+    assert order == ["first", "second"] and not contents(tmp_path)
+
+
+def drive(holder, path, expression, *index):
+    holder.driver_add(path, *index).driver.expression = expression
+
+
+@pytest.mark.capture
+def test_disabled_drivers_and_scripts_are_reported(cube, tmp_path):
+    marker = tmp_path / "ran"
+    drive(named(), "location", "frame * 2", 0)
+    drive(add("cone", "Cone"), "location", "[1, 2][0] ** 2", 0)
+    assert not any("Scripts" in note for note in validate(save(cube), only=QUICK).notes)
+    drive(named(), "location", f"open({str(marker)!r}, 'w').write('x')", 1)
+    bpy.data.texts.new("rig_ui.py").use_module = True
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    note = validate(save(cube), only=QUICK).notes[-1]
+    assert "1 Python driver of 'Prop'" in note and "'rig_ui.py' did not run" in note and not marker.exists()
+    report = validate(cube, only=QUICK, allow_scripts=True)
+    assert marker.exists() and not any("Scripts" in note for note in report.notes)
+    marker.unlink()
+    validate(cube, only=QUICK)
+    assert not marker.exists()
+
+
+@pytest.mark.capture
+def test_an_osl_shader_is_reported_and_never_run(cube, capfd):
+    if not bpy.app.build_options.cycles_osl:
+        pytest.skip("this Blender has no OSL")
+    bpy.utils.expose_bundled_modules()
+    bpy.context.scene.render.engine, bpy.context.scene.cycles.shading_system = "CYCLES", True
+    code = bpy.data.texts.new("paint.osl")
+    code.write('shader paint(output color C = 0) { printf("it ran\\n"); C = color(u, 0, 1); }')
+    node = shader(named()).id_data.nodes.new("ShaderNodeScript")
+    node.script = code
+    node.id_data.links.new(node.outputs[0], shader(named()).inputs["Base Color"])
+    approve(save(cube))
+    open_file(cube)
+    # A view that the baseline lacks is rendered in the scene itself.
+    add_camera((6, -8, 4))
+    assert "'Prop paint' was not judged" in validate(save(cube)).notes[-1]
+    assert "it ran" not in capfd.readouterr().out
+
+
+@pytest.mark.capture
+def test_compositor_and_output_settings_write_nothing(cube, tmp_path, monkeypatch):
+    scene, out = bpy.context.scene, tmp_path / "out"
+    add("plane", "Floor", size=8, location=(0, 0, -1))
+    bpy.ops.object.light_add(type="SUN", rotation=(0.6, 0, 0))
+    bpy.ops.object.camera_add(location=(0, -8, 3), rotation=(1.2, 0, 0))
+    scene.camera, scene.render.filepath, scene.render.engine = bpy.context.object, f"{out}/frame", "CYCLES"
+    scene.render.use_placeholder = scene.render.use_render_cache = scene.render.use_freestyle = True
+    if hasattr(scene, "compositing_node_group"):
+        tree = scene.compositing_node_group = bpy.data.node_groups.new("Post", "CompositorNodeTree")
+        writer = tree.nodes.new("CompositorNodeOutputFile")
+        writer.directory = str(out)
+        writer.file_output_items.new("RGBA", "Image")
+    else:
+        tree = enable_nodes(scene)
+        writer = tree.nodes.new("CompositorNodeOutputFile")
+        writer.base_path = str(out)
+    tree.links.new(tree.nodes.new("CompositorNodeRLayers").outputs[0], writer.inputs[0])
+    script = bpy.data.texts.new("style.py")
+    script.write(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    freestyle = scene.view_layers[0].freestyle_settings
+    freestyle.mode, freestyle.modules.new().script = "SCRIPT", script
+    # A simulation's cache is an output too.
+    named().modifiers.new("Cloth", "CLOTH").point_cache.use_disk_cache = True
+    scene.frame_end = 4
+    save(cube)
+    before = set(tmp_path.rglob("*"))
+    monkeypatch.chdir(tmp_path)
+    approve(cube, baseline=tmp_path / "baseline")
+    validate(cube, baseline=tmp_path / "baseline", use_cache=False)
+    shutil.rmtree(tmp_path / "baseline")
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_names_lead_no_write_outside_the_baseline(cube, tmp_path):
+    deep = tmp_path / "a" / "b"
+    bpy.context.scene.name = named().active_material.name = named().data.name = "../../up"
+    add_texture(named(), tmp_path / "wood.png").image.name = "../../picture"
+    add("cone", "C:\\con<>|", location=(4, 0, 0))
+    named().name = "../../../escape"
+    save(cube)
+    before = contents(tmp_path)
+    approve(cube, baseline=deep, only=("shape",))
+    assert validate(cube, baseline=deep, only=("shape",), use_cache=False).findings == ()
+    assert {path: data for path, data in contents(tmp_path).items() if deep not in path.parents} == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+@pytest.mark.parametrize("name", ["looks", ".incoming"])
+def test_a_link_in_a_baseline_leads_no_write_or_delete_elsewhere(cube, tmp_path, name):
+    theirs, folder = tmp_path / "theirs", Path(f"{cube}.sceneproof")
+    for path in (theirs, folder):
+        path.mkdir()
+    (theirs / f"{'0' * 24}.npz").write_bytes(b"another baseline's")
+    (folder / name).symlink_to(theirs)
+    before = contents(theirs)
+    run_here(Verb.APPROVE, cube, only=("shape",))
+    assert contents(theirs) == before
+
+
+def test_a_collections_exporter_leads_no_texture_elsewhere(cube, tmp_path):
+    add_texture(named(), tmp_path / "wood.png")
+    props = bpy.data.collections.new("Props")
+    props.objects.link(named())
+    bpy.context.scene.collection.children.link(props)
+    with bpy.context.temp_override(collection=props):
+        bpy.ops.collection.exporter_add(name="IO_FH_gltf2")
+    props.exporters[0].export_properties.export_texture_dir = str(tmp_path / "elsewhere")
+    assert "lies outside" in error_of(
+        save(cube), Verb.EXPORT_CHECK, export=Export("gltf", collection="Props")
+    )
+    assert not (tmp_path / "elsewhere").exists()
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("file_format", ["gltf", "usd"])
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_an_images_name_leads_no_exported_texture_elsewhere(cube, tmp_path, file_format, is_linked):
+    for name in ("../../../up", "../../also up"):
+        node = add_texture(add("cube", location=(3 * len(bpy.data.objects), 0, 0)), tmp_path / "wood.png")
+        node.image = bpy.data.images.new(name, 8, 8)
+    path = save(cube)
+    if is_linked:
+        new_file()
+        with bpy.data.libraries.load(str(cube), link=True) as (offered, loaded):
+            loaded.objects = offered.objects
+        for obj in loaded.objects:
+            bpy.context.scene.collection.objects.link(obj)
+        path = save(tmp_path / "level.blend")
+    before, out = contents(tmp_path), tmp_path / "a" / "b" / "c"
+    export = Export(file_format, output=out / f"props.{file_format}")
+    report = run_here(Verb.EXPORT_CHECK, path, only=("scene.missing",), export=export)
+    assert "Rename it in its library" in report.error if is_linked else report.status == "passed"
+    assert {file: data for file, data in contents(tmp_path).items() if out not in file.parents} == before
+
+
+def test_array_that_claims_to_be_huge_is_refused_before_it_is_read():
+    header, packed = io.BytesIO(), io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (2**40,)})
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("depth.npy", header.getvalue())
+    with pytest.raises(ValueError, match="claims to be larger"):
+        unpack(packed.getvalue(), dict)
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("kind", ["file", "packed", "generated"])
+def test_image_past_the_limit_is_refused_before_it_is_unpacked(cube, tmp_path, kind):
+    image = add_texture(named(), tmp_path / "huge.png").image
+    content = bytearray((tmp_path / "huge.png").read_bytes())
+    content[16:24] = struct.pack(">II", 60_000, 60_000)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "huge.png").write_bytes(content)
+    if kind == "packed":
+        image.pack(data=bytes(content), data_len=len(content))
+    if kind == "generated":
+        image.source, image.generated_width, image.generated_height = "GENERATED", 60_000, 60_000
+    assert "'huge.png' has 60,000 x 60,000 pixels" in error_of(save(cube))

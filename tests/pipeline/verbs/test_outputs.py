@@ -1,0 +1,97 @@
+"""What the tools write costs no input and no other work."""
+
+import shutil
+
+import bpy
+import pytest
+from rna_state import differences
+from workshop import SAMPLES, add, add_texture, run_here, save
+
+from sceneproof.authoring.motion.proxies import ProxyRequest
+from sceneproof.authoring.motion.steering import SteeringRequest
+from sceneproof.authoring.perform.bake_request import BakeRequest
+from sceneproof.authoring.perform.flight_controls import Controls
+from sceneproof.cli.entry import main
+from sceneproof.core.frames.capture_writer import CaptureWriter
+from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.process.tasks import Task
+
+
+@pytest.mark.parametrize(
+    ("flag", "target", "kept"),
+    [
+        ("--html", "albedo.png", "albedo.png"),
+        ("--json", "sceneproof.toml", "sceneproof.toml"),
+        ("--json", "tour.json", "tour.json"),
+        ("--json", "frames/capture.json", "frames/capture.json"),
+        ("--html", "site", "site/index.html"),
+    ],
+)
+def test_report_replaces_no_other_work(tmp_path, monkeypatch, capsys, flag, target, kept):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / kept).parent.mkdir(exist_ok=True)
+    (tmp_path / kept).write_text("# mine")
+    assert (
+        main(["validate", str(SAMPLES / "billiards.blend"), "--walkthrough", "tour.json", flag, target]) == 2
+    )
+    assert "would overwrite" in capsys.readouterr().err and (tmp_path / kept).read_text() == "# mine"
+
+
+def test_list_of_checks_replaces_no_scene(tmp_path):
+    (scene := tmp_path / "scene.blend").write_text("mine")
+    assert main(["checks", "--json", str(scene)]) == 2 and scene.read_text() == "mine"
+
+
+def test_capture_that_is_stopped_leaves_the_earlier_one(tmp_path):
+    CaptureWriter(tmp_path, {}, 1.0).finish()
+    (old := tmp_path / "0001-lit.png").write_text("old")
+    CaptureWriter(tmp_path, {}, 1.0)
+    assert old.exists() and (tmp_path / "capture.json").exists()
+    CaptureWriter(tmp_path, {}, 1.0).finish()
+    assert [path.name for path in tmp_path.iterdir()] == ["capture.json"]
+
+
+TOOLS = {
+    "proxies": lambda to: Task.of(
+        "authoring.motion.motion_jobs:compare_proxies", ProxyRequest("Ball", 4, 0, 1, to)
+    ),
+    "steering": lambda to: Task.of(
+        "authoring.motion.motion_jobs:steer_bounce", SteeringRequest("Ball", "Target", None, to)
+    ),
+    "flight": lambda to: Task.of(
+        "authoring.perform.blender.bake_job:bake_copy", BakeRequest((Controls(0), Controls(1)), to, "Ball")
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_copy_differs_in_the_edit_alone(tmp_path, tool):
+    source = shutil.copy(SAMPLES / "bouncing_ball.blend", tmp_path / "shot.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(source), load_ui=True)
+    shot = bpy.context.scene.name
+    add_texture(
+        add("cube", "Sign", location=(0, 50, 9)), tmp_path / "maps" / "sign.png"
+    ).image.filepath = "//maps/sign.png"
+    bpy.context.scene.frame_set(9)
+    bpy.data.workspaces[0].name = "Mine"
+    bpy.context.window.scene = bpy.data.scenes.new("Sketches")
+    save(source)
+    (tmp_path / "out").mkdir()
+    report = run_here(
+        Verb.TASK, source, scene=shot, task=TOOLS[tool](copy := tmp_path / "out" / "copy.blend")
+    )
+    assert report.status == "passed", (report.error, report.notes)
+    changed = differences(source, copy)
+    edited = ('objects["Ball', 'meshes["Ball proxy', "actions[", 'collections["RigidBodyWorld')
+    assert changed and sorted(path for path in changed if not path.startswith(edited)) == []
+
+
+def test_copy_never_replaces_a_library_of_the_scene(empty_file, tmp_path):
+    bpy.data.libraries.write(str(library := tmp_path / "props.blend"), {add("cone", "Cone")})
+    with bpy.data.libraries.load(str(library), link=True) as (_, linked):
+        linked.objects = ["Cone"]
+    bpy.context.scene.collection.objects.link(linked.objects[0])
+    add("cube", "Ball")
+    before = library.read_bytes()
+    report = run_here(Verb.TASK, save(tmp_path / "shot.blend"), task=TOOLS["flight"](library))
+    assert "would overwrite" in report.error and library.read_bytes() == before

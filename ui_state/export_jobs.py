@@ -1,0 +1,135 @@
+"""Starts the export check from the Export panel's settings, and tells what became of the file."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.findings import FileReport, FileStatus, Severity
+from ..core.wording import count
+from ..pipeline.process.job import Export, Verb
+from . import choices, validation_jobs
+from .store import options, say, state
+
+DEFAULTS, FROM_COLLECTION = "DEFAULTS", "COLLECTION"
+"""Any other source of options is a preset's path."""
+
+# The operator, its Apply Modifiers, and its switches that narrow what is exported.
+_GLTF = "export_scene.gltf", "export_apply", ("use_selection", "use_active_collection")
+_EXPORTERS = {
+    "glb": _GLTF,
+    "gltf": _GLTF,
+    "fbx": ("export_scene.fbx", "use_mesh_modifiers", ("use_selection", "use_active_collection")),
+    "usd": ("wm.usd_export", "", ("selected_objects_only",)),
+    "obj": ("wm.obj_export", "apply_modifiers", ("export_selected_objects",)),
+}
+
+
+def presets(file_format: str) -> list[Path]:
+    folders = bpy.utils.preset_paths(f"operator/{_EXPORTERS[file_format][0]}")
+    return sorted(path for folder in folders for path in Path(folder).glob("*.py"))
+
+
+def has_modifier_switch() -> bool:
+    return bool(_EXPORTERS[options().export_format][1])
+
+
+def collection_settings(context: Any) -> Any:
+    """Those of the active collection's exporter for the chosen format, if it has one."""
+    family, _, name = _EXPORTERS[options().export_format][0].partition(".")
+    stored = (exporter.export_properties for exporter in choices.collection(context).exporters)
+    identifier = f"{family.upper()}_OT_{name}"
+    return next((item for item in stored if item and item.bl_rna.identifier == identifier), None)
+
+
+def exported_collection(context: Any) -> Any:
+    """None unless the export is limited to one. The scene's own collection is the whole scene."""
+    collection = choices.collection(context)
+    is_limited = options().scope == "COLLECTION" or options().export_source == FROM_COLLECTION
+    return collection if is_limited and collection != context.scene.collection else None
+
+
+def why_not(context: Any) -> str:
+    chosen = options()
+    family, _, name = _EXPORTERS[chosen.export_format][0].partition(".")
+    if name not in dir(getattr(bpy.ops, family)):
+        return f"This Blender has no {chosen.export_format.upper()} exporter, or it is switched off"
+    if not chosen.export_source:
+        return "The preset is gone. Choose the options again"
+    if chosen.export_source == FROM_COLLECTION:
+        collection = exported_collection(context)
+        if not (collection and collection_settings(context)):
+            return f"The active collection has no {chosen.export_format.upper()} exporter"
+        if chosen.scope == "SELECTION" and not any(obj.select_get() for obj in collection.all_objects):
+            return f"Nothing in '{collection.name}' is selected"
+    return choices.why_scope_is_empty(context)
+
+
+def check(context: Any, output: Path | None = None) -> None:
+    """With `output`, the export is put there if it passes."""
+    collection, objects = exported_collection(context), choices.scope(context)
+    if collection:
+        members = set(collection.all_objects)
+        objects = list(members if objects is None else members.intersection(objects))
+    names = None if objects is None else choices.names_of(objects)
+    before = _fingerprint(output)
+
+    def note_outcome() -> None:
+        # From the disk, since a job that is cancelled or dies makes no report.
+        if output:
+            state.is_exported = _fingerprint(output) != before
+            kept = "Nothing was written: the old {} is kept" if before else "The file {} was not written"
+            state.export_outcome = f"Exported to {output}" if state.is_exported else kept.format(output.name)
+
+    def conclude(report: FileReport) -> None:
+        has_passed = report.status is FileStatus.PASSED
+        verdict = "passed" if has_passed else why_stopped(report)
+        state.export_outcome = f"{validation_jobs.EXPORT_TITLE} {verdict}. {state.export_outcome}".strip()
+        state.is_exported = has_passed
+        if output:
+            say(state.export_outcome, is_problem=not has_passed)
+
+    validation_jobs.judge(
+        context,
+        validation_jobs.EXPORT_TITLE,
+        Verb.EXPORT_CHECK,
+        then=conclude,
+        on_end=note_outcome,
+        covered=names,
+        # A collection is not exported by selecting it, which would leave its hidden colliders behind.
+        objects=names if options().scope == "SELECTION" else None,
+        export=_export(collection, output),
+        skip=(),
+    )
+
+
+def why_stopped(report: FileReport) -> str:
+    if report.status is FileStatus.ERROR or not state.results:
+        return "could not run every check"
+    return f"found {count(state.results.count(Severity.ERROR), 'error')}"
+
+
+def _export(collection: Any, output: Path | None) -> Export:
+    chosen = options()
+    _, apply_modifiers, narrowing = _EXPORTERS[chosen.export_format]
+    # The sidebar's scope says what is exported, whatever it was when a preset was saved.
+    values: dict[str, Any] = dict.fromkeys(narrowing, False)
+    values["collection"] = collection.name if collection else ""
+    if chosen.apply_modifiers and apply_modifiers:
+        values[apply_modifiers] = True
+    source = chosen.export_source
+    return Export(
+        chosen.export_format,
+        values,
+        preset=None if source in (DEFAULTS, FROM_COLLECTION) else source,
+        collection=collection.name if source == FROM_COLLECTION else None,
+        output=output,
+    )
+
+
+def _fingerprint(path: Path | None) -> tuple[int, int] | None:
+    try:
+        status = path.stat() if path else None
+    except OSError:
+        return None
+    return (status.st_ino, status.st_mtime_ns) if status else None
