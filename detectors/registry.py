@@ -1,16 +1,17 @@
 """How a check declares itself. The sidebar, the command line and the docs all read these declarations."""
 
-import importlib
 import inspect
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from types import UnionType
 from typing import Any, TypeVar
 
+from .. import detectors
 from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
 from ..core.findings import Finding, Severity
-from ..core.scene.rendered_scene import AGAINST_BASELINE, Need
+from ..core.scene.rendered_scene import Detail
 from ..core.settings import CheckDescription, NoSettings, describe
 from ..core.wording import did_you_mean
 
@@ -19,6 +20,8 @@ FAMILIES = (
     "material", "rig", "transform", "name", "budget", "motion", "export",
 )  # fmt: skip
 
+Kind = type | UnionType | tuple["Kind", ...]
+"""Of evidence: a class, or several."""
 Detector = TypeVar("Detector", bound=Callable[..., Iterable[Finding]])
 
 
@@ -29,10 +32,12 @@ class NotApplicable(Exception):
 @dataclass(frozen=True)
 class Check:
     id: str
-    needs: Need
+    evidence: tuple[type, ...]
+    """The kinds that its detector takes."""
     severity: Severity
     detector: Callable[..., Iterable[Finding]]
     settings_type: type[Any]
+    reads: Detail = Detail.NONE
     is_on: bool = True
     """False for a check that only some profiles switch on."""
     is_approvable: bool = True
@@ -46,14 +51,17 @@ class Check:
     def family(self) -> str:
         return self.id.partition(".")[0]
 
+    def takes(self, kind: Kind) -> bool:
+        return any(issubclass(own, kind) for own in self.evidence)
+
     def described(self) -> CheckDescription:
         explanation = inspect.getdoc(self.detector) or self.id
-        needs_baseline = bool(self.needs & AGAINST_BASELINE)
+        needs_baseline = any(getattr(kind, "needs_baseline", False) for kind in self.evidence)
         return CheckDescription(
             self.id, self.severity, self.is_on, needs_baseline, explanation, describe(self.settings_type)
         )
 
-    def run(self, evidence: Any, settings: Any = None) -> Iterator[Finding]:
+    def run(self, evidence: object, settings: Any = None) -> Iterator[Finding]:
         arguments = (
             () if self.settings_type is NoSettings else (settings or self.settings or self.settings_type(),)
         )
@@ -70,25 +78,39 @@ class Check:
         return replace(finding, check=self.id, severity=severity, is_approvable=self.is_approvable)
 
 
-_declared: dict[str, Check] = {}
+_declared: dict[Callable[..., Iterable[Finding]], Check] = {}
 
 
 def check(
-    check_id: str, *, needs: Need, severity: Severity, on: bool = True, approvable: bool = True
+    check_id: str,
+    *,
+    severity: Severity,
+    reads: Detail = Detail.NONE,
+    on: bool = True,
+    approvable: bool = True,
 ) -> Callable[[Detector], Detector]:
-    """Declare a detector. Its docstring explains the check, and its `settings` parameter names their type."""
+    """Declare a detector. Its docstring explains it, and its annotations name its evidence and settings."""
 
     def declare(detector: Detector) -> Detector:
-        settings_type = typing.get_type_hints(detector).get("settings", NoSettings)
-        _declared[check_id] = Check(check_id, needs, severity, detector, settings_type, on, approvable)
+        hints = typing.get_type_hints(detector)
+        kind, settings_type = next(iter(hints.values())), hints.get("settings", NoSettings)
+        evidence = typing.get_args(kind) or (kind,)
+        _declared[detector] = Check(
+            check_id, evidence, severity, detector, settings_type, reads, on, approvable
+        )
         return detector
 
     return declare
 
 
+def id_of(detector: Callable[..., Iterable[Finding]]) -> str:
+    """So that no id is spelled outside its check."""
+    return _declared[detector].id
+
+
 def all_checks() -> list[Check]:
-    """In the order of their families. Every module of this package that declares one is loaded."""
-    modules_of(importlib.import_module(__name__.rpartition(".")[0]), containing="\n@check(")
+    """In the order of their families."""
+    modules_of(detectors)
     return sorted(_declared.values(), key=lambda found: (FAMILIES.index(found.family), found.id))
 
 

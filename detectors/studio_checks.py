@@ -16,7 +16,7 @@ from ..core.findings import CheckResult, CheckStatus, Finding, Severity, as_vect
 from ..core.geometry.arrays import Floats, Ints
 from ..core.geometry.surface import Surface, surface_of
 from ..core.io.records import from_plain, to_plain
-from ..core.scene.rendered_scene import Need, RenderedObject, Scene
+from ..core.scene.rendered_scene import RenderedObject, Scene
 from ..core.settings import NoSettings
 from .registry import Check, Detector
 
@@ -58,7 +58,7 @@ def check(check_id: str, *, severity: str = "warning") -> Callable[[Detector], D
 
         settings_type = typing.get_type_hints(function).get("settings", NoSettings)
         setattr(
-            function, _DECLARATION, Check(check_id, Need.SCENE, Severity(severity), detector, settings_type)
+            function, _DECLARATION, Check(check_id, (Scene,), Severity(severity), detector, settings_type)
         )
         return function
 

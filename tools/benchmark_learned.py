@@ -25,7 +25,7 @@ from sceneproof.capture.render.renderer import Renderer
 from sceneproof.capture.render.scene_sweep import scene_sweep
 from sceneproof.core.geometry.arrays import normalized
 from sceneproof.core.profiles.learning_settings import LearningSettings
-from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.core.views.training_views import viewpoint_towards
 from sceneproof.detectors.learned.model_building import model_of_look
 from sceneproof.detectors.learned.model_storage import decode
@@ -59,11 +59,11 @@ def ratios(
     import sklearn.neural_network  # noqa: F401
 
     opened = OpenedFile(Job(Verb.TASK, (Source(path),)), Source(path), scratch)
-    scene = opened.survey(Need.LAYOUT | Need.SWEEP)
+    scene = opened.read(Detail.LOOKS)
     chosen = [rendered for rendered in scene.objects if rendered.name in names] or list(scene.objects[:1])
     placed = []
     for rendered in scene.objects:
-        look, sweeping = timed(partial(opened.studio.capture, rendered))
+        look, sweeping = timed(partial(opened.renderer.capture, rendered))
         content = None
         if rendered in chosen:
             views, capturing = timed(partial(practice_views, opened, rendered, look, SETTINGS))

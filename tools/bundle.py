@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = "blender_manifest.toml"
-THREE = runpy.run_path(str(ROOT / "authoring" / "tuning" / "three_js.py"))
+THREE = runpy.run_path(str(ROOT / "authoring" / "tuning" / "server" / "three_js.py"))
 
 # Blender's name for each platform, and the newest wheels that may be taken for it.
 PLATFORMS = {

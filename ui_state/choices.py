@@ -10,8 +10,8 @@ from ..capture.files.blender_paths import blender_path
 from ..capture.scene.naming import objects_by_name
 from ..core.baseline.baseline_folder import Baseline
 from ..core.baseline.versions import baseline_for
+from ..core.exchange.round_trip import RoundTrip
 from ..core.io.project import ANYWHERE
-from ..core.scene.rendered_scene import Need
 from ..detectors.registry import FAMILIES, Check, all_checks
 from .store import ADDON, options
 
@@ -27,7 +27,7 @@ def checks() -> list[Check]:
 
 def validating_checks() -> list[Check]:
     """Without those that only an export's round trip can run."""
-    return [check for check in checks() if not check.needs & Need.ROUND_TRIP]
+    return [check for check in checks() if not check.takes(RoundTrip)]
 
 
 def saved_path() -> Path | None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..capture.files.snapshot import paint_left_out
+from ..core.baseline.layout import Comparison
 from ..core.findings import CheckResult, CheckStatus, FileReport, Finding
-from ..core.scene.rendered_scene import AGAINST_BASELINE
 from ..core.wording import count, listed
 from ..pipeline.process.job import Event, Verb
 from . import choices, runner, staleness
@@ -145,7 +145,7 @@ def is_change(finding: Finding) -> bool:
     """Whether it comes from a comparison with the baseline."""
     if finding.is_export_loss:
         return False
-    return any(check.id == finding.check and check.needs & AGAINST_BASELINE for check in choices.checks())
+    return any(check.id == finding.check and check.takes(Comparison) for check in choices.checks())
 
 
 def _left_out(only: tuple[str, ...], skip: tuple[str, ...]) -> dict[str, CheckResult]:

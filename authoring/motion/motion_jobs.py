@@ -13,13 +13,13 @@ from ...capture.scene.naming import objects_by_name
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
 from ...core.geometry.arrays import Floats, lengths
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.wording import did_you_mean
 from ...pipeline.process.edited_scene import edited_scene
 from ...pipeline.process.job import Event, Job, Progress, Source
 from ...pipeline.process.opened_file import OpenedFile
 from ...pipeline.process.tasks import Answer
-from ...pipeline.stages.motion_stage import motion_settings, study_motion
+from ...pipeline.stages.motion_stage import analyse_motion, motion_settings
 from . import aiming, proxies, rigid_body_edits
 from .proxies import ProxyComparison, ProxyRequest
 from .proxy_shapes import proxies_of
@@ -33,7 +33,7 @@ def compare_proxies(job: Job, source: Source, scratch: Path, request: ProxyReque
     yield Progress(f"Opening {source.path.name}")
     opened, thresholds = OpenedFile(job, source, scratch), motion_settings(job, source.path)
     _find(opened.blender_scene, request.object)
-    cast = CollidingObjects(opened.blender_scene, opened.survey(Need.SCENE, {request.object}))
+    cast = CollidingObjects(opened.blender_scene, opened.read(Detail.NONE, {request.object}))
     bodies = bodies_of(cast, Recording(range(2), {}, {}, {}, ()))
     body = next((body for body in bodies if body.name == request.object), None)
     if body is None or cast.objects[body.name].type != "MESH":
@@ -65,9 +65,9 @@ def steer_bounce(job: Job, source: Source, scratch: Path, request: SteeringReque
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
     _find(opened.blender_scene, request.object)
-    scene = opened.survey(Need.SCENE)
+    scene = opened.read()
     box = _target_box(opened, scene, request)
-    study = yield from study_motion(opened, scene, motion_settings(job, source.path))
+    study = yield from analyse_motion(opened, scene, motion_settings(job, source.path))
     steering = yield from steer(
         study, request.object, box, lambda done: Progress("Aiming", done, aiming.ROUNDS)
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats, bounds, inverse, is_invertible, transform
 from ...core.motion.colliders import Collider, primitive
-from ...core.scene.rendered_scene import Mesh, Need
+from ...core.scene.rendered_scene import Detail, Mesh
 from ..rna import matrix_of
 from ..scene.read_meshes import read_mesh
 
@@ -27,7 +27,7 @@ def stands_in_for(name: str) -> tuple[str, ...]:
 
 def mesh_of(obj: Any) -> Mesh:
     """After modifiers, if the viewport shows it."""
-    return read_mesh(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, Need.SCENE)
+    return read_mesh(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, Detail.NONE)
 
 
 def corners_of(obj: Any) -> Floats:
@@ -59,7 +59,7 @@ def collider_of(obj: Any) -> Collider | None:
         margin = body.collision_margin if kind == "mesh" or body.use_margin else 0.0
         is_remeshed = any(m.show_viewport and m.type not in _KEEPS_VERTICES for m in obj.modifiers)
         if is_remeshed and body.mesh_source != "FINAL" and obj.data.vertices:
-            points = np.nan_to_num(read_mesh(obj.data, Need.SCENE).positions.astype(np.float64))
+            points = np.nan_to_num(read_mesh(obj.data, Detail.NONE).positions.astype(np.float64))
         return Collider(kind, () if kind == "mesh" else (points,), margin)
     half, scale = np.ptp(bounds(points), axis=0) / 2, np.abs(obj.matrix_world.to_scale())
     shape = primitive(kind, half)

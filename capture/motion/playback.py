@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.geometry.arrays import is_invertible, spread_over
-from ...core.scene.rendered_scene import IN_PLACE, Need, RenderedObject
+from ...core.scene.rendered_scene import IN_PLACE, Detail, RenderedObject
 from ..rna import matrix_of
 from ..scene.naming import objects_by_name
 from ..scene.read_meshes import extent_only
@@ -68,7 +68,7 @@ def play(
     simulated = {name for name in deforming if follows_simulation(objects[name])}
     if simulated:
         simulate(scene, max(scene.frame_current, *frames))
-    reader, clock = ObjectReader(Need.SCENE, None), cycle(frames)
+    reader, clock = ObjectReader(Detail.NONE, None), cycle(frames)
     # An object shows if any view layer shows it, and the layers are played one after another.
     layers = max(sum(layer.use for layer in scene.view_layers), 1)
     shown: set[tuple[str, int]] = set()

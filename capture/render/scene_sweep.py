@@ -36,7 +36,6 @@ def scene_sweep(
 class SceneSweep:
     def __init__(self, renderer: Renderer, rendered_objects: Iterable[RenderedObject], shadows: bool) -> None:
         self.renderer, self._with_shadows = renderer, shadows
-        self.stage = renderer
         self._ids = ObjectIds(renderer, rendered_objects)
         renderer.use_passes(*COLOR_PASSES)
         renderer.use_passes("diffuse_direct" if renderer.engine == CYCLES else "shadow", on=shadows)

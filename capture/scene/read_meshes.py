@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.geometry.arrays import Floats
 from ...core.io.digest import digest
-from ...core.scene.rendered_scene import AGAINST_BASELINE, CUSTOM_NORMALS, Mesh, Need
+from ...core.scene.rendered_scene import CUSTOM_NORMALS, Detail, Mesh
 from ..rna import plain, read
 
 _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
@@ -40,7 +40,7 @@ class ArrayPool:
         return earlier if earlier is values or np.array_equal(earlier, values) else values
 
 
-def read_mesh(mesh: Any, needs: Need, pool: ArrayPool | None = None) -> Mesh:
+def read_mesh(mesh: Any, details: Detail, pool: ArrayPool | None = None) -> Mesh:
     shared = (pool or ArrayPool()).shared
     attributes = {attribute.name: attribute for attribute in mesh.attributes}
     faces, corners = len(mesh.polygons), len(mesh.loops)
@@ -63,7 +63,7 @@ def read_mesh(mesh: Any, needs: Need, pool: ArrayPool | None = None) -> Mesh:
         starts = read(mesh.polygons, "loop_start", np.int32)
         if corners - starts[-1] > 4 or (starts[1:] - starts[:-1] > 4).any():
             tessellation = shared(read(mesh.loop_triangles, "loops", np.int32, 3))
-    with_looks, with_edges, with_uvs = (bool(needs & n) for n in (AGAINST_BASELINE, Need.EDGES, Need.UVS))
+    with_looks, with_edges, with_uvs = (bool(details & n) for n in (Detail.LOOKS, Detail.EDGES, Detail.UVS))
     uv_maps = {uv.name: uv.active_render for uv in mesh.uv_layers}
     return Mesh(
         positions=layer("position", len(mesh.vertices), 3),

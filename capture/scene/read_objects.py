@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats, dot, inverse, is_invertible, lengths, translation
 from ...core.scene.lighting import Lamp, Lighting
-from ...core.scene.rendered_scene import AGAINST_BASELINE, IN_PLACE, Mesh, Need, Part, RenderedObject
+from ...core.scene.rendered_scene import IN_PLACE, Detail, Mesh, Part, RenderedObject
 from ..rna import matrix_of
 from .fingerprints import Fingerprints
 from .naming import objects_by_name
@@ -41,11 +41,11 @@ class _Uninstanced:
 
 
 class ObjectReader:
-    def __init__(self, needs: Need, only: Container[str] | None) -> None:
+    def __init__(self, details: Detail, only: Container[str] | None) -> None:
         self._only = only
         self.objects: dict[str, RenderedObject] = {}
         self.visited: set[str] = set()
-        self._needs, self._with_fingerprints = needs, bool(needs & AGAINST_BASELINE)
+        self._details, self._with_fingerprints = details, bool(details & Detail.LOOKS)
         self._materials = MaterialReader(with_content=self._with_fingerprints)
         self._names = {obj.as_pointer(): name for name, obj in objects_by_name().items()}
         self._meshes: dict[int, Mesh] = {}
@@ -115,7 +115,7 @@ class ObjectReader:
         key = obj.data.as_pointer()
         if key not in self._meshes:
             if obj.type == "MESH":
-                self._meshes[key] = read_mesh(obj.data, self._needs, self._pool)
+                self._meshes[key] = read_mesh(obj.data, self._details, self._pool)
             else:
                 self._meshes[key] = (
                     extent_only(np.array(obj.bound_box)) if obj.type == "VOLUME" else read_points(obj.data)

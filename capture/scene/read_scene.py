@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
-from ...core.scene.rendered_scene import NOT_LOADED, Need, Scene
+from ...core.scene.rendered_scene import NOT_LOADED, Detail, Scene
 from ...core.wording import Units
 from .naming import objects_by_name
 from .read_inventory import read_inventory
@@ -19,14 +19,14 @@ from .render_depsgraph import visit_rendered
 
 
 def read_scene(
-    blender_scene: Any, needs: Need, path: Path | None = None, only: Container[str] | None = None
+    blender_scene: Any, details: Detail, path: Path | None = None, only: Container[str] | None = None
 ) -> Scene:
     """`path` is the file as the user knows it, where a copy or an import of it is open.
 
     With `only`, no other object is read.
     """
     bpy.context.window.scene = blender_scene
-    reader = ObjectReader(needs, only)
+    reader = ObjectReader(details, only)
     visit_rendered(blender_scene, reader.visit)
     settings = blender_scene.unit_settings
     in_scene = set(blender_scene.objects)
@@ -47,9 +47,9 @@ def read_scene(
         is_imported=not bpy.data.filepath,
         lighting=reader.lighting(blender_scene),
     )
-    if needs & Need.LEVELS:
+    if details & Detail.LEVELS:
         scene = _with_levels(scene, {name: obj for name, obj in objects.items() if level_of(name)})
-    return replace(scene, inventory=read_inventory(blender_scene, objects_by_name(), scene, needs, path))
+    return replace(scene, inventory=read_inventory(blender_scene, objects_by_name(), scene, details, path))
 
 
 def _with_levels(scene: Scene, levels: dict[str, Any]) -> Scene:
@@ -57,7 +57,7 @@ def _with_levels(scene: Scene, levels: dict[str, Any]) -> Scene:
     stated = {name: obj.get(SWITCH_PROPERTY) for name, obj in levels.items()}
     distances = {name: float(d) for name, d in stated.items() if isinstance(d, int | float) and d > 0}
     hidden = {obj: obj.hide_render for name, obj in levels.items() if name in scene.unseen}
-    reader = ObjectReader(Need.SCENE, None)
+    reader = ObjectReader(Detail.NONE, None)
     if hidden:
         aside = bpy.data.scenes.new("SceneProof levels")
         aside.frame_current = scene.frame

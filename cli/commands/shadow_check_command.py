@@ -28,6 +28,8 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 def _run(options: argparse.Namespace, opened: Source | None) -> int:
     from ...core.findings import Report
+    from ...core.shadows.shadow_renders import ShadowImage
+    from ...detectors.registry import all_checks
     from ...pipeline.process.job import Job, Verb
     from ...pipeline.process.wheels import provide_libraries
     from ...pipeline.verbs.shadow_check import judge_image
@@ -37,7 +39,7 @@ def _run(options: argparse.Namespace, opened: Source | None) -> int:
     job = Job(
         Verb.VALIDATE,
         tuple(map(Source, options.images)),
-        only=("shadow.aliasing",),
+        only=tuple(check.id for check in all_checks() if check.takes(ShadowImage)),
         profile=options.profile,
         fail_on=Severity(options.fail_on),
         reference=options.reference,

@@ -2,19 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from ..exchange.animation_setup import Moment
+from ..geometry.alignment import align
 from ..geometry.arrays import Floats, inverse, lengths
-from ..geometry.surface import Surface
+from ..geometry.surface import Surface, surface_of
 from ..scene.lighting import Lighting, pair_lamps
 from ..scene.rendered_scene import RenderedObject, Scene
 from .manifest import ApprovedObject
 
 MIN_LIKENESS = 0.6
 SAME_SPACE: Floats = np.eye(4)
+
+
+class Comparison:
+    """Evidence that sets a side against its reference. What is found in it is a change."""
+
+    needs_baseline: ClassVar[bool] = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +49,7 @@ class Pair:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(Comparison):
     scene: Scene
     pairs: tuple[Pair, ...]
     missing: dict[str, ApprovedObject]
@@ -51,6 +59,10 @@ class Layout:
     approved_lighting: Lighting | None = None
     gone: Literal["", "scene", "file"] = ""
     """Where the whole approved scene no longer exists: what was deleted."""
+    moment: Moment | None = None
+    """The state that both files were put into. None against a baseline."""
+    is_first: bool = True
+    """False at the further moments, at which only shapes and places are compared."""
 
     @property
     def new_names(self) -> dict[str, str]:
@@ -101,6 +113,30 @@ def match(approved: Mapping[str, ApprovedObject], scene: Scene, lighting: Lighti
     pairs.sort(key=lambda found: found.obj.name)
     missing = dict(sorted({**entries, **hidden}.items()))
     return Layout(scene, tuple(pairs), missing, tuple(objects.values()), approved_lighting=lighting)
+
+
+def narrowed(layout: Layout) -> Layout:
+    """Only the objects in the scene's scope."""
+    scope = layout.scene.scope
+    if scope is None:
+        return layout
+    return replace(
+        layout,
+        pairs=tuple(pair for pair in layout.pairs if pair.obj.name in scope),
+        missing={name: entry for name, entry in layout.missing.items() if name in scope},
+        added=tuple(obj for obj in layout.added if obj.name in scope),
+    )
+
+
+def aligned(layout: Layout) -> Layout:
+    def align_pair(pair: Pair) -> Pair:
+        approved = None if pair.is_untouched else layout.approved_surface(pair.entry)
+        if approved is None:
+            return pair
+        now = surface_of(pair.obj)
+        return replace(pair, frame=align(approved.vertices, pair.entry.matrix, now.vertices, pair.obj.matrix))
+
+    return replace(layout, pairs=tuple(map(align_pair, layout.pairs)))
 
 
 def one_to_one(candidates: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

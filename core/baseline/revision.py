@@ -15,13 +15,13 @@ from ..views.sweep import Sweep
 from ..views.sweep_cameras import Cameras
 from ..wording import Units
 from .appearance import Appearance
-from .layout import Pair
+from .layout import Comparison, Pair
 
 _PATCH_CELLS, _REGION_MARGIN = 20, 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Revision:
+class Revision(Comparison):
     """Both looks are in approved object space. Detectors measure in the studio and report in the world."""
 
     pair: Pair

@@ -57,19 +57,18 @@ class Pairing:
             lambda entry: self._surface(entry.look),
             # Other formats carry no world, and export.lights judges their lamps.
             trip.reference.scene.lighting if trip.reference.format == trip.other.format == "blend" else None,
+            moment=self.first,
         )
 
-    def later_layouts(self, first: Layout) -> dict[Moment, Layout]:
+    def later_layouts(self, first: Layout) -> list[Layout]:
         """Each group at the moments at which it strays farthest, if it strays farther than at first."""
         worst: dict[Moment, list[Pair]] = {}
         for group, at_first in zip(self._groups(), first.pairs, strict=True):
             for moment in dict.fromkeys(self._worst_moments(group, at_first)):
                 worst.setdefault(moment, []).append(self._pair(group, moment, at_first))
         unchanged = first.approved_lighting and first.scene.lighting
-        return {
-            m: replace(first, pairs=tuple(pairs), missing={}, added=(), approved_lighting=unchanged)
-            for m, pairs in worst.items()
-        }
+        later = replace(first, missing={}, added=(), approved_lighting=unchanged, is_first=False)
+        return [replace(later, pairs=tuple(pairs), moment=moment) for moment, pairs in worst.items()]
 
     def _groups(self) -> list[Group]:
         scope = self._trip.reference.scene.scope

@@ -1,6 +1,6 @@
 """Two files side by side: the evidence for the checks on what an export loses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ..baseline.layout import Comparison
 from ..geometry.arrays import Floats
 from ..scene.rendered_scene import RenderedObject, Scene
-from .animation_setup import Moment, Setup, plain_name
-from .conversion import Conversion
-from .grouping import Group, Grouping, merged
+from .animation_setup import Moment, Setup, plain_name, resting
+from .conversion import Conversion, find_conversion
+from .grouping import Group, Grouping, group_objects, merged
 from .portability import FORMATS, format_of
 
 
@@ -68,13 +69,15 @@ class SampledFile:
 
 
 @dataclass(frozen=True, eq=False)
-class RoundTrip:
+class RoundTrip(Comparison):
+    needs_baseline = False
+
     reference: SampledFile
     other: SampledFile
     """Converted into the reference's world."""
     grouping: Grouping
     conversion: Conversion
-    options: dict[str, Any] | None = None
+    options: Mapping[str, Any] | None = None
     """What the exporter was given, where the export is our own."""
     destination: Path | None = None
     """The folder that the other file is to be delivered in, if that is known."""
@@ -109,3 +112,17 @@ class RoundTrip:
         # USD allows only letters, digits and underscores in a name.
         kept = {plain_name(key) for key in after}
         return [key for key in dict.fromkeys(before) if plain_name(key) not in kept]
+
+
+def round_trip(
+    reference: SampledFile, other: SampledFile, options: Mapping[str, Any] | None, destination: Path | None
+) -> RoundTrip:
+    """Brings the other file into the reference's world, and finds which objects are which."""
+    names_are_kept, moment = (
+        reference.format == other.format == "blend",
+        resting(reference.setup, other.setup),
+    )
+    conversion = find_conversion(reference.scene_at(moment), other.scene_at(moment), not names_are_kept)
+    other = other.converted(conversion.matrix)
+    grouping = group_objects(reference.scene_at(moment), other.scene_at(moment), names_are_kept)
+    return RoundTrip(reference, other, grouping, conversion, options, destination)

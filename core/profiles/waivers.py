@@ -34,6 +34,7 @@ class Waiver:
             (_fits(finding.check, self.check) or finding.check.startswith(f"{self.check}."))
             and _fits(finding.object or "", self.object)
             and _fits(finding.topic, self.topic)
+            and self.export_loss in (None, finding.is_export_loss)
             and (self.within is None or lies_within(_size(finding), self.within))
         )
 

@@ -16,34 +16,21 @@ from .lighting import Lighting
 from .material_graph import Material
 
 
-class Need(enum.Flag):
-    """The evidence that a check asks for. Only what some check needs is captured.
+class Detail(enum.Flag):
+    """What is read of a scene beyond its objects, meshes and materials. Only what some check asks for is."""
 
-    Each check names one of the first six. The others add to the Scene: edges and UVs to its meshes,
-    hidden levels of detail, and the rest to its inventory.
-    """
-
-    SCENE = enum.auto()
-    """The detector is called once, with the Scene."""
-    LAYOUT = enum.auto()
-    """The detector is called once, with the Layout: approved objects paired with today's."""
-    SWEEP = enum.auto()
-    """The detector is called with a Revision for each object that may have changed."""
-    ROUND_TRIP = enum.auto()
-    """The detector is called once, with the RoundTrip of compare or export-check."""
-    SHADOWS = enum.auto()
-    """The detector is called once, with the shadows that scene sweeps saw."""
-    MOTION = enum.auto()
-    """The detector is called once, with the paths of all that moves."""
+    NONE = 0
+    LOOKS = enum.auto()
+    """Fingerprints, the layers that a shader could read, and the lighting: what a comparison needs."""
     EDGES = enum.auto()
     UVS = enum.auto()
     LEVELS = enum.auto()
+    """Hidden levels of detail. The rest fill the inventory."""
     OBJECTS = enum.auto()
     SKIN = enum.auto()
     IMAGES = enum.auto()
 
 
-AGAINST_BASELINE = Need.LAYOUT | Need.SWEEP
 NOT_LOADED = " cannot be loaded from "
 """Stands before the name of a lost library, in the reason why an object does not show."""
 IN_PLACE: Floats = np.eye(4)[None]

@@ -8,7 +8,6 @@ import numpy as np
 from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, diagonal, sphere_directions
-from ...core.scene.rendered_scene import Need
 from ...core.spans import from_zero
 from ...core.views.reachability import escapes
 from ...core.views.sweep import Sweep
@@ -27,7 +26,7 @@ _UNKNOWN = Cause(
 )
 
 
-@check("color.changed", needs=Need.SWEEP, severity=Severity.ERROR)
+@check("color.changed", severity=Severity.ERROR)
 def find_color_changes(revision: Revision, settings: ColorSettings) -> Iterator[Finding]:
     """The surface looks different, and no change of shape explains it.
 

@@ -12,27 +12,42 @@ from ...core.wording import count, listed
 from .change_causes import ACCEPT
 
 
+def instancing(scene: Scene) -> set[tuple[str, str]]:
+    """Each instancer, with an object that it instances."""
+    return {
+        (obj.name, part.origin)
+        for obj in scene.objects
+        for part in obj.parts
+        if part.origin not in ("", obj.name)
+    }
+
+
 class InstanceBlame:
     """Holds back the findings on instancers and on their sources, until all of them are in."""
 
     def __init__(self, scene: Scene) -> None:
-        self._sources = {
-            part.origin for s in scene.objects for part in s.parts if part.origin not in ("", s.name)
-        }
+        self._sources = {source for _, source in instancing(scene)}
+        self._watched: dict[str | None, tuple[Facts, Facts, tuple[str, ...]]] = {}
         self._held: dict[tuple[str, str], list[tuple[Finding, int]]] = defaultdict(list)
 
-    def holds(self, finding: Finding, revision: Revision) -> bool:
-        if finding.severity is Severity.INFO:
-            return False
-        copies = revision.now.facts.copies
-        if changed := _changed_sources(revision.approved.facts, revision.now.facts, finding.check):
-            shown = sum(copies[name].count for name in changed) * (1 + len(revision.lookalikes))
-            self._held[finding.check, changed[0]].append((finding, shown))
-        elif own := self._sources & {revision.name, *revision.lookalikes}:
-            self._held[finding.check, min(own)].insert(0, (finding, 0))
-        return bool(changed or own)
+    def watch(self, revision: Revision) -> None:
+        """Before what is found in it arrives."""
+        self._watched[revision.name] = revision.approved.facts, revision.now.facts, revision.lookalikes
 
-    def merged(self) -> Iterator[Finding]:
+    def take(self, finding: Finding) -> Finding | None:
+        if finding.severity is Severity.INFO or finding.object not in self._watched:
+            return finding
+        old, new, lookalikes = self._watched[finding.object]
+        if changed := _changed_sources(old, new, finding.check):
+            shown = sum(new.copies[name].count for name in changed) * (1 + len(lookalikes))
+            self._held[finding.check, changed[0]].append((finding, shown))
+        elif own := self._sources & {finding.object, *lookalikes}:
+            self._held[finding.check, min(own)].insert(0, (finding, 0))
+        else:
+            return finding
+        return None
+
+    def rest(self) -> Iterator[Finding]:
         for (_, source), held in self._held.items():
             first, instances = held[0][0], sum(shown for _, shown in held)
             if not instances:

@@ -11,7 +11,7 @@ from ...core.baseline.layout import Layout
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats
 from ...core.scene.lighting import Lamp, Sky, Triple, pair_lamps
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Scene
 from ...core.settings import setting
 from ...core.spans import Spans, from_zero
 from ...core.views.sweep import to_display
@@ -29,7 +29,7 @@ class LightingSettings:
     tolerance: float = setting(0.02, "How far a light's power, colour or size may change, as a share")
 
 
-@check("scene.lighting", needs=Need.LAYOUT, severity=Severity.WARNING)
+@check("scene.lighting", severity=Severity.WARNING)
 def find_lighting_changes(layout: Layout, settings: LightingSettings) -> Iterator[Finding]:
     """A light was added, removed, moved or changed, or the world looks different.
 

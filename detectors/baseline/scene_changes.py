@@ -10,7 +10,7 @@ from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.manifest import ApprovedObject
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, box_corners, diagonal, inverse, lengths, rounding_error, transform
-from ...core.scene.rendered_scene import NOT_LOADED, Need, Scene
+from ...core.scene.rendered_scene import NOT_LOADED, Scene
 from ...core.settings import setting
 from ...core.spans import Spans, from_zero
 from ...core.wording import Units, count, listed, number
@@ -27,7 +27,7 @@ class MoveSettings:
     tolerance: float = setting(0.001, "How far an object may move, as a share of its diagonal")
 
 
-@check("scene.missing", needs=Need.LAYOUT, severity=Severity.ERROR)
+@check("scene.missing", severity=Severity.ERROR)
 def find_missing(layout: Layout) -> Iterator[Finding]:
     """An approved object is gone, or no longer shows in renders.
 
@@ -87,7 +87,7 @@ def _describe_absence(name: str, scene: Scene) -> tuple[str, str, str]:
     return "It is gone from the scene.", cause, "Append it from the approved revision."
 
 
-@check("scene.added", needs=Need.LAYOUT, severity=Severity.WARNING)
+@check("scene.added", severity=Severity.WARNING)
 def find_added(layout: Layout) -> Iterator[Finding]:
     """An object shows in renders that was never approved."""
     originals = {pair.obj.fingerprint: pair.obj.name for pair in reversed(layout.pairs)}
@@ -107,7 +107,7 @@ def find_added(layout: Layout) -> Iterator[Finding]:
         )
 
 
-@check("scene.moved", needs=Need.LAYOUT, severity=Severity.WARNING)
+@check("scene.moved", severity=Severity.WARNING)
 def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
     """An object was moved, turned or scaled.
 

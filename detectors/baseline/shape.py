@@ -9,7 +9,6 @@ from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Floats, bounds, diagonal, dot, inverse, spread_over, transform
 from ...core.same_fault import FLIPPED
-from ...core.scene.rendered_scene import Need
 from ...core.settings import setting
 from ...core.spans import from_zero
 from ...core.wording import percent, side_of
@@ -35,7 +34,7 @@ class ShapeSettings:
     )
 
 
-@check("shape.changed", needs=Need.SWEEP, severity=Severity.ERROR)
+@check("shape.changed", severity=Severity.ERROR)
 def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[Finding]:
     """The surface is elsewhere, gone or turned inside out.
 

@@ -9,7 +9,7 @@ from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, Ints, diagonal, dot, normalized, sphere_directions
 from ...core.geometry.bvh import TriangleTree
 from ...core.scene.material_graph import PRINCIPLED, Link, Material
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Scene
 from ...core.scene.shader_flow import constant, live_nodes
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
@@ -27,7 +27,7 @@ class BlendSettings:
     min_alpha: float = setting(0.5, "Below this even alpha, the order of layers is too faint to see")
 
 
-@check("material.blend_overlap", needs=Need.SCENE, severity=Severity.WARNING, on=False)
+@check("material.blend_overlap", severity=Severity.WARNING, on=False)
 def find_blend_overlap(scene: Scene, settings: BlendSettings) -> Iterator[Finding]:
     """An alpha-blended surface lies in front of itself, so far faces will be drawn over near ones.
 

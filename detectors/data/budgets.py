@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ...core.findings import Finding, Severity
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, listed, number
@@ -38,7 +38,7 @@ class MemorySettings:
     bytes_per_pixel: float = setting(4.0, "What an 8-bit pixel costs: 4 uncompressed, 1 as BC7 or ASTC 4x4")
 
 
-@check("budget.triangles", needs=Need.SCENE, severity=Severity.WARNING, on=False)
+@check("budget.triangles", severity=Severity.WARNING, on=False)
 def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterator[Finding]:
     """A mesh or the whole scene has more triangles than its budget, counted after modifiers."""
     for piece in unique_meshes(scene):
@@ -62,7 +62,7 @@ def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterato
         yield _measured(finding, "triangles", total, settings.per_scene)
 
 
-@check("budget.materials", needs=Need.SCENE, severity=Severity.WARNING, on=False)
+@check("budget.materials", severity=Severity.WARNING, on=False)
 def find_too_many_materials(scene: Scene, settings: MaterialSettings) -> Iterator[Finding]:
     """A mesh or the whole scene uses more materials than its budget. Each on a mesh is a draw call.
 
@@ -86,7 +86,7 @@ def find_too_many_materials(scene: Scene, settings: MaterialSettings) -> Iterato
         yield _measured(finding, "materials", len(used), settings.per_scene)
 
 
-@check("budget.bones", needs=Need.SCENE | Need.SKIN, severity=Severity.WARNING, on=False)
+@check("budget.bones", reads=Detail.SKIN, severity=Severity.WARNING, on=False)
 def find_too_many_bones(scene: Scene, settings: BoneSettings) -> Iterator[Finding]:
     """A rig that skins a mesh has more deforming bones than its budget. Control bones do not count."""
     skins = {name: skin for name, skin in scene.inventory.skins.items() if in_scope(scene, name)}
@@ -102,7 +102,7 @@ def find_too_many_bones(scene: Scene, settings: BoneSettings) -> Iterator[Findin
             yield _measured(finding, "bones", used, settings.per_armature)
 
 
-@check("budget.texture_memory", needs=Need.SCENE | Need.IMAGES, severity=Severity.WARNING, on=False)
+@check("budget.texture_memory", reads=Detail.IMAGES, severity=Severity.WARNING, on=False)
 def find_too_much_texture(scene: Scene, settings: MemorySettings) -> Iterator[Finding]:
     """The materials' images need more video memory than the budget.
 

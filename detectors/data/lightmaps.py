@@ -9,7 +9,7 @@ import numpy as np
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Bools, Floats
 from ...core.geometry.bvh import TriangleTree
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import live_nodes, uv_source
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
@@ -35,7 +35,7 @@ class OverlapSettings(LightmapSettings):
     min_share: float = setting(0.005, "The share of the surface that must overlap to count")
 
 
-@check("uv.lightmap_overlap", needs=Need.SCENE | Need.UVS, severity=Severity.WARNING, on=False)
+@check("uv.lightmap_overlap", reads=Detail.UVS, severity=Severity.WARNING, on=False)
 def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[Finding]:
     """Faces share space in the lightmap's UV map, so light baked for one shows on the other.
 
@@ -71,7 +71,7 @@ def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[F
             yield replace(finding, measures={"share": share}, amount=share)
 
 
-@check("uv.lightmap_range", needs=Need.SCENE | Need.UVS, severity=Severity.WARNING, on=False)
+@check("uv.lightmap_range", reads=Detail.UVS, severity=Severity.WARNING, on=False)
 def find_lightmap_range(scene: Scene, settings: LightmapSettings) -> Iterator[Finding]:
     """Lightmap UVs lie outside the square from 0 to 1, where they pick up other objects' light.
 

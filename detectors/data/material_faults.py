@@ -9,7 +9,7 @@ from ...core.exchange.portability import FORMATS, format_of, lost_nodes
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats
 from ...core.scene.material_graph import PRINCIPLED, Link, Material, Node
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import constant, live_nodes
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
@@ -42,7 +42,7 @@ class AlbedoSettings:
     min_share: float = setting(0.5, "The share of a textured surface that must be out of range to count")
 
 
-@check("material.empty_slot", needs=Need.SCENE | Need.OBJECTS, severity=Severity.WARNING)
+@check("material.empty_slot", reads=Detail.OBJECTS, severity=Severity.WARNING)
 def find_empty_slots(scene: Scene) -> Iterator[Finding]:
     """Faces use a material slot that is empty, and render in the default grey.
 
@@ -79,7 +79,7 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
         yield replace(finding, severity=severity, measures={"faces": faces}, amount=faces)
 
 
-@check("material.no_output", needs=Need.SCENE, severity=Severity.WARNING)
+@check("material.no_output", severity=Severity.WARNING)
 def find_dead_materials(scene: Scene) -> Iterator[Finding]:
     """A material in use has no shader connected to its output, and renders black.
 
@@ -97,7 +97,7 @@ def find_dead_materials(scene: Scene) -> Iterator[Finding]:
             )
 
 
-@check("material.unsupported_nodes", needs=Need.SCENE, severity=Severity.WARNING, on=False)
+@check("material.unsupported_nodes", severity=Severity.WARNING, on=False)
 def find_unsupported_nodes(scene: Scene, settings: TargetSettings) -> Iterator[Finding]:
     """A material depends on nodes that the target format cannot carry, so it will look different there.
 
@@ -119,7 +119,7 @@ def find_unsupported_nodes(scene: Scene, settings: TargetSettings) -> Iterator[F
             yield replace(finding, measures={"nodes": len(lost)}, amount=len(lost))
 
 
-@check("material.albedo", needs=Need.SCENE | Need.UVS | Need.IMAGES, severity=Severity.WARNING, on=False)
+@check("material.albedo", reads=Detail.UVS | Detail.IMAGES, severity=Severity.WARNING, on=False)
 def find_implausible_albedo(scene: Scene, settings: AlbedoSettings) -> Iterator[Finding]:
     """A base colour is darker than charcoal or brighter than snow, or too dark for bare metal.
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.findings import Finding, Severity
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.wording import listed
 from ..registry import check
 from .locations import file_name, users
 
 
-@check("scene.missing_library", needs=Need.SCENE | Need.OBJECTS, severity=Severity.ERROR, approvable=False)
+@check("scene.missing_library", reads=Detail.OBJECTS, severity=Severity.ERROR, approvable=False)
 def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     """A linked .blend file is gone, or no longer holds what is linked from it.
 

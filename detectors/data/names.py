@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...core.errors import SceneProofError
 from ...core.findings import Finding, Severity
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed
 from ..registry import NotApplicable, check
@@ -40,7 +40,7 @@ class ClashSettings:
 
 @check(
     "name.pattern",
-    needs=Need.SCENE | Need.OBJECTS | Need.SKIN | Need.IMAGES,
+    reads=Detail.OBJECTS | Detail.SKIN | Detail.IMAGES,
     severity=Severity.WARNING,
     on=False,
 )
@@ -73,7 +73,7 @@ def find_misnamed(scene: Scene, settings: PatternSettings) -> Iterator[Finding]:
             )
 
 
-@check("name.default", needs=Need.SCENE | Need.OBJECTS, severity=Severity.INFO, on=False)
+@check("name.default", reads=Detail.OBJECTS, severity=Severity.INFO, on=False)
 def find_default_names(scene: Scene) -> Iterator[Finding]:
     """Objects or materials still have the names that Blender gave them, such as Cube.004.
 
@@ -93,7 +93,7 @@ def find_default_names(scene: Scene) -> Iterator[Finding]:
         )
 
 
-@check("name.clash", needs=Need.SCENE | Need.OBJECTS, severity=Severity.WARNING, on=False)
+@check("name.clash", reads=Detail.OBJECTS, severity=Severity.WARNING, on=False)
 def find_clashes(scene: Scene, settings: ClashSettings) -> Iterator[Finding]:
     """Two objects or two materials get the same name in the target, such as Door.L and Door_L.
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.findings import Elements, Finding, Repair, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, lengths, transform
 from ...core.scene.inventory import ModifierFacts, Skin
-from ...core.scene.rendered_scene import Need, Part, RenderedObject, Scene
+from ...core.scene.rendered_scene import Detail, Part, RenderedObject, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed, number, percent
 from ..registry import check
@@ -68,7 +68,7 @@ class _Skinned:
         return repair if self.skin.is_editable and self.part.source == self.names[0] else None
 
 
-@check("rig.unweighted", needs=Need.SCENE | Need.SKIN, severity=Severity.ERROR)
+@check("rig.unweighted", reads=Detail.SKIN, severity=Severity.ERROR)
 def find_unweighted(scene: Scene) -> Iterator[Finding]:
     """Vertices of a skinned mesh follow no bone, and stay behind when it moves.
 
@@ -94,7 +94,7 @@ def find_unweighted(scene: Scene) -> Iterator[Finding]:
         yield skinned.finding(scene, is_loose, message, cause, fix)
 
 
-@check("rig.too_many_influences", needs=Need.SCENE | Need.SKIN, severity=Severity.WARNING)
+@check("rig.too_many_influences", reads=Detail.SKIN, severity=Severity.WARNING)
 def find_crowded_vertices(scene: Scene, settings: InfluenceSettings) -> Iterator[Finding]:
     """More bones move a vertex than the target allows, so it will deform differently there.
 
@@ -125,7 +125,7 @@ def find_crowded_vertices(scene: Scene, settings: InfluenceSettings) -> Iterator
         )
 
 
-@check("rig.unnormalized", needs=Need.SCENE | Need.SKIN, severity=Severity.WARNING, on=False)
+@check("rig.unnormalized", reads=Detail.SKIN, severity=Severity.WARNING, on=False)
 def find_unnormalized(scene: Scene, settings: SumSettings) -> Iterator[Finding]:
     """The bone weights of a vertex do not add up to 1.
 
@@ -149,7 +149,7 @@ def find_unnormalized(scene: Scene, settings: SumSettings) -> Iterator[Finding]:
             )
 
 
-@check("rig.shape_keys_lost", needs=Need.SCENE | Need.OBJECTS, severity=Severity.WARNING, on=False)
+@check("rig.shape_keys_lost", reads=Detail.OBJECTS, severity=Severity.WARNING, on=False)
 def find_doomed_shape_keys(scene: Scene, settings: ShapeKeySettings) -> Iterator[Finding]:
     """A mesh has shape keys and modifiers, and an export can keep only one or the other.
 

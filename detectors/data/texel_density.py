@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, lengths
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import Route
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
@@ -40,7 +40,7 @@ class _Measured:
         return _median(self.density, self.areas)
 
 
-@check("uv.texel_density", needs=Need.SCENE | Need.UVS | Need.IMAGES, severity=Severity.WARNING, on=False)
+@check("uv.texel_density", reads=Detail.UVS | Detail.IMAGES, severity=Severity.WARNING, on=False)
 def find_uneven_density(scene: Scene, settings: DensitySettings) -> Iterator[Finding]:
     """A colour texture has far fewer or far more pixels a metre than the rest of the scene.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.findings import Finding, Repair, Severity
 from ...core.scene.inventory import ImageFacts
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import IMAGE, live_nodes
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
@@ -28,9 +28,7 @@ class SizeSettings:
     multiple_of: int = setting(1, "What each side must be a multiple of; block compression needs 4")
 
 
-@check(
-    "texture.missing", needs=Need.SCENE | Need.IMAGES | Need.UVS, severity=Severity.ERROR, approvable=False
-)
+@check("texture.missing", reads=Detail.IMAGES | Detail.UVS, severity=Severity.ERROR, approvable=False)
 def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     """An image that a material, the world, a light or a modifier uses cannot be loaded.
 
@@ -74,7 +72,7 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
             )
 
 
-@check("texture.absolute_path", needs=Need.SCENE | Need.IMAGES, severity=Severity.INFO)
+@check("texture.absolute_path", reads=Detail.IMAGES, severity=Severity.INFO)
 def find_absolute_paths(scene: Scene) -> Iterator[Finding]:
     """An image is stored by an absolute path, and will be missing once the project moves.
 
@@ -96,7 +94,7 @@ def find_absolute_paths(scene: Scene) -> Iterator[Finding]:
             yield replace(finding, repair=None if facts.is_linked else repair)
 
 
-@check("texture.size", needs=Need.SCENE | Need.IMAGES, severity=Severity.WARNING)
+@check("texture.size", reads=Detail.IMAGES, severity=Severity.WARNING)
 def find_bad_sizes(scene: Scene, settings: SizeSettings) -> Iterator[Finding]:
     """A material's image is larger than the target can load, or has sides that it cannot compress."""
     for picture in by_file(pictures_of(scene)):

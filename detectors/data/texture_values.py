@@ -8,7 +8,7 @@ import numpy as np
 from ...core.findings import Finding, Repair, Severity
 from ...core.geometry.arrays import Bytes
 from ...core.scene.material_graph import Link, Material, Node
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import NORMAL_MAP, SEPARATORS, Connection, Route, constant, uv_source
 from ...core.settings import setting
 from ..registry import NotApplicable, check
@@ -31,7 +31,7 @@ class GreenSettings:
     min_confidence: float = setting(0.3, "How clearly, from 0 to 1, the slopes must disagree")
 
 
-@check("texture.colorspace", needs=Need.SCENE | Need.IMAGES, severity=Severity.ERROR)
+@check("texture.colorspace", reads=Detail.IMAGES, severity=Severity.ERROR)
 def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
     """An image of data is read as colour, or one of colour as data.
 
@@ -78,7 +78,7 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
         )
 
 
-@check("texture.normal_green", needs=Need.SCENE | Need.IMAGES, severity=Severity.WARNING)
+@check("texture.normal_green", reads=Detail.IMAGES, severity=Severity.WARNING)
 def find_inverted_green(scene: Scene, settings: GreenSettings) -> Iterator[Finding]:
     """A normal map has its green channel the wrong way up, so bumps are lit like dents from above.
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.findings import Finding, Repair, Severity
 from ...core.geometry.arrays import Floats, is_mirror, lengths, normalized
 from ...core.scene.inventory import ObjectFacts
-from ...core.scene.rendered_scene import IN_PLACE, Need, Part, RenderedObject, Scene
+from ...core.scene.rendered_scene import IN_PLACE, Detail, Part, RenderedObject, Scene
 from ...core.settings import setting
 from ...core.wording import count, number
 from ..registry import check
@@ -29,7 +29,7 @@ class ScaleSettings:
     rigs_only: bool = setting(False, "Whether only armatures and the meshes that they deform are judged")
 
 
-@check("transform.negative_scale", needs=Need.SCENE | Need.OBJECTS, severity=Severity.WARNING)
+@check("transform.negative_scale", reads=Detail.OBJECTS, severity=Severity.WARNING)
 def find_mirrored(scene: Scene) -> Iterator[Finding]:
     """An object is mirrored by a negative scale, its own or a parent's.
 
@@ -73,7 +73,7 @@ def find_mirrored(scene: Scene) -> Iterator[Finding]:
         )
 
 
-@check("transform.shear", needs=Need.SCENE | Need.OBJECTS, severity=Severity.WARNING)
+@check("transform.shear", reads=Detail.OBJECTS, severity=Severity.WARNING)
 def find_sheared(scene: Scene, settings: ShearSettings) -> Iterator[Finding]:
     """An object is skewed, because it is rotated under a parent that is scaled unevenly.
 
@@ -107,7 +107,7 @@ def find_sheared(scene: Scene, settings: ShearSettings) -> Iterator[Finding]:
         )
 
 
-@check("transform.unapplied_scale", needs=Need.SCENE | Need.OBJECTS, severity=Severity.WARNING, on=False)
+@check("transform.unapplied_scale", reads=Detail.OBJECTS, severity=Severity.WARNING, on=False)
 def find_unapplied_scale(scene: Scene, settings: ScaleSettings) -> Iterator[Finding]:
     """A mesh or an armature has a scale other than 1, which colliders, bones and attachments inherit.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, lengths
-from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ...core.scene.scene_bvh import world_of
 from ...core.settings import setting
 from ...core.wording import Units, number
@@ -32,7 +32,7 @@ class UnitSettings:
     unitless_m: float = setting(0.0, "The length of one unit in STL, PLY and OBJ files; 0 leaves them out")
 
 
-@check("scene.units", needs=Need.SCENE | Need.SKIN, severity=Severity.WARNING)
+@check("scene.units", reads=Detail.SKIN, severity=Severity.WARNING)
 def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
     """The scene or a character is so large or so small that its unit was probably mistaken.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.findings import Finding, Severity
 from ...core.scene.material_graph import Material, Node
-from ...core.scene.rendered_scene import Need, Part, Scene
+from ...core.scene.rendered_scene import Detail, Part, Scene
 from ...core.scene.shader_flow import NORMAL_MAP, live_links, live_nodes, uv_source
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.wording import did_you_mean, listed
@@ -19,7 +19,7 @@ from .used_images import is_plain, uv_map
 _UNWRAP = "Unwrap it in Edit Mode (UV > Smart UV Project will do for a start)."
 
 
-@check("uv.missing", needs=Need.SCENE | Need.UVS | Need.IMAGES, severity=Severity.ERROR)
+@check("uv.missing", reads=Detail.UVS | Detail.IMAGES, severity=Severity.ERROR)
 def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
     """A texture needs a UV map that the mesh lacks, so it shows as one flat colour.
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, lengths
 from ...core.io.digest import hashed_as
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, number, percent
@@ -32,7 +32,7 @@ class StretchSettings:
     max_overall_stretch: float = setting(3.9, "The stretch that is allowed on nearly all of the surface")
 
 
-@check("uv.stretch", needs=Need.SCENE | Need.UVS | Need.IMAGES, severity=Severity.WARNING)
+@check("uv.stretch", reads=Detail.UVS | Detail.IMAGES, severity=Severity.WARNING)
 def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     """A texture is smeared into streaks.
 

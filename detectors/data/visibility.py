@@ -11,7 +11,7 @@ import numpy as np
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, bounds, box_corners, transform
 from ...core.scene.inventory import Hiding, ObjectFacts
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed
 from ..registry import check
@@ -37,7 +37,7 @@ class VisibilitySettings:
     )
 
 
-@check("scene.visibility", needs=Need.SCENE | Need.OBJECTS, severity=Severity.WARNING)
+@check("scene.visibility", reads=Detail.OBJECTS, severity=Severity.WARNING)
 def find_visibility_accidents(scene: Scene, settings: VisibilitySettings) -> Iterator[Finding]:
     """An object, a light or a modifier is in the viewport but not in renders, or the other way round.
 

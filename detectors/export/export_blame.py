@@ -25,9 +25,30 @@ class Blamed:
     """Its cause lies in the exporter, and is one fault for every object that it hits."""
 
 
-def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment) -> Blamed:
-    # Nothing can be approved in a comparison.
-    finding = replace(finding, fix=finding.fix.removesuffix(ACCEPT).removesuffix(ACCEPT_SCENE).strip())
+class ExportBlame:
+    """One finding for an object's shape or place, at whichever moment, and one for an exporter's fault."""
+
+    def __init__(self, trip: RoundTrip) -> None:
+        self._trip = trip
+        self._systematic: set[str] = set()
+        self._held: list[Finding] = []
+
+    def explain(self, finding: Finding, moment: Moment, first: Moment) -> Finding:
+        blamed = _attributed(finding, self._trip, moment, first)
+        self._systematic |= {blamed.finding.cause} if blamed.is_systematic else set()
+        return blamed.finding
+
+    def take(self, finding: Finding) -> None:
+        # Nothing can be approved in a comparison.
+        self._held.append(
+            replace(finding, fix=finding.fix.removesuffix(ACCEPT).removesuffix(ACCEPT_SCENE).strip())
+        )
+
+    def rest(self) -> Iterator[Finding]:
+        return _folded(Blamed(finding, finding.cause in self._systematic) for finding in self._held)
+
+
+def _attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment) -> Blamed:
     if finding.check == "scene.added":
         return _added(finding, trip)
     if finding.check == "scene.lighting":
@@ -61,17 +82,15 @@ def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment)
     return _explained(finding, export_causes.pose_causes(trip, source, arrived, moment))
 
 
-def folded(blamed: Iterable[Blamed]) -> Iterator[Finding]:
-    """One finding for an object's shape or place, at whichever moment, and one for an exporter's fault."""
+def _folded(blamed: Iterable[Blamed]) -> Iterator[Finding]:
     seen: set[tuple[str, str | None]] = set()
     by_cause: dict[tuple[str, str, Severity], list[Finding]] = {}
-    for item in blamed:
-        finding = item.finding
+    for finding, is_systematic in ((item.finding, item.is_systematic) for item in blamed):
         if (finding.check, finding.object) in seen:
             continue
         if finding.severity is not Severity.INFO:
             seen.add((finding.check, finding.object))
-        if item.is_systematic:
+        if is_systematic:
             by_cause.setdefault((finding.check, finding.cause, finding.severity), []).append(finding)
         else:
             yield finding

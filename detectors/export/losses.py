@@ -8,7 +8,7 @@ from pathlib import Path
 from ...core.exchange.animation_setup import plain_name
 from ...core.exchange.round_trip import RoundTrip, SampledFile
 from ...core.findings import Finding, Severity, as_vector
-from ...core.scene.rendered_scene import Need
+from ...core.scene.rendered_scene import Detail
 from ...core.wording import count, listed, number
 from ..registry import check
 from .exporter_options import option
@@ -16,7 +16,7 @@ from .exporter_options import option
 _STILL_FORMATS = ("obj", "stl", "ply")
 
 
-@check("export.shape_keys", needs=Need.ROUND_TRIP, severity=Severity.ERROR)
+@check("export.shape_keys", severity=Severity.ERROR)
 def find_lost_shape_keys(trip: RoundTrip) -> Iterator[Finding]:
     """Shape keys of the reference are not in the other file.
 
@@ -48,7 +48,7 @@ def find_lost_shape_keys(trip: RoundTrip) -> Iterator[Finding]:
             )
 
 
-@check("export.lights", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
+@check("export.lights", severity=Severity.WARNING)
 def find_dimmed_lights(trip: RoundTrip) -> Iterator[Finding]:
     """Lights arrive with another strength, as when they are written in other units."""
     if not trip.is_export:
@@ -73,7 +73,7 @@ def find_dimmed_lights(trip: RoundTrip) -> Iterator[Finding]:
         )
 
 
-@check("export.dropped", needs=Need.ROUND_TRIP, severity=Severity.ERROR)
+@check("export.dropped", severity=Severity.ERROR)
 def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
     """A whole kind of content is not in the export: animation, shape keys, skinning or lights.
 
@@ -143,7 +143,7 @@ def _has_channels(take: SampledFile, name: str) -> bool:
     )
 
 
-@check("export.textures", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
+@check("export.textures", reads=Detail.IMAGES, severity=Severity.WARNING)
 def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
     """The export points at textures outside its own folder, so they will not travel with it.
 
@@ -181,7 +181,7 @@ def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
         )
 
 
-@check("export.matching", needs=Need.ROUND_TRIP, severity=Severity.WARNING)
+@check("export.matching", severity=Severity.WARNING)
 def tell_how_files_were_matched(trip: RoundTrip) -> Iterator[Finding]:
     """The two files differ in units or axes, or it is uncertain which object is which.
 

@@ -10,7 +10,7 @@ from ...core.geometry.arrays import FLOAT32_STEP, diagonal
 from ...core.geometry.bvh import TriangleTree, triangle_boxes
 from ...core.geometry.intersection import crossings
 from ...core.geometry.topology import topology_of
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count
@@ -23,7 +23,7 @@ class CrossingSettings:
     between_parts: bool = setting(True, "Whether separate parts of one mesh count when they overlap")
 
 
-@check("mesh.self_intersection", needs=Need.SCENE | Need.EDGES, severity=Severity.WARNING, on=False)
+@check("mesh.self_intersection", reads=Detail.EDGES, severity=Severity.WARNING, on=False)
 def find_self_intersection(scene: Scene, settings: CrossingSettings) -> Iterator[Finding]:
     """Faces of one mesh pass through each other.
 

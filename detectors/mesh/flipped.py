@@ -9,7 +9,7 @@ import numpy as np
 from ...core.findings import Finding, Repair, Severity
 from ...core.geometry.arrays import Floats, Ints, diagonal
 from ...core.geometry.topology import Topology, grouped, topology_of
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_normals, world_of
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
@@ -31,7 +31,7 @@ class FlipSettings:
     allow_interiors: bool = setting(True, "Whether rooms, skies and outlines may face inwards")
 
 
-@check("mesh.flipped_faces", needs=Need.SCENE | Need.EDGES, severity=Severity.ERROR)
+@check("mesh.flipped_faces", reads=Detail.EDGES, severity=Severity.ERROR)
 def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding]:
     """Faces show their back to a viewer, and turn into holes wherever back faces are culled.
 

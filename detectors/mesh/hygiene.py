@@ -9,14 +9,12 @@ from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import FLOAT32_STEP, Ints, bounds, lengths
 from ...core.geometry.topology import Topology, components, numbered, spots_of, topology_of
 from ...core.scene.material_graph import Material
-from ...core.scene.rendered_scene import Mesh, Need, Scene
+from ...core.scene.rendered_scene import Detail, Mesh, Scene
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, listed
 from ..registry import check
 from .marking import Marked, agreeing, slot_mask
-
-_NEEDS = Need.SCENE | Need.EDGES
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class NgonSettings:
     everywhere: bool = setting(False, "Whether to report n-gons on meshes that need no tangents too")
 
 
-@check("mesh.non_finite", needs=_NEEDS, severity=Severity.ERROR)
+@check("mesh.non_finite", reads=Detail.EDGES, severity=Severity.ERROR)
 def find_non_finite(scene: Scene) -> Iterator[Finding]:
     """Vertices have coordinates that are infinite or not a number.
 
@@ -55,7 +53,7 @@ def find_non_finite(scene: Scene) -> Iterator[Finding]:
         )
 
 
-@check("mesh.non_manifold", needs=_NEEDS, severity=Severity.ERROR, on=False)
+@check("mesh.non_manifold", reads=Detail.EDGES, severity=Severity.ERROR, on=False)
 def find_non_manifold(scene: Scene, settings: ManifoldSettings) -> Iterator[Finding]:
     """The surface is not watertight: it has holes, edges with more than two faces, or pinched vertices.
 
@@ -87,7 +85,7 @@ def find_non_manifold(scene: Scene, settings: ManifoldSettings) -> Iterator[Find
             )
 
 
-@check("mesh.degenerate", needs=_NEEDS, severity=Severity.WARNING, on=False)
+@check("mesh.degenerate", reads=Detail.EDGES, severity=Severity.WARNING, on=False)
 def find_degenerate(scene: Scene) -> Iterator[Finding]:
     """Faces have no area, so they have no normal and no tangent.
 
@@ -109,7 +107,7 @@ def find_degenerate(scene: Scene) -> Iterator[Finding]:
             )
 
 
-@check("mesh.doubled", needs=_NEEDS, severity=Severity.WARNING, on=False)
+@check("mesh.doubled", reads=Detail.EDGES, severity=Severity.WARNING, on=False)
 def find_doubled(scene: Scene) -> Iterator[Finding]:
     """Faces lie exactly on other faces, or open edges meet without being merged.
 
@@ -134,7 +132,7 @@ def find_doubled(scene: Scene) -> Iterator[Finding]:
         )
 
 
-@check("mesh.loose", needs=_NEEDS, severity=Severity.WARNING, on=False)
+@check("mesh.loose", reads=Detail.EDGES, severity=Severity.WARNING, on=False)
 def find_loose(scene: Scene) -> Iterator[Finding]:
     """Vertices or edges belong to no face.
 
@@ -159,7 +157,7 @@ def find_loose(scene: Scene) -> Iterator[Finding]:
         )
 
 
-@check("mesh.ngons", needs=_NEEDS, severity=Severity.WARNING, on=False)
+@check("mesh.ngons", reads=Detail.EDGES, severity=Severity.WARNING, on=False)
 def find_ngons(scene: Scene, settings: NgonSettings) -> Iterator[Finding]:
     """A mesh with a normal map has faces of more than four sides, so it is exported without tangents.
 

@@ -12,7 +12,7 @@ from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, diagonal, sphere_directions, spread_over, translation
 from ...core.geometry.surface import Surface, surface_of
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
-from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ...core.settings import setting
 from ...core.views.line_of_sight import points_on
 from ...core.views.reachability import escapes
@@ -41,7 +41,7 @@ class LevelSettings:
             raise ValueError("the field of view must be under 180, and it, max_pixels and the share above 0")
 
 
-@check("mesh.lod", needs=Need.SCENE | Need.LEVELS, severity=Severity.WARNING)
+@check("mesh.lod", reads=Detail.LEVELS, severity=Severity.WARNING)
 def measure_levels(scene: Scene, settings: LevelSettings) -> Iterator[Finding]:
     """A level of detail pops, because it is too far from the full model at its switch distance.
 

@@ -19,7 +19,7 @@ from ...core.geometry.arrays import (
 )
 from ...core.geometry.bvh import TriangleTree, area_vectors
 from ...core.geometry.topology import topology_of
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import world_of
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
@@ -49,7 +49,7 @@ class OverhangSettings:
     millimetres_per_unit: float = setting(0.0, _UNIT)
 
 
-@check("mesh.thin_walls", needs=Need.SCENE | Need.EDGES, severity=Severity.WARNING, on=False)
+@check("mesh.thin_walls", reads=Detail.EDGES, severity=Severity.WARNING, on=False)
 def find_thin_walls(scene: Scene, settings: WallSettings) -> Iterator[Finding]:
     """Walls are too thin to print.
 
@@ -94,7 +94,7 @@ def find_thin_walls(scene: Scene, settings: WallSettings) -> Iterator[Finding]:
         yield replace(finding, illustration=Illustration(points=marked.points, heat=heat, heat_label=label))
 
 
-@check("mesh.overhang", needs=Need.SCENE | Need.EDGES, severity=Severity.WARNING, on=False)
+@check("mesh.overhang", reads=Detail.EDGES, severity=Severity.WARNING, on=False)
 def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding]:
     """Faces lean out too far to print without support.
 

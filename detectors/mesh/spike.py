@@ -10,7 +10,7 @@ from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
 from ...core.geometry.topology import Topology, components, grouped, sums_by, topology_of
 from ...core.io.digest import hashed_as
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.wording import count
@@ -40,7 +40,7 @@ class _Spike:
     is_dent: bool
 
 
-@check("mesh.spike", needs=Need.SCENE | Need.EDGES, severity=Severity.ERROR)
+@check("mesh.spike", reads=Detail.EDGES, severity=Severity.ERROR)
 def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     """Vertices are pulled far away from an otherwise smooth surface.
 

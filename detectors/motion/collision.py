@@ -14,7 +14,6 @@ from ...core.motion.collisions import Collision
 from ...core.motion.distortion import FACTORS
 from ...core.motion.impacts import Party
 from ...core.motion.thresholds import NOTICED
-from ...core.scene.rendered_scene import Need
 from ...core.wording import count, listed, number
 from ..registry import check
 from .motion_analysis import CollisionSettings, MotionAnalysis
@@ -31,7 +30,7 @@ _FIXES = {
 _SIMULATED_FIX = "Choose a closer collision shape with Compare Proxies, and check its margin and the origin."
 
 
-@check("motion.collision", needs=Need.MOTION, severity=Severity.WARNING)
+@check("motion.collision", severity=Severity.WARNING)
 def find_implausible_collisions(study: MotionAnalysis, settings: CollisionSettings) -> Iterator[Finding]:
     """Most viewers would notice that a collision is wrong: in angle, speed, spin, a gap or a delay.
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import lengths
 from ...core.motion.bodies import Body
-from ...core.scene.rendered_scene import Need
 from ...core.settings import setting
 from ...core.wording import count, listed, percent
 from ..registry import check
@@ -22,7 +21,7 @@ class PenetrationSettings:
     )
 
 
-@check("motion.tunnelling", needs=Need.MOTION, severity=Severity.WARNING)
+@check("motion.tunnelling", severity=Severity.WARNING)
 def find_tunnelling(study: MotionAnalysis) -> Iterator[Finding]:
     """A body passes right through another, whether between two frames or slowly.
 
@@ -71,7 +70,7 @@ def _first_of(passages: list[tuple[int, Finding]]) -> Finding:
     return replace(first, message=message, related=(*first.related, *others))
 
 
-@check("motion.penetration", needs=Need.MOTION, severity=Severity.WARNING)
+@check("motion.penetration", severity=Severity.WARNING)
 def find_penetration(study: MotionAnalysis, settings: PenetrationSettings) -> Iterator[Finding]:
     """A moving body sinks deep into another.
 

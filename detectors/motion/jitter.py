@@ -11,7 +11,6 @@ from ...core.geometry.arrays import Floats, dot, lengths
 from ...core.motion.bodies import Body, Motion
 from ...core.motion.propulsion import is_named
 from ...core.motion.velocity_changes import runs_of
-from ...core.scene.rendered_scene import Need
 from ...core.settings import setting
 from ...core.wording import count, number
 from ..registry import check
@@ -29,7 +28,7 @@ class JitterSettings:
     min_reversals: float = setting(6.0, "How many times a second it must turn back")
 
 
-@check("motion.jitter", needs=Need.MOTION, severity=Severity.WARNING)
+@check("motion.jitter", severity=Severity.WARNING)
 def find_jitter(study: MotionAnalysis, settings: JitterSettings) -> Iterator[Finding]:
     """A body that should lie still keeps trembling.
 
@@ -101,7 +100,7 @@ def _trembling(motion: Motion, body: Body, settings: JitterSettings) -> tuple[in
     return first + 1, last + span, float(np.median(lengths(steps[first : last + span])))
 
 
-@check("motion.teleport", needs=Need.MOTION, severity=Severity.WARNING)
+@check("motion.teleport", severity=Severity.WARNING)
 def find_teleports(study: MotionAnalysis) -> Iterator[Finding]:
     """A body jumps by more than its own size from one frame to the next.
 

@@ -12,7 +12,6 @@ from ...core.motion.bodies import CHARACTER, Body
 from ...core.motion.colliders import Collider, hull_of
 from ...core.motion.solid import distance_to_box
 from ...core.motion.thresholds import NOTICED
-from ...core.scene.rendered_scene import Need
 from ...core.wording import count
 from ..registry import NotApplicable, check
 from .motion_analysis import MotionAnalysis
@@ -22,7 +21,7 @@ NO_PROXIES = "nothing has a collision shape"
 MAX_VISITS = 300
 
 
-@check("motion.proxy", needs=Need.MOTION, severity=Severity.WARNING)
+@check("motion.proxy", severity=Severity.WARNING)
 def find_loose_proxies(study: MotionAnalysis) -> Iterator[Finding]:
     """A rigid body's collision shape, or a UCX_ mesh, leaves a gap or an overlap that would show.
 

@@ -12,7 +12,7 @@ from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, normaliz
 from ...core.geometry.bvh import BoxTree
 from ...core.geometry.topology import topology_of
 from ...core.scene.lod_names import finest_levels
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.settings import setting
 from ...core.wording import percent
@@ -45,7 +45,7 @@ class _Clip:
     """Inside both."""
 
 
-@check("scene.clipping", needs=Need.SCENE | Need.EDGES, severity=Severity.WARNING)
+@check("scene.clipping", reads=Detail.EDGES, severity=Severity.WARNING)
 def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     """A solid object is sunk deep into another that it does not belong to.
 

@@ -10,7 +10,7 @@ from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, Ints, diagonal, dot, lengths, rounding_gap, spread_over
 from ...core.scene.lod_names import finest_levels
 from ...core.scene.material_graph import PRINCIPLED
-from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.settings import setting
 from ...core.wording import count
@@ -38,7 +38,7 @@ class _Hover:
     foot: Floats
 
 
-@check("scene.floating", needs=Need.SCENE | Need.EDGES, severity=Severity.WARNING)
+@check("scene.floating", reads=Detail.EDGES, severity=Severity.WARNING)
 def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
     """A prop touches nothing, and hovers a little above a larger surface that it could stand on.
 

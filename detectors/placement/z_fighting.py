@@ -22,7 +22,7 @@ from ...core.geometry.arrays import (
 from ...core.geometry.bvh import area_vectors, distance_to_triangles
 from ...core.geometry.topology import components, grouped, topology_of
 from ...core.scene.lod_names import finest_levels
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
@@ -61,7 +61,7 @@ class _Fight:
     gap: float
 
 
-@check("scene.z_fighting", needs=Need.SCENE | Need.EDGES | Need.UVS, severity=Severity.WARNING)
+@check("scene.z_fighting", reads=Detail.EDGES | Detail.UVS, severity=Severity.WARNING)
 def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     """Faces lie in one plane, face the same way and overlap where they can be seen.
 

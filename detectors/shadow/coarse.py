@@ -8,12 +8,12 @@ import numpy as np
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Bools
 from ...core.io.digest import hashed_as
-from ...core.scene.rendered_scene import Need
+from ...core.scene.rendered_scene import Detail
 from ...core.settings import setting
 from ...core.shadows.lamps import MIN_FILTER
 from ...core.shadows.shadow_renders import ShadowImage, ShadowRender, Shadows
 from ...core.wording import number
-from ..registry import NotApplicable, check
+from ..registry import check
 from .edges import Edges, distance_to, edges_of, patches, shrunk
 from .shadow_images import ALIASING, AliasingSettings, aliasing_in, off_their_edge
 from .shadow_pictures import Place
@@ -34,13 +34,7 @@ class BlurSettings:
     )
 
 
-def scene_shadows(evidence: Shadows | ShadowImage) -> Shadows:
-    if isinstance(evidence, ShadowImage):
-        raise NotApplicable("it needs the scene, and not only a picture")
-    return evidence
-
-
-@check(ALIASING, needs=Need.SHADOWS | Need.EDGES, severity=Severity.WARNING)
+@check(ALIASING, reads=Detail.EDGES, severity=Severity.WARNING)
 def find_aliasing(evidence: Shadows | ShadowImage, settings: AliasingSettings) -> Iterator[Finding]:
     """A shadow's edge is a staircase, because its shadow map is too coarse for the view.
 
@@ -81,14 +75,14 @@ def find_aliasing(evidence: Shadows | ShadowImage, settings: AliasingSettings) -
         yield place.finding(message, why_coarse(exposure, place.edge), _FINER, measures)
 
 
-@check("shadow.blur", needs=Need.SHADOWS | Need.EDGES, severity=Severity.WARNING)
-def find_blur(evidence: Shadows | ShadowImage, settings: BlurSettings) -> Iterator[Finding]:
+@check("shadow.blur", reads=Detail.EDGES, severity=Severity.WARNING)
+def find_blur(evidence: Shadows, settings: BlurSettings) -> Iterator[Finding]:
     """A shadow that should be sharp is smeared, because a filter hides a coarse shadow map.
 
     A large light makes soft shadows in Cycles too, and a wide filter on a fine map is a matter of style.
     Neither is a fault.
     """
-    for exposure in scene_shadows(evidence).exposures:
+    for exposure in evidence.exposures:
         edges = edges_of(exposure)
         # An even ramp strays from a sharp edge by a quarter of its width.
         smeared = _strays(exposure, edges, settings.max_blur_px / 4) & (

@@ -20,18 +20,16 @@ from ...core.geometry.arrays import (
 )
 from ...core.geometry.bvh import area_vectors
 from ...core.scene.material_graph import PRINCIPLED, Material
-from ...core.scene.rendered_scene import Need, Part, RenderedObject
+from ...core.scene.rendered_scene import Detail, Part, RenderedObject
 from ...core.shadows.lamps import PlacedLamp
 from ...core.shadows.setting_changes import Change, as_repair, in_words
-from ...core.shadows.shadow_renders import LitScene, ShadowImage, Shadows
+from ...core.shadows.shadow_renders import LitScene, Shadows
 from ...core.views.line_of_sight import exposure, points_on
 from ...core.wording import count
 from ..data.locations import corners_of, triangles_with
 from ..registry import check
-from .coarse import scene_shadows
 from .shadow_pictures import middle_of
 
-MISSING = "shadow.missing"
 _SAMPLES, MAX_PLACEMENTS, MAX_LAMPS, MAX_TRIED = 96, 6, 4, 12
 _DECAL_GAP = 0.02
 """Of an object's size: a shadow that starts closer to it stays hidden under it."""
@@ -60,14 +58,14 @@ class _Lack:
     points: Floats
 
 
-@check(MISSING, needs=Need.SHADOWS | Need.EDGES, severity=Severity.WARNING)
-def find_missing_shadows(evidence: Shadows | ShadowImage) -> Iterator[Finding]:
+@check("shadow.missing", reads=Detail.EDGES, severity=Severity.WARNING)
+def find_missing_shadows(evidence: Shadows) -> Iterator[Finding]:
     """A visible, solid object casts no shadow from any light, although one would fall on something in sight.
 
     Glass, things that glow, sky domes, lamp housings, decals and ground are meant to cast none. A fill light
     may have its shadows off, as long as another light has them on. Copies of one mesh are one finding.
     """
-    lit_scene = scene_shadows(evidence).lit_scene
+    lit_scene = evidence.lit_scene
     if not lit_scene.setup.casting:
         yield from _without_any(lit_scene)
         return

@@ -9,12 +9,12 @@ import numpy as np
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Bools, Floats, lengths, rounding_gap
 from ...core.io.digest import hashed_as
-from ...core.scene.rendered_scene import Need
+from ...core.scene.rendered_scene import Detail
 from ...core.settings import setting
-from ...core.shadows.shadow_renders import ShadowImage, ShadowRender, Shadows
+from ...core.shadows.shadow_renders import ShadowRender, Shadows
 from ...core.wording import number, percent
 from ..registry import check
-from .coarse import scene_shadows, why_coarse
+from .coarse import why_coarse
 from .edges import distance_to, distance_to_unseen, edges_of, patches, spill
 from .shadow_pictures import Place, border_of, sample_of
 
@@ -29,14 +29,14 @@ class PatchSettings:
     min_pixels: int = setting(120, "How large a patch must be, in a picture 512 pixels wide")
 
 
-@check("shadow.leak", needs=Need.SHADOWS | Need.EDGES, severity=Severity.WARNING)
-def find_leaks(evidence: Shadows | ShadowImage, settings: PatchSettings) -> Iterator[Finding]:
+@check("shadow.leak", reads=Detail.EDGES, severity=Severity.WARNING)
+def find_leaks(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     """Light passes through a solid object in EEVEE, where Cycles has full shadow.
 
     EEVEE draws the shadow of a large light too pale, which is no fault. Such a light only leaks where it
     should not arrive at all, as in a closed room.
     """
-    for exposure in scene_shadows(evidence).exposures:
+    for exposure in evidence.exposures:
         if (patch := _stray_light(exposure, settings.min_pixels)[0]).any():
             place, share = (
                 Place.of(exposure, border_of(patch) & exposure.judged),
@@ -51,10 +51,10 @@ def find_leaks(evidence: Shadows | ShadowImage, settings: PatchSettings) -> Iter
             )
 
 
-@check("shadow.detached", needs=Need.SHADOWS | Need.EDGES, severity=Severity.WARNING)
-def find_detached(evidence: Shadows | ShadowImage, settings: PatchSettings) -> Iterator[Finding]:
+@check("shadow.detached", reads=Detail.EDGES, severity=Severity.WARNING)
+def find_detached(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     """A shadow starts some way from the foot of its object, which then seems to float."""
-    for exposure in scene_shadows(evidence).exposures:
+    for exposure in evidence.exposures:
         if (patch := _stray_light(exposure, settings.min_pixels)[1]).any():
             place, gap = Place.of(exposure, border_of(patch) & exposure.judged), 2 * distance_to(~patch).max()
             yield place.finding(
@@ -66,10 +66,10 @@ def find_detached(evidence: Shadows | ShadowImage, settings: PatchSettings) -> I
             )
 
 
-@check("shadow.acne", needs=Need.SHADOWS | Need.EDGES, severity=Severity.WARNING)
-def find_acne(evidence: Shadows | ShadowImage, settings: PatchSettings) -> Iterator[Finding]:
+@check("shadow.acne", reads=Detail.EDGES, severity=Severity.WARNING)
+def find_acne(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     """A surface shades itself in specks or stripes in EEVEE, where Cycles has full light."""
-    for exposure in scene_shadows(evidence).exposures:
+    for exposure in evidence.exposures:
         edges = edges_of(exposure)
         margin = spill(exposure) + _SEALED_MARGIN * _is_soft(exposure)
         is_open = (

@@ -67,7 +67,7 @@ class ViewScores:
     def figures(self) -> list[Figure]:
         return [figure for _, maps in self._figured.values() for figure in maps.figures()]
 
-    def merged(self, finding: Finding) -> Finding:
+    def take(self, finding: Finding) -> Finding:
         """A sweep's finding, with the evidence that new views add."""
         names = [finding.object or "", *finding.related]
         self._reported.update(names)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from ...capture.compat import VERSION
 from ...capture.files.dependencies import dependencies
 from ...capture.files.outside_files import outside_files
+from ...core.baseline.layout import Comparison
 from ...core.baseline.manifest import ApprovedScene, Provenance
 from ...core.findings import Finding, Severity, excused
 from ...core.io.digest import digest
 from ...core.io.stamps import portable_stamp
-from ...core.scene.rendered_scene import AGAINST_BASELINE
 from ..process.opened_file import OpenedFile
 from .check_runner import CheckRunner
 
@@ -63,4 +63,4 @@ def allow_for_another_blender(opened: OpenedFile, approved: Provenance, runner: 
         return excused(finding, "Only Blender changed, too little to see.") if is_slight else finding
 
     runner.notes.append(f"{versions}. The files are the approved ones, so any difference is Blender's own.")
-    runner.excuse(AGAINST_BASELINE, blame_blender)
+    runner.exit.amend(Comparison, blame_blender)

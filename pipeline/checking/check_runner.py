@@ -1,154 +1,99 @@
 """Runs checks on evidence, and keeps track of how each one fared."""
 
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ...core.baseline.known_findings import KnownFindings
+from ...core.baseline.layout import Comparison
 from ...core.errors import SceneProofError, describe
-from ...core.findings import (
-    CheckResult,
-    CheckStatus,
-    Figure,
-    FileReport,
-    FileStatus,
-    Finding,
-    Severity,
-    excused,
-)
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.findings import CheckResult, CheckStatus, Figure, FileReport, FileStatus, Finding
+from ...core.scene.rendered_scene import Detail
 from ...detectors.clay_pictures import Sketcher
-from ...detectors.registry import Check, NotApplicable
-from ..process.job import Progress
+from ...detectors.registry import Check, Kind, NotApplicable
+from ..process.job import Job, Progress
+from .finding_exit import FindingExit
 from .rules import Rules
 
 
 class CheckRunner:
-    def __init__(self, rules: Rules, fail_on: Severity = Severity.ERROR, illustrate: bool = False) -> None:
-        self._sketcher = Sketcher() if illustrate else None
-        self._checks, self._waivers, self._fail_on = list(rules.checks), rules.profile.waivers, fail_on
+    def __init__(self, job: Job, rules: Rules, may_illustrate: bool = True) -> None:
+        self.job, self.profile, self.illustrates = job, rules.profile, job.illustrate and may_illustrate
+        self._sketcher = Sketcher() if self.illustrates else None
+        self._checks = list(rules.checks)
         ran = (CheckResult(check.id, CheckStatus.RAN) for check in rules.checks)
-        self._results = {result.id: result for result in (*ran, *rules.not_run)}
-        self._declared = {check.id: check for check in rules.checks}
-        self._has_failed = False
-        self._excuses: list[tuple[str, Callable[[Finding], Finding]]] = []
-        self.illustrates, self.profile = illustrate, rules.profile
+        self.results = {result.id: result for result in (*ran, *rules.not_run)}
+        self.exit = FindingExit(rules.checks, rules.profile.waivers, job.fail_on, self._sketcher)
         self.notes: list[str] = []
         self.coverage: dict[str, float] = {}
         self.measures: dict[str, float] = {}
         self.figures: list[Figure] = []
 
     @property
-    def needs(self) -> Need:
-        """The union of what the checks that are not skipped need."""
-        needs = Need(0)
+    def details(self) -> Detail:
+        """What must be read of the scene for the checks that are still to run."""
+        details = Detail.LOOKS if self.checks(Comparison) else Detail.NONE
         for check in self._checks:
-            needs |= check.needs
-        return needs
+            details |= check.reads
+        return details
 
     @property
-    def results(self) -> tuple[CheckResult, ...]:
-        return tuple(self._results.values())
-
-    @property
-    def status(self) -> FileStatus:
-        if any(result.status is CheckStatus.ERROR for result in self.results):
-            return FileStatus.ERROR
-        return FileStatus.FAILED if self._has_failed else FileStatus.PASSED
+    def crashed(self) -> tuple[CheckResult, ...]:
+        return tuple(result for result in self.results.values() if result.status is CheckStatus.ERROR)
 
     def report(self, path: Path) -> FileReport:
+        verdict = FileStatus.FAILED if self.exit.has_failed else FileStatus.PASSED
         return FileReport(
             str(path),
-            self.status,
-            self.results,
+            FileStatus.ERROR if self.crashed else verdict,
+            tuple(self.results.values()),
             notes=tuple(self.notes),
             coverage=self.coverage,
             measures=self.measures,
             figures=tuple(self.figures),
         )
 
-    def checks(self, needs: Need) -> list[Check]:
-        """Those that will run on this evidence, with the profile's settings."""
-        return self._needing(needs)
+    def approval_report(self, path: Path) -> FileReport:
+        """An approval passes whatever it finds, and lists only the checks that crashed."""
+        status = FileStatus.ERROR if self.crashed else FileStatus.PASSED
+        return replace(self.report(path), status=status, checks=self.crashed)
 
-    def skip_check(self, check: Check, reason: str, is_moot: bool = False) -> None:
-        self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, reason, is_moot)
-        self._checks.remove(check)
+    def checks(self, kind: Kind, family: str = "") -> list[Check]:
+        """Those that will run on this kind of evidence, with the profile's settings."""
+        return [check for check in self._checks if check.takes(kind) and family in ("", check.family)]
 
-    def skip(self, needs: Need, reason: str, family: str = "", is_moot: bool = False) -> None:
-        for check in self._needing(needs, family):
-            self.skip_check(check, reason, is_moot)
+    def skip(self, checks: list[Check], reason: str, is_moot: bool = False) -> None:
+        self.results |= {c.id: CheckResult(c.id, CheckStatus.SKIPPED, reason, is_moot) for c in checks}
+        self._checks = [check for check in self._checks if check not in checks]
 
-    def fail(self, needs: Need, reason: str, family: str = "") -> None:
-        """The evidence could not be captured."""
-        for check in self._needing(needs, family):
-            self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, reason)
+    def fail(self, checks: list[Check], reason: str) -> None:
+        """Some of their evidence could not be captured."""
+        self.results |= {check.id: CheckResult(check.id, CheckStatus.ERROR, reason) for check in checks}
 
-    def drop(self, needs: Need) -> None:
-        """These checks get no evidence, and keep the result that they have."""
-        self._checks = [check for check in self._checks if not check.needs & needs]
+    def findings(self, evidence: object, family: str = "") -> Iterator[Finding]:
+        """On their way to the exit."""
+        for check in self._taking(evidence, family):
+            yield from self._findings(check, evidence)
 
-    def excuse(self, needs: Need, excuse: Callable[[Finding], Finding]) -> None:
-        """Whatever is found in this evidence goes through `excuse` before it counts."""
-        self._excuses += [(check.id, excuse) for check in self._needing(needs)]
-
-    def run(self, needs: Need, evidence: Any) -> Iterator[Finding]:
-        return map(self.weigh, self.findings(needs, evidence))
-
-    def findings(self, needs: Need, evidence: Any, family: str = "") -> Iterator[Finding]:
-        """Not yet weighed."""
-        for check in self._needing(needs, family):
-            yield from (self._sketched(finding, evidence) for finding in self._findings(check, evidence))
-
-    def inspect(
-        self, scene: Scene, known: KnownFindings | None = None, needs: Need = Need.SCENE, evidence: Any = None
-    ) -> Iterator[Finding | Progress]:
-        """Run checks that need no baseline, on the scene or on other evidence from it."""
-        checks = self._needing(needs)
+    def findings_with_progress(self, evidence: object) -> Iterator[Finding | Progress]:
+        checks = self._taking(evidence)
         for done, check in enumerate(checks):
             yield Progress(f"Checking {check.id}", done, len(checks))
-            for finding in self._findings(check, scene if evidence is None else evidence):
-                if admitted := self.admit(finding, scene, known):
-                    yield admitted
+            yield from self._findings(check, evidence)
 
-    def admit(self, finding: Finding, scene: Scene, known: KnownFindings | None) -> Finding | None:
-        """A finding that needs no baseline, as it is reported. None if it is out of scope."""
-        if (
-            scene.scope is not None
-            and finding.object
-            and not scene.scope & {finding.object, *finding.related}
-        ):
-            return None
-        if known and known.covers(finding):
-            finding = excused(finding, known.excuse)
-        return self._sketched(self.weigh(finding), scene)
+    def _taking(self, evidence: object, family: str = "") -> list[Check]:
+        return [check for check in self.checks(object, family) if isinstance(evidence, check.evidence)]
 
-    def weigh(self, finding: Finding) -> Finding:
-        """Apply the waivers, and count the finding towards the verdict."""
-        if check := self._declared.get(finding.check):
-            finding = check.graded(finding)
-        for excuse in [excuse for check_id, excuse in self._excuses if check_id == finding.check]:
-            finding = excuse(finding)
-        if waiver := next((waiver for waiver in self._waivers if waiver.covers(finding)), None):
-            finding = excused(finding, f"Waived: {waiver.reason}")
-        self._has_failed |= finding.severity.rank <= self._fail_on.rank
-        return finding
-
-    def _findings(self, check: Check, evidence: Any) -> Iterator[Finding]:
+    def _findings(self, check: Check, evidence: object) -> Iterator[Finding]:
         """A check that crashes is recorded as an error, and the others still run."""
+        sketcher = self._sketcher if isinstance(evidence, Comparison) else None
         try:
-            yield from check.run(evidence)
+            for finding in check.run(evidence):
+                yield sketcher.sketched(finding, evidence) if sketcher else finding
         except NotApplicable as reason:
-            self._results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, str(reason), is_moot=True)
+            self.results[check.id] = CheckResult(check.id, CheckStatus.SKIPPED, str(reason), is_moot=True)
         except SceneProofError as error:
-            self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, str(error))
+            self.fail([check], str(error))
         except (Exception, SystemExit) as error:
             traceback.print_exc()
-            self._results[check.id] = CheckResult(check.id, CheckStatus.ERROR, describe(error))
-
-    def _sketched(self, finding: Finding, evidence: object) -> Finding:
-        return self._sketcher.sketched(finding, evidence) if self._sketcher else finding
-
-    def _needing(self, needs: Need, family: str = "") -> list[Check]:
-        return [check for check in self._checks if check.needs & needs and family in ("", check.family)]
+            self.fail([check], describe(error))

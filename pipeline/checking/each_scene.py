@@ -2,12 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from pathlib import Path
+from typing import Literal
 
 from ...capture.files import loading
+from ...core.baseline.layout import Layout
+from ...core.baseline.manifest import ApprovedObject
 from ...core.findings import FileReport, Finding
+from ...core.scene.rendered_scene import Scene
 from ...core.verdict import merged
+from ...core.wording import Units
 from ..process.job import Event, Job
 from ..process.opened_file import OpenedFile
+from .check_runner import CheckRunner
+from .rules import rules_for
 
 
 def is_whole_file(job: Job) -> bool:
@@ -65,6 +73,15 @@ def as_one_file(scenes: dict[str, Iterator[Event]]) -> Iterator[Event]:
                 if key not in earlier:
                     yield replace(event, scene=scene)
     yield merged(reports)
+
+
+def all_gone(
+    job: Job, path: Path, scene: str, objects: dict[str, ApprovedObject], gone: Literal["scene", "file"]
+) -> Iterator[Event]:
+    runner = CheckRunner(job, rules_for(job, path, Layout))
+    layout = Layout(Scene(scene, Units(), 1, ()), (), objects, (), gone=gone)
+    yield from runner.exit.admit(runner.findings(layout) if objects else ())
+    yield runner.report(path)
 
 
 def _about(scene: str, report: FileReport, taken: Collection[str]) -> FileReport:

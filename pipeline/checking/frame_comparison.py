@@ -1,15 +1,15 @@
 """Compares captured frames with a baseline, which may be of frames or of a scene."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ...core.baseline.manifest import ApprovedScene
+from ...core.baseline.revision import Revision
 from ...core.findings import Finding
 from ...core.frames.capture_reader import Frame
 from ...core.geometry.arrays import Floats, bounds, box_corners, transform
-from ...core.scene.rendered_scene import Need
+from ...core.profiles.learning_settings import LearningSettings
 from ...core.views.shots import Shot
 from ...core.wording import count, listed
 from ...detectors.views.shot_scoring import Placed, score_shot
@@ -17,6 +17,7 @@ from ...detectors.views.tolerances import Tolerances
 from ...detectors.views.view_maps import ViewMaps
 from ...detectors.views.view_scores import ViewScores
 from .check_runner import CheckRunner
+from .reference import BaselineReference
 from .view_models import WITHOUT_LEARNING, Models
 
 WHOLE = "The whole scene"
@@ -28,14 +29,18 @@ def as_one_object(shot: Shot) -> Shot:
 
 
 class FrameComparison:
-    def __init__(
-        self, approved: ApprovedScene, models: Models, runner: CheckRunner, only: Container[str] | None
-    ) -> None:
-        self._entries = {name: e for name, e in approved.objects.items() if only is None or name in only}
-        self._approved, self._models, self._judge = approved, models, runner
+    def __init__(self, reference: BaselineReference, runner: CheckRunner) -> None:
+        approved, only = reference.approved, runner.job.objects
+        self._entries = {
+            name: e
+            for name, e in approved.objects.items()
+            if (e.look or e.learned) and (only is None or name in only)
+        }
+        self._approved, self._runner = approved, runner
+        self._models = models = Models(reference.baseline, LearningSettings(**runner.profile.learning))
         self._to_metres: Floats = np.diag([*[approved.metres_per_unit] * 3, 1])
-        self._sightings = ViewScores(runner.checks(Need.SWEEP), models.settings.false_alarm_rate)
-        self._tolerances = Tolerances(runner.checks(Need.SWEEP))
+        self._scores = ViewScores(runner.checks(Revision), models.settings.false_alarm_rate)
+        self._tolerances = Tolerances(runner.checks(Revision))
         self._frames = self._without_ids = 0
         self._shown: set[str] = set()
         self._unlearned = False
@@ -64,16 +69,16 @@ class FrameComparison:
         for name, reason in judgement.withheld.items():
             self._withheld.setdefault(reason, set()).add(name)
         picture = shot.color if shot.lit is None else shot.lit
-        self._sightings.add(
-            judgement.scores, ViewMaps.of(judgement, picture) if self._judge.illustrates else None
+        self._scores.add(
+            judgement.scores, ViewMaps.of(judgement, picture) if self._runner.illustrates else None
         )
 
     def conclude(self) -> Iterator[Finding]:
         """Also says what was left unjudged."""
-        judged, notes = self._sightings.judged, self._judge.notes
-        for check in self._sightings.idle_checks:
+        judged, notes = self._scores.judged, self._runner.notes
+        for check in self._scores.idle_checks:
             what = f"the {check.family} of an approved object" if judged else "an approved object"
-            self._judge.skip_check(check, f"no frame shows enough of {what}")
+            self._runner.skip([check], f"no frame shows enough of {what}")
         notes.append(
             f"Compared {count(len(judged), 'object')} with the baseline, in {count(self._frames, 'frame')}."
         )
@@ -89,8 +94,8 @@ class FrameComparison:
             )
         if self._unlearned:
             notes.append(WITHOUT_LEARNING)
-        self._judge.figures += self._sightings.figures()
-        return self._sightings.findings()
+        self._runner.figures += self._scores.figures()
+        return self._scores.findings()
 
     def _matrix(self, frame: Frame, name: str) -> Floats:
         """A frame is in metres, and an approved scene in its own units."""

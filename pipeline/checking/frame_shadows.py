@@ -1,31 +1,30 @@
 """Hands the shadow-only pictures of a capture folder to the aliasing detector."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.baseline.known_findings import KnownFinding
 from ...core.findings import Finding
 from ...core.frames.capture_reader import Frame
-from ...core.scene.rendered_scene import Need
+from ...core.shadows.shadow_renders import ShadowImage
 from .check_runner import CheckRunner
 
 
 class FrameShadows:
     """The worst staircase on each receiver, however many frames show one."""
 
-    def __init__(self, runner: CheckRunner, only: Collection[str] | None) -> None:
-        self._judge, self._only, self.seen = runner, only, 0
+    def __init__(self, runner: CheckRunner) -> None:
+        self._runner, self._only, self.seen = runner, runner.job.objects, 0
         self._worst: dict[str | None, Finding] = {}
         self._frames: dict[str | None, set[int]] = defaultdict(set)
 
     def add(self, frame: Frame) -> None:
-        if frame.shadow is None or not self._judge.needs & Need.SHADOWS:
+        if frame.shadow is None or not self._runner.checks(ShadowImage):
             return
-        from ...core.shadows.shadow_renders import ShadowImage
 
         self.seen += 1
-        for finding in self._judge.findings(Need.SHADOWS, ShadowImage(frame.name, frame.shadow, frame.shot)):
+        for finding in self._runner.findings(ShadowImage(frame.name, frame.shadow, frame.shot)):
             name = finding.object if frame.shot and finding.object in frame.shot.names else None
             if name and not self._is_chosen(name):
                 continue

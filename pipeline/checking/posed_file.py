@@ -1,9 +1,9 @@
 """Reads a file at each moment at which it is compared."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import bpy
 import numpy as np
 
 from ...capture.motion.deformers import Deformers
@@ -15,69 +15,90 @@ from ...core.errors import SceneProofError
 from ...core.exchange.animation_setup import Moment, Setup, moments_of, plain_name
 from ...core.exchange.portability import format_of
 from ...core.exchange.round_trip import SampledFile
-from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ..process.job import Job, Progress, Source
 from ..process.opened_file import OpenedFile
 
 
-class StagedFile:
+class PosedFile(OpenedFile):
     """An open file that can be put into any moment of the reference's animation."""
 
     def __init__(
-        self, job: Job, source: Source, scratch: Path, role: str, reference: SampledFile | None = None
+        self,
+        job: Job,
+        source: Source,
+        scratch: Path,
+        role: str = "",
+        reference: SampledFile | None = None,
+        scenes: Mapping[str, set[str]] | None = None,
     ) -> None:
-        """`role` names the file in an error, where it is not the one that the report is about."""
+        """`role` names the file in an error. `scenes` are the reference's, to know renamed ones by."""
+        self._role, self._reference, self._format = role, reference, format_of(source.path.suffix)
         try:
-            self.opened = OpenedFile(job, source, scratch)
+            # Only a .blend has named scenes.
+            super().__init__(job if self._format == "blend" else replace(job, scene=None), source, scratch)
         except SceneProofError as error:
             raise SceneProofError(f"{role}: {error}" if role else str(error)) from error
-        self._path, self._reference = source.path, reference.setup if reference else None
-        if reference:
-            self.opened.prefer_scenes([reference.scene.name])
-        scene, scale, kind = bpy.context.scene, 1.0, format_of(source.path.suffix)
-        if reference and kind != "blend":
-            if kind == "usd":
+        names = {old: new for new, old in self.counterparts(scenes or {}).items()}
+        self._resume(names.get(reference.scene.name, self.scene_name) if reference else self.scene_name)
+
+    def again(self, job: Job) -> "PosedFile":
+        return PosedFile(job, self.source, self.scratch, self._role)
+
+    def renderer_at(self, moment: Moment | None) -> IsolatedRenderer:
+        if moment:
+            self._poser.enter(moment)
+            self.settle()
+        return self.renderer
+
+    def _resume(self, scene: str) -> None:
+        super()._resume(scene)
+        shown, self._frame_scale = self.blender_scene, 1.0
+        if self._reference and self._format != "blend":
+            setup = self._reference.setup
+            if self._format == "usd":
                 # Its importer turns time codes into frames one for one, and leaves the frame rate alone.
-                scene.render.fps, scene.render.fps_base = 100, 100 / reference.setup.frames_a_second
-            play_clips(scene, reference.setup.clips, starts_at_zero=kind == "fbx")
-            scale = frame_rate(scene) / reference.setup.frames_a_second
-        self._stage, self._frame_scale = Poser(scale), scale
-        self._frames = reference.frames if reference else None
+                shown.render.fps, shown.render.fps_base = 100, 100 / setup.frames_a_second
+            play_clips(shown, setup.clips, starts_at_zero=self._format == "fbx")
+            self._frame_scale = frame_rate(shown) / setup.frames_a_second
+        self._poser = Poser(self._frame_scale)
 
-    def studio_at(self, moment: Moment) -> IsolatedRenderer:
-        self._stage.enter(moment)
-        self.opened.settle()
-        return self.opened.studio
+    def _check_content(self) -> None:
+        """That the other file holds nothing is a finding."""
+        if not self._reference:
+            super()._check_content()
 
-    def take(self, needs: Need) -> Generator[Progress, None, SampledFile]:
-        """`needs` is what the checks want, besides what matching and its causes do."""
-        setup = read_setup(bpy.context.scene, self.opened.job.allow_scripts)
-        present, *moments = moments_of(self._reference or setup)
-        yield Progress(f"Reading {self._path.name}")
-        self._stage.enter(present)
-        self.opened.settle()
-        scene = self.opened.survey(needs | Need.LAYOUT | Need.SKIN)
-        if format_of(self._path.suffix) == "blend":
-            scene = self.opened.with_sky(scene, None)
+    def sample(self, details: Detail) -> Generator[Progress, None, SampledFile]:
+        """`details` are what the checks want, besides what matching and its causes do."""
+        setup = read_setup(self.blender_scene, self.job.allow_scripts)
+        present, *moments = moments_of(self._reference.setup if self._reference else setup)
+        yield Progress(f"Reading {self.path.name}")
+        self._poser.enter(present)
+        self.settle()
+        scene = self.read(details | Detail.LOOKS | Detail.SKIN)
+        if self._format == "blend":
+            scene = self.with_sky(scene, None)
         rendered_objects, changes = {rendered.name: rendered for rendered in scene.objects}, {}
         for done, moment in enumerate(moments):
-            yield Progress(f"Posing {self._path.name}", done, len(moments))
+            yield Progress(f"Posing {self.path.name}", done, len(moments))
             if names := _may_change(scene, setup, moment):
-                self._stage.enter(moment)
-                posed = self.opened.survey(Need.LAYOUT, only=names).objects
+                self._poser.enter(moment)
+                posed = self.read(Detail.LOOKS, only=names).objects
                 changes[moment] = {s.name: s for s in posed if _differs(s, rendered_objects[s.name])}
 
         def keep(frame: int, posed: RenderedObject) -> None:
             if _differs(posed, rendered_objects[posed.name]) and frame != present.frame:
                 changes.setdefault(Moment(frame), {})[posed.name] = posed
 
-        yield Progress(f"Playing {self._path.name}")
-        self._stage.enter(present)
+        yield Progress(f"Playing {self.path.name}")
+        self._poser.enter(present)
         objects, deformers = objects_by_name(), Deformers()
         moving = [rendered for rendered in scene.objects if deformers.may_change(objects[rendered.name])]
-        frames = frames_to_play(self.opened.blender_scene, moving, self._frames)
-        play(self.opened.blender_scene, moving, frames, keep, self._frame_scale)
-        return SampledFile(self._path, setup, scene, changes, frames)
+        frames = frames_to_play(
+            self.blender_scene, moving, self._reference.frames if self._reference else None
+        )
+        play(self.blender_scene, moving, frames, keep, self._frame_scale)
+        return SampledFile(self.path, setup, scene, changes, frames)
 
 
 def _may_change(scene: Scene, setup: Setup, moment: Moment) -> set[str]:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...core.baseline.layout import Layout
 from ...core.errors import SceneProofError
 from ...core.findings import CheckResult, CheckStatus, Severity
 from ...core.profiles import BUILT_IN, OFF, Profile
 from ...core.profiles.profile_reader import load_profile
-from ...core.scene.rendered_scene import Need
-from ...detectors.registry import FAMILIES, Check, all_checks, families_of, select
+from ...detectors.registry import FAMILIES, Check, Kind, all_checks, families_of, select
 from ...detectors.studio_checks import load_studio_checks
 from ...reports.catalogue import reference_page
 from ..process.job import Job, Verb
@@ -23,7 +23,8 @@ class Rules:
     profile: Profile
 
 
-def rules_for(job: Job, scene_file: Path) -> Rules:
+def rules_for(job: Job, scene_file: Path, evidence: Kind = object) -> Rules:
+    """A check that takes other evidence is left out. Listing it as skipped would bury what matters."""
     built_in = all_checks()
     studio = load_studio_checks(job.check_folders, {check.id for check in built_in})
     available = [*built_in, *studio.checks]
@@ -35,15 +36,10 @@ def rules_for(job: Job, scene_file: Path) -> Rules:
         # A check is unknown when its file did not load, and that is the cause worth telling.
         broken = "".join(f" {failure.id} did not load: {failure.reason}" for failure in studio.failures[:1])
         raise SceneProofError(f"{error}{broken}") from None
-    if job.verb not in (Verb.COMPARE, Verb.EXPORT_CHECK):
-        chosen = [check for check in chosen if not check.needs & Need.ROUND_TRIP]
-    if job.sweeps_only:
-        chosen = [check for check in chosen if check.needs & Need.SWEEP]
+    chosen = [check for check in chosen if check.takes(evidence)]
     if job.verb is Verb.EXPORT_CHECK:
         # An artist may add or move an object on purpose. An exporter may not.
-        chosen = [replace(c, severity=Severity.ERROR) if c.needs & Need.LAYOUT else c for c in chosen]
-    # An export check judges its source as a validation, and only the losses under its own verb.
-    profile.waivers = [w for w in profile.waivers if w.export_loss in (None, job.verb is Verb.EXPORT_CHECK)]
+        chosen = [replace(c, severity=Severity.ERROR) if c.takes(Layout) else c for c in chosen]
     configured = [_configured(check, profile, job.only) for check in chosen]
     reason = f"off in the profile '{profile.name}'"
     off = (CheckResult(check.id, CheckStatus.SKIPPED, reason) for check in configured if not check.is_on)

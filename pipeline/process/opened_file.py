@@ -1,7 +1,9 @@
 """A file that the worker has open, with the evidence captured from it so far."""
 
 import os
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,25 +21,26 @@ from ...core.baseline.layout import one_to_one
 from ...core.baseline.manifest import ApprovedScene, Manifest
 from ...core.baseline.search_cache import SearchCache
 from ...core.baseline.versions import baseline_for
+from ...core.exchange.animation_setup import Moment
 from ...core.io.project import is_inside, project_folder
 from ...core.scene.lighting import Lighting
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
+from ..checking.scope import scope_of
 from .job import Job, Source
 
 
 class OpenedFile:
     def __init__(self, job: Job, source: Source, scratch: Path) -> None:
-        self.job, self.path, self.scratch, self._source = job, source.path, scratch, source
+        self.job, self.path, self.scratch, self.source = job, source.path, scratch, source
         self.shadow_verdict, self._is_settled = ShadowVerdict(), False
         self._open()
         self.scene_names = loading.scene_names()
-        self._is_chosen = job.scene is not None
         self.blender_scene = loading.show_scene(job.scene or loading.active_scene_name())
 
     def for_job(self, job: Job, is_fresh: bool) -> "OpenedFile":
         """The same file, for a job on one of its scenes. Only one that is fresh need not be opened again."""
         if not is_fresh:
-            return OpenedFile(job, self._source, self.scratch)
+            return OpenedFile(job, self.source, self.scratch)
         self.job, self.blender_scene = job, loading.show_scene(str(job.scene))
         return self
 
@@ -47,7 +50,7 @@ class OpenedFile:
 
     @property
     def is_snapshot(self) -> bool:
-        return self._source.snapshot is not None
+        return self.source.snapshot is not None
 
     def saved_baseline(self, scene: str) -> Path | None:
         """The Baseline Folder that was chosen for this scene in the sidebar."""
@@ -72,11 +75,6 @@ class OpenedFile:
             own.start_from(baseline)
         return own
 
-    def prefer_scenes(self, names: Iterable[str]) -> None:
-        present = [name for name in names if name in self.scene_names]
-        if present and not self._is_chosen and self.scene_name not in present:
-            self.blender_scene = loading.show_scene(present[0])
-
     def go_to_frame(self, frame: int) -> bool:
         """Whether the file was saved at another frame."""
         is_elsewhere = bool(self.blender_scene.frame_current != frame)
@@ -91,54 +89,84 @@ class OpenedFile:
 
     def reopen(self) -> None:
         """Undo what cannot be undone in place, such as stepping a simulation. It stays at its frame."""
+        with self.set_aside():
+            pass
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Inside, Blender may open other files."""
         name, frame = self.scene_name, self.blender_scene.frame_current
-        vars(self).pop("studio", None)
+        vars(self).pop("renderer", None)
+        yield
         self._open()
-        self.blender_scene = loading.show_scene(name)
+        self._resume(name)
         self.go_to_frame(frame)
         if self._is_settled:
             self.settle()
 
-    def approved_names(self, manifest: Manifest) -> dict[str, str]:
-        """The name that each scene was approved under. A renamed one is known by its objects."""
-        new = {name: loading.object_names(name) for name in self.scene_names if name not in manifest.scenes}
+    def counterparts(self, before: Mapping[str, set[str]]) -> dict[str, str]:
+        """What each scene was called, given the objects that each had. A renamed one is known by those."""
+        new = {name: loading.object_names(name) for name in self.scene_names if name not in before}
         renames = sorted(
-            (-len(objects & approved.names), -len(objects), name, old)
-            for old, approved in manifest.scenes.items()
+            (-len(objects & had), -len(objects), name, old)
+            for old, had in before.items()
             if old not in self.scene_names
             for name, objects in new.items()
-            if objects & approved.names or len(self.scene_names) == 1
+            if objects & had or len(self.scene_names) == 1
         )
-        kept = {name: name for name in self.scene_names if name in manifest.scenes}
+        kept = {name: name for name in self.scene_names if name in before}
         return kept | dict(one_to_one((name, old) for *_, name, old in renames))
+
+    def approved_names(self, manifest: Manifest) -> dict[str, str]:
+        return self.counterparts({name: scene.names for name, scene in manifest.scenes.items()})
 
     def approved_scene(self, manifest: Manifest, scene: str | None = None) -> ApprovedScene | None:
         name = self.approved_names(manifest).get(scene or self.scene_name)
         return None if name is None else manifest.scenes[name]
 
-    def deleted_scenes(self, manifest: Manifest) -> list[str]:
-        return sorted(manifest.scenes.keys() - self.approved_names(manifest).values())
+    def read(self, details: Detail = Detail.NONE, only: Container[str] | None = None) -> Scene:
+        return read_scene(self.blender_scene, details, self.path, only)
 
-    def survey(self, needs: Need, only: Container[str] | None = None) -> Scene:
-        return read_scene(self.blender_scene, needs, self.path, only)
-
-    def clearances(self, approved: ApprovedScene) -> SearchCache:
-        return SearchCache(approved.cleared if self.job.use_cache else None, __version__)
+    def read_against(self, approved: ApprovedScene, details: Detail, with_sky: bool = True) -> Scene:
+        """With the job's scope, and with what the approval found out and need not be found out again."""
+        self.settle()
+        self.shadow_verdict, scene, uses_cache = approved.shadows, self.read(details), self.job.use_cache
+        return replace(
+            self.with_sky(scene, approved.lighting if uses_cache else None) if with_sky else scene,
+            scope=scope_of(self.job.objects, scene, approved.names, self.job.may_be_gone),
+            clearances=SearchCache(approved.cleared if uses_cache else None, __version__),
+        )
 
     def with_sky(self, scene: Scene, approved: Lighting | None) -> Scene:
         return with_sky_rendered(scene, self.blender_scene, self.scratch, approved)
 
     @cached_property
-    def studio(self) -> IsolatedRenderer:
+    def renderer(self) -> IsolatedRenderer:
         """Built on first use, because an unchanged scene needs no render."""
         return IsolatedRenderer(self.blender_scene, self.scratch, self.job.engine)
 
+    def renderer_at(self, moment: Moment | None) -> IsolatedRenderer:
+        return self.renderer
+
+    def _resume(self, scene: str) -> None:
+        self.blender_scene = loading.show_scene(scene)
+
+    def _check_content(self) -> None:
+        loading.check_content(self.path)
+
     def _open(self) -> None:
-        if self._source.snapshot:
-            lend_bakes(self._source.snapshot, self.path)
+        if self.source.snapshot:
+            lend_bakes(self.source.snapshot, self.path)
         with diverting_caches(self.scratch):
-            loading.open_file((self._source.snapshot or self.path).absolute(), self.job.allow_scripts)
-        if self.path == self.job.reference or (not self.job.reference and self._source in self.job.sources):
-            loading.check_content(self.path)
-        if self._source.snapshot:
-            restore_paint(self._source.snapshot)
+            loading.open_file((self.source.snapshot or self.path).absolute(), self.job.allow_scripts)
+        self._check_content()
+        if self.source.snapshot:
+            restore_paint(self.source.snapshot)
+
+
+@dataclass(frozen=True)
+class OpenScene:
+    """The side that Blender has open."""
+
+    file: OpenedFile
+    scene: Scene

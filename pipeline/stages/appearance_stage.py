@@ -1,93 +1,102 @@
-"""Judges the shape and colour of each object that may have changed, from every kind of view."""
+"""Sweeps each object that may have changed with the reference's cameras, for its shape and colour."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 from ...capture.render.graphics import why_no_eevee
-from ...core.baseline.appearance import EEVEE, Appearance
-from ...core.baseline.baseline_folder import Baseline
+from ...core.baseline.appearance import CYCLES, EEVEE
 from ...core.baseline.layout import Layout, Pair
-from ...core.baseline.manifest import ApprovedScene
+from ...core.baseline.revision import Revision
 from ...core.errors import describe
-from ...core.findings import Finding, Severity
-from ...core.scene.rendered_scene import Need
-from ...core.wording import count, listed
-from ...detectors.baseline.instance_blame import InstanceBlame
+from ...core.geometry.topology import forget_topologies
+from ...core.wording import listed
+from ...detectors.baseline.instance_blame import InstanceBlame, instancing
 from ..checking.check_runner import CheckRunner
-from ..checking.comparison import revision_of, suspects_in
+from ..checking.reference import BaselineReference, PairedReference
+from ..checking.revisions import revision_of, slack_for, suspects_in
+from ..checking.stage import State, stage
 from ..process.job import Event, Progress
-from ..process.opened_file import OpenedFile
-from .new_views_stage import sight_new_views
-from .poses_stage import compare_poses
+from ..process.opened_file import OpenScene
 
 
-def judge_looks(
-    opened: OpenedFile,
-    baseline: Baseline,
-    approved: ApprovedScene,
-    layout: Layout,
-    look: Callable[[str], Appearance],
-    runner: CheckRunner,
-) -> Iterator[Event]:
-    job, suspects = opened.job, suspects_in(layout, opened.job.use_cache)
-    sightings = yield from sight_new_views(opened, baseline, approved, layout, runner)
-    elsewhere, reshaped = set(job.swept_elsewhere), set()
-    mine = [group for group in suspects if group[0].obj.name not in elsewhere]
-    for event in _sweep(opened, layout, mine, look, runner):
-        if isinstance(event, Finding):
-            # First, so that a change that is waived or accepted hides none in motion.
-            event = runner.weigh(sightings.merged(event))
-            if event.check.startswith("shape") and event.severity is not Severity.INFO:
-                reshaped |= {event.object, *event.related}
-        yield event
-    # What is out of shape at rest is so in motion too, and one finding is enough.
-    settled = reshaped | elsewhere
-    intact = [pair for pair in layout.pairs if pair.entry.look and pair.obj.name not in settled]
-    for event in compare_poses(opened, baseline, layout, intact, runner):
-        yield runner.weigh(sightings.merged(event)) if isinstance(event, Finding) else event
-    yield from map(runner.weigh, sightings.rest())
+def _joined(side: OpenScene, reference: BaselineReference) -> Iterator[str]:
+    """An instanced object and its instancers share one finding, and another engine is noted once."""
+    yield from (name for pair in instancing(side.scene) for name in pair)
+    for pair in reference.whole.pairs:
+        engine = (
+            reference.appearance(pair.entry.look).engine if pair.entry.look and pair.entry.staging else CYCLES
+        )
+        if {engine, side.file.job.engine or CYCLES} != {CYCLES}:
+            yield pair.obj.name
 
-    unswept = [pair.obj.name for pair in layout.pairs if not pair.entry.look]
-    compared = count(len(layout.pairs) - len(unswept), "object")
-    runner.notes.append(f"Compared {compared} with the baseline, in {count(len(suspects), 'sweep')}.")
-    if unswept:
-        runner.notes.append(f"No shape or colour was ever approved for {listed(unswept)}.")
-    runner.coverage |= {p.obj.name: p.entry.coverage for p in layout.pairs if p.entry.coverage is not None}
+
+@stage(Revision, needs=State.CACHES, spoils=State.ALL & ~State.CACHES, divisible=True, joins=_joined)
+def compare_appearances(side: OpenScene, reference: PairedReference, runner: CheckRunner) -> Iterator[Event]:
+    job, pairs = runner.job, reference.layouts[0].pairs
+    if pairs and not any(pair.entry.look for pair in pairs):
+        runner.skip(runner.checks(Revision), "the baseline was approved without shapes and colours")
+        return
+    forget_topologies()
+    suspects = [
+        (layout, group) for layout in reference.layouts for group in suspects_in(layout, job.use_cache)
+    ]
+    if mine := [
+        (layout, group) for layout, group in suspects if group[0].obj.name not in job.swept_elsewhere
+    ]:
+        yield from reference.prepare(list(dict.fromkeys(str(group[0].entry.look) for _, group in mine)))
+        yield from _sweep(side, reference, mine, runner)
+    runner.notes += reference.summary(len(suspects))
+    runner.coverage |= {
+        pair.obj.name: pair.entry.coverage for pair in pairs if pair.entry.coverage is not None
+    }
 
 
 def _sweep(
-    opened: OpenedFile,
-    layout: Layout,
-    groups: list[list[Pair]],
-    look: Callable[[str], Appearance],
+    side: OpenScene,
+    reference: PairedReference,
+    suspects: list[tuple[Layout, list[Pair]]],
     runner: CheckRunner,
-) -> Iterator[Progress | Finding]:
-    sources, unrendered, overruled = InstanceBlame(layout.scene), [], set()
-    for done, group in enumerate(groups):
-        name, approved = group[0].obj.name, look(str(group[0].entry.look))
-        yield Progress(f"Sweeping {name}", done, len(groups))
-        overruled |= {approved.engine} - {opened.job.engine or approved.engine}
-        # Triangles tell a change of shape without any render.
+) -> Iterator[Event]:
+    blame, engine, unrendered, overruled = InstanceBlame(side.scene), runner.job.engine, [], set()
+    # An exporter rebuilds instances in its own way.
+    if not reference.is_export:
+        runner.exit.merge(Revision, blame)
+    for done, (layout, group) in enumerate(suspects):
+        obj, approved = group[0].obj, reference.appearance(str(group[0].entry.look))
+        yield Progress(f"Sweeping {obj.name}", done, len(suspects))
+        overruled |= {approved.engine} - {engine or approved.engine}
         is_blind = approved.engine == EEVEE and bool(why_no_eevee())
-        unrendered += [name] * is_blind
+        unrendered += [obj.name] * is_blind
+        frame = (
+            layout.moment.frame
+            if layout.moment and not (layout.is_first or layout.moment.shape_key)
+            else None
+        )
+        # Triangles tell a change of shape without any render.
+        is_rendered = not is_blind and (obj.triangle_count or frame is None)
         try:
-            studio = None if is_blind else opened.studio
-            revision = revision_of(studio, approved, group, layout.scene.units, runner.illustrates)
+            renderer = side.file.renderer_at(layout.moment) if is_rendered else None
+            revision = revision_of(renderer, approved, group, layout.scene.units, runner.illustrates)
         except RuntimeError as error:
-            runner.fail(Need.SWEEP, f"'{name}' could not be rendered: {describe(error)}")
+            runner.fail(runner.checks(Revision), f"'{obj.name}' could not be rendered: {describe(error)}")
             continue
-        findings = list(runner.findings(Need.SWEEP, revision, "shape" if is_blind else ""))
-        if not (findings or is_blind or group[0].is_untouched) and _hides_colour(group[0], approved, opened):
-            reason = f"'{name}' was edited, and was approved with Cycles, which cannot draw its material"
-            runner.fail(Need.SWEEP, f"{reason}. Approve it with EEVEE, or pass --engine cycles", "color")
-        yield from [finding for finding in findings if not sources.holds(finding, revision)]
-    yield from sources.merged()
+        if frame is not None:
+            revision = replace(revision, frame=round(frame), slack=slack_for(obj))
+        blame.watch(revision)
+        findings = list(runner.findings(revision, "" if layout.is_first and not is_blind else "shape"))
+        yield from (reference.explain(finding, layout) for finding in findings)
+        is_misdrawn = approved.engine != EEVEE and not engine and any(m.needs_eevee for m in obj.materials)
+        if is_misdrawn and not (findings or group[0].is_untouched):
+            reason = f"'{obj.name}' was edited, and was approved with Cycles, which cannot draw its material"
+            runner.fail(
+                runner.checks(Revision, "color"), f"{reason}. Approve it with EEVEE, or pass --engine cycles"
+            )
+    yield from runner.exit.release(blame)
     if unrendered:
-        reason = f"{listed(unrendered)} can only be compared with EEVEE, as approved: {why_no_eevee()}"
-        runner.fail(Need.SWEEP, reason, "color")
-    for engine in sorted(overruled):
-        runner.notes.append(f"Objects that were approved with {engine} were swept with it again.")
-
-
-def _hides_colour(pair: Pair, approved: Appearance, opened: OpenedFile) -> bool:
-    needs_eevee = any(material.needs_eevee for material in pair.obj.materials)
-    return needs_eevee and approved.engine != EEVEE and opened.job.engine is None
+        reason = (
+            f"{listed(list(dict.fromkeys(unrendered)))} can only be compared with EEVEE: {why_no_eevee()}"
+        )
+        runner.fail(runner.checks(Revision, "color"), reason)
+    runner.notes += (
+        f"Objects that were approved with {name} were swept with it again." for name in sorted(overruled)
+    )

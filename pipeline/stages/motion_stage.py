@@ -11,62 +11,57 @@ from ...capture.motion import stepping
 from ...capture.motion.body_assembly import bodies_of
 from ...capture.motion.colliding_objects import CollidingObjects, lineage
 from ...capture.motion.collision_shapes import stands_in_for
-from ...core.baseline.known_findings import KnownFindings
-from ...core.errors import describe
 from ...core.findings import CheckStatus
 from ...core.motion.baked_simulations import is_baked
 from ...core.motion.bodies import CHARACTER, Motion
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Scene
 from ...core.wording import count, listed
+from ...detectors.motion.collision import find_implausible_collisions
 from ...detectors.motion.motion_analysis import (
     NOTHING_MOVES,
     CollisionMeshes,
     CollisionSettings,
     MotionAnalysis,
 )
-from ...detectors.motion.proxy import NO_PROXIES
+from ...detectors.motion.proxy import NO_PROXIES, find_loose_proxies
+from ...detectors.registry import id_of
 from ...reports.motion_plots import plausibility_figure
 from ..checking.check_runner import CheckRunner
+from ..checking.reference import Reference
 from ..checking.rules import rules_for
+from ..checking.stage import State, stage
 from ..process.job import Event, Job, Progress
-from ..process.opened_file import OpenedFile
+from ..process.opened_file import OpenedFile, OpenScene
 
 MIN_FRAMES = 6
 
 
-def judge_motion(
-    opened: OpenedFile, scene: Scene, runner: CheckRunner, known: KnownFindings | None
-) -> Iterator[Event]:
-    checks = {check.id: check for check in runner.checks(Need.MOTION)}
-    if not checks:
-        return
-    if not _has_work(opened, scene):
-        for check in checks.values():
-            runner.skip_check(
-                check, NO_PROXIES if check.id == "motion.proxy" else NOTHING_MOVES, is_moot=True
+@stage(MotionAnalysis, needs=State.ALL & ~State.DATA_BLOCKS, spoils=State.DATA_BLOCKS)
+def check_motion(side: OpenScene, reference: Reference, runner: CheckRunner) -> Iterator[Event]:
+    checks = {check.detector: check for check in runner.checks(MotionAnalysis)}
+    if not _has_work(side.file, side.scene):
+        for detector, check in checks.items():
+            runner.skip(
+                [check], NO_PROXIES if detector is find_loose_proxies else NOTHING_MOVES, is_moot=True
             )
         return
-    collision = checks.get("motion.collision")
-    settings = collision.settings if collision else motion_settings(opened.job, opened.path)
-    try:
-        study = yield from study_motion(opened, scene, settings)
-    except RuntimeError as error:
-        runner.fail(Need.MOTION, f"the shot could not be played: {describe(error)}")
-        return
-    study = replace(study, illustrates=runner.illustrates)
-    yield from runner.inspect(scene, known, Need.MOTION, study)
-    if any(result.id == "motion.collision" and result.status is CheckStatus.RAN for result in runner.results):
-        _sum_up(study, runner)
+    collision = checks.get(find_implausible_collisions)
+    settings = collision.settings if collision else motion_settings(runner.job, side.file.path)
+    analysis = yield from analyse_motion(side.file, side.scene, settings)
+    analysis = replace(analysis, illustrates=runner.illustrates)
+    yield from runner.findings_with_progress(analysis)
+    if collision and runner.results[collision.id].status is CheckStatus.RAN:
+        _sum_up(analysis, runner)
 
 
 def motion_settings(job: Job, scene_file: Path) -> CollisionSettings:
     """The profile's thresholds hold for every motion check and tool, also where motion.collision is off."""
-    (check,) = rules_for(replace(job, only=("motion.collision",), skip=()), scene_file).checks
+    (check,) = rules_for(replace(job, only=(id_of(find_implausible_collisions),), skip=()), scene_file).checks
     settings: CollisionSettings = check.settings
     return settings
 
 
-def study_motion(
+def analyse_motion(
     opened: OpenedFile, scene: Scene, settings: CollisionSettings
 ) -> Generator[Progress, None, MotionAnalysis]:
     """Plays the shot if anything rigid may move in it, and leaves the file as it was."""
@@ -117,10 +112,10 @@ def _has_work(opened: OpenedFile, scene: Scene) -> bool:
     return any(map(stands_in_for, names)) or any(obj.type == "MESH" for obj in hidden)
 
 
-def _sum_up(study: MotionAnalysis, runner: CheckRunner) -> None:
+def _sum_up(analysis: MotionAnalysis, runner: CheckRunner) -> None:
     """The paper's Table 1, over the collisions that the camera sees."""
-    collisions = [each for each in study.collisions if each.is_seen or not study.settings.camera_only]
-    motion = study.motion
+    collisions = [each for each in analysis.collisions if each.is_seen or not analysis.settings.camera_only]
+    motion = analysis.motion
     runner.measures["motion.collisions"] = len(collisions)
     runner.notes.append(
         f"Followed {count(len(motion.movers), 'moving object')} over {count(motion.frame_count, 'frame')}, "
@@ -128,7 +123,7 @@ def _sum_up(study: MotionAnalysis, runner: CheckRunner) -> None:
     )
     if motion.frame_count == stepping.MAX_FRAMES:
         runner.notes.append(f"Motion after frame {motion.frame_of(motion.frame_count - 1)} was not checked.")
-    if missed := len(study.collisions) - len(collisions):
+    if missed := len(analysis.collisions) - len(collisions):
         runner.notes.append(f"The scores leave out {count(missed, 'collision')} that the camera misses.")
     if crowded := sum(each.is_crowded for each in collisions):
         runner.notes.append(
@@ -138,7 +133,7 @@ def _sum_up(study: MotionAnalysis, runner: CheckRunner) -> None:
         runner.notes.append(
             "Without rigid-body settings, the referent is elastic and frictionless, with equal densities."
         )
-    if driven := [f"'{body.name}' ({reason})" for body, reason in study.driven.items()]:
+    if driven := [f"'{body.name}' ({reason})" for body, reason in analysis.driven.items()]:
         runner.notes.append(f"Not held to free-body physics: {listed(driven)}.")
     if not collisions:
         return

@@ -1,7 +1,7 @@
 """Judges the cameras and walkthroughs that the baseline lacks."""
 
 import functools
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +11,12 @@ from ...capture.render.scene_sweep import scene_sweep
 from ...capture.render.shader_probes import add_probes
 from ...capture.scene.viewpoints import MOST, SIZE, viewpoints_of
 from ...core.baseline.appearance import EEVEE
-from ...core.baseline.baseline_folder import Baseline
 from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.manifest import ApprovedScene
-from ...core.errors import describe
+from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import Bytes, Floats, inverse, spread_over
 from ...core.profiles.learning_settings import LearningSettings
-from ...core.scene.rendered_scene import Need, RenderedObject
+from ...core.scene.rendered_scene import Detail, RenderedObject
 from ...core.views import walkthrough
 from ...core.views.shots import Viewpoint
 from ...core.views.thinning import digest_of, thinned
@@ -25,9 +24,11 @@ from ...core.wording import count, listed
 from ...detectors.views.view_maps import ViewMaps
 from ...detectors.views.view_scores import ViewScores
 from ..checking.check_runner import CheckRunner
+from ..checking.reference import BaselineReference
+from ..checking.stage import State, stage
 from ..checking.view_models import WITHOUT_LEARNING, Models
-from ..process.job import Progress
-from ..process.opened_file import OpenedFile
+from ..process.job import Event, Progress
+from ..process.opened_file import OpenedFile, OpenScene
 
 MAX_VIEWS = 48
 
@@ -39,35 +40,34 @@ class _View:
     """The objects in its frustum, each with the matrix from its approved object space to the world."""
 
 
-def sight_new_views(
-    opened: OpenedFile, baseline: Baseline, approved: ApprovedScene, layout: Layout, runner: CheckRunner
-) -> Generator[Progress, None, ViewScores]:
-    """Prepares the materials as the studio does, so only the studio may follow it."""
-    job, pairs = opened.job, [pair for pair in layout.pairs if pair.entry.look]
-    if job.sweeps_only or not pairs or not runner.needs & Need.SWEEP:
-        return ViewScores()
-    if not (new := _new_sources(opened, approved)):
-        return ViewScores()
+def _joined(side: OpenScene, reference: BaselineReference) -> list[str]:
+    """What a new view shows is merged into every object's finding."""
+    return [obj.name for obj in side.scene.objects] if _new_sources(side.file, reference.approved) else []
+
+
+@stage(Revision, needs=State.LIGHTS | State.CACHES, spoils=State.MATERIALS, joins=_joined)
+def compare_new_views(side: OpenScene, reference: BaselineReference, runner: CheckRunner) -> Iterator[Event]:
+    opened, job, (layout,), baseline = side.file, runner.job, reference.layouts, reference.baseline
+    pairs = [pair for pair in layout.pairs if pair.entry.look]
+    if not pairs or not (new := _new_sources(opened, reference.approved)):
+        return
     settings = LearningSettings(**runner.profile.learning)
-    sightings = ViewScores(runner.checks(Need.SWEEP), settings.false_alarm_rate, layout.scene.units)
+    scores = ViewScores(runner.checks(Revision), settings.false_alarm_rate, layout.scene.units)
+    runner.exit.merge(Revision, scores)
     suspects = [pair for pair in pairs if not (job.use_cache and pair.is_untouched)]
     views = list(_views(opened, [v for seen in new.values() for v in seen], suspects))
     names = listed([f"'{name}'" for name in new])
     if views:
         chosen = [views[index] for index in spread_over(len(views), MAX_VIEWS)]
-        try:
-            yield from _judge(opened, layout, chosen, Models(baseline, settings), sightings, runner)
-        except RuntimeError as error:
-            runner.fail(Need.SWEEP, f"the new views could not be rendered: {describe(error)}")
-        judged = count(len(sightings.judged), "object")
+        yield from _judge(opened, layout, chosen, Models(baseline, settings), scores, runner)
+        judged = count(len(scores.judged), "object")
         share = count(len(chosen), "view") + (f" of {len(views)}" if len(views) > len(chosen) else "")
         runner.notes.append(f"The baseline lacks {names}. Judged {judged} in {share} from there.")
-        runner.figures += sightings.figures()
+        runner.figures += scores.figures()
     else:
         runner.notes.append(f"The baseline lacks {names}. No object in view from there has been edited.")
     if not all(pair.entry.learned for pair in pairs):
         runner.notes.append(WITHOUT_LEARNING)
-    return sightings
 
 
 def _new_sources(opened: OpenedFile, approved: ApprovedScene) -> dict[str, list[Viewpoint]]:
@@ -90,7 +90,7 @@ def _views(opened: OpenedFile, viewpoints: list[Viewpoint], suspects: list[Pair]
         if frame == start or not suspects:
             return [(pair, pair.obj) for pair in suspects]
         scene.frame_set(frame)
-        then = {s.name: s for s in opened.survey(Need.LAYOUT, {p.obj.name for p in suspects}).objects}
+        then = {s.name: s for s in opened.read(Detail.LOOKS, {p.obj.name for p in suspects}).objects}
         # What deforms or changes colour by then was not approved in that state.
         return [(p, s) for p in suspects if (s := then.get(p.obj.name)) and _is_same(s, p.obj)]
 
@@ -116,7 +116,7 @@ def _judge(
     layout: Layout,
     views: list[_View],
     models: Models,
-    sightings: ViewScores,
+    scores: ViewScores,
     runner: CheckRunner,
 ) -> Iterator[Progress]:
     from ...capture.render.plain_lamp import eye_lit_scene
@@ -124,14 +124,14 @@ def _judge(
     from ...detectors.views.tolerances import Tolerances
 
     scene = opened.blender_scene
-    tolerances = Tolerances(runner.checks(Need.SWEEP), layout.scene.units.metres_per_unit)
+    tolerances = Tolerances(runner.checks(Revision), layout.scene.units.metres_per_unit)
     add_probes()
     eye_lit: dict[_View, Bytes | None] = {}
     if learned := [view for view in views if any(pair.entry.learned for pair, _ in view.shown)]:
-        with eye_lit_scene(scene, opened.scratch) as stage:
+        with eye_lit_scene(scene, opened.scratch) as lamp:
             for done, view in enumerate(learned):
                 yield Progress(f"Lighting the view from {view.viewpoint.source}", done, len(learned))
-                eye_lit[view] = stage.shoot(view.viewpoint).lit
+                eye_lit[view] = lamp.shoot(view.viewpoint).lit
     engines = {pair: models.engine_of(pair.entry.look) for view in views for pair, _ in view.shown}
     # Each object is seen by the engine that it was approved with.
     for engine in sorted(set(engines.values())):
@@ -140,7 +140,7 @@ def _judge(
         own = {view: [each for each in view.shown if engines[each[0]] == engine] for view in views}
         with scene_sweep(scene, layout.scene.objects, opened.scratch, engine) as sweep:
             # Only surface colour is judged here, so that the scene's lights blame no one.
-            sweep.stage.override(scene.cycles, max_bounces=0)
+            sweep.renderer.override(scene.cycles, max_bounces=0)
             for done, view in enumerate(filter(own.get, views)):
                 yield Progress(f"Judging the view from {view.viewpoint.source}", done, len(views))
                 shot = sweep.shoot(view.viewpoint)
@@ -152,7 +152,7 @@ def _judge(
                 if placed:
                     judgement = score_shot(shot, placed, models.settings, eye_lit.get(view), tolerances)
                     maps = ViewMaps.of(judgement, shot.color) if runner.illustrates else None
-                    sightings.add(judgement.scores, maps)
+                    scores.add(judgement.scores, maps)
 
 
 def _keeps_its_colors(pair: Pair, matrix: Floats) -> bool:

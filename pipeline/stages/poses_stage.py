@@ -1,4 +1,4 @@
-"""Approves and compares deforming objects over time. Playing fills caches, so it comes after the sweeps."""
+"""Approves and compares deforming objects over time."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -8,32 +8,33 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from ...capture.motion.deformers import Deformers, follows_simulation
+from ...capture.motion.deformers import Deformers
 from ...capture.motion.playback import frames_to_play, play
 from ...capture.scene.naming import objects_by_name
 from ...core.baseline import poses
 from ...core.baseline.appearance import Appearance
-from ...core.baseline.baseline_folder import Baseline, Update
+from ...core.baseline.baseline_folder import Update
 from ...core.baseline.facts import facts_of
-from ...core.baseline.layout import Layout, Pair
+from ...core.baseline.layout import Pair
 from ...core.baseline.poses import Animation, Pose
 from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, diagonal, spread_over, transform
 from ...core.geometry.gaps import GapMeter
 from ...core.geometry.surface import is_vast_scatter, surface_of, vertices_of
-from ...core.scene.rendered_scene import Need, RenderedObject
+from ...core.scene.rendered_scene import RenderedObject
 from ...core.views.sweep import blank_sweep
 from ...core.views.sweep_cameras import frame as framing
 from ...core.wording import Units, listed
 from ...detectors.baseline.instance_blame import InstanceBlame
 from ..checking.check_runner import CheckRunner
-from ..process.job import Progress
-from ..process.opened_file import OpenedFile
+from ..checking.reference import BaselineReference
+from ..checking.revisions import slack_for
+from ..checking.stage import State, stage
+from ..process.job import Event, Progress
+from ..process.opened_file import OpenedFile, OpenScene
 
 MAX_MEASURED_FRAMES = 16
-SIMULATION_SLACK = 20.0
-"""A simulation is chaotic: rounding alone moves it by this many tolerances."""
 _SAME_POSE = 2e-5
 """Of the diagonal."""
 
@@ -101,7 +102,7 @@ class _Track:
         new = Pose(frame, facts_of(obj), surface_of(obj).transformed(self.pair.frame))
         old, error = self._approved_at(frame, new.surface.vertices)
         looks = _as_look(self._look(), old), _as_look(self._look(), new)
-        slack = SIMULATION_SLACK if follows_simulation(objects_by_name()[obj.name]) else 1.0
+        slack = slack_for(obj)
         pair = replace(self.pair, obj=obj)
         return _PoseRevision(pair, *looks, units, frame=frame, slack=slack, uncertainty=2 * error)
 
@@ -118,12 +119,24 @@ class _Track:
         return Pose(frame, self._look().facts, self._look().surface), 0.0
 
 
-def compare_poses(
-    opened: OpenedFile, baseline: Baseline, layout: Layout, pairs: Sequence[Pair], runner: CheckRunner
-) -> Iterator[Progress | Finding]:
-    """One finding for each object that strays at any frame, not yet weighed."""
-    if not any(check.family == "shape" for check in runner.checks(Need.SWEEP)):
+def _joined(side: OpenScene, reference: BaselineReference) -> set[str]:
+    """Whether it is out of shape at rest decides whether it is played."""
+    posed = {pair.obj.name for pair in reference.whole.pairs if pair.entry.poses}
+    return posed | {obj.name for obj in _deforming(side.scene.objects)}
+
+
+@stage(Revision, spoils=State.ALL & ~State.DATA_BLOCKS, joins=_joined)
+def compare_poses(side: OpenScene, reference: BaselineReference, runner: CheckRunner) -> Iterator[Event]:
+    """One finding for each object that strays at any frame."""
+    if not (checks := runner.checks(Revision, "shape")):
         return
+    opened, baseline, (layout,) = side.file, reference.baseline, reference.layouts
+    # What is out of shape at rest is so in motion too, and one finding is enough.
+    settled = {
+        *runner.job.swept_elsewhere,
+        *(name for check in checks for name in runner.exit.raised[check.id]),
+    }
+    pairs = [pair for pair in layout.pairs if pair.entry.look and pair.obj.name not in settled]
     approved = {p.obj.name: baseline.load(p.entry.poses, poses.decode) for p in pairs if p.entry.poses}
     whole = range(opened.blender_scene.frame_start, opened.blender_scene.frame_end + 1)
     if patchy := [
@@ -142,22 +155,23 @@ def compare_poses(
         for pair in pairs
         if (name := pair.obj.name) in names
     }
-    objects, sources = [track.pair.obj for track in tracks.values()], InstanceBlame(layout.scene)
+    objects, blame = [track.pair.obj for track in tracks.values()], InstanceBlame(layout.scene)
     play(opened.blender_scene, objects, sorted(frames), lambda frame, s: tracks[s.name].measure(frame, s))
+    runner.exit.merge(Revision, blame)
     for name, track in tracks.items():
         yield Progress(f"Comparing the poses of {name}")
-        yield from _over_time(opened, track, layout.scene.units, runner, sources)
-    yield from sources.merged()
+        yield from _over_time(opened, track, layout.scene.units, runner, blame)
+    yield from runner.exit.release(blame)
 
 
 def _over_time(
-    opened: OpenedFile, track: _Track, units: Units, runner: CheckRunner, sources: InstanceBlame
+    opened: OpenedFile, track: _Track, units: Units, runner: CheckRunner, blame: InstanceBlame
 ) -> Iterator[Finding]:
     """The worst frame speaks for all, and a few more measurements find the range."""
-    muted = {check.id for check in runner.checks(Need.SWEEP) if check.severity is Severity.INFO}
+    muted = {check.id for check in runner.checks(Revision) if check.severity is Severity.INFO}
 
     def fault(revision: Revision) -> Finding | None:
-        found = runner.findings(Need.SWEEP, revision, "shape")
+        found = runner.findings(revision, "shape")
         return next((f for f in found if f.severity is not Severity.INFO or f.check in muted), None)
 
     @cache
@@ -182,16 +196,16 @@ def _over_time(
         frame=frame,
         measures=finding.measures | {"first_frame": first, "last_frame": last},
     )
-    if not sources.holds(finding, worst):
-        yield finding
+    blame.watch(worst)
+    yield finding
 
 
 def _pictured(opened: OpenedFile, revision: Revision) -> Revision:
     """The approved pose is in no file to be rendered from, so both are pictured in plain paint."""
     looks = (revision.approved, revision.now)
     cameras = framing(np.concatenate([look.surface.vertices for look in looks]), revision.studio, 160)
-    old, new = (replace(look, sweep=opened.studio.model_sweep(look, cameras)) for look in looks)
-    return replace(revision, approved=old, now=new, render_model=opened.studio.model_sweep)
+    old, new = (replace(look, sweep=opened.renderer.model_sweep(look, cameras)) for look in looks)
+    return replace(revision, approved=old, now=new, render_model=opened.renderer.model_sweep)
 
 
 def _as_look(still: Appearance, pose: Pose) -> Appearance:

@@ -12,12 +12,13 @@ from ...core.shadows.render_planning import looking_at
 from ...core.shadows.setting_changes import Change, as_repair, changes_of, in_words
 from ...core.shadows.shadow_renders import LitScene, ShadowRender
 from ...core.views.shots import Shot
+from ...detectors.registry import id_of
+from ...detectors.shadow.coarse import find_aliasing, find_blur
 from ...detectors.shadow.edges import edges_of
-from ...detectors.shadow.shadow_images import ALIASING
 from ...detectors.shadow.shadow_pictures import border_of, clay, lines_along, pictures_of
 
 _DEFAULT_LIMIT, _DEFAULT_STEPS = 0.001, 6
-_BLUR = "shadow.blur"
+_ALIASING, _BLUR = id_of(find_aliasing), id_of(find_blur)
 MAX_TRIALS = 2
 MIN_PIXELS = 30
 
@@ -58,7 +59,7 @@ def _cures(finding: Finding, exposure: ShadowRender) -> Iterator[list[Change]]:
         )
     if setup.resolution_scale < 0.5:
         changes.append(Change("scene", "", "shadow_resolution_scale", 1.0))
-    is_edge = finding.check in (ALIASING, _BLUR)
+    is_edge = finding.check in (_ALIASING, _BLUR)
     if not is_edge:
         culled = exposure.lit_scene.culled_materials(finding.related)
         changes += [Change("material", name, "use_backface_culling_shadow", False) for name in culled]

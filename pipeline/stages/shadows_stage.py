@@ -9,50 +9,56 @@ import numpy as np
 from ...capture.render.graphics import why_no_eevee
 from ...capture.shadows.shadow_renderer import ShadowRenderer, shadow_renderer
 from ...capture.shadows.shadow_setup import read_shadow_setup
-from ...core.baseline.known_findings import KnownFindings, ShadowVerdict
-from ...core.errors import describe
-from ...core.findings import CheckStatus, Finding
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.baseline.known_findings import ShadowVerdict
+from ...core.findings import Finding
+from ...core.scene.rendered_scene import Detail
 from ...core.shadows.render_planning import PlannedRender
 from ...core.shadows.shadow_fingerprint import fingerprint_of
 from ...core.shadows.shadow_renders import LitScene, ShadowRender, Shadows
 from ...core.wording import count, listed
-from ...detectors.registry import Check
-from ...detectors.shadow.missing_shadows import MISSING
+from ...detectors.registry import Check, id_of
+from ...detectors.shadow.coarse import find_aliasing, find_blur
+from ...detectors.shadow.missing_shadows import find_missing_shadows
+from ...detectors.shadow.stray_light import find_acne, find_detached, find_leaks
 from ..checking.check_runner import CheckRunner
+from ..checking.reference import Reference
+from ..checking.stage import State, stage
 from ..process.job import Event, Progress
-from ..process.opened_file import OpenedFile
+from ..process.opened_file import OpenedFile, OpenScene
 from .shadow_cures import with_cure, with_shadow_restored
 from .shadow_views import ShadowPlan, plan_takes
 
-_MAP_CHECKS = ("shadow.aliasing", "shadow.blur", "shadow.acne", "shadow.detached", "shadow.leak")
+MISSING = id_of(find_missing_shadows)
+_MAP_CHECKS = (
+    id_of(find_aliasing),
+    id_of(find_blur),
+    id_of(find_acne),
+    id_of(find_detached),
+    id_of(find_leaks),
+)
 """A coarse map shows in several of these ways at once. The first one seen speaks for the lamp."""
 MAX_RESTORED = 8
 
 
-def judge_shadows(
-    opened: OpenedFile, scene: Scene, runner: CheckRunner, known: KnownFindings | None
-) -> Iterator[Event]:
-    if not runner.needs & Need.SHADOWS:
-        return
-    lit_scene = LitScene(scene, read_shadow_setup(opened.blender_scene))
+@stage(Shadows, needs=State.ALL & ~State.DATA_BLOCKS, spoils=State.DATA_BLOCKS)
+def check_shadows(side: OpenScene, reference: Reference, runner: CheckRunner) -> Iterator[Event]:
+    opened, lit_scene = side.file, LitScene(side.scene, read_shadow_setup(side.file.blender_scene))
     if not lit_scene.setup.lamps:
-        runner.skip(Need.SHADOWS, "the scene has no light", is_moot=True)
+        runner.skip(runner.checks(Shadows), "the scene has no light", is_moot=True)
         return
-    _skip_maps(runner, _why_no_maps(lit_scene), is_moot=True)
+    if reason := _why_no_maps(lit_scene):
+        runner.skip(_map_checks(runner), reason, is_moot=True)
     plan = ShadowPlan()
     if checks := _map_checks(runner):
         yield Progress("Looking for shadows")
         plan = plan_takes(opened, lit_scene, any(getattr(c.settings, "always_render", False) for c in checks))
     try:
         findings = yield from _recall_or_judge(opened, lit_scene, plan, runner)
-    except RuntimeError as error:
-        findings = []
-        runner.fail(Need.SHADOWS, f"the shadows could not be rendered: {describe(error)}")
-    # A simulation does not come back with the frame.
-    if any(take.viewpoint.frame not in (None, scene.frame) for take in plan.takes):
-        opened.reopen()
-    yield from filter(None, (runner.admit(finding, scene, known) for finding in findings))
+    finally:
+        # A simulation does not come back with the frame.
+        if any(take.viewpoint.frame not in (None, side.scene.frame) for take in plan.takes):
+            opened.reopen()
+    yield from findings
 
 
 def _why_no_maps(lit_scene: LitScene) -> str:
@@ -64,19 +70,14 @@ def _why_no_maps(lit_scene: LitScene) -> str:
 
 
 def _map_checks(runner: CheckRunner) -> list[Check]:
-    return [check for check in runner.checks(Need.SHADOWS) if check.id in _MAP_CHECKS]
-
-
-def _skip_maps(runner: CheckRunner, reason: str, is_moot: bool = False) -> None:
-    for check in _map_checks(runner) if reason else ():
-        runner.skip_check(check, reason, is_moot)
+    return [check for check in runner.checks(Shadows) if check.id in _MAP_CHECKS]
 
 
 def _recall_or_judge(
     opened: OpenedFile, lit_scene: LitScene, plan: ShadowPlan, runner: CheckRunner
 ) -> Generator[Progress, None, list[Finding]]:
     frames = {None: lit_scene} | _at_other_frames(opened, {take.viewpoint.frame for take in plan.takes})
-    checks, before = runner.checks(Need.SHADOWS), opened.shadow_verdict
+    checks, before = runner.checks(Shadows), opened.shadow_verdict
     rules = [(check.id, check.severity, check.settings) for check in checks]
     fingerprint = fingerprint_of(list(frames.values()), plan.takes, (rules, bpy.app.version))
     # A studio's check may read anything, and the baseline keeps no pictures.
@@ -90,13 +91,11 @@ def _recall_or_judge(
         runner.notes += [*plan.notes, *before.notes]
         return list(before.findings)
     if _map_checks(runner) and (reason := why_no_eevee()):
-        _skip_maps(runner, reason)
+        runner.skip(_map_checks(runner), reason)
         plan, fingerprint = ShadowPlan(), ""
     findings, notes = yield from _judged(opened, frames, plan.takes, runner)
     runner.notes += [*plan.notes, *notes]
-    if any(
-        result.status is CheckStatus.ERROR and result.id.startswith("shadow.") for result in runner.results
-    ):
+    if {result.id for result in runner.crashed} & {check.id for check in checks}:
         fingerprint = ""
     bare = tuple(replace(finding, illustration=None) for finding in findings)
     opened.shadow_verdict = ShadowVerdict(fingerprint, bare, tuple(notes)) if fingerprint else ShadowVerdict()
@@ -108,7 +107,7 @@ def _at_other_frames(opened: OpenedFile, frames: set[int | None]) -> dict[int | 
     present = opened.blender_scene.frame_current
     for frame in sorted(frame for frame in frames if frame not in (None, present)):
         opened.go_to_frame(frame)
-        found[frame] = LitScene(opened.survey(Need.LAYOUT), read_shadow_setup(opened.blender_scene))
+        found[frame] = LitScene(opened.read(Detail.LOOKS), read_shadow_setup(opened.blender_scene))
     opened.go_to_frame(present)
     return found
 
@@ -120,7 +119,7 @@ def _judged(
     runner: CheckRunner,
 ) -> Generator[Progress, None, tuple[list[Finding], list[str]]]:
     lit_scene = frames[None]
-    found = [] if takes else list(runner.findings(Need.SHADOWS, Shadows(lit_scene)))
+    found = [] if takes else list(runner.findings(Shadows(lit_scene)))
     if not takes and not any(finding.check == MISSING for finding in found):
         return found, []
     with shadow_renderer(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee) as renderer:
@@ -129,7 +128,7 @@ def _judged(
             yield Progress(f"Rendering the shadows of {take.lamp.name}", done, len(takes))
             exposures += _exposed(renderer, take, frames.get(take.viewpoint.frame, lit_scene))
         if takes:
-            found = list(runner.findings(Need.SHADOWS, Shadows(lit_scene, tuple(exposures))))
+            found = list(runner.findings(Shadows(lit_scene, tuple(exposures))))
         findings = yield from _one_for_each_map(renderer, found, exposures, _map_checks(runner))
         absent = [finding for finding in found if finding.check == MISSING]
         for done, finding in enumerate(absent[:MAX_RESTORED]):

@@ -7,19 +7,20 @@ from pathlib import Path
 from ...capture.scene.viewpoints import viewpoints_of
 from ...core.baseline.baseline_folder import Baseline, Update
 from ...core.baseline.known_findings import KnownFinding
-from ...core.baseline.layout import Layout, Pair, match
+from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.manifest import ApprovedObject, Manifest, rows_of
+from ...core.baseline.revision import Revision
 from ...core.errors import SceneProofError
 from ...core.findings import CheckStatus, FileReport, FileStatus, Finding, as_vector
 from ...core.geometry.arrays import bounds_after, box_corners
-from ...core.scene.rendered_scene import Need
+from ...core.scene.rendered_scene import Detail
 from ...core.spans import are_same, spans_of
 from ...core.wording import listed
 from ...detectors.baseline.scene_changes import find_added, find_missing, find_moved
 from ...detectors.baseline.shape import find_shape_changes
 from ...detectors.registry import Check, all_checks, select
 from ..checking.blender_upgrade import provenance_of, with_provenance
-from ..checking.comparison import aligned, narrowed
+from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
 from ..process.job import Event, Job, Progress, Source, Verb
 from ..process.opened_file import OpenedFile
@@ -33,21 +34,16 @@ def accept(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
     change, *echoes = job.shown
     (check,), names = select([change.check]), _names(change)
     others = yield from _other_changes(job, source, scratch, check)
-    opened = OpenedFile(job, source, scratch)
+    opened = OpenedFile(replace(job, objects=None), source, scratch)
     baseline, provenance = opened.baseline_to_write(), provenance_of(opened)
     with baseline.updating() as update:
         manifest = baseline.read()
-        opened.prefer_scenes(opened.approved_names(manifest))
         scene_name = opened.approved_names(manifest)[opened.scene_name]
         before = manifest.scenes[scene_name]
         opened.go_to_frame(before.frame)
-        opened.settle()
-        scene = opened.with_sky(opened.survey(Need.LAYOUT | check.needs), before.lighting)
-        layout = replace(
-            match(before.objects, replace(scene, scope=names), before.lighting),
-            approved_surface=lambda entry: baseline.look(entry.look).surface if entry.look else None,
-        )
-        pairs = aligned(narrowed(layout)).pairs
+        scene = replace(opened.read_against(before, Detail.LOOKS | check.reads), scope=names)
+        reference = BaselineReference(baseline, before, scene)
+        layout, pairs = reference.whole, reference.layouts[0].pairs
         objects, known, lighting = dict(before.objects), set(before.known), before.lighting
         if check.detector is find_missing:
             objects = {name: entry for name, entry in objects.items() if name not in names}
@@ -59,7 +55,7 @@ def accept(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
                 known = {item.renamed(layout.new_names) for item in known}
             added = yield from _new_looks(opened, baseline, update, layout)
             objects = entries_outside(names, layout) | added
-        elif check.needs & Need.SWEEP:
+        elif check.takes(Revision):
             objects |= yield from _changed_looks(opened, baseline, update, layout, pairs, others)
         elif names:
             lighting = lighting_within(layout.scene, lighting)
@@ -84,7 +80,10 @@ def _other_changes(
     """What else differs in the same looks. It fails unless the change still is the one that was shown."""
     change, names, found = job.shown[0], _names(job.shown[0]), []
     # Also those that are switched off: a new look would take in what they never showed.
-    only = (check.id, *(other.id for other in all_checks() if other.needs & check.needs & Need.SWEEP))
+    only = (
+        check.id,
+        *(other.id for other in all_checks() if other.takes(Revision) and check.takes(Revision)),
+    )
     objects = tuple(sorted(names)) or None
     again = replace(job, verb=Verb.VALIDATE, only=only, skip=(), objects=objects, may_be_gone=True)
     for event in validate(again, source, scratch):

@@ -8,26 +8,27 @@ from ...capture.scene.viewpoints import viewpoints_of
 from ...core.baseline.appearance import decode
 from ...core.baseline.baseline_folder import Baseline, Update
 from ...core.baseline.known_findings import KnownFinding
-from ...core.baseline.layout import Layout, Pair, match
+from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.manifest import ApprovedObject, ApprovedScene, Manifest, rows_of
-from ...core.findings import CheckStatus, FileStatus, Finding, Severity
+from ...core.baseline.revision import Revision
+from ...core.findings import CheckStatus, Finding
+from ...core.geometry.topology import forget_topologies
 from ...core.profiles import Profile
 from ...core.profiles.learning_settings import LearningSettings
 from ...core.scene.lighting import Lighting, pair_lamps
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.views.thinning import digest_of
 from ...core.wording import count, listed
 from ..checking.blender_upgrade import provenance_of, with_provenance
 from ..checking.check_runner import CheckRunner
-from ..checking.comparison import aligned, narrowed
 from ..checking.each_scene import as_one_file, each_scene, is_whole_file
+from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
-from ..checking.scope import scope_of
+from ..checking.stage import evidence_of, faults_in, stages_for
 from ..process.job import Event, Job, Progress, Source
-from ..process.opened_file import OpenedFile
+from ..process.opened_file import OpenedFile, OpenScene
 from ..stages.poses_stage import approve_poses
-from ..stages.scene_stage import take_stock
 from .store_appearances import AppearanceStore
 
 
@@ -44,7 +45,8 @@ def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
 
 def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
     job, provenance = opened.job, provenance_of(opened)
-    runner, baseline = CheckRunner(rules_for(job, opened.path)), opened.baseline_to_write()
+    stages, baseline = stages_for(OpenScene, BaselineReference, job.sweeps_only), opened.baseline_to_write()
+    runner = CheckRunner(job, rules_for(job, opened.path, evidence_of(stages)), may_illustrate=False)
     with baseline.updating() as update:
         manifest = stored = baseline.read() if baseline.has_manifest else Manifest()
         yield Progress("Reading the scene")
@@ -53,29 +55,24 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
                 {name: manifest.scenes[name] for name in opened.approved_names(manifest).values()}
             )
         before = opened.approved_scene(manifest) or ApprovedScene({})
-        keeps_looks = not runner.needs & Need.SWEEP and any(entry.look for entry in before.objects.values())
+        keeps_looks = not runner.checks(Revision) and any(entry.look for entry in before.objects.values())
         if keeps_looks or (job.objects is not None and before.objects):
             opened.go_to_frame(before.frame)
-        opened.settle()
-        opened.shadow_verdict = before.shadows
-        scene = opened.with_sky(opened.survey(runner.needs | Need.LAYOUT), before.lighting)
-        scope = scope_of(job.objects, scene, before.names)
-        scene = replace(scene, scope=scope, clearances=opened.clearances(before))
-        layout = match(before.objects, scene, before.lighting)
-        known = yield from _known_findings(opened, runner, scene, before, layout)
+        scene = opened.read_against(before, runner.details | Detail.LOOKS)
+        scope, reference = scene.scope, BaselineReference(baseline, before, scene)
+        faults, layout = (yield from faults_in(stages, OpenScene(opened, scene), runner)), reference.whole
+        known = _known_findings(faults, runner, before, layout)
+        forget_topologies()
         views = viewpoints_of(opened.blender_scene, job.walkthroughs)
         previous = {pair.obj.name: pair.entry for pair in layout.pairs}
-        if runner.needs & Need.SWEEP:
+        if runner.checks(Revision):
             looks = AppearanceStore(opened, baseline, update, layout.missing | previous)
             entries = yield from looks.entries(scene, [view for group in views.values() for view in group])
             if not job.sweeps_only:
                 entries = yield from _with_the_rest(opened, scene, entries, update, runner)
         else:
-            layout = replace(
-                layout, approved_surface=lambda e: baseline.look(e.look).surface if e.look else None
-            )
             entries = {obj.name: ApprovedObject.of(obj) for obj in scene.judged}
-            entries |= {p.obj.name: without_new_look(p) for p in aligned(narrowed(layout)).pairs}
+            entries |= {p.obj.name: without_new_look(p) for p in reference.layouts[0].pairs}
         is_whole = (scope is None and not keeps_looks) or not before.objects
         approved = ApprovedScene(
             entries_outside(scope, layout) | entries,
@@ -93,9 +90,7 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
         update.commit(revised)
     runner.coverage |= {name: e.coverage for name, e in sorted(entries.items()) if e.coverage is not None}
     runner.notes[:0] = _notes(opened, scene, before, baseline, revised == stored, known)
-    crashed = tuple(result for result in runner.results if result.status is CheckStatus.ERROR)
-    status = FileStatus.ERROR if crashed else FileStatus.PASSED
-    yield replace(runner.report(opened.path), status=status, checks=crashed)
+    yield runner.approval_report(opened.path)
 
 
 def _with_the_rest(
@@ -152,20 +147,13 @@ def _notes(
 
 
 def _known_findings(
-    opened: OpenedFile, runner: CheckRunner, scene: Scene, before: ApprovedScene, layout: Layout
-) -> Generator[Progress, None, tuple[KnownFinding, ...]]:
+    faults: list[Finding], runner: CheckRunner, before: ApprovedScene, layout: Layout
+) -> tuple[KnownFinding, ...]:
     """Today's findings, and the known ones of the checks and objects that this approval leaves out."""
-    known = set()
-    for event in take_stock(opened, scene, runner):
-        if isinstance(event, Progress):
-            yield event
-        elif isinstance(event, Finding) and event.severity is not Severity.INFO:
-            if event.is_approvable:
-                known.add(KnownFinding.of(event))
-            else:
-                advice = "Approval does not excuse that: restore the file, and approve again."
-                runner.notes.append(f"{event.message} {advice}")
-    ran = {result.id for result in runner.results if result.status is CheckStatus.RAN}
+    scene, known = layout.scene, {KnownFinding.of(fault) for fault in faults if fault.is_approvable}
+    advice = "Approval does not excuse that: restore the file, and approve again."
+    runner.notes += (f"{fault.message} {advice}" for fault in faults if not fault.is_approvable)
+    ran = {result.id for result in runner.results.values() if result.status is CheckStatus.RAN}
     # Entries outside the scope keep their approved names, and so do their findings.
     names = {old: new for old, new in layout.new_names.items() if scene.scope is None or new in scene.scope}
     for item in (item.renamed(names) for item in before.known):

@@ -10,28 +10,29 @@ from pathlib import Path
 import numpy as np
 
 from ...core.baseline.baseline_folder import Baseline, Update, default_folder
-from ...core.baseline.known_findings import KnownFinding, KnownFindings
+from ...core.baseline.known_findings import KnownFinding
 from ...core.baseline.manifest import ApprovedObject, ApprovedScene, Manifest
+from ...core.baseline.revision import Revision
 from ...core.baseline.versions import baseline_for
 from ...core.errors import SceneProofError, describe
-from ...core.findings import CheckStatus, FileReport, FileStatus, Finding, Report, as_vector, excused
+from ...core.findings import FileReport, FileStatus, Finding, Report, as_vector
 from ...core.frames.capture_reader import CaptureFolder, Frame
 from ...core.geometry.arrays import Floats, bounds, inverse, spread_over, transform
 from ...core.profiles.learning_settings import LearningSettings
-from ...core.scene.rendered_scene import Need
 from ...core.verdict import unless_unchecked
 from ...core.views.shots import Shot
 from ...core.wording import count, did_you_mean, listed
 from ...detectors.learned import model_building, model_storage
 from ...detectors.registry import all_checks
-from ...detectors.shadow.shadow_images import ALIASING
 from ..checking.check_runner import CheckRunner
-from ..checking.frame_comparison import FrameComparison, as_one_object
+from ..checking.frame_comparison import as_one_object
 from ..checking.frame_shadows import FrameShadows
+from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
-from ..checking.view_models import Models
+from ..checking.stage import run_stages
 from ..process.job import Event, Job, Progress, Verb
 from ..process.run import in_report_order, limit_passed
+from ..stages.frames_stage import compare_frames
 
 _SCENE = "Captured frames"
 MAX_APPROVED_PIXELS = 10**8
@@ -67,14 +68,12 @@ def _memory_bytes() -> int:
     return int(psutil.Process().memory_info().rss)
 
 
-def _judge_for(job: Job, folder: Path) -> CheckRunner:
-    rules = rules_for(job, folder.absolute() / "capture.json")
-    # The other checks read a scene, and listing them all as skipped would bury what matters.
-    ids = [check.id for check in all_checks() if check.needs & Need.SWEEP or check.id == ALIASING]
-    usable = tuple(check for check in rules.checks if check.id in ids)
-    if not usable:
+def _runner_for(job: Job, folder: Path) -> CheckRunner:
+    rules = rules_for(job, folder.absolute() / "capture.json", compare_frames.evidence)
+    if not rules.checks:
+        ids = [check.id for check in all_checks() if check.takes(compare_frames.evidence)]
         raise SceneProofError(f"frames are judged by {listed(ids, len(ids))} alone")
-    return CheckRunner(replace(rules, checks=usable, not_run=()), job.fail_on, job.illustrate)
+    return CheckRunner(job, rules)
 
 
 def _approve(job: Job, folder: Path) -> Generator[Event, None, None]:
@@ -82,10 +81,10 @@ def _approve(job: Job, folder: Path) -> Generator[Event, None, None]:
         raise SceneProofError(
             "frames get a baseline of their own: name no FILE, and choose it with --baseline"
         )
-    capture, runner = CaptureFolder(folder), _judge_for(job, folder)
+    capture, runner = CaptureFolder(folder), _runner_for(job, folder)
     baseline, shadows, frames = (
         Baseline(job.baseline or _beside(folder)),
-        FrameShadows(runner, job.objects),
+        FrameShadows(runner),
         [],
     )
     _check_names(job.objects, capture.names)
@@ -115,10 +114,8 @@ def _approve(job: Job, folder: Path) -> Generator[Event, None, None]:
     share = count(len(frames), "frame") + (
         f" of {len(with_depth):,}" if len(with_depth) > len(frames) else ""
     )
-    done = f"Approved {count(len(entries), 'object')} from {share} into {baseline.folder}."
-    crashed = tuple(result for result in runner.results if result.status is CheckStatus.ERROR)
-    status = FileStatus.ERROR if crashed else FileStatus.PASSED
-    yield FileReport(str(folder), status, crashed, notes=(done, *runner.notes))
+    runner.notes.insert(0, f"Approved {count(len(entries), 'object')} from {share} into {baseline.folder}.")
+    yield runner.approval_report(folder)
 
 
 def _entries(
@@ -129,10 +126,10 @@ def _entries(
     for frame in frames:
         assert frame.shot
         shot = frame.shot if has_ids else as_one_object(frame.shot)
-        for name in shot.shown if runner.needs & Need.SWEEP else ():
+        for name in shot.shown if runner.checks(Revision) else ():
             seen[name].append((shot, name, frame.matrices.get(name, np.eye(4))))
     settings, entries, unlearned = LearningSettings(**runner.profile.learning), {}, []
-    names = (job.objects or sorted(seen)) if runner.needs & Need.SWEEP else ()
+    names = (job.objects or sorted(seen)) if runner.checks(Revision) else ()
     for done, name in enumerate(names):
         yield Progress(f"Learning {name}", done, len(names))
         model = model_building.model_of_shots(seen[name], settings, job.learn) if seen[name] else None
@@ -165,36 +162,18 @@ def _entry(shot: Shot, name: str, matrix: Floats, address: str) -> ApprovedObjec
 
 
 def _validate(job: Job, folder: Path) -> Generator[Event, None, None]:
-    capture, runner = CaptureFolder(folder), _judge_for(job, folder)
+    capture, runner = CaptureFolder(folder), _runner_for(job, folder)
     baseline = Baseline(
         job.baseline or (baseline_for(job.sources[0].path) if job.sources else _beside(folder))
     )
     approved = _approved_scene(job, baseline)
     entries = {name: entry for name, entry in approved.objects.items() if entry.look or entry.learned}
     _check_names(job.objects, [*capture.names, *entries])
-    if not entries and runner.needs & Need.SWEEP:
+    if not entries and runner.checks(Revision):
         reason = "the baseline holds no shapes and colours" if baseline.exists else "there is no baseline"
         runner.notes.append(f"Nothing was compared: {reason}.")
-        runner.skip(Need.SWEEP, reason)
-    models, shadows = (
-        Models(baseline, LearningSettings(**runner.profile.learning)),
-        FrameShadows(runner, job.objects),
-    )
-    comparison = FrameComparison(replace(approved, objects=entries), models, runner, job.objects)
-    for index in range(len(capture)):
-        yield Progress(f"Judging {capture.capture.label(index)}", index, len(capture))
-        shadows.add(frame := capture.frame(index))
-        if runner.needs & Need.SWEEP:
-            comparison.add(frame)
-    if not shadows.seen:
-        runner.skip(Need.SHADOWS, "the folder has no shadow-only pictures")
-    known = KnownFindings(approved.known, {}, "Already there at approval.")
-    found = [excused(f, known.excuse) if known.covers(f) else f for f in shadows.findings()]
-    for finding in (*(comparison.conclude() if runner.needs & Need.SWEEP else ()), *found):
-        place = finding.location and transform(
-            inverse(capture.conventions.to_blender), np.array(finding.location)
-        )
-        yield runner.weigh(replace(finding, location=None if place is None else as_vector(place)))
+        runner.skip(runner.checks(Revision), reason)
+    yield from run_stages([compare_frames], capture, BaselineReference(baseline, approved), runner)
     yield unless_unchecked(runner.report(folder))
 
 

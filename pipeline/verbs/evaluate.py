@@ -11,7 +11,7 @@ from ...core.evaluation_results import MAX_OBJECTS, Evaluation, EvaluationReques
 from ...core.findings import FileReport, FileStatus
 from ...core.geometry.arrays import diagonal
 from ...core.profiles.learning_settings import LearningSettings
-from ...core.scene.rendered_scene import Need, RenderedObject, Scene
+from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ...detectors.evaluation import settings_sweep
 from ...detectors.evaluation.bench import Bench
 from ..checking.rules import rules_for
@@ -31,7 +31,7 @@ def evaluate(job: Job, source: Source, scratch: Path, request: EvaluationRequest
     opened = OpenedFile(job, source, scratch)
     # Gives every object a material with nodes, so that it can be given defects.
     add_probes()
-    scene = opened.survey(Need.LAYOUT)
+    scene = opened.read(Detail.LOOKS)
     results: list[Result] = []
     trials: list[SettingsTrial] = []
     objects, left_out = _candidates(job, scene)

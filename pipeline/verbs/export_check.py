@@ -6,14 +6,13 @@ from pathlib import Path
 
 from ...capture.files.caveats import caveats
 from ...capture.files.exporters import Exporter, files_in_use
-from ...core.findings import FileReport, FileStatus, Finding
-from ...core.scene.rendered_scene import Need
+from ...core.findings import FileReport, FileStatus
 from ...core.verdict import merged, unless_unchecked
-from ..checking.check_runner import CheckRunner
+from ..checking.posed_file import PosedFile
 from ..checking.rules import Rules, rules_for
 from ..process.job import Event, Export, Job, Progress, Source, Verb
 from ..process.opened_file import OpenedFile
-from .compare import FilePair
+from .compare import compare_files
 from .delivery import deliver
 from .export_draft import Draft, discard_drafts
 from .validate import validate
@@ -41,20 +40,15 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     sources = files_in_use()
     exporter.write(draft.path)
 
-    validation = yield from _validate(job, source, scratch)
+    # At full severity: a fault that was approved long ago would still ship today.
+    validation = yield from _report_of(
+        validate(replace(job, verb=Verb.VALIDATE, excuse_known=False), source, scratch)
+    )
     # The worker adds only the caveats of the file that is open last, which is the export.
     source_notes = [*(f"Before the export: {note}" for note in validation.notes), *caveats(job.allow_scripts)]
-    runner = CheckRunner(rules, job.fail_on, job.illustrate)
-    runner.skip(Need.SCENE, "")
-    files = FilePair(job, source, Source(draft.path), scratch, "its export cannot be imported")
-    reference = yield from files.open_reference().take(Need.LAYOUT)
-    other = yield from files.open_other(reference).take(Need.IMAGES)
-    yield Progress("Matching objects")
-    trip = files.round_trip(reference, other, exporter.options, output.parent if export.output else None)
-    notes = yield from _as_losses(files.judge(trip, runner))
-    notes += source_notes
-
-    report = unless_unchecked(merged([validation, runner.report(source.path)]))
+    reference, folder = PosedFile(job, source, scratch), output.parent if export.output else None
+    losses = yield from _report_of(compare_files(reference, Source(draft.path), {}, exporter.options, folder))
+    report, notes = unless_unchecked(merged([validation, losses])), [*losses.notes, *source_notes]
     if export.output and report.status is FileStatus.PASSED:
         notes += [*deliver(draft, sources), f"Wrote {export.output}."]
     elif export.output:
@@ -75,20 +69,9 @@ def _exporter(job: Job, export: Export, rules: Rules) -> Exporter:
     return exporter
 
 
-def _validate(job: Job, source: Source, scratch: Path) -> Generator[Event, None, FileReport]:
-    """At full severity: a fault that was approved long ago would still ship today."""
-    events = validate(replace(job, verb=Verb.VALIDATE, excuse_known=False), source, scratch)
+def _report_of(events: Iterator[Event]) -> Generator[Event, None, FileReport]:
     for event in events:
         if isinstance(event, FileReport):
             return event
         yield event
-    raise AssertionError("validate ends with its report")
-
-
-def _as_losses(events: Generator[Event, None, list[str]]) -> Generator[Event, None, list[str]]:
-    while True:
-        try:
-            event = next(events)
-        except StopIteration as end:
-            return list(end.value)
-        yield replace(event, is_export_loss=True) if isinstance(event, Finding) else event
+    raise AssertionError("the events end with their report")

@@ -11,7 +11,6 @@ from ...core.baseline.appearance import Appearance
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
 from ...core.geometry.point_cloud import cloud_of, segments_of
-from ...core.scene.rendered_scene import Need
 from ...core.views.closeups import viewers_of
 from ...core.views.inspection_data import SegmentedCloud, SweepSheets, sheets_of
 from ...core.views.sweep import Sweep
@@ -48,7 +47,7 @@ def _exhibit(
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
     yield Progress("Reading the scene")
-    scene = opened.survey(Need.SCENE)
+    scene = opened.read()
     shown = {obj.name: obj for obj in scene.objects}
     names = list(shown) if job.objects is None else job.objects
     for name in names:
@@ -69,5 +68,5 @@ def _exhibit(
         audience = (
             viewers_of([obj], viewpoints, scene.units.metres_per_unit) if job.verb is Verb.SWEEP else None
         )
-        yield from show(obj.name, opened.studio.capture(obj, audience))
+        yield from show(obj.name, opened.renderer.capture(obj, audience))
     yield FileReport(str(source.path), FileStatus.PASSED, notes=tuple(notes))

@@ -11,7 +11,6 @@ from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
 from ...core.frames.image_files import MAX_BYTES, MAX_PIXELS, as_values, read_image
 from ...core.geometry.arrays import Floats
-from ...core.scene.rendered_scene import Need
 from ...core.shadows.shadow_renders import ShadowImage
 from ..checking.check_runner import CheckRunner
 from ..checking.rules import rules_for
@@ -22,14 +21,14 @@ _OTHER_FORMATS = {b"\xff\xd8": "JPEG", b"II": "TIFF", b"MM": "TIFF", b"BM": "BMP
 
 def judge_image(job: Job, path: Path) -> FileReport:
     try:
-        runner, image = CheckRunner(rules_for(job, path.absolute()), job.fail_on), _read(path, "it")
+        runner, image = CheckRunner(job, rules_for(job, path.absolute())), _read(path, "it")
         reference = _read(job.reference, f"the reference {job.reference}") if job.reference else None
         if reference is not None and reference.shape != image.shape:
             sizes = (f"{picture.shape[1]} x {picture.shape[0]}" for picture in (image, reference))
             raise SceneProofError("it is {} pixels, and the reference {}".format(*sizes))
     except SceneProofError as error:
         return FileReport(str(path), FileStatus.ERROR, error=str(error))
-    findings = tuple(runner.run(Need.SHADOWS, ShadowImage(path.name, image, reference=reference)))
+    findings = tuple(runner.exit.admit(runner.findings(ShadowImage(path.name, image, reference=reference))))
     if not np.ptp(image):
         runner.notes.append("The picture is of one colour, and shows no shadow.")
     return replace(runner.report(path), findings=findings)

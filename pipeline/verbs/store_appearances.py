@@ -59,12 +59,12 @@ class AppearanceStore:
             for done, order in enumerate(orders):
                 yield Progress(f"Sweeping {order.copies[0].name}", done, len(orders))
                 if not self._still_fits(order):
-                    develop = self._opened.studio.begin(order.copies[0], order.audience)
+                    develop = self._opened.renderer.begin(order.copies[0], order.audience)
                     waiting.append((order, developer.submit(self._develop, order, develop)))
                 while len(waiting) > (2 if done + 1 < len(orders) else 0):
                     earlier, future = waiting.popleft()
                     if draft := future.result():
-                        draft = self._opened.studio.finish(earlier.copies[0], draft)
+                        draft = self._opened.renderer.finish(earlier.copies[0], draft)
                         developer.submit(self._store, earlier, draft).result()
         return self._entries
 
@@ -103,7 +103,7 @@ class AppearanceStore:
         look = self._baseline.look(str(old.look))
         if not look.has_shape_of(obj):
             return False
-        studio, surface = self._opened.studio, surface_of(obj)
+        studio, surface = self._opened.renderer, surface_of(obj)
         fits = all(
             repeats(sweep, studio.sweep(obj, surface, sweep.cameras, np.eye(4), look.engine))
             for sweep in (look.sweep, *look.closeups)

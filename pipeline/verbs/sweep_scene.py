@@ -12,7 +12,7 @@ from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
 from ...core.frames.capture_writer import CaptureWriter
 from ...core.geometry.arrays import bounds
-from ...core.scene.rendered_scene import Need, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.views.inspection_data import SweepSheets, sheets_of_shots
 from ...core.views.orbit import orbit
 from ...core.views.room_viewpoints import automatic_viewpoints
@@ -63,7 +63,7 @@ def write_capture(job: Job, source: Source, scratch: Path, request: CaptureReque
     matrices = {scene.frame: {obj.name: obj.matrix for obj in scene.objects}}
     for frame in sorted({v.frame for v in viewpoints if v.frame is not None} - {scene.frame}):
         opened.go_to_frame(frame)
-        matrices[frame] = {obj.name: obj.matrix for obj in opened.survey(Need.SCENE).objects}
+        matrices[frame] = {obj.name: obj.matrix for obj in opened.read().objects}
     opened.go_to_frame(scene.frame)
     is_dark = True
     with scene_sweep(opened.blender_scene, scene.objects, scratch, job.engine or "cycles", True) as sweep:
@@ -87,7 +87,7 @@ def _open(job: Job, source: Source, scratch: Path) -> Generator[Progress, None, 
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
     yield Progress("Reading the scene")
-    if not (scene := opened.survey(Need.SCENE | Need.EDGES)).objects:
+    if not (scene := opened.read(Detail.EDGES)).objects:
         raise SceneProofError("the scene shows nothing")
     return opened, scene
 

@@ -9,7 +9,6 @@ import numpy as np
 from ...capture.scene.viewpoints import viewpoints_of
 from ...core.findings import FileReport, FileStatus
 from ...core.geometry.arrays import inverse, transform
-from ...core.scene.rendered_scene import Need
 from ...core.views.closeups import viewers_of
 from ...core.views.inspection_data import SegmentedCloud
 from ..checking.scope import scope_of
@@ -28,7 +27,7 @@ def find_unseen(job: Job, source: Source, scratch: Path, request: UnseenSurface)
     """A SegmentedCloud for each object that has any, and every object's coverage in the report."""
     yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
-    scene = opened.survey(Need.SCENE)
+    scene = opened.read()
     scope, shares = scope_of(job.objects, scene, ()), {}
     objects = [obj for obj in scene.objects if scope is None or obj.name in scope]
     viewpoints = [
@@ -37,7 +36,7 @@ def find_unseen(job: Job, source: Source, scratch: Path, request: UnseenSurface)
     for done, obj in enumerate(objects):
         yield Progress(f"Sweeping {obj.name}", done, len(objects))
         audience = viewers_of([obj], viewpoints, scene.units.metres_per_unit)
-        draft = opened.studio.finish(obj, opened.studio.begin(obj, audience)())
+        draft = opened.renderer.finish(obj, opened.renderer.begin(obj, audience)())
         if draft.coverage is None:
             continue
         shares[obj.name] = draft.coverage.share

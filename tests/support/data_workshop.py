@@ -12,7 +12,7 @@ from sceneproof.detectors.registry import select
 def findings(check_id, path=None, **settings):
     (check,) = select([check_id])
     bpy.context.view_layer.update()
-    scene = read_scene(bpy.context.scene, check.needs, path)
+    scene = read_scene(bpy.context.scene, check.reads, path)
     return list(check.run(scene, check.settings_type(**settings)))
 
 

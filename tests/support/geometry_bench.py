@@ -12,7 +12,7 @@ RED, BLUE = (0.8, 0.1, 0.1), (0.1, 0.1, 0.8)
 
 def found(check_id, **settings):
     (check,) = (check for check in all_checks() if check.id == check_id)
-    scene = read_scene(bpy.context.scene, check.needs)
+    scene = read_scene(bpy.context.scene, check.reads)
     with np.errstate(divide="raise", invalid="raise", over="raise"):
         return list(check.run(scene, check.settings_type(**settings)))
 

@@ -13,7 +13,7 @@ from ....capture.rna import matrix_of
 from ....capture.scene.read_meshes import read_mesh
 from ....core.geometry.arrays import Floats, Ints, bounds, transform
 from ....core.geometry.bvh import triangle_boxes
-from ....core.scene.rendered_scene import Need
+from ....core.scene.rendered_scene import Detail
 
 _CELL_RADII = 6
 """How far the ball gets before its surroundings are gathered again. A tree of everything would be slow."""
@@ -46,7 +46,7 @@ class Obstacles:
             if obj.type != "MESH" or not instance.show_self or owner.original in ignored or _is_helper(owner):
                 continue
             if (key := obj.data.as_pointer()) not in shapes:
-                mesh = read_mesh(obj.data, Need.SCENE)
+                mesh = read_mesh(obj.data, Detail.NONE)
                 shapes[key] = _Shape(
                     np.nan_to_num(mesh.positions), mesh.corner_vertices[mesh.triangle_corners]
                 )

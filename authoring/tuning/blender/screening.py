@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....core.baseline.known_findings import KnownFinding, KnownFindings
-from ....core.findings import CheckStatus, Finding, Severity
-from ....core.scene.rendered_scene import AGAINST_BASELINE, Need
+from ....core.findings import Finding, Severity
 from ....core.wording import listed
+from ....detectors.baseline.scene_changes import find_missing
+from ....detectors.registry import id_of
 from ....pipeline.checking.check_runner import CheckRunner
+from ....pipeline.checking.reference import Reference
 from ....pipeline.checking.rules import rules_for
-from ....pipeline.process.opened_file import OpenedFile
-from ....pipeline.stages.scene_stage import take_stock
+from ....pipeline.checking.stage import evidence_of, run_stages, stages_for
+from ....pipeline.process.opened_file import OpenedFile, OpenScene
+from ....pipeline.stages.scene_stage import check_scene
 from .candidate_glb import is_animated
 
 
@@ -19,13 +22,10 @@ class CandidateScreen:
 
     def __init__(self, opened: OpenedFile) -> None:
         self._opened, job, scene = opened, opened.job, opened.blender_scene
-        rules = rules_for(job, opened.path)
         # A candidate is meant to differ from the baseline.
-        decisive = (
-            check
-            for check in rules.checks
-            if check.severity.rank <= job.fail_on.rank and not check.needs & AGAINST_BASELINE
-        )
+        self._stages = stages_for(OpenScene, Reference)
+        rules = rules_for(job, opened.path, evidence_of(self._stages))
+        decisive = (check for check in rules.checks if check.severity.rank <= job.fail_on.rank)
         self._rules = replace(rules, checks=tuple(decisive))
         later = ((scene.frame_start + scene.frame_end) // 2, scene.frame_end) if is_animated(scene) else ()
         self._frames = list(dict.fromkeys((scene.frame_current, *later)))
@@ -43,7 +43,7 @@ class CandidateScreen:
                 if new := next((finding for finding in findings if not known.includes(finding)), None):
                     return f"{new.object or 'The scene'}: {new.message} [{new.check}]"
                 if gone := sorted(shown_before - shown):
-                    return f"{listed(gone)}: Nothing of it shows any more. [scene.missing]"
+                    return f"{listed(gone)}: Nothing of it shows any more. [{id_of(find_missing)}]"
                 if unchecked := sorted(failed.keys() - failed_before):
                     return f"It could not be checked: {failed[unchecked[0]]} [{unchecked[0]}]"
             return ""
@@ -55,13 +55,12 @@ class CandidateScreen:
         mildest: Severity = self._opened.job.fail_on
         for frame in self._frames:
             self._opened.go_to_frame(frame)
-            judge = CheckRunner(self._rules, mildest)
-            scene = self._opened.survey(judge.needs | Need.SCENE)
+            runner = CheckRunner(self._opened.job, self._rules, may_illustrate=False)
+            scene = self._opened.read(runner.details)
             # Shadows and motion look at the whole animation by themselves.
-            events = (
-                take_stock(self._opened, scene, judge) if frame == self._frames[0] else judge.inspect(scene)
-            )
+            stages = self._stages if frame == self._frames[0] else [check_scene]
+            events = run_stages(stages, OpenScene(self._opened, scene), Reference(), runner)
             findings = [e for e in events if isinstance(e, Finding) and e.severity.rank <= mildest.rank]
-            failed = {r.id: r.reason for r in judge.results if r.status is CheckStatus.ERROR}
+            failed = {r.id: r.reason for r in runner.crashed}
             yield findings, {obj.name for obj in scene.objects}, failed
         self._opened.go_to_frame(self._frames[0])

@@ -113,7 +113,8 @@ def apply_best(job: Job, source: Source, scratch: Path, request: ApplyValues) ->
         parameters = _parameters_to_write(job, scratch, request)
         opened = OpenedFile(job, source, scratch)
         if request.study.scene:
-            opened.prefer_scenes([request.study.scene.name])
+            if job.scene is None and request.study.scene.name in opened.scene_names:
+                opened.for_job(replace(job, scene=request.study.scene.name), is_fresh=True)
             if source.path.absolute() == request.scene_copy and (lost := lost_files()):
                 raise SceneProofError(f"it does not find {listed(lost, 3)}; name the scene with --scene")
             applied = _first_sound(opened, parameters, request.contenders)

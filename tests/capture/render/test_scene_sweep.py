@@ -16,7 +16,7 @@ from sceneproof.capture.render.scene_sweep import scene_sweep
 from sceneproof.capture.rna import settings_of
 from sceneproof.capture.scene.read_scene import read_scene
 from sceneproof.capture.scene.viewpoints import viewpoints_of
-from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.scene.rendered_scene import Detail
 
 pytestmark = pytest.mark.capture
 
@@ -42,7 +42,7 @@ def yard(empty_file):
 
 def shoot(scene, folder, **options):
     (viewpoint,) = viewpoints_of(scene, size=160)["Camera"]
-    with scene_sweep(scene, read_scene(scene, Need.SCENE).objects, folder, **options) as sweep:
+    with scene_sweep(scene, read_scene(scene, Detail.NONE).objects, folder, **options) as sweep:
         return sweep.shoot(viewpoint)
 
 
@@ -91,7 +91,7 @@ def test_a_sweep_writes_nothing_and_leaves_the_scene_as_it_was(yard, tmp_path):
     scratch, out = tmp_path / "scratch", tmp_path / "out"
     scratch.mkdir()
     (viewpoint,) = viewpoints_of(yard, size=32)["Camera"]
-    rendered_objects = read_scene(yard, Need.LAYOUT).objects
+    rendered_objects = read_scene(yard, Detail.LOOKS).objects
     yard.render.filepath, yard.render.use_compositing = str(out / "frame"), True
     yard.render.image_settings.file_format = "JPEG"
     yard.keyframe_insert("cycles.samples")
@@ -114,7 +114,7 @@ def test_a_sweep_writes_nothing_and_leaves_the_scene_as_it_was(yard, tmp_path):
         assert name_at(sweep.shoot(viewpoint), (0, 0, 1)) == "Bäll"
     assert state() == before
     assert [path.name for path in tmp_path.rglob("*")] == ["scratch"]
-    assert [s.fingerprint for s in read_scene(yard, Need.LAYOUT).objects] == [
+    assert [s.fingerprint for s in read_scene(yard, Detail.LOOKS).objects] == [
         s.fingerprint for s in rendered_objects
     ]
 

@@ -28,7 +28,7 @@ from sceneproof.capture.render.isolated_renderer import IsolatedRenderer
 from sceneproof.capture.scene.read_scene import read_scene
 from sceneproof.core.baseline.appearance import decode, encode
 from sceneproof.core.geometry.point_cloud import cloud_of, segments_of
-from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.scene.rendered_scene import Detail
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 SHAPE, COLOR = [("shape.changed", "Prop")], [("color.changed", "Prop")]
@@ -36,7 +36,9 @@ SHAPE, COLOR = [("shape.changed", "Prop")], [("color.changed", "Prop")]
 
 def look_of(folder, name="Prop"):
     source = bpy.context.scene
-    rendered = next(rendered for rendered in read_scene(source, Need.SWEEP).objects if rendered.name == name)
+    rendered = next(
+        rendered for rendered in read_scene(source, Detail.LOOKS).objects if rendered.name == name
+    )
     return IsolatedRenderer(source, folder).capture(rendered)
 
 
@@ -170,7 +172,7 @@ def test_geometry_nodes_instances(tmp_path, side):
 def test_views_that_share_lamps_show_what_they_would_alone(tmp_path):
     source = add("cone", "Tuft", vertices=3, radius1=0.4, depth=1.5, location=(0, 0, -9))
     scatter(add("grid", size=20, x_subdivisions=145, y_subdivisions=145, rotation=(0.3, 0, 0)), source)
-    (rendered,) = read_scene(bpy.context.scene, Need.SWEEP).objects
+    (rendered,) = read_scene(bpy.context.scene, Detail.LOOKS).objects
     studio = IsolatedRenderer(bpy.context.scene, tmp_path)
     look = decode(encode(studio.capture(rendered)))
     shared = look.sweep
@@ -241,7 +243,7 @@ def test_quads_are_split_as_blender_splits_them():
     ):
         vertex.co = np.array(vertex.co) + offset
     edit_mesh(grid, lambda mesh: bmesh.ops.triangulate(mesh, faces=list(mesh.faces)[::7]))
-    (rendered,) = read_scene(bpy.context.scene, Need.SCENE).objects
+    (rendered,) = read_scene(bpy.context.scene, Detail.NONE).objects
     assert rendered.parts[0].mesh.tessellation is None
     assert rendered.parts[0].mesh.triangle_corners.tolist() == [
         list(t.loops) for t in grid.data.loop_triangles

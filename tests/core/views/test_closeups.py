@@ -23,7 +23,7 @@ from workshop import (
 
 from sceneproof.capture.scene.read_scene import read_scene
 from sceneproof.core.baseline.baseline_folder import Baseline, default_folder
-from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.core.views.inspection_data import SegmentedCloud
 from sceneproof.core.views.room_viewpoints import automatic_viewpoints
 from sceneproof.pipeline.process import worker
@@ -112,7 +112,7 @@ def test_simple_props_cost_no_extra_views(tmp_path):
     assert not look_of(path).closeups
     assert not look_of(path, "Floor").closeups
     assert min(report.coverage.values()) > 0.99
-    assert automatic_viewpoints(read_scene(bpy.context.scene, Need.SCENE | Need.EDGES)) == []
+    assert automatic_viewpoints(read_scene(bpy.context.scene, Detail.EDGES)) == []
 
 
 def test_one_painted_vertex_of_a_large_terrain(tmp_path):
@@ -194,7 +194,7 @@ def test_unseen_surface_is_reported_and_can_be_shown(tmp_path):
 
 def test_viewpoints_are_placed_in_a_room_until_it_is_seen(tmp_path):
     room(tmp_path, size=6)
-    scene = read_scene(bpy.context.scene, Need.SCENE | Need.EDGES)
+    scene = read_scene(bpy.context.scene, Detail.EDGES)
     viewpoints = automatic_viewpoints(scene)
     assert 2 <= len(viewpoints) <= 12
     assert all(np.abs(viewpoint.position).max() < 2.8 for viewpoint in viewpoints)

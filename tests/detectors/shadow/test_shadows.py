@@ -28,7 +28,7 @@ from sceneproof.capture.shadows.shadow_renderer import ShadowRenderer, shadow_re
 from sceneproof.capture.shadows.shadow_setup import read_shadow_setup
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.findings import Finding
-from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.core.shadows.render_planning import RaySurvey
 from sceneproof.core.shadows.setting_changes import Change, as_repair
 from sceneproof.core.shadows.shadow_renders import LitScene, Shadows
@@ -65,7 +65,7 @@ def reasons(report):
 def lit_scene():
     scene = bpy.context.scene
     bpy.context.view_layer.update()
-    return LitScene(read_scene(scene, Need.LAYOUT | Need.EDGES), read_shadow_setup(scene))
+    return LitScene(read_scene(scene, Detail.LOOKS | Detail.EDGES), read_shadow_setup(scene))
 
 
 def camera_view(size=512):

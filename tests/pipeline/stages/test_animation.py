@@ -25,7 +25,7 @@ from sceneproof.capture.motion import playback
 from sceneproof.capture.scene.read_scene import read_scene
 from sceneproof.core.baseline import poses
 from sceneproof.core.geometry.surface import vertices_of
-from sceneproof.core.scene.rendered_scene import Need
+from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.pipeline.process.job import Verb
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
@@ -335,7 +335,7 @@ def test_frames_that_blend_only_roughly_raise_nothing_but_a_fault(tmp_path, monk
 def test_few_stored_poses_give_every_frame():
     rigged()
     scene, played = bpy.context.scene, {}
-    rendered_objects = read_scene(scene, Need.SCENE).objects
+    rendered_objects = read_scene(scene, Detail.NONE).objects
     playback.play(
         scene, rendered_objects, playback.frames_to_play(scene, rendered_objects), played.__setitem__
     )

@@ -1,4 +1,4 @@
-"""Captures the evidence for the checks against a baseline."""
+"""Sets an object beside its reference's appearance, seen by the same cameras."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -8,40 +8,26 @@ from functools import partial
 import numpy as np
 
 from ...capture.compat import VERSION
+from ...capture.motion.deformers import follows_simulation
 from ...capture.render.isolated_renderer import IsolatedRenderer
+from ...capture.scene.naming import objects_by_name
 from ...core.baseline.appearance import Appearance
 from ...core.baseline.facts import facts_of
 from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.revision import Revision
-from ...core.geometry.alignment import align
 from ...core.geometry.arrays import transform
 from ...core.geometry.surface import surface_of
+from ...core.scene.rendered_scene import RenderedObject
 from ...core.views.sweep import blank_sweep
 from ...core.wording import Units
 
-
-def narrowed(layout: Layout) -> Layout:
-    """Only the objects in the scene's scope."""
-    scope = layout.scene.scope
-    if scope is None:
-        return layout
-    return replace(
-        layout,
-        pairs=tuple(pair for pair in layout.pairs if pair.obj.name in scope),
-        missing={name: entry for name, entry in layout.missing.items() if name in scope},
-        added=tuple(obj for obj in layout.added if obj.name in scope),
-    )
+SIMULATION_SLACK = 20.0
+"""A simulation is chaotic: rounding alone moves it by this many tolerances."""
 
 
-def aligned(layout: Layout) -> Layout:
-    def align_pair(pair: Pair) -> Pair:
-        approved = None if pair.is_untouched else layout.approved_surface(pair.entry)
-        if approved is None:
-            return pair
-        now = surface_of(pair.obj)
-        return replace(pair, frame=align(approved.vertices, pair.entry.matrix, now.vertices, pair.obj.matrix))
-
-    return replace(layout, pairs=tuple(map(align_pair, layout.pairs)))
+def slack_for(obj: RenderedObject) -> float:
+    original = objects_by_name().get(obj.name)
+    return SIMULATION_SLACK if original and follows_simulation(original) else 1.0
 
 
 def suspects_in(layout: Layout, use_cache: bool) -> list[list[Pair]]:
@@ -55,18 +41,22 @@ def suspects_in(layout: Layout, use_cache: bool) -> list[list[Pair]]:
 
 
 def revision_of(
-    studio: IsolatedRenderer | None, approved: Appearance, group: list[Pair], units: Units, illustrates: bool
+    renderer: IsolatedRenderer | None,
+    approved: Appearance,
+    group: list[Pair],
+    units: Units,
+    illustrates: bool,
 ) -> Revision:
-    """With no studio, both looks have only their triangles."""
+    """With no renderer, both looks have only their triangles."""
     pair, others = group[0], tuple(other.obj.name for other in group[1:])
     obj, cameras = pair.obj, approved.sweep.cameras
     surface = surface_of(obj).transformed(pair.frame)
-    if studio is None:
+    if renderer is None:
         approved = replace(approved, sweep=blank_sweep(cameras))
         return Revision(
             pair, approved, replace(approved, facts=facts_of(obj), surface=surface), units, others
         )
-    render = partial(studio.sweep, obj, surface, to_approved=pair.frame, engine=approved.engine)
+    render = partial(renderer.sweep, obj, surface, to_approved=pair.frame, engine=approved.engine)
     # The approved cameras: framing anew would hide a change of size.
     cameras = cameras.widened_for(transform(cameras.studio, surface.vertices))
     now = replace(
@@ -78,4 +68,4 @@ def revision_of(
         blender=VERSION,
     )
     approved = replace(approved, sweep=approved.sweep.widened_to(cameras))
-    return Revision(pair, approved, now, units, others, illustrates, render, studio.model_sweep)
+    return Revision(pair, approved, now, units, others, illustrates, render, renderer.model_sweep)

@@ -1,0 +1,97 @@
+"""Another file as the reference. Blender holds one file at a time, so it is opened again to be rendered."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ...capture.render.graphics import why_no_eevee
+from ...capture.scene.viewpoints import viewpoints_of
+from ...core.baseline.appearance import CYCLES, EEVEE, Appearance, decode, encode
+from ...core.baseline.known_findings import KnownFinding, KnownFindings
+from ...core.baseline.layout import Comparison, Layout
+from ...core.baseline.revision import Revision
+from ...core.exchange.pairing import Pairing
+from ...core.exchange.round_trip import RoundTrip
+from ...core.findings import Finding
+from ...core.views.closeups import viewers_of
+from ...core.wording import count
+from ...detectors.export.export_blame import ExportBlame
+from ..process.job import Progress
+from .finding_exit import FindingExit
+from .posed_file import PosedFile
+from .reference import PairedReference
+
+
+class FileReference(PairedReference):
+    def __init__(
+        self,
+        trip: RoundTrip,
+        other: PosedFile,
+        open_again: Callable[[str | None], PosedFile],
+        faults: Sequence[Finding] = (),
+    ) -> None:
+        """`open_again` takes an engine. `faults` are those that the reference has by itself."""
+        self.trip, self._other, self._open_again, self._faults = trip, other, open_again, faults
+        self._pairing, self.is_export = Pairing(trip), trip.is_export
+        self._blame = ExportBlame(trip)
+
+    def brief(self, exit: FindingExit) -> None:
+        exit.known = self._known()
+        exit.merge(Layout | Revision, self._blame)
+        if self.trip.options is not None:
+            exit.amend(Comparison, lambda finding: replace(finding, is_export_loss=True))
+
+    @cached_property
+    def layouts(self) -> Sequence[Layout]:
+        first = self._pairing.first_layout()
+        return [first, *self._pairing.later_layouts(first)]
+
+    def prepare(self, addresses: Sequence[str]) -> Iterator[Progress]:
+        models = {address: self._pairing.models[address] for address in addresses}
+        toon = {
+            a for a, (obj, _) in models.items() if any(material.needs_eevee for material in obj.materials)
+        }
+        blind = toon if toon and why_no_eevee() else set()
+        with self._other.set_aside():
+            opened = self._open_again(CYCLES if blind else None)
+            sources = viewpoints_of(opened.blender_scene, opened.job.walkthroughs).values()
+            viewpoints, unit = [view for views in sources for view in views], self.trip.reference.scene.units
+            for done, (address, (obj, moment)) in enumerate(models.items()):
+                yield Progress(f"Sweeping {obj.name} in the reference", done, len(models))
+                # Close-ups serve colour, which is judged at the first moment alone.
+                is_first = moment == self._pairing.first
+                viewers = viewers_of([obj], viewpoints, unit.metres_per_unit) if is_first else None
+                look = opened.renderer_at(moment).capture(obj, viewers)
+                # Cycles has its shape right, and its colour stays one that only EEVEE could compare.
+                look = replace(look, engine=EEVEE) if address in blind else look
+                (opened.scratch / address).write_bytes(encode(look))
+
+    def appearance(self, address: str) -> Appearance:
+        return decode((self._other.scratch / address).read_bytes())
+
+    def explain(self, finding: Finding, layout: Layout) -> Finding:
+        return self._blame.explain(finding, layout.moment or self._pairing.first, self._pairing.first)
+
+    @property
+    def notes(self) -> list[str]:
+        reference, scope = self.trip.reference, self.trip.reference.scene.scope
+        groups = (g for g in self.trip.grouping.groups if scope is None or scope & {*g.references, *g.others})
+        notes = [
+            f"Compared {count(sum(len(g.references) for g in groups), 'object')} of {reference.path.name}."
+        ]
+        if not reference.scene.objects:
+            notes.append(f"Its scene '{reference.scene.name}' shows nothing; --scene chooses another.")
+        return notes
+
+    def _known(self) -> KnownFindings:
+        known, groups = [KnownFinding.of(finding) for finding in self._faults], self.trip.grouping.groups
+        excuse = "Already there in the reference."
+        if self.trip.reference.format == self.trip.other.format:
+            names = {g.references[0]: g.others[0] for g in groups if len(g.references) == len(g.others) == 1}
+            return KnownFindings(known, names, excuse)
+        # Another format counts faces and names images in its own way, so only check and object carry over.
+        pieces = {name: group.others for group in groups for name in group.references}
+        loose = [item for item in known if not item.objects]
+        loose += [replace(k, objects=(p,)) for k in known for name in k.objects for p in pieces.get(name, ())]
+        return KnownFindings([replace(item, topic=None, amount=math.inf) for item in loose], {}, excuse)

@@ -1,0 +1,89 @@
+"""What a side is held against: nothing, a baseline, or (in file_reference.py) another file."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+from ...core.baseline.acceptance import excuse_accepted
+from ...core.baseline.appearance import Appearance
+from ...core.baseline.baseline_folder import Baseline
+from ...core.baseline.known_findings import KnownFindings
+from ...core.baseline.layout import Layout, aligned, match, narrowed
+from ...core.baseline.manifest import ApprovedScene
+from ...core.baseline.revision import Revision
+from ...core.findings import Finding
+from ...core.scene.rendered_scene import Scene
+from ...core.wording import Units, count, listed
+from ..process.job import Progress
+from .finding_exit import FindingExit
+
+
+class Reference:
+    """Nothing: only the checks that need no reference can run."""
+
+    def brief(self, exit: FindingExit) -> None:
+        """Tells the exit what this reference excuses, and how its findings merge."""
+
+
+class PairedReference(Reference, ABC):
+    """One whose objects are paired with the side's."""
+
+    is_export = False
+
+    @property
+    @abstractmethod
+    def layouts(self) -> Sequence[Layout]:
+        """The first holds everything. The others hold what strays at another moment."""
+
+    @abstractmethod
+    def appearance(self, address: str) -> Appearance: ...
+
+    def prepare(self, addresses: Sequence[str]) -> Iterable[Progress]:
+        """Before any of these appearances is asked for."""
+        return ()
+
+    def explain(self, finding: Finding, layout: Layout) -> Finding:
+        return finding
+
+    def summary(self, sweeps: int) -> list[str]:
+        return []
+
+
+class BaselineReference(PairedReference):
+    def __init__(
+        self,
+        baseline: Baseline,
+        approved: ApprovedScene,
+        scene: Scene | None = None,
+        excuses_known: bool = True,
+    ) -> None:
+        """Without a `scene`, as for captured frames, nothing is paired and no object counts as renamed."""
+        self.baseline, self.approved, self._excuses_known = baseline, approved, excuses_known
+        self._look = lru_cache(maxsize=4)(baseline.look)
+        layout = match(approved.objects, scene or Scene("", Units(), 1, ()), approved.lighting)
+        self.whole = replace(
+            layout, approved_surface=lambda e: self._look(e.look).surface if e.look else None
+        )
+        """Also the objects outside the scene's scope."""
+
+    def brief(self, exit: FindingExit) -> None:
+        if self._excuses_known:
+            exit.known = KnownFindings(
+                self.approved.known, self.whole.new_names, "Already there at approval."
+            )
+        exit.amend(Revision, excuse_accepted(self.whole))
+
+    @cached_property
+    def layouts(self) -> Sequence[Layout]:
+        return [aligned(narrowed(self.whole))]
+
+    def appearance(self, address: str) -> Appearance:
+        return self._look(address)
+
+    def summary(self, sweeps: int) -> list[str]:
+        pairs = self.layouts[0].pairs
+        unswept = [pair.obj.name for pair in pairs if not pair.entry.look]
+        compared = f"Compared {count(len(pairs) - len(unswept), 'object')} with the baseline"
+        lacking = [f"No shape or colour was ever approved for {listed(unswept)}."] if unswept else []
+        return [f"{compared}, in {count(sweeps, 'sweep')}.", *lacking]

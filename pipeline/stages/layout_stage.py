@@ -1,0 +1,17 @@
+"""Pairs the reference's objects with the side's, to find what is gone, new or elsewhere."""
+
+from collections.abc import Iterator
+
+from ...core.baseline.layout import Layout
+from ..checking.check_runner import CheckRunner
+from ..checking.reference import PairedReference
+from ..checking.stage import stage
+from ..process.job import Event, Progress
+from ..process.opened_file import OpenScene
+
+
+@stage(Layout)
+def compare_layouts(side: OpenScene, reference: PairedReference, runner: CheckRunner) -> Iterator[Event]:
+    yield Progress("Matching objects")
+    for layout in reference.layouts:
+        yield from (reference.explain(finding, layout) for finding in runner.findings(layout))
