@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
@@ -10,8 +10,17 @@ from numpy.typing import NDArray
 
 from ..core.geometry.arrays import Floats
 
+# What Blender's stubs cannot describe: a struct read by reflection, one whose members differ between Blender versions,
+# and properties that an add-on registers.
+Dynamic: TypeAlias = Any
+
 _DEEPEST = 4
 _INTERFACE_ONLY = {"rna_type", "select", "show_expanded", "is_active", "use_pin_to_last"}
+
+
+def dynamic(struct: object) -> Dynamic:
+    """For one access that the stubs refuse, such as `dynamic(scene).sceneproof_baseline`."""
+    return struct
 
 
 def read(collection: Any, name: str, kind: type[np.generic], width: int = 1) -> NDArray[Any]:
