@@ -57,13 +57,28 @@ def lint(arguments: list[str]) -> int:
         # mypy and import-linter name a package after its folder, and the checkout may have any name.
         (Path(folder) / "sceneproof").symlink_to(ROOT, target_is_directory=True)
         linked = {**os.environ, "PYTHONPATH": folder, "MYPYPATH": folder}
-        places = ("--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache")
-        mypy, scripts = (python, "-m", "mypy", *places), ("tools", "sample_scenes")
+        typed, untyped = (
+            (
+                python,
+                "-m",
+                "mypy",
+                "--config-file",
+                ROOT / config,
+                "--cache-dir",
+                ROOT / ".mypy_cache" / cache,
+            )
+            for config, cache in (("pyproject.toml", "stubs"), ("tools/mypy_without_stubs.ini", "plain"))
+        )
+        scripts = ("tools", "sample_scenes")
+        package = ("-p", "sceneproof", "--exclude", f"/({'|'.join(scripts)})/")
         exit_codes = [
             run(python, "-m", "ruff", "check", "."),
             run(python, "-m", "ruff", "format", "--check", "."),
-            run(*mypy, "-p", "sceneproof", "--exclude", f"/({'|'.join(scripts)})/", cwd=folder),
-            *(run(*mypy, "--explicit-package-bases", ".", cwd=ROOT / name, env=linked) for name in scripts),
+            *(run(*mypy, *package, cwd=folder) for mypy in (typed, untyped)),
+            *(
+                run(*untyped, "--explicit-package-bases", ".", cwd=ROOT / name, env=linked)
+                for name in scripts
+            ),
             run(python.with_name("lint-imports"), "--no-cache", env=linked),
         ]
     return max(exit_codes)
