@@ -74,7 +74,7 @@ def _captions(live: "LiveFlight") -> list[tuple[str, tuple[float, float, float]]
         )
         lines.append((f"{clouds} · {course.seconds:.1f} s", _AMBER if course.is_finished else _WHITE))
     if performance.is_recording:
-        lines.append((f"● Recording {len(performance.take) / performance.fps:.1f} s", _FIRE))
+        lines.append((f"● Recording {len(performance.frames) / performance.fps:.1f} s", _FIRE))
     return lines
 
 

@@ -6,7 +6,7 @@ import bpy
 
 from ..authoring.swimmer.swimmer_rig import active_rig, is_swimmer
 from ..authoring.tuning.blender import study_rows
-from ..authoring.tuning.blender.ui_buttons import clicked
+from ..authoring.tuning.blender.tunables import clicked
 from ..authoring.tuning.study import BEST_RATING, QUESTION
 from ..core.errors import SceneProofError
 from ..core.wording import count

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from sceneproof.authoring.swimmer import swim_preview
-from sceneproof.authoring.swimmer.parameters import PARAMETERS, Temperament
+from sceneproof.authoring.swimmer.parameters import PARAMETERS, SwimSettings
 from sceneproof.authoring.tuning.parameter_space import Space
 
 
@@ -14,7 +14,7 @@ def main() -> int:
     space, ratios = Space(PARAMETERS), []
     for seed, values in enumerate(space.random(7, np.random.default_rng(0)).tolist()):
         start = time.process_time()
-        swim_preview.swims(Temperament(**space.named(values)), seed)
+        swim_preview.swims(SwimSettings(**space.named(values)), seed)
         ratios.append(swim_preview.SECONDS / (time.process_time() - start))
     print(
         f"Three swimmers, down to every bone's rotation: {np.median(ratios):.0f} times real time on one core "

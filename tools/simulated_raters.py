@@ -70,7 +70,7 @@ def simulate_study(optimiser: str, taste: str, seed: int, ratings: int, recommen
         for done in range(1, ratings + 1):
             in_hand.append(crowd.serve("desktop"))
             candidate = in_hand.pop(0) or 0
-            crowd.rate("desktop", candidate, rater.rate(crowd.ledger.rows([candidate])[0]))
+            crowd.rate("desktop", candidate, rater.rate(crowd.database.rows([candidate])[0]))
             if done == recommend_after:
                 recommended = float(rater.liking(population.contenders()[0]))
         population.upcoming()

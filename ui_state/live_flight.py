@@ -10,8 +10,7 @@ from ..authoring.perform.devices.device_feed import DeviceFeed, MirrorPicture
 from ..authoring.perform.devices.senses import Devices
 from ..authoring.perform.devices.video import check_readable
 from ..authoring.perform.flight import Mode
-from ..authoring.perform.flight_controls import Controls
-from ..authoring.perform.keyboard import from_keys
+from ..authoring.perform.flight_controls import Controls, from_keys
 from ..capture.files.blender_paths import blender_path
 from ..core.errors import SceneProofError
 from ..pipeline.process.wheels import provide_libraries
@@ -51,7 +50,7 @@ class LiveFlight:
     def tick(self, is_recording: bool) -> bool:
         """Whether it is over."""
         performance = self.stage.performance
-        if performance.take and not is_recording:
+        if performance.frames and not is_recording:
             return True
         if self.stage.object(self.stage.flyer_name) is None:
             raise SceneProofError(f"'{self.stage.flyer_name}' was deleted")

@@ -105,7 +105,7 @@ def put_back(*_: Any) -> None:
 def abandon(*_: Any) -> None:
     """The scene is about to go, and the take with it."""
     if running:
-        running.stage.performance.take.clear()
+        running.stage.performance.frames.clear()
     stop()
     say("")
 
@@ -114,7 +114,7 @@ def _keep(live: "LiveFlight", as_walkthrough: bool) -> str:
     from ..authoring.perform.blender.keyframes import bake, keep_walkthrough
 
     scene = next((scene for scene in bpy.data.scenes if scene.session_uid == live.scene_id), None)
-    if scene is None or not live.stage.performance.take:
+    if scene is None or not live.stage.performance.frames:
         return ""
     if not live.stage.performance.flight.is_airborne:
         return "the flyer never took off, so nothing was recorded"

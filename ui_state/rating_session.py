@@ -64,7 +64,7 @@ class RatingSession:
 
     @property
     def left_out(self) -> int:
-        return sum(map(bool, self.crowd.ledger.faults.values()))
+        return sum(map(bool, self.crowd.database.faults.values()))
 
     def follow(self) -> None:
         for verdict in self._maker.poll():
@@ -92,7 +92,7 @@ class RatingSession:
         """`best` is there on return if the check is quick. Otherwise the timer applies it later."""
         if not self._contenders:
             self._contenders, self.is_waiting = self.crowd.contenders(_MEDIUM), True
-            checked = map(self.crowd.values, filter(self.crowd.is_sound, self.crowd.ledger.values))
+            checked = map(self.crowd.values, filter(self.crowd.is_sound, self.crowd.database.values))
             if self._contenders[0] in checked:
                 self.best = self._contenders[0]
             else:
@@ -165,7 +165,7 @@ def start(context: Any, optimiser: str) -> None:
         _last = Crowd(study, _database, media=[_MEDIUM])
     # The scene may have been edited since: its names, and what breaks it.
     _last.study = replace(_last.study, parameters=study.parameters)
-    _last.ledger.faults.clear()
+    _last.database.faults.clear()
     try:
         current = RatingSession(context, _last)
     except OSError as error:
@@ -177,7 +177,7 @@ def start(context: Any, optimiser: str) -> None:
 
 
 def ratings() -> int:
-    return len(_last.ledger.ratings[_MEDIUM]) if _last else 0
+    return len(_last.database.ratings[_MEDIUM]) if _last else 0
 
 
 def forget_ratings() -> None:
@@ -189,7 +189,7 @@ def forget_ratings() -> None:
 def _close_ratings() -> None:
     global _last
     if _last:
-        _last.ledger.close()
+        _last.database.close()
     _last = None
 
 

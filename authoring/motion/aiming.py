@@ -9,7 +9,7 @@ from ...core.geometry.arrays import Floats, lengths
 from ...core.motion.distortion import ObservedResponse, Plausibility
 from ...core.motion.response import Response
 from ...core.motion.thresholds import NOTICED, Thresholds
-from .nudges import MAX_BOUNCES, Flights
+from .flights import MAX_BOUNCES, Flights
 
 Flier = Callable[[Floats], Flights]
 

@@ -23,7 +23,7 @@ from ...pipeline.stages.motion_stage import analyse_motion, motion_settings
 from . import aiming, proxies, rigid_body_edits
 from .proxies import ProxyComparison, ProxyRequest
 from .proxy_shapes import proxies_of
-from .simulation_cost import cost_of
+from .rigid_body_edits import cost_of
 from .steering import SteeringRequest, steer
 
 _TIMED_PAIRS, _USUAL_SUBSTEPS = 3, 10

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.geometry.arrays import Floats, dot, normalized
+from ...core.geometry.arrays import Floats, Ints, dot, lengths, normalized
 from ...core.motion.colliders import hull_of, primitive
 from ...core.motion.separation import RigidPose
-from ...core.motion.solid import Solid
-from .sphere_tree import sphere_levels
+from ...core.motion.solid import Solid, farthest_apart, scattered
 
 EXACT = "mesh"
 _CAPSULE_SPHERES = 41
+_LEVELS, _BRANCHES = 4, 4
+_SURFACE_POINTS, _ROUNDS = 1500, 8
 
 
 class Meeting(NamedTuple):
@@ -85,3 +86,35 @@ def proxies_of(solid: Solid, scale: Floats) -> list[Proxy]:
         *(Proxy(f"sphere tree {level}", "COMPOUND", spheres=spheres) for level, spheres in trees),
         Proxy(EXACT, "MESH", points=solid.samples),
     ]
+
+
+def sphere_levels(solid: Solid) -> list[Floats]:
+    """For each level, a centre and a radius in every row."""
+    points = np.concatenate([solid.samples, scattered(solid.corners, _SURFACE_POINTS)])
+    patches, levels = [points], []
+    for _ in range(_LEVELS):
+        levels.append(np.array([_cover(patch, solid) for patch in patches]))
+        patches = [patch[part] for patch in patches for part in _split(patch)]
+    return levels
+
+
+def _split(points: Floats) -> list[Ints]:
+    """By k-means."""
+    centres = points[farthest_apart(points, _BRANCHES)]
+    for _ in range(_ROUNDS):
+        labels = lengths(points[:, None] - centres).argmin(axis=1)
+        parts = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        centres = np.array([points[part].mean(axis=0) for part in parts])
+    return list(parts)
+
+
+def _cover(patch: Floats, solid: Solid) -> Floats:
+    """The sphere around a patch that sticks out least. Deep in the solid, a large one hugs the surface."""
+    middle, front = (patch.min(axis=0) + patch.max(axis=0)) / 2, solid.outside * solid.is_closed
+    outward = solid.nearest(middle[None], front).normals[0]
+    shares = np.linspace(0, 1, 9)[:, None]
+    inward = middle - outward * shares * solid.diameter / 2
+    centres = np.concatenate([inward, middle + shares * (solid.mass.centre - middle)])
+    radii = lengths(centres[:, None] - patch).max(axis=1)
+    best = int((radii + solid.nearest(centres, front).distances).argmin())
+    return np.append(centres[best], max(radii[best], 1e-3 * solid.diameter))

@@ -20,8 +20,7 @@ from ...core.motion.velocity_changes import Trajectory
 from ...core.wording import count, did_you_mean
 from ...detectors.motion.motion_analysis import MotionAnalysis
 from .aiming import Attempt, Flier, Target, aim
-from .ball_flight import Ball, BallFlight
-from .tumble import Tumble
+from .flights import Ball, BallFlight, Tumble
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""Runs a flight on the scene's own frames, whatever the rate of the camera, and keeps the take."""
+"""Runs a flight on the scene's own frames, whatever the rate of the camera, and records it."""
 
 import math
 from dataclasses import dataclass
@@ -34,8 +34,8 @@ class Performance:
     def __init__(self, flight: Flight, fps: float, course: Course | None = None) -> None:
         self.flight, self.fps, self.course = flight, fps, course
         self.controls = Controls()
-        self.take: list[FlightFrame] = []
-        """One moment for each frame of the scene."""
+        self.frames: list[FlightFrame] = []
+        """One for each frame of the scene."""
         self.is_recording = False
         self._start, self._start_axes = flight.position.copy(), flight.axes
         self._steps, self._steps_per_frame = 0, math.ceil(_STEPS_PER_SECOND / fps)
@@ -45,13 +45,13 @@ class Performance:
         self.controls, seconds = controls, 1 / (self.fps * self._steps_per_frame)
         while self._steps * seconds <= until + 1e-9:
             if self.is_recording and self._steps % self._steps_per_frame == 0:
-                self.take.append(self.moment())
+                self.frames.append(self.frame())
             self.flight.step(controls, seconds)
             if self.course:
                 self.course.step(self.flight, controls, seconds)
             self._steps += 1
 
-    def moment(self) -> FlightFrame:
+    def frame(self) -> FlightFrame:
         motion = np.eye(4)
         motion[:3, :3] = self.flight.orientation @ self._start_axes.T
         motion[:3, 3] = self.flight.position - motion[:3, :3] @ self._start

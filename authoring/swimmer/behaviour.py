@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.geometry.arrays import Floats
-from .parameters import TICKS_A_SECOND, Temperament
+from .parameters import TICKS_A_SECOND, SwimSettings
 
 Point = tuple[float, float, float]
 TICK = 1 / TICKS_A_SECOND
@@ -74,7 +74,7 @@ class _Wave:
 
 
 class _Swimmer:
-    def __init__(self, temperament: Temperament, seed: int, viewer: Point, start: Point, yaw: float) -> None:
+    def __init__(self, temperament: SwimSettings, seed: int, viewer: Point, start: Point, yaw: float) -> None:
         self.mind = mind = temperament
         self.viewer, self.position = viewer, start
         self.yaw, self.pitch, self.yaw_rate, self.pitch_rate = yaw, 0.0, 0.0, 0.0
@@ -209,7 +209,7 @@ class _Swimmer:
 
 
 def swim(
-    temperament: Temperament, seed: int, ticks: int, viewer: Point, start: Point, yaw: float
+    temperament: SwimSettings, seed: int, ticks: int, viewer: Point, start: Point, yaw: float
 ) -> HeadPath:
     swimmer = _Swimmer(temperament, seed, viewer, start, yaw)
     rows = np.array([swimmer.tick() for _ in range(ticks)])

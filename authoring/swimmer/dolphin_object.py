@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 
 from ...capture.compat import enable_nodes
-from .backbone import LENGTH
 from .dolphin import BONES, CHAIN, FLIPPERS, JAW, dolphin
+from .swim import LENGTH
 from .swimmer_rig import make_swimmer
 
 _MIDDLE = np.array([0, LENGTH / 2, 0])

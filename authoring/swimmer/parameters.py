@@ -21,7 +21,7 @@ def _chance(default: float, low: float, high: float, group: str, event: str) -> 
 
 
 @dataclass(frozen=True)
-class Temperament:
+class SwimSettings:
     """Where a minimum exceeds its maximum, the two change places."""
 
     barrel_roll_chance: float = _chance(900, 100, 1500, "Barrel Rolls", "rolls over")
@@ -67,14 +67,14 @@ class Temperament:
     tail_amplitude_decay: float = _ranged(25, 0, 50, 0.1, "Tail", "How fast a kick's sweep fades, in °/s")
 
 
-FACTS = {field.name: field.metadata for field in dataclasses.fields(Temperament)}
+FACTS = {field.name: field.metadata for field in dataclasses.fields(SwimSettings)}
 PARAMETERS = tuple(
     Parameter(
         name,
         float(facts["min"]),
         float(facts["max"]),
         float(facts["step"]),
-        float(getattr(Temperament, name)),
+        float(getattr(SwimSettings, name)),
         at_most="default_speed" if name == "near_player_speed" else "",
     )
     for name, facts in FACTS.items()

@@ -6,10 +6,9 @@ import json
 import numpy as np
 
 from . import rotations
-from .backbone import LENGTH, NECK
 from .dolphin import BONES, MIDDLES, dolphin
-from .parameters import Temperament
-from .swim import simulate
+from .parameters import SwimSettings
+from .swim import LENGTH, NECK, simulate
 
 SECONDS, FRAMES_A_SECOND = 32, 30
 # They cross in front of the viewer, who looks along +Y.
@@ -35,7 +34,7 @@ def body() -> bytes:
 
 
 @functools.lru_cache(maxsize=32)
-def swims(temperament: Temperament, seed: int) -> bytes:
+def swims(temperament: SwimSettings, seed: int) -> bytes:
     """Little-endian floats by swimmer and frame: the snout's place, then XYZW for each bone."""
     seconds, tracks = np.arange(SECONDS * FRAMES_A_SECOND) / FRAMES_A_SECOND, []
     for number, (start, yaw) in enumerate(_STARTS):

@@ -57,7 +57,7 @@ class CandidateWorker:
             verdicts.append(self._give_up(self._order, f"It took Blender over {self._patience:.0f} s."))
         for verdict in verdicts:
             if verdict.candidate:
-                self._crowd.judge(verdict.candidate, verdict.fault)
+                self._crowd.set_fault(verdict.candidate, verdict.fault)
         if self._is_open and self._order is None:
             self._order_next()
         return verdicts

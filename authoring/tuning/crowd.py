@@ -23,11 +23,11 @@ class UnknownCandidate(SceneProofError):
 class Crowd:
     """Any thread may call it."""
 
-    def __init__(self, study: Study, database: Path | None = None, media: Sequence[str] = MEDIA) -> None:
+    def __init__(self, study: Study, path: Path | None = None, media: Sequence[str] = MEDIA) -> None:
         self.study, self.space = study, Space(study.parameters)
-        self.ledger = RatingsDatabase(database, self.space.names)
+        self.database = RatingsDatabase(path, self.space.names)
         kind = Breeding if study.optimiser == "genetic" else Learning
-        self.populations: dict[str, Population] = {name: kind(study, self.ledger, name) for name in media}
+        self.populations: dict[str, Population] = {name: kind(study, self.database, name) for name in media}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -35,7 +35,7 @@ class Crowd:
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self.ledger.close()
+            self.database.close()
 
     def warm_up(self) -> None:
         """So that no rater waits for an import, or for the model to catch up with old ratings."""
@@ -54,24 +54,24 @@ class Crowd:
     def rate(self, medium: str, candidate: int, rating: int, key: str | None = None) -> None:
         with self._lock:
             population = self.populations[medium]
-            if candidate not in self.ledger.belonging[medium] or self.ledger.faults.get(candidate):
+            if candidate not in self.database.belonging[medium] or self.database.faults.get(candidate):
                 raise UnknownCandidate(f"the {medium} population has no candidate {candidate}")
             # Raters who all hold a candidate can fill a generation without asking for one of its own.
             if isinstance(population, Breeding):
                 population.upcoming()
-            self.ledger.rate(medium, candidate, rating, key)
+            self.database.rate(medium, candidate, rating, key)
 
     def values(self, candidate: int) -> dict[str, float]:
         """With the locked parameters."""
-        return self.space.named(self.ledger.values[candidate])
+        return self.space.named(self.database.values[candidate])
 
     def is_sound(self, candidate: int) -> bool:
-        return self.ledger.faults.get(candidate) == ""
+        return self.database.faults.get(candidate) == ""
 
     def unchecked(self) -> int | None:
         """The candidate to make next, for the medium that has the fewest ready."""
         with self._lock:
-            faults = self.ledger.faults
+            faults = self.database.faults
             if len(faults) >= min(_HOPELESS, self.space.size) and all(faults.values()):
                 first = next(iter(faults.values()))
                 raise SceneProofError(
@@ -88,14 +88,14 @@ class Crowd:
         with self._lock:
             return min(sum(map(self.is_sound, each.upcoming())) for each in self.populations.values())
 
-    def judge(self, candidate: int, fault: str) -> None:
+    def set_fault(self, candidate: int, fault: str) -> None:
         with self._lock:
-            self.ledger.judge(candidate, fault)
+            self.database.set_fault(candidate, fault)
 
-    def contenders(self, medium: str, most: int = 10) -> list[dict[str, float]]:
+    def contenders(self, medium: str, limit: int = 10) -> list[dict[str, float]]:
         """The recommendation, and then what to fall back on should it be broken."""
         with self._lock:
             population = self.populations[medium]
             if not population.ratings:
                 raise SceneProofError(f"nothing has been rated on {medium} yet")
-            return [self.space.named(row) for row in population.contenders()[:most].tolist()]
+            return [self.space.named(row) for row in population.contenders()[:limit].tolist()]

@@ -18,12 +18,12 @@ MAX_TRIES = 1000
 class Population(abc.ABC):
     ratings_a_generation: int
 
-    def __init__(self, study: Study, ledger: RatingsDatabase, medium: str) -> None:
-        self.space, self._ledger, self._medium = Space(study.parameters), ledger, medium
+    def __init__(self, study: Study, database: RatingsDatabase, medium: str) -> None:
+        self.space, self._database, self._medium = Space(study.parameters), database, medium
         self._seed = (study.seed, 1 + MEDIA.index(medium))
         self._is_screened = study.scene is not None
-        self.ratings, self._members = ledger.ratings[medium], ledger.members[medium]
-        self._rng = np.random.default_rng([*self._seed, len(ledger.values), len(self.ratings)])
+        self.ratings, self._members = database.ratings[medium], database.members[medium]
+        self._rng = np.random.default_rng([*self._seed, len(database.values), len(self.ratings)])
         self._start = self.space.random(MAX_TRIES, np.random.default_rng(study.seed))
 
     @property
@@ -49,20 +49,20 @@ class Population(abc.ABC):
 
     def rated(self, part: slice = slice(None)) -> tuple[Floats, Floats]:
         chosen = self.ratings[part]
-        return self._ledger.rows(r.candidate for r in chosen), np.array([r.rating for r in chosen], float)
+        return self._database.rows(r.candidate for r in chosen), np.array([r.rating for r in chosen], float)
 
     def of_generation(self, generation: int) -> slice:
         """A rating that comes late, for a candidate of the generation before, counts in the current one."""
         return slice(generation * self.ratings_a_generation, (generation + 1) * self.ratings_a_generation)
 
     def _add(self, rows: Floats) -> list[int]:
-        return self._ledger.add(self._medium, self.generation, rows, is_sound=not self._is_screened)
+        return self._database.add(self._medium, self.generation, rows, is_sound=not self._is_screened)
 
     def _unbroken(self, candidates: list[int]) -> list[int]:
-        return [candidate for candidate in candidates if not self._ledger.faults.get(candidate)]
+        return [candidate for candidate in candidates if not self._database.faults.get(candidate)]
 
     def _sound(self, candidates: list[int]) -> list[int]:
-        return [candidate for candidate in candidates if self._ledger.faults.get(candidate) == ""]
+        return [candidate for candidate in candidates if self._database.faults.get(candidate) == ""]
 
     def _any_of(self, candidates: list[int]) -> int | None:
         return candidates[self._rng.integers(len(candidates))] if candidates else None
@@ -86,7 +86,7 @@ class Breeding(Population):
         return genetic.ranked(*self.rated(slice(-self.ratings_a_generation, None)))[0]
 
     def generations(self) -> list[Floats]:
-        return [self._ledger.rows(self._unbroken(members)) for _, members in sorted(self._members.items())]
+        return [self._database.rows(self._unbroken(members)) for _, members in sorted(self._members.items())]
 
     def _born(self, so_far: int, count: int) -> Floats:
         if not self.generation:
@@ -103,8 +103,8 @@ class Learning(Population):
     """It has no generations of its own; reports group its ratings by these."""
     _BLIND_RATINGS, _AHEAD, _RECENT = 8, 4, 12
 
-    def __init__(self, study: Study, ledger: RatingsDatabase, medium: str) -> None:
-        super().__init__(study, ledger, medium)
+    def __init__(self, study: Study, database: RatingsDatabase, medium: str) -> None:
+        super().__init__(study, database, medium)
         self._surrogate = Surrogate(self.space)
         self._history = [candidate for _, members in sorted(self._members.items()) for candidate in members]
         self._drawn = len(self._history)
@@ -145,7 +145,7 @@ class Learning(Population):
         is_blind = len(self.ratings) < self._BLIND_RATINGS
         row = self._start[self._drawn % len(self._start)] if is_blind else self._suggestion()
         self._drawn += 1
-        if self._ledger.faults.get(self._ledger.find(row) or 0):
+        if self._database.faults.get(self._database.find(row) or 0):
             return []
         self._history += self._add(row[None])
         return self._history[-1:]
@@ -153,12 +153,12 @@ class Learning(Population):
     def _suggestion(self) -> Floats:
         from sklearn.tree import DecisionTreeClassifier
 
-        faults = self._ledger.faults
+        faults = self._database.faults
         if not self._is_screened or not any(faults.values()):
             return self.model.suggest(self._rng)
         # Nobody rates the broken ones, so the model alone would keep steering into them.
         rows = np.array([self.model.suggest(self._rng, variety) for variety in np.geomspace(1, 60, 12)])
-        checked = self.space.shares(self._ledger.rows(faults))
+        checked = self.space.shares(self._database.rows(faults))
         breakage = DecisionTreeClassifier(random_state=0).fit(checked, list(map(bool, faults.values())))
         row: Floats = rows[np.argmin(breakage.predict(self.space.shares(rows)))]
         return row

@@ -59,11 +59,11 @@ class RatingsDatabase:
         self._ids: dict[tuple[float, ...], int] = {}
         self._keys: set[tuple[int, str | None]] = set()
         with self._guarded():
-            self._database = sqlite3.connect(path or ":memory:", timeout=30, check_same_thread=False)
+            self._connection = sqlite3.connect(path or ":memory:", timeout=30, check_same_thread=False)
             self._open(names)
 
     def close(self) -> None:
-        self._database.close()
+        self._connection.close()
 
     def rows(self, candidates: Iterable[int]) -> Floats:
         return np.array([self.values[candidate] for candidate in candidates])
@@ -79,10 +79,10 @@ class RatingsDatabase:
             for row in map(tuple, rows.tolist())
         ]
         fault = "" if is_sound else None
-        with self._guarded(), self._database:
+        with self._guarded(), self._connection:
             made = [(candidate, json.dumps(row), fault) for row, candidate in new.items()]
-            self._database.executemany("INSERT INTO candidates VALUES (?, ?, ?)", made)
-            self._database.executemany(
+            self._connection.executemany("INSERT INTO candidates VALUES (?, ?, ?)", made)
+            self._connection.executemany(
                 "INSERT INTO members VALUES (?, ?, ?)", [(medium, generation, n) for n in ids]
             )
         for row, candidate in new.items():
@@ -91,21 +91,21 @@ class RatingsDatabase:
             self._note_member(medium, generation, candidate)
         return ids
 
-    def judge(self, candidate: int, fault: str) -> None:
-        with self._guarded(), self._database:
-            self._database.execute("UPDATE candidates SET fault = ? WHERE id = ?", (fault, candidate))
+    def set_fault(self, candidate: int, fault: str) -> None:
+        with self._guarded(), self._connection:
+            self._connection.execute("UPDATE candidates SET fault = ? WHERE id = ?", (fault, candidate))
         self.faults[candidate] = fault
 
     def rate(self, medium: str, candidate: int, rating: int, key: str | None) -> None:
         if key and (candidate, key) in self._keys:
             return
         record = Rating(medium, candidate, rating, datetime.now(UTC).isoformat(timespec="seconds"), key)
-        with self._guarded(), self._database:
-            self._database.execute("INSERT INTO ratings VALUES (?, ?, ?, ?, ?)", astuple(record))
+        with self._guarded(), self._connection:
+            self._connection.execute("INSERT INTO ratings VALUES (?, ?, ?, ?, ?)", astuple(record))
         self._note_rating(record)
 
     def _open(self, names: list[str]) -> None:
-        run = self._database.execute
+        run = self._connection.execute
         (version,) = run("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise SceneProofError(
@@ -115,10 +115,10 @@ class RatingsDatabase:
         if not version:
             # A report can then be written while people rate.
             run("PRAGMA journal_mode = WAL")
-            self._database.executescript(_TABLES)
-            self._database.executemany("INSERT INTO parameters VALUES (?)", zip(names))
-            self._database.commit()
-        with self._database:
+            self._connection.executescript(_TABLES)
+            self._connection.executemany("INSERT INTO parameters VALUES (?)", zip(names))
+            self._connection.commit()
+        with self._connection:
             run("BEGIN")
             if [name for (name,) in run("SELECT name FROM parameters ORDER BY rowid")] != names:
                 raise SceneProofError(
@@ -131,7 +131,7 @@ class RatingsDatabase:
                 raise DatabaseError(f"the ratings in {self._path} are damaged: {error}") from error
 
     def _load(self, parameters: int) -> None:
-        run = self._database.execute
+        run = self._connection.execute
         for candidate, numbers, fault in run("SELECT * FROM candidates ORDER BY id"):
             row = tuple(map(float, json.loads(numbers)))
             # The next id follows from the count.

@@ -39,7 +39,7 @@ def report(options: Namespace) -> None:
         tables = tables_of(crowd)
     plots = dict(_plots(crowd, tables))
     ratings = " and ".join(
-        f"{count(len(crowd.ledger.ratings[medium]), 'rating')} on {medium}" for medium in MEDIA
+        f"{count(len(crowd.database.ratings[medium]), 'rating')} on {medium}" for medium in MEDIA
     )
     summary = f"{ratings}."
     if not tables["t_tests"].rows:

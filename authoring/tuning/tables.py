@@ -51,7 +51,7 @@ def tables_of(crowd: Crowd) -> dict[str, Table]:
             ("normalised", (space.shares(desktop), space.shares(vr))),
         ):
             anova += [(scale, number, *astuple(row)) for row in two_way_anova(*both)]
-    rated = [medium for medium in MEDIA if crowd.ledger.ratings[medium]]
+    rated = [medium for medium in MEDIA if crowd.database.ratings[medium]]
     best = [crowd.contenders(medium)[0] for medium in rated]
 
     def table(title: str, header: str, rows: list[Row], *more: str) -> Table:
@@ -93,7 +93,7 @@ def tables_of(crowd: Crowd) -> dict[str, Table]:
         "broken": table(
             "Candidates that were left out",
             "candidate fault",
-            [(c, fault, *crowd.ledger.values[c]) for c, fault in crowd.ledger.faults.items() if fault],
+            [(c, fault, *crowd.database.values[c]) for c, fault in crowd.database.faults.items() if fault],
             *names,
         ),
     }
@@ -103,7 +103,7 @@ def _ratings(crowd: Crowd) -> Iterator[Row]:
     for medium, population in crowd.populations.items():
         for place, r in enumerate(population.ratings):
             generation = place // population.ratings_a_generation + 1
-            yield medium, generation, r.time, r.candidate, r.rating, *crowd.ledger.values[r.candidate]
+            yield medium, generation, r.time, r.candidate, r.rating, *crowd.database.values[r.candidate]
 
 
 def _means(crowd: Crowd) -> Iterator[Row]:

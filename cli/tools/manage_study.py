@@ -15,7 +15,7 @@ from typing import TypeVar
 from ...authoring.swimmer.parameters import PARAMETERS
 from ...authoring.tuning.candidate_worker import CandidateWorker
 from ...authoring.tuning.crowd import Crowd
-from ...authoring.tuning.locks import locked
+from ...authoring.tuning.parameter_space import locked
 from ...authoring.tuning.study import MEDIA, QUESTION, Study, StudyFolder, TunedScene
 from ...authoring.tuning.tuning_requests import (
     Applied,
@@ -68,9 +68,9 @@ def start_making(
 ) -> CandidateWorker:
     provide_libraries()
     folder.previews.mkdir(exist_ok=True)
-    for candidate in list(filter(crowd.is_sound, crowd.ledger.faults)):
+    for candidate in list(filter(crowd.is_sound, crowd.database.faults)):
         if not (folder.previews / f"{candidate}.glb").exists():
-            del crowd.ledger.faults[candidate]
+            del crowd.database.faults[candidate]
     if not folder.scene_copy.is_file():
         raise SceneProofError(f"the study's copy of the scene, {folder.scene_copy}, is missing")
     # The link to the scene's bakes is made anew, because the scene may have moved.
@@ -104,8 +104,8 @@ def apply(options: Namespace) -> None:
     folder = StudyFolder(options.study)
     study, output = folder.read(), options.output or folder.path / "best.blend"
     with Crowd(study, folder.database) as crowd:
-        medium = options.medium or max(MEDIA, key=lambda name: len(crowd.ledger.ratings[name]))
-        contenders, ratings = crowd.contenders(medium), len(crowd.ledger.ratings[medium])
+        medium = options.medium or max(MEDIA, key=lambda name: len(crowd.database.ratings[name]))
+        contenders, ratings = crowd.contenders(medium), len(crowd.database.ratings[medium])
     scene = options.scene or (study.scene and _scene_to_copy(study.scene, folder))
     if output.suffix.lower() != ".blend" or output.is_dir():
         raise SceneProofError(f"the output {output} should be a file that ends in .blend")

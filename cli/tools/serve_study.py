@@ -49,7 +49,7 @@ def serve(options: Namespace) -> None:
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.0002)
         if maker:
-            if not any(map(crowd.is_sound, crowd.ledger.faults)):
+            if not any(map(crowd.is_sound, crowd.database.faults)):
                 make_first(crowd, maker, 1)
             stopping = threading.Event()
             thread = threading.Thread(target=_keep_making, args=(maker, stopping))

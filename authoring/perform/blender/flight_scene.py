@@ -62,7 +62,7 @@ class FlightScene:
             if name not in flyer:
                 flyer[name] = 0.0
         self._before: Channels = {}
-        for name, path in self.channels(self.performance.moment()):
+        for name, path in self.channels(self.performance.frame()):
             obj = self.object(name)
             if path.startswith("[") and path[2:-2] not in obj:
                 obj[path[2:-2]] = 0.0
@@ -82,7 +82,7 @@ class FlightScene:
 
     def show(self) -> None:
         self._note_own(self._before)
-        self._set(self.channels(self.performance.moment()))
+        self._set(self.channels(self.performance.frame()))
 
     def restore(self) -> None:
         self._placement.rewind()

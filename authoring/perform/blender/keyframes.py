@@ -19,7 +19,7 @@ _LINEAR = 1
 def bake(stage: FlightScene, scene: Any, first_frame: int) -> str:
     """Replaces the keys within the take's frames, and leaves all others. Says what it did."""
     stage.restore()
-    moments = [stage.channels(moment) for moment in stage.performance.take]
+    moments = [stage.channels(moment) for moment in stage.performance.frames]
     _check_keyable(stage, moments[0])
     frames = first_frame + np.arange(len(moments))
     for name, path in moments[0]:
@@ -48,7 +48,7 @@ def keep_walkthrough(stage: FlightScene, scene: Any) -> str:
         is_flat = camera.type == "ORTHO"
         view = (60.0, width) if is_flat else (math.degrees(2 * math.atan(width / 2 / -corner[0].z)), 0.0)
         eye, lens = stage.start_pose, lens | {"near": camera.clip_start, "far": camera.clip_end}
-    take, fps = stage.performance.take, stage.performance.fps
+    take, fps = stage.performance.frames, stage.performance.fps
     poses = [
         walkthrough.CameraPose.of(index / fps, moment.motion @ eye, *view)
         for index, moment in enumerate(take)

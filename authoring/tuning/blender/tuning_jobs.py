@@ -23,8 +23,7 @@ from ....pipeline.process.opened_file import OpenedFile
 from ....pipeline.process.tasks import Answer
 from ...swimmer.dolphin_object import add_dolphin
 from ...swimmer.swimmer_rig import catch_up, swim_live, swimmers_in
-from ..locks import locked
-from ..parameter_space import Parameter
+from ..parameter_space import Parameter, locked
 from ..study import Study
 from ..tuning_requests import (
     ORDER_FILE,

@@ -22,7 +22,7 @@ from starlette.routing import Route
 
 from ....core.errors import SceneProofError
 from ...swimmer import swim_preview
-from ...swimmer.parameters import Temperament
+from ...swimmer.parameters import SwimSettings
 from ..crowd import Crowd, UnknownCandidate
 from ..study import BEST_RATING, MEDIA, StudyFolder
 from . import three_js
@@ -34,7 +34,7 @@ _TYPES = {".js": "text/javascript", ".css": "text/css"}
 _Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def application(crowd: Crowd, folder: StudyFolder, gate: AccessControl) -> Starlette:
+def application(crowd: Crowd, folder: StudyFolder, access: AccessControl) -> Starlette:
     site = _Site(crowd, folder)
 
     def guarded(path: str, endpoint: _Endpoint, method: str = "GET") -> Route:
@@ -42,7 +42,7 @@ def application(crowd: Crowd, folder: StudyFolder, gate: AccessControl) -> Starl
             # Before the token, which is the other study's too.
             if request.headers.get("x-study", site.identity) != site.identity:
                 raise HTTPException(409, "another study is served here now; reload the page to rate that one")
-            gate.admit(request)
+            access.admit(request)
             response = await endpoint(request)
             response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
             return response
@@ -76,7 +76,7 @@ class _Site:
         text = Template((_PAGE / "index.html").read_text(encoding="utf-8")).substitute(
             question=html.escape(study.question),
             study=self.identity,
-            obj="scene" if study.scene else "swimmer",
+            subject="scene" if study.scene else "swimmer",
             lack="" if three_js.find(self._folder.path) else html.escape(three_js.advice("STUDY")),
         )
         (import_map,) = re.findall('<script type="importmap">(.*?)</script>', text, re.DOTALL)
@@ -135,7 +135,7 @@ class _Site:
                 if await request.is_disconnected():
                     raise HTTPException(408, "the page stopped waiting")
                 swims = await run_in_threadpool(
-                    swim_preview.swims, Temperament(**self._crowd.values(candidate)), candidate
+                    swim_preview.swims, SwimSettings(**self._crowd.values(candidate)), candidate
                 )
             return Response(swims, media_type="application/octet-stream")
         if not (path := self._folder.previews / f"{candidate}.glb").is_file():

@@ -87,7 +87,7 @@ def test_the_flyer_stays_inside_thin_and_instanced_walls(empty_file, speed):
     stage = staged("Camera", speed=speed)
     for second, lean in enumerate((0, 0, 30, -10, 0, 25, 0), 1):
         stage.performance.advance(second * 1.5, asking(0.9 * (second != 5), lean))
-    places = np.array([moment.motion[:3, 3] for moment in stage.performance.take])
+    places = np.array([moment.motion[:3, 3] for moment in stage.performance.frames])
     assert (np.abs(places) <= np.array([3, 4.5, 2]) - 0.28).all()
     assert np.abs(places).max(axis=0)[1:] == pytest.approx([4.2, 1.7], abs=0.02)
 
@@ -114,7 +114,7 @@ def test_baked_keys_replay_the_flight_under_a_turned_and_scaled_parent(empty_fil
     bake(stage, bpy.context.scene, 10)
     for index in (0, 40, 144):
         bpy.context.scene.frame_set(10 + index)
-        expected = stage.performance.take[index].motion @ stage.start_pose
+        expected = stage.performance.frames[index].motion @ stage.start_pose
         assert np.array(flyer.matrix_world) == pytest.approx(expected, abs=1e-3)
     assert flyer["perform_lean"] == 30
     turns = [[key.co.y for key in c.keyframe_points] for c in own_curves(flyer) if "rotation" in c.data_path]

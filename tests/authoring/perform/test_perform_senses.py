@@ -9,9 +9,9 @@ from performer_sounds import NOISES, room_noise, with_shouts
 from performers import Act, Person, Studio, Webcam
 
 from sceneproof.authoring.perform.differencing import first_minimum
-from sceneproof.authoring.perform.figures import is_peaked
 from sceneproof.authoring.perform.hearing import Hearing
 from sceneproof.authoring.perform.vision import Vision
+from sceneproof.authoring.perform.wings import is_peaked
 
 WEBCAM = Webcam((240, 180), fps=15, noise=6, blur_pixels=1, flicker=0.04)
 RATE = 16_000

@@ -12,11 +12,10 @@ from workshop import raised, save, validate
 
 import sceneproof
 from sceneproof.authoring.swimmer import swimmer_rig
-from sceneproof.authoring.swimmer.backbone import MAX_BEND
 from sceneproof.authoring.swimmer.behaviour import swim
 from sceneproof.authoring.swimmer.dolphin import CHAIN, MIDDLES, dolphin
-from sceneproof.authoring.swimmer.parameters import PARAMETERS, Temperament
-from sceneproof.authoring.swimmer.swim import simulate
+from sceneproof.authoring.swimmer.parameters import PARAMETERS, SwimSettings
+from sceneproof.authoring.swimmer.swim import MAX_BEND, simulate
 from sceneproof.capture.compat import curves_of
 
 VIEWER = (0.0, -6.0, 0.0)
@@ -25,7 +24,7 @@ ops = bpy.ops.sceneproof
 
 @functools.cache
 def course(**changes):
-    return swim(Temperament(**changes), 3, 90 * 30, VIEWER, (0, 0, 0), 0)
+    return swim(SwimSettings(**changes), 3, 90 * 30, VIEWER, (0, 0, 0), 0)
 
 
 def gaps(swum):
@@ -88,7 +87,7 @@ def test_each_parameter_does_what_its_name_says(parameter):
 
 
 def test_a_chance_is_the_papers_mean_wait():
-    rolls = swim(Temperament(barrel_roll_chance=300, **dict.fromkeys(
+    rolls = swim(SwimSettings(barrel_roll_chance=300, **dict.fromkeys(
         ("barrel_roll_speed_range_min", "barrel_roll_speed_range_max"), 600
     )), 1, 90 * 400, VIEWER, (0, 0, 0), 0).roll  # fmt: skip
     count = np.count_nonzero(np.diff(np.round(rolls / (2 * np.pi))))
@@ -97,22 +96,24 @@ def test_a_chance_is_the_papers_mean_wait():
 
 def test_it_is_seeded_and_the_same_at_any_frame_rate():
     slow, fast = (
-        simulate(Temperament(), 5, np.arange(n * fps) / fps, VIEWER) for n, fps in ((3, 24), (4, 120))
+        simulate(SwimSettings(), 5, np.arange(n * fps) / fps, VIEWER) for n, fps in ((3, 24), (4, 120))
     )
     assert np.allclose(slow.necks, fast.necks[:360:5]) and np.allclose(slow.headings, fast.headings[:360:5])
     assert np.allclose(slow.bends(MIDDLES), fast.bends(MIDDLES)[:360:5])
-    assert not np.allclose(slow.necks, simulate(Temperament(), 6, np.arange(72) / 24, VIEWER).necks, atol=0.1)
+    assert not np.allclose(
+        slow.necks, simulate(SwimSettings(), 6, np.arange(72) / 24, VIEWER).necks, atol=0.1
+    )
 
 
 def test_the_backbone_trails_a_turn_and_no_extreme_tears_it():
-    calm = replace(Temperament(), tail_max_amplitude=0, tail_rest_amplitude=0, barrel_roll_chance=1e9)
+    calm = replace(SwimSettings(), tail_max_amplitude=0, tail_rest_amplitude=0, barrel_roll_chance=1e9)
     seconds = np.arange(600) / 90
     sideways = simulate(calm, 3, seconds, VIEWER, (0, 0, 0)).bends(MIDDLES)[:, :, 2].sum(axis=1)
     turning = swim(calm, 3, 600, VIEWER, (0, 0, 0), 0).turn_rate
     assert np.corrcoef(sideways[20:], turning[:-20])[0, 1] < -0.8
     rng = np.random.default_rng(0)
     for seed in range(8):
-        extreme = Temperament(**{p.name: float(rng.choice([p.min, p.max])) for p in PARAMETERS})
+        extreme = SwimSettings(**{p.name: float(rng.choice([p.min, p.max])) for p in PARAMETERS})
         motion = simulate(extreme, seed, seconds * 2, VIEWER)
         assert np.abs(motion.bends(MIDDLES)[:, :, 2]).max() < 1.1 * MAX_BEND
         assert np.linalg.norm(motion.bends(MIDDLES), axis=2).max() < 1

@@ -46,7 +46,7 @@ def test_the_media_start_alike_and_part_ways_within_ranges_steps_and_locks(optim
     parameters = (replace(PARAMETERS[0], is_locked=True), *PARAMETERS[1:])
     with Crowd(Study(parameters, optimiser, seed=4)) as crowd:
         served = [[crowd.serve(medium) for _ in range(3)] for medium in ("desktop", "vr")]
-        members = crowd.ledger.members
+        members = crowd.database.members
         assert members["desktop"][0] == members["vr"][0]
         for done in range(100 if optimiser == "genetic" else 30):
             assert optimiser != "genetic" or list(members["desktop"]) == [0]
@@ -54,7 +54,7 @@ def test_the_media_start_alike_and_part_ways_within_ranges_steps_and_locks(optim
         assert crowd.serve("desktop") in members["desktop"][1]
         assert crowd.serve("vr") in members["vr"][0] and list(members["vr"]) == [0]
         crowd.rate("desktop", served[0][0], 3)
-        for values in (*map(crowd.values, crowd.ledger.values), *crowd.contenders("desktop")):
+        for values in (*map(crowd.values, crowd.database.values), *crowd.contenders("desktop")):
             assert values["barrel_roll_chance"] == PARAMETERS[0].value
             assert values["near_player_speed"] <= values["default_speed"]
             assert all(p.min <= values[p.name] <= p.max for p in PARAMETERS)
@@ -87,7 +87,7 @@ def test_the_surrogate_finds_what_matters_among_many_ratings_and_a_pure_interact
 
 def check_all(crowd, is_broken):
     while candidate := crowd.unchecked():
-        crowd.judge(candidate, "It is torn." * is_broken(crowd.values(candidate)))
+        crowd.set_fault(candidate, "It is torn." * is_broken(crowd.values(candidate)))
 
 
 @pytest.mark.parametrize("optimiser", OPTIMISERS)
@@ -104,7 +104,7 @@ def test_broken_candidates_are_replaced_even_where_taste_leads_into_them(optimis
         if optimiser == "genetic":
             assert [len(rows) for rows in crowd.populations["desktop"].generations()] == [100, 100]
         else:
-            assert len(crowd.ledger.faults) < 100
+            assert len(crowd.database.faults) < 100
 
 
 @pytest.mark.parametrize("step", [0, 0.5])

@@ -12,8 +12,7 @@ from workshop import add, named, open_file, plug, save, shader
 from sceneproof.authoring.swimmer import swimmer_rig
 from sceneproof.authoring.tuning.blender import study_rows
 from sceneproof.authoring.tuning.blender.candidate_glb import preview_of
-from sceneproof.authoring.tuning.blender.tunables import resolve
-from sceneproof.authoring.tuning.blender.ui_buttons import resolve_button
+from sceneproof.authoring.tuning.blender.tunables import resolve, resolve_button
 from sceneproof.authoring.tuning.crowd import Crowd
 from sceneproof.authoring.tuning.study import StudyFolder
 from sceneproof.capture.compat import node_modifier_inputs
@@ -158,7 +157,7 @@ def test_a_scene_study_never_serves_a_spike_and_applies_to_a_copy(tmp_path, caps
         assert len(seen) == 14
         folder = StudyFolder(study)
         with Crowd(folder.read(), folder.database) as crowd:
-            broken = next(candidate for candidate, fault in crowd.ledger.faults.items() if fault)
+            broken = next(candidate for candidate, fault in crowd.database.faults.items() if fault)
         assert server.ask(f"/api/previews/{broken}")[0] == server.rate(broken, 5)[0] == 404
 
     assert tune("apply", study, "--output", original) == 2

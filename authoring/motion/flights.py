@@ -8,15 +8,59 @@ import numpy as np
 from ...core.geometry.arrays import Floats, Ints, dot, lengths, normalized
 from ...core.motion.bodies import Body, Motion
 from ...core.motion.impacts import Impact, Party
-from ...core.motion.rotation_vectors import cross
+from ...core.motion.rotation_vectors import cross, perpendiculars
 from ...core.motion.solid import Solid
 from ...core.motion.thresholds import Thresholds
 from ...core.motion.velocity_changes import Trajectory
-from .nudges import MAX_BOUNCES, Flights, nudged
 
+MAX_BOUNCES = 8
+MIN_REBOUND = 0.3
+"""Of the natural one. A nudge must not send a body into the surface."""
 _INERTIA = 0.4
 MAX_SUBSTEPS = 32
 MAX_RECORDED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Flights:
+    """A row for each set of nudges. Bounces that did not happen have a time of NaN."""
+
+    places: Floats
+    """(flights, frames, 3), from the first frame after the first bounce."""
+    spins: Floats | None
+    """How it turns on the way to each of those frames; None if it turns as it did."""
+    times: Floats
+    spots: Floats
+    incoming: Floats
+    natural: Floats
+    """The velocity with which physics would send it off."""
+    outgoing: Floats
+
+
+def nudged(
+    natural: Floats, incoming: Floats, normals: Floats, down: Floats, nudges: Floats, thresholds: Thresholds
+) -> Floats:
+    """Each nudge widens the angle, turns it sideways and changes the speed. All arrays are (n, 3)."""
+    way, speeds = normalized(natural), lengths(natural)[:, None]
+    sideways = cross(normalized(incoming), way)
+    sideways = np.where(lengths(sideways)[:, None] > 1e-6, normalized(sideways), perpendiculars(way)[0])
+    wider, aside, faster = nudges.T[..., None]
+    wider = wider * np.where(wider < 0, thresholds.contraction_degrees, thresholds.expansion_degrees)
+    turn = np.radians(wider * cross(sideways, way) + aside * thresholds.expansion_degrees * sideways)
+    angles = lengths(turn)[:, None]
+    gain = faster * np.where(faster < 0, thresholds.slower, thresholds.faster)
+    outgoing = (
+        (way * np.cos(angles) + normalized(turn) * np.sin(angles)) * speeds * np.maximum(1 + gain, 0.05)
+    )
+    # What rolls along a table stays on it.
+    is_level = (np.abs(natural @ down) < 0.1 * speeds[:, 0])[:, None]
+    outgoing -= is_level * ((outgoing - natural) @ down)[:, None] * down
+    # A bounce that rises higher than it fell is noticed sooner than its speed would be.
+    highest = np.maximum(np.maximum(incoming @ down, -natural @ down), 0)
+    outgoing += ((normals @ down < -0.99) * np.maximum(-outgoing @ down - highest, 0))[:, None] * down
+    shortfall = np.maximum(MIN_REBOUND * dot(natural, normals) - dot(outgoing, normals), 0)
+    lifted: Floats = outgoing + shortfall[:, None] * normals
+    return lifted
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,3 +214,39 @@ class _Swarm:
         self.times[rows, slots] = times
         self.bounces[:, rows, slots] = self.places[rows], incoming, natural, self.velocities[rows]
         self._counts[rows] += 1
+
+
+@dataclass(frozen=True, eq=False)
+class Tumble:
+    path: Trajectory
+    landings: list[Impact]
+    """On the ground, from the first that is steered."""
+    down: Floats
+    thresholds: Thresholds
+
+    def __call__(self, nudges: Floats) -> Flights:
+        body, count, down = self.path.body, len(nudges), self.down
+        start = int(self.landings[0].parties[0].leaves) + 1
+        frames = np.arange(start, len(body.places))
+        # Friction takes the drift away at the rate at which it takes all other speed.
+        vigour = np.maximum.accumulate(np.append(self.path.speeds, self.path.speeds[-1])[::-1])[::-1]
+        offsets, drift = np.zeros((count, len(frames), 3)), np.zeros((count, 3))
+        offset, bounces, kept = drift.copy(), [], 1.0
+        for index, impact in enumerate(self.landings):
+            party, is_last = impact.parties[0], index + 1 == len(self.landings)
+            time, level = party.leaves, max(float(vigour[int(party.leaves)]), 1e-30)
+            incoming = party.before.velocity(impact.time) + drift
+            own = party.after.velocity(time)
+            natural = own + drift * min(level / kept, 1)
+            chosen = nudges[:, index] if index < MAX_BOUNCES else 0 * drift
+            outgoing = nudged(natural, incoming, np.tile(-down, (count, 1)), down, chosen, self.thresholds)
+            outgoing -= ((outgoing - natural) @ down)[:, None] * down
+            bounces.append([party.before.pose(impact.time).place + offset, incoming, natural, outgoing])
+            drift, kept = outgoing - own, level
+            end = np.inf if is_last else self.landings[index + 1].parties[0].leaves
+            spans = np.clip(np.minimum(frames, end) - np.maximum(frames - 1, time), 0, 1)
+            spans = np.cumsum(spans * (np.minimum(vigour[frames - 1] / level, 1) if is_last else 1))
+            offsets += drift[:, None] * spans[:, None]
+            offset = offset + drift * spans[-1]
+        times = np.tile([impact.parties[0].leaves for impact in self.landings], (count, 1))
+        return Flights(body.places[start:] + offsets, None, times, *np.array(bounces).transpose(1, 2, 0, 3))
