@@ -54,7 +54,7 @@ class Sketcher:
 def _before_and_after(finding: Finding, layout: Layout) -> dict[str, bytes]:
     names = [finding.object, *finding.related[:7]] if finding.check == "scene.moved" else [finding.object]
     pairs = [pair for pair in layout.pairs if pair.obj.name in names]
-    entries = [pair.entry for pair in pairs] + [
+    entries = [pair.approved for pair in pairs] + [
         layout.missing[name] for name in names if name in layout.missing
     ]
     stored = ((layout.approved_surface(entry), entry.matrix) for entry in entries)

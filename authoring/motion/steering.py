@@ -84,7 +84,7 @@ def steer(
     times, natural = best.flights.times[best.row], best.flights.natural[best.row]
     nudges = [
         Nudge(motion.frame_of(time), float(seen.angle_degrees(velocity)), seen.speed_ratio(velocity), score)
-        for time, velocity, seen, score in zip(times, natural, best.sightings, scores.tolist(), strict=False)
+        for time, velocity, seen, score in zip(times, natural, best.observed, scores.tolist(), strict=False)
     ]
     landing = motion.frame_of(motion.frame_count - 1 if best.bounce is None else times[best.bounce])
     matrices = np.tile(np.eye(4), (motion.frame_count, 1, 1))
@@ -183,7 +183,7 @@ def _verdict(motion: Motion, name: str, best: Attempt, landing: int, obstacle: s
         how = "ends the shot" if best.bounce is None else f"comes down at frame {landing}"
         changed = sum(
             lengths(best.flights.outgoing - best.flights.natural)[best.row]
-            > 1e-3 * best.sightings[0].radius / motion.fps
+            > 1e-3 * best.observed[0].radius / motion.fps
         )
         return (
             f"'{name}' {how} {miss} from the target, after changes to {count(int(changed), 'bounce')}. "

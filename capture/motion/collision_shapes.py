@@ -79,6 +79,6 @@ def _compound(obj: Any) -> Collider | None:
     pieces = []
     for child in filter(is_compound_part, obj.children):
         if part := collider_of(child):
-            shapes = part.pieces or (mesh_of(child).positions,)
+            shapes = part.shapes or (mesh_of(child).positions,)
             pieces += [transform(placed_in(child, obj), points) for points in shapes]
     return Collider("compound", tuple(pieces)) if pieces else None

@@ -53,11 +53,11 @@ class IsolatedRenderer:
             self._turntables[engine] = TurntableScene(self._source, engine, self._scratch)
         return self._turntables[engine]
 
-    def capture(self, rendered: RenderedObject, audience: Viewers | None = None) -> Appearance:
-        """Sweep with cameras that frame the object as it is. With no audience, the turntable is all."""
-        return self.finish(rendered, self.begin(rendered, audience)()).look
+    def capture(self, rendered: RenderedObject, viewers: Viewers | None = None) -> Appearance:
+        """Sweep with cameras that frame the object as it is. With no viewers, the turntable is all."""
+        return self.finish(rendered, self.begin(rendered, viewers)()).look
 
-    def begin(self, rendered: RenderedObject, audience: Viewers | None) -> Callable[[], AppearanceDraft]:
+    def begin(self, rendered: RenderedObject, viewers: Viewers | None) -> Callable[[], AppearanceDraft]:
         """Renders the turntable. What it returns needs no Blender, and may run in another thread."""
         surface, engine = surface_of(rendered), engine_for(rendered, self._engine)
         # Hair and displacement reach beyond the vertices by an unknown length.
@@ -69,7 +69,7 @@ class IsolatedRenderer:
             cameras = replace(cameras, shares_lamps=True)
         exposure = self._expose(rendered, surface, cameras, np.eye(4), engine)
         detail = _detail(rendered, surface, texels)
-        return lambda: draft_of(rendered, surface, exposure, engine, audience, detail)
+        return lambda: draft_of(rendered, surface, exposure, engine, viewers, detail)
 
     def finish(self, rendered: RenderedObject, draft: AppearanceDraft) -> AppearanceDraft:
         look = draft.look
@@ -85,7 +85,9 @@ class IsolatedRenderer:
     def model_sweep(self, look: Appearance, cameras: Cameras) -> Sweep:
         """Of a look's triangles in plain paint, for pictures of what the file no longer holds."""
         obj = model_of(look, cameras)
-        return develop(self._shoot(self.turntable(), obj, look.surface, cameras, cameras.studio, True, False))
+        return develop(
+            self._shoot(self.turntable(), obj, look.surface, cameras, cameras.to_sweep, True, False)
+        )
 
     def placed(self, rendered: RenderedObject, placement: Floats) -> Any:
         """The object to show, with its ids set and its projectors placed for that matrix."""
@@ -105,7 +107,7 @@ class IsolatedRenderer:
                 f"'{rendered.name}' cannot be rendered: {reason}. With --engine cycles it can, but materials "
                 "that only EEVEE draws are then not judged"
             )
-        placement = cameras.studio @ to_approved
+        placement = cameras.to_sweep @ to_approved
         may_tile = rendered.instance_count <= MAX_TILED_INSTANCES and not any(
             material.is_world_mapped for material in rendered.materials
         )
@@ -128,7 +130,7 @@ class IsolatedRenderer:
             distance, may_tile = cameras.half_width, False
             near, far = distance, distance + DEEPEST_PIXELS * cameras.pixel_size
         else:
-            across, deep = cameras.reach(transform(cameras.studio, surface.vertices))
+            across, deep = cameras.reach(transform(cameras.to_sweep, surface.vertices))
             distance = 2 * max(deep, cameras.half_width)
             near, far = distance / 100, 2 * distance
             may_tile &= across <= cameras.half_width and not surface.omitted and not cameras.shares_lamps

@@ -92,7 +92,7 @@ def read_sky(world: Any, materials: MaterialReader) -> Sky:
             [(n.kind, n.settings, n.inputs) for n in nodes], [(t.content, t.colorspace) for t in textures]
         ),
         images={texture.name: "missing" if texture.missing else texture.content for texture in textures},
-        backstage=_summary(nodes) if hides else "",
+        indirect_digest=_summary(nodes) if hides else "",
     )
 
 

@@ -7,7 +7,7 @@ from .layout import Layout
 
 
 def excuse_accepted(layout: Layout) -> Callable[[Finding], Finding]:
-    entries = {pair.obj.name: pair.entry for pair in layout.pairs}
+    entries = {pair.obj.name: pair.approved for pair in layout.pairs}
 
     def excuse(finding: Finding) -> Finding:
         named = [entries[name] for name in (finding.object, *finding.related) if name in entries]

@@ -71,7 +71,7 @@ def encode(look: Appearance) -> bytes:
         "notes": notes_array(notes),
         "vertices": byte_planes(look.surface.vertices.T.astype("<f4")),
         **face_arrays(look.surface),
-        "studio": look.sweep.cameras.studio,
+        "studio": look.sweep.cameras.to_sweep,
         **_sweep_arrays(look.sweep, ""),
     }
     if look.sweep.cameras.shares_lamps:

@@ -28,24 +28,24 @@ class Comparison:
 @dataclass(frozen=True, eq=False)
 class Pair:
     approved_name: str
-    entry: ApprovedObject
+    approved: ApprovedObject
     obj: RenderedObject
-    frame: Floats = field(default_factory=lambda: SAME_SPACE)
+    to_approved: Floats = field(default_factory=lambda: SAME_SPACE)
     """Today's object space to the approved one. They differ once a transform is applied."""
 
     @property
     def is_untouched(self) -> bool:
-        return bool(self.obj.fingerprint) and self.obj.fingerprint == self.entry.fingerprint
+        return bool(self.obj.fingerprint) and self.obj.fingerprint == self.approved.fingerprint
 
     @property
     def stands_still(self) -> bool:
         """A quick yes for most objects. A no says nothing."""
-        return self.frame is SAME_SPACE and self.obj.matrix.tobytes() == self.entry.matrix.tobytes()
+        return self.to_approved is SAME_SPACE and self.obj.matrix.tobytes() == self.approved.matrix.tobytes()
 
     @property
     def placement(self) -> Floats:
         """Approved object space to the world, where the object stands today."""
-        return self.obj.matrix @ inverse(self.frame)
+        return self.obj.matrix @ inverse(self.to_approved)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,11 +130,13 @@ def narrowed(layout: Layout) -> Layout:
 
 def aligned(layout: Layout) -> Layout:
     def align_pair(pair: Pair) -> Pair:
-        approved = None if pair.is_untouched else layout.approved_surface(pair.entry)
+        approved = None if pair.is_untouched else layout.approved_surface(pair.approved)
         if approved is None:
             return pair
         now = surface_of(pair.obj)
-        return replace(pair, frame=align(approved.vertices, pair.entry.matrix, now.vertices, pair.obj.matrix))
+        return replace(
+            pair, to_approved=align(approved.vertices, pair.approved.matrix, now.vertices, pair.obj.matrix)
+        )
 
     return replace(layout, pairs=tuple(map(align_pair, layout.pairs)))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..findings import Finding, Vector, as_vector
 from ..geometry.arrays import Floats, lengths
+from ..io.records import stored_as
 from ..scene.lighting import Lighting
 from ..scene.rendered_scene import RenderedObject
 from ..spans import Spans, are_same, spans_of
@@ -39,7 +40,7 @@ class ApprovedObject:
     """The address of what the detectors for new views learned about it."""
     poses: str | None = None
     """The address of the shapes that it takes over time."""
-    staging: str = ""
+    view_digest: str = field(default="", metadata=stored_as("staging"))
     """A digest of the engine and the cameras that its look was made for; empty for Cycles and none."""
     coverage: float | None = None
     accepted: dict[str, tuple[Spans, ...]] = field(default_factory=dict)
@@ -63,7 +64,11 @@ class ApprovedObject:
 
     def with_look_of(self, other: "ApprovedObject") -> "ApprovedObject":
         return replace(
-            self, look=other.look, learned=other.learned, staging=other.staging, coverage=other.coverage
+            self,
+            look=other.look,
+            learned=other.learned,
+            view_digest=other.view_digest,
+            coverage=other.coverage,
         )
 
     @cached_property
@@ -99,7 +104,7 @@ class ApprovedScene:
     """A digest of the viewpoints of each camera and walkthrough that the approval served."""
     lighting: Lighting | None = None
     shadows: ShadowVerdict = field(default_factory=ShadowVerdict)
-    cleared: dict[str, str] = field(default_factory=dict)
+    clean_searches: dict[str, str] = field(default_factory=dict, metadata=stored_as("cleared"))
     metres_per_unit: float = 1.0
     provenance: Provenance = Provenance()
 

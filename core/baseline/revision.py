@@ -22,7 +22,7 @@ _PATCH_CELLS, _REGION_MARGIN = 20, 0.05
 
 @dataclass(frozen=True, eq=False)
 class Revision(Comparison):
-    """Both looks are in approved object space. Detectors measure in the studio and report in the world."""
+    """Both looks are in approved object space. Detectors measure in sweep space and report in the world."""
 
     pair: Pair
     approved: Appearance
@@ -51,7 +51,7 @@ class Revision(Comparison):
                 yield replace(self, approved=approved, now=now)
 
     def tolerance(self, share: float) -> float:
-        """In the studio."""
+        """In sweep space."""
         seen = size_in_sight(self.size, self.units.metres_per_unit)
         return max(share * seen * self.slack, self.rounding)
 
@@ -60,26 +60,26 @@ class Revision(Comparison):
         return self.pair.obj.name
 
     @property
-    def studio(self) -> Floats:
-        return self.approved.sweep.cameras.studio
+    def to_sweep(self) -> Floats:
+        return self.approved.sweep.cameras.to_sweep
 
     @cached_property
     def approved_surface(self) -> Surface:
-        return self.approved.surface.transformed(self.studio)
+        return self.approved.surface.transformed(self.to_sweep)
 
     @cached_property
     def present_surface(self) -> Surface:
-        return self.now.surface.transformed(self.studio)
+        return self.now.surface.transformed(self.to_sweep)
 
     @cached_property
     def size(self) -> float:
-        """The approved diagonal, in the studio. Today's, if the approved mesh was collapsed to a point."""
+        """The approved diagonal, in sweep space. Today's, if the approved mesh was collapsed to a point."""
         return diagonal(self.approved_surface.vertices) or diagonal(self.present_surface.vertices)
 
     @cached_property
     def rounding(self) -> float:
-        """The studio distance that single precision can explain, in either object space."""
-        origins = transform(self.studio, self.pair.frame[None, :3, 3]), self.studio[:3, 3]
+        """The sweep-space distance that single precision can explain, in either object space."""
+        origins = transform(self.to_sweep, self.pair.to_approved[None, :3, 3]), self.to_sweep[:3, 3]
         offsets = (self.approved_surface.vertices - origin for origin in origins)
         return max(rounding_error(*offsets), FLOAT32_STEP * self.size)
 
@@ -87,14 +87,14 @@ class Revision(Comparison):
     def world_box(self) -> Floats:
         return bounds(self.to_world(self.approved_surface.vertices))
 
-    def to_world(self, studio_points: Floats) -> Floats:
-        return transform(self.pair.placement @ inverse(self.studio), studio_points)
+    def to_world(self, sweep_points: Floats) -> Floats:
+        return transform(self.pair.placement @ inverse(self.to_sweep), sweep_points)
 
-    def region(self, studio_points: Floats) -> Spans:
+    def region(self, sweep_points: Floats) -> Spans:
         """Where on the object the points lie, in diagonals from its middle, and in how many patches."""
         from scipy.ndimage import label
 
-        points = np.nan_to_num(transform(inverse(self.studio), studio_points), posinf=0, neginf=0)
+        points = np.nan_to_num(transform(inverse(self.to_sweep), sweep_points), posinf=0, neginf=0)
         box = bounds(self.approved.surface.vertices)
         points = (points - box.mean(axis=0)) / (diagonal(box) or 1.0)
         low, high = bounds(points)
@@ -103,7 +103,7 @@ class Revision(Comparison):
         sides = zip("xyz", (low - _REGION_MARGIN).tolist(), (high + _REGION_MARGIN).tolist(), strict=True)
         return {axis: (a, b) for axis, a, b in sides} | from_zero(patches=label(grid, np.ones((3, 3, 3)))[1])
 
-    def world_length(self, studio_length: float) -> float:
-        """Copies of one look may stand in the scene at other scales than the one in the studio."""
-        stretch = (self.pair.placement @ inverse(self.studio))[:3, :3]
-        return studio_length * math.sqrt((stretch**2).sum() / 3)
+    def world_length(self, sweep_length: float) -> float:
+        """Copies of one look may stand in the scene at other scales than the one in sweep space."""
+        stretch = (self.pair.placement @ inverse(self.to_sweep))[:3, :3]
+        return sweep_length * math.sqrt((stretch**2).sum() / 3)

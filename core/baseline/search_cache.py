@@ -14,20 +14,20 @@ class SearchCache:
     def __init__(self, approved: Mapping[str, str] | None = None, version: str = "") -> None:
         """Another `version` of the checks may find more, so it searches again."""
         self._approved, self._version = approved or {}, version
-        self._cleared: dict[str, set[str]] = defaultdict(set)
+        self._clean: dict[str, set[str]] = defaultdict(set)
 
     def search(self, mesh_key: str, question: tuple[object, ...], find: Callable[[], list[T]]) -> list[T]:
         """What `find` gives. That must follow from the mesh, its materials and `question` alone."""
         tag = _tag((self._version, *question))
         found = [] if tag in self._approved.get(mesh_key, "") else find()
         if mesh_key and not found:
-            self._cleared[mesh_key].add(tag)
+            self._clean[mesh_key].add(tag)
         return found
 
     def stored(self, mesh_keys: set[str]) -> dict[str, str]:
         """Today's, and the approved ones of those meshes that were not searched."""
         kept = {key: tags for key, tags in self._approved.items() if key in mesh_keys}
-        return kept | {key: " ".join(sorted(tags)) for key, tags in self._cleared.items()}
+        return kept | {key: " ".join(sorted(tags)) for key, tags in self._clean.items()}
 
 
 @lru_cache(maxsize=256)

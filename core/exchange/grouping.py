@@ -64,7 +64,7 @@ def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Group
         for pair in layout.pairs
         if pair.approved_name != pair.obj.name
         and not pair.is_untouched
-        and box_overlap(pair.entry.world_box, pair.obj.world_box) < 0.95
+        and box_overlap(pair.approved.world_box, pair.obj.world_box) < 0.95
     }
     finder = _HostFinder(sides, links)
     for side in (1, 0):

@@ -97,7 +97,7 @@ class Pairing:
             if trip.is_export or not old.triangle_count:
                 return 0.0, in_place
             in_shape = in_place and meters[1].gap(
-                before, transform(old.matrix @ at_first.frame, after), floor / 2
+                before, transform(old.matrix @ at_first.to_approved, after), floor / 2
             )
             # Faces can go without their vertices.
             return in_shape + 2 * floor * (old.triangle_count != new.triangle_count), in_place
@@ -136,22 +136,24 @@ class Pairing:
         if not other.triangle_count and at_first:
             return replace(pair, obj=replace(other, matrix=reference.matrix))
         if at_first and self._keeps_space(group, pair, at_first):
-            pair = replace(pair, frame=at_first.frame)
+            pair = replace(pair, to_approved=at_first.to_approved)
         elif not pair.is_untouched:
-            vertices = self._surface(pair.entry.look).vertices, surface_of(other).vertices
+            vertices = self._surface(pair.approved.look).vertices, surface_of(other).vertices
             pair = replace(
                 pair,
-                frame=align(vertices[0], reference.matrix, vertices[1], other.matrix, self._trip.is_export),
+                to_approved=align(
+                    vertices[0], reference.matrix, vertices[1], other.matrix, self._trip.is_export
+                ),
             )
         if self._trip.is_export and distorts(pair.placement @ inverse(reference.matrix)):
             # No artist meant an export to skew an object, so that is a change of shape and not a move.
             skewed = replace(other, fingerprint="")
-            pair = replace(pair, obj=skewed, frame=inverse(reference.matrix) @ other.matrix)
+            pair = replace(pair, obj=skewed, to_approved=inverse(reference.matrix) @ other.matrix)
         return pair
 
     def _keeps_space(self, group: Group, pair: Pair, at_first: Pair) -> bool:
         """Aligning anew would pass a wrong pose off as a move, if it shifts the whole mesh."""
-        stand_still = pair.entry.rows == at_first.entry.rows and np.allclose(
+        stand_still = pair.approved.rows == at_first.approved.rows and np.allclose(
             pair.obj.matrix, at_first.obj.matrix
         )
         is_revision = not self._trip.is_export and len(group.references) == len(group.others) == 1

@@ -22,13 +22,13 @@ class PointCloud:
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    studio: Floats
-    """Distances are measured in the studio, where a scaled object has its true proportions."""
+    to_sweep: Floats
+    """Distances are measured in sweep space, where a scaled object has its true proportions."""
     centres: Floats
 
     def label(self, points: Floats) -> Ints:
         """The segment of each object-space point (Algorithm 4.4)."""
-        return _nearest(self.centres, transform(self.studio, points))[1]
+        return _nearest(self.centres, transform(self.to_sweep, points))[1]
 
 
 def cloud_of(sweep: Sweep) -> PointCloud:
@@ -36,13 +36,13 @@ def cloud_of(sweep: Sweep) -> PointCloud:
 
 
 def segments_of(sweep: Sweep, relative_radius: float = DEFAULT_RADIUS) -> Segments:
-    studio = sweep.cameras.studio
-    points = transform(studio, sweep.points(sweep.covered))
+    to_sweep = sweep.cameras.to_sweep
+    points = transform(to_sweep, sweep.points(sweep.covered))
     if not len(points):
-        return Segments(studio, np.zeros((1, 3)))
+        return Segments(to_sweep, np.zeros((1, 3)))
     views = np.split(points, np.cumsum(sweep.covered.sum(axis=(1, 2)))[:-1])
     thinned = (view[spread_over(len(view), _POINTS_A_VIEW)] for view in views if len(view))
-    return Segments(studio, adaptive_centres(thinned, relative_radius * diagonal(points)))
+    return Segments(to_sweep, adaptive_centres(thinned, relative_radius * diagonal(points)))
 
 
 def adaptive_centres(frames: Iterable[Floats], radius: float) -> Floats:

@@ -18,6 +18,17 @@ T = TypeVar("T")
 _Builder = Callable[[Any], Any]
 
 
+def stored_as(key: str) -> dict[str, str]:
+    """The metadata of a field whose key is not its name."""
+    return {"key": key}
+
+
+@functools.cache
+def stored_keys(kind: Any) -> dict[str, str]:
+    """The name of the field under each key."""
+    return {field.metadata.get("key", field.name): field.name for field in dataclasses.fields(kind)}
+
+
 def to_plain(value: Any) -> Any:
     if type(value) in (float, str, int):
         return value
@@ -39,7 +50,7 @@ def to_plain(value: Any) -> Any:
         stream = io.BytesIO()
         np.save(stream, value, allow_pickle=False)
         return to_plain(stream.getvalue())
-    return {field.name: to_plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return {key: to_plain(getattr(value, name)) for key, name in stored_keys(value.__class__).items()}
 
 
 def from_plain(kind: type[T], plain: Any) -> T:
@@ -126,15 +137,15 @@ def _dictionary(build: _Builder, plain: Any) -> dict[str, Any]:
 @functools.cache
 def _field_builders(kind: Any) -> dict[str, _Builder]:
     hints = typing.get_type_hints(kind)
-    return {field.name: _builder(hints[field.name]) for field in dataclasses.fields(kind)}
+    return {key: _builder(hints[name]) for key, name in stored_keys(kind).items()}
 
 
 def _record(kind: Any, plain: Any) -> Any:
-    builders, values = _field_builders(kind), {}
+    builders, names, values = _field_builders(kind), stored_keys(kind), {}
     for name, item in _expect(dict, plain).items():
         try:
             if name in builders:
-                values[name] = builders[name](item)
+                values[names[name]] = builders[name](item)
         except _Misfit as misfit:
             misfit.under(name, is_name=False)
             raise

@@ -84,8 +84,8 @@ class Body:
     @cached_property
     def simulated_inertia(self) -> Floats:
         """For a mass of 1, as Blender has it: that of the box around the shape, before the object's scale."""
-        pieces = (self.collider and self.collider.pieces) or (self.box,)
-        sides = np.ptp(np.concatenate(pieces), axis=0) / lengths(self.placement[:3, :3].T)
+        shapes = (self.collider and self.collider.shapes) or (self.box,)
+        sides = np.ptp(np.concatenate(shapes), axis=0) / lengths(self.placement[:3, :3].T)
         squares = sides**2 * (0.6 if self.collider and self.collider.kind == "sphere" else 1)
         inertia: Floats = np.diag(squares.sum() * 1.000001 - squares) / 12
         return inertia

@@ -17,24 +17,24 @@ _SURFACE_POINTS = 400
 class Collider:
     kind: str
     """In an artist's words, such as "convex hull"."""
-    pieces: tuple[Floats, ...]
+    shapes: tuple[Floats, ...]
     """Each is the hull of its points. None for the mesh itself."""
     margin: float = 0.0
     """What is added all round."""
 
     def moved(self, move: Callable[[Floats], Floats]) -> "Collider":
-        return Collider(self.kind, tuple(map(move, self.pieces)), self.margin)
+        return Collider(self.kind, tuple(map(move, self.shapes)), self.margin)
 
     def against_walls(self, solid: Solid) -> Floats:
         """The gap that is left to a flat surface on every side; an overlap is negative."""
-        if not self.pieces:
+        if not self.shapes:
             return np.full(len(_DIRECTIONS), self.margin)
-        gaps: Floats = _extents(np.concatenate(self.pieces)) + self.margin - _extents(solid.samples)
+        gaps: Floats = _extents(np.concatenate(self.shapes)) + self.margin - _extents(solid.samples)
         return gaps
 
     def over_surface(self, solid: Solid) -> tuple[Floats, Floats]:
         """Points all over it, and the gap that a small thing leaves which stops there."""
-        if not self.pieces:
+        if not self.shapes:
             return scattered(solid.corners, _SURFACE_POINTS), np.full(_SURFACE_POINTS, self.margin)
         points = scattered(np.concatenate([corners for corners, _ in self._hulls]), _SURFACE_POINTS)
         slack = 1e-4 * solid.diameter
@@ -45,12 +45,12 @@ class Collider:
 
     def nearest_points(self, solid: Solid, points: Floats) -> Floats:
         """On it, without the margin."""
-        surface = Solid(np.concatenate([corners for corners, _ in self._hulls])) if self.pieces else solid
+        surface = Solid(np.concatenate([corners for corners, _ in self._hulls])) if self.shapes else solid
         return surface.nearest(points).points
 
     @cached_property
     def _hulls(self) -> list[tuple[Floats, Floats]]:
-        return [hull_of(piece) for piece in self.pieces]
+        return [hull_of(shape) for shape in self.shapes]
 
 
 def hull_of(points: Floats) -> tuple[Floats, Floats]:

@@ -41,7 +41,7 @@ class Collision:
     plausibility: Plausibility
     culprits: tuple[Body, ...]
     """The body whose angle, whose speed and whose spin is the least plausible."""
-    sightings: dict[Body, ObservedResponse]
+    observed: dict[Body, ObservedResponse]
 
 
 def appraise(
@@ -73,7 +73,7 @@ class _Appraisal:
         self._settings = [body.physics for body in self._bodies if body.physics]
         self._is_stated = len(self._settings) == 2
         self._distractors = distractors(self._motion, self._bodies, impact.time)
-        self._sightings = {side: self._sighting(side) for side in self._free}
+        self._observed = {side: self._observe(side) for side in self._free}
 
     def collision(self) -> Collision:
         impact, struck, motion = self._impact, self._struck, self._motion
@@ -92,13 +92,13 @@ class _Appraisal:
         plausibility = Plausibility(
             angle, speed, spin, self._plausibility_of_gap(gap), float(self._thresholds.of_delay(delay))
         )
-        sighting, expected = self._sightings[struck], referent[struck]
+        seen, expected = self._observed[struck], referent[struck]
         party = self._parties[struck]
         is_rolling = party.body.solid.radius and party.after.spin.any() and self._rolls(party)
         measures = {
-            "angle_degrees": float(sighting.angle_degrees(expected.velocity)),
-            "speed_ratio": sighting.speed_ratio(expected.velocity),
-            "spin_ratio": sighting.spin_ratio(self._rolling_spin(party) if is_rolling else expected.spin),
+            "angle_degrees": float(seen.angle_degrees(expected.velocity)),
+            "speed_ratio": seen.speed_ratio(expected.velocity),
+            "spin_ratio": seen.spin_ratio(self._rolling_spin(party) if is_rolling else expected.spin),
             "gap_diameters": gap / impact.diameter,
             "delay_seconds": delay,
         }
@@ -114,7 +114,7 @@ class _Appraisal:
             height_ratio=climb,
             plausibility=plausibility,
             culprits=tuple(self._bodies[self._free[row]] for row in scores.argmin(axis=0)),
-            sightings={self._bodies[side]: sighting for side, sighting in self._sightings.items()},
+            observed={self._bodies[side]: seen for side, seen in self._observed.items()},
         )
 
     def _best_scores(self, around: Surroundings) -> Floats:
@@ -139,14 +139,14 @@ class _Appraisal:
                 seen = [
                     Response(party.after.velocity(party.leaves), party.after.spin) for party in self._parties
                 ]
-                shows_spin = any(sighting.complexity is not None for sighting in self._sightings.values())
+                shows_spin = any(seen.complexity is not None for seen in self._observed.values())
                 for states in choices:
                     nearest = nearest_possible(states, seen, touches, 0.7 * shows_spin)
                     candidates.append(self._scores(nearest)[None])
         return _best(candidates)
 
     def _scores(self, outcomes: tuple[Response, Response] | list[Response]) -> Floats:
-        scores = [self._sightings[s].plausibilities(outcomes[s], self._thresholds) for s in self._free]
+        scores = [self._observed[s].plausibilities(outcomes[s], self._thresholds) for s in self._free]
         return np.stack(scores, axis=-2)
 
     def _surfaces(self) -> tuple[float, float]:
@@ -194,7 +194,7 @@ class _Appraisal:
             states[0], states[1], contact.point, contact.normal, np.array(restitution), np.array(friction)
         )
 
-    def _sighting(self, side: int) -> ObservedResponse:
+    def _observe(self, side: int) -> ObservedResponse:
         party, time = self._parties[side], self._impact.time
         body, jolt = party.body, party.jolt
         velocities = [each.before.velocity(time) for each in self._parties]
@@ -242,7 +242,7 @@ class _Appraisal:
             return 0.0
         if self._is_simulated and gap > 0.01 * self._impact.diameter:
             # A simulation leaves no gap but that of its collision shapes.
-            return min(gap, sum(_most_excess(body, gap) for body in self._bodies))
+            return min(gap, sum(_max_excess(body, gap) for body in self._bodies))
         if baked := [body for body in self._bodies if body.is_baked]:
             # Its collision shape is gone, but a loose one has left a gap at most of its impacts.
             usual = (np.median([each.contact.gap for each in self._impacts.by_body[body]]) for body in baked)
@@ -260,7 +260,7 @@ class _Appraisal:
         return float(self._thresholds.of_gap(gap / impact.diameter, open_share))
 
 
-def _most_excess(body: Body, unknown: float) -> float:
+def _max_excess(body: Body, unknown: float) -> float:
     if body.collider is None:
         return unknown
     walls = body.collider.against_walls(body.solid).max()

@@ -92,7 +92,7 @@ class Impacts:
         if not others:
             return []
         frames = np.array([jolt.first, min(jolt.first + 1, jolt.last), jolt.last])
-        gaps = _least_gaps(body, others, frames)
+        gaps = _min_gaps(body, others, frames)
         ranked = sorted(zip(gaps.tolist(), others, strict=True), key=lambda pair: pair[0])
         return [pair for pair in ranked if pair[0] <= reach]
 
@@ -262,7 +262,7 @@ def _surface_velocity(flight: FreeFlight, at: RigidPose, time: float, contact: C
     return flight.velocity(time) + cross(flight.spin, contact.points - at.place)
 
 
-def _least_gaps(body: Body, others: list[Body], frames: Ints) -> Floats:
+def _min_gaps(body: Body, others: list[Body], frames: Ints) -> Floats:
     """Along the axes of the two boxes, and between the balls around them, at the nearest of some frames."""
     boxes, turns = np.array([o.box for o in others]), np.array([o.turns[frames] for o in others])
     places = np.array([other.places[frames] for other in others]) - body.places[frames]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..geometry.arrays import Floats
+from ..io.records import stored_as
 
 Triple = tuple[float, float, float]
 SKY_ROWS, SKY_COLUMNS = 8, 16
@@ -40,7 +41,7 @@ class Sky:
     """Linear RGB as hexadecimal half floats: one colour, or SKY_ROWS x SKY_COLUMNS. Empty until rendered."""
     images: dict[str, str] = field(default_factory=dict)
     """The digest of each image, by name."""
-    backstage: str = ""
+    indirect_digest: str = field(default="", metadata=stored_as("backstage"))
     """A digest of what it may show only to other rays than the camera's."""
 
     @property

@@ -256,7 +256,7 @@ class Scene:
     """Whether it comes from an exchange format, most of which split vertices along seams."""
     lighting: Lighting | None = None
     """Only read for the checks against a baseline."""
-    clearances: SearchCache = field(default_factory=SearchCache)
+    search_cache: SearchCache = field(default_factory=SearchCache)
 
     @cached_property
     def judged(self) -> tuple[RenderedObject, ...]:

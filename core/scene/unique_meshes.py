@@ -42,7 +42,7 @@ def unique_meshes(scene: Scene) -> tuple[UniqueMesh, ...]:
         for part in obj.parts:
             if not part.unmeshed:
                 by_data[part.data_name, len(part.mesh.positions), part.materials].append((obj, part))
-    pieces = []
+    found = []
     for users in by_data.values():
         # Modifiers give each user of one data-block a mesh of its own, which may or may not be the same.
         meshes = {part.mesh for _, part in users}
@@ -51,5 +51,5 @@ def unique_meshes(scene: Scene) -> tuple[UniqueMesh, ...]:
             alike = [(obj, part) for obj, part in users if shapes[part.mesh] == shape]
             owner, part = min(alike, key=lambda user: user[1].source != user[0].name)
             others = dict.fromkeys(obj.name for obj, _ in alike if obj is not owner)
-            pieces.append(UniqueMesh(owner, part, tuple(others)))
-    return tuple(pieces)
+            found.append(UniqueMesh(owner, part, tuple(others)))
+    return tuple(found)

@@ -44,7 +44,7 @@ class PlannedRender:
 
 
 @dataclass(frozen=True, eq=False)
-class RaySurvey:
+class RayGrid:
     """What a coarse grid of rays finds from a viewpoint."""
 
     lit_scene: LitScene
@@ -66,7 +66,7 @@ class RaySurvey:
     def lights(self, lamp: PlacedLamp) -> bool:
         return bool(self.lit_scene.setup.share_of(lamp, *self._found[1:]).any())
 
-    def take(self, lamp: PlacedLamp, is_forced: bool) -> PlannedRender | None:
+    def plan(self, lamp: PlacedLamp, is_forced: bool) -> PlannedRender | None:
         """None if nothing in this view can be wrong with the lamp's shadows."""
         (is_hit, points, normals), setup = self._found, self.lit_scene.setup
         screen, shares = self.viewpoint.project(points), setup.share_of(lamp, points, normals)
@@ -158,15 +158,17 @@ def overviews(lit_scene: LitScene) -> list[Viewpoint]:
     return views
 
 
-def best_takes(takes: Sequence[PlannedRender], most: int, most_of_a_lamp: int) -> list[PlannedRender]:
+def best_renders(
+    renders: Sequence[PlannedRender], max_renders: int, max_per_lamp: int
+) -> list[PlannedRender]:
     """Every lamp gets its best view before any gets a second."""
     ranks: dict[PlacedLamp, int] = {}
     ranked = []
-    for take in sorted(takes, key=lambda take: -take.promise):
-        ranks[take.lamp] = ranks.get(take.lamp, -1) + 1
-        if ranks[take.lamp] < most_of_a_lamp:
-            ranked.append((ranks[take.lamp], take))
-    return [take for _, take in sorted(ranked, key=lambda pair: pair[0])[:most]]
+    for render in sorted(renders, key=lambda render: -render.promise):
+        ranks[render.lamp] = ranks.get(render.lamp, -1) + 1
+        if ranks[render.lamp] < max_per_lamp:
+            ranked.append((ranks[render.lamp], render))
+    return [render for _, render in sorted(ranked, key=lambda pair: pair[0])[:max_renders]]
 
 
 def _are_seen(world: SceneBVH, eyes: Floats, points: Floats, normals: Floats) -> Bools:

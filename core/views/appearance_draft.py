@@ -33,14 +33,14 @@ def draft_of(
     surface: Surface,
     exposure: SweepPasses,
     engine: str,
-    audience: Viewers | None,
+    viewers: Viewers | None,
     detail: float,
 ) -> AppearanceDraft:
     look = Appearance(facts_of(obj), surface, develop(exposure), engine=engine, blender=exposure.blender)
-    if audience is None or INSTANCES in surface.omitted or not surface.areas.sum() > 0:
+    if viewers is None or INSTANCES in surface.omitted or not surface.areas.sum() > 0:
         return AppearanceDraft(look)
     cut_outs = np.array([material.has_alpha for material in obj.materials], bool)
-    planner = CloseupPlanner(surface, cut_outs, look.sweep, audience)
+    planner = CloseupPlanner(surface, cut_outs, look.sweep, viewers)
     # Cut-outs take four samples a pixel, and EEVEE takes long over each view.
     thrift = 2 if engine == EEVEE or len(exposure.takes) > 1 else 1
     closeups = () if "displacement" in surface.omitted else tuple(planner.closeups(detail, thrift))

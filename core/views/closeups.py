@@ -69,7 +69,7 @@ def viewers_of(
 
 @dataclass(frozen=True, eq=False)
 class Coverage:
-    """Samples of the reachable surface, in the studio."""
+    """Samples of the reachable surface, in sweep space."""
 
     total: int
     unseen: Floats
@@ -88,23 +88,23 @@ class Coverage:
 
 
 class CloseupPlanner:
-    def __init__(self, surface: Surface, cut_outs: Bools, turntable: Sweep, audience: Viewers) -> None:
+    def __init__(self, surface: Surface, cut_outs: Bools, turntable: Sweep, viewers: Viewers) -> None:
         """`surface` is in object space, and `cut_outs` tells its materials that have alpha."""
-        self._cameras, self._audience = turntable.cameras, audience
-        self._surface = surface = surface.transformed(self._cameras.studio)
+        self._cameras, self._viewers = turntable.cameras, viewers
+        self._surface = surface = surface.transformed(self._cameras.to_sweep)
         self._area = float(surface.areas.sum())
         self._gap = 1e-4 * diagonal(surface.vertices)
         self._directions = sight_directions(self._cameras)
-        self._watchers = [(view, self._cameras.studio @ matrix) for view, matrix in audience.watchers]
-        viewers = np.array([transform(matrix, view.position) for view, matrix in self._watchers])
-        viewers = within_box(viewers.reshape(-1, 3), surface.vertices)
-        self.access = Access(ELBOW_ROOM_M / audience.metres_per_unit, viewers)
+        self._watchers = [(view, self._cameras.to_sweep @ matrix) for view, matrix in viewers.watchers]
+        eyes = np.array([transform(matrix, view.position) for view, matrix in self._watchers])
+        eyes = within_box(eyes.reshape(-1, 3), surface.vertices)
+        self.access = Access(ELBOW_ROOM_M / viewers.metres_per_unit, eyes)
         count = int(np.clip(self._area / (5 * self._cameras.pixel_size) ** 2, MIN_SAMPLES, MAX_SAMPLES))
         self._points, triangles = points_on(surface.corners, surface.areas, count)
         self._normals = surface.normals(triangles)
         is_cut_out = np.append(cut_outs, False)[surface.materials[triangles]]
         self._outside = Coverage(count, self._points, self._normals, is_cut_out).after([turntable])
-        self._least_gain = min(MIN_GAIN_SHARE * self._area, MIN_GAIN_M2 / audience.metres_per_unit**2)
+        self._min_gain = min(MIN_GAIN_SHARE * self._area, MIN_GAIN_M2 / viewers.metres_per_unit**2)
 
     @property
     def coverage(self) -> Coverage:
@@ -124,7 +124,7 @@ class CloseupPlanner:
     @cached_property
     def _unseen(self) -> tuple[Coverage, Targets | None]:
         outside = self._outside
-        if len(outside.unseen) * self._area / outside.total < self._least_gain:
+        if len(outside.unseen) * self._area / outside.total < self._min_gain:
             return outside, None
         targets = self._targets(outside.unseen, outside.normals, self._area / outside.total)
         # The gaps between the leaves of a tree are no rooms.
@@ -137,12 +137,12 @@ class CloseupPlanner:
         targets = self._unseen[1]
         if targets is None:
             return None
-        least = max(self._least_gain, 1.5 * self._area / self._outside.total)
+        least = max(self._min_gain, 1.5 * self._area / self._outside.total)
         return self._cover(targets, self._cameras.pixel_size, self._cameras.resolution, most, least)
 
     def _closer(self, finest: float, most: int) -> Cameras | None:
         area = self._area * self.coverage.total / self._outside.total
-        pixel = max(_WALKING_PIXEL_M / self._audience.metres_per_unit, finest, _affordable(area, most))
+        pixel = max(_WALKING_PIXEL_M / self._viewers.metres_per_unit, finest, _affordable(area, most))
         if pixel * MIN_ZOOM > self._cameras.pixel_size:
             return None
         some = spread_over(len(self._points), MAX_CLOSE_SAMPLES)
@@ -167,18 +167,16 @@ class CloseupPlanner:
             return None
         return self._cover(self._targets(points[near], normals[near], 1.0), pixel, RESOLUTION, most, 4.0)
 
-    def _hits(self, viewpoint: Viewpoint, to_studio: Floats) -> tuple[Floats, Floats, Floats]:
+    def _hits(self, viewpoint: Viewpoint, to_sweep: Floats) -> tuple[Floats, Floats, Floats]:
         """Where a grid of its rays lands, the normals that face it there, and the width of its pixels."""
         columns, rows = (np.indices((24, 16)).reshape(2, -1).T + 0.5).T
         screen = np.column_stack([columns * viewpoint.width / 24, rows * viewpoint.height / 16, 0 * rows])
-        origins, ahead = (
-            transform(to_studio, viewpoint.unproject(np.add(screen, (0, 0, z)))) for z in (0, 1)
-        )
+        origins, ahead = (transform(to_sweep, viewpoint.unproject(np.add(screen, (0, 0, z)))) for z in (0, 1))
         depths, triangles = self._surface.tree.cast(origins, ahead - origins)
         hit = triangles >= 0
         ways, normals = (ahead - origins)[hit], self._surface.normals(triangles[hit])
         normals = normals * -np.sign((normals * normalized(ways)).sum(axis=1, keepdims=True))
-        scale = abs(np.linalg.det(to_studio[:3, :3])) ** (1 / 3)
+        scale = abs(np.linalg.det(to_sweep[:3, :3])) ** (1 / 3)
         return (
             origins[hit] + ways * depths[hit, None],
             normals,
@@ -191,7 +189,7 @@ class CloseupPlanner:
 
     def _cover(self, targets: Targets, pixel: float, resolution: int, most: int, least: float) -> Cameras:
         poses = covering_poses(targets, pixel, resolution, most, least)
-        return Cameras(self._cameras.studio, poses, pixel, resolution, cuts=True)
+        return Cameras(self._cameras.to_sweep, poses, pixel, resolution, cuts=True)
 
 
 def _affordable(area: float, views: int) -> float:
@@ -210,9 +208,9 @@ def _may_show(viewpoint: Viewpoint, box: Floats) -> bool:
 
 
 def _seen_in(sweep: Sweep, points: Floats, normals: Floats) -> Bools:
-    """Which studio points no other surface hides in some view."""
+    """Which sweep-space points no other surface hides in some view."""
     cameras, seen = sweep.cameras, np.zeros(len(points), bool)
-    in_object = transform(inverse(cameras.studio), points)
+    in_object = transform(inverse(cameras.to_sweep), points)
     for view, (matrix, pose) in enumerate(zip(cameras.to_screen, cameras.poses, strict=True)):
         screen, (right, up, facing) = transform(matrix, in_object), (normals @ pose[:3, :3]).T
         column, row = np.round(screen[:, :2]).astype(np.intp).T

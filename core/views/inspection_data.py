@@ -14,7 +14,7 @@ from .shots import Shot
 from .sweep import Sweep
 
 PASS_LABELS = {
-    "lit": ("Lit", "The object under the studio's lamp"),
+    "lit": ("Lit", "The object under a fixed lamp"),
     "color": ("Colour", "Diffuse, glossy, transmission and emission colour together"),
     "depth": ("Depth", "Distance from the camera: near is bright"),
     "ids": ("Object ID", "One colour for the object, and one for each object that it instances"),

@@ -14,7 +14,7 @@ MIN_ROOMY_SHARE = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Access:
-    """What decides whether a hollow of an object is a room. Lengths are in the studio."""
+    """What decides whether a hollow of an object is a room. Lengths are in sweep space."""
 
     elbow_room: float = ELBOW_ROOM_M
     viewers: Floats = field(default_factory=lambda: np.empty((0, 3)))

@@ -18,7 +18,7 @@ class Sweep:
 
     cameras: Cameras
     depth: Floats
-    """In studio units behind the camera's plane; negative is in front, NaN is background."""
+    """In sweep-space units behind the camera's plane; negative is in front, NaN is background."""
     ids: Ints
     """0 for background, else 1 + the index of the source object in the look's facts."""
     backfacing: Bools

@@ -1,4 +1,4 @@
-"""The cameras of a sweep: orthographic views around one object in the studio."""
+"""The cameras of a sweep: orthographic views around one object in sweep space."""
 
 import math
 from collections import defaultdict
@@ -25,10 +25,10 @@ DEEPEST_PIXELS = 2000
 
 @dataclass(frozen=True, eq=False)
 class Cameras:
-    studio: Floats
-    """Object space to the studio, where the object has the size and attitude it was approved with."""
+    to_sweep: Floats
+    """Object space to sweep space, where the object has the size and attitude it was approved with."""
     poses: Floats
-    """(views, 4, 4) camera to studio. Each looks along -Z; a turntable's stand in the object's middle."""
+    """(views, 4, 4) camera to sweep space. Each looks along -Z; a turntable's are in the object's middle."""
     pixel_size: float
     resolution: int
     cuts: bool = False
@@ -55,7 +55,7 @@ class Cameras:
 
     @cached_property
     def views(self) -> Floats:
-        """Studio to camera."""
+        """Sweep space to camera."""
         inverted: Floats = np.linalg.inv(self.poses)
         return inverted
 
@@ -64,7 +64,7 @@ class Cameras:
         """Object space to (column, row, depth): the world-view-projection and the viewport together."""
         middle, scale = (self.resolution - 1) / 2, 1 / self.pixel_size
         viewport = np.array([[scale, 0, 0, middle], [0, -scale, 0, middle], [0, 0, -1, 0], [0, 0, 0, 1]])
-        matrices: Floats = viewport @ self.views @ self.studio
+        matrices: Floats = viewport @ self.views @ self.to_sweep
         return matrices
 
     def unproject(self, depth: Floats, pixels: Bools) -> Floats:
@@ -76,7 +76,7 @@ class Cameras:
         return np.concatenate(clouds)
 
     def reach(self, points: Floats) -> tuple[float, float]:
-        """How far studio points extend from the middle of any view: across it, and in depth."""
+        """How far sweep-space points extend from the middle of any view: across it, and in depth."""
         extents = np.abs([bounds_after(view, points) for view in self.views]).max(axis=1)
         return float(extents[:, :2].max()), float(extents[:, 2].max())
 
@@ -113,15 +113,15 @@ def unproject(screen: Floats, to_screen: Floats) -> Floats:
     return points
 
 
-def frame(points: Floats, studio: Floats, resolution: int, slack: float = 0.0) -> Cameras:
+def frame(points: Floats, to_sweep: Floats, resolution: int, slack: float = 0.0) -> Cameras:
     """Cameras that just hold object-space points, with `slack` as a share of their width to spare."""
-    staged = transform(studio, points)
+    placed = transform(to_sweep, points)
     poses, width = np.tile(np.eye(4), (len(_ANGLES), 1, 1)), 0.0
     for pose, axes in zip(poses, upright_axes(bearings(_ANGLES)), strict=True):
         pose[:3, :3] = axes
-        low, high = bounds_after(pose.T, staged)
+        low, high = bounds_after(pose.T, placed)
         pose[:3, 3] = pose[:3, :3] @ (low + high) / 2
         width = max(width, float((high - low)[:2].max()))
     # A mesh collapsed to a point still needs cameras.
-    width = max(width, 1e-6 * float(lengths(staged[0])), 1e-9)
-    return Cameras(studio, poses, width * (1 + slack) / (resolution - 2 * _MARGIN_PIXELS), resolution)
+    width = max(width, 1e-6 * float(lengths(placed[0])), 1e-9)
+    return Cameras(to_sweep, poses, width * (1 + slack) / (resolution - 2 * _MARGIN_PIXELS), resolution)

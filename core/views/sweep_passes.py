@@ -1,4 +1,4 @@
-"""Turns the passes of the studio's renders into a sweep."""
+"""Turns the passes of the isolated renders into a sweep."""
 
 from dataclasses import dataclass
 from typing import Any

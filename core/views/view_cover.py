@@ -13,7 +13,7 @@ _OVERLAP_PIXELS = 3
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """Studio points that want to be seen."""
+    """Sweep-space points that want to be seen."""
 
     points: Floats
     normals: Floats
@@ -24,7 +24,7 @@ class Targets:
 
 
 def covering_poses(
-    targets: Targets, pixel_size: float, resolution: int, most_views: int, least_gain: float
+    targets: Targets, pixel_size: float, resolution: int, max_views: int, min_gain: float
 ) -> Floats:
     """(views, 4, 4), the most useful first. Each view sees nothing behind its own plane.
 
@@ -54,13 +54,13 @@ def covering_poses(
     order = np.lexsort((heights, np.tile(windows, 2)))
 
     wanted, poses = targets.weights.copy(), []
-    for _ in range(most_views):
+    for _ in range(max_views):
         worth = wanted[point] * np.minimum(facing[point, way] + 0.3, 1)
         cut = np.cumsum(np.concatenate([worth, -worth])[order])
         best = int(cut[:-1].argmax())
         pair, height = order[best] % len(point), heights[order[best : best + 2]].mean()
         seen = point[(windows == windows[pair]) & (starts <= height) & (height <= ends)]
-        if wanted[seen].sum() < least_gain:
+        if wanted[seen].sum() < min_gain:
             break
         wanted[seen] = 0
         pose = np.eye(4)

@@ -16,7 +16,7 @@ def pixel_points(revision: Revision, pixels: Bools) -> Floats:
     """Studio positions, in the order of `array[pixels]`: the approved ones, where there are any."""
     old, new = revision.approved.sweep, revision.now.sweep
     depth = np.where(old.covered, old.depth, new.depth)
-    return transform(revision.studio, old.cameras.unproject(depth, pixels))
+    return transform(revision.to_sweep, old.cameras.unproject(depth, pixels))
 
 
 def lying_on(revision: Revision, pixels: Bools, corners: Floats, tolerance: float) -> Bools:
@@ -32,7 +32,7 @@ def lying_on(revision: Revision, pixels: Bools, corners: Floats, tolerance: floa
 def with_other_normals(revision: Revision, deviation: Deviation, pixels: Bools) -> Bools:
     """Those of the pixels whose normal Blender works out differently now, through no one's fault."""
     # Smooth normals are averaged in object space, so applying an uneven scale shifts them all.
-    if distorts(revision.pair.frame):
+    if distorts(revision.pair.to_approved):
         return pixels
     old, new = ((f.faces, CUSTOM_NORMALS in f.layers) for f in (revision.approved.facts, revision.now.facts))
     if old == new:

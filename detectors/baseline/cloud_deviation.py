@@ -18,14 +18,14 @@ def cloud_deviation(revision: Revision) -> tuple[Outliers, Outliers]:
     old, new = revision.approved, revision.now
     gained, lost = _cloud_strays(new, old), _cloud_strays(old, new)
     # The outermost instances are known only along the object's own axes.
-    has_same_axes = np.allclose(revision.pair.frame[:3, :3], np.eye(3), atol=1e-6)
+    has_same_axes = np.allclose(revision.pair.to_approved[:3, :3], np.eye(3), atol=1e-6)
     if gained or lost or not has_same_axes or not old.surface.omitted == new.surface.omitted == (INSTANCES,):
         return gained, lost
     return _outliers(new, old), _outliers(old, new)
 
 
 def _cloud_strays(look: Appearance, other: Appearance) -> Outliers:
-    sweep, studio = look.sweep, look.sweep.cameras.studio
+    sweep, studio = look.sweep, look.sweep.cameras.to_sweep
     limit = _LIMIT_PIXELS * sweep.cameras.pixel_size
     moved = sweep.covered & ~(np.abs(sweep.depth - other.sweep.depth) <= limit)
     targets = transform(studio, other.sweep.points(other.sweep.covered))
@@ -46,6 +46,6 @@ def _outliers(look: Appearance, other: Appearance) -> Outliers:
     cameras, boxes = look.sweep.cameras, look.surface.landmark_boxes
     low, high = bounds(other.surface.vertices)
     gaps = np.maximum(boxes.min(axis=1) - high, 0) - np.maximum(low - boxes.max(axis=1), 0)
-    distances = lengths(gaps @ cameras.studio[:3, :3].T)
-    strays = Outliers(transform(cameras.studio, boxes.mean(axis=1)), distances)
+    distances = lengths(gaps @ cameras.to_sweep[:3, :3].T)
+    strays = Outliers(transform(cameras.to_sweep, boxes.mean(axis=1)), distances)
     return strays[distances > _LIMIT_PIXELS * cameras.pixel_size]

@@ -162,7 +162,7 @@ def _cloud_samples(side: _Side, other: _Side) -> Outliers:
     if side.surface.omitted:
         return NO_STRAYS
     moved = sweep.covered & ~(np.abs(sweep.depth - other.look.sweep.depth) <= side.tolerance)
-    points = transform(sweep.cameras.studio, sweep.points(moved))
+    points = transform(sweep.cameras.to_sweep, sweep.points(moved))
     points = points[spread_over(len(points), MAX_SAMPLES // 2)]
     distances = _distances(points, other.surface)
     return Outliers(points, distances)[distances > side.tolerance + sweep.cameras.pixel_size / 16]

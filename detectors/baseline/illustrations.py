@@ -81,7 +81,7 @@ def _zoomed(revision: Revision, points: Floats, worst: Floats) -> Revision | Non
     best = int((free * (1.2 - np.abs(facing - (0.4 if gap > width / 20 else 0.9)) / 2)).argmax())
     pose = translation(worst + directions[best] * 0.8 * free[best])
     pose[:3, :3] = upright_axes(directions[best])
-    close = Cameras(cameras.studio, pose[None], width / _ZOOM_PIXELS, _ZOOM_PIXELS, cuts=True)
+    close = Cameras(cameras.to_sweep, pose[None], width / _ZOOM_PIXELS, _ZOOM_PIXELS, cuts=True)
     old, new = (
         replace(look, sweep=revision.render_model(look, close)) for look in (revision.approved, revision.now)
     )
@@ -112,7 +112,7 @@ def _heat_maps(revision: Revision, points: Floats, heat: Floats) -> Floats:
     old, new = revision.approved.sweep, revision.now.sweep
     cameras = old.cameras
     maps = np.zeros(old.depth.shape, np.float32)
-    in_object = transform(inverse(cameras.studio), points)
+    in_object = transform(inverse(cameras.to_sweep), points)
     farther = np.maximum(*(np.nan_to_num(sweep.depth, nan=np.inf) for sweep in (old, new)))
     for view, matrix in enumerate(cameras.to_screen):
         screen = transform(matrix, in_object)

@@ -161,7 +161,12 @@ def _sky_findings(old: Sky, new: Sky, tolerance: float) -> Iterator[Finding]:
     effects = list(_shine(before.mean(axis=0), now.mean(axis=0), tolerance))
     if not effects and np.abs(now - before).mean() > 1.5 * tolerance * before.mean() + 1e-4:
         effects = ["shows another sky, or was turned"]
-    if not effects and old.backstage and new.backstage and old.backstage != new.backstage:
+    if (
+        not effects
+        and old.indirect_digest
+        and new.indirect_digest
+        and old.indirect_digest != new.indirect_digest
+    ):
         effects = ["looks the same to the camera, but gives another light"]
     if not effects:
         return

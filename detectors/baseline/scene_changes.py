@@ -132,18 +132,18 @@ def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
             location=as_vector(pair.obj.world_box.mean(axis=0)),
             measures=measures,
             spans=_spans(pair, measures, layout.scene.units),
-            illustration=_ghost(layout, pair.entry, in_detail=index < MAX_GHOSTS),
+            illustration=_ghost(layout, pair.approved, in_detail=index < MAX_GHOSTS),
         )
 
 
 def _motion(pair: Pair) -> Floats:
-    return pair.placement @ inverse(pair.entry.matrix)
+    return pair.placement @ inverse(pair.approved.matrix)
 
 
 def _strays(pair: Pair, motion: Floats, tolerance: float) -> bool:
     """Whether the object is elsewhere than this motion would have taken it."""
-    corners = box_corners(pair.entry.box)
-    expected, actual = transform(motion @ pair.entry.matrix, corners), transform(pair.placement, corners)
+    corners = box_corners(pair.approved.box)
+    expected, actual = transform(motion @ pair.approved.matrix, corners), transform(pair.placement, corners)
     limit = tolerance * diagonal(expected) + rounding_error(expected, pair.obj.matrix[:3, 3])
     return bool(lengths(actual - expected).max() > limit)
 
@@ -171,7 +171,7 @@ def _by_mover(moved: list[Pair], layout: Layout, tolerance: float) -> dict[str, 
 
 
 def _describe(pair: Pair, units: Units) -> tuple[str, dict[str, float]]:
-    motion, centre = _motion(pair), transform(pair.entry.matrix, pair.entry.box.mean(axis=0))
+    motion, centre = _motion(pair), transform(pair.approved.matrix, pair.approved.box.mean(axis=0))
     shift = transform(motion, centre) - centre
     left, scales, right = np.linalg.svd(motion[:3, :3])
     mirrored = np.linalg.det(motion[:3, :3]) < 0
@@ -196,9 +196,9 @@ def _describe(pair: Pair, units: Units) -> tuple[str, dict[str, float]]:
 
 
 def _spans(pair: Pair, measures: dict[str, float], units: Units) -> Spans:
-    centre = pair.entry.box.mean(axis=0)
-    x, y, z = map(units.metres, transform(pair.placement, centre) - transform(pair.entry.matrix, centre))
-    slack = 1e-3 * units.metres(diagonal(pair.entry.world_box)) + 0.05 * measures["distance_m"]
+    centre = pair.approved.box.mean(axis=0)
+    x, y, z = map(units.metres, transform(pair.placement, centre) - transform(pair.approved.matrix, centre))
+    slack = 1e-3 * units.metres(diagonal(pair.approved.world_box)) + 0.05 * measures["distance_m"]
     mirrored = {"mirrored": 1.0} if np.linalg.det(_motion(pair)) < 0 else {}
     return (
         from_zero(slack, x_m=x, y_m=y, z_m=z)
@@ -208,9 +208,9 @@ def _spans(pair: Pair, measures: dict[str, float], units: Units) -> Spans:
 
 
 def _cause(pair: Pair, mover: str) -> str:
-    if len(pair.entry.parents) != len(pair.obj.parents):
+    if len(pair.approved.parents) != len(pair.obj.parents):
         return "its parent changed"
-    if mover == pair.obj.name and not np.allclose(pair.frame, np.eye(4)):
+    if mover == pair.obj.name and not np.allclose(pair.to_approved, np.eye(4)):
         return "its geometry moved, in Edit Mode or by a transform that was then applied"
     return "its transform, or that of a parent, changed" if pair.obj.parents else "its transform changed"
 

@@ -128,7 +128,7 @@ def _resized(revision: Revision, strays: Outliers) -> str:
     if old[axis] <= 0.01 * old.max() or abs(change) < 0.01 * old[axis]:
         return ""
     undone = old_box[0] + (points[spread_over(len(points), 300)] - new_box[0]) * old / np.maximum(new, 1e-30)
-    staged = transform(revision.studio @ inverse(revision.pair.placement), undone)
+    staged = transform(revision.to_sweep @ inverse(revision.pair.placement), undone)
     if revision.approved_surface.tree.nearest(staged)[0].max() > 0.25 * strays.reach:
         return ""
     sizes = f"{revision.units.length(new[axis])} instead of {revision.units.length(old[axis])}"

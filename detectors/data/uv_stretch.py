@@ -51,7 +51,7 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
                 for _, matrix in placements_of(scene, piece)
             ),
         )
-        smeared = scene.clearances.search(piece.key, question, partial(_smears, scene, piece, settings))
+        smeared = scene.search_cache.search(piece.key, question, partial(_smears, scene, piece, settings))
         if not smeared:
             continue
         smear, matrix, names = max(

@@ -120,7 +120,7 @@ def sights_of_sweep(sweep: Sweep, to_model: Floats, first_fold: int, is_cut_away
     import cv2
 
     cameras, sights = sweep.cameras, []
-    size, to_studio = cameras.resolution, cameras.studio @ inverse(to_model)
+    size, to_studio = cameras.resolution, cameras.to_sweep @ inverse(to_model)
     distance = 2 * max(cameras.half_width, float(np.abs(sweep.depth[sweep.covered]).max(initial=0)))
     lens = orthographic(2 * cameras.half_width, 1, distance / 100, 2 * distance)
     unsteady = sweep.covered & ((sweep.opacity < _OPAQUE) | (sweep.grain > _CALM))

@@ -43,7 +43,7 @@ def groundwork_of_look(
     look: Appearance, eye_lit: Sequence[tuple[Shot, Bools | None]], seed: int
 ) -> TrainingData | None:
     """`eye_lit` has shots of it alone in the studio, each with its opaque pixels. None if nothing shows."""
-    studio, closeups = look.sweep.cameras.studio, look.closeups
+    studio, closeups = look.sweep.cameras.to_sweep, look.closeups
     to_model = _to_model(studio, look.surface.vertices)
     to_studio = studio @ inverse(to_model)
     sights = [ObjectView(shot, to_studio, shot.covered, steady=is_opaque) for shot, is_opaque in eye_lit]

@@ -67,7 +67,7 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
 def _suspects(scene: Scene, piece: UniqueMesh, settings: FlipSettings) -> Iterator[Suspect]:
     mesh = piece.part.mesh
     if not (
-        shells := scene.clearances.search(piece.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
+        shells := scene.search_cache.search(piece.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
     ):
         return
     topology = topology_of(mesh)

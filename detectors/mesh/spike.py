@@ -48,7 +48,7 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     Nor are thorns that cover a surface, or many of one length.
     """
     for piece in unique_meshes(scene):
-        if spikes := scene.clearances.search(piece.key, (settings,), partial(_spikes_of, piece, settings)):
+        if spikes := scene.search_cache.search(piece.key, (settings,), partial(_spikes_of, piece, settings)):
             yield _finding(scene, piece, spikes)
 
 

@@ -93,7 +93,7 @@ def _fault(study: MotionAnalysis, collision: Collision, factor: str) -> str:
         return f"it bounces {collision.height_ratio:.2g} times as high as it fell"
     body = collision.culprits[FACTORS.index(factor)]
     who = "it" if body is collision.struck.body else f"'{body.name}'"
-    sighting, expected = collision.sightings[body], collision.expected[body]
+    sighting, expected = collision.observed[body], collision.expected[body]
     if factor == "angle":
         degrees = float(sighting.angle_degrees(expected.velocity))
         return f"{who} leaves {abs(degrees):.0f}° too {'wide' if degrees > 0 else 'narrow'}"

@@ -82,13 +82,13 @@ def _judged(study: MotionAnalysis, body: Body, collider: Collider, names: tuple[
         },
         topic="collision mesh" if names else "",
         amount=(gap + overlap) / diameter,
-        illustration=_outline(body, collider) if study.illustrates and collider.pieces else None,
+        illustration=_outline(body, collider) if study.illustrates and collider.shapes else None,
     )
 
 
 def _visits(study: MotionAnalysis, obstacle: Body, collider: Collider) -> tuple[Floats, float] | None:
     """The gaps where simulated bodies come to an obstacle's shape, and their usual diameter."""
-    pose, points = obstacle.pose(0), np.concatenate([obstacle.box, *collider.pieces])
+    pose, points = obstacle.pose(0), np.concatenate([obstacle.box, *collider.shapes])
     box = np.array([points.min(axis=0), points.max(axis=0)])
     places, reaches, diameters = [], [], []
     for body in (body for body in study.motion.movers if body.simulated.any() and body.is_shown):
@@ -129,6 +129,6 @@ def _advice(study: MotionAnalysis, body: Body, collider: Collider, is_mesh: bool
 
 
 def _outline(body: Body, collider: Collider) -> Illustration:
-    corners = np.concatenate([hull_of(piece[spread_over(len(piece), 120)])[0] for piece in collider.pieces])
+    corners = np.concatenate([hull_of(piece[spread_over(len(piece), 120)])[0] for piece in collider.shapes])
     edges = np.stack([corners, np.roll(corners, 1, axis=1)], axis=2).reshape(-1, 2, 3)
     return Illustration(lines=body.pose(0).to_world(edges))

@@ -52,7 +52,7 @@ def _layered_meshes(world: SceneBVH) -> Iterator[tuple[Ints, Ints, Ints, Floats]
     first_items = dict(zip(world.parts, np.unique(world.item_parts, return_index=True)[1], strict=True))
     for piece in unique_meshes(world.scene):
         mesh = piece.part.mesh
-        for groups in world.scene.clearances.search(piece.key, ("layers",), partial(_layers_of, mesh)):
+        for groups in world.scene.search_cache.search(piece.key, ("layers",), partial(_layers_of, mesh)):
             triangles = np.flatnonzero(topology_of(mesh).areas[mesh.triangle_faces] > 0)
             item = int(first_items[piece.part])
             corners = _corners(world, item, world.vertices(item), triangles)

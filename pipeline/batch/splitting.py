@@ -62,7 +62,7 @@ def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[Sc
 
 def _to_approve(job: Job, reference: BaselineReference) -> list[Group]:
     scene, approved = reference.whole.scene, reference.approved
-    looks = {pair.obj.name: pair.entry.look for pair in reference.whole.pairs}
+    looks = {pair.obj.name: pair.approved.look for pair in reference.whole.pairs}
     stored = {likeness(entry) for entry in approved.objects.values() if entry.look and job.use_cache}
     groups: dict[Hashable, Group] = defaultdict(dict)
     for rendered in scene.judged:
@@ -78,7 +78,7 @@ def _to_judge(side: OpenScene, reference: BaselineReference) -> list[Group]:
     joined = {name for stage in stages if stage.joins for name in stage.joins(side, reference)}
     copies: dict[str | None, list[Pair]] = defaultdict(list)
     for pair in narrowed(reference.whole).pairs:
-        copies[pair.entry.look].append(pair)
+        copies[pair.approved.look].append(pair)
     return [
         {pair.obj.name: look for pair in pairs}
         for look, pairs in copies.items()

@@ -83,7 +83,7 @@ class BaselineReference(PairedReference):
 
     def summary(self, sweeps: int) -> list[str]:
         pairs = self.layouts[0].pairs
-        unswept = [pair.obj.name for pair in pairs if not pair.entry.look]
+        unswept = [pair.obj.name for pair in pairs if not pair.approved.look]
         compared = f"Compared {count(len(pairs) - len(unswept), 'object')} with the baseline"
         lacking = [f"No shape or colour was ever approved for {listed(unswept)}."] if unswept else []
         return [f"{compared}, in {count(sweeps, 'sweep')}.", *lacking]

@@ -34,9 +34,9 @@ def suspects_in(layout: Layout, use_cache: bool) -> list[list[Pair]]:
     """The pairs that need a render. Those in one list changed alike, and need only one between them."""
     groups: dict[Hashable, list[Pair]] = defaultdict(list)
     for pair in layout.pairs:
-        if pair.entry.look and not (use_cache and pair.is_untouched):
-            frame = (np.round(pair.frame, 5) + 0.0).tobytes()
-            groups[pair.entry.look, pair.obj.fingerprint or (pair.obj.name,), frame].append(pair)
+        if pair.approved.look and not (use_cache and pair.is_untouched):
+            frame = (np.round(pair.to_approved, 5) + 0.0).tobytes()
+            groups[pair.approved.look, pair.obj.fingerprint or (pair.obj.name,), frame].append(pair)
     return list(groups.values())
 
 
@@ -50,15 +50,15 @@ def revision_of(
     """With no renderer, both looks have only their triangles."""
     pair, others = group[0], tuple(other.obj.name for other in group[1:])
     obj, cameras = pair.obj, approved.sweep.cameras
-    surface = surface_of(obj).transformed(pair.frame)
+    surface = surface_of(obj).transformed(pair.to_approved)
     if renderer is None:
         approved = replace(approved, sweep=blank_sweep(cameras))
         return Revision(
             pair, approved, replace(approved, facts=facts_of(obj), surface=surface), units, others
         )
-    render = partial(renderer.sweep, obj, surface, to_approved=pair.frame, engine=approved.engine)
+    render = partial(renderer.sweep, obj, surface, to_approved=pair.to_approved, engine=approved.engine)
     # The approved cameras: framing anew would hide a change of size.
-    cameras = cameras.widened_for(transform(cameras.studio, surface.vertices))
+    cameras = cameras.widened_for(transform(cameras.to_sweep, surface.vertices))
     now = replace(
         approved,
         facts=facts_of(obj),

@@ -134,7 +134,7 @@ class OpenedFile:
         return replace(
             self.with_sky(scene, approved.lighting if uses_cache else None) if with_sky else scene,
             scope=scope_of(self.job.objects, scene, approved.names, self.job.may_be_gone),
-            clearances=SearchCache(approved.cleared if uses_cache else None, __version__),
+            search_cache=SearchCache(approved.clean_searches if uses_cache else None, __version__),
         )
 
     def with_sky(self, scene: Scene, approved: Lighting | None) -> Scene:

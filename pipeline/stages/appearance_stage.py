@@ -24,7 +24,9 @@ def _joined(side: OpenScene, reference: BaselineReference) -> Iterator[str]:
     yield from (name for pair in instancing(side.scene) for name in pair)
     for pair in reference.whole.pairs:
         engine = (
-            reference.appearance(pair.entry.look).engine if pair.entry.look and pair.entry.staging else CYCLES
+            reference.appearance(pair.approved.look).engine
+            if pair.approved.look and pair.approved.view_digest
+            else CYCLES
         )
         if {engine, side.file.job.engine or CYCLES} != {CYCLES}:
             yield pair.obj.name
@@ -33,7 +35,7 @@ def _joined(side: OpenScene, reference: BaselineReference) -> Iterator[str]:
 @stage(Revision, needs=State.CACHES, spoils=State.ALL & ~State.CACHES, divisible=True, joins=_joined)
 def compare_appearances(side: OpenScene, reference: PairedReference, runner: CheckRunner) -> Iterator[Event]:
     job, pairs = runner.job, reference.layouts[0].pairs
-    if pairs and not any(pair.entry.look for pair in pairs):
+    if pairs and not any(pair.approved.look for pair in pairs):
         runner.skip(runner.checks(Revision), "the baseline was approved without shapes and colours")
         return
     forget_topologies()
@@ -43,11 +45,11 @@ def compare_appearances(side: OpenScene, reference: PairedReference, runner: Che
     if mine := [
         (layout, group) for layout, group in suspects if group[0].obj.name not in job.swept_elsewhere
     ]:
-        yield from reference.prepare(list(dict.fromkeys(str(group[0].entry.look) for _, group in mine)))
+        yield from reference.prepare(list(dict.fromkeys(str(group[0].approved.look) for _, group in mine)))
         yield from _sweep(side, reference, mine, runner)
     runner.notes += reference.summary(len(suspects))
     runner.coverage |= {
-        pair.obj.name: pair.entry.coverage for pair in pairs if pair.entry.coverage is not None
+        pair.obj.name: pair.approved.coverage for pair in pairs if pair.approved.coverage is not None
     }
 
 
@@ -62,7 +64,7 @@ def _sweep(
     if not reference.is_export:
         runner.exit.merge(Revision, blame)
     for done, (layout, group) in enumerate(suspects):
-        obj, approved = group[0].obj, reference.appearance(str(group[0].entry.look))
+        obj, approved = group[0].obj, reference.appearance(str(group[0].approved.look))
         yield Progress(f"Sweeping {obj.name}", done, len(suspects))
         overruled |= {approved.engine} - {engine or approved.engine}
         is_blind = approved.engine == EEVEE and bool(why_no_eevee())

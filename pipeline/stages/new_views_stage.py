@@ -48,7 +48,7 @@ def _joined(side: OpenScene, reference: BaselineReference) -> list[str]:
 @stage(Revision, needs=State.LIGHTS | State.CACHES, spoils=State.MATERIALS, joins=_joined)
 def compare_new_views(side: OpenScene, reference: BaselineReference, runner: CheckRunner) -> Iterator[Event]:
     opened, job, (layout,), baseline = side.file, runner.job, reference.layouts, reference.baseline
-    pairs = [pair for pair in layout.pairs if pair.entry.look]
+    pairs = [pair for pair in layout.pairs if pair.approved.look]
     if not pairs or not (new := _new_sources(opened, reference.approved)):
         return
     settings = LearningSettings(**runner.profile.learning)
@@ -66,7 +66,7 @@ def compare_new_views(side: OpenScene, reference: BaselineReference, runner: Che
         runner.figures += scores.figures()
     else:
         runner.notes.append(f"The baseline lacks {names}. No object in view from there has been edited.")
-    if not all(pair.entry.learned for pair in pairs):
+    if not all(pair.approved.learned for pair in pairs):
         runner.notes.append(WITHOUT_LEARNING)
 
 
@@ -97,7 +97,7 @@ def _views(opened: OpenedFile, viewpoints: list[Viewpoint], suspects: list[Pair]
     try:
         for viewpoint in viewpoints:
             shown = [
-                (pair, obj.matrix @ inverse(pair.frame))
+                (pair, obj.matrix @ inverse(pair.to_approved))
                 for pair, obj in standing(start if viewpoint.frame is None else viewpoint.frame)
                 if viewpoint.may_see(obj.world_box)
             ]
@@ -127,12 +127,12 @@ def _judge(
     tolerances = Tolerances(runner.checks(Revision), layout.scene.units.metres_per_unit)
     add_probes()
     eye_lit: dict[_View, Bytes | None] = {}
-    if learned := [view for view in views if any(pair.entry.learned for pair, _ in view.shown)]:
+    if learned := [view for view in views if any(pair.approved.learned for pair, _ in view.shown)]:
         with eye_lit_scene(scene, opened.scratch) as lamp:
             for done, view in enumerate(learned):
                 yield Progress(f"Lighting the view from {view.viewpoint.source}", done, len(learned))
                 eye_lit[view] = lamp.shoot(view.viewpoint).lit
-    engines = {pair: models.engine_of(pair.entry.look) for view in views for pair, _ in view.shown}
+    engines = {pair: models.engine_of(pair.approved.look) for view in views for pair, _ in view.shown}
     # Each object is seen by the engine that it was approved with.
     for engine in sorted(set(engines.values())):
         if engine == EEVEE and why_no_eevee():
@@ -147,7 +147,7 @@ def _judge(
                 placed = [
                     Placed(pair.obj.name, model, matrix, _keeps_its_colors(pair, matrix))
                     for pair, matrix in own[view]
-                    if pair.obj.name in shot.shown and (model := models.of(pair.entry))
+                    if pair.obj.name in shot.shown and (model := models.of(pair.approved))
                 ]
                 if placed:
                     judgement = score_shot(shot, placed, models.settings, eye_lit.get(view), tolerances)
@@ -157,4 +157,4 @@ def _judge(
 
 def _keeps_its_colors(pair: Pair, matrix: Floats) -> bool:
     is_world_mapped = any(material.is_world_mapped for material in pair.obj.materials)
-    return not is_world_mapped or np.allclose(matrix, pair.entry.matrix, atol=1e-5)
+    return not is_world_mapped or np.allclose(matrix, pair.approved.matrix, atol=1e-5)

@@ -74,7 +74,7 @@ class _PoseRevision(Revision):
     """Of the approved pose, in its object space."""
 
     def tolerance(self, share: float) -> float:
-        return super().tolerance(share) + self.uncertainty * float(np.linalg.norm(self.studio[:3, :3], 2))
+        return super().tolerance(share) + self.uncertainty * float(np.linalg.norm(self.to_sweep[:3, :3], 2))
 
 
 class _Track:
@@ -88,9 +88,9 @@ class _Track:
     def measure(self, frame: int, obj: RenderedObject) -> None:
         if (self._approved and frame not in self._approved.frames) or is_vast_scatter(obj):
             return
-        today = transform(self.pair.frame, vertices_of(obj))
+        today = transform(self.pair.to_approved, vertices_of(obj))
         old, error = self._approved_at(frame, today)
-        floor = _SAME_POSE * diagonal(self.pair.entry.box) + 2 * error
+        floor = _SAME_POSE * diagonal(self.pair.approved.box) + 2 * error
         gap = self._meter.gap(old.surface.vertices, today, floor)
         # Faces can go without their vertices.
         if gap or obj.triangle_count != len(old.surface.triangles):
@@ -99,7 +99,7 @@ class _Track:
     def revision(self, frame: int, units: Units) -> Revision:
         """Places are told in the world, where the object stands at that frame."""
         obj = self._posed[frame]
-        new = Pose(frame, facts_of(obj), surface_of(obj).transformed(self.pair.frame))
+        new = Pose(frame, facts_of(obj), surface_of(obj).transformed(self.pair.to_approved))
         old, error = self._approved_at(frame, new.surface.vertices)
         looks = _as_look(self._look(), old), _as_look(self._look(), new)
         slack = slack_for(obj)
@@ -121,7 +121,7 @@ class _Track:
 
 def _joined(side: OpenScene, reference: BaselineReference) -> set[str]:
     """Whether it is out of shape at rest decides whether it is played."""
-    posed = {pair.obj.name for pair in reference.whole.pairs if pair.entry.poses}
+    posed = {pair.obj.name for pair in reference.whole.pairs if pair.approved.poses}
     return posed | {obj.name for obj in _deforming(side.scene.objects)}
 
 
@@ -136,22 +136,22 @@ def compare_poses(side: OpenScene, reference: BaselineReference, runner: CheckRu
         *runner.job.swept_elsewhere,
         *(name for check in checks for name in runner.exit.raised[check.id]),
     }
-    pairs = [pair for pair in layout.pairs if pair.entry.look and pair.obj.name not in settled]
-    approved = {p.obj.name: baseline.load(p.entry.poses, poses.decode) for p in pairs if p.entry.poses}
+    pairs = [pair for pair in layout.pairs if pair.approved.look and pair.obj.name not in settled]
+    approved = {p.obj.name: baseline.load(p.approved.poses, poses.decode) for p in pairs if p.approved.poses}
     whole = range(opened.blender_scene.frame_start, opened.blender_scene.frame_end + 1)
     if patchy := [
         name for name, kept in approved.items() if not all(frame in kept.frames for frame in whole)
     ]:
         runner.notes.append(f"Frames with no approved pose were not compared, for {listed(patchy)}.")
     frames = {frame for animation in approved.values() for frame in animation.frames}
-    if woken := _deforming([pair.obj for pair in pairs if not pair.entry.poses]):
+    if woken := _deforming([pair.obj for pair in pairs if not pair.approved.poses]):
         frames.update(frames_to_play(opened.blender_scene, woken))
     if not frames:
         return
     yield Progress("Playing the animation")
     names = approved.keys() | {obj.name for obj in woken}
     tracks = {
-        name: _Track(pair, partial(baseline.look, str(pair.entry.look)), approved.get(name))
+        name: _Track(pair, partial(baseline.look, str(pair.approved.look)), approved.get(name))
         for pair in pairs
         if (name := pair.obj.name) in names
     }
@@ -203,7 +203,7 @@ def _over_time(
 def _pictured(opened: OpenedFile, revision: Revision) -> Revision:
     """The approved pose is in no file to be rendered from, so both are pictured in plain paint."""
     looks = (revision.approved, revision.now)
-    cameras = framing(np.concatenate([look.surface.vertices for look in looks]), revision.studio, 160)
+    cameras = framing(np.concatenate([look.surface.vertices for look in looks]), revision.to_sweep, 160)
     old, new = (replace(look, sweep=opened.renderer.model_sweep(look, cameras)) for look in looks)
     return replace(revision, approved=old, now=new, render_model=opened.renderer.model_sweep)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...capture.scene.viewpoints import viewpoints_of
 from ...core.shadows.lamps import PlacedLamp
-from ...core.shadows.render_planning import SIZE, PlannedRender, RaySurvey, best_takes, overviews
+from ...core.shadows.render_planning import SIZE, PlannedRender, RayGrid, best_renders, overviews
 from ...core.shadows.shadow_renders import LitScene
 from ...core.views.room_viewpoints import automatic_viewpoints
 from ...core.views.thinning import thinned
@@ -23,13 +23,13 @@ class ShadowPlan:
 def plan_takes(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> ShadowPlan:
     sources = viewpoints_of(opened.blender_scene, opened.job.walkthroughs, size=SIZE)
     viewpoints = thinned([viewpoint for views in sources.values() for viewpoint in views], MAX_GLANCES)
-    lamps, glances = lit_scene.setup.casting, [RaySurvey(lit_scene, viewpoint) for viewpoint in viewpoints]
+    lamps, glances = lit_scene.setup.casting, [RayGrid(lit_scene, viewpoint) for viewpoint in viewpoints]
     takes, unseen = _takes(lamps, glances, is_forced)
     if unseen:
         placed = [*automatic_viewpoints(lit_scene.scene, most=6, size=SIZE), *overviews(lit_scene)]
-        more, unseen = _takes(unseen, [RaySurvey(lit_scene, viewpoint) for viewpoint in placed], is_forced)
+        more, unseen = _takes(unseen, [RayGrid(lit_scene, viewpoint) for viewpoint in placed], is_forced)
         takes += more
-    chosen = best_takes(takes, MAX_TAKES, MAX_TAKES_OF_A_LAMP)
+    chosen = best_renders(takes, MAX_TAKES, MAX_TAKES_OF_A_LAMP)
     doubted, rendered = ({take.lamp for take in group} for group in (takes, chosen))
     groups = {
         "Shadow maps with fine or default settings were not rendered: {}.": set(lamps)
@@ -49,9 +49,9 @@ def plan_takes(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> Shad
 
 
 def _takes(
-    lamps: list[PlacedLamp], glances: list[RaySurvey], is_forced: bool
+    lamps: list[PlacedLamp], glances: list[RayGrid], is_forced: bool
 ) -> tuple[list[PlannedRender], list[PlacedLamp]]:
     """What is worth rendering, and the lamps that light nothing in these views."""
     showing = {lamp: [glance for glance in glances if glance.lights(lamp)] for lamp in lamps}
-    takes = [take for lamp in lamps for glance in showing[lamp] if (take := glance.take(lamp, is_forced))]
+    takes = [take for lamp in lamps for glance in showing[lamp] if (take := glance.plan(lamp, is_forced))]
     return takes, [lamp for lamp in lamps if not showing[lamp]]

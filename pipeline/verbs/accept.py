@@ -112,9 +112,9 @@ def _changed_looks(
     change, entries, renewed = opened.job.shown[0], {}, []
     shape = next(check.id for check in all_checks() if check.detector is find_shape_changes)
     for pair in pairs:
-        accepted = dict(pair.entry.accepted)
+        accepted = dict(pair.approved.accepted)
         accepted[change.check] = (*accepted.get(change.check, ()), spans_of(change))
-        entry = entries[pair.approved_name] = replace(pair.entry, accepted=accepted)
+        entry = entries[pair.approved_name] = replace(pair.approved, accepted=accepted)
         own = [change, *(finding for finding in others if pair.obj.name in _names(finding))]
         if all(map(entry.accepts, own)):
             # A change at rest hides any in motion, which must be shown before it can be accepted.
@@ -127,7 +127,7 @@ def _changed_looks(
         entry = new[pair.obj.name]
         if not pair.stands_still:
             entry = _in_approved_place(entry, pair)
-        entries[pair.approved_name] = replace(entry, poses=pair.entry.poses) if keeps_poses else entry
+        entries[pair.approved_name] = replace(entry, poses=pair.approved.poses) if keeps_poses else entry
     return entries
 
 
@@ -138,7 +138,7 @@ def _new_looks(
     views = [
         view for group in viewpoints_of(opened.blender_scene, job.walkthroughs).values() for view in group
     ]
-    previous = {pair.obj.name: pair.entry for pair in layout.pairs}
+    previous = {pair.obj.name: pair.approved for pair in layout.pairs}
     entries = yield from AppearanceStore(opened, baseline, update, layout.missing | previous).entries(
         scene, views
     )
@@ -151,11 +151,11 @@ def _new_looks(
 
 
 def _in_approved_place(entry: ApprovedObject, pair: Pair) -> ApprovedObject:
-    matrix = pair.entry.matrix @ pair.frame
+    matrix = pair.approved.matrix @ pair.to_approved
     low, high = bounds_after(matrix, box_corners(entry.box))
     return replace(
         entry,
         rows=rows_of(matrix),
         world_bounds=(as_vector(low), as_vector(high)),
-        parents=pair.entry.parents,
+        parents=pair.approved.parents,
     )

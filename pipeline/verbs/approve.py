@@ -64,7 +64,7 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
         known = _known_findings(faults, runner, before, layout)
         forget_topologies()
         views = viewpoints_of(opened.blender_scene, job.walkthroughs)
-        previous = {pair.obj.name: pair.entry for pair in layout.pairs}
+        previous = {pair.obj.name: pair.approved for pair in layout.pairs}
         if runner.checks(Revision):
             looks = AppearanceStore(opened, baseline, update, layout.missing | previous)
             entries = yield from looks.entries(scene, [view for group in views.values() for view in group])
@@ -81,7 +81,7 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
             {name: digest_of(group) for name, group in views.items()} if is_whole else before.views,
             lighting_within(scene, before.lighting),
             opened.shadow_verdict,
-            scene.clearances.stored({piece.key for piece in unique_meshes(replace(scene, scope=None))}),
+            scene.search_cache.stored({piece.key for piece in unique_meshes(replace(scene, scope=None))}),
             scene.units.metres_per_unit,
         )
         approved = with_provenance(approved, before, provenance, scope is None and not keeps_looks)
@@ -170,7 +170,7 @@ def entries_outside(scope: frozenset[str] | None, layout: Layout) -> dict[str, A
     others = [pair for pair in layout.pairs if pair.obj.name not in scope]
     # An entry keeps its approved name, unless one of the objects being approved has taken that name.
     is_clash = any(pair.approved_name in scope for pair in others)
-    return kept | {pair.obj.name if is_clash else pair.approved_name: pair.entry for pair in others}
+    return kept | {pair.obj.name if is_clash else pair.approved_name: pair.approved for pair in others}
 
 
 def lighting_within(scene: Scene, before: Lighting | None) -> Lighting | None:
@@ -185,7 +185,7 @@ def lighting_within(scene: Scene, before: Lighting | None) -> Lighting | None:
 
 def without_new_look(pair: Pair) -> ApprovedObject:
     """The place is approved; the look that was approved earlier still stands."""
-    entry, old = ApprovedObject.of(pair.obj), pair.entry
+    entry, old = ApprovedObject.of(pair.obj), pair.approved
     if old.look:
         # That look is in the approved object space, which an applied transform has left.
         entry = replace(entry, rows=rows_of(pair.placement), bounds=old.bounds, accepted=old.accepted)

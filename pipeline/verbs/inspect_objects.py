@@ -65,8 +65,8 @@ def _exhibit(
     for done, obj in enumerate(objects):
         yield Progress(f"Sweeping {obj.name}", done, len(objects))
         # A point cloud is of the turntable alone.
-        audience = (
+        viewers = (
             viewers_of([obj], viewpoints, scene.units.metres_per_unit) if job.verb is Verb.SWEEP else None
         )
-        yield from show(obj.name, opened.renderer.capture(obj, audience))
+        yield from show(obj.name, opened.renderer.capture(obj, viewers))
     yield FileReport(str(source.path), FileStatus.PASSED, notes=tuple(notes))

@@ -26,8 +26,8 @@ class _Order:
     """Objects that one sweep serves."""
 
     copies: list[RenderedObject]
-    audience: Viewers
-    staging: str
+    viewers: Viewers
+    view_digest: str
 
 
 class AppearanceStore:
@@ -39,7 +39,7 @@ class AppearanceStore:
         intact = set(filter(baseline.holds, {entry.look for entry in previous.values() if entry.look}))
         self._previous = {name: entry for name, entry in previous.items() if entry.look in intact}
         reusable = self._previous.values() if self._job.use_cache else ()
-        self._known = {(likeness(entry), entry.staging): entry for entry in reusable if entry.fingerprint}
+        self._known = {(likeness(entry), entry.view_digest): entry for entry in reusable if entry.fingerprint}
         self._swept = {
             name: (part, entry)
             for part in map(Baseline, self._job.swept_into)
@@ -59,7 +59,7 @@ class AppearanceStore:
             for done, order in enumerate(orders):
                 yield Progress(f"Sweeping {order.copies[0].name}", done, len(orders))
                 if not self._still_fits(order):
-                    develop = self._opened.renderer.begin(order.copies[0], order.audience)
+                    develop = self._opened.renderer.begin(order.copies[0], order.viewers)
                     waiting.append((order, developer.submit(self._develop, order, develop)))
                 while len(waiting) > (2 if done + 1 < len(orders) else 0):
                     earlier, future = waiting.popleft()
@@ -74,21 +74,21 @@ class AppearanceStore:
             groups[likeness(obj) if obj.fingerprint else obj.name].append(obj)
         for copies in groups.values():
             if wanted := [copy for copy in copies if scene.scope is None or copy.name in scene.scope]:
-                audience = viewers_of(copies, viewpoints, scene.units.metres_per_unit)
+                viewers = viewers_of(copies, viewpoints, scene.units.metres_per_unit)
                 engine = engine_for(wanted[0], self._job.engine)
-                eyes = [np.round(matrix @ view.pose, 2) + 0.0 for view, matrix in audience.watchers]
-                yield _Order(wanted, audience, digest(engine, *eyes) if eyes or engine != CYCLES else "")
+                eyes = [np.round(matrix @ view.pose, 2) + 0.0 for view, matrix in viewers.watchers]
+                yield _Order(wanted, viewers, digest(engine, *eyes) if eyes or engine != CYCLES else "")
 
     def _after_reuse(self, order: _Order) -> _Order:
         """Gives out the looks that exist. The order that remains is what must be rendered."""
         for obj in order.copies:
             old, (part, swept) = self._previous.get(obj.name), self._swept.get(obj.name, (None, None))
-            key = (likeness(obj), order.staging)
+            key = (likeness(obj), order.view_digest)
             model: ApprovedObject | None = self._known.get(key)
             if part and swept and swept.look and swept.fingerprint == obj.fingerprint:
                 self._update.store(part.load(swept.look, bytes))
                 model = swept
-            elif old and model and key == (likeness(old), old.staging):
+            elif old and model and key == (likeness(old), old.view_digest):
                 model = old
             if model:
                 self._give([obj], model)
@@ -98,7 +98,7 @@ class AppearanceStore:
         """A fingerprint can differ on rounding alone, and that must not rewrite a file."""
         obj = order.copies[0]
         old = self._previous.get(obj.name)
-        if not old or (likeness(old)[1], old.staging) != (likeness(obj)[1], order.staging):
+        if not old or (likeness(old)[1], old.view_digest) != (likeness(obj)[1], order.view_digest):
             return False
         look = self._baseline.look(str(old.look))
         if not look.has_shape_of(obj):
@@ -123,7 +123,7 @@ class AppearanceStore:
     def _store(self, order: _Order, draft: AppearanceDraft) -> None:
         model = ApprovedObject.of(order.copies[0], self._update.add(draft.look))
         coverage = draft.coverage.share if draft.coverage else None
-        self._give(order.copies, replace(model, staging=order.staging, coverage=coverage))
+        self._give(order.copies, replace(model, view_digest=order.view_digest, coverage=coverage))
 
     def _give(self, objects: list[RenderedObject], model: ApprovedObject) -> None:
         for obj in objects:

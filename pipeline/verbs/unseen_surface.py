@@ -35,13 +35,13 @@ def find_unseen(job: Job, source: Source, scratch: Path, request: UnseenSurface)
     ]
     for done, obj in enumerate(objects):
         yield Progress(f"Sweeping {obj.name}", done, len(objects))
-        audience = viewers_of([obj], viewpoints, scene.units.metres_per_unit)
-        draft = opened.renderer.finish(obj, opened.renderer.begin(obj, audience)())
+        viewers = viewers_of([obj], viewpoints, scene.units.metres_per_unit)
+        draft = opened.renderer.finish(obj, opened.renderer.begin(obj, viewers)())
         if draft.coverage is None:
             continue
         shares[obj.name] = draft.coverage.share
         if count := len(draft.coverage.unseen):
-            points = transform(inverse(draft.look.sweep.cameras.studio), draft.coverage.unseen)
+            points = transform(inverse(draft.look.sweep.cameras.to_sweep), draft.coverage.unseen)
             colors = np.full((count, 3), _MARK, np.uint8)
             yield SegmentedCloud(obj.name, points.astype(np.float32), colors, np.zeros(count, np.int32))
     yield FileReport(str(source.path), FileStatus.PASSED, coverage=shares)

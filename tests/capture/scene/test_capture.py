@@ -76,7 +76,7 @@ def test_segments_stay_within_their_radius_at_any_scale(tmp_path):
     add("monkey", size=500)
     sweep = look_of(tmp_path).sweep
     segments, points = segments_of(sweep, 0.1), cloud_of(sweep).points
-    staged = points @ segments.studio[:3, :3].T + segments.studio[:3, 3]
+    staged = points @ segments.to_sweep[:3, :3].T + segments.to_sweep[:3, 3]
     reach = np.linalg.norm(staged - segments.centres[segments.label(points)], axis=1)
     radius = 0.1 * np.linalg.norm(np.ptp(staged, axis=0))
     assert np.quantile(reach, 0.99) <= radius and 20 < len(segments.centres) < 200

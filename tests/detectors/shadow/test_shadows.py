@@ -29,7 +29,7 @@ from sceneproof.capture.shadows.shadow_setup import read_shadow_setup
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.findings import Finding
 from sceneproof.core.scene.rendered_scene import Detail
-from sceneproof.core.shadows.render_planning import RaySurvey
+from sceneproof.core.shadows.render_planning import RayGrid
 from sceneproof.core.shadows.setting_changes import Change, as_repair
 from sceneproof.core.shadows.shadow_renders import LitScene, Shadows
 from sceneproof.detectors.registry import select
@@ -156,12 +156,12 @@ def test_only_a_map_that_could_show_is_rendered(kind):
     props()
     add_light(kind)
     lit = lit_scene()
-    glance, (lamp,) = RaySurvey(lit, camera_view()), lit.setup.lamps
-    assert glance.take(lamp, False) is None
-    coarse, slightly = (glance.take(replace(lamp, texel_limit=limit), False) for limit in (0.5, 0.02))
+    glance, (lamp,) = RayGrid(lit, camera_view()), lit.setup.lamps
+    assert glance.plan(lamp, False) is None
+    coarse, slightly = (glance.plan(replace(lamp, texel_limit=limit), False) for limit in (0.5, 0.02))
     # Small steps are looked at through a window of the full-size picture.
     assert slightly.viewpoint.projection[0, 0] > 1.5 * coarse.viewpoint.projection[0, 0]
-    assert RaySurvey(replace(lit, setup=replace(lit.setup, resolution_scale=0.1)), camera_view()).take(
+    assert RayGrid(replace(lit, setup=replace(lit.setup, resolution_scale=0.1)), camera_view()).plan(
         lamp, False
     )
 
@@ -170,7 +170,7 @@ def test_a_large_light_outside_a_closed_room_is_rendered():
     room()
     add_light(angle=0.5)
     lit = lit_scene()
-    assert RaySurvey(lit, camera_view()).take(lit.setup.lamps[0], False)
+    assert RayGrid(lit, camera_view()).plan(lit.setup.lamps[0], False)
 
 
 @pytest.mark.capture
