@@ -34,21 +34,21 @@ def find_blend_overlap(scene: Scene, settings: BlendSettings) -> Iterator[Findin
     EEVEE and game engines sort blended objects, but not the faces within one. Single sheets, convex
     shapes with backface culling, faint glass, and dithered or clipped alpha are fine.
     """
-    for piece in unique_meshes(scene):
-        for material in dict.fromkeys(piece.part.used_materials):
+    for unique in unique_meshes(scene):
+        for material in dict.fromkeys(unique.part.used_materials):
             if not _order_matters(material, settings):
                 continue
-            triangles = triangles_with(piece.part, material)
-            corners = corners_of(piece.part.mesh, triangles, piece.matrix)
+            triangles = triangles_with(unique.part, material)
+            corners = corners_of(unique.part.mesh, triangles, unique.matrix)
             share, layered = _layers(corners, bool(material.settings.get("use_backface_culling")))
             if share > settings.min_share:
-                finding = users_of_piece(scene, piece).finding(
+                finding = users_of_piece(scene, unique).finding(
                     f"The blended '{material.name}' covers itself in {percent(share)} of lines of sight.",
                     "faces of one blended object are drawn in their stored order, not from back to front",
                     "Clip the alpha or set Render Method to Dithered, or split the layers into objects.",
                     material.name,
                 )
-                finding = on_triangles(finding, piece.part, piece.matrix, triangles[layered])
+                finding = on_triangles(finding, unique.part, unique.matrix, triangles[layered])
                 yield replace(finding, measures={"share": share}, amount=share)
 
 

@@ -41,16 +41,16 @@ class MemorySettings:
 @check("budget.triangles", severity=Severity.WARNING, on=False)
 def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterator[Finding]:
     """A mesh or the whole scene has more triangles than its budget, counted after modifiers."""
-    for piece in unique_meshes(scene):
-        if 0 < settings.per_mesh < (used := piece.part.mesh.triangle_count):
-            modifiers = listed([f"'{modifier.name}'" for modifier in piece.owner.modifiers])
-            finding = users_of_piece(scene, piece).finding(
+    for unique in unique_meshes(scene):
+        if 0 < settings.per_mesh < (used := unique.part.mesh.triangle_count):
+            modifiers = listed([f"'{modifier.name}'" for modifier in unique.owner.modifiers])
+            finding = users_of_piece(scene, unique).finding(
                 f"It has {count(used, 'triangle')}, and the budget is {settings.per_mesh:,}.",
                 f"that is with {modifiers} at render settings"
                 if modifiers
                 else "the mesh itself is that dense",
                 "Lower the subdivision, decimate it, or bake the detail to a normal map.",
-                piece.part.source if piece.part.is_instanced else "",
+                unique.part.source if unique.part.is_instanced else "",
             )
             yield _measured(finding, "triangles", used, settings.per_mesh)
     costs = {obj.name: obj.triangle_count for obj in scene.objects}
@@ -69,14 +69,14 @@ def find_too_many_materials(scene: Scene, settings: MaterialSettings) -> Iterato
     Slots that no face uses do not count.
     """
     fix = "Merge materials that look alike, or bake them into one atlas."
-    for piece in unique_meshes(scene):
-        materials = set(piece.part.used_materials)
+    for unique in unique_meshes(scene):
+        materials = set(unique.part.used_materials)
         if 0 < settings.per_mesh < len(materials):
-            finding = users_of_piece(scene, piece).finding(
+            finding = users_of_piece(scene, unique).finding(
                 f"It uses {count(len(materials), 'material')}, and the budget is {settings.per_mesh}.",
                 _duplicates([material.digest for material in materials]),
                 fix,
-                piece.part.source if piece.part.is_instanced else "",
+                unique.part.source if unique.part.is_instanced else "",
             )
             yield _measured(finding, "materials", len(materials), settings.per_mesh)
     used = material_users(scene)

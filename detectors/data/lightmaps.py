@@ -42,9 +42,9 @@ def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[F
     Only the lightmap is judged: texture UVs may be mirrored and stacked. A second UV map that a material
     reads is no lightmap unless it is named so, and a mesh with one map is left to the engine to unwrap.
     """
-    for piece, name, uvs in _lightmaps(scene, settings):
-        mesh = piece.part.mesh
-        areas = areas_of(corners_of(mesh, np.arange(len(uvs)), piece.matrix))
+    for unique, name, uvs in _lightmaps(scene, settings):
+        mesh = unique.part.mesh
+        areas = areas_of(corners_of(mesh, np.arange(len(uvs)), unique.matrix))
         if not areas.any():
             continue
         # Where many faces are stacked, each sample meets them all.
@@ -62,12 +62,12 @@ def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[F
             is_other = mesh.triangle_faces[solid[met]] != mesh.triangle_faces[picked[samples]]
             is_shared[samples[is_other & _contains(uvs[solid[met]], spots[samples])]] = True
         if (share := float(is_shared.mean())) > settings.min_share:
-            finding = users_of_piece(scene, piece).finding(
+            finding = users_of_piece(scene, unique).finding(
                 f"In the lightmap '{name}', {percent(share)} of its surface has no space of its own.",
                 "islands are stacked, mirrored or collapsed, as they are when the texture's UVs are copied",
                 "Select that map and run UV > Lightmap Pack, or Pack Islands with Merge Overlapping off.",
             )
-            finding = on_triangles(finding, piece.part, piece.matrix, np.unique(picked[is_shared]))
+            finding = on_triangles(finding, unique.part, unique.matrix, np.unique(picked[is_shared]))
             yield replace(finding, measures={"share": share}, amount=share)
 
 
@@ -77,44 +77,44 @@ def find_lightmap_range(scene: Scene, settings: LightmapSettings) -> Iterator[Fi
 
     Only the lightmap is judged: texture UVs may tile.
     """
-    for piece, name, uvs in _lightmaps(scene, settings):
+    for unique, name, uvs in _lightmaps(scene, settings):
         beyond = (np.abs(uvs - 0.5) - 0.5).max(axis=(1, 2))
         if len(triangles := np.flatnonzero(beyond > 1e-3)):
-            faces, worst = len(np.unique(piece.part.mesh.triangle_faces[triangles])), float(beyond.max())
-            finding = users_of_piece(scene, piece).finding(
+            faces, worst = len(np.unique(unique.part.mesh.triangle_faces[triangles])), float(beyond.max())
+            finding = users_of_piece(scene, unique).finding(
                 f"The lightmap '{name}' has {count(faces, 'face')} up to {number(worst)} out of bounds.",
                 "the map was copied from tiling UVs, or islands were moved after packing",
                 "Select that map and run UV > Pack Islands.",
             )
             heat = beyond[triangles] / worst
-            finding = on_triangles(finding, piece.part, piece.matrix, triangles, heat, number(worst))
+            finding = on_triangles(finding, unique.part, unique.matrix, triangles, heat, number(worst))
             yield replace(finding, measures={"faces": faces, "beyond": worst}, amount=faces)
 
 
 def _lightmaps(scene: Scene, settings: LightmapSettings) -> Iterator[tuple[UniqueMesh, str, Floats]]:
-    named = [(piece, name) for piece in unique_meshes(scene) if (name := _lightmap_name(piece, settings))]
+    named = [(unique, name) for unique in unique_meshes(scene) if (name := _lightmap_name(unique, settings))]
     if not named:
         raise NotApplicable("no mesh has a lightmap UV map")
-    for piece, name in named:
-        mesh = piece.part.mesh
+    for unique, name in named:
+        mesh = unique.part.mesh
         yield (
-            piece,
+            unique,
             name,
             np.nan_to_num(mesh.uvs[name], posinf=0, neginf=0)[mesh.triangle_corners].astype(float),
         )
 
 
-def _lightmap_name(piece: UniqueMesh, settings: LightmapSettings) -> str | None:
-    mesh = piece.part.mesh
+def _lightmap_name(unique: UniqueMesh, settings: LightmapSettings) -> str | None:
+    mesh = unique.part.mesh
     if settings.uv_map:
         return settings.uv_map if settings.uv_map in mesh.uvs else None
     if name := next(filter(_LIGHTMAP_NAME.search, mesh.uvs), None):
         return name
     # Engines do not bake light onto skinned meshes.
-    if len(mesh.uvs) < 2 or any(modifier.kind == "Armature" for modifier in piece.owner.modifiers):
+    if len(mesh.uvs) < 2 or any(modifier.kind == "Armature" for modifier in unique.owner.modifiers):
         return None
     second = list(mesh.uvs)[1]
-    sources = (uv_source(m, node) for m in piece.part.used_materials for node in live_nodes(m))
+    sources = (uv_source(m, node) for m in unique.part.used_materials for node in live_nodes(m))
     return None if any(source and (source.name or mesh.render_uv) == second for source in sources) else second
 
 

@@ -39,8 +39,8 @@ def users(scene: Scene, names: Iterable[str]) -> Users:
     return Users(unique, location_of(scene, unique[0]) if unique else None)
 
 
-def users_of_piece(scene: Scene, piece: UniqueMesh) -> Users:
-    return users(scene, (piece.owner.name, *piece.others))
+def users_of_piece(scene: Scene, unique: UniqueMesh) -> Users:
+    return users(scene, (unique.owner.name, *unique.others))
 
 
 @lru_cache(maxsize=1)
@@ -57,11 +57,11 @@ def material_users(scene: Scene) -> dict[Material, list[str]]:
     return dict(found)
 
 
-def placements_of(scene: Scene, piece: UniqueMesh) -> Iterator[tuple[str, Floats]]:
+def placements_of(scene: Scene, unique: UniqueMesh) -> Iterator[tuple[str, Floats]]:
     """Each user of a mesh, and where in the world it first shows it."""
-    yield piece.owner.name, piece.matrix
-    for obj in map(subjects_by_name(scene).__getitem__, piece.others):
-        part = next(part for part in obj.parts if part.data_name == piece.part.data_name)
+    yield unique.owner.name, unique.matrix
+    for obj in map(subjects_by_name(scene).__getitem__, unique.others):
+        part = next(part for part in obj.parts if part.data_name == unique.part.data_name)
         yield obj.name, obj.matrix @ part.placements[0]
 
 

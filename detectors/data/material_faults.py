@@ -53,8 +53,8 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
     is_unpainted = not any(any(part.materials) for part in parts) and not all(
         part.materials for part in parts
     )
-    for piece in unique_meshes(scene):
-        part = piece.part
+    for unique in unique_meshes(scene):
+        part = unique.part
         if None not in part.materials or not (is_bare := faces_with(part, None)).any():
             continue
         facts = scene.inventory.objects.get(part.source)
@@ -71,10 +71,10 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
             cause = f"they use slot {listed([str(slot) for slot in slots])}, which is empty"
             fix = "Put a material in the slot, or assign those faces to another."
         message = f"{count(faces, 'face')} of {len(is_bare):,} {'has' if faces == 1 else 'have'} no material."
-        finding = users_of_piece(scene, piece).finding(
+        finding = users_of_piece(scene, unique).finding(
             message, cause, fix, part.source if part.is_instanced else ""
         )
-        finding = on_triangles(finding, part, piece.matrix, triangles_with(part, None))
+        finding = on_triangles(finding, part, unique.matrix, triangles_with(part, None))
         severity = Severity.INFO if is_unpainted else Severity.WARNING
         yield replace(finding, severity=severity, measures={"faces": faces}, amount=faces)
 
@@ -173,8 +173,8 @@ def _base_levels(scene: Scene, material: Material, shader: Node) -> Floats | Non
     if not isinstance(base, Link) or base.output != "Color" or not material.nodes[base.node].texture:
         return None
     samples = []
-    for piece in [piece for piece in unique_meshes(scene) if material in piece.part.used_materials][:8]:
-        for mapped in mapped_images(scene, piece.part):
+    for unique in [unique for unique in unique_meshes(scene) if material in unique.part.used_materials][:8]:
+        for mapped in mapped_images(scene, unique.part):
             if (
                 mapped.node is not material.nodes[base.node]
                 or mapped.facts.is_linear
@@ -182,7 +182,7 @@ def _base_levels(scene: Scene, material: Material, shader: Node) -> Floats | Non
             ):
                 continue
             if (pixels := mapped.facts.pixels) is not None:
-                areas = areas_of(corners_of(piece.part.mesh, mapped.triangles, piece.matrix))
+                areas = areas_of(corners_of(unique.part.mesh, mapped.triangles, unique.matrix))
                 picked, weights = sample_surface(areas, 500)
                 colours = mapped.colours_at(np.einsum("nc,nci->ni", weights, mapped.uvs[picked]), pixels)
                 samples.append(colours[(colours[:, 3] > 127) | (not material.has_alpha), :3])

@@ -28,7 +28,7 @@ class DensitySettings:
 
 @dataclass(frozen=True, eq=False)
 class _Measured:
-    piece: UniqueMesh
+    unique: UniqueMesh
     mapped: Mapped
     names: list[str]
     matrix: Floats
@@ -50,7 +50,7 @@ def find_uneven_density(scene: Scene, settings: DensitySettings) -> Iterator[Fin
     """
     # The norm comes from the whole scene, also when only some objects are judged.
     whole = scene if scene.scope is None else replace(scene, scope=None)
-    measured = [found for piece in unique_meshes(whole) for found in _measure(scene, piece)]
+    measured = [found for unique in unique_meshes(whole) for found in _measure(scene, unique)]
     if not measured:
         raise NotApplicable("no mesh has a detailed colour texture")
     usual = settings.target_px_per_m
@@ -79,28 +79,28 @@ def find_uneven_density(scene: Scene, settings: DensitySettings) -> Iterator[Fin
             "Scale those islands (UV > Average Islands Scale), tile the texture, or resize the image.",
         )
         yield replace(
-            on_triangles(finding, found.piece.part, found.matrix, found.mapped.triangles[is_off]),
+            on_triangles(finding, found.unique.part, found.matrix, found.mapped.triangles[is_off]),
             measures={"px_per_m": density, "norm_px_per_m": norm, "share": share},
             amount=max(norm / density, density / norm),
         )
 
 
-def _measure(scene: Scene, piece: UniqueMesh) -> Iterator[_Measured]:
+def _measure(scene: Scene, unique: UniqueMesh) -> Iterator[_Measured]:
     # Copies of about one size are measured once.
     sizes: dict[float, tuple[Floats, list[str]]] = {}
-    for name, matrix in placements_of(scene, piece):
+    for name, matrix in placements_of(scene, unique):
         size = round(float(np.log2(np.sort(lengths(matrix[:3, :3].T))[1:].prod())))
         sizes.setdefault(size, (matrix, []))[1].append(name)
-    for mapped in filter(_is_colour, mapped_images(scene, piece.part)):
+    for mapped in filter(_is_colour, mapped_images(scene, unique.part)):
         if (header := mapped.facts.header) is None:
             continue
         texels = uv_areas(mapped.uvs) * header.width * header.height
         for matrix, names in sizes.values():
             areas = (
-                areas_of(corners_of(piece.part.mesh, mapped.triangles, matrix)) * scene.units.metres(1) ** 2
+                areas_of(corners_of(unique.part.mesh, mapped.triangles, matrix)) * scene.units.metres(1) ** 2
             )
             density = np.sqrt(texels / np.maximum(areas, 1e-30))
-            found = _Measured(piece, mapped, names, matrix, np.where(texels > 0, areas, 0), density)
+            found = _Measured(unique, mapped, names, matrix, np.where(texels > 0, areas, 0), density)
             if found.areas.any() and is_detailed(mapped, found.areas):
                 yield found
 

@@ -155,17 +155,17 @@ def _tile_findings(scene: Scene) -> dict[ImageFacts, Finding]:
     if not any(facts.tiles for facts in scene.inventory.images.values()):
         return {}
     hits = defaultdict(list)
-    for piece in unique_meshes(scene):
-        for mapped in mapped_images(scene, piece.part):
+    for unique in unique_meshes(scene):
+        for mapped in mapped_images(scene, unique.part):
             if mapped.facts.tiles:
                 column, row = np.floor(mapped.uvs.mean(axis=1)).clip(-1, 1000).astype(int).T
                 tiles = np.where((column < 0) | (column > 9) | (row < 0), 0, 1001 + column + 10 * row)
                 is_bare = ~np.isin(tiles, np.setdiff1d(mapped.facts.tiles, mapped.facts.missing_tiles))
                 if is_bare.any():
-                    hits[mapped.facts].append((piece, mapped, mapped.triangles[is_bare], tiles[is_bare]))
+                    hits[mapped.facts].append((unique, mapped, mapped.triangles[is_bare], tiles[is_bare]))
     findings = {}
     for facts, found in hits.items():
-        piece, mapped, triangles, _ = found[0]
+        unique, mapped, triangles, _ = found[0]
         numbers = np.unique(np.concatenate([tiles for *_, tiles in found])).tolist()
         where = listed([f"tile {tile}" if tile else "UVs outside the UDIM grid" for tile in numbers])
         is_lost = set(numbers) & set(facts.missing_tiles)
@@ -177,6 +177,6 @@ def _tile_findings(scene: Scene) -> dict[ImageFacts, Finding]:
             "Put the tile's file beside the others and reload the image, or move those UVs to another tile.",
             mapped.texture.name,
         )
-        finding = on_triangles(finding, piece.part, piece.matrix, triangles)
+        finding = on_triangles(finding, unique.part, unique.matrix, triangles)
         findings[facts] = replace(finding, measures={"tiles": len(numbers)}, amount=len(numbers))
     return findings

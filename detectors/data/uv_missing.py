@@ -27,8 +27,8 @@ def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
     every UV still lies at (0, 0). Plain materials, textures placed by other coordinates and images of
     a single colour need no UVs.
     """
-    for piece in unique_meshes(scene):
-        part = piece.part
+    for unique in unique_meshes(scene):
+        part = unique.part
         lacking: dict[str, dict[Material, str]] = defaultdict(dict)
         for material in part.used_materials:
             for node in live_nodes(material):
@@ -40,9 +40,9 @@ def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
                     reader = f"'{node.texture.name}'" if node.texture else f"its {node.label} node"
                     lacking[name if part.mesh.uvs else ""].setdefault(material, reader)
         for name, readers in lacking.items():
-            finding = users_of_piece(scene, piece).finding(*_explained(part, name, readers), topic=name)
+            finding = users_of_piece(scene, unique).finding(*_explained(part, name, readers), topic=name)
             triangles = np.concatenate([triangles_with(part, material) for material in readers])
-            finding = on_triangles(finding, part, piece.matrix, triangles)
+            finding = on_triangles(finding, part, unique.matrix, triangles)
             faces = len(np.unique(part.mesh.triangle_faces[triangles]))
             yield replace(finding, measures={"faces": faces}, amount=faces)
 

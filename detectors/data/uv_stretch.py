@@ -41,26 +41,26 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     gradients and stripes that run along the stretch are fine, as is the thin rim of a slab. An image that
     only varies the gloss, or that was unwrapped to stretch along its own grain, is noted as info.
     """
-    for piece in unique_meshes(scene):
-        if not any(material.textures for material in piece.part.used_materials):
+    for unique in unique_meshes(scene):
+        if not any(material.textures for material in unique.part.used_materials):
             continue
         question = (
             settings,
             *(
                 (matrix[:3, :3].T @ matrix[:3, :3]).round(6).tobytes()
-                for _, matrix in placements_of(scene, piece)
+                for _, matrix in placements_of(scene, unique)
             ),
         )
-        smeared = scene.search_cache.search(piece.key, question, partial(_smears, scene, piece, settings))
+        smeared = scene.search_cache.search(unique.key, question, partial(_smears, scene, unique, settings))
         if not smeared:
             continue
         smear, matrix, names = max(
             smeared, key=lambda found: (not _is_faint(found[0].mapped), found[0].share)
         )
         triangles = smear.mapped.triangles[smear.is_smeared]
-        faces = len(np.unique(piece.part.mesh.triangle_faces[triangles]))
+        faces = len(np.unique(unique.part.mesh.triangle_faces[triangles]))
         how = "smeared" if smear.typical >= COLLAPSED else f"stretched {number(round(smear.typical))} to 1"
-        unscaled = corners_of(piece.part.mesh, smear.mapped.triangles, np.eye(4))
+        unscaled = corners_of(unique.part.mesh, smear.mapped.triangles, np.eye(4))
         by_scale = _smear(smear.mapped, unscaled, settings) is None
         is_mild = _is_faint(smear.mapped) or (smear.follows_grain and not by_scale)
         finding = users(scene, [*names, *(name for *_, others in smeared for name in others)]).finding(
@@ -70,7 +70,7 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
         )
         heat = np.log(smear.stretch[smear.is_smeared].clip(2, smear.typical + 1)) / np.log(smear.typical + 1)
         yield replace(
-            on_triangles(finding, piece.part, matrix, triangles, heat, how),
+            on_triangles(finding, unique.part, matrix, triangles, heat, how),
             severity=Severity.INFO if is_mild else Severity.WARNING,
             measures={"stretch": smear.typical, "share": smear.share, "faces": faces},
             amount=smear.share * float(np.log2(smear.typical + 1)),
@@ -78,21 +78,21 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
 
 
 def _smears(
-    scene: Scene, piece: UniqueMesh, settings: StretchSettings
+    scene: Scene, unique: UniqueMesh, settings: StretchSettings
 ) -> list[tuple[Smear, Floats, list[str]]]:
-    images = [m for m in mapped_images(scene, piece.part) if not m.facts.is_missing]
+    images = [m for m in mapped_images(scene, unique.part) if not m.facts.is_missing]
     return [
         (smear, matrix, names)
-        for matrix, names in (_shapes(scene, piece) if images else ())
+        for matrix, names in (_shapes(scene, unique) if images else ())
         for mapped in images
-        if (smear := _smear(mapped, corners_of(piece.part.mesh, mapped.triangles, matrix), settings))
+        if (smear := _smear(mapped, corners_of(unique.part.mesh, mapped.triangles, matrix), settings))
     ]
 
 
-def _shapes(scene: Scene, piece: UniqueMesh) -> list[tuple[Floats, list[str]]]:
+def _shapes(scene: Scene, unique: UniqueMesh) -> list[tuple[Floats, list[str]]]:
     """The users of a mesh, grouped by the proportions that their scale gives it; the oddest come first."""
     groups: dict[tuple[float, ...], tuple[Floats, list[str]]] = {}
-    for name, matrix in placements_of(scene, piece):
+    for name, matrix in placements_of(scene, unique):
         scale = lengths(matrix[:3, :3].T)
         key = tuple(np.round(np.log(scale / scale.max() + 1e-6) * 8))
         groups.setdefault(key, (matrix, []))[1].append(name)

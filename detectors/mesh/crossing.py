@@ -29,8 +29,8 @@ def find_self_intersection(scene: Scene, settings: CrossingSettings) -> Iterator
 
     Slicers and booleans may then fill or hollow the overlap. Faces that only touch are fine.
     """
-    for piece in unique_meshes(scene):
-        mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
+    for unique in unique_meshes(scene):
+        mesh, topology = unique.part.mesh, topology_of(unique.part.mesh)
         kept = topology.areas[mesh.triangle_faces] > 0
         faces, corners = mesh.triangle_faces[kept], mesh.positions[mesh.triangles[kept]]
         slack = 8 * FLOAT32_STEP * float(np.abs(topology.positions).max())
@@ -46,8 +46,8 @@ def find_self_intersection(scene: Scene, settings: CrossingSettings) -> Iterator
         found, places = np.concatenate(pairs, axis=1), np.concatenate(points)
         if not len(places):
             continue
-        marked = Marked(piece, "FACE", np.unique(found))
-        marked.point_at(piece.to_world(places))
+        marked = Marked(unique, "FACE", np.unique(found))
+        marked.point_at(unique.to_world(places))
         is_folded = (topology.shells[found[0]] == topology.shells[found[1]]).any()
         crossing = len(marked.elements.indices)
         yield marked.finding(

@@ -41,7 +41,7 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     lamp or an object, or has a floor and an opening, or is a low, wide block with nothing else in the scene.
     """
     suspects = [
-        (piece, shell) for piece in unique_meshes(scene) for shell in _suspects(scene, piece, settings)
+        (unique, shell) for unique in unique_meshes(scene) for shell in _suspects(scene, unique, settings)
     ]
     if not suspects:
         return
@@ -50,34 +50,34 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     exposures = exposure(world, points, -normals, gaps, backs_of=owners).reshape(-1, _SAMPLES).mean(axis=1)
     suspects = [pair for pair, share in zip(suspects, exposures, strict=True) if share >= MIN_EXPOSURE]
     # A tube or a hood that is as easy to look into as to look at has no wrong side.
-    doubtful = [(piece, shell) for piece, shell in suspects if shell.has_openings and shell.odd_share > 0.5]
+    doubtful = [(unique, shell) for unique, shell in suspects if shell.has_openings and shell.odd_share > 0.5]
     two_sided = set(doubtful) - set(_facing_in(world, doubtful))
     seen: dict[UniqueMesh, list[Suspect]] = defaultdict(list)
-    for piece, shell in suspects:
-        if (piece, shell) not in two_sided:
-            seen[piece].append(shell)
-    for piece, shells in seen.items():
-        shells += [sheet for _, sheet in _facing_in(world, _trimmings(piece, shells))]
+    for unique, shell in suspects:
+        if (unique, shell) not in two_sided:
+            seen[unique].append(shell)
+    for unique, shells in seen.items():
+        shells += [sheet for _, sheet in _facing_in(world, _trimmings(unique, shells))]
         faces = np.sort(np.concatenate([shell.odd for shell in shells]))
-        areas = topology_of(piece.part.mesh).areas
+        areas = topology_of(unique.part.mesh).areas
         if (share := float(areas[faces].sum() / areas.sum())) >= settings.min_share:
-            yield _finding(scene, piece, shells, faces, share)
+            yield _finding(scene, unique, shells, faces, share)
 
 
-def _suspects(scene: Scene, piece: UniqueMesh, settings: FlipSettings) -> Iterator[Suspect]:
-    mesh = piece.part.mesh
+def _suspects(scene: Scene, unique: UniqueMesh, settings: FlipSettings) -> Iterator[Suspect]:
+    mesh = unique.part.mesh
     if not (
-        shells := scene.search_cache.search(piece.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
+        shells := scene.search_cache.search(unique.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
     ):
         return
     topology = topology_of(mesh)
-    cut_outs = [material for material in piece.part.used_materials if material.has_alpha]
-    is_cut_out = slot_mask(piece.part, cut_outs)
+    cut_outs = [material for material in unique.part.used_materials if material.has_alpha]
+    is_cut_out = slot_mask(unique.part, cut_outs)
     for shell in shells:
         if (shell.has_openings or not shell.is_solid) and is_cut_out[shell.odd].all():
             continue
         may_be_interior = settings.allow_interiors and shell.is_solid and shell.odd_share > 0.5
-        if may_be_interior and is_interior(world_of(scene), piece, shell):
+        if may_be_interior and is_interior(world_of(scene), unique, shell):
             shell = replace(shell, odd=shell.rest, rest=shell.odd, odd_share=1 - shell.odd_share)
         if len(shell.odd) and not _is_sliver(topology, shell):
             yield shell
@@ -91,9 +91,9 @@ def _is_sliver(topology: Topology, shell: Suspect) -> bool:
     return bool(area <= 0.1 * np.median(topology.areas[shell.rest]))
 
 
-def _trimmings(piece: UniqueMesh, shells: list[Suspect]) -> list[tuple[UniqueMesh, Suspect]]:
+def _trimmings(unique: UniqueMesh, shells: list[Suspect]) -> list[tuple[UniqueMesh, Suspect]]:
     """The sheets, such as eyes and labels, that may have turned with a mesh that is mostly inside out."""
-    topology = topology_of(piece.part.mesh)
+    topology = topology_of(unique.part.mesh)
     turned = sum(topology.areas[shell.odd].sum() for shell in shells if not len(shell.rest))
     if turned < topology.areas.sum() / 2:
         return []
@@ -101,7 +101,7 @@ def _trimmings(piece: UniqueMesh, shells: list[Suspect]) -> list[tuple[UniqueMes
     is_sheet[topology.shells[np.concatenate([shell.odd for shell in shells])]] = False
     faces = np.flatnonzero(is_sheet[topology.shells])
     sheets = list(grouped(topology.shells[faces]).values())[:MAX_TRIMMINGS]
-    return [(piece, Suspect(faces[sheet], faces[:0], 1.0, False, True)) for sheet in sheets]
+    return [(unique, Suspect(faces[sheet], faces[:0], 1.0, False, True)) for sheet in sheets]
 
 
 def _facing_in(
@@ -123,17 +123,17 @@ def _samples(
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """Points on each suspect's odd faces, with their normals, negligible gaps and subjects."""
     points, normals = [], []
-    for piece, shell in suspects:
-        on_faces, vectors = points_on_faces(piece, shell.odd, _SAMPLES)
+    for unique, shell in suspects:
+        on_faces, vectors = points_on_faces(unique, shell.odd, _SAMPLES)
         points.append(on_faces)
-        normals.append(world_normals(piece.matrix, vectors))
+        normals.append(world_normals(unique.matrix, vectors))
     gaps = np.repeat([1e-5 * diagonal(some) for some in points], _SAMPLES)
-    owners = np.repeat([world.subject_numbers[piece.owner.name] for piece, _ in suspects], _SAMPLES)
+    owners = np.repeat([world.subject_numbers[unique.owner.name] for unique, _ in suspects], _SAMPLES)
     return np.concatenate(points), np.concatenate(normals), gaps, owners
 
 
-def _finding(scene: Scene, piece: UniqueMesh, shells: list[Suspect], faces: Ints, share: float) -> Finding:
-    marked = Marked(piece, "FACE", faces)
+def _finding(scene: Scene, unique: UniqueMesh, shells: list[Suspect], faces: Ints, share: float) -> Finding:
+    marked = Marked(unique, "FACE", faces)
     size = scene.units.length(diagonal(marked.points))
     if all(not len(shell.rest) for shell in shells):
         where = "" if marked.where == "all over" else f" {marked.where}"
@@ -149,7 +149,7 @@ def _finding(scene: Scene, piece: UniqueMesh, shells: list[Suspect], faces: Ints
     # Of a sheet that is split about evenly, either part may be the right one.
     is_certain = all(shell.is_solid or not 1 / 3 < shell.odd_share < 1 for shell in shells)
     is_certain &= not any(shell.is_pieced for shell in shells)
-    area = world_area(piece, faces) * scene.units.metres_per_unit**2
+    area = world_area(unique, faces) * scene.units.metres_per_unit**2
     return marked.finding(
         message,
         cause,

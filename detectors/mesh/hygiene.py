@@ -33,16 +33,16 @@ def find_non_finite(scene: Scene) -> Iterator[Finding]:
 
     Their faces vanish, bounds and physics break, and most importers reject the file.
     """
-    for piece in unique_meshes(scene):
-        mesh = piece.part.mesh
+    for unique in unique_meshes(scene):
+        mesh = unique.part.mesh
         if np.isfinite(mesh.positions).all():
             continue
         is_lost = ~np.isfinite(mesh.positions).all(axis=1)
-        marked, topology = Marked(piece, "VERT", np.flatnonzero(is_lost)), topology_of(mesh)
+        marked, topology = Marked(unique, "VERT", np.flatnonzero(is_lost)), topology_of(mesh)
         # They have no place of their own, so their neighbours mark it.
         near = mesh.corner_vertices[~topology.is_sound[topology.corner_faces]]
         if len(near := np.unique(near[~is_lost[near]])):
-            marked.point_at(piece.to_world(mesh.positions[near]))
+            marked.point_at(unique.to_world(mesh.positions[near]))
         lost, faces = int(is_lost.sum()), int((~topology.is_sound).sum())
         yield marked.finding(
             f"{count(lost, 'vertex')} {agreeing(lost, 'has', 'have')} no valid position"
@@ -59,11 +59,11 @@ def find_non_manifold(scene: Scene, settings: ManifoldSettings) -> Iterator[Find
 
     A slicer then cannot tell inside from outside. Vertices that are only split along a seam are fine.
     """
-    for piece in unique_meshes(scene):
-        mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
+    for unique in unique_meshes(scene):
+        mesh, topology = unique.part.mesh, topology_of(unique.part.mesh)
         is_open, is_forked = (topology.uses == 1) & (not settings.allow_holes), topology.uses > 2
         if is_open.any() or is_forked.any():
-            marked = Marked(piece, "EDGE", np.unique(mesh.corner_edges[is_open | is_forked]))
+            marked = Marked(unique, "EDGE", np.unique(mesh.corner_edges[is_open | is_forked]))
             rim, forks = int(is_open.sum()), len(np.unique(topology.edges[is_forked]))
             rims = components(len(mesh.positions), topology.starts[is_open], topology.ends[is_open])
             holes = len(np.unique(rims[topology.starts[is_open]]))
@@ -76,7 +76,7 @@ def find_non_manifold(scene: Scene, settings: ManifoldSettings) -> Iterator[Find
                 {"holes": holes, "open_edges": rim, "forked_edges": forks},
             )
         elif len(pinches := _pinched_vertices(topology)):
-            marked = Marked(piece, "VERT", pinches)
+            marked = Marked(unique, "VERT", pinches)
             yield marked.finding(
                 f"Its surface is pinched to a point at {count(len(pinches), 'vertex')} {marked.where}.",
                 "two parts were merged at a single vertex",
@@ -91,14 +91,14 @@ def find_degenerate(scene: Scene) -> Iterator[Finding]:
 
     A face counts if it is no wider than the rounding of its coordinates. Small or slender faces are fine.
     """
-    for piece in unique_meshes(scene):
-        topology = topology_of(piece.part.mesh)
+    for unique in unique_meshes(scene):
+        topology = topology_of(unique.part.mesh)
         starts, ends = (topology.positions.take(some, axis=0) for some in (topology.starts, topology.ends))
         longest = np.maximum.reduceat(lengths(ends - starts), topology.face_starts)
         rounding = FLOAT32_STEP * np.abs(topology.centres).max(axis=1)
         faces = np.flatnonzero(topology.is_sound & (topology.areas <= longest * rounding / 2))
         if len(faces):
-            marked = Marked(piece, "FACE", faces)
+            marked = Marked(unique, "FACE", faces)
             yield marked.finding(
                 f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'has', 'have')} no area.",
                 "an extrusion was cancelled, a bevel was clamped, or vertices were scaled onto each other",
@@ -114,13 +114,17 @@ def find_doubled(scene: Scene) -> Iterator[Finding]:
     A card with a face for each side is fine, and so are the seams that an importer or an Edge Split
     modifier makes.
     """
-    for piece in unique_meshes(scene):
-        mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
-        is_split = scene.is_imported or any(m.kind == "Edge Split" for m in piece.owner.modifiers)
+    for unique in unique_meshes(scene):
+        mesh, topology = unique.part.mesh, topology_of(unique.part.mesh)
+        is_split = scene.is_imported or any(m.kind == "Edge Split" for m in unique.owner.modifiers)
         if len(doubles := _doubled_faces(topology)):
-            marked, noun, cause = Marked(piece, "FACE", doubles), "face", "geometry was duplicated in place"
+            marked, noun, cause = Marked(unique, "FACE", doubles), "face", "geometry was duplicated in place"
         elif not is_split and len(doubles := _unmerged_vertices(mesh, topology)):
-            marked, noun, cause = Marked(piece, "VERT", doubles), "vertex", "parts were joined but not merged"
+            marked, noun, cause = (
+                Marked(unique, "VERT", doubles),
+                "vertex",
+                "parts were joined but not merged",
+            )
         else:
             continue
         yield marked.finding(
@@ -138,15 +142,15 @@ def find_loose(scene: Scene) -> Iterator[Finding]:
 
     They never render, but they enlarge the bounds and confuse slicers and collision generators.
     """
-    for piece in unique_meshes(scene):
-        mesh = piece.part.mesh
+    for unique in unique_meshes(scene):
+        mesh = unique.part.mesh
         edges = np.flatnonzero(np.bincount(mesh.corner_edges, minlength=len(mesh.edges)) == 0)
         is_loose = np.bincount(mesh.corner_vertices, minlength=len(mesh.positions)) == 0
         is_alone = is_loose.copy()
         is_alone[mesh.edges[edges]] = False
         if not (alone := int(is_alone.sum())) and not len(edges):
             continue
-        marked = Marked(piece, "VERT", np.flatnonzero(is_loose)) if alone else Marked(piece, "EDGE", edges)
+        marked = Marked(unique, "VERT", np.flatnonzero(is_loose)) if alone else Marked(unique, "EDGE", edges)
         found = [count(n, noun) for n, noun in ((alone, "vertex"), (len(edges), "edge")) if n]
         yield marked.finding(
             f"{listed(found)} {marked.where} {agreeing(alone + len(edges), 'belongs', 'belong')} to no face.",
@@ -164,13 +168,13 @@ def find_ngons(scene: Scene, settings: NgonSettings) -> Iterator[Finding]:
     The engine then makes up its own, and the normal map may light differently. One n-gon anywhere in the
     mesh is enough. Meshes that need no tangents are fine.
     """
-    for piece in unique_meshes(scene):
-        part = piece.part
+    for unique in unique_meshes(scene):
+        part = unique.part
         faces = np.flatnonzero(part.mesh.face_sizes > 4)
         mapped = [material for material in part.used_materials if _needs_tangents(material)]
         if not len(faces) or not (slot_mask(part, mapped).any() or settings.everywhere):
             continue
-        marked = Marked(piece, "FACE", faces)
+        marked = Marked(unique, "FACE", faces)
         yield marked.finding(
             f"{count(len(faces), 'face')} {marked.where} {agreeing(len(faces), 'has', 'have')} more than "
             "four sides" + (f", so no tangents can be exported for '{mapped[0].name}'." if mapped else "."),

@@ -16,13 +16,13 @@ _HALL_HEIGHT_M = 10.0
 MAX_CONTENTS = 50
 
 
-def is_interior(world: SceneBVH, piece: UniqueMesh, shell: Suspect) -> bool:
+def is_interior(world: SceneBVH, unique: UniqueMesh, shell: Suspect) -> bool:
     """For a solid whose faces mostly point inwards."""
-    mesh, topology = piece.part.mesh, topology_of(piece.part.mesh)
-    vertices = topology.positions[mesh.triangles[triangles_of(piece, shell.odd)].ravel()]
-    box = bounds(piece.to_world(vertices))
+    mesh, topology = unique.part.mesh, topology_of(unique.part.mesh)
+    vertices = topology.positions[mesh.triangles[triangles_of(unique, shell.odd)].ravel()]
+    box = bounds(unique.to_world(vertices))
     scene, narrowest_m = world.scene, world.scene.units.metres(np.ptp(box, axis=0).min())
-    if _holds(world, piece, box, scene.camera_positions) or _is_outline(world, piece, shell.odd, box):
+    if _holds(world, unique, box, scene.camera_positions) or _is_outline(world, unique, shell.odd, box):
         return True
     if narrowest_m < _HEADROOM_M:
         return False
@@ -30,57 +30,57 @@ def is_interior(world: SceneBVH, piece: UniqueMesh, shell: Suspect) -> bool:
     is_within = ((world.item_lows >= box[0] - margin) & (world.item_highs <= box[1] + margin)).all(axis=1)
     is_smaller = (world.item_highs - world.item_lows < 0.9 * np.ptp(box, axis=0)).any(axis=1)
     contents = (world.item_lows + world.item_highs)[is_within & is_smaller] / 2
-    if _holds(world, piece, box, np.concatenate([scene.lamp_positions, contents])):
+    if _holds(world, unique, box, np.concatenate([scene.lamp_positions, contents])):
         return True
-    if narrowest_m < _EMPTY_ROOM_M or not _has_floor(piece, shell.odd, box):
+    if narrowest_m < _EMPTY_ROOM_M or not _has_floor(unique, shell.odd, box):
         return False
     width, depth, height = np.ptp(box, axis=0)
     # From outside, a closed and empty room is just a block that is inside out.
-    volume = abs(topology.volumes()[topology.shells[shell.odd[0]]] * np.linalg.det(piece.matrix))
+    volume = abs(topology.volumes()[topology.shells[shell.odd[0]]] * np.linalg.det(unique.matrix))
     stands_alone = (
         is_within.all() and max(width, depth) > 1.1 * height and volume > 0.6 * width * depth * height
     )
     # Any camera is outside by now, and looks at it as a block.
     stands_alone &= scene.units.metres(height) < _HALL_HEIGHT_M and not len(scene.camera_positions)
-    return bool(shell.has_openings or stands_alone or _is_furnished(piece, shell, box))
+    return bool(shell.has_openings or stands_alone or _is_furnished(unique, shell, box))
 
 
-def _holds(world: SceneBVH, piece: UniqueMesh, box: Floats, points: Floats) -> bool:
-    """Whether the piece's faces look at one of these points from most sides."""
+def _holds(world: SceneBVH, unique: UniqueMesh, box: Floats, points: Floats) -> bool:
+    """Whether the mesh's faces look at one of these points from most sides."""
     points = points[((points > box[0]) & (points < box[1])).all(axis=1)][:MAX_CONTENTS]
     if not len(points):
         return False
     around = sphere_directions(12)
     directions = np.tile(around, (len(points), 1))
-    owner = np.full(len(directions), world.subject_numbers[piece.owner.name])
+    owner = np.full(len(directions), world.subject_numbers[unique.owner.name])
     hits = world.cast(np.repeat(points, len(around), axis=0), directions, only=owner)
     return bool(((dot(hits.normals, directions) < 0).reshape(len(points), -1).mean(axis=1) > 0.6).any())
 
 
-def _has_floor(piece: UniqueMesh, faces: Ints, box: Floats) -> bool:
-    vectors = world_area_vectors(piece, faces)
+def _has_floor(unique: UniqueMesh, faces: Ints, box: Floats) -> bool:
+    vectors = world_area_vectors(unique, faces)
     is_level = vectors[:, 2] > 3 * np.hypot(vectors[:, 0], vectors[:, 1])
     return bool(vectors[is_level, 2].sum() > 0.25 * np.ptp(box, axis=0)[:2].prod())
 
 
-def _is_furnished(piece: UniqueMesh, shell: Suspect, box: Floats) -> bool:
+def _is_furnished(unique: UniqueMesh, shell: Suspect, box: Floats) -> bool:
     """Whether most of the rest of the same mesh lies inside."""
-    topology = topology_of(piece.part.mesh)
-    others = piece.to_world(topology.centres[topology.shells != topology.shells[shell.odd[0]]])
+    topology = topology_of(unique.part.mesh)
+    others = unique.to_world(topology.centres[topology.shells != topology.shells[shell.odd[0]]])
     margin = 1e-3 * np.ptp(box, axis=0)
     return bool(len(others) and ((others > box[0] + margin) & (others < box[1] - margin)).all(1).mean() > 0.5)
 
 
-def _is_outline(world: SceneBVH, piece: UniqueMesh, faces: Ints, box: Floats) -> bool:
+def _is_outline(world: SceneBVH, unique: UniqueMesh, faces: Ints, box: Floats) -> bool:
     """An inverted hull hides its back faces, and wraps closely around something that faces outwards."""
-    culled = [material for material in piece.part.used_materials if _hides_backs(material)]
-    if not slot_mask(piece.part, culled)[faces].all():
+    culled = [material for material in unique.part.used_materials if _hides_backs(material)]
+    if not slot_mask(unique.part, culled)[faces].all():
         return False
-    points, vectors = points_on_faces(piece, faces, 32)
-    inwards, size = world_normals(piece.matrix, vectors), diagonal(box)
+    points, vectors = points_on_faces(unique, faces, 32)
+    inwards, size = world_normals(unique.matrix, vectors), diagonal(box)
     hits = world.cast(points + inwards * (1e-5 * size + rounding_gap(points))[:, None], inwards, 0.15 * size)
-    topology = topology_of(piece.part.mesh)
-    is_own = np.array([item >= 0 and world.mesh(item) is piece.part.mesh for item in hits.items])
+    topology = topology_of(unique.part.mesh)
+    is_own = np.array([item >= 0 and world.mesh(item) is unique.part.mesh for item in hits.items])
     is_own[is_own] = topology.shells[hits.faces[is_own]] == topology.shells[faces[0]]
     return bool(((dot(hits.normals, inwards) < -0.5) & ~is_own).mean() > 0.6)
 

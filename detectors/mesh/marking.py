@@ -16,13 +16,13 @@ MAX_POINTS = 2000
 
 
 class Marked:
-    """Some vertices, edges or faces of a piece."""
+    """Some vertices, edges or faces of a mesh."""
 
     points: Floats
     location: Floats
 
-    def __init__(self, piece: UniqueMesh, domain: str, indices: Ints) -> None:
-        mesh = piece.part.mesh
+    def __init__(self, unique: UniqueMesh, domain: str, indices: Ints) -> None:
+        mesh = unique.part.mesh
         topology = topology_of(mesh)
         if domain == "FACE":
             total, centres = len(mesh.face_starts), topology.centres[indices]
@@ -30,11 +30,11 @@ class Marked:
             total, centres = len(mesh.edges), topology.positions[mesh.edges[indices]].mean(axis=1)
         else:
             total, centres = len(mesh.positions), topology.positions[indices]
-        self.piece = piece
-        self.elements = Elements(piece.part.source, domain, indices, total, centres.astype(np.float32))
-        self.point_at(piece.to_world(centres[spread_over(len(indices), MAX_POINTS)]))
+        self.unique = unique
+        self.elements = Elements(unique.part.source, domain, indices, total, centres.astype(np.float32))
+        self.point_at(unique.to_world(centres[spread_over(len(indices), MAX_POINTS)]))
         if domain == "FACE" and topology.areas[indices].any():
-            self.points = points_on_faces(piece, indices, min(MAX_POINTS, 100 + 20 * len(indices)))[0]
+            self.points = points_on_faces(unique, indices, min(MAX_POINTS, 100 + 20 * len(indices)))[0]
 
     def point_at(self, points: Floats) -> None:
         """Mark these places in the world, and take the one nearest their middle as the location."""
@@ -44,7 +44,7 @@ class Marked:
     @property
     def where(self) -> str:
         """ "on the top", "in the middle" or "all over"."""
-        box = self.piece.owner.world_box
+        box = self.unique.owner.world_box
         if (np.ptp(self.points, axis=0) >= 0.7 * np.ptp(box, axis=0)).all():
             return "all over"
         side = side_of(self.location, box)
@@ -59,14 +59,14 @@ class Marked:
         amount: float | None = None,
         repair: Repair | None = None,
     ) -> Finding:
-        owner, part = self.piece.owner, self.piece.part
+        owner, part = self.unique.owner, self.unique.part
         is_borrowed = part.source != owner.name
         return Finding(
             owner.name,
             message + (f" The mesh is that of '{part.source}', which it instances." if is_borrowed else ""),
             cause,
             fix,
-            related=self.piece.others,
+            related=self.unique.others,
             location=as_vector(self.location),
             measures=measures,
             topic=part.source if is_borrowed else "",
@@ -77,33 +77,33 @@ class Marked:
         )
 
 
-def triangles_of(piece: UniqueMesh, faces: Ints) -> Ints:
-    mesh = piece.part.mesh
+def triangles_of(unique: UniqueMesh, faces: Ints) -> Ints:
+    mesh = unique.part.mesh
     counts = mesh.face_sizes[faces] - 2
     firsts = mesh.face_starts[faces] - 2 * faces
     triangles: Ints = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
     return triangles
 
 
-def points_on_faces(piece: UniqueMesh, faces: Ints, count: int) -> tuple[Floats, Floats]:
+def points_on_faces(unique: UniqueMesh, faces: Ints, count: int) -> tuple[Floats, Floats]:
     """Points in the world, evenly over these faces, and the mesh's own area vector under each."""
-    mesh = piece.part.mesh
+    mesh = unique.part.mesh
     faces = faces[spread_over(len(faces), 20 * MAX_POINTS)]
-    corners = topology_of(mesh).positions[mesh.triangles[triangles_of(piece, faces)]].astype(np.float64)
+    corners = topology_of(mesh).positions[mesh.triangles[triangles_of(unique, faces)]].astype(np.float64)
     vectors = area_vectors(corners)
     points, triangles = points_on(corners, lengths(vectors), count)
-    return piece.to_world(points), vectors[triangles]
+    return unique.to_world(points), vectors[triangles]
 
 
-def world_area(piece: UniqueMesh, faces: Ints) -> float:
-    return float(lengths(world_area_vectors(piece, faces)).sum())
+def world_area(unique: UniqueMesh, faces: Ints) -> float:
+    return float(lengths(world_area_vectors(unique, faces)).sum())
 
 
-def world_area_vectors(piece: UniqueMesh, faces: Ints) -> Floats:
-    x, y, z = piece.matrix[:3, :3].T
+def world_area_vectors(unique: UniqueMesh, faces: Ints) -> Floats:
+    x, y, z = unique.matrix[:3, :3].T
     cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
     sign = -1 if x @ cofactors[0] < 0 else 1
-    vectors: Floats = topology_of(piece.part.mesh).area_vectors[faces] @ cofactors * sign
+    vectors: Floats = topology_of(unique.part.mesh).area_vectors[faces] @ cofactors * sign
     return vectors
 
 

@@ -57,9 +57,9 @@ def find_thin_walls(scene: Scene, settings: WallSettings) -> Iterator[Finding]:
     two sides meet at an angle, are fine. STL files carry no unit and are usually in millimetres, so a model
     over 5 m long is read that way.
     """
-    for piece in unique_meshes(scene):
+    for unique in unique_meshes(scene):
         unit_mm = settings.millimetres_per_unit or _millimetres_per_unit(scene)
-        corners, faces = _world_triangles(piece)
+        corners, faces = _world_triangles(unique)
         vectors = area_vectors(corners)
         if not (area := float(lengths(vectors).sum())):
             continue
@@ -76,7 +76,7 @@ def find_thin_walls(scene: Scene, settings: WallSettings) -> Iterator[Finding]:
         thin_mm2 = len(thin) / _SAMPLES * area * unit_mm**2
         if not len(thin) or thin_mm2 < settings.min_area_mm2:
             continue
-        marked = Marked(piece, "FACE", np.unique(faces[np.append(triangles[thin], across[thin])]))
+        marked = Marked(unique, "FACE", np.unique(faces[np.append(triangles[thin], across[thin])]))
         shown = thin[spread_over(len(thin), 2000)]
         marked.points, marked.location = points[shown], points[thin[depths[thin].argmin()]]
         thinnest_mm = float(depths[thin].min() * unit_mm)
@@ -101,9 +101,9 @@ def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding
     The object is taken to be printed as it stands, with its lowest point on the bed. Faces on the bed or on
     another part, narrow ledges and short bridges are fine.
     """
-    for piece in unique_meshes(scene):
+    for unique in unique_meshes(scene):
         unit_mm = settings.millimetres_per_unit or _millimetres_per_unit(scene)
-        corners, faces = _world_triangles(piece)
+        corners, faces = _world_triangles(unique)
         if not len(faces):
             continue
         vectors, layer = area_vectors(corners), _LAYER_MM / unit_mm + float(rounding_gap(corners).max())
@@ -116,14 +116,14 @@ def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding
         weight, under = lengths(vectors[steep]).sum() / len(points), steep[under]
         is_free = _hangs_free(corners, points, layer, settings.max_bridge_mm / unit_mm)
         points, under = points[is_free], under[is_free]
-        patches, outlines = _patches(piece, faces[steep])
+        patches, outlines = _patches(unique, faces[steep])
         widths = 2 * weight * np.bincount(patches[faces[under]], minlength=len(outlines)) / outlines
         is_wide = widths[patches[faces[under]]] * unit_mm > settings.max_ledge_mm
         points, under = points[is_wide], under[is_wide]
         if not len(points):
             continue
         is_marked = np.isin(patches[faces[steep]], patches[faces[under]])
-        marked = Marked(piece, "FACE", np.unique(faces[steep[is_marked]]))
+        marked = Marked(unique, "FACE", np.unique(faces[steep[is_marked]]))
         marked.point_at(points)
         area_mm2, angle = float(len(points) * weight * unit_mm**2), float(leans[under].max())
         yield marked.finding(
@@ -135,12 +135,12 @@ def find_overhangs(scene: Scene, settings: OverhangSettings) -> Iterator[Finding
         )
 
 
-def _patches(piece: UniqueMesh, faces: Ints) -> tuple[Ints, Floats]:
+def _patches(unique: UniqueMesh, faces: Ints) -> tuple[Ints, Floats]:
     """Numbers the mesh's faces so that these form connected patches, and measures each patch's outline."""
-    topology = topology_of(piece.part.mesh)
+    topology = topology_of(unique.part.mesh)
     is_chosen = np.isin(topology.corner_faces, faces)
     is_inner = (topology.twins >= 0) & is_chosen & is_chosen[topology.twins]
-    patches, vertices = topology.regions(is_inner), piece.to_world(topology.positions)
+    patches, vertices = topology.regions(is_inner), unique.to_world(topology.positions)
     edges = lengths(vertices[topology.ends] - vertices[topology.starts]) * ~is_inner
     return patches, np.maximum(np.bincount(patches[topology.corner_faces], edges), 1e-30)
 
@@ -152,11 +152,11 @@ def _millimetres_per_unit(scene: Scene) -> float:
     return 1.0 if is_unitless else 1000 * scene.units.metres_per_unit
 
 
-def _world_triangles(piece: UniqueMesh) -> tuple[Floats, Ints]:
-    mesh = piece.part.mesh
+def _world_triangles(unique: UniqueMesh) -> tuple[Floats, Ints]:
+    mesh = unique.part.mesh
     kept = topology_of(mesh).areas[mesh.triangle_faces] > 0
-    triangles = mesh.triangles[kept][:, :: -1 if is_mirror(piece.matrix) else 1]
-    return piece.to_world(mesh.positions[triangles]), mesh.triangle_faces[kept]
+    triangles = mesh.triangles[kept][:, :: -1 if is_mirror(unique.matrix) else 1]
+    return unique.to_world(mesh.positions[triangles]), mesh.triangle_faces[kept]
 
 
 def _is_buried(tree: TriangleTree, vectors: Floats, points: Floats, ways: Floats, start: float) -> Bools:

@@ -47,13 +47,15 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     A cone, a sharpened antenna or a blade of grass is no spike: the faces around its point lead up to it.
     Nor are thorns that cover a surface, or many of one length.
     """
-    for piece in unique_meshes(scene):
-        if spikes := scene.search_cache.search(piece.key, (settings,), partial(_spikes_of, piece, settings)):
-            yield _finding(scene, piece, spikes)
+    for unique in unique_meshes(scene):
+        if spikes := scene.search_cache.search(
+            unique.key, (settings,), partial(_spikes_of, unique, settings)
+        ):
+            yield _finding(scene, unique, spikes)
 
 
-def _spikes_of(piece: UniqueMesh, settings: SpikeSettings) -> list[_Spike]:
-    topology = topology_of(piece.part.mesh)
+def _spikes_of(unique: UniqueMesh, settings: SpikeSettings) -> list[_Spike]:
+    topology = topology_of(unique.part.mesh)
     tips, heights = _pointed_tips(topology, _ON_SMOOTH * settings.min_reach)
     if not tips:
         return []
@@ -220,15 +222,15 @@ def _is_among_thorns(spike: _Spike, points: Floats, heights: Floats) -> bool:
     return bool(is_beside.sum() >= _MIN_THORNS)
 
 
-def _finding(scene: Scene, piece: UniqueMesh, spikes: list[_Spike]) -> Finding:
-    tips = piece.to_world(np.array([spike.tip for spike in spikes]))
-    feet = piece.to_world(np.array([spike.foot for spike in spikes]))
+def _finding(scene: Scene, unique: UniqueMesh, spikes: list[_Spike]) -> Finding:
+    tips = unique.to_world(np.array([spike.tip for spike in spikes]))
+    feet = unique.to_world(np.array([spike.foot for spike in spikes]))
     heights = lengths(tips - feet)
     worst = int(heights.argmax())
-    topology = topology_of(piece.part.mesh)
+    topology = topology_of(unique.part.mesh)
     # With the copies that a seam has split off.
     is_tip = np.isin(topology.starts, np.concatenate([spike.vertices for spike in spikes]))
-    marked = Marked(piece, "VERT", np.unique(piece.part.mesh.corner_vertices[is_tip]))
+    marked = Marked(unique, "VERT", np.unique(unique.part.mesh.corner_vertices[is_tip]))
     marked.location = tips[worst]
     where, length = marked.where, scene.units.length(heights[worst])
     marked.points = (feet + np.linspace(0, 1, 12)[:, None, None] * (tips - feet)).reshape(-1, 3)
@@ -236,8 +238,8 @@ def _finding(scene: Scene, piece: UniqueMesh, spikes: list[_Spike]) -> Finding:
         message = f"{count(len(spikes), 'spike')} leave the surface {where}, by up to {length}."
     else:
         message = f"A spike {'digs in' if spikes[0].is_dent else 'sticks out'} {length} {where}."
-    is_deformed = any(modifier.kind == "Armature" for modifier in piece.owner.modifiers)
-    if is_deformed or any(name.startswith("shape key") for name in piece.owner.controls):
+    is_deformed = any(modifier.kind == "Armature" for modifier in unique.owner.modifiers)
+    if is_deformed or any(name.startswith("shape key") for name in unique.owner.controls):
         source = "its weights" if is_deformed else "a shape key"
         cause, fix = f"a vertex was left behind by {source}, or moved by accident", f"Check {source}, or move"
     else:

@@ -50,11 +50,11 @@ def within_meshes(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
 
 def _layered_meshes(world: SceneBVH) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
     first_items = dict(zip(world.parts, np.unique(world.item_parts, return_index=True)[1], strict=True))
-    for piece in unique_meshes(world.scene):
-        mesh = piece.part.mesh
-        for groups in world.scene.search_cache.search(piece.key, ("layers",), partial(_layers_of, mesh)):
+    for unique in unique_meshes(world.scene):
+        mesh = unique.part.mesh
+        for groups in world.scene.search_cache.search(unique.key, ("layers",), partial(_layers_of, mesh)):
             triangles = np.flatnonzero(topology_of(mesh).areas[mesh.triangle_faces] > 0)
-            item = int(first_items[piece.part])
+            item = int(first_items[unique.part])
             corners = _corners(world, item, world.vertices(item), triangles)
             yield np.full(len(triangles), item), triangles, groups[mesh.triangle_faces[triangles]], corners
 

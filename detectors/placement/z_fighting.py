@@ -100,8 +100,8 @@ def _is_inside_out(world: SceneBVH, fight: _Fight) -> bool:
     faces = part.mesh.triangle_faces[fight.triangles]
     for shell in suspects_in(topology_of(part.mesh)):
         if shell.is_solid and not shell.has_openings and np.isin(faces, shell.odd).all():
-            pieces = (piece for piece in unique_meshes(world.scene) if piece.part is part)
-            return any(not is_interior(world, piece, shell) for piece in pieces)
+            uniques = (unique for unique in unique_meshes(world.scene) if unique.part is part)
+            return any(not is_interior(world, unique, shell) for unique in uniques)
     return False
 
 
@@ -209,7 +209,9 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
     seen = [fight.points[spread_over(256, len(is_seen))][is_seen] for fight, is_seen in fault]
     partners = dict.fromkeys(world.name(i) for fight, _ in fault for i in fight.items[::-1])
     if item == other:
-        partners |= dict.fromkeys(next(piece.others for piece in unique_meshes(scene) if piece.part is part))
+        partners |= dict.fromkeys(
+            next(unique.others for unique in unique_meshes(scene) if unique.part is part)
+        )
     related = tuple(partner for partner in partners if partner != name)
     location = seen[0][lengths(seen[0] - seen[0].mean(axis=0)).argmin()]
     side = side_of(location, scene.objects[world.item_subjects[item]].world_box)

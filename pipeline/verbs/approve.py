@@ -81,7 +81,7 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
             {name: digest_of(group) for name, group in views.items()} if is_whole else before.views,
             lighting_within(scene, before.lighting),
             opened.shadow_verdict,
-            scene.search_cache.stored({piece.key for piece in unique_meshes(replace(scene, scope=None))}),
+            scene.search_cache.stored({unique.key for unique in unique_meshes(replace(scene, scope=None))}),
             scene.units.metres_per_unit,
         )
         approved = with_provenance(approved, before, provenance, scope is None and not keeps_looks)
