@@ -49,9 +49,9 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun if amount == 1 else _PLURALS.get(noun, noun + 's')}"
 
 
-def listed(items: Sequence[str], most: int = 3) -> str:
+def listed(items: Sequence[str], limit: int = 3) -> str:
     """ "A, B and C", or "A, B, C and 4 more"."""
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    shown = [*items[:limit], f"{len(items) - limit:,} more"] if len(items) > limit else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -54,7 +54,7 @@ def check(check_id: str, *, severity: str = "warning") -> Callable[[Detector], D
     def declare(function: Detector) -> Detector:
         @functools.wraps(function)
         def detector(scene: Scene, *settings: Any) -> Iterator[Finding]:
-            return map(_vetted, function([SceneObject(obj) for obj in scene.judged], *settings) or ())
+            return map(_vetted, function([SceneObject(obj) for obj in scene.in_scope], *settings) or ())
 
         settings_type = typing.get_type_hints(function).get("settings", NoSettings)
         setattr(

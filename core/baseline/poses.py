@@ -97,10 +97,10 @@ def record(played: Mapping[int, RenderedObject]) -> Animation:
     shapes = {frame: vertices_of(played[frame]) for frame in max(by_faces.values(), key=len, default=[])}
     size = max(map(len, shapes.values()), default=0)
     shapes = {frame: shape for frame, shape in shapes.items() if len(shape) == size}
-    most = int(np.clip(MAX_STORED_VERTICES // max(size, 1), MIN_POSES, MAX_POSES))
+    max_poses = int(np.clip(MAX_STORED_VERTICES // max(size, 1), MIN_POSES, MAX_POSES))
     others = sorted(played.keys() - shapes.keys())
-    basis = _spanning(shapes, most - min(len(others), most // 2))
-    kept = sorted([*basis, *(others[index] for index in spread_over(len(others), most - len(basis)))])
+    basis = _spanning(shapes, max_poses - min(len(others), max_poses // 2))
+    kept = sorted([*basis, *(others[index] for index in spread_over(len(others), max_poses - len(basis)))])
     poses = [Pose(f, facts_of(played[f]), surface_of(played[f])) for f in kept]
     # Blends are fitted to the poses as they will be read back.
     stored = decode(encode(Animation(poses, [kept.index(frame) for frame in basis])))
@@ -114,12 +114,12 @@ def record(played: Mapping[int, RenderedObject]) -> Animation:
     return Animation(poses, stored.basis, blends)
 
 
-def _spanning(shapes: Mapping[int, Floats], most: int) -> list[int]:
+def _spanning(shapes: Mapping[int, Floats], max_poses: int) -> list[int]:
     """Each next frame is the one that those chosen before give worst."""
     rests = {frame: np.ascontiguousarray((s - s.mean(axis=0)).T) for frame, s in shapes.items()}
     exact = _EXACT * max(map(diagonal, shapes.values()), default=0)
     chosen: list[int] = []
-    while rests and len(chosen) < most:
+    while rests and len(chosen) < max_poses:
         errors = {frame: float((rest * rest).sum(axis=0).max()) ** 0.5 for frame, rest in rests.items()}
         worst = max(errors, key=errors.__getitem__)
         rests = {frame: rest for frame, rest in rests.items() if errors[frame] > exact or frame == worst}

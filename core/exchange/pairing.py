@@ -49,11 +49,8 @@ class Pairing:
         return Layout(
             replace(trip.other.scene, units=trip.reference.scene.units, unseen=self._unseen()),
             tuple(self._pair(group, self.first) for group in self._groups()),
-            {
-                name: self._entry(trip.reference.subject_at([name], self.first), self.first)
-                for name in missing
-            },
-            tuple(trip.other.subject_at([name], self.first) for name in trip.grouping.added),
+            {name: self._entry(trip.reference.object_at([name], self.first), self.first) for name in missing},
+            tuple(trip.other.object_at([name], self.first) for name in trip.grouping.added),
             lambda entry: self._surface(entry.look),
             # Other formats carry no world, and export.lights judges their lamps.
             trip.reference.scene.lighting if trip.reference.format == trip.other.format == "blend" else None,
@@ -61,7 +58,7 @@ class Pairing:
         )
 
     def later_layouts(self, first: Layout) -> list[Layout]:
-        """Each group at the moments at which it strays farthest, if it strays farther than at first."""
+        """Each group at the moments at which it deviates most, if it deviates farther than at first."""
         worst: dict[Moment, list[Pair]] = {}
         for group, at_first in zip(self._groups(), first.pairs, strict=True):
             for moment in dict.fromkeys(self._worst_moments(group, at_first)):
@@ -80,13 +77,13 @@ class Pairing:
         if not (moments := list(self._moments_for(group))):
             return
         trip, meters = self._trip, (GapMeter(), GapMeter())
-        reference, other = self._subjects(group, self.first)
+        reference, other = self._objects(group, self.first)
         floor = (_POSE_TOLERANCE if trip.is_export else _SAME_POSE) * diagonal(reference.world_box)
         corners = transform(reference.matrix, box_corners(reference.box))
         anchors = [transform(inverse(obj.matrix), corners) for obj in (reference, other)]
 
         def gaps(moment: Moment) -> tuple[float, float]:
-            old, new = self._subjects(group, moment)
+            old, new = self._objects(group, moment)
             if moment != self.first and old.parts is reference.parts and new.parts is other.parts:
                 drift = transform(old.matrix, anchors[0]) - transform(new.matrix, anchors[1])
                 return rest[0], rest[1] + float(lengths(drift).max())
@@ -106,16 +103,16 @@ class Pairing:
         rest = gaps(self.first)
         found = {moment: gaps(moment) for moment in moments}
         for is_key, kind in ((True, 0), (True, 1), (False, 0), (False, 1)):
-            strays = {m: gap[kind] for m, gap in found.items() if bool(m.shape_key) == is_key}
-            if strays and max(strays.values()) > rest[kind] + floor:
-                yield max(strays, key=strays.__getitem__)
+            deviations = {m: gap[kind] for m, gap in found.items() if bool(m.shape_key) == is_key}
+            if deviations and max(deviations.values()) > rest[kind] + floor:
+                yield max(deviations, key=deviations.__getitem__)
 
     def _moments_for(self, group: Group) -> Iterator[Moment]:
         trip, lost_keys = self._trip, self._trip.lost_shape_keys(group)
         sides = (trip.reference, group.references), (trip.other, group.others)
 
         def differs(moment: Moment, among: Sequence[tuple[SampledFile, Sequence[str]]] = sides) -> bool:
-            return any(name in take.changes.get(moment, ()) for take, names in among for name in names)
+            return any(name in file.changes.get(moment, ()) for file, names in among for name in names)
 
         for moment in self._keyed_moments:
             if moment.shape_key not in lost_keys and differs(moment, sides[:1]):
@@ -124,14 +121,12 @@ class Pairing:
             yield trip.present
         yield from filter(differs, self._frames)
 
-    def _subjects(self, group: Group, moment: Moment) -> tuple[RenderedObject, RenderedObject]:
+    def _objects(self, group: Group, moment: Moment) -> tuple[RenderedObject, RenderedObject]:
         trip = self._trip
-        return trip.reference.subject_at(group.references, moment), trip.other.subject_at(
-            group.others, moment
-        )
+        return trip.reference.object_at(group.references, moment), trip.other.object_at(group.others, moment)
 
     def _pair(self, group: Group, moment: Moment, at_first: Pair | None = None) -> Pair:
-        reference, other = self._subjects(group, moment)
+        reference, other = self._objects(group, moment)
         pair = Pair(reference.name, self._entry(reference, moment), other)
         if not other.triangle_count and at_first:
             return replace(pair, obj=replace(other, matrix=reference.matrix))

@@ -30,7 +30,7 @@ class SampledFile:
     frames: Sequence[int]
     """Those that were played."""
     conversion: Floats = field(default_factory=lambda: np.eye(4))
-    """Already applied to every subject's matrix."""
+    """Already applied to every object's matrix."""
 
     @property
     def format(self) -> str:
@@ -47,7 +47,7 @@ class SampledFile:
     def scene_at(self, moment: Moment) -> Scene:
         return replace(self.scene, objects=tuple((self.objects | self.changes.get(moment, {})).values()))
 
-    def subject_at(self, names: Sequence[str], moment: Moment) -> RenderedObject:
+    def object_at(self, names: Sequence[str], moment: Moment) -> RenderedObject:
         changed = self.changes.get(moment, {})
         return merged([changed.get(name, self.objects[name]) for name in names], self.conversion)
 
@@ -104,10 +104,10 @@ class RoundTrip(Comparison):
             [
                 key
                 for name in names
-                if name in take.setup.objects
-                for key in take.setup.objects[name].shape_keys
+                if name in file.setup.objects
+                for key in file.setup.objects[name].shape_keys
             ]
-            for take, names in ((self.reference, group.references), (self.other, group.others))
+            for file, names in ((self.reference, group.references), (self.other, group.others))
         )
         # USD allows only letters, digits and underscores in a name.
         kept = {plain_name(key) for key in after}

@@ -90,10 +90,10 @@ def decode(content: bytes) -> Capture:
     return capture
 
 
-def _items(plain: dict[str, Any], key: str, kind: type[Any], most: int) -> tuple[Any, ...]:
+def _items(plain: dict[str, Any], key: str, kind: type[Any], limit: int) -> tuple[Any, ...]:
     items = plain.get(key, [])
-    if not isinstance(items, list) or len(items) > most:
-        raise ValueError(f"'{key}' should be a list of at most {most:,}")
+    if not isinstance(items, list) or len(items) > limit:
+        raise ValueError(f"'{key}' should be a list of at most {limit:,}")
     for number, item in enumerate(items, 1):
         refuse_misspellings(item, kind, f" in {key[:-1]} {number}")
     return tuple(_record(kind, item, f"{key[:-1]} {number}") for number, item in enumerate(items, 1))

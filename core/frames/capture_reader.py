@@ -102,9 +102,9 @@ class CaptureFolder:
         """From the folder's IDs to 1 + the index in `names`."""
         found, places = np.unique(ids, return_inverse=True)
         numbers = {0: 0} | {obj.id: number for number, obj in enumerate(self.capture.objects, 1)}
-        for stranger in (value for value in found.tolist() if value not in numbers):
+        for unlisted in (value for value in found.tolist() if value not in numbers):
             raise ValueError(
-                f"it holds the ID {stranger}, which 'objects' in {MANIFEST} does not list. "
+                f"it holds the ID {unlisted}, which 'objects' in {MANIFEST} does not list. "
                 "An ID map must have no anti-aliasing and no colour transform"
             )
         share = float((background & (ids != 0)).sum() / max((ids != 0).sum(), 400))

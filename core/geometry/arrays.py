@@ -117,9 +117,9 @@ def diagonal(points: Floats) -> float:
     return float(np.linalg.norm(high - low))
 
 
-def spread_over(count: int, most: int) -> Ints:
-    """At most `most` indices, evenly spread over `count` items."""
-    indices: Ints = np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+def spread_over(count: int, limit: int) -> Ints:
+    """At most `limit` indices, evenly spread over `count` items."""
+    indices: Ints = np.linspace(0, count - 1, min(count, limit)).round().astype(np.intp)
     return indices
 
 

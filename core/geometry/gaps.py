@@ -30,9 +30,9 @@ class GapMeter:
         partners = self._partners[side]
         bounds = lengths(points - others.take(partners, axis=0, mode="clip"))
         # The farthest few usually rule out the rest.
-        for most in (_FIRST_QUERIES, len(points)):
+        for limit in (_FIRST_QUERIES, len(points)):
             far = np.flatnonzero(bounds > gap)
-            if len(far := far[np.argsort(-bounds[far])[:most]]):
+            if len(far := far[np.argsort(-bounds[far])[:limit]]):
                 bounds[far], partners[far] = nearest_points(others, points[far], slack=0.1)
                 gap = max(gap, float(bounds[far].max()))
         return gap

@@ -32,7 +32,7 @@ class Surface:
     vertices: Floats
     triangles: Ints
     materials: Ints
-    """For each triangle, an index into the subject's materials, or NO_MATERIAL."""
+    """For each triangle, an index into the object's materials, or NO_MATERIAL."""
     creased: Bools
     """The triangles of flat-shaded faces that are not flat. Renderers disagree on how to light those."""
     omitted: tuple[str, ...] = ()

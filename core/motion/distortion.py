@@ -103,13 +103,13 @@ class ObservedResponse:
         return np.stack([angle, pace, thresholds.of_spin(gain, self.complexity)], axis=-1)
 
 
-def _towards(start: Floats, goal: Floats, most: float) -> Floats:
-    moved: Floats = start + normalized(goal - start) * np.minimum(lengths(goal - start), most)[..., None]
+def _towards(start: Floats, goal: Floats, limit: float) -> Floats:
+    moved: Floats = start + normalized(goal - start) * np.minimum(lengths(goal - start), limit)[..., None]
     return moved
 
 
-def _ratio(seen: Floats, expected: Floats, least: float) -> float:
+def _ratio(seen: Floats, expected: Floats, floor: float) -> float:
     """1 where both are next to nothing."""
-    least = max(least, 1e-300)
+    floor = max(floor, 1e-300)
     size, wanted = float(lengths(seen)), float(lengths(expected))
-    return size / wanted if wanted > least else max(size, least) / least
+    return size / wanted if wanted > floor else max(size, floor) / floor

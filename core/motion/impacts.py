@@ -104,14 +104,16 @@ class Impacts:
         reach = MAX_GAP * body.solid.diameter + travel
         best: Impact | None = None
         pushers: list[Body] = []
-        for least, other in self.neighbours(body, jolt, reach)[:MAX_NEIGHBOURS]:
-            if (best and (best.touches or least > best.contact.gap + travel)) or (pushers and least > travel):
+        for min_gap, other in self.neighbours(body, jolt, reach)[:MAX_NEIGHBOURS]:
+            if (best and (best.touches or min_gap > best.contact.gap + travel)) or (
+                pushers and min_gap > travel
+            ):
                 break
             if other.driven == CHARACTER:
                 pushers.append(other)
             elif impact := self._meeting(jolt, other, reach):
                 push = -float(jolt.change @ impact.contact.normal) / size
-                is_jostling = least < TOUCHING * impact.diameter and impact.parties[1].jolt
+                is_jostling = min_gap < TOUCHING * impact.diameter and impact.parties[1].jolt
                 pushers += [other] if (impact.touches and push > 0.4) or is_jostling else []
                 # Across a gap, only a push that leads away from the other body reads as coming from it.
                 is_hit = self._is_hit(impact, jolt) and (impact.touches or push > 0.3)

@@ -71,15 +71,15 @@ def separation(
         found = _from_ball(first, inner, near) if first.radius else _between_meshes(first, inner, near)
     gaps, points, normals = found.distances, other_at.to_world(found.points), found.normals @ other_at.turn.T
     order = np.argsort(gaps)
-    least = float(gaps[order[0]])
-    if least > reach:
+    min_gap = float(gaps[order[0]])
+    if min_gap > reach:
         return None
-    level = (gaps <= least + _LEVEL * first.diameter) & (normals @ normals[order[0]] > 0.95)
-    close = order[: (gaps <= least + _NEARLY_LEVEL * first.diameter).sum()]
+    level = (gaps <= min_gap + _LEVEL * first.diameter) & (normals @ normals[order[0]] > 0.95)
+    close = order[: (gaps <= min_gap + _NEARLY_LEVEL * first.diameter).sum()]
     if len(close) > MAX_POINTS:
         close = close[farthest_apart(points[close], MAX_POINTS)]
     normal = normalized(normals[level].sum(axis=0))
-    return Contact(least, points[level].mean(axis=0), normal, points[close], normals[close])
+    return Contact(min_gap, points[level].mean(axis=0), normal, points[close], normals[close])
 
 
 def _from_ball(ball: Solid, at: RigidPose, other: Solid) -> Nearest:

@@ -249,10 +249,10 @@ class Solid:
         return first, ids.reshape(-1, 3)
 
 
-def farthest_apart(points: Floats, most: int) -> list[int]:
+def farthest_apart(points: Floats, limit: int) -> list[int]:
     """The first point, and then each time the one that is farthest from those chosen."""
     chosen, distances = [0], lengths(points - points[0])
-    while len(chosen) < most and distances.max() > 0:
+    while len(chosen) < limit and distances.max() > 0:
         chosen.append(int(distances.argmax()))
         distances = np.minimum(distances, lengths(points - points[chosen[-1]]))
     return chosen

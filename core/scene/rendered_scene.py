@@ -259,5 +259,5 @@ class Scene:
     search_cache: SearchCache = field(default_factory=SearchCache)
 
     @cached_property
-    def judged(self) -> tuple[RenderedObject, ...]:
+    def in_scope(self) -> tuple[RenderedObject, ...]:
         return tuple(obj for obj in self.objects if self.scope is None or obj.name in self.scope)

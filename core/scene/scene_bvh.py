@@ -43,7 +43,7 @@ class SceneBVH:
         numbers = {mesh: n for n, mesh in enumerate(dict.fromkeys(part.mesh for part in self.parts))}
         self.meshes: list[Mesh] = list(numbers)
         self.item_parts = np.repeat(np.arange(len(owned)), [len(part.placements) for part in self.parts])
-        self.item_subjects = np.array([index for index, _ in owned], np.intp)[self.item_parts]
+        self.item_objects = np.array([index for index, _ in owned], np.intp)[self.item_parts]
         self.item_meshes = np.array([numbers[part.mesh] for part in self.parts], np.intp)[self.item_parts]
         placed = [scene.objects[index].matrix @ part.placements for index, part in owned]
         self.item_matrices: Floats = np.concatenate([np.empty((0, 4, 4)), *placed])
@@ -60,23 +60,23 @@ class SceneBVH:
         return BoxTree(self.item_lows, self.item_highs)
 
     @cached_property
-    def subject_numbers(self) -> dict[str, int]:
+    def object_numbers(self) -> dict[str, int]:
         return {obj.name: number for number, obj in enumerate(self.scene.objects)}
 
     @cached_property
-    def subject_items(self) -> dict[int, Ints]:
-        return grouped(self.item_subjects)
+    def object_items(self) -> dict[int, Ints]:
+        return grouped(self.item_objects)
 
     @cached_property
-    def subject_boxes(self) -> Floats:
-        """(subjects, 2, 3). Inside out and infinite for one that has no faces."""
+    def object_boxes(self) -> Floats:
+        """(objects, 2, 3). Inside out and infinite for one that has no faces."""
         low, high = (np.full((len(self.scene.objects), 3), far) for far in (np.inf, -np.inf))
-        np.minimum.at(low, self.item_subjects, self.item_lows)
-        np.maximum.at(high, self.item_subjects, self.item_highs)
+        np.minimum.at(low, self.item_objects, self.item_lows)
+        np.maximum.at(high, self.item_objects, self.item_highs)
         return np.stack([low, high], axis=1)
 
     def name(self, item: int) -> str:
-        return self.scene.objects[int(self.item_subjects[item])].name
+        return self.scene.objects[int(self.item_objects[item])].name
 
     def mesh(self, item: int) -> Mesh:
         return self.meshes[int(self.item_meshes[item])]
@@ -101,12 +101,12 @@ class SceneBVH:
         only: Ints | None = None,
         fronts_only: bool = False,
     ) -> Hits:
-        """The first surface on each ray. `skip` or `only` gives each ray a subject to ignore or keep to."""
+        """The first surface on each ray. `skip` or `only` gives each ray an object to ignore or keep to."""
         directions, reach = np.broadcast_to(directions, origins.shape), np.full(len(origins), ends)
         rays, items = self.boxes.crossed(origins, directions, reach)
         if skip is not None or only is not None:
-            kept = self.item_subjects[items] == only[rays] if only is not None else np.ones(len(rays), bool)
-            kept &= skip is None or self.item_subjects[items] != skip[rays]
+            kept = self.item_objects[items] == only[rays] if only is not None else np.ones(len(rays), bool)
+            kept &= skip is None or self.item_objects[items] != skip[rays]
             rays, items = rays[kept], items[kept]
         count = len(origins)
         hits = Hits(np.full(count, np.inf), np.full(count, -1), np.full(count, -1), np.zeros((count, 3)))

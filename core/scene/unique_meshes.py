@@ -38,7 +38,7 @@ class UniqueMesh:
 def unique_meshes(scene: Scene) -> tuple[UniqueMesh, ...]:
     """Only those with faces, and only those of the objects that are being judged."""
     by_data: dict[Hashable, list[tuple[RenderedObject, Part]]] = defaultdict(list)
-    for obj in scene.judged:
+    for obj in scene.in_scope:
         for part in obj.parts:
             if not part.unmeshed:
                 by_data[part.data_name, len(part.mesh.positions), part.materials].append((obj, part))

@@ -10,17 +10,17 @@ from .render_planning import PlannedRender
 from .shadow_renders import LitScene
 
 
-def fingerprint_of(frames: Sequence[LitScene], takes: Sequence[PlannedRender], rules: object) -> str:
+def fingerprint_of(frames: Sequence[LitScene], renders: Sequence[PlannedRender], rules: object) -> str:
     """Empty where that cannot be known, or where judging anew costs no more than this."""
-    if not takes and not frames[0].setup.is_eevee and not frames[0].setup.shadowless:
+    if not renders and not frames[0].setup.is_eevee and not frames[0].setup.shadowless:
         return ""
     meshes: dict[Mesh, str] = {}
     parts = [
-        digest(take.lamp.name, take.viewpoint.frame, take.viewpoint.pose, take.viewpoint.projection)
-        for take in takes
+        digest(render.lamp.name, render.viewpoint.frame, render.viewpoint.pose, render.viewpoint.projection)
+        for render in renders
     ]
     for frame in frames:
-        objects = [_subject(obj, frame.setup, meshes) for obj in frame.scene.objects]
+        objects = [_object_digest(obj, frame.setup, meshes) for obj in frame.scene.objects]
         if not all(objects) or frame.setup.hidden_casters:
             return ""
         settings = astuple(replace(frame.setup, lamps=()))
@@ -36,7 +36,7 @@ def fingerprint_of(frames: Sequence[LitScene], takes: Sequence[PlannedRender], r
     return digest(parts, rules)
 
 
-def _subject(obj: RenderedObject, setup: ShadowSetup, meshes: dict[Mesh, str]) -> str:
+def _object_digest(obj: RenderedObject, setup: ShadowSetup, meshes: dict[Mesh, str]) -> str:
     # Its materials decide whether an object should cast the shadow that it lacks.
     names = {obj.name, *(part.source for part in obj.parts)}
     may_lack = names & setup.shadowless or all(obj.name in lamp.unblocked_by for lamp in setup.casting)

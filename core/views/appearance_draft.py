@@ -31,17 +31,17 @@ class AppearanceDraft:
 def draft_of(
     obj: RenderedObject,
     surface: Surface,
-    exposure: SweepPasses,
+    passes: SweepPasses,
     engine: str,
     viewers: Viewers | None,
     detail: float,
 ) -> AppearanceDraft:
-    look = Appearance(facts_of(obj), surface, develop(exposure), engine=engine, blender=exposure.blender)
+    look = Appearance(facts_of(obj), surface, develop(passes), engine=engine, blender=passes.blender)
     if viewers is None or INSTANCES in surface.omitted or not surface.areas.sum() > 0:
         return AppearanceDraft(look)
     cut_outs = np.array([material.has_alpha for material in obj.materials], bool)
     planner = CloseupPlanner(surface, cut_outs, look.sweep, viewers)
     # Cut-outs take four samples a pixel, and EEVEE takes long over each view.
-    thrift = 2 if engine == EEVEE or len(exposure.takes) > 1 else 1
-    closeups = () if "displacement" in surface.omitted else tuple(planner.closeups(detail, thrift))
+    cost = 2 if engine == EEVEE or len(passes.renders) > 1 else 1
+    closeups = () if "displacement" in surface.omitted else tuple(planner.closeups(detail, cost))
     return AppearanceDraft(replace(look, access=planner.access), closeups, planner.coverage)

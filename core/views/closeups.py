@@ -111,13 +111,13 @@ class CloseupPlanner:
         """By the turntable alone."""
         return self._unseen[0]
 
-    def closeups(self, detail: float, thrift: int = 1) -> Iterator[Cameras]:
-        """`detail` is how many separate colours its materials can show. `thrift` divides the budgets."""
+    def closeups(self, detail: float, cost: int = 1) -> Iterator[Cameras]:
+        """`detail` is how many separate colours its materials can show. `cost` divides the budgets."""
         finest = math.sqrt(self._area / (4 * detail)) if detail else math.inf
         plans = (
-            self._inner(MAX_INNER_VIEWS // thrift),
-            self._closer(finest, MAX_CLOSE_VIEWS // thrift),
-            self._as_watched(finest, MAX_WATCHED_VIEWS // thrift),
+            self._inner(MAX_INNER_VIEWS // cost),
+            self._closer(finest, MAX_CLOSE_VIEWS // cost),
+            self._as_watched(finest, MAX_WATCHED_VIEWS // cost),
         )
         return (cameras for cameras in plans if cameras and len(cameras.poses))
 
@@ -133,23 +133,23 @@ class CloseupPlanner:
         coverage = Coverage(total, outside.unseen[kept], outside.normals[kept], outside.is_cut_out[kept])
         return coverage, replace(targets, weights=targets.weights * kept)
 
-    def _inner(self, most: int) -> Cameras | None:
+    def _inner(self, max_views: int) -> Cameras | None:
         targets = self._unseen[1]
         if targets is None:
             return None
-        least = max(self._min_gain, 1.5 * self._area / self._outside.total)
-        return self._cover(targets, self._cameras.pixel_size, self._cameras.resolution, most, least)
+        min_gain = max(self._min_gain, 1.5 * self._area / self._outside.total)
+        return self._cover(targets, self._cameras.pixel_size, self._cameras.resolution, max_views, min_gain)
 
-    def _closer(self, finest: float, most: int) -> Cameras | None:
+    def _closer(self, finest: float, max_views: int) -> Cameras | None:
         area = self._area * self.coverage.total / self._outside.total
-        pixel = max(_WALKING_PIXEL_M / self._viewers.metres_per_unit, finest, _affordable(area, most))
+        pixel = max(_WALKING_PIXEL_M / self._viewers.metres_per_unit, finest, _affordable(area, max_views))
         if pixel * MIN_ZOOM > self._cameras.pixel_size:
             return None
         some = spread_over(len(self._points), MAX_CLOSE_SAMPLES)
         targets = self._targets(self._points[some], self._normals[some], 1.0)
-        return self._cover(targets, pixel, RESOLUTION, most, 1.5)
+        return self._cover(targets, pixel, RESOLUTION, max_views, 1.5)
 
-    def _as_watched(self, finest: float, most: int) -> Cameras | None:
+    def _as_watched(self, finest: float, max_views: int) -> Cameras | None:
         """What the cameras show, weighted by its share of their pictures."""
         coarsest = self._cameras.pixel_size / MIN_ZOOM
         if not self._watchers or finest > coarsest:
@@ -162,10 +162,10 @@ class CloseupPlanner:
         cell = _SCREEN_WIDTH / 24
         area = float(((pixels[near] * cell) ** 2).sum())
         # The nearer half is worth the finer pixel, even if the budget then leaves out some of the rest.
-        pixel = max(float(np.median(pixels[near])), finest, _affordable(min(area / 4, self._area), most))
+        pixel = max(float(np.median(pixels[near])), finest, _affordable(min(area / 4, self._area), max_views))
         if pixel > coarsest:
             return None
-        return self._cover(self._targets(points[near], normals[near], 1.0), pixel, RESOLUTION, most, 4.0)
+        return self._cover(self._targets(points[near], normals[near], 1.0), pixel, RESOLUTION, max_views, 4.0)
 
     def _hits(self, viewpoint: Viewpoint, to_sweep: Floats) -> tuple[Floats, Floats, Floats]:
         """Where a grid of its rays lands, the normals that face it there, and the width of its pixels."""
@@ -187,8 +187,10 @@ class CloseupPlanner:
         lines = sightlines(self._surface.tree, points, normals, self._directions, self._gap, self.access)
         return Targets(points, normals, weight * lines.is_reachable, self._directions, lines.free)
 
-    def _cover(self, targets: Targets, pixel: float, resolution: int, most: int, least: float) -> Cameras:
-        poses = covering_poses(targets, pixel, resolution, most, least)
+    def _cover(
+        self, targets: Targets, pixel: float, resolution: int, max_views: int, min_gain: float
+    ) -> Cameras:
+        poses = covering_poses(targets, pixel, resolution, max_views, min_gain)
         return Cameras(self._cameras.to_sweep, poses, pixel, resolution, cuts=True)
 
 

@@ -26,7 +26,7 @@ def exposure(
 
     A viewer is outdoors, in a room with space to stand, or at a camera. Surfaces within `gaps` of a point
     count as touching it. Every material counts as opaque. For the back sides of faces, `backs_of` gives the
-    subject of each.
+    object of each.
     """
     if not len(points):
         return np.empty(0)
@@ -50,7 +50,7 @@ def exposure(
 
 
 def openness(world: SceneBVH, points: Floats, normals: Floats, gaps: Floats, objects: Ints) -> Floats:
-    """For each point, the share of directions on its normal's side that its own subject leaves free."""
+    """For each point, the share of directions on its normal's side that its own object leaves free."""
     lifted = np.repeat(points + normals * (gaps + rounding_gap(points))[:, None], _RAYS, axis=0)
     hits = world.cast(lifted, _fanned(normals), only=np.repeat(objects, _RAYS))
     shares: Floats = (hits.items < 0).reshape(-1, _RAYS).mean(axis=1)

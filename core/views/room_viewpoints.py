@@ -36,7 +36,7 @@ _LOOKS = (*((azimuth, -15) for azimuth in range(10, 360, 60)), (10, 55), (190, 5
 
 
 def automatic_viewpoints(
-    scene: Scene, already: Sequence[Viewpoint] = (), *, most: int = 12, size: int = 640
+    scene: Scene, already: Sequence[Viewpoint] = (), *, max_views: int = 12, size: int = 640
 ) -> list[Viewpoint]:
     """The most useful first. What stands in the open needs none: each object's turntable sees it."""
     world, room = world_of(scene), ELBOW_ROOM_M / scene.units.metres_per_unit
@@ -59,12 +59,12 @@ def automatic_viewpoints(
             sights.append(is_clear & viewpoint.holds(viewpoint.project(points)))
     seen = np.array(sights)
     wanted = seen.any(axis=0)
-    least = max(MIN_GAIN * wanted.sum(), 2)
+    min_gain = max(MIN_GAIN * wanted.sum(), 2)
     for viewpoint in already:
         tried = np.flatnonzero(wanted & viewpoint.holds(viewpoint.project(points)))
         wanted[tried] = ~_is_clear(world, points[tried], normals[tried], viewpoint.position)
     chosen: list[Viewpoint] = []
-    while len(chosen) < most and (gains := (seen & wanted).sum(axis=1)).max() >= least:
+    while len(chosen) < max_views and (gains := (seen & wanted).sum(axis=1)).max() >= min_gain:
         chosen.append(candidates[best := int(gains.argmax())])
         wanted &= ~seen[best]
     return chosen

@@ -26,20 +26,20 @@ class SweepPasses:
     distance: float
     """From the render's camera to each pose."""
     far: float
-    takes: list[Passes]
+    renders: list[Passes]
     """Each channel as (rows, views, columns), which is how a row of tiles lies in memory."""
 
 
-def develop(exposure: SweepPasses) -> Sweep:
+def develop(passes: SweepPasses) -> Sweep:
     """Needs no Blender, so it can run beside the next render."""
-    depth = exposure.takes[0]["Depth.Z"]
-    covered = (depth > 0) & (depth < min(_BACKGROUND_DEPTH, 0.9995 * exposure.far))
+    depth = passes.renders[0]["Depth.Z"]
+    covered = (depth > 0) & (depth < min(_BACKGROUND_DEPTH, 0.9995 * passes.far))
     shown = np.flatnonzero(covered)
 
-    def planes(take: Passes, name: str, channels: str = "RGB") -> Floats:
-        if f"{name}.{channels[0]}" not in take:
+    def planes(render: Passes, name: str, channels: str = "RGB") -> Floats:
+        if f"{name}.{channels[0]}" not in render:
             return np.zeros((len(channels), len(shown)), np.float32)
-        return np.stack([take[f"{name}.{channel}"].reshape(-1).take(shown) for channel in channels])
+        return np.stack([render[f"{name}.{channel}"].reshape(-1).take(shown) for channel in channels])
 
     def image(values: NDArray[Any]) -> NDArray[Any]:
         """From (channels, pixels)."""
@@ -49,28 +49,28 @@ def develop(exposure: SweepPasses) -> Sweep:
         stack = np.ascontiguousarray(whole.reshape(*covered.shape, -1).swapaxes(0, 1))
         return stack if len(values) > 1 else stack[..., 0]
 
-    def linear(take: Passes) -> dict[str, Floats]:
-        parts = {name: planes(take, name) for name in _COLOR_PASSES}
+    def linear(render: Passes) -> dict[str, Floats]:
+        parts = {name: planes(render, name) for name in _COLOR_PASSES}
         color = np.sum(list(parts.values()), axis=0)
         return {
             "color": color,
-            "lit": planes(take, "Combined") + np.float32(_AMBIENT) * color,
-            "shine": (planes(take, "GlossDir") * parts["GlossCol"]).mean(axis=0, keepdims=True),
+            "lit": planes(render, "Combined") + np.float32(_AMBIENT) * color,
+            "shine": (planes(render, "GlossDir") * parts["GlossCol"]).mean(axis=0, keepdims=True),
         }
 
-    takes = [linear(take) for take in exposure.takes]
-    alphas = [np.round(np.clip(planes(take, "Combined", "A"), 0, 1) * 255) for take in exposure.takes]
+    renders = [linear(render) for render in passes.renders]
+    alphas = [np.round(np.clip(planes(render, "Combined", "A"), 0, 1) * 255) for render in passes.renders]
     grain = np.abs(alphas[0] - alphas[-1])
     images: dict[str, Bytes] = {}
-    for name, light in takes[0].items():
-        if len(takes) > 1:
-            disagreement = np.abs(display_planes(light).astype(np.int16) - display_planes(takes[1][name]))
-            grain, light = np.maximum(grain, disagreement.max(axis=0)), (light + takes[1][name]) / 2
+    for name, light in renders[0].items():
+        if len(renders) > 1:
+            disagreement = np.abs(display_planes(light).astype(np.int16) - display_planes(renders[1][name]))
+            grain, light = np.maximum(grain, disagreement.max(axis=0)), (light + renders[1][name]) / 2
         images[name] = image(display_planes(light))
-    probe = planes(exposure.takes[0], PROBE, "RG")
-    depth = np.where(covered, depth - np.float32(exposure.distance), np.float32(np.nan))
+    probe = planes(passes.renders[0], PROBE, "RG")
+    depth = np.where(covered, depth - np.float32(passes.distance), np.float32(np.nan))
     return Sweep(
-        exposure.cameras,
+        passes.cameras,
         depth=np.ascontiguousarray(depth.swapaxes(0, 1)),
         ids=image(np.clip(np.round(probe[1:]), 1, 2**16 - 1).astype(np.uint16)),
         backfacing=image(probe[:1] > 0.5),

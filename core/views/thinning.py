@@ -12,7 +12,7 @@ _STEPS_ALONG_A_PATH = 12
 _DIGEST_STEP = 2e-3
 
 
-def thinned(viewpoints: Sequence[Viewpoint], most: int) -> list[Viewpoint]:
+def thinned(viewpoints: Sequence[Viewpoint], max_views: int) -> list[Viewpoint]:
     """In their order. Each is picked as the one least like those so far, until the rest are near one."""
     if len(viewpoints) < 2:
         return list(viewpoints)
@@ -23,7 +23,7 @@ def thinned(viewpoints: Sequence[Viewpoint], most: int) -> list[Viewpoint]:
     turn = 0.4 if viewpoints[0].is_orthographic else float(np.arctan(1 / np.median(focals)))
     features = np.column_stack([poses[:, :3, 3] / stride, poses[:, :3, 2] / turn, np.log2(focals) * 2])
     chosen, gaps = [0], lengths(features - features[0])
-    while len(chosen) < most and gaps.max() > 1:
+    while len(chosen) < max_views and gaps.max() > 1:
         # Rounding must not choose between equals, as on a circle.
         chosen.append(int(np.argmax(gaps >= gaps.max() - 1e-3 * (gaps.max() - 1))))
         gaps = np.minimum(gaps, lengths(features - features[chosen[-1]]))

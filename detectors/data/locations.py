@@ -51,7 +51,7 @@ def subjects_by_name(scene: Scene) -> dict[str, RenderedObject]:
 @lru_cache(maxsize=1)
 def material_users(scene: Scene) -> dict[Material, list[str]]:
     found = defaultdict(list)
-    for obj in scene.judged:
+    for obj in scene.in_scope:
         for material in obj.materials:
             found[material].append(obj.name)
     return dict(found)

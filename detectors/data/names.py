@@ -118,7 +118,7 @@ def find_clashes(scene: Scene, settings: ClashSettings) -> Iterator[Finding]:
 
 def _names(scene: Scene) -> Iterator[tuple[str, str, str, list[str]]]:
     """The setting that governs each name, what it names, the name, and the objects that have it."""
-    shown, meshes = {obj.name for obj in scene.judged}, defaultdict(list)
+    shown, meshes = {obj.name for obj in scene.in_scope}, defaultdict(list)
     for name, facts in scene.inventory.objects.items():
         if facts.is_linked or not facts.in_scene or not in_scope(scene, name):
             continue

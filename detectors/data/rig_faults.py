@@ -156,7 +156,7 @@ def find_doomed_shape_keys(scene: Scene, settings: ShapeKeySettings) -> Iterator
     Armature modifiers are fine. For glTF, so are modifiers that only move vertices or change normals.
     """
     owners = defaultdict(list)
-    for obj in scene.judged:
+    for obj in scene.in_scope:
         for part in obj.parts:
             owners[part.source].append(obj.name)
     for source, names in owners.items():
@@ -184,7 +184,7 @@ def _costs_shape_keys(modifier: ModifierFacts, target: str) -> bool:
 
 def _skinned(scene: Scene) -> list[_Skinned]:
     found: dict[Skin, _Skinned] = {}
-    pairs = [(s, part) for s in scene.judged for part in s.parts if part.source in scene.inventory.skins]
+    pairs = [(s, part) for s in scene.in_scope for part in s.parts if part.source in scene.inventory.skins]
     for obj, part in sorted(pairs, key=lambda pair: pair[1].is_instanced):
         skin = scene.inventory.skins[part.source]
         found.setdefault(skin, _Skinned(skin, obj, part, [])).names.append(obj.name)

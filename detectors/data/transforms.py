@@ -38,7 +38,7 @@ def find_mirrored(scene: Scene) -> Iterator[Finding]:
     child of a mirrored parent is fine. A parent that mirrors many objects is one finding.
     """
     objects, mirrored = scene.inventory.objects, defaultdict(list)
-    for obj in scene.judged:
+    for obj in scene.in_scope:
         for part in obj.parts:
             if (np.linalg.det(_world(obj, part)) < 0).any():
                 mirrored[_mirror_behind(scene, obj, part)].append(obj.name)
@@ -82,7 +82,7 @@ def find_sheared(scene: Scene, settings: ShearSettings) -> Iterator[Finding]:
     many objects is one finding.
     """
     skewed: dict[str, dict[str, float]] = defaultdict(dict)
-    for obj in _may_be_skewed(scene.judged):
+    for obj in _may_be_skewed(scene.in_scope):
         degrees = max(_skew_degrees(obj, part) for part in obj.parts)
         if degrees > settings.max_degrees:
             skewed[_uneven_ancestor(scene, obj) or obj.name][obj.name] = degrees

@@ -66,8 +66,8 @@ def _attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment
         if name in trip.group_of_other
     ]
     group, place = groups[0], np.array(finding.location)
-    source = nearest((trip.reference.subject_at([name], moment) for name in group.references), place)
-    arrived = [trip.other.subject_at([name], moment) for name in group.others]
+    source = nearest((trip.reference.object_at([name], moment) for name in group.references), place)
+    arrived = [trip.other.object_at([name], moment) for name in group.others]
     finding = _named(finding, trip, groups, source.name, nearest(arrived, place).name)
     if moment != first:
         finding = _dated(finding, moment)

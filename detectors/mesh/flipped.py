@@ -128,7 +128,7 @@ def _samples(
         points.append(on_faces)
         normals.append(world_normals(unique.matrix, vectors))
     gaps = np.repeat([1e-5 * diagonal(some) for some in points], _SAMPLES)
-    owners = np.repeat([world.subject_numbers[unique.owner.name] for unique, _ in suspects], _SAMPLES)
+    owners = np.repeat([world.object_numbers[unique.owner.name] for unique, _ in suspects], _SAMPLES)
     return np.concatenate(points), np.concatenate(normals), gaps, owners
 
 

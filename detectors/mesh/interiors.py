@@ -52,7 +52,7 @@ def _holds(world: SceneBVH, unique: UniqueMesh, box: Floats, points: Floats) -> 
         return False
     around = sphere_directions(12)
     directions = np.tile(around, (len(points), 1))
-    owner = np.full(len(directions), world.subject_numbers[unique.owner.name])
+    owner = np.full(len(directions), world.object_numbers[unique.owner.name])
     hits = world.cast(np.repeat(points, len(around), axis=0), directions, only=owner)
     return bool(((dot(hits.normals, directions) < 0).reshape(len(points), -1).mean(axis=1) > 0.6).any())
 

@@ -58,7 +58,7 @@ def _finding(study: MotionAnalysis, group: list[Collision]) -> Finding:
     ranked = sorted(FACTORS, key=lambda factor: getattr(plausibility, factor))
     told = [ranked[0], *(factor for factor in ranked[1:] if getattr(plausibility, factor) < _WORTH_TELLING)]
     meeting = f"'{striker.name}' hits it" if striker in collision.expected else f"it hits '{striker.name}'"
-    faults = listed([_fault(study, collision, factor) for factor in told], most=5)
+    faults = listed([_fault(study, collision, factor) for factor in told], limit=5)
     again = f" It happens {count(len(group) - 1, 'more time')}." if len(group) > 1 else ""
     frame = study.motion.frame_of(impact.time)
     parties = [party for party in (collision.struck, collision.striker) if party.body.moves]

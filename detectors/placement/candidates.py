@@ -80,7 +80,7 @@ def between_items(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
     first, second = BoxTree(low[items], high[items]).overlapping(low[items], high[items])
     first, second = items[first], items[second]
     wanted = (first != second) & (
-        is_judged[world.item_subjects[first]] | is_judged[world.item_subjects[second]]
+        is_judged[world.item_objects[first]] | is_judged[world.item_objects[second]]
     )
     first, second = first[wanted], second[wanted]
     if not len(first):

@@ -71,8 +71,8 @@ def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
 
 def _neighbours(world: SceneBVH, settings: ClipSettings) -> list[tuple[int, int]]:
     """Pairs of props whose boxes share a good part of the smaller box, the deepest first."""
-    props = np.array([obj for obj in world.subject_items if is_prop(world, obj)], np.intp)
-    low, high = world.subject_boxes[props].transpose(1, 0, 2)
+    props = np.array([obj for obj in world.object_items if is_prop(world, obj)], np.intp)
+    low, high = world.object_boxes[props].transpose(1, 0, 2)
     first, second = BoxTree(low, high).overlapping(low, high)
     first, second = first[first < second], second[first < second]
     shared = (np.minimum(high[first], high[second]) - np.maximum(low[first], low[second])).prod(axis=1)
@@ -86,24 +86,24 @@ def _neighbours(world: SceneBVH, settings: ClipSettings) -> list[tuple[int, int]
 def _family_sizes(world: SceneBVH) -> dict[str, float]:
     """How far the descendants of each parent spread."""
     members = defaultdict(list)
-    for obj in world.subject_items:
+    for obj in world.object_items:
         for parent in world.scene.objects[obj].parents:
             members[parent].append(obj)
-    return {name: diagonal(world.subject_boxes[some].reshape(-1, 3)) for name, some in members.items()}
+    return {name: diagonal(world.object_boxes[some].reshape(-1, 3)) for name, some in members.items()}
 
 
 def _is_one_model(world: SceneBVH, families: dict[str, float], *pair: int) -> bool:
     """Whether one carries the other, or they share a parent that holds less than a whole level."""
     one, other = (world.scene.objects[obj] for obj in pair)
     parent = next((name for name in (one.name, *one.parents) if name in (other.name, *other.parents)), None)
-    extent = max(diagonal(world.subject_boxes[obj]) for obj in pair)
+    extent = max(diagonal(world.object_boxes[obj]) for obj in pair)
     return parent is not None and (parent in (one.name, other.name) or families[parent] < _LEVEL * extent)
 
 
 def _is_planted(world: SceneBVH, *pair: int) -> bool:
     """Whether the narrower one is set into the ground, or is a stem or a plate on the other's axis."""
-    narrow, wide = sorted(pair, key=lambda obj: np.ptp(world.subject_boxes[obj], axis=0)[:2].prod())
-    small, large = boxes = world.subject_boxes[[narrow, wide]]
+    narrow, wide = sorted(pair, key=lambda obj: np.ptp(world.object_boxes[obj], axis=0)[:2].prod())
+    small, large = boxes = world.object_boxes[[narrow, wide]]
     extents, room = np.ptp(boxes, axis=1)
     if _is_ground(world, wide, narrow):
         # Posts are slender, rocks round and foundations shallow. A crate deep in a level floor is none.
@@ -120,7 +120,7 @@ def _is_planted(world: SceneBVH, *pair: int) -> bool:
 
 def _is_ground(world: SceneBVH, ground: int, prop: int) -> bool:
     """Whether it is wide and low beside the prop."""
-    small, large = boxes = world.subject_boxes[[prop, ground]]
+    small, large = boxes = world.object_boxes[[prop, ground]]
     extents, room = np.ptp(boxes, axis=1)
     spare = (room[:2] / extents[:2]).min()
     return bool(spare > (2 if small[1, 2] > large[1, 2] else 5) and room[2] < 0.6 * room[:2].min())
@@ -128,7 +128,7 @@ def _is_ground(world: SceneBVH, ground: int, prop: int) -> bool:
 
 def _is_block(world: SceneBVH, obj: int) -> bool:
     """Whether it fills most of its own box, however it is turned."""
-    items = world.subject_items[obj]
+    items = world.object_items[obj]
     rooms = [np.ptp(topology_of(world.mesh(item)).positions, axis=0).prod() for item in items]
     return bool(_volume(world, obj) > 0.7 * np.abs(np.linalg.det(world.item_matrices[items])) @ rooms)
 
@@ -136,7 +136,7 @@ def _is_block(world: SceneBVH, obj: int) -> bool:
 def _volume(world: SceneBVH, obj: int) -> float:
     """Of its closed parts; 0 for foliage, glass panes and other things made of sheets."""
     total = 0.0
-    for item in world.subject_items[obj]:
+    for item in world.object_items[obj]:
         topology, part = topology_of(world.mesh(item)), world.parts[world.item_parts[item]]
         is_solid = topology.shell_areas[topology.is_solid].sum() > 0.5 * topology.areas.sum()
         if is_solid and not any(material.feeds("Volume") for material in part.used_materials):
@@ -163,7 +163,7 @@ def _sampled(
     if not pairs:
         return []
     small, large = np.array(pairs).T
-    boxes = world.subject_boxes
+    boxes = world.object_boxes
     low, high = np.maximum(boxes[small, 0], boxes[large, 0]), np.minimum(boxes[small, 1], boxes[large, 1])
     # Irrational strides fill a box evenly.
     spread = (np.arange(samples)[:, None] + 0.5) * (0.8191725134, 0.6710436067, 0.5497004779) % 1

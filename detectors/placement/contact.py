@@ -17,7 +17,7 @@ MAX_ITEMS = 64
 
 def is_prop(world: SceneBVH, obj: int) -> bool:
     """Whether it is one thing that was put in its place by hand: not a scatter, and not in motion."""
-    items = world.subject_items.get(obj, ())
+    items = world.object_items.get(obj, ())
     return 0 < len(items) <= MAX_ITEMS and not world.scene.objects[obj].is_moving
 
 
@@ -27,12 +27,12 @@ def are_kin(first: RenderedObject, second: RenderedObject) -> bool:
 
 def sizes(world: SceneBVH) -> Floats:
     """The diagonal of each subject's box; 0 for one without faces."""
-    return lengths(np.maximum(world.subject_boxes[:, 1] - world.subject_boxes[:, 0], 0))
+    return lengths(np.maximum(world.object_boxes[:, 1] - world.object_boxes[:, 0], 0))
 
 
 def feet(world: SceneBVH, objects: list[int], count: int) -> Floats:
     """The lowest vertex of these subjects together, and others that are nearly as low."""
-    items = np.concatenate([world.subject_items[obj] for obj in objects])
+    items = np.concatenate([world.object_items[obj] for obj in objects])
     vertices = np.concatenate(
         [transform(world.item_matrices[i], _face_vertices(world.mesh(i))) for i in items]
     )
@@ -44,11 +44,11 @@ def feet(world: SceneBVH, objects: list[int], count: int) -> Floats:
 
 def lowest_points(world: SceneBVH, objects: Ints) -> Floats:
     lowest = np.full((len(world.scene.objects), 3), np.inf)
-    items = np.flatnonzero(np.isin(world.item_subjects, objects))
+    items = np.flatnonzero(np.isin(world.item_objects, objects))
     for number, rows in grouped(world.item_meshes[items]).items():
         vertices = _face_vertices(world.meshes[number])
         for item in items[rows]:
-            matrix, obj = world.item_matrices[item], world.item_subjects[item]
+            matrix, obj = world.item_matrices[item], world.item_objects[item]
             point = transform(matrix, vertices[(vertices @ matrix[2, :3]).argmin()])
             if point[2] < lowest[obj, 2]:
                 lowest[obj] = point
@@ -68,24 +68,24 @@ def model_of(obj: RenderedObject) -> Hashable:
 
 def touching(world: SceneBVH, obj: int, tolerance: float) -> Iterator[int]:
     """The subjects whose surfaces cross this one's, or come within the tolerance of it."""
-    low, high = world.subject_boxes[obj] + [[-tolerance], [tolerance]]
+    low, high = world.object_boxes[obj] + [[-tolerance], [tolerance]]
     near = np.sort(world.boxes.overlapping(low[None], high[None])[1])
-    near = near[world.item_subjects[near] != obj]
+    near = near[world.item_objects[near] != obj]
     # The lowest neighbour is the likeliest to be a wall or the ground, which ends the search.
     near = near[np.argsort(world.item_lows[near, 2], kind="stable")]
     found: list[int] = []
     tree = None
     for item in near[spread_over(len(near), 4 * MAX_ITEMS)]:
-        if world.item_subjects[item] in found:
+        if world.item_objects[item] in found:
             continue
         corners = world.corners_near(item, np.array([low, high]))
         if not len(corners):
             continue
-        tree = tree or TriangleTree(np.concatenate([_corners(world, i) for i in world.subject_items[obj]]))
+        tree = tree or TriangleTree(np.concatenate([_corners(world, i) for i in world.object_items[obj]]))
         lows, highs = triangle_boxes(corners)
         for theirs, ours in tree.overlapping_batches(lows - tolerance, highs + tolerance):
             if _any_touch(tree.corners[ours], corners[theirs], tolerance):
-                found.append(int(world.item_subjects[item]))
+                found.append(int(world.item_objects[item]))
                 yield found[-1]
                 break
 

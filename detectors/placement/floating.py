@@ -49,12 +49,12 @@ def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
     """
     scene = finest_levels(scene)
     world = world_of(scene)
-    raised = _over_something_larger(world, np.array(list(world.subject_items), np.intp), settings)
+    raised = _over_something_larger(world, np.array(list(world.object_items), np.intp), settings)
     props = np.array([obj for obj in raised if _could_fall(world, obj)], np.intp)
     if not len(props):
         return
     tolerances = settings.min_gap * sizes(world)
-    tolerances[props] += rounding_gap(world.subject_boxes[props]).max(axis=1)
+    tolerances[props] += rounding_gap(world.object_boxes[props]).max(axis=1)
     hovers, settled = [], set[int]()
     for obj in _off_the_ground(world, props, tolerances[props], settings):
         if obj not in settled:
@@ -76,12 +76,12 @@ def _off_the_ground(world: SceneBVH, props: Ints, tolerances: Floats, settings: 
     is_loose = np.isfinite(falls) & (falls > 0)
     props, lowest = props[is_loose], lowest[is_loose]
     models = {
-        s: (model_of(world.scene.objects[s]), _paint(world.scene.objects[s])) for s in world.subject_items
+        s: (model_of(world.scene.objects[s]), _paint(world.scene.objects[s])) for s in world.object_items
     }
     copies, aloft = Counter(models.values()), Counter(models[obj] for obj in props)
     is_odd = np.array([aloft[models[s]] < max(_PATTERN, copies[models[s]] / 2) for s in props], bool)
     props, lowest = props[is_odd], lowest[is_odd]
-    heights = np.ptp(world.subject_boxes[props, :, 2], axis=1)
+    heights = np.ptp(world.object_boxes[props, :, 2], axis=1)
     is_rooted = world.cast(lowest, -DOWN, heights, skip=props).normals[:, 2] > 0
     return list(props[~is_rooted][np.argsort(lowest[~is_rooted, 2], kind="stable")][:MAX_SUSPECTS].tolist())
 
@@ -111,18 +111,18 @@ def _is_airy(obj: RenderedObject) -> bool:
 
 
 def _over_something_larger(world: SceneBVH, props: Ints, settings: FloatSettings) -> Ints:
-    boxes, size = world.subject_boxes[props], sizes(world)
+    boxes, size = world.object_boxes[props], sizes(world)
     low, high = boxes[:, 0].copy(), boxes[:, 1].copy()
     high[:, 2] = low[:, 2]
     low[:, 2] -= settings.max_gap * size[props]
     asked, items = world.boxes.overlapping(low, high)
-    chosen: Ints = np.unique(props[asked[size[world.item_subjects[items]] > 1.2 * size[props[asked]]]])
+    chosen: Ints = np.unique(props[asked[size[world.item_objects[items]] > 1.2 * size[props[asked]]]])
     return chosen
 
 
 def _group(world: SceneBVH, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:
     """What hangs together with this subject, and whether all of that is free of the rest of the scene."""
-    group, size, bottoms = [start], sizes(world), world.subject_boxes[:, 0, 2]
+    group, size, bottoms = [start], sizes(world), world.object_boxes[:, 0, 2]
     for obj in group:
         for other in touching(world, obj, float(tolerances[obj])):
             if other in group:
@@ -137,16 +137,16 @@ def _group(world: SceneBVH, start: int, settled: set[int], tolerances: Floats) -
 
 
 def _hover(world: SceneBVH, group: list[int], settings: FloatSettings) -> _Hover | None:
-    objects, boxes = world.scene.objects, world.subject_boxes
+    objects, boxes = world.scene.objects, world.object_boxes
     group = sorted(group, key=lambda obj: boxes[obj, 0, 2])
     box = np.array([boxes[group, 0].min(axis=0), boxes[group, 1].max(axis=0)])
     size, points = diagonal(box), feet(world, group, 64)
     hits = world.cast(points, DOWN, skip=np.full(len(points), group[0]))
-    gaps = np.where(np.isin(world.item_subjects[hits.items], group), np.inf, hits.distances)
+    gaps = np.where(np.isin(world.item_objects[hits.items], group), np.inf, hits.distances)
     nearest = int(gaps.argmin())
     if not settings.min_gap * size < gaps[nearest] <= settings.max_gap * size or np.isinf(gaps).mean() > 0.5:
         return None
-    ground = int(world.item_subjects[hits.items[nearest]])
+    ground = int(world.item_objects[hits.items[nearest]])
     # Among the parts of one model, only a real floor counts as ground.
     is_kin = any(are_kin(objects[ground], objects[obj]) for obj in group)
     is_wide = np.ptp(boxes[ground], axis=0)[:2].prod() > (9 if is_kin else 2) * np.ptp(box, axis=0)[:2].prod()
@@ -159,8 +159,8 @@ def _hover(world: SceneBVH, group: list[int], settings: FloatSettings) -> _Hover
 
 def _is_display(world: SceneBVH, ground: int, tolerances: Floats) -> bool:
     """Whether nearly everything over this ground hovers, as in a line-up or before a physics drop."""
-    low, high = world.subject_boxes[ground]
-    middles = {obj: world.subject_boxes[obj].mean(axis=0) for obj in world.subject_items}
+    low, high = world.object_boxes[ground]
+    middles = {obj: world.object_boxes[obj].mean(axis=0) for obj in world.object_items}
     over = [s for s, at in middles.items() if s != ground and (at > low).all() and (at < high)[:2].all()]
     others = np.array(over, np.intp)[spread_over(len(over), MAX_ASKED)]
     lowest = lowest_points(world, others)

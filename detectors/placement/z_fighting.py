@@ -214,7 +214,7 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
         )
     related = tuple(partner for partner in partners if partner != name)
     location = seen[0][lengths(seen[0] - seen[0].mean(axis=0)).argmin()]
-    side = side_of(location, scene.objects[world.item_subjects[item]].world_box)
+    side = side_of(location, scene.objects[world.item_objects[item]].world_box)
     place = f"{'in' if side == 'middle' else 'on'} the {side}, {scene.units.length(diagonal(seen[0]))} across"
     fix = "Delete one of the faces, or move it a millimetre or more out of the plane."
     if world.name(other) == name:

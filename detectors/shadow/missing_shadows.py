@@ -216,8 +216,8 @@ def _is_around(lit_scene: LitScene, obj: RenderedObject, part: Part, matrix: Flo
     assert part.mesh.box is not None
     box = transform(matrix, box_corners(part.mesh.box))
     low, high = box.min(axis=0), box.max(axis=0)
-    number = world.subject_numbers[obj.name]
-    others = np.delete((world.item_lows + world.item_highs) / 2, world.subject_items[number], axis=0)
+    number = world.object_numbers[obj.name]
+    others = np.delete((world.item_lows + world.item_highs) / 2, world.object_items[number], axis=0)
     lamps = [lamp.matrix[:3, 3] for lamp in lit_scene.setup.lamps if lamp.kind != "SUN"]
     viewers = np.reshape([*lamps, *scene.camera_positions], (-1, 3))
     for points, least in ((viewers, 0.0), (others, 0.5)):
@@ -234,7 +234,7 @@ def _is_around(lit_scene: LitScene, obj: RenderedObject, part: Part, matrix: Flo
 def _cast(lit_scene: LitScene, obj: RenderedObject, lamp: PlacedLamp, points: Floats) -> _Lack | None:
     world, size = lit_scene.world, diagonal(points)
     away = -lamp.rays_from(points)[0]
-    hits = world.cast(points, away, skip=np.full(len(points), world.subject_numbers[obj.name]))
+    hits = world.cast(points, away, skip=np.full(len(points), world.object_numbers[obj.name]))
     falls = np.flatnonzero((hits.items >= 0) & (hits.distances > _DECAL_GAP * size))
     ends = points[falls] + away[falls] * hits.distances[falls, None]
     normals = hits.normals[falls] * -np.sign((hits.normals[falls] * away[falls]).sum(axis=1))[:, None]
@@ -242,7 +242,7 @@ def _cast(lit_scene: LitScene, obj: RenderedObject, lamp: PlacedLamp, points: Fl
     lifted = ends + normals * gaps[:, None]
     # The object may itself be among the blockers, if a material or a light is what lets the light pass.
     blockers = lit_scene.blockers
-    own = np.full(len(ends), blockers.subject_numbers.get(obj.name, -1))
+    own = np.full(len(ends), blockers.object_numbers.get(obj.name, -1))
     shows = blockers.cast(lifted, *lamp.rays_from(lifted), skip=own).items < 0
     shows &= lit_scene.setup.share_of(lamp, ends, normals) > 0
     shows[shows] = exposure(world, ends[shows], normals[shows], gaps[shows]) > 0.2

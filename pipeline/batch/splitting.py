@@ -65,7 +65,7 @@ def _to_approve(job: Job, reference: BaselineReference) -> list[Group]:
     looks = {pair.obj.name: pair.approved.look for pair in reference.whole.pairs}
     stored = {likeness(entry) for entry in approved.objects.values() if entry.look and job.use_cache}
     groups: dict[Hashable, Group] = defaultdict(dict)
-    for rendered in scene.judged:
+    for rendered in scene.in_scope:
         key = likeness(rendered) if rendered.fingerprint else rendered.name
         if key not in stored:
             groups[key][rendered.name] = looks.get(rendered.name)

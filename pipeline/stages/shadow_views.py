@@ -26,7 +26,7 @@ def plan_takes(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> Shad
     lamps, glances = lit_scene.setup.casting, [RayGrid(lit_scene, viewpoint) for viewpoint in viewpoints]
     takes, unseen = _takes(lamps, glances, is_forced)
     if unseen:
-        placed = [*automatic_viewpoints(lit_scene.scene, most=6, size=SIZE), *overviews(lit_scene)]
+        placed = [*automatic_viewpoints(lit_scene.scene, max_views=6, size=SIZE), *overviews(lit_scene)]
         more, unseen = _takes(unseen, [RayGrid(lit_scene, viewpoint) for viewpoint in placed], is_forced)
         takes += more
     chosen = best_renders(takes, MAX_TAKES, MAX_TAKES_OF_A_LAMP)

@@ -146,7 +146,7 @@ def _new_looks(
         entries = yield from with_learning(
             opened, scene, entries, update, rules_for(job, opened.path).profile
         )
-    poses = yield from approve_poses(opened, scene.judged, update, [])
+    poses = yield from approve_poses(opened, scene.in_scope, update, [])
     return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
 
 

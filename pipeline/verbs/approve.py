@@ -71,7 +71,7 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
             if not job.sweeps_only:
                 entries = yield from _with_the_rest(opened, scene, entries, update, runner)
         else:
-            entries = {obj.name: ApprovedObject.of(obj) for obj in scene.judged}
+            entries = {obj.name: ApprovedObject.of(obj) for obj in scene.in_scope}
             entries |= {p.obj.name: without_new_look(p) for p in reference.layouts[0].pairs}
         is_whole = (scope is None and not keeps_looks) or not before.objects
         approved = ApprovedScene(
@@ -98,7 +98,7 @@ def _with_the_rest(
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     if opened.job.learn:
         entries = yield from with_learning(opened, scene, entries, update, runner.profile)
-    poses = yield from approve_poses(opened, scene.judged, update, runner.notes)
+    poses = yield from approve_poses(opened, scene.in_scope, update, runner.notes)
     return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
 
 
@@ -109,7 +109,7 @@ def with_learning(
     from .learn import is_current, learn
 
     settings, learned = LearningSettings(**profile.learning), {}
-    models = {str(entries[obj.name].look): obj for obj in reversed(scene.judged)}
+    models = {str(entries[obj.name].look): obj for obj in reversed(scene.in_scope)}
     for done, (look, obj) in enumerate(models.items()):
         yield Progress(f"Learning {obj.name}", done, len(models))
         kept = entries[obj.name].learned
@@ -133,10 +133,11 @@ def _notes(
     is_unchanged: bool,
     known: tuple[KnownFinding, ...],
 ) -> Iterator[str]:
-    yield f"Approved {count(len(scene.judged), 'object')} of the scene '{scene.name}' into {baseline.folder}."
+    approved = count(len(scene.in_scope), "object")
+    yield f"Approved {approved} of the scene '{scene.name}' into {baseline.folder}."
     lamps = scene.lighting.lamps if scene.lighting else {}
     hidden = [n for n in opened.job.objects or () if n in scene.unseen and n not in before.names | set(lamps)]
-    if hidden and not scene.judged:
+    if hidden and not scene.in_scope:
         yield f"'{hidden[0]}' has no look to approve: {scene.unseen[hidden[0]]}."
     if is_unchanged:
         yield "Nothing had changed."
