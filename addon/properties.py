@@ -16,7 +16,6 @@ from bpy.props import (
 
 from ..core.findings import Severity
 from ..core.profiles import BUILT_IN
-from ..detectors.registry import FAMILIES
 from ..ui_state import choices, export_jobs, inspect_jobs, on_save
 from ..ui_state.rows import family_label
 from ..ui_state.store import ADDON, ANY_FAMILY, redraw, relist, state
@@ -127,7 +126,10 @@ class Options(bpy.types.PropertyGroup):
             description="Show the findings of one family of checks",
             items=[
                 (ANY_FAMILY, "All Checks", "Show the findings of every family"),
-                *((name, family_label(name), f"Show only the {name}.* findings") for name in FAMILIES),
+                *(
+                    (name, family_label(name), f"Show only the {name}.* findings")
+                    for name in choices.families()
+                ),
             ],
             update=_on_filter,
         ),
@@ -152,7 +154,7 @@ class Options(bpy.types.PropertyGroup):
                 description=f"Include the {name}.* checks when validating",
                 default=True,
             )
-            for name in FAMILIES
+            for name in choices.families()
         },
         "export_format": EnumProperty(
             name="Format",

@@ -47,6 +47,8 @@ class Illustration:
     """The approved shape, or the expected path, as (n, 2, 3) line ends."""
     lines: Floats | None = None
     """The fault itself as (n, 2, 3) line ends, such as a shadow's edge or the path that a body took."""
+    shows_paths: bool = False
+    """Whether `lines` and `ghost` are paths, and not shapes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,23 @@ class Repair:
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
+class Same(enum.StrEnum):
+    """What two findings on one object must share to be about one fault."""
+
+    OBJECT = "object"
+    PLACE = "place"
+    TOPIC = "topic"
+    """Or one of the things that they involve."""
+
+
+@dataclass(frozen=True)
+class Echo:
+    """Another check that may see the same fault. People are then shown one finding."""
+
+    check: str
+    same: Same = Same.OBJECT
+
+
 @dataclass(frozen=True)
 class Finding:
     """One fault. A detector may leave `check` and `severity` to its declaration."""
@@ -97,6 +116,12 @@ class Finding:
     """How bad it is, in any unit that grows as it gets worse, such as a count of faces."""
     kinds: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """What is wrong, where one topic can be wrong in several ways. A known finding excuses no other kind."""
+    involves: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """What else has a part in the fault, such as the textures that its cause names."""
+    echoes: Echo | None = field(default=None, compare=False, repr=False)
+    """The check's declaration says."""
+    if_meant: str = field(default="", compare=False, repr=False)
+    """How to approve the change. A reference that can be approved adds it to the fix."""
     also_found_by: str = field(default="", repr=False)
     spans: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False, repr=False)
     """The ranges that a change from a reference spans, in place of `amount`: see core.spans."""
@@ -128,6 +153,8 @@ class Figure:
     caption: str
     svg: str = ""
     png: bytes = b""
+    view: str = ""
+    """For a map, the camera or walkthrough that it was seen from."""
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,11 @@
 """One fault that two checks saw is shown to people once. Programs filter by check, so they get both."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import dist, hypot
 
-from .findings import Finding, Report, Severity
-
-FLIPPED = "flipped"
-"""The topic of a shape.changed in which faces only turned around."""
-
-
-def _is_same_place(change: Finding, echo: Finding) -> bool:
-    """Both point at the spike's tip."""
-    if not change.location or not echo.location:
-        return False
-    return dist(change.location, echo.location) <= 1e-5 * hypot(*echo.location)
-
-
-def _names_its_texture(change: Finding, echo: Finding) -> bool:
-    return bool(echo.topic) and echo.topic in change.cause
-
-
-_ECHOES: dict[tuple[str, str], Callable[[Finding, Finding], bool]] = {
-    ("shape.changed", "mesh.spike"): _is_same_place,
-    ("shape.changed", "mesh.flipped_faces"): lambda change, echo: change.topic == FLIPPED,
-    ("shape.changed", "mesh.non_finite"): lambda change, echo: True,
-    ("color.changed", "texture.missing"): _names_its_texture,
-    ("color.changed", "texture.colorspace"): _names_its_texture,
-    ("scene.clipping", "scene.z_fighting"): lambda change, echo: bool(echo.related),
-    ("scene.missing", "scene.visibility"): lambda change, echo: True,
-    ("scene.missing", "scene.missing_library"): lambda change, echo: True,
-}
+from .findings import Finding, Report, Same, Severity
 
 
 def echo_pairs(findings: Sequence[Finding]) -> dict[int, int]:
@@ -40,10 +14,11 @@ def echo_pairs(findings: Sequence[Finding]) -> dict[int, int]:
     for index, finding in enumerate(findings):
         if finding.severity is not Severity.INFO:
             by_object[finding.object].append(index)
-    changes, pairs = {change for change, _ in _ECHOES}, {}
+    pairs = {}
     for indices in by_object.values():
-        for index in (index for index in indices if findings[index].check in changes):
-            echoes = [other for other in indices if _echoes(findings[index], findings[other])]
+        echoing = [index for index in indices if findings[index].echoes]
+        for index in indices:
+            echoes = [other for other in echoing if _echoes(findings[index], findings[other])]
             # Several, such as four missing textures, are several faults with a repair each.
             if len(echoes) == 1:
                 pairs[index] = echoes[0]
@@ -72,5 +47,10 @@ def one_for_each_fault(report: Report) -> Report:
 
 
 def _echoes(change: Finding, echo: Finding) -> bool:
-    is_same = _ECHOES.get((change.check, echo.check))
-    return bool(is_same and set(echo.related) <= set(change.related) and is_same(change, echo))
+    if not echo.echoes or echo.echoes.check != change.check or not set(echo.related) <= set(change.related):
+        return False
+    if echo.echoes.same is Same.PLACE:
+        here, there = change.location, echo.location
+        return bool(here and there and dist(here, there) <= 1e-5 * hypot(*there))
+    shared = {change.topic, *change.involves} & {echo.topic, *echo.involves}
+    return echo.echoes.same is Same.OBJECT or any(shared)

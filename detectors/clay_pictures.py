@@ -22,7 +22,9 @@ from ..core.geometry.surface import Surface, surface_of
 from ..core.scene.rendered_scene import RenderedObject, Scene
 from ..core.views.reachability import escapes
 from ..core.views.sweep_cameras import Cameras, frame
+from .baseline.scene_changes import find_moved
 from .pictures import BACKDROP, ObjectPicture, as_png, view_appeal, with_heat
+from .registry import id_of
 
 _RESOLUTION = 192
 MAX_SKETCHES = 30
@@ -52,7 +54,7 @@ class Sketcher:
 
 
 def _before_and_after(finding: Finding, layout: Layout) -> dict[str, bytes]:
-    names = [finding.object, *finding.related[:7]] if finding.check == "scene.moved" else [finding.object]
+    names = [finding.object, *(finding.related[:7] if finding.check == id_of(find_moved) else ())]
     pairs = [pair for pair in layout.pairs if pair.obj.name in names]
     entries = [pair.approved for pair in pairs] + [
         layout.missing[name] for name in names if name in layout.missing

@@ -10,15 +10,16 @@ from typing import Any, TypeVar
 from .. import detectors
 from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
-from ..core.findings import Finding, Severity
+from ..core.findings import Echo, Finding, Severity
 from ..core.scene.rendered_scene import Detail
 from ..core.settings import CheckDescription, NoSettings, describe
 from ..core.wording import did_you_mean
 
-FAMILIES = (
+_FAMILY_ORDER = (
     "shape", "color", "scene", "shadow", "mesh", "uv", "texture",
     "material", "rig", "transform", "name", "budget", "motion", "export",
 )  # fmt: skip
+"""In lists. Any other family comes after these."""
 
 Kind = type | UnionType | tuple["Kind", ...]
 """Of evidence: a class, or several."""
@@ -42,6 +43,7 @@ class Check:
     """False for a check that only some profiles switch on."""
     is_approvable: bool = True
     """False if its findings count even where the baseline or the reference had them too."""
+    echoes: Echo | None = None
     settings: Any = None
     """What the profile made of `settings_type`; None for its defaults."""
     is_severity_stated: bool = False
@@ -75,7 +77,9 @@ class Check:
             severity = self.severity
         else:
             severity = max(self.severity, finding.severity, key=lambda severity: severity.rank)
-        return replace(finding, check=self.id, severity=severity, is_approvable=self.is_approvable)
+        return replace(
+            finding, check=self.id, severity=severity, is_approvable=self.is_approvable, echoes=self.echoes
+        )
 
 
 _declared: dict[Callable[..., Iterable[Finding]], Check] = {}
@@ -88,6 +92,7 @@ def check(
     reads: Detail = Detail.NONE,
     on: bool = True,
     approvable: bool = True,
+    echoes: Echo | None = None,
 ) -> Callable[[Detector], Detector]:
     """Declare a detector. Its docstring explains it, and its annotations name its evidence and settings."""
 
@@ -96,7 +101,7 @@ def check(
         kind, settings_type = next(iter(hints.values())), hints.get("settings", NoSettings)
         evidence = typing.get_args(kind) or (kind,)
         _declared[detector] = Check(
-            check_id, evidence, severity, detector, settings_type, reads, on, approvable
+            check_id, evidence, severity, detector, settings_type, reads, on, approvable, echoes
         )
         return detector
 
@@ -111,12 +116,12 @@ def id_of(detector: Callable[..., Iterable[Finding]]) -> str:
 def all_checks() -> list[Check]:
     """In the order of their families."""
     modules_of(detectors)
-    return sorted(_declared.values(), key=lambda found: (FAMILIES.index(found.family), found.id))
+    ranks = {family: rank for rank, family in enumerate(_FAMILY_ORDER)}
+    return sorted(_declared.values(), key=lambda found: (ranks.get(found.family, len(ranks)), found.id))
 
 
 def families_of(checks: Iterable[Check]) -> list[str]:
-    """The fixed families, and those that a studio's checks add."""
-    return list(dict.fromkeys([*FAMILIES, *(found.family for found in checks)]))
+    return list(dict.fromkeys(found.family for found in checks))
 
 
 def select(only: Sequence[str] = (), skip: Sequence[str] = (), checks: Sequence[Check] = ()) -> list[Check]:
@@ -126,8 +131,5 @@ def select(only: Sequence[str] = (), skip: Sequence[str] = (), checks: Sequence[
     for name in (*only, *skip):
         if name not in valid:
             raise SceneProofError(f"'{name}' is neither a check nor a family.{did_you_mean(name, valid)}")
-
-    def among(found: Check, names: Sequence[str]) -> bool:
-        return found.id in names or found.family in names
-
-    return [found for found in checks if (not only or among(found, only)) and not among(found, skip)]
+    chosen = (found for found in checks if not only or found.id in only or found.family in only)
+    return [found for found in chosen if found.id not in skip and found.family not in skip]

@@ -12,6 +12,8 @@ from ..core.findings import Illustration, Severity
 from ..core.geometry.arrays import Floats, bounds, diagonal, spread_over
 from ..core.palette import Color, heat_colors
 from ..core.views.inspection_data import label_colors
+from ..detectors.baseline.scene_changes import find_missing
+from ..detectors.registry import id_of
 from ..ui_state import view_jobs
 from ..ui_state.results import ListedFinding
 from ..ui_state.rows import Kind
@@ -97,7 +99,7 @@ def _gather(context: Any) -> Highlights:
     for entry in sorted(current, key=lambda entry: -entry.finding.severity.rank):
         is_hidden = entry.finding.object in objects and not is_visible(entry.names[0])
         # An object that is missing because it was hidden still gets its ghost.
-        if absent.isdisjoint(entry.names) and (not is_hidden or entry.finding.check == "scene.missing"):
+        if absent.isdisjoint(entry.names) and (not is_hidden or entry.finding.check == id_of(find_missing)):
             entries.append(entry)
             worst |= dict.fromkeys(entry.names, entry.finding.severity)
     # A tint would hide the selection of Edit Mode, and the colours of the paint modes.
@@ -123,12 +125,11 @@ def _add_illustrations(highlights: Highlights, entries: list[ListedFinding]) -> 
     highlights.lines = _kept("lines", tuple(p for p in pictures if p.lines is not None), _lines_batch)
     for entry in entries:
         if picture := entry.finding.illustration:
-            is_motion = entry.finding.check.startswith("motion.")
             if picture.lines is not None:
-                highlights.line_labels.add("Path taken" if is_motion else "Outline of the fault")
+                highlights.line_labels.add("Path taken" if picture.shows_paths else "Outline of the fault")
             if picture.ghost is not None and (entry is active or picture.points is None):
                 shape = "Shape in the source" if entry.finding.is_export_loss else "Approved shape"
-                highlights.ghost_labels.add("Expected path" if is_motion else shape)
+                highlights.ghost_labels.add("Expected path" if picture.shows_paths else shape)
     if active and (picture := active.finding.illustration):
         highlights.active_lines = _kept("active lines", (picture,), _lines_batch)
         highlights.active_heat = _kept("active heat", (picture,), _heat_batch)

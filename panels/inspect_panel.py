@@ -6,7 +6,6 @@ from typing import Any
 import bpy
 
 from ..core.wording import count
-from ..detectors.registry import FAMILIES
 from ..ui_state import choices, inspect_jobs
 from ..ui_state.rows import family_label
 from ..ui_state.store import options, state
@@ -76,7 +75,7 @@ def _draw_families(layout: Any) -> None:
     found = Counter(entry.finding.check.partition(".")[0] for entry in entries)
     built_in, preferences = {check.family for check in choices.validating_checks()}, choices.preferences()
     column = layout.column(align=True)
-    for family in FAMILIES:
+    for family in choices.families():
         # Only the worker knows which families a studio's checks are in.
         if family in built_in or (preferences and preferences.checks_folder):
             row = column.split(factor=0.72)

@@ -20,7 +20,7 @@ def listing(checks: Sequence[CheckDescription]) -> str:
 
 
 def explained(checks: Sequence[CheckDescription]) -> str:
-    return "\n\n".join(map(_explained, checks)) or "This family has no checks yet."
+    return "\n\n".join(map(_explained, checks))
 
 
 def as_json(checks: Sequence[CheckDescription]) -> str:

@@ -12,7 +12,7 @@ from ..core.baseline.baseline_folder import Baseline
 from ..core.baseline.versions import baseline_for
 from ..core.exchange.round_trip import RoundTrip
 from ..core.io.project import ANYWHERE
-from ..detectors.registry import FAMILIES, Check, all_checks
+from ..detectors.registry import Check, all_checks, families_of
 from .store import ADDON, options
 
 AUTOMATIC, FROM_FILE = "AUTOMATIC", "FILE"
@@ -23,6 +23,10 @@ SHOWING_KINDS = ("MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLO
 def checks() -> list[Check]:
     """The built-in ones. Panels ask on every redraw, and finding them searches the disk."""
     return all_checks()
+
+
+def families() -> list[str]:
+    return families_of(checks())
 
 
 def validating_checks() -> list[Check]:
@@ -70,7 +74,7 @@ def has_baseline(scene: Any) -> bool:
 
 
 def switched_off() -> tuple[str, ...]:
-    return tuple(family for family in FAMILIES if not getattr(options(), f"use_{family}"))
+    return tuple(family for family in families() if not getattr(options(), f"use_{family}"))
 
 
 def scope(context: Any) -> list[Any] | None:

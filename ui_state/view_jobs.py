@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..capture.rna import matrix_of
+from ..core.baseline.revision import Revision
 from ..core.errors import SceneProofError
 from ..core.findings import Figure, FileReport, Severity
 from ..core.geometry.arrays import bounds, transform
@@ -62,7 +63,7 @@ def validate_view(context: Any) -> None:
         # They are of another place.
         outdated = maps_in(context.scene)
         state.results.figures = tuple(figure for figure in state.results.figures if figure not in outdated)
-    only = ("shape.changed", "color.changed")
+    only = tuple(check.id for check in choices.checks() if check.takes(Revision))
     validation_jobs.judge(
         context,
         merge=True,
@@ -77,7 +78,7 @@ def validate_view(context: Any) -> None:
 def maps_in(scene: Any) -> list[Figure]:
     """The consistency map and the confidence map of the view that was validated last."""
     figures = state.results.figures if state.results and state.is_about(scene) else ()
-    return [figure for figure in figures if figure.png and figure.title.endswith(f": {THIS_VIEW}")]
+    return [figure for figure in figures if figure.view == THIS_VIEW]
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.geometry.arrays import Floats
 from ...core.io.digest import digest
 from ...core.scene.material_graph import Material
-from ...core.scene.rendered_scene import LOST_FONT, Modifier
+from ...core.scene.rendered_scene import COLLECTION, FONT, POSE, PROJECTOR, SHAPE_KEY, TEXT, Modifier
 from ...core.wording import number
 from .. import compat
 from ..files.blender_paths import blender_path
@@ -34,16 +34,16 @@ def controls_of(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
     controls = {}
     keys = getattr(obj.original.data, "shape_keys", None)
     for key in keys.key_blocks[1:] if keys else ():
-        controls[f"shape key '{key.name}'"] = "muted" if key.mute else number(key.value)
+        controls[f"{SHAPE_KEY} '{key.name}'"] = "muted" if key.mute else number(key.value)
     for modifier in obj.modifiers:
         if modifier.type == "ARMATURE" and modifier.object and modifier.object.pose:
             pose = read(modifier.object.pose.bones, "matrix_basis", np.float32, 16)
-            controls["pose"] = opaque(np.round(pose, 4) + 0.0, modifier.object.data.pose_position)
+            controls[POSE] = opaque(np.round(pose, 4) + 0.0, modifier.object.data.pose_position)
     if obj.type == "FONT":
-        controls["text"] = repr(obj.data.body) if len(obj.data.body) < 40 else opaque(obj.data.body)
-        controls["font"] = _font_name(obj.data.font)
+        controls[TEXT] = repr(obj.data.body) if len(obj.data.body) < 40 else opaque(obj.data.body)
+        controls[FONT] = obj.data.font.name + " (missing)" * has_lost_font(obj) if obj.data.font else "none"
     if obj.instance_type == "COLLECTION" and obj.instance_collection:
-        controls["instanced collection"] = obj.instance_collection.name
+        controls[COLLECTION] = obj.instance_collection.name
     return controls | shader_controls(obj, materials)
 
 
@@ -67,18 +67,15 @@ def shader_controls(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
                 controls["projector's place"] = opaque(
                     controls.get("projector's place"), np.round(matrix_of(projector.matrix_world), 4) + 0.0
                 )
-                controls["texture projector"] = opaque(
-                    controls.get("texture projector"), np.round(relative, 4) + 0.0
-                )
+                controls[PROJECTOR] = opaque(controls.get(PROJECTOR), np.round(relative, 4) + 0.0)
     return controls
 
 
-def _font_name(font: Any) -> str:
-    if font is None:
-        return "none"
-    is_on_disk = font.filepath != "<builtin>" and not font.packed_file
-    is_lost = is_on_disk and not is_file(blender_path(font.filepath, font.library))
-    return f"{font.name}{LOST_FONT * is_lost}"
+def has_lost_font(obj: bpy.types.Object) -> bool:
+    font = getattr(obj.data, "font", None) if obj.type == "FONT" else None
+    if not font or font.filepath == "<builtin>" or font.packed_file:
+        return False
+    return not is_file(blender_path(font.filepath, font.library))
 
 
 def projector_in(obj: Any, projector: Any) -> Floats:

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from ...core.geometry.arrays import Floats
 from ...core.io.digest import digest
-from ...core.scene.rendered_scene import CUSTOM_NORMALS, Detail, Mesh
+from ...core.scene.rendered_scene import (
+    COLOR_ATTRIBUTE,
+    CUSTOM_NORMALS,
+    MATERIAL_ASSIGNMENT,
+    UV_MAP,
+    Detail,
+    Mesh,
+)
 from ..rna import plain, read
 
 _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
@@ -125,13 +132,13 @@ def _mesh_layers(
         elif name == "custom_normal":
             layers[CUSTOM_NORMALS] = digest(values)
         elif name == "material_index":
-            layers["material assignment"] = digest(values)
+            layers[MATERIAL_ASSIGNMENT] = digest(values)
         elif name in uv_maps:
             # Bevel's UVs differ in their last bit from one load to the next.
             steps = np.rint(values * _UV_STEPS) + 0.0
-            layers[f"UV map '{name}'"] = digest(steps, uv_maps[name])
+            layers[f"{UV_MAP} '{name}'"] = digest(steps, uv_maps[name])
         elif name in mesh.color_attributes:
-            layers[f"colour attribute '{name}'"] = digest(values, name == mesh.attributes.default_color_name)
+            layers[f"{COLOR_ATTRIBUTE} '{name}'"] = digest(values, name == mesh.attributes.default_color_name)
         else:
             layers[f"attribute '{name}'"] = digest(values)
     if mesh.has_custom_normals and "custom_normal" not in attributes:

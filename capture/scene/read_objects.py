@@ -14,7 +14,7 @@ from ..rna import matrix_of
 from .fingerprints import Fingerprints
 from .naming import objects_by_name
 from .object_references import objects_read_by
-from .read_controls import controls_of, modifiers_of, shader_controls
+from .read_controls import controls_of, has_lost_font, modifiers_of, shader_controls
 from .read_lighting import read_lamp, read_sky
 from .read_materials import MaterialReader
 from .read_meshes import ArrayPool, extent_only, read_mesh, read_particle_hair, read_points
@@ -179,6 +179,7 @@ class ObjectReader:
             modifiers=modifiers_of(obj),
             is_moving=any(map(_is_moving, (original, *ancestors))),
             controls=controls_of(obj, materials),
+            has_lost_font=has_lost_font(obj),
         )
         if self._with_fingerprints:
             borrowed = [sighting.controls for sighting in sightings]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
-from ...core.scene.rendered_scene import NOT_LOADED, Detail, Scene
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.wording import Units
 from .naming import objects_by_name
 from .read_inventory import read_inventory
@@ -31,16 +31,14 @@ def read_scene(
     settings = blender_scene.unit_settings
     in_scene = set(blender_scene.objects)
     objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
+    unseen = {name: obj for name, obj in objects.items() if name not in reader.objects}
     scene = Scene(
         name=blender_scene.name,
         units=Units(settings.system, settings.scale_length if settings.system != "NONE" else 1.0),
         frame=blender_scene.frame_current,
         objects=tuple(rendered for _, rendered in sorted(reader.objects.items())),
-        unseen={
-            name: _why_unseen(obj, name in reader.visited)
-            for name, obj in objects.items()
-            if name not in reader.objects
-        },
+        unseen={name: _why_unseen(obj, name in reader.visited) for name, obj in unseen.items()},
+        unloaded={name: lost[1] for name, obj in unseen.items() if (lost := _lost_block(obj))},
         missing_libraries=tuple(sorted(lib.filepath for lib in bpy.data.libraries if lib.is_missing)),
         camera_positions=_positions(obj for obj in objects.values() if obj.type == "CAMERA"),
         lamp_positions=_positions(o for o in objects.values() if o.type == "LIGHT" and o.data.type != "SUN"),
@@ -77,11 +75,17 @@ def _positions(objects: Iterable[Any]) -> Floats:
     return finite
 
 
-def _why_unseen(obj: Any, visited: bool) -> str:
+def _lost_block(obj: bpy.types.Object) -> tuple[str, str] | None:
+    """The name of what it links to in vain, and that of the library."""
     for block in (obj, obj.data, obj.instance_collection):
         if block and block.is_missing:
-            library = bpy.path.basename(block.library.filepath) if block.library else "its library"
-            return f"'{block.name}'{NOT_LOADED}{library}"
+            return block.name, bpy.path.basename(block.library.filepath) if block.library else "its library"
+    return None
+
+
+def _why_unseen(obj: Any, visited: bool) -> str:
+    if lost := _lost_block(obj):
+        return f"'{lost[0]}' cannot be loaded from {lost[1]}"
     if obj.hide_render:
         return "it is disabled in renders"
     if not obj.visible_camera:

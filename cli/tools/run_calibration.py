@@ -13,9 +13,11 @@ from ...core.errors import SceneProofError
 from ...core.io.toml_file import CONFIG_NAME, absolute, find_config
 from ...core.profiles.profile_writer import write_settings
 from ...core.wording import count, listed
+from ...detectors.motion.collision import find_implausible_collisions
+from ...detectors.registry import id_of
 from ...pipeline.process.job import Source
 
-_CHECK = "motion.collision"
+_CHECK = id_of(find_implausible_collisions)
 _ENTRY = Path(__file__).parents[2] / "addon" / "calibration_entry.py"
 _ANSWERS = {"natural": False, "n": False, "distorted": True, "d": True}
 

@@ -31,12 +31,18 @@ class Detail(enum.Flag):
     IMAGES = enum.auto()
 
 
-NOT_LOADED = " cannot be loaded from "
-"""Stands before the name of a lost library, in the reason why an object does not show."""
 IN_PLACE: Floats = np.eye(4)[None]
 """The placements of an object's own geometry. Most parts share this very array, which saves them work."""
-LOST_FONT = " (missing)"
+SHAPE_KEY, POSE, TEXT, FONT, COLLECTION = "shape key", "pose", "text", "font", "instanced collection"
+PROJECTOR = "texture projector"
+"""Kinds of control. Like the kinds of layer below, they are part of the keys that baselines store."""
+UV_MAP, COLOR_ATTRIBUTE, MATERIAL_ASSIGNMENT = "UV map", "colour attribute", "material assignment"
 CUSTOM_NORMALS = "layer of custom normals"
+
+
+def kind_of(key: str) -> str:
+    """The key of a control or a layer is its kind, and then its name in quotes if it has one."""
+    return key.partition(" '")[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +187,7 @@ class RenderedObject:
     """Equal for objects that look alike in object space. Empty where that cannot be known."""
     members: tuple[str, ...] = ()
     """The objects that it stands for, where it is several merged into one."""
+    has_lost_font: bool = False
     is_moving: bool = False
     """Whether keys, constraints or physics place it or a parent, so that this frame is one of many."""
 
@@ -241,6 +248,8 @@ class Scene:
     objects: tuple[RenderedObject, ...]
     unseen: dict[str, str] = field(default_factory=dict)
     """Why each other object of the file does not show, such as "it is disabled in renders"."""
+    unloaded: dict[str, str] = field(default_factory=dict)
+    """For those of them that cannot be loaded, the name of the library."""
     missing_libraries: tuple[str, ...] = ()
     inventory: Inventory = field(default_factory=Inventory)
     hidden_levels: tuple[RenderedObject, ...] = ()

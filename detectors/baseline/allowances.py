@@ -6,10 +6,13 @@ from ...core.baseline.facts import Facts, MaterialFacts
 from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import Bools, Floats, distorts, transform
 from ...core.geometry.bvh import TriangleTree
-from ...core.scene.rendered_scene import CUSTOM_NORMALS, LOST_FONT
+from ...core.scene.rendered_scene import COLOR_ATTRIBUTE, CUSTOM_NORMALS, MATERIAL_ASSIGNMENT, UV_MAP, kind_of
 from .deviation import Deviation
 
-PAINTED_LAYERS = ("UV", "colour", "material")
+
+def painted_layers(facts: Facts) -> dict[str, str]:
+    kinds = (UV_MAP, COLOR_ATTRIBUTE, MATERIAL_ASSIGNMENT)
+    return {key: digest for key, digest in facts.layers.items() if kind_of(key) in kinds}
 
 
 def pixel_points(revision: Revision, pixels: Bools) -> Floats:
@@ -56,26 +59,20 @@ def only_blender_changed(revision: Revision) -> bool:
         return False
     old, new = revision.approved.facts, revision.now.facts
 
-    def painted(facts: Facts) -> list[tuple[str, str]]:
-        return sorted(item for item in facts.layers.items() if item[0].startswith(PAINTED_LAYERS))
-
     def is_same(before: MaterialFacts, now: MaterialFacts) -> bool:
         shared = before.inputs.keys() & now.inputs.keys()
         return before.textures == now.textures and all(
             before.inputs[name] == now.inputs[name] for name in shared
         )
 
-    return (old.faces, len(old.materials), painted(old)) == (
-        new.faces,
-        len(new.materials),
-        painted(new),
-    ) and all(map(is_same, old.materials, new.materials))
+    before, now = ((facts.faces, len(facts.materials), painted_layers(facts)) for facts in (old, new))
+    return before == now and all(map(is_same, old.materials, new.materials))
 
 
 def has_other_fallback_font(revision: Revision) -> bool:
     """Each version of Blender has its own stand-in for a font that is missing."""
     old, new = revision.approved, revision.now
-    is_lost = new.facts.controls.get("font", "").endswith(LOST_FONT)
+    is_lost = revision.pair.obj.has_lost_font
     return is_lost and old.blender != new.blender and old.facts.controls == new.facts.controls
 
 

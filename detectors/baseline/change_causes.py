@@ -6,22 +6,25 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...core.baseline.facts import Facts, MaterialFacts, TextureFacts
+from ...core.scene.rendered_scene import COLLECTION, FONT, POSE, SHAPE_KEY, TEXT, kind_of
 from ...core.wording import count, listed
 
-ACCEPT = "If the change is meant, approve this object."
-ACCEPT_SCENE = "If the change is meant, approve the scene."
-_SHAPING_CONTROLS = ("shape key", "pose", "text", "font", "instanced collection")
+APPROVE_OBJECT = "If the change is meant, approve this object."
+_SHAPING_CONTROLS = (SHAPE_KEY, POSE, TEXT, FONT, COLLECTION)
 
 
 class Cause(NamedTuple):
     text: str
     fix: str
+    involves: tuple[str, ...] = ()
+    """The textures and materials that it blames."""
 
 
 def explain(causes: Iterable[Cause], otherwise: Cause) -> Cause:
     """The two likeliest causes, with the fix for the first."""
     likeliest = list(islice(dict.fromkeys(causes), 2)) or [otherwise]
-    return Cause("; ".join(cause.text for cause in likeliest), f"{likeliest[0].fix} {ACCEPT}")
+    involves = tuple(name for cause in likeliest for name in cause.involves)
+    return Cause("; ".join(cause.text for cause in likeliest), likeliest[0].fix, involves)
 
 
 def shape_causes(old: Facts, new: Facts) -> Iterator[Cause]:
@@ -73,7 +76,7 @@ def motion_edit(new: Facts) -> Cause:
             "its weights, or the bones or constraints of its rig, changed",
             "Check its weights in Weight Paint.",
         )
-    if any(name.startswith("shape key") for name in new.controls):
+    if SHAPE_KEY in map(kind_of, new.controls):
         return Cause("the shape of one of its shape keys changed", "Check its shape keys in Edit Mode.")
     return Cause(
         "what animates or simulates it changed", "Check its modifiers, and the objects that they use."
@@ -90,7 +93,8 @@ def color_causes(old: Facts, new: Facts) -> Iterator[Cause]:
         before = next(iter(named_alike or gone), None)
         if before:
             gone.remove(before)
-        yield from _material_causes(before, material, is_replacement=not named_alike)
+        for cause in _material_causes(before, material, is_replacement=not named_alike):
+            yield cause._replace(involves=cause.involves or (material.name,))
     for material in gone:
         yield Cause(f"the material '{material.name}' is no longer on it", "Assign that material again.")
     yield from _control_causes(old, new, shaping=False)
@@ -108,16 +112,14 @@ def _material_causes(old: MaterialFacts | None, new: MaterialFacts, is_replaceme
     lost = [t.name for t in new.textures if t.missing and t.name not in known_missing]
     if lost:
         verb = "is" if len(lost) == 1 else "are"
-        yield Cause(
-            f"{listed(lost)} {verb} missing", "Relink with File > External Data > Find Missing Files."
-        )
+        fix = "Relink with File > External Data > Find Missing Files."
+        yield Cause(f"{listed(lost)} {verb} missing", fix, tuple(lost))
     elif old is None:
         yield Cause(f"the material '{new.name}' was added", "Check its material slots.")
     elif is_replacement:
         yield Cause(f"the material '{old.name}' was replaced by '{new.name}'", f"Assign '{old.name}' again.")
     else:
-        causes = [*_texture_causes(old, new), *_input_causes(old, new)] or list(_node_causes(old, new))
-        yield from causes
+        yield from [*_texture_causes(old, new), *_input_causes(old, new)] or _node_causes(old, new)
 
 
 def _texture_causes(old: MaterialFacts, new: MaterialFacts) -> Iterator[Cause]:
@@ -129,22 +131,26 @@ def _texture_causes(old: MaterialFacts, new: MaterialFacts) -> Iterator[Cause]:
     for texture in differing(new, old):
         before = max(gone, key=lambda t: (t.content == texture.content, t.name == texture.name), default=None)
         if before is None:
-            yield Cause(f"the texture {texture.name} was added", f"Check the nodes of '{new.name}'.")
+            yield Cause(
+                f"the texture {texture.name} was added", f"Check the nodes of '{new.name}'.", (texture.name,)
+            )
             continue
         gone.remove(before)
         if before.missing:
             yield Cause(
                 f"{before.name} was missing before, so the approved look is Blender's stand-in for it",
                 "The baseline is at fault: see that the texture is the right one.",
+                (before.name,),
             )
         elif before.colorspace != texture.colorspace:
             yield _colorspace_cause(before, texture)
         elif before.name == texture.name:
-            yield Cause(f"the pixels of {texture.name} changed", "Restore the approved image.")
-        else:
             yield Cause(
-                f"{before.name} was replaced by {texture.name}", f"Point the texture at {before.name} again."
+                f"the pixels of {texture.name} changed", "Restore the approved image.", (texture.name,)
             )
+        else:
+            fix = f"Point the texture at {before.name} again."
+            yield Cause(f"{before.name} was replaced by {texture.name}", fix, (texture.name,))
     for texture in gone:
         if twin := next((other for other in new.textures if other.content == texture.content), None):
             yield _colorspace_cause(texture, twin)
@@ -156,6 +162,7 @@ def _colorspace_cause(old: TextureFacts, new: TextureFacts) -> Cause:
     return Cause(
         f"{new.name} is read as {new.colorspace} instead of {old.colorspace}",
         f"Set its Color Space back to {old.colorspace}.",
+        (new.name,),
     )
 
 
@@ -205,8 +212,7 @@ def _modifier_causes(old: Facts, new: Facts) -> Iterator[Cause]:
 def _control_causes(old: Facts, new: Facts, shaping: bool) -> Iterator[Cause]:
     for name in sorted(old.controls | new.controls):
         before, value = old.controls.get(name, "0"), new.controls.get(name, "0")
-        # The space keeps "text" from matching "texture projector".
-        if before != value and f"{name} ".startswith(tuple(f"{c} " for c in _SHAPING_CONTROLS)) == shaping:
+        if before != value and (kind_of(name) in _SHAPING_CONTROLS) == shaping:
             how = "changed" if "#" in before[0] + value[0] else f"went from {before} to {value}"
             yield Cause(f"the {name} {how}", f"Set the {name} back.")
 

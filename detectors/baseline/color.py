@@ -8,13 +8,14 @@ import numpy as np
 from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, diagonal, sphere_directions
+from ...core.scene.rendered_scene import PROJECTOR
 from ...core.spans import from_zero
 from ...core.views.reachability import escapes
 from ...core.views.sweep import Sweep
 from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font, pixel_points
-from .change_causes import Cause, color_causes, explain
+from .change_causes import APPROVE_OBJECT, Cause, color_causes, explain
 from .color_change import ColorChange, ColorSettings
 from .color_names import color_change_in_words
 from .deviation import DEFAULT_TOLERANCE, deviation_of
@@ -57,7 +58,7 @@ def _only_left_its_projector(revision: Revision) -> bool:
     """A projector that stands still maps in world space."""
     old, new = revision.approved.facts, revision.now.facts
     changed = {name for name, _ in old.controls.items() ^ new.controls.items()}
-    return changed == {"texture projector"} and (old.materials, old.layers) == (new.materials, new.layers)
+    return changed == {PROJECTOR} and (old.materials, old.layers) == (new.materials, new.layers)
 
 
 def _seen_change(revision: Revision, change: ColorChange, shown: float) -> Finding:
@@ -100,12 +101,14 @@ def _finding(
         where = f"A patch {revision.units.length(length)} across on its {side}"
     else:
         where = "Its whole surface" if share > 0.9 else f"{percent(share).capitalize()} of its surface"
-    cause, fix = explain(color_causes(revision.approved.facts, revision.now.facts), _UNKNOWN)
+    cause, fix, involves = explain(color_causes(revision.approved.facts, revision.now.facts), _UNKNOWN)
     return Finding(
         revision.name,
         f"{where} {words}.",
         cause,
         fix,
+        if_meant=APPROVE_OBJECT,
+        involves=involves,
         related=revision.lookalikes,
         location=as_vector(revision.to_world(place)),
         measures={

@@ -12,11 +12,11 @@ from ...core.geometry.point_cloud import DEFAULT_RADIUS, Segments, segments_of
 from ...core.settings import setting
 from ...core.views.sweep import Sweep
 from .allowances import (
-    PAINTED_LAYERS,
     at_glancing_angles,
     lying_on,
     on_resplit_quads,
     only_blender_changed,
+    painted_layers,
     pixel_points,
     with_other_normals,
 )
@@ -103,9 +103,8 @@ class ColorChange:
         same_corners = (old.vertices, old.faces) == (new.vertices, new.faces) and not (
             self._deviation.flipped or (self._deviation.shows and new.modifiers)
         )
-        painted = {name for name in old.layers | new.layers if name.startswith(PAINTED_LAYERS)}
         return not {m.digest for m in new.materials} <= {m.digest for m in old.materials} or (
-            same_corners and any(old.layers.get(n) != new.layers.get(n) for n in painted)
+            same_corners and painted_layers(old) != painted_layers(new)
         )
 
     def _comparable(self) -> Bools:

@@ -9,7 +9,8 @@ from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity
 from ...core.scene.rendered_scene import Scene
 from ...core.wording import count, listed
-from .change_causes import ACCEPT
+from ..registry import id_of
+from .shape import find_shape_changes
 
 
 def instancing(scene: Scene) -> set[tuple[str, str]]:
@@ -58,12 +59,13 @@ class InstanceBlame:
             where = f"It shows in {count(instances, 'instance')}, on {listed(instancers)}."
             if held[0][1]:
                 # Measured on an instancer, so its words are about that.
-                is_shape = first.check.startswith("shape")
+                is_shape = first.check == id_of(find_shape_changes)
                 first = replace(
                     first,
                     message=f"Its {'shape' if is_shape else 'colour'} changed.",
                     cause=f"the mesh of '{source}' was changed" if is_shape else first.cause,
-                    fix=f"Restore '{source}'. {ACCEPT}" if is_shape else first.fix,
+                    fix=f"Restore '{source}'." if is_shape else first.fix,
+                    involves=() if is_shape else first.involves,
                 )
             yield replace(
                 first,
@@ -83,7 +85,7 @@ def _changed_sources(old: Facts, new: Facts, check: str) -> list[str]:
     if old.copies.keys() != new.copies.keys():
         return []
     pairs = {name: (copies, new.copies[name]) for name, copies in old.copies.items()}
-    if check.startswith("shape"):
+    if check == id_of(find_shape_changes):
         changed = [name for name, (a, b) in pairs.items() if a.shape != b.shape]
         changed += [OWN for a, b in pairs.values() if a.placements != b.placements]
     else:

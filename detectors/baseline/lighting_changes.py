@@ -17,11 +17,10 @@ from ...core.spans import Spans, from_zero
 from ...core.views.sweep import to_display
 from ...core.wording import listed, number, percent
 from ..registry import NotApplicable, check
-from .change_causes import ACCEPT_SCENE
 from .color_names import color_change_in_words
 
 MIN_TURN_DEGREES, MIN_MOVE_M = 0.5, 0.01
-_FIX = f"Put it back as it was. {ACCEPT_SCENE}"
+_FIX, _APPROVE = "Put it back as it was.", "If the change is meant, approve the scene."
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,9 @@ def find_lighting_changes(layout: Layout, settings: LightingSettings) -> Iterato
         lamp = lamps.get(name) or old.lamps[name]
         message = f"The {lamp.kind.lower()} light '{name}' {what}."
         spans = _spans(*changes.get(name, (None, lamp)))
-        yield Finding(name, message, cause, _FIX, tuple(others), lamp.position, spans=spans)
+        yield Finding(
+            name, message, cause, _FIX, tuple(others), lamp.position, spans=spans, if_meant=_APPROVE
+        )
     if scene.scope is None:
         yield from _sky_findings(old.sky, scene.lighting.sky, settings.tolerance)
 
@@ -185,4 +186,4 @@ def _sky_findings(old: Sky, new: Sky, tolerance: float) -> Iterator[Finding]:
     message = f"The world '{new.name or old.name}' {listed(effects) if new.name else 'is gone'}."
     red, green, blue = (now - before).mean(axis=0)
     spans = from_zero(1e-3, red=red, green=green, blue=blue, difference=np.abs(now - before).mean())
-    yield Finding(None, message, cause, _FIX, topic="world", spans=spans)
+    yield Finding(None, message, cause, _FIX, topic="world", spans=spans, if_meant=_APPROVE)

@@ -10,12 +10,12 @@ from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.manifest import ApprovedObject
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, box_corners, diagonal, inverse, lengths, rounding_error, transform
-from ...core.scene.rendered_scene import NOT_LOADED, Scene
+from ...core.scene.rendered_scene import Scene
 from ...core.settings import setting
 from ...core.spans import Spans, from_zero
 from ...core.wording import Units, count, listed, number
 from ..registry import check
-from .change_causes import ACCEPT
+from .change_causes import APPROVE_OBJECT
 from .illustrations import ghost_of
 
 MAX_GHOSTS = 100
@@ -41,8 +41,7 @@ def find_missing(layout: Layout) -> Iterator[Finding]:
     # A lost library is one fault, however many objects came from it.
     groups: dict[str, list[str]] = defaultdict(list)
     for name in layout.missing:
-        reason = scene.unseen.get(name, "")
-        groups[reason.partition(NOT_LOADED)[2] or f"only {name}"].append(name)
+        groups[scene.unloaded.get(name) or f"only {name}"].append(name)
     for index, (name, *others) in enumerate(groups.values()):
         entry = layout.missing[name]
         message, cause, fix = _describe_absence(name, scene)
@@ -50,7 +49,8 @@ def find_missing(layout: Layout) -> Iterator[Finding]:
             name,
             message,
             cause,
-            f"{fix} {ACCEPT}",
+            fix,
+            if_meant=APPROVE_OBJECT,
             related=tuple(others),
             location=as_vector(entry.world_box.mean(axis=0)),
             illustration=_ghost(layout, entry, in_detail=index < MAX_GHOSTS),
@@ -67,7 +67,8 @@ def _all_gone(layout: Layout) -> Finding:
         None,
         f"The scene '{layout.scene.name}' is gone, with {had}.",
         "it was deleted",
-        "Append it from the approved revision. If that is meant, approve the whole file.",
+        "Append it from the approved revision.",
+        if_meant="If that is meant, approve the whole file.",
         related=tuple(layout.missing),
     )
 
@@ -75,11 +76,8 @@ def _all_gone(layout: Layout) -> Finding:
 def _describe_absence(name: str, scene: Scene) -> tuple[str, str, str]:
     relocate = "Relocate the library in the Outliner."
     if reason := scene.unseen.get(name):
-        return (
-            "It no longer shows in renders.",
-            reason,
-            relocate if NOT_LOADED in reason else "Make it show again.",
-        )
+        fix = relocate if name in scene.unloaded else "Make it show again."
+        return "It no longer shows in renders.", reason, fix
     if scene.missing_libraries:
         cause = f"it was deleted, or came from the missing {listed(scene.missing_libraries)}"
         return "It is gone from the scene.", cause, relocate
@@ -91,16 +89,18 @@ def _describe_absence(name: str, scene: Scene) -> tuple[str, str, str]:
 def find_added(layout: Layout) -> Iterator[Finding]:
     """An object shows in renders that was never approved."""
     originals = {pair.obj.fingerprint: pair.obj.name for pair in reversed(layout.pairs)}
+    reference = "baseline" if layout.moment is None else "reference"
     for obj in layout.added:
         original = originals.get(obj.fingerprint) if obj.fingerprint else None
         size = diagonal(obj.world_box)
         yield Finding(
             obj.name,
-            f"A new object, {layout.scene.units.length(size)} across, is not in the baseline.",
+            f"A new object, {layout.scene.units.length(size)} across, is not in the {reference}.",
             f"it is a copy of '{original}'"
             if original
             else "it was added, or was hidden from renders before",
-            f"Delete it if it was left in by accident. {ACCEPT}",
+            "Delete it if it was left in by accident.",
+            if_meant=APPROVE_OBJECT,
             location=as_vector(obj.world_box.mean(axis=0)),
             measures={"extent_m": layout.scene.units.metres(size)},
             spans=from_zero(extent_m=layout.scene.units.metres(size)),
@@ -127,7 +127,8 @@ def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
             name,
             f"It {message}" + (f", and took {count(len(riders), 'object')} along." if riders else "."),
             _cause(pair, name),
-            f"Put it back. {ACCEPT}",
+            "Put it back.",
+            if_meant=APPROVE_OBJECT,
             related=riders,
             location=as_vector(pair.obj.world_box.mean(axis=0)),
             measures=measures,

@@ -8,17 +8,18 @@ import numpy as np
 from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Floats, bounds, diagonal, dot, inverse, spread_over, transform
-from ...core.same_fault import FLIPPED
 from ...core.settings import setting
 from ...core.spans import from_zero
 from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font
-from .change_causes import ACCEPT, Cause, explain, mesh_edit, motion_edit, shape_causes
+from .change_causes import APPROVE_OBJECT, Cause, explain, mesh_edit, motion_edit, shape_causes
 from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of
 from .illustrations import illustrate
 from .outliers import Outliers
 
+FLIPPED = "flipped"
+"""The topic of a change in which faces only turned around."""
 _FALLBACK_FONT = Cause(
     "its font is missing, and this Blender has another stand-in", "Relink or pack the font."
 )
@@ -46,8 +47,10 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
     """
     if revision.frame is not None and not len(revision.now.surface.vertices):
         cause = "it is hidden, scaled to zero or has no faces there"
-        fix, middle = f"Check its keyframes and modifiers. {ACCEPT}", revision.world_box.mean(axis=0)
-        yield Finding(revision.name, "It is gone.", cause, fix, location=as_vector(middle))
+        fix, middle = "Check its keyframes and modifiers.", revision.world_box.mean(axis=0)
+        yield Finding(
+            revision.name, "It is gone.", cause, fix, location=as_vector(middle), if_meant=APPROVE_OBJECT
+        )
         return
     deviation = deviation_of(revision, settings.tolerance)
     moved = deviation.gained + deviation.lost
@@ -64,13 +67,14 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
     else:
         message, place = "Faces changed inside it, where no viewer can get.", strays.farthest
     is_fallback = has_other_fallback_font(revision)
-    cause, fix = _FALLBACK_FONT if is_fallback else _cause(revision, deviation)
+    cause, fix, _ = _FALLBACK_FONT if is_fallback else _cause(revision, deviation)
     label = revision.units.length(reach) if "distance_m" in measures else "flipped"
     yield Finding(
         revision.name,
         message,
         cause,
         fix,
+        if_meant="" if is_fallback else APPROVE_OBJECT,
         related=revision.lookalikes,
         location=as_vector(revision.to_world(place)),
         measures=measures,

@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...core.findings import Finding, Severity
+from ...core.findings import Echo, Finding, Severity
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.wording import listed
-from ..registry import check
+from ..baseline.scene_changes import find_missing
+from ..registry import check, id_of
 from .locations import file_name, users
 
 
-@check("scene.missing_library", reads=Detail.OBJECTS, severity=Severity.ERROR, approvable=False)
+@check(
+    "scene.missing_library",
+    reads=Detail.OBJECTS,
+    severity=Severity.ERROR,
+    approvable=False,
+    echoes=Echo(id_of(find_missing)),
+)
 def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     """A linked .blend file is gone, or no longer holds what is linked from it.
 

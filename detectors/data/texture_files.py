@@ -7,14 +7,15 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import numpy as np
 
-from ...core.findings import Finding, Repair, Severity
+from ...core.findings import Echo, Finding, Repair, Same, Severity
 from ...core.scene.inventory import ImageFacts
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import IMAGE, live_nodes
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, listed
-from ..registry import NotApplicable, check
+from ..baseline.color import find_color_changes
+from ..registry import NotApplicable, check, id_of
 from .locations import file_name, material_users, on_triangles, users
 from .used_images import UsedImage, by_file, mapped_images, pictures_of
 
@@ -28,7 +29,13 @@ class SizeSettings:
     multiple_of: int = setting(1, "What each side must be a multiple of; block compression needs 4")
 
 
-@check("texture.missing", reads=Detail.IMAGES | Detail.UVS, severity=Severity.ERROR, approvable=False)
+@check(
+    "texture.missing",
+    reads=Detail.IMAGES | Detail.UVS,
+    severity=Severity.ERROR,
+    approvable=False,
+    echoes=Echo(id_of(find_color_changes), Same.TOPIC),
+)
 def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     """An image that a material, the world, a light or a modifier uses cannot be loaded.
 

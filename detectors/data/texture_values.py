@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.findings import Finding, Repair, Severity
+from ...core.findings import Echo, Finding, Repair, Same, Severity
 from ...core.geometry.arrays import Bytes
 from ...core.scene.material_graph import Link, Material, Node
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import NORMAL_MAP, SEPARATORS, Connection, Route, constant, uv_source
 from ...core.settings import setting
-from ..registry import NotApplicable, check
+from ..baseline.color import find_color_changes
+from ..registry import NotApplicable, check, id_of
 from .locations import material_users, users
 from .used_images import VISIBLE_STEP, UsedImage, by_file, pictures_of
 
@@ -31,7 +32,12 @@ class GreenSettings:
     min_confidence: float = setting(0.3, "How clearly, from 0 to 1, the slopes must disagree")
 
 
-@check("texture.colorspace", reads=Detail.IMAGES, severity=Severity.ERROR)
+@check(
+    "texture.colorspace",
+    reads=Detail.IMAGES,
+    severity=Severity.ERROR,
+    echoes=Echo(id_of(find_color_changes), Same.TOPIC),
+)
 def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
     """An image of data is read as colour, or one of colour as data.
 
@@ -74,6 +80,7 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
         yield replace(
             finding,
             severity=Severity.ERROR if as_normals else Severity.INFO if only_bumps else Severity.WARNING,
+            involves=(texture.name,),
             repair=None if is_shared or facts.is_linked else repair,
         )
 

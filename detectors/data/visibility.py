@@ -8,13 +8,14 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from ...core.findings import Finding, Severity
+from ...core.findings import Echo, Finding, Severity
 from ...core.geometry.arrays import Floats, bounds, box_corners, transform
 from ...core.scene.inventory import Hiding, ObjectFacts
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed
-from ..registry import check
+from ..baseline.scene_changes import find_missing
+from ..registry import check, id_of
 from .locations import in_scope, subjects_by_name, users
 
 _HELPER_NAMES = (
@@ -37,7 +38,7 @@ class VisibilitySettings:
     )
 
 
-@check("scene.visibility", reads=Detail.OBJECTS, severity=Severity.WARNING)
+@check("scene.visibility", reads=Detail.OBJECTS, severity=Severity.WARNING, echoes=Echo(id_of(find_missing)))
 def find_visibility_accidents(scene: Scene, settings: VisibilitySettings) -> Iterator[Finding]:
     """An object, a light or a modifier is in the viewport but not in renders, or the other way round.
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,60 +11,42 @@ from ...core.exchange.grouping import Group, nearest
 from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import Finding, Severity
 from ...core.wording import count
-from ..baseline.change_causes import ACCEPT, ACCEPT_SCENE, Cause
+from ..baseline.change_causes import Cause
+from ..baseline.color import find_color_changes
+from ..baseline.scene_changes import find_added, find_missing
+from ..registry import id_of
 from . import export_causes
 
 _MEANT_TO_SHIP = re.compile(r"^U[BC][XP]_|^USP_|-(conv)?col(only)?$|_LOD\d+$", re.IGNORECASE)
 """Colliders and levels of detail are hidden from renders and exported on purpose."""
-
-
-@dataclass(frozen=True)
-class Blamed:
-    finding: Finding
-    is_systematic: bool = False
-    """Its cause lies in the exporter, and is one fault for every object that it hits."""
+_EXPORTER = "the exporter"
+"""A cause that involves it is one fault for every object that it hits."""
+_UNKNOWN = "it changed on its way through the exporter, for none of the usual reasons"
 
 
 class ExportBlame:
     """One finding for an object's shape or place, at whichever moment, and one for an exporter's fault."""
 
-    def __init__(self, trip: RoundTrip) -> None:
-        self._trip = trip
-        self._systematic: set[str] = set()
+    def __init__(self) -> None:
         self._held: list[Finding] = []
 
-    def explain(self, finding: Finding, moment: Moment, first: Moment) -> Finding:
-        blamed = _attributed(finding, self._trip, moment, first)
-        self._systematic |= {blamed.finding.cause} if blamed.is_systematic else set()
-        return blamed.finding
-
     def take(self, finding: Finding) -> None:
-        # Nothing can be approved in a comparison.
-        self._held.append(
-            replace(finding, fix=finding.fix.removesuffix(ACCEPT).removesuffix(ACCEPT_SCENE).strip())
-        )
+        self._held.append(finding)
 
     def rest(self) -> Iterator[Finding]:
-        return _folded(Blamed(finding, finding.cause in self._systematic) for finding in self._held)
+        return _folded(self._held)
 
 
-def _attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment) -> Blamed:
-    if finding.check == "scene.added":
-        return _added(finding, trip)
-    if finding.check == "scene.lighting":
-        return Blamed(finding)
-    if finding.check == "scene.missing":
-        if not trip.is_export:
-            return Blamed(finding)
-        source = trip.reference.objects[str(finding.object)]
-        return _explained(
-            replace(finding, message="It is not in the export."), export_causes.missing_causes(trip, source)
-        )
-    groups = [
-        trip.group_of_other[name]
-        for name in (finding.object, *finding.related)
-        if name in trip.group_of_other
-    ]
+def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment) -> Finding:
+    if finding.check == id_of(find_added):
+        return _added(finding, trip) if trip.is_export else finding
+    if finding.check == id_of(find_missing):
+        return _missing(finding, trip) if trip.is_export else finding
+    names = (finding.object, *finding.related)
+    groups = [trip.group_of_other[name] for name in names if name in trip.group_of_other]
+    # A light or the world is in no group.
+    if not groups or finding.location is None:
+        return finding
     group, place = groups[0], np.array(finding.location)
     source = nearest((trip.reference.object_at([name], moment) for name in group.references), place)
     arrived = [trip.other.object_at([name], moment) for name in group.others]
@@ -72,8 +54,8 @@ def _attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment
     if moment != first:
         finding = _dated(finding, moment)
     if not trip.is_export:
-        return Blamed(finding)
-    if finding.check == "color.changed":
+        return finding
+    if finding.check == id_of(find_color_changes):
         return _explained(finding, export_causes.color_causes(trip, source, arrived))
     if moment == first:
         return _explained(finding, export_causes.shape_causes(trip, source, arrived))
@@ -82,15 +64,15 @@ def _attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment
     return _explained(finding, export_causes.pose_causes(trip, source, arrived, moment))
 
 
-def _folded(blamed: Iterable[Blamed]) -> Iterator[Finding]:
+def _folded(held: Iterable[Finding]) -> Iterator[Finding]:
     seen: set[tuple[str, str | None]] = set()
     by_cause: dict[tuple[str, str, Severity], list[Finding]] = {}
-    for finding, is_systematic in ((item.finding, item.is_systematic) for item in blamed):
+    for finding in held:
         if (finding.check, finding.object) in seen:
             continue
         if finding.severity is not Severity.INFO:
             seen.add((finding.check, finding.object))
-        if is_systematic:
+        if _EXPORTER in finding.involves:
             by_cause.setdefault((finding.check, finding.cause, finding.severity), []).append(finding)
         else:
             yield finding
@@ -105,23 +87,20 @@ def _folded(blamed: Iterable[Blamed]) -> Iterator[Finding]:
         yield replace(worst, message=worst.message + others, related=tuple(names))
 
 
-def _explained(finding: Finding, likely: Iterator[Cause]) -> Blamed:
-    cause = next(likely, None)
-    if cause is None:
-        # Every round trip rebuilds nodes and renames layers, so what differs in the data explains nothing.
-        unknown = "it changed on its way through the exporter, for none of the usual reasons"
-        return Blamed(
-            replace(
-                finding, cause=unknown, fix="Check the exporter's options, and what the format can carry."
-            )
-        )
-    return Blamed(replace(finding, cause=cause.text, fix=cause.fix), is_systematic=True)
+def _explained(finding: Finding, likely: Iterator[Cause]) -> Finding:
+    if cause := next(likely, None):
+        return replace(finding, cause=cause.text, fix=cause.fix, involves=(_EXPORTER, *cause.involves))
+    # Every round trip rebuilds nodes and renames layers, so what differs in the data explains nothing.
+    fix = "Check the exporter's options, and what the format can carry."
+    return replace(finding, cause=_UNKNOWN, fix=fix, involves=())
 
 
-def _added(finding: Finding, trip: RoundTrip) -> Blamed:
-    finding = replace(finding, message=finding.message.replace("baseline", "reference"))
-    if not trip.is_export:
-        return Blamed(finding)
+def _missing(finding: Finding, trip: RoundTrip) -> Finding:
+    causes = export_causes.missing_causes(trip, trip.reference.objects[str(finding.object)])
+    return _explained(replace(finding, message="It is not in the export."), causes)
+
+
+def _added(finding: Finding, trip: RoundTrip) -> Finding:
     hidden = {plain_name(name): name for name in trip.reference.scene.unseen}
     name = hidden.get(plain_name(str(finding.object)), str(finding.object))
     finding = replace(finding, message="It is in the export, but does not show in the source.")

@@ -9,7 +9,7 @@ from ...core.exchange.portability import FORMATS, SELECTION_OPTIONS, lost_nodes
 from ...core.exchange.round_trip import RoundTrip, SampledFile
 from ...core.geometry.arrays import Floats, dot, normalized
 from ...core.scene.material_graph import PRINCIPLED, Material
-from ...core.scene.rendered_scene import RenderedObject
+from ...core.scene.rendered_scene import SHAPE_KEY, RenderedObject, kind_of
 from ...core.wording import listed, number
 from ..baseline.change_causes import Cause
 from .exporter_options import option
@@ -83,13 +83,9 @@ def pose_causes(
             "its armature is posed but not keyed, and the exporter wrote the rest position",
             f"Key the pose, clear it, or switch off {option(trip, 'pose')}.",
         )
-    for name, value in source.controls.items():
-        kept = {plain_name(key): found for obj in arrived for key, found in obj.controls.items()}
-        if (
-            name.startswith("shape key")
-            and kept.get(plain_name(name), value) != value
-            and not source.is_moving
-        ):
+    kept = {plain_name(key): found for obj in arrived for key, found in obj.controls.items()}
+    for name, value in () if source.is_moving else source.controls.items():
+        if kind_of(name) == SHAPE_KEY and kept.get(plain_name(name), value) != value:
             yield Cause(
                 f"the {name} is at {value}, and arrives at {kept[plain_name(name)]}",
                 "Key its value, or set it to 0.",
@@ -122,7 +118,8 @@ def color_causes(
     if source.materials and not materials:
         yield Cause("the export has no materials", "Switch on the exporter's option for materials.")
     if before and (missing := sorted({texture.name for texture in after if texture.missing})):
-        yield Cause(f"the texture {listed(missing)} was left behind: the export cannot find it", left_behind)
+        cause = f"the texture {listed(missing)} was left behind: the export cannot find it"
+        yield Cause(cause, left_behind, tuple(missing))
     for material in source.materials if trip.other.format in FORMATS else ():
         lost = lost_nodes(material, trip.other.format)
         # A procedural texture is the root of the trouble; the nodes after it only pass it on.
@@ -135,7 +132,9 @@ def color_causes(
                 else f"Bake {item.socket} to an image texture, and plug that in directly.",
             )
     if before and not after:
-        yield Cause(f"the texture {listed(sorted(before))} was left behind", left_behind)
+        yield Cause(
+            f"the texture {listed(sorted(before))} was left behind", left_behind, tuple(sorted(before))
+        )
     yield from _input_causes(source, materials, name)
     if any(material.nodes_of("ShaderNodeMapping") for material in source.materials):
         yield Cause(

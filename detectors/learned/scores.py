@@ -10,7 +10,6 @@ from ...core.geometry.arrays import Floats, lengths
 from ...core.views.shots import Viewpoint
 
 SHAPE, COLOR = "shape", "color"
-"""Named as the families of the checks that they serve."""
 VIEW_BASED = {"ann_color", "som_color"}
 _WIDESPREAD = 0.1
 LABELS = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.findings import Finding, Repair, Severity
+from ...core.findings import Echo, Finding, Repair, Same, Severity
 from ...core.geometry.arrays import Floats, Ints, diagonal
 from ...core.geometry.topology import Topology, grouped, topology_of
 from ...core.scene.rendered_scene import Detail, Scene
@@ -15,7 +15,8 @@ from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.views.line_of_sight import exposure, openness
 from ...core.wording import count, percent
-from ..registry import check
+from ..baseline.shape import FLIPPED, find_shape_changes
+from ..registry import check, id_of
 from .interiors import is_interior
 from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area
 from .winding import Suspect, suspects_in
@@ -31,7 +32,12 @@ class FlipSettings:
     allow_interiors: bool = setting(True, "Whether rooms, skies and outlines may face inwards")
 
 
-@check("mesh.flipped_faces", reads=Detail.EDGES, severity=Severity.ERROR)
+@check(
+    "mesh.flipped_faces",
+    reads=Detail.EDGES,
+    severity=Severity.ERROR,
+    echoes=Echo(id_of(find_shape_changes), Same.TOPIC),
+)
 def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding]:
     """Faces show their back to a viewer, and turn into holes wherever back faces are culled.
 
@@ -150,10 +156,11 @@ def _finding(scene: Scene, unique: UniqueMesh, shells: list[Suspect], faces: Int
     is_certain = all(shell.is_solid or not 1 / 3 < shell.odd_share < 1 for shell in shells)
     is_certain &= not any(shell.is_pieced for shell in shells)
     area = world_area(unique, faces) * scene.units.metres_per_unit**2
-    return marked.finding(
+    finding = marked.finding(
         message,
         cause,
         "Select these faces and use Mesh > Normals > Flip. The Face Orientation overlay shows them in red.",
         {"faces": len(faces), "area_m2": area, "share": share},
         repair=Repair("flip_faces", "Flip Faces") if is_certain else None,
     )
+    return replace(finding, involves=(FLIPPED,))

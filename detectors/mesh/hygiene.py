@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.findings import Finding, Severity
+from ...core.findings import Echo, Finding, Severity
 from ...core.geometry.arrays import FLOAT32_STEP, Ints, bounds, lengths
 from ...core.geometry.topology import Topology, components, numbered, spots_of, topology_of
 from ...core.scene.material_graph import Material
@@ -13,7 +13,8 @@ from ...core.scene.rendered_scene import Detail, Mesh, Scene
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, listed
-from ..registry import check
+from ..baseline.shape import find_shape_changes
+from ..registry import check, id_of
 from .marking import Marked, agreeing, slot_mask
 
 
@@ -27,7 +28,7 @@ class NgonSettings:
     everywhere: bool = setting(False, "Whether to report n-gons on meshes that need no tangents too")
 
 
-@check("mesh.non_finite", reads=Detail.EDGES, severity=Severity.ERROR)
+@check("mesh.non_finite", reads=Detail.EDGES, severity=Severity.ERROR, echoes=Echo(id_of(find_shape_changes)))
 def find_non_finite(scene: Scene) -> Iterator[Finding]:
     """Vertices have coordinates that are infinite or not a number.
 

@@ -6,15 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from ...core.findings import Finding, Severity
+from ...core.findings import Echo, Finding, Same, Severity
 from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
 from ...core.geometry.topology import Topology, components, grouped, sums_by, topology_of
 from ...core.io.digest import hashed_as
-from ...core.scene.rendered_scene import Detail, Scene
+from ...core.scene.rendered_scene import SHAPE_KEY, Detail, Scene, kind_of
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.wording import count
-from ..registry import check
+from ..baseline.shape import find_shape_changes
+from ..registry import check, id_of
 from .marking import Marked
 
 _MIN_BATCH = 2**15
@@ -40,7 +41,12 @@ class _Spike:
     is_dent: bool
 
 
-@check("mesh.spike", reads=Detail.EDGES, severity=Severity.ERROR)
+@check(
+    "mesh.spike",
+    reads=Detail.EDGES,
+    severity=Severity.ERROR,
+    echoes=Echo(id_of(find_shape_changes), Same.PLACE),
+)
 def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     """Vertices are pulled far away from an otherwise smooth surface.
 
@@ -239,7 +245,7 @@ def _finding(scene: Scene, unique: UniqueMesh, spikes: list[_Spike]) -> Finding:
     else:
         message = f"A spike {'digs in' if spikes[0].is_dent else 'sticks out'} {length} {where}."
     is_deformed = any(modifier.kind == "Armature" for modifier in unique.owner.modifiers)
-    if is_deformed or any(name.startswith("shape key") for name in unique.owner.controls):
+    if is_deformed or SHAPE_KEY in map(kind_of, unique.owner.controls):
         source = "its weights" if is_deformed else "a shape key"
         cause, fix = f"a vertex was left behind by {source}, or moved by accident", f"Check {source}, or move"
     else:

@@ -42,6 +42,7 @@ def illustrated(
         pictures={"fault": _diagram(study, bodies, time, taken, expected)},
         lines=np.concatenate([as_lines(path) for path in taken]),
         ghost=np.concatenate([as_lines(path) for path in expected]) if expected else None,
+        shows_paths=True,
     )
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.findings import Elements, Finding, Illustration, Severity, as_vector
+from ...core.findings import Echo, Elements, Finding, Illustration, Same, Severity, as_vector
 from ...core.geometry.arrays import (
     Bools,
     Floats,
@@ -30,8 +30,9 @@ from ...core.views.line_of_sight import exposure, points_on
 from ...core.wording import count, listed, side_of
 from ..mesh.interiors import is_interior
 from ..mesh.winding import suspects_in
-from ..registry import check
+from ..registry import check, id_of
 from .candidates import Candidates, between_items, within_meshes
+from .clipping import find_clipping
 from .coplanar import Overlaps, find_overlaps
 
 _SAMPLE_BUDGET = 4000
@@ -61,7 +62,12 @@ class _Fight:
     gap: float
 
 
-@check("scene.z_fighting", reads=Detail.EDGES | Detail.UVS, severity=Severity.WARNING)
+@check(
+    "scene.z_fighting",
+    reads=Detail.EDGES | Detail.UVS,
+    severity=Severity.WARNING,
+    echoes=Echo(id_of(find_clipping), Same.TOPIC),
+)
 def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     """Faces lie in one plane, face the same way and overlap where they can be seen.
 
@@ -239,6 +245,7 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
         cause,
         fix,
         related=related,
+        involves=related,
         location=as_vector(location),
         measures={"area_m2": area_m2},
         amount=area_m2,

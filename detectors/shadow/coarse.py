@@ -15,7 +15,7 @@ from ...core.shadows.shadow_renders import ShadowImage, ShadowRender, Shadows
 from ...core.wording import number
 from ..registry import check
 from .edges import Edges, distance_to, edges_of, patches, shrunk
-from .shadow_images import ALIASING, AliasingSettings, aliasing_in, off_their_edge
+from .shadow_images import AliasingSettings, aliasing_in, off_their_edge
 from .shadow_pictures import Place
 from .stair_steps import find_staircases
 
@@ -34,7 +34,7 @@ class BlurSettings:
     )
 
 
-@check(ALIASING, reads=Detail.EDGES, severity=Severity.WARNING)
+@check("shadow.aliasing", reads=Detail.EDGES, severity=Severity.WARNING)
 def find_aliasing(evidence: Shadows | ShadowImage, settings: AliasingSettings) -> Iterator[Finding]:
     """A shadow's edge is a staircase, because its shadow map is too coarse for the view.
 

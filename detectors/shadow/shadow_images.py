@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.findings import Finding, Illustration, as_vector
 from ...core.geometry.arrays import Bools, Floats
 from ...core.io.digest import hashed_as
 from ...core.settings import setting
@@ -16,7 +16,6 @@ from .edges import Edges, distance_to
 from .shadow_pictures import lines_along, middle_of, pictures_of
 from .stair_steps import Staircases, black_and_white, find_staircases
 
-ALIASING = "shadow.aliasing"
 MIN_ERROR = 0.5
 """In pixels. Steps of 3 stray from their true edge by more, and a fine map by less."""
 
@@ -35,13 +34,6 @@ class AliasingSettings:
     def __post_init__(self) -> None:
         if not 3 <= self.min_corners <= 100:
             raise ValueError("min_corners is from 3 to 100")
-
-
-def judge_shadow_image(
-    image: Floats, name: str, settings: AliasingSettings | None = None, shot: Shot | None = None
-) -> Iterator[Finding]:
-    """`image` is 0 in the dark and 1 in the light. `shot` places the finding in the world."""
-    return aliasing_in(ShadowImage(name, image, shot), settings or AliasingSettings())
 
 
 def aliasing_in(evidence: ShadowImage, settings: AliasingSettings) -> Iterator[Finding]:
@@ -68,8 +60,6 @@ def aliasing_in(evidence: ShadowImage, settings: AliasingSettings) -> Iterator[F
             "column": int(column),
             "row": int(row),
         },
-        check=ALIASING,
-        severity=Severity.WARNING,
         amount=step,
         illustration=Illustration(pictures, lines=lines_along(stairs.edges, shot) if shot else None),
     )

@@ -50,7 +50,7 @@ class ViewMaps:
         if shot.ids is not None and name in shot.names:
             shown = shot.ids == shot.names.index(name) + 1
         shown[_pixels_of(points, shot)] = True
-        return {title: as_png(_square_around(image, shown)) for title, image in self._images().items()}
+        return {title: as_png(_square_around(image, shown)) for title, image in self._images.items()}
 
     def figures(self) -> list[Figure]:
         viewpoint, step = self.shot.viewpoint, -(-max(self.picture.shape) // MAX_FIGURE_PIXELS)
@@ -59,11 +59,10 @@ class ViewMaps:
             "consistency": "Coloured where the view differs from the approved look: the brighter, the more.",
             "confidence": "The brighter, the more approved evidence there is. Black was not judged.",
         }
-        drawn = self._images()
+        drawn = self._images
+        pngs = {name: image_files.as_png(drawn[name][::step, ::step]) for name in captions}
         return [
-            Figure(
-                f"{name.capitalize()}: {view}", caption, png=image_files.as_png(drawn[name][::step, ::step])
-            )
+            Figure(f"{name.capitalize()}: {view}", caption, png=pngs[name], view=viewpoint.source)
             for name, caption in captions.items()
         ]
 
@@ -71,6 +70,7 @@ class ViewMaps:
         """From the threshold, at a consistency of a half, up."""
         return np.clip(np.nan_to_num(1 - 2 * self.consistency), 0, 1)
 
+    @property
     def _images(self) -> dict[str, Bytes]:
         now = np.where(
             self.shot.covered[..., None] | self.picture.any(axis=-1, keepdims=True), self.picture, BACKDROP

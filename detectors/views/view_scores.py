@@ -8,10 +8,13 @@ import numpy as np
 from ...core.findings import Figure, Finding, Illustration, as_vector
 from ...core.geometry.arrays import spread_over
 from ...core.wording import Units, count, listed
-from ..learned.scores import LABELS, SHAPE, VIEW_BASED, Score, Verdict, verdicts
+from ..baseline.color import find_color_changes
+from ..baseline.shape import find_shape_changes
+from ..learned.scores import COLOR, LABELS, SHAPE, VIEW_BASED, Score, Verdict, verdicts
 from ..registry import Check
 from .view_maps import ViewMaps
 
+_KINDS: dict[object, str] = {find_shape_changes: SHAPE, find_color_changes: COLOR}
 _BEYOND_DOUBT = 0.01
 """Of the false-alarm rate."""
 MAX_FIGURED_VIEWS, MAX_POINTS = 3, 4000
@@ -24,7 +27,7 @@ class ViewScores:
     def __init__(
         self, checks: Iterable[Check] = (), false_alarm_rate: float = 0.01, units: Units | None = None
     ) -> None:
-        self._checks = {check.family: check for check in checks}
+        self._checks = {_KINDS[check.detector]: check for check in checks if check.detector in _KINDS}
         self._rate, self._units = false_alarm_rate, units or Units()
         self._scores: list[Score] = []
         self._telling: dict[tuple[str, str, str], tuple[Score, ViewMaps]] = {}

@@ -16,7 +16,7 @@ from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import Finding
 from ...core.views.closeups import viewers_of
 from ...core.wording import count
-from ...detectors.export.export_blame import ExportBlame
+from ...detectors.export.export_blame import ExportBlame, attributed
 from ..process.job import Progress
 from .finding_exit import FindingExit
 from .posed_file import PosedFile
@@ -34,11 +34,10 @@ class FileReference(PairedReference):
         """`open_again` takes an engine. `faults` are those that the reference has by itself."""
         self.trip, self._other, self._open_again, self._faults = trip, other, open_again, faults
         self._pairing, self.is_export = Pairing(trip), trip.is_export
-        self._blame = ExportBlame(trip)
 
     def brief(self, exit: FindingExit) -> None:
         exit.known = self._known()
-        exit.merge(Layout | Revision, self._blame)
+        exit.merge(Layout | Revision, ExportBlame())
         if self.trip.options is not None:
             exit.amend(Comparison, lambda finding: replace(finding, is_export_loss=True))
 
@@ -71,7 +70,7 @@ class FileReference(PairedReference):
         return decode((self._other.scratch / address).read_bytes())
 
     def explain(self, finding: Finding, layout: Layout) -> Finding:
-        return self._blame.explain(finding, layout.moment or self._pairing.first, self._pairing.first)
+        return attributed(finding, self.trip, layout.moment or self._pairing.first, self._pairing.first)
 
     @property
     def notes(self) -> list[str]:

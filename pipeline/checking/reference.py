@@ -9,7 +9,7 @@ from ...core.baseline.acceptance import excuse_accepted
 from ...core.baseline.appearance import Appearance
 from ...core.baseline.baseline_folder import Baseline
 from ...core.baseline.known_findings import KnownFindings
-from ...core.baseline.layout import Layout, aligned, match, narrowed
+from ...core.baseline.layout import Comparison, Layout, aligned, match, narrowed
 from ...core.baseline.manifest import ApprovedScene
 from ...core.baseline.revision import Revision
 from ...core.findings import Finding
@@ -73,6 +73,7 @@ class BaselineReference(PairedReference):
                 self.approved.known, self.whole.new_names, "Already there at approval."
             )
         exit.amend(Revision, excuse_accepted(self.whole))
+        exit.amend(Comparison, lambda found: replace(found, fix=f"{found.fix} {found.if_meant}".strip()))
 
     @cached_property
     def layouts(self) -> Sequence[Layout]:

@@ -9,7 +9,7 @@ from ...core.errors import SceneProofError
 from ...core.findings import CheckResult, CheckStatus, Severity
 from ...core.profiles import BUILT_IN, OFF, Profile
 from ...core.profiles.profile_reader import load_profile
-from ...detectors.registry import FAMILIES, Check, Kind, all_checks, families_of, select
+from ...detectors.registry import Check, Kind, all_checks, families_of, select
 from ...detectors.studio_checks import load_studio_checks
 from ...reports.catalogue import reference_page
 from ..process.job import Job, Verb
@@ -48,8 +48,8 @@ def rules_for(job: Job, scene_file: Path, evidence: Kind = object) -> Rules:
 
 def check_reference() -> str:
     """The text of docs/checks.md."""
-    checks = [check.described() for check in all_checks()]
-    return reference_page(checks, {name: load_profile(None, name, checks, FAMILIES) for name in BUILT_IN})
+    checks, families = [check.described() for check in all_checks()], families_of(all_checks())
+    return reference_page(checks, {name: load_profile(None, name, checks, families) for name in BUILT_IN})
 
 
 def _configured(check: Check, profile: Profile, named: Sequence[str]) -> Check:

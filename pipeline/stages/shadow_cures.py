@@ -16,6 +16,7 @@ from ...detectors.registry import id_of
 from ...detectors.shadow.coarse import find_aliasing, find_blur
 from ...detectors.shadow.edges import edges_of
 from ...detectors.shadow.shadow_pictures import border_of, clay, lines_along, pictures_of
+from ...detectors.shadow.stray_light import find_leaks
 
 _DEFAULT_LIMIT, _DEFAULT_STEPS = 0.001, 6
 _ALIASING, _BLUR = id_of(find_aliasing), id_of(find_blur)
@@ -68,7 +69,7 @@ def _cures(finding: Finding, exposure: ShadowRender) -> Iterator[list[Change]]:
         )
     if changes:
         yield changes
-    if (lamp.filter_radius < MIN_FILTER and finding.check != "shadow.leak") or lamp.filter_radius > 2:
+    if (lamp.filter_radius < MIN_FILTER and finding.check != id_of(find_leaks)) or lamp.filter_radius > 2:
         yield [*changes, Change("light", lamp.source, "shadow_filter_radius", 1.0)]
     if not is_edge and lamp.is_soft(place).all():
         yield [*changes, Change("light", lamp.source, "use_shadow_jitter", True)]

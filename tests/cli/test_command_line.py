@@ -11,7 +11,7 @@ from workshop import SAMPLES, add, new_file, read_json, save, sceneproof
 import sceneproof as api
 from sceneproof.cli import progress_bar
 from sceneproof.cli.entry import main
-from sceneproof.detectors.registry import FAMILIES, all_checks
+from sceneproof.detectors.registry import all_checks, families_of
 
 ROADSIDE_DAMAGE = {
     ("shape.changed", "Car", "error"),
@@ -135,8 +135,8 @@ def test_bad_arguments(arguments, cause, capsys):
 
 
 def test_only_and_skip_take_every_family(cube, tmp_path):
-    only = ",".join(FAMILIES)
-    skip = ",".join(family for family in FAMILIES if family != "shape")
+    only = ",".join(families_of(all_checks()))
+    skip = ",".join(family for family in families_of(all_checks()) if family != "shape")
     assert (
         main(["validate", str(cube), "--only", only, "--skip", skip, "--json", str(tmp_path / "r.json")]) == 0
     )

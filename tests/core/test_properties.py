@@ -27,12 +27,13 @@ from sceneproof.core.geometry.intersection import crossings, shared_areas
 from sceneproof.core.geometry.topology import components
 from sceneproof.core.io.npz import pack, unpack
 from sceneproof.core.profiles.profile_reader import load_profile
-from sceneproof.detectors.registry import FAMILIES, all_checks
+from sceneproof.detectors.registry import all_checks, families_of
 
 configuration.set_hypothesis_home_dir(Path(tempfile.gettempdir(), "sceneproof-hypothesis"))
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
+FAMILIES = families_of(all_checks())
 CHECKS = [check.described() for check in all_checks()]
 SETTINGS = [(check.id, setting) for check in CHECKS for setting in check.settings]
 ROWS, BOX = ((1.0, 0, 0, 0), (0, 1.0, 0, 0), (0, 0, 1.0, 0)), ((0.0, 0, 0), (1.0, 1, 1))

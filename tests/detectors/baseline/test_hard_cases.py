@@ -245,7 +245,7 @@ def test_stand_in_for_a_missing_font_is_no_fault_after_an_upgrade(tmp_path, monk
     def edit():
         named().data.size = 0.6
         if is_upgraded:
-            monkeypatch.setattr("sceneproof.pipeline.checking.comparison.VERSION", "9.9")
+            monkeypatch.setattr("sceneproof.pipeline.checking.revisions.VERSION", "9.9")
 
     (finding,) = verdict_after(tmp_path, edit).findings
     assert (finding.check, finding.severity) == ("shape.changed", "info" if is_upgraded else "error")

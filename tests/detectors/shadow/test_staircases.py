@@ -8,8 +8,9 @@ import pytest
 from staircases import blocky_disc, circle, drawn, staircase, straight_edge, text
 
 from sceneproof.cli.entry import main
+from sceneproof.core.shadows.shadow_renders import ShadowImage
 from sceneproof.core.views.shots import Shot, Viewpoint, perspective
-from sceneproof.detectors.shadow.shadow_images import judge_shadow_image
+from sceneproof.detectors.registry import select
 from sceneproof.detectors.shadow.stair_steps import find_staircases
 
 
@@ -103,7 +104,7 @@ def test_steps_in_a_far_tile_of_a_large_picture_are_in_their_place():
 def test_a_shot_names_the_receiver_and_puts_the_outline_in_the_world():
     image, viewpoint = staircase(8, 0, size=(96, 96)), Viewpoint(np.eye(4), perspective(1, 1, 0.1, 9), 96, 96)
     shot = Shot(viewpoint, np.full(image.shape, 5.0), ids=np.full(image.shape, 2), names=("Car", "Road"))
-    (finding,) = judge_shadow_image(image, "frame 3", shot=shot)
+    (finding,) = select(["shadow.aliasing"])[0].run(ShadowImage("frame 3", image, shot))
     assert (finding.check, finding.object) == ("shadow.aliasing", "Road")
     assert len(finding.illustration.lines) > 50
     assert finding.illustration.lines[..., 2] == pytest.approx(-5)
