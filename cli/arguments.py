@@ -12,6 +12,7 @@ from ..core.errors import SceneProofError
 from ..core.exchange.portability import EXPORT_SUFFIXES
 from ..core.findings import Severity
 from ..core.profiles import BUILT_IN
+from ..pipeline.jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
 from ..pipeline.process.job import ENGINES
 from . import commands
 
@@ -41,23 +42,27 @@ def build_parser(with_tools: bool = True) -> argparse.ArgumentParser:
         )
 
     approve = verb("approve", "store today's look as the baseline")
+    approve.set_defaults(kind=ApproveJob)
     _add_files(approve)
     _add_frames(approve)
     _add_shared(approve, "approve only this object, or accept that it is gone")
     approve.add_argument("--learn", action="store_true", help="also train the detectors that judge new views")
 
     validate = verb("validate", "run every check; those against the baseline when there is one")
+    validate.set_defaults(kind=ValidateJob)
     _add_files(validate)
     _add_frames(validate)
     _add_judging(validate, "judge only this object")
     validate.add_argument("--require-baseline", action="store_true", help="make a missing baseline an error")
 
     compare = verb("compare", "judge OTHER with REFERENCE as its baseline, and store nothing")
+    compare.set_defaults(kind=CompareJob)
     compare.add_argument("reference", type=Path, metavar="REFERENCE", help=_FILE_TYPES)
     compare.add_argument("other", nargs="?", type=Path, metavar="OTHER", help="any of those types")
     _add_judging(compare, "judge only this object")
 
     export = verb("export-check", "validate, export, import again and compare")
+    export.set_defaults(kind=ExportCheckJob)
     _add_files(export)
     _add_export(export)
     _add_judging(export, "export and judge only this object")
@@ -150,7 +155,12 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
         metavar="DIR",
         help="let the report picture files in this folder outside the project; may be repeated",
     )
-    add("--no-cache", action="store_true", help="render every object, also those that seem unchanged")
+    add(
+        "--no-cache",
+        action="store_false",
+        dest="use_cache",
+        help="render every object, also those that seem unchanged",
+    )
     add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
     _add_farm(parser)
 
@@ -158,8 +168,20 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
 def _add_farm(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("libraries and farms").add_argument
     add("--jobs", type=_jobs, default=1, metavar="N", help="work on this many files at once (default: 1)")
-    add("--timeout", type=_seconds, metavar="SECONDS", help="give up on a file that takes longer")
-    add("--max-memory", type=_size, metavar="SIZE", help="give up on a file that needs more, such as 8GB")
+    add(
+        "--timeout",
+        dest="timeout_s",
+        type=_seconds,
+        metavar="SECONDS",
+        help="give up on a file that takes longer",
+    )
+    add(
+        "--max-memory",
+        dest="max_memory_bytes",
+        type=_size,
+        metavar="SIZE",
+        help="give up on a file that needs more, such as 8GB",
+    )
     add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
 
 

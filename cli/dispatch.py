@@ -10,13 +10,15 @@ from ..core.errors import SceneProofError
 from ..core.findings import Report, Severity
 from ..pipeline.batch.batch_run import run_batch
 from ..pipeline.batch.find_files import find_sources
+from ..pipeline.jobs import ApproveJob, Export, ValidateJob, export_format
 from ..pipeline.process.child import Child
-from ..pipeline.process.job import Export, Job, Source, Verb, export_format
+from ..pipeline.process.job import CheckJob, Source
 from ..pipeline.process.wheels import provide_libraries
 from ..reports import terminal
 from .arguments import build_parser
 from .progress_bar import ProgressBar
 from .report_files import ReportFiles, write_report
+from .run_job import job_from
 
 
 def run(arguments: Sequence[str], opened: Source | None, child: Child | None) -> int:
@@ -24,7 +26,7 @@ def run(arguments: Sequence[str], opened: Source | None, child: Child | None) ->
     options = build_parser(with_tools=child is None).parse_args(arguments)
     if "run" in options:
         return int(options.run(options, opened))
-    return _list_checks(options) if options.verb == "checks" else _run(options, opened, child)
+    return _run(options, opened, child) if "kind" in options else _list_checks(options)
 
 
 def _list_checks(options: argparse.Namespace) -> int:
@@ -54,7 +56,7 @@ def _run(options: argparse.Namespace, opened: Source | None, child: Child | None
     bar = ProgressBar(sys.stderr, len(job.sources) or 1)
     with contextlib.ExitStack() as undo:
         try:
-            if frames:
+            if frames and isinstance(job, ApproveJob | ValidateJob):
                 from ..pipeline.verbs.captured_frames import run_frames
 
                 report = run_frames(job, frames, bar)
@@ -68,15 +70,15 @@ def _run(options: argparse.Namespace, opened: Source | None, child: Child | None
         finally:
             bar.clear()
         try:
-            show(report, job.verb)
+            show(report, job.gives_verdict)
         finally:
             report_files.write(report, job.fail_on)
     return report.exit_code
 
 
-def _job(options: argparse.Namespace, opened: Source | None) -> Job:
+def _job(options: argparse.Namespace, opened: Source | None) -> CheckJob:
     has_frames = bool(getattr(options, "frames", None))
-    if options.verb == Verb.COMPARE:
+    if "other" in options:
         named: tuple[Source, ...] = (Source(options.other),) if options.other else ()
     elif has_frames:
         if len(options.files) > 1 or options.scheduler:
@@ -85,31 +87,17 @@ def _job(options: argparse.Namespace, opened: Source | None) -> Job:
     else:
         named = find_sources(options.files, options.baseline)
     sources = named or ((opened,) if opened and not has_frames else ())
-    job = Job(
-        Verb(options.verb),
-        sources,
-        baseline=getattr(options, "baseline", None),
-        require_baseline=getattr(options, "require_baseline", False),
-        scene=options.scene,
-        objects=options.objects and tuple(options.objects),
-        only=tuple(options.only),
-        skip=tuple(options.skip),
-        profile=options.profile,
-        check_folders=tuple(options.check_folders),
+    job: CheckJob = job_from(
+        options.kind,
+        options,
+        sources=sources,
         fail_on=Severity(getattr(options, "fail_on", Severity.ERROR)),
-        use_cache=not options.no_cache,
-        allow_scripts=options.allow_scripts,
-        allowed_folders=tuple(options.allowed_folders),
-        engine=options.engine,
-        walkthroughs=tuple(options.walkthroughs),
-        learn=getattr(options, "learn", False),
         illustrate=options.html is not None,
-        reference=getattr(options, "reference", None),
-        export=_export(options) if options.verb == Verb.EXPORT_CHECK else None,
-        timeout_s=options.timeout,
-        max_memory_bytes=options.max_memory,
+        export=_export(options) if "format" in options else None,
     )
     if not has_frames:
+        if not sources:
+            raise SceneProofError(f"name the FILE to {options.verb}")
         job.check()
     return job
 
@@ -123,13 +111,11 @@ def _say(message: str) -> None:
     print(f"sceneproof: {terminal.printable(message)}", file=sys.stderr)
 
 
-def show(report: Report, verb: Verb) -> None:
+def show(report: Report, with_verdict: bool = True) -> None:
     for file in report.files:
         if file.error:
             _say(f"{file.path}: {file.error}")
-    if text := terminal.render(
-        report, with_verdict=verb is not Verb.APPROVE, color=terminal.wants_color(sys.stdout)
-    ):
+    if text := terminal.render(report, with_verdict=with_verdict, color=terminal.wants_color(sys.stdout)):
         try:
             print(text, flush=True)
         except BrokenPipeError:

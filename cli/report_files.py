@@ -10,7 +10,7 @@ from ..core.errors import SceneProofError
 from ..core.findings import Report, Severity
 from ..core.io.safe_writes import write_atomically
 from ..core.io.scene_files import SUFFIXES
-from ..pipeline.process.job import Job
+from ..pipeline.process.job import Job, ProfileJob, RenderJob
 from ..reports import json_report
 
 _ASSET_SUFFIXES = (
@@ -26,16 +26,17 @@ class ReportFiles:
     html: str | None = None
     """As typed: a slash at its end asks for a folder."""
 
-    def check(self, job: Job) -> None:
+    def check(self, job: Job, *others: Path | None) -> None:
         """Refuse paths that would lose something, before the work is done."""
         paths = [Path(path) for path in (self.json, self.junit, self.html) if path]
-        scenes = [*(source.path for source in job.sources), job.reference, job.export and job.export.output]
-        inputs = [*job.walkthroughs, job.profile and Path(job.profile)]
+        scenes = [*(source.path for source in job.sources), *job.other_files, *others]
+        inputs = [*job.walkthroughs] if isinstance(job, RenderJob) else []
+        inputs += [Path(job.profile)] if isinstance(job, ProfileJob) and job.profile else []
         for path in paths:
             # `--html *.blend` makes the first scene the report's path, and no FILE of the job.
             if path.suffix.lower() in SUFFIXES or any(_is_same(path, scene) for scene in scenes if scene):
                 raise SceneProofError(f"the report {path} would overwrite the scene")
-            if path.is_file() and any(_is_same(path, other) for other in inputs if other):
+            if path.is_file() and any(_is_same(path, other) for other in inputs):
                 raise SceneProofError(f"the report {path} would overwrite an input")
             _check_replaceable(path)
         if self.html and Path(self.html).is_dir():

@@ -182,7 +182,7 @@ class Calibrate(Button, bpy.types.Operator):
         from ..cli.tools.run_calibration import keep, profile_for
 
         global player
-        chosen, named = context.window_manager.sceneproof_motion, choices.job_fields(context)["profile"] or ""
+        chosen, named = context.window_manager.sceneproof_motion, choices.profile(context.scene) or ""
         own_file = Path(named) if named.lower().endswith(".toml") else None
         profile = profile_for(Path(bpy.data.filepath), own_file)
         calibration = ThresholdCalibration(sorted(chosen.kinds), chosen.rounds)

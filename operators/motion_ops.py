@@ -1,21 +1,19 @@
 """Compare Proxies and Steer Bounce. Each searches in a second Blender; only Apply and Bake edit the file."""
 
-from collections.abc import Callable
 from typing import Any
 
 import bpy
 
+from ..authoring.motion.motion_requests import ProxyJob, SteeringJob
 from ..capture.scene.naming import objects_by_name
 from ..core.errors import SceneProofError
 from ..core.io.safe_writes import write_atomically
-from ..pipeline.process.job import Event, Verb
-from ..pipeline.process.tasks import Answer, Task
+from ..pipeline.process.job import Event
 from ..ui_state import choices, runner
 from ..ui_state.motion_results import chosen, found
 from ..ui_state.store import say, scratch_folder
 from .base import Button, JobButton
 
-PROXIES_TITLE, STEERING_TITLE = "Compare Proxies", "Steer Bounce"
 _PAGE_START = '<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light dark">'
 
 
@@ -24,15 +22,6 @@ class _OnActiveMesh(JobButton):
     def why_disabled(cls, context: Any) -> str:
         is_mesh = context.object and context.object.type == "MESH"
         return super().why_disabled(context) or ("" if is_mesh else "Make a mesh the active object")
-
-
-def _start(context: Any, title: str, task: Task, keep: Callable[[Answer], None]) -> None:
-    def listen(events: list[Event]) -> None:
-        for event in events:
-            if isinstance(event, Answer):
-                keep(event)
-
-    runner.start(context, title, Verb.TASK, listen, task=task)
 
 
 def _named(name: str) -> Any:
@@ -44,16 +33,16 @@ def _named(name: str) -> Any:
 class CompareProxies(_OnActiveMesh, bpy.types.Operator):
     """Try collision shapes for the active object, and find the cheapest whose collisions look right"""
 
-    bl_idname, bl_label = "sceneproof.compare_proxies", PROXIES_TITLE
+    bl_idname, bl_label = "sceneproof.compare_proxies", "Compare Proxies"
 
     def act(self, context: Any) -> None:
-        from ..authoring.motion.proxies import ProxyComparison, ProxyRequest
+        from ..authoring.motion.proxies import ProxyComparison
 
-        def keep(answer: Answer) -> None:
-            found.comparison = answer.read(ProxyComparison)
+        def keep(events: list[Event]) -> None:
+            found.comparison = next((e for e in events if isinstance(e, ProxyComparison)), found.comparison)
 
-        request = ProxyRequest(choices.names_of([context.object])[0], at_once=int(chosen().at_once))
-        _start(context, PROXIES_TITLE, Task.of("authoring.motion.motion_jobs:compare_proxies", request), keep)
+        job = ProxyJob(body=choices.names_of([context.object])[0], at_once=int(chosen().at_once))
+        runner.start(context, self.bl_label, job, keep)
         found.comparison = None
 
 
@@ -109,17 +98,19 @@ class OpenProxyPlot(Button, bpy.types.Operator):
 class SteerBounce(_OnActiveMesh, bpy.types.Operator):
     """Find the least noticeable changes to the active object's bounces that land it on the target"""
 
-    bl_idname, bl_label = "sceneproof.steer_bounce", STEERING_TITLE
+    bl_idname, bl_label = "sceneproof.steer_bounce", "Steer Bounce"
 
     def act(self, context: Any) -> None:
-        from ..authoring.motion.steering import Steering, SteeringRequest
+        from ..authoring.motion.steering import Steering
 
-        def keep(answer: Answer) -> None:
-            found.steering = answer.read(Steering)
+        def keep(events: list[Event]) -> None:
+            found.steering = next((e for e in events if isinstance(e, Steering)), found.steering)
 
         name, target = choices.names_of([context.object])[0], chosen().target
-        request = SteeringRequest(name, target, None if target else context.scene.cursor.location[:])
-        _start(context, STEERING_TITLE, Task.of("authoring.motion.motion_jobs:steer_bounce", request), keep)
+        job = SteeringJob(
+            body=name, target=target, point=None if target else context.scene.cursor.location[:]
+        )
+        runner.start(context, self.bl_label, job, keep)
         found.steering = None
 
 

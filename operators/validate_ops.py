@@ -26,7 +26,7 @@ class Validate(JobButton, bpy.types.Operator):
         return super().why_disabled(context) or choices.why_scope_is_empty(context)
 
     def act(self, context: Any) -> None:
-        validation_jobs.judge(context)
+        validation_jobs.judge(context, validation_jobs.chosen_job(context))
 
 
 class ValidateChanged(JobButton, bpy.types.Operator):
@@ -63,7 +63,7 @@ class RunFamily(JobButton, bpy.types.Operator):
         return super().why_disabled(context) or choices.why_scope_is_empty(context)
 
     def act(self, context: Any) -> None:
-        validation_jobs.judge(context, merge=True, only=(self.family,))
+        validation_jobs.judge(context, validation_jobs.chosen_job(context, (self.family,)), merge=True)
 
 
 class Approve(JobButton, bpy.types.Operator):
@@ -110,7 +110,7 @@ class Cancel(Button, bpy.types.Operator):
 
     def invoke(self, context: Any, event: Any) -> set[str]:
         # Nobody is waiting for a validation on save, so this Esc is meant for something else.
-        if event.type == "ESC" and runner.running and runner.running.title == on_save.TITLE:
+        if event.type == "ESC" and on_save.is_validating:
             return {"PASS_THROUGH"}
         return self.execute(context)
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..ui_state import export_jobs, runner, validation_jobs
+from ..pipeline.jobs import ExportCheckJob
+from ..ui_state import export_jobs, runner
 from ..ui_state.store import options, state
 from .main_panel import SubPanel, draw_progress
 from .text import paragraph
@@ -27,7 +28,7 @@ class ExportPanel(SubPanel, bpy.types.Panel):
             paragraph(layout, context, f"Exports {_subject(context)}", is_dim=True)
         column = layout.column(align=True)
         # The top of the sidebar may be scrolled out of sight.
-        if runner.running and runner.running.title == validation_jobs.EXPORT_TITLE:
+        if runner.running and runner.is_running(ExportCheckJob):
             draw_progress(column, runner.running)
         else:
             column.operator("sceneproof.check_export", icon="VIEWZOOM")

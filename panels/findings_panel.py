@@ -7,6 +7,7 @@ import bpy
 
 from ..core.findings import CheckStatus, Severity
 from ..core.wording import count, listed
+from ..pipeline.jobs import ExportCheckJob
 from ..ui_state import report_page, runner
 from ..ui_state.results import Results
 from ..ui_state.rows import Kind, Row
@@ -82,8 +83,10 @@ class Findings(SubPanel, bpy.types.Panel):
             name = f"the scene '{scene.name}'" if scene else "a scene that was deleted"
             paragraph(layout, context, f"The findings are about {name}", "SCENE_DATA")
             return
-        if export := results.job_fields.get("export"):
-            paragraph(layout, context, f"Checked with an export to {export.format.upper()}", "EXPORT", True)
+        if isinstance(job := results.job, ExportCheckJob):
+            paragraph(
+                layout, context, f"Checked with an export to {job.export.format.upper()}", "EXPORT", True
+            )
         _draw_verdict(layout, context, results)
         if results.entries:
             _draw_filters(layout, context, results)

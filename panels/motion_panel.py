@@ -4,6 +4,8 @@ from typing import Any
 
 import bpy
 
+from ..authoring.motion.motion_requests import ProxyJob, SteeringJob
+from ..pipeline.process.job import Job
 from ..ui_state import runner
 from ..ui_state.motion_results import chosen, found
 from .main_panel import InTab, SubPanel, draw_progress
@@ -21,9 +23,9 @@ class MotionPanel(SubPanel, bpy.types.Panel):
 class _Tool(InTab):
     bl_parent_id = MotionPanel.bl_idname
 
-    def start_button(self: Any, operator: str, icon: str) -> None:
+    def start_button(self: Any, kind: type[Job], operator: str, icon: str) -> None:
         """The top of the sidebar may be scrolled out of sight, so the progress shows here too."""
-        if runner.running and runner.running.title == self.bl_label:
+        if runner.running and runner.is_running(kind):
             draw_progress(self.layout, runner.running)
         else:
             self.layout.operator(operator, icon=icon)
@@ -37,7 +39,7 @@ class Proxies(_Tool, bpy.types.Panel):
         row = layout.split(factor=0.36)
         row.label(text="At Once")
         row.row().prop(chosen(), "at_once", expand=True)
-        self.start_button("sceneproof.compare_proxies", "MESH_ICOSPHERE")
+        self.start_button(ProxyJob, "sceneproof.compare_proxies", "MESH_ICOSPHERE")
         if not comparison:
             return
         column, best = layout.column(align=True), comparison.recommended
@@ -66,7 +68,7 @@ class Steer(_Tool, bpy.types.Panel):
         layout.prop_search(chosen(), "target", context.scene, "objects")
         if not chosen().target:
             paragraph(layout, context, "With no target, it aims at the 3D cursor", is_dim=True)
-        self.start_button("sceneproof.steer_bounce", "IPO_BOUNCE")
+        self.start_button(SteeringJob, "sceneproof.steer_bounce", "IPO_BOUNCE")
         if not steering:
             return
         paragraph(layout, context, steering.verdict, "CHECKMARK" if steering.is_plausible else "ERROR")

@@ -2,16 +2,17 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import SceneProofError
 from ..core.findings import FileStatus, Report, Severity
 from .batch.batch_run import run_batch
 from .batch.find_files import find_sources
-from .process.job import ENGINES, Export, Job, Source, Verb, export_format
+from .jobs import ApproveJob, CompareJob, Export, ExportCheckJob, ValidateJob, export_format
+from .process.job import ENGINES, J, Job, Source
 
 AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -38,16 +39,7 @@ def approve(
     scheduler: str | None = None,
 ) -> None:
     """Store each file's look as its baseline. Raises SceneProofError, after the others, if one cannot be."""
-    job = replace(
-        _job(Verb.APPROVE, [file, *more_files], scene, only, skip, profile),
-        learn=learn,
-        baseline=None if baseline is None else Path(baseline),
-        objects=None if objects is None else _names(objects),
-        check_folders=tuple(map(Path, check_folders)),
-        use_cache=use_cache,
-        allow_scripts=allow_scripts,
-    )
-    job = _limited(_viewed(job, engine, walkthroughs), timeout_s, max_memory_mb)
+    job = _job(ApproveJob, locals(), _found([file, *more_files], baseline, "approve"))
     failures = []
     for result in _run(job, jobs, scheduler).files:
         if result.status is FileStatus.ERROR:
@@ -78,16 +70,7 @@ def validate(
     scheduler: str | None = None,
 ) -> Report:
     """Run the checks. A file that cannot be read is an entry with the status "error", not an exception."""
-    job = replace(
-        _job(Verb.VALIDATE, files, scene, only, skip, profile, fail_on),
-        baseline=None if baseline is None else Path(baseline),
-        require_baseline=require_baseline,
-        objects=None if objects is None else _names(objects),
-        check_folders=tuple(map(Path, check_folders)),
-        use_cache=use_cache,
-        allow_scripts=allow_scripts,
-    )
-    return _run(_limited(_viewed(job, engine, walkthroughs), timeout_s, max_memory_mb), jobs, scheduler)
+    return _run(_job(ValidateJob, locals(), _found(files, baseline, "validate")), jobs, scheduler)
 
 
 def compare(
@@ -101,8 +84,7 @@ def compare(
     fail_on: str = "error",
 ) -> Report:
     """Judge `other` with `reference` as its baseline, and store nothing."""
-    job = _job(Verb.COMPARE, [other], scene, only, skip, profile, fail_on)
-    return _run(replace(job, reference=Path(reference)))
+    return _run(_job(CompareJob, locals(), (Source(Path(other)),)))
 
 
 def export_check(
@@ -122,52 +104,35 @@ def export_check(
     plain = {
         key: sorted(value) if isinstance(value, set) else value for key, value in (options or {}).items()
     }
-    job = _job(Verb.EXPORT_CHECK, [file], scene, only, skip, profile, fail_on)
-    return _run(replace(job, export=Export(export_format(format, target), plain, output=target)))
+    export = Export(export_format(format, target), plain, output=target)
+    return _run(_job(ExportCheckJob, locals(), (Source(Path(file)),)))
 
 
-def _job(
-    verb: Verb,
-    files: Iterable[AnyPath],
-    scene: str | None,
-    only: Names,
-    skip: Names,
-    profile: AnyPath | None,
-    fail_on: str = "error",
-) -> Job:
-    if fail_on not in (Severity.ERROR, Severity.WARNING):
+def _found(files: Iterable[AnyPath], baseline: AnyPath | None, verb: str) -> tuple[Source, ...]:
+    if sources := find_sources(map(Path, files), None if baseline is None else Path(baseline)):
+        return sources
+    raise SceneProofError(f"name the FILE to {verb}")
+
+
+def _job(kind: type[J], arguments: Mapping[str, Any], sources: tuple[Source, ...]) -> J:
+    """An argument fills the field of its name."""
+    values = {name: value for name, value in arguments.items() if value is not None}
+    if (fail_on := arguments.get("fail_on", Severity.ERROR)) not in (Severity.ERROR, Severity.WARNING):
         raise SceneProofError(f"fail_on is 'error' or 'warning', not {fail_on!r}")
-    return Job(
-        verb,
-        tuple(Source(Path(file)) for file in files),
-        scene=scene,
-        only=_names(only),
-        skip=_names(skip),
-        profile=None if profile is None else os.fspath(profile),
-        fail_on=Severity(fail_on),
-    )
-
-
-def _viewed(job: Job, engine: str | None, walkthroughs: Iterable[AnyPath]) -> Job:
-    if engine not in (None, *ENGINES):
+    if (engine := values.get("engine")) not in (None, *ENGINES):
         raise SceneProofError(f"engine is {' or '.join(map(repr, ENGINES))}, not {engine!r}")
-    paths = [walkthroughs] if isinstance(walkthroughs, str | os.PathLike) else walkthroughs
-    return replace(job, engine=engine, walkthroughs=tuple(map(Path, paths)))
-
-
-def _limited(job: Job, timeout_s: float | None, max_memory_mb: float | None) -> Job:
-    for name, limit in (("timeout_s", timeout_s), ("max_memory_mb", max_memory_mb)):
-        if limit is not None and not 0 < limit < math.inf:
-            raise SceneProofError(f"{name} is a number above 0, not {limit!r}")
-    cap = None if max_memory_mb is None else math.ceil(max_memory_mb * 2**20)
-    return replace(job, timeout_s=timeout_s, max_memory_bytes=cap)
+    for name in ("timeout_s", "max_memory_mb"):
+        if not 0 < values.get(name, 1) < math.inf:
+            raise SceneProofError(f"{name} is a number above 0, not {values[name]!r}")
+    if "max_memory_mb" in values:
+        values["max_memory_bytes"] = math.ceil(values["max_memory_mb"] * 2**20)
+    values |= {name: convert(values[name]) for name, convert in _CONVERTERS.items() if name in values}
+    return kind.of(values | {"sources": sources})
 
 
 def _run(job: Job, jobs: int = 1, scheduler: str | None = None) -> Report:
     if not isinstance(jobs, int) or jobs < 1:
         raise SceneProofError(f"jobs is a whole number from 1 up, not {jobs!r}")
-    if job.verb in (Verb.APPROVE, Verb.VALIDATE):
-        job = replace(job, sources=find_sources((source.path for source in job.sources), job.baseline))
     job.check()
     with ExitStack() as undo:
         return run_batch(job, undo, jobs, scheduler)
@@ -175,3 +140,16 @@ def _run(job: Job, jobs: int = 1, scheduler: str | None = None) -> Report:
 
 def _names(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _paths(paths: AnyPath | Iterable[AnyPath]) -> tuple[Path, ...]:
+    return (Path(paths),) if isinstance(paths, str | os.PathLike) else tuple(map(Path, paths))
+
+
+_CONVERTERS: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("objects", "only", "skip"), _names),
+    **dict.fromkeys(("check_folders", "walkthroughs"), _paths),
+    **dict.fromkeys(("baseline", "reference"), Path),
+    "profile": os.fspath,
+    "fail_on": Severity,
+}

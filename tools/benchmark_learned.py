@@ -30,7 +30,7 @@ from sceneproof.core.views.training_views import viewpoint_towards
 from sceneproof.detectors.learned.model_building import model_of_look
 from sceneproof.detectors.learned.model_storage import decode
 from sceneproof.detectors.views.shot_scoring import Placed, score_shot
-from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.job import Job, Source
 from sceneproof.pipeline.process.opened_file import OpenedFile
 from sceneproof.pipeline.verbs.learn import practice_views, trained
 
@@ -58,7 +58,7 @@ def ratios(
     import sklearn.cluster
     import sklearn.neural_network  # noqa: F401
 
-    opened = OpenedFile(Job(Verb.TASK, (Source(path),)), Source(path), scratch)
+    opened = OpenedFile(Job(), Source(path), scratch)
     scene = opened.read(Detail.LOOKS)
     chosen = [rendered for rendered in scene.objects if rendered.name in names] or list(scene.objects[:1])
     placed = []

@@ -13,6 +13,7 @@ from ..core.baseline.versions import baseline_for
 from ..core.exchange.round_trip import RoundTrip
 from ..core.io.project import ANYWHERE
 from ..detectors.registry import Check, all_checks, families_of
+from ..pipeline.process.job import J, Source
 from .store import ADDON, options
 
 AUTOMATIC, FROM_FILE = "AUTOMATIC", "FILE"
@@ -44,20 +45,23 @@ def preferences() -> Any:
     return addon and addon.preferences
 
 
-def job_fields(context: Any) -> dict[str, Any]:
+def with_settings(context: Any, job: J, source: Source) -> J:
+    """With those of the sidebar's settings that it has a field for."""
     scene, chosen = context.scene, options()
     # Code is only ever loaded from a folder that the preferences name, never one that a scene could.
     folder = preferences().checks_folder if preferences() else ""
-    return {
+    settings = {
+        "sources": (source,),
         "scene": scene.name,
         "baseline": _path(scene.sceneproof_baseline),
-        "profile": _profile(scene),
+        "profile": profile(scene),
         "check_folders": (Path(folder).expanduser(),) if folder else (),
         "use_cache": chosen.use_cache,
         "allow_scripts": chosen.allow_scripts,
         # The user has the scene on the screen already.
         "allowed_folders": (ANYWHERE,),
     }
+    return job.of(vars(job) | settings)
 
 
 def baseline_folder(scene: Any) -> Path | None:
@@ -84,6 +88,10 @@ def scope(context: Any) -> list[Any] | None:
     if options().scope == "COLLECTION":
         return list(collection(context).all_objects)
     return None
+
+
+def scope_names(context: Any) -> tuple[str, ...] | None:
+    return None if (objects := scope(context)) is None else names_of(objects)
 
 
 def collection(context: Any) -> Any:
@@ -124,7 +132,7 @@ def _path(text: str) -> Path | None:
     return blender_path(str(Path(text).expanduser()) if text.startswith("~") else text)
 
 
-def _profile(scene: Any) -> str | None:
+def profile(scene: Any) -> str | None:
     if scene.sceneproof_profile == FROM_FILE:
         path = _path(scene.sceneproof_profile_file)
         return str(path) if path else None

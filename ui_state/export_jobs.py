@@ -7,7 +7,7 @@ import bpy
 
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import count
-from ..pipeline.process.job import Export, Verb
+from ..pipeline.jobs import Export, ExportCheckJob
 from . import choices, validation_jobs
 from .store import options, say, state
 
@@ -89,17 +89,12 @@ def check(context: Any, output: Path | None = None) -> None:
         if output:
             say(state.export_outcome, is_problem=not has_passed)
 
+    # A collection is not exported by selecting it, which would leave its hidden colliders behind.
+    job = ExportCheckJob(
+        objects=names if options().scope == "SELECTION" else None, export=_export(collection, output)
+    )
     validation_jobs.judge(
-        context,
-        validation_jobs.EXPORT_TITLE,
-        Verb.EXPORT_CHECK,
-        then=conclude,
-        on_end=note_outcome,
-        covered=names,
-        # A collection is not exported by selecting it, which would leave its hidden colliders behind.
-        objects=names if options().scope == "SELECTION" else None,
-        export=_export(collection, output),
-        skip=(),
+        context, job, validation_jobs.EXPORT_TITLE, then=conclude, on_end=note_outcome, covered=names
     )
 
 

@@ -8,6 +8,7 @@ import bpy
 
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport, FileStatus, Severity
+from ..pipeline.jobs import ValidateJob
 from . import choices, export_jobs, runner, staleness, validation_jobs
 from .store import as_sentence, say, state
 
@@ -49,7 +50,7 @@ def _objection(context: Any, settings: dict[str, Any]) -> tuple[str, list[str]]:
     reports: list[FileReport] = []
     runner.wait()
     names = _exported_names(context, settings)
-    validation_jobs.judge(context, then=reports.append, objects=names, skip=(), excuse_known=False)
+    validation_jobs.judge(context, ValidateJob(objects=names, excuse_known=False), then=reports.append)
     runner.wait()
     # The exporter touches objects, which would look like edits to those that were not read yet.
     while not staleness.settle(context.view_layer):

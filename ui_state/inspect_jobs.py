@@ -6,8 +6,8 @@ import bpy
 
 from ..core.findings import FileReport
 from ..core.views.inspection_data import SegmentedCloud, SweepSheets
-from ..pipeline.process.job import Event, Verb
-from ..pipeline.process.tasks import Task
+from ..pipeline.jobs import ObjectSweepJob, PointCloudJob, SceneSweepJob
+from ..pipeline.process.job import Event
 from . import runner
 from .store import options, redraw, say, state
 
@@ -27,11 +27,9 @@ def render_sweeps(context: Any, names: tuple[str, ...] | None) -> None:
             say(" ".join(report.notes))
             runner.afterwards(scene_id, lambda context: open_pass(context, "lit"))
 
-    if names is None:
-        task = Task.of("pipeline.verbs.sweep_scene:render_scene_sweep", options().automatic_views)
-        runner.start(context, "The sweep", Verb.TASK, hear, task=task, engine=options().engine)
-    else:
-        runner.start(context, "The sweep", Verb.SWEEP, hear, objects=names, engine=options().engine)
+    job = ObjectSweepJob(objects=names, engine=options().engine)
+    scene_job = job.to(SceneSweepJob, automatic_views=options().automatic_views)
+    runner.start(context, "The sweep", scene_job if names is None else job, hear)
 
 
 def build_cloud(context: Any, name: str) -> None:
@@ -41,7 +39,7 @@ def build_cloud(context: Any, name: str) -> None:
             state.retouched.add(cloud.object)
             redraw(viewport=True)
 
-    runner.start(context, "The point cloud", Verb.CLOUD, hear, objects=(name,))
+    runner.start(context, "The point cloud", PointCloudJob(objects=(name,)), hear)
 
 
 def chosen_sweep() -> SweepSheets | None:

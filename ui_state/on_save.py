@@ -8,11 +8,11 @@ import bpy
 from ..core.errors import SceneProofError
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import listed
+from ..pipeline.jobs import ValidateJob
 from ..reports.details import tally_findings
 from . import choices, runner, validation_jobs
 from .store import as_sentence, state
 
-TITLE = "Validate on Save"
 MAX_LETTERS = 90
 
 
@@ -24,7 +24,7 @@ class SaveStatus:
 
 
 status: SaveStatus | None = None
-_is_waiting = False
+_is_waiting = is_validating = False
 
 
 def is_on() -> bool:
@@ -70,29 +70,33 @@ def withdraw() -> None:
 
 
 def _cancel() -> None:
-    if runner.running and runner.running.title == TITLE:
+    if is_validating:
         runner.cancel()
 
 
 def _validate(context: Any, is_just_saved: bool) -> None:
-    global _is_waiting
+    global _is_waiting, is_validating
     _is_waiting = False
     if not is_on():
         return
     # The saved file spares Blender the wait for a second copy.
     is_on_disk = is_just_saved and not (bpy.data.is_dirty or any(image.is_dirty for image in bpy.data.images))
+    job = ValidateJob(skip=choices.switched_off())
     try:
         validation_jobs.judge(
-            context, TITLE, then=_conclude, on_end=_end, objects=None, is_on_disk=is_on_disk
+            context, job, "Validate on Save", then=_conclude, on_end=_end, is_on_disk=is_on_disk
         )
     except SceneProofError as error:
         _show(_problem(str(error)))
         raise
+    is_validating = True
     _show(SaveStatus("validating…", "TIME"))
 
 
 def _end() -> None:
     """Before the report is heard, which replaces this if there is one."""
+    global is_validating
+    is_validating = False
     _show(_problem(runner.last_error) if runner.last_error else None)
 
 

@@ -22,10 +22,11 @@ from ..authoring.tuning.candidate_worker import BEST, CandidateWorker
 from ..authoring.tuning.crowd import Crowd
 from ..authoring.tuning.genetic import RATINGS_A_GENERATION
 from ..authoring.tuning.study import MEDIA, Study, TunedScene
+from ..authoring.tuning.tuning_requests import CandidatesJob
 from ..capture.files.snapshot import take_snapshot
 from ..core.errors import SceneProofError, describe
 from ..core.io.records import to_plain
-from ..pipeline.process.job import Job, Source, Verb
+from ..pipeline.process.job import Source
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
 from .store import ADDON, discard, redraw, say, scratch_folder
@@ -54,7 +55,7 @@ class RatingSession:
             folder = scratch_folder()
             undo.callback(discard, folder)
             source = Source(choices.saved_path() or folder / "Untitled.blend", take_snapshot(folder))
-            self._maker = CandidateWorker(crowd, Job(Verb.TASK, (source,), **choices.job_fields(context)))
+            self._maker = CandidateWorker(crowd, choices.with_settings(context, CandidatesJob(), source))
             undo.callback(self._maker.close)
             self.close = undo.pop_all().close
 

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from ..core.findings import (
     CheckResult,
@@ -16,7 +15,8 @@ from ..core.findings import (
     Severity,
 )
 from ..core.same_fault import echo_pairs, joined
-from ..pipeline.process.job import Verb
+from ..pipeline.jobs import ValidateJob
+from ..pipeline.process.job import BaselineJob
 
 _numbers = itertools.count()
 
@@ -62,8 +62,7 @@ class Results:
     stamp: Stamp
     scope: frozenset[str] | None = None
     """The objects that were judged; None for the whole scene."""
-    verb: Verb = Verb.VALIDATE
-    job_fields: dict[str, Any] = field(default_factory=dict)
+    job: BaselineJob = field(default_factory=ValidateJob)
     """What a run must keep to bring these results up to date."""
     found: list[ListedFinding] = field(default_factory=list)
     """As the checks reported them. Later runs are merged into these."""
@@ -92,9 +91,9 @@ class Results:
     def has_crash(self) -> bool:
         return any(check.status is CheckStatus.ERROR for check in self.checks.values())
 
-    def can_take(self, verb: Verb) -> bool:
-        """Whether a run of this verb can be merged in."""
-        return self.is_complete and verb is self.verb
+    def can_take(self, kind: type[BaselineJob]) -> bool:
+        """Whether a run of this kind can be merged in."""
+        return self.is_complete and isinstance(self.job, kind)
 
     def add(self, findings: Iterable[Finding], stamp: Stamp) -> None:
         """A fault that an earlier run found too takes the place of its old entry."""

@@ -14,7 +14,7 @@ from ..capture.files.snapshot import take_snapshot
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport
 from ..pipeline.process.child import Child
-from ..pipeline.process.job import Event, Job, Progress, Source, Verb
+from ..pipeline.process.job import Event, Job, Progress, Source
 from ..pipeline.process.run import Run
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
@@ -53,16 +53,12 @@ _keeps_warm = False
 def start(
     context: Any,
     title: str,
-    verb: Verb,
+    job: Job,
     listener: Listener,
     on_end: Callable[[], None] | None = None,
     is_on_disk: bool = False,
-    **fields: Any,
 ) -> None:
-    """`fields` are the Job's, and take the place of those that the sidebar's settings give.
-
-    With `is_on_disk`, the saved file is read in place of a snapshot.
-    """
+    """With `is_on_disk`, the saved file is read in place of a snapshot."""
     global running, last_error
     if running:
         raise SceneProofError(why_busy())
@@ -72,7 +68,7 @@ def start(
         # A file that was never saved has no neighbours, and in this folder it finds none.
         path = choices.saved_path() or folder / "Untitled.blend"
         source = Source(path, None if is_on_disk else take_snapshot(folder))
-        job = Job(verb, (source,), **choices.job_fields(context) | fields)
+        job = choices.with_settings(context, job, source)
         job.check()
         last_error = ""
         running = Running(title, Run(job, _take_spare()), folder, listener, context.scene.session_uid, on_end)
@@ -106,6 +102,10 @@ def afterwards(scene_id: int, sequel: Sequel) -> None:
 
 def why_busy() -> str:
     return f"{running.title} is still running. Wait, or cancel it" if running else ""
+
+
+def is_running(kind: type[Job]) -> bool:
+    return bool(running and isinstance(running.run.job, kind))
 
 
 def is_idle() -> bool:

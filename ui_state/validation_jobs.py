@@ -8,7 +8,8 @@ from ..capture.files.snapshot import paint_left_out
 from ..core.baseline.layout import Comparison
 from ..core.findings import CheckResult, CheckStatus, FileReport, Finding
 from ..core.wording import count, listed
-from ..pipeline.process.job import Event, Verb
+from ..pipeline.jobs import AcceptJob, ApproveJob, ExportCheckJob, ValidateJob
+from ..pipeline.process.job import BaselineJob, Event
 from . import choices, runner, staleness
 from .results import Results
 from .rows import Kind
@@ -23,32 +24,34 @@ on_judging: list[Callable[[], None]] = []
 """Called whenever a job that yields findings has started."""
 
 
+def chosen_job(context: Any, only: tuple[str, ...] = ()) -> ValidateJob:
+    """Of the sidebar's scope, and without the families that are switched off unless `only` names them."""
+    return ValidateJob(
+        objects=choices.scope_names(context), only=only, skip=() if only else choices.switched_off()
+    )
+
+
 def judge(
     context: Any,
+    job: BaselineJob,
     title: str = "Validation",
-    verb: Verb = Verb.VALIDATE,
     *,
     merge: bool = False,
     then: Then = lambda report: None,
     on_end: Callable[[], None] | None = None,
     covered: tuple[str, ...] | None = None,
     is_on_disk: bool = False,
-    **fields: Any,
 ) -> None:
-    """Run any verb that yields findings. They replace those on show, or with `merge` bring them up to date.
+    """Run any job that yields findings. They replace those on show, or with `merge` bring them up to date.
 
-    `fields` are the Job's. `then` hears the report of a job that ran to its end. `covered` names the
-    objects that are judged, where something other than the Job's `objects` limits them.
+    `then` hears the report of a job that ran to its end. `covered` names the
+    objects that are judged, where something other than the job's `objects` limits them.
     """
-    kept = {key: value for key, value in fields.items() if key != "only"}
-    if export := kept.get("export"):
+    kept = replace(job, only=())
+    if isinstance(kept, ExportCheckJob):
         # Checking again must never write a file.
-        kept["export"] = replace(export, output=None)
-    if "objects" not in fields:
-        objects = choices.scope(context)
-        fields["objects"] = None if objects is None else choices.names_of(objects)
-    fields.setdefault("skip", () if fields.get("only") else choices.switched_off())
-    covered = fields["objects"] if covered is None else covered
+        kept = replace(kept, export=replace(kept.export, output=None))
+    covered = job.objects if covered is None else covered
     names = None if covered is None else frozenset(covered)
     notes = [f"Only {count(len(names), 'object')} of the scene: {listed(sorted(names))}."] if names else []
     if images := paint_left_out():
@@ -61,9 +64,9 @@ def judge(
             results.conclude(report, stamp, names)
             if stamp is results.stamp:
                 results.notes = (*notes, *results.notes)
-            elif not fields.get("only") and names is None:
+            elif not job.only and names is None:
                 results.stamp, results.restamped, results.notes = stamp, {}, report.notes
-            elif not fields.get("only"):
+            elif not job.only:
                 results.restamped |= dict.fromkeys(names or (), stamp)
             state.changed = results.changed(watcher.edited, watcher.now)
         if findings or isinstance(report, FileReport):
@@ -73,7 +76,7 @@ def judge(
             if not report.error:
                 then(report)
 
-    runner.start(context, title, verb, hear, on_end, is_on_disk, illustrate=True, may_be_gone=True, **fields)
+    runner.start(context, title, replace(job, illustrate=True, may_be_gone=True), hear, on_end, is_on_disk)
     for hook in on_judging:
         hook()
     state.export_outcome = ""
@@ -81,11 +84,9 @@ def judge(
     watcher = state.watcher = state.watcher if state.watcher and is_same_scene else Watcher(context.scene)
     context.view_layer.update()
     stamp = watcher.stamp(context)
-    if not (merge and is_same_scene and state.results and state.results.can_take(verb)):
+    if not (merge and is_same_scene and state.results and state.results.can_take(type(job))):
         path = str(choices.saved_path() or "Untitled")
-        state.results = Results(
-            path, stamp, names, verb, kept, checks=_left_out(fields.get("only", ()), fields["skip"])
-        )
+        state.results = Results(path, stamp, names, kept, checks=_left_out(job.only, job.skip))
         state.changed, state.active_index = set(), -1
         state.retouched |= watcher.now.keys()
     results = state.results
@@ -105,22 +106,21 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
         if not results or not state.is_about(context.scene):
             return
         objects = results.scope
-        if results.verb is Verb.EXPORT_CHECK:
+        if results.job.checks_an_export:
             covered = None if objects is None else tuple(objects)
-            judge(context, EXPORT_TITLE, results.verb, then=repeat, covered=covered, **results.job_fields)
+            judge(context, results.job, EXPORT_TITLE, then=repeat, covered=covered)
             return
-        if wanted is not None and results.can_take(Verb.VALIDATE):
+        if wanted is not None and results.can_take(ValidateJob):
             others = (entry.names for entry in results.entries if not wanted.isdisjoint(entry.names))
             objects = frozenset(wanted.union(*others))
-        fields = dict(results.job_fields)
-        fields["objects"] = None if objects is None else tuple(sorted(objects))
         # A family that is switched off can still have been run by hand.
         on_show = {entry.finding.check.partition(".")[0] for entry in results.found}
-        fields["skip"] = tuple(family for family in choices.switched_off() if family not in on_show)
-        judge(context, merge=True, then=repeat, **fields)
+        skip = tuple(family for family in choices.switched_off() if family not in on_show)
+        job = replace(results.job, objects=None if objects is None else tuple(sorted(objects)), skip=skip)
+        judge(context, job, merge=True, then=repeat)
 
     def repeat(report: FileReport) -> None:
-        is_export = state.results and state.results.verb is Verb.EXPORT_CHECK
+        is_export = state.results and state.results.job.checks_an_export
         say(f"{message} The export was checked again, and no file was written" if is_export else message)
 
     message = "" if state.is_problem else state.message
@@ -138,7 +138,8 @@ def approve(context: Any, names: tuple[str, ...] | None, shown: Iterable[Finding
             say(report.notes[0] if shown else approved)
             runner.afterwards(scene_id, lambda context: judge_again(context, names))
 
-    runner.start(context, "Approval", Verb.APPROVE, hear, objects=names, shown=shown, learn=options().learn)
+    job = ApproveJob(objects=names, learn=options().learn)
+    runner.start(context, "Approval", job.to(AcceptJob, shown=shown) if shown else job, hear)
 
 
 def is_change(finding: Finding) -> bool:

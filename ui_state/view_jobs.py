@@ -15,8 +15,8 @@ from ..core.geometry.arrays import bounds, transform
 from ..core.views import walkthrough
 from ..core.views.inspection_data import SegmentedCloud
 from ..core.wording import count
-from ..pipeline.process.job import Event, Verb
-from ..pipeline.process.tasks import Task
+from ..pipeline.jobs import UnseenSurfaceJob, ValidateJob
+from ..pipeline.process.job import Event
 from . import choices, runner, validation_jobs, walkthroughs
 from .store import redraw, say, scratch_folder, state
 
@@ -64,15 +64,8 @@ def validate_view(context: Any) -> None:
         outdated = maps_in(context.scene)
         state.results.figures = tuple(figure for figure in state.results.figures if figure not in outdated)
     only = tuple(check.id for check in choices.checks() if check.takes(Revision))
-    validation_jobs.judge(
-        context,
-        merge=True,
-        then=conclude,
-        objects=names,
-        only=only,
-        walkthroughs=(path,),
-        walkthroughs_only=True,
-    )
+    job = ValidateJob(objects=names, only=only, walkthroughs=(path,), walkthroughs_only=True)
+    validation_jobs.judge(context, job, merge=True, then=conclude)
 
 
 def maps_in(scene: Any) -> list[Figure]:
@@ -89,7 +82,7 @@ def _view_file() -> Path:
 
 def show_unseen(context: Any) -> None:
     """Of the objects in the sidebar's scope."""
-    found, objects = Unseen(context.scene.session_uid), choices.scope(context)
+    found, job = Unseen(context.scene.session_uid), UnseenSurfaceJob(objects=choices.scope_names(context))
 
     def hear(events: list[Event]) -> None:
         global unseen
@@ -101,15 +94,7 @@ def show_unseen(context: Any) -> None:
             say("" if found.clouds else "The sweeps see all the surface that can be reached")
             redraw(viewport=True)
 
-    names = None if objects is None else choices.names_of(objects)
-    runner.start(
-        context,
-        "The search for unseen surface",
-        Verb.TASK,
-        hear,
-        objects=names,
-        task=Task("pipeline.verbs.unseen_surface:find_unseen", {}),
-    )
+    runner.start(context, "The search for unseen surface", job, hear)
 
 
 def hide_unseen() -> None:

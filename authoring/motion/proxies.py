@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import SceneProofError
 from ...core.findings import Figure
 from ...core.geometry.arrays import Floats, normalized
 from ...core.motion.distortion import ObservedResponse, Plausibility
@@ -24,26 +22,6 @@ _ANY_VIEW = 2 / 3
 """How open a gap is to a camera that may stand anywhere."""
 _SAME_COST = 1.6
 """Timings that are closer than this ratio change places from run to run."""
-
-
-@dataclass(frozen=True)
-class ProxyRequest:
-    object: str
-    collisions: int = 100
-    seed: int = 0
-    at_once: int = AT_ONCE[0]
-    """How many collisions the shot must afford in one frame."""
-    output: Path | None = None
-    """Where to save a copy of the file with the recommended shape."""
-
-    def check(self) -> None:
-        for name, value, least in (
-            ("collisions", self.collisions, 1),
-            ("at-once", self.at_once, 1),
-            ("seed", self.seed, 0),
-        ):
-            if not least <= value <= 100_000:
-                raise SceneProofError(f"{name} must be from {least} to 100,000, not {value}")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Steer Bounce: lands a body on a target with changes at its impacts that viewers do not notice (4.2)."""
 
-import pathlib
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -8,7 +7,6 @@ from typing import TypeVar
 import numpy as np
 
 from ...core.errors import SceneProofError
-from ...core.findings import Vector
 from ...core.geometry.arrays import Floats, bounds, lengths
 from ...core.motion.bodies import CHARACTER, Body, Motion
 from ...core.motion.impacts import TOUCHING, Impact
@@ -26,16 +24,6 @@ T = TypeVar("T")
 
 _DEEP = 0.2
 """Of its thickness."""
-
-
-@dataclass(frozen=True)
-class SteeringRequest:
-    object: str
-    target: str = ""
-    """An object, if there is no `point`."""
-    point: Vector | None = None
-    output: pathlib.Path | None = None
-    """Where to save a copy of the file with the keys baked."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """What `sceneproof perform` asks of the worker."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...pipeline.process.job import Event, Job, Source
 from .flight import Mode
 from .flight_controls import Controls
 
 
-@dataclass(frozen=True)
-class BakeRequest:
+@dataclass(frozen=True, kw_only=True)
+class BakeJob(Job):
     frames: tuple[Controls, ...]
     output: Path
     flyer: str | None = None
@@ -16,3 +18,8 @@ class BakeRequest:
     speed: float = 1.0
     clearance: float = 0.0
     as_walkthrough: bool = False
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .blender.bake_job import bake_copy
+
+        return bake_copy(self, source, scratch)

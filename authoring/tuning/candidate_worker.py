@@ -11,11 +11,9 @@ from ...core.errors import SceneProofError
 from ...core.findings import FileReport
 from ...core.io.records import to_plain
 from ...core.io.safe_writes import write_atomically
-from ...pipeline.process.job import Job
 from ...pipeline.process.run import Run
-from ...pipeline.process.tasks import Answer, Task
 from .crowd import Crowd
-from .tuning_requests import ORDER_FILE, CandidateOrder, CandidateVerdict, MakeCandidates
+from .tuning_requests import ORDER_FILE, CandidateOrder, CandidatesJob, CandidateVerdict
 
 BEST = 0
 """In place of a candidate's id, which is never 0."""
@@ -25,12 +23,9 @@ MIN_PATIENCE_SECONDS = 120
 class CandidateWorker:
     """Poll it; it never blocks. Always close it."""
 
-    def __init__(self, crowd: Crowd, job: Job, previews: Path | None = None) -> None:
+    def __init__(self, crowd: Crowd, job: CandidatesJob) -> None:
         self._crowd, self._inbox = crowd, Path(tempfile.mkdtemp(prefix="sceneproof-"))
-        request = MakeCandidates(crowd.study.parameters, self._inbox, previews and previews.absolute())
-        self._job = replace(
-            job, task=Task.of("authoring.tuning.blender.tuning_jobs:make_candidates", request)
-        )
+        self._job = replace(job, parameters=crowd.study.parameters, inbox=self._inbox)
         self._patience = float(MIN_PATIENCE_SECONDS)
         self.urgent: dict[str, float] | None = None
         """Values to check before any candidate. The verdict comes under BEST."""
@@ -49,10 +44,10 @@ class CandidateWorker:
                 if self._order is None:
                     raise SceneProofError(f"candidates cannot be made: {event.error}")
                 verdicts.append(self._give_up(self._order, f"It could not be made: {event.error}"))
-            elif isinstance(event, Answer) and (verdict := event.read(CandidateVerdict)):
+            elif isinstance(event, CandidateVerdict):
                 self._patience = max(self._patience, 10 * (time.monotonic() - self._since))
                 self._is_open, self._order = True, None
-                verdicts += [verdict] if verdict.candidate is not None else []
+                verdicts += [event] if event.candidate is not None else []
         if self._order and time.monotonic() - self._since > self._patience:
             verdicts.append(self._give_up(self._order, f"It took Blender over {self._patience:.0f} s."))
         for verdict in verdicts:

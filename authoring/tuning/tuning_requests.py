@@ -1,8 +1,10 @@
 """What a study asks of a child Blender, and what it hears back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...pipeline.process.job import CheckJob, Event, Job, Source
 from .parameter_space import Parameter
 from .study import Study
 
@@ -16,11 +18,16 @@ class Range:
     """The minimum, the maximum and perhaps the step. None of them leaves it to the property."""
 
 
-@dataclass(frozen=True)
-class ReadStudyScene:
+@dataclass(frozen=True, kw_only=True)
+class ReadStudyJob(Job):
     ranges: tuple[Range, ...]
     locks: tuple[str, ...]
     copy_folder: Path
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .blender.tuning_jobs import read_scene
+
+        return read_scene(self, source, scratch)
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,17 @@ class SceneRead:
     """The parameters that make no difference to a preview."""
 
 
-@dataclass(frozen=True)
-class MakeCandidates:
-    parameters: tuple[Parameter, ...]
-    inbox: Path
-    previews: Path | None
+@dataclass(frozen=True, kw_only=True)
+class CandidatesJob(CheckJob):
+    previews: Path | None = None
+    parameters: tuple[Parameter, ...] = ()
+    inbox: Path = Path()
+    """The CandidateWorker fills in these two."""
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .blender.tuning_jobs import make_candidates
+
+        return make_candidates(self, source, scratch)
 
 
 @dataclass(frozen=True)
@@ -51,14 +64,19 @@ class CandidateVerdict:
     fault: str = ""
 
 
-@dataclass(frozen=True)
-class ApplyValues:
+@dataclass(frozen=True, kw_only=True)
+class ApplyJob(CheckJob):
     study: Study
     contenders: tuple[dict[str, float], ...]
     output: Path
     has_scene: bool
     """False for a swimmer that gets a new file."""
     scene_copy: Path
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .blender.tuning_jobs import apply_best
+
+        return apply_best(self, source, scratch)
 
 
 @dataclass(frozen=True)

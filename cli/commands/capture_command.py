@@ -1,13 +1,15 @@
 """`sceneproof capture`: writes a capture folder from Blender, as the reference for other renderers."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from ...pipeline.process.job import ENGINES, CaptureRequest, Job, Source, Verb
-from ...pipeline.process.tasks import Task
+from ...core.findings import FileReport
+from ...pipeline.jobs import CaptureJob
+from ...pipeline.process.job import ENGINES, Source
+from ...reports.terminal import printable
 from ..number_types import whole_number
+from ..run_job import result_of, tool_job
 
 
 def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
@@ -20,6 +22,7 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     argument("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
     argument(
         "--camera",
+        dest="cameras",
         action="append",
         default=[],
         metavar="NAME",
@@ -27,6 +30,7 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     )
     argument(
         "--walkthrough",
+        dest="walkthroughs",
         action="append",
         default=[],
         type=Path,
@@ -38,6 +42,7 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     )
     argument(
         "--object",
+        dest="objects",
         action="append",
         metavar="NAME",
         help="what --orbit circles (default: everything); may be repeated",
@@ -46,14 +51,14 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     argument(
         "--size",
         type=whole_number(16, 6144),
-        default=CaptureRequest.size,
+        default=CaptureJob.size,
         metavar="PIXELS",
         help="of the longer side (default: %(default)s)",
     )
     argument(
         "--samples",
         type=whole_number(1, 4096),
-        default=CaptureRequest.samples,
+        default=CaptureJob.samples,
         metavar="N",
         help="for the lit picture (default: %(default)s)",
     )
@@ -64,34 +69,6 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 
 def _run(options: argparse.Namespace, opened: Source | None) -> int:
-    from ...core.errors import SceneProofError
-    from ...pipeline.process.run import run_to_end
-    from ...pipeline.process.wheels import provide_libraries
-    from ...reports.terminal import printable
-    from ..progress_bar import ProgressBar
-
-    if not (source := Source(options.file) if options.file else opened):
-        raise SceneProofError("name the FILE to capture")
-    request = CaptureRequest(
-        options.output.absolute(), tuple(options.camera), options.orbit, options.size, options.samples
-    )
-    job = Job(
-        Verb.TASK,
-        (source,),
-        scene=options.scene,
-        objects=options.object and tuple(options.object),
-        allow_scripts=options.allow_scripts,
-        engine=options.engine,
-        walkthroughs=tuple(options.walkthrough),
-        task=Task.of("pipeline.verbs.sweep_scene:write_capture", request),
-    )
-    provide_libraries()
-    bar = ProgressBar(sys.stderr, 1)
-    try:
-        (report,) = run_to_end(job, bar).files
-    finally:
-        bar.clear()
-    if report.error:
-        raise SceneProofError(f"{report.path}: {report.error}")
+    report = result_of(tool_job(CaptureJob, options, opened, output=options.output.absolute()), FileReport)
     print(printable(" ".join(report.notes)))
     return 0

@@ -1,14 +1,14 @@
 """`sceneproof evaluate`: injects defects, and measures the detectors for new views on them."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from ...core.evaluation_results import MAX_OBJECTS, STYLES, Evaluation, EvaluationRequest
-from ...pipeline.process.job import Event, Job, Source, Verb
-from ...pipeline.process.tasks import Answer, Task
+from ...pipeline.jobs import EvaluateJob
+from ...pipeline.process.job import Source
 from ..number_types import whole_number
+from ..run_job import result_of, tool_job
 
 _TRIALS = 51
 
@@ -21,6 +21,7 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     argument("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
     argument(
         "--object",
+        dest="objects",
         action="append",
         metavar="NAME",
         help=f"measure on this object; may be repeated (default: the {MAX_OBJECTS} most detailed)",
@@ -67,27 +68,18 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 
 def _run(options: argparse.Namespace, opened: Source | None) -> int:
-    from ...core.errors import SceneProofError
     from ...reports import evaluation_report
     from ..report_files import ReportFiles, write_report
 
-    if not (source := Source(options.file) if options.file else opened):
-        raise SceneProofError("name the FILE to evaluate")
     styles = tuple(dict.fromkeys(options.style or EvaluationRequest.styles))
-    job = Job(
-        Verb.TASK,
-        (source,),
-        scene=options.scene,
-        objects=options.object and tuple(options.object),
-        profile=options.profile,
-        allow_scripts=options.allow_scripts,
-        task=Task.of(
-            "pipeline.verbs.evaluate:evaluate",
-            EvaluationRequest(styles, options.views, options.seed, options.sweep),
-        ),
+    job = tool_job(
+        EvaluateJob,
+        options,
+        opened,
+        request=EvaluationRequest(styles, options.views, options.seed, options.sweep),
     )
     ReportFiles(json=options.json, html=options.html and str(options.html)).check(job)
-    evaluation = _measured(job)
+    evaluation = result_of(job, Evaluation)
     try:
         print(evaluation_report.as_text(evaluation), flush=True)
     finally:
@@ -95,28 +87,5 @@ def _run(options: argparse.Namespace, opened: Source | None) -> int:
         if options.json:
             write_report(options.json, evaluation_report.as_json(evaluation))
         if options.html:
-            write_report(options.html, evaluation_report.as_html(evaluation, source.path.name))
+            write_report(options.html, evaluation_report.as_html(evaluation, job.sources[0].path.name))
     return 0
-
-
-def _measured(job: Job) -> Evaluation:
-    from ...core.errors import SceneProofError
-    from ...pipeline.process.run import run_to_end
-    from ...pipeline.process.wheels import provide_libraries
-    from ..progress_bar import ProgressBar
-
-    provide_libraries()
-    bar, answers = ProgressBar(sys.stderr, 1), []
-
-    def on_event(event: Event) -> None:
-        bar(event)
-        if isinstance(event, Answer) and (evaluation := event.read(Evaluation)):
-            answers.append(evaluation)
-
-    try:
-        (file,) = run_to_end(job, on_event).files
-    finally:
-        bar.clear()
-    if not answers:
-        raise SceneProofError(f"{file.path}: {file.error}")
-    return answers[0]

@@ -50,7 +50,7 @@ def _tool(add: Add, verb: str, purpose: str) -> argparse.ArgumentParser:
     parser = add(verb, purpose)
     option = parser.add_argument
     option("file", nargs="?", type=Path, metavar="FILE", help="the scene")
-    option("--object", required=True, metavar="NAME", help="the body")
+    option("--object", dest="body", required=True, metavar="NAME", help="the body")
     option("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
     option("--profile", metavar="NAME", help="a built-in profile or a TOML file, for the thresholds")
     option("--json", type=Path, metavar="PATH", help="write the result as JSON")

@@ -30,24 +30,22 @@ def _run(options: argparse.Namespace, opened: Source | None) -> int:
     from ...core.findings import Report
     from ...core.shadows.shadow_renders import ShadowImage
     from ...detectors.registry import all_checks
-    from ...pipeline.process.job import Job, Verb
+    from ...pipeline.process.job import CheckJob
     from ...pipeline.process.wheels import provide_libraries
-    from ...pipeline.verbs.shadow_check import judge_image
+    from ...pipeline.verbs.shadow_check import check_image
     from ..dispatch import show
     from ..report_files import ReportFiles
 
-    job = Job(
-        Verb.VALIDATE,
+    job = CheckJob(
         tuple(map(Source, options.images)),
         only=tuple(check.id for check in all_checks() if check.takes(ShadowImage)),
         profile=options.profile,
         fail_on=Severity(options.fail_on),
-        reference=options.reference,
     )
     report_files = ReportFiles(options.json, options.junit, options.html)
-    report_files.check(job)
+    report_files.check(job, options.reference)
     provide_libraries()
-    report = Report(tuple(judge_image(job, path) for path in options.images))
-    show(report, job.verb)
+    report = Report(tuple(check_image(job, path, options.reference) for path in options.images))
+    show(report)
     report_files.write(report, job.fail_on)
     return report.exit_code

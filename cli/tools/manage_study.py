@@ -10,7 +10,6 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from ...authoring.swimmer.parameters import PARAMETERS
 from ...authoring.tuning.candidate_worker import CandidateWorker
@@ -19,22 +18,21 @@ from ...authoring.tuning.parameter_space import locked
 from ...authoring.tuning.study import MEDIA, QUESTION, Study, StudyFolder, TunedScene
 from ...authoring.tuning.tuning_requests import (
     Applied,
-    ApplyValues,
+    ApplyJob,
+    CandidatesJob,
     CandidateVerdict,
     Range,
-    ReadStudyScene,
+    ReadStudyJob,
     SceneRead,
 )
 from ...core.errors import SceneProofError
 from ...core.findings import Severity
 from ...core.wording import count, listed
-from ...pipeline.process.job import Event, Job, Source, Verb
-from ...pipeline.process.run import run_to_end
-from ...pipeline.process.tasks import Answer, Task
+from ...pipeline.process.job import Source
 from ...pipeline.process.wheels import provide_libraries
 from ...reports.terminal import say
+from ..run_job import result_of
 
-T = TypeVar("T")
 POLL_SECONDS = 0.03
 _FIRST_READY, MAX_WAITED_FOR = 4, 40
 
@@ -79,8 +77,9 @@ def start_making(
     original = folder.find_scene(scene) or scene.path
     if _is_edited(original, folder):
         say(f"{original} was saved after the study was made. Raters see the scene as it was then.")
-    job = Job(Verb.TASK, (Source(original, folder.scene_copy.absolute()),), allow_scripts=allow_scripts)
-    return CandidateWorker(crowd, replace(job, scene=scene.name, fail_on=scene.fail_on), folder.previews)
+    source = Source(original, folder.scene_copy.absolute())
+    job = CandidatesJob((source,), allow_scripts=allow_scripts, scene=scene.name, fail_on=scene.fail_on)
+    return CandidateWorker(crowd, replace(job, previews=folder.previews.absolute()))
 
 
 def make_first(crowd: Crowd, maker: CandidateWorker, wanted: int) -> None:
@@ -119,13 +118,17 @@ def apply(options: Namespace) -> None:
                 f"{output} exists, and is not as this study wrote it; "
                 "name another --output, or add --overwrite"
             )
-    job = Job(Verb.TASK, (Source(scene or folder.path),), allow_scripts=options.allow_scripts)
-    if study.scene:
-        job = replace(job, fail_on=study.scene.fail_on)
-    request = ApplyValues(
-        study, tuple(contenders), output.absolute(), bool(scene), folder.scene_copy.absolute()
+    job = ApplyJob(
+        (Source(scene or folder.path),),
+        allow_scripts=options.allow_scripts,
+        fail_on=study.scene.fail_on if study.scene else Severity.ERROR,
+        study=study,
+        contenders=tuple(contenders),
+        output=output.absolute(),
+        has_scene=bool(scene),
+        scene_copy=folder.scene_copy.absolute(),
     )
-    verdict = _ask(job, "apply_best", request, Applied)
+    verdict = result_of(job, Applied)
     with contextlib.suppress(PermissionError), folder.applied.open("ab") as digests:
         digests.write(_digest(output) + b"\n")
     if verdict.fault:
@@ -159,16 +162,16 @@ def _digest(path: Path) -> bytes:
 
 
 def _of_scene(study: Study, folder: StudyFolder, options: Namespace) -> Study:
-    provide_libraries()
     ranges = tuple(map(_range, options.parameters))
     folder.scene_copy.parent.mkdir()
-    job = Job(Verb.TASK, (Source(options.scene),), allow_scripts=options.allow_scripts)
-    read = _ask(
-        job,
-        "read_scene",
-        ReadStudyScene(ranges, tuple(options.locks), folder.scene_copy.parent.absolute()),
-        SceneRead,
+    job = ReadStudyJob(
+        (Source(options.scene),),
+        allow_scripts=options.allow_scripts,
+        ranges=ranges,
+        locks=tuple(options.locks),
+        copy_folder=folder.scene_copy.parent.absolute(),
     )
+    read = result_of(job, SceneRead)
     if read.unseen:
         say(
             f"The page's preview does not change with {listed(read.unseen, 8)}. "
@@ -193,16 +196,6 @@ def _range(text: str) -> Range:
     if len(parts) not in (2, 3):
         raise SceneProofError(f"the range '{numbers}' is not MIN:MAX or MIN:MAX:STEP")
     return Range(path, parts)
-
-
-def _ask(job: Job, task: str, request: object, kind: type[T]) -> T:
-    events: list[Event] = []
-    (file,) = run_to_end(
-        replace(job, task=Task.of(f"authoring.tuning.blender.tuning_jobs:{task}", request)), events.append
-    ).files
-    if file.error:
-        raise SceneProofError(f"{file.path}: {file.error}")
-    return next(answer for event in events if isinstance(event, Answer) and (answer := event.read(kind)))
 
 
 @contextlib.contextmanager

@@ -3,21 +3,22 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from ...authoring.perform.bake_request import BakeRequest
+from ...authoring.perform.bake_request import BakeJob
 from ...authoring.perform.devices.senses import Devices, Senses
 from ...authoring.perform.devices.video import check_readable
 from ...authoring.perform.flight import Mode
 from ...authoring.perform.flight_controls import Controls
 from ...core.errors import SceneProofError
+from ...core.findings import FileReport
 from ...core.wording import count
-from ...pipeline.process.job import Job, Source, Verb
-from ...pipeline.process.run import run_to_end
-from ...pipeline.process.tasks import Task
+from ...pipeline.process.job import Source
 from ...pipeline.process.wheels import provide_libraries
 from ...reports.terminal import printable
 from ..report_files import write_report
+from ..run_job import job_from, result_of
 
 FORMAT = 1
 
@@ -46,20 +47,11 @@ def perform(options: argparse.Namespace, opened: Source | None) -> int:
     is_piped = options.json and not options.json.is_file()
     print(_summary(frames), file=sys.stderr if is_piped else sys.stdout)
     if source and output:
-        request = BakeRequest(
-            frames,
-            output.absolute(),
-            options.object,
-            Mode(options.mode),
-            options.speed,
-            options.clearance,
-            options.keep == "walkthrough",
+        job = job_from(BakeJob, options, sources=(source,), frames=frames, output=output.absolute())
+        job = replace(
+            job, flyer=options.object, mode=Mode(options.mode), as_walkthrough=options.keep == "walkthrough"
         )
-        task = Task.of("authoring.perform.blender.bake_job:bake_copy", request)
-        job = Job(Verb.TASK, (source,), scene=options.scene, allow_scripts=options.allow_scripts, task=task)
-        (report,) = run_to_end(job).files
-        if report.error:
-            raise SceneProofError(f"{source.path}: {report.error}")
+        report = result_of(job, FileReport)
         for note in (*report.notes, f"Wrote {output}"):
             print(printable(f"{note}."), file=sys.stderr if is_piped else sys.stdout)
     return 0

@@ -8,9 +8,11 @@ from dataclasses import replace
 
 from ...core.findings import FileReport, Report
 from ...core.wording import count
+from ..jobs import ValidateJob
 from ..process.child import Child
-from ..process.job import Event, Inputs, Job, Source, Verb
-from ..process.run import POLL_SECONDS, FileOutcome, Run
+from ..process.job import Event, Inputs, Job, LibraryJob, Source
+from ..process.run import POLL_SECONDS, Run
+from .journal import FileOutcome, Journal
 
 Listener = Callable[[Event], None]
 
@@ -28,13 +30,11 @@ def run_batch(
 
     `child` is one that was started ahead.
     """
-    if job.verb is not Verb.VALIDATE:
+    if not isinstance(job, ValidateJob):
         job = replace(job, sources=tuple(source for source in job.sources if not source.is_gone))
     reports: dict[Source, FileReport] = {}
     journal = None
-    if len(job.sources) > 1:
-        from .journal import Journal
-
+    if isinstance(job, LibraryJob) and len(job.sources) > 1:
         job = replace(job, lists_inputs=True)
         journal = kept = Journal(job)
         reports = {source: report for source in job.sources if (report := kept.finished(source))}
@@ -53,7 +53,7 @@ def run_batch(
     with closing(results):
         for source, outcome in results:
             if journal and outcome.inputs:
-                journal.keep(source, outcome.report, outcome.inputs)
+                journal.keep(source, outcome)
             reports[source] = outcome.report
             on_event(outcome.report)
     return Report(tuple(reports[source] for source in job.sources))

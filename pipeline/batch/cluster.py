@@ -12,9 +12,10 @@ from typing import Any
 
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
-from ..process.job import Event, Job, Progress, Source, Split, Verb
-from ..process.run import FileOutcome
+from ..jobs import ApproveJob
+from ..process.job import Event, Job, LibraryJob, Progress, Source
 from . import cluster_tasks as tasks
+from .journal import FileOutcome
 
 _LOST = "the scheduler was lost. Run the command again to resume."
 _CONNECT_SECONDS = 10
@@ -37,11 +38,9 @@ def run_on_cluster(
         orders = {
             source: tasks.ClusterJob(replace(job, sources=(source,)), Path.cwd()) for source in job.sources
         }
-        can_split = threads > 1 and job.verb in (Verb.APPROVE, Verb.VALIDATE)
-        split = Split(threads * _PARTS_A_THREAD, MIN_SWEEPS)
         pending = {
-            source: _submit(client, tasks.plan_or_whole, order, split)
-            if can_split
+            source: _submit(client, tasks.plan_or_whole, order, threads * _PARTS_A_THREAD, MIN_SWEEPS)
+            if threads > 1 and isinstance(job, LibraryJob)
             else _submit(client, tasks.whole, order)
             for source, order in orders.items()
         }
@@ -50,7 +49,7 @@ def run_on_cluster(
             time.sleep(_POLL_SECONDS)
             for source in [source for source, future in pending.items() if future.done()]:
                 outcome = _outcome(pending.pop(source), source)
-                if outcome.parts:
+                if isinstance(outcome, tasks.Plan):
                     pending[source] = _submit_parts(client, orders[source], outcome)
                 else:
                     yield source, outcome
@@ -102,8 +101,8 @@ def _submit(client: Any, function: Callable[..., FileOutcome], *arguments: Any) 
     return client.submit(function, *arguments, pure=False)
 
 
-def _submit_parts(client: Any, order: tasks.ClusterJob, plan: FileOutcome) -> Any:
-    if order.job.verb is Verb.APPROVE:
+def _submit_parts(client: Any, order: tasks.ClusterJob, plan: tasks.Plan) -> Any:
+    if isinstance(order.job, ApproveJob):
         swept = [_submit(client, tasks.approve_part, order, part) for part in plan.parts]
         return _submit(client, tasks.approve_rest, order, *swept)
     rest = _submit(client, tasks.validate_rest, order, plan.parts)

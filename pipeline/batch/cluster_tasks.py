@@ -1,6 +1,7 @@
 """What a Dask worker does. Each function starts a child Blender, so a crash costs no Dask worker."""
 
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ from ...core.baseline.baseline_folder import Baseline
 from ...core.baseline.manifest import ApprovedScene, Manifest
 from ...core.errors import SceneProofError
 from ...core.verdict import merged
+from ..jobs import ApproveJob
 from ..process.child import Child
-from ..process.job import Event, Inputs, Job, ScenePart, Split
-from ..process.run import FileOutcome, Run, in_report_order
-from ..process.tasks import Answer, Task
+from ..process.job import BaselineJob, Event, Inputs, Job, Source
+from ..process.run import Run, in_report_order
+from .journal import FileOutcome
 
 
 @dataclass(frozen=True)
@@ -23,17 +25,56 @@ class ClusterJob:
     """The client's, so that every path reads as it would there."""
 
 
+@dataclass(frozen=True)
+class ScenePart:
+    """Some of a scene's objects, for one worker to sweep."""
+
+    scene: str
+    baseline: Path
+    frame: int
+    objects: tuple[str, ...]
+    looks: tuple[str, ...]
+    """The addresses of their approved appearances."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitJob(BaselineJob):
+    is_approval: bool
+    max_parts: int
+    min_sweeps: int
+    """Of a part."""
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .splitting import split
+
+        return split(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(FileOutcome):
+    parts: tuple[ScenePart, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweptPart(FileOutcome):
+    """The entries that one part of an approval made, and their data."""
+
+    manifest: Manifest
+    data: list[bytes]
+
+
 def whole(order: ClusterJob, child: Child | None = None) -> FileOutcome:
     with Run(order.job, child or _new_child(order)) as run:
         return _outcome(run)
 
 
-def plan_or_whole(order: ClusterJob, split: Split) -> FileOutcome:
+def plan_or_whole(order: ClusterJob, max_parts: int, min_sweeps: int) -> FileOutcome:
     """The parts of a large scene. Any other is done at once, which spares it a second Blender's start."""
-    planning = replace(order.job, task=Task.of("pipeline.batch.splitting:plan", split), lists_inputs=False)
+    is_approval = isinstance(order.job, ApproveJob)
+    planning = order.job.to(SplitJob, is_approval=is_approval, max_parts=max_parts, min_sweeps=min_sweeps)
     with Run(planning, _new_child(order)) as run:
         plan = _outcome(run)
-        if plan.parts or plan.report.error:
+        if isinstance(plan, Plan) or plan.report.error:
             return plan
         # A file's scripts expect to run once.
         child = None if order.job.allow_scripts else run.release()
@@ -73,7 +114,7 @@ def approve_part(order: ClusterJob, part: ScenePart) -> FileOutcome:
         entries = own.read().scenes[part.scene].objects
         made = Manifest({part.scene: ApprovedScene({name: entries[name] for name in part.objects})})
         data = [own.load(address, bytes) for address in made.addresses if own.holds(address)]
-        return replace(outcome, swept=(made, data))
+        return SweptPart(outcome.report, manifest=made, data=data)
 
 
 def approve_rest(order: ClusterJob, *parts: FileOutcome) -> FileOutcome:
@@ -81,9 +122,11 @@ def approve_rest(order: ClusterJob, *parts: FileOutcome) -> FileOutcome:
     if failed := next((part for part in parts if part.report.error), None):
         return failed
     with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
-        swept = {Path(folder, str(index)): part.swept for index, part in enumerate(parts) if part.swept}
-        for path, (manifest, data) in swept.items():
-            _write(Baseline(path), manifest, data)
+        swept = {
+            Path(folder, str(index)): part for index, part in enumerate(parts) if isinstance(part, SweptPart)
+        }
+        for path, part in swept.items():
+            _write(Baseline(path), part.manifest, part.data)
         return whole(_changed(order, swept_into=tuple(swept)))
 
 
@@ -97,9 +140,10 @@ def _new_child(order: ClusterJob) -> Child:
 def _outcome(run: Run) -> FileOutcome:
     events: list[Event] = []
     (report,) = run.finish(events.append).files
-    parts = (event.read(ScenePart) for event in events if isinstance(event, Answer))
+    if parts := tuple(event for event in events if isinstance(event, ScenePart)):
+        return Plan(report, parts=parts)
     inputs = next((event for event in events if isinstance(event, Inputs)), None)
-    return FileOutcome(report, inputs, tuple(filter(None, parts)))
+    return FileOutcome(report, inputs)
 
 
 def _changed(order: ClusterJob, **fields: Any) -> ClusterJob:

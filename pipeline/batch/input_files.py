@@ -14,14 +14,15 @@ from ...core.baseline.baseline_folder import default_folder
 from ...core.findings import FileReport, FileStatus
 from ...core.io.stamps import stamp, was_touched
 from ...core.io.toml_file import CONFIG_NAME, absolute
-from ..process.job import Event, Inputs, Job, Source, Verb
+from ..jobs import ApproveJob
+from ..process.job import Event, Inputs, LibraryJob, Source
 
 _CODE = (".py", ".pyc")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _read: set[str] = set()
 
 
-def with_inputs(events: Iterator[Event], job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+def with_inputs(events: Iterator[Event], job: LibraryJob, source: Source, scratch: Path) -> Iterator[Event]:
     """Adds an `Inputs` before the report, unless one of them changed while the work was done."""
     _watch_reads()
     _read.clear()
@@ -42,14 +43,14 @@ def _dates(path: Path) -> tuple[int, ...]:
     return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
-def _inputs(job: Job, source: Source, scratch: Path, began: int) -> Iterator[Inputs]:
+def _inputs(job: LibraryJob, source: Source, scratch: Path, began: int) -> Iterator[Inputs]:
     file, baseline = source.path.absolute(), (job.baseline or default_folder(source.path)).absolute()
-    # An export check ends with the export open, and no longer knows what its source linked.
-    if job.verb is Verb.EXPORT_CHECK or source.is_gone or (linked := dependencies(file)) is None:
+    if source.is_gone or (linked := dependencies(file)) is None:
         return
     # Not all of Python's prefix, which may be /usr or the project's own folder.
     python = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
-    ours = (scratch, baseline, *job.swept_into, *python, Path("/proc"), Path("/sys"))
+    parts = job.swept_into if isinstance(job, ApproveJob) else ()
+    ours = (scratch, baseline, *parts, *python, Path("/proc"), Path("/sys"))
     read = [path for path in map(Path, tuple(_read)) if path.suffix not in _CODE and path.is_file()]
     paths = {
         file,
@@ -60,7 +61,7 @@ def _inputs(job: Job, source: Source, scratch: Path, began: int) -> Iterator[Inp
         *job.walkthroughs,
     }
     stamps = {str(path.absolute()): stamp(path) for path in (*paths, baseline)}
-    unchanging = paths if job.verb is Verb.APPROVE else {*paths, baseline}
+    unchanging = paths if isinstance(job, ApproveJob) else {*paths, baseline}
     if not any(was_touched(path, began, time.time_ns()) for path in unchanging):
         yield Inputs(stamps)
 

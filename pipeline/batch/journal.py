@@ -6,7 +6,6 @@ import json
 import sys
 import time
 from dataclasses import dataclass, replace
-from importlib import metadata
 from pathlib import Path
 
 from ...core.findings import FileReport
@@ -14,16 +13,17 @@ from ...core.io.digest import digest
 from ...core.io.records import from_plain, to_plain
 from ...core.io.safe_writes import cache_folder, write_atomically
 from ...core.io.stamps import stamp
-from ..process.job import Inputs, Job, Source
+from ..process.job import Inputs, Job, Source, as_line
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _PACKAGES = ("capture", "core", "detectors", "pipeline")
 
 
 @dataclass(frozen=True)
-class _Record:
-    inputs: Inputs
+class FileOutcome:
     report: FileReport
+    inputs: Inputs | None = None
+    """None for one that a later run cannot trust."""
 
 
 class Journal:
@@ -35,22 +35,23 @@ class Journal:
 
     def __init__(self, job: Job) -> None:
         options = replace(job, sources=(), timeout_s=None, max_memory_bytes=None)
-        self._key = digest(to_plain(options), str(Path.cwd()), _tools())
+        self._key = digest(as_line(options), str(Path.cwd()), _tools())
         self._folder, self._sources = cache_folder() / "resume", job.sources
         self._stamp = functools.cache(stamp)
 
     def finished(self, source: Source) -> FileReport | None:
         try:
-            record = from_plain(_Record, json.loads(self._path(source).read_bytes()))
+            record = from_plain(FileOutcome, json.loads(self._path(source).read_bytes()))
         except (OSError, ValueError):
             return None
-        is_current = all(self._stamp(Path(path)) == then for path, then in record.inputs.stamps.items())
+        inputs = record.inputs
+        is_current = inputs and all(self._stamp(Path(path)) == then for path, then in inputs.stamps.items())
         return record.report if is_current else None
 
-    def keep(self, source: Source, report: FileReport, inputs: Inputs) -> None:
+    def keep(self, source: Source, outcome: FileOutcome) -> None:
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            write_atomically(self._path(source), json.dumps(to_plain(_Record(inputs, report))).encode())
+            write_atomically(self._path(source), json.dumps(to_plain(outcome)).encode())
 
     def discard(self) -> None:
         """Also what runs that were never resumed have left."""
@@ -66,6 +67,8 @@ class Journal:
 
 
 def _tools() -> tuple[str, list[str]]:
+    from importlib import metadata
+
     root = Path(__file__).parents[2]
     try:
         blender = sys.modules["bpy"].app.version_string if "bpy" in sys.modules else metadata.version("bpy")

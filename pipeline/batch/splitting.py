@@ -12,28 +12,29 @@ from ...core.baseline.revision import Revision
 from ...core.findings import FileReport, FileStatus
 from ...core.scene.rendered_scene import Detail
 from ..checking.each_scene import scene_jobs
+from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
 from ..checking.stage import stages_for
-from ..process.job import Event, Job, ScenePart, Source, Split, Verb
-from ..process.opened_file import OpenedFile, OpenScene
-from ..process.tasks import Answer
+from ..process.job import BaselineJob, Event, Source
+from ..process.opened_file import OpenScene
+from .cluster_tasks import ScenePart, SplitJob
 
 Group = dict[str, str | None]
 """Copies, which share one sweep and one finding: the name of each, and the address of its approved look."""
 
 
-def plan(job: Job, source: Source, scratch: Path, request: Split) -> Iterator[Event]:
-    """Answers with the parts, or with none for a scene that is not worth splitting."""
-    yield from map(Answer.of, _parts(job, source, scratch, request))
+def split(job: SplitJob, source: Source, scratch: Path) -> Iterator[Event]:
+    """Yields the parts, or none for a scene that is not worth splitting."""
+    yield from _parts(job, source, scratch)
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
-def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[ScenePart]:
-    is_approval, enough = job.verb is Verb.APPROVE, 2 * split.fewest_sweeps
+def _parts(request: SplitJob, source: Source, scratch: Path) -> Iterator[ScenePart]:
+    is_approval, enough = request.is_approval, 2 * request.min_sweeps
     if source.is_gone:
         return
-    opened = OpenedFile(job, source, scratch)
+    opened = FileWithBaseline(request, source, scratch)
     job, *other_scenes = scene_jobs(opened)
     if other_scenes or len(bpy.data.objects) < enough or not rules_for(job, source.path, Revision).checks:
         return
@@ -47,8 +48,10 @@ def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[Sc
         opened.go_to_frame(approved.frame)
     scene = opened.read_against(approved, Detail.LOOKS, with_sky=False)
     reference = BaselineReference(baseline, approved, scene)
-    groups = _to_approve(job, reference) if is_approval else _to_judge(OpenScene(opened, scene), reference)
-    amount = min(split.most_parts, len(groups) // split.fewest_sweeps)
+    groups = (
+        _to_approve(job, reference) if is_approval else _to_validate(job, OpenScene(opened, scene), reference)
+    )
+    amount = min(request.max_parts, len(groups) // request.min_sweeps)
     for index in range(amount if amount > 1 else 0):
         members = {name: look for group in groups[index::amount] for name, look in group.items()}
         yield ScenePart(
@@ -60,7 +63,7 @@ def _parts(job: Job, source: Source, scratch: Path, split: Split) -> Iterator[Sc
         )
 
 
-def _to_approve(job: Job, reference: BaselineReference) -> list[Group]:
+def _to_approve(job: BaselineJob, reference: BaselineReference) -> list[Group]:
     scene, approved = reference.whole.scene, reference.approved
     looks = {pair.obj.name: pair.approved.look for pair in reference.whole.pairs}
     stored = {likeness(entry) for entry in approved.objects.values() if entry.look and job.use_cache}
@@ -72,7 +75,7 @@ def _to_approve(job: Job, reference: BaselineReference) -> list[Group]:
     return list(groups.values())
 
 
-def _to_judge(side: OpenScene, reference: BaselineReference) -> list[Group]:
+def _to_validate(job: BaselineJob, side: OpenScene, reference: BaselineReference) -> list[Group]:
     """Only what is judged on its own. The rest stays with the job that judges the scene as a whole."""
     stages = stages_for(OpenScene, BaselineReference)
     joined = {name for stage in stages if stage.joins for name in stage.joins(side, reference)}
@@ -83,6 +86,6 @@ def _to_judge(side: OpenScene, reference: BaselineReference) -> list[Group]:
         {pair.obj.name: look for pair in pairs}
         for look, pairs in copies.items()
         if look
-        and not (side.file.job.use_cache and all(pair.is_untouched for pair in pairs))
+        and not (job.use_cache and all(pair.is_untouched for pair in pairs))
         and joined.isdisjoint(pair.obj.name for pair in pairs)
     ]

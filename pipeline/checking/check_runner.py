@@ -11,13 +11,13 @@ from ...core.findings import CheckResult, CheckStatus, Figure, FileReport, FileS
 from ...core.scene.rendered_scene import Detail
 from ...detectors.clay_pictures import Sketcher
 from ...detectors.registry import Check, Kind, NotApplicable
-from ..process.job import Job, Progress
+from ..process.job import CheckJob, Progress
 from .finding_exit import FindingExit
 from .rules import Rules
 
 
 class CheckRunner:
-    def __init__(self, job: Job, rules: Rules, may_illustrate: bool = True) -> None:
+    def __init__(self, job: CheckJob, rules: Rules, may_illustrate: bool = True) -> None:
         self.job, self.profile, self.illustrates = job, rules.profile, job.illustrate and may_illustrate
         self._sketcher = Sketcher() if self.illustrates else None
         self._checks = list(rules.checks)

@@ -12,17 +12,17 @@ from ...core.findings import FileReport, Finding
 from ...core.scene.rendered_scene import Scene
 from ...core.verdict import merged
 from ...core.wording import Units
-from ..process.job import Event, Job
-from ..process.opened_file import OpenedFile
+from ..process.job import BaselineJob, CheckJob, Event
 from .check_runner import CheckRunner
+from .file_with_baseline import FileWithBaseline
 from .rules import rules_for
 
 
-def is_whole_file(job: Job) -> bool:
+def is_whole_file(job: CheckJob) -> bool:
     return job.scene is None and job.objects is None
 
 
-def scene_jobs(opened: OpenedFile) -> list[Job]:
+def scene_jobs(opened: FileWithBaseline) -> list[BaselineJob]:
     """One for each scene to cover. The scene on screen comes first."""
     job = opened.job
     if job.scene is not None or len(opened.scene_names) == 1:
@@ -37,20 +37,20 @@ def scene_jobs(opened: OpenedFile) -> list[Job]:
     if job.objects is None:
         return [replace(job, scene=name) for name in holds]
     # A name that no scene has stays in every job, which refuses it.
-    strangers = set(job.objects).difference(*holds.values())
+    unknown = set(job.objects).difference(*holds.values())
     jobs = (
-        replace(job, scene=scene, objects=tuple(n for n in job.objects if n in names or n in strangers))
+        replace(job, scene=scene, objects=tuple(n for n in job.objects if n in names or n in unknown))
         for scene, names in holds.items()
     )
     return [job for job in jobs if job.objects] or [replace(job, scene=opened.scene_name)]
 
 
 def each_scene(
-    opened: OpenedFile, work: Callable[[OpenedFile], Iterator[Event]]
+    opened: FileWithBaseline, work: Callable[[FileWithBaseline], Iterator[Event]]
 ) -> dict[str, Iterator[Event]]:
     """The events of `work` on each scene, to be read in order. Work spoils the file, so each reopens it."""
 
-    def events(job: Job, is_first: bool) -> Iterator[Event]:
+    def events(job: CheckJob, is_first: bool) -> Iterator[Event]:
         yield from work(opened.for_job(job, is_fresh=is_first))
 
     return {str(job.scene): events(job, not index) for index, job in enumerate(scene_jobs(opened))}
@@ -76,7 +76,7 @@ def as_one_file(scenes: dict[str, Iterator[Event]]) -> Iterator[Event]:
 
 
 def all_gone(
-    job: Job, path: Path, scene: str, objects: dict[str, ApprovedObject], gone: Literal["scene", "file"]
+    job: CheckJob, path: Path, scene: str, objects: dict[str, ApprovedObject], gone: Literal["scene", "file"]
 ) -> Iterator[Event]:
     runner = CheckRunner(job, rules_for(job, path, Layout))
     layout = Layout(Scene(scene, Units(), 1, ()), (), objects, (), gone=gone)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...capture.render.graphics import why_no_eevee
-from ...capture.scene.viewpoints import viewpoints_of
 from ...core.baseline.appearance import CYCLES, EEVEE, Appearance, decode, encode
 from ...core.baseline.known_findings import KnownFinding, KnownFindings
 from ...core.baseline.layout import Comparison, Layout
@@ -54,8 +53,7 @@ class FileReference(PairedReference):
         blind = toon if toon and why_no_eevee() else set()
         with self._other.set_aside():
             opened = self._open_again(CYCLES if blind else None)
-            sources = viewpoints_of(opened.blender_scene, opened.job.walkthroughs).values()
-            viewpoints, unit = [view for views in sources for view in views], self.trip.reference.scene.units
+            viewpoints, unit = opened.viewpoints(), self.trip.reference.scene.units
             for done, (address, (obj, moment)) in enumerate(models.items()):
                 yield Progress(f"Sweeping {obj.name} in the reference", done, len(models))
                 # Close-ups serve colour, which is judged at the first moment alone.

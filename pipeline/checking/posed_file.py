@@ -16,16 +16,18 @@ from ...core.exchange.animation_setup import Moment, Setup, moments_of, plain_na
 from ...core.exchange.portability import format_of
 from ...core.exchange.round_trip import SampledFile
 from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
-from ..process.job import Job, Progress, Source
+from ..process.job import CheckJob, Progress, Source
 from ..process.opened_file import OpenedFile
 
 
 class PosedFile(OpenedFile):
     """An open file that can be put into any moment of the reference's animation."""
 
+    job: CheckJob
+
     def __init__(
         self,
-        job: Job,
+        job: CheckJob,
         source: Source,
         scratch: Path,
         role: str = "",
@@ -42,7 +44,7 @@ class PosedFile(OpenedFile):
         names = {old: new for new, old in self.counterparts(scenes or {}).items()}
         self._resume(names.get(reference.scene.name, self.scene_name) if reference else self.scene_name)
 
-    def again(self, job: Job) -> "PosedFile":
+    def again(self, job: CheckJob) -> "PosedFile":
         return PosedFile(job, self.source, self.scratch, self._role)
 
     def renderer_at(self, moment: Moment | None) -> IsolatedRenderer:

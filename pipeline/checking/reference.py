@@ -30,6 +30,8 @@ class PairedReference(Reference, ABC):
     """One whose objects are paired with the side's."""
 
     is_export = False
+    swept_elsewhere: tuple[str, ...] = ()
+    """The objects that other workers compare."""
 
     @property
     @abstractmethod

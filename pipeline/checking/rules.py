@@ -12,7 +12,7 @@ from ...core.profiles.profile_reader import load_profile
 from ...detectors.registry import Check, Kind, all_checks, families_of, select
 from ...detectors.studio_checks import load_studio_checks
 from ...reports.catalogue import reference_page
-from ..process.job import Job, Verb
+from ..process.job import CheckJob
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Rules:
     profile: Profile
 
 
-def rules_for(job: Job, scene_file: Path, evidence: Kind = object) -> Rules:
+def rules_for(job: CheckJob, scene_file: Path, evidence: Kind = object) -> Rules:
     """A check that takes other evidence is left out. Listing it as skipped would bury what matters."""
     built_in = all_checks()
     studio = load_studio_checks(job.check_folders, {check.id for check in built_in})
@@ -37,7 +37,7 @@ def rules_for(job: Job, scene_file: Path, evidence: Kind = object) -> Rules:
         broken = "".join(f" {failure.id} did not load: {failure.reason}" for failure in studio.failures[:1])
         raise SceneProofError(f"{error}{broken}") from None
     chosen = [check for check in chosen if check.takes(evidence)]
-    if job.verb is Verb.EXPORT_CHECK:
+    if job.checks_an_export:
         # An artist may add or move an object on purpose. An exporter may not.
         chosen = [replace(c, severity=Severity.ERROR) if c.takes(Layout) else c for c in chosen]
     configured = [_configured(check, profile, job.only) for check in chosen]

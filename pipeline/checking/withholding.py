@@ -10,10 +10,10 @@ from ...core.findings import FileReport, Finding
 from ...core.io.project import ANYWHERE
 from ...core.wording import count, listed
 from ...detectors.pictures import ObjectPicture
-from ..process.job import Event, Job, Source
+from ..process.job import CheckJob, Event, Source
 
 
-def withholding_pictures(events: Iterator[Event], job: Job, source: Source) -> Iterator[Event]:
+def withholding_pictures(events: Iterator[Event], job: CheckJob, source: Source) -> Iterator[Event]:
     if not job.illustrate or ANYWHERE in job.allowed_folders:
         yield from events
         return
@@ -25,7 +25,7 @@ def withholding_pictures(events: Iterator[Event], job: Job, source: Source) -> I
             yield screen.report(event) if isinstance(event, FileReport) else event
 
 
-def why_unpictured(job: Job, path: Path, approved: Mapping[str, Sequence[str]]) -> str:
+def why_unpictured(job: CheckJob, path: Path, approved: Mapping[str, Sequence[str]]) -> str:
     """Approved looks still show a file after their objects have let go of it. Empty if none does."""
     if not approved or not job.illustrate or ANYWHERE in job.allowed_folders:
         return ""
@@ -36,11 +36,11 @@ def why_unpictured(job: Job, path: Path, approved: Mapping[str, Sequence[str]]) 
 
 
 class _Screen:
-    def __init__(self, job: Job, source: Source) -> None:
+    def __init__(self, job: CheckJob, source: Source) -> None:
         self._job, self._withheld = job, 0
         # An export is left out: it holds what its source does.
         self._unread = {(source.snapshot or source.path).absolute(): source.path}
-        self._unread |= {job.reference.absolute(): job.reference} if job.reference else {}
+        self._unread |= {} if job.checks_an_export else {path.absolute(): path for path in job.other_files}
         self._files: set[str] = set()
         self._objects: set[str] = set()
 
@@ -55,7 +55,7 @@ class _Screen:
         if not shown or not self._files:
             return finding
         # Between two files, a finding need not carry the names of the objects in its pictures.
-        is_pair = self._job.reference or self._job.export
+        is_pair = self._job.other_files or self._job.checks_an_export
         is_reached = self._objects & {ANY_OBJECT, finding.object, *finding.related}
         is_clear = not (self._objects if is_pair else is_reached)
         kept = {name: p for name, p in shown.pictures.items() if is_clear and isinstance(p, ObjectPicture)}

@@ -1,28 +1,25 @@
 """A child Blender that waits for jobs. This module is light, so that the child can start first."""
 
 import contextlib
+import gc
 import itertools
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import BinaryIO
 
 from ...core.errors import SceneProofError
+from ...core.io.launcher import launch
 from ...core.io.safe_writes import disk_fault
 
 JOB_FILE, EVENTS_FILE, LOG_FILE = "job.json", "events.jsonl", "blender.log"
 WORK, WARM_UP = b"j", b"w"
 """The orders that a child reads from its standard input."""
-_ENTRY = Path(__file__).with_name("worker_entry.py")
 _LOG_TAIL_BYTES = 8192
 _CHATTER = ("Blender quit", "Read blend:", "Writing:")
 _TUNING = {
-    # Our matrices are 4 x 4, and idle BLAS threads spin on the cores that Cycles needs.
-    "OPENBLAS_NUM_THREADS": "1",
     # Each render frees buffers that the next one needs. glibc would return them, and fault them in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
@@ -43,15 +40,9 @@ class Child:
         try:
             (self.folder / EVENTS_FILE).touch()
             with (self.folder / LOG_FILE).open("wb") as log:
-                self._process = subprocess.Popen(
-                    [*launcher(), str(self.folder)],
-                    cwd=working_folder,
-                    env={**_TUNING, **os.environ},
-                    stdin=subprocess.PIPE,
-                    stdout=log,
-                    stderr=subprocess.STDOUT,
-                    bufsize=0,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                tuning = {name: os.environ.get(name, value) for name, value in _TUNING.items()}
+                self._process = launch(
+                    _serve, self.folder, environment=tuning, cwd=working_folder, stdout=log
                 )
         except OSError as error:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -70,22 +61,22 @@ class Child:
         """Load what a validation may need, while there is time."""
         self._order(WARM_UP)
 
-    def give(self, job: str) -> None:
+    def give(self, job: bytes) -> None:
         """Only once the events of the job before have all been read."""
         try:
             (self.folder / EVENTS_FILE).write_bytes(b"")
-            (self.folder / JOB_FILE).write_text(job, encoding="ascii")
+            (self.folder / JOB_FILE).write_bytes(job)
         except OSError as error:
             raise SceneProofError(f"{self.folder} cannot be written: {error.strerror}") from error
         self.jobs_given, self._offset = self.jobs_given + 1, 0
         self._order(WORK)
 
-    def new_lines(self, most: int | None) -> list[bytes]:
+    def new_lines(self, limit: int | None) -> list[bytes]:
         with (self.folder / EVENTS_FILE).open("rb") as stream:
             stream.seek(self._offset)
             # The worker may be halfway through a line, and finish it while this reads.
             lines = list(
-                itertools.takewhile(lambda line: line.endswith(b"\n"), itertools.islice(stream, most))
+                itertools.takewhile(lambda line: line.endswith(b"\n"), itertools.islice(stream, limit))
             )
         self._offset += sum(map(len, lines))
         return lines
@@ -101,7 +92,7 @@ class Child:
         except psutil.Error:
             return 0
 
-    def obituary(self, likely_cause: str = "") -> str:
+    def why_it_stopped(self, likely_cause: str = "") -> str:
         how = _ending(self.exit_code or 0)
         if likely_cause := disk_fault(self.folder) or likely_cause:
             return f"{likely_cause} (Blender stopped with {how})"
@@ -127,7 +118,7 @@ class Child:
         # A child that has died is noticed by its exit code.
         with contextlib.suppress(OSError):
             if self._process.stdin:
-                self._process.stdin.write(order)
+                os.write(self._process.stdin.fileno(), order)
 
 
 def _ending(exit_code: int) -> str:
@@ -138,21 +129,15 @@ def _ending(exit_code: int) -> str:
     return f"signal {-exit_code} ({str(signal.strsignal(-exit_code)).lower()})"
 
 
-def take_standard_input() -> BinaryIO:
-    """In the child: the pipe from the parent, which nothing else can reach from then on.
+def _serve(folder: str) -> None:
+    """In the child."""
+    # Imports leave no garbage worth the search.
+    gc.disable()
+    from .wheels import provide_libraries
 
-    On Windows, loading SciPy or OpenCV looks at standard input, and waits for any thread that is reading it.
-    """
-    pipe = os.fdopen(os.dup(0), "rb")
-    with Path(os.devnull).open("rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    return pipe
+    provide_libraries()
+    from .worker import serve
 
-
-def launcher(module: str = "pipeline.process.worker") -> list[str]:
-    """Inside Blender the child is another Blender; elsewhere it is Python with the bpy module."""
-    blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
-    if not blender or Path(blender) == Path(sys.executable):
-        return [sys.executable, "-P", str(_ENTRY), module]
-    options = ("--background", "--factory-startup", "--disable-autoexec", "--python-exit-code", "2")
-    return [blender, *options, "--python", str(_ENTRY), "--", module]
+    gc.freeze()
+    gc.enable()
+    serve(Path(folder))

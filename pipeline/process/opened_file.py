@@ -1,13 +1,12 @@
 """A file that the worker has open, with the evidence captured from it so far."""
 
-import os
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
-from ... import __version__
 from ...capture.files import loading
 from ...capture.files.disk_caches import diverting_caches
 from ...capture.files.snapshot import lend_bakes, restore_paint
@@ -15,32 +14,31 @@ from ...capture.motion.simulations import simulate
 from ...capture.render.isolated_renderer import IsolatedRenderer
 from ...capture.scene.read_lighting import with_sky_rendered
 from ...capture.scene.read_scene import read_scene
-from ...core.baseline.baseline_folder import Baseline, default_folder
+from ...capture.scene.viewpoints import viewpoints_of
 from ...core.baseline.known_findings import ShadowVerdict
 from ...core.baseline.layout import one_to_one
-from ...core.baseline.manifest import ApprovedScene, Manifest
-from ...core.baseline.search_cache import SearchCache
-from ...core.baseline.versions import baseline_for
 from ...core.exchange.animation_setup import Moment
-from ...core.io.project import is_inside, project_folder
 from ...core.scene.lighting import Lighting
 from ...core.scene.rendered_scene import Detail, Scene
-from ..checking.scope import scope_of
-from .job import Job, Source
+from ...core.views.shots import Viewpoint
+from .job import Job, RenderJob, Source
 
 
 class OpenedFile:
     def __init__(self, job: Job, source: Source, scratch: Path) -> None:
         self.job, self.path, self.scratch, self.source = job, source.path, scratch, source
         self.shadow_verdict, self._is_settled = ShadowVerdict(), False
+        self.engine, self.walkthroughs = (
+            (job.engine, job.walkthroughs) if isinstance(job, RenderJob) else (None, ())
+        )
         self._open()
         self.scene_names = loading.scene_names()
         self.blender_scene = loading.show_scene(job.scene or loading.active_scene_name())
 
-    def for_job(self, job: Job, is_fresh: bool) -> "OpenedFile":
+    def for_job(self, job: Job, is_fresh: bool) -> Self:
         """The same file, for a job on one of its scenes. Only one that is fresh need not be opened again."""
         if not is_fresh:
-            return OpenedFile(job, self.source, self.scratch)
+            return type(self)(job, self.source, self.scratch)
         self.job, self.blender_scene = job, loading.show_scene(str(job.scene))
         return self
 
@@ -51,29 +49,6 @@ class OpenedFile:
     @property
     def is_snapshot(self) -> bool:
         return self.source.snapshot is not None
-
-    def saved_baseline(self, scene: str) -> Path | None:
-        """The Baseline Folder that was chosen for this scene in the sidebar."""
-        text = "" if self.job.baseline else loading.saved_baseline_folder(scene).replace("\\", "/")
-        folder = self.path.parent / os.path.expanduser(text.removeprefix("//"))  # noqa: PTH111
-        return Path(os.path.normpath(folder)) if text else None
-
-    def baseline_of(self, scene: str) -> Baseline:
-        """A stranger may have chosen the saved folder, so it serves only within the project."""
-        beside = Baseline(self.job.baseline or baseline_for(self.path))
-        if (folder := self.saved_baseline(scene)) and is_inside(folder, project_folder(self.path)):
-            return saved if (saved := Baseline(folder)).exists or not beside.exists else beside
-        return beside
-
-    def baseline_to_write(self) -> Baseline:
-        """An earlier version keeps its baseline. This one starts from a copy, so a part can be approved."""
-        baseline = self.baseline_of(self.scene_name)
-        if baseline.folder in (self.job.baseline, self.saved_baseline(self.scene_name)):
-            return baseline
-        own = Baseline(default_folder(self.path))
-        if own.folder != baseline.folder:
-            own.start_from(baseline)
-        return own
 
     def go_to_frame(self, frame: int) -> bool:
         """Whether the file was saved at another frame."""
@@ -117,25 +92,14 @@ class OpenedFile:
         kept = {name: name for name in self.scene_names if name in before}
         return kept | dict(one_to_one((name, old) for *_, name, old in renames))
 
-    def approved_names(self, manifest: Manifest) -> dict[str, str]:
-        return self.counterparts({name: scene.names for name, scene in manifest.scenes.items()})
-
-    def approved_scene(self, manifest: Manifest, scene: str | None = None) -> ApprovedScene | None:
-        name = self.approved_names(manifest).get(scene or self.scene_name)
-        return None if name is None else manifest.scenes[name]
-
     def read(self, details: Detail = Detail.NONE, only: Container[str] | None = None) -> Scene:
         return read_scene(self.blender_scene, details, self.path, only)
 
-    def read_against(self, approved: ApprovedScene, details: Detail, with_sky: bool = True) -> Scene:
-        """With the job's scope, and with what the approval found out and need not be found out again."""
-        self.settle()
-        self.shadow_verdict, scene, uses_cache = approved.shadows, self.read(details), self.job.use_cache
-        return replace(
-            self.with_sky(scene, approved.lighting if uses_cache else None) if with_sky else scene,
-            scope=scope_of(self.job.objects, scene, approved.names, self.job.may_be_gone),
-            search_cache=SearchCache(approved.clean_searches if uses_cache else None, __version__),
-        )
+    def viewpoints(self) -> list[Viewpoint]:
+        """Of every camera, walkthrough and path."""
+        return [
+            view for views in viewpoints_of(self.blender_scene, self.walkthroughs).values() for view in views
+        ]
 
     def with_sky(self, scene: Scene, approved: Lighting | None) -> Scene:
         return with_sky_rendered(scene, self.blender_scene, self.scratch, approved)
@@ -143,7 +107,7 @@ class OpenedFile:
     @cached_property
     def renderer(self) -> IsolatedRenderer:
         """Built on first use, because an unchanged scene needs no render."""
-        return IsolatedRenderer(self.blender_scene, self.scratch, self.job.engine)
+        return IsolatedRenderer(self.blender_scene, self.scratch, self.engine)
 
     def renderer_at(self, moment: Moment | None) -> IsolatedRenderer:
         return self.renderer

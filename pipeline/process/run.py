@@ -1,35 +1,20 @@
 """Runs a job in a child Blender and follows it without blocking, so that a timer can poll it."""
 
-import json
 import math
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import TracebackType
 from typing import Self
 
-from ...core.baseline.manifest import Manifest
 from ...core.findings import FileReport, FileStatus, Finding, Report
-from ...core.io.records import from_plain, to_plain
-from ..verbs.export_draft import discard_drafts
 from .child import Child
-from .job import EVENT_TYPES, Event, Inputs, Job, Progress, ScenePart
+from .job import Event, Job, Progress, as_line, from_line
 
 POLL_SECONDS = 0.01
 _CHECKING_SECONDS = 0.05
 _START_SECONDS = 120
 """What Blender may take to start, on top of a file's own time."""
-
-
-@dataclass(frozen=True)
-class FileOutcome:
-    """What the work on one file, or on a part of it, came to."""
-
-    report: FileReport
-    inputs: Inputs | None = None
-    parts: tuple[ScenePart, ...] = ()
-    swept: tuple[Manifest, list[bytes]] | None = None
-    """The entries that one part of an approval made, and their data."""
 
 
 class Run:
@@ -58,17 +43,16 @@ class Run:
     def report(self) -> Report:
         return Report(tuple(self._files))
 
-    def poll(self, most: int | None = None) -> list[Event]:
-        """The events since the last call. With `most`, the rest wait for the next."""
+    def poll(self, limit: int | None = None) -> list[Event]:
+        """The events since the last call. With `limit`, the rest wait for the next."""
         if not (child := self._child):
             return []
         # Asked first, so that nothing which the worker wrote before it ended is missed.
         has_ended = child.exit_code is not None
-        lines = map(json.loads, child.new_lines(most))
-        events = [self._record(from_plain(EVENT_TYPES[kind], content)) for kind, content in lines]
-        if self.is_done or len(events) == most:
+        events = [self._record(from_line(line)) for line in child.new_lines(limit)]
+        if self.is_done or len(events) == limit:
             return events
-        if reason := child.obituary(self._step.if_fatal) if has_ended else self._limit_passed(child):
+        if reason := child.why_it_stopped(self._step.if_fatal) if has_ended else self._limit_passed(child):
             path = str(self.job.sources[len(self._files)].path)
             events.append(self._record(FileReport(path, FileStatus.ERROR, error=reason)))
             self.close()
@@ -86,8 +70,9 @@ class Run:
 
     def release(self) -> Child | None:
         """Once done: the child, unless it died."""
-        self._discard_drafts()
         child, self._child = self._child, None
+        if child:
+            self.job.clean_up(child.folder)
         return child
 
     def close(self) -> None:
@@ -101,7 +86,7 @@ class Run:
         self._expect_file()
         self._checked_at = time.monotonic()
         try:
-            self._child.give(json.dumps(to_plain(remaining)))
+            self._child.give(as_line(remaining))
         except BaseException:
             self.close()
             raise
@@ -109,10 +94,6 @@ class Run:
     def _expect_file(self) -> None:
         self._step, self._has_begun = Progress("Starting"), False
         self._began_at = time.monotonic() + _START_SECONDS
-
-    def _discard_drafts(self) -> None:
-        if self._child and self.job.export and self.job.export.output:
-            discard_drafts(self.job.export.output, self._child.folder)
 
     def _limit_passed(self, child: Child) -> str:
         now = time.monotonic()

@@ -28,7 +28,7 @@ def _joined(side: OpenScene, reference: BaselineReference) -> Iterator[str]:
             if pair.approved.look and pair.approved.view_digest
             else CYCLES
         )
-        if {engine, side.file.job.engine or CYCLES} != {CYCLES}:
+        if {engine, side.file.engine or CYCLES} != {CYCLES}:
             yield pair.obj.name
 
 
@@ -43,7 +43,7 @@ def compare_appearances(side: OpenScene, reference: PairedReference, runner: Che
         (layout, group) for layout in reference.layouts for group in suspects_in(layout, job.use_cache)
     ]
     if mine := [
-        (layout, group) for layout, group in suspects if group[0].obj.name not in job.swept_elsewhere
+        (layout, group) for layout, group in suspects if group[0].obj.name not in reference.swept_elsewhere
     ]:
         yield from reference.prepare(list(dict.fromkeys(str(group[0].approved.look) for _, group in mine)))
         yield from _sweep(side, reference, mine, runner)

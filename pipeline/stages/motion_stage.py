@@ -30,7 +30,7 @@ from ..checking.check_runner import CheckRunner
 from ..checking.reference import Reference
 from ..checking.rules import rules_for
 from ..checking.stage import State, stage
-from ..process.job import Event, Job, Progress
+from ..process.job import CheckJob, Event, ProfileJob, Progress
 from ..process.opened_file import OpenedFile, OpenScene
 
 MIN_FRAMES = 6
@@ -54,9 +54,11 @@ def check_motion(side: OpenScene, reference: Reference, runner: CheckRunner) -> 
         _sum_up(analysis, runner)
 
 
-def motion_settings(job: Job, scene_file: Path) -> CollisionSettings:
+def motion_settings(job: ProfileJob, scene_file: Path) -> CollisionSettings:
     """The profile's thresholds hold for every motion check and tool, also where motion.collision is off."""
-    (check,) = rules_for(replace(job, only=(id_of(find_implausible_collisions),), skip=()), scene_file).checks
+    (check,) = rules_for(
+        job.to(CheckJob, only=(id_of(find_implausible_collisions),), skip=()), scene_file
+    ).checks
     settings: CollisionSettings = check.settings
     return settings
 

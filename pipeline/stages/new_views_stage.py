@@ -27,6 +27,7 @@ from ..checking.check_runner import CheckRunner
 from ..checking.reference import BaselineReference
 from ..checking.stage import State, stage
 from ..checking.view_models import WITHOUT_LEARNING, Models
+from ..jobs import ValidateJob
 from ..process.job import Event, Progress
 from ..process.opened_file import OpenedFile, OpenScene
 
@@ -71,12 +72,12 @@ def compare_new_views(side: OpenScene, reference: BaselineReference, runner: Che
 
 
 def _new_sources(opened: OpenedFile, approved: ApprovedScene) -> dict[str, list[Viewpoint]]:
-    if opened.job.walkthroughs_only:
-        walks = map(walkthrough.read_file, opened.job.walkthroughs)
+    if isinstance(opened.job, ValidateJob) and opened.job.walkthroughs_only:
+        walks = map(walkthrough.read_file, opened.walkthroughs)
         return {walk.name: thinned(walk.replay(SIZE), MOST) for walk in walks}
     served, sources = (
         set(approved.views.values()),
-        viewpoints_of(opened.blender_scene, opened.job.walkthroughs),
+        viewpoints_of(opened.blender_scene, opened.walkthroughs),
     )
     return {name: seen for name, seen in sources.items() if digest_of(seen) not in served}
 

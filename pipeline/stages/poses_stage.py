@@ -133,7 +133,7 @@ def compare_poses(side: OpenScene, reference: BaselineReference, runner: CheckRu
     opened, baseline, (layout,) = side.file, reference.baseline, reference.layouts
     # What is out of shape at rest is so in motion too, and one finding is enough.
     settled = {
-        *runner.job.swept_elsewhere,
+        *reference.swept_elsewhere,
         *(name for check in checks for name in runner.exit.raised[check.id]),
     }
     pairs = [pair for pair in layout.pairs if pair.approved.look and pair.obj.name not in settled]

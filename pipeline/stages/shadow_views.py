@@ -21,7 +21,7 @@ class ShadowPlan:
 
 
 def plan_takes(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> ShadowPlan:
-    sources = viewpoints_of(opened.blender_scene, opened.job.walkthroughs, size=SIZE)
+    sources = viewpoints_of(opened.blender_scene, opened.walkthroughs, size=SIZE)
     viewpoints = thinned([viewpoint for views in sources.values() for viewpoint in views], MAX_GLANCES)
     lamps, glances = lit_scene.setup.casting, [RayGrid(lit_scene, viewpoint) for viewpoint in viewpoints]
     takes, unseen = _takes(lamps, glances, is_forced)

@@ -81,7 +81,7 @@ def _recall_or_judge(
     rules = [(check.id, check.severity, check.settings) for check in checks]
     fingerprint = fingerprint_of(list(frames.values()), plan.takes, (rules, bpy.app.version))
     # A studio's check may read anything, and the baseline keeps no pictures.
-    may_recall = opened.job.use_cache and all(check.id in (*_MAP_CHECKS, MISSING) for check in checks)
+    may_recall = runner.job.use_cache and all(check.id in (*_MAP_CHECKS, MISSING) for check in checks)
     if (
         may_recall
         and fingerprint

@@ -4,7 +4,6 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ...capture.scene.viewpoints import viewpoints_of
 from ...core.baseline.baseline_folder import Baseline, Update
 from ...core.baseline.known_findings import KnownFinding
 from ...core.baseline.layout import Layout, Pair
@@ -20,21 +19,22 @@ from ...detectors.baseline.scene_changes import find_added, find_missing, find_m
 from ...detectors.baseline.shape import find_shape_changes
 from ...detectors.registry import Check, all_checks, select
 from ..checking.blender_upgrade import provenance_of, with_provenance
+from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
-from ..process.job import Event, Job, Progress, Source, Verb
-from ..process.opened_file import OpenedFile
+from ..jobs import AcceptJob, ValidateJob
+from ..process.job import Event, Progress, Source
 from ..stages.poses_stage import approve_poses
 from .approve import entries_outside, lighting_within, with_learning, without_new_look
 from .store_appearances import AppearanceStore
 from .validate import validate
 
 
-def accept(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
+def accept(job: AcceptJob, source: Source, scratch: Path) -> Iterator[Event]:
     change, *echoes = job.shown
     (check,), names = select([change.check]), _names(change)
     others = yield from _other_changes(job, source, scratch, check)
-    opened = OpenedFile(replace(job, objects=None), source, scratch)
+    opened = FileWithBaseline(replace(job, objects=None), source, scratch)
     baseline, provenance = opened.baseline_to_write(), provenance_of(opened)
     with baseline.updating() as update:
         manifest = baseline.read()
@@ -53,10 +53,10 @@ def accept(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         elif check.detector is find_added:
             if names & objects.keys():
                 known = {item.renamed(layout.new_names) for item in known}
-            added = yield from _new_looks(opened, baseline, update, layout)
+            added = yield from _new_looks(job, opened, baseline, update, layout)
             objects = entries_outside(names, layout) | added
         elif check.takes(Revision):
-            objects |= yield from _changed_looks(opened, baseline, update, layout, pairs, others)
+            objects |= yield from _changed_looks(job, opened, baseline, update, layout, pairs, others)
         elif names:
             lighting = lighting_within(layout.scene, lighting)
         elif lighting and scene.lighting:
@@ -75,7 +75,7 @@ def _names(finding: Finding) -> frozenset[str]:
 
 
 def _other_changes(
-    job: Job, source: Source, scratch: Path, check: Check
+    job: AcceptJob, source: Source, scratch: Path, check: Check
 ) -> Generator[Progress, None, list[Finding]]:
     """What else differs in the same looks. It fails unless the change still is the one that was shown."""
     change, names, found = job.shown[0], _names(job.shown[0]), []
@@ -85,7 +85,7 @@ def _other_changes(
         *(other.id for other in all_checks() if other.takes(Revision) and check.takes(Revision)),
     )
     objects = tuple(sorted(names)) or None
-    again = replace(job, verb=Verb.VALIDATE, only=only, skip=(), objects=objects, may_be_gone=True)
+    again = job.to(ValidateJob, only=only, skip=(), objects=objects, may_be_gone=True)
     for event in validate(again, source, scratch):
         if isinstance(event, Progress):
             yield event
@@ -101,7 +101,8 @@ def _other_changes(
 
 
 def _changed_looks(
-    opened: OpenedFile,
+    job: AcceptJob,
+    opened: FileWithBaseline,
     baseline: Baseline,
     update: Update,
     layout: Layout,
@@ -109,7 +110,7 @@ def _changed_looks(
     others: list[Finding],
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     """Shape and colour share a look. Until all its changes are accepted, an entry remembers which are."""
-    change, entries, renewed = opened.job.shown[0], {}, []
+    change, entries, renewed = job.shown[0], {}, []
     shape = next(check.id for check in all_checks() if check.detector is find_shape_changes)
     for pair in pairs:
         accepted = dict(pair.approved.accepted)
@@ -121,7 +122,7 @@ def _changed_looks(
             renewed.append((pair, {f.frame for f in own if f.check == shape} == {None}))
     scope = frozenset(pair.obj.name for pair, _ in renewed)
     new = yield from _new_looks(
-        opened, baseline, update, replace(layout, scene=replace(layout.scene, scope=scope))
+        job, opened, baseline, update, replace(layout, scene=replace(layout.scene, scope=scope))
     )
     for pair, keeps_poses in renewed:
         entry = new[pair.obj.name]
@@ -132,12 +133,9 @@ def _changed_looks(
 
 
 def _new_looks(
-    opened: OpenedFile, baseline: Baseline, update: Update, layout: Layout
+    job: AcceptJob, opened: FileWithBaseline, baseline: Baseline, update: Update, layout: Layout
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
-    job, scene = opened.job, layout.scene
-    views = [
-        view for group in viewpoints_of(opened.blender_scene, job.walkthroughs).values() for view in group
-    ]
+    scene, views = layout.scene, opened.viewpoints()
     previous = {pair.obj.name: pair.approved for pair in layout.pairs}
     entries = yield from AppearanceStore(opened, baseline, update, layout.missing | previous).entries(
         scene, views

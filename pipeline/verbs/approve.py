@@ -23,40 +23,36 @@ from ...core.wording import count, listed
 from ..checking.blender_upgrade import provenance_of, with_provenance
 from ..checking.check_runner import CheckRunner
 from ..checking.each_scene import as_one_file, each_scene, is_whole_file
+from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
 from ..checking.stage import evidence_of, faults_in, stages_for
-from ..process.job import Event, Job, Progress, Source
-from ..process.opened_file import OpenedFile, OpenScene
+from ..jobs import ApproveJob
+from ..process.job import Event, Progress, Source
+from ..process.opened_file import OpenScene
 from ..stages.poses_stage import approve_poses
 from .store_appearances import AppearanceStore
 
 
-def approve(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
-    if job.shown:
-        from .accept import accept
-
-        yield from accept(job, source, scratch)
-        return
-    yield Progress(f"Opening {source.path.name}")
-    opened = OpenedFile(job, source, scratch)
-    yield from as_one_file(each_scene(opened, lambda opened: _approve(opened, is_whole_file(job))))
+def approve(job: ApproveJob, source: Source, scratch: Path) -> Iterator[Event]:
+    opened = FileWithBaseline(job, source, scratch)
+    yield from as_one_file(each_scene(opened, lambda opened: _approve(job, opened)))
 
 
-def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
-    job, provenance = opened.job, provenance_of(opened)
+def _approve(job: ApproveJob, opened: FileWithBaseline) -> Iterator[Event]:
+    provenance = provenance_of(opened)
     stages, baseline = stages_for(OpenScene, BaselineReference, job.sweeps_only), opened.baseline_to_write()
-    runner = CheckRunner(job, rules_for(job, opened.path, evidence_of(stages)), may_illustrate=False)
+    runner = CheckRunner(opened.job, rules_for(job, opened.path, evidence_of(stages)), may_illustrate=False)
     with baseline.updating() as update:
         manifest = stored = baseline.read() if baseline.has_manifest else Manifest()
         yield Progress("Reading the scene")
-        if covers_file:
+        if is_whole_file(job):
             manifest = Manifest(
                 {name: manifest.scenes[name] for name in opened.approved_names(manifest).values()}
             )
         before = opened.approved_scene(manifest) or ApprovedScene({})
         keeps_looks = not runner.checks(Revision) and any(entry.look for entry in before.objects.values())
-        if keeps_looks or (job.objects is not None and before.objects):
+        if keeps_looks or (opened.job.objects is not None and before.objects):
             opened.go_to_frame(before.frame)
         scene = opened.read_against(before, runner.details | Detail.LOOKS)
         scope, reference = scene.scope, BaselineReference(baseline, before, scene)
@@ -66,10 +62,13 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
         views = viewpoints_of(opened.blender_scene, job.walkthroughs)
         previous = {pair.obj.name: pair.approved for pair in layout.pairs}
         if runner.checks(Revision):
-            looks = AppearanceStore(opened, baseline, update, layout.missing | previous)
+            looks = AppearanceStore(opened, baseline, update, layout.missing | previous, job.swept_into)
             entries = yield from looks.entries(scene, [view for group in views.values() for view in group])
             if not job.sweeps_only:
-                entries = yield from _with_the_rest(opened, scene, entries, update, runner)
+                if job.learn:
+                    entries = yield from with_learning(opened, scene, entries, update, runner.profile)
+                poses = yield from approve_poses(opened, scene.in_scope, update, runner.notes)
+                entries = {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
         else:
             entries = {obj.name: ApprovedObject.of(obj) for obj in scene.in_scope}
             entries |= {p.obj.name: without_new_look(p) for p in reference.layouts[0].pairs}
@@ -93,17 +92,12 @@ def _approve(opened: OpenedFile, covers_file: bool) -> Iterator[Event]:
     yield runner.approval_report(opened.path)
 
 
-def _with_the_rest(
-    opened: OpenedFile, scene: Scene, entries: dict[str, ApprovedObject], update: Update, runner: CheckRunner
-) -> Generator[Progress, None, dict[str, ApprovedObject]]:
-    if opened.job.learn:
-        entries = yield from with_learning(opened, scene, entries, update, runner.profile)
-    poses = yield from approve_poses(opened, scene.in_scope, update, runner.notes)
-    return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
-
-
 def with_learning(
-    opened: OpenedFile, scene: Scene, entries: dict[str, ApprovedObject], update: Update, profile: Profile
+    opened: FileWithBaseline,
+    scene: Scene,
+    entries: dict[str, ApprovedObject],
+    update: Update,
+    profile: Profile,
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     """Objects that share a look share what is learned about it."""
     from .learn import is_current, learn
@@ -126,7 +120,7 @@ def with_learning(
 
 
 def _notes(
-    opened: OpenedFile,
+    opened: FileWithBaseline,
     scene: Scene,
     before: ApprovedScene,
     baseline: Baseline,

@@ -30,7 +30,8 @@ from ..checking.frame_shadows import FrameShadows
 from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
 from ..checking.stage import run_stages
-from ..process.job import Event, Job, Progress, Verb
+from ..jobs import ApproveJob, ValidateJob
+from ..process.job import CheckJob, Event, Progress
 from ..process.run import in_report_order, limit_passed
 from ..stages.frames_stage import compare_frames
 
@@ -38,10 +39,15 @@ _SCENE = "Captured frames"
 MAX_APPROVED_PIXELS = 10**8
 
 
-def run_frames(job: Job, folder: Path, on_event: Callable[[Event], None] = lambda event: None) -> Report:
+def run_frames(
+    job: ApproveJob | ValidateJob, folder: Path, on_event: Callable[[Event], None] = lambda event: None
+) -> Report:
     """A source of the job only says whose baseline to use."""
     findings, report = [], FileReport(str(folder), FileStatus.ERROR)
-    began, events = time.monotonic(), (_approve if job.verb is Verb.APPROVE else _validate)(job, folder)
+    began, events = (
+        time.monotonic(),
+        _approve(job, folder) if isinstance(job, ApproveJob) else _validate(job, folder),
+    )
     try:
         for event in events:
             on_event(event)
@@ -68,7 +74,7 @@ def _memory_bytes() -> int:
     return int(psutil.Process().memory_info().rss)
 
 
-def _runner_for(job: Job, folder: Path) -> CheckRunner:
+def _runner_for(job: CheckJob, folder: Path) -> CheckRunner:
     rules = rules_for(job, folder.absolute() / "capture.json", compare_frames.evidence)
     if not rules.checks:
         ids = [check.id for check in all_checks() if check.takes(compare_frames.evidence)]
@@ -76,7 +82,7 @@ def _runner_for(job: Job, folder: Path) -> CheckRunner:
     return CheckRunner(job, rules)
 
 
-def _approve(job: Job, folder: Path) -> Generator[Event, None, None]:
+def _approve(job: ApproveJob, folder: Path) -> Generator[Event, None, None]:
     if job.sources:
         raise SceneProofError(
             "frames get a baseline of their own: name no FILE, and choose it with --baseline"
@@ -119,7 +125,7 @@ def _approve(job: Job, folder: Path) -> Generator[Event, None, None]:
 
 
 def _entries(
-    job: Job, frames: list[Frame], update: Update, runner: CheckRunner
+    job: ApproveJob, frames: list[Frame], update: Update, runner: CheckRunner
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     has_ids = any(frame.shot and frame.shot.ids is not None for frame in frames)
     seen: dict[str, list[tuple[Shot, str, Floats]]] = defaultdict(list)
@@ -161,7 +167,7 @@ def _entry(shot: Shot, name: str, matrix: Floats, address: str) -> ApprovedObjec
     )
 
 
-def _validate(job: Job, folder: Path) -> Generator[Event, None, None]:
+def _validate(job: ValidateJob, folder: Path) -> Generator[Event, None, None]:
     capture, runner = CaptureFolder(folder), _runner_for(job, folder)
     baseline = Baseline(
         job.baseline or (baseline_for(job.sources[0].path) if job.sources else _beside(folder))
@@ -177,7 +183,7 @@ def _validate(job: Job, folder: Path) -> Generator[Event, None, None]:
     yield unless_unchecked(runner.report(folder))
 
 
-def _approved_scene(job: Job, baseline: Baseline) -> ApprovedScene:
+def _approved_scene(job: ValidateJob, baseline: Baseline) -> ApprovedScene:
     if not baseline.exists:
         if job.baseline or job.sources or job.require_baseline:
             raise SceneProofError(f"there is no baseline in {baseline.folder}")

@@ -18,15 +18,15 @@ from ..checking.posed_file import PosedFile
 from ..checking.rules import rules_for
 from ..checking.scope import scope_of
 from ..checking.stage import evidence_of, faults_in, run_stages, stages_for
-from ..process.job import Event, Job, Progress, Source
+from ..jobs import CompareJob
+from ..process.job import Event, Progress, Source
 from ..process.opened_file import OpenScene
 from ..stages.poses_stage import left_out
 
 _UNPAINTED = ("stl", "ply")
 
 
-def compare(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
-    assert job.reference
+def compare(job: CompareJob, source: Source, scratch: Path) -> Iterator[Event]:
     first = PosedFile(job, Source(job.reference), scratch, f"the reference {job.reference}")
     scenes = {name: loading.object_names(name) for name in first.scene_names if loading.has_content(name)}
     if not (is_whole_file(job) and scenes and format_of(source.path.suffix) == "blend"):

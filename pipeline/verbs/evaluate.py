@@ -7,7 +7,7 @@ from ...capture.render.defects import DEFORMABLE
 from ...capture.render.shader_probes import add_probes
 from ...capture.scene.naming import objects_by_name
 from ...core.errors import SceneProofError
-from ...core.evaluation_results import MAX_OBJECTS, Evaluation, EvaluationRequest, Result, SettingsTrial
+from ...core.evaluation_results import MAX_OBJECTS, Evaluation, Result, SettingsTrial
 from ...core.findings import FileReport, FileStatus
 from ...core.geometry.arrays import diagonal
 from ...core.profiles.learning_settings import LearningSettings
@@ -16,18 +16,18 @@ from ...detectors.evaluation import settings_sweep
 from ...detectors.evaluation.bench import Bench
 from ..checking.rules import rules_for
 from ..checking.scope import scope_of
-from ..process.job import Event, Job, Progress, Source
+from ..jobs import EvaluateJob
+from ..process.job import CheckJob, Event, Progress, Source
 from ..process.opened_file import OpenedFile
-from ..process.tasks import Answer
 from .evaluation_footage import film
 
 _HIDDEN = "from nearly everywhere around it, it is hidden or covers too few pixels"
 _NOT_DEFORMABLE = "it has no faces of its own to displace"
 
 
-def evaluate(job: Job, source: Source, scratch: Path, request: EvaluationRequest) -> Iterator[Event]:
-    settings = LearningSettings(**rules_for(job, source.path).profile.learning)
-    yield Progress(f"Opening {source.path.name}")
+def evaluate(job: EvaluateJob, source: Source, scratch: Path) -> Iterator[Event]:
+    request = job.request
+    settings = LearningSettings(**rules_for(job.to(CheckJob), source.path).profile.learning)
     opened = OpenedFile(job, source, scratch)
     # Gives every object a material with nodes, so that it can be given defects.
     add_probes()
@@ -58,11 +58,11 @@ def evaluate(job: Job, source: Source, scratch: Path, request: EvaluationRequest
     analyses = tuple(settings_sweep.analyses(trials)) if trials else ()
     profile = settings_sweep.best_profile(trials, settings) if trials else ""
     rate = settings.false_alarm_rate
-    yield Answer.of(Evaluation(request, rate, tuple(results), left_out, tuple(trials), analyses, profile))
+    yield Evaluation(request, rate, tuple(results), left_out, tuple(trials), analyses, profile)
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
-def _candidates(job: Job, scene: Scene) -> tuple[list[RenderedObject], dict[str, str]]:
+def _candidates(job: EvaluateJob, scene: Scene) -> tuple[list[RenderedObject], dict[str, str]]:
     """Those named; else one of each look, the most detailed first."""
     objects, by_name = objects_by_name(), {obj.name: obj for obj in scene.objects}
     if job.objects:

@@ -10,7 +10,8 @@ from ...core.findings import FileReport, FileStatus
 from ...core.verdict import merged, unless_unchecked
 from ..checking.posed_file import PosedFile
 from ..checking.rules import Rules, rules_for
-from ..process.job import Event, Export, Job, Progress, Source, Verb
+from ..jobs import ExportCheckJob, ValidateJob
+from ..process.job import Event, Progress, Source
 from ..process.opened_file import OpenedFile
 from .compare import compare_files
 from .delivery import deliver
@@ -18,21 +19,21 @@ from .export_draft import Draft, discard_drafts
 from .validate import validate
 
 
-def export_check(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
-    assert job.export
+def export_check(job: ExportCheckJob, source: Source, scratch: Path) -> Iterator[Event]:
     output = job.export.output or scratch / "export" / f"{source.path.stem}{job.export.suffix}"
     # Exporters work out relative paths by their text, which a link or a `..` on the way would falsify.
     output = output.parent.resolve() / output.name
     try:
-        yield from _check(job, job.export, source, scratch, output)
+        yield from _check(job, source, scratch, output)
     finally:
         discard_drafts(output, scratch)
 
 
-def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path) -> Iterator[Event]:
+def _check(job: ExportCheckJob, source: Source, scratch: Path, output: Path) -> Iterator[Event]:
+    export = job.export
     yield Progress(f"Exporting {source.path.name}", if_fatal=f"the {export.format} exporter crashed")
     opened, rules = OpenedFile(job, source, scratch), rules_for(job, source.path)
-    exporter = _exporter(job, export, rules)
+    exporter = _exporter(job, rules)
     # Pinned, so that validation does not turn to another scene that the baseline prefers.
     scene = opened.scene_name if source.path.suffix.lower() == ".blend" else None
     job = replace(job, scene=scene, objects=job.objects or exporter.exported_names)
@@ -40,10 +41,9 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     sources = files_in_use()
     exporter.write(draft.path)
 
+    yield Progress(f"Opening {source.path.name}")
     # At full severity: a fault that was approved long ago would still ship today.
-    validation = yield from _report_of(
-        validate(replace(job, verb=Verb.VALIDATE, excuse_known=False), source, scratch)
-    )
+    validation = yield from _report_of(validate(job.to(ValidateJob, excuse_known=False), source, scratch))
     # The worker adds only the caveats of the file that is open last, which is the export.
     source_notes = [*(f"Before the export: {note}" for note in validation.notes), *caveats(job.allow_scripts)]
     reference, folder = PosedFile(job, source, scratch), output.parent if export.output else None
@@ -56,8 +56,8 @@ def _check(job: Job, export: Export, source: Source, scratch: Path, output: Path
     yield replace(report, notes=tuple(notes))
 
 
-def _exporter(job: Job, export: Export, rules: Rules) -> Exporter:
-    exporter = Exporter(export.format)
+def _exporter(job: ExportCheckJob, rules: Rules) -> Exporter:
+    export, exporter = job.export, Exporter(job.export.format)
     exporter.set(rules.profile.export_options.get(export.format, {}), "the profile")
     if export.collection:
         exporter.use_collection(export.collection)

@@ -14,15 +14,15 @@ from ...core.geometry.arrays import Floats
 from ...core.shadows.shadow_renders import ShadowImage
 from ..checking.check_runner import CheckRunner
 from ..checking.rules import rules_for
-from ..process.job import Job
+from ..process.job import CheckJob
 
 _OTHER_FORMATS = {b"\xff\xd8": "JPEG", b"II": "TIFF", b"MM": "TIFF", b"BM": "BMP"}
 
 
-def judge_image(job: Job, path: Path) -> FileReport:
+def check_image(job: CheckJob, path: Path, reference_path: Path | None = None) -> FileReport:
     try:
         runner, image = CheckRunner(job, rules_for(job, path.absolute())), _read(path, "it")
-        reference = _read(job.reference, f"the reference {job.reference}") if job.reference else None
+        reference = _read(reference_path, f"the reference {reference_path}") if reference_path else None
         if reference is not None and reference.shape != image.shape:
             sizes = (f"{picture.shape[1]} x {picture.shape[0]}" for picture in (image, reference))
             raise SceneProofError("it is {} pixels, and the reference {}".format(*sizes))

@@ -1,9 +1,10 @@
 """Finds or captures the look of each object that is approved. Objects that look alike share one."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from ...core.scene.rendered_scene import RenderedObject, Scene
 from ...core.views.appearance_draft import AppearanceDraft
 from ...core.views.closeups import Viewers, viewers_of
 from ...core.views.shots import Viewpoint
+from ..checking.file_with_baseline import FileWithBaseline
 from ..process.job import Progress
-from ..process.opened_file import OpenedFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,12 @@ class _Order:
 
 class AppearanceStore:
     def __init__(
-        self, opened: OpenedFile, baseline: Baseline, update: Update, previous: Mapping[str, ApprovedObject]
+        self,
+        opened: FileWithBaseline,
+        baseline: Baseline,
+        update: Update,
+        previous: Mapping[str, ApprovedObject],
+        swept_into: Sequence[Path] = (),
     ) -> None:
         """`previous` has the approved entries, under today's names."""
         self._opened, self._baseline, self._update, self._job = opened, baseline, update, opened.job
@@ -42,7 +48,7 @@ class AppearanceStore:
         self._known = {(likeness(entry), entry.view_digest): entry for entry in reusable if entry.fingerprint}
         self._swept = {
             name: (part, entry)
-            for part in map(Baseline, self._job.swept_into)
+            for part in map(Baseline, swept_into)
             for scene in part.read().scenes.values()
             for name, entry in scene.objects.items()
         }

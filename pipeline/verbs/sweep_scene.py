@@ -19,7 +19,8 @@ from ...core.views.room_viewpoints import automatic_viewpoints
 from ...core.views.shots import Shot, Viewpoint
 from ...core.views.walkthrough import free_name
 from ...core.wording import count, did_you_mean
-from ..process.job import CaptureRequest, Event, Job, Progress, Source
+from ..jobs import CaptureJob, SceneSweepJob
+from ..process.job import Event, Job, Progress, Source
 from ..process.opened_file import OpenedFile
 
 AUTOMATIC = "Automatic"
@@ -28,11 +29,10 @@ _VIEWS_AROUND = 6
 _DARK = "No light reaches these views, so the lit pictures are black."
 
 
-def render_scene_sweep(job: Job, source: Source, scratch: Path, request: bool) -> Iterator[Event]:
-    """`request` is whether to add viewpoints for the surface that the cameras leave unseen."""
+def render_scene_sweep(job: SceneSweepJob, source: Source, scratch: Path) -> Iterator[Event]:
     opened, scene = yield from _open(job, source, scratch)
     sources = viewpoints_of(opened.blender_scene, job.walkthroughs, size=_SHEET_SIZE)
-    if request or not sources:
+    if job.automatic_views or not sources:
         yield Progress("Placing viewpoints")
         sources |= _automatic(scene, sources, _SHEET_SIZE)
     engine, done, total = job.engine or "cycles", 0, sum(map(len, sources.values()))
@@ -48,18 +48,16 @@ def render_scene_sweep(job: Job, source: Source, scratch: Path, request: bool) -
     yield FileReport(str(source.path), FileStatus.PASSED, notes=(_DARK,) if is_dark else ())
 
 
-def write_capture(job: Job, source: Source, scratch: Path, request: CaptureRequest) -> Iterator[Event]:
+def write_capture(job: CaptureJob, source: Source, scratch: Path) -> Iterator[Event]:
     opened, scene = yield from _open(job, source, scratch)
-    sources = viewpoints_of(opened.blender_scene, job.walkthroughs, size=request.size)
-    for name in (name for name in request.cameras if name not in sources):
+    sources = viewpoints_of(opened.blender_scene, job.walkthroughs, size=job.size)
+    for name in (name for name in job.cameras if name not in sources):
         raise SceneProofError(f"it has no camera, walkthrough or path '{name}'.{did_you_mean(name, sources)}")
-    viewpoints = [
-        viewpoint for name in dict.fromkeys(request.cameras or sources) for viewpoint in sources[name]
-    ]
-    viewpoints += _around(scene, job.objects, request.orbit, request.size)
+    viewpoints = [viewpoint for name in dict.fromkeys(job.cameras or sources) for viewpoint in sources[name]]
+    viewpoints += _around(scene, job.objects, job.orbit, job.size)
     if not viewpoints:
         yield Progress("Placing viewpoints")
-        viewpoints = _automatic(scene, {}, request.size)[AUTOMATIC]
+        viewpoints = _automatic(scene, {}, job.size)[AUTOMATIC]
     matrices = {scene.frame: {obj.name: obj.matrix for obj in scene.objects}}
     for frame in sorted({v.frame for v in viewpoints if v.frame is not None} - {scene.frame}):
         opened.go_to_frame(frame)
@@ -67,15 +65,15 @@ def write_capture(job: Job, source: Source, scratch: Path, request: CaptureReque
     opened.go_to_frame(scene.frame)
     is_dark = True
     with scene_sweep(opened.blender_scene, scene.objects, scratch, job.engine or "cycles", True) as sweep:
-        writer = CaptureWriter(request.output, matrices[scene.frame], scene.units.metres_per_unit)
+        writer = CaptureWriter(job.output, matrices[scene.frame], scene.units.metres_per_unit)
         for done, viewpoint in enumerate(viewpoints):
             yield Progress(f"Capturing from {viewpoint.source}", done, len(viewpoints))
             standing = matrices[scene.frame if viewpoint.frame is None else viewpoint.frame]
-            shot = sweep.shoot(viewpoint, request.samples)
+            shot = sweep.shoot(viewpoint, job.samples)
             writer.add(f"{viewpoint.source} {done + 1}", shot, standing)
             is_dark &= _is_dark(shot)
         writer.finish()
-    note = f"Wrote {count(len(viewpoints), 'frame')} into {request.output}."
+    note = f"Wrote {count(len(viewpoints), 'frame')} into {job.output}."
     yield FileReport(str(source.path), FileStatus.PASSED, notes=(note, _DARK) if is_dark else (note,))
 
 
@@ -84,7 +82,6 @@ def _is_dark(shot: Shot) -> bool:
 
 
 def _open(job: Job, source: Source, scratch: Path) -> Generator[Progress, None, tuple[OpenedFile, Scene]]:
-    yield Progress(f"Opening {source.path.name}")
     opened = OpenedFile(job, source, scratch)
     yield Progress("Reading the scene")
     if not (scene := opened.read(Detail.EDGES)).objects:

@@ -16,17 +16,18 @@ from ...core.wording import listed
 from ..checking.blender_upgrade import allow_for_another_blender
 from ..checking.check_runner import CheckRunner
 from ..checking.each_scene import all_gone, as_one_file, each_scene, is_whole_file
+from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.reference import BaselineReference, Reference
 from ..checking.rules import rules_for
 from ..checking.scope import scope_of
 from ..checking.stage import evidence_of, run_stages, stages_for
 from ..checking.withholding import why_unpictured
-from ..process.job import Event, Job, Progress, Source
-from ..process.opened_file import OpenedFile, OpenScene
+from ..jobs import ValidateJob
+from ..process.job import Event, Progress, Source
+from ..process.opened_file import OpenScene
 
 
-def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
-    yield Progress(f"Opening {source.path.name}")
+def validate(job: ValidateJob, source: Source, scratch: Path) -> Iterator[Event]:
     likely = Baseline(job.baseline or baseline_for(source.path))
     if source.is_gone:
         objects = {
@@ -35,21 +36,21 @@ def validate(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         yield from all_gone(job, source.path, "", objects, "file")
         return
     # Opening leaves a core idle. Blender crashes if a thread runs beside a context override, so this one ends
-    # before the survey, and before any importer or script starts.
+    # before the scene is read, and before any importer or script starts.
     with ThreadPoolExecutor(1) as reader:
         ahead = reader.submit(_verified_manifest, likely)
         if job.allow_scripts or source.path.suffix.lower() != ".blend":
             reader.shutdown()
-        opened = OpenedFile(job, source, scratch)
+        opened = FileWithBaseline(job, source, scratch)
     if job.baseline and not likely.exists:
         raise SceneProofError(f"there is no baseline in {likely.folder}")
 
-    def read(opened: OpenedFile) -> tuple[Baseline, Manifest]:
+    def read(opened: FileWithBaseline) -> tuple[Baseline, Manifest]:
         baseline = opened.baseline_of(opened.scene_name)
         is_likely = baseline.folder == likely.folder
         return (likely, ahead.result()) if is_likely else (baseline, _verified_manifest(baseline))
 
-    scenes = each_scene(opened, lambda opened: _validate(opened, *read(opened), is_named=bool(job.scene)))
+    scenes = each_scene(opened, lambda opened: _validate(job, opened, *read(opened)))
     if is_whole_file(job):
         manifest = read(opened)[1]
         for name in sorted(manifest.scenes.keys() - opened.approved_names(manifest).values()):
@@ -64,7 +65,7 @@ def _verified_manifest(baseline: Baseline) -> Manifest:
 
 
 def _without_baseline(
-    opened: OpenedFile, baseline: Baseline, manifest: Manifest, runner: CheckRunner, is_named: bool
+    job: ValidateJob, opened: FileWithBaseline, baseline: Baseline, manifest: Manifest, runner: CheckRunner
 ) -> None:
     reason = "this scene was never approved" if manifest.scenes else "there is no baseline"
     saved = opened.saved_baseline(opened.scene_name)
@@ -74,26 +75,28 @@ def _without_baseline(
         runner.fail(
             checks, f"its Baseline Folder {saved} lies outside the project. To use it, pass it as --baseline"
         )
-    elif not opened.job.require_baseline:
+    elif not job.require_baseline:
         runner.notes += [f"Nothing was compared: {reason}."] * bool(checks)
-    elif is_named or not (manifest.scenes and checks):
+    elif job.scene or not (manifest.scenes and checks):
         raise SceneProofError(f"{reason} in {baseline.folder}")
     else:
         # The findings of the other scenes are still worth reading.
         runner.fail(checks, f"the scene '{opened.scene_name}' was never approved")
 
 
-def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest, is_named: bool) -> Iterator[Event]:
-    job, approved = opened.job, opened.approved_scene(manifest)
+def _validate(
+    job: ValidateJob, opened: FileWithBaseline, baseline: Baseline, manifest: Manifest
+) -> Iterator[Event]:
+    approved = opened.approved_scene(manifest)
     stages = stages_for(OpenScene, BaselineReference, job.sweeps_only)
     unpictured = why_unpictured(job, opened.path, approved.provenance.outside) if approved else ""
-    runner = CheckRunner(job, rules_for(job, opened.path, evidence_of(stages)), not unpictured)
+    runner = CheckRunner(opened.job, rules_for(job, opened.path, evidence_of(stages)), not unpictured)
     runner.notes += filter(None, [unpictured])
     yield Progress("Reading the scene")
     if approved is None:
-        _without_baseline(opened, baseline, manifest, runner, is_named)
+        _without_baseline(job, opened, baseline, manifest, runner)
         scene, reference = opened.read(runner.details), Reference()
-        scene = replace(scene, scope=scope_of(job.objects, scene, (), job.may_be_gone))
+        scene = replace(scene, scope=scope_of(opened.job.objects, scene, (), job.may_be_gone))
     else:
         if not job.baseline and baseline.folder != default_folder(opened.path):
             runner.notes.append(f"The baseline {baseline.folder} served.")
@@ -105,6 +108,7 @@ def _validate(opened: OpenedFile, baseline: Baseline, manifest: Manifest, is_nam
         with_sky = bool(approved.lighting and runner.checks(Layout))
         scene = opened.read_against(approved, runner.details | Detail.LOOKS, with_sky)
         reference = BaselineReference(baseline, approved, scene, job.excuse_known)
+        reference.swept_elsewhere = job.swept_elsewhere
     if not scene.objects and len(opened.scene_names) > 1:
         runner.notes.append(
             f"The scene '{scene.name}' shows nothing. The file has {listed(opened.scene_names)}."

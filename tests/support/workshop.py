@@ -13,8 +13,12 @@ import numpy as np
 
 from sceneproof.capture.compat import enable_nodes
 from sceneproof.core.findings import Finding, Severity
+from sceneproof.pipeline.jobs import (
+    ApproveJob,
+    ValidateJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.job import Source
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "sample_scenes"
@@ -87,18 +91,18 @@ def run_here(verb, path, **options):
     """The worker's own code in this process, which saves starting a Blender. It replaces the open file."""
     source = Source(path)
     with tempfile.TemporaryDirectory() as scratch:
-        *events, report = worker.work(Job(verb, (source,), **options), source, Path(scratch))
+        *events, report = worker.work(verb((source,), **options), source, Path(scratch))
     return replace(report, findings=tuple(event for event in events if isinstance(event, Finding)))
 
 
-def approve(path, **options):
-    report = run_here(Verb.APPROVE, path, **options)
+def approve(path, kind=ApproveJob, **options):
+    report = run_here(kind, path, **options)
     assert not report.error, report.error
     return report
 
 
 def validate(path, **options):
-    report = run_here(Verb.VALIDATE, path, **options)
+    report = run_here(ValidateJob, path, **options)
     assert report.status != "error", (report.error, report.checks)
     return report
 

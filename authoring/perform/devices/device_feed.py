@@ -9,8 +9,9 @@ import time
 from dataclasses import dataclass
 
 from ....core.geometry.arrays import Bytes
+from ....core.io.launcher import launch
 from ....core.io.records import from_plain, to_plain
-from ....pipeline.process.child import launcher
+from ....pipeline.process.wheels import provide_libraries
 from ..flight_controls import Activity, Controls
 from .senses import Devices
 
@@ -52,24 +53,12 @@ class DeviceFeed:
         self._unfinished = self._last_words = b""
         self._deadline = time.monotonic() + _OPENING_SECONDS
         try:
-            self.process = subprocess.Popen(
-                [*launcher("authoring.perform.devices.device_reader"), "."],
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-                stdin=subprocess.PIPE,
-                stdout=childs_end,
-                stderr=subprocess.STDOUT,
-                bufsize=0,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            self.process = launch(_read_devices, json.dumps(to_plain(inputs)), stdout=childs_end)
         except OSError:
             os.close(self._pipe)
             raise
         finally:
             os.close(childs_end)
-        assert self.process.stdin
-        # If it has died already, `poll` says so.
-        with contextlib.suppress(OSError):
-            self.process.stdin.write(json.dumps(to_plain(inputs)).encode() + b"\n")
 
     def poll(self) -> list[DeviceUpdate]:
         exit_code = self.process.poll()
@@ -99,6 +88,14 @@ class DeviceFeed:
         if self.process.stdin:
             self.process.stdin.close()
         os.close(self._pipe)
+
+
+def _read_devices(inputs: str) -> None:
+    """In the child."""
+    provide_libraries()
+    from .device_reader import serve
+
+    serve(from_plain(Devices, json.loads(inputs)))
 
 
 def _pipe() -> tuple[int, int]:

@@ -4,14 +4,13 @@ import json
 import os
 import threading
 import time
-from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 import numpy as np
 
 from ....core.errors import SceneProofError, describe
-from ....core.io.records import from_plain, to_plain
-from ....pipeline.process.child import take_standard_input
+from ....core.io.launcher import take_standard_input
+from ....core.io.records import to_plain
 from ..vision import Vision
 from .device_feed import MARK, MOVING_BIT, DeviceUpdate, MirrorPicture
 from .senses import Devices, Senses
@@ -19,10 +18,8 @@ from .senses import Devices, Senses
 _GLIMPSE_SECONDS = 0.06
 
 
-def main(_: Path) -> NoReturn:
-    pipe = take_standard_input()
-    inputs = from_plain(Devices, json.loads(pipe.readline()))
-    threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
+def serve(inputs: Devices) -> NoReturn:
+    threading.Thread(target=_end_with_parent, args=(take_standard_input(),), daemon=True).start()
     parent = os.fdopen(os.dup(1), "wb")
     # Libraries print what they like, and could do so in the middle of a line.
     for stream in (1, 2):

@@ -12,6 +12,7 @@ from ....pipeline.checking.check_runner import CheckRunner
 from ....pipeline.checking.reference import Reference
 from ....pipeline.checking.rules import rules_for
 from ....pipeline.checking.stage import evidence_of, run_stages, stages_for
+from ....pipeline.process.job import CheckJob
 from ....pipeline.process.opened_file import OpenedFile, OpenScene
 from ....pipeline.stages.scene_stage import check_scene
 from .candidate_glb import is_animated
@@ -20,8 +21,8 @@ from .candidate_glb import is_animated
 class CandidateScreen:
     """Make it before any value is changed."""
 
-    def __init__(self, opened: OpenedFile) -> None:
-        self._opened, job, scene = opened, opened.job, opened.blender_scene
+    def __init__(self, opened: OpenedFile, job: CheckJob) -> None:
+        self._opened, self._job, scene = opened, job, opened.blender_scene
         # A candidate is meant to differ from the baseline.
         self._stages = stages_for(OpenScene, Reference)
         rules = rules_for(job, opened.path, evidence_of(self._stages))
@@ -52,10 +53,10 @@ class CandidateScreen:
 
     def _look(self) -> Iterator[tuple[list[Finding], set[str], dict[str, str]]]:
         """At each frame: the faults, the objects that show, and the checks that crashed."""
-        mildest: Severity = self._opened.job.fail_on
+        mildest: Severity = self._job.fail_on
         for frame in self._frames:
             self._opened.go_to_frame(frame)
-            runner = CheckRunner(self._opened.job, self._rules, may_illustrate=False)
+            runner = CheckRunner(self._job, self._rules, may_illustrate=False)
             scene = self._opened.read(runner.details)
             # Shadows and motion look at the whole animation by themselves.
             stages = self._stages if frame == self._frames[0] else [check_scene]

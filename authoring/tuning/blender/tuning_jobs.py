@@ -20,7 +20,6 @@ from ....core.io.safe_writes import write_atomically
 from ....core.wording import listed
 from ....pipeline.process.job import Event, Job, Progress, Source
 from ....pipeline.process.opened_file import OpenedFile
-from ....pipeline.process.tasks import Answer
 from ...swimmer.dolphin_object import add_dolphin
 from ...swimmer.swimmer_rig import catch_up, swim_live, swimmers_in
 from ..parameter_space import Parameter, locked
@@ -28,12 +27,12 @@ from ..study import Study
 from ..tuning_requests import (
     ORDER_FILE,
     Applied,
-    ApplyValues,
+    ApplyJob,
     CandidateOrder,
+    CandidatesJob,
     CandidateVerdict,
-    MakeCandidates,
     Range,
-    ReadStudyScene,
+    ReadStudyJob,
     SceneRead,
 )
 from . import study_rows
@@ -44,14 +43,14 @@ from .tunables import resolve, set_values
 _IDLE_SECONDS = 0.03
 
 
-def read_scene(job: Job, source: Source, scratch: Path, request: ReadStudyScene) -> Iterator[Event]:
+def read_scene(job: ReadStudyJob, source: Source, scratch: Path) -> Iterator[Event]:
     detach = study_rows.attach()
     try:
         scene = OpenedFile(job, source, scratch).blender_scene
         by_path = {parameter.path: parameter for parameter in study_rows.parameters_of(scene)}
     finally:
         detach()
-    for added in (parameter for named in request.ranges for parameter in _parameters(named)):
+    for added in (parameter for named in job.ranges for parameter in _parameters(named)):
         others = (parameter.name for path, parameter in by_path.items() if path != added.path)
         by_path[added.path] = replace(added, name=study_rows.unused(added.name, others))
     if not by_path:
@@ -59,9 +58,9 @@ def read_scene(job: Job, source: Source, scratch: Path, request: ReadStudyScene)
             "it has no study. In Blender, right-click a property and choose Add to Study, "
             "or name one with --parameter"
         )
-    parameters = locked(list(by_path.values()), request.locks)
+    parameters = locked(list(by_path.values()), job.locks)
     Study(parameters).check()
-    take_snapshot(request.copy_folder)
+    take_snapshot(job.copy_folder)
     unseen = []
     free = [parameter for parameter in parameters if not parameter.is_locked]
     # Not the scene's own values: a strength of 0 there would hide every other parameter of its modifier.
@@ -76,54 +75,54 @@ def read_scene(job: Job, source: Source, scratch: Path, request: ReadStudyScene)
                 break
         else:
             unseen.append(parameter.name)
-    yield Answer.of(SceneRead(scene.name, parameters, tuple(unseen)))
+    yield SceneRead(scene.name, parameters, tuple(unseen))
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
-def make_candidates(job: Job, source: Source, scratch: Path, request: MakeCandidates) -> Iterator[Event]:
+def make_candidates(job: CandidatesJob, source: Source, scratch: Path) -> Iterator[Event]:
     """It waits for orders until it is stopped."""
     # The sidebar, which wants no previews, has only just made its copy.
-    opened = (_open_copy if request.previews else OpenedFile)(job, source, scratch)
-    scene, inbox = opened.blender_scene, request.inbox / ORDER_FILE
+    opened = (_open_copy if job.previews else OpenedFile)(job, source, scratch)
+    scene, inbox = opened.blender_scene, job.inbox / ORDER_FILE
     catch_up(scene)
-    screen = CandidateScreen(opened)
-    yield Answer.of(CandidateVerdict(None))
-    while request.inbox.exists():
+    screen = CandidateScreen(opened, job)
+    yield CandidateVerdict(None)
+    while job.inbox.exists():
         if not inbox.exists():
             time.sleep(_IDLE_SECONDS)
             continue
         order = from_plain(CandidateOrder, json.loads(inbox.read_bytes()))
         inbox.unlink()
-        set_values(scene, request.parameters, order.values)
-        if not (fault := screen.fault()) and request.previews:
-            write_atomically(request.previews / f"{order.candidate}.glb", preview_of(scene, scratch))
-        yield Answer.of(CandidateVerdict(order.candidate, fault))
+        set_values(scene, job.parameters, order.values)
+        if not (fault := screen.fault()) and job.previews:
+            write_atomically(job.previews / f"{order.candidate}.glb", preview_of(scene, scratch))
+        yield CandidateVerdict(order.candidate, fault)
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
-def apply_best(job: Job, source: Source, scratch: Path, request: ApplyValues) -> Iterator[Event]:
-    applied = Applied(request.contenders[0])
-    if not request.has_scene:
+def apply_best(job: ApplyJob, source: Source, scratch: Path) -> Iterator[Event]:
+    applied = Applied(job.contenders[0])
+    if not job.has_scene:
         close_file()
         add_dolphin(bpy.context)
         _set_swimmers(bpy.context.scene, applied.values)
-        save_copy(request.output)
+        save_copy(job.output)
     else:
-        parameters = _parameters_to_write(job, scratch, request)
+        parameters = _parameters_to_write(job, scratch)
         opened = OpenedFile(job, source, scratch)
-        if request.study.scene:
-            if job.scene is None and request.study.scene.name in opened.scene_names:
-                opened.for_job(replace(job, scene=request.study.scene.name), is_fresh=True)
-            if source.path.absolute() == request.scene_copy and (lost := lost_files()):
+        if job.study.scene:
+            if job.scene is None and job.study.scene.name in opened.scene_names:
+                opened.for_job(replace(job, scene=job.study.scene.name), is_fresh=True)
+            if source.path.absolute() == job.scene_copy and (lost := lost_files()):
                 raise SceneProofError(f"it does not find {listed(lost, 3)}; name the scene with --scene")
-            applied = _first_sound(opened, parameters, request.contenders)
+            applied = _first_sound(job, opened, parameters)
         name = opened.scene_name
-        with edited_copy(source.path, request.output, scratch, job.allow_scripts):
-            if request.study.scene:
+        with edited_copy(source.path, job.output, scratch, job.allow_scripts):
+            if job.study.scene:
                 set_values(bpy.data.scenes[name], parameters, applied.values)
             else:
                 _set_swimmers(bpy.data.scenes[name], applied.values)
-    yield Answer.of(applied)
+    yield applied
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
@@ -148,25 +147,23 @@ def _open_copy(job: Job, source: Source, scratch: Path) -> OpenedFile:
     return opened
 
 
-def _parameters_to_write(job: Job, scratch: Path, request: ApplyValues) -> Sequence[Parameter]:
+def _parameters_to_write(job: ApplyJob, scratch: Path) -> Sequence[Parameter]:
     """One that was locked as it stood is not tuned, and the artist may have changed it since."""
-    parameters = request.study.parameters
-    if not any(p.is_locked for p in parameters) or not request.scene_copy.is_file():
+    parameters = job.study.parameters
+    if not any(p.is_locked for p in parameters) or not job.scene_copy.is_file():
         return parameters
-    OpenedFile(job, Source(request.scene_copy), scratch)
+    OpenedFile(job, Source(job.scene_copy), scratch)
     return [p for p in parameters if not p.is_locked or p.value != resolve(p.path).value]
 
 
-def _first_sound(
-    opened: OpenedFile, parameters: Sequence[Parameter], contenders: Sequence[dict[str, float]]
-) -> Applied:
+def _first_sound(job: ApplyJob, opened: OpenedFile, parameters: Sequence[Parameter]) -> Applied:
     try:
         for parameter in parameters:
             resolve(parameter.path).check_free()
     except SceneProofError as error:
         raise SceneProofError(f"{error}; undo that edit, or name an earlier version with --scene") from None
-    screen, faults = CandidateScreen(opened), []
-    for values in contenders:
+    screen, faults = CandidateScreen(opened, job), []
+    for values in job.contenders:
         set_values(opened.blender_scene, parameters, values)
         faults.append(screen.fault())
         if not faults[-1]:

@@ -18,7 +18,9 @@ from sceneproof.cli.entry import main
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.motion.thresholds import Thresholds, split_gaussian
 from sceneproof.core.profiles.profile_writer import write_settings
-from sceneproof.pipeline.process.job import Job, Verb
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 from sceneproof.pipeline.stages.motion_stage import motion_settings
 
 CEILINGS = {name: level for levels in GLARING.values() for name, level in levels.items()}
@@ -95,7 +97,7 @@ def test_writing_keeps_all_else_in_a_profile(tmp_path, text, encoding):
     path.write_bytes((text.removeprefix("\ufeff") if encoding == "utf-16" else text).encode(encoding))
     for _ in range(2):
         write_settings(path, "motion.collision", {"faster": 0.75, "slower": 0.35, "delay_seconds": 0.09})
-    settings = motion_settings(Job(Verb.VALIDATE, ()), tmp_path / "shot.blend")
+    settings = motion_settings(ValidateJob(()), tmp_path / "shot.blend")
     assert (settings.faster, settings.slower, settings.delay_seconds) == (0.75, 0.35, 0.09)
     written = path.read_bytes().decode(encoding)
     assert written.count("0.75") == 1

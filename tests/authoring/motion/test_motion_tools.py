@@ -6,29 +6,27 @@ import pytest
 from motion_workshop import ball, block, bouncing, floor, judged, key, new_shot, rigid
 from workshop import SAMPLES, add, named, open_file, raised, read_json, save, sceneproof, validate
 
-from sceneproof.authoring.motion.proxies import ProxyComparison, ProxyRequest, plausibility_of, random_trials
+from sceneproof.authoring.motion.motion_requests import ProxyJob, SteeringJob
+from sceneproof.authoring.motion.proxies import ProxyComparison, plausibility_of, random_trials
 from sceneproof.authoring.motion.proxy_shapes import proxies_of
 from sceneproof.authoring.motion.rigid_body_edits import apply_proxy
-from sceneproof.authoring.motion.steering import Steering, SteeringRequest
+from sceneproof.authoring.motion.steering import Steering
 from sceneproof.capture.motion.collision_shapes import corners_of
 from sceneproof.cli.entry import main
 from sceneproof.core.motion.solid import Solid
 from sceneproof.core.motion.thresholds import Thresholds
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Job, Source, Verb
-from sceneproof.pipeline.process.tasks import Answer, Task
+from sceneproof.pipeline.process.job import Source
 
 
-def run_tool(function, request, path, scratch, kind):
-    source = Source(path)
-    job = Job(Verb.TASK, (source,), task=Task.of(f"authoring.motion.motion_jobs:{function}", request))
-    *events, report = worker.work(job, source, scratch)
-    return next((event.read(kind) for event in events if isinstance(event, Answer)), report.error)
+def run_tool(job, path, scratch, kind):
+    *events, report = worker.work(job, Source(path), scratch)
+    return next((event for event in events if isinstance(event, kind)), report.error)
 
 
 def steered(folder, name, path=None, **aim):
-    request = SteeringRequest(name, output=folder / "steered.blend", **aim)
-    return run_tool("steer_bounce", request, path or save(folder / "shot.blend"), folder, Steering)
+    request = SteeringJob(body=name, output=folder / "steered.blend", **aim)
+    return run_tool(request, path or save(folder / "shot.blend"), folder, Steering)
 
 
 def place_at(name, frame):
@@ -89,10 +87,8 @@ def test_it_says_when_no_plausible_path_exists(tmp_path):
 def test_a_crate_is_given_a_box(tmp_path):
     new_shot()
     block("Crate", (1, 2, 0.6), (3, 0, 1))
-    request = ProxyRequest("Crate", collisions=4, output=tmp_path / "boxed.blend")
-    comparison = run_tool(
-        "compare_proxies", request, save(tmp_path / "shot.blend"), tmp_path, ProxyComparison
-    )
+    request = ProxyJob(body="Crate", collisions=4, output=tmp_path / "boxed.blend")
+    comparison = run_tool(request, save(tmp_path / "shot.blend"), tmp_path, ProxyComparison)
     scores = {score.name: score for score in comparison.scores}
     assert list(scores) == [
         "sphere",

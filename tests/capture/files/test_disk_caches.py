@@ -9,8 +9,11 @@ import pytest
 from workshop import add, approve, named, new_file, open_file, raised, save, validate
 
 from sceneproof.capture.files.snapshot import take_snapshot
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.process.opened_file import OpenedFile
 
 pytestmark = pytest.mark.capture
@@ -73,7 +76,7 @@ def test_nothing_is_written_from_the_moment_that_the_file_opens(tmp_path, tmp_pa
 def test_a_copy_that_a_tool_saves_has_the_authors_settings(tmp_path, build):
     build(path := tmp_path / "scene.blend")
     source = Source(path)
-    OpenedFile(Job(Verb.VALIDATE, (source,)), source, tmp_path / "scratch")
+    OpenedFile(ValidateJob((source,)), source, tmp_path / "scratch")
     bpy.ops.wm.save_as_mainfile(filepath=str(copy := tmp_path / "copy.blend"), copy=True)
     assert {entry.name for entry in tmp_path.iterdir()} <= {"scene.blend", "copy.blend", "scratch", "smoke"}
     new_file()
@@ -97,5 +100,5 @@ def test_a_snapshot_finds_the_bake_on_disk(tmp_path):
     before = files(tmp_path)
     with tempfile.TemporaryDirectory() as folder:
         source = Source(path, take_snapshot(Path(folder)))
-        *_, report = worker.work(Job(Verb.VALIDATE, (source,), only=("shape",)), source, Path(folder))
+        *_, report = worker.work(ValidateJob((source,), only=("shape",)), source, Path(folder))
     assert report.status == "passed" and files(tmp_path) == before

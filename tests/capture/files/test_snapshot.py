@@ -10,8 +10,11 @@ from workshop import add, add_texture, save
 from sceneproof.capture.files.snapshot import paint_left_out, restore_paint, take_snapshot
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.findings import Finding
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.job import Source
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 
@@ -36,7 +39,7 @@ def test_unsaved_paint_is_judged_and_stays_unsaved(tmp_path):
     (tmp_path / "copy").mkdir()
     source = Source(path, take_snapshot(tmp_path / "copy"))
     assert image.is_dirty and not image.packed_file and (tmp_path / "wood.png").read_bytes() == on_disk
-    events = worker.work(Job(Verb.VALIDATE, (source,), only=workshop.AGAINST_BASELINE), source, tmp_path)
+    events = worker.work(ValidateJob((source,), only=workshop.AGAINST_BASELINE), source, tmp_path)
     assert [event.check for event in events if isinstance(event, Finding)] == ["color.changed"]
 
 

@@ -30,7 +30,11 @@ from workshop import (
 
 from sceneproof.core.baseline.appearance import decode, encode
 from sceneproof.core.baseline.baseline_folder import Baseline
-from sceneproof.pipeline.process.job import Job, Progress, Source, Verb
+from sceneproof.pipeline.jobs import (
+    ApproveJob,
+    ValidateJob,
+)
+from sceneproof.pipeline.process.job import Progress, Source
 from sceneproof.pipeline.process.run import Run, run_to_end
 
 
@@ -112,7 +116,7 @@ def test_approving_by_name_accepts_a_deletion_and_a_rename(scene):
     assert list(Baseline(folder_of(scene)).read().scenes["Scene"].objects) == ["Crate"]
 
 
-@pytest.mark.parametrize("verb", [Verb.APPROVE, Verb.VALIDATE])
+@pytest.mark.parametrize("verb", [ApproveJob, ValidateJob])
 def test_unknown_object_gets_the_nearest_name(scene, verb):
     assert (
         run_here(verb, scene, objects=("Cine",)).error
@@ -134,7 +138,7 @@ def test_killed_approval_leaves_the_old_baseline_whole(scene):
     before = files_in(folder_of(scene))
     for index in range(12):
         add("uv_sphere", f"Ball{index}", radius=1 + index / 10, location=(0, 4 + 5 * index, 0))
-    with Run(Job(Verb.APPROVE, (Source(save(scene)),), only=AGAINST_BASELINE)) as run:
+    with Run(ApproveJob((Source(save(scene)),), only=AGAINST_BASELINE)) as run:
         while not any(
             isinstance(e, Progress) and e.step.startswith("Sweeping") and e.done > 1 for e in run.poll()
         ):
@@ -201,7 +205,7 @@ DAMAGE = {
 @pytest.mark.parametrize("cause", DAMAGE)
 def test_damage_is_named(scene, cause):
     DAMAGE[cause](folder_of(scene))
-    report = run_here(Verb.VALIDATE, scene)
+    report = run_here(ValidateJob, scene)
     assert report.status == "error" and cause in report.error
     assert str(folder_of(scene)) in report.error and "\n" not in report.error
 
@@ -215,7 +219,7 @@ def test_approving_again_mends_a_lost_look(scene):
 def test_approval_never_overwrites_a_newer_format(scene):
     DAMAGE["has format 2"](folder_of(scene))
     before = files_in(folder_of(scene))
-    assert "Update SceneProof" in run_here(Verb.APPROVE, scene).error
+    assert "Update SceneProof" in run_here(ApproveJob, scene).error
     assert files_in(folder_of(scene)) == before
 
 
@@ -269,7 +273,7 @@ def test_two_approvals_at_once_leave_one_of_them_whole(scene):
     spike("Prop")
     save(scene)
     options = {"baseline": folder_of(scene), "only": ("shape",)}
-    first, second = (Job(Verb.APPROVE, (Source(path),), **options) for path in (scene, other))
+    first, second = (ApproveJob((Source(path),), **options) for path in (scene, other))
     with ThreadPoolExecutor() as pool:
         assert all(report.passed for report in pool.map(run_to_end, (first, second)))
     assert sorted(len(raised(validate(path, **options))) for path in (scene, other)) == [0, 1]

@@ -4,7 +4,9 @@ import bpy
 import pytest
 from workshop import run_here
 
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 
 OBJ = "mtllib wood.mtl\nv 0.0 0 0\nv 1.5 0 0\nv 0 1.5 0\nusemtl Old Oak\nf 1 2 3\n"
 MTL = "newmtl Old Oak\nKd 0.5 0.25 0.125\n"
@@ -22,7 +24,7 @@ BOM = "\ufeff"
 def error_of(folder, files):
     for name, content in files.items():
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return run_here(Verb.VALIDATE, folder / next(iter(files)), only=("mesh.non_finite",)).error
+    return run_here(ValidateJob, folder / next(iter(files)), only=("mesh.non_finite",)).error
 
 
 @pytest.mark.parametrize(

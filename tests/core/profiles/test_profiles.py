@@ -11,7 +11,9 @@ from sceneproof.core.errors import SceneProofError
 from sceneproof.core.profiles import BUILT_IN
 from sceneproof.core.profiles.waivers import add_waiver
 from sceneproof.pipeline.checking.rules import check_reference, rules_for
-from sceneproof.pipeline.process.job import Job, Verb
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 
 FLIPPED = [("mesh.flipped_faces", "Prop")]
 
@@ -30,7 +32,7 @@ def configure(folder, text, encoding="utf-8", name="sceneproof.toml"):
 
 
 def checks_for(folder, **options):
-    rules = rules_for(Job(Verb.VALIDATE, (), **options), folder / "props" / "crate.blend")
+    rules = rules_for(ValidateJob((), **options), folder / "props" / "crate.blend")
     return {check.id: check for check in rules.checks}
 
 
@@ -270,7 +272,7 @@ def test_studio_check_runs_with_its_settings_and_is_listed(scene, tmp_path, caps
 )
 def test_broken_studio_check_is_an_error_and_the_rest_still_run(scene, tmp_path, source, failed, reason):
     (tmp_path / "tall.py").write_text(source)
-    report = run_here(Verb.VALIDATE, scene, check_folders=(tmp_path,))
+    report = run_here(ValidateJob, scene, check_folders=(tmp_path,))
     (result,) = (check for check in report.checks if check.status == "error")
     assert (report.status, result.id, raised(report)) == (
         "error",
@@ -282,7 +284,7 @@ def test_broken_studio_check_is_an_error_and_the_rest_still_run(scene, tmp_path,
 def test_config_cannot_name_a_folder_of_checks(scene, tmp_path):
     (tmp_path / "tall.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     configure(tmp_path, 'check_folders = ["."]')
-    assert "unknown key 'check_folders'" in run_here(Verb.VALIDATE, scene).error
+    assert "unknown key 'check_folders'" in run_here(ValidateJob, scene).error
     assert not (tmp_path / "ran").exists()
 
 

@@ -26,10 +26,11 @@ from sceneproof.core.baseline.baseline_folder import Baseline, default_folder
 from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.core.views.inspection_data import SegmentedCloud
 from sceneproof.core.views.room_viewpoints import automatic_viewpoints
+from sceneproof.pipeline.jobs import (
+    UnseenSurfaceJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Job, Source, Verb
-from sceneproof.pipeline.process.tasks import Task
-from sceneproof.pipeline.verbs.unseen_surface import UnseenSurface
+from sceneproof.pipeline.process.job import Source
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 COLOR, SHAPE = [("color.changed", "Prop")], [("shape.changed", "Prop")]
@@ -182,9 +183,7 @@ def test_unseen_surface_is_reported_and_can_be_shown(tmp_path):
     tower.location = 0, 0, 0
     add("plane", "Sheet")
     source = Source(save(tmp_path / "scene.blend"))
-    job = Job(
-        Verb.TASK, (source,), task=Task.of("pipeline.verbs.unseen_surface:find_unseen", UnseenSurface())
-    )
+    job = UnseenSurfaceJob((source,))
     *events, report = worker.work(job, source, tmp_path)
     assert report.coverage["Sheet"] == 1
     assert 0.6 < report.coverage["Prop"] < 1

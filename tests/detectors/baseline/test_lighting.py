@@ -16,7 +16,9 @@ from workshop import (
 )
 
 from sceneproof.capture.compat import enable_nodes
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    CompareJob,
+)
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 ONLY = ("scene.lighting",)
@@ -120,7 +122,7 @@ def test_compare_sees_it_too(tmp_path):
     add("cube")
     first = save(tmp_path / "first.blend")
     named("Sun").data.energy = 9
-    report = run_here(Verb.COMPARE, save(tmp_path / "second.blend"), reference=first, only=ONLY)
+    report = run_here(CompareJob, save(tmp_path / "second.blend"), reference=first, only=ONLY)
     assert raised(report) == [("scene.lighting", "Sun")]
 
 

@@ -9,8 +9,11 @@ from sceneproof.capture.compat import enable_nodes
 from sceneproof.capture.files.snapshot import take_snapshot
 from sceneproof.core.findings import Finding, Repair, Severity
 from sceneproof.detectors.registry import NotApplicable
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.job import Source
 
 pytestmark = [pytest.mark.usefixtures("empty_file"), pytest.mark.capture]
 
@@ -65,7 +68,7 @@ def test_a_snapshot_is_judged_as_the_users_own_file(wood, tmp_path):
     wood.image.filepath = "//old/wood.png"
     (tmp_path / "scratch").mkdir()
     source = Source(tmp_path / "project" / "crate.blend", take_snapshot(tmp_path / "scratch"))
-    events = worker.work(Job(Verb.VALIDATE, (source,), only=("texture",)), source, tmp_path / "scratch")
+    events = worker.work(ValidateJob((source,), only=("texture",)), source, tmp_path / "scratch")
     (found,) = (event for event in events if isinstance(event, Finding))
     assert found.cause == "nothing is at //old/wood.png"
     assert found.repair.arguments["path"] == "//textures/wood.png"

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 from workshop import add, add_texture, blotches, named, plug, raised, run_here, save, scatter, shader
 
-from sceneproof.pipeline.process.job import Export, Verb
+from sceneproof.pipeline.jobs import (
+    Export,
+    ExportCheckJob,
+)
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 ROUND_TRIP = ("shape", "color", "scene.missing", "scene.added", "scene.moved", "export")
@@ -22,9 +25,7 @@ def export(tmp_path):
     def run(kind="glb", allow_scripts=False, **options):
         path = save(tmp_path / "scene.blend")
         export = Export(kind, options)
-        report = run_here(
-            Verb.EXPORT_CHECK, path, export=export, only=ROUND_TRIP, allow_scripts=allow_scripts
-        )
+        report = run_here(ExportCheckJob, path, export=export, only=ROUND_TRIP, allow_scripts=allow_scripts)
         assert report.status != "error", (report.error, report.checks)
         return report
 
@@ -268,7 +269,7 @@ def test_export_at_another_size(export, tmp_path, kind, scale, check, words):
 def gate(tmp_path, name, **options):
     output = tmp_path / "game" / name
     export = Export(output.suffix[1:], options, output=output)
-    report = run_here(Verb.EXPORT_CHECK, save(tmp_path / "scene.blend"), export=export, only=ROUND_TRIP)
+    report = run_here(ExportCheckJob, save(tmp_path / "scene.blend"), export=export, only=ROUND_TRIP)
     assert output.exists() == (report.status == "passed")
     return report
 

@@ -27,7 +27,9 @@ from workshop import (
 
 from sceneproof.cli.entry import main
 from sceneproof.core.findings import Report
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 from sceneproof.pipeline.process.run import in_report_order
 from sceneproof.reports import json_report
 
@@ -123,7 +125,7 @@ def test_a_split_scene_gives_the_local_result_though_a_worker_dies(farm, tmp_pat
         )
         workers[client.scheduler_info()["workers"][address]["name"]].kill()
         assert exit_code.result(600) == 1
-    file = run_here(Verb.VALIDATE, Path("level.blend"), only=CHECKS, use_cache=False)
+    file = run_here(ValidateJob, Path("level.blend"), only=CHECKS, use_cache=False)
     local = Report((replace(file, findings=in_report_order(file.findings)),))
     assert json.loads(Path("farm.json").read_bytes()) == json.loads(json_report.render(local))
     found = {(finding.check, frozenset({finding.object, *finding.related})) for finding in local.findings}

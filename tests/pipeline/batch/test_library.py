@@ -21,8 +21,11 @@ from sceneproof.core.findings import FileReport
 from sceneproof.pipeline.batch.batch_run import run_batch
 from sceneproof.pipeline.batch.find_files import find_sources
 from sceneproof.pipeline.batch.journal import Journal
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Inputs, Job, Source, Verb
+from sceneproof.pipeline.process.job import Inputs, Source
 
 QUICK = ("mesh.non_finite",)
 SCENES = ["lib/a.blend", "lib/props [old]/B.BLEND", "lib/props [old]/c.GLB"]
@@ -70,8 +73,8 @@ def test_what_names_stand_for(names, found):
 
 
 def test_a_name_that_stands_for_nothing_is_an_error(tmp_path):
-    assert run_here(Verb.VALIDATE, tmp_path / "*.blend").error == "no scene file matches this pattern"
-    assert "no scene file was found in it" in run_here(Verb.VALIDATE, tmp_path).error
+    assert run_here(ValidateJob, tmp_path / "*.blend").error == "no scene file matches this pattern"
+    assert "no scene file was found in it" in run_here(ValidateJob, tmp_path).error
 
 
 def test_a_library_with_a_crash_and_a_glutton(tmp_path, capsys):
@@ -135,9 +138,7 @@ def test_limits_that_make_no_sense(flag, capsys):
 
 def test_interrupted_run_resumes(tmp_path):
     first = cube_with_script(tmp_path / "first.blend")
-    job = Job(
-        Verb.VALIDATE, (Source(first), Source(shutil.copy(first, tmp_path / "second.blend"))), only=QUICK
-    )
+    job = ValidateJob((Source(first), Source(shutil.copy(first, tmp_path / "second.blend"))), only=QUICK)
 
     def interrupt(event):
         if isinstance(event, FileReport):
@@ -195,7 +196,7 @@ def test_no_result_is_reused_once_anything_behind_it_changed(tmp_path, monkeypat
     # As after `python -m venv .` in the project's folder.
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     scene = linked_scene(tmp_path)
-    job = Job(Verb.VALIDATE, (Source(scene),), only=QUICK)
+    job = ValidateJob((Source(scene),), only=QUICK)
     source = journalled(job)
     beside = ["props.blend", "wood.bmp", "studio.toml", "level/sceneproof.toml"]
     manifest = Path(f"{scene}.sceneproof/manifest.json")
@@ -212,14 +213,14 @@ def test_companions_of_an_imported_file_count_too(tmp_path, companion):
         bpy.ops.export_scene.gltf(filepath=str(path), export_format="GLTF_SEPARATE")
     else:
         bpy.ops.wm.obj_export(filepath=str(path := tmp_path / "prop.obj"))
-    job = Job(Verb.VALIDATE, (Source(path),), only=QUICK)
+    job = ValidateJob((Source(path),), only=QUICK)
     assert_each_edit_is_noticed(job, journalled(job), [tmp_path / companion])
 
 
 def test_a_scene_saved_during_the_work_makes_no_record_whatever_the_clock(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "time_ns", lambda: 0)
     scene = Source(cube_with_script(tmp_path / "cube.blend"))
-    job, events = Job(Verb.VALIDATE, (scene,), only=QUICK, lists_inputs=True), []
+    job, events = ValidateJob((scene,), only=QUICK, lists_inputs=True), []
     with tempfile.TemporaryDirectory() as scratch:
         for event in worker.work(job, scene, Path(scratch)):
             events.append(event)
@@ -229,7 +230,7 @@ def test_a_scene_saved_during_the_work_makes_no_record_whatever_the_clock(tmp_pa
 
 def test_a_texture_that_changes_during_the_work_makes_no_record(tmp_path):
     scene = Source(linked_scene(tmp_path))
-    job, events = Job(Verb.VALIDATE, (scene,), only=QUICK, lists_inputs=True), []
+    job, events = ValidateJob((scene,), only=QUICK, lists_inputs=True), []
     with tempfile.TemporaryDirectory() as scratch:
         for event in worker.work(job, scene, Path(scratch)):
             events.append(event)

@@ -24,7 +24,9 @@ from sceneproof.pipeline.checking.check_runner import CheckRunner
 from sceneproof.pipeline.checking.file_reference import FileReference
 from sceneproof.pipeline.checking.reference import BaselineReference, Reference
 from sceneproof.pipeline.checking.stage import State, stage, stages_for
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    CompareJob,
+)
 from sceneproof.pipeline.process.opened_file import OpenScene
 from sceneproof.pipeline.stages import scene_stage
 
@@ -38,7 +40,7 @@ def both_ways(folder, edit, only):
     open_file(path)
     edit()
     save(path)
-    return validate(path, only=only), run_here(Verb.COMPARE, path, reference=reference, only=only)
+    return validate(path, only=only), run_here(CompareJob, path, reference=reference, only=only)
 
 
 @pytest.mark.parametrize("reference", [Reference, BaselineReference, FileReference])

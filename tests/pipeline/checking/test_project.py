@@ -18,8 +18,14 @@ from sceneproof.core.findings import Figure, FileReport, FileStatus, Finding, Il
 from sceneproof.core.io.project import ANYWHERE, asset_folders, is_inside, project_folder
 from sceneproof.core.io.toml_file import absolute
 from sceneproof.pipeline.checking.withholding import withholding_pictures
+from sceneproof.pipeline.jobs import (
+    CompareJob,
+    Export,
+    ExportCheckJob,
+    ValidateJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Export, Job, Source, Verb
+from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.process.opened_file import OpenedFile
 
 pytestmark = pytest.mark.usefixtures("empty_file")
@@ -119,9 +125,9 @@ def test_neither_side_of_a_comparison_nor_an_export_is_pictured(tmp_path):
     spy = saved(tmp_path / "drop/spy.blend")
     bare = Export("glb", {"export_materials": "NONE"})
     for verb, path, options in (
-        (Verb.COMPARE, spy, {"reference": plain}),
-        (Verb.COMPARE, plain, {"reference": spy}),
-        (Verb.EXPORT_CHECK, spy, {"export": bare}),
+        (CompareJob, spy, {"reference": plain}),
+        (CompareJob, plain, {"reference": spy}),
+        (ExportCheckJob, spy, {"export": bare}),
     ):
         report = run_here(verb, path, only=COLOR, illustrate=True, **options)
         assert report.findings and not pictured(report) and "secret.png" in " ".join(report.notes)
@@ -135,7 +141,7 @@ def test_views_of_the_scene_are_withheld_for_a_sky(tmp_path):
     sky = world.node_tree.nodes.new("ShaderNodeTexEnvironment")
     sky.image = bpy.data.images.load(str(tmp_path / "secret.png"))
     source = Source(saved(tmp_path / "drop/a.blend"))
-    job, plot = Job(Verb.VALIDATE, (source,), illustrate=True), Figure("Plot", "", svg="<svg/>")
+    job, plot = ValidateJob((source,), illustrate=True), Figure("Plot", "", svg="<svg/>")
 
     def events():
         OpenedFile(job, source, tmp_path)
@@ -203,7 +209,7 @@ def test_an_imported_file_names_outside_images_too(tmp_path, suffix):
         bpy.ops.wm.usd_export(filepath=path, export_textures_mode="KEEP")
     else:
         (bpy.ops.wm.obj_export if suffix == "obj" else bpy.ops.export_scene.fbx)(filepath=path)
-    run_here(Verb.VALIDATE, Path(path), only=("mesh.non_finite",))
+    run_here(ValidateJob, Path(path), only=("mesh.non_finite",))
     assert list(outside_files(Path(path))) == [str(secret)]
 
 
@@ -230,7 +236,7 @@ def test_an_edited_texture_is_found_behind_a_link(tmp_path, linked):
     workshop.open_file(scene)
     source = Source(scene, take_snapshot(tmp_path / "temporary"))
     cv2.imwrite(str(texture), 255 - blotches())
-    events = worker.work(Job(Verb.VALIDATE, (source,), only=(*COLOR, "texture.missing")), source, tmp_path)
+    events = worker.work(ValidateJob((source,), only=(*COLOR, "texture.missing")), source, tmp_path)
     assert [event.check for event in events if isinstance(event, Finding)] == ["color.changed"]
 
 

@@ -25,7 +25,11 @@ from sceneproof.core.findings import Finding, Severity, excused
 from sceneproof.core.profiles import BUILT_IN
 from sceneproof.detectors.registry import all_checks
 from sceneproof.pipeline.checking.rules import rules_for
-from sceneproof.pipeline.process.job import Job, Verb
+from sceneproof.pipeline.jobs import (
+    CompareJob,
+    Export,
+    ExportCheckJob,
+)
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 
@@ -37,7 +41,7 @@ def profile(folder, line):
 @pytest.mark.parametrize("stated", Severity)
 def test_no_check_can_grade_a_fault_below_what_a_profile_states(tmp_path, stated):
     profile(tmp_path, "\n".join(f'{check.id} = "{stated}"' for check in all_checks()))
-    checks = rules_for(Job(Verb.EXPORT_CHECK, ()), tmp_path / "scene.blend").checks
+    checks = rules_for(ExportCheckJob(export=Export("glb")), tmp_path / "scene.blend").checks
     assert len(checks) == len(all_checks())
     for check in checks:
         faults = [Finding("Prop", "It is wrong.", severity=severity) for severity in Severity]
@@ -113,7 +117,7 @@ def test_only_a_waiver_excuses_a_missing_file(tmp_path, lose, check):
         manifest, known = baseline.read(), (KnownFinding.of(finding),)
         update.commit(replace(manifest, scenes={"Scene": replace(manifest.scenes["Scene"], known=known)}))
     assert raised(validate(path, only=only)) == [(check, "Prop")]
-    assert raised(run_here(Verb.COMPARE, path, reference=path, only=only)) == [(check, "Prop")]
+    assert raised(run_here(CompareJob, path, reference=path, only=only)) == [(check, "Prop")]
     (tmp_path / "sceneproof.toml").write_text(f'[[waivers]]\ncheck = "{check}"\nreason = "Comes later."')
     assert not raised(validate(path, only=only))
 

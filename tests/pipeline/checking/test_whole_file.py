@@ -20,7 +20,9 @@ from workshop import (
 
 from sceneproof.core.baseline.baseline_folder import Baseline, default_folder
 from sceneproof.core.baseline.versions import baseline_for
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 ONLY = {"only": AGAINST_BASELINE}
@@ -59,7 +61,7 @@ def test_every_scene_with_content_is_approved_and_validated(game):
     ]
     assert raised(validate(game, objects=("Prop",), **ONLY)) == [("shape.changed", "Prop")]
     assert len(validate(game, scene="Menu", **ONLY).findings) == 2
-    assert "no object named 'Lgo'" in run_here(Verb.VALIDATE, game, objects=("Lgo",)).error
+    assert "no object named 'Lgo'" in run_here(ValidateJob, game, objects=("Lgo",)).error
     approve(game, objects=("Shared", "Logo"), **ONLY)
     assert raised(validate(game, **ONLY)) == [("shape.changed", "Prop")]
 
@@ -82,7 +84,7 @@ def test_scenes_may_be_renamed_but_not_emptied_or_deleted(game):
 def test_a_new_scene_gets_the_checks_that_need_no_baseline(game):
     add("cube", "Broken").data.vertices[0].co.x = float("nan")
     assert ("mesh.non_finite", "Broken") in raised(validate(save(game)))
-    report = run_here(Verb.VALIDATE, game, require_baseline=True, **ONLY)
+    report = run_here(ValidateJob, game, require_baseline=True, **ONLY)
     assert report.status == "error" and "'Scratch' was never approved" in report.checks[0].reason
 
 
@@ -143,7 +145,7 @@ def test_the_saved_baseline_folder_serves_within_the_project_only(tmp_path):
     elsewhere = shutil.move(path.parent / "approved" / "hall", tmp_path / "elsewhere")
     before = (elsewhere / "manifest.json").read_bytes()
     open_file(path)
-    report = run_here(Verb.VALIDATE, save_with_baseline_folder(path, "//../elsewhere"), **ONLY)
+    report = run_here(ValidateJob, save_with_baseline_folder(path, "//../elsewhere"), **ONLY)
     assert report.status == "error" and "outside the project" in report.checks[0].reason
     approve(path, **ONLY)
     assert (elsewhere / "manifest.json").read_bytes() == before and default_folder(path).exists()
@@ -172,7 +174,7 @@ def test_nothing_checked_is_not_passed(tmp_path):
         (("budget",), "off in"),
         (("export",), "serves"),
     ):
-        report = run_here(Verb.VALIDATE, path, only=only)
+        report = run_here(ValidateJob, path, only=only)
         assert report.status == "error" and reason in report.error
     done = sceneproof("validate", path, "--only", "shape", "--skip", "shape")
     assert done.returncode == 2 and "no check is left" in done.stderr

@@ -26,7 +26,9 @@ from sceneproof.capture.scene.read_scene import read_scene
 from sceneproof.core.baseline import poses
 from sceneproof.core.geometry.surface import vertices_of
 from sceneproof.core.scene.rendered_scene import Detail
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    CompareJob,
+)
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 SHAPE = [("shape.changed", "Prop")]
@@ -238,7 +240,7 @@ def compared(tmp_path, edit, **options):
     reference = save(tmp_path / "reference.blend")
     approved = verdict_after(tmp_path, edit, **options)
     options = {"only": AGAINST_BASELINE} | options
-    return approved, run_here(Verb.COMPARE, Path(approved.path), reference=reference, **options)
+    return approved, run_here(CompareJob, Path(approved.path), reference=reference, **options)
 
 
 def bone():
@@ -315,7 +317,7 @@ def test_cloth_in_compare(tmp_path, unpin):
     reference = save(tmp_path / "reference.blend")
     named().vertex_groups[0].remove([4] * unpin)
     other = save(tmp_path / "other.blend")
-    assert raised(run_here(Verb.COMPARE, other, reference=reference, only=AGAINST_BASELINE)) == SHAPE * unpin
+    assert raised(run_here(CompareJob, other, reference=reference, only=AGAINST_BASELINE)) == SHAPE * unpin
 
 
 @pytest.mark.parametrize(("reach", "reorder"), [(0, False), (0, True), (0.5, True), (0.02, False)])

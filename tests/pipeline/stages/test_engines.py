@@ -20,7 +20,9 @@ from workshop import (
 )
 
 from sceneproof.capture.render.graphics import why_no_eevee
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    ValidateJob,
+)
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 
@@ -62,7 +64,7 @@ def test_named_engine_is_kept_by_the_baseline(tmp_path):
     assert any("approved with cycles" in note for note in report.notes)
     open_file(path)
     named().active_material.node_tree.nodes["Bands"].color_ramp.elements[0].color = (1, 0, 0, 1)
-    report = run_here(Verb.VALIDATE, save(path), only=AGAINST_BASELINE)
+    report = run_here(ValidateJob, save(path), only=AGAINST_BASELINE)
     assert report.status == "error" and any("cannot draw" in check.reason for check in report.checks)
     approve(path, only=AGAINST_BASELINE, engine="eevee")
     assert engines(path) == {"Prop": "eevee"}

@@ -21,24 +21,25 @@ from sceneproof.core.views import walkthrough
 from sceneproof.detectors.learned.scores import Score
 from sceneproof.detectors.registry import select
 from sceneproof.detectors.views.view_scores import ViewScores
-from sceneproof.pipeline.process.job import CaptureRequest, Job, Source, Verb
-from sceneproof.pipeline.process.tasks import Task
+from sceneproof.pipeline.jobs import (
+    ApproveJob,
+    CaptureJob,
+    ValidateJob,
+)
+from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.verbs.captured_frames import run_frames
 
 LOOKS = ("shape", "color")
 
 
 def capture(path, folder, **request):
-    request = CaptureRequest(folder, **{"size": 200, "samples": 1} | request)
-    report = workshop.run_here(
-        Verb.TASK, path, task=Task.of("pipeline.verbs.sweep_scene:write_capture", request)
-    )
+    report = workshop.run_here(CaptureJob, path, output=folder, **{"size": 200, "samples": 1} | request)
     assert not report.error, report.error
     return folder
 
 
 def judged(verb, folder, file=None, **options):
-    (report,) = run_frames(Job(verb, (Source(file),) if file else (), **options), folder).files
+    (report,) = run_frames(verb((Source(file),) if file else (), **options), folder).files
     return report
 
 
@@ -54,7 +55,7 @@ def approved(tmp_path_factory):
     add_camera("First", (6, -6, 4), (0, 0, 1))
     path = workshop.save(folder / "scene.blend")
     workshop.approve(path, only=LOOKS)
-    report = judged(Verb.APPROVE, capture(path, folder / "frames", orbit=12))
+    report = judged(ApproveJob, capture(path, folder / "frames", orbit=12))
     assert report.notes[0].startswith("Approved 2 objects from 13 frames"), report
     return folder
 
@@ -155,7 +156,7 @@ def test_damage_in_new_frames_is_found(approved, revise, tmp_path, against):
     path = revise(damage)
     folder = capture(path, tmp_path / "frames", cameras=("New",), orbit=2)
     options = {"file": path} if against == "scene" else {"baseline": approved / "frames.sceneproof"}
-    report = judged(Verb.VALIDATE, folder, **options, only=LOOKS, illustrate=True)
+    report = judged(ValidateJob, folder, **options, only=LOOKS, illustrate=True)
     assert (report.status, raised(report)) == (
         "failed",
         [("color.changed", "Ball"), ("shape.changed", "Ape")],
@@ -164,7 +165,7 @@ def test_damage_in_new_frames_is_found(approved, revise, tmp_path, against):
     assert math.dist(ape.location, (-0.3, 0.4, 1.6)) < 0.6
     assert list(ape.illustration.pictures) == ["now", "consistency", "confidence"]
     edit(folder, lambda plain: [frame.pop("ids") for frame in plain["frames"]])
-    without_ids = judged(Verb.VALIDATE, folder, **options, only=LOOKS)
+    without_ids = judged(ValidateJob, folder, **options, only=LOOKS)
     assert ("color.changed", "Ball") in raised(without_ids)
     assert {key for f in without_ids.findings for key in f.measures if "." in key} == {"detector.screen"}
 
@@ -181,14 +182,13 @@ def test_moved_and_relit_frames_pass_and_the_command_needs_no_blender(approved, 
 
 
 def test_what_cannot_be_done_with_frames_is_refused_and_nothing_is_lost(approved, tmp_path):
-    assert "nothing to approve" in judged(Verb.APPROVE, STORED, baseline=tmp_path / "none").error
-    assert "Nothing was compared: there is no baseline." in judged(Verb.VALIDATE, STORED).notes
+    assert "nothing to approve" in judged(ApproveJob, STORED, baseline=tmp_path / "none").error
+    assert "Nothing was compared: there is no baseline." in judged(ValidateJob, STORED).notes
     scenes = approved / "scene.blend.sceneproof"
-    assert "is a scene's" in judged(Verb.APPROVE, approved / "frames", baseline=scenes).error
-    assert judged(Verb.VALIDATE, tmp_path).error == "capture.json: it is missing"
+    assert "is a scene's" in judged(ApproveJob, approved / "frames", baseline=scenes).error
+    assert judged(ValidateJob, tmp_path).error == "capture.json: it is missing"
     (tmp_path / "notes.txt").touch()
-    task = Task.of("pipeline.verbs.sweep_scene:write_capture", CaptureRequest(tmp_path))
-    assert "holds notes.txt" in workshop.run_here(Verb.TASK, approved / "scene.blend", task=task).error
+    assert "holds notes.txt" in workshop.run_here(CaptureJob, approved / "scene.blend", output=tmp_path).error
 
 
 def test_approving_only_shadows_keeps_the_approved_looks(approved, tmp_path):
@@ -196,14 +196,14 @@ def test_approving_only_shadows_keeps_the_approved_looks(approved, tmp_path):
     before = Baseline(baseline).read().entries
     folder = shutil.copytree(approved / "frames", tmp_path / "frames")
     edit(folder, lambda plain: plain.update(frames=plain["frames"][:1]))
-    assert judged(Verb.APPROVE, folder, baseline=baseline, only=("shadow",)).status == "passed"
+    assert judged(ApproveJob, folder, baseline=baseline, only=("shadow",)).status == "passed"
     Baseline(baseline).verify(manifest := Baseline(baseline).read())
     assert len(before) == 2 and manifest.entries == before
 
 
 @pytest.mark.parametrize(("limit", "cause"), [("timeout_s", "timeout"), ("max_memory_bytes", "memory cap")])
 def test_frames_keep_to_the_limits(limit, cause):
-    job = Job(Verb.VALIDATE, (), **{limit: 0.001})
+    job = ValidateJob((), **{limit: 0.001})
     assert cause in run_frames(job, STORED, lambda event: time.sleep(0.05)).files[0].error
 
 
@@ -214,11 +214,11 @@ def test_shadow_pictures_go_to_the_aliasing_detector(tmp_path):
         cv2.imwrite(str(folder / f"{name}.png"), np.uint8(255) * (rows // step > columns // step))
     frames = [{"name": name, "shadow": f"{name}.png"} for name in ("fine", "coarse", "coarse")]
     edit(folder, lambda plain: plain.update(frames=frames))
-    (finding,) = judged(Verb.VALIDATE, folder).findings
+    (finding,) = judged(ValidateJob, folder).findings
     assert (finding.check, finding.severity, finding.measures["views"]) == ("shadow.aliasing", "warning", 2)
     assert "in coarse" in finding.message
-    judged(Verb.APPROVE, folder)
-    assert [finding.severity for finding in judged(Verb.VALIDATE, folder).findings] == ["info"]
+    judged(ApproveJob, folder)
+    assert [finding.severity for finding in judged(ValidateJob, folder).findings] == ["info"]
 
 
 def with_settings(folder, shape="", color=""):
@@ -248,7 +248,7 @@ def test_tolerances_hold_for_frames(approved, revise, tmp_path, against):
         (("", "patch_step = 0.3\ndrift = 0.3"), [shape]),
     ):
         with_settings(tmp_path, *settings)
-        assert raised(judged(Verb.VALIDATE, folder, **options, only=LOOKS)) == expected, settings
+        assert raised(judged(ValidateJob, folder, **options, only=LOOKS)) == expected, settings
 
 
 def test_a_new_camera_adds_no_evidence_of_what_is_tolerated(revise, tmp_path):
@@ -266,7 +266,7 @@ def test_a_check_that_no_frame_serves_is_skipped(approved, tmp_path):
     folder = shutil.copytree(approved / "frames", tmp_path / "frames")
     edit(folder, lambda plain: plain.update(frames=plain["frames"][:1]))
     edit(folder, lambda plain: [plain["frames"][0].pop(key) for key in ("color", "shadow")])
-    report = judged(Verb.VALIDATE, folder, approved / "scene.blend")
+    report = judged(ValidateJob, folder, approved / "scene.blend")
     assert {result.id: result.status for result in report.checks} == {
         "shape.changed": "ran",
         "color.changed": "skipped",

@@ -8,7 +8,11 @@ from mathutils import Matrix
 from workshop import add, approve, named, new_file, open_file, raised, run_here, save, shader, validate
 
 from sceneproof.core.profiles.waivers import add_waiver
-from sceneproof.pipeline.process.job import Export, Verb
+from sceneproof.pipeline.jobs import (
+    AcceptJob,
+    Export,
+    ExportCheckJob,
+)
 
 CHECKS = ("shape", "color", "scene.moved", "scene.added", "scene.missing", "scene.lighting", "mesh.spike")
 SHAPE, COLOR, MOVED = (("shape.changed", "Prop"), ("color.changed", "Prop"), ("scene.moved", "Prop"))
@@ -61,7 +65,7 @@ def finding(report, key):
 
 
 def accept(scene, report, *keys):
-    approve(scene, shown=tuple(finding(report, key) for key in keys))
+    approve(scene, AcceptJob, shown=tuple(finding(report, key) for key in keys))
     return validate(scene, only=CHECKS)
 
 
@@ -96,7 +100,7 @@ def test_an_accepted_shape_outlasts_the_repair_of_the_colour_and_covers_no_secon
 def test_a_row_of_two_checks_is_accepted_whole_and_a_later_edit_is_refused(scene):
     report = after(scene, lambda: pull(1.5))
     later = after(scene, lambda: pull(0.05, vertex=11))
-    refusal = run_here(Verb.APPROVE, scene, shown=(finding(report, SHAPE),))
+    refusal = run_here(AcceptJob, scene, shown=(finding(report, SHAPE),))
     assert "changed after it was validated" in refusal.error
     assert raised(accept(scene, later, SHAPE, SPIKE)) == []
 
@@ -150,7 +154,7 @@ def test_a_change_at_rest_does_not_take_one_in_motion_along(scene, is_waived):
     if is_waived:
         add_waiver(scene, at_rest, "meant")
     else:
-        approve(scene, shown=(at_rest,))
+        approve(scene, AcceptJob, shown=(at_rest,))
     report = validate(scene, only=CHECKS)
     assert finding(report, SHAPE).frame == 10
     assert raised(accept(scene, report, SHAPE)) == []
@@ -195,7 +199,7 @@ def test_a_waived_change_is_no_waived_export_loss(scene):
 
     def losses():
         export = Export("glb", {"export_apply": False})
-        report = run_here(Verb.EXPORT_CHECK, scene, export=export, only=("shape",))
+        report = run_here(ExportCheckJob, scene, export=export, only=("shape",))
         return [f for f in report.findings if f.severity != "info"]
 
     add_waiver(scene, finding(after(scene, array), SHAPE), "meant")

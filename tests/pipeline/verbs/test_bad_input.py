@@ -38,7 +38,12 @@ from sceneproof.core.baseline.manifest import Manifest
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.io.npz import unpack
 from sceneproof.core.io.safe_writes import exclusive
-from sceneproof.pipeline.process.job import Export, Verb
+from sceneproof.pipeline.jobs import (
+    ApproveJob,
+    Export,
+    ExportCheckJob,
+    ValidateJob,
+)
 
 QUICK = ("mesh.non_finite",)
 POINTER = b"version https://git-lfs.github.com/spec/v1\n"
@@ -61,7 +66,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def error_of(path, verb=Verb.VALIDATE, **options):
+def error_of(path, verb=ValidateJob, **options):
     report = run_here(verb, path, **{"only": QUICK} | options)
     assert report.status == "error" and "\n" not in report.error and "SceneProof failed" not in report.error
     return report.error
@@ -124,7 +129,7 @@ def test_an_obj_that_is_cut_within_a_line(tmp_path, ending, is_cut):
     (path := tmp_path / "a.obj").write_bytes(
         f"v 0 0 0\nv 1 0 0\nv 0 1 0\nvn 0 0 1\nf 1 2 3\n{ending}".encode()
     )
-    assert ("truncated" in (run_here(Verb.VALIDATE, path, only=QUICK).error or "")) == is_cut
+    assert ("truncated" in (run_here(ValidateJob, path, only=QUICK).error or "")) == is_cut
 
 
 def link_from(library):
@@ -159,7 +164,7 @@ def test_a_file_that_the_scene_is_made_of_is_named_and_costs_no_baseline(cube, b
     baseline, whole = contents(Path(f"{scene}.sceneproof")), part.read_bytes()
     for content, cause in ((whole[: len(whole) // 2], "truncated"), (POINTER, "Git LFS"), (b"", "empty")):
         part.write_bytes(content)
-        for verb in (Verb.VALIDATE, Verb.APPROVE):
+        for verb in (ValidateJob, ApproveJob):
             assert re.search(f"{part.name} cannot be used: .*{cause}", error_of(scene, verb))
     assert contents(Path(f"{scene}.sceneproof")) == baseline
 
@@ -244,7 +249,7 @@ def test_disk_that_fails_at_any_write_costs_no_baseline(cube, monkeypatch, fault
                 raise OSError(fault, os.strerror(fault))
 
         monkeypatch.setattr(os, "fsync", sync)
-        assert os.strerror(fault) in error_of(cube, Verb.APPROVE, only=("shape",))
+        assert os.strerror(fault) in error_of(cube, ApproveJob, only=("shape",))
         assert contents(cube.parent) == before
 
 
@@ -392,7 +397,7 @@ def test_a_link_in_a_baseline_leads_no_write_or_delete_elsewhere(cube, tmp_path,
     (theirs / f"{'0' * 24}.npz").write_bytes(b"another baseline's")
     (folder / name).symlink_to(theirs)
     before = contents(theirs)
-    run_here(Verb.APPROVE, cube, only=("shape",))
+    run_here(ApproveJob, cube, only=("shape",))
     assert contents(theirs) == before
 
 
@@ -404,9 +409,7 @@ def test_a_collections_exporter_leads_no_texture_elsewhere(cube, tmp_path):
     with bpy.context.temp_override(collection=props):
         bpy.ops.collection.exporter_add(name="IO_FH_gltf2")
     props.exporters[0].export_properties.export_texture_dir = str(tmp_path / "elsewhere")
-    assert "lies outside" in error_of(
-        save(cube), Verb.EXPORT_CHECK, export=Export("gltf", collection="Props")
-    )
+    assert "lies outside" in error_of(save(cube), ExportCheckJob, export=Export("gltf", collection="Props"))
     assert not (tmp_path / "elsewhere").exists()
 
 
@@ -427,7 +430,7 @@ def test_an_images_name_leads_no_exported_texture_elsewhere(cube, tmp_path, file
         path = save(tmp_path / "level.blend")
     before, out = contents(tmp_path), tmp_path / "a" / "b" / "c"
     export = Export(file_format, output=out / f"props.{file_format}")
-    report = run_here(Verb.EXPORT_CHECK, path, only=("scene.missing",), export=export)
+    report = run_here(ExportCheckJob, path, only=("scene.missing",), export=export)
     assert "Rename it in its library" in report.error if is_linked else report.status == "passed"
     assert {file: data for file, data in contents(tmp_path).items() if out not in file.parents} == before
 

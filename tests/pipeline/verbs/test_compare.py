@@ -22,7 +22,9 @@ from workshop import (
 )
 
 from sceneproof.cli.entry import main
-from sceneproof.pipeline.process.job import Verb
+from sceneproof.pipeline.jobs import (
+    CompareJob,
+)
 
 
 @pytest.fixture
@@ -39,7 +41,7 @@ def reference(empty_file, tmp_path):
 
 def compare(reference, other=None, **options):
     other = other or save(reference.with_name("other.blend"))
-    report = run_here(Verb.COMPARE, other, reference=reference, **options)
+    report = run_here(CompareJob, other, reference=reference, **options)
     assert report.status != "error", (report.error, report.checks)
     return report
 

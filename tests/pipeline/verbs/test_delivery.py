@@ -14,7 +14,10 @@ from workshop import add, add_texture, raised, run_here, save
 from sceneproof.capture.files.exporters import Exporter, files_in_use
 from sceneproof.capture.files.loading import close_file, open_file
 from sceneproof.core.errors import SceneProofError
-from sceneproof.pipeline.process.job import Export, Verb
+from sceneproof.pipeline.jobs import (
+    Export,
+    ExportCheckJob,
+)
 from sceneproof.pipeline.verbs.delivery import RECORD, deliver
 from sceneproof.pipeline.verbs.export_draft import Draft, discard_drafts
 
@@ -205,7 +208,7 @@ def test_textures_that_stay_in_place_are_found_and_never_removed(game, tmp_path,
     export = Export(kind.replace("usda", "usd"), options, output=output)
     for grey in (2, 3):
         model(game / "maps", grey, f"{grey}.png")
-        report = run_here(Verb.EXPORT_CHECK, save(tmp_path / "crate.blend"), export=export)
+        report = run_here(ExportCheckJob, save(tmp_path / "crate.blend"), export=export)
         assert (report.status, raised(report)) == ("passed", [])
     assert grey_of(game.rename(tmp_path / "moved") / output.name) == 3
     assert (tmp_path / "moved" / "maps" / "2.png").exists()

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from workshop import add, add_texture, new_file, read_json, run_here, save, sceneproof
 
-from sceneproof.core.evaluation_results import COMBINED, DETECTORS, EvaluationRequest, SettingsTrial
+from sceneproof.core.evaluation_results import COMBINED, DETECTORS, SettingsTrial
 from sceneproof.core.profiles.learning_settings import LearningSettings
 from sceneproof.detectors.evaluation import settings_sweep
 from sceneproof.detectors.evaluation.bench import roc_of
-from sceneproof.pipeline.process.job import Verb
-from sceneproof.pipeline.process.tasks import Task
+from sceneproof.pipeline.jobs import (
+    EvaluateJob,
+)
 
 
 @pytest.mark.capture
@@ -45,8 +46,7 @@ def test_the_command_measures_every_detector_and_prints_a_usable_profile(tmp_pat
 def test_what_cannot_be_measured_is_refused_with_its_cause(tmp_path, objects, settings, cause):
     new_file()
     (tmp_path / "sceneproof.toml").write_text(settings)
-    task = Task.of("pipeline.verbs.evaluate:evaluate", EvaluationRequest())
-    assert cause in run_here(Verb.TASK, save(tmp_path / "empty.blend"), objects=objects, task=task).error
+    assert cause in run_here(EvaluateJob, save(tmp_path / "empty.blend"), objects=objects).error
 
 
 def test_the_area_is_the_chance_that_a_faulty_frame_outscores_a_sound_one():

@@ -10,7 +10,12 @@ from workshop import add, add_texture, approve, named, open_file, raised, run_he
 
 from sceneproof.capture.files import exporters
 from sceneproof.cli.entry import main
-from sceneproof.pipeline.process.job import Export, Job, Progress, Source, Verb
+from sceneproof.pipeline.jobs import (
+    CompareJob,
+    Export,
+    ExportCheckJob,
+)
+from sceneproof.pipeline.process.job import Progress, Source
 from sceneproof.pipeline.process.run import Run
 from sceneproof.pipeline.verbs.delivery import RECORD
 
@@ -23,7 +28,7 @@ def scene(empty_file, tmp_path):
 
 
 def check(scene, kind="glb", objects=None, **export):
-    return run_here(Verb.EXPORT_CHECK, scene, export=Export(kind, **export), objects=objects)
+    return run_here(ExportCheckJob, scene, export=Export(kind, **export), objects=objects)
 
 
 def names_in(folder):
@@ -49,7 +54,7 @@ def test_gate_that_checked_nothing_writes_nothing(scene, tmp_path, capsys):
 
 def test_cancelled_gate_leaves_nothing(scene, tmp_path):
     output = tmp_path / "out" / "prop.gltf"
-    with Run(Job(Verb.EXPORT_CHECK, (Source(scene),), export=Export("gltf", output=output))) as run:
+    with Run(ExportCheckJob((Source(scene),), export=Export("gltf", output=output))) as run:
         while not any(isinstance(event, Progress) and "Checking" in event.step for event in run.poll()):
             assert not run.is_done
             time.sleep(0.01)
@@ -77,7 +82,7 @@ def test_companions_arrive_under_their_own_names(empty_file, tmp_path, kind, wri
     text = (folder / f"a b.{kind}").read_text()
     assert main_file_names in text or "a b.bin" in text
     assert kind != "obj" or "map_Kd maps/wood.png" in (folder / "a b.mtl").read_text()
-    assert raised(run_here(Verb.COMPARE, folder / f"a b.{kind}", reference=tmp_path / "scene.blend")) == []
+    assert raised(run_here(CompareJob, folder / f"a b.{kind}", reference=tmp_path / "scene.blend")) == []
 
 
 def test_texture_outside_the_outputs_folder(empty_file, tmp_path):

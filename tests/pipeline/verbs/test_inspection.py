@@ -9,8 +9,12 @@ import pytest
 import workshop
 
 from sceneproof.core.views.inspection_data import PASS_LABELS, SegmentedCloud, SweepSheets
+from sceneproof.pipeline.jobs import (
+    ObjectSweepJob,
+    PointCloudJob,
+)
 from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Job, Source, Verb
+from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.process.run import run_to_end
 from sceneproof.reports import ply
 
@@ -23,7 +27,7 @@ def ball(empty_file, tmp_path):
 
 
 def captured(verb, source, kind, names=("Ball",)):
-    *events, report = worker.work(Job(verb, (source,), objects=names), source, source.path.parent)
+    *events, report = worker.work(verb((source,), objects=names), source, source.path.parent)
     return [event for event in events if isinstance(event, kind)], report
 
 
@@ -33,7 +37,7 @@ def decoded(png):
 
 @pytest.mark.capture
 def test_a_sweep_has_every_pass_and_says_what_it_left_out(ball):
-    (sweep,), report = captured(Verb.SWEEP, ball, SweepSheets, ("Ball", "Hidden"))
+    (sweep,), report = captured(ObjectSweepJob, ball, SweepSheets, ("Ball", "Hidden"))
     assert list(sweep.sheets) == list(PASS_LABELS)
     assert report.notes == ("'Hidden' cannot be swept, because it is disabled in renders.",)
     color, depth = decoded(sweep.sheets["color"]), decoded(sweep.sheets["depth"])
@@ -42,11 +46,11 @@ def test_a_sweep_has_every_pass_and_says_what_it_left_out(ball):
 
 
 def test_an_unknown_object_is_an_error(ball):
-    assert "Did you mean 'Ball'?" in captured(Verb.SWEEP, ball, SweepSheets, ("Bal",))[1].error
+    assert "Did you mean 'Ball'?" in captured(ObjectSweepJob, ball, SweepSheets, ("Bal",))[1].error
 
 
 def test_a_cloud_lies_on_the_surface_and_blender_reads_its_ply(ball, tmp_path):
-    (cloud,), _ = captured(Verb.CLOUD, ball, SegmentedCloud)
+    (cloud,), _ = captured(PointCloudJob, ball, SegmentedCloud)
     np.testing.assert_allclose(np.linalg.norm(cloud.points, axis=1), 1, atol=0.02)
     assert len(np.unique(cloud.segments)) > 10
     (tmp_path / "ball.ply").write_bytes(ply.render(cloud))
@@ -64,11 +68,11 @@ def test_eevee_sees_what_cycles_sees(ball):
     material.surface_render_method = "BLENDED"
     workshop.save(ball.path)
     events = []
-    report = run_to_end(Job(Verb.SWEEP, (ball,), objects=("Ball",), engine="eevee"), events.append)
+    report = run_to_end(ObjectSweepJob((ball,), objects=("Ball",), engine="eevee"), events.append)
     if report.files[0].error.startswith("EEVEE could not render"):
         pytest.skip(report.files[0].error)
     (eevee,) = (event for event in events if isinstance(event, SweepSheets))
-    (cycles,), _ = captured(Verb.SWEEP, ball, SweepSheets)
+    (cycles,), _ = captured(ObjectSweepJob, ball, SweepSheets)
     assert eevee.sheets["lit"] != cycles.sheets["lit"]
     for name in ("depth", "color", "backfacing", "ids", "lit"):
         assert np.abs(decoded(eevee.sheets[name]) - decoded(cycles.sheets[name])).mean() < 3, name
@@ -79,5 +83,5 @@ def test_eevee_without_a_graphics_driver_says_so(ball, monkeypatch, tmp_path):
     for name in ("__EGL_VENDOR_LIBRARY_FILENAMES", "VK_ICD_FILENAMES"):
         monkeypatch.setenv(name, str(tmp_path / "absent.json"))
     monkeypatch.delenv("DISPLAY", raising=False)
-    (file,) = run_to_end(Job(Verb.SWEEP, (ball,), objects=("Ball",), engine="eevee")).files
+    (file,) = run_to_end(ObjectSweepJob((ball,), objects=("Ball",), engine="eevee")).files
     assert file.error.startswith("EEVEE could not render. It needs a working OpenGL")

@@ -1,20 +1,18 @@
 """What the tools write costs no input and no other work."""
 
 import shutil
+from functools import partial
 
 import bpy
 import pytest
 from rna_state import differences
 from workshop import SAMPLES, add, add_texture, run_here, save
 
-from sceneproof.authoring.motion.proxies import ProxyRequest
-from sceneproof.authoring.motion.steering import SteeringRequest
-from sceneproof.authoring.perform.bake_request import BakeRequest
+from sceneproof.authoring.motion.motion_requests import ProxyJob, SteeringJob
+from sceneproof.authoring.perform.bake_request import BakeJob
 from sceneproof.authoring.perform.flight_controls import Controls
 from sceneproof.cli.entry import main
 from sceneproof.core.frames.capture_writer import CaptureWriter
-from sceneproof.pipeline.process.job import Verb
-from sceneproof.pipeline.process.tasks import Task
 
 
 @pytest.mark.parametrize(
@@ -52,15 +50,9 @@ def test_capture_that_is_stopped_leaves_the_earlier_one(tmp_path):
 
 
 TOOLS = {
-    "proxies": lambda to: Task.of(
-        "authoring.motion.motion_jobs:compare_proxies", ProxyRequest("Ball", 4, 0, 1, to)
-    ),
-    "steering": lambda to: Task.of(
-        "authoring.motion.motion_jobs:steer_bounce", SteeringRequest("Ball", "Target", None, to)
-    ),
-    "flight": lambda to: Task.of(
-        "authoring.perform.blender.bake_job:bake_copy", BakeRequest((Controls(0), Controls(1)), to, "Ball")
-    ),
+    "proxies": partial(ProxyJob, body="Ball", collisions=4, at_once=1),
+    "steering": partial(SteeringJob, body="Ball", target="Target"),
+    "flight": partial(BakeJob, frames=(Controls(0), Controls(1)), flyer="Ball"),
 }
 
 
@@ -77,9 +69,7 @@ def test_copy_differs_in_the_edit_alone(tmp_path, tool):
     bpy.context.window.scene = bpy.data.scenes.new("Sketches")
     save(source)
     (tmp_path / "out").mkdir()
-    report = run_here(
-        Verb.TASK, source, scene=shot, task=TOOLS[tool](copy := tmp_path / "out" / "copy.blend")
-    )
+    report = run_here(TOOLS[tool], source, scene=shot, output=(copy := tmp_path / "out" / "copy.blend"))
     assert report.status == "passed", (report.error, report.notes)
     changed = differences(source, copy)
     edited = ('objects["Ball', 'meshes["Ball proxy', "actions[", 'collections["RigidBodyWorld')
@@ -93,5 +83,5 @@ def test_copy_never_replaces_a_library_of_the_scene(empty_file, tmp_path):
     bpy.context.scene.collection.objects.link(linked.objects[0])
     add("cube", "Ball")
     before = library.read_bytes()
-    report = run_here(Verb.TASK, save(tmp_path / "shot.blend"), task=TOOLS["flight"](library))
+    report = run_here(TOOLS["flight"], save(tmp_path / "shot.blend"), output=library)
     assert "would overwrite" in report.error and library.read_bytes() == before

@@ -1,0 +1,197 @@
+"""The job of each verb: what it takes, and which function of verbs/ does it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SceneProofError
+from ..core.evaluation_results import EvaluationRequest
+from ..core.exchange.portability import EXPORT_SUFFIXES
+from ..core.findings import Finding
+from .process.job import BaselineJob, CheckJob, Event, LibraryJob, ProfileJob, RenderJob, Source
+from .verbs.export_draft import discard_drafts
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApproveJob(LibraryJob):
+    learn: bool = False
+    """Whether it also trains the detectors for views that the baseline does not hold."""
+    swept_into: tuple[Path, ...] = ()
+    """Baselines with only the entries that a cluster's parts made."""
+
+    def check(self) -> None:
+        super().check()
+        if self.baseline and len(self.sources) > 1:
+            raise SceneProofError(
+                "one baseline folder holds one file's approval; name one FILE with --baseline"
+            )
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.approve import approve
+
+        return approve(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AcceptJob(BaselineJob):
+    shown: tuple[Finding, ...]
+    """A change, then what other checks said of the same fault."""
+    learn: bool = False
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.accept import accept
+
+        return accept(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidateJob(LibraryJob):
+    require_baseline: bool = False
+    excuse_known: bool = True
+    """Whether a finding that was already there at approval drops to an info."""
+    walkthroughs_only: bool = False
+    """Whether the only new views to check are those of `walkthroughs`."""
+    swept_elsewhere: tuple[str, ...] = ()
+    """The objects that a cluster's other parts sweep."""
+
+    gives_verdict = True
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.validate import validate
+
+        return validate(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareJob(CheckJob):
+    reference: Path
+
+    gives_verdict = True
+
+    @property
+    def other_files(self) -> tuple[Path, ...]:
+        return (self.reference,)
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.compare import compare
+
+        return compare(self, source, scratch)
+
+
+@dataclass(frozen=True)
+class Export:
+    format: str
+    """A key of EXPORT_SUFFIXES."""
+    options: dict[str, Any] = field(default_factory=dict)
+    preset: str | None = None
+    collection: str | None = None
+    output: Path | None = None
+    """Written only if the check passes."""
+
+    @property
+    def suffix(self) -> str:
+        return EXPORT_SUFFIXES[self.format][0]
+
+
+def export_format(named: str | None, output: Path | None) -> str:
+    implied = (name for name, ends in EXPORT_SUFFIXES.items() if output and output.suffix.lower() in ends)
+    if chosen := named or next(implied, None):
+        return chosen
+    raise SceneProofError(f"choose the export's --format: {', '.join(EXPORT_SUFFIXES)}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportCheckJob(BaselineJob):
+    export: Export
+
+    gives_verdict = checks_an_export = True
+
+    @property
+    def other_files(self) -> tuple[Path, ...]:
+        return (self.export.output,) if self.export.output else ()
+
+    def check(self) -> None:
+        super().check()
+        if (name := self.export.format) not in EXPORT_SUFFIXES:
+            raise SceneProofError(f"the format is one of {', '.join(EXPORT_SUFFIXES)}, not '{name}'")
+        if output := self.export.output:
+            if len(self.sources) > 1:
+                raise SceneProofError("one output holds one file's export; name one FILE with --output")
+            check_output(output, EXPORT_SUFFIXES[name], self.sources[0].path)
+
+    def clean_up(self, scratch: Path) -> None:
+        if self.export.output:
+            discard_drafts(self.export.output, scratch)
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.export_check import export_check
+
+        return export_check(self, source, scratch)
+
+
+def check_output(output: Path, suffixes: tuple[str, ...], source: Path) -> None:
+    if output.suffix.lower() not in suffixes or output.is_dir():
+        raise SceneProofError(f"the output {output} should be a file that ends in {suffixes[0]}")
+    if output.exists() and source.exists() and output.samefile(source):
+        raise SceneProofError(f"the output {output} would overwrite the source")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectSweepJob(RenderJob):
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.inspect_objects import render_sweeps
+
+        return render_sweeps(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PointCloudJob(RenderJob):
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.inspect_objects import build_clouds
+
+        return build_clouds(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnseenSurfaceJob(RenderJob):
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.inspect_objects import find_unseen
+
+        return find_unseen(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneSweepJob(RenderJob):
+    automatic_views: bool = False
+    """Whether to add viewpoints for the surface that the cameras leave unseen."""
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.sweep_scene import render_scene_sweep
+
+        return render_scene_sweep(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptureJob(RenderJob):
+    output: Path
+    cameras: tuple[str, ...] = ()
+    orbit: int = 0
+    size: int = 640
+    samples: int = 16
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.sweep_scene import write_capture
+
+        return write_capture(self, source, scratch)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateJob(ProfileJob):
+    objects: tuple[str, ...] | None = None
+    request: EvaluationRequest = field(default_factory=EvaluationRequest)
+
+    def run(self, source: Source, scratch: Path) -> Iterator[Event]:
+        from .verbs.evaluate import evaluate
+
+        return evaluate(self, source, scratch)
