@@ -1,10 +1,10 @@
 """Findings that were already there at approval. They drop to info, so that an old project can start today."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 
-from ..findings import Finding
+from ..findings import Finding, Repair, Severity, Vector
 
 _WORSE = 1.02
 """Amounts that are measured by sampling wobble a little when a mesh is reordered or moved."""
@@ -32,12 +32,44 @@ class KnownFinding:
 
 
 @dataclass(frozen=True)
+class StoredFinding:
+    """As much of a finding as the shadow checks fill in."""
+
+    check: str
+    severity: Severity
+    object: str | None
+    related: tuple[str, ...]
+    message: str
+    cause: str
+    fix: str
+    location: Vector | None
+    frame: int | None
+    measures: dict[str, float]
+    topic: str
+    amount: float
+    repair: Repair | None
+
+
+@dataclass(frozen=True)
 class ShadowVerdict:
     """What the shadow checks found, which stands while nothing that they depend on changes."""
 
     fingerprint: str = ""
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[StoredFinding, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, fingerprint: str, findings: Sequence[Finding], notes: Sequence[str]) -> "ShadowVerdict":
+        """Empty if more than a picture would be lost, so that the shadows are checked anew."""
+        names = [field.name for field in fields(StoredFinding)]
+        stored = tuple(StoredFinding(*(getattr(finding, name) for name in names)) for finding in findings)
+        verdict = cls(fingerprint, stored, tuple(notes))
+        # Each check states again whether its findings can be approved.
+        bare = [vars(replace(finding, illustration=None, is_approvable=True)) for finding in findings]
+        return verdict if fingerprint and bare == list(map(vars, verdict.restored())) else cls()
+
+    def restored(self) -> list[Finding]:
+        return [Finding(**vars(stored)) for stored in self.findings]
 
 
 class KnownFindings:

@@ -1,4 +1,7 @@
-"""Dataclasses to plain JSON values and back, checked against their type annotations."""
+"""Dataclasses to plain JSON values and back, checked against their type annotations.
+
+A field that is renamed keeps its key with `stored_as`. tests/core/io/test_stored_keys.py pins every key.
+"""
 
 import base64
 import dataclasses
@@ -16,6 +19,7 @@ import numpy as np
 
 T = TypeVar("T")
 _Builder = Callable[[Any], Any]
+_Field = tuple[str, _Builder]
 
 
 def stored_as(key: str) -> dict[str, str]:
@@ -24,7 +28,7 @@ def stored_as(key: str) -> dict[str, str]:
 
 
 @functools.cache
-def stored_keys(kind: Any) -> dict[str, str]:
+def stored_keys(kind: type) -> dict[str, str]:
     """The name of the field under each key."""
     return {field.metadata.get("key", field.name): field.name for field in dataclasses.fields(kind)}
 
@@ -53,7 +57,7 @@ def to_plain(value: Any) -> Any:
     return {key: to_plain(getattr(value, name)) for key, name in stored_keys(value.__class__).items()}
 
 
-def from_plain(kind: type[T], plain: Any) -> T:
+def from_plain(kind: type[T], plain: object) -> T:
     """Rebuild a value of type `kind`. A ValueError names the first key that does not fit."""
     try:
         return typing.cast(T, _builder(typing.cast(Hashable, kind))(plain))
@@ -67,24 +71,17 @@ def from_plain(kind: type[T], plain: Any) -> T:
 class _Misfit(Exception):
     """Gathers its keys on the way out, up to the first name in a dictionary. Values that fit cost none."""
 
-    def __init__(self, problem: str = "has the wrong type") -> None:
-        super().__init__(problem)
-        self.keys: list[str] = []
-        self.is_named = False
-
-    def under(self, key: str, is_name: bool) -> None:
-        if not self.is_named:
-            self.keys.append(key)
-            self.is_named = is_name
+    keys: tuple[str, ...] = ()
+    is_named = False
 
 
-def _expect(kinds: type | tuple[type, ...], plain: Any) -> Any:
+def _expect(kinds: type | tuple[type, ...], plain: object) -> Any:
     if not isinstance(plain, kinds):
-        raise _Misfit
+        raise _Misfit("has the wrong type")
     return plain
 
 
-def _float(plain: Any) -> float:
+def _float(plain: object) -> float:
     return plain if isinstance(plain, float) else float(_expect(int, plain))
 
 
@@ -107,8 +104,9 @@ def _builder(kind: Any) -> _Builder:
     if origin is tuple:
         return functools.partial(_row, tuple(map(_builder, arguments)))
     if origin is dict:
-        return functools.partial(_dictionary, _builder(arguments[1]))
-    if dataclasses.is_dataclass(kind):
+        item = _builder(arguments[1])
+        return functools.partial(_entries, lambda name: (name, item), True)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return functools.partial(_record, kind)
     if kind is bytes:
         return lambda plain: base64.b64decode(_expect(str, plain))
@@ -117,39 +115,34 @@ def _builder(kind: Any) -> _Builder:
     return lambda plain: kind(_expect(str, plain))
 
 
-def _row(builders: tuple[_Builder, ...], plain: Any) -> tuple[Any, ...]:
+def _row(builders: tuple[_Builder, ...], plain: list[object]) -> tuple[object, ...]:
     if len(_expect(list, plain)) != len(builders):
         raise _Misfit(f"should have {len(builders)} values")
     return tuple(map(operator.call, builders, plain))
 
 
-def _dictionary(build: _Builder, plain: Any) -> dict[str, Any]:
+def _entries(field_of: Callable[[str], _Field | None], are_names: bool, plain: object) -> dict[str, object]:
     values = {}
-    for name, item in _expect(dict, plain).items():
+    for key, item in _expect(dict, plain).items():
         try:
-            values[name] = build(item)
+            if field := field_of(key):
+                values[field[0]] = field[1](item)
         except _Misfit as misfit:
-            misfit.under(name, is_name=True)
+            if not misfit.is_named:
+                misfit.keys, misfit.is_named = (*misfit.keys, key), are_names
             raise
     return values
 
 
 @functools.cache
-def _field_builders(kind: Any) -> dict[str, _Builder]:
+def _fields(kind: type) -> dict[str, _Field]:
     hints = typing.get_type_hints(kind)
-    return {key: _builder(hints[name]) for key, name in stored_keys(kind).items()}
+    return {key: (name, _builder(hints[name])) for key, name in stored_keys(kind).items()}
 
 
-def _record(kind: Any, plain: Any) -> Any:
-    builders, names, values = _field_builders(kind), stored_keys(kind), {}
-    for name, item in _expect(dict, plain).items():
-        try:
-            if name in builders:
-                values[names[name]] = builders[name](item)
-        except _Misfit as misfit:
-            misfit.under(name, is_name=False)
-            raise
+def _record(kind: type, plain: dict[str, object]) -> object:
+    values = _entries(_fields(kind).get, False, plain)
     try:
         return kind(**values)
     except TypeError:
-        raise _Misfit(f"lacks {next(name for name in builders if name not in plain)!r}") from None
+        raise _Misfit(f"lacks {next(key for key in _fields(kind) if key not in plain)!r}") from None

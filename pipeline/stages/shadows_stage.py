@@ -89,7 +89,7 @@ def _recall_or_judge(
         and not (before.findings and runner.illustrates)
     ):
         runner.notes += [*plan.notes, *before.notes]
-        return list(before.findings)
+        return before.restored()
     if _map_checks(runner) and (reason := why_no_eevee()):
         runner.skip(_map_checks(runner), reason)
         plan, fingerprint = ShadowPlan(), ""
@@ -97,8 +97,7 @@ def _recall_or_judge(
     runner.notes += [*plan.notes, *notes]
     if {result.id for result in runner.crashed} & {check.id for check in checks}:
         fingerprint = ""
-    bare = tuple(replace(finding, illustration=None) for finding in findings)
-    opened.shadow_verdict = ShadowVerdict(fingerprint, bare, tuple(notes)) if fingerprint else ShadowVerdict()
+    opened.shadow_verdict = ShadowVerdict.of(fingerprint, findings, notes)
     return findings
 
 

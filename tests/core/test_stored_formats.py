@@ -41,6 +41,7 @@ from sceneproof.detectors.learned import model_storage
 STORED = ROOT / "tests" / "stored" / "0.1.0"
 TWINS = ("roadside", "billiards", "bouncing_ball")
 SCENES = {name: SAMPLES / f"{name}.blend" for name in TWINS} | {"courtyard": STORED / "courtyard.blend"}
+NEVER_FILLED = ("also_found_by", "elements", "illustration", "is_export_loss")
 WITHOUT_LOOKS = "billiards"
 same_blender = pytest.mark.skipif(VERSION != "4.5", reason="each Blender evaluates a scene its own way")
 
@@ -56,6 +57,16 @@ def as_far_as(stored, now):
 
 def assert_keeps(stored, now):
     assert as_far_as(stored, now) == stored
+
+
+def manifest_in(baseline):
+    """Without the keys of a shadow finding that never held anything, and are no longer written."""
+    manifest = read_json(baseline / "manifest.json")
+    for scene in manifest["scenes"].values():
+        for finding in scene["shadows"]["findings"]:
+            for key in NEVER_FILLED:
+                assert not finding.pop(key)
+    return manifest
 
 
 def looks_in(baseline):
@@ -77,7 +88,8 @@ def test_an_unchanged_scene_passes_without_a_sweep(name):
 def test_approving_again_gives_the_same_looks_and_digests(name, tmp_path):
     baseline = shutil.copytree(STORED / name, tmp_path / name)
     approve(SCENES[name], baseline=baseline, skip=("shape", "color") if name == WITHOUT_LOOKS else ())
-    stored, now = (read_json(f / "manifest.json")["scenes"]["Scene"] for f in (STORED / name, baseline))
+    stored = manifest_in(STORED / name)["scenes"]["Scene"]
+    now = read_json(baseline / "manifest.json")["scenes"]["Scene"]
     old_looks, new_looks = looks_in(STORED / name), looks_in(baseline)
     for key, entry in stored["objects"].items():
         if entry.get("poses"):
@@ -118,7 +130,7 @@ def test_a_damaged_twin_gives_the_stored_report(name, tmp_path):
 def test_every_key_of_a_manifest_is_written_back(name, tmp_path):
     with Baseline(tmp_path).updating() as update:
         update.commit(Baseline(STORED / name).read())
-    assert_keeps(read_json(STORED / name / "manifest.json"), read_json(tmp_path / "manifest.json"))
+    assert_keeps(manifest_in(STORED / name), read_json(tmp_path / "manifest.json"))
 
 
 @pytest.mark.parametrize(

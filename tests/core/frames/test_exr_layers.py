@@ -150,7 +150,7 @@ def test_limits_come_from_the_header_and_a_cut_file_is_refused_quietly(tmp_path,
         (45, "more than 180 values"),
         (999, "cut short"),
     ):
-        monkeypatch.setattr(image_files, "MOST_PIXELS", limit)
+        monkeypatch.setattr(image_files, "MAX_PIXELS", limit)
         with pytest.raises(ValueError, match=cause):
             read_image(path, "color")
     assert capfd.readouterr() == ("", "")
