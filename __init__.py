@@ -3,8 +3,7 @@
 The names in `__all__` are the public API. Every submodule is private and may change.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .core.errors import SceneProofError
@@ -29,27 +28,43 @@ __all__ = [
     "validate",
 ]
 
-_HOMES = (".core.errors", ".core.findings", ".core.settings", ".detectors.studio_checks", ".pipeline.api")
 
-
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Late, so that Blender can list the extension without loading any of it.
     if name in __all__:
-        modules = (importlib.import_module(home, __name__) for home in _HOMES)
-        return next(getattr(module, name) for module in modules if hasattr(module, name))
+        from .core import errors, findings, settings
+        from .detectors import studio_checks
+        from .pipeline import api
+
+        homes = (errors, findings, settings, studio_checks, api)
+        return next(getattr(home, name) for home in homes if hasattr(home, name))
     # Blender's glTF exporter looks for this on every enabled add-on. It exists only if the user opted in.
-    if name == "glTF2_pre_export_callback" and (
-        callback := importlib.import_module(".ui_state.gltf_guard", __name__).callback()
-    ):
-        return callback
+    if name == "glTF2_pre_export_callback":
+        from .ui_state import gltf_guard
+
+        if callback := gltf_guard.callback():
+            return callback
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def register() -> None:
     """Blender's entry point; not for scripts."""
-    importlib.import_module(".addon.registration", __name__).register()
+    from .addon import registration
+
+    registration.register()
 
 
 def unregister() -> None:
     """Blender's entry point; not for scripts."""
-    importlib.import_module(".addon.registration", __name__).unregister()
+    from .addon import registration
+
+    registration.unregister()
+
+
+def play_calibration(request: str) -> None:
+    """The entry point of the window that `sceneproof calibrate` opens; not for scripts."""
+    import json
+
+    from .operators.calibration_ops import play_alone
+
+    play_alone(*json.loads(request))

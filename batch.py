@@ -1,6 +1,5 @@
 """SceneProof for the file that Blender has open:  blender -b FILE --python batch.py -- VERB ..."""
 
-import importlib
 import importlib.util
 import sys
 import traceback
@@ -17,7 +16,9 @@ def run() -> int:
         sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[spec.name])
     arguments = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    return int(importlib.import_module("sceneproof.cli.entry").main_in_blender(arguments))
+    from sceneproof.cli.entry import main_in_blender
+
+    return main_in_blender(arguments)
 
 
 if __name__ == "__main__":

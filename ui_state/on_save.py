@@ -1,5 +1,6 @@
 """Validate on Save: judges the file that was just written, and keeps one line for the status bar."""
 
+from ..capture.rna import dynamic
 from dataclasses import dataclass
 from typing import Any
 
@@ -123,4 +124,4 @@ def _show(new: SaveStatus | None) -> None:
     if new != status:
         status = new
         # The status bar is not among a screen's areas. Setting a property is what redraws it.
-        bpy.data.window_managers[0].sceneproof_redraw = True
+        dynamic(bpy.data.window_managers[0]).sceneproof_redraw = True

@@ -1,28 +1,21 @@
 """`sceneproof tune new|serve|report|apply`."""
 
 import argparse
-import importlib
 from collections.abc import Callable
 from pathlib import Path
 
 from ...core.errors import SceneProofError
-
-_MODULES = {
-    "new": "cli.tools.manage_study",
-    "serve": "cli.tools.serve_study",
-    "report": "authoring.tuning.study_report",
-    "apply": "cli.tools.manage_study",
-}
 
 
 def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     tune = add("tune", "let people rate candidates, and evolve parameters towards what they like")
     tune.epilog = None
     tune.set_defaults(run=_run)
-    steps = tune.add_subparsers(dest="step", metavar="STEP", required=True)
+    steps = tune.add_subparsers(metavar="STEP", required=True)
 
-    def step(name: str, purpose: str) -> argparse.ArgumentParser:
+    def step(name: str, run: Callable[[argparse.Namespace], None], purpose: str) -> argparse.ArgumentParser:
         parser = steps.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        parser.set_defaults(step=run)
         parser.add_argument("study", type=Path, metavar="STUDY", help="the study's folder")
         if name != "report":
             parser.add_argument(
@@ -30,9 +23,9 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
             )
         return parser
 
-    _add_new(step("new", "make a study of the swimmer, or of a scene's properties"))
+    _add_new(step("new", _new, "make a study of the swimmer, or of a scene's properties"))
 
-    option = step("serve", "serve the page on which people rate").add_argument
+    option = step("serve", _serve, "serve the page on which people rate").add_argument
     option("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
     option(
         "--share",
@@ -49,10 +42,10 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
         help="requests a minute from one address (default: 600 with --share, otherwise 0 for any number)",
     )
 
-    option = step("report", "write plots and statistics").add_argument
+    option = step("report", _report, "write plots and statistics").add_argument
     option("--output", type=Path, metavar="DIR", help="default: STUDY/report")
 
-    option = step("apply", "write the best candidate into a copy of the scene").add_argument
+    option = step("apply", _apply, "write the best candidate into a copy of the scene").add_argument
     option("--output", type=Path, metavar="FILE", help="default: STUDY/best.blend")
     option("--overwrite", action="store_true", help="replace an output that holds other work")
     option("--medium", type=str.lower, choices=("desktop", "vr"), help="default: the one with more ratings")
@@ -104,9 +97,32 @@ def _whole(text: str) -> int:
 
 
 def _run(options: argparse.Namespace, opened: object) -> int:
-    module = importlib.import_module(f"...{_MODULES[options.step]}", __package__)
     try:
-        getattr(module, options.step)(options)
+        options.step(options)
     except OSError as error:
         raise SceneProofError(f"{error.filename or options.study}: {error.strerror or error}") from error
     return 0
+
+
+def _new(options: argparse.Namespace) -> None:
+    from ..tools.manage_study import new
+
+    new(options)
+
+
+def _serve(options: argparse.Namespace) -> None:
+    from ..tools.serve_study import serve
+
+    serve(options)
+
+
+def _report(options: argparse.Namespace) -> None:
+    from ...authoring.tuning.study_report import report
+
+    report(options)
+
+
+def _apply(options: argparse.Namespace) -> None:
+    from ..tools.manage_study import apply
+
+    apply(options)

@@ -3,13 +3,14 @@
 import argparse
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from ... import play_calibration
 from ...authoring.motion.staircase import GLARING, ThresholdCalibration
 from ...core.errors import SceneProofError
+from ...core.io.launcher import launch, running_blender
 from ...core.io.toml_file import CONFIG_NAME, absolute, find_config
 from ...core.profiles.profile_writer import write_settings
 from ...core.wording import count, listed
@@ -18,7 +19,6 @@ from ...detectors.registry import id_of
 from ...pipeline.process.job import Source
 
 _CHECK = id_of(find_implausible_collisions)
-_ENTRY = Path(__file__).parents[2] / "addon" / "calibration_entry.py"
 _ANSWERS = {"natural": False, "n": False, "distorted": True, "d": True}
 
 
@@ -74,8 +74,7 @@ def _ask_on_stdin(calibration: ThresholdCalibration) -> None:
 
 def _ask_in_window(calibration: ThresholdCalibration, kinds: list[str], options: argparse.Namespace) -> None:
     """The window runs the same staircases from the same seed, and hands back its answers."""
-    running = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
-    blender = shutil.which(options.blender or (running if running != sys.executable else "") or "blender")
+    blender = shutil.which(options.blender or running_blender() or "blender")
     if not blender:
         raise SceneProofError(
             f"there is no Blender '{options.blender or 'blender'}' for the trials; name one with --blender"
@@ -83,12 +82,13 @@ def _ask_in_window(calibration: ThresholdCalibration, kinds: list[str], options:
     with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
         answers = Path(folder) / "answers.json"
         request = json.dumps([kinds, options.rounds, calibration.seed, str(answers)])
-        command = [blender, "--factory-startup", "--python", str(_ENTRY), "--", request]
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-        )
-        if not answers.exists() and done.returncode:
-            last_words = (done.stdout + done.stderr).strip().rpartition("\n")[2]
+        window = launch(play_calibration, request, program=(blender, "--factory-startup", "--python"))
+        try:
+            log = window.communicate()[0].decode(errors="replace")
+        finally:
+            window.kill()
+        if not answers.exists() and window.returncode:
+            last_words = log.strip().rpartition("\n")[2]
             raise SceneProofError(f"Blender ended before the trials did: {last_words}")
         for is_noticed in json.loads(answers.read_bytes()) if answers.exists() else ():
             calibration.answer(is_noticed)

@@ -1,5 +1,6 @@
 """`tune serve`."""
 
+from ...reports.terminal import say
 import contextlib
 import ipaddress
 import os
@@ -19,7 +20,7 @@ from ...authoring.tuning.server import three_js
 from ...authoring.tuning.study import StudyFolder
 from ...core.errors import SceneProofError, describe
 from ...pipeline.process.wheels import provide_libraries
-from .manage_study import POLL_SECONDS, make_first, say, start_making, tell_broken
+from .manage_study import POLL_SECONDS, make_first, start_making, tell_broken
 
 _SHARED_REQUESTS_A_MINUTE = 600
 

@@ -1,6 +1,6 @@
 """Reads the layer of an EXR file that fits a role, with OpenEXR.
 
-This file also runs as a script, which does the reading. Inside Blender for Linux the wheel's calls are bound
+A child process does the reading. Inside Blender for Linux the wheel's calls are bound
 to Blender's own OpenEXR, and crash. The library also prints its complaints about a damaged file.
 """
 
@@ -18,6 +18,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..io.launcher import PYTHON, launch
 
 MAGIC = b"\x76\x2f\x31\x01"
 _LAYER_NAMES = {
@@ -59,14 +61,8 @@ def read_exr(content: bytes, role: str, max_pixels: int, max_values: int) -> NDA
 def _reader() -> subprocess.Popen[bytes]:
     """One serves every file. Blender's Python does not find an extension's wheels by itself."""
     folders = (Path(np.__file__).parents[1], _wheel_folder())
-    reader = subprocess.Popen(
-        [sys.executable, "-P", __file__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, folders))},
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+    environment = {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+    reader = launch(_serve, program=PYTHON, environment=environment, stderr=subprocess.DEVNULL)
     atexit.register(reader.kill)
     return reader
 
@@ -160,7 +156,3 @@ def _picture(channels: dict[str, NDArray[np.float32]], role: str) -> NDArray[np.
     # A shadow catcher's render is black all over, and holds the shadow in its alpha.
     is_caught = role == "shadow" and "A" in channels and not picture.any()
     return 1 - channels["A"][..., None] if is_caught else picture
-
-
-if __name__ == "__main__":
-    _serve()

@@ -60,8 +60,11 @@ def _extension_folders() -> Iterator[Path]:
     """Only places that the worker, which starts with factory settings, finds too."""
     import bpy
 
+    from ...capture.rna import dynamic
+
     yield Path(__file__).resolve().parents[2]
-    for repositories in (bpy.utils.user_resource("EXTENSIONS"), bpy.utils.system_resource("EXTENSIONS")):
+    utils = dynamic(bpy.utils)
+    for repositories in (utils.user_resource("EXTENSIONS"), utils.system_resource("EXTENSIONS")):
         if repositories:
             yield from sorted(Path(repositories).glob("*/sceneproof"))
 

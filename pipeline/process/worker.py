@@ -1,5 +1,6 @@
 """The child process: works through the files of each job, and writes each event as a line of JSON."""
 
+from ...capture.rna import dynamic
 import errno
 import gc
 import os
@@ -35,7 +36,7 @@ def serve(folder: Path) -> NoReturn:
     orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(take_standard_input(), orders, folder), daemon=True).start()
     # Blender's own temporary files then go when the job's folder goes, even after a kill.
-    bpy.context.preferences.filepaths.temporary_directory = str(folder)
+    dynamic(bpy.context).preferences.filepaths.temporary_directory = str(folder)
     # Reading a scene makes many objects that last, and searching them for garbage again and again is wasted.
     gc.set_threshold(100_000, 20, 100)
     is_fresh = True

@@ -1,5 +1,6 @@
 """A study's work inside the child Blender."""
 
+from ....capture.rna import dynamic
 import contextlib
 import json
 import time
@@ -105,7 +106,7 @@ def apply_best(job: ApplyJob, source: Source, scratch: Path) -> Iterator[Event]:
     if not job.has_scene:
         close_file()
         add_dolphin(bpy.context)
-        _set_swimmers(bpy.context.scene, applied.values)
+        _set_swimmers(dynamic(bpy.context.scene), applied.values)
         save_copy(job.output)
     else:
         parameters = _parameters_to_write(job, scratch)
