@@ -1,8 +1,9 @@
 """The sidebar's switches, the two settings that are saved with a scene, and the preferences."""
 
+# mypy: disable-error-code="valid-type, func-returns-value"
+
 import zlib
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.props import (
@@ -13,13 +14,15 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
+from bpy.types import Context
 
+from ..capture.rna import Dynamic, dynamic
 from ..core.findings import Severity
 from ..core.profiles import BUILT_IN
 from ..ui_state import choices, export_jobs, inspect_jobs, on_save
 from ..ui_state.rows import family_label
 from ..ui_state.store import ADDON, ANY_FAMILY, redraw, relist, state
-from .inspection_options import INSPECTION_OPTIONS
+from .tool_options import OPTIMISERS, MotionOptions, PerformOptions
 
 _PROFILES = {
     "default": ("Default", "Only what would show or break in any use"),
@@ -31,36 +34,36 @@ _PROFILES = {
 }
 # Blender keeps no copy of a dynamic menu's text.
 _swept_items: list[tuple[str, str, str]] = []
-_source_items: dict[tuple[Path, ...], list[Any]] = {}
+_source_items: dict[tuple[Path, ...], list[Dynamic]] = {}
 
 
-def _on_filter(self: Any, context: Any) -> None:
+def _on_filter(self: Dynamic, context: Context) -> None:
     relist()
 
 
-def _on_look(self: Any, context: Any) -> None:
+def _on_look(self: Dynamic, context: Context) -> None:
     redraw(viewport=True)
 
 
-def _on_row(self: Any, context: Any) -> None:
+def _on_row(self: Dynamic, context: Context) -> None:
     redraw(viewport=True)
-    if bpy.ops.sceneproof.show.poll():
-        bpy.ops.sceneproof.show("EXEC_DEFAULT", True)
+    if dynamic(bpy.ops).sceneproof.show.poll():
+        dynamic(bpy.ops).sceneproof.show("EXEC_DEFAULT", True)
 
 
-def _on_swept_object(self: Any, context: Any) -> None:
+def _on_swept_object(self: Dynamic, context: Context) -> None:
     if state.open_pass:
         inspect_jobs.open_pass(context, state.open_pass)
 
 
-def _swept_objects(self: Any, context: Any) -> list[tuple[str, str, str]]:
+def _swept_objects(self: Dynamic, context: Context) -> list[tuple[str, str, str]]:
     items = [(str(index), name, "Show its passes") for index, name in enumerate(state.sweeps)]
     if items != _swept_items:
         _swept_items[:] = items
     return _swept_items or [("0", "None", "")]
 
 
-def _export_sources(self: Any, context: Any) -> list[Any]:
+def _export_sources(self: Dynamic, context: Context) -> list[Dynamic]:
     presets = tuple(export_jobs.presets(self.export_format))
     saved = [
         (
@@ -85,14 +88,14 @@ def _export_sources(self: Any, context: Any) -> list[Any]:
     return _source_items.setdefault(presets, [*items, None, *saved] if saved else items)
 
 
-def _on_export_format(self: Any, context: Any) -> None:
+def _on_export_format(self: Dynamic, context: Context) -> None:
     """Another exporter has other presets."""
     if not self.export_source:
         self.export_source = export_jobs.DEFAULTS
 
 
 class RowItem(bpy.types.PropertyGroup):
-    __annotations__ = {"tooltip": StringProperty(name="Finding", description="The whole of the row's text")}
+    tooltip: StringProperty(name="Finding", description="The whole of the row's text")
 
 
 class Options(bpy.types.PropertyGroup):
@@ -177,7 +180,48 @@ class Options(bpy.types.PropertyGroup):
             "A mesh with modifiers may then lose its shape keys",
         ),
         "export_path": StringProperty(name="Last Export", description="What the file browser starts with"),
-        **INSPECTION_OPTIONS,
+        "engine": EnumProperty(
+            name="Engine",
+            description="What renders the sweep",
+            items=[
+                ("cycles", "Cycles", "The engine that baselines are rendered with"),
+                ("eevee", "EEVEE", "The real-time engine. It needs a graphics driver"),
+            ],
+        ),
+        "swept": EnumProperty(
+            name="Sweep",
+            description="What Render Sweep renders",
+            items=[
+                (
+                    "OBJECTS",
+                    "Objects",
+                    "Each selected object alone, from every side, under a fixed lamp",
+                ),
+                ("SCENE", "Scene", "The scene under its own lights, from its cameras and walkthroughs"),
+            ],
+        ),
+        "automatic_views": BoolProperty(
+            name="Automatic Viewpoints",
+            description="Also look from wherever surface is in sight that no camera or walkthrough shows",
+            default=True,
+        ),
+        "recorded": EnumProperty(
+            name="Record",
+            description="Whose movement is recorded",
+            items=[
+                ("VIEWPORT", "Viewport", "What you see as you orbit, walk or fly"),
+                (
+                    "OBJECT",
+                    "Active Object",
+                    "A camera's own view. Any other object is followed from where you stand",
+                ),
+            ],
+        ),
+        "learn": BoolProperty(
+            name="Learn When Approving",
+            description="Let Approve also train the detectors that notice a lost highlight or a changed "
+            "outline in new views. It takes much longer, and makes the baseline larger",
+        ),
         "swept_object": EnumProperty(
             name="Object", description="Whose passes to show", items=_swept_objects, update=_on_swept_object
         ),
@@ -205,86 +249,86 @@ class Options(bpy.types.PropertyGroup):
 class Preferences(bpy.types.AddonPreferences):
     bl_idname = ADDON
 
-    __annotations__ = {
-        "checks_folder": StringProperty(
-            name="Studio Checks",
-            description="A folder of Python files, with checks of your own that run in every validation",
-            subtype="DIR_PATH",
-        ),
-        "validate_on_save": BoolProperty(
-            name="Validate on Save",
-            description="Validate in the background after each save, and show the result in the status bar",
-            update=lambda self, context: on_save.follow_preference(),
-        ),
-        "guard_gltf": BoolProperty(
-            name="Stop glTF Export on Errors",
-            description="Validate before Blender's own glTF export, and write nothing if there is an error. "
-            "Blender waits meanwhile",
-        ),
-    }
+    checks_folder: StringProperty(
+        name="Studio Checks",
+        description="A folder of Python files, with checks of your own that run in every validation",
+        subtype="DIR_PATH",
+    )
+    validate_on_save: BoolProperty(
+        name="Validate on Save",
+        description="Validate in the background after each save, and show the result in the status bar",
+        update=lambda self, context: on_save.follow_preference(),
+    )
+    guard_gltf: BoolProperty(
+        name="Stop glTF Export on Errors",
+        description="Validate before Blender's own glTF export, and write nothing if there is an error. "
+        "Blender waits meanwhile",
+    )
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         self.layout.prop(self, "checks_folder")
         self.layout.prop(self, "validate_on_save")
         self.layout.prop(self, "guard_gltf")
         self.layout.label(text="SceneProof is in the sidebar of the 3D view: press N there.", icon="INFO")
 
 
-CLASSES = (RowItem, Options, Preferences)
+CLASSES = (RowItem, Options, Preferences, MotionOptions, PerformOptions)
 
 
-def attach() -> None:
-    bpy.types.WindowManager.sceneproof = PointerProperty(type=Options)
-    # Plain properties are only stored once they are set, whereas merely reading a group would add it.
-    scene = bpy.types.Scene
+def on_window_manager() -> dict[str, object]:
+    return {
+        "sceneproof": PointerProperty(type=Options),
+        "sceneproof_motion": PointerProperty(type=MotionOptions),
+        "sceneproof_perform": PointerProperty(type=PerformOptions),
+        "sceneproof_study_row": IntProperty(name="Parameter", description="Double-click to rename", min=0),
+        "sceneproof_optimiser": EnumProperty(
+            items=OPTIMISERS, name="Optimiser", description="What picks candidates"
+        ),
+        "sceneproof_redraw": BoolProperty(
+            name="Redraw",
+            description="Set to redraw the status bar",
+            options={"HIDDEN"},
+            update=lambda self, context: None,
+        ),
+    }
+
+
+def on_scene() -> dict[str, object]:
+    """Plain properties are only stored once they are set, whereas merely reading a group would add it."""
+    automatic = (
+        choices.AUTOMATIC,
+        "Auto Profile",
+        "What a sceneproof.toml above the file says, or else Default",
+        0,
+    )
+    from_file = choices.FROM_FILE, "From File", "A profile of your own, in TOML", 1
     profiles = [
         (name, *_PROFILES.get(name, (name.capitalize(), f"The profile '{name}'")), _stable_number(name))
         for name in BUILT_IN
     ]
-    scene.sceneproof_profile = EnumProperty(
-        name="Profile",
-        description="Which checks run, and how strictly",
-        items=[
-            (
-                choices.AUTOMATIC,
-                "Auto Profile",
-                "What a sceneproof.toml above the file says, or else Default",
-                0,
-            ),
-            None,
-            *profiles,
-            None,
-            (choices.FROM_FILE, "From File", "A profile of your own, in TOML", 1),
-        ],
-        options=set(),
-    )
-    scene.sceneproof_profile_file = StringProperty(
-        name="Profile File",
-        description="A profile of your own, in TOML",
-        subtype="FILE_PATH",
-        options=_relative(),
-    )
-    scene.sceneproof_baseline = StringProperty(
-        name="Baseline Folder",
-        description="Where the approved look is kept. If empty, in FILE.blend.sceneproof beside the file",
-        subtype="DIR_PATH",
-        options=_relative(),
-    )
-
-
-def detach() -> None:
-    # The values would outlive their definition, and come back when the add-on is enabled again.
-    for manager in getattr(bpy.data, "window_managers", ()):
-        manager.property_unset("sceneproof")
-    del bpy.types.WindowManager.sceneproof
-    for name in ("profile", "profile_file", "baseline"):
-        delattr(bpy.types.Scene, f"sceneproof_{name}")
+    relative: Dynamic = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+    return {
+        "sceneproof_profile": EnumProperty(
+            name="Profile",
+            description="Which checks run, and how strictly",
+            items=[automatic, None, *profiles, None, from_file],
+            options=set(),
+        ),
+        "sceneproof_profile_file": StringProperty(
+            name="Profile File",
+            description="A profile of your own, in TOML",
+            subtype="FILE_PATH",
+            options=relative,
+        ),
+        "sceneproof_baseline": StringProperty(
+            name="Baseline Folder",
+            description="Where the approved look is kept. If empty, in FILE.blend.sceneproof beside the file",
+            subtype="DIR_PATH",
+            options=relative,
+        ),
+    }
 
 
 def _stable_number(name: str) -> int:
     """A file stores the number, which must keep its meaning when profiles are added."""
     return 2 + zlib.crc32(name.encode()) % 2**16
-
-
-def _relative() -> set[str]:
-    return {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()

@@ -1,40 +1,81 @@
 """Adds SceneProof to Blender, and takes all of it away again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any
 
 import bpy
+from bpy.app import handlers
 
+from .. import operators
+from ..authoring import own_values
+from ..authoring.tuning.blender import study_rows
+from ..capture.rna import Dynamic, dynamic
 from ..core.discovery import modules_of
-from ..operators import export_ops, finding_ops, fix_ops, inspect_ops, validate_ops
-from ..panels import details_panel, icons, main_panel, viewport
+from ..operators import calibration_ops
+from ..operators.validate_ops import Cancel
+from ..panels import (
+    details_panel,
+    icons,
+    main_panel,
+    mirror,
+    motion_panel,
+    swimmer_panel,
+    tuning_panel,
+    viewport,
+    views_panel,
+)
 from ..panels.export_panel import ExportPanel
 from ..panels.findings_panel import FindingList, Findings, NotChecked
 from ..panels.inspect_panel import Inspect, draw_pass_switch
-from ..ui_state import report_page, runner, staleness, store
-from . import features, properties
-from .classes import register_classes
+from ..panels.perform_panel import Perform
+from ..ui_state import (
+    live_swimmers,
+    motion_results,
+    on_save,
+    performing,
+    playhead,
+    rating_session,
+    report_page,
+    runner,
+    staleness,
+    store,
+    validation_jobs,
+    view_jobs,
+    walkthroughs,
+)
+from ..ui_state.main_loop import stop_timer
+from . import properties
 
 CLASSES = (
     *properties.CLASSES,
-    *validate_ops.CLASSES,
-    *finding_ops.CLASSES,
-    *fix_ops.CLASSES,
-    *export_ops.CLASSES,
-    *inspect_ops.CLASSES,
-    details_panel.EnlargePictures,
-    FindingList,
-    # Sub-panels appear in this order.
+    *(
+        cls
+        for module in modules_of(operators)
+        for cls in vars(module).values()
+        if isinstance(cls, type) and cls.__module__ == module.__name__ and "bl_idname" in vars(cls)
+    ),
+    *(details_panel.EnlargePictures, views_panel.EnlargeMaps, FindingList, tuning_panel.StudyList),
+    # Sub-panels without a `bl_order` appear in this order.
     *(main_panel.Main, Findings, NotChecked, ExportPanel, Inspect, main_panel.Settings),
+    *(*motion_panel.CLASSES, Perform, swimmer_panel.Swimmer, tuning_panel.Tune, views_panel.Views),
+)
+# Before another file is opened, and when the add-on is disabled.
+_ON_LEAVING_FILE = (
+    *(runner.cancel, report_page.stop, staleness.stop, store.reset, viewport.release),
+    *(calibration_ops.stop, playhead.stop, motion_results.forget, performing.abandon),
+    *(rating_session.leave_file, walkthroughs.forget, view_jobs.hide_unseen),
 )
 
 _undo = ExitStack()
 
 
 def register() -> None:
+    """Each step notes how it is undone, so that nothing can be forgotten."""
     try:
-        _register()
+        _add_types()
+        _add_handlers()
+        _add_to_interface()
+        _start_services()
     except Exception:
         _undo.close()
         raise
@@ -44,49 +85,96 @@ def unregister() -> None:
     _undo.close()
 
 
-def _register() -> None:
-    """Each step notes how it is undone, so that nothing can be forgotten."""
-    _undo.callback(
-        bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("sceneproof", _run_command)
-    )
-    register_classes(CLASSES, _undo)
-    properties.attach()
-    _undo.callback(properties.detach)
-    handlers = bpy.app.handlers
-    for hook, function in (
-        (handlers.load_pre, _forget),
-        (handlers.depsgraph_update_post, staleness.on_update),
-        (handlers.frame_change_post, staleness.on_frame),
-        (handlers.undo_post, staleness.on_undo),
-        (handlers.redo_post, staleness.on_undo),
-        (bpy.types.VIEW3D_PT_overlay, main_panel.draw_overlay_switch),
-        (bpy.types.IMAGE_HT_header, draw_pass_switch),
+def _add_types() -> None:
+    _undo.callback(study_rows.attach())
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+        _undo.callback(bpy.utils.unregister_class, cls)
+    for owner, definitions in (
+        (bpy.types.WindowManager, properties.on_window_manager()),
+        (bpy.types.Scene, properties.on_scene()),
     ):
-        hook.append(function)
-        _undo.callback(hook.remove, function)
-    for feature in modules_of(features):
-        feature.register(_undo)
-    _bind_escape()
-    viewport.start()
-    _undo.callback(viewport.stop)
+        for name, definition in definitions.items():
+            setattr(owner, name, definition)
+            _undo.callback(delattr, owner, name)
+    _undo.callback(_unset_options)
+
+
+def _add_handlers() -> None:
+    undo_pre, undo_post = (handlers.undo_pre, handlers.redo_pre), (handlers.undo_post, handlers.redo_post)
+    # Before any other handler: a tool that is still running shows its values again.
+    _handle(own_values.put_back, *undo_post, handlers.load_post, is_first=True)
+    _handle(staleness.on_update, handlers.depsgraph_update_post)
+    _handle(staleness.on_frame, handlers.frame_change_post)
+    _handle(staleness.on_undo, *undo_post)
+    _handle(on_save.before_save, handlers.save_pre)
+    _handle(on_save.after_save, handlers.save_post)
+    _handle(on_save.forget, handlers.load_post)
+    _handle(performing.put_back, handlers.save_pre, *undo_pre)
+    _handle(live_swimmers.on_edit, handlers.depsgraph_update_post, *undo_post)
+    _handle(rating_session.before_save, handlers.save_pre)
+    _handle(rating_session.note_renames, *undo_pre)
+    _handle(rating_session.show_again, handlers.save_post, handlers.save_post_fail, *undo_post)
+    _handle(_leave_file, handlers.load_pre)
+
+
+def _add_to_interface() -> None:
+    _append(bpy.types.VIEW3D_PT_overlay, main_panel.draw_overlay_switch)
+    _append(bpy.types.STATUSBAR_HT_header, main_panel.draw_save_status)
+    _append(bpy.types.IMAGE_HT_header, draw_pass_switch)
+    _append(bpy.types.VIEW3D_MT_add, swimmer_panel.draw_add_entry)
+    _append(bpy.types.UI_MT_button_context_menu, tuning_panel.draw_context_entry)
+    view = bpy.types.SpaceView3D
+    for draw, when in (
+        (viewport.draw_scene, "POST_VIEW"),
+        (mirror.draw, "POST_PIXEL"),
+        (viewport.draw_labels, "POST_PIXEL"),
+    ):
+        _undo.callback(view.draw_handler_remove, view.draw_handler_add(draw, (), "WINDOW", when), "WINDOW")
     _undo.callback(icons.release)
-    _undo.callback(_forget)
-
-
-def _bind_escape() -> None:
-    """Cancel's poll lets Esc through when nothing runs. A modal operator would block autosave meanwhile."""
+    # Cancel's poll lets Esc through when nothing runs. A modal operator would block autosave meanwhile.
     if config := bpy.context.window_manager.keyconfigs.addon:
         items = config.keymaps.new(name="Window").keymap_items
-        _undo.callback(items.remove, items.new("sceneproof.cancel", "ESC", "PRESS"))
+        _undo.callback(items.remove, items.new(Cancel.bl_idname, "ESC", "PRESS"))
 
 
-@bpy.app.handlers.persistent
-def _forget(*_: Any) -> None:
-    runner.cancel()
-    report_page.stop()
-    staleness.stop()
-    store.reset()
-    viewport.release()
+def _start_services() -> None:
+    command = dynamic(bpy.utils).register_cli_command("sceneproof", _run_command)
+    _undo.callback(bpy.utils.unregister_cli_command, command)
+    _append(validation_jobs.on_judging, on_save.withdraw)
+    if not bpy.app.background:
+        # Later, so that Blender's own start comes first.
+        bpy.app.timers.register(on_save.follow_preference, first_interval=2, persistent=True)
+    _undo.callback(stop_timer, on_save.follow_preference)
+    _undo.callback(stop_timer, live_swimmers.tick)
+    _undo.callback(runner.keep_warm, False)
+    _undo.callback(on_save.forget)
+    _undo.callback(_leave_file)
+
+
+def _handle(function: Callable[..., None], *hooks: Dynamic, is_first: bool = False) -> None:
+    for hook in hooks:
+        hook.insert(0 if is_first else len(hook), handlers.persistent(function))
+        _undo.callback(hook.remove, function)
+
+
+def _append(owner: Dynamic, function: Callable[..., None]) -> None:
+    owner.append(function)
+    _undo.callback(owner.remove, function)
+
+
+def _leave_file(*_: object) -> None:
+    # Each runs, even if one before it fails.
+    with ExitStack() as steps:
+        for step in reversed(_ON_LEAVING_FILE):
+            steps.callback(step)
+
+
+def _unset_options() -> None:
+    """The values would outlive their definition, and come back when the add-on is enabled again."""
+    for manager in getattr(bpy.data, "window_managers", ()):
+        manager.property_unset("sceneproof")
+        manager.property_unset("sceneproof_redraw")
 
 
 def _run_command(arguments: Sequence[str]) -> int:

@@ -4,17 +4,21 @@ import json
 import os
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
 import blf
 import numpy as np
+from bpy.types import Context, Event
 
+from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
-from ..ui_state import choices
+from ..core.geometry.arrays import Floats
+from ..ui_state import choices, motion_results
 from ..ui_state.store import say
-from .base import Button
+from .base import Button, Outcome
 
 if TYPE_CHECKING:
     from ..authoring.motion.staircase import ThresholdCalibration
@@ -41,23 +45,18 @@ class Player:
     def __init__(self, calibration: "ThresholdCalibration", on_end: Callable[[], None]) -> None:
         self.calibration, self.on_end = calibration, on_end
         self.started: float | None = None
-        self._undo: list[Callable[[], None]] = []
+        self.undo = ExitStack()
 
-    def open(self, context: Any) -> None:
+    def open(self, context: Context) -> None:
         space, manager, self._area = context.space_data, context.window_manager, context.area
         for name in (name for name in _PANES if getattr(space, name)):
             setattr(space, name, False)
-            self._undo.append(lambda name=name: setattr(space, name, True))  # type: ignore[misc]
+            self.undo.callback(setattr, space, name, True)
         handler = bpy.types.SpaceView3D.draw_handler_add(self._draw, (), "WINDOW", "POST_PIXEL")
-        timer = manager.event_timer_add(1 / 60, window=context.window)
-        self._undo.append(lambda: bpy.types.SpaceView3D.draw_handler_remove(handler, "WINDOW"))
-        self._undo.append(lambda: manager.event_timer_remove(timer))
+        self.undo.callback(bpy.types.SpaceView3D.draw_handler_remove, handler, "WINDOW")
+        self.undo.callback(manager.event_timer_remove, manager.event_timer_add(1 / 60, window=context.window))
 
-    def close(self) -> None:
-        while self._undo:
-            self._undo.pop()()
-
-    def hear(self, event: Any) -> bool:
+    def handle(self, event: Event) -> bool:
         """Whether it goes on."""
         from ..authoring.motion.stimuli import ANSWERABLE_SECONDS
 
@@ -85,33 +84,25 @@ class Player:
         if seconds < stimuli.SECONDS:
             if stimuli.has_grid(trial):
                 rules = np.array([[[at, -20], [at, 20]] for at in range(-20, 21)]).reshape(-1, 2)
-                _paint(
-                    "LINES",
-                    middle + np.concatenate([rules, rules[:, ::-1]]) * unit,
-                    np.full(2 * len(rules), 0.3),
-                )
+                ends = np.concatenate([rules, rules[:, ::-1]])
+                _paint("LINES", middle + ends * unit, np.full(len(ends), 0.3))
             points, greys = stimuli.picture(trial, seconds)
             _paint("TRIS", middle + points * unit, greys)
         else:
             for row, line in enumerate(_INSTRUCTIONS if self.started is None else _QUESTION):
                 _write(line, middle[0], middle[1] + (1 - row) * 0.45 * unit, 0.21 * unit, 0.9)
-        _write(
-            f"{self.calibration.progress:.0%} done. Esc stops, and keeps nothing.",
-            middle[0],
-            0.2 * unit,
-            0.15 * unit,
-            0.55,
-        )
+        footer = f"{self.calibration.progress:.0%} done. Esc stops, and keeps nothing."
+        _write(footer, middle[0], 0.2 * unit, 0.15 * unit, 0.55)
 
 
-def _paint(kind: str, points: Any, greys: Any) -> None:
+def _paint(kind: str, points: Floats, greys: Floats) -> None:
     import gpu
     from gpu_extras.batch import batch_for_shader
 
     shader = gpu.shader.from_builtin("SMOOTH_COLOR")
     colors = np.column_stack([greys, greys, greys, np.ones(len(greys))]).astype(np.float32)
     places = np.column_stack([points, np.zeros(len(points))]).astype(np.float32)
-    batch_for_shader(shader, kind, {"pos": places, "color": colors}).draw(shader)
+    batch_for_shader(shader, kind, dynamic({"pos": places, "color": colors})).draw(shader)
 
 
 def _write(line: str, x: float, y: float, size: float, grey: float) -> None:
@@ -124,11 +115,15 @@ def _write(line: str, x: float, y: float, size: float, grey: float) -> None:
 player: Player | None = None
 
 
-def stop(*_: Any) -> None:
+def stop() -> None:
     global player
     if player:
-        player.close()
+        player.undo.close()
     player = None
+
+
+def _is_in_viewport(context: Context) -> bool:
+    return bool(context.area and context.area.type == "VIEW_3D")
 
 
 class PlayTrials(bpy.types.Operator):
@@ -138,19 +133,19 @@ class PlayTrials(bpy.types.Operator):
     bl_options = {"INTERNAL"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Start a calibration in a 3D view first")
-        return bool(player and context.area and context.area.type == "VIEW_3D")
+        return bool(player) and _is_in_viewport(context)
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         assert player
         player.open(context)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> set[str]:
+    def modal(self, context: Context, event: Event) -> Outcome:
         context.area.tag_redraw()
-        if player and player.hear(event):
+        if player and player.handle(event):
             return {"RUNNING_MODAL"}
         ended = player
         stop()
@@ -158,31 +153,27 @@ class PlayTrials(bpy.types.Operator):
             ended.on_end()
         return {"FINISHED"}
 
-    def cancel(self, context: Any) -> None:
+    def cancel(self, context: Context) -> None:
         stop()
 
 
-class Calibrate(Button, bpy.types.Operator):
+class Calibrate(Button):
     """Watch collisions and say which look wrong. What you notice becomes the thresholds in your profile"""
 
     bl_idname, bl_label = "sceneproof.calibrate", "Calibrate"
+    requires = {
+        "The trials play in a 3D view": lambda context: not bpy.app.background and _is_in_viewport(context),
+        "The profile is kept beside the file. Save the file first": lambda _: choices.saved_path(),
+        "Choose a kind of distortion": lambda _: motion_results.chosen().kinds,
+        "A calibration is running": lambda _: not player,
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        if bpy.app.background or not (context.area and context.area.type == "VIEW_3D"):
-            return "The trials play in a 3D view"
-        if not choices.saved_path():
-            return "The profile is kept beside the file. Save the file first"
-        if not context.window_manager.sceneproof_motion.kinds:
-            return "Choose a kind of distortion"
-        return "A calibration is running" if player else ""
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         from ..authoring.motion.staircase import ThresholdCalibration
         from ..cli.tools.run_calibration import keep, profile_for
 
         global player
-        chosen, named = context.window_manager.sceneproof_motion, choices.profile(context.scene) or ""
+        chosen, named = motion_results.chosen(), choices.profile(context.scene) or ""
         own_file = Path(named) if named.lower().endswith(".toml") else None
         profile = profile_for(Path(bpy.data.filepath), own_file)
         calibration = ThresholdCalibration(sorted(chosen.kinds), chosen.rounds)
@@ -198,7 +189,7 @@ class Calibrate(Button, bpy.types.Operator):
                 say(str(error), is_problem=True)
 
         player = Player(calibration, end)
-        bpy.ops.sceneproof.play_trials("INVOKE_DEFAULT")
+        dynamic(bpy.ops).sceneproof.play_trials("INVOKE_DEFAULT")
 
 
 def play_alone(kinds: list[str], rounds: int, seed: int, answers: str) -> None:
@@ -216,12 +207,9 @@ def play_alone(kinds: list[str], rounds: int, seed: int, answers: str) -> None:
         player, window = Player(calibration, end), bpy.context.window_manager.windows[0]
         area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
         with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
-            bpy.ops.sceneproof.play_trials("INVOKE_DEFAULT")
+            dynamic(bpy.ops).sceneproof.play_trials("INVOKE_DEFAULT")
 
     preferences = bpy.context.preferences
     preferences.use_preferences_save, preferences.view.show_splash = False, False
     bpy.utils.register_class(PlayTrials)
     bpy.app.timers.register(begin, first_interval=0.2)
-
-
-CLASSES = (PlayTrials, Calibrate)

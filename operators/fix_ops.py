@@ -1,29 +1,31 @@
 """Select Elements and Fix: the only buttons that edit the user's file."""
 
-from typing import Any
+# mypy: disable-error-code="valid-type"
 
 import bpy
 import bmesh
 import numpy as np
+from bpy.types import Context, Event
 from mathutils import Vector, kdtree
 
+from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError
 from ..core.findings import Elements
 from ..core.wording import listed
 from ..ui_state import focus, validation_jobs
 from ..ui_state.store import as_sentence, say, state
-from .base import Button, active_entry, current_entry, why_no_finding, why_not_current
+from .base import Button, Outcome, active_entry, current_entry, why_no_finding, why_not_current
 from .repairs import RepairPlan, editable_mesh_object, plan_for, users_of
 
 
-class SelectElements(Button, bpy.types.Operator):
+class SelectElements(Button):
     """Enter Edit Mode with the faces, edges or vertices at fault selected"""
 
     bl_idname, bl_label = "sceneproof.select_elements", "Select Elements"
     bl_options = {"UNDO"}
 
     @classmethod
-    def why_disabled(cls, context: Any) -> str:
+    def why_disabled(cls, context: Context) -> str:
         if reason := why_no_finding(context):
             return reason
         if (elements := active_entry().finding.elements) is None:
@@ -34,7 +36,7 @@ class SelectElements(Button, bpy.types.Operator):
             return _as_tooltip(error)
         return "" if focus.selectable(context, obj) else f"'{obj.name}' is hidden, or cannot be selected"
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         entry = active_entry()
         elements = entry.finding.elements
         assert elements
@@ -42,40 +44,40 @@ class SelectElements(Button, bpy.types.Operator):
         focus.leave_mode(context)
         focus.select(context, [obj])
         bpy.ops.object.mode_set(mode="EDIT")
-        bpy.ops.mesh.select_mode(type=elements.domain)
+        bpy.ops.mesh.select_mode(type=dynamic(elements.domain))
         bpy.ops.mesh.select_all(action="DESELECT")
-        mesh = bmesh.from_edit_mesh(obj.data)
-        items = {"VERT": mesh.verts, "EDGE": mesh.edges, "FACE": mesh.faces}[elements.domain]
+        mesh = bmesh.from_edit_mesh(dynamic(obj.data))
+        items: Dynamic = {"VERT": mesh.verts, "EDGE": mesh.edges, "FACE": mesh.faces}[elements.domain]
         items.ensure_lookup_table()
         is_same_mesh = len(items) == elements.total
         for index in elements.indices.tolist() if is_same_mesh else _nearest(items, elements):
             items[index].hide_set(False)
             items[index].select_set(True)
         mesh.select_flush_mode()
-        bmesh.update_edit_mesh(obj.data)
+        bmesh.update_edit_mesh(dynamic(obj.data))
         if not is_same_mesh:
             self.report({"INFO"}, "The fault is in the mesh after modifiers. These are the nearest elements")
 
 
-class Fix(Button, bpy.types.Operator):
+class Fix(Button):
     """Repair this in one step that can be undone, and validate the object again"""
 
     bl_idname, bl_label = "sceneproof.fix", "Fix"
     bl_options = {"UNDO"}
 
-    is_confirmed: bpy.props.BoolProperty(  # type: ignore[valid-type]
+    is_confirmed: bpy.props.BoolProperty(
         name="Confirmed",
         description="Go ahead although the repair reaches other objects or has a side effect",
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: Dynamic) -> str:
         repair = state.entry and state.entry.finding.repair
         return f"{repair.label}.\n{cls.__doc__}" if repair else str(cls.__doc__)
 
     @classmethod
-    def why_disabled(cls, context: Any) -> str:
+    def why_disabled(cls, context: Context) -> str:
         if reason := why_not_current(context):
             return reason
         try:
@@ -84,7 +86,7 @@ class Fix(Button, bpy.types.Operator):
             return _as_tooltip(error)
         return ""
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         entry = active_entry()
         caution = _caution(plan_for(entry.finding), entry.finding.object)
         if not caution or not entry.finding.repair:
@@ -99,7 +101,7 @@ class Fix(Button, bpy.types.Operator):
             icon="WARNING",
         )
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         entry = current_entry(context)
         if getattr(self, "_entry", entry).identity != entry.identity:
             raise SceneProofError("the findings changed while the question was open. Pick the finding again")
@@ -123,14 +125,11 @@ def _as_tooltip(error: SceneProofError) -> str:
     return as_sentence(str(error)).removesuffix(".")
 
 
-def _nearest(items: Any, elements: Elements) -> set[int]:
+def _nearest(items: Dynamic, elements: Elements) -> set[int]:
     tree = kdtree.KDTree(len(items))
     for index, item in enumerate(items):
         corners = [item] if elements.domain == "VERT" else item.verts
-        tree.insert(sum((corner.co for corner in corners), Vector()) / len(corners), index)
+        tree.insert((sum((corner.co for corner in corners), Vector()) / len(corners))[:], index)
     tree.balance()
     centres = elements.centres[np.isfinite(elements.centres).all(axis=1)]
     return {tree.find(centre)[1] for centre in centres.tolist()} - {None}
-
-
-CLASSES = (SelectElements, Fix)

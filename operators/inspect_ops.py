@@ -1,84 +1,74 @@
 """The buttons that show and save the evidence itself."""
 
+# mypy: disable-error-code="valid-type"
+
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Context, Event, Object
 
 from ..capture.files.blender_paths import blender_path
+from ..capture.rna import Dynamic
 from ..core.errors import SceneProofError
-from ..core.io.safe_writes import write_atomically
 from ..core.views.inspection_data import PASS_LABELS, SCENE_PASS_LABELS, label_colors
 from ..core.wording import count
 from ..reports import ply
 from ..ui_state import choices, inspect_jobs
 from ..ui_state.store import options, redraw, state
-from .base import Button, JobButton
+from .base import BrowsesFiles, Button, JobButton, Outcome, Requirements, SavesFile, write_file
 
-_NO_SWEEP, _NO_CLOUD = "Render a sweep first", "Build a point cloud first"
+_SWEEP: Requirements = {"Render a sweep first": lambda _: state.sweeps}
+_CLOUD: Requirements = {"Build a point cloud first": lambda _: state.cloud}
 _PASSES = SCENE_PASS_LABELS | PASS_LABELS
 
 
-class RenderSweep(JobButton, bpy.types.Operator):
+class RenderSweep(JobButton):
     """Render the selected objects, or the scene, as the checks see them, and open the passes"""
 
     bl_idname, bl_label = "sceneproof.render_sweep", "Render Sweep"
+    requires = {
+        "Select an object with a surface": lambda context: options().swept == "SCENE" or _swept(context)
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        can_sweep = options().swept == "SCENE" or _swept(context)
-        return super().why_disabled(context) or ("" if can_sweep else "Select an object with a surface")
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         inspect_jobs.render_sweeps(
             context, None if options().swept == "SCENE" else choices.names_of(_swept(context))
         )
 
 
-class OpenPass(Button, bpy.types.Operator):
+class OpenPass(Button):
     """Show this pass in the image editor"""
 
     bl_idname, bl_label = "sceneproof.open_pass", "Open Pass"
     bl_options = {"INTERNAL"}
+    requires = _SWEEP
 
-    name: bpy.props.EnumProperty(  # type: ignore[valid-type]
+    name: bpy.props.EnumProperty(
         name="Pass", description="Pass", items=[(key, *words) for key, words in _PASSES.items()]
     )
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: Dynamic) -> str:
         sweep = inspect_jobs.chosen_sweep()
         labels = _PASSES | (sweep.labels if sweep else {})
         return f"{labels[properties.name][1]}.\nOpens in the image editor"
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if state.sweeps else _NO_SWEEP
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         inspect_jobs.open_pass(context, self.name)
 
 
-class SavePasses(Button, bpy.types.Operator):
+class SavePasses(BrowsesFiles):
     """Save every pass of every sweep as a PNG file"""
 
     bl_idname, bl_label = "sceneproof.save_passes", "Save Passes"
+    requires = _SWEEP
 
-    directory: bpy.props.StringProperty(  # type: ignore[valid-type]
+    directory: bpy.props.StringProperty(
         name="Folder", description="Where the pictures go", subtype="DIR_PATH"
     )
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if state.sweeps else _NO_SWEEP
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         if not self.directory:
             raise SceneProofError("choose a folder for the passes")
         folder, written = blender_path(self.directory), 0
@@ -94,87 +84,52 @@ class SavePasses(Button, bpy.types.Operator):
         self.report({"INFO"}, f"Saved {count(written, 'picture')} in {folder}")
 
 
-class BuildCloud(JobButton, bpy.types.Operator):
+class BuildCloud(JobButton):
     """Turn the active object's sweep into the coloured points that the checks compare, and show them"""
 
     bl_idname, bl_label = "sceneproof.build_cloud", "Build Point Cloud"
+    requires = {
+        "Click an object with a surface": lambda context: (
+            (active := context.view_layer.objects.active) and choices.can_show(active)
+        )
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        active = context.view_layer.objects.active
-        has_surface = active and choices.can_show(active)
-        return super().why_disabled(context) or ("" if has_surface else "Click an object with a surface")
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         inspect_jobs.build_cloud(context, *choices.names_of([context.view_layer.objects.active]))
 
 
-class ExportCloud(Button, bpy.types.Operator):
+class ExportCloud(SavesFile, BrowsesFiles):
     """Save the points as a PLY file, in the colours on show and with the number of each one's segment"""
 
     bl_idname, bl_label = "sceneproof.export_cloud", "Export PLY"
+    suffix, requires = ".ply", _CLOUD
 
-    filepath: bpy.props.StringProperty(  # type: ignore[valid-type]
-        name="File", description="Where the points go", subtype="FILE_PATH"
-    )
-    filter_glob: bpy.props.StringProperty(default="*.ply", options={"HIDDEN"})  # type: ignore[valid-type]
-    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: bpy.props.StringProperty(default="*.ply", options={"HIDDEN"})
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if state.cloud else _NO_CLOUD
-
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         assert state.cloud
-        self.filepath = f"{bpy.path.clean_name(state.cloud.object)}.ply"
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        self.filepath = bpy.path.clean_name(state.cloud.object) + self.suffix
+        return super().invoke(context, event)
 
-    def check(self, context: Any) -> bool:
-        return show_suffix(self, ".ply")
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         cloud = state.cloud
         assert cloud
         if options().cloud_colors == "SEGMENT":
             cloud = replace(cloud, colors=label_colors(cloud.segments))
-        path = blender_path(bpy.path.ensure_ext(self.filepath, ".ply"))
-        write_file(path, ply.render(cloud))
+        path = self.save(ply.render(cloud))
         self.report({"INFO"}, f"Saved {count(len(cloud.points), 'point')} in {path}")
 
 
-class ClearCloud(Button, bpy.types.Operator):
+class ClearCloud(Button):
     """Remove the point cloud from the viewport"""
 
     bl_idname, bl_label = "sceneproof.clear_cloud", "Clear Point Cloud"
+    requires = _CLOUD
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if state.cloud else _NO_CLOUD
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         state.cloud = None
         redraw(viewport=True)
 
 
-def _swept(context: Any) -> list[Any]:
+def _swept(context: Context) -> list[Object]:
     return list(filter(choices.can_show, choices.with_dependants(list(context.view_layer.objects.selected))))
-
-
-def show_suffix(operator: Any, suffix: str) -> bool:
-    """For an operator's `check`, so that the file browser warns if the file that will be written exists."""
-    before = operator.filepath
-    if bpy.path.basename(before):
-        operator.filepath = bpy.path.ensure_ext(before, suffix)
-    return bool(operator.filepath != before)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
-    except OSError as error:
-        raise SceneProofError(f"the file {path} cannot be written: {error.strerror}") from error
-
-
-CLASSES = (RenderSweep, OpenPass, SavePasses, BuildCloud, ExportCloud, ClearCloud)

@@ -1,17 +1,16 @@
 """Edits to a mesh that Fix makes. The object must be in Object Mode."""
 
-from typing import Any
-
 import bpy  # noqa: F401  (bmesh and mathutils exist only once it is loaded)
 import bmesh
 import numpy as np
+from bpy.types import Mesh, Object, VertexGroup
 from mathutils import Matrix
 
-from ..capture.rna import read
+from ..capture.rna import dynamic, read
 from ..core.geometry.arrays import Floats, Ints, dot, normalized
 
 
-def flip_faces(mesh: Any, faces: Ints) -> None:
+def flip_faces(mesh: Mesh, faces: Ints) -> None:
     custom = _custom_normals(mesh)
     editable = bmesh.new()
     try:
@@ -28,13 +27,13 @@ def flip_faces(mesh: Any, faces: Ints) -> None:
     mesh.update()
 
 
-def apply_scale(obj: Any) -> None:
+def apply_scale(obj: Object) -> None:
     """Bakes the scale into the data. Nothing moves, children included, and faces keep pointing outward."""
     scale = np.array(obj.scale) * np.array(obj.delta_scale)
     baked = Matrix.Diagonal((*scale, 1))
     if obj.data.users - obj.data.use_fake_user > 1:
         obj.data = obj.data.copy()
-    mesh = obj.data
+    mesh: Mesh = dynamic(obj.data)
     custom = _custom_normals(mesh)
     mesh.transform(baked, shape_keys=True)
     if scale.prod() < 0:
@@ -49,14 +48,14 @@ def apply_scale(obj: Any) -> None:
     mesh.update()
 
 
-def deforming_groups(obj: Any) -> list[Any]:
-    rigs = [modifier.object for modifier in obj.modifiers if modifier.type == "ARMATURE"]
+def deforming_groups(obj: Object) -> list[VertexGroup]:
+    rigs = [dynamic(modifier).object for modifier in obj.modifiers if modifier.type == "ARMATURE"]
     rigs += [obj.parent] if obj.parent_type == "ARMATURE" else []
     bones = {b.name for rig in rigs if rig and rig.type == "ARMATURE" for b in rig.data.bones if b.use_deform}
     return [group for group in obj.vertex_groups if group.name in bones]
 
 
-def normalize_weights(obj: Any, limit: int | None = None) -> None:
+def normalize_weights(obj: Object, limit: int | None = None) -> None:
     """Keeps each vertex's `limit` strongest bones, and makes them sum to one. Other groups are left."""
     groups = {group.index: group for group in deforming_groups(obj)}
     dropped: dict[int, list[int]] = {index: [] for index in groups}
@@ -73,19 +72,19 @@ def normalize_weights(obj: Any, limit: int | None = None) -> None:
     obj.data.update()
 
 
-def _corner_keys(mesh: Any) -> tuple[Ints, Ints]:
+def _corner_keys(mesh: Mesh) -> tuple[Ints, Ints]:
     """The face of each corner, and a number for the corner that stays the same when its face is flipped."""
     faces = np.repeat(np.arange(len(mesh.polygons)), read(mesh.polygons, "loop_total", np.int32))
     return faces, faces.astype(np.int64) * len(mesh.vertices) + read(mesh.loops, "vertex_index", np.int32)
 
 
-def _custom_normals(mesh: Any) -> tuple[Ints, Floats] | None:
+def _custom_normals(mesh: Mesh) -> tuple[Ints, Floats] | None:
     if not mesh.has_custom_normals:
         return None
     return _corner_keys(mesh)[1], read(mesh.corner_normals, "vector", np.float32, 3)
 
 
-def _restore_normals(mesh: Any, keys: Ints, normals: Floats, flipped: Ints | None = None) -> None:
+def _restore_normals(mesh: Mesh, keys: Ints, normals: Floats, flipped: Ints | None = None) -> None:
     """Custom normals are stored relative to their faces, so changing the faces scrambles them."""
     faces, now = _corner_keys(mesh)
     order = np.argsort(keys)

@@ -1,12 +1,12 @@
 """Start and Stop of the Perform panel, and the keys in between."""
 
-from typing import Any
-
 import bpy
+from bpy.types import Context, Event
 
+from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
 from ..ui_state import performing
-from .base import Button
+from .base import Button, Outcome
 
 _KEYS = {
     **dict.fromkeys(("UP_ARROW", "W"), "flap"),
@@ -16,20 +16,17 @@ _KEYS = {
 }
 
 
-class Start(Button, bpy.types.Operator):
+class Start(Button):
     """Open the camera and the microphone, and fly. Nothing is filmed or recorded but the flight"""
 
     bl_idname, bl_label = "sceneproof.perform_start", "Start"
+    requires = {
+        "A performance is running": lambda _: not performing.running,
+        "Switch to Object Mode": lambda context: context.mode == "OBJECT",
+        "Choose an object or a camera to fly": performing.flyer_name,
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        if performing.running:
-            return "A performance is running"
-        if context.mode != "OBJECT":
-            return "Switch to Object Mode"
-        return "" if performing.flyer_name(context) else "Choose an object or a camera to fly"
-
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> Outcome:
         try:
             performing.start(context)
         except SceneProofError as error:
@@ -39,35 +36,32 @@ class Start(Button, bpy.types.Operator):
         if context.window and not bpy.app.background:
             if context.screen.is_animation_playing:
                 bpy.ops.screen.animation_cancel(restore_frame=False)
-            bpy.ops.sceneproof.perform_keys("INVOKE_DEFAULT")
+            dynamic(bpy.ops).sceneproof.perform_keys("INVOKE_DEFAULT")
         return {"FINISHED"}
 
 
-class Stop(Button, bpy.types.Operator):
-    """Release the devices and put the flyer back. A recorded take is kept"""
+class Stop(Button):
+    """Release the devices and put the flyer back. A recorded flight is kept"""
 
     bl_idname, bl_label = "sceneproof.perform_stop", "Stop"
+    requires = {"No performance is running": lambda _: performing.running}
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if performing.running else "No performance is running"
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         performing.stop()
 
 
 class Keys(bpy.types.Operator):
-    """Hears the keys while a performance runs"""
+    """Reads the keys while a performance runs"""
 
     bl_idname, bl_label = "sceneproof.perform_keys", "Perform"
     bl_options = {"INTERNAL"}
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         self._live = performing.running
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> set[str]:
+    def modal(self, context: Context, event: Event) -> Outcome:
         live = performing.running
         if live is None or live is not self._live:
             return {"FINISHED", "PASS_THROUGH"}
@@ -84,6 +78,3 @@ class Keys(bpy.types.Operator):
                 live.keys[event.type] = _KEYS[event.type]
             return {"RUNNING_MODAL"}
         return {"PASS_THROUGH"}
-
-
-CLASSES = (Start, Stop, Keys)

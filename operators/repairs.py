@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import bmesh
+from bpy.types import ID, Image, Object
 
 from ..capture import compat
 from ..capture.files.blender_paths import blender_path
+from ..capture.rna import dynamic
 from ..capture.scene.naming import objects_by_name
 from ..capture.shadows.shadow_setup import block_of
 from ..core.errors import SceneProofError
@@ -26,7 +27,7 @@ class RepairPlan:
     """A repair that is ready to be made. Planning changes nothing, and raises SceneProofError to refuse."""
 
     apply: Callable[[], object]
-    block: Any
+    block: ID
     """The data-block that it edits. Other objects that use it change too."""
     caution: str = ""
     """A side effect that the user must confirm."""
@@ -43,7 +44,7 @@ def plan_for(finding: Finding) -> RepairPlan:
         raise SceneProofError(f"the check describes its repair wrongly: {error}") from error
 
 
-def users_of(block: Any) -> list[str]:
+def users_of(block: ID) -> list[str]:
     """The objects that show a data-block, through any materials and node groups."""
     users = bpy.data.user_map()
     reached, queue = {block}, [block]
@@ -57,8 +58,8 @@ def users_of(block: Any) -> list[str]:
     return [name for name, obj in objects_by_name().items() if obj in reached]
 
 
-def editable_mesh_object(name: str | None) -> Any:
-    obj = objects_by_name().get(name or "")
+def editable_mesh_object(name: str | None) -> Object:
+    obj: Object | None = objects_by_name().get(name or "")
     if obj is None:
         raise SceneProofError(f"there is no object named '{name}' any more")
     if obj.type != "MESH":
@@ -69,22 +70,15 @@ def editable_mesh_object(name: str | None) -> Any:
     return obj
 
 
-def element_count(mesh: Any, domain: str) -> int:
-    if mesh.is_editmode:
-        editable = bmesh.from_edit_mesh(mesh)
-        return len({"VERT": editable.verts, "EDGE": editable.edges, "FACE": editable.faces}[domain])
-    return len({"VERT": mesh.vertices, "EDGE": mesh.edges, "FACE": mesh.polygons}[domain])
-
-
-def _refuse_linked(block: Any) -> None:
+def _refuse_linked(block: ID) -> None:
     """Blender accepts edits to linked data, and silently loses them on the next load."""
     library = block.library or (block.override_library and block.override_library.reference.library)
     if library:
         raise SceneProofError(f"'{block.name}' is linked. Edit it in {bpy.path.basename(library.filepath)}")
 
 
-def _image(name: str, is_reloaded: bool = True) -> Any:
-    image = bpy.data.images.get((name, None)) or bpy.data.images.get(name)
+def _image(name: str, is_reloaded: bool = True) -> Image:
+    image: Image | None = bpy.data.images.get((name, None)) or bpy.data.images.get(name)
     if image is None:
         raise SceneProofError(f"there is no image named '{name}' any more")
     _refuse_linked(image)
@@ -98,11 +92,12 @@ def _flip_faces(finding: Finding) -> RepairPlan:
     if elements is None or elements.domain != "FACE":
         raise SceneProofError("the finding does not say which faces")
     obj = editable_mesh_object(elements.source)
-    if element_count(obj.data, "FACE") != elements.total:
+    mesh = dynamic(obj.data)
+    if len(bmesh.from_edit_mesh(mesh).faces if mesh.is_editmode else mesh.polygons) != elements.total:
         raise SceneProofError(
             "the faces come from modifiers. Apply those, or flip the faces that they start from"
         )
-    return RepairPlan(lambda: mesh_edits.flip_faces(obj.data, elements.indices), obj.data)
+    return RepairPlan(lambda: mesh_edits.flip_faces(mesh, elements.indices), mesh)
 
 
 def _set_colorspace(finding: Finding, image: str, colorspace: str) -> RepairPlan:
@@ -110,7 +105,7 @@ def _set_colorspace(finding: Finding, image: str, colorspace: str) -> RepairPlan
 
     def apply() -> None:
         try:
-            block.colorspace_settings.name = colorspace
+            dynamic(block.colorspace_settings).name = colorspace
         except TypeError:
             raise SceneProofError(f"this colour configuration has no space named '{colorspace}'") from None
 
@@ -155,12 +150,12 @@ def _apply_scale(finding: Finding) -> RepairPlan:
     obj = editable_mesh_object(finding.object)
     for block in (obj, *obj.children):
         _refuse_linked(block)
-    scale = [own * delta for own, delta in zip(obj.scale, obj.delta_scale, strict=True)]
+    scale = [own * delta for own, delta in zip(obj.scale[:], obj.delta_scale[:], strict=True)]
     if scale == [1, 1, 1]:
         raise SceneProofError("its own scale is 1: the scale comes from a parent or a constraint")
     if not all(scale):
         raise SceneProofError("its scale is zero, and applying that would flatten the mesh for good")
-    if _is_scale_animated(obj):
+    if compat.animated_paths(obj) & {"scale", "delta_scale"}:
         raise SceneProofError("its scale is animated")
     if any(child.parent_type == "VERTEX_3" for child in obj.children):
         raise SceneProofError("a child hangs from three of its vertices, and would turn")
@@ -174,11 +169,7 @@ def _apply_scale(finding: Finding) -> RepairPlan:
     return RepairPlan(lambda: mesh_edits.apply_scale(obj), obj, " ".join(cautions))
 
 
-def _is_scale_animated(obj: Any) -> bool:
-    return bool(compat.animated_paths(obj) & {"scale", "delta_scale"})
-
-
-def _set_shadows(finding: Finding, changes: list[list[Any]]) -> RepairPlan:
+def _set_shadows(finding: Finding, changes: object) -> RepairPlan:
     edits = [(change, *block_of(change, bpy.context.scene)) for change in changes_of(finding.repair)]
     for _, block, _ in edits:
         _refuse_linked(block)

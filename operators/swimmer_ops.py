@@ -1,56 +1,53 @@
 """Adding a swimmer, making any armature one, and baking it."""
 
-from typing import Any
-
-import bpy
+from bpy.types import Context
 
 from ..authoring.swimmer import swimmer_rig
+from ..authoring.swimmer.swimmer_rig import active_rig
 from ..core.errors import SceneProofError
 from ..pipeline.process.wheels import provide_libraries
-from .base import Button
+from .base import Button, Requirements
+
+_EDITABLE_RIG: Requirements = {
+    "The armature is linked from another file": lambda context: not active_rig(context).library,
+    "Leave Edit Mode": lambda context: active_rig(context).mode != "EDIT",
+}
 
 
 class _OnSwimmer(Button):
     bl_options = {"REGISTER", "UNDO"}
-
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        rig = swimmer_rig.active_rig(context)
-        if not swimmer_rig.is_swimmer(rig):
-            return "Select a swimmer"
-        return _why_not_editable(rig)
+    requires = {
+        "Select a swimmer": lambda context: swimmer_rig.is_swimmer(active_rig(context)),
+        **_EDITABLE_RIG,
+    }
 
 
-class AddSwimmer(Button, bpy.types.Operator):
+class AddSwimmer(Button):
     """Add a rigged dolphin that swims by itself"""
 
     bl_idname, bl_label = "sceneproof.add_swimmer", "Swimmer"
     bl_options = {"REGISTER", "UNDO"}
+    requires = {"Switch to Object Mode": lambda context: context.mode == "OBJECT"}
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if context.mode == "OBJECT" else "Switch to Object Mode"
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         from ..authoring.swimmer.dolphin_object import add_dolphin
 
         provide_libraries()
         add_dolphin(context, seed=len(swimmer_rig.swimmers_in(context.scene)))
 
 
-class SwimWithBones(Button, bpy.types.Operator):
+class SwimWithBones(Button):
     """Make this armature swim, with the selected bones or else its longest chain as the backbone"""
 
     bl_idname, bl_label = "sceneproof.swim_with_bones", "Swim with Selected Bones"
     bl_options = {"REGISTER", "UNDO"}
+    requires = {
+        "Select an armature": lambda context: (rig := active_rig(context)) and rig.data.bones,
+        **_EDITABLE_RIG,
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        rig = swimmer_rig.active_rig(context)
-        return _why_not_editable(rig) if rig and rig.data.bones else "Select an armature"
-
-    def act(self, context: Any) -> None:
-        rig = swimmer_rig.active_rig(context)
+    def act(self, context: Context) -> None:
+        rig = active_rig(context)
         chosen = {bone.name for bone in context.selected_pose_bones_from_active_object or ()}
         bones = [bone for bone in rig.data.bones if bone.name in chosen or not chosen]
         tail = max(bones, key=lambda bone: len(bone.parent_recursive))
@@ -66,45 +63,31 @@ class SwimWithBones(Button, bpy.types.Operator):
         swimmer_rig.make_swimmer(rig, context.scene, chain, named("jaw"), [named("flipper", s) for s in "lr"])
 
 
-class BakeSwim(_OnSwimmer, bpy.types.Operator):
+class BakeSwim(_OnSwimmer):
     """Keep this swim as an action of its own, which the settings no longer change"""
 
     bl_idname, bl_label = "sceneproof.bake_swim", "Bake to Action"
 
-    def act(self, context: Any) -> None:
-        self.report(
-            {"INFO"}, f"Baked '{swimmer_rig.bake(swimmer_rig.active_rig(context), context.scene).name}'."
-        )
+    def act(self, context: Context) -> None:
+        self.report({"INFO"}, f"Baked '{swimmer_rig.bake(active_rig(context), context.scene).name}'.")
 
 
-class SwimLive(_OnSwimmer, bpy.types.Operator):
+class SwimLive(_OnSwimmer):
     """Follow the settings again. The baked action stays in the file"""
 
     bl_idname, bl_label = "sceneproof.swim_live", "Swim Live"
 
-    def act(self, context: Any) -> None:
-        swimmer_rig.swim_live(swimmer_rig.active_rig(context), context.scene)
+    def act(self, context: Context) -> None:
+        swimmer_rig.swim_live(active_rig(context), context.scene)
 
 
-class ViewerFromCamera(_OnSwimmer, bpy.types.Operator):
+class ViewerFromCamera(_OnSwimmer):
     """Make the swimmer visit the place where the scene's camera is now"""
 
     bl_idname, bl_label = "sceneproof.viewer_from_camera", "Viewer from Camera"
+    requires = {**_OnSwimmer.requires, "The scene has no camera": lambda context: context.scene.camera}
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return super().why_disabled(context) or ("" if context.scene.camera else "The scene has no camera")
-
-    def act(self, context: Any) -> None:
-        rig = swimmer_rig.active_rig(context)
+    def act(self, context: Context) -> None:
+        rig = active_rig(context)
         rig[swimmer_rig.VIEWER] = swimmer_rig.camera_place(rig, context.scene)
         swimmer_rig.catch_up(context.scene)
-
-
-def _why_not_editable(rig: Any) -> str:
-    if rig.library:
-        return "The armature is linked from another file"
-    return "Leave Edit Mode" if rig.mode == "EDIT" else ""
-
-
-CLASSES = (AddSwimmer, SwimWithBones, BakeSwim, SwimLive, ViewerFromCamera)

@@ -1,47 +1,53 @@
 """Putting properties into the scene's study, and rating its candidates."""
 
+# mypy: disable-error-code="valid-type"
+
 from dataclasses import replace
-from typing import Any
 
 import bpy
 from bpy.props import FloatProperty, IntProperty, StringProperty
+from bpy.types import Context, Event
 
 from ..authoring.swimmer.parameters import FACTS
 from ..authoring.swimmer.swimmer_rig import active_rig, is_swimmer
 from ..authoring.tuning.blender import study_rows
 from ..authoring.tuning.blender.tunables import Tunable, resolve, resolve_in
 from ..authoring.tuning.study import BEST_RATING
+from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError
 from ..core.wording import count
 from ..ui_state import rating_session
 from ..ui_state.store import as_sentence, redraw
-from .base import Button
+from .base import Button, Outcome, Requirements
+
+_RANGE = ("min", "max", "step")
+_NOT_RATING: Requirements = {
+    "Apply the best candidate or cancel the rating first": lambda _: not rating_session.current
+}
+_RATING: Requirements = {"Start rating first": lambda _: rating_session.current}
 
 _started_playback = False
 
 
-class _WhileNotRating(Button):
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "Apply the best candidate or cancel the rating first" if rating_session.current else ""
+def _rows(context: Context) -> Dynamic:
+    return dynamic(context.scene).sceneproof_study
 
 
-class _WhileRating(Button):
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if rating_session.current else "Start rating first"
+def _is_row_chosen(context: Context) -> bool:
+    return bool(dynamic(context.window_manager).sceneproof_study_row < len(_rows(context)))
 
 
-class AddToStudy(_WhileNotRating, bpy.types.Operator):
+class AddToStudy(Button):
     """Let raters tune this property, within a range"""
 
     bl_idname, bl_label = "sceneproof.add_to_study", "Add to Study"
     bl_options = {"UNDO", "INTERNAL"}
+    requires = _NOT_RATING
 
-    path: StringProperty(name="Path", description="Its full data path", options={"SKIP_SAVE"})  # type: ignore[valid-type]
-    min: FloatProperty(name="Min", description="The lowest value to try", precision=3, options={"SKIP_SAVE"})  # type: ignore[valid-type]
-    max: FloatProperty(name="Max", description="The highest value to try", precision=3, options={"SKIP_SAVE"})  # type: ignore[valid-type]
-    step: FloatProperty(  # type: ignore[valid-type]
+    path: StringProperty(name="Path", description="Its full data path", options={"SKIP_SAVE"})
+    min: FloatProperty(name="Min", description="The lowest value to try", precision=3, options={"SKIP_SAVE"})
+    max: FloatProperty(name="Max", description="The highest value to try", precision=3, options={"SKIP_SAVE"})
+    step: FloatProperty(
         name="Step",
         description="Values are this far apart. 0 allows any",
         min=0,
@@ -49,7 +55,7 @@ class AddToStudy(_WhileNotRating, bpy.types.Operator):
         options={"SKIP_SAVE"},
     )
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         try:
             channels = resolve(self.path).channels()
             channels[0].check_free()
@@ -62,108 +68,96 @@ class AddToStudy(_WhileNotRating, bpy.types.Operator):
         title = suggested[0].name if len(channels) == 1 else suggested[0].name.rpartition(" ")[0]
         is_angle = channels[0].facts.get("subtype") in ("ANGLE", "EULER")
         dialog = context.window_manager.invoke_props_dialog
-        return set(dialog(self, title=title + " (radians)" * is_angle, confirm_text=self.bl_label))
+        return dialog(self, title=title + " (radians)" * is_angle, confirm_text=self.bl_label)
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         column = self.layout.column(align=True)
-        for name in ("min", "max", "step"):
+        for name in _RANGE:
             column.prop(self, name)
 
-    def act(self, context: Any) -> None:
-        given = {
-            name: getattr(self, name)
-            for name in ("min", "max", "step")
-            if self.properties.is_property_set(name)
-        }
+    def act(self, context: Context) -> None:
+        given = {name: getattr(self, name) for name in _RANGE if self.properties.is_property_set(name)}
         _add(context, resolve(self.path).channels(), given)
 
 
-class AddSwimmerToStudy(_WhileNotRating, bpy.types.Operator):
+class AddSwimmerToStudy(Button):
     """Put all 33 parameters of the active swimmer into the study"""
 
     bl_idname, bl_label = "sceneproof.add_swimmer_to_study", "Add Swimmer's Parameters"
     bl_options = {"UNDO"}
+    requires = {**_NOT_RATING, "Select a swimmer": lambda context: is_swimmer(active_rig(context))}
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return super().why_disabled(context) or (
-            "" if is_swimmer(active_rig(context)) else "Select a swimmer"
-        )
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         _add(context, [resolve_in(active_rig(context), f'["{name}"]') for name in FACTS], {})
 
 
-class RemoveFromStudy(_WhileNotRating, bpy.types.Operator):
+class RemoveFromStudy(Button):
     """Take the chosen parameter out of the study"""
 
     bl_idname, bl_label = "sceneproof.remove_from_study", "Remove from Study"
     bl_options = {"UNDO", "INTERNAL"}
+    requires = {
+        **_NOT_RATING,
+        "Pick a parameter in the list": _is_row_chosen,
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        is_chosen = context.window_manager.sceneproof_study_row < len(context.scene.sceneproof_study)
-        return super().why_disabled(context) or ("" if is_chosen else "Pick a parameter in the list")
-
-    def act(self, context: Any) -> None:
-        manager, rows = context.window_manager, context.scene.sceneproof_study
+    def act(self, context: Context) -> None:
+        manager, rows = dynamic(context.window_manager), _rows(context)
         rows.remove(manager.sceneproof_study_row)
         manager.sceneproof_study_row = min(manager.sceneproof_study_row, max(len(rows) - 1, 0))
 
 
-class StartRating(_WhileNotRating, bpy.types.Operator):
+class StartRating(Button):
     """Play one candidate after another, for you to rate from 0 to 5"""
 
     bl_idname, bl_label = "sceneproof.start_rating", "Start Rating"
+    requires = {
+        "The study needs a parameter that is not locked": lambda context: (
+            not all(row.is_locked for row in _rows(context))
+        ),
+        **_NOT_RATING,
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        if all(row.is_locked for row in context.scene.sceneproof_study):
-            return "The study needs a parameter that is not locked"
-        return super().why_disabled(context)
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         global _started_playback
-        rating_session.start(context, context.window_manager.sceneproof_optimiser)
+        rating_session.start(context, dynamic(context.window_manager).sceneproof_optimiser)
         _started_playback = not bpy.app.background and not context.screen.is_animation_playing
         if _started_playback:
             bpy.ops.screen.animation_play()
 
 
-class Rate(_WhileRating, bpy.types.Operator):
+class Rate(Button):
     """Rate this candidate, from 0 for the worst to 5 for the best, and see the next"""
 
     bl_idname, bl_label = "sceneproof.rate", "Rate"
     bl_options = {"INTERNAL"}
+    requires = {
+        **_RATING,
+        "The next candidate is being checked": lambda _: (
+            not (rating_session.current and rating_session.current.is_waiting)
+        ),
+    }
 
-    rating: IntProperty(name="Rating", description="Higher is better", min=0, max=BEST_RATING)  # type: ignore[valid-type]
+    rating: IntProperty(name="Rating", description="Higher is better", min=0, max=BEST_RATING)
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        is_waiting = rating_session.current and rating_session.current.is_waiting
-        return "The next candidate is being checked" if is_waiting else super().why_disabled(context)
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         if rating_session.current:
             rating_session.current.rate(self.rating)
 
 
-class ApplyBest(_WhileRating, bpy.types.Operator):
+class ApplyBest(Button):
     """End the rating, and keep the values that your ratings point to"""
 
     bl_idname, bl_label = "sceneproof.apply_best", "Apply Best"
     bl_options = {"UNDO"}
+    requires = {**_RATING, "Rate a candidate first": lambda _: rating_session.ratings()}
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return super().why_disabled(context) or ("" if rating_session.ratings() else "Rate a candidate first")
-
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> Outcome:
         outcome = super().execute(context)
         # While the best is still being checked, nothing has happened that undo could take back.
         return {"CANCELLED"} if rating_session.current else outcome
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         if ended := rating_session.current:
             ended.check_best()
             redraw()
@@ -175,47 +169,42 @@ class ApplyBest(_WhileRating, bpy.types.Operator):
             self.report({"INFO"}, f"Applied the best of {count(rating_session.ratings(), 'rating')}.")
 
 
-class CancelRating(_WhileRating, bpy.types.Operator):
+class CancelRating(Button):
     """End the rating, and put every value back"""
 
     bl_idname, bl_label = "sceneproof.cancel_rating", "Cancel"
     bl_options = {"UNDO"}
+    requires = _RATING
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         _end(context)
 
 
-class ForgetRatings(_WhileNotRating, bpy.types.Operator):
+class ForgetRatings(Button):
     """Drop the ratings so far, so that the next rating starts afresh"""
 
     bl_idname, bl_label = "sceneproof.forget_ratings", "Forget Ratings"
     bl_options = {"INTERNAL"}
+    requires = _NOT_RATING
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
-        return set(context.window_manager.invoke_confirm(self, event))
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        return context.window_manager.invoke_confirm(self, event)
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         rating_session.forget_ratings()
         redraw()
 
 
-def _add(context: Any, tunables: list[Tunable], given: dict[str, float]) -> None:
-    parameters = [
-        tunable.fitted(replace(tunable.as_parameter(), **given))  # type: ignore[arg-type]
-        for tunable in tunables
-    ]
+def _add(context: Context, tunables: list[Tunable], given: dict[str, Dynamic]) -> None:
+    parameters = [tunable.fitted(replace(tunable.as_parameter(), **given)) for tunable in tunables]
     for tunable, parameter in zip(tunables, parameters, strict=True):
-        context.window_manager.sceneproof_study_row = study_rows.add_row(context.scene, tunable, parameter)
+        dynamic(context.window_manager).sceneproof_study_row = study_rows.add_row(
+            context.scene, tunable, parameter
+        )
     redraw()
 
 
-def _end(context: Any) -> None:
+def _end(context: Context) -> None:
     if _started_playback and context.screen and context.screen.is_animation_playing:
         bpy.ops.screen.animation_cancel(restore_frame=False)
     rating_session.end()
-
-
-CLASSES = (
-    *(AddToStudy, AddSwimmerToStudy, RemoveFromStudy),
-    *(StartRating, Rate, ApplyBest, CancelRating, ForgetRatings),
-)

@@ -1,13 +1,16 @@
-"""The shaders and batches that the highlights are drawn with. Colours come in as sRGB."""
+"""The shaders, batches and flat shapes that the viewport is drawn on with. Colours come in as sRGB."""
 
 import functools
-from typing import Any
+from collections.abc import Sequence
 
 import bpy
+import blf
 import gpu
 import numpy as np
+from gpu.types import GPUBatch, GPUShader, GPUShaderCreateInfo, GPUTexture
 from gpu_extras.batch import batch_for_shader
 
+from ..capture.rna import Dynamic, dynamic
 from ..core.geometry.arrays import Floats
 from ..core.palette import Color
 from .viewport_meshes import Shape
@@ -28,29 +31,32 @@ _DOT_FRAGMENT = """void main() {
     result = shade;
 }"""
 _STRIPE_PIXELS = 10
+_QUAD = ((0, 0), (1, 0), (0, 1), (1, 1))
 
 
-def triangle_batch(shape: Shape) -> Any:
-    return batch_for_shader(_tint_shader(), "TRIS", {"position": shape.vertices}, indices=shape.triangles)
+def triangle_batch(shape: Shape) -> GPUBatch:
+    return batch_for_shader(
+        _tint_shader(), "TRIS", {"position": _packed(shape.vertices)}, indices=dynamic(shape.triangles)
+    )
 
 
-def dot_batch(points: Floats, colors: Floats) -> Any:
-    content = {"position": _packed(points), "color": _packed(linear(colors))}
+def dot_batch(points: Floats, colors: Floats) -> GPUBatch:
+    content = {"position": _packed(points), "color": _packed(_linear(colors))}
     return batch_for_shader(_dot_shader(), "POINTS", content)
 
 
-def line_batch(ends: Floats) -> Any:
+def line_batch(ends: Floats) -> GPUBatch:
     return batch_for_shader(_line_shader(), "LINES", {"pos": _packed(ends.reshape(-1, 3))})
 
 
-def tint(batch: Any, color: Color, alpha: float, between_stripes: float) -> None:
+def tint(batch: GPUBatch, color: Color, alpha: float, between_stripes: float) -> None:
     shader = _bound(_tint_shader())
-    shader.uniform_float("color", (*linear(np.array(color)), alpha))
+    shader.uniform_float("color", (*_linear(np.array(color)), alpha))
     shader.uniform_float("stripes", (_STRIPE_PIXELS * pixel_scale(), between_stripes))
     batch.draw(shader)
 
 
-def dots(batch: Any, pixels: float, alpha: float = 1.0) -> None:
+def dots(batch: GPUBatch, pixels: float, alpha: float = 1.0) -> None:
     shader = _bound(_dot_shader())
     shader.uniform_float("size", pixels * pixel_scale())
     shader.uniform_float("alpha", alpha)
@@ -59,13 +65,40 @@ def dots(batch: Any, pixels: float, alpha: float = 1.0) -> None:
     gpu.state.program_point_size_set(False)
 
 
-def lines(batch: Any, color: Color, alpha: float, pixels: float = 1.0) -> None:
+def lines(batch: GPUBatch, color: Color, alpha: float, pixels: float = 1.0) -> None:
     shader = _line_shader()
     shader.bind()
-    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("viewportSize", dynamic(gpu.state).viewport_get()[2:])
     shader.uniform_float("lineWidth", pixels * pixel_scale())
     shader.uniform_float("color", (*color, alpha))
     batch.draw(shader)
+
+
+def rectangle(x: float, y: float, width: float, height: float, color: Sequence[float]) -> None:
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    shader.bind()
+    shader.uniform_float("color", color)
+    _quad(shader, x, y, width, height)
+
+
+def image(picture: GPUTexture, x: float, y: float, width: float, height: float) -> None:
+    shader = gpu.shader.from_builtin("IMAGE")
+    shader.bind()
+    shader.uniform_sampler("image", picture)
+    _quad(shader, x, y, width, height, texCoord=_QUAD)
+
+
+def texture(rgba: Floats) -> GPUTexture:
+    pixels = _packed(np.concatenate([_linear(rgba[..., :3]), rgba[..., 3:]], axis=-1)).ravel()
+    buffer = dynamic(gpu.types).Buffer("FLOAT", len(pixels), pixels)
+    made: GPUTexture = dynamic(GPUTexture)(rgba.shape[1::-1], format="RGBA16F", data=buffer)
+    return made
+
+
+def text(line: str, x: float, y: float, color: Color = (0.93, 0.93, 0.93)) -> None:
+    blf.color(0, *color, 1)
+    blf.position(0, round(x), round(y), 0)
+    blf.draw(0, line)
 
 
 def pixel_scale() -> float:
@@ -78,18 +111,26 @@ def release() -> None:
     _dot_shader.cache_clear()
 
 
-def _bound(shader: Any) -> Any:
+def _quad(shader: GPUShader, x: float, y: float, width: float, height: float, **more: Dynamic) -> None:
+    # Drawing text switches blending off.
+    gpu.state.blend_set("ALPHA")
+    corners = [(x + u * width, y + v * height) for u, v in _QUAD]
+    batch_for_shader(shader, "TRI_STRIP", {"pos": corners, **more}).draw(shader)
+
+
+def _bound(shader: GPUShader) -> GPUShader:
     shader.bind()
-    shader.uniform_float("to_clip", gpu.matrix.get_projection_matrix() @ gpu.matrix.get_model_view_matrix())
+    to_clip = gpu.matrix.get_projection_matrix() @ gpu.matrix.get_model_view_matrix()
+    shader.uniform_float("to_clip", dynamic(to_clip))
     return shader
 
 
-def _line_shader() -> Any:
+def _line_shader() -> GPUShader:
     return gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
 
 
 @functools.cache
-def _tint_shader() -> Any:
+def _tint_shader() -> GPUShader:
     info = _shader_info(_TINT_VERTEX, _TINT_FRAGMENT)
     info.push_constant("VEC4", "color")
     info.push_constant("VEC2", "stripes")
@@ -97,11 +138,9 @@ def _tint_shader() -> Any:
 
 
 @functools.cache
-def _dot_shader() -> Any:
-    info, between = (
-        _shader_info(_DOT_VERTEX, _DOT_FRAGMENT),
-        gpu.types.GPUStageInterfaceInfo("sceneproof_dot"),
-    )
+def _dot_shader() -> GPUShader:
+    info = _shader_info(_DOT_VERTEX, _DOT_FRAGMENT)
+    between = dynamic(gpu.types).GPUStageInterfaceInfo("sceneproof_dot")
     between.flat("VEC4", "shade")
     info.vertex_out(between)
     info.vertex_in(1, "VEC3", "color")
@@ -110,8 +149,8 @@ def _dot_shader() -> Any:
     return gpu.shader.create_from_info(info)
 
 
-def _shader_info(vertex: str, fragment: str) -> Any:
-    info = gpu.types.GPUShaderCreateInfo()
+def _shader_info(vertex: str, fragment: str) -> GPUShaderCreateInfo:
+    info = GPUShaderCreateInfo()
     info.push_constant("MAT4", "to_clip")
     info.vertex_in(0, "VEC3", "position")
     info.fragment_out(0, "VEC4", "result")
@@ -120,10 +159,10 @@ def _shader_info(vertex: str, fragment: str) -> Any:
     return info
 
 
-def linear(colors: Floats) -> Floats:
+def _linear(colors: Floats) -> Floats:
     """The viewport encodes what a shader of our own writes."""
     return np.where(colors < 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
 
 
-def _packed(values: Floats) -> Floats:
+def _packed(values: Floats) -> Dynamic:
     return np.ascontiguousarray(values, np.float32)

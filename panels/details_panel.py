@@ -1,9 +1,11 @@
 """The active finding in full: its words, its pictures and what can be done about it."""
 
-from typing import Any
+# mypy: disable-error-code="valid-type"
 
 import bpy
+from bpy.types import Context, Event, UILayout
 
+from ..capture.rna import Dynamic
 from ..core.findings import Severity, picture_caption
 from ..core.wording import count, listed
 from ..ui_state import choices, validation_jobs
@@ -31,20 +33,20 @@ class EnlargePictures(bpy.types.Operator):
     bl_idname, bl_label = "sceneproof.enlarge_pictures", "Enlarge Pictures"
     bl_options = {"INTERNAL"}
 
-    picture: bpy.props.StringProperty(name="Picture", description="The one that was clicked")  # type: ignore[valid-type]
+    picture: bpy.props.StringProperty(name="Picture", description="The one that was clicked")
 
     @classmethod
-    def description(cls, context: Any, properties: Any) -> str:
+    def description(cls, context: Context, properties: Dynamic) -> str:
         return f"{_PICTURE_TIPS.get(properties.picture, 'A picture')}.\nClick to enlarge"
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> object:
         width = (_LARGE_UNITS * 20 + 16) * _columns(_pictures(state.entry))
         return context.window_manager.invoke_popup(self, width=width)
 
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> set[str]:
         return {"FINISHED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         if entry := state.entry:
             self.layout.label(text=f"{entry.finding.object}: {entry.finding.message}", translate=False)
             row = self.layout.grid_flow(row_major=True, columns=_columns(_pictures(entry)), even_columns=True)
@@ -56,7 +58,7 @@ class EnlargePictures(bpy.types.Operator):
                 caption.label(text=picture_caption(entry.finding, name))
 
 
-def draw(layout: Any, context: Any, row: Row) -> None:
+def draw(layout: UILayout, context: Context, row: Row) -> None:
     if row.kind is Kind.FOLD:
         _draw_fold(layout, context, row)
         return
@@ -93,7 +95,7 @@ def _columns(names: list[str]) -> int:
     return 2 if len(names) == 4 else min(max(len(names), 1), MAX_COLUMNS)
 
 
-def _draw_pictures(layout: Any, context: Any, entry: ListedFinding, names: list[str]) -> None:
+def _draw_pictures(layout: UILayout, context: Context, entry: ListedFinding, names: list[str]) -> None:
     grid = layout.grid_flow(row_major=True, columns=_columns(names), even_columns=True, align=True)
     for name in names:
         cell = grid.column(align=True)
@@ -104,7 +106,7 @@ def _draw_pictures(layout: Any, context: Any, entry: ListedFinding, names: list[
         cell.operator(EnlargePictures.bl_idname, text=caption, emboss=False).picture = name
 
 
-def _draw_actions(layout: Any, entry: ListedFinding) -> None:
+def _draw_actions(layout: UILayout, entry: ListedFinding) -> None:
     found, column = entry.finding, layout.column()
     if found.repair:
         column.operator("sceneproof.fix", text=f"Fix: {found.repair.label}", translate=False, icon="MODIFIER")
@@ -120,7 +122,7 @@ def _draw_actions(layout: Any, entry: ListedFinding) -> None:
         row.operator("sceneproof.waive", text="Waive…")
 
 
-def _draw_fold(layout: Any, context: Any, row: Row) -> None:
+def _draw_fold(layout: UILayout, context: Context, row: Row) -> None:
     check_id = row.entries[0].finding.check
     objects = list(dict.fromkeys(entry.finding.object for entry in row.entries if entry.finding.object))
     layout.label(text=title_of(check_id), translate=False, icon_value=severity_icon(row.severity))

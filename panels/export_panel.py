@@ -1,21 +1,19 @@
 """The Export sub-panel: check what an export would lose, or write it only if it loses nothing."""
 
-from typing import Any
-
-import bpy
+from bpy.types import Context
 
 from ..pipeline.jobs import ExportCheckJob
 from ..ui_state import export_jobs, runner
 from ..ui_state.store import options, state
 from .main_panel import SubPanel, draw_progress
-from .text import paragraph
+from .text import message_box, paragraph
 
 
-class ExportPanel(SubPanel, bpy.types.Panel):
+class ExportPanel(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_export", "Export"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, chosen = self.layout, options()
         row = layout.split(factor=0.34, align=True)
         row.prop(chosen, "export_format", text="")
@@ -25,7 +23,7 @@ class ExportPanel(SubPanel, bpy.types.Panel):
         if reason := export_jobs.why_not(context):
             paragraph(layout, context, reason, "INFO")
         else:
-            paragraph(layout, context, f"Exports {_subject(context)}", is_dim=True)
+            paragraph(layout, context, f"Exports {_scope_text(context)}", is_dim=True)
         column = layout.column(align=True)
         # The top of the sidebar may be scrolled out of sight.
         if runner.running and runner.is_running(ExportCheckJob):
@@ -34,12 +32,10 @@ class ExportPanel(SubPanel, bpy.types.Panel):
             column.operator("sceneproof.check_export", icon="VIEWZOOM")
         column.operator("sceneproof.validate_and_export", text="Validate and Export…", icon="EXPORT")
         if state.export_outcome:
-            box = layout.box()
-            box.alert = not state.is_exported
-            paragraph(box, context, state.export_outcome, "CHECKMARK" if state.is_exported else "ERROR")
+            message_box(layout, context, state.export_outcome, not state.is_exported, "CHECKMARK")
 
 
-def _subject(context: Any) -> str:
+def _scope_text(context: Context) -> str:
     collection, is_selection = export_jobs.exported_collection(context), options().scope == "SELECTION"
     if collection:
         return f"{'what is selected in' if is_selection else 'the collection'} '{collection.name}'"

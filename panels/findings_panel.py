@@ -1,10 +1,11 @@
 """The list of findings, and what was not checked."""
 
 from collections import defaultdict
-from typing import Any
 
 import bpy
+from bpy.types import Context, UILayout
 
+from ..capture.rna import Dynamic
 from ..core.findings import CheckStatus, Severity
 from ..core.wording import count, listed
 from ..pipeline.jobs import ExportCheckJob
@@ -25,7 +26,15 @@ class FindingList(bpy.types.UIList):
     bl_idname = "SCENEPROOF_UL_findings"
 
     def draw_item(
-        self, context: Any, layout: Any, data: Any, item: Any, icon: int, owner: Any, name: str, index: int
+        self,
+        context: Context,
+        layout: UILayout,
+        data: object,
+        item: object,
+        icon: int,
+        owner: object,
+        name: str,
+        index: int,
     ) -> None:
         if index >= len(state.rows):
             return
@@ -38,11 +47,11 @@ class FindingList(bpy.types.UIList):
                 text=clipped(context, row.label, _INDENT_PIXELS), translate=False, **_badge(row, is_stale)
             )
             return
-        arrow = "DOWNARROW_HLT" if row.is_open else "RIGHTARROW"
+        arrow: Dynamic = "DOWNARROW_HLT" if row.is_open else "RIGHTARROW"
         line.operator("sceneproof.toggle_row", text="", icon=arrow, emboss=False).index = index
         title = line.row()
         title.active = not is_stale or index == state.active_index
-        icon_name = "OBJECT_DATA" if row.entries[0].finding.object else "SCENE_DATA"
+        icon_name: Dynamic = "OBJECT_DATA" if row.entries[0].finding.object else "SCENE_DATA"
         title.label(text=row.label, translate=False, icon="DOCUMENTS" if row.kind is Kind.FOLD else icon_name)
         tally = line.row(align=True)
         tally.alignment, tally.active = "RIGHT", not is_stale
@@ -53,29 +62,29 @@ class FindingList(bpy.types.UIList):
         elif len(row.entries) > 1:
             tally.label(text=f"{len(row.entries):,}")
 
-    def draw_filter(self, context: Any, layout: Any) -> None:
+    def draw_filter(self, context: Context, layout: UILayout) -> None:
         layout.prop(options(), "search", text="", icon="VIEWZOOM")
 
-    def filter_items(self, context: Any, data: Any, name: str) -> tuple[list[int], list[int]]:
+    def filter_items(self, context: Context, data: object, name: str) -> tuple[list[int], list[int]]:
         """The rows come filtered and in order."""
         return [], []
 
 
-class Findings(SubPanel, bpy.types.Panel):
+class Findings(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_findings", "Findings"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return state.results is not None
 
-    def draw_header_preset(self, context: Any) -> None:
+    def draw_header_preset(self, context: Context) -> None:
         row = self.layout.row(align=True)
-        eye = "HIDE_OFF" if options().show_highlights else "HIDE_ON"
+        eye: Dynamic = "HIDE_OFF" if options().show_highlights else "HIDE_ON"
         row.prop(options(), "show_highlights", text="", icon=eye, emboss=False)
         row.operator("sceneproof.clear", text="", icon="X", emboss=False)
         row.separator()
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, results = self.layout, state.results
         assert results
         if not state.is_about(context.scene):
@@ -107,21 +116,21 @@ class Findings(SubPanel, bpy.types.Panel):
             layout.operator("sceneproof.open_report", icon="URL")
 
 
-class NotChecked(SubPanel, bpy.types.Panel):
+class NotChecked(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_not_checked", "Not Checked"
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         results = state.results
         return bool(results and state.is_about(context.scene) and (results.not_checked or results.notes))
 
-    def draw_header_preset(self, context: Any) -> None:
+    def draw_header_preset(self, context: Context) -> None:
         assert state.results
         self.layout.alert = state.results.has_crash
         self.layout.label(text=f"{len(state.results.not_checked)}  ")
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         assert state.results
         by_reason = defaultdict(list)
         for check in state.results.not_checked:
@@ -138,11 +147,11 @@ class NotChecked(SubPanel, bpy.types.Panel):
             paragraph(self.layout, context, note)
 
 
-def _badge(row: Row, is_stale: bool) -> dict[str, Any]:
+def _badge(row: Row, is_stale: bool) -> dict[str, Dynamic]:
     return {"icon": "TIME"} if is_stale else {"icon_value": severity_icon(row.severity)}
 
 
-def _draw_verdict(layout: Any, context: Any, results: Results) -> None:
+def _draw_verdict(layout: UILayout, context: Context, results: Results) -> None:
     """Says what the counts alone would not."""
     ran = sum(check.status is CheckStatus.RAN for check in results.checks.values())
     if not results.is_complete:
@@ -163,7 +172,7 @@ def _draw_verdict(layout: Any, context: Any, results: Results) -> None:
         paragraph(layout, context, f"Only {count(len(results.scope), 'object')} of the scene", is_dim=True)
 
 
-def _draw_filters(layout: Any, context: Any, results: Results) -> None:
+def _draw_filters(layout: UILayout, context: Context, results: Results) -> None:
     row = layout.row(align=True)
     for severity in Severity:
         amount = results.count(severity)
@@ -174,7 +183,7 @@ def _draw_filters(layout: Any, context: Any, results: Results) -> None:
     row.prop(options(), "family", text="")
 
 
-def _draw_changes(layout: Any, context: Any) -> None:
+def _draw_changes(layout: UILayout, context: Context) -> None:
     watcher = state.watcher
     if watcher and watcher.animated and watcher.frame != context.scene.frame_current:
         paragraph(layout, context, f"Validated at frame {watcher.frame}", "TIME")

@@ -1,12 +1,15 @@
 """What the viewport shows of the findings, merged into a few batches that are kept until it changes."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from bpy.types import Context, Object
+from gpu.types import GPUBatch
 
+from ..capture.rna import Dynamic
 from ..capture.scene.naming import objects_by_name
 from ..core.findings import Illustration, Severity
 from ..core.geometry.arrays import Floats, bounds, diagonal, spread_over
@@ -15,6 +18,7 @@ from ..core.views.inspection_data import label_colors
 from ..detectors.baseline.scene_changes import find_missing
 from ..detectors.registry import id_of
 from ..ui_state import view_jobs
+from ..ui_state.main_loop import view_space
 from ..ui_state.results import ListedFinding
 from ..ui_state.rows import Kind
 from ..ui_state.store import options, state
@@ -24,19 +28,21 @@ from .viewport_meshes import Shape, joined, read_shapes
 MAX_DOTS, MAX_GHOST_LINES, MAX_PINS = 100_000, 30_000, 60
 MAX_UNSEEN_OBJECTS = 200
 UNSEEN: Color = (0.0, 0.9, 0.75)
+_Key = TypeVar("_Key")
+_Built = TypeVar("_Built")
 
 
 @dataclass
 class Highlights:
-    tints: dict[Severity, Any] = field(default_factory=dict)
-    heat: Any = None
-    ghosts: Any = None
-    active_heat: Any = None
-    active_ghost: Any = None
-    near_ghost: Any = None
+    tints: dict[Severity, GPUBatch] = field(default_factory=dict)
+    heat: GPUBatch | None = None
+    ghosts: GPUBatch | None = None
+    active_heat: GPUBatch | None = None
+    active_ghost: GPUBatch | None = None
+    near_ghost: GPUBatch | None = None
     """The part of the active ghost where the shapes differ."""
-    lines: Any = None
-    active_lines: Any = None
+    lines: GPUBatch | None = None
+    active_lines: GPUBatch | None = None
     heat_label: str = ""
     ghost_labels: set[str] = field(default_factory=set)
     line_labels: set[str] = field(default_factory=set)
@@ -44,20 +50,20 @@ class Highlights:
     """The active one last."""
     counts: Counter[Severity] = field(default_factory=Counter)
     stale: int = 0
-    cloud: Any = None
-    cloud_veil: Any = None
-    unseen: dict[str, Any] = field(default_factory=dict)
+    cloud: GPUBatch | None = None
+    cloud_veil: GPUBatch | None = None
+    unseen: dict[str, GPUBatch] = field(default_factory=dict)
     """By object, in its own space."""
 
 
 _shapes: dict[str, Shape] = {}
 _views: dict[tuple[int, int, int], Highlights] = {}
-_batches: dict[str, tuple[Hashable, Any]] = {}
+_batches: dict[str, tuple[object, Dynamic]] = {}
 
 
-def for_view(context: Any) -> Highlights:
+def for_view(context: Context) -> Highlights:
     """Turning the view costs a look-up. An edit or a click rebuilds only the batches that it affects."""
-    space = context.space_data
+    space = view_space(context.area)
     is_special = space.local_view or space.use_local_collections
     key = state.revision, context.view_layer.as_pointer(), space.as_pointer() if is_special else 0
     if key not in _views:
@@ -72,7 +78,7 @@ def release() -> None:
         cache.clear()
 
 
-def _gather(context: Any) -> Highlights:
+def _gather(context: Context) -> Highlights:
     for name in state.retouched & _shapes.keys():
         del _shapes[name]
     state.retouched.clear()
@@ -85,7 +91,7 @@ def _gather(context: Any) -> Highlights:
         _add_cloud(highlights, context, objects)
     if unseen := view_jobs.unseen_in(context.scene):
         highlights.unseen = {
-            n: b for n, b in _kept("unseen", unseen, _unseen_batches).items() if is_visible(n)
+            n: b for n, b in _cached("unseen", unseen, _unseen_batches).items() if is_visible(n)
         }
     if not (options().show_highlights and state.watcher and state.is_about(context.scene)):
         return highlights
@@ -120,9 +126,9 @@ def _add_illustrations(highlights: Highlights, entries: list[ListedFinding]) -> 
     with_heat = tuple(picture for picture in pictures if picture.points is not None)
     # The ghost of an object that is still in its place would only be a wireframe on top of it.
     elsewhere = tuple(p for p in pictures if p.ghost is not None and p.points is None)
-    highlights.heat = _kept("heat", with_heat, _heat_batch)
-    highlights.ghosts = _kept("ghosts", elsewhere, _ghost_batch)
-    highlights.lines = _kept("lines", tuple(p for p in pictures if p.lines is not None), _lines_batch)
+    highlights.heat = _cached("heat", with_heat, _heat_batch)
+    highlights.ghosts = _cached("ghosts", elsewhere, _ghost_batch)
+    highlights.lines = _cached("lines", tuple(p for p in pictures if p.lines is not None), _lines_batch)
     for entry in entries:
         if picture := entry.finding.illustration:
             if picture.lines is not None:
@@ -131,53 +137,54 @@ def _add_illustrations(highlights: Highlights, entries: list[ListedFinding]) -> 
                 shape = "Shape in the source" if entry.finding.is_export_loss else "Approved shape"
                 highlights.ghost_labels.add("Expected path" if picture.shows_paths else shape)
     if active and (picture := active.finding.illustration):
-        highlights.active_lines = _kept("active lines", (picture,), _lines_batch)
-        highlights.active_heat = _kept("active heat", (picture,), _heat_batch)
-        highlights.active_ghost = _kept("active ghost", (picture,), _ghost_batch)
-        highlights.near_ghost = _kept("near ghost", picture, _near_ghost_batch)
+        highlights.active_lines = _cached("active lines", (picture,), _lines_batch)
+        highlights.active_heat = _cached("active heat", (picture,), _heat_batch)
+        highlights.active_ghost = _cached("active ghost", (picture,), _ghost_batch)
+        highlights.near_ghost = _cached("near ghost", picture, _near_ghost_batch)
         highlights.heat_label = picture.heat_label
     folded = {entry for row in state.rows if row.kind is Kind.FOLD for entry in row.entries}
     pins = [entry for entry in entries if entry not in folded and entry is not active][-MAX_PINS:]
     highlights.pins = [entry for entry in (*pins, active) if entry and entry.finding.location]
 
 
-def _add_cloud(highlights: Highlights, context: Any, objects: dict[str, Any]) -> None:
+def _add_cloud(highlights: Highlights, context: Context, objects: dict[str, Object]) -> None:
     cloud, by_segment = state.cloud, options().cloud_colors == "SEGMENT"
     assert cloud
 
-    def build(_: Hashable) -> Any:
+    def build(_: Hashable) -> GPUBatch | None:
         colors = label_colors(cloud.segments) if by_segment else cloud.colors
         return brushes.dot_batch(cloud.points, colors / 255) if len(cloud.points) else None
 
-    highlights.cloud = _kept("cloud", (cloud, by_segment), build)
+    highlights.cloud = _cached("cloud", (cloud, by_segment), build)
     _read_shapes(context, {cloud.object: objects[cloud.object]})
     highlights.cloud_veil = _shape_batch("veil", [cloud.object])
 
 
-def _unseen_batches(unseen: view_jobs.Unseen) -> dict[str, Any]:
+def _unseen_batches(unseen: view_jobs.Unseen) -> dict[str, GPUBatch]:
     return {
         cloud.object: brushes.dot_batch(cloud.points, np.tile(UNSEEN, (len(cloud.points), 1)))
         for cloud in unseen.clouds[:MAX_UNSEEN_OBJECTS]
     }
 
 
-def _read_shapes(context: Any, objects: dict[str, Any]) -> None:
+def _read_shapes(context: Context, objects: dict[str, Object]) -> None:
     if unread := {name: obj for name, obj in objects.items() if name not in _shapes}:
         _shapes.update(read_shapes(context.evaluated_depsgraph_get(), unread))
 
 
-def _shape_batch(role: str, names: list[str]) -> Any:
+def _shape_batch(role: str, names: list[str]) -> GPUBatch | None:
     shapes = frozenset(_shapes[name] for name in names if len(_shapes[name].triangles))
-    return _kept(role, shapes, lambda _: brushes.triangle_batch(joined(list(shapes))) if shapes else None)
+    return _cached(role, shapes, lambda _: brushes.triangle_batch(joined(list(shapes))) if shapes else None)
 
 
-def _kept(role: str, key: Any, build: Any) -> Any:
+def _cached(role: str, key: _Key, build: Callable[[_Key], _Built]) -> _Built:
     if role not in _batches or _batches[role][0] != key:
         _batches[role] = key, build(key)
-    return _batches[role][1]
+    built: _Built = _batches[role][1]
+    return built
 
 
-def _heat_batch(pictures: tuple[Illustration, ...]) -> Any:
+def _heat_batch(pictures: tuple[Illustration, ...]) -> GPUBatch | None:
     points: list[Floats] = []
     heat: list[Floats] = []
     for picture in pictures:
@@ -192,7 +199,7 @@ def _heat_batch(pictures: tuple[Illustration, ...]) -> Any:
     return brushes.dot_batch(np.concatenate(points)[order], heat_colors(np.concatenate(heat)[order]))
 
 
-def _near_ghost_batch(picture: Illustration) -> Any:
+def _near_ghost_batch(picture: Illustration) -> GPUBatch | None:
     ghost, points = picture.ghost, picture.points
     if ghost is not None and points is not None and len(points):
         low, high = bounds(points) + np.array([[-0.5], [0.5]]) * diagonal(points)
@@ -200,15 +207,15 @@ def _near_ghost_batch(picture: Illustration) -> Any:
     return brushes.line_batch(ghost) if ghost is not None and len(ghost) else None
 
 
-def _ghost_batch(pictures: tuple[Illustration, ...]) -> Any:
+def _ghost_batch(pictures: tuple[Illustration, ...]) -> GPUBatch | None:
     return _thinned_batch([picture.ghost for picture in pictures])
 
 
-def _lines_batch(pictures: tuple[Illustration, ...]) -> Any:
+def _lines_batch(pictures: tuple[Illustration, ...]) -> GPUBatch | None:
     return _thinned_batch([picture.lines for picture in pictures])
 
 
-def _thinned_batch(drawings: list[Floats | None]) -> Any:
+def _thinned_batch(drawings: list[Floats | None]) -> GPUBatch | None:
     if not (ghosts := [ends for ends in drawings if ends is not None and len(ends)]):
         return None
     # The simple ones stay whole, and the detailed ones share what is left.

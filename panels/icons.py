@@ -1,13 +1,13 @@
 """Pictures for the sidebar. Blender calls them previews, and keeps them apart from the user's file."""
 
 import functools
-from typing import Any
 
 import bpy
 import bpy.utils.previews
 import numpy as np
 
 from ..capture import compat
+from ..capture.rna import Dynamic
 from ..core.findings import Severity
 from ..core.geometry.arrays import Bytes, Floats
 from ..core.palette import SEVERITY_COLORS
@@ -17,7 +17,7 @@ from ..ui_state.store import discard, scratch_folder
 BADGE_PIXELS = 32
 MAX_PICTURES = 30
 
-_previews: Any = None
+_previews: Dynamic = None
 
 
 @functools.cache
@@ -76,14 +76,14 @@ def release() -> None:
         _previews = None
 
 
-def _collection() -> Any:
+def _collection() -> Dynamic:
     global _previews
     if _previews is None:
         _previews = bpy.utils.previews.new()
     return _previews
 
 
-def _add(key: str, pixels: Bytes) -> Any:
+def _add(key: str, pixels: Bytes) -> Dynamic:
     preview = _previews.new(key)
     preview.image_size = pixels.shape[1], pixels.shape[0]
     preview.image_pixels.foreach_set(np.ascontiguousarray(pixels).view(np.int32).ravel())

@@ -1,10 +1,10 @@
 """The Inspect sub-panel: the evidence itself, and each family of checks on its own."""
 
 from collections import Counter
-from typing import Any
 
-import bpy
+from bpy.types import Context, Header, UILayout
 
+from ..capture.rna import dynamic
 from ..core.wording import count
 from ..ui_state import choices, inspect_jobs
 from ..ui_state.rows import family_label
@@ -13,36 +13,36 @@ from .main_panel import SubPanel
 from .text import paragraph
 
 
-class Inspect(SubPanel, bpy.types.Panel):
+class Inspect(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_inspect", "Inspect"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         _draw_sweep(self.layout.box())
         _draw_cloud(self.layout.box(), context)
         _draw_families(self.layout.box())
 
 
-def draw_pass_switch(header: Any, context: Any) -> None:
+def draw_pass_switch(header: Header, context: Context) -> None:
     """Appended to the image editor's header, whose window may cover the sidebar."""
-    if state.sweeps and inspect_jobs.is_sweep(context.space_data.image):
+    if state.sweeps and inspect_jobs.is_sweep(dynamic(context.space_data).image):
         if len(state.sweeps) > 1:
             _draw_choice(header.layout)
         _draw_passes(header.layout.row(align=True))
 
 
-def _draw_choice(layout: Any) -> None:
+def _draw_choice(layout: UILayout) -> None:
     is_scene = any("shadow" in sweep.sheets for sweep in state.sweeps.values())
     layout.prop(options(), "swept_object", text="", icon="CAMERA_DATA" if is_scene else "OBJECT_DATA")
 
 
-def _draw_passes(layout: Any) -> None:
+def _draw_passes(layout: UILayout) -> None:
     sweep = inspect_jobs.chosen_sweep()
     for name, (label, _) in sweep.labels.items() if sweep else ():
         layout.operator("sceneproof.open_pass", text=label, depress=name == state.open_pass).name = name
 
 
-def _draw_sweep(layout: Any) -> None:
+def _draw_sweep(layout: UILayout) -> None:
     row = layout.split(factor=0.62, align=True)
     row.operator("sceneproof.render_sweep", icon="RENDER_STILL")
     row.prop(options(), "engine", text="")
@@ -56,7 +56,7 @@ def _draw_sweep(layout: Any) -> None:
     layout.operator("sceneproof.save_passes", text="Save Passes…", icon="FILE_IMAGE")
 
 
-def _draw_cloud(layout: Any, context: Any) -> None:
+def _draw_cloud(layout: UILayout, context: Context) -> None:
     row = layout.row(align=True)
     row.operator("sceneproof.build_cloud", icon="OUTLINER_DATA_POINTCLOUD")
     if not (cloud := state.cloud):
@@ -70,7 +70,7 @@ def _draw_cloud(layout: Any, context: Any) -> None:
     layout.operator("sceneproof.export_cloud", text="Export PLY…", icon="EXPORT")
 
 
-def _draw_families(layout: Any) -> None:
+def _draw_families(layout: UILayout) -> None:
     entries = state.results.found if state.results else ()
     found = Counter(entry.finding.check.partition(".")[0] for entry in entries)
     built_in, preferences = {check.family for check in choices.validating_checks()}, choices.preferences()

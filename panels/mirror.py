@@ -1,16 +1,18 @@
 """The small mirror in the 3D view's corner: where to stand, and what is seen and heard."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
 import blf
 import gpu
 import numpy as np
-from gpu_extras.batch import batch_for_shader
+from numpy.typing import ArrayLike
 
 from ..core.geometry.arrays import Floats
+from ..core.palette import Color
 from ..ui_state import performing
+from ..ui_state.main_loop import covered_width
 from . import brushes
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 _WIDTH, _MARGIN, _LINE = 220, 14, 22
 _WHITE, _GREEN, _AMBER, _FIRE = (1.0, 1.0, 1.0), (0.35, 0.95, 0.5), (1.0, 0.72, 0.2), (1.0, 0.36, 0.2)
+_BACKDROP = (0.1, 0.1, 0.11, 0.88)
 _CAPTIONS = {
     "still": "Stand in the outline and flap",
     "walking": "Motion, but no flapping",
@@ -34,30 +37,26 @@ def draw() -> None:
     if live is None or context.scene.session_uid != live.scene_id:
         return
     scale = brushes.pixel_scale()
-    toolbar = sum(region.width for region in context.area.regions if region.type == "TOOLS")
-    left, bottom = toolbar * context.preferences.system.use_region_overlap + _MARGIN * scale, _MARGIN * scale
+    left, bottom = covered_width(context.area, "TOOLS") + _MARGIN * scale, _MARGIN * scale
     lines = _captions(live)
     width, below = _WIDTH * scale, (len(lines) + 0.9) * _LINE * scale
     aspect = live.glimpse.aspect if live.glimpse else 0
     height = min(width / aspect, width) if aspect else 0
-    gpu.state.blend_set("ALPHA")
     try:
-        _box(left - 4 * scale, bottom, width + 8 * scale, below + height + 4 * scale, (0.1, 0.1, 0.11), 0.88)
+        brushes.rectangle(left - 4 * scale, bottom, width + 8 * scale, below + height + 4 * scale, _BACKDROP)
         if live.glimpse:
             corner = np.array([left + (width - height * aspect) / 2, bottom + below + height])
             _draw_picture(live.glimpse, corner, height)
         _draw_thrust(live, left, bottom + below - 12 * scale, width, 7 * scale)
         blf.size(0, 12 * scale)
         for number, (text, color) in enumerate(reversed(lines)):
-            blf.color(0, *color, 1)
-            blf.position(0, left + 2 * scale, bottom + (number + 0.4) * _LINE * scale, 0)
-            blf.draw(0, text)
+            brushes.text(text, left + 2 * scale, bottom + (number + 0.4) * _LINE * scale, color)
     finally:
         gpu.state.blend_set("NONE")
 
 
-def _captions(live: "LiveFlight") -> list[tuple[str, tuple[float, float, float]]]:
-    performance = live.stage.performance
+def _captions(live: "LiveFlight") -> list[tuple[str, Color]]:
+    performance = live.scene.performance
     controls, course = performance.controls, performance.course
     if live.is_opening:
         return [("Opening…", _WHITE)]
@@ -81,7 +80,7 @@ def _captions(live: "LiveFlight") -> list[tuple[str, tuple[float, float, float]]
 def _draw_picture(glimpse: "MirrorPicture", top_left: Floats, height: float) -> None:
     from ..authoring.perform.devices.device_feed import MOVING_BIT
 
-    def on_screen(places: Any) -> Floats:
+    def on_screen(places: ArrayLike) -> Floats:
         points: Floats = top_left + np.multiply(places, (height, -height))
         return points
 
@@ -89,15 +88,7 @@ def _draw_picture(glimpse: "MirrorPicture", top_left: Floats, height: float) -> 
     pixels = np.ones((rows, columns, 4), np.float32)
     pixels[..., :3] = (glimpse.pixels % MOVING_BIT / (1.25 * MOVING_BIT))[..., None]
     pixels[glimpse.pixels >= MOVING_BIT, :3] = _GREEN if glimpse.activity == "flying" else _AMBER
-    pixels[..., :3] = brushes.linear(pixels[..., :3])
-    texture = gpu.types.GPUTexture(
-        (columns, rows), format="RGBA16F", data=gpu.types.Buffer("FLOAT", pixels.size, pixels.ravel())
-    )
-    shader, corners = gpu.shader.from_builtin("IMAGE"), np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
-    content = {"pos": on_screen(corners * (glimpse.aspect, 1)).tolist(), "texCoord": corners.tolist()}
-    shader.bind()
-    shader.uniform_sampler("image", texture)
-    batch_for_shader(shader, "TRI_STRIP", content).draw(shader)
+    brushes.image(brushes.texture(pixels), top_left[0], top_left[1], height * glimpse.aspect, -height)
 
     head = [(0.07 * math.sin(turn), 0.21 + 0.085 * math.cos(turn)) for turn in np.linspace(math.pi, 0.45, 9)]
     half = np.array([*head, *_HALF_FIGURE]) * (min(1.0, glimpse.aspect), 1)
@@ -118,19 +109,11 @@ def _draw_thrust(live: "LiveFlight", left: float, bottom: float, width: float, h
     """The mark is where thrust equals weight."""
     from ..authoring.perform.flight import HOVER_THRUST
 
-    _box(left, bottom, width, height, _WHITE, 0.15)
-    _box(left, bottom, width * live.stage.performance.controls.thrust, height, _GREEN, 1)
-    _box(left + width * HOVER_THRUST, bottom - 2, 2, height + 4, _WHITE, 1)
+    brushes.rectangle(left, bottom, width, height, (*_WHITE, 0.15))
+    brushes.rectangle(left, bottom, width * live.scene.performance.controls.thrust, height, (*_GREEN, 1))
+    brushes.rectangle(left + width * HOVER_THRUST, bottom - 2, 2, height + 4, (*_WHITE, 1))
 
 
-def _stroke(points: Floats, color: tuple[float, float, float], alpha: float, pixels: float) -> None:
+def _stroke(points: Floats, color: Color, alpha: float, pixels: float) -> None:
     flat = np.pad(points, ((0, 0), (0, 1)))
     brushes.lines(brushes.line_batch(np.stack([flat[:-1], flat[1:]], axis=1)), color, alpha, pixels)
-
-
-def _box(left: float, bottom: float, width: float, height: float, color: Any, alpha: float) -> None:
-    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
-    corners = [(left + x * width, bottom + y * height) for y in (0, 1) for x in (0, 1)]
-    shader.bind()
-    shader.uniform_float("color", (*color, alpha))
-    batch_for_shader(shader, "TRI_STRIP", {"pos": corners}).draw(shader)

@@ -1,10 +1,9 @@
 """The Motion sub-panel: Compare Proxies, Steer Bounce and Calibrate."""
 
-from typing import Any
-
-import bpy
+from bpy.types import Context
 
 from ..authoring.motion.motion_requests import ProxyJob, SteeringJob
+from ..capture.rna import Dynamic
 from ..pipeline.process.job import Job
 from ..ui_state import runner
 from ..ui_state.motion_results import chosen, found
@@ -12,18 +11,18 @@ from .main_panel import InTab, SubPanel, draw_progress
 from .text import paragraph
 
 
-class MotionPanel(SubPanel, bpy.types.Panel):
+class MotionPanel(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_motion", "Motion"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         pass
 
 
 class _Tool(InTab):
     bl_parent_id = MotionPanel.bl_idname
 
-    def start_button(self: Any, kind: type[Job], operator: str, icon: str) -> None:
+    def start_button(self, kind: type[Job], operator: str, icon: Dynamic) -> None:
         """The top of the sidebar may be scrolled out of sight, so the progress shows here too."""
         if runner.running and runner.is_running(kind):
             draw_progress(self.layout, runner.running)
@@ -31,10 +30,10 @@ class _Tool(InTab):
             self.layout.operator(operator, icon=icon)
 
 
-class Proxies(_Tool, bpy.types.Panel):
+class Proxies(_Tool):
     bl_idname, bl_label = "SCENEPROOF_PT_proxies", "Compare Proxies"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, comparison = self.layout, found.comparison
         row = layout.split(factor=0.36)
         row.label(text="At Once")
@@ -51,7 +50,7 @@ class Proxies(_Tool, bpy.types.Panel):
             cells.progress(text=f"{score.name.capitalize()}: {plausibility:.0%}", factor=plausibility)
             cost = score.cost_seconds * 1e3
             cells.label(text=f" {cost:.0f} ms" if cost >= 10 else f" {cost:.2g} ms")
-            icon = "SOLO_ON" if score is best else "CHECKMARK"
+            icon: Dynamic = "SOLO_ON" if score is best else "CHECKMARK"
             row.operator("sceneproof.apply_proxy", text="", icon=icon).proxy = score.name
         paragraph(layout, context, comparison.verdict, "INFO" if best else "ERROR")
         row = layout.row(align=True)
@@ -60,10 +59,10 @@ class Proxies(_Tool, bpy.types.Panel):
         row.operator("sceneproof.open_proxy_plot", icon="GRAPH")
 
 
-class Steer(_Tool, bpy.types.Panel):
+class Steer(_Tool):
     bl_idname, bl_label = "SCENEPROOF_PT_steer", "Steer Bounce"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, steering = self.layout, found.steering
         layout.prop_search(chosen(), "target", context.scene, "objects")
         if not chosen().target:
@@ -78,10 +77,10 @@ class Steer(_Tool, bpy.types.Panel):
             layout.operator("sceneproof.bake_steering", icon="KEYFRAME_HLT")
 
 
-class CalibrationPanel(_Tool, bpy.types.Panel):
+class CalibrationPanel(_Tool):
     bl_idname, bl_label = "SCENEPROOF_PT_calibration", "Calibrate"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         self.layout.grid_flow(columns=3, row_major=True, align=True).prop(chosen(), "kinds")
         self.layout.prop(chosen(), "rounds")
         self.layout.operator("sceneproof.calibrate", icon="HIDE_OFF")

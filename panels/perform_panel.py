@@ -1,13 +1,12 @@
 """The Perform panel."""
 
-from typing import Any
-
-import bpy
+from bpy.types import Context, UILayout
 
 from ..authoring.perform.blender.course_objects import course_flyer
+from ..capture.rna import Dynamic
 from ..ui_state import performing
 from .main_panel import SubPanel
-from .text import paragraph
+from .text import message_box, paragraph
 
 _READINGS = {
     "perform_thrust": "Thrust",
@@ -17,15 +16,15 @@ _READINGS = {
 }
 
 
-class Perform(SubPanel, bpy.types.Panel):
+class Perform(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_perform", "Perform"
     bl_order = 90
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, options, live = self.layout, performing.options(), performing.running
-        name = live.stage.flyer_name if live else performing.flyer_name(context)
-        flyer = context.scene.objects.get(name)
+        name = live.scene.flyer_name if live else performing.flyer_name(context)
+        flyer: Dynamic = context.scene.objects.get(name)
         row = layout.row(align=True)
         row.scale_y = 1.5
         if live:
@@ -43,9 +42,7 @@ class Perform(SubPanel, bpy.types.Panel):
             paragraph(layout, context, hint, is_dim=True)
         else:
             if performing.status.message:
-                box = layout.box()
-                box.alert = performing.status.is_problem
-                paragraph(box, context, performing.status.message, "ERROR" if box.alert else "INFO")
+                message_box(layout, context, performing.status.message, performing.status.is_problem)
             _draw_setup(layout, context, options, name, bool(flyer) and flyer == course_flyer(context.scene))
         if flyer and all(key in flyer for key in _READINGS):
             column = layout.column(align=True)
@@ -54,7 +51,9 @@ class Perform(SubPanel, bpy.types.Panel):
                 column.prop(flyer, f'["{key}"]', text=label)
 
 
-def _draw_setup(layout: Any, context: Any, options: Any, flyer_name: str, is_course: bool) -> None:
+def _draw_setup(
+    layout: UILayout, context: Context, options: Dynamic, flyer_name: str, is_course: bool
+) -> None:
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
     column.prop_search(options, "flyer", context.scene, "objects")

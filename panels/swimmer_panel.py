@@ -1,11 +1,10 @@
 """The Swimmer sub-panel, and its entry in the Add menu."""
 
-from typing import Any
-
-import bpy
+from bpy.types import Context, Menu, Object, UILayout
 
 from ..authoring.swimmer import swimmer_rig
 from ..authoring.swimmer.parameters import FACTS
+from ..capture.rna import dynamic
 from ..ui_state import rating_session
 from .main_panel import SubPanel
 from .text import paragraph
@@ -13,16 +12,16 @@ from .text import paragraph
 _GROUPS = ("Speed", "Steering", "Waves", "Tail", "Barrel Rolls", "Chatter", "Viewer")
 
 
-class Swimmer(SubPanel, bpy.types.Panel):
+class Swimmer(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_swimmer", "Swimmer"
     bl_order = 61
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         # Raters never see numbers.
         return bool(swimmer_rig.active_rig(context)) and not rating_session.current
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout, rig = self.layout, swimmer_rig.active_rig(context)
         if not swimmer_rig.is_swimmer(rig) or context.mode == "POSE":
             layout.operator("sceneproof.swim_with_bones", icon="BONE_DATA")
@@ -51,12 +50,12 @@ class Swimmer(SubPanel, bpy.types.Panel):
                 body.operator("sceneproof.viewer_from_camera", icon="CAMERA_DATA")
 
 
-def draw_add_entry(menu: Any, context: Any) -> None:
+def draw_add_entry(menu: Menu, context: Context) -> None:
     menu.layout.operator("sceneproof.add_swimmer", icon="MOD_OCEAN")
 
 
-def _setting(layout: Any, rig: Any, name: str, label: str) -> None:
-    if name in rig:
+def _setting(layout: UILayout, rig: Object, name: str, label: str) -> None:
+    if name in dynamic(rig):
         layout.prop(rig, f'["{name}"]', text=label)
 
 

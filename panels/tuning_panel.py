@@ -1,13 +1,13 @@
 """The Tune sub-panel: the study's parameters, or the buttons that rate a candidate."""
 
-from typing import Any
-
 import bpy
+from bpy.types import Context, Menu, UILayout
 
 from ..authoring.swimmer.swimmer_rig import active_rig, is_swimmer
 from ..authoring.tuning.blender import study_rows
 from ..authoring.tuning.blender.tunables import clicked
 from ..authoring.tuning.study import BEST_RATING, QUESTION
+from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError
 from ..core.wording import count
 from ..ui_state import rating_session
@@ -19,7 +19,14 @@ class StudyList(bpy.types.UIList):
     bl_idname = "SCENEPROOF_UL_study"
 
     def draw_item(
-        self, context: Any, layout: Any, data: Any, item: Any, icon: int, owner: Any, active: str
+        self,
+        context: Context,
+        layout: UILayout,
+        data: object,
+        item: Dynamic,
+        icon: int,
+        owner: object,
+        active: str,
     ) -> None:
         row = layout.row(align=True)
         name = row.row()
@@ -28,19 +35,19 @@ class StudyList(bpy.types.UIList):
         row.prop(item, "is_locked", text="", emboss=False, icon="LOCKED" if item.is_locked else "UNLOCKED")
 
 
-class Tune(SubPanel, bpy.types.Panel):
+class Tune(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_tune", "Tune by Taste"
     bl_order = 60
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         if rating_session.current:
             _draw_rating(self.layout, context, rating_session.current)
         else:
             _draw_study(self.layout, context)
 
 
-def draw_context_entry(menu: Any, context: Any) -> None:
+def draw_context_entry(menu: Menu, context: Context) -> None:
     """Appended to the menu of every button in Blender."""
     if tunable := clicked(context):
         menu.layout.separator()
@@ -49,8 +56,8 @@ def draw_context_entry(menu: Any, context: Any) -> None:
         column.operator("sceneproof.add_to_study", icon="SOLO_ON").path = tunable.full_path
 
 
-def _draw_study(layout: Any, context: Any) -> None:
-    manager, rows = context.window_manager, context.scene.sceneproof_study
+def _draw_study(layout: UILayout, context: Context) -> None:
+    manager, rows = dynamic(context.window_manager), dynamic(context.scene).sceneproof_study
     if rows:
         layout.template_list(
             StudyList.bl_idname,
@@ -79,7 +86,7 @@ def _draw_study(layout: Any, context: Any) -> None:
             row.operator("sceneproof.forget_ratings", text="", icon="TRASH")
 
 
-def _draw_range(layout: Any, context: Any, chosen: Any) -> None:
+def _draw_range(layout: UILayout, context: Context, chosen: Dynamic) -> None:
     row = layout.row()
     column = row.column(align=True)
     column.active = not chosen.is_locked
@@ -92,7 +99,7 @@ def _draw_range(layout: Any, context: Any, chosen: Any) -> None:
         paragraph(layout, context, str(error), "ERROR")
 
 
-def _draw_rating(layout: Any, context: Any, now: rating_session.RatingSession) -> None:
+def _draw_rating(layout: UILayout, context: Context, now: rating_session.RatingSession) -> None:
     waiting = "Checking the best…" if now.is_ending else "Checking a candidate…"
     layout.label(text=waiting if now.is_waiting else QUESTION)
     row = layout.row(align=True)

@@ -1,35 +1,22 @@
 """Draws the highlights into the 3D view. Nothing is added to the scene, and no render shows them."""
 
-from typing import Any
-
 import bpy
 import gpu
+from bpy.types import Context, Object
+from mathutils import Matrix
 
+from ..capture.rna import dynamic
 from ..capture.scene.naming import objects_by_name
 from ..core.findings import Severity
 from ..core.palette import SEVERITY_COLORS
 from ..ui_state import view_jobs
+from ..ui_state.main_loop import view_space
 from ..ui_state.store import state
 from . import brushes, highlights, legend
 from .highlights import Highlights
 
 _TINT_ALPHAS = {Severity.ERROR: 0.6, Severity.WARNING: 0.55, Severity.INFO: 0.2}
 _VEIL = (0.08, 0.08, 0.09)
-
-_handlers: list[Any] = []
-
-
-def start() -> None:
-    add = bpy.types.SpaceView3D.draw_handler_add
-    _handlers.extend(
-        [add(draw_scene, (), "WINDOW", "POST_VIEW"), add(draw_labels, (), "WINDOW", "POST_PIXEL")]
-    )
-
-
-def stop() -> None:
-    while _handlers:
-        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
-    release()
 
 
 def release() -> None:
@@ -45,7 +32,7 @@ def draw_scene() -> None:
     gpu.state.blend_set("ALPHA")
     gpu.state.depth_mask_set(False)
     try:
-        with gpu.matrix.push_pop_projection():
+        with dynamic(gpu.matrix).push_pop_projection():
             projection = gpu.matrix.get_projection_matrix()
             _draw_surfaces(context, shown, projection)
             _draw_marks(context, shown, projection)
@@ -60,14 +47,14 @@ def draw_labels() -> None:
         legend.draw(bpy.context, shown)
 
 
-def _shown(context: Any) -> Highlights | None:
+def _shown(context: Context) -> Highlights | None:
     if not (state.results or state.cloud or view_jobs.unseen):
         highlights.release()
         return None
-    return highlights.for_view(context) if context.space_data.overlay.show_overlays else None
+    return highlights.for_view(context) if view_space(context.area).overlay.show_overlays else None
 
 
-def _draw_surfaces(context: Any, shown: Highlights, projection: Any) -> None:
+def _draw_surfaces(context: Context, shown: Highlights, projection: Matrix) -> None:
     _pull_forward(context, projection, 0.0005)
     gpu.state.depth_test_set("LESS_EQUAL")
     for severity, batch in shown.tints.items():
@@ -76,7 +63,7 @@ def _draw_surfaces(context: Any, shown: Highlights, projection: Any) -> None:
         brushes.tint(shown.cloud_veil, _VEIL, 0.97, between_stripes=1)
 
 
-def _draw_marks(context: Any, shown: Highlights, projection: Any) -> None:
+def _draw_marks(context: Context, shown: Highlights, projection: Matrix) -> None:
     _pull_forward(context, projection, 0.004)
     # What lies behind a surface shows faintly.
     gpu.state.depth_test_set("GREATER")
@@ -98,7 +85,7 @@ def _draw_marks(context: Any, shown: Highlights, projection: Any) -> None:
         if batch:
             brushes.dots(batch, pixels)
     if shown.cloud and state.cloud and (obj := _object_named(state.cloud.object)):
-        with gpu.matrix.push_pop():
+        with dynamic(gpu.matrix).push_pop():
             gpu.matrix.multiply_matrix(obj.matrix_world)
             gpu.state.depth_mask_set(True)
             brushes.dots(shown.cloud, 3)
@@ -109,18 +96,19 @@ def _draw_unseen(shown: Highlights) -> None:
     """Most of it lies behind something, so it shows through."""
     for name, batch in shown.unseen.items():
         if obj := _object_named(name):
-            with gpu.matrix.push_pop():
+            with dynamic(gpu.matrix).push_pop():
                 gpu.matrix.multiply_matrix(obj.matrix_world)
                 for test, pixels, alpha in (("GREATER", 5, 0.7), ("LESS_EQUAL", 7, 1.0)):
-                    gpu.state.depth_test_set(test)
+                    gpu.state.depth_test_set(dynamic(test))
                     brushes.dots(batch, pixels, alpha)
 
 
-def _object_named(name: str) -> Any:
-    return bpy.data.objects.get(name) or objects_by_name().get(name)
+def _object_named(name: str) -> Object | None:
+    obj: Object | None = bpy.data.objects.get(name)
+    return obj or objects_by_name().get(name)
 
 
-def _pull_forward(context: Any, projection: Any, share: float) -> None:
+def _pull_forward(context: Context, projection: Matrix, share: float) -> None:
     """Nearer by a share of the distance, for the depth test only. Else it would fight its surface."""
     pulled, view = projection.copy(), context.region_data
     if view.is_perspective:

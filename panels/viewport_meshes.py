@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from bpy.types import Depsgraph, Mesh, Object
+from mathutils import Matrix
 
-from ..capture.rna import matrix_of, read
+from ..capture.rna import dynamic, matrix_of, read
 from ..core.geometry.arrays import Floats, Ints, bounds, box_corners
 
 MAX_TRIANGLES = 2_000_000
@@ -22,11 +23,11 @@ class Shape:
     triangles: Ints
 
 
-def read_shapes(depsgraph: Any, objects: Mapping[str, Any]) -> dict[str, Shape]:
+def read_shapes(depsgraph: Depsgraph, objects: Mapping[str, Object]) -> dict[str, Shape]:
     """One pass over the scene, which also finds instances and the meshes of curves and text."""
     names = {obj: name for name, obj in objects.items()}
     meshes: dict[int, Shape] = {}
-    placements: dict[str, dict[int, list[Any]]] = {name: defaultdict(list) for name in objects}
+    placements: dict[str, dict[int, list[Matrix]]] = {name: defaultdict(list) for name in objects}
     for instance in depsgraph.object_instances:
         obj = instance.object
         name = names.get((instance.parent if instance.is_instance else obj).original)
@@ -34,7 +35,7 @@ def read_shapes(depsgraph: Any, objects: Mapping[str, Any]) -> dict[str, Shape]:
             continue
         key = obj.data.as_pointer()
         if key not in meshes:
-            meshes[key] = _triangles(obj.data)
+            meshes[key] = _triangles(dynamic(obj.data))
         placements[name][key].append(instance.matrix_world.copy())
     return {
         name: _placed([(meshes[key], matrix_of(matrices)) for key, matrices in parts.items()])
@@ -51,20 +52,20 @@ def joined(shapes: list[Shape]) -> Shape:
     )
 
 
-def _triangles(mesh: Any) -> Shape:
+def _triangles(mesh: Mesh) -> Shape:
     if not len(mesh.polygons):
         return joined([])
-    corners = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
-    vertices = read(mesh.attributes["position"].data, "vector", np.float32, 3)
+    corners = read(dynamic(mesh.attributes[".corner_vert"]).data, "value", np.int32)
+    vertices = read(dynamic(mesh.attributes["position"]).data, "vector", np.float32, 3)
     return Shape(vertices, corners[read(mesh.loop_triangles, "loops", np.int32, 3)])
 
 
 def _placed(parts: list[tuple[Shape, Floats]]) -> Shape:
     parts = [(shape, matrices) for shape, matrices in parts if len(shape.triangles)]
     if sum(len(shape.triangles) * len(matrices) for shape, matrices in parts) > MAX_TRIANGLES:
-        most = MAX_TRIANGLES // len(_BOX_TRIANGLES) // len(parts)
+        max_copies = MAX_TRIANGLES // len(_BOX_TRIANGLES) // len(parts)
         boxes = [Shape(box_corners(bounds(shape.vertices)), _BOX_TRIANGLES) for shape, _ in parts]
-        parts = [(box, matrices[:most]) for box, (_, matrices) in zip(boxes, parts, strict=True)]
+        parts = [(box, matrices[:max_copies]) for box, (_, matrices) in zip(boxes, parts, strict=True)]
     copies = []
     for shape, matrices in parts:
         placed = shape.vertices @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]

@@ -1,10 +1,11 @@
 """The Views sub-panel: the view on screen, walkthroughs, and how much of each object was seen."""
 
 import time
-from typing import Any
 
 import bpy
+from bpy.types import Context, Event, UILayout
 
+from ..capture.rna import Dynamic
 from ..core.errors import SceneProofError
 from ..core.views import walkthrough
 from ..core.wording import count, percent
@@ -18,11 +19,11 @@ MAX_BARS, _IN_FULL = 8, 0.995
 _LARGE_UNITS = 24
 
 
-class Views(SubPanel, bpy.types.Panel):
+class Views(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_views", "Views"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         _draw_this_view(self.layout.box(), context)
         _draw_walkthroughs(self.layout.box(), context)
         _draw_coverage(self.layout.box(), context)
@@ -34,13 +35,13 @@ class EnlargeMaps(bpy.types.Operator):
     bl_idname, bl_label = "sceneproof.enlarge_maps", "Enlarge Maps"
     bl_options = {"INTERNAL"}
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> object:
         return context.window_manager.invoke_popup(self, width=2 * (_LARGE_UNITS * 20 + 16))
 
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> set[str]:
         return {"FINISHED"}
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         row = self.layout.row()
         for figure in view_jobs.maps_in(context.scene):
             column = row.column()
@@ -49,28 +50,24 @@ class EnlargeMaps(bpy.types.Operator):
             column.label(text=figure.caption)
 
 
-def _draw_this_view(layout: Any, context: Any) -> None:
+def _draw_this_view(layout: UILayout, context: Context) -> None:
     layout.operator("sceneproof.validate_view", icon="HIDE_OFF")
     row = layout.row(align=True)
     for figure in view_jobs.maps_in(context.scene):
         cell = row.column(align=True)
         cell.template_icon(png_icon(figure.png), scale=min(width_in_units(context) / 2, 7))
-        cell.operator(EnlargeMaps.bl_idname, text=figure.title.partition(":")[0], emboss=False)
+        cell.operator(EnlargeMaps.bl_idname, text=figure.title.removesuffix(f": {figure.view}"), emboss=False)
     layout.prop(options(), "learn")
 
 
-def _draw_walkthroughs(layout: Any, context: Any) -> None:
+def _draw_walkthroughs(layout: UILayout, context: Context) -> None:
     if made := walkthroughs.recording:
         row = layout.row()
         row.alert = True
         seconds = _clock(time.monotonic() - made.began)
         row.operator("sceneproof.stop_recording", text=f"Stop Recording  {seconds}", icon="SNAP_FACE")
-        paragraph(
-            layout,
-            context,
-            "Move the object" if made.object_id else "Orbit, walk or fly as usual",
-            is_dim=True,
-        )
+        hint = "Move the object" if made.object_id else "Orbit, walk or fly as usual"
+        paragraph(layout, context, hint, is_dim=True)
     else:
         layout.operator("sceneproof.record_walkthrough", icon="RADIOBUT_ON")
         layout.row().prop(options(), "recorded", expand=True)
@@ -78,8 +75,9 @@ def _draw_walkthroughs(layout: Any, context: Any) -> None:
     try:
         for walk in walkthrough.stored_in(context.scene):
             row = _draw_row(column, walk.name, f"{walk.name}  {_clock(walk.seconds)}")
-            for verb, icon in (("rename", "GREASEPENCIL"), ("save", "EXPORT"), ("delete", "X")):
-                row.operator(f"sceneproof.{verb}_walkthrough", text="", icon=icon).name = walk.name
+            row.operator("sceneproof.rename_walkthrough", text="", icon="GREASEPENCIL").name = walk.name
+            row.operator("sceneproof.save_walkthrough", text="", icon="EXPORT").name = walk.name
+            row.operator("sceneproof.delete_walkthrough", text="", icon="X").name = walk.name
     except SceneProofError as error:
         paragraph(column, context, str(error), "ERROR")
     for curve in context.scene.objects:
@@ -91,7 +89,7 @@ def _draw_walkthroughs(layout: Any, context: Any) -> None:
     row.operator("sceneproof.load_walkthrough", text="Load…", icon="IMPORT")
 
 
-def _draw_coverage(layout: Any, context: Any) -> None:
+def _draw_coverage(layout: UILayout, context: Context) -> None:
     row = layout.row(align=True)
     row.operator("sceneproof.show_unseen", icon="HIDE_ON")
     if view_jobs.unseen_in(context.scene):
@@ -108,11 +106,9 @@ def _draw_coverage(layout: Any, context: Any) -> None:
     )
 
 
-def _draw_row(layout: Any, name: str, text: str, icon: str = "NONE") -> Any:
-    row, is_playing = (
-        layout.row(align=True),
-        bool(walkthroughs.replay and walkthroughs.replay.walk.name == name),
-    )
+def _draw_row(layout: UILayout, name: str, text: str, icon: Dynamic = "NONE") -> UILayout:
+    row = layout.row(align=True)
+    is_playing = bool(walkthroughs.replay and walkthroughs.replay.walk.name == name)
     play = row.operator(
         "sceneproof.replay_walkthrough", text="", icon="PAUSE" if is_playing else "PLAY", depress=is_playing
     )
@@ -124,6 +120,3 @@ def _draw_row(layout: Any, name: str, text: str, icon: str = "NONE") -> Any:
 
 def _clock(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))
-
-
-CLASSES = (EnlargeMaps, Views)

@@ -2,17 +2,20 @@
 
 from collections import deque
 from collections.abc import Generator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import bpy
 import numpy as np
 
 from ..core.geometry.arrays import Floats
 
+if TYPE_CHECKING:
+    from miniaudio import PlaybackDevice
+
 _RATE = 22_050
 _MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
 
-_speaker: Any = None
+_speaker: "PlaybackDevice | None" = None
 _struck: deque[Floats] = deque()
 
 

@@ -3,7 +3,8 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+from bpy.types import Context
 
 from ..authoring.perform.blender.flight_scene import FlightOptions, FlightScene
 from ..authoring.perform.devices.device_feed import DeviceFeed, MirrorPicture
@@ -12,22 +13,23 @@ from ..authoring.perform.devices.video import check_readable
 from ..authoring.perform.flight import Mode
 from ..authoring.perform.flight_controls import Controls, from_keys
 from ..capture.files.blender_paths import blender_path
+from ..capture.rna import Dynamic
 from ..core.errors import SceneProofError
 from ..pipeline.process.wheels import provide_libraries
 from . import chimes
 
-_LONGEST_TICK_SECONDS = 0.5
+MAX_TICK_SECONDS = 0.5
 """After a longer freeze of Blender the flight goes on from where it was."""
 _STALE_SECONDS = 0.5
 
 
 class LiveFlight:
-    def __init__(self, context: Any, options: Any, flyer: str) -> None:
+    def __init__(self, context: Context, options: Dynamic, flyer: str) -> None:
         self.inputs = _inputs(options)
         self.has_picture = options.body != "KEYBOARD"
         self.scene_id = int(context.scene.session_uid)
         chosen = FlightOptions(flyer, Mode(options.mode.lower()), options.speed, options.clearance)
-        self.stage = FlightScene(context.scene, context.evaluated_depsgraph_get(), chosen)
+        self.scene = FlightScene(context.scene, context.evaluated_depsgraph_get(), chosen)
         self.keys: dict[str, str] = {}
         """What each key that is down asks for."""
         self.glimpse: MirrorPicture | None = None
@@ -49,20 +51,20 @@ class LiveFlight:
 
     def tick(self, is_recording: bool) -> bool:
         """Whether it is over."""
-        performance = self.stage.performance
+        performance = self.scene.performance
         if performance.frames and not is_recording:
             return True
-        if self.stage.object(self.stage.flyer_name) is None:
-            raise SceneProofError(f"'{self.stage.flyer_name}' was deleted")
+        if self.scene.object(self.scene.flyer_name) is None:
+            raise SceneProofError(f"'{self.scene.flyer_name}' was deleted")
         performance.is_recording = is_recording
         now = time.monotonic()
-        elapsed, self._ticked_at = min(now - self._ticked_at, _LONGEST_TICK_SECONDS), now
+        elapsed, self._ticked_at = min(now - self._ticked_at, MAX_TICK_SECONDS), now
         if self._listen(now):
             return True
         if not self.inputs.video and not self.is_opening:
             self._time += elapsed
             performance.advance(self._time, self._merged(now))
-        self.stage.show()
+        self.scene.show()
         if performance.course and len(performance.course.rained_at) > self._notes:
             chimes.play(self._notes)
             self._notes += 1
@@ -71,7 +73,7 @@ class LiveFlight:
     def close(self) -> None:
         if self.feed:
             self.feed.close()
-        self.stage.restore()
+        self.scene.restore()
 
     def _listen(self, now: float) -> bool:
         for news in self.feed.poll() if self.feed else ():
@@ -85,7 +87,7 @@ class LiveFlight:
                 if self.inputs.video:
                     # By the file's clock, so that a slow viewport gets the same flight as the command line.
                     self._time = news.controls.time
-                    self.stage.performance.advance(self._time, self._merged(now))
+                    self.scene.performance.advance(self._time, self._merged(now))
         return False
 
     def _merged(self, now: float) -> Controls:
@@ -96,7 +98,7 @@ class LiveFlight:
         return replace(body, time=self._time, shouting=sensed.shouting or self._typed.shouting)
 
 
-def _inputs(options: Any) -> Devices:
+def _inputs(options: Dynamic) -> Devices:
     return Devices(
         camera=options.camera if options.body == "CAMERA" else None,
         video=_file(options.video, "video") if options.body == "VIDEO" else None,

@@ -1,9 +1,11 @@
 """What the motion tools found last, until another file is opened."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
+
+from ..capture.rna import Dynamic, dynamic
 
 if TYPE_CHECKING:
     from ..authoring.motion.proxies import ProxyComparison
@@ -19,8 +21,8 @@ class MotionState:
 found = MotionState()
 
 
-def chosen() -> Any:
-    return bpy.data.window_managers[0].sceneproof_motion
+def chosen() -> Dynamic:
+    return dynamic(bpy.data.window_managers[0]).sceneproof_motion
 
 
 def forget() -> None:

@@ -2,12 +2,15 @@
 
 import traceback
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
+from bpy.types import Context
 
+from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError, describe
 from . import chimes, staleness
+from .main_loop import by_uid, stop_timer, viewports
 from .store import as_sentence, redraw
 
 if TYPE_CHECKING:
@@ -26,11 +29,11 @@ running: "LiveFlight | None" = None
 status = PerformStatus()
 
 
-def options() -> Any:
-    return bpy.data.window_managers[0].sceneproof_perform
+def options() -> Dynamic:
+    return dynamic(bpy.data.window_managers[0]).sceneproof_perform
 
 
-def flyer_name(context: Any) -> str:
+def flyer_name(context: Context) -> str:
     """The chosen object, or else the likeliest."""
     from ..authoring.perform.blender.course_objects import course_flyer
 
@@ -40,7 +43,7 @@ def flyer_name(context: Any) -> str:
     return str(likeliest.name) if likeliest else ""
 
 
-def start(context: Any) -> None:
+def start(context: Context) -> None:
     global running
     from .live_flight import LiveFlight
 
@@ -50,18 +53,17 @@ def start(context: Any) -> None:
 
 
 def stop(problem: str = "") -> None:
-    """Releases the devices, puts the scene back, and keeps the take if one was recorded."""
+    """Releases the devices, puts the scene back, and keeps the recording if one was recorded."""
     global running
     live, running = running, None
-    if bpy.app.timers.is_registered(tick):
-        bpy.app.timers.unregister(tick)
+    stop_timer(tick)
     if live is None:
         return
     live.close()
     chimes.release()
-    course = live.stage.performance.course
+    course = live.scene.performance.course
     said = [problem, *live.warnings, course.score if course and course.seconds else ""]
-    # A take cannot be flown again, so one that cannot become keyframes becomes a walkthrough.
+    # A flight cannot be flown again, so one that cannot become keyframes becomes a walkthrough.
     for as_walkthrough in (True,) if options().keep == "WALKTHROUGH" else (False, True):
         try:
             said.append(_keep(live, as_walkthrough))
@@ -94,18 +96,16 @@ def say(message: str, is_problem: bool = False) -> None:
     redraw()
 
 
-@bpy.app.handlers.persistent
-def put_back(*_: Any) -> None:
+def put_back(*_: object) -> None:
     """Before a save or an undo, so that neither catches the flyer in mid-air. The next tick resumes."""
     if running:
-        running.stage.restore()
+        running.scene.restore()
 
 
-@bpy.app.handlers.persistent
-def abandon(*_: Any) -> None:
-    """The scene is about to go, and the take with it."""
+def abandon() -> None:
+    """The scene is about to go, and the recording with it."""
     if running:
-        running.stage.performance.frames.clear()
+        running.scene.performance.frames.clear()
     stop()
     say("")
 
@@ -113,26 +113,24 @@ def abandon(*_: Any) -> None:
 def _keep(live: "LiveFlight", as_walkthrough: bool) -> str:
     from ..authoring.perform.blender.keyframes import bake, keep_walkthrough
 
-    scene = next((scene for scene in bpy.data.scenes if scene.session_uid == live.scene_id), None)
-    if scene is None or not live.stage.performance.frames:
+    scene = by_uid(bpy.data.scenes, live.scene_id)
+    if scene is None or not live.scene.performance.frames:
         return ""
-    if not live.stage.performance.flight.is_airborne:
+    if not live.scene.performance.flight.is_airborne:
         return "the flyer never took off, so nothing was recorded"
     said = (
-        keep_walkthrough(live.stage, scene)
+        keep_walkthrough(live.scene, scene)
         if as_walkthrough
-        else bake(live.stage, scene, scene.frame_current)
+        else bake(live.scene, scene, scene.frame_current)
     )
-    # Else the next rehearsal would replace this take.
+    # Else the next flight would replace this recording.
     options().record = False
     with bpy.context.temp_override(window=staleness.window_showing(live.scene_id) or bpy.context.window):
-        if bpy.ops.ed.undo_push.poll():
+        if dynamic(bpy.ops.ed.undo_push).poll():
             bpy.ops.ed.undo_push(message="Record Flight")
     return said
 
 
 def _redraw_views() -> None:
-    for window in bpy.data.window_managers[0].windows:
-        for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
+    for area in viewports():
+        area.tag_redraw()

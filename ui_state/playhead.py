@@ -1,19 +1,19 @@
 """Goes to a frame. A rigid-body simulation that is not baked is first run up to it, a slice at a time."""
 
 import time
-from collections.abc import Callable
-from typing import Any
 
 import bpy
+from bpy.types import Scene
 
 from . import staleness
+from .main_loop import Timer, stop_timer
 
 _SLICE_SECONDS, _BETWEEN_SLICES_SECONDS = 0.05, 0.01
 
-_pending: Callable[[], float | None] | None = None
+_pending: Timer | None = None
 
 
-def simulate_to(scene: Any, frame: int) -> None:
+def simulate_to(scene: Scene, frame: int) -> None:
     """Blender shows a simulated body where it started, unless every frame before has been played."""
     global _pending
     stop()
@@ -43,6 +43,6 @@ def simulate_to(scene: Any, frame: int) -> None:
 
 def stop() -> None:
     global _pending
-    if _pending and bpy.app.timers.is_registered(_pending):
-        bpy.app.timers.unregister(_pending)
+    if _pending:
+        stop_timer(_pending)
     _pending = None

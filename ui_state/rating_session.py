@@ -9,9 +9,9 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import ID, Context, Scene
 
 from ..authoring import own_values
 from ..authoring.swimmer.swimmer_rig import catch_up
@@ -24,11 +24,13 @@ from ..authoring.tuning.genetic import RATINGS_A_GENERATION
 from ..authoring.tuning.study import MEDIA, Study, TunedScene
 from ..authoring.tuning.tuning_requests import CandidatesJob
 from ..capture.files.snapshot import take_snapshot
+from ..capture.rna import dynamic
 from ..core.errors import SceneProofError, describe
 from ..core.io.records import to_plain
 from ..pipeline.process.job import Source
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
+from .main_loop import by_uid, start_timer, stop_timer
 from .store import ADDON, discard, redraw, say, scratch_folder
 
 _MEDIUM = MEDIA[0]
@@ -36,12 +38,12 @@ _POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 0.1, 0.5
 
 
 class RatingSession:
-    def __init__(self, context: Any, crowd: Crowd) -> None:
+    def __init__(self, context: Context, crowd: Crowd) -> None:
         scene, self.crowd = context.scene, crowd
         self.shown: int | None = None
         self.is_waiting = True
         self.scene_id, self.frame = scene.session_uid, scene.frame_current
-        tunables = [study_rows.tunable_of(row) for row in scene.sceneproof_study]
+        tunables = [study_rows.tunable_of(row) for row in dynamic(scene).sceneproof_study]
         # Undo frees the data itself, and names can change.
         self._places = {
             p.name: (collection_of(t.block), t.block.session_uid, FollowedPath(t.block, t.inner_path))
@@ -55,20 +57,20 @@ class RatingSession:
             folder = scratch_folder()
             undo.callback(discard, folder)
             source = Source(choices.saved_path() or folder / "Untitled.blend", take_snapshot(folder))
-            self._maker = CandidateWorker(crowd, choices.with_settings(context, CandidatesJob(), source))
-            undo.callback(self._maker.close)
+            self._worker = CandidateWorker(crowd, choices.with_settings(context, CandidatesJob(), source))
+            undo.callback(self._worker.close)
             self.close = undo.pop_all().close
 
     @property
-    def scene(self) -> Any:
-        return next((scene for scene in bpy.data.scenes if scene.session_uid == self.scene_id), None)
+    def scene(self) -> Scene | None:
+        return by_uid(bpy.data.scenes, self.scene_id)
 
     @property
     def left_out(self) -> int:
         return sum(map(bool, self.crowd.database.faults.values()))
 
     def follow(self) -> None:
-        for verdict in self._maker.poll():
+        for verdict in self._worker.poll():
             if verdict.candidate == BEST:
                 self.best = self._contenders[bool(verdict.fault) and len(self._contenders) > 1]
                 if verdict.fault:
@@ -97,7 +99,7 @@ class RatingSession:
             if self._contenders[0] in checked:
                 self.best = self._contenders[0]
             else:
-                self._maker.urgent = self._contenders[0]
+                self._worker.urgent = self._contenders[0]
         # Without a window there is no timer.
         deadline = math.inf if bpy.app.background else time.monotonic() + _WAIT_FOR_BEST_SECONDS
         while not self.best and time.monotonic() < deadline:
@@ -138,29 +140,29 @@ class RatingSession:
             with contextlib.suppress(SceneProofError):
                 catch_up(scene)
 
-    def places(self) -> list[tuple[str, Any, str]]:
+    def places(self) -> list[tuple[str, ID, str]]:
         """Each parameter's name, block and path, as they are now."""
         return [
             (name, block, path.within(block))
             for name, (collection, uid, path) in self._places.items()
-            if (block := next((b for b in getattr(bpy.data, collection) if b.session_uid == uid), None))
+            if (block := by_uid(getattr(bpy.data, collection), uid))
         ]
 
 
 current: RatingSession | None = None
 _database: Path | None = None
 _last: Crowd | None = None
-"""Its ratings count again in the next sitting, if that is of the same study."""
+"""Its ratings count again in the next session, if that is of the same study."""
 
 
-def start(context: Any, optimiser: str) -> None:
+def start(context: Context, optimiser: str) -> None:
     global current, _last, _database
     provide_libraries()
     scene = context.scene
     tuned = TunedScene(Path(bpy.data.filepath), scene.name)
     study = Study(tuple(study_rows.parameters_of(scene)), optimiser, secrets.randbelow(10**9), scene=tuned)
     study.check()
-    if not _last or _essence(_last.study) != _essence(study):
+    if not _last or _identity(_last.study) != _identity(study):
         _close_ratings()
         _database = _database_of(scene, study)
         _last = Crowd(study, _database, media=[_MEDIUM])
@@ -173,8 +175,7 @@ def start(context: Any, optimiser: str) -> None:
         raise SceneProofError(f"a second Blender cannot be started: {error}") from error
     _last.warm_up()
     say("")
-    if not bpy.app.timers.is_registered(tick):
-        bpy.app.timers.register(tick, first_interval=_POLL_SECONDS)
+    start_timer(tick, _POLL_SECONDS)
 
 
 def ratings() -> int:
@@ -197,14 +198,14 @@ def _close_ratings() -> None:
 def end() -> None:
     """Puts every value back."""
     global current
-    sitting, current = current, None
-    if sitting:
-        sitting.close()
-        sitting.restore()
-        if scene := sitting.scene:
-            scene.frame_current = sitting.frame
-            paths = {(name, block): path for name, block, path in sitting.places()}
-            for row in scene.sceneproof_study:
+    session, current = current, None
+    if session:
+        session.close()
+        session.restore()
+        if scene := session.scene:
+            scene.frame_current = session.frame
+            paths = {(name, block): path for name, block, path in session.places()}
+            for row in dynamic(scene).sceneproof_study:
                 if (path := paths.get((row.name, row.block), row.path)) != row.path:
                     row.path = path
         redraw()
@@ -216,52 +217,47 @@ def tick() -> float | None:
             current.follow()
         if current and current.best and (window := staleness.window_showing(current.scene_id)):
             with bpy.context.temp_override(window=window):
-                bpy.ops.sceneproof.apply_best("EXEC_DEFAULT", True)
+                dynamic(bpy.ops).sceneproof.apply_best("EXEC_DEFAULT", True)
     except Exception as error:
         end()
         say(str(error) if isinstance(error, SceneProofError) else describe(error), is_problem=True)
     return _POLL_SECONDS if current else None
 
 
-@bpy.app.handlers.persistent
-def before_save(*_: Any) -> None:
+def before_save(*_: object) -> None:
     """A candidate never reaches the artist's file."""
     if current:
         current.restore()
 
 
-@bpy.app.handlers.persistent
-def note_renames(*_: Any) -> None:
+def note_renames(*_: object) -> None:
     if current:
         current.places()
 
 
-@bpy.app.handlers.persistent
-def show_again(*_: Any) -> None:
+def show_again(*_: object) -> None:
     if current:
         current.show()
 
 
-@bpy.app.handlers.persistent
-def leave_file(*_: Any) -> None:
+def leave_file() -> None:
     global _database
     end()
     _close_ratings()
     _database = None
-    if bpy.app.timers.is_registered(tick):
-        bpy.app.timers.unregister(tick)
+    stop_timer(tick)
 
 
-def _database_of(scene: Any, study: Study) -> Path:
+def _database_of(scene: Scene, study: Study) -> Path:
     """One for each set of parameters and ranges, which outlasts the open file."""
-    rows = [row.id or bpy.data.filepath for row in scene.sceneproof_study]
-    name = hashlib.sha256(json.dumps([rows, to_plain(_essence(study))]).encode()).hexdigest()[:32]
+    rows = [row.id or bpy.data.filepath for row in dynamic(scene).sceneproof_study]
+    name = hashlib.sha256(json.dumps([rows, to_plain(_identity(study))]).encode()).hexdigest()[:32]
     folder = bpy.app.tempdir
     if ADDON.startswith("bl_ext."):
         folder = bpy.utils.extension_path_user(ADDON, path="ratings", create=True)
     return Path(folder, f"{name}.sqlite")
 
 
-def _essence(study: Study) -> object:
+def _identity(study: Study) -> object:
     """The same after a rename, and after Apply Best."""
     return study.optimiser, [replace(p, path="", value=p.value * p.is_locked) for p in study.parameters]

@@ -8,6 +8,7 @@ import bpy
 
 from ..core.findings import Report
 from ..core.io.safe_writes import write_atomically
+from .main_loop import stop_timer
 from .store import ADDON, redraw, say, scratch_folder
 
 _SLICE_SECONDS, _BETWEEN_SLICES_SECONDS = 0.04, 0.01
@@ -30,8 +31,7 @@ def is_busy() -> bool:
 def stop() -> None:
     global _steps
     _steps = None
-    if bpy.app.timers.is_registered(tick):
-        bpy.app.timers.unregister(tick)
+    stop_timer(tick)
 
 
 def tick() -> float | None:

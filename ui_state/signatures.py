@@ -1,11 +1,11 @@
 """A cheap summary of how an object is now. Blender reports an update for a mere click; this tells an edit."""
 
 import zlib
-from typing import Any
 
 import numpy as np
+from bpy.types import Collection, Depsgraph, Material, Mesh, Object
 
-from ..capture.rna import matrix_of, read
+from ..capture.rna import dynamic, matrix_of, read
 from ..capture.scene.read_controls import modifiers_of
 from ..capture.scene.read_materials import MaterialReader
 from ..core.geometry.arrays import spread_over
@@ -28,13 +28,13 @@ MAX_WEIGHED_VERTICES = 20_000
 class Signer:
     """Good for one moment: it reads each material and each collection once."""
 
-    def __init__(self, depsgraph: Any, strokes: dict[str, int]) -> None:
+    def __init__(self, depsgraph: Depsgraph, strokes: dict[str, int]) -> None:
         self._depsgraph, self._strokes = depsgraph, strokes
         self._materials = MaterialReader(with_content=False)
-        self._collections: dict[Any, str] = {}
-        self._members: dict[Any, frozenset[str]] = {}
+        self._collections: dict[Collection, str] = {}
+        self._members: dict[Collection, frozenset[str]] = {}
 
-    def sign(self, obj: Any) -> str:
+    def sign(self, obj: Object) -> str:
         evaluated = obj.evaluated_get(self._depsgraph)
         return digest(
             np.round(matrix_of(evaluated.matrix_world), 6) + 0.0,
@@ -43,12 +43,12 @@ class Signer:
             modifiers_of(obj),
             _geometry(evaluated) if obj.type in MESH_KINDS else None,
             _weights(obj) if obj.type == "MESH" and obj.vertex_groups else None,
-            (obj.data.type, obj.data.energy, tuple(obj.data.color)) if obj.type == "LIGHT" else None,
+            (obj.data.type, obj.data.energy, obj.data.color[:]) if obj.type == "LIGHT" else None,
             [self._material(slot.material) for slot in obj.material_slots],
             self._collection(obj.instance_collection) if obj.instance_type == "COLLECTION" else None,
         )
 
-    def instanced_by(self, obj: Any) -> frozenset[str]:
+    def instanced_by(self, obj: Object) -> frozenset[str]:
         """The objects that it shows through a collection. Blender reports an edit to them only."""
         collection = obj.instance_collection if obj.instance_type == "COLLECTION" else None
         if collection and collection not in self._members:
@@ -59,23 +59,23 @@ class Signer:
             )
         return self._members.get(collection, frozenset())
 
-    def _material(self, material: Any) -> object:
+    def _material(self, material: Material | None) -> object:
         read = self._materials.material(material)
         if read is None:
             return None
         return read.digest, [(t.path, t.packed, self._strokes.get(t.image)) for t in read.textures]
 
-    def _collection(self, collection: Any) -> str | None:
+    def _collection(self, collection: Collection | None) -> str | None:
         if collection and collection not in self._collections:
             self._collections[collection] = ""
             self._collections[collection] = digest([self.sign(obj) for obj in collection.all_objects])
         return self._collections.get(collection)
 
 
-def _geometry(evaluated: Any) -> object:
+def _geometry(evaluated: Object) -> object:
     # Only a mesh outside Edit Mode can be read in place.
     if evaluated.type == "MESH" and not evaluated.original.data.is_editmode:
-        return _layers(evaluated.data)
+        return _layers(dynamic(evaluated.data))
     try:
         mesh = evaluated.to_mesh()
         return mesh and _layers(mesh)
@@ -85,13 +85,13 @@ def _geometry(evaluated: Any) -> object:
         evaluated.to_mesh_clear()
 
 
-def _layers(mesh: Any) -> object:
+def _layers(mesh: Mesh) -> object:
     layers = {}
     for attribute in mesh.attributes:
         # The other names with a dot are selection and hiding.
         is_content = attribute.name == ".corner_vert" or not attribute.name.startswith(".")
         if is_content and attribute.data_type in _LAYOUTS:
-            values = read(attribute.data, *_LAYOUTS[attribute.data_type])
+            values = read(dynamic(attribute).data, *_LAYOUTS[attribute.data_type])
             if attribute.data_type == "FLOAT2":
                 # Bevel's UVs differ in their last bit from one evaluation to the next.
                 values = np.round(values * 4096) + 0.0
@@ -101,7 +101,7 @@ def _layers(mesh: Any) -> object:
     return len(mesh.edges), len(mesh.polygons), sorted(layers.items())
 
 
-def _weights(obj: Any) -> object:
+def _weights(obj: Object) -> object:
     vertices = obj.data.vertices
     sample = spread_over(len(vertices), MAX_WEIGHED_VERTICES).tolist()
     weights = [(g.group + 1) * g.weight for index in sample for g in vertices[index].groups]

@@ -1,10 +1,10 @@
 """Blender's handlers and the timer that keep the watcher up to date."""
 
 from collections.abc import Iterable
-from typing import Any
 
-import bpy
+from bpy.types import Depsgraph, Scene, ViewLayer, Window
 
+from .main_loop import start_timer, stop_timer, windows
 from .store import redraw, state
 
 _QUIET_SECONDS = 0.2
@@ -12,29 +12,25 @@ _BETWEEN_SLICES_SECONDS = 0.02
 _GESTURES = ("TRANSFORM_", "SCULPT_", "SCULPT_CURVES_", "PAINT_")
 
 
-@bpy.app.handlers.persistent
-def on_update(scene: Any, depsgraph: Any) -> None:
+def on_update(scene: Scene, depsgraph: Depsgraph) -> None:
     _notice(scene, depsgraph, by_frame=False)
 
 
-@bpy.app.handlers.persistent
-def on_frame(scene: Any, depsgraph: Any) -> None:
+def on_frame(scene: Scene, depsgraph: Depsgraph) -> None:
     _notice(scene, depsgraph, by_frame=True)
 
 
-@bpy.app.handlers.persistent
-def on_undo(*_: Any) -> None:
+def on_undo(*_: object) -> None:
     if state.watcher:
         state.watcher.doubt_all()
         settle_soon()
 
 
 def settle_soon() -> None:
-    if not bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.register(_tick, first_interval=_QUIET_SECONDS)
+    start_timer(_tick, _QUIET_SECONDS)
 
 
-def settle(view_layer: Any, first: Iterable[str] = ()) -> bool:
+def settle(view_layer: ViewLayer, first: Iterable[str] = ()) -> bool:
     """Bring `state.changed` up to date, at least for `first`. Returns whether every object was read."""
     watcher = state.watcher
     if not watcher or not state.results:
@@ -50,21 +46,18 @@ def settle(view_layer: Any, first: Iterable[str] = ()) -> bool:
 
 def is_mid_gesture() -> bool:
     """Whether a drag or a brush stroke is under way, during which the file is best left alone."""
-    windows = bpy.data.window_managers[0].windows
-    return any(op.bl_idname.startswith(_GESTURES) for window in windows for op in window.modal_operators)
+    return any(op.bl_idname.startswith(_GESTURES) for window in windows() for op in window.modal_operators)
 
 
-def window_showing(scene_id: int) -> Any:
-    windows = bpy.data.window_managers[0].windows
-    return next((window for window in windows if window.scene.session_uid == scene_id), None)
+def window_showing(scene_id: int) -> Window | None:
+    return next((window for window in windows() if window.scene.session_uid == scene_id), None)
 
 
 def stop() -> None:
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
+    stop_timer(_tick)
 
 
-def _notice(scene: Any, depsgraph: Any, by_frame: bool) -> None:
+def _notice(scene: Scene, depsgraph: Depsgraph, by_frame: bool) -> None:
     # A render fires the same handlers, from another thread.
     if depsgraph.mode != "VIEWPORT":
         return

@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Scene
 
+from ..capture.rna import Dynamic, dynamic
 from ..core.findings import Severity
 from ..core.views.inspection_data import SegmentedCloud, SweepSheets
+from .main_loop import viewports
 from .results import ListedFinding, Results
 from .rows import Filter, Kind, Row, list_rows
 from .watcher import Watcher
@@ -56,16 +58,16 @@ class SidebarState:
     def is_stale(self, entry: ListedFinding) -> bool:
         return bool(self.watcher and self.watcher.is_stale(entry))
 
-    def is_about(self, scene: Any) -> bool:
+    def is_about(self, scene: Scene) -> bool:
         return bool(self.results and self.watcher and self.watcher.scene_id == scene.session_uid)
 
 
 state = SidebarState()
 
 
-def options() -> Any:
+def options() -> Dynamic:
     """The sidebar's switches. They are on the window manager, which undo and saving both pass over."""
-    return bpy.data.window_managers[0].sceneproof
+    return dynamic(bpy.data.window_managers[0]).sceneproof
 
 
 def reset() -> None:
@@ -100,17 +102,19 @@ def relist() -> None:
     # A list in Blender draws one row for each item of a collection, and takes its tooltip from there.
     chosen.rows.clear()
     for row in state.rows:
-        chosen.rows.add().tooltip = _tooltip(row)
+        is_finding = row.kind is Kind.FINDING
+        chosen.rows.add().tooltip = (
+            row.entries[0].finding.message.removesuffix(".") if is_finding else row.label
+        )
     redraw(viewport=True)
 
 
 def redraw(viewport: bool = False) -> None:
     state.revision += viewport
-    for window in bpy.data.window_managers[0].windows:
-        for area in window.screen.areas:
-            for region in area.regions if area.type == "VIEW_3D" else ():
-                if region.type == "UI" or (viewport and region.type == "WINDOW"):
-                    region.tag_redraw()
+    for area in viewports():
+        for region in area.regions:
+            if region.type == "UI" or (viewport and region.type == "WINDOW"):
+                region.tag_redraw()
 
 
 def scratch_folder() -> Path:
@@ -121,9 +125,3 @@ def scratch_folder() -> Path:
 
 def discard(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def _tooltip(row: Row) -> str:
-    if row.kind is Kind.FINDING:
-        return row.entries[0].finding.message.removesuffix(".")
-    return row.label

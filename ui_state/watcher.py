@@ -4,11 +4,13 @@ import time
 import weakref
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
+from bpy.types import Context, Depsgraph, Object, Scene, ViewLayer
 
+from ..capture.rna import Dynamic
 from ..capture.scene.naming import objects_by_name
+from .main_loop import by_uid
 from .results import ListedFinding, Stamp
 from .signatures import Signer
 
@@ -19,7 +21,7 @@ _TOUCHED_UNREAD = "touched before it was read"
 class Watcher:
     """Holds names only: undo frees the objects themselves."""
 
-    def __init__(self, scene: Any) -> None:
+    def __init__(self, scene: Scene) -> None:
         self.scene_id: int = scene.session_uid
         self.frame: int = scene.frame_current
         self.now: dict[str, str] = {}
@@ -34,13 +36,14 @@ class Watcher:
         self._stamps: weakref.WeakSet[Stamp] = weakref.WeakSet()
 
     @property
-    def scene(self) -> Any:
-        return next((scene for scene in bpy.data.scenes if scene.session_uid == self.scene_id), None)
+    def scene(self) -> Dynamic:
+        """None once it is deleted."""
+        return by_uid(bpy.data.scenes, self.scene_id)
 
-    def stamp(self, context: Any) -> Stamp:
+    def stamp(self, context: Context) -> Stamp:
         """Large scenes are read in slices afterwards, beginning with what the user is most likely to edit."""
         self.frame = context.scene.frame_current
-        objects = self._take_roll()
+        objects = self._list_objects()
         waiting = self._unread | self.unsure
         stamp = Stamp({name: value for name, value in self.now.items() if name not in waiting}, waiting)
         self._stamps.add(stamp)
@@ -52,7 +55,7 @@ class Watcher:
         edited = self.edited.intersection(entry.names)
         return any(part.stamp.differs(name, self.now) for name in edited for part in entry.parts)
 
-    def notice(self, depsgraph: Any, by_frame: bool) -> set[str]:
+    def notice(self, depsgraph: Depsgraph, by_frame: bool) -> set[str]:
         """Returns the objects that may have changed."""
         touched, materials = set(), set()
         for update in depsgraph.updates:
@@ -88,9 +91,9 @@ class Watcher:
     def doubt_all(self) -> None:
         self._unread |= self.now.keys()
 
-    def settle(self, view_layer: Any, first: Iterable[str] = ()) -> bool:
+    def settle(self, view_layer: ViewLayer, first: Iterable[str] = ()) -> bool:
         """Read `first`, and as many of the others as fit in a slice of time. Returns whether all are read."""
-        objects, deadline = self._take_roll(), time.monotonic() + _SLICE_SECONDS
+        objects, deadline = self._list_objects(), time.monotonic() + _SLICE_SECONDS
         # On another frame an animated object looks different without having been edited.
         resting = self.animated if self.scene.frame_current != self.frame else set()
         urgent = (set(first) & objects.keys()) - resting
@@ -107,7 +110,7 @@ class Watcher:
     def _knows(self, name: str) -> bool:
         return name in self.now or name in self._unread
 
-    def _take_roll(self) -> dict[str, Any]:
+    def _list_objects(self) -> dict[str, Object]:
         present = set(self.scene.objects)
         objects = {name: obj for name, obj in objects_by_name().items() if obj in present}
         for name in (self.now.keys() | self._unread | self.unsure) - objects.keys():

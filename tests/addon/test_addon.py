@@ -1,8 +1,10 @@
 """The add-on without a window: its registration, its scopes and settings, and what makes a result stale."""
 
+import re
 import subprocess
 import sys
 import webbrowser
+from pathlib import Path
 from urllib.request import urlopen
 
 import bpy
@@ -13,6 +15,7 @@ from made_up_reports import png
 from windowless import addon, finish, ops  # noqa: F401
 from workshop import add, save
 
+from sceneproof import panels
 from sceneproof.addon.registration import CLASSES
 from sceneproof.core.findings import Finding, Illustration
 from sceneproof.ui_state import report_page, staleness
@@ -67,6 +70,12 @@ def test_everything_has_a_tooltip():
     properties += [p for p in bpy.types.Scene.bl_rna.properties if p.identifier.startswith("sceneproof")]
     items = [item for p in properties if p.type == "ENUM" for item in p.enum_items]
     assert len(properties) > 20 and all(thing.description for thing in (*properties, *items))
+
+
+def test_every_button_in_a_panel_names_a_registered_operator():
+    source = "".join(path.read_text(encoding="utf-8") for path in Path(panels.__file__).parent.glob("*.py"))
+    named = set(re.findall(r'"sceneproof\.(.+?)"', source))
+    assert len(named) > 40 and named <= set(dir(ops))
 
 
 def test_each_disabled_button_says_why():

@@ -62,7 +62,7 @@ def test_the_player_takes_an_answer_only_after_the_collision(tmp_path):
     player = Player(calibration, lambda: None)
 
     def press(key):
-        return player.hear(SimpleNamespace(type=key, value="PRESS", is_repeat=False))
+        return player.handle(SimpleNamespace(type=key, value="PRESS", is_repeat=False))
 
     player.started = time.monotonic() + 1000
     assert press("D") and not calibration.answers

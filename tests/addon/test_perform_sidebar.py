@@ -120,7 +120,7 @@ def record_with_keys(options):
     options.body, options.record = "KEYBOARD", True
     bpy.ops.sceneproof.perform_start()
     performing.running.keys["W"] = "flap"
-    tick_until(lambda: len(performing.running.stage.performance.frames) > 3)
+    tick_until(lambda: len(performing.running.scene.performance.frames) > 3)
 
 
 @pytest.mark.capture
