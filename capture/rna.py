@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ..core.geometry.arrays import Floats
 
-# What Blender's stubs cannot describe: a struct read by reflection, one whose members differ between Blender versions,
-# and properties that an add-on registers.
+# What Blender's stubs cannot describe: a struct read by reflection, one whose members depend on its
+# subtype or on the version (a node, a socket, a modifier), and properties that an add-on registers.
 Dynamic: TypeAlias = Any
 
 _DEEPEST = 4

@@ -1,13 +1,17 @@
 """Prepares the worker's copy of the file for the studio: what a sweep must read, and what it must not."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 
 from ...core.scene.material_graph import PRINCIPLED
+from ...core.scene.rendered_scene import RenderedObject
 from ...core.views.sweep_passes import PROBE
 from .. import compat
+from ..scene.naming import objects_by_name
 from ..scene.read_materials import placeholder_output, viewport_inputs
+from .node_building import add_node, add_nodes_modifier
 
 
 def add_probes() -> None:
@@ -36,6 +40,23 @@ def switch_off_lights() -> None:
     for light in bpy.data.lights:
         light.animation_data_clear()
         light.energy = 0
+
+
+def use_corner_normals(rendered_objects: Iterable[RenderedObject]) -> None:
+    """As exporters write them. With no sharp edge, Cycles lets flat faces bend their smooth neighbours."""
+    objects, parts = objects_by_name(), (part for rendered in rendered_objects for part in rendered.parts)
+    mixed = {part.source for part in parts if part.mesh.flat_faces.any() and not part.mesh.flat_faces.all()}
+    for obj in filter(None, map(objects.get, mixed)):
+        # A curve's own faces share no vertices with its caps.
+        if obj.type == "MESH" or any(modifier.type == "NODES" for modifier in obj.modifiers):
+            tree = add_nodes_modifier(obj, PROBE).node_group
+            # An edge reads as flat if any of its faces is.
+            flat = add_node(
+                tree, "GeometryNodeInputNamedAttribute", {"Name": "sharp_face"}, data_type="BOOLEAN"
+            )
+            inputs = {0: add_node(tree, "NodeGroupInput"), "Selection": flat, "Shade Smooth": False}
+            sharpened = add_node(tree, "GeometryNodeSetShadeSmooth", inputs, domain="EDGE")
+            add_node(tree, "NodeGroupOutput", {0: sharpened})
 
 
 def detach_projectors() -> list[tuple[Any, Any]]:

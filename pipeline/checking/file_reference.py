@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...capture.render.graphics import why_no_eevee
+from ...capture.render.shader_probes import use_corner_normals
 from ...core.baseline.appearance import CYCLES, EEVEE, Appearance, decode, encode
 from ...core.baseline.known_findings import KnownFinding, KnownFindings
 from ...core.baseline.layout import Comparison, Layout
@@ -51,9 +52,12 @@ class FileReference(PairedReference):
             a for a, (obj, _) in models.items() if any(material.needs_eevee for material in obj.materials)
         }
         blind = toon if toon and why_no_eevee() else set()
+        is_converted = self.is_export or self.trip.reference.format != self.trip.other.format
         with self._other.set_aside():
             opened = self._open_again(CYCLES if blind else None)
             viewpoints, unit = opened.viewpoints(), self.trip.reference.scene.units
+            if is_converted:
+                use_corner_normals(self.trip.reference.scene.objects)
             for done, (address, (obj, moment)) in enumerate(models.items()):
                 yield Progress(f"Sweeping {obj.name} in the reference", done, len(models))
                 # Close-ups serve colour, which is judged at the first moment alone.
@@ -63,6 +67,8 @@ class FileReference(PairedReference):
                 # Cycles has its shape right, and its colour stays one that only EEVEE could compare.
                 look = replace(look, engine=EEVEE) if address in blind else look
                 (opened.scratch / address).write_bytes(encode(look))
+        if is_converted:
+            use_corner_normals(self.trip.other.scene.objects)
 
     def appearance(self, address: str) -> Appearance:
         return decode((self._other.scratch / address).read_bytes())
