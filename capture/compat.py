@@ -1,11 +1,14 @@
 """Everything that differs between versions of Blender."""
 
 import warnings
-from typing import Any
 
 import bpy
 
+from .rna import Dynamic
+
 VERSION = "{}.{}".format(*bpy.app.version)
+
+NodeOwner = bpy.types.Material | bpy.types.Light | bpy.types.World
 
 # Blender 5 spells its passes out.
 _PASS_NAMES = {
@@ -26,13 +29,13 @@ def engine_id(engine: str) -> str:
     return "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 
 
-def use_multilayer_exr(image_settings: Any) -> None:
+def use_multilayer_exr(image_settings: bpy.types.ImageFormatSettings) -> None:
     if hasattr(image_settings, "media_type"):
         image_settings.media_type = "MULTI_LAYER_IMAGE"
     image_settings.file_format = "OPEN_EXR_MULTILAYER"
 
 
-def without_texture_cache(render: Any) -> dict[str, bool]:
+def without_texture_cache(render: bpy.types.RenderSettings) -> dict[str, bool]:
     """Render settings. Newer Cycles writes .tx files beside textures, and filters differently with them."""
     names = ("use_texture_cache", "use_auto_generate_texture_cache")
     return {name: False for name in names if hasattr(render, name)}
@@ -43,7 +46,7 @@ def pass_name(name: str) -> str:
     return _PASS_NAMES.get(name, name)
 
 
-def image_io() -> Any:
+def image_io() -> Dynamic:
     if hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()
     import OpenImageIO
@@ -51,12 +54,12 @@ def image_io() -> Any:
     return OpenImageIO
 
 
-def uses_nodes(owner: Any) -> bool:
+def uses_nodes(owner: NodeOwner) -> bool:
     """Whether a material, light or world is drawn from its node tree. In Blender 5 it always is."""
     return owner.node_tree is not None and (bpy.app.version >= (5, 0) or owner.use_nodes)
 
 
-def enable_nodes(owner: Any) -> Any:
+def enable_nodes(owner: NodeOwner) -> Dynamic:
     """The node tree of a material, light or world, made if need be."""
     if not uses_nodes(owner):
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -64,15 +67,7 @@ def enable_nodes(owner: Any) -> Any:
     return owner.node_tree
 
 
-def custom_properties(owner: Any) -> dict[str, Any]:
-    """An object's or a modifier's own properties; a Geometry Nodes modifier keeps its inputs there."""
-    try:
-        return dict(owner.items())
-    except TypeError:
-        return {}
-
-
-def node_modifier_inputs(modifier: Any) -> dict[str, Any]:
+def node_modifier_inputs(modifier: Dynamic) -> dict[str, object]:
     """The values on a Geometry Nodes modifier, by the names that it shows."""
     if modifier.node_group is None:
         return {}
@@ -85,11 +80,11 @@ def node_modifier_inputs(modifier: Any) -> dict[str, Any]:
         inputs = modifier.properties.inputs
         values = {s.identifier: getattr(getattr(inputs, s.identifier, None), "value", None) for s in sockets}
     else:
-        values = custom_properties(modifier)
+        values = dict(modifier.items())
     return {s.name: values[s.identifier] for s in sockets if values.get(s.identifier) is not None}
 
 
-def animated_paths(owner: Any) -> set[str]:
+def animated_paths(owner: Dynamic) -> set[str]:
     """The data paths that keyframes, NLA strips or drivers set."""
     animation = owner.animation_data
     if animation is None:
@@ -100,12 +95,12 @@ def animated_paths(owner: Any) -> set[str]:
     return {curve.data_path for curve in curves}
 
 
-def own_curves(owner: Any) -> list[Any]:
+def own_curves(owner: Dynamic) -> list[bpy.types.FCurve]:
     """The F-curves of an animated owner's action."""
     return _played_curves(owner.animation_data)
 
 
-def _played_curves(user: Any) -> list[Any]:
+def _played_curves(user: Dynamic) -> list[bpy.types.FCurve]:
     """Since 4.4 an action also holds the curves of other slots."""
     if not getattr(user, "action_slot", None):
         return list(getattr(user.action, "fcurves", ()))
@@ -113,7 +108,7 @@ def _played_curves(user: Any) -> list[Any]:
     return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
-def curves_of(action: Any) -> list[Any]:
+def curves_of(action: Dynamic) -> list[bpy.types.FCurve]:
     """Blender 4.4 moved an action's F-curves into layers."""
     if not hasattr(action, "layers"):
         return list(action.fcurves)
@@ -121,7 +116,7 @@ def curves_of(action: Any) -> list[Any]:
     return [curve for bag in bags for curve in bag.fcurves]
 
 
-def play_action(animation_data: Any, action: Any, strip: Any) -> None:
+def play_action(animation_data: Dynamic, action: bpy.types.Action, strip: bpy.types.NlaStrip | None) -> None:
     """Since 4.4 an action animates nothing until one of its slots is chosen: the strip's, if there is one."""
     animation_data.action = action
     if hasattr(animation_data, "action_slot"):

@@ -13,8 +13,10 @@ from ..core.geometry.arrays import Floats
 # What Blender's stubs cannot describe: a struct read by reflection, one whose members depend on its
 # subtype or on the version (a node, a socket, a modifier), and properties that an add-on registers.
 Dynamic: TypeAlias = Any
+Values: TypeAlias = NDArray[Any]
+"""Of the type that the property has."""
 
-_DEEPEST = 4
+MAX_DEPTH = 4
 _INTERFACE_ONLY = {"rna_type", "select", "show_expanded", "is_active", "use_pin_to_last"}
 
 
@@ -23,13 +25,20 @@ def dynamic(struct: object) -> Dynamic:
     return struct
 
 
-def read(collection: Any, name: str, kind: type[np.generic], width: int = 1) -> NDArray[Any]:
+def data_blocks(*properties: str) -> list[Dynamic]:
+    """Of every type that has these properties, each once."""
+    kinds = (kind for kind in dynamic(bpy.data.bl_rna).properties if kind.type == "COLLECTION")
+    wanted = (kind for kind in kinds if all(name in kind.fixed_type.properties for name in properties))
+    return list(dict.fromkeys(block for kind in wanted for block in getattr(bpy.data, kind.identifier)))
+
+
+def read(collection: Dynamic, name: str, kind: type[np.generic], width: int = 1) -> Values:
     values = np.empty(len(collection) * width, kind)
     collection.foreach_get(name, values)
     return values.reshape(-1, width) if width > 1 else values
 
 
-def matrix_of(matrix: Any) -> Floats:
+def matrix_of(matrix: Dynamic) -> Floats:
     """Of one matrix, or of a list of them."""
     if isinstance(matrix, list):
         # Several times as fast as letting numpy probe each row.
@@ -38,7 +47,7 @@ def matrix_of(matrix: Any) -> Floats:
     return np.array([row[:] for row in matrix], dtype=np.float64)
 
 
-def plain(value: Any, depth: int = 0) -> Any:
+def plain(value: Dynamic, depth: int = 0) -> Dynamic:
     """Numbers, text, tuples and dicts with a stable repr. Data-blocks become their names."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
@@ -46,7 +55,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value.name
     if isinstance(value, set):
         return tuple(sorted(value))
-    if depth > _DEEPEST:
+    if depth > MAX_DEPTH:
         return None
     if isinstance(value, bpy.types.bpy_struct):
         return settings_of(value, depth=depth + 1)
@@ -55,13 +64,13 @@ def plain(value: Any, depth: int = 0) -> Any:
     return tuple(plain(item, depth) for item in value) if hasattr(value, "__len__") else None
 
 
-def settings_of(struct: Any, base: type | None = None, depth: int = 0) -> dict[str, Any]:
+def settings_of(struct: Dynamic, base: type | None = None, depth: int = 0) -> dict[str, Dynamic]:
     """A struct's properties, without those that every `base` has."""
-    kind: Any = type(struct)
+    kind: Dynamic = type(struct)
     return {name: plain(getattr(struct, name), depth) for name in _property_names(kind, base)}
 
 
 @functools.cache
-def _property_names(kind: Any, base: Any) -> tuple[str, ...]:
+def _property_names(kind: Dynamic, base: Dynamic) -> tuple[str, ...]:
     shared = {*_INTERFACE_ONLY, *(base.bl_rna.properties.keys() if base else ())}
     return tuple(prop.identifier for prop in kind.bl_rna.properties if prop.identifier not in shared)

@@ -20,7 +20,7 @@ from typing import TypeVar
 import bpy
 import numpy as np
 
-from sceneproof.capture.render.plain_lamp import eye_lit_scene
+from sceneproof.capture.render.plain_lamp import plain_lamp
 from sceneproof.capture.render.renderer import Renderer
 from sceneproof.capture.render.scene_sweep import scene_sweep
 from sceneproof.core.geometry.arrays import normalized
@@ -79,7 +79,7 @@ def ratios(
         rendering = timed(renderer.render, repeats)[1]
     with scene_sweep(opened.blender_scene, scene.objects, scratch) as sweep:
         shot = sweep.shoot(viewpoint)
-    with eye_lit_scene(opened.blender_scene, scratch) as plain:
+    with plain_lamp(opened.blender_scene, scratch) as plain:
         eye_lit = plain.shoot(viewpoint).lit
     judging = timed(lambda: score_shot(shot, placed, SETTINGS, eye_lit).consistency, repeats)[1]
     yield f"judging a frame of {len(placed)} objects", judging, rendering, MAX_JUDGING

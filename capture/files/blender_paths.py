@@ -1,16 +1,17 @@
 """Paths as Blender itself resolves them."""
 
+import glob
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import bpy
 
 from ...core.io.toml_file import absolute
+from ..rna import Dynamic
 
 
-def blender_path(path: str, library: Any = None) -> Path:
+def blender_path(path: str, library: bpy.types.Library | None = None) -> Path:
     """The file that Blender reads for a path in the open file, or in one of its libraries.
 
     Blender takes ".." out of the text. `bpy.path.abspath` leaves it to the system, which follows links first.
@@ -26,3 +27,34 @@ def blender_path(path: str, library: Any = None) -> Path:
         # Blender reads C:/maps as /c/maps.
         path = re.sub(r"^([A-Za-z]):(?=/)", lambda drive: f"/{drive[1].lower()}", path)
     return absolute(Path(path))
+
+
+def bake_folder(blend: Path) -> Path:
+    """Blender looks for bakes under the open file's name."""
+    return blend.with_name(f"blendcache_{blend.stem}")
+
+
+def files_of(block: Dynamic) -> list[Path]:
+    """The files that Blender would read: one for each tile of a UDIM image."""
+    path = blender_path(block.filepath, block.library)
+    if getattr(block, "source", "") != "TILED":
+        return [path]
+    return [Path(_tile_path(str(path), tile.number)) for tile in block.tiles]
+
+
+def is_file(path: Path) -> bool:
+    """False also behind a folder that is locked, and for a name that this system cannot hold."""
+    try:
+        return path.is_file()
+    except OSError:
+        return False
+
+
+def sequence_files(frame: Path) -> list[Path]:
+    pattern = re.sub(r"\d+(?=\D*$)", "*", glob.escape(frame.stem)) + frame.suffix
+    return sorted(frame.parent.glob(pattern)) if pattern else []
+
+
+def _tile_path(pattern: str, number: int) -> str:
+    row, column = divmod(number - 1001, 10)
+    return pattern.replace("<UDIM>", str(number)).replace("<UVTILE>", f"u{column + 1}_v{row + 1}")

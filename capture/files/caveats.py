@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import bpy
 
 from ...core.wording import count, listed
+from ..rna import data_blocks
+from ..scene.object_references import reachable
 from .disk_caches import fluids_left_out
 
 _ADVICE = "If you trust the file, allow its scripts (--allow-scripts)."
@@ -20,7 +21,7 @@ def caveats(allow_scripts: bool) -> list[str]:
     if shaders := sorted(f"'{name}'" for name in _osl_users()):
         notes.append(f"OSL shaders are never run, so what they add to {listed(shaders)} was not judged.")
     ours = bpy.app.version[:2]
-    files = {"It": bpy.data} if bpy.data.filepath else {}
+    files: dict[str, bpy.types.BlendData | bpy.types.Library] = {"It": bpy.data} if bpy.data.filepath else {}
     files |= {f"The library '{library.name}'": library for library in bpy.data.libraries}
     for name, file in files.items():
         if (saved := tuple(file.version[:2])) > ours:
@@ -33,27 +34,23 @@ def caveats(allow_scripts: bool) -> list[str]:
     return notes
 
 
-def frozen_by_drivers(objects: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+def frozen_by_drivers(objects: Mapping[str, bpy.types.Object]) -> dict[str, tuple[str, ...]]:
     """For each object, the refused Python drivers on it or on anything that it is moved or shaped by."""
-    refused = [(block, curve) for block, curve in _drivers() if _needs_python(curve.driver)]
+    refused = [(block, curve) for block, curve in _drivers() if _needs_python(curve)]
     users = bpy.data.user_map() if refused else {}
     names, frozen = {obj: name for name, obj in objects.items()}, defaultdict(list)
     for block, curve in refused:
         if isinstance(block, _NO_MOTION) or curve.data_path in _DISPLAY_PATHS:
             continue
-        reached, waiting = {block}, [block]
-        while waiting:
-            found = {user for user in users.get(waiting.pop(), ()) if not isinstance(user, _NO_MOTION)}
-            waiting += found - reached
-            reached |= found
-        for obj in reached & names.keys():
+        reached = reachable([block], lambda b: (u for u in users.get(b, ()) if not isinstance(u, _NO_MOTION)))
+        for obj in names.keys() & reached:
             frozen[names[obj]].append(f"{curve.data_path} of '{_owner(block).name}'")
     return {name: tuple(dict.fromkeys(drivers)) for name, drivers in frozen.items()}
 
 
 def _what_was_not_run() -> list[str]:
     notes = []
-    owners = [_owner(block).name for block, curve in _drivers() if _needs_python(curve.driver)]
+    owners = [_owner(block).name for block, curve in _drivers() if _needs_python(curve)]
     if owners:
         names = listed([f"'{name}'" for name in sorted(set(owners))])
         notes.append(
@@ -73,22 +70,19 @@ def _osl_users() -> Iterator[str]:
                 yield block.name
 
 
-def _drivers() -> Iterator[tuple[Any, Any]]:
-    for prop in bpy.data.bl_rna.properties:
-        if prop.type != "COLLECTION" or "animation_data" not in prop.fixed_type.properties:
-            continue
-        for block in getattr(bpy.data, prop.identifier):
-            # The node trees of materials, worlds and lights are not listed on their own.
-            for holder in (block, getattr(block, "node_tree", None)):
-                if holder and holder.animation_data and block.users:
-                    curves = holder.animation_data.drivers
-                    yield from ((block, curve) for curve in curves if not curve.mute)
+def _drivers() -> Iterator[tuple[bpy.types.ID, bpy.types.FCurve]]:
+    for block in data_blocks("animation_data"):
+        # The node trees of materials, worlds and lights are not listed on their own.
+        for holder in (block, getattr(block, "node_tree", None)):
+            if holder and holder.animation_data and block.users:
+                yield from ((block, curve) for curve in holder.animation_data.drivers if not curve.mute)
 
 
-def _owner(block: Any) -> Any:
+def _owner(block: bpy.types.ID) -> bpy.types.ID:
     return block.user if isinstance(block, bpy.types.Key) else block
 
 
-def _needs_python(driver: Any) -> bool:
+def _needs_python(curve: bpy.types.FCurve) -> bool:
     """Blender still runs arithmetic and some harmless functions, and marks what it refused as invalid."""
+    driver = curve.driver
     return bool(driver.type == "SCRIPTED" and not driver.is_simple_expression and not driver.is_valid)

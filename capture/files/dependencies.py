@@ -6,8 +6,8 @@ from pathlib import Path
 import bpy
 
 from ...core.io.sidecar_files import gltf_buffers, material_libraries
-from ..scene.read_textures import files_of, sequence_files
-from .blender_paths import blender_path
+from ..rna import Dynamic, dynamic
+from .blender_paths import bake_folder, blender_path, files_of, sequence_files
 from .disk_caches import point_caches
 from .usd_layers import usd_files
 
@@ -16,45 +16,50 @@ def dependencies(opened: Path) -> set[Path] | None:
     """Also those that are missing. None where they cannot be known."""
     named = {blender_path(path) for path in bpy.utils.blend_paths(absolute=True) if path}
     named |= {file for image in bpy.data.images if image.filepath for file in files_of(image)}
-    series = (*bpy.data.images, *bpy.data.volumes, *bpy.data.cache_files)
-    for block in series:
-        if getattr(block, "is_sequence", False) or getattr(block, "source", "") == "SEQUENCE":
-            named |= set(sequence_files(blender_path(block.filepath, block.library)))
+    named |= {file for file, _ in sequence_frames()}
     # An empty path stands for the scene's own folder, which is no dependency.
     named = {path for path in named if not opened.resolve().is_relative_to(path.resolve())}
+    parts, is_complete = parts_of(opened)
+    return named.union(parts, _bakes(opened) if is_blend(opened) else ()) if is_complete else None
+
+
+def parts_of(opened: Path) -> tuple[set[Path], bool]:
+    """What any object may be made of, which Blender does not list, and whether that is all of it."""
     suffix = opened.suffix.lower()
-    if suffix == ".blend":
-        imported = imported_by_nodes()
-        return None if imported is None else named | imported | set(_bakes(opened))
     if suffix in (".gltf", ".glb"):
-        return named | {path for path, _ in gltf_buffers(opened)}
+        # A buffer can hold an image, and be any file.
+        return {file for file, _ in gltf_buffers(opened)}, True
     if suffix == ".obj":
-        return named | set(material_libraries(opened))
+        return set(material_libraries(opened)), True
     if suffix.startswith(".usd"):
-        layers, is_complete = usd_files(opened)
-        return named | layers if is_complete else None
-    return named
-
-
-def imported_by_nodes() -> set[Path] | None:
-    """Blender lists none of them. None where a node is told its path by others."""
+        return usd_files(opened)
     nodes = (node for tree in bpy.data.node_groups if tree.users for node in tree.nodes)
-    paths = [node.inputs["Path"] for node in nodes if node.bl_idname.startswith("GeometryNodeImport")]
+    paths: list[Dynamic] = [n.inputs["Path"] for n in nodes if n.bl_idname.startswith("GeometryNodeImport")]
     if any(path.is_linked for path in paths):
-        return None
-    return {blender_path(path.default_value, path.id_data.library) for path in paths if path.default_value}
+        return set(), False
+    return {blender_path(p.default_value, p.id_data.library) for p in paths if p.default_value}, True
+
+
+def sequence_frames() -> Iterator[tuple[Path, bpy.types.ID]]:
+    """Each with the data that is read from it."""
+    for block in (*bpy.data.images, *bpy.data.movieclips, *bpy.data.volumes, *bpy.data.cache_files):
+        if getattr(block, "is_sequence", False) or getattr(block, "source", "") == "SEQUENCE":
+            yield from ((file, block) for file in sequence_files(blender_path(block.filepath, block.library)))
+
+
+def is_blend(opened: Path) -> bool:
+    return opened.suffix.lower() == ".blend"
 
 
 def _bakes(opened: Path) -> Iterator[Path]:
     """Blender lists few of them. A folder that the author chose may hold much else, the scene included."""
-    for file in (opened, *(blender_path(library.filepath) for library in bpy.data.libraries)):
-        yield file.parent / f"blendcache_{file.stem}"
+    yield from map(bake_folder, (opened, *(blender_path(lib.filepath) for lib in bpy.data.libraries)))
     for cache in point_caches():
         if cache.use_external and cache.is_baked:
             library = cache.id_data.library if cache.use_library_path else None
             yield from blender_path(cache.filepath, library).glob("*.bphys")
     for obj in bpy.data.objects:
-        for modifier in obj.modifiers:
+        for modifier in dynamic(obj).modifiers:
             for bake in getattr(modifier, "bakes", ()):
                 shared = modifier.bake_directory and f"{modifier.bake_directory}/{bake.bake_id}"
                 if folder := bake.directory if bake.use_custom_path else shared:

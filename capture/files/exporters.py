@@ -3,14 +3,15 @@
 import ast
 import re
 from collections.abc import Collection, Mapping
+from configparser import ConfigParser
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 import bpy
 
 from ...core.errors import SceneProofError
 from ...core.exchange.portability import SELECTION_OPTIONS
 from ...core.wording import did_you_mean
+from ..rna import Dynamic
 from ..scene.naming import objects_by_name
 from .loading import find_operator, last_line
 
@@ -29,16 +30,6 @@ _OURS_TO_SET = {
     "will_save_settings",
     "as_background_job",
 }
-_SWITCHES = {
-    "true": True,
-    "on": True,
-    "yes": True,
-    "1": True,
-    "false": False,
-    "off": False,
-    "no": False,
-    "0": False,
-}
 
 
 class Exporter:
@@ -52,9 +43,11 @@ class Exporter:
             prop.identifier: prop for prop in properties if prop.identifier not in _OURS_TO_SET
         }
         # One scene is checked, so one scene is written.
-        self.options: dict[str, Any] = {"use_active_scene": True} if self._name == "export_scene.gltf" else {}
+        self.options: dict[str, Dynamic] = (
+            {"use_active_scene": True} if self._name == "export_scene.gltf" else {}
+        )
 
-    def set(self, values: Mapping[str, Any], origin: str) -> None:
+    def set(self, values: Mapping[str, object], origin: str) -> None:
         """Values may be text as typed on a command line."""
         for key, value in values.items():
             if key not in self._properties:
@@ -83,10 +76,8 @@ class Exporter:
         if not values:
             raise SceneProofError(f"the preset {path} sets no option")
         # A preset outlives the version of Blender that saved it.
-        self.set(
-            {key: value for key, value in values.items() if key in self._properties},
-            f"the preset {path.name}",
-        )
+        known = {key: value for key, value in values.items() if key in self._properties}
+        self.set(known, f"the preset {path.name}")
 
     def use_collection(self, name: str) -> None:
         """Export only this collection, with the settings of its own exporter if it has one."""
@@ -163,11 +154,11 @@ def _leads_outside(name: str) -> bool:
     return bool(path.anchor) or ".." in path.parts
 
 
-def _converted(value: Any, prop: Any) -> Any:
+def _converted(value: Dynamic, prop: Dynamic) -> object:
     if prop.type == "BOOLEAN":
-        if str(value).lower() not in _SWITCHES:
+        if (switch := ConfigParser.BOOLEAN_STATES.get(str(value).lower())) is None:
             raise ValueError("it takes true or false")
-        return _SWITCHES[str(value).lower()]
+        return switch
     if prop.type in ("INT", "FLOAT"):
         try:
             number = int(value) if prop.type == "INT" else float(value)

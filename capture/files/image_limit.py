@@ -2,12 +2,12 @@
 
 import io
 import struct
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import bpy
 
 from ...core.errors import SceneProofError
-from ..scene.read_textures import files_of, is_file
+from .blender_paths import files_of, is_file
 
 MAX_PIXELS = 32_768**2
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -24,7 +24,7 @@ def check_image_sizes() -> None:
                     )
 
 
-def _sizes(image: Any) -> list[tuple[int, int]]:
+def _sizes(image: bpy.types.Image) -> list[tuple[int, int]]:
     if image.source == "GENERATED":
         return [(image.generated_width, image.generated_height)]
     if image.source not in ("FILE", "TILED", "SEQUENCE"):
@@ -60,7 +60,7 @@ def _common_size(stream: BinaryIO) -> tuple[int, int] | None:
         stream.seek(length - 2, io.SEEK_CUR)
 
 
-def _other_size(image: Any) -> list[tuple[int, int]]:
+def _other_size(image: bpy.types.Image) -> list[tuple[int, int]]:
     from ..scene.read_images import opened_image
 
     with opened_image(image) as stream:

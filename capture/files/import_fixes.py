@@ -1,9 +1,10 @@
 """Undoes the slips of Blender's OBJ and FBX importers, so that they are not blamed on the file."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
+
+from ..rna import Dynamic
 
 _DATA_INPUTS = ("Roughness", "Metallic", "Specular IOR Level")
 
@@ -15,11 +16,10 @@ def mend_import(path: Path) -> None:
     for shader in [node for tree in trees for node in tree.nodes if node.type == "BSDF_PRINCIPLED"]:
         color = _texture_on(shader.inputs["Base Color"])
         _mend_cut_out(shader, color)
-        maps = [node.inputs["Color"] for node in shader.id_data.nodes if node.type == "NORMAL_MAP"]
+        sockets = [node.inputs["Color"] for node in shader.id_data.nodes if node.type == "NORMAL_MAP"]
+        sockets += [shader.inputs[name] for name in _DATA_INPUTS]
         # Neither format stores colour spaces, and every reader takes these inputs as data.
-        for texture in filter(
-            None, map(_texture_on, [*maps, *(shader.inputs[name] for name in _DATA_INPUTS)])
-        ):
+        for texture in filter(None, map(_texture_on, sockets)):
             if not color or texture.image != color.image:
                 texture.image.colorspace_settings.is_data = True
 
@@ -34,13 +34,13 @@ def _mend_absolute_paths(folder: Path) -> None:
                 image.source, image.filepath = "FILE", str(meant)
 
 
-def _mend_cut_out(shader: Any, color: Any) -> None:
+def _mend_cut_out(shader: bpy.types.Node, color: Dynamic) -> None:
     """One file for both colour and transparency means its alpha channel, not its brightness."""
     alpha = _texture_on(shader.inputs["Alpha"])
     if color and alpha and alpha.image.filepath == color.image.filepath:
         shader.id_data.links.new(color.outputs["Alpha"], shader.inputs["Alpha"])
 
 
-def _texture_on(socket: Any) -> Any:
+def _texture_on(socket: bpy.types.NodeSocket) -> Dynamic:
     nodes = (link.from_node for link in socket.links)
     return next((node for node in nodes if node.type == "TEX_IMAGE" and node.image), None)

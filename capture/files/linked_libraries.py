@@ -1,16 +1,16 @@
 """Linked data that cannot be loaded, and what in the scene depends on it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import bpy
 
 from ...core.errors import SceneProofError
 from ...core.io.scene_files import too_new, why_unopened
 from ...core.scene.inventory import BrokenLink, FileSearch
-from ..scene.read_textures import is_file
-from .blender_paths import blender_path
+from ..rna import Dynamic, data_blocks
+from ..scene.object_references import reachable
+from .blender_paths import blender_path, is_file
 from .nearby_files import NearbyFiles
 
 
@@ -23,14 +23,15 @@ def check_libraries() -> None:
                 raise SceneProofError(f"its library {library.filepath} cannot be used: {fault}")
 
 
-def broken_links(scene: Any, objects: Mapping[str, Any], nearby: NearbyFiles) -> tuple[BrokenLink, ...]:
+def broken_links(
+    scene: bpy.types.Scene, objects: Mapping[str, bpy.types.Object], nearby: NearbyFiles
+) -> tuple[BrokenLink, ...]:
     if not bpy.data.libraries:
         return ()
-    lost: dict[Any, list[Any]] = defaultdict(list)
-    for prop in bpy.data.bl_rna.properties:
-        for block in getattr(bpy.data, prop.identifier) if prop.type == "COLLECTION" else ():
-            if block.is_missing and block.library and block not in lost[block.library]:
-                lost[block.library].append(block)
+    lost: dict[bpy.types.Library, list[Dynamic]] = defaultdict(list)
+    for block in data_blocks():
+        if block.is_missing and block.library:
+            lost[block.library].append(block)
     users = bpy.data.user_map() if lost else {}
     in_scene, links = set(scene.objects), []
     for library, blocks in lost.items():
@@ -50,7 +51,7 @@ def broken_links(scene: Any, objects: Mapping[str, Any], nearby: NearbyFiles) ->
     return tuple(links)
 
 
-def _fault_of(library: Any) -> str:
+def _fault_of(library: bpy.types.Library) -> str:
     if not library.is_missing:
         is_too_new = library.version[0] > bpy.app.version[0]
         return too_new(tuple(library.version), bpy.app.version) if is_too_new else ""
@@ -59,13 +60,11 @@ def _fault_of(library: Any) -> str:
     return why_unopened(path, bpy.app.version) or "it is corrupt, or from a newer Blender"
 
 
-def dependants_of(blocks: list[Any], users: Mapping[Any, set[Any]], in_scene: set[Any]) -> set[Any]:
+def dependants_of(
+    blocks: Iterable[bpy.types.ID],
+    users: Mapping[bpy.types.ID, set[bpy.types.ID]],
+    in_scene: set[bpy.types.Object],
+) -> set[bpy.types.ID]:
     """The search ends at the scene's objects, or their children and neighbours would be blamed too."""
-    reached, pending = set(blocks), list(blocks)
-    while pending:
-        block = pending.pop()
-        if block not in in_scene and not isinstance(block, bpy.types.Scene):
-            new = users.get(block, set()) - reached
-            reached |= new
-            pending += new
-    return reached
+    ends = {*in_scene, *bpy.data.scenes}
+    return set(reachable(blocks, lambda block: () if block in ends else users.get(block, ())))

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import bpy
 
@@ -13,12 +12,13 @@ from ...core.errors import SceneProofError
 from ...core.io.scene_files import blend_version, check_readable, too_new, why_unopened
 from ...core.io.text_formats import statements
 from ...core.wording import did_you_mean, listed
+from ..rna import Dynamic, data_blocks, dynamic
 from .image_limit import check_image_sizes
 from .import_fixes import mend_import
 from .linked_libraries import check_libraries
 from .usd_layers import check_layers
 
-_IMPORTERS: dict[str, tuple[str, dict[str, Any]]] = {
+_IMPORTERS: dict[str, tuple[str, dict[str, object]]] = {
     ".glb": ("import_scene.gltf", {"disable_bone_shape": True}),
     ".gltf": ("import_scene.gltf", {"disable_bone_shape": True}),
     ".fbx": ("import_scene.fbx", {"anim_offset": 0}),
@@ -38,23 +38,14 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
     check_readable(path)
     # Or a frame of a shot's pre-roll would become 0 wherever it is copied.
     bpy.context.preferences.edit.use_negative_frames = True
-    try:
-        if suffix == ".blend":
-            _check_blend(path)
-            if bpy.data.filepath == str(path):
-                # Or a failure would leave its older self open, and pass for success.
-                close_file()
-            bpy.context.preferences.filepaths.use_scripts_auto_execute = allow_scripts
-            bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=allow_scripts)
-        elif suffix == ".usdz" and path.suffix != suffix:
-            # The USD of Blender 4 knows a package only by its extension in lower case.
-            with tempfile.TemporaryDirectory() as folder:
-                _import(shutil.copyfile(path, Path(folder, path.stem + suffix)), suffix)
-        else:
+    if suffix == ".blend":
+        _check_blend(path)
+        bpy.context.preferences.filepaths.use_scripts_auto_execute = allow_scripts
+        open_blend(path, allow_scripts)
+    else:
+        try:
             _import(path, suffix)
-    except RuntimeError as error:
-        # Blender raises for any error that it reports, also for one that leaves the file open.
-        if suffix != ".blend" or not bpy.data.filepath or not path.samefile(bpy.data.filepath):
+        except RuntimeError as error:
             raise _unreadable(path, error) from error
     _mend_names()
     check_libraries()
@@ -62,6 +53,18 @@ def open_file(path: Path, allow_scripts: bool = False) -> None:
     _leave_edit_mode()
     for listener in _listeners:
         listener(path)
+
+
+def open_blend(path: Path, allow_scripts: bool, load_ui: bool = False) -> None:
+    if load_ui or bpy.data.filepath == str(path):
+        # Or a failure would leave its older self open, and pass for success.
+        close_file()
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=load_ui, use_scripts=allow_scripts)
+    except RuntimeError as error:
+        # Blender raises for any error that it reports, also for one that leaves the file open.
+        if not bpy.data.filepath or not path.samefile(bpy.data.filepath):
+            raise _unreadable(path, error) from error
 
 
 @contextmanager
@@ -105,15 +108,15 @@ def object_names(name: str) -> set[str]:
 def saved_baseline_folder(name: str) -> str:
     """The sidebar's setting. Blender 5 hides it from scripts until its property is defined."""
     if is_undefined := not hasattr(bpy.types.Scene, "sceneproof_baseline"):
-        bpy.types.Scene.sceneproof_baseline = bpy.props.StringProperty()
+        dynamic(bpy.types.Scene).sceneproof_baseline = dynamic(bpy.props).StringProperty()
     try:
-        return str(bpy.data.scenes[name].sceneproof_baseline)
+        return str(dynamic(bpy.data.scenes[name]).sceneproof_baseline)
     finally:
         if is_undefined:
-            del bpy.types.Scene.sceneproof_baseline
+            del dynamic(bpy.types.Scene).sceneproof_baseline
 
 
-def show_scene(name: str) -> Any:
+def show_scene(name: str) -> bpy.types.Scene:
     if name not in bpy.data.scenes:
         names = scene_names()
         hint = did_you_mean(name, names) or f" It has {listed(names, 8)}."
@@ -125,7 +128,7 @@ def show_scene(name: str) -> Any:
     return scene
 
 
-def find_operator(name: str, purpose: str) -> Any:
+def find_operator(name: str, purpose: str) -> Dynamic:
     group, _, verb = name.partition(".")
     operator = getattr(getattr(bpy.ops, group), verb)
     try:
@@ -153,6 +156,11 @@ def _unreadable(path: Path, error: RuntimeError) -> SceneProofError:
 
 
 def _import(path: Path, suffix: str) -> None:
+    if suffix == ".usdz" and path.suffix != suffix:
+        # The USD of Blender 4 knows a package only by its extension in lower case.
+        with tempfile.TemporaryDirectory() as folder:
+            _import(shutil.copyfile(path, Path(folder, path.stem + suffix)), suffix)
+        return
     close_file()
     name, options = _IMPORTERS[suffix]
     operator = find_operator(name, f"importer for {suffix} files")
@@ -172,19 +180,18 @@ def _import(path: Path, suffix: str) -> None:
 
 def _mend_names() -> None:
     """Old files and other programs' exports have names in Windows' encoding, which Python cannot read."""
-    for prop in bpy.data.bl_rna.properties:
-        for block in list(getattr(bpy.data, prop.identifier)) if prop.type == "COLLECTION" else ():
-            try:
-                _ = block.name
-            except UnicodeDecodeError as error:
-                if block.library:
-                    raise
-                block.name = error.object.decode("cp1252", errors="replace")
+    for block in data_blocks():
+        try:
+            _ = block.name
+        except UnicodeDecodeError as error:
+            if block.library:
+                raise
+            block.name = error.object.decode("cp1252", errors="replace")
 
 
 def _leave_edit_mode() -> None:
     active = bpy.context.view_layer.objects.active
-    if active and active.mode != "OBJECT" and bpy.ops.object.mode_set.poll():
+    if active and active.mode != "OBJECT" and dynamic(bpy.ops.object.mode_set).poll():
         bpy.ops.object.mode_set(mode="OBJECT")
 
 

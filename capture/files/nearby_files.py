@@ -12,7 +12,7 @@ from ...core.scene.inventory import FileSearch
 
 # The file may lie in a home folder or at the top of a drive.
 MAX_ENTRIES = 20_000
-_DEEPEST = 4
+MAX_DEPTH = 4
 
 
 class NearbyFiles:
@@ -72,7 +72,7 @@ class NearbyFiles:
                 seen += 1
                 if not entry.is_dir(follow_symlinks=False):
                     files[entry.name.casefold()].append(Path(entry.path))
-                elif depth < _DEEPEST and not entry.name.startswith("."):
+                elif depth < MAX_DEPTH and not entry.name.startswith("."):
                     folders.append((Path(entry.path), depth + 1))
             if seen > MAX_ENTRIES:
                 break

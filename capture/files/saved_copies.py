@@ -8,9 +8,10 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import SceneProofError
+from .blender_paths import bake_folder
 from .disk_caches import diverting_caches
 from .exporters import files_in_use
-from .loading import close_file, last_line, open_file
+from .loading import last_line, open_blend, open_file
 
 
 @contextlib.contextmanager
@@ -20,7 +21,11 @@ def edited_copy(source: Path, output: Path, scratch: Path, allow_scripts: bool) 
     Judge the file before, and not inside: capturing changes its settings, its mode and the scene on show.
     """
     with diverting_caches(scratch):
-        _reopen(source.absolute(), allow_scripts)
+        if source.suffix.lower() == ".blend":
+            # Without its UI, the copy would have the factory's workspaces.
+            open_blend(source.absolute(), allow_scripts, load_ui=True)
+        else:
+            open_file(source.absolute())
     # Saving writes what Edit Mode holds over the data.
     if is_editing := bpy.context.mode.startswith("EDIT"):
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -28,10 +33,8 @@ def edited_copy(source: Path, output: Path, scratch: Path, allow_scripts: bool) 
     if is_editing:
         bpy.ops.object.mode_set(mode="EDIT")
     save_copy(output)
-    # Blender looks for bakes under the open file's name.
-    bakes, copied = (path.with_name(f"blendcache_{path.stem}") for path in (source, output))
-    if bakes.is_dir():
-        shutil.copytree(bakes, copied, dirs_exist_ok=True)
+    if bake_folder(source).is_dir():
+        shutil.copytree(bake_folder(source), bake_folder(output), dirs_exist_ok=True)
 
 
 def save_copy(path: Path) -> None:
@@ -45,17 +48,3 @@ def save_copy(path: Path) -> None:
         bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()), copy=True, relative_remap=True)
     except (RuntimeError, OSError) as error:
         raise SceneProofError(f"{path} cannot be written: {last_line(error, path)}") from error
-
-
-def _reopen(path: Path, allow_scripts: bool) -> None:
-    if path.suffix.lower() != ".blend":
-        open_file(path)
-        return
-    close_file()
-    try:
-        # Without its UI, the copy would have the factory's workspaces.
-        bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=True, use_scripts=allow_scripts)
-    except RuntimeError as error:
-        # Blender raises for any error that it reports, also for one that leaves the file open.
-        if not bpy.data.filepath:
-            raise SceneProofError(f"Blender cannot read it: {last_line(error, path)}") from error

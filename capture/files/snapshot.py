@@ -3,12 +3,14 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.errors import SceneProofError
+from ..render.overrides import Overrides
+from ..rna import Values, dynamic
+from .blender_paths import bake_folder
 
 _PAINT = "paint.json"
 _TILE_SUFFIXES = {"JPEG": "jpg", "OPEN_EXR": "exr", "TARGA": "tga", "TIFF": "tif"}
@@ -18,21 +20,18 @@ def take_snapshot(folder: Path) -> Path:
     """Unsaved changes and paint are included. The open file keeps its path, mode and unsaved state."""
     # Relative paths climb out of this folder, and exporters follow links as they climb.
     path = folder.resolve() / "snapshot.blend"
-    preferences = bpy.context.preferences
-    before = bpy.data.use_autopack, preferences.filepaths.file_preview_type, preferences.is_dirty
     try:
-        # Either would reach beyond the copy: one packs the user's images, the other renders a thumbnail.
-        bpy.data.use_autopack, preferences.filepaths.file_preview_type = False, "NONE"
-        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False, relative_remap=True)
-        paint = {
-            image.name_full: _save_paint(image, folder / f"paint{n}") for n, image in enumerate(_painted())
-        }
+        with Overrides() as changes:
+            changes.keep(bpy.context.preferences, "is_dirty")
+            # Either would reach beyond the copy: one packs the user's images, the other renders a thumbnail.
+            changes.override(bpy.data, use_autopack=False)
+            changes.override(bpy.context.preferences.filepaths, file_preview_type="NONE")
+            bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False, relative_remap=True)
+        paint = {each.name_full: _save_paint(each, folder / f"paint{n}") for n, each in enumerate(_painted())}
         (folder / _PAINT).write_text(json.dumps(paint), encoding="ascii")
     except (RuntimeError, OSError) as error:
         reason = " ".join(str(error).removeprefix("Error: ").split())
         raise SceneProofError(f"a copy of the file cannot be written to {folder}: {reason}") from error
-    finally:
-        bpy.data.use_autopack, preferences.filepaths.file_preview_type, preferences.is_dirty = before
     return path
 
 
@@ -56,8 +55,8 @@ def restore_paint(snapshot: Path) -> None:
 
 
 def lend_bakes(snapshot: Path, original: Path) -> None:
-    """In the worker, before the snapshot is open. Blender looks for bakes under the open file's name."""
-    theirs, ours = (path.with_name(f"blendcache_{path.stem}") for path in (original.absolute(), snapshot))
+    """In the worker, before the snapshot is open."""
+    theirs, ours = bake_folder(original.absolute()), bake_folder(snapshot)
     if theirs.is_dir() and not ours.exists():
         try:
             ours.symlink_to(theirs, target_is_directory=True)
@@ -66,36 +65,34 @@ def lend_bakes(snapshot: Path, original: Path) -> None:
             shutil.copytree(theirs, ours, dirs_exist_ok=True)
 
 
-def _painted() -> list[Any]:
+def _painted() -> list[bpy.types.Image]:
     kinds = ("FILE", "GENERATED", "TILED")
     return [image for image in bpy.data.images if image.is_dirty and image.users and image.source in kinds]
 
 
-def _has_tile_files(image: Any) -> bool:
+def _has_tile_files(image: bpy.types.Image) -> bool:
     return not any(tile.is_generated_tile for tile in image.tiles)
 
 
-def _save_paint(image: Any, stem: Path) -> str:
+def _save_paint(image: bpy.types.Image, stem: Path) -> str:
     """Returns the name of the file. `Image.save` would mark the user's paint as saved."""
     if len(image.tiles) > 1 and _has_tile_files(image):
         # Scripts can read only the first tile. Save a Copy writes them all, but it repoints the image,
         # and it would turn a generated tile into one that expects a file.
         suffix = _TILE_SUFFIXES.get(image.file_format, image.file_format.lower())
-        path, before = stem.with_name(f"{stem.name}.<UDIM>.{suffix}"), image.filepath_raw
-        try:
-            with bpy.context.temp_override(edit_image=image):
-                bpy.ops.image.save_as(filepath=str(path), copy=True, relative_path=False)
-            written = next(stem.parent.glob(f"{stem.name}.*"), path)
-        finally:
-            image.filepath_raw = before
+        path = stem.with_name(f"{stem.name}.<UDIM>.{suffix}")
+        with Overrides() as changes, bpy.context.temp_override(edit_image=image):
+            changes.keep(image, "filepath_raw")
+            bpy.ops.image.save_as(filepath=str(path), copy=True, relative_path=False)
+        written = next(stem.parent.glob(f"{stem.name}.*"), path)
         return path.with_suffix(written.suffix).name
     pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
+    dynamic(image).pixels.foreach_get(pixels.ravel())
     np.save(stem.with_suffix(".npy"), pixels if image.is_float else (pixels * 255 + 0.5).astype(np.uint8))
     return stem.with_suffix(".npy").name
 
 
-def _set_pixels(image: Any, pixels: Any) -> None:
+def _set_pixels(image: bpy.types.Image, pixels: Values) -> None:
     height, width, channels = pixels.shape
     is_float = pixels.dtype != np.uint8
     if not image.size[0] or image.is_float != is_float or image.channels != channels:
@@ -107,12 +104,12 @@ def _set_pixels(image: Any, pixels: Any) -> None:
             pixels = np.dstack([np.broadcast_to(pixels, (height, width, 3)), np.ones((height, width))])
     if tuple(image.size) != (width, height):
         image.scale(width, height)
-    image.pixels.foreach_set((pixels / (1 if is_float else 255)).astype(np.float32).ravel())
+    dynamic(image).pixels.foreach_set((pixels / (1 if is_float else 255)).astype(np.float32).ravel())
     # Packed, the paint is what both a render and a fingerprint read.
     image.pack()
 
 
-def _set_tiles(image: Any, pattern: Path) -> None:
+def _set_tiles(image: bpy.types.Image, pattern: Path) -> None:
     before = image.filepath_raw
     if image.packed_files:
         image.unpack(method="REMOVE")

@@ -1,14 +1,14 @@
 """The other files that a USD scene is composed of. Blender leaves out one that it cannot read, silently."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 
 from ...core.errors import SceneProofError
 from ...core.io.scene_files import fault_of
 from ...core.io.toml_file import absolute
-from ..scene.read_textures import is_file
+from ..rna import Dynamic
+from .blender_paths import is_file
 
 
 def usd_files(path: Path) -> tuple[set[Path], bool]:
@@ -40,7 +40,7 @@ def check_layers(path: Path) -> None:
                 found.append(other)
 
 
-def load_pxr() -> Any:
+def load_pxr() -> Dynamic:
     if hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()
     try:

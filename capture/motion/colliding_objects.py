@@ -1,11 +1,11 @@
-"""Who takes part in a shot: what may move, what stands in its way, and what drives itself."""
+"""The objects of a shot: what may move, what stands in its way, and what drives itself."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
+import bpy
 import numpy as np
 
 from ...core.geometry.arrays import Floats, bounds
@@ -17,43 +17,23 @@ from ...core.scene.rendered_scene import RenderedObject, Scene
 from ..compat import animated_paths
 from ..rna import matrix_of
 from ..scene.naming import objects_by_name
+from ..scene.object_references import lineage
 from .collision_shapes import collider_of, corners_of, is_compound_part, mesh_of, placed_in, stands_in_for
 
-_DEFORMING = frozenset(
-    {
-        "ARMATURE",
-        "CLOTH",
-        "SOFT_BODY",
-        "FLUID",
-        "OCEAN",
-        "WAVE",
-        "EXPLODE",
-        "MESH_CACHE",
-        "MESH_SEQUENCE_CACHE",
-    }
-)
-_PLACING = frozenset(
-    {
-        "FOLLOW_PATH",
-        "CLAMP_TO",
-        "CHILD_OF",
-        "COPY_LOCATION",
-        "COPY_TRANSFORMS",
-        "ARMATURE",
-        "ACTION",
-        "TRANSFORM",
-    }
-)
+_SIMULATING = {"CLOTH", "SOFT_BODY", "FLUID", "EXPLODE"}
+_DEFORMING = _SIMULATING | {"ARMATURE", "OCEAN", "WAVE", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
+_FOLLOWING = {"FOLLOW_PATH", "CLAMP_TO", "CHILD_OF", "ARMATURE"}
+_PLACING = _FOLLOWING | {"COPY_LOCATION", "COPY_TRANSFORMS", "ACTION", "TRANSFORM"}
 _TRANSFORMS = ("location", "rotation_", "scale", "delta_", "constraints", "hide_render")
 _PATTERNS = "ShaderNodeTex"
 
 
 @dataclass(frozen=True, eq=False)
 class CollidingObject:
-    """One object, as it is at the frame at which the file was surveyed."""
+    """One object, as it is at the frame at which the scene was read."""
 
     name: str
-    obj: Any
+    obj: bpy.types.Object
     matrix: Floats
     box: Floats
     corners: Callable[[], Floats]
@@ -67,20 +47,20 @@ class CollidingObject:
 
 
 class CollidingObjects:
-    def __init__(self, blender_scene: Any, scene: Scene) -> None:
+    def __init__(self, blender_scene: bpy.types.Scene, scene: Scene) -> None:
         self._scene, self._blender_scene = scene, blender_scene
         self.objects = objects_by_name()
         self.names = {obj: name for name, obj in self.objects.items()}
 
     @cached_property
-    def actors(self) -> list[CollidingObject]:
+    def members(self) -> list[CollidingObject]:
         rendered_objects = [
             s for s in finest_levels(self._scene).objects if s.name in self.objects and s.triangle_count
         ]
-        actors = [self._shown(rendered) for rendered in rendered_objects if not stands_in_for(rendered.name)]
-        actors += filter(None, map(self._unseen, self._scene.unseen))
+        members = [self._shown(rendered) for rendered in rendered_objects if not stands_in_for(rendered.name)]
+        members += filter(None, map(self._unseen, self._scene.unseen))
         # A title or a visor on the camera goes wherever the camera flies.
-        return [actor for actor in actors if all(link.type != "CAMERA" for link in lineage(actor.obj))]
+        return [member for member in members if all(link.type != "CAMERA" for link in lineage(member.obj))]
 
     @cached_property
     def hulls(self) -> dict[str, tuple[list[str], Collider]]:
@@ -94,11 +74,11 @@ class CollidingObjects:
         return {owner: (names, self._hull(owner, names)) for owner, names in groups.items()}
 
     def _hull(self, owner: str, names: list[str]) -> Collider:
-        pieces = []
+        hulls = []
         for obj in map(self.objects.__getitem__, names):
             matrix = placed_in(obj, self.objects[owner])
-            pieces.append(np.nan_to_num(mesh_of(obj).positions) @ matrix[:3, :3].T + matrix[:3, 3])
-        return Collider("collision mesh", tuple(pieces))
+            hulls.append(np.nan_to_num(mesh_of(obj).positions) @ matrix[:3, :3].T + matrix[:3, 3])
+        return Collider("collision mesh", tuple(hulls))
 
     def _has_faces(self, name: str) -> bool:
         obj = self.objects.get(name)
@@ -108,10 +88,12 @@ class CollidingObjects:
         obj = self.objects[rendered.name]
         nodes = (node.kind for material in rendered.materials for node in material.nodes)
         is_patterned = len(rendered.materials) > 1 or any(kind.startswith(_PATTERNS) for kind in nodes)
-        sources = {self.objects.get(part.source) for part in rendered.parts} - {obj, None}
-        has_life = any(_may_move(source) or _deforms(source) for source in sources)
+        sources = filter(None, {self.objects.get(part.source) for part in rendered.parts} - {obj})
+        has_moving_instances = any(_may_move(source) or _deforms(source) for source in sources)
         corners = partial(_corners, rendered)
-        return self._actor(obj, rendered.matrix, rendered.box, corners, True, is_patterned, has_life)
+        return self._member(
+            obj, rendered.matrix, rendered.box, corners, True, is_patterned, has_moving_instances
+        )
 
     def _unseen(self, name: str) -> CollidingObject | None:
         """Hidden colliders and shadow catchers stop things, and some objects only appear later."""
@@ -126,30 +108,30 @@ class CollidingObjects:
         if not (appears or is_matte or obj.rigid_body) or not len(corners := corners_of(obj)):
             return None
         box = bounds(corners.reshape(-1, 3))
-        return self._actor(
+        return self._member(
             obj, matrix_of(obj.matrix_world), box, lambda: corners, bool(appears), False, False
         )
 
-    def _actor(
+    def _member(
         self,
-        obj: Any,
+        obj: bpy.types.Object,
         matrix: Floats,
         box: Floats,
         corners: Callable[[], Floats],
         is_shown: bool,
         is_patterned: bool,
-        has_life: bool,
+        has_moving_instances: bool,
     ) -> CollidingObject:
         body = None if is_compound_part(obj) else obj.rigid_body
-        physics = body and Physics(body.mass, body.restitution, body.friction, body.linear_damping)
-        driven = CHARACTER if has_life or _deforms(obj) else self._why_led(obj)
+        physics = Physics(body.mass, body.restitution, body.friction, body.linear_damping) if body else None
+        driven = CHARACTER if has_moving_instances or _deforms(obj) else self._why_driven(obj)
         collider = collider_of(obj) if body else None
         name = self.names[obj]
         return CollidingObject(
             name, obj, matrix, box, corners, is_shown, is_patterned, _may_move(obj), driven, physics, collider
         )
 
-    def _why_led(self, obj: Any) -> str:
+    def _why_driven(self, obj: bpy.types.Object) -> str:
         if obj in self._jointed:
             return "a rigid-body constraint holds it"
         for link in lineage(obj):
@@ -162,19 +144,11 @@ class CollidingObjects:
         return ""
 
     @cached_property
-    def _jointed(self) -> set[Any]:
+    def _jointed(self) -> set[bpy.types.Object | None]:
         world = self._blender_scene.rigidbody_world
         holders = world.constraints.all_objects if world and world.constraints else ()
         joints = [joint for holder in holders if (joint := holder.rigid_body_constraint) and joint.enabled]
         return {obj for joint in joints for obj in (joint.object1, joint.object2)}
-
-
-def lineage(obj: Any) -> list[Any]:
-    """The object and its ancestors, nearest first."""
-    line = [obj]
-    while obj := obj.parent:
-        line.append(obj)
-    return line
 
 
 def _corners(rendered: RenderedObject) -> Floats:
@@ -183,7 +157,7 @@ def _corners(rendered: RenderedObject) -> Floats:
     return surface.corners[:].astype(np.float64) if len(surface.triangles) else np.zeros((1, 3, 3))
 
 
-def _may_move(obj: Any) -> bool:
+def _may_move(obj: bpy.types.Object) -> bool:
     return any(
         link.constraints
         or (link.rigid_body and link.rigid_body.type == "ACTIVE")
@@ -194,7 +168,7 @@ def _may_move(obj: Any) -> bool:
     )
 
 
-def _deforms(obj: Any) -> bool:
+def _deforms(obj: bpy.types.Object) -> bool:
     keys = getattr(obj.data, "shape_keys", None)
     is_keyed = any(path.startswith("modifiers") for path in animated_paths(obj))
     return bool(

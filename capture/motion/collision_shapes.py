@@ -1,7 +1,6 @@
 """The meshes and the collision shapes of objects, each in its object's space."""
 
 import re
-from typing import Any
 
 import bpy
 import numpy as np
@@ -25,24 +24,24 @@ def stands_in_for(name: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(stem + copy for copy in (match[2] or "", "") for stem in stems))
 
 
-def mesh_of(obj: Any) -> Mesh:
+def mesh_of(obj: bpy.types.Object) -> Mesh:
     """After modifiers, if the viewport shows it."""
     return read_mesh(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, Detail.NONE)
 
 
-def corners_of(obj: Any) -> Floats:
+def corners_of(obj: bpy.types.Object) -> Floats:
     mesh = mesh_of(obj)
     corners = mesh.positions[mesh.triangles].astype(np.float64)
     finite: Floats = corners[np.isfinite(corners).all(axis=(1, 2))]
     return finite
 
 
-def is_compound_part(obj: Any) -> bool:
+def is_compound_part(obj: bpy.types.Object) -> bool:
     body = obj.parent and obj.parent.rigid_body
     return bool(obj.rigid_body and body and body.collision_shape == "COMPOUND")
 
 
-def collider_of(obj: Any) -> Collider | None:
+def collider_of(obj: bpy.types.Object) -> Collider | None:
     """As Blender builds it for the simulation."""
     body = obj.rigid_body
     if not body or obj.type != "MESH":
@@ -61,7 +60,7 @@ def collider_of(obj: Any) -> Collider | None:
         if is_remeshed and body.mesh_source != "FINAL" and obj.data.vertices:
             points = np.nan_to_num(read_mesh(obj.data, Detail.NONE).positions.astype(np.float64))
         return Collider(kind, () if kind == "mesh" else (points,), margin)
-    half, scale = np.ptp(bounds(points), axis=0) / 2, np.abs(obj.matrix_world.to_scale())
+    half, scale = np.ptp(bounds(points), axis=0) / 2, np.abs(obj.matrix_world.to_scale()[:])
     shape = primitive(kind, half)
     if kind == "sphere" and scale.all():
         # Bullet's spheres take the X scale all round.
@@ -69,13 +68,13 @@ def collider_of(obj: Any) -> Collider | None:
     return Collider(kind, (shape,), body.collision_margin if kind == "cone" else 0.0)
 
 
-def placed_in(obj: Any, owner: Any) -> Floats:
+def placed_in(obj: bpy.types.Object, owner: bpy.types.Object) -> Floats:
     """From one object's space into another's."""
     matrix = matrix_of(owner.matrix_world)
     return inverse(matrix) @ matrix_of(obj.matrix_world) if is_invertible(matrix) else np.eye(4)
 
 
-def _compound(obj: Any) -> Collider | None:
+def _compound(obj: bpy.types.Object) -> Collider | None:
     pieces = []
     for child in filter(is_compound_part, obj.children):
         if part := collider_of(child):

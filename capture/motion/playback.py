@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from itertools import cycle
-from typing import Any
 
 import bpy
 import numpy as np
@@ -26,7 +25,7 @@ _RIGID_COST = 50
 
 
 def frames_to_play(
-    scene: Any, rendered_objects: Sequence[RenderedObject], among: Sequence[int] | None = None
+    scene: bpy.types.Scene, rendered_objects: Sequence[RenderedObject], among: Sequence[int] | None = None
 ) -> list[int]:
     """Every frame, of the scene's range by default. Where those are too many: keyframes, then even steps."""
     frames = range(scene.frame_start, scene.frame_end + 1) if among is None else among
@@ -37,26 +36,26 @@ def frames_to_play(
         else _RIGID_COST
         for rendered in rendered_objects
     )
-    most = int(np.clip(MAX_PLAYED_VERTICES // max(cost, 1), MIN_FRAMES, MAX_FRAMES))
-    if len(frames) <= most:
+    max_count = int(np.clip(MAX_PLAYED_VERTICES // max(cost, 1), MIN_FRAMES, MAX_FRAMES))
+    if len(frames) <= max_count:
         return list(frames)
     keys = sorted(set(keyframes(scene)).intersection(frames))
-    chosen = {keys[index] for index in spread_over(len(keys), most // 2)}
+    chosen = {keys[index] for index in spread_over(len(keys), max_count // 2)}
     # A short clip in a long range deserves most of the steps.
     clip = [frame for frame in frames if keys and keys[0] <= frame <= keys[-1]]
-    for span, total in ((clip, most - most // 4), (frames, most)):
+    for span, total in ((clip, max_count - max_count // 4), (frames, max_count)):
         chosen |= {span[index] for index in spread_over(len(span), total - len(chosen))}
     return sorted(chosen)
 
 
 def play(
-    scene: Any,
+    scene: bpy.types.Scene,
     rendered_objects: Sequence[RenderedObject],
     frames: Sequence[int],
-    take: Callable[[int, RenderedObject], None],
+    receive: Callable[[int, RenderedObject], None],
     frame_scale: float = 1.0,
 ) -> None:
-    """Hands over each subject at each frame, in order of time. Where it does not show, it has no faces.
+    """Hands over each object at each frame, in order of time. Where it does not show, it has no faces.
 
     `frame_scale` turns `frames` into those of a scene with another frame rate.
     """
@@ -74,7 +73,7 @@ def play(
     shown: set[tuple[str, int]] = set()
     visits = iter(range(layers * len(frames)))
 
-    def visit(depsgraph: Any) -> None:
+    def visit(depsgraph: bpy.types.Depsgraph) -> None:
         frame, is_last_layer = next(clock), next(visits) // len(frames) == layers - 1
         is_beyond = frame > scene.frame_start + MAX_SIMULATED_FRAMES
         wanted = [
@@ -85,16 +84,19 @@ def play(
         posed = _read(reader, depsgraph, {s: objects[s.name] for s in wanted}, deforming)
         for rendered in wanted:
             if rendered.name in posed:
-                take(frame, posed[rendered.name])
+                receive(frame, posed[rendered.name])
             elif is_last_layer:
-                take(frame, _vanished(rendered))
+                receive(frame, _vanished(rendered))
         shown.update((name, frame) for name in posed if not is_last_layer)
 
     visit_rendered(scene, visit, [frame * frame_scale for frame in frames])
 
 
 def _read(
-    reader: ObjectReader, depsgraph: Any, objects: dict[RenderedObject, Any], deforming: Container[str]
+    reader: ObjectReader,
+    depsgraph: bpy.types.Depsgraph,
+    objects: dict[RenderedObject, bpy.types.Object],
+    deforming: Container[str],
 ) -> dict[str, RenderedObject]:
     moved, rest = {}, {}
     for rendered, obj in objects.items():
@@ -111,7 +113,7 @@ def _read(
     return moved | reader.objects
 
 
-def _is_lone_mesh(obj: Any) -> bool:
+def _is_lone_mesh(obj: bpy.types.Object) -> bool:
     may_instance = obj.is_instancer or obj.particle_systems or any(m.type == "NODES" for m in obj.modifiers)
     return obj.type == "MESH" and not may_instance
 

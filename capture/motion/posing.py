@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import bpy
 
 from ...core.exchange.animation_setup import Clip, Light, Moment, ObjectSetup, Setup, plain_name
 from .. import compat
 from ..files.caveats import frozen_by_drivers
-from ..rna import matrix_of
+from ..rna import Dynamic, matrix_of
 from ..scene.naming import objects_by_name
 from .deformers import follows_simulation
 
 
-def read_setup(scene: Any, allow_scripts: bool) -> Setup:
+def read_setup(scene: bpy.types.Scene, allow_scripts: bool) -> Setup:
     in_scene = set(scene.objects)
     objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
     rate = frame_rate(scene)
@@ -35,11 +34,11 @@ def read_setup(scene: Any, allow_scripts: bool) -> Setup:
     )
 
 
-def frame_rate(scene: Any) -> float:
+def frame_rate(scene: bpy.types.Scene) -> float:
     return float(scene.render.fps / scene.render.fps_base)
 
 
-def play_clips(scene: Any, clips: Mapping[str, Clip], starts_at_zero: bool) -> None:
+def play_clips(scene: bpy.types.Scene, clips: Mapping[str, Clip], starts_at_zero: bool) -> None:
     """Make an imported file play the reference's actions, at the same time.
 
     Importers activate whichever animation comes first, and FBX starts each one at zero. Other
@@ -94,7 +93,9 @@ class Poser:
         bpy.context.scene.frame_set(int(frame), subframe=subframe)
 
 
-def _players(objects: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+def _players(
+    objects: Mapping[str, bpy.types.Object],
+) -> Iterator[tuple[str, bpy.types.Object | bpy.types.Key, bpy.types.Action | None]]:
     """Each object or set of shape keys that can play an action, and the action that it plays."""
     for name, obj in objects.items():
         for label, owner in ((name, obj), (f"{name}/keys", getattr(obj.data, "shape_keys", None))):
@@ -102,25 +103,25 @@ def _players(objects: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
                 yield label, owner, owner.animation_data.action
 
 
-def _clip(action: Any, rate: float) -> Clip:
+def _clip(action: bpy.types.Action, rate: float) -> Clip:
     return Clip(action.name, action.frame_range[0] / rate, action.frame_range[1] / rate)
 
 
-def _is_named(action: Any, name: str) -> bool:
+def _is_named(action: bpy.types.Action, name: str) -> bool:
     """Importers put the object's name before or after the action's."""
     return bool(
         action.name == name or f"|{name}|" in f"|{action.name}|" or action.name.startswith(f"{name}_")
     )
 
 
-def _shift(action: Any, frames: float) -> None:
+def _shift(action: bpy.types.Action, frames: float) -> None:
     for curve in compat.curves_of(action) if abs(frames) > 1e-3 else ():
         for point in curve.keyframe_points:
             for position in (point.co, point.handle_left, point.handle_right):
                 position.x += frames
 
 
-def _object_setup(obj: Any) -> ObjectSetup:
+def _object_setup(obj: bpy.types.Object) -> ObjectSetup:
     keys = obj.data.shape_keys
     return ObjectSetup(
         plain_triangles=len(obj.data.loops) - 2 * len(obj.data.polygons),
@@ -131,7 +132,7 @@ def _object_setup(obj: Any) -> ObjectSetup:
     )
 
 
-def _viewport_gap(modifier: Any) -> str:
+def _viewport_gap(modifier: bpy.types.Modifier) -> str:
     if modifier.show_viewport != modifier.show_render:
         state = "off" if modifier.show_render else "on only"
         return f"the modifier '{modifier.name}' is {state} in the viewport"
@@ -142,7 +143,7 @@ def _viewport_gap(modifier: Any) -> str:
     return ""
 
 
-def _is_posed_by_hand(rig: Any) -> bool:
+def _is_posed_by_hand(rig: bpy.types.Object) -> bool:
     if rig.type != "ARMATURE" or (rig.animation_data and rig.animation_data.action):
         return False
     return any(
@@ -151,5 +152,5 @@ def _is_posed_by_hand(rig: Any) -> bool:
     )
 
 
-def _light(light: Any) -> Light:
+def _light(light: Dynamic) -> Light:
     return Light(light.type, light.energy * max(light.color) * 2 ** getattr(light, "exposure", 0))

@@ -1,14 +1,12 @@
 """Steps unbaked simulations from their start, so that what the file had cached makes no difference."""
 
-from typing import Any
-
 import bpy
 
 from ..files.disk_caches import unbaked_caches
 from .deformers import MAX_SIMULATED_FRAMES, is_simulated
 
 
-def simulate(scene: Any, last: int) -> None:
+def simulate(scene: bpy.types.Scene, last: int) -> None:
     """Up to frame `last`. The scene stays at its frame."""
     simulated = [obj for obj in bpy.data.objects if obj.users and is_simulated(obj)]
     if not simulated:

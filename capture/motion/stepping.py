@@ -1,8 +1,8 @@
 """Plays the timeline, and records where things are. Simulations are stepped, or read from their bake."""
 
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import bpy
 import numpy as np
@@ -10,12 +10,15 @@ import numpy as np
 from ...core.geometry.arrays import Bools, Floats, Ints, normalized
 from ...core.views.shots import Viewpoint
 from ..compat import animated_paths
-from ..rna import matrix_of, read
-from .playback_scene import playback_scene
+from ..render.overrides import Overrides
+from ..rna import Dynamic, matrix_of, read
+from .deformers import has_simulation_zone
 
 T = TypeVar("T")
 
 MAX_FRAMES = 20_000
+MIN_STILL_OBJECTS = 200
+"""From so many on, what moves is played in a scene of its own. Blender visits them all on each frame."""
 SIMULATIONS = frozenset({"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"})
 _REPORT_EVERY, _BULK_GAIN = 25, 10
 
@@ -25,14 +28,14 @@ class Recording:
     """Each array has a row for every frame."""
 
     frames: range
-    matrices: dict[Any, Floats]
-    hidden: dict[Any, Bools]
+    matrices: dict[bpy.types.Object, Floats]
+    hidden: dict[bpy.types.Object, Bools]
     """For the objects whose visibility in renders is animated."""
-    simulated: dict[Any, Bools]
+    simulated: dict[bpy.types.Object, Bools]
     cameras: tuple[Viewpoint, ...]
 
 
-def frames_of(scene: Any, is_imported: bool) -> range:
+def frames_of(scene: bpy.types.Scene, is_imported: bool) -> range:
     """An importer leaves the scene's range alone, whatever the animation's is."""
     first, last = scene.frame_start, scene.frame_end
     if is_imported and bpy.data.actions:
@@ -41,7 +44,7 @@ def frames_of(scene: Any, is_imported: bool) -> range:
     return range(first, min(last + 1, first + MAX_FRAMES))
 
 
-def simulation_of(scene: Any) -> Any:
+def simulation_of(scene: bpy.types.Scene) -> bpy.types.RigidBodyWorld | None:
     """The rigid-body world, if it moves anything."""
     world = scene.rigidbody_world
     if not (world and world.enabled and world.collection):
@@ -50,11 +53,11 @@ def simulation_of(scene: Any) -> Any:
     return world if any(body and body.type == "ACTIVE" for body in bodies) else None
 
 
-def prepare(scene: Any, watched: Sequence[Any], unneeded: Collection[Any]) -> bool:
+def prepare(
+    scene: bpy.types.Scene, watched: Sequence[bpy.types.Object], unneeded: Collection[bpy.types.Object]
+) -> bool:
     """Make stepping quick and harmless. Returns whether only opening the file again can undo it."""
-    world = scene.rigidbody_world
-    caches = [*_caches(scene), *([world.point_cache] if world else [])]
-    is_changed = bool(caches) or any(tree.nodes and _simulates(tree) for tree in bpy.data.node_groups)
+    is_changed = bool(scene.rigidbody_world) or any(map(has_simulation_zone, bpy.data.node_groups))
     for obj in scene.objects:
         for modifier in obj.modifiers:
             if modifier.type in SIMULATIONS or (obj in unneeded and not obj.rigid_body):
@@ -68,7 +71,7 @@ def prepare(scene: Any, watched: Sequence[Any], unneeded: Collection[Any]) -> bo
 
 
 def record(
-    scene: Any, frames: range, watched: Sequence[Any], report: Callable[[int], T]
+    scene: bpy.types.Scene, frames: range, watched: Sequence[bpy.types.Object], report: Callable[[int], T]
 ) -> Generator[T, None, Recording]:
     """Now and then it yields a report of how many frames are done. It leaves the scene at the last."""
     world = simulation_of(scene)
@@ -84,13 +87,15 @@ def record(
     for frame in range(cache.frame_start if cache and not cache.is_baked else frames.start, frames.start):
         scene.frame_set(frame)
     matrices, hidden, free, cameras = [], [], [], []
-    with playback_scene(scene, watched) as stage:
+    with Overrides() as changes:
+        is_apart = len(scene.objects) >= len(watched) + MIN_STILL_OBJECTS and not _needs_own_scene(scene)
+        played = changes.add_scene(scene, filter(None, {*watched, scene.camera})) if is_apart else scene
         for done, frame in enumerate(frames):
             if not done % _REPORT_EVERY:
                 yield report(done)
-            stage.frame_set(frame)
-            graph = bpy.context.view_layer.depsgraph if stage == scene else stage.view_layers[0].depsgraph
-            if stage == scene:
+            played.frame_set(frame)
+            graph: Dynamic = (bpy.context.view_layer if played == scene else played.view_layers[0]).depsgraph
+            if played == scene:
                 matrices.append(_matrices(watched, rows, len(places)))
                 hidden.append([obj.hide_render for obj in blinking])
             else:
@@ -98,7 +103,7 @@ def record(
                 matrices.append(_each_matrix([obj.evaluated_get(graph) for obj in watched]))
                 hidden.append([obj.evaluated_get(graph).hide_render for obj in blinking])
             free.append([_is_free(obj) for obj in handed_over])
-            camera = scene.camera and (scene.camera if stage == scene else scene.camera.evaluated_get(graph))
+            camera = scene.camera and (scene.camera if played == scene else scene.camera.evaluated_get(graph))
             cameras.append(_viewpoint(camera, scene.render, graph, frame))
     paths = np.array(matrices).reshape(len(frames), -1, 4, 4).transpose(1, 0, 3, 2)
     numbers = np.array(frames)
@@ -114,7 +119,7 @@ def record(
     )
 
 
-def _matrices(watched: Sequence[Any], rows: Ints, total: int) -> Floats:
+def _matrices(watched: Sequence[bpy.types.Object], rows: Ints, total: int) -> Floats:
     """Column by column. Reading all objects at once only pays where many of them move."""
     if len(watched) * _BULK_GAIN < total:
         return _each_matrix(watched)
@@ -122,25 +127,31 @@ def _matrices(watched: Sequence[Any], rows: Ints, total: int) -> Floats:
     return matrices
 
 
-def _each_matrix(objects: Sequence[Any]) -> Floats:
+def _each_matrix(objects: Sequence[bpy.types.Object]) -> Floats:
     return np.array([obj.matrix_world.transposed() for obj in objects], np.float32)
 
 
-def _is_free(obj: Any) -> bool:
+def _is_free(obj: bpy.types.Object) -> bool:
     return bool(obj.rigid_body.enabled and not obj.rigid_body.kinematic)
 
 
-def _caches(scene: Any) -> Iterator[Any]:
-    for obj in scene.objects:
-        yield from (system.point_cache for system in obj.particle_systems)
-        yield from (modifier.point_cache for modifier in obj.modifiers if hasattr(modifier, "point_cache"))
+def _needs_own_scene(scene: bpy.types.Scene) -> bool:
+    """Simulations and cuts belong to a scene, and drivers and scripts may ask for its frame."""
+    data, handlers = bpy.data, bpy.app.handlers
+    owners = (*data.objects, *data.cameras, *data.curves, *data.armatures, *data.shape_keys)
+    return bool(
+        scene.rigidbody_world
+        or scene.animation_data
+        or any(marker.camera for marker in scene.timeline_markers)
+        or handlers.frame_change_pre
+        or handlers.frame_change_post
+        or any(owner.animation_data and owner.animation_data.drivers for owner in owners)
+    )
 
 
-def _simulates(tree: Any) -> bool:
-    return any(node.bl_idname == "GeometryNodeSimulationOutput" for node in tree.nodes)
-
-
-def _viewpoint(camera: Any, render: Any, graph: Any, frame: int) -> Viewpoint | None:
+def _viewpoint(
+    camera: bpy.types.Object | None, render: bpy.types.RenderSettings, graph: bpy.types.Depsgraph, frame: int
+) -> Viewpoint | None:
     """None for a camera that may see in any direction."""
     if not camera or camera.type != "CAMERA" or camera.data.type not in ("PERSP", "ORTHO"):
         return None
@@ -149,11 +160,6 @@ def _viewpoint(camera: Any, render: Any, graph: Any, frame: int) -> Viewpoint | 
     if not abs(np.linalg.det(pose)) > 0.1:
         return None
     width, height = render.resolution_x, render.resolution_y
-    lens = camera.calc_matrix_camera(
-        graph,
-        x=width,
-        y=height,
-        scale_x=render.pixel_aspect_x,
-        scale_y=render.pixel_aspect_y,
-    )
+    scale_x, scale_y = render.pixel_aspect_x, render.pixel_aspect_y
+    lens = camera.calc_matrix_camera(graph, x=width, y=height, scale_x=scale_x, scale_y=scale_y)
     return Viewpoint(pose, matrix_of(lens), width, height, camera.name, frame)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import partial
 
 import bpy
 import bmesh
@@ -10,8 +10,12 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats
 from .. import compat
+from ..rna import Dynamic
+from ..scene.object_references import with_groups
+from .node_building import add_node, add_nodes_modifier
+from .overrides import Overrides
 
-_NAME = "SceneProof defect"
+_NAME, _VECTOR_MATH = "SceneProof defect", "ShaderNodeVectorMath"
 _COLOR_INPUTS = {"BSDF_PRINCIPLED": "Base Color", "BSDF_DIFFUSE": "Color", "EMISSION": "Color"}
 _SPECULAR_INPUTS = {
     "BSDF_PRINCIPLED": ("Specular IOR Level", "Coat Weight"),
@@ -24,36 +28,18 @@ DEFORMABLE = ("MESH", "CURVE", "FONT", "SURFACE")
 class Displacer:
     """Moves each vertex along its normal by near-Gaussian white noise, after all other modifiers."""
 
-    def __init__(self, obj: Any, undo: contextlib.ExitStack) -> None:
-        tree = bpy.data.node_groups.new(_NAME, "GeometryNodeTree")
-        for side in ("INPUT", "OUTPUT"):
-            tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-        new, link = tree.nodes.new, tree.links.new
-
-        def vector_math(operation: str, first: Any) -> Any:
-            node = new("ShaderNodeVectorMath")
-            node.operation = operation
-            link(first, node.inputs[0])
-            return node
-
-        noise = new("ShaderNodeTexWhiteNoise")
-        noise.noise_dimensions = "4D"
-        link(new("GeometryNodeInputPosition").outputs[0], noise.inputs["Vector"])
-        centred = vector_math("SUBTRACT", noise.outputs["Color"])
-        centred.inputs[1].default_value = (0.5, 0.5, 0.5)
-        summed = vector_math("DOT_PRODUCT", centred.outputs[0])
-        offset = vector_math("SCALE", new("GeometryNodeInputNormal").outputs[0])
-        link(summed.outputs["Value"], offset.inputs["Scale"])
-        real, moved = new("GeometryNodeRealizeInstances"), new("GeometryNodeSetPosition")
-        link(new("NodeGroupInput").outputs[0], real.inputs[0])
-        link(real.outputs[0], moved.inputs["Geometry"])
-        link(offset.outputs[0], moved.inputs["Offset"])
-        link(moved.outputs[0], new("NodeGroupOutput").inputs[0])
+    def __init__(self, obj: bpy.types.Object, undo: contextlib.ExitStack) -> None:
+        undo.callback(obj.modifiers.remove, modifier := add_nodes_modifier(obj, _NAME))
+        new = partial(add_node, modifier.node_group)
+        noise = new("ShaderNodeTexWhiteNoise", {0: new("GeometryNodeInputPosition")}, noise_dimensions="4D")
+        centred = new(_VECTOR_MATH, {0: noise.outputs["Color"], 1: (0.5, 0.5, 0.5)}, operation="SUBTRACT")
+        summed = new(_VECTOR_MATH, {0: centred}, operation="DOT_PRODUCT")
+        normal = new("GeometryNodeInputNormal")
+        offset = new(_VECTOR_MATH, {0: normal, "Scale": summed.outputs["Value"]}, operation="SCALE")
+        real = new("GeometryNodeRealizeInstances", {0: new("NodeGroupInput")})
+        new("NodeGroupOutput", {0: new("GeometryNodeSetPosition", {"Geometry": real, "Offset": offset})})
         self._seed, self._weights = noise.inputs["W"], summed.inputs[1]
         self._scale = np.abs(np.array(obj.matrix_world.to_scale())).mean()
-        modifier = obj.modifiers.new(_NAME, "NODES")
-        modifier.node_group = tree
-        undo.callback(obj.modifiers.remove, modifier)
         self.set(0, 0)
 
     def set(self, deviation: float, seed: float) -> None:
@@ -64,47 +50,41 @@ class Displacer:
 
 
 @contextlib.contextmanager
-def swapped_texture(material: Any, random: np.random.Generator) -> Iterator[None]:
+def swapped_texture(material: bpy.types.Material, random: np.random.Generator) -> Iterator[None]:
     """Blotches of two random colours take the place of the material's colour. Its alpha stays."""
-    with contextlib.ExitStack() as undo:
+    with Overrides() as undo:
         colors, scale = random.uniform(0, 1, (2, 3)) ** 2.2, random.uniform(4, 30)
-        for tree, node in _shaders(material.node_tree):
+        for node in _nodes_of(material):
             if node.type in _COLOR_INPUTS:
-                socket = node.inputs[_COLOR_INPUTS[node.type]]
-                _unlink(tree, socket, undo)
-                noise, ramp = tree.nodes.new("ShaderNodeTexNoise"), tree.nodes.new("ShaderNodeValToRGB")
-                undo.callback(tree.nodes.remove, noise)
-                undo.callback(tree.nodes.remove, ramp)
-                noise.inputs["Scale"].default_value = scale
+                tree, socket = node.id_data, _unlinked(node.inputs[_COLOR_INPUTS[node.type]], undo)
+                noise = undo.add_node(tree, "ShaderNodeTexNoise", {"Scale": scale})
+                ramp = undo.add_node(tree, "ShaderNodeValToRGB", {0: noise})
                 for stop, position, color in zip(ramp.color_ramp.elements, (0.4, 0.6), colors, strict=True):
                     stop.position, stop.color = position, (*color, 1)
-                tree.links.new(noise.outputs[0], ramp.inputs[0])
                 tree.links.new(ramp.outputs[0], socket)
         yield
 
 
 @contextlib.contextmanager
-def lost_specular(materials: Sequence[Any]) -> Iterator[None]:
-    with contextlib.ExitStack() as undo:
-        for tree, node in (pair for material in materials for pair in _shaders(material.node_tree)):
-            for socket in (node.inputs[name] for name in _SPECULAR_INPUTS.get(node.type, ())):
-                _unlink(tree, socket, undo)
-                is_color = socket.type == "RGBA"
-                before = tuple(socket.default_value) if is_color else socket.default_value
-                undo.callback(setattr, socket, "default_value", before)
-                socket.default_value = (0, 0, 0, 1) if is_color else 0
+def lost_specular(materials: Sequence[bpy.types.Material]) -> Iterator[None]:
+    with Overrides() as undo:
+        for node in _nodes_of(*materials):
+            for socket in (
+                _unlinked(node.inputs[name], undo) for name in _SPECULAR_INPUTS.get(node.type, ())
+            ):
+                undo.override(socket, default_value=(0, 0, 0, 1) if socket.type == "RGBA" else 0)
         yield
 
 
 class Clutter:
     """Coloured blocks and balls that hide parts of an object, stand behind it and cast shadows on it."""
 
-    def __init__(self, scene: Any, count: int, undo: contextlib.ExitStack) -> None:
+    def __init__(self, scene: bpy.types.Scene, count: int, undo: contextlib.ExitStack) -> None:
         material = bpy.data.materials.new(_NAME)
         tree = compat.enable_nodes(material)
         shader = next(node for node in tree.nodes if node.type == "BSDF_PRINCIPLED")
         tree.links.new(tree.nodes.new("ShaderNodeObjectInfo").outputs["Color"], shader.inputs["Base Color"])
-        self._props = []
+        self._props: list[Dynamic] = []
         for index in range(count):
             shape, mesh = bmesh.new(), bpy.data.meshes.new(_NAME)
             if index % 2:
@@ -124,14 +104,11 @@ class Clutter:
             prop.rotation_euler, prop.color = random.uniform(0, np.pi, 3), (*random.uniform(0, 1, 3) ** 2, 1)
 
 
-def _shaders(tree: Any) -> list[tuple[Any, Any]]:
-    nested = (
-        pair for node in tree.nodes if getattr(node, "node_tree", None) for pair in _shaders(node.node_tree)
-    )
-    return list(dict.fromkeys([*((tree, node) for node in tree.nodes), *nested]))
+def _nodes_of(*materials: bpy.types.Material) -> list[Dynamic]:
+    return [node for tree in with_groups(*(m.node_tree for m in materials)) for node in tree.nodes]
 
 
-def _unlink(tree: Any, socket: Any, undo: contextlib.ExitStack) -> None:
-    for link in list(socket.links):
-        undo.callback(tree.links.new, link.from_socket, socket)
-        tree.links.remove(link)
+def _unlinked(socket: Dynamic, undo: Overrides) -> Dynamic:
+    for link in socket.links:
+        undo.unlink(link)
+    return socket

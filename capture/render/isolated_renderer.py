@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -25,7 +24,6 @@ from ..compat import VERSION
 from ..scene.naming import objects_by_name
 from .graphics import why_no_eevee
 from .shader_probes import add_probes, detach_projectors, switch_off_lights
-from .stored_meshes import model_of
 from .turntable import TurntableScene
 
 _PLAIN_RESOLUTION, _DETAILED_RESOLUTION = 96, 192
@@ -36,9 +34,9 @@ MAX_RELIT_INSTANCES = 20_000
 
 
 class IsolatedRenderer:
-    """Changes the open file for good, so it belongs in the worker, after the survey."""
+    """Changes the open file for good, so it belongs in the worker, after the scene is read."""
 
-    def __init__(self, source: Any, scratch: Path, engine: str | None = None) -> None:
+    def __init__(self, source: bpy.types.Scene, scratch: Path, engine: str | None = None) -> None:
         """With no `engine`, Cycles draws all that it can."""
         self._source, self._engine, self._scratch = source, engine, scratch
         self._objects = objects_by_name()
@@ -64,32 +62,36 @@ class IsolatedRenderer:
         slack = 0.25 if {"hair", "displacement"} & set(surface.omitted) else 0.0
         texels = _texels(rendered)
         resolution = _resolution(rendered, surface, texels, self._source.unit_settings.scale_length)
-        cameras = frame(surface.vertices, _studio_matrix(rendered, surface), resolution, slack)
+        cameras = frame(surface.vertices, _sweep_matrix(rendered, surface), resolution, slack)
         if engine == CYCLES and rendered.instance_count > MAX_RELIT_INSTANCES:
             cameras = replace(cameras, shares_lamps=True)
-        exposure = self._expose(rendered, surface, cameras, np.eye(4), engine)
+        passes = self._render_passes(rendered, surface, cameras, np.eye(4), engine)
         detail = _detail(rendered, surface, texels)
-        return lambda: draft_of(rendered, surface, exposure, engine, viewers, detail)
+        return lambda: draft_of(rendered, surface, passes, engine, viewers, detail)
 
     def finish(self, rendered: RenderedObject, draft: AppearanceDraft) -> AppearanceDraft:
-        look = draft.look
-        closeups = (self.sweep(rendered, look.surface, c, np.eye(4), look.engine) for c in draft.closeups)
+        appearance = draft.look
+        closeups = (
+            self.sweep(rendered, appearance.surface, c, np.eye(4), appearance.engine) for c in draft.closeups
+        )
         return draft.finished(tuple(closeups))
 
     def sweep(
         self, rendered: RenderedObject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
     ) -> Sweep:
         """`surface` is in approved object space."""
-        return develop(self._expose(rendered, surface, cameras, to_approved, engine))
+        return develop(self._render_passes(rendered, surface, cameras, to_approved, engine))
 
-    def model_sweep(self, look: Appearance, cameras: Cameras) -> Sweep:
-        """Of a look's triangles in plain paint, for pictures of what the file no longer holds."""
-        obj = model_of(look, cameras)
+    def model_sweep(self, appearance: Appearance, cameras: Cameras) -> Sweep:
+        """Of an appearance's triangles in plain paint, for pictures of what the file no longer holds."""
+        obj = _model_of(appearance, cameras)
         return develop(
-            self._shoot(self.turntable(), obj, look.surface, cameras, cameras.to_sweep, True, False)
+            self._render_views(
+                self.turntable(), obj, appearance.surface, cameras, cameras.to_sweep, True, False
+            )
         )
 
-    def placed(self, rendered: RenderedObject, placement: Floats) -> Any:
+    def placed(self, rendered: RenderedObject, placement: Floats) -> bpy.types.Object:
         """The object to show, with its ids set and its projectors placed for that matrix."""
         for index, name in enumerate(sources_of(rendered)):
             if self._objects[name].get(PROBE) != index + 1:
@@ -99,7 +101,7 @@ class IsolatedRenderer:
             stand_in.matrix_parent_inverse = Matrix((placement @ inverse(rendered.matrix)).tolist()) @ matrix
         return self._holder_of(rendered.members) if rendered.members else self._objects[rendered.name]
 
-    def _expose(
+    def _render_passes(
         self, rendered: RenderedObject, surface: Surface, cameras: Cameras, to_approved: Floats, engine: str
     ) -> SweepPasses:
         if engine == EEVEE and (reason := why_no_eevee()):
@@ -113,12 +115,12 @@ class IsolatedRenderer:
         )
         grainy = "volume" in surface.omitted or any(material.is_grainy for material in rendered.materials)
         obj = self.placed(rendered, placement)
-        return self._shoot(self.turntable(engine), obj, surface, cameras, placement, may_tile, grainy)
+        return self._render_views(self.turntable(engine), obj, surface, cameras, placement, may_tile, grainy)
 
-    def _shoot(
+    def _render_views(
         self,
         turntable: TurntableScene,
-        obj: Any,
+        obj: bpy.types.Object,
         surface: Surface,
         cameras: Cameras,
         placement: Floats,
@@ -143,22 +145,22 @@ class IsolatedRenderer:
             turntable.show(obj, placement[None])
         turntable.focus(distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
 
-        def take(samples: int, seed: int) -> Passes:
+        def render(samples: int, seed: int) -> Passes:
             if may_tile:
                 (row,) = turntable.render(np.eye(4)[None], np.eye(4), samples, seed)
                 return {name: channel.reshape(size, views, size) for name, channel in row.items()}
             images: dict[int, Passes] = {}
-            for bearer, lit in cameras.lit_views.items():
-                taken = turntable.render(cameras.poses[lit], cameras.poses[bearer], samples, seed)
-                images |= zip(lit, taken, strict=True)
+            for lamp_view, lit in cameras.lit_views.items():
+                rendered_views = turntable.render(cameras.poses[lit], cameras.poses[lamp_view], samples, seed)
+                images |= zip(lit, rendered_views, strict=True)
             return {name: np.stack([images[v][name] for v in range(views)], axis=1) for name in images[0]}
 
-        # A second take with other random numbers shows where the first cannot be trusted.
+        # A second render with other random numbers shows where the first cannot be trusted.
         return SweepPasses(
-            cameras, VERSION, distance, far, [take(2, 0), take(2, 1)] if grainy else [take(1, 0)]
+            cameras, VERSION, distance, far, [render(2, 0), render(2, 1)] if grainy else [render(1, 0)]
         )
 
-    def _holder_of(self, names: tuple[str, ...]) -> Any:
+    def _holder_of(self, names: tuple[str, ...]) -> bpy.types.Object:
         """One object that shows several, each where it stands in the world."""
         holder = bpy.data.objects.new(PROBE, None)
         holder.instance_type, holder.instance_collection = "COLLECTION", bpy.data.collections.new(PROBE)
@@ -172,7 +174,7 @@ def engine_for(rendered: RenderedObject, chosen: str | None) -> str:
     return chosen or (EEVEE if needs_eevee else CYCLES)
 
 
-def _studio_matrix(rendered: RenderedObject, surface: Surface) -> Floats:
+def _sweep_matrix(rendered: RenderedObject, surface: Surface) -> Floats:
     """As in the world, but at the origin, where single precision is finest."""
     world = transform(rendered.matrix, surface.vertices)
     centre = bounds(world).mean(axis=0)
@@ -184,7 +186,7 @@ def _studio_matrix(rendered: RenderedObject, surface: Surface) -> Floats:
 
 def _texels(rendered: RenderedObject) -> list[tuple[int, int]]:
     names = {texture.image for material in rendered.materials for texture in material.textures}
-    return [tuple(bpy.data.images[name].size) for name in names]
+    return [(image.size[0], image.size[1]) for image in map(bpy.data.images.__getitem__, names)]
 
 
 def _resolution(
@@ -208,7 +210,7 @@ def _detail(rendered: RenderedObject, surface: Surface, texels: list[tuple[int, 
     return sum(width * height for width, height in texels) + 9 * len(surface.vertices) * painted
 
 
-def _freeze_metaballs(objects: dict[str, Any]) -> None:
+def _freeze_metaballs(objects: dict[str, bpy.types.Object]) -> None:
     """A metaball is built from its whole family in the scene, so it cannot leave that scene."""
     balls = {name: obj for name, obj in objects.items() if obj.type == "META" and obj.users_scene}
     for ball in balls.values():
@@ -216,3 +218,21 @@ def _freeze_metaballs(objects: dict[str, Any]) -> None:
     for name, ball in balls.items():
         mesh = bpy.data.meshes.new_from_object(ball.evaluated_get(bpy.context.evaluated_depsgraph_get()))
         objects[name] = bpy.data.objects.new(PROBE, mesh)
+
+
+def _model_of(appearance: Appearance, cameras: Cameras) -> bpy.types.Object:
+    """Only what these cameras may see. Materials keep their colour if they have just one."""
+    surface, is_kept = appearance.surface, np.zeros(len(appearance.surface.triangles), bool)
+    for matrix in cameras.to_screen:
+        screen = transform(matrix, surface.vertices)[:, :2].astype(np.float32)[surface.triangles]
+        is_kept |= ((screen.max(axis=1) > -1) & (screen.min(axis=1) < cameras.resolution)).all(axis=1)
+    used, corners = np.unique(surface.triangles[is_kept], return_inverse=True)
+    mesh = bpy.data.meshes.new(PROBE)
+    mesh.from_pydata(surface.vertices[used].tolist(), [], corners.reshape(-1, 3).tolist())
+    for paint in (None, *(material.paint for material in appearance.facts.materials)):
+        mesh.materials.append(material := bpy.data.materials[PROBE].copy())
+        shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
+        if paint:
+            shader.inputs["Base Color"].default_value = (*paint, 1)
+    mesh.polygons.foreach_set("material_index", (surface.materials[is_kept] + 1).astype(np.int32))
+    return bpy.data.objects.new(PROBE, mesh)

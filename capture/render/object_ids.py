@@ -3,7 +3,6 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
 import numpy as np
@@ -11,9 +10,10 @@ import numpy as np
 from ...core.geometry.arrays import Bools, Floats, Ints
 from ...core.scene.rendered_scene import RenderedObject
 from .. import compat
+from ..rna import dynamic
 from ..scene.naming import objects_by_name
 from .renderer import Renderer
-from .shader_probes import shader_trees
+from .shader_probes import fill_empty_slots, shader_trees
 
 _OWNER = "sceneproof_owner"
 MAX_INDICES = 32767
@@ -71,17 +71,15 @@ class ObjectIds:
 
         # Cycles adds up the AOVs of all the see-through surfaces on a ray. Blue counts them.
         red, green, layers = (passes[f"{_OWNER}.{channel}"] for channel in "RGB")
-        high, low = np.round(np.nan_to_num(np.stack([red, green]) / np.maximum(layers, 1e-6))).astype(
-            np.int64
-        )
+        means = np.nan_to_num(np.stack([red, green]) / np.maximum(layers, 1e-6))
+        high, low = np.round(means).astype(np.int64)
         codes = np.array([code[0] * _CODES + code[1] for code in map(_code, self._rivals.tolist())])
         found = _positions(high * _CODES + low, codes) * shared
         if not found.any():
             return fallback
         if (shared & (found == 0)).any():
-            found = found[
-                tuple(distance_transform_edt(found == 0, return_distances=False, return_indices=True))
-            ]
+            nearest = distance_transform_edt(found == 0, return_distances=False, return_indices=True)
+            found = found[tuple(nearest)]
         owners: Ints = self._rivals[found - 1]
         return owners
 
@@ -106,9 +104,7 @@ def cryptomatte_hash(name: str) -> int:
 
 def _code(number: int) -> tuple[int, int]:
     """Scrambled, so that a blend of two is hardly ever a third."""
-    return divmod(
-        pow(number, 7, _CODES) * _CODES + (pow(number, 11, _CODES) + number // _CODES) % _CODES, _CODES
-    )
+    return pow(number, 7, _CODES), (pow(number, 11, _CODES) + number // _CODES) % _CODES
 
 
 def _positions(values: Ints, table: Ints) -> Ints:
@@ -124,33 +120,18 @@ def _is_index_in_use() -> bool:
     return any(link.from_socket.identifier == "Object Index" for link in links)
 
 
-def _add_owner_aov(renderer: Renderer, codes: dict[Any, tuple[int, int]]) -> None:
+def _add_owner_aov(renderer: Renderer, codes: dict[bpy.types.Object, tuple[int, int]]) -> None:
     aov = renderer.layer.aovs.add()
     aov.name, aov.type = _OWNER, "COLOR"
     for obj, code in codes.items():
         obj[_OWNER] = (*map(float, code), 1.0)
         renderer.callback(obj.pop, _OWNER)
         obj.update_tag()
-    _fill_empty_slots(renderer)
-    for material in bpy.data.materials:
-        if compat.uses_nodes(material):
-            tree = material.node_tree
-            owner, output = tree.nodes.new("ShaderNodeAttribute"), tree.nodes.new("ShaderNodeOutputAOV")
-            owner.attribute_type, owner.attribute_name, output.aov_name = "INSTANCER", _OWNER, _OWNER
-            tree.links.new(owner.outputs["Color"], output.inputs["Color"])
-            for node in (owner, output):
-                renderer.callback(tree.nodes.remove, node)
-
-
-def _fill_empty_slots(renderer: Renderer) -> None:
-    """Only a material can write an AOV."""
-    plain = bpy.data.materials.new(_OWNER)
-    renderer.callback(bpy.data.materials.remove, plain)
-    compat.enable_nodes(plain)
-    for data in (*bpy.data.meshes, *bpy.data.curves):
-        if not data.materials:
-            data.materials.append(plain)
-            renderer.callback(data.materials.clear)
-        for index, material in enumerate(data.materials):
-            if material is None:
-                data.materials[index] = plain
+    fill_empty_slots(renderer, _OWNER)
+    for tree in (
+        dynamic(material).node_tree for material in bpy.data.materials if compat.uses_nodes(material)
+    ):
+        owner = renderer.add_node(
+            tree, "ShaderNodeAttribute", attribute_type="INSTANCER", attribute_name=_OWNER
+        )
+        renderer.add_node(tree, "ShaderNodeOutputAOV", {"Color": owner.outputs["Color"]}, aov_name=_OWNER)

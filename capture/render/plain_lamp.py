@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import bpy
 from mathutils import Vector
@@ -12,6 +11,8 @@ from ...core.geometry.arrays import Floats
 from ...core.views.light_passes import LightPasses
 from ...core.views.shots import Viewpoint
 from .. import compat
+from ..rna import Dynamic
+from .node_building import add_node
 from .passes import COLOR_PASSES, depth_of, rgb
 from .renderer import Renderer
 
@@ -44,7 +45,7 @@ class PlainLamp:
         self.renderer.aim(viewpoint)
         if self._lamp.data.type == "POINT":
             behind = _WIDTHS_TO_INFINITY * 2 / viewpoint.projection[0, 0] if viewpoint.is_orthographic else 0
-            self._lamp.location = viewpoint.position + behind * viewpoint.pose[:3, 2]
+            self._lamp.location = (viewpoint.position + behind * viewpoint.pose[:3, 2]).tolist()
         passes = self.renderer.render()
         diffuse, glossy = rgb(passes, "DiffCol"), rgb(passes, "GlossCol")
         return LightPasses(
@@ -61,22 +62,19 @@ class PlainLamp:
 
 
 @contextlib.contextmanager
-def eye_lit_scene(scene: Any, scratch: Path) -> Iterator[PlainLamp]:
-    """An object's highlights then depend on the view alone, whatever its lamps and neighbours do."""
-    with Renderer(scene, scratch) as renderer:
-        yield PlainLamp(renderer, None)
+def plain_lamp(
+    scene: bpy.types.Scene, scratch: Path, towards_sun: Floats | None = None
+) -> Iterator[PlainLamp]:
+    """A sun lights it as a game engine does: with hard shadows, and no bounces.
 
-
-@contextlib.contextmanager
-def sunlit_scene(scene: Any, scratch: Path, towards_sun: Floats) -> Iterator[PlainLamp]:
-    """As a game engine lights it: one sun with hard shadows, and no bounces."""
+    Without one, an object's highlights depend on the view alone, whatever its lamps and neighbours do.
+    """
     with Renderer(scene, scratch) as renderer:
         yield PlainLamp(renderer, towards_sun)
 
 
-def _remove_falloff(light: Any) -> None:
+def _remove_falloff(light: Dynamic) -> None:
     tree = compat.enable_nodes(light)
     emission = next(node for node in tree.nodes if node.type == "EMISSION")
-    falloff = tree.nodes.new("ShaderNodeLightFalloff")
-    falloff.inputs["Strength"].default_value = 1
+    falloff = add_node(tree, "ShaderNodeLightFalloff", {"Strength": 1})
     tree.links.new(falloff.outputs["Constant"], emission.inputs["Strength"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import bpy
 from mathutils import Matrix
@@ -12,6 +12,7 @@ from ...core.errors import SceneProofError
 from ...core.views.shots import Viewpoint
 from ...core.views.sweep_passes import Passes
 from .. import compat
+from ..rna import dynamic
 from .graphics import use_gpu, why_no_eevee
 from .overrides import NAME, Overrides
 from .read_passes import read_passes
@@ -26,7 +27,9 @@ class Renderer(Overrides):
     renderer's own; the layer shows all that any of the scene's layers render.
     """
 
-    def __init__(self, scene: Any, scratch: Path, engine: str = CYCLES, may_use_gpu: bool = True) -> None:
+    def __init__(
+        self, scene: bpy.types.Scene, scratch: Path, engine: str = CYCLES, may_use_gpu: bool = True
+    ) -> None:
         if engine == EEVEE and (reason := why_no_eevee()):
             raise SceneProofError(reason)
         super().__init__()
@@ -46,7 +49,7 @@ class Renderer(Overrides):
             raise
 
     def use_engine(self, engine: str) -> None:
-        self.engine, self.scene.render.engine = engine, compat.engine_id(engine)
+        self.engine, dynamic(self.scene.render).engine = engine, compat.engine_id(engine)
 
     def use_passes(self, *names: str, on: bool = True) -> None:
         for name in names:
@@ -59,16 +62,15 @@ class Renderer(Overrides):
         self.override(cycles, max_bounces=0, transparent_max_bounces=32)
         self.override(cycles, use_light_tree=False, sample_clamp_direct=0)
 
-    def add_lamp(self, kind: str, **settings: object) -> Any:
+    def add_lamp(self, kind: Literal["POINT", "SUN"], **settings: object) -> bpy.types.Object:
         lamp = self.add_object(self.scene, bpy.data.lights.new(NAME, kind))
-        for name, value in settings.items():
-            setattr(lamp.data, name, value)
+        self.override(lamp.data, **settings)
         return lamp
 
     def aim(self, viewpoint: Viewpoint) -> None:
         """Also goes to the viewpoint's frame, or to the one at which the renderer was made."""
         self.go_to_frame(viewpoint.frame)
-        lens, render, matrix = self.camera.data, self.scene.render, viewpoint.projection
+        lens, render, matrix = dynamic(self.camera.data), self.scene.render, viewpoint.projection
         self.camera.matrix_world = Matrix(viewpoint.pose.tolist())
         lens.clip_start, lens.clip_end = viewpoint.clip_range
         if viewpoint.is_orthographic:
@@ -89,7 +91,7 @@ class Renderer(Overrides):
     def render(self, samples: int = 1, seed: int = 0) -> Passes:
         return self._render(samples, seed, [""])[0]
 
-    def render_from(self, matrices: Sequence[Any], samples: int, seed: int) -> list[Passes]:
+    def render_from(self, matrices: Sequence[Matrix], samples: int, seed: int) -> list[Passes]:
         """An image for each place of the camera. Cycles goes through the instances once for them all."""
         if len(matrices) == 1:
             self.camera.matrix_world = matrices[0]
@@ -172,7 +174,7 @@ class Renderer(Overrides):
         self.override(image, color_depth="32", exr_codec="NONE", use_preview=False)
 
 
-def new_scene(source: Any) -> Any:
+def new_scene(source: bpy.types.Scene) -> bpy.types.Scene:
     """Empty, at the time of `source`, and with all that decides how it evaluates an object."""
     scene = bpy.data.scenes.new(NAME)
     for name in ("frame_start", "frame_end", "frame_current", "frame_subframe", "gravity", "use_gravity"):
@@ -186,7 +188,7 @@ def new_scene(source: Any) -> Any:
     return scene
 
 
-def _show_what_any_shows(ours: Any, theirs: list[Any]) -> None:
+def _show_what_any_shows(ours: bpy.types.LayerCollection, theirs: list[bpy.types.LayerCollection]) -> None:
     for index, child in enumerate(ours.children):
         twins = [other.children[index] for other in theirs]
         included = [twin for twin in twins if not twin.exclude]

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -22,13 +21,13 @@ from .renderer import Renderer
 
 @contextlib.contextmanager
 def scene_sweep(
-    scene: Any,
+    scene: bpy.types.Scene,
     rendered_objects: Iterable[RenderedObject],
     scratch: Path,
     engine: str = CYCLES,
     shadows: bool = False,
 ) -> Iterator["SceneSweep"]:
-    """`subjects` is the scene's survey, which knows who instances what. Afterwards the scene is as it was."""
+    """`rendered_objects` tell who instances what. Afterwards the scene is as it was."""
     with Renderer(scene, scratch, engine) as renderer:
         yield SceneSweep(renderer, rendered_objects, shadows)
 

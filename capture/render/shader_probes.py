@@ -1,24 +1,26 @@
-"""Prepares the worker's copy of the file for the studio: what a sweep must read, and what it must not."""
+"""Prepares the worker's copy for isolated renders: what a sweep must read, and what it must not."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ...core.scene.material_graph import PRINCIPLED
 from ...core.scene.rendered_scene import RenderedObject
 from ...core.views.sweep_passes import PROBE
 from .. import compat
+from ..rna import dynamic
 from ..scene.naming import objects_by_name
 from ..scene.read_materials import placeholder_output, viewport_inputs
 from .node_building import add_node, add_nodes_modifier
+from .overrides import Overrides
 
 
 def add_probes() -> None:
     """An AOV in each material keeps the alpha cut-outs that a material override would drop."""
     if PROBE in bpy.data.materials:
         return
-    _fill_empty_slots()
+    fill_empty_slots(Overrides(), PROBE)
     for material in bpy.data.materials:
         if material.is_grease_pencil:
             continue
@@ -29,17 +31,17 @@ def add_probes() -> None:
             material.node_tree.get_output_node("EEVEE").target = "ALL"
         # A glowing object would otherwise light itself with noise.
         material.cycles.emission_sampling = "NONE"
-        _straighten_cut_outs(material.node_tree)
-        _add_probe(material.node_tree)
+        _straighten_cut_outs(tree := compat.enable_nodes(material))
+        _add_probe(tree)
     for tree in shader_trees():
         _pin_random_outputs(tree)
 
 
 def switch_off_lights() -> None:
-    """Lamps inside an instanced collection would come along into the studio."""
+    """Lamps inside an instanced collection would come along onto the turntable."""
     for light in bpy.data.lights:
         light.animation_data_clear()
-        light.energy = 0
+        dynamic(light).energy = 0
 
 
 def use_corner_normals(rendered_objects: Iterable[RenderedObject]) -> None:
@@ -59,11 +61,11 @@ def use_corner_normals(rendered_objects: Iterable[RenderedObject]) -> None:
             add_node(tree, "NodeGroupOutput", {0: sharpened})
 
 
-def detach_projectors() -> list[tuple[Any, Any]]:
-    """Give each object that projects a texture a stand-in, which can follow the subject into the studio."""
-    stand_ins: dict[Any, Any] = {}
+def detach_projectors() -> list[tuple[bpy.types.Object, Matrix]]:
+    """Give each object that projects a texture a stand-in, which can follow the object onto the turntable."""
+    stand_ins: dict[bpy.types.Object, bpy.types.Object] = {}
     for tree in shader_trees():
-        for node in tree.nodes:
+        for node in dynamic(tree).nodes:
             if node.type == "TEX_COORD" and node.object:
                 if node.object not in stand_ins:
                     stand_ins[node.object] = bpy.data.objects.new(PROBE, None)
@@ -73,33 +75,32 @@ def detach_projectors() -> list[tuple[Any, Any]]:
     return [(stand_in, projector.matrix_world.copy()) for projector, stand_in in stand_ins.items()]
 
 
-def shader_trees() -> list[Any]:
+def shader_trees() -> list[bpy.types.NodeTree]:
     groups = [group for group in bpy.data.node_groups if group.type == "SHADER"]
     return groups + [material.node_tree for material in bpy.data.materials if material.node_tree]
 
 
-def _fill_empty_slots() -> None:
-    plain = bpy.data.materials.new(PROBE)
+def fill_empty_slots(changes: Overrides, name: str) -> None:
+    """Only a material can write an AOV."""
+    changes.callback(bpy.data.materials.remove, plain := bpy.data.materials.new(name))
     compat.enable_nodes(plain)
     for data in (*bpy.data.meshes, *bpy.data.curves):
         if not data.materials:
             data.materials.append(plain)
+            changes.callback(data.materials.clear)
         for index, material in enumerate(data.materials):
             if material is None:
                 data.materials[index] = plain
 
 
-def _rebuild_with_nodes(material: Any) -> None:
+def _rebuild_with_nodes(material: bpy.types.Material) -> None:
     inputs = viewport_inputs(material)
     tree = compat.enable_nodes(material)
     tree.nodes.clear()
-    shader = tree.nodes.new(PRINCIPLED)
-    for name, value in inputs.items():
-        shader.inputs[name].default_value = value
-    tree.links.new(shader.outputs[0], tree.nodes.new("ShaderNodeOutputMaterial").inputs["Surface"])
+    add_node(tree, "ShaderNodeOutputMaterial", {"Surface": add_node(tree, PRINCIPLED, inputs)})
 
 
-def _straighten_cut_outs(tree: Any) -> None:
+def _straighten_cut_outs(tree: bpy.types.NodeTree) -> None:
     """The glTF importer calls all alpha channel-packed, which only tints the rim of a cut-out."""
     if any(link.to_socket.name == "Alpha" for link in tree.links):
         for link in tree.links:
@@ -108,23 +109,17 @@ def _straighten_cut_outs(tree: Any) -> None:
                 image.alpha_mode = "STRAIGHT"
 
 
-def _add_probe(tree: Any) -> None:
-    new, link = tree.nodes.new, tree.links.new
-    object_id, both, output = (
-        new("ShaderNodeAttribute"),
-        new("ShaderNodeCombineXYZ"),
-        new("ShaderNodeOutputAOV"),
-    )
-    object_id.attribute_type, object_id.attribute_name, output.aov_name = "OBJECT", PROBE, PROBE
-    link(new("ShaderNodeNewGeometry").outputs["Backfacing"], both.inputs[0])
-    link(object_id.outputs[2], both.inputs[1])
-    link(both.outputs[0], output.inputs["Color"])
+def _add_probe(tree: bpy.types.NodeTree) -> None:
+    object_id = add_node(tree, "ShaderNodeAttribute", attribute_type="OBJECT", attribute_name=PROBE)
+    backfacing = add_node(tree, "ShaderNodeNewGeometry").outputs["Backfacing"]
+    both = add_node(tree, "ShaderNodeCombineXYZ", {0: backfacing, 1: object_id.outputs[2]})
+    add_node(tree, "ShaderNodeOutputAOV", {"Color": both}, aov_name=PROBE)
 
 
-def _pin_random_outputs(tree: Any) -> None:
+def _pin_random_outputs(tree: bpy.types.NodeTree) -> None:
     """Object Info's Random is a hash of the object's name, so a rename would repaint the object."""
-    for link in list(tree.links):
+    for link in list(dynamic(tree).links):
         if link.from_node.type == "OBJECT_INFO" and link.from_socket.identifier == "Random":
-            value = tree.nodes.new("ShaderNodeValue").outputs[0]
+            value = add_node(tree, "ShaderNodeValue").outputs[0]
             value.default_value = 0.5
             tree.links.new(value, link.to_socket)

@@ -1,7 +1,7 @@
 """A scene with one camera, one lamp, and a turntable that shows any object at any matrices."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -9,6 +9,8 @@ from mathutils import Euler, Matrix
 
 from ...core.geometry.arrays import Floats
 from ...core.views.sweep_passes import PROBE, Passes
+from ..rna import Dynamic, dynamic
+from .node_building import add_node, add_nodes_modifier
 from .overrides import NAME
 from .passes import COLOR_PASSES
 from .renderer import Renderer, new_scene
@@ -21,7 +23,7 @@ _LAMP_STRENGTH = 2.6
 class TurntableScene:
     """It lasts as long as the open file."""
 
-    def __init__(self, source: Any, engine: str, scratch: Path) -> None:
+    def __init__(self, source: bpy.types.Scene, engine: str, scratch: Path) -> None:
         self.scene = scene = new_scene(source)
         self._renderer = renderer = Renderer(scene, scratch, engine)
         renderer.use_direct_light_only()
@@ -29,15 +31,15 @@ class TurntableScene:
         probe = renderer.layer.aovs.add()
         probe.name, probe.type = PROBE, "COLOR"
         scene.eevee.use_shadows = scene.eevee.use_raytracing = False
-        renderer.camera.data.type, self._step_back = "ORTHO", Matrix()
+        dynamic(renderer.camera.data).type, self._step_back = "ORTHO", Matrix()
         self._lamp = renderer.add_lamp("SUN", energy=_LAMP_STRENGTH, angle=0, use_shadow=False)
         self._turntable = renderer.add_object(scene, bpy.data.meshes.new(NAME))
         self._shown = _add_instancer(self._turntable)
         for ray in ("diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
             setattr(self._turntable, f"visible_{ray}", False)
-        self._helpers: list[Any] = []
+        self._helpers: list[bpy.types.Object] = []
 
-    def show(self, obj: Any, matrices: Floats) -> None:
+    def show(self, obj: bpy.types.Object, matrices: Floats) -> None:
         """Show `obj`, with its modifiers and instances, once for each matrix from its object space."""
         # Every render call pays for the size of the window's scene.
         if bpy.context.window.scene != self.scene:
@@ -74,20 +76,12 @@ class TurntableScene:
         return self._renderer.render_from(matrices, samples, seed)
 
 
-def _add_instancer(obj: Any) -> Any:
+def _add_instancer(obj: bpy.types.Object) -> Dynamic:
     """Geometry nodes, unlike objects, take any matrix: shear too. Returns the socket for the object."""
-    tree = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    new, link = tree.nodes.new, tree.links.new
-    source, matrices = new("GeometryNodeObjectInfo"), new("GeometryNodeInputNamedAttribute")
-    instances, placed = new("GeometryNodeInstanceOnPoints"), new("GeometryNodeSetInstanceTransform")
-    source.inputs["As Instance"].default_value = True
-    matrices.data_type, matrices.inputs["Name"].default_value = "FLOAT4X4", "matrix"
-    link(new("NodeGroupInput").outputs[0], instances.inputs["Points"])
-    link(source.outputs["Geometry"], instances.inputs["Instance"])
-    link(instances.outputs[0], placed.inputs["Instances"])
-    link(matrices.outputs["Attribute"], placed.inputs["Transform"])
-    link(placed.outputs[0], new("NodeGroupOutput").inputs[0])
-    obj.modifiers.new(NAME, "NODES").node_group = tree
+    new = partial(add_node, add_nodes_modifier(obj, NAME).node_group)
+    source = new("GeometryNodeObjectInfo", {"As Instance": True})
+    matrices = new("GeometryNodeInputNamedAttribute", {"Name": "matrix"}, data_type="FLOAT4X4")
+    inputs = {"Points": new("NodeGroupInput"), "Instance": source.outputs["Geometry"]}
+    inputs = {"Instances": new("GeometryNodeInstanceOnPoints", inputs), "Transform": matrices}
+    new("NodeGroupOutput", {0: new("GeometryNodeSetInstanceTransform", inputs)})
     return source.inputs["Object"]

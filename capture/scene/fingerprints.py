@@ -1,5 +1,6 @@
 """Digests that are equal for objects which look alike in object space."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import bpy
@@ -11,31 +12,24 @@ from ...core.scene.rendered_scene import Mesh, RenderedObject
 _SCRIPT_NODES = ("ShaderNodeScript", "ShaderNodeParticleInfo", "ShaderNodeTexPointDensity")
 
 
-class Fingerprints:
-    def __init__(self) -> None:
-        self._digests: dict[Mesh, str] = {}
+def fingerprint_of(
+    rendered: RenderedObject, borrowed: list[dict[str, str]], digest_of: Callable[[Mesh], str]
+) -> str:
+    """Empty where it cannot be known. `borrowed` has what each part's materials read from its source."""
+    if not _is_knowable(rendered):
+        return ""
+    parts = [
+        (digest_of(part.mesh), [m and m.digest for m in part.materials], rendered.placement_digest(part))
+        for part in rendered.parts
+    ]
+    modifiers = [(modifier.kind, modifier.settings) for modifier in rendered.modifiers]
+    animated = any(t.source in ("SEQUENCE", "MOVIE") for m in rendered.materials for t in m.textures)
+    frame = bpy.context.scene.frame_current if animated else None
+    return digest(parts, modifiers, rendered.controls, borrowed, frame)
 
-    def of(self, rendered: RenderedObject, borrowed: list[dict[str, str]]) -> str:
-        """Empty where it cannot be known. `borrowed` has what each part's materials read from its source."""
-        if not _is_knowable(rendered):
-            return ""
-        parts = [
-            (
-                self._mesh_digest(part.mesh),
-                [material and material.digest for material in part.materials],
-                rendered.placement_digest(part),
-            )
-            for part in rendered.parts
-        ]
-        modifiers = [(modifier.kind, modifier.settings) for modifier in rendered.modifiers]
-        animated = any(t.source in ("SEQUENCE", "MOVIE") for m in rendered.materials for t in m.textures)
-        frame = bpy.context.scene.frame_current if animated else None
-        return digest(parts, modifiers, rendered.controls, borrowed, frame)
 
-    def _mesh_digest(self, mesh: Mesh) -> str:
-        if mesh not in self._digests:
-            self._digests[mesh] = digest(mesh.positions, mesh.corner_vertices, mesh.face_starts, mesh.layers)
-        return self._digests[mesh]
+def mesh_digest(mesh: Mesh) -> str:
+    return digest(mesh.positions, mesh.corner_vertices, mesh.face_starts, mesh.layers)
 
 
 def _is_knowable(rendered: RenderedObject) -> bool:

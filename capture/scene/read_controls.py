@@ -1,28 +1,25 @@
 """The modifiers, shape keys and other dials of an object, in the words of Blender's interface."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.geometry.arrays import Floats
 from ...core.io.digest import digest
 from ...core.scene.material_graph import Material
-from ...core.scene.rendered_scene import COLLECTION, FONT, POSE, PROJECTOR, SHAPE_KEY, TEXT, Modifier
+from ...core.scene.rendered_scene import COLLECTION, FONT, POSE, SHAPE_KEY, TEXT, Modifier
 from ...core.wording import number
 from .. import compat
-from ..files.blender_paths import blender_path
-from ..rna import matrix_of, plain, read
-from .read_textures import is_file
+from ..files.blender_paths import blender_path, is_file
+from ..rna import dynamic, matrix_of, plain, read
 
 _NOT_IN_RENDERS = {"levels", "sculpt_levels", "viewport_resolution", "bake_directory"}
 
 
-def modifiers_of(obj: Any) -> tuple[Modifier, ...]:
+def modifiers_of(obj: bpy.types.Object) -> tuple[Modifier, ...]:
     if not obj.modifiers:
         return ()
-    kinds = bpy.types.Modifier.bl_rna.properties["type"].enum_items
+    kinds = dynamic(bpy.types.Modifier.bl_rna).properties["type"].enum_items
     return tuple(
         Modifier(modifier.name, kinds[modifier.type].name, _modifier_settings(modifier))
         for modifier in obj.modifiers
@@ -30,12 +27,12 @@ def modifiers_of(obj: Any) -> tuple[Modifier, ...]:
     )
 
 
-def controls_of(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
+def controls_of(obj: bpy.types.Object, materials: Iterable[Material]) -> dict[str, str]:
     controls = {}
     keys = getattr(obj.original.data, "shape_keys", None)
     for key in keys.key_blocks[1:] if keys else ():
         controls[f"{SHAPE_KEY} '{key.name}'"] = "muted" if key.mute else number(key.value)
-    for modifier in obj.modifiers:
+    for modifier in dynamic(obj).modifiers:
         if modifier.type == "ARMATURE" and modifier.object and modifier.object.pose:
             pose = read(modifier.object.pose.bones, "matrix_basis", np.float32, 16)
             controls[POSE] = opaque(np.round(pose, 4) + 0.0, modifier.object.data.pose_position)
@@ -47,7 +44,7 @@ def controls_of(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
     return controls | shader_controls(obj, materials)
 
 
-def shader_controls(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
+def shader_controls(obj: bpy.types.Object, materials: Iterable[Material]) -> dict[str, str]:
     """The values on an object that its materials read."""
     controls = {}
     for material in materials:
@@ -63,11 +60,10 @@ def shader_controls(obj: Any, materials: Iterable[Material]) -> dict[str, str]:
             elif node.kind == "ShaderNodeTexCoord" and (
                 projector := bpy.data.objects.get(node.settings.get("object", ""))
             ):
-                relative = projector_in(obj, projector)
-                controls["projector's place"] = opaque(
-                    controls.get("projector's place"), np.round(matrix_of(projector.matrix_world), 4) + 0.0
-                )
-                controls[PROJECTOR] = opaque(controls.get(PROJECTOR), np.round(relative, 4) + 0.0)
+                place = matrix_of(projector.matrix_world)
+                relative = np.linalg.pinv(matrix_of(obj.matrix_world)) @ place
+                for name, matrix in (("projector's place", place), ("texture projector", relative)):
+                    controls[name] = opaque(controls.get(name), np.round(matrix, 4) + 0.0)
     return controls
 
 
@@ -78,19 +74,15 @@ def has_lost_font(obj: bpy.types.Object) -> bool:
     return not is_file(blender_path(font.filepath, font.library))
 
 
-def projector_in(obj: Any, projector: Any) -> Floats:
-    return np.asarray(np.linalg.pinv(matrix_of(obj.matrix_world)) @ matrix_of(projector.matrix_world))
-
-
 def opaque(*values: object) -> str:
     """A value that can be compared but not shown."""
     return f"#{digest(*values)}"
 
 
-def _looked_up(obj: Any, name: str) -> Any:
+def _looked_up(obj: bpy.types.Object, name: str) -> object:
     """As the Attribute node searches: custom properties first, then built-in ones."""
     for owner in filter(None, (obj, obj.data, bpy.context.view_layer, bpy.context.scene)):
-        if name in owner:
+        if name in dynamic(owner):
             return owner[name]
         try:
             return owner.path_resolve(name)
@@ -99,7 +91,7 @@ def _looked_up(obj: Any, name: str) -> Any:
     return None
 
 
-def _modifier_settings(modifier: Any) -> dict[str, str]:
+def _modifier_settings(modifier: bpy.types.Modifier) -> dict[str, str]:
     shared = bpy.types.Modifier.bl_rna.properties
     values = {
         prop.name: getattr(modifier, prop.identifier)
@@ -116,7 +108,7 @@ def _modifier_settings(modifier: Any) -> dict[str, str]:
     }
 
 
-def _in_words(value: Any) -> str:
+def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, float):

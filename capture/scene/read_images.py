@@ -3,10 +3,9 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -16,15 +15,17 @@ from ...core.scene.inventory import FileSearch, ImageFacts, ImageHeader
 from ...core.scene.material_graph import Material, Texture
 from ...core.scene.shader_flow import live_nodes
 from .. import compat
+from ..files.blender_paths import files_of, is_file, sequence_files
 from ..files.nearby_files import NearbyFiles
+from ..rna import Dynamic
 from .read_materials import MaterialReader
-from .read_textures import files_of, is_file, sequence_files
 
-_LARGEST_COPY = 1024
+MAX_COPY_SIZE = 1024
 _END_MARKS = {"png": b"IEND", "jpeg": b"\xff\xd9"}
 _SEEKABLE = ("openexr", "tiff", "targa", "bmp")
 """Formats whose first and last rows can be read without the rest."""
 _LINEAR_SPACES = ("linear", "lin_", "acescg", "aces2065", "raw", "non-color")
+_GroupImages = dict[bpy.types.NodeTree, list[object]]
 
 
 def image_facts(texture: Texture, nearby: NearbyFiles) -> ImageFacts | None:
@@ -60,17 +61,22 @@ def image_facts(texture: Texture, nearby: NearbyFiles) -> ImageFacts | None:
 
 
 def other_textures(
-    blender_scene: Any, objects: Mapping[str, Any], shown: Mapping[str, Any]
+    blender_scene: bpy.types.Scene,
+    objects: Mapping[str, bpy.types.Object],
+    shown: Mapping[str, bpy.types.Object],
 ) -> tuple[tuple[Texture, str | None], ...]:
     """The images that the world, the lights and the modifiers read."""
     reader, found = MaterialReader(with_content=False), []
     lights = {obj for obj in blender_scene.objects if obj.type == "LIGHT" and not obj.hide_render}
-    owners = [(None, blender_scene.world), *((name, o.data) for name, o in objects.items() if o in lights)]
+    owners: list[tuple[str | None, Dynamic]] = [
+        (None, blender_scene.world),
+        *((name, o.data) for name, o in objects.items() if o in lights),
+    ]
     for name, owner in owners:
         if owner and compat.uses_nodes(owner):
-            nodes = live_nodes(Material(owner.name, reader.graph(owner.node_tree)))
+            nodes = live_nodes(Material(owner.name, reader.graph(owner)))
             found += [(node.texture, name) for node in nodes if node.texture]
-    in_groups: dict[Any, list[Any]] = {}
+    in_groups: _GroupImages = {}
     for name, obj in shown.items():
         for modifier in obj.modifiers:
             images = _modifier_images(modifier, in_groups) if modifier.show_render else []
@@ -78,17 +84,15 @@ def other_textures(
     return tuple(dict.fromkeys(found))
 
 
-def _modifier_images(modifier: Any, in_groups: dict[Any, list[Any]]) -> list[Any]:
+def _modifier_images(modifier: Dynamic, in_groups: _GroupImages) -> list[object]:
     if modifier.type == "NODES":
-        return [
-            *compat.node_modifier_inputs(modifier).values(),
-            *_group_images(modifier.node_group, in_groups),
-        ]
+        inputs = compat.node_modifier_inputs(modifier).values()
+        return [*inputs, *_group_images(modifier.node_group, in_groups)]
     texture = getattr(modifier, "texture", None)
     return [texture.image] if texture and texture.type == "IMAGE" else []
 
 
-def _group_images(group: Any, known: dict[Any, list[Any]]) -> list[Any]:
+def _group_images(group: Dynamic, known: _GroupImages) -> list[object]:
     if group not in known:
         known[group] = []
         for node in group.nodes if group else ():
@@ -99,7 +103,7 @@ def _group_images(group: Any, known: dict[Any, list[Any]]) -> list[Any]:
     return known[group]
 
 
-def _header(image: Any) -> ImageHeader | None:
+def _header(image: bpy.types.Image) -> ImageHeader | None:
     if image.source == "GENERATED":
         return ImageHeader(image.generated_width, image.generated_height, 4, image.use_generated_float)
     with opened_image(image) as stream:
@@ -115,7 +119,7 @@ def _header(image: Any) -> ImageHeader | None:
     return header
 
 
-def _is_cut_short(image: Any, stream: Any) -> bool:
+def _is_cut_short(image: bpy.types.Image, stream: Dynamic) -> bool:
     """Only a suspect is decoded. A missing end mark proves nothing: some programs append their own data."""
     kind, spec = stream.format_name(), stream.spec()
     if image.packed_files or spec.tile_width:
@@ -129,7 +133,7 @@ def _is_cut_short(image: Any, stream: Any) -> bool:
     return is_suspect and (stream.read_image("uint8") is None or bool(stream.has_error))
 
 
-def _pixels(image: Any) -> Bytes | None:
+def _pixels(image: Dynamic) -> Bytes | None:
     with opened_image(image) as stream:
         pixels = stream.read_image(0, 0, 0, min(stream.spec().nchannels, 4), "uint8") if stream else None
     if pixels is not None:
@@ -141,10 +145,10 @@ def _pixels(image: Any) -> Bytes | None:
     else:
         return None
     rows, columns, channels = pixels.shape
-    if max(rows, columns) > _LARGEST_COPY:
+    if max(rows, columns) > MAX_COPY_SIZE:
         import cv2
 
-        size = min(columns, _LARGEST_COPY), min(rows, _LARGEST_COPY)
+        size = min(columns, MAX_COPY_SIZE), min(rows, MAX_COPY_SIZE)
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).reshape(size[1], size[0], -1)
     rgba = np.full((*pixels.shape[:2], 4), 255, np.uint8)
     rgba[..., :3] = pixels[..., : 3 if channels > 2 else 1]
@@ -154,35 +158,25 @@ def _pixels(image: Any) -> Bytes | None:
 
 
 @contextmanager
-def opened_image(image: Any) -> Iterator[Any]:
+def opened_image(image: bpy.types.Image) -> Iterator[Dynamic]:
     """An OpenImageIO reader of its first file, or None."""
-    if image.source not in ("FILE", "TILED", "SEQUENCE"):
-        yield None
-    elif image.packed_files:
-        # OpenImageIO's Python binding cannot read from memory.
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "packed.png")
-            path.write_bytes(image.packed_files[0].packed_file.data)
-            yield from _reader_of(path)
-    else:
-        yield from _reader_of(next(filter(is_file, files_of(image)), None))
-
-
-def _reader_of(path: Path | None) -> Iterator[Any]:
     try:
-        image_io = compat.image_io()
+        image_io = compat.image_io() if image.source in ("FILE", "TILED", "SEQUENCE") else None
     except ImportError:
         # The bpy 4.2 module does not expose it, so Blender loads the image instead.
-        yield None
-        return
-    options = image_io.ImageSpec()
-    options.attribute("oiio:UnassociatedAlpha", 1)
-    stream = image_io.ImageInput.open(str(path), options) if path else None
-    try:
+        image_io = None
+    with ExitStack() as cleanup:
+        path = stream = None
+        if image_io and image.packed_files:
+            # OpenImageIO's Python binding cannot read from memory.
+            path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "packed.png")
+            path.write_bytes(image.packed_files[0].packed_file.data)
+        if image_io and (path := path or next(filter(is_file, files_of(image)), None)):
+            options = image_io.ImageSpec()
+            options.attribute("oiio:UnassociatedAlpha", 1)
+            # An error that nobody fetched is printed at exit.
+            cleanup.callback(image_io.geterror)
+            if stream := image_io.ImageInput.open(str(path), options):
+                cleanup.callback(stream.close)
+                cleanup.callback(stream.geterror)
         yield stream
-    finally:
-        # An error that nobody fetched is printed at exit.
-        image_io.geterror()
-        if stream:
-            stream.geterror()
-            stream.close()

@@ -1,14 +1,14 @@
 """Reads a scene's lamps and its world."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.geometry.arrays import normalized
+from ...core.geometry.arrays import Floats, normalized
 from ...core.io.digest import digest
 from ...core.scene.lighting import SKY_COLUMNS, SKY_ROWS, Lamp, Lighting, Sky, Triple, as_panorama
 from ...core.scene.material_graph import Link, Node
@@ -17,7 +17,7 @@ from .. import compat
 from ..render.overrides import Overrides
 from ..render.passes import rgb
 from ..render.renderer import Renderer, new_scene
-from ..rna import matrix_of
+from ..rna import dynamic, matrix_of
 from .read_materials import MaterialReader
 
 _SETTINGS = {
@@ -32,9 +32,9 @@ _LINKS = {"Light Linking": "receiver_collection", "Shadow Linking": "blocker_col
 _PIXELS_A_CELL = 4
 
 
-def read_lamp(obj: Any, is_instanced: bool, materials: MaterialReader) -> Lamp:
+def read_lamp(obj: bpy.types.Object, is_instanced: bool, materials: MaterialReader) -> Lamp:
     reach = None
-    light, matrix = obj.data, np.nan_to_num(matrix_of(obj.matrix_world))
+    light, matrix = dynamic(obj.data), np.nan_to_num(matrix_of(obj.matrix_world))
     settings = {
         label: float(getattr(light, name)) for label, name in (_SETTINGS[light.type] | _SHARED).items()
     }
@@ -57,7 +57,7 @@ def read_lamp(obj: Any, is_instanced: bool, materials: MaterialReader) -> Lamp:
     power, color = light.energy * 2 ** getattr(light, "exposure", 0), np.array(light.color)
     if getattr(light, "use_temperature", False):
         settings["Temperature"] = light.temperature
-    nodes = materials.graph(light.node_tree) if compat.uses_nodes(light) else ()
+    nodes = materials.graph(light) if compat.uses_nodes(light) else ()
     if (glow := _constant_glow(nodes)) is not None:
         power, color, nodes = power * glow[1], color * glow[0], ()
     carrier = obj.parent
@@ -76,12 +76,12 @@ def read_lamp(obj: Any, is_instanced: bool, materials: MaterialReader) -> Lamp:
     )
 
 
-def read_sky(world: Any, materials: MaterialReader) -> Sky:
+def read_sky(world: bpy.types.World | None, materials: MaterialReader) -> Sky:
     if world is None:
         return Sky(panorama=as_panorama(np.zeros(3)))
     if not compat.uses_nodes(world):
         return Sky(world.name, panorama=as_panorama(np.array(world.color)))
-    nodes = materials.graph(world.node_tree)
+    nodes = materials.graph(world)
     if (glow := _constant_glow(nodes)) is not None:
         return Sky(world.name, panorama=as_panorama(glow[0] * glow[1]))
     textures = [node.texture for node in nodes if node.texture]
@@ -96,7 +96,9 @@ def read_sky(world: Any, materials: MaterialReader) -> Sky:
     )
 
 
-def with_sky_rendered(scene: Scene, source: Any, scratch: Path, approved: Lighting | None) -> Scene:
+def with_sky_rendered(
+    scene: Scene, source: bpy.types.Scene, scratch: Path, approved: Lighting | None
+) -> Scene:
     """A world of many nodes is judged by how it looks, so that rewiring them raises nothing."""
     if scene.lighting is None or (sky := scene.lighting.sky).panorama:
         return scene
@@ -105,7 +107,7 @@ def with_sky_rendered(scene: Scene, source: Any, scratch: Path, approved: Lighti
     return replace(scene, lighting=replace(scene.lighting, sky=replace(sky, panorama=panorama)))
 
 
-def _render_panorama(source: Any, scratch: Path) -> str:
+def _render_panorama(source: bpy.types.Scene, scratch: Path) -> str:
     with Overrides() as changes:
         changes.callback(bpy.data.scenes.remove, scene := new_scene(source))
         scene.world = _without_fog(source.world)
@@ -113,7 +115,7 @@ def _render_panorama(source: Any, scratch: Path) -> str:
         scene.world.cycles.sampling_method = "NONE"
         # A GPU takes longer to start than this takes to render.
         renderer = changes.enter_context(Renderer(scene, scratch, may_use_gpu=False))
-        camera, render = renderer.camera, scene.render
+        camera, render = dynamic(renderer.camera), scene.render
         camera.data.type, camera.data.panorama_type = "PANO", "EQUIRECTANGULAR"
         camera.rotation_euler.x, render.film_transparent = math.pi / 2, False
         render.resolution_x, render.resolution_y = SKY_COLUMNS * _PIXELS_A_CELL, SKY_ROWS * _PIXELS_A_CELL
@@ -123,7 +125,7 @@ def _render_panorama(source: Any, scratch: Path) -> str:
     return as_panorama(image.reshape(SKY_ROWS, _PIXELS_A_CELL, SKY_COLUMNS, -1, 3).mean(axis=(1, 3)))
 
 
-def _without_fog(world: Any) -> Any:
+def _without_fog(world: bpy.types.World | None) -> bpy.types.World:
     """A copy. Cycles lets no sky through a world's volume, however thin."""
     tree = (copy := world.copy()).node_tree
     for link in [k for k in tree.links if k.to_node.type == "OUTPUT_WORLD" and k.to_socket.name == "Volume"]:
@@ -131,7 +133,7 @@ def _without_fog(world: Any) -> Any:
     return copy
 
 
-def _constant_glow(nodes: tuple[Node, ...]) -> tuple[Any, float] | None:
+def _constant_glow(nodes: tuple[Node, ...]) -> tuple[Floats, float] | None:
     """The colour and strength of a tree that is one Emission or Background node."""
     if len(nodes) == 2 and nodes[1].kind in ("ShaderNodeEmission", "ShaderNodeBackground"):
         return np.array(nodes[1].inputs["Color"][:3]), nodes[1].inputs["Strength"]
@@ -156,6 +158,6 @@ def _rounded(value: float) -> float:
     return float(f"{value:.7g}") + 0.0 if math.isfinite(value) else 0.0
 
 
-def _triple(values: Any) -> Triple:
+def _triple(values: Iterable[float]) -> Triple:
     x, y, z = map(_rounded, values)
     return x, y, z

@@ -1,10 +1,9 @@
 """Evaluated geometry as arrays."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
 
+import bpy
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.geometry.arrays import Floats
 from ...core.io.digest import digest
@@ -16,7 +15,7 @@ from ...core.scene.rendered_scene import (
     Detail,
     Mesh,
 )
-from ..rna import plain, read
+from ..rna import Dynamic, Values, dynamic, plain, read
 
 _LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
     "FLOAT": ("value", np.float32, 1),
@@ -39,26 +38,26 @@ class ArrayPool:
     """Meshes that were made from one another repeat their faces and UVs, which then take memory once."""
 
     def __init__(self) -> None:
-        self._by_sample: dict[Hashable, NDArray[Any]] = {}
+        self._by_sample: dict[Hashable, Values] = {}
 
-    def shared(self, values: NDArray[Any]) -> NDArray[Any]:
+    def shared(self, values: Values) -> Values:
         sample = values[:: len(values) // 64 + 1].tobytes()
         earlier = self._by_sample.setdefault((values.dtype, values.shape, sample), values)
         return earlier if earlier is values or np.array_equal(earlier, values) else values
 
 
-def read_mesh(mesh: Any, details: Detail, pool: ArrayPool | None = None) -> Mesh:
+def read_mesh(mesh: Dynamic, details: Detail, pool: ArrayPool | None = None) -> Mesh:
     shared = (pool or ArrayPool()).shared
     attributes = {attribute.name: attribute for attribute in mesh.attributes}
     faces, corners = len(mesh.polygons), len(mesh.loops)
-    arrays: dict[str, NDArray[Any]] = {}
+    arrays: dict[str, Values] = {}
 
-    def values(name: str) -> NDArray[Any]:
+    def values(name: str) -> Values:
         if name not in arrays:
             arrays[name] = read_attribute(attributes[name])
         return arrays[name]
 
-    def layer(name: str, count: int, width: int = 1) -> NDArray[Any]:
+    def layer(name: str, count: int, width: int = 1) -> Values:
         # Attributes read 10 to 50 times as fast as vertices and loops, but are absent when empty.
         if count and name in attributes:
             return values(name) if name == "position" else shared(values(name))
@@ -71,7 +70,7 @@ def read_mesh(mesh: Any, details: Detail, pool: ArrayPool | None = None) -> Mesh
         if corners - starts[-1] > 4 or (starts[1:] - starts[:-1] > 4).any():
             tessellation = shared(read(mesh.loop_triangles, "loops", np.int32, 3))
     with_looks, with_edges, with_uvs = (bool(details & n) for n in (Detail.LOOKS, Detail.EDGES, Detail.UVS))
-    uv_maps = {uv.name: uv.active_render for uv in mesh.uv_layers}
+    uv_maps = {uv.name: bool(uv.active_render) for uv in mesh.uv_layers}
     return Mesh(
         positions=layer("position", len(mesh.vertices), 3),
         corner_vertices=layer(".corner_vert", corners),
@@ -88,11 +87,11 @@ def read_mesh(mesh: Any, details: Detail, pool: ArrayPool | None = None) -> Mesh
     )
 
 
-def read_attribute(attribute: Any) -> NDArray[Any]:
-    return read(attribute.data, *_LAYOUTS[attribute.data_type])
+def read_attribute(attribute: bpy.types.Attribute) -> Values:
+    return read(dynamic(attribute).data, *_LAYOUTS[attribute.data_type])
 
 
-def read_points(data: Any) -> Mesh:
+def read_points(data: Dynamic) -> Mesh:
     """Hair curves or a point cloud, as the corners of a box around each point."""
     attributes = data.attributes
     points = read_attribute(attributes["position"]) if "position" in attributes else np.empty((0, 3))
@@ -103,7 +102,7 @@ def read_points(data: Any) -> Mesh:
     return extent_only(np.concatenate([points - radius, points + radius]), layers)
 
 
-def read_particle_hair(obj: Any) -> Mesh | None:
+def read_particle_hair(obj: bpy.types.Object) -> Mesh | None:
     """The guide strands of the particle systems that render as paths."""
     strands = [
         read(particle.hair_keys, "co", np.float32, 3)
@@ -120,7 +119,10 @@ def extent_only(points: Floats, layers: dict[str, str] | None = None) -> Mesh:
 
 
 def _mesh_layers(
-    mesh: Any, attributes: dict[str, Any], values_of: Callable[[str], NDArray[Any]], uv_maps: dict[str, bool]
+    mesh: bpy.types.Mesh,
+    attributes: dict[str, bpy.types.Attribute],
+    values_of: Callable[[str], Values],
+    uv_maps: dict[str, bool],
 ) -> dict[str, str]:
     layers, shading = {}, []
     for name, attribute in attributes.items():

@@ -2,29 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.scene.inventory import Hiding, ModifierFacts, ObjectFacts, Visibility
 from .. import compat
-from ..rna import matrix_of
+from ..rna import Dynamic, dynamic, matrix_of
+from .object_references import reachable
 
 _SOLID = {"CURVES", "POINTCLOUD", "VOLUME", "META", "SURFACE", "FONT"}
-_Way = tuple[Hiding | None, Hiding | None]
+_Chain = tuple[Hiding | None, Hiding | None]
 """What hides an object in the viewport and in renders, along one chain of collections."""
 
 
-def object_facts(scene: Any, objects: Mapping[str, Any], shown: Mapping[str, Any]) -> dict[str, ObjectFacts]:
+def object_facts(
+    scene: bpy.types.Scene, objects: Mapping[str, bpy.types.Object], shown: Mapping[str, bpy.types.Object]
+) -> dict[str, ObjectFacts]:
     names = {obj: name for name, obj in objects.items()}
     in_scene = set(scene.objects)
-    wanted = in_scene | set(shown.values())
-    for obj in list(wanted):
-        while (obj := obj.parent) and obj not in wanted:
-            wanted.add(obj)
+    wanted = set(reachable([*in_scene, *shown.values()], lambda obj: [obj.parent]))
     parents, data_users = {obj.parent for obj in names}, Counter(obj.data for obj in names)
-    ways, roles = _ways(scene), _roles(wanted)
+    chains, roles = _collection_chains(scene), _roles(wanted)
     facts = {}
     for obj, name in names.items():
         if obj not in wanted:
@@ -36,7 +35,7 @@ def object_facts(scene: Any, objects: Mapping[str, Any], shown: Mapping[str, Any
             kind=obj.type,
             is_linked=bool(obj.library or (data and data.library)),
             in_scene=obj in in_scene,
-            parent=names.get(obj.parent),
+            parent=names.get(obj.parent) if obj.parent else None,
             matrix=matrix_of(obj.matrix_world),
             box=np.array([corners[0][:], corners[6][:]]),
             scale=(obj.scale * obj.delta_scale)[:],
@@ -50,24 +49,29 @@ def object_facts(scene: Any, objects: Mapping[str, Any], shown: Mapping[str, Any
             modifiers=tuple(
                 ModifierFacts(m.name, m.type, m.show_viewport, m.show_render) for m in obj.modifiers
             ),
-            visibility=_visibility(ways.get(obj, []), animated, roles.get(obj) or _own_role(obj)),
+            visibility=_visibility(chains.get(obj, []), animated, roles.get(obj) or _own_role(obj)),
         )
     return facts
 
 
-def _visibility(ways: list[_Way], animated: set[str], role: str) -> Visibility:
-    if not ways:
+def _visibility(chains: list[_Chain], animated: set[str], role: str) -> Visibility:
+    if not chains:
         return Visibility(is_excluded=True)
     # An object in several collections shows if any of them does.
-    viewport, render = (hidings[0] if all(hidings) else None for hidings in zip(*ways, strict=True))
+    viewport, render = (hidings[0] if all(hidings) else None for hidings in zip(*chains, strict=True))
     switches = ("hide_viewport", "hide_render", "show_viewport", "show_render")
     return Visibility(viewport, render, False, any(path.endswith(switches) for path in animated), role)
 
 
-def _ways(scene: Any) -> dict[Any, list[_Way]]:
-    ways = defaultdict(list)
+def _collection_chains(scene: bpy.types.Scene) -> dict[bpy.types.Object, list[_Chain]]:
+    chains = defaultdict(list)
 
-    def visit(layer: Any, branch: Any, viewport: Hiding | None, render: Hiding | None) -> None:
+    def visit(
+        layer: bpy.types.ViewLayer,
+        branch: bpy.types.LayerCollection,
+        viewport: Hiding | None,
+        render: Hiding | None,
+    ) -> None:
         collection = branch.collection
         viewport = viewport or _hiding(
             collection.name, monitor=collection.hide_viewport, eye=branch.hide_viewport
@@ -75,28 +79,23 @@ def _ways(scene: Any) -> dict[Any, list[_Way]]:
         render = render or _hiding(collection.name, camera=collection.hide_render)
         for obj in () if branch.exclude else collection.objects:
             own = _hiding("", monitor=obj.hide_viewport, eye=obj.hide_get(view_layer=layer))
-            ways[obj].append((viewport or own, render or _hiding("", camera=obj.hide_render)))
+            chains[obj].append((viewport or own, render or _hiding("", camera=obj.hide_render)))
         for child in branch.children:
             visit(layer, child, viewport, render)
 
     for layer in scene.view_layers:
         if layer.use:
             visit(layer, layer.layer_collection, None, None)
-    return ways
+    return chains
 
 
 def _hiding(collection: str, **switches: bool) -> Hiding | None:
-    for switch, is_on in switches.items():
-        if is_on:
-            return Hiding(switch, collection)
-    return None
+    return next((Hiding(switch, collection) for switch, is_on in switches.items() if is_on), None)
 
 
-def _has_surface(obj: Any) -> bool:
+def _has_surface(obj: bpy.types.Object) -> bool:
     if obj.type == "MESH":
-        return bool(len(obj.data.polygons)) or any(
-            m.type in ("NODES", "SKIN", "SCREW") for m in obj.modifiers
-        )
+        return bool(obj.data.polygons) or any(m.type in ("NODES", "SKIN", "SCREW") for m in obj.modifiers)
     if obj.type == "CURVE":
         curve = obj.data
         is_filled = curve.dimensions == "2D" and curve.fill_mode != "NONE"
@@ -104,7 +103,7 @@ def _has_surface(obj: Any) -> bool:
     return obj.type in _SOLID or bool(obj.instance_type == "COLLECTION" and obj.instance_collection)
 
 
-def _own_role(obj: Any) -> str:
+def _own_role(obj: bpy.types.Object) -> str:
     if obj.display_type in ("WIRE", "BOUNDS"):
         return "a helper that is drawn as a wire"
     is_obstacle = obj.rigid_body and obj.rigid_body.type == "PASSIVE"
@@ -115,10 +114,10 @@ def _own_role(obj: Any) -> str:
     return ""
 
 
-def _roles(objects: set[Any]) -> dict[Any, str]:
+def _roles(objects: set[bpy.types.Object]) -> dict[bpy.types.Object, str]:
     """What each object that another one uses is used for."""
-    uses: dict[Any, str] = {}
-    groups: set[Any] = set()
+    uses: dict[object, str] = {}
+    groups: set[bpy.types.NodeTree] = set()
     for obj in objects:
         uses.update((target, role) for target, role in _targets(obj, groups) if target != obj)
     roles = {}
@@ -130,7 +129,7 @@ def _roles(objects: set[Any]) -> dict[Any, str]:
     return roles
 
 
-def _targets(obj: Any, groups: set[Any]) -> Iterator[tuple[Any, str]]:
+def _targets(obj: bpy.types.Object, groups: set[bpy.types.NodeTree]) -> Iterator[tuple[object, str]]:
     if obj.instance_type == "COLLECTION":
         yield obj.instance_collection, "an instancing source"
     for system in obj.particle_systems:
@@ -144,7 +143,7 @@ def _targets(obj: Any, groups: set[Any]) -> Iterator[tuple[Any, str]]:
         yield from ((shape, "a curve's profile") for shape in (obj.data.bevel_object, obj.data.taper_object))
     if obj.type == "CURVES":
         yield obj.data.surface, "the surface that hair grows on"
-    for modifier in obj.modifiers:
+    for modifier in dynamic(obj).modifiers:
         if modifier.type == "NODES":
             values = [*compat.node_modifier_inputs(modifier).values(), *_inputs(modifier.node_group, groups)]
         else:
@@ -154,7 +153,7 @@ def _targets(obj: Any, groups: set[Any]) -> Iterator[tuple[Any, str]]:
         yield from ((value, role) for value in values if isinstance(value, bpy.types.ID))
 
 
-def _inputs(group: Any, visited: set[Any]) -> Iterator[Any]:
+def _inputs(group: Dynamic, visited: set[bpy.types.NodeTree]) -> Iterator[object]:
     if group is None or group in visited:
         return
     visited.add(group)

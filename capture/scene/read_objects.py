@@ -1,19 +1,21 @@
-"""Turns the instances of a dependency graph into subjects: objects with all that they instance."""
+"""Turns the instances of a dependency graph into objects with all that they instance."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cache
 
+import bpy
 import numpy as np
+from mathutils import Matrix, Vector
 
 from ...core.geometry.arrays import Floats, dot, inverse, is_invertible, lengths, translation
 from ...core.scene.lighting import Lamp, Lighting
 from ...core.scene.rendered_scene import IN_PLACE, Detail, Mesh, Part, RenderedObject
-from ..rna import matrix_of
-from .fingerprints import Fingerprints
+from ..rna import Dynamic, dynamic, matrix_of
+from .fingerprints import fingerprint_of, mesh_digest
 from .naming import objects_by_name
-from .object_references import objects_read_by
+from .object_references import lineage, objects_read_by
 from .read_controls import controls_of, has_lost_font, modifiers_of, shader_controls
 from .read_lighting import read_lamp, read_sky
 from .read_materials import MaterialReader
@@ -23,12 +25,12 @@ _UNMESHED = {"CURVES": "hair", "POINTCLOUD": "points", "VOLUME": "volume"}
 
 
 @dataclass
-class _Sighting:
+class _PlacedPart:
     """A part while its placements are still being counted."""
 
     part: Part
     controls: dict[str, str]
-    matrices: list[Any] = field(default_factory=list)
+    matrices: list[Matrix] = field(default_factory=list)
 
 
 class _Uninstanced:
@@ -36,7 +38,7 @@ class _Uninstanced:
 
     is_instance, show_self, show_particles = False, True, False
 
-    def __init__(self, obj: Any) -> None:
+    def __init__(self, obj: bpy.types.Object) -> None:
         self.object, self.matrix_world = obj, obj.matrix_world
 
 
@@ -49,66 +51,67 @@ class ObjectReader:
         self._materials = MaterialReader(with_content=self._with_fingerprints)
         self._names = {obj.as_pointer(): name for name, obj in objects_by_name().items()}
         self._meshes: dict[int, Mesh] = {}
-        self._fingerprints, self._pool = Fingerprints(), ArrayPool()
+        self._mesh_digest, self._pool = cache(mesh_digest), ArrayPool()
         self._lamps: dict[str, Lamp] = {}
-        self._references: dict[Any, dict[str, str]] = {}
+        self._references: dict[bpy.types.Object, dict[str, str]] = {}
 
     def start_over(self, only: Container[str]) -> None:
         self._only, self.objects = only, {}
 
-    def lighting(self, scene: Any) -> Lighting | None:
+    def lighting(self, scene: bpy.types.Scene) -> Lighting | None:
         if not self._with_fingerprints or self._only is not None:
             return None
         return Lighting(dict(sorted(self._lamps.items())), read_sky(scene.world, self._materials))
 
-    def visit(self, depsgraph: Any, meshes: Iterable[Any] | None = None) -> None:
+    def visit(self, depsgraph: bpy.types.Depsgraph, meshes: Iterable[bpy.types.Object] | None = None) -> None:
         """With `meshes`, only those evaluated objects are read. They must instance nothing."""
         # Each view layer evaluates anew, and may reuse an address.
         self._meshes.clear()
-        sightings: dict[Any, dict[tuple[int, int, bool], _Sighting | None]] = defaultdict(dict)
-        placed: dict[tuple[str, Any], list[Any]] = defaultdict(list)
-        instances: Any = depsgraph.object_instances if meshes is None else map(_Uninstanced, meshes)
+        placed_parts: dict[bpy.types.Object, dict[tuple[int, int, bool], _PlacedPart | None]] = defaultdict(
+            dict
+        )
+        lamp_places: dict[tuple[str, bpy.types.Object], list[Vector]] = defaultdict(list)
+        instances: Dynamic = depsgraph.object_instances if meshes is None else map(_Uninstanced, meshes)
         for instance in instances:
             obj, instanced = instance.object, instance.is_instance
             owner = (instance.parent if instanced else obj).original
             if self._only is not None and self._name(owner) not in self._only:
                 continue
-            seen = sightings[owner]
-            if instanced and self._with_fingerprints and obj.type == "LIGHT":
-                placed[self._name(obj), owner].append(instance.matrix_world.translation.copy())
+            seen = placed_parts[owner]
+            is_lamp = self._with_fingerprints and obj.type == "LIGHT"
+            if is_lamp and instanced:
+                lamp_places[self._name(obj), owner].append(instance.matrix_world.translation.copy())
             key = (obj.original.as_pointer(), obj.data.as_pointer() if obj.data else 0, instanced)
             if key not in seen:
-                if (
-                    obj.type == "LIGHT"
-                    and self._with_fingerprints
-                    and not (instanced and self._name(obj) in self._lamps)
-                ):
+                if is_lamp and not (instanced and self._name(obj) in self._lamps):
                     self._lamps[self._name(obj)] = read_lamp(obj, instanced, self._materials)
-                seen[key] = self._sight(obj, owner, instanced) if instance.show_self else None
+                seen[key] = self._read_part(obj, owner, instanced) if instance.show_self else None
                 if obj.type == "MESH" and instance.show_particles and (hair := read_particle_hair(obj)):
                     part = replace(self._part(obj, hair, instanced), unmeshed="hair")
-                    seen[key[0], -1, instanced] = _Sighting(part, {}, [instance.matrix_world.copy()])
-            if sighting := seen[key]:
-                sighting.matrices.append(instance.matrix_world.copy())
-        for owner, seen in sightings.items():
+                    seen[key[0], -1, instanced] = _PlacedPart(part, {}, [instance.matrix_world.copy()])
+            if placed := seen[key]:
+                placed.matrices.append(instance.matrix_world.copy())
+        for owner, seen in placed_parts.items():
             name = self._name(owner)
             self.visited.add(name)
-            found = [sighting for sighting in seen.values() if sighting]
+            found = [placed for placed in seen.values() if placed]
             if not found or not faces_camera(owner) or name in self.objects:
                 continue
-            if rendered := self._subject(owner.evaluated_get(depsgraph), found):
+            if rendered := self._rendered_object(owner.evaluated_get(depsgraph), found):
                 self.objects[name] = rendered
-        for (name, owner), places in placed.items():
+        for (name, owner), places in lamp_places.items():
             # An instancer that shows a surface is judged itself.
             if self._name(owner) not in self.objects:
                 lamp = self._lamps[name]
-                copies = {(x, y, z) for x, y, z in (np.nan_to_num(places).round(3) + 0.0).tolist()}
+                copies = {(x, y, z) for x, y, z in (np.nan_to_num(np.array(places)).round(3) + 0.0).tolist()}
                 self._lamps[name] = replace(lamp, copies=tuple(sorted(copies.union(lamp.copies))))
 
-    def _name(self, obj: Any) -> str:
+    def _name(self, obj: bpy.types.Object) -> str:
         return self._names.get(obj.original.as_pointer()) or obj.name
 
-    def _sight(self, obj: Any, owner: Any, instanced: bool) -> _Sighting | None:
+    def _read_part(
+        self, obj: bpy.types.Object, owner: bpy.types.Object, instanced: bool
+    ) -> _PlacedPart | None:
         # Curves, text and metaballs come a second time, as meshes.
         if (obj.type != "MESH" and obj.type not in _UNMESHED) or not faces_camera(obj):
             return None
@@ -116,19 +119,19 @@ class ObjectReader:
         if key not in self._meshes:
             if obj.type == "MESH":
                 self._meshes[key] = read_mesh(obj.data, self._details, self._pool)
+            elif obj.type == "VOLUME":
+                self._meshes[key] = extent_only(np.array(obj.bound_box))
             else:
-                self._meshes[key] = (
-                    extent_only(np.array(obj.bound_box)) if obj.type == "VOLUME" else read_points(obj.data)
-                )
+                self._meshes[key] = read_points(obj.data)
         mesh = self._meshes[key]
         if mesh.box is None or (obj.type == "MESH" and not len(mesh.face_starts)):
             return None
         part = self._part(obj, mesh, instanced)
         if instanced:
             part = replace(part, origin=self._origin(obj, owner))
-        return _Sighting(part, shader_controls(obj, part.used_materials) if instanced else {})
+        return _PlacedPart(part, shader_controls(obj, part.used_materials) if instanced else {})
 
-    def _origin(self, obj: Any, owner: Any) -> str:
+    def _origin(self, obj: bpy.types.Object, owner: bpy.types.Object) -> str:
         if obj.original != owner:
             return self._name(obj)
         # Geometry that nodes took from an object keeps only the name of its data.
@@ -137,7 +140,7 @@ class ObjectReader:
             self._references[owner] = {other.data.name: self._name(other) for other in others if other.data}
         return self._references[owner].get(obj.data.name, "")
 
-    def _part(self, obj: Any, mesh: Mesh, instanced: bool) -> Part:
+    def _part(self, obj: bpy.types.Object, mesh: Mesh, instanced: bool) -> Part:
         materials = tuple(self._materials.material(slot.material) for slot in obj.material_slots)
         return Part(
             source=self._name(obj),
@@ -149,27 +152,29 @@ class ObjectReader:
             unmeshed=_UNMESHED.get(obj.type, ""),
         )
 
-    def _subject(self, obj: Any, sightings: list[_Sighting]) -> RenderedObject | None:
+    def _rendered_object(
+        self, obj: bpy.types.Object, placed_parts: list[_PlacedPart]
+    ) -> RenderedObject | None:
         world = matrix_of(obj.matrix_world)
         is_sound = is_invertible(world)
         matrix = world if is_sound else translation(np.nan_to_num(world[:3, 3], posinf=0, neginf=0))
         parts = []
-        for sighting in sightings:
-            if is_sound and not sighting.part.is_instanced:
-                parts.append(sighting.part)
+        for placed in placed_parts:
+            if is_sound and not placed.part.is_instanced:
+                parts.append(placed.part)
                 continue
-            matrices = matrix_of(sighting.matrices)
+            matrices = matrix_of(placed.matrices)
             # What is scaled to a line or a point shows nothing.
             matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))]
             axes = matrices[:, :3, :3].transpose(2, 0, 1)
             faces = lengths(np.cross(axes, np.roll(axes, 1, axis=0))).max(axis=0, initial=0)
             matrices = matrices[faces > 1e-15 * dot(axes, axes).max(axis=0, initial=0)]
             if len(matrices):
-                parts.append(replace(sighting.part, placements=_relative(matrices, matrix)))
+                parts.append(replace(placed.part, placements=_relative(matrices, matrix)))
         if not parts:
             return None
         materials = dict.fromkeys(material for part in parts for material in part.used_materials)
-        original, ancestors = obj.original, _ancestors(obj.original)
+        original, *ancestors = lineage(dynamic(obj.original))
         rendered = RenderedObject(
             name=self._name(obj),
             matrix=matrix,
@@ -182,8 +187,8 @@ class ObjectReader:
             has_lost_font=has_lost_font(obj),
         )
         if self._with_fingerprints:
-            borrowed = [sighting.controls for sighting in sightings]
-            rendered = replace(rendered, fingerprint=self._fingerprints.of(rendered, borrowed))
+            borrowed = [placed.controls for placed in placed_parts]
+            rendered = replace(rendered, fingerprint=fingerprint_of(rendered, borrowed, self._mesh_digest))
         return rendered
 
 
@@ -193,19 +198,12 @@ def _relative(matrices: Floats, owner: Floats) -> Floats:
     return placements
 
 
-def faces_camera(obj: Any) -> bool:
+def faces_camera(obj: bpy.types.Object) -> bool:
     return bool(obj.visible_camera and not obj.is_holdout and not obj.is_shadow_catcher)
 
 
-def _is_moving(obj: Any) -> bool:
+def _is_moving(obj: bpy.types.Object) -> bool:
     keys, body = obj.animation_data, obj.rigid_body
     is_keyed = keys and (keys.action or keys.drivers or keys.nla_tracks)
     is_simulated = any(modifier.type in ("CLOTH", "SOFT_BODY") for modifier in obj.modifiers)
     return bool(is_keyed or is_simulated or obj.constraints or (body and body.type == "ACTIVE"))
-
-
-def _ancestors(obj: Any) -> list[Any]:
-    ancestors = []
-    while obj := obj.parent:
-        ancestors.append(obj)
-    return ancestors

@@ -1,25 +1,33 @@
 """Reads a scene into evidence: every object that a render shows, with all that it instances."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.scene.inventory import Inventory
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.wording import Units
+from ..files.linked_libraries import broken_links
+from ..files.nearby_files import NearbyFiles
+from ..render.overrides import Overrides
 from .naming import objects_by_name
-from .read_inventory import read_inventory
+from .read_images import image_facts, other_textures
+from .read_object_facts import object_facts
 from .read_objects import ObjectReader, faces_camera
+from .read_skins import read_skins
 from .render_depsgraph import visit_rendered
 
 
 def read_scene(
-    blender_scene: Any, details: Detail, path: Path | None = None, only: Container[str] | None = None
+    blender_scene: bpy.types.Scene,
+    details: Detail,
+    path: Path | None = None,
+    only: Container[str] | None = None,
 ) -> Scene:
     """`path` is the file as the user knows it, where a copy or an import of it is open.
 
@@ -46,30 +54,55 @@ def read_scene(
         lighting=reader.lighting(blender_scene),
     )
     if details & Detail.LEVELS:
-        scene = _with_levels(scene, {name: obj for name, obj in objects.items() if level_of(name)})
-    return replace(scene, inventory=read_inventory(blender_scene, objects_by_name(), scene, details, path))
+        scene = _with_levels(
+            scene, blender_scene, {name: obj for name, obj in objects.items() if level_of(name)}
+        )
+    return replace(scene, inventory=_read_inventory(blender_scene, objects_by_name(), scene, details, path))
 
 
-def _with_levels(scene: Scene, levels: dict[str, Any]) -> Scene:
+def _read_inventory(
+    blender_scene: bpy.types.Scene,
+    objects: Mapping[str, bpy.types.Object],
+    scene: Scene,
+    details: Detail,
+    path: Path | None,
+) -> Inventory:
+    """`objects` holds every object of the file. `path` is the user's file, of which a copy may be open."""
+    path = path or (Path(bpy.data.filepath) if bpy.data.filepath else None)
+    if not details & (Detail.OBJECTS | Detail.SKIN | Detail.IMAGES):
+        return Inventory(path)
+    nearby = NearbyFiles(path)
+    sources = (part.source for rendered in scene.objects for part in rendered.parts)
+    shown = {name: objects[name] for name in sources if name in objects}
+    with_objects, with_images = details & Detail.OBJECTS, details & Detail.IMAGES
+    others = other_textures(blender_scene, objects, shown) if with_images else ()
+    materials = {m for rendered in scene.objects for m in rendered.materials} if with_images else set()
+    textures = {t for material in materials for t in material.textures} | {t for t, _ in others}
+    return Inventory(
+        path=path,
+        objects=object_facts(blender_scene, objects, shown) if with_objects else {},
+        broken_links=broken_links(blender_scene, objects, nearby) if with_objects else (),
+        skins=read_skins(shown) if details & Detail.SKIN else {},
+        images={texture: facts for texture in textures if (facts := image_facts(texture, nearby))},
+        other_textures=others,
+    )
+
+
+def _with_levels(scene: Scene, blender_scene: bpy.types.Scene, levels: dict[str, bpy.types.Object]) -> Scene:
     """Coarser levels are usually hidden, so they are shown for a moment in a scene of their own."""
     stated = {name: obj.get(SWITCH_PROPERTY) for name, obj in levels.items()}
     distances = {name: float(d) for name, d in stated.items() if isinstance(d, int | float) and d > 0}
-    hidden = {obj: obj.hide_render for name, obj in levels.items() if name in scene.unseen}
+    hidden = [obj for name, obj in levels.items() if name in scene.unseen]
     reader = ObjectReader(Detail.NONE, None)
     if hidden:
-        aside = bpy.data.scenes.new("SceneProof levels")
-        aside.frame_current = scene.frame
-        for obj in hidden:
-            aside.collection.objects.link(obj)
-            obj.hide_render = False
-        visit_rendered(aside, reader.visit)
-        for obj, was_hidden in hidden.items():
-            obj.hide_render = was_hidden
-        bpy.data.scenes.remove(aside)
+        with Overrides() as changes:
+            for obj in hidden:
+                changes.override(obj, hide_render=False)
+            visit_rendered(changes.add_scene(blender_scene, hidden), reader.visit)
     return replace(scene, hidden_levels=tuple(reader.objects.values()), switch_distances=distances)
 
 
-def _positions(objects: Iterable[Any]) -> Floats:
+def _positions(objects: Iterable[bpy.types.Object]) -> Floats:
     points = np.array([obj.matrix_world.translation for obj in objects]).reshape(-1, 3)
     finite: Floats = points[np.isfinite(points).all(axis=1)]
     return finite
@@ -83,7 +116,7 @@ def _lost_block(obj: bpy.types.Object) -> tuple[str, str] | None:
     return None
 
 
-def _why_unseen(obj: Any, visited: bool) -> str:
+def _why_unseen(obj: bpy.types.Object, visited: bool) -> str:
     if lost := _lost_block(obj):
         return f"'{lost[0]}' cannot be loaded from {lost[1]}"
     if obj.hide_render:
@@ -94,4 +127,4 @@ def _why_unseen(obj: Any, visited: bool) -> str:
         return "it is a holdout or a shadow catcher"
     if not visited:
         return "its collection is excluded or disabled in renders"
-    return "its scale is zero" if min(map(abs, obj.matrix_world.to_scale())) == 0 else "it has no faces"
+    return "its scale is zero" if 0 in obj.matrix_world.to_scale()[:] else "it has no faces"

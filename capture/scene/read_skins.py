@@ -1,26 +1,25 @@
 """Reads the weights that tie meshes to armatures."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
 
 import bpy
 import numpy as np
 
 from ...core.scene.inventory import Skin
-from ..rna import read
+from ..rna import Dynamic, dynamic, read
 
 # Blender's Armature modifier leaves a vertex with less than this where it is.
 MIN_WEIGHT = 1e-4
 _MAKE_WEIGHTS = ("DATA_TRANSFER", "VERTEX_WEIGHT_", "NODES", "MASK")
 
 
-def read_skins(objects: Mapping[str, Any]) -> dict[str, Skin]:
+def read_skins(objects: Mapping[str, bpy.types.Object]) -> dict[str, Skin]:
     skins: dict[str, Skin] = {}
-    shared: dict[Any, Skin] = {}
+    shared: dict[Hashable, Skin] = {}
     for name, obj in objects.items():
         if obj.type != "MESH":
             continue
-        stack = [modifier for modifier in obj.modifiers if modifier.show_render]
+        stack = [modifier for modifier in dynamic(obj).modifiers if modifier.show_render]
         deformers = [modifier for modifier in stack if modifier.type == "ARMATURE" and modifier.object]
         rigs = [modifier.object for modifier in deformers]
         if obj.parent and obj.parent_type == "ARMATURE":
@@ -41,7 +40,9 @@ def read_skins(objects: Mapping[str, Any]) -> dict[str, Skin]:
     return skins
 
 
-def _skin(obj: Any, rigs: list[Any], deformers: list[Any], is_generated: bool) -> Skin:
+def _skin(
+    obj: bpy.types.Object, rigs: list[bpy.types.Object], deformers: list[Dynamic], is_generated: bool
+) -> Skin:
     mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data if is_generated else obj.data
     bones = dict.fromkeys(bone.name for rig in rigs for bone in rig.data.bones if bone.use_deform)
     names = [group.name for group in obj.vertex_groups]
@@ -51,7 +52,7 @@ def _skin(obj: Any, rigs: list[Any], deformers: list[Any], is_generated: bool) -
     table = table[(table[:, 2] > MIN_WEIGHT) & (table[:, 1] < len(names))]
     vertices, groups = table[:, :2].astype(np.intp).T
     deforms = np.array([name in bones for name in names], bool)[groups]
-    in_faces, needs_weight = np.zeros((2, len(mesh.vertices)), bool)
+    in_faces, needs_weight = np.zeros((2, len(mesh.vertices)), np.bool_)
     in_faces[read(mesh.loops, "vertex_index", np.int32)] = True
     needs_weight[:] = not deformers
     for modifier in deformers:

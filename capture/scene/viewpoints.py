@@ -1,11 +1,9 @@
 """The viewpoints that a scene's cameras and walkthroughs stand for."""
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -15,9 +13,10 @@ from ...core.views import walkthrough
 from ...core.views.shots import Viewpoint, perspective
 from ...core.views.thinning import thinned
 from ...core.views.walkthrough import PATH_PROPERTY, Walkthrough, along, free_name, picture_size, rigid
-from ..rna import matrix_of, read
+from ..render.overrides import Overrides
+from ..rna import Dynamic, dynamic, matrix_of, read
 
-SIZE, MOST = 640, 12
+SIZE, MAX_VIEWPOINTS = 640, 12
 """A picture's longer side in pixels, and how many viewpoints one source gives at most."""
 MAX_FRAMES = 120
 
@@ -25,7 +24,11 @@ _Frames = list[int | None]
 
 
 def viewpoints_of(
-    scene: Any, walkthroughs: Sequence[Path] = (), *, size: int = SIZE, most: int = MOST
+    scene: bpy.types.Scene,
+    walkthroughs: Sequence[Path] = (),
+    *,
+    size: int = SIZE,
+    max_count: int = MAX_VIEWPOINTS,
 ) -> dict[str, list[Viewpoint]]:
     """For each camera, walkthrough and path, by name, the active camera first. Changes nothing."""
     render = scene.render
@@ -37,24 +40,27 @@ def viewpoints_of(
     for walk in walks:
         name = free_name(walk.name, seen)
         seen[name] = replace(walk, name=name).replay(size)
-    return {name: thinned(viewpoints, most) for name, viewpoints in seen.items() if viewpoints}
+    return {name: thinned(viewpoints, max_count) for name, viewpoints in seen.items() if viewpoints}
 
 
-def walks_along(curve: Any, aspect: float) -> list[Walkthrough]:
+def walks_along(curve: bpy.types.Object, aspect: float) -> list[Walkthrough]:
     """One for each spline of a curve object."""
     return [along(curve.name, line, aspect) for line in _lines_of(curve) if diagonal(line) > 0]
 
 
-def _camera_viewpoints(scene: Any, width: int, height: int) -> dict[str, list[Viewpoint]]:
+def _camera_viewpoints(scene: bpy.types.Scene, width: int, height: int) -> dict[str, list[Viewpoint]]:
     frames = _frames_of_cameras(scene)
     names = {camera: camera.name_full if camera.library else camera.name for camera in frames}
     seen: dict[str, list[Viewpoint]] = {name: [] for name in names.values()}
     if not frames:
         return seen
-    with _aside(scene, list(frames)) as aside:
+    with Overrides() as changes:
+        aside = changes.add_scene(scene, frames)
+        for camera in frames:
+            changes.override(camera, hide_viewport=False)
         for frame in sorted({f for wanted in frames.values() for f in wanted}, key=lambda f: f or 0):
             aside.frame_set(scene.frame_current if frame is None else frame)
-            depsgraph = aside.view_layers[0].depsgraph
+            depsgraph = dynamic(aside.view_layers[0]).depsgraph
             for camera in (camera for camera, wanted in frames.items() if frame in wanted):
                 evaluated = camera.evaluated_get(depsgraph)
                 pose, lens = matrix_of(evaluated.matrix_world), _lens(evaluated, depsgraph, width, height)
@@ -65,25 +71,25 @@ def _camera_viewpoints(scene: Any, width: int, height: int) -> dict[str, list[Vi
     return seen
 
 
-def _frames_of_cameras(scene: Any) -> dict[Any, _Frames]:
+def _frames_of_cameras(scene: bpy.types.Scene) -> dict[bpy.types.Object, _Frames]:
     """A camera that markers switch to is only taken while it is on."""
-    cuts = sorted(
+    cuts: list[Dynamic] = sorted(
         (marker for marker in scene.timeline_markers if marker.camera and not marker.camera.hide_render),
         key=lambda marker: marker.frame,
     )
     # The first marker's camera also has the frames before it.
     starts = [scene.frame_start, *(marker.frame for marker in cuts[1:]), scene.frame_end + 1]
-    on_air: dict[Any, list[range]] = {}
+    active_spans: dict[bpy.types.Object, list[range]] = {}
     for marker, start, end in zip(cuts, starts, starts[1:], strict=False):
-        on_air.setdefault(marker.camera, []).append(range(max(start, starts[0]), min(end, starts[-1])))
+        active_spans.setdefault(marker.camera, []).append(range(max(start, starts[0]), min(end, starts[-1])))
     others = sorted(
         (o for o in scene.objects if o.type == "CAMERA" and not o.hide_render), key=lambda o: o.name
     )
-    frames: dict[Any, _Frames] = {}
-    for camera in dict.fromkeys([scene.camera, *on_air, *others]):
+    frames: dict[bpy.types.Object, _Frames] = {}
+    for camera in dict.fromkeys([scene.camera, *active_spans, *others]):
         if camera is None or camera.type != "CAMERA":
             continue
-        spans = [span for span in on_air.get(camera, ()) if span]
+        spans = [span for span in active_spans.get(camera, ()) if span]
         if _may_move(camera):
             spans = spans or [range(starts[0], starts[-1])]
             each = max(MAX_FRAMES // len(spans), 2)
@@ -95,7 +101,7 @@ def _frames_of_cameras(scene: Any) -> dict[Any, _Frames]:
     return frames
 
 
-def _may_move(obj: Any, depth: int = 0) -> bool:
+def _may_move(obj: bpy.types.Object, depth: int = 0) -> bool:
     if any(getattr(owner, "animation_data", None) for owner in (obj, obj.data)) or obj.rigid_body:
         return True
     targets = [getattr(constraint, "target", None) for constraint in obj.constraints]
@@ -107,45 +113,29 @@ def _may_move(obj: Any, depth: int = 0) -> bool:
     )
 
 
-@contextlib.contextmanager
-def _aside(scene: Any, objects: list[Any]) -> Iterator[Any]:
-    """A scene of only these objects: a change of frame then evaluates nothing but what they depend on."""
-    aside = bpy.data.scenes.new("SceneProof cameras")
-    hidden = [obj for obj in objects if obj.hide_viewport]
-    try:
-        for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
-            setattr(aside.render, name, getattr(scene.render, name))
-        for obj in objects:
-            aside.collection.objects.link(obj)
-            obj.hide_viewport = False
-        yield aside
-    finally:
-        for obj in hidden:
-            obj.hide_viewport = True
-        bpy.data.scenes.remove(aside)
-
-
-def _lens(camera: Any, depsgraph: Any, width: int, height: int) -> Floats:
+def _lens(camera: bpy.types.Object, depsgraph: bpy.types.Depsgraph, width: int, height: int) -> Floats:
     if camera.data.type in ("PERSP", "ORTHO"):
         return matrix_of(camera.calc_matrix_camera(depsgraph, x=width, y=height))
     # No matrix describes a panorama, so the middle of it stands in.
     return perspective(math.radians(100), width / height, camera.data.clip_start, camera.data.clip_end)
 
 
-def _paths(scene: Any, seen: dict[str, list[Viewpoint]]) -> list[Any]:
+def _paths(scene: bpy.types.Scene, seen: dict[str, list[Viewpoint]]) -> list[bpy.types.Object]:
     """The curves that are marked, and those that a camera is set to follow but does not travel along."""
     curves = [obj for obj in scene.objects if obj.type == "CURVE" and obj.get(PATH_PROPERTY)]
     for camera in (obj for obj in scene.objects if obj.type == "CAMERA" and seen.get(obj.name)):
         if diagonal(np.array([viewpoint.position for viewpoint in seen[camera.name]])) == 0:
             curves += [
-                c.target for c in camera.constraints if c.type == "FOLLOW_PATH" and c.target and c.enabled
+                c.target
+                for c in dynamic(camera).constraints
+                if c.type == "FOLLOW_PATH" and c.target and c.enabled
             ]
     return sorted(set(curves), key=lambda curve: curve.name)
 
 
-def _lines_of(curve: Any) -> list[Floats]:
+def _lines_of(curve: bpy.types.Object) -> list[Floats]:
     """The splines as world-space points, without the bevel or the filling that the curve may have."""
-    data = curve.data.copy()
+    data = dynamic(curve.data).copy()
     bare = bpy.data.objects.new("SceneProof path", data)
     try:
         data.dimensions, data.bevel_mode = "3D", "ROUND"

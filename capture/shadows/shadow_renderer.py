@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -18,6 +18,7 @@ from ...core.views.shots import Viewpoint
 from ..render.overrides import Overrides
 from ..render.passes import depth_of, direct_light, share_of
 from ..render.renderer import Renderer
+from ..rna import Dynamic
 from ..scene.naming import objects_by_name
 from .plain_materials import make_materials_plain
 from .shadow_setup import block_of
@@ -56,20 +57,20 @@ class ShadowRenderer:
             lit_scene, lamp, viewpoint, depth_of(passes), normals, traced, unshadowed > 1e-9, traced
         )
 
-    def map(self, exposure: ShadowRender, changes: Sequence[Change] = ()) -> ShadowRender:
-        """The same exposure with EEVEE's shadows."""
+    def map(self, traced_render: ShadowRender, changes: Sequence[Change] = ()) -> ShadowRender:
+        """The same render with EEVEE's shadows."""
         # Each sample of a jittered lamp is a hard shadow from another place, so one alone would mislead.
         is_jittered = any(change.setting == "use_shadow_jitter" for change in changes)
-        with self._lit_by(exposure.lamp, exposure.viewpoint, changes, EEVEE) as light:
+        with self._lit_by(traced_render.lamp, traced_render.viewpoint, changes, EEVEE) as light:
             light.use_shadow_jitter = is_jittered
             passes = self._renderer.render(_JITTER_SAMPLES if is_jittered else 1)
-        is_same = np.abs(depth_of(passes) - exposure.depth) < 4 * exposure.pixel_sizes
-        return replace(exposure, mapped=np.where(is_same, np.clip(passes["Shadow.R"], 0, 1), np.nan))
+        is_same = np.abs(depth_of(passes) - traced_render.depth) < 4 * traced_render.pixel_sizes
+        return replace(traced_render, mapped=np.where(is_same, np.clip(passes["Shadow.R"], 0, 1), np.nan))
 
     @contextlib.contextmanager
     def _lit_by(
         self, lamp: PlacedLamp, viewpoint: Viewpoint, changes: Sequence[Change], engine: str
-    ) -> Iterator[Any]:
+    ) -> Iterator[Dynamic]:
         """By a copy of the lamp, which keys cannot change and which stands alone if it is an instance."""
         renderer, source = self._renderer, self._objects[lamp.source]
         renderer.aim(viewpoint)
@@ -91,6 +92,6 @@ class ShadowRenderer:
 
 
 @contextlib.contextmanager
-def shadow_renderer(scene: Any, scratch: Path, is_eevee: bool) -> Iterator[ShadowRenderer]:
+def shadow_renderer(scene: bpy.types.Scene, scratch: Path, is_eevee: bool) -> Iterator[ShadowRenderer]:
     with Renderer(scene, scratch) as renderer:
         yield ShadowRenderer(renderer, is_eevee)

@@ -1,7 +1,6 @@
 """Reads a scene's lights and shadow settings, and finds the data that a change to one of them edits."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import bpy
 import numpy as np
@@ -11,15 +10,15 @@ from ...core.geometry.arrays import Floats, bounds, box_corners, transform, tran
 from ...core.shadows.lamps import PlacedLamp, ShadowSetup
 from ...core.shadows.setting_changes import SETTINGS, Change
 from .. import compat
-from ..rna import matrix_of
+from ..rna import Dynamic, dynamic, matrix_of
 from ..scene.naming import objects_by_name
 
-_DEEPEST_INSTANCE = 8
+MAX_INSTANCE_DEPTH = 8
 _SKY = 0.3
 """The brightness that is assumed of a world with a texture."""
 
 
-def read_shadow_setup(scene: Any) -> ShadowSetup:
+def read_shadow_setup(scene: bpy.types.Scene) -> ShadowSetup:
     objects = objects_by_name()
     names = {obj: name for name, obj in objects.items()}
     layers = [layer for layer in scene.view_layers if layer.use] or scene.view_layers[:1]
@@ -55,13 +54,13 @@ def read_shadow_setup(scene: Any) -> ShadowSetup:
     )
 
 
-def block_of(change: Change, scene: Any) -> tuple[Any, Any]:
+def block_of(change: Change, scene: bpy.types.Scene) -> tuple[bpy.types.ID, object]:
     """The data-block that a change edits, and the struct in it that holds the setting."""
     if (change.kind, change.setting) not in SETTINGS:
         raise SceneProofError(f"'{change.setting}' is not a shadow setting")
     if change.kind == "scene":
         return scene, scene.eevee
-    block = (bpy.data.materials if change.kind == "material" else objects_by_name()).get(change.name)
+    block: Dynamic = (bpy.data.materials if change.kind == "material" else objects_by_name()).get(change.name)
     if block and change.kind == "light":
         block = block.data if block.type == "LIGHT" else None
     if block is None:
@@ -69,25 +68,27 @@ def block_of(change: Change, scene: Any) -> tuple[Any, Any]:
     return block, block
 
 
-def _rendered(branch: Any) -> Iterator[Any]:
+def _rendered(branch: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
     if not branch.exclude and not branch.collection.hide_render:
         yield from (obj for obj in branch.collection.objects if not obj.hide_render)
         for child in branch.children:
             yield from _rendered(child)
 
 
-def _lights_in(obj: Any, matrix: Floats, depth: int = 0) -> Iterator[tuple[Any, Floats]]:
+def _lights_in(
+    obj: bpy.types.Object, matrix: Floats, depth: int = 0
+) -> Iterator[tuple[bpy.types.Object, Floats]]:
     if obj.type == "LIGHT":
         yield obj, matrix
     collection = obj.instance_collection if obj.instance_type == "COLLECTION" else None
-    if collection and depth < _DEEPEST_INSTANCE:
+    if collection and depth < MAX_INSTANCE_DEPTH:
         origin = matrix @ translation(-np.array(collection.instance_offset))
         for member in collection.all_objects:
             if member.type in ("LIGHT", "EMPTY") and not member.hide_render:
                 yield from _lights_in(member, origin @ _world_matrix(member), depth + 1)
 
 
-def _world_matrix(obj: Any) -> Floats:
+def _world_matrix(obj: bpy.types.Object) -> Floats:
     """Blender leaves the matrix of an object that no viewport shows at the identity."""
     matrix = matrix_of(obj.matrix_world)
     if (matrix != np.eye(4)).any():
@@ -96,8 +97,14 @@ def _world_matrix(obj: Any) -> Floats:
     return parent @ matrix_of(obj.matrix_basis)
 
 
-def _lamp(name: str, obj: Any, matrix: Floats, names: dict[Any, str], linkable: list[Any]) -> PlacedLamp:
-    light, linking = obj.data, obj.light_linking
+def _lamp(
+    name: str,
+    obj: bpy.types.Object,
+    matrix: Floats,
+    names: dict[bpy.types.Object, str],
+    linkable: list[bpy.types.Object],
+) -> PlacedLamp:
+    light, linking = dynamic(obj.data), obj.light_linking
     size = light.angle if light.type == "SUN" else 2 * light.shadow_soft_size
     if light.type == "AREA":
         size = light.size * float(np.linalg.norm(matrix[:3, 0]))
@@ -123,19 +130,21 @@ def _lamp(name: str, obj: Any, matrix: Floats, names: dict[Any, str], linkable: 
     )
 
 
-def _linked(collection: Any, objects: list[Any]) -> set[Any] | None:
+def _linked(
+    collection: bpy.types.Collection | None, objects: list[bpy.types.Object]
+) -> set[bpy.types.Object] | None:
     """The objects that a linking collection lets through; None where there is none."""
     if collection is None or not objects:
         return None
-    states: dict[str, set[Any]] = {"INCLUDE": set(), "EXCLUDE": set()}
+    states: dict[str, set[bpy.types.Object]] = {"INCLUDE": set(), "EXCLUDE": set()}
     for child, entry in zip(collection.children, collection.collection_children, strict=True):
         states[entry.light_linking.link_state].update(child.all_objects)
-    for obj, entry in zip(collection.objects, collection.collection_objects, strict=True):
-        states[entry.light_linking.link_state].add(obj)
+    for obj, member in zip(collection.objects, collection.collection_objects, strict=True):
+        states[member.light_linking.link_state].add(obj)
     return (states["INCLUDE"] or set(objects)) - states["EXCLUDE"]
 
 
-def _ambient(world: Any) -> float:
+def _ambient(world: Dynamic) -> float:
     if world is None or not compat.uses_nodes(world):
         return float(np.pi * np.mean(world.color)) if world else 0.0
     colors = ((node.inputs[0], node.inputs[1]) for node in world.node_tree.nodes if node.type == "BACKGROUND")

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...capture.motion import stepping
 from ...capture.motion.body_assembly import bodies_of
-from ...capture.motion.colliding_objects import CollidingObjects, lineage
+from ...capture.motion.colliding_objects import CollidingObjects
 from ...capture.motion.collision_shapes import stands_in_for
+from ...capture.scene.object_references import lineage
 from ...core.findings import CheckStatus
 from ...core.motion.baked_simulations import is_baked
 from ...core.motion.bodies import CHARACTER, Motion
@@ -70,7 +71,7 @@ def analyse_motion(
     blender_scene = opened.blender_scene
     cast = CollidingObjects(blender_scene, scene)
     hulls, frames = cast.hulls, stepping.frames_of(blender_scene, scene.is_imported)
-    movers = [actor for actor in cast.actors if actor.may_move]
+    movers = [actor for actor in cast.members if actor.may_move]
     world = stepping.simulation_of(blender_scene)
     gravity = np.array(blender_scene.gravity) * blender_scene.use_gravity
     gravity *= (
@@ -82,7 +83,7 @@ def analyse_motion(
         bodies, cameras = bodies_of(cast, stepping.Recording(frames, {}, {}, {}, ())), None
     else:
         watched = list(dict.fromkeys(link for actor in movers for link in lineage(actor.obj)))
-        deforming = {actor.obj for actor in cast.actors if actor.driven == CHARACTER}
+        deforming = {actor.obj for actor in cast.members if actor.driven == CHARACTER}
         is_spoilt = True
         try:
             is_spoilt = stepping.prepare(blender_scene, watched, deforming)

@@ -9,7 +9,7 @@ import numpy as np
 from ...capture.render.graphics import why_no_eevee
 from ...capture.render.scene_sweep import scene_sweep
 from ...capture.render.shader_probes import add_probes
-from ...capture.scene.viewpoints import MOST, SIZE, viewpoints_of
+from ...capture.scene.viewpoints import MAX_VIEWPOINTS, SIZE, viewpoints_of
 from ...core.baseline.appearance import EEVEE
 from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.manifest import ApprovedScene
@@ -74,7 +74,7 @@ def compare_new_views(side: OpenScene, reference: BaselineReference, runner: Che
 def _new_sources(opened: OpenedFile, approved: ApprovedScene) -> dict[str, list[Viewpoint]]:
     if isinstance(opened.job, ValidateJob) and opened.job.walkthroughs_only:
         walks = map(walkthrough.read_file, opened.walkthroughs)
-        return {walk.name: thinned(walk.replay(SIZE), MOST) for walk in walks}
+        return {walk.name: thinned(walk.replay(SIZE), MAX_VIEWPOINTS) for walk in walks}
     served, sources = (
         set(approved.views.values()),
         viewpoints_of(opened.blender_scene, opened.walkthroughs),
@@ -120,7 +120,7 @@ def _judge(
     scores: ViewScores,
     runner: CheckRunner,
 ) -> Iterator[Progress]:
-    from ...capture.render.plain_lamp import eye_lit_scene
+    from ...capture.render.plain_lamp import plain_lamp
     from ...detectors.views.shot_scoring import Placed, score_shot
     from ...detectors.views.tolerances import Tolerances
 
@@ -129,7 +129,7 @@ def _judge(
     add_probes()
     eye_lit: dict[_View, Bytes | None] = {}
     if learned := [view for view in views if any(pair.approved.learned for pair, _ in view.shown)]:
-        with eye_lit_scene(scene, opened.scratch) as lamp:
+        with plain_lamp(scene, opened.scratch) as lamp:
             for done, view in enumerate(learned):
                 yield Progress(f"Lighting the view from {view.viewpoint.source}", done, len(learned))
                 eye_lit[view] = lamp.shoot(view.viewpoint).lit

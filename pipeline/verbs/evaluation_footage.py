@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ...capture.render.defects import Clutter, Displacer, lost_specular, swapped_texture
-from ...capture.render.plain_lamp import PlainLamp, sunlit_scene
+from ...capture.render.plain_lamp import PlainLamp, plain_lamp
 from ...capture.scene.naming import objects_by_name
 from ...core.geometry.arrays import Floats, diagonal, normalized
 from ...core.geometry.surface import surface_of
@@ -30,7 +30,7 @@ def film(
     opened: OpenedFile, rendered: RenderedObject, approved_views: int, test_views: int, seed: int
 ) -> Generator[Progress, None, Footage | None]:
     """None if the object is hidden from nearly everywhere."""
-    with sunlit_scene(opened.blender_scene, opened.scratch, _TOWARDS_SUN) as lamp:
+    with plain_lamp(opened.blender_scene, opened.scratch, _TOWARDS_SUN) as lamp:
         crew = _Crew(lamp, rendered)
         approved: list[LightPasses] = []
         tests: list[dict[str, LightPasses]] = []

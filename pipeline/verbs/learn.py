@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...capture.render.plain_lamp import eye_lit_scene
+from ...capture.render.plain_lamp import plain_lamp
 from ...core.baseline.appearance import Appearance
 from ...core.errors import SceneProofError
 from ...core.geometry.arrays import Bools, bounds, sphere_directions, transform
@@ -45,7 +45,7 @@ def practice_views(
     # Shuffled, so that the views which are held out together lie apart.
     directions = random.permutation(sphere_directions(settings.views))
     viewpoints = [viewpoint_towards(box, back, random.uniform(*_FILLS), _SIZE, random) for back in directions]
-    with eye_lit_scene(turntable.scene, opened.scratch) as lamp:
+    with plain_lamp(turntable.scene, opened.scratch) as lamp:
         # Only Cycles renders the eye lamp, and its surface colours are not quite EEVEE's.
         return [
             (Shot(p.viewpoint, p.depth, p.lit, p.color if look.engine == "cycles" else None), p.is_opaque)

@@ -9,7 +9,7 @@ from shadow_scenes import add_light, yard
 from workshop import raised, save, validate
 
 from sceneproof.capture.render.overrides import Overrides
-from sceneproof.capture.render.plain_lamp import eye_lit_scene
+from sceneproof.capture.render.plain_lamp import plain_lamp
 from sceneproof.capture.scene.viewpoints import viewpoints_of
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
@@ -49,7 +49,7 @@ def test_a_light_with_keys_on_its_switch_adds_nothing_to_the_plain_lamp(tmp_path
     (view,) = viewpoints_of(bpy.context.scene, size=32)["Camera"]
 
     def irradiance():
-        with eye_lit_scene(bpy.context.scene, tmp_path) as lamp:
+        with plain_lamp(bpy.context.scene, tmp_path) as lamp:
             return lamp.shoot(view).irradiance
 
     alone, sun = irradiance(), add_light()

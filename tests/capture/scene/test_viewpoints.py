@@ -11,7 +11,7 @@ import workshop
 from mathutils import Euler, Matrix
 from named_cameras import add_camera
 
-from sceneproof.capture.scene.viewpoints import MOST, viewpoints_of
+from sceneproof.capture.scene.viewpoints import MAX_VIEWPOINTS, viewpoints_of
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.views import walkthrough
 from sceneproof.core.views.thinning import digest_of
@@ -111,7 +111,7 @@ def test_markers_and_animation_give_each_camera_its_own_frames(scene):
     seen = viewpoints_of(scene)
     assert ([v.frame for v in seen["Spare"]], [v.frame for v in seen["Still"]]) == ([None], [200])
     frames = [viewpoint.frame for viewpoint in seen["Flying"]]
-    assert 4 < len(frames) <= MOST and (frames[0], frames[-1]) == (100, 199)
+    assert 4 < len(frames) <= MAX_VIEWPOINTS and (frames[0], frames[-1]) == (100, 199)
     assert (scene.frame_current, rig.location, len(bpy.data.scenes)) == (7, place, 1)
     scene.frame_set(frames[2])
     np.testing.assert_allclose(seen["Flying"][2].pose, flying.matrix_world, atol=1e-5)
@@ -138,7 +138,7 @@ def test_a_curve_is_walked_looking_ahead(scene, how):
         add_camera().constraints.new("FOLLOW_PATH").target = curve
     poses = np.array([viewpoint.pose for viewpoint in viewpoints_of(scene)["Ring"]])
     outwards = poses[:, :3, 3] - (0, 0, 2)
-    assert len(poses) == MOST and np.abs(outwards.mean(axis=0)).max() < 1
+    assert len(poses) == MAX_VIEWPOINTS and np.abs(outwards.mean(axis=0)).max() < 1
     np.testing.assert_allclose(np.linalg.norm(outwards, axis=1), 5, atol=0.05)
     assert np.abs((outwards * poses[:, :3, 2]).sum(axis=1)).max() < 0.8 and poses[:, 2, 1].min() > 0.99
 

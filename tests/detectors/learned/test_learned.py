@@ -21,7 +21,7 @@ from workshop import (
     validate,
 )
 
-from sceneproof.capture.render.plain_lamp import sunlit_scene
+from sceneproof.capture.render.plain_lamp import plain_lamp
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.geometry.arrays import normalized, sphere_directions
 from sceneproof.core.io.npz import pack, unpack
@@ -51,7 +51,7 @@ def view(back, size=(128, 96), seed=0):
 
 
 def shoot(folder, viewpoints, sun=SUN):
-    with sunlit_scene(bpy.context.scene, folder, sun) as lamp:
+    with plain_lamp(bpy.context.scene, folder, sun) as lamp:
         takes = list(map(lamp.shoot, viewpoints))
     lits = (to_display(0.3 * p.albedo + p.diffuse * p.irradiance[..., None] + p.highlights) for p in takes)
     return [
