@@ -43,7 +43,7 @@ def setting(default: T, meaning: str, choices: tuple[str, ...] = ()) -> T:
     return dataclasses.field(default=default, metadata={"meaning": meaning, "choices": choices})
 
 
-def describe(settings: type[Any]) -> tuple[SettingDescription, ...]:
+def describe(settings: type) -> tuple[SettingDescription, ...]:
     return tuple(
         SettingDescription(field.name, field.default, field.metadata["meaning"], field.metadata["choices"])
         for field in dataclasses.fields(settings)

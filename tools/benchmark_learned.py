@@ -26,7 +26,7 @@ from sceneproof.capture.render.scene_sweep import scene_sweep
 from sceneproof.core.geometry.arrays import normalized
 from sceneproof.core.profiles.learning_settings import LearningSettings
 from sceneproof.core.scene.rendered_scene import Detail
-from sceneproof.core.views.training_views import viewpoint_towards
+from sceneproof.core.views.orbit import viewpoint_towards
 from sceneproof.detectors.learned.model_building import model_of_look
 from sceneproof.detectors.learned.model_storage import decode
 from sceneproof.detectors.views.shot_scoring import Placed, score_shot

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.geometry.arrays import Floats, Ints, dot, lengths, normalized
+from ...core.geometry.arrays import Floats, Ints, dot, farthest_apart, lengths, normalized
 from ...core.motion.colliders import hull_of, primitive
 from ...core.motion.separation import RigidPose
-from ...core.motion.solid import Solid, farthest_apart, scattered
+from ...core.motion.solid import Solid, scattered
 
 EXACT = "mesh"
 _CAPSULE_SPHERES = 41

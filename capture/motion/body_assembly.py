@@ -8,9 +8,16 @@ from itertools import compress
 import bpy
 import numpy as np
 
-from ...core.geometry.arrays import FLOAT32_STEP, Floats, box_corners, lengths, transform, translation
+from ...core.geometry.arrays import (
+    FLOAT32_STEP,
+    Floats,
+    box_corners,
+    lengths,
+    nearest_rotation,
+    transform,
+    translation,
+)
 from ...core.motion.bodies import CHARACTER, Body
-from ...core.motion.rotation_vectors import nearest_rotation
 from ...core.motion.solid import Solid
 from ..scene.object_references import lineage
 from .colliding_objects import CollidingObject, CollidingObjects

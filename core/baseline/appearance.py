@@ -2,12 +2,10 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..geometry.arrays import Bytes, Floats, diagonal
+from ..geometry.arrays import Array, Bytes, Floats, diagonal
 from ..geometry.surface import Surface, surface_of
 from ..io.npz import Arrays, pack, unpack
 from ..io.records import from_plain, to_plain
@@ -90,7 +88,7 @@ def notes_array(notes: object) -> Bytes:
     return np.frombuffer(json.dumps(notes, sort_keys=True).encode(), np.uint8)
 
 
-def face_arrays(surface: Surface, prefix: str = "") -> dict[str, NDArray[Any]]:
+def face_arrays(surface: Surface, prefix: str = "") -> dict[str, Array]:
     return {
         f"{prefix}triangles": byte_planes(np.diff(surface.triangles.T, prepend=0).astype("<i4")),
         f"{prefix}materials": surface.materials.astype("<i4"),
@@ -107,7 +105,7 @@ def surface_from(arrays: Arrays, vertices: Floats, omitted: list[str], prefix: s
     )
 
 
-def _sweep_arrays(sweep: Sweep, prefix: str) -> dict[str, NDArray[Any]]:
+def _sweep_arrays(sweep: Sweep, prefix: str) -> dict[str, Array]:
     cameras = sweep.cameras
     steps = np.round(sweep.depth * (DEPTH_STEPS_A_PIXEL / cameras.pixel_size)) + _DEPTH_ZERO
     depth = np.where(sweep.covered, np.clip(steps, 1, 2**16 - 1), 0).astype(np.uint16)
@@ -142,7 +140,7 @@ def _look_from(arrays: Arrays) -> Appearance:
 
 
 def _sweep_from(arrays: Arrays, prefix: str) -> Sweep:
-    def part(name: str) -> NDArray[Any]:
+    def part(name: str) -> Array:
         return arrays[prefix + name]
 
     steps = _restored(joined(part("depth"), "<u2"))
@@ -171,12 +169,12 @@ def _sweep_from(arrays: Arrays, prefix: str) -> Sweep:
 # Deflate finds repeats, not slopes. These lossless filters turn smooth images into runs of small numbers.
 
 
-def _predicted(images: NDArray[Any]) -> NDArray[Any]:
+def _predicted(images: Array) -> Array:
     zero = images.dtype.type(0)
     return np.diff(np.diff(images, axis=-1, prepend=zero), axis=-2, prepend=zero)
 
 
-def _restored(residuals: NDArray[Any]) -> NDArray[Any]:
+def _restored(residuals: Array) -> Array:
     kind = residuals.dtype
     return np.cumsum(np.cumsum(residuals, axis=-2, dtype=kind), axis=-1, dtype=kind)
 
@@ -191,9 +189,9 @@ def _colors(planes: Bytes) -> Bytes:
     return np.stack([red + green, green, blue + green], axis=-1)
 
 
-def byte_planes(values: NDArray[Any]) -> Bytes:
+def byte_planes(values: Array) -> Bytes:
     return np.moveaxis(np.ascontiguousarray(values)[..., None].view(np.uint8), -1, 0)
 
 
-def joined(planes: Bytes, kind: str) -> NDArray[Any]:
+def joined(planes: Bytes, kind: str) -> Array:
     return np.ascontiguousarray(np.moveaxis(planes, 0, -1)).view(kind)[..., 0]

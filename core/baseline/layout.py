@@ -183,5 +183,4 @@ def _padded_world_box(item: ApprovedObject | RenderedObject) -> Floats:
     """Padding gives a flat object a volume."""
     box = item.world_box
     padding = 0.02 * float(lengths(box[1] - box[0])) + 1e-9
-    padded: Floats = box + np.array([[-padding], [padding]])
-    return padded
+    return np.asarray(box + np.array([[-padding], [padding]]))

@@ -23,8 +23,6 @@ def rows_of(matrix: Floats) -> tuple[Row, Row, Row]:
 
 @dataclass(frozen=True)
 class ApprovedObject:
-    """One approved object."""
-
     fingerprint: str
     look: str | None
     """The address of its look; None where it was approved with the shape and colour checks skipped."""
@@ -123,12 +121,7 @@ class Manifest:
 
     @property
     def addresses(self) -> set[str]:
-        return {
-            address
-            for entry in self.entries
-            for address in (entry.look, entry.learned, entry.poses)
-            if address
-        }
+        return {address for e in self.entries for address in (e.look, e.learned, e.poses) if address}
 
 
 def likeness(item: RenderedObject | ApprovedObject) -> tuple[str, tuple[int, ...]]:

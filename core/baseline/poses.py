@@ -67,8 +67,7 @@ class Animation:
     @cached_property
     def solver(self) -> Floats:
         """From a shape's coordinates to the weights that come nearest to it."""
-        solver: Floats = np.linalg.pinv(self.coordinates, 1e-9)
-        return solver
+        return np.linalg.pinv(self.coordinates, 1e-9)
 
     def at(self, frame: int, today: Floats | None = None) -> tuple[Pose, float]:
         """The pose, and its error. `today` holds the same vertices as they are now, in the same order."""

@@ -44,11 +44,8 @@ class Revision(Comparison):
         """The two looks in each set of approved close-ups, which is rendered only when it is reached."""
         for sweep in self.approved.closeups:
             if self.render:
-                approved, now = (
-                    replace(self.approved, sweep=sweep),
-                    replace(self.now, sweep=self.render(sweep.cameras)),
-                )
-                yield replace(self, approved=approved, now=now)
+                now = replace(self.now, sweep=self.render(sweep.cameras))
+                yield replace(self, approved=replace(self.approved, sweep=sweep), now=now)
 
     def tolerance(self, share: float) -> float:
         """In sweep space."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.arrays import Floats, bounds, box_corners, diagonal, spread_over, transform
+from ..geometry.arrays import Floats, affine, bounds, box_corners, diagonal, spread_over, transform
+from ..geometry.nearest import kd_tree
 from ..geometry.surface import surface_of
 from ..scene.rendered_scene import Scene
 from ..wording import number
@@ -35,12 +36,10 @@ class Conversion:
 
 def find_conversion(reference: Scene, other: Scene, any_convention: bool) -> Conversion:
     """Without `any_convention`, only the scenes' own unit settings can explain a difference."""
-    from scipy.spatial import cKDTree
-
     target, points = _world_points(reference), _world_points(other)
     if not len(target) or not len(points):
         return Conversion(np.eye(4))
-    tree = cKDTree(target, balanced_tree=False, compact_nodes=False)
+    tree = kd_tree(target)
     sample, box, target_box = points[spread_over(len(points), _SAMPLES)], bounds(points), bounds(target)
 
     def hits(matrix: Floats) -> float:
@@ -57,7 +56,7 @@ def find_conversion(reference: Scene, other: Scene, any_convention: bool) -> Con
     scales += [scale for ratio in _UNIT_RATIOS for scale in (1 / ratio, ratio)] * any_convention
     turns = _quarter_turns() if any_convention else [np.eye(3)]
     # The likeliest come first, and win a tie.
-    candidates = [_matrix(turn * scale) for turn in turns for scale in dict.fromkeys(scales)]
+    candidates = [affine(turn * scale) for turn in turns for scale in dict.fromkeys(scales)]
     as_it_is = hits(candidates[0])
     if as_it_is < 0.5:
         best = max(candidates, key=lambda matrix: round(hits(matrix), 1))
@@ -88,9 +87,3 @@ def _quarter_turns() -> list[Floats]:
     signed = itertools.product(itertools.permutations(np.eye(3)), itertools.product((1, -1), repeat=3))
     turns = [np.array(rows) * signs for rows, signs in signed]
     return sorted((t for t in turns if np.linalg.det(t) > 0), key=lambda t: (-t.trace(), -t[0, 0], -t[2, 1]))
-
-
-def _matrix(linear: Floats) -> Floats:
-    matrix = np.eye(4)
-    matrix[:3, :3] = linear
-    return matrix

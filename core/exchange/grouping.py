@@ -10,9 +10,11 @@ import numpy as np
 
 from ..baseline.layout import match, one_to_one
 from ..baseline.manifest import ApprovedObject
-from ..geometry.arrays import Floats, diagonal, dot, inverse, lengths, rounding_error
+from ..geometry.arrays import Floats, diagonal, dot, gap_to_boxes, inverse, rounding_error
 from ..geometry.bvh import distance_to_triangles
+from ..geometry.nearest import kd_tree
 from ..geometry.surface import Surface, surface_of
+from ..geometry.topology import components
 from ..io.digest import digest
 from ..scene.rendered_scene import Part, RenderedObject, Scene
 from ..views.line_of_sight import points_on
@@ -71,17 +73,13 @@ def group_objects(reference: Scene, other: Scene, names_are_kept: bool) -> Group
         linked = {link[side] for link in links}
         for name in (name for name in sides[side] if name not in linked):
             hosts = finder.hosts_by_surface(name, side)
-            if (
-                not hosts
-                and side == 1
-                and name not in reference.unseen
-                and (hosts := finder.host_by_name(name))
-            ):
+            may_be_split_off = side == 1 and name not in reference.unseen
+            if not hosts and may_be_split_off and (hosts := finder.host_by_name(name)):
                 doubts[name] = "only its name and its place suggest that it is a piece of that object"
             links += [(host, name) if side else (name, host) for host in hosts]
-    # Where a rough match turned out to be one piece of several, the surfaces have settled it.
-    pieces = {name for group in _connected(links, {}) if len(group.others) > 1 for name in group.others}
-    doubts = {name: why for name, why in doubts.items() if why != _ROUGH or name not in pieces}
+    # Where a rough match turned out to be one part of several, the surfaces have settled it.
+    parts = {name for group in _connected(links, {}) if len(group.others) > 1 for name in group.others}
+    doubts = {name: why for name, why in doubts.items() if why != _ROUGH or name not in parts}
     groups = _connected(links, doubts)
     missing, added = (tuple(sorted(sides[side].keys() - {link[side] for link in links})) for side in (0, 1))
     return Grouping(groups, missing, added)
@@ -94,9 +92,8 @@ def merged(objects: Sequence[RenderedObject], conversion: Floats) -> RenderedObj
     alike: dict[tuple[object, ...], list[tuple[Part, Floats]]] = defaultdict(list)
     for obj in objects:
         for part in obj.parts:
-            alike[part.mesh, part.materials].append(
-                (part, inverse(conversion) @ obj.matrix @ part.placements)
-            )
+            placements = inverse(conversion) @ obj.matrix @ part.placements
+            alike[part.mesh, part.materials].append((part, placements))
     parts = [replace(uses[0][0], placements=np.concatenate([m for _, m in uses])) for uses in alike.values()]
     prints = [obj.fingerprint for obj in objects]
     return RenderedObject(
@@ -112,35 +109,26 @@ def merged(objects: Sequence[RenderedObject], conversion: Floats) -> RenderedObj
 def nearest(objects: Iterable[RenderedObject], point: Floats) -> RenderedObject:
     """The object whose surface is nearest to a point in the world."""
 
-    def to_box(obj: RenderedObject) -> float:
-        low, high = obj.world_box
-        return float(lengths(np.maximum(np.maximum(low - point, point - high), 0)))
-
     def to_surface(obj: RenderedObject) -> float:
         return float(surface_of(obj).transformed(obj.matrix).tree.nearest(point[None])[0][0])
 
-    candidates = sorted(objects, key=to_box)[:8]
+    candidates = sorted(objects, key=lambda obj: float(gap_to_boxes(point, *obj.world_box)))[:8]
     return min(candidates, key=to_surface) if len(candidates) > 1 else candidates[0]
 
 
 def _same_boxes(
     references: Mapping[str, RenderedObject], others: Mapping[str, RenderedObject]
 ) -> list[tuple[str, str]]:
-    from scipy.spatial import cKDTree
-
     if not references:
         return []
     names = list(references)
-    tree = cKDTree([obj.world_box.ravel() for obj in references.values()])
+    tree = kd_tree([obj.world_box.ravel() for obj in references.values()])
     candidates = []
     for name, obj in others.items():
         reach = _ON_SURFACE * diagonal(obj.world_box) + rounding_error(obj.world_box)
         for index in tree.query_ball_point(obj.world_box.ravel(), reach):
             twin = references[names[index]]
-            unlike = (
-                plain_name(twin.name) != plain_name(name),
-                twin.triangle_count != obj.triangle_count,
-            )
+            unlike = plain_name(twin.name) != plain_name(name), twin.triangle_count != obj.triangle_count
             candidates.append((unlike, twin.name != name, twin.name, name))
     return one_to_one((reference, name) for *_, reference, name in sorted(candidates))
 
@@ -165,13 +153,12 @@ class _HostFinder:
         normals, reach = surface.normals(triangles), _ON_SURFACE * diagonal(box) + rounding_error(box)
         boxes, shares = self._boxes[1 - side], {}
         covered = np.zeros(len(points), bool)
-        for index in np.flatnonzero(
-            ((boxes[:, 0] <= box[1] + reach) & (boxes[:, 1] >= box[0] - reach)).all(axis=1)
-        ):
+        is_near = ((boxes[:, 0] <= box[1] + reach) & (boxes[:, 1] >= box[0] - reach)).all(axis=1)
+        for index in np.flatnonzero(is_near):
             host = self._names[1 - side][index]
             gaps = _gaps(points, normals, self._surface(host, 1 - side), reach)
             on_host = np.isfinite(gaps)
-            # Where the host's own partner is as near, this object is a stray copy or a decal, not a piece.
+            # Where the host's own partner is as near, this object is a stray copy or a decal, not a part.
             if on_host.any() and (partner := self._partners[1 - side].get(host)):
                 on_host &= _gaps(points, normals, self._surface(partner, side), reach) > 2 * gaps + reach / 20
             covered |= on_host
@@ -182,17 +169,17 @@ class _HostFinder:
         return [best] if shares[best] > 0.97 else [host for host in shares if shares[host] >= _SOME_OF_IT]
 
     def host_by_name(self, name: str) -> list[str]:
-        """Exporters hang instances under their instancer, and number the pieces that they split off."""
-        piece = self._sides[1][name]
+        """Exporters hang instances under their instancer, and number the parts that they split off."""
+        obj = self._sides[1][name]
         stem = re.sub(r"[._-]*(primitive|mesh)?[._-]*\d+$", "", name)
-        for candidate in (*piece.parents, stem):
+        for candidate in (*obj.parents, stem):
             host = self._sides[0].get(self._partners[1].get(candidate, candidate))
             if host is None:
                 continue
             partner = self._sides[1].get(self._partners[0].get(host.name, ""))
             padding = 0.05 * diagonal(host.world_box)
             low, high = host.world_box[0] - padding, host.world_box[1] + padding
-            inside = (piece.world_box[0] >= low).all() and (piece.world_box[1] <= high).all()
+            inside = (obj.world_box[0] >= low).all() and (obj.world_box[1] <= high).all()
             if inside and (partner is None or partner.triangle_count < host.triangle_count):
                 return [host.name]
         return []
@@ -212,17 +199,10 @@ def _gaps(points: Floats, normals: Floats, surface: Surface, reach: float) -> Fl
 
 
 def _connected(links: Sequence[tuple[str, str]], doubts: Mapping[str, str]) -> tuple[Group, ...]:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     nodes = sorted({(side, link[side]) for link in links for side in (0, 1)})
-    if not nodes:
-        return ()
     index = {node: position for position, node in enumerate(nodes)}
-    ends = [[index[side, link[side]] for link in links] for side in (0, 1)]
-    labels = connected_components(coo_array((np.ones(len(links)), ends), (len(nodes),) * 2), directed=False)[
-        1
-    ]
+    ends = (np.array([index[side, link[side]] for link in links], int) for side in (0, 1))
+    labels = components(len(nodes), *ends)
     members: dict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for (side, name), label in zip(nodes, labels, strict=True):
         members[label][side].append(name)

@@ -11,7 +11,7 @@ from ..baseline.manifest import ApprovedObject, likeness
 from ..geometry.alignment import align
 from ..geometry.arrays import box_corners, diagonal, distorts, inverse, lengths, transform
 from ..geometry.gaps import GapMeter
-from ..geometry.surface import Surface, surface_of, vertices_of
+from ..geometry.surface import surface_of, vertices_of
 from ..io.digest import digest
 from ..scene.rendered_scene import RenderedObject
 from .animation_setup import Moment, moments_of, resting
@@ -30,7 +30,7 @@ class Pairing:
         self._trip = trip
         self.models: dict[str, tuple[RenderedObject, Moment]] = {}
         """By the address of the look."""
-        self._surface = lru_cache(maxsize=8)(self._model_surface)
+        self._surface = lru_cache(maxsize=8)(lambda address: surface_of(self.models[address][0]))
         # Exporters write the rest position, whatever pose the artist left the rig in.
         self.first = resting(trip.reference.setup, trip.other.setup) if trip.is_export else trip.present
         """The moment at which everything is judged. At the others only shapes and places are."""
@@ -46,8 +46,9 @@ class Pairing:
     def first_layout(self) -> Layout:
         trip, scope = self._trip, self._trip.reference.scene.scope
         missing = (name for name in trip.grouping.missing if scope is None or name in scope)
+        unseen = {} if trip.is_export else trip.other.scene.unseen
         return Layout(
-            replace(trip.other.scene, units=trip.reference.scene.units, unseen=self._unseen()),
+            replace(trip.other.scene, units=trip.reference.scene.units, unseen=unseen),
             tuple(self._pair(group, self.first) for group in self._groups()),
             {name: self._entry(trip.reference.object_at([name], self.first), self.first) for name in missing},
             tuple(trip.other.object_at([name], self.first) for name in trip.grouping.added),
@@ -122,8 +123,8 @@ class Pairing:
         yield from filter(differs, self._frames)
 
     def _objects(self, group: Group, moment: Moment) -> tuple[RenderedObject, RenderedObject]:
-        trip = self._trip
-        return trip.reference.object_at(group.references, moment), trip.other.object_at(group.others, moment)
+        reference, other = self._trip.reference, self._trip.other
+        return reference.object_at(group.references, moment), other.object_at(group.others, moment)
 
     def _pair(self, group: Group, moment: Moment, at_first: Pair | None = None) -> Pair:
         reference, other = self._objects(group, moment)
@@ -133,13 +134,9 @@ class Pairing:
         if at_first and self._keeps_space(group, pair, at_first):
             pair = replace(pair, to_approved=at_first.to_approved)
         elif not pair.is_untouched:
-            vertices = self._surface(pair.approved.look).vertices, surface_of(other).vertices
-            pair = replace(
-                pair,
-                to_approved=align(
-                    vertices[0], reference.matrix, vertices[1], other.matrix, self._trip.is_export
-                ),
-            )
+            old, new = self._surface(pair.approved.look).vertices, surface_of(other).vertices
+            to_approved = align(old, reference.matrix, new, other.matrix, self._trip.is_export)
+            pair = replace(pair, to_approved=to_approved)
         if self._trip.is_export and distorts(pair.placement @ inverse(reference.matrix)):
             # No artist meant an export to skew an object, so that is a change of shape and not a move.
             skewed = replace(other, fingerprint="")
@@ -158,9 +155,3 @@ class Pairing:
         address = digest(likeness(obj) if obj.fingerprint else (obj.name, moment))
         self.models.setdefault(address, (obj, moment))
         return ApprovedObject.of(obj, address)
-
-    def _model_surface(self, address: str) -> Surface:
-        return surface_of(self.models[address][0])
-
-    def _unseen(self) -> dict[str, str]:
-        return {} if self._trip.is_export else self._trip.other.scene.unseen

@@ -39,6 +39,7 @@ _UNLIT_SHADERS = (
     "ShaderNodeBsdfTransparent",
     "ShaderNodeLightPath",
 )
+_COLOR_SHADERS = {"gltf": _UNLIT_SHADERS, "usd": ("ShaderNodeBsdfDiffuse",)}
 _CONSTANTS = ("ShaderNodeRGB", "ShaderNodeValue")
 _VERTEX_COLOURS = ("ShaderNodeVertexColor", "ShaderNodeAttribute")
 _ALPHA_CLIPS = ("ROUND", "GREATER_THAN", "LESS_THAN", "SUBTRACT")
@@ -92,10 +93,7 @@ class _Walk:
                     self._value(source, socket)
                 else:
                     self.lost[source.node, socket] = None
-        elif (is_gltf and node.kind in _UNLIT_SHADERS) or (self._target, node.kind) == (
-            "usd",
-            "ShaderNodeBsdfDiffuse",
-        ):
+        elif node.kind in _COLOR_SHADERS.get(self._target, ()):
             self._inputs(link, "Color")
         elif is_gltf and self._is_gltf_blend(node, links):
             for socket, source in links.items():
@@ -143,17 +141,14 @@ class _Walk:
         if node.kind in SEPARATORS:
             return bool(node.settings.get("mode", "RGB") == "RGB")
         operation = node.settings.get("operation") or node.settings.get("blend_type")
+        clips_alpha = socket == "Alpha" and operation in _ALPHA_CLIPS
         if self._target == "usd":
             is_scaled = node.kind == "ShaderNodeVectorMath" and operation == "MULTIPLY_ADD"
-            return (
-                is_scaled
-                or node.kind == "ShaderNodeAttribute"
-                or (socket == "Alpha" and operation in _ALPHA_CLIPS)
-            )
+            return is_scaled or node.kind == "ShaderNodeAttribute" or clips_alpha
         if node.kind in _VERTEX_COLOURS:
             return socket in ("Base Color", "Color", "Alpha")
         if node.kind == "ShaderNodeMath":
-            return operation == "MULTIPLY" or (socket == "Alpha" and operation in _ALPHA_CLIPS)
+            return operation == "MULTIPLY" or clips_alpha
         if node.kind == "ShaderNodeMix" and operation == "MULTIPLY":
             return constant(self._material, node.inputs["Factor_Float"]) == 1 and self._images_under(node) < 2
         return node.kind in _CONSTANTS

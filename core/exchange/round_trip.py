@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -51,6 +50,10 @@ class SampledFile:
         changed = self.changes.get(moment, {})
         return merged([changed.get(name, self.objects[name]) for name in names], self.conversion)
 
+    def shape_keys(self, names: Sequence[str]) -> list[str]:
+        objects = self.setup.objects
+        return [key for name in names if name in objects for key in objects[name].shape_keys]
+
     @cached_property
     def moving(self) -> set[str]:
         """The objects that differ at another frame."""
@@ -77,7 +80,7 @@ class RoundTrip(Comparison):
     """Converted into the reference's world."""
     grouping: Grouping
     conversion: Conversion
-    options: Mapping[str, Any] | None = None
+    options: Mapping[str, object] | None = None
     """What the exporter was given, where the export is our own."""
     destination: Path | None = None
     """The folder that the other file is to be delivered in, if that is known."""
@@ -100,28 +103,18 @@ class RoundTrip(Comparison):
         return group.others if self.options is None else group.references
 
     def lost_shape_keys(self, group: Group) -> list[str]:
-        before, after = (
-            [
-                key
-                for name in names
-                if name in file.setup.objects
-                for key in file.setup.objects[name].shape_keys
-            ]
-            for file, names in ((self.reference, group.references), (self.other, group.others))
-        )
+        before, after = self.reference.shape_keys(group.references), self.other.shape_keys(group.others)
         # USD allows only letters, digits and underscores in a name.
         kept = {plain_name(key) for key in after}
         return [key for key in dict.fromkeys(before) if plain_name(key) not in kept]
 
 
 def round_trip(
-    reference: SampledFile, other: SampledFile, options: Mapping[str, Any] | None, destination: Path | None
+    reference: SampledFile, other: SampledFile, options: Mapping[str, object] | None, destination: Path | None
 ) -> RoundTrip:
     """Brings the other file into the reference's world, and finds which objects are which."""
-    names_are_kept, moment = (
-        reference.format == other.format == "blend",
-        resting(reference.setup, other.setup),
-    )
+    names_are_kept = reference.format == other.format == "blend"
+    moment = resting(reference.setup, other.setup)
     conversion = find_conversion(reference.scene_at(moment), other.scene_at(moment), not names_are_kept)
     other = other.converted(conversion.matrix)
     grouping = group_objects(reference.scene_at(moment), other.scene_at(moment), names_are_kept)

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 from ..io.records import from_plain, to_plain
 from ..io.typed_json import check_format, parse, refuse_misspellings
@@ -14,6 +14,8 @@ FORMAT = 1
 MANIFEST = "capture.json"
 PASSES = ("lit", "color", "depth", "ids", "shadow")
 MAX_FRAMES, MAX_OBJECTS, MAX_BYTES = 100_000, 1_000_000, 2**28
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,8 @@ def encode(capture: Capture) -> bytes:
     plain = {"format": FORMAT, **to_plain(capture)}
     plain["frames"] = [{key: value for key, value in frame.items() if value} for frame in plain["frames"]]
     # Each matrix on one line.
-    text = re.sub(
-        r"\[\n +\[\n[^\"]*?\]\n +\]",
-        lambda found: json.dumps(json.loads(found[0])),
-        json.dumps(plain, indent=1),
-    )
+    matrix = r"\[\n +\[\n[^\"]*?\]\n +\]"
+    text = re.sub(matrix, lambda found: json.dumps(json.loads(found[0])), json.dumps(plain, indent=1))
     return f"{text}\n".encode()
 
 
@@ -90,7 +89,7 @@ def decode(content: bytes) -> Capture:
     return capture
 
 
-def _items(plain: dict[str, Any], key: str, kind: type[Any], limit: int) -> tuple[Any, ...]:
+def _items(plain: dict[str, object], key: str, kind: type[T], limit: int) -> tuple[T, ...]:
     items = plain.get(key, [])
     if not isinstance(items, list) or len(items) > limit:
         raise ValueError(f"'{key}' should be a list of at most {limit:,}")
@@ -99,10 +98,10 @@ def _items(plain: dict[str, Any], key: str, kind: type[Any], limit: int) -> tupl
     return tuple(_record(kind, item, f"{key[:-1]} {number}") for number, item in enumerate(items, 1))
 
 
-def _record(kind: type[Any], plain: Any, name: str) -> Any:
+def _record(kind: type[T], plain: object, name: str) -> T:
     try:
         return from_plain(kind, plain)
-    except (ValueError, OverflowError) as error:
+    except ValueError as error:
         raise ValueError(str(error).replace("the top level", name)) from error
 
 

@@ -4,13 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import SceneProofError
-from ..geometry.arrays import Bools, Floats, Ints
+from ..geometry.arrays import Array, Bools, Floats, Ints
 from ..views.shots import Shot
 from ..wording import percent
 from . import capture_manifest, image_files
@@ -63,9 +61,8 @@ class CaptureFolder:
         passes = self._passes(listed.files)
         shadow = None
         if listed.shadow:
-            shadow = np.clip(np.nan_to_num(image_files.as_values(passes["shadow"]), nan=1), 0, 1).mean(
-                axis=-1
-            )
+            light = np.nan_to_num(image_files.as_values(passes["shadow"]), nan=1)
+            shadow = np.clip(light, 0, 1).mean(axis=-1)
         if not listed.depth or listed.view is None or listed.projection is None:
             return Frame(label, None, shadow, {})
         with self._blaming(f"{MANIFEST}, {label}"):
@@ -87,8 +84,8 @@ class CaptureFolder:
         shot = Shot(viewpoint, depth, lit, color, ids, self.names, shadow)
         return Frame(label, shot, shadow, self._matrices | moved)
 
-    def _passes(self, files: dict[str, str]) -> dict[str, NDArray[Any]]:
-        passes: dict[str, NDArray[Any]] = {}
+    def _passes(self, files: dict[str, str]) -> dict[str, Array]:
+        passes: dict[str, Array] = {}
         for kind, name in files.items():
             with self._blaming(name):
                 image = image_files.read_image(self._inside(name), kind)
@@ -138,5 +135,5 @@ class CaptureFolder:
             raise SceneProofError(f"{name[:200]}: {error}") from error
 
 
-def _size(image: NDArray[Any]) -> str:
+def _size(image: Array) -> str:
     return f"{image.shape[1]} x {image.shape[0]}"

@@ -1,9 +1,10 @@
 """Writes shots as a capture folder, with Blender's conventions."""
 
+import contextlib
 import io
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -29,19 +30,16 @@ class CaptureWriter:
         self._unfinished = folder / ".unfinished"
         self._frames: list[CapturedFrame] = []
         self._ids: dict[str, int] = {name: number for number, name in enumerate(matrices, 1)}
-        try:
+        with self._writing():
             folder.mkdir(parents=True, exist_ok=True)
             self._old = [path for path in folder.iterdir() if not path.name.startswith(".")]
-            for other in sorted(
-                p.name for p in self._old if p.name != MANIFEST and not _OWN_FILE.fullmatch(p.name)
-            ):
+            others = [p.name for p in self._old if p.name != MANIFEST and not _OWN_FILE.fullmatch(p.name)]
+            if others:
                 raise SceneProofError(
-                    f"the output {folder} holds {other}. Choose an empty folder, or a new one"
+                    f"the output {folder} holds {min(others)}. Choose an empty folder, or a new one"
                 )
             shutil.rmtree(self._unfinished, ignore_errors=True)
             self._unfinished.mkdir()
-        except OSError as error:
-            raise self._unwritable(error) from error
 
     def add(self, name: str, shot: Shot, matrices: Mapping[str, Floats]) -> None:
         """`matrices` has the objects as they stand in this shot."""
@@ -72,29 +70,25 @@ class CaptureWriter:
             CapturedObject(name, number, as_numbers(self._matrices.get(name, np.eye(4))))
             for name, number in self._ids.items()
         )
-        self._store(
-            MANIFEST, capture_manifest.encode(Capture(self._conventions, tuple(self._frames), objects))
-        )
-        try:
+        manifest = capture_manifest.encode(Capture(self._conventions, tuple(self._frames), objects))
+        with self._writing():
+            write_atomically(self._unfinished / MANIFEST, manifest)
             # A manifest goes first and comes last, so that a run which is stopped leaves no mixture to read.
             for path in sorted(self._old, key=lambda path: path.name != MANIFEST):
                 path.unlink()
             for path in sorted(self._unfinished.iterdir(), key=lambda path: path.name == MANIFEST):
                 path.replace(self._folder / path.name)
             self._unfinished.rmdir()
-        except OSError as error:
-            raise self._unwritable(error) from error
 
     def _write(self, ending: str, content: bytes) -> str:
         name = f"{len(self._frames) + 1:04}-{ending}"
-        self._store(name, content)
+        with self._writing():
+            write_atomically(self._unfinished / name, content)
         return name
 
-    def _store(self, name: str, content: bytes) -> None:
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            write_atomically(self._unfinished / name, content)
+            yield
         except OSError as error:
-            raise self._unwritable(error) from error
-
-    def _unwritable(self, error: OSError) -> SceneProofError:
-        return SceneProofError(f"the output {self._folder} cannot be written: {error.strerror}")
+            raise SceneProofError(f"the output {self._folder} cannot be written: {error.strerror}") from error

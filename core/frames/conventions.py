@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from ..geometry.arrays import Floats, distorts, inverse, is_invertible, is_mirror, lengths
+from ..geometry.arrays import Floats, affine, distorts, inverse, is_invertible, is_mirror, lengths
 from ..views.shots import Viewpoint, orthographic, perspective
 from ..wording import did_you_mean, listed
 
@@ -56,9 +55,7 @@ class Conventions:
 
     @cached_property
     def to_blender(self) -> Floats:
-        matrix = np.eye(4)
-        matrix[:3, :3] = np.array(_TO_BLENDER[self.up, self.handedness]) * self.metres_per_unit
-        return matrix
+        return affine(np.array(_TO_BLENDER[self.up, self.handedness]) * self.metres_per_unit)
 
     def placement(self, numbers: Matrix, name: str) -> Floats:
         """An object's matrix."""
@@ -146,8 +143,7 @@ class Conventions:
             raise ValueError(f"'projection' is not for a camera that looks along {self.camera_forward}")
         # Vulkan's clip space is upside down; 'first_row' says which way up the pictures are.
         lens[1] *= np.sign(lens[1, 1])
-        scaled: Floats = lens / (lens[3, 3] - lens[3, 2])
-        return scaled
+        return np.asarray(lens / (lens[3, 3] - lens[3, 2]))
 
     def _affine(self, numbers: Matrix, name: str) -> Floats:
         matrix = self._matrix(numbers, name)
@@ -169,7 +165,7 @@ class Conventions:
         return matrix if self.matrices == "rows" else matrix.T
 
 
-def as_numbers(matrix: Any) -> Matrix:
+def as_numbers(matrix: Floats) -> Matrix:
     return tuple(tuple(float(value) for value in row) for row in matrix)
 
 
@@ -183,6 +179,5 @@ def _ray_lengths(viewpoint: Viewpoint) -> Floats:
     """How far each pixel's ray goes for one unit of planar depth."""
     if viewpoint.is_orthographic:
         return np.ones((1, 1))
-    rows, columns = np.indices((viewpoint.height, viewpoint.width)).reshape(2, -1)
-    ends = viewpoint.unproject(np.column_stack([columns, rows, np.ones(len(rows))]))
+    ends = viewpoint.unproject_image(1.0)
     return lengths(ends - viewpoint.position).reshape(viewpoint.height, viewpoint.width)

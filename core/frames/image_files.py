@@ -5,12 +5,11 @@ import struct
 import tokenize
 import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..geometry.arrays import Bytes, Floats, Ints
+from ..geometry.arrays import Array, Bytes, Floats, Ints
+from ..io.npz import read_header
 from ..views.sweep import to_display
 from . import exr_layers
 
@@ -18,7 +17,7 @@ MAX_PIXELS, MAX_CHANNELS, MAX_BYTES = 8192 * 4608, 4, 2**30
 _PNG, _NPY, _LFS = b"\x89PNG\r\n\x1a\n", b"\x93NUMPY", b"version https://git-lfs"
 
 
-def read_image(path: Path, role: str = "lit") -> NDArray[Any]:
+def read_image(path: Path, role: str = "lit") -> Array:
     """(rows, columns, 1 or 3), without alpha. `role` chooses among layers. Raises ValueError or OSError."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError("it is larger than 1 GB")
@@ -37,7 +36,7 @@ def read_image(path: Path, role: str = "lit") -> NDArray[Any]:
     return np.asarray(image[..., : 3 if image.shape[2] > 2 else 1])
 
 
-def as_colors(image: NDArray[Any]) -> Bytes:
+def as_colors(image: Array) -> Bytes:
     """Integers are sRGB, and floats are linear light."""
     rgb = np.broadcast_to(image, (*image.shape[:2], 3))
     if image.dtype.kind == "f":
@@ -45,34 +44,32 @@ def as_colors(image: NDArray[Any]) -> Bytes:
     return np.asarray(np.round(np.clip(as_values(rgb), 0, 1) * 255), np.uint8)
 
 
-def as_values(image: NDArray[Any]) -> Floats:
+def as_values(image: Array) -> Floats:
     """8-bit and 16-bit integers run from 0 to 1."""
     if image.dtype.kind == "u" and image.dtype.itemsize <= 2:
         return np.asarray(image / np.iinfo(image.dtype).max)
     return image.astype(np.float64)
 
 
-def as_ids(image: NDArray[Any]) -> Ints:
+def as_ids(image: Array) -> Ints:
     """An 8-bit colour is the number 0xRRGGBB."""
     if image.shape[2] == 3 and image.dtype == np.uint8:
         return np.asarray(image.astype(np.int64) @ (2**16, 2**8, 1))
     numbers = image[..., 0]
-    if (
-        image.dtype.kind == "f"
-        and not ((np.abs(_single(numbers)) < 2**31) & (numbers == np.round(numbers))).all()
-    ):
+    is_float = image.dtype.kind == "f"
+    if is_float and not ((np.abs(_single(numbers)) < 2**31) & (numbers == np.round(numbers))).all():
         raise ValueError("its IDs are not whole numbers. Render it without anti-aliasing")
     return numbers.astype(np.int64)
 
 
-def as_png(image: NDArray[Any]) -> bytes:
+def as_png(image: Array) -> bytes:
     """From grey or RGB."""
     import cv2
 
     return bytes(cv2.imencode(".png", image[..., ::-1] if image.ndim == 3 else image)[1])
 
 
-def _single(image: NDArray[Any]) -> Floats:
+def _single(image: Array) -> Floats:
     with np.errstate(over="ignore"):
         return image.astype(np.float32)
 
@@ -86,7 +83,7 @@ def _check_size(rows: int, columns: int, channels: int = 1) -> None:
         raise ValueError(f"it has {channels:,} channels, and may have {MAX_CHANNELS}")
 
 
-def _read_png(content: bytes) -> NDArray[Any]:
+def _read_png(content: bytes) -> Array:
     import cv2
 
     if len(content) < 24 or content[12:16] != b"IHDR":
@@ -114,11 +111,9 @@ def _is_whole(png: bytes) -> bool:
     return False
 
 
-def _read_npy(content: bytes) -> NDArray[Any]:
-    stream, npy = io.BytesIO(content), np.lib.format
+def _read_npy(content: bytes) -> Array:
     try:
-        is_first = npy.read_magic(stream) == (1, 0)  # type: ignore[no-untyped-call]
-        shape, _, kind = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(stream)  # type: ignore[no-untyped-call]
+        shape, kind = read_header(stream := io.BytesIO(content))
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError) as error:
         raise ValueError("it is a damaged NumPy file") from error
     if len(shape) not in (2, 3) or kind.kind not in "uif" or kind.itemsize > 8:

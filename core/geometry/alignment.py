@@ -4,15 +4,18 @@ import numpy as np
 
 from .arrays import (
     Floats,
+    affine,
     bounds,
     diagonal,
     inverse,
     lengths,
+    nearest_rotation,
     rounding_error,
     spread_over,
     transform,
     translation,
 )
+from .nearest import kd_tree
 
 _SAMPLES = 2000
 _FIT = 2e-4
@@ -34,15 +37,12 @@ def align(
     fit = _FIT * diagonal(target) + rounding_error(target, transform(now_matrix, now))
     if in_order and np.mean(lengths(transform(approved_matrix, now) - target) <= fit) > 0.9:
         return np.eye(4)
-    from scipy.spatial import cKDTree
-
-    target_tree = cKDTree(target, balanced_tree=False, compact_nodes=False)
+    target_tree = kd_tree(target)
 
     def misfit(matrix: Floats) -> tuple[float, float]:
         placed = transform(matrix, now)
-        placed_tree = cKDTree(placed, balanced_tree=False, compact_nodes=False)
         there = target_tree.query(placed[spread_over(len(placed), _SAMPLES)], eps=0.2)[0]
-        back = placed_tree.query(target[spread_over(len(target), _SAMPLES)], eps=0.2)[0]
+        back = kd_tree(placed).query(target[spread_over(len(target), _SAMPLES)], eps=0.2)[0]
         # The smaller direction forgives a subdivision. The order of the vertices decides between the
         # turns of a symmetric shape, which differ in where their texture ends up.
         gap = min(there.mean(), back.mean()) + 0.01 * max(there.mean(), back.mean())
@@ -64,10 +64,8 @@ def _rigid_fit(points: Floats, target: Floats) -> Floats:
     kept = np.ones(len(points), bool)
     for _ in range(4):
         start, end = points[kept].mean(axis=0), target[kept].mean(axis=0)
-        left, _, right = np.linalg.svd((target[kept] - end).T @ (points[kept] - start))
-        motion = np.eye(4)
-        motion[:3, :3] = left @ np.diag([1, 1, np.sign(np.linalg.det(left @ right))]) @ right
-        motion[:3, 3] = end - motion[:3, :3] @ start
+        turn = nearest_rotation((target[kept] - end).T @ (points[kept] - start))
+        motion = affine(turn, end - turn @ start)
         gaps = lengths(transform(motion, points) - target)
         kept = gaps <= 2 * np.median(gaps)
     return motion

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+Array = NDArray[Any]
+"""Where the type of the values varies, as among a picture's passes."""
 
 FLOAT32_STEP = float(np.finfo(np.float32).eps)
 _BATCH = 2**15
 
 
-def in_batches(work: Callable[[Any], NDArray[Any]], rows: Any) -> NDArray[Any]:
+def in_batches(work: Callable[[Array], Array], rows: Any) -> Array:
     """`work(rows)`, for work that treats each row alone. Its temporaries stay small, and in the cache."""
     first = work(rows[:_BATCH])
     if len(rows) <= _BATCH:
@@ -34,15 +36,25 @@ def transform(matrix: Floats, points: Floats) -> Floats:
     return moved
 
 
-def translation(offset: Floats) -> Floats:
+def affine(linear: ArrayLike, offset: ArrayLike = 0.0) -> Floats:
+    """The 4 x 4 matrix that applies a 3 x 3 one, and then moves."""
     matrix = np.eye(4)
-    matrix[:3, 3] = offset
+    matrix[:3, :3], matrix[:3, 3] = linear, offset
     return matrix
 
 
+def translation(offset: Floats) -> Floats:
+    return affine(np.eye(3), offset)
+
+
 def inverse(matrix: Floats) -> Floats:
-    inverted: Floats = np.linalg.inv(matrix)
-    return inverted
+    return np.linalg.inv(matrix)
+
+
+def nearest_rotation(matrix: Floats) -> Floats:
+    left, _, right = np.linalg.svd(matrix)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return np.asarray(left @ right)
 
 
 def is_mirror(matrix: Floats) -> bool:
@@ -102,14 +114,16 @@ def bounds(points: Floats) -> Floats:
 def bounds_after(matrix: Floats, points: Floats) -> Floats:
     """The bounds of transformed points, several times as fast as transforming them first."""
     rows = matrix[:3, :3] @ points.T
-    box: Floats = np.array([rows.min(axis=1), rows.max(axis=1)]) + matrix[:3, 3]
-    return box
+    return np.asarray(np.array([rows.min(axis=1), rows.max(axis=1)]) + matrix[:3, 3])
 
 
 def box_corners(box: Floats) -> Floats:
     choices = np.indices((2, 2, 2)).reshape(3, -1).T
-    corners: Floats = box[choices, np.arange(3)]
-    return corners
+    return np.asarray(box[choices, np.arange(3)])
+
+
+def gap_to_boxes(points: Floats, low: Floats, high: Floats) -> Floats:
+    return lengths(np.maximum(np.maximum(low - points, points - high), 0))
 
 
 def diagonal(points: Floats) -> float:
@@ -119,8 +133,16 @@ def diagonal(points: Floats) -> float:
 
 def spread_over(count: int, limit: int) -> Ints:
     """At most `limit` indices, evenly spread over `count` items."""
-    indices: Ints = np.linspace(0, count - 1, min(count, limit)).round().astype(np.intp)
-    return indices
+    return np.asarray(np.linspace(0, count - 1, min(count, limit)).round().astype(np.intp))
+
+
+def farthest_apart(points: Floats, limit: int, min_gap: float = 0.0) -> list[int]:
+    """The first point, and then each time the one that is farthest from those chosen."""
+    chosen, distances = [0], lengths(points - points[0])
+    while len(chosen) < limit and distances.max() > min_gap:
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, lengths(points - points[chosen[-1]]))
+    return chosen
 
 
 def sphere_directions(count: int) -> Floats:

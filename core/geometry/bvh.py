@@ -6,11 +6,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints, bounds, dot, in_batches, lengths, spread_over
+from .arrays import Bools, Floats, Ints, bounds, dot, gap_to_boxes, in_batches, lengths, spread_over
 from .embree import EmbreeMesh
 from .nearest import nearest_points
 
@@ -31,9 +30,8 @@ class Corners:
     def __len__(self) -> int:
         return len(self.triangles)
 
-    def __getitem__(self, chosen: Any) -> Floats:
-        corners: Floats = self.vertices.take(self.triangles[chosen], axis=0)
-        return corners
+    def __getitem__(self, chosen: Bools | Ints | slice | int) -> Floats:
+        return self.vertices.take(self.triangles[chosen], axis=0)
 
     def of(self, chosen: Bools | Ints) -> "Corners":
         return Corners(self.vertices, self.triangles[chosen])
@@ -60,8 +58,7 @@ class BoxTree:
 
         def touches(queries: Ints, low: Floats, high: Floats) -> Bools:
             inside = (lows.take(queries, axis=0) <= high) & (highs.take(queries, axis=0) >= low)
-            touching: Bools = inside[:, 0] & inside[:, 1] & inside[:, 2]
-            return touching
+            return np.asarray(inside[:, 0] & inside[:, 1] & inside[:, 2])
 
         return self._descend(len(lows), touches)
 
@@ -120,7 +117,7 @@ class TriangleTree(BoxTree):
         best = distance_to_triangles(points, self.corners[triangles])
 
         def may_be_nearer(queries: Ints, low: Floats, high: Floats) -> Bools:
-            return _distance_to_boxes(points[queries], low, high) < best[queries]
+            return gap_to_boxes(points[queries], low, high) < best[queries]
 
         for queries, candidates in self._descend(len(points), may_be_nearer):
             distances = distance_to_triangles(points[queries], self.corners[candidates])
@@ -178,9 +175,7 @@ def triangle_boxes(corners: Floats) -> tuple[Floats, Floats]:
 
 
 def _centres(corners: Floats) -> Floats:
-    first, second, third = corners.transpose(1, 0, 2)
-    centres: Floats = (first + second + third) / 3
-    return centres
+    return np.asarray((corners[:, 0] + corners[:, 1] + corners[:, 2]) / 3)
 
 
 def _single_boxes(corners: Floats) -> Floats:
@@ -194,8 +189,7 @@ def _single_boxes(corners: Floats) -> Floats:
 def area_vectors(corners: Floats) -> Floats:
     """Each triangle's normal, as long as its area is large."""
     first, second, third = np.moveaxis(corners, -2, 0)
-    vectors: Floats = np.cross(second - first, third - first) / 2
-    return vectors
+    return np.asarray(np.cross(second - first, third - first) / 2)
 
 
 def distance_to_triangles(points: Floats, corners: Floats) -> Floats:
@@ -232,8 +226,7 @@ def _ray_test(origins: Floats, directions: Floats, start: float, ends: Floats) -
         enters = np.maximum(np.maximum(near[0], near[1]), np.maximum(near[2], start))
         leaves = np.minimum(np.minimum(far[0], far[1]), np.minimum(far[2], ends[queries]))
         # The slack keeps rounding from losing a ray at a box with no thickness.
-        crossed: Bools = enters <= leaves * (1 + 1e-9)
-        return crossed
+        return np.asarray(enters <= leaves * (1 + 1e-9))
 
     return crosses
 
@@ -242,10 +235,6 @@ def _joined(batches: Iterator[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
     none = np.empty(0, np.intp)
     queries, found = zip((none, none), *batches, strict=True)
     return np.concatenate(queries), np.concatenate(found)
-
-
-def _distance_to_boxes(points: Floats, low: Floats, high: Floats) -> Floats:
-    return lengths(np.maximum(np.maximum(low - points, points - high), 0))
 
 
 def _merged(values: Floats, pick: np.ufunc) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Bools, Floats, Ints, dot, normalized
-from .bvh import area_vectors
+from .bvh import area_vectors, triangle_boxes
 
 
 def crossings(first: Floats, second: Floats, slack: float) -> tuple[Ints, Floats]:
@@ -45,13 +45,8 @@ def _heights(corners: Floats, over: Floats) -> Floats:
 
 
 def _straddles(heights: Floats, slack: float) -> Bools:
-    first, second, third = heights.T
-    lowest, highest = (
-        np.minimum(np.minimum(first, second), third),
-        np.maximum(np.maximum(first, second), third),
-    )
-    straddles: Bools = (lowest < -slack) & (highest > slack)
-    return straddles
+    lowest, highest = triangle_boxes(heights[..., None])
+    return ((lowest < -slack) & (highest > slack))[:, 0]
 
 
 def _cut(corners: Floats, heights: Floats) -> Floats:
@@ -59,8 +54,7 @@ def _cut(corners: Floats, heights: Floats) -> Floats:
     following = np.roll(heights, -1, axis=1)
     meets = (heights > 0) != (following > 0)
     shares = heights / np.where(meets, heights - following, np.nan)
-    points: Floats = corners + shares[..., None] * (np.roll(corners, -1, axis=1) - corners)
-    return points
+    return np.asarray(corners + shares[..., None] * (np.roll(corners, -1, axis=1) - corners))
 
 
 def _clipped_edges(outline: Floats, window: Floats) -> tuple[Floats, Floats]:
@@ -80,5 +74,4 @@ def _clipped_edges(outline: Floats, window: Floats) -> tuple[Floats, Floats]:
 
 
 def _cross(first: Floats, second: Floats) -> Floats:
-    crossed: Floats = first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
-    return crossed
+    return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]

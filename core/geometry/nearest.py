@@ -1,11 +1,21 @@
 """The nearest of a set of points."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints, dot, lengths
 
 MAX_PAIRS = 12_000_000
 _BATCH_PAIRS = 250_000
+
+
+def kd_tree(points: ArrayLike) -> Any:
+    """SciPy's, which has no types. It is built the quick way, since each serves few queries."""
+    from scipy.spatial import cKDTree
+
+    return cKDTree(points, balanced_tree=False, compact_nodes=False)
 
 
 def nearest_points(
@@ -17,11 +27,7 @@ def nearest_points(
     SciPy takes longer to import than a small prop takes to search pair by pair.
     """
     if len(points) * len(queries) > MAX_PAIRS:
-        from scipy.spatial import cKDTree
-
-        distances, indices = cKDTree(points, balanced_tree=False, compact_nodes=False).query(
-            queries, eps=slack, distance_upper_bound=limit
-        )
+        distances, indices = kd_tree(points).query(queries, eps=slack, distance_upper_bound=limit)
         return distances, indices
     centre = points.mean(axis=0, dtype=np.float64)
     points, queries = points - centre, queries - centre

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..views.sweep import Sweep
 from .arrays import Bytes, Floats, Ints, diagonal, lengths, spread_over, transform
+from .nearest import kd_tree
 
 DEFAULT_RADIUS = 0.1
 """Of a segment, as a share of the object's diagonal."""
@@ -28,7 +29,7 @@ class Segments:
 
     def label(self, points: Floats) -> Ints:
         """The segment of each object-space point (Algorithm 4.4)."""
-        return _nearest(self.centres, transform(self.to_sweep, points))[1]
+        return np.asarray(kd_tree(self.centres).query(transform(self.to_sweep, points))[1])
 
 
 def cloud_of(sweep: Sweep) -> PointCloud:
@@ -61,7 +62,7 @@ def adaptive_centres(frames: Iterable[Floats], radius: float) -> Floats:
 def _grown(centres: Floats, points: Floats, radius: float) -> Floats:
     if not len(centres):
         return _split(points, radius)
-    distances, labels = _nearest(centres, points)
+    distances, labels = kd_tree(centres).query(points)
     # The thesis splits an overgrown cluster and drops its centre, which strands earlier frames' points.
     # Keeping it, and clustering only the points beyond its reach, holds the radius for all of them.
     outer = distances > radius
@@ -81,10 +82,3 @@ def _split(points: Floats, radius: float) -> Floats:
     seeds = np.array([end, points[lengths(points - end).argmax()]])
     halves = KMeans(2, init=seeds, n_init=1, max_iter=10).fit_predict(points)
     return np.concatenate([_split(points[halves == half], radius) for half in (0, 1)])
-
-
-def _nearest(centres: Floats, points: Floats) -> tuple[Floats, Ints]:
-    from scipy.spatial import cKDTree
-
-    distances, labels = cKDTree(centres).query(points)
-    return distances, labels

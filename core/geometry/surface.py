@@ -60,8 +60,7 @@ class Surface:
         """(n, 8, 3): the corners that stand for parts without triangles."""
         is_landmark = np.ones(len(self.vertices), bool)
         is_landmark[self.triangles] = False
-        boxes: Floats = self.vertices[is_landmark].reshape(-1, 8, 3)
-        return boxes
+        return np.asarray(self.vertices[is_landmark].reshape(-1, 8, 3))
 
     def normals(self, triangles: Ints | int) -> Floats:
         return normalized(area_vectors(self.corners[triangles]))
@@ -139,8 +138,7 @@ def _creased(mesh: Mesh) -> Bools:
     normals = in_batches(lambda some: normalized(area_vectors(some)), corners)
     kinks = (owners[1:] == owners[:-1]) & (dot(normals[1:], normals[:-1]) < np.cos(np.radians(0.5)))
     bent = np.bincount(owners[1:], kinks, len(mesh.face_starts)) > 0
-    creased: Bools = (bent & mesh.flat_faces)[owners]
-    return creased
+    return (bent & mesh.flat_faces)[owners]
 
 
 def _landmarks(part: Part, box: Floats) -> Floats:

@@ -109,8 +109,7 @@ class Topology:
     @cached_property
     def disagrees(self) -> Bools:
         """For each corner, whether the face across its edge has its front on the other side."""
-        disagrees: Bools = (self.twins >= 0) & (self.starts.take(self.twins) == self.starts)
-        return disagrees
+        return np.asarray((self.twins >= 0) & (self.starts.take(self.twins) == self.starts))
 
     @cached_property
     def shells(self) -> Ints:
@@ -165,8 +164,7 @@ def numbered(keys: Ints) -> Ints:
 
 
 def sums_by(groups: Ints, vectors: Floats, count: int = 0) -> Floats:
-    sums: Floats = np.array([np.bincount(groups, column, count) for column in vectors.T], np.float64).T
-    return sums
+    return np.array([np.bincount(groups, column, count) for column in vectors.T], np.float64).T
 
 
 def components(count: int, first: Ints, second: Ints) -> Ints:
@@ -184,8 +182,7 @@ def components(count: int, first: Ints, second: Ints) -> Ints:
         first, second = roots.take(first), roots.take(second)
         apart = np.flatnonzero(first != second)
         first, second = first.take(apart), second.take(apart)
-    labels: Ints = (np.cumsum(roots == items) - 1).take(roots)
-    return labels
+    return np.asarray((np.cumsum(roots == items) - 1).take(roots))
 
 
 def first_alike(keys: Ints) -> Ints:

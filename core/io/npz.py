@@ -6,10 +6,11 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Container, Mapping
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ..geometry.arrays import Array
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_ARRAYS = 10_000
@@ -19,7 +20,7 @@ _SIGNS_OF_DAMAGE = (
 )  # fmt: skip
 
 T = TypeVar("T")
-Arrays = Mapping[str, NDArray[Any]]
+Arrays = Mapping[str, Array]
 
 
 def pack(arrays: Arrays, residuals: Container[str] = ()) -> bytes:
@@ -47,9 +48,16 @@ def unpack(content: bytes, build: Callable[[Arrays], T]) -> T:
         raise ValueError(str(error)) from error
 
 
+def read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[np.generic]]:
+    """The shape and the type that an .npy file claims."""
+    npy: Any = np.lib.format
+    read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+    shape, _, kind = read(stream)
+    return shape, kind
+
+
 def _check_sizes(archive: zipfile.ZipFile) -> None:
     """From the headers alone. numpy would set aside whatever memory a header asks for."""
-    npy: Any = np.lib.format
     members = archive.infolist()
     if len(members) > MAX_ARRAYS:
         raise ValueError(f"it holds more than {MAX_ARRAYS:,} arrays")
@@ -57,8 +65,6 @@ def _check_sizes(archive: zipfile.ZipFile) -> None:
         raise ValueError("it would unpack to more than 2 GB")
     for member in members:
         with archive.open(member) as stream:
-            is_first_version = npy.read_magic(stream) == (1, 0)
-            read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-            shape, _, kind = read_header(stream)
+            shape, kind = read_header(stream)
         if math.prod(shape) * max(kind.itemsize, 1) > member.file_size:
             raise ValueError(f"its array {member.filename!r} claims to be larger than it is")

@@ -51,10 +51,8 @@ class TomlFile:
             line = raw[: error.start].count(b"\n") + 1
             raise SceneProofError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
         self.text = re.sub("\r\n?", "\n", stored.removeprefix("\ufeff"))
-        self.mark, self.line_end = (
-            "\ufeff" * stored.startswith("\ufeff"),
-            "\r\n" if "\r\n" in stored else "\n",
-        )
+        self.mark = "\ufeff" * stored.startswith("\ufeff")
+        self.line_end = "\r\n" if "\r\n" in stored else "\n"
         try:
             self.content: dict[str, Any] = tomllib.loads(self.text)
             self._refuse_huge_numbers((), self.content)
@@ -66,7 +64,7 @@ class TomlFile:
     def error(self, key: KeyPath, problem: str) -> SceneProofError:
         return SceneProofError(f"{self.path}, line {self._line_of(key)}: {problem}")
 
-    def _refuse_huge_numbers(self, key: KeyPath, value: Any) -> None:
+    def _refuse_huge_numbers(self, key: KeyPath, value: object) -> None:
         if isinstance(value, dict):
             for name, inner in value.items():
                 self._refuse_huge_numbers((*key, *name.split(".")), inner)

@@ -87,8 +87,7 @@ class Body:
         shapes = (self.collider and self.collider.shapes) or (self.box,)
         sides = np.ptp(np.concatenate(shapes), axis=0) / lengths(self.placement[:3, :3].T)
         squares = sides**2 * (0.6 if self.collider and self.collider.kind == "sphere" else 1)
-        inertia: Floats = np.diag(squares.sum() * 1.000001 - squares) / 12
-        return inertia
+        return np.asarray(np.diag(squares.sum() * 1.000001 - squares) / 12)
 
     def pose(self, time: float) -> RigidPose:
         frame = min(max(int(time), 0), len(self.places) - 2)

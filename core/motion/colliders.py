@@ -29,8 +29,7 @@ class Collider:
         """The gap that is left to a flat surface on every side; an overlap is negative."""
         if not self.shapes:
             return np.full(len(_DIRECTIONS), self.margin)
-        gaps: Floats = _extents(np.concatenate(self.shapes)) + self.margin - _extents(solid.samples)
-        return gaps
+        return _extents(np.concatenate(self.shapes)) + self.margin - _extents(solid.samples)
 
     def over_surface(self, solid: Solid) -> tuple[Floats, Floats]:
         """Points all over it, and the gap that a small thing leaves which stops there."""
@@ -82,9 +81,5 @@ def primitive(kind: str, half: Floats) -> Floats:
 
 
 def _extents(points: Floats) -> Floats:
-    blocks = [
-        (_DIRECTIONS @ points[start : start + 10_000].T).max(axis=1)
-        for start in range(0, len(points), 10_000)
-    ]
-    extents: Floats = np.max(blocks, axis=0)
-    return extents
+    blocks = np.split(points, range(10_000, len(points), 10_000))
+    return np.asarray(np.max([(_DIRECTIONS @ block.T).max(axis=1) for block in blocks], axis=0))

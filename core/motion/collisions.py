@@ -203,11 +203,8 @@ class _Appraisal:
         watched /= 1 + self._distractors / (1 if self._is_launch else 2)
         pulls = [party.before.pull, party.after.pull, self._motion.gravity * self._is_solved]
         frames = jolt.last - jolt.first if jolt else 1
-        slack = (
-            float(lengths(np.array(pulls)).max())
-            * frames
-            * (1.5 if self._is_solved or not body.solid.radius else 0.5)
-        )
+        doubt = 1.5 if self._is_solved or not body.solid.radius else 0.5
+        slack = float(lengths(np.array(pulls)).max()) * frames * doubt
         slack += self._impact.closing * float(body.squash[int(time) : int(max(party.leaves, time)) + 2].max())
         is_plain = body.solid.radius and (not (body.is_patterned and body.spins.any()) or self._rolls(party))
         turn = party.after.start.turn
@@ -269,5 +266,4 @@ def _max_excess(body: Body, unknown: float) -> float:
 
 def _best(candidates: list[Floats]) -> Floats:
     scores = np.concatenate(candidates)
-    best: Floats = scores[scores.min(axis=1).prod(axis=1).argmax()]
-    return best
+    return np.asarray(scores[scores.min(axis=1).prod(axis=1).argmax()])

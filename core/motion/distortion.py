@@ -104,8 +104,7 @@ class ObservedResponse:
 
 
 def _towards(start: Floats, goal: Floats, limit: float) -> Floats:
-    moved: Floats = start + normalized(goal - start) * np.minimum(lengths(goal - start), limit)[..., None]
-    return moved
+    return np.asarray(start + normalized(goal - start) * np.minimum(lengths(goal - start), limit)[..., None])
 
 
 def _ratio(seen: Floats, expected: Floats, floor: float) -> float:

@@ -276,5 +276,4 @@ def _min_gaps(body: Body, others: list[Body], frames: Ints) -> Floats:
     ours = np.abs(np.einsum("nfi,fij->nfj", between, own_turns)) - np.einsum("nfij,nj->nfi", slants, halves)
     theirs = np.abs(np.einsum("nfi,nfij->nfj", between, turns)) - own_half @ slants - halves[:, None]
     balls = lengths(places) - body.reach - np.array([[other.reach] for other in others])
-    gaps: Floats = np.max([(ours - own_half).max(axis=2), theirs.max(axis=2), balls], axis=0).min(axis=1)
-    return gaps
+    return np.asarray(np.max([(ours - own_half).max(axis=2), theirs.max(axis=2), balls], axis=0).min(axis=1))

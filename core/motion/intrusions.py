@@ -59,22 +59,16 @@ def _encounters(motion: Motion) -> dict[tuple[int, int], list[Ints]]:
     found: dict[tuple[int, int], list[Ints]] = defaultdict(list)
     for start in range(0, motion.frame_count - 1, _BLOCK):
         block = boxes[start : start + _BLOCK + 1]
-        lows, highs = (
-            np.minimum(block[:-1, :, 0], block[1:, :, 0]),
-            np.maximum(block[:-1, :, 1], block[1:, :, 1]),
-        )
+        lows = np.minimum(block[:-1, :, 0], block[1:, :, 0])
+        highs = np.maximum(block[:-1, :, 1], block[1:, :, 1])
         low, high = lows.min(axis=0), highs.max(axis=0)
         first, second = BoxTree(low, high).overlapping(low, high)
         first, second = first[first < second], second[first < second]
         mover, obstacle = still.overlapping(low, high)
         obstacles = motion.still_boxes[obstacle]
-        meet = np.concatenate(
-            [
-                ((lows[:, first] <= highs[:, second]) & (highs[:, first] >= lows[:, second])).all(axis=2),
-                ((lows[:, mover] <= obstacles[:, 1]) & (highs[:, mover] >= obstacles[:, 0])).all(axis=2),
-            ],
-            axis=1,
-        )
+        meet_movers = (lows[:, first] <= highs[:, second]) & (highs[:, first] >= lows[:, second])
+        meet_stills = (lows[:, mover] <= obstacles[:, 1]) & (highs[:, mover] >= obstacles[:, 0])
+        meet = np.concatenate([meet_movers, meet_stills], axis=1).all(axis=2)
         pairs = np.column_stack([np.concatenate([first, mover]), np.concatenate([second, obstacle + count])])
         for index in np.flatnonzero(meet.any(axis=0)):
             found[int(pairs[index, 0]), int(pairs[index, 1])].append(start + np.flatnonzero(meet[:, index]))
@@ -86,8 +80,7 @@ def _seen_from(other: Body, body: Body, points: Floats, frames: Ints) -> Floats:
     world = (
         points @ body.turns[frames].transpose(0, 2, 1) + (body.places[frames] - other.places[frames])[:, None]
     )
-    local: Floats = world @ other.turns[frames]
-    return local
+    return np.asarray(world @ other.turns[frames])
 
 
 def _depths(body: Body, other: Body, frames: Ints) -> Floats:
@@ -115,9 +108,8 @@ def _passage(
     """Follows its core through the other's surface. The frames that it spends inside count as deep."""
     core = body.solid.probes[0][:1]
     starts, ends = (_seen_from(other, body, core, at)[:, 0] for at in (frames, frames + 1))
-    meets = ((np.minimum(starts, ends) <= other.box[1]) & (np.maximum(starts, ends) >= other.box[0])).all(
-        axis=1
-    )
+    low, high = np.minimum(starts, ends), np.maximum(starts, ends)
+    meets = ((low <= other.box[1]) & (high >= other.box[0])).all(axis=1)
     if not meets.any():
         return None, None
     jumps = np.concatenate([paths[each].jumps for each in (body, other) if each.moves])
@@ -125,6 +117,11 @@ def _passage(
     frames, starts, ends, solid = frames[meets], starts[meets], ends[meets], other.solid
     shares, faces = solid.tree.cast(starts, ends - starts, 0, np.ones(len(frames)))
     crossings = np.flatnonzero(faces >= 0)
+
+    def entered_at(index: int) -> tuple[int, Floats]:
+        point = starts[index] + shares[index] * (ends[index] - starts[index])
+        return int(frames[index]), other.pose(frames[index] + shares[index]).to_world(point)
+
     entry: int | None = None
     for index in crossings:
         frame, way, normal = int(frames[index]), ends[index] - starts[index], solid.normals[faces[index]]
@@ -132,14 +129,14 @@ def _passage(
             entered = solid.normals[faces[entry]]
             entered = entered * np.sign(entered @ (ends[entry] - starts[entry]))
             if solid.is_closed and normal @ entered * np.sign(normal @ way) > -0.5:
-                return _entry(other, frames, starts, ends, shares, entry)
+                return entered_at(entry)
             depths[frames[entry] + 1 : frame + 1] = np.maximum(depths[frames[entry] + 1 : frame + 1], 0.5)
             entry = None
         elif not _swerves(paths[body], frame):
             rest = solid.tree.cast(starts[index][None], way, shares[index] + 1e-6, np.ones(1))[1][0]
             if rest >= 0 or (solid.is_closed and solid.outside * normal @ way > 0):
                 # In and out again by the next frame, or out of a room.
-                return _entry(other, frames, starts, ends, shares, index)
+                return entered_at(index)
             entry = index
     if entry is None:
         return None, None
@@ -147,16 +144,9 @@ def _passage(
     if not solid.is_closed:
         onward = _seen_from(other, body, core, np.arange(len(depths))[inside])[:, 0] - starts[entry]
         if np.abs(onward @ solid.normals[faces[entry]]).max() > 2 * body.reach:
-            return _entry(other, frames, starts, ends, shares, entry)
+            return entered_at(entry)
     depths[inside] = np.maximum(depths[inside], 0.5) * body.present[inside]
     return None, None
-
-
-def _entry(
-    other: Body, frames: Ints, starts: Floats, ends: Floats, shares: Floats, index: int
-) -> tuple[int, Floats]:
-    point = starts[index] + shares[index] * (ends[index] - starts[index])
-    return int(frames[index]), other.pose(frames[index] + shares[index]).to_world(point)
 
 
 def _swerves(path: Trajectory, frame: int) -> bool:

@@ -23,8 +23,7 @@ class BodyState:
 
     @cached_property
     def turnability(self) -> Floats:
-        inverse: Floats = np.linalg.inv(self.inertia) / self.mass
-        return inverse
+        return np.linalg.inv(self.inertia) / self.mass
 
 
 class Response(NamedTuple):
@@ -120,13 +119,11 @@ def _pushed(state: BodyState, arm: Floats, impulse: Floats) -> Response:
 def _root_of_mass(state: BodyState) -> Floats:
     root = np.eye(6)
     root[3:, 3:] = np.linalg.cholesky(state.inertia).T
-    scaled: Floats = root * np.sqrt(state.mass)
-    return scaled
+    return np.asarray(root * np.sqrt(state.mass))
 
 
 def _friction_cones(normals: Floats, friction: float) -> Floats:
     """(points, 8, 3): the edges of a pyramid around each cone."""
     angles = np.arange(8)[:, None] * np.pi / 4
     first, second = (way[:, None] for way in perpendiculars(normals))
-    rays: Floats = normals[:, None] + 1.08 * friction * (np.cos(angles) * first + np.sin(angles) * second)
-    return rays
+    return np.asarray(normals[:, None] + 1.08 * friction * (np.cos(angles) * first + np.sin(angles) * second))

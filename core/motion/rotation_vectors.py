@@ -19,22 +19,13 @@ def cross_matrix(vector: Floats) -> Floats:
 
 def rotation(vector: Floats) -> Floats:
     angle, skew = lengths(vector)[..., None, None], cross_matrix(normalized(vector))
-    matrix: Floats = np.eye(3) + np.sin(angle) * skew + (1 - np.cos(angle)) * skew @ skew
-    return matrix
+    return np.asarray(np.eye(3) + np.sin(angle) * skew + (1 - np.cos(angle)) * skew @ skew)
 
 
 def rotation_vector(matrix: Floats) -> Floats:
     twist = (matrix - np.swapaxes(matrix, -1, -2))[..., [2, 0, 1], [1, 2, 0]] / 2
     angle = np.arctan2(lengths(twist), (np.trace(matrix, axis1=-2, axis2=-1) - 1) / 2)
-    vector: Floats = normalized(twist) * angle[..., None]
-    return vector
-
-
-def nearest_rotation(matrix: Floats) -> Floats:
-    left, _, right = np.linalg.svd(matrix)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    turned: Floats = left @ right
-    return turned
+    return np.asarray(normalized(twist) * angle[..., None])
 
 
 def perpendiculars(direction: Floats) -> tuple[Floats, Floats]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.arrays import Floats, Ints, bounds, dot, lengths, normalized
+from ..geometry.arrays import Floats, Ints, bounds, dot, farthest_apart, lengths, normalized
 from .rotation_vectors import cross
-from .solid import Nearest, Solid, distance_to_box, farthest_apart
+from .solid import Nearest, Solid, distance_to_box
 
 _SHRUNK = 0.94
 """Surfaces that touch have no direction between them, so it is taken with one of them a little smaller."""

@@ -5,7 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..geometry.arrays import Floats, Ints, bounds, dot, lengths, normalized, sphere_directions, spread_over
+from ..geometry.arrays import (
+    Floats,
+    Ints,
+    bounds,
+    dot,
+    farthest_apart,
+    lengths,
+    normalized,
+    sphere_directions,
+    spread_over,
+)
 from ..geometry.bvh import TriangleTree, area_vectors
 from .rotation_vectors import cross
 
@@ -170,7 +180,7 @@ class Solid:
         """`front` is 1 or -1 for the side of its faces that is free space, and 0 where both are."""
         if len(points) > _BATCH:
             parts = [
-                self.nearest(points[start : start + _BATCH], front) for start in range(0, len(points), _BATCH)
+                self.nearest(some, front) for some in np.split(points, range(_BATCH, len(points), _BATCH))
             ]
             return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
         rows, candidates = self._candidates(points)
@@ -247,15 +257,6 @@ class Solid:
         cells = np.round((self.corners.reshape(-1, 3) - self.box[0]) * scale).astype(np.int64)
         _, first, ids = np.unique(cells @ [2**42, 2**21, 1], return_index=True, return_inverse=True)
         return first, ids.reshape(-1, 3)
-
-
-def farthest_apart(points: Floats, limit: int) -> list[int]:
-    """The first point, and then each time the one that is farthest from those chosen."""
-    chosen, distances = [0], lengths(points - points[0])
-    while len(chosen) < limit and distances.max() > 0:
-        chosen.append(int(distances.argmax()))
-        distances = np.minimum(distances, lengths(points - points[chosen[-1]]))
-    return chosen
 
 
 def distance_to_box(points: Floats, box: Floats) -> Floats:

@@ -32,9 +32,8 @@ class Surroundings:
             if support := separation(party.body.solid, at, other.solid, other.pose(time), reach):
                 points = support.points - side * contact.gap * contact.normal
                 touches.append(Touch(side, None, points, support.normals, _SUPPORT_FRICTION))
-        if self._is_simulated or not all(
-            party.jolt is None or party.jolt.is_crisp for party in self._parties
-        ):
+        is_crisp = all(party.jolt is None or party.jolt.is_crisp for party in self._parties)
+        if self._is_simulated or not is_crisp:
             touches += self._later_touches(friction + _DOUBT)
         return touches
 

@@ -32,8 +32,7 @@ class FreeFlight:
 
     def places(self, times: Floats) -> Floats:
         since = (times - self.frame)[..., None]
-        places: Floats = self.start.place + self.speed * since + self.pull * since**2 / 2
-        return places
+        return np.asarray(self.start.place + self.speed * since + self.pull * since**2 / 2)
 
     def pose(self, time: float) -> RigidPose:
         turn = rotation(self.spin * (time - self.frame)) @ self.start.turn
@@ -149,8 +148,7 @@ class Trajectory:
         lifts = self._pulls[:, 2]
         nearby = sliding_window_view(np.pad(lifts, _WINDOW // 2), _WINDOW).max(axis=1)
         is_falling = (-lifts > 0.9 * lengths(self._pulls)) & (self._steady[:, 2] < -self.noise / 10)
-        snaps: Bools = is_falling & (nearby > -1.5 * lifts) & self._is_posed
-        return snaps
+        return np.asarray(is_falling & (nearby > -1.5 * lifts) & self._is_posed)
 
     @cached_property
     def jolts(self) -> list[VelocityChange]:
@@ -187,8 +185,7 @@ def standing(body: Body) -> FreeFlight:
 
 def running_median(values: Floats) -> Floats:
     padded = np.pad(values, ((_WINDOW // 2,) * 2, (0, 0)), "reflect")
-    middle: Floats = np.sort(sliding_window_view(padded, _WINDOW, axis=0), axis=-1)[..., _WINDOW // 2]
-    return middle
+    return np.sort(sliding_window_view(padded, _WINDOW, axis=0), axis=-1)[..., _WINDOW // 2]
 
 
 def runs_of(marked: Bools) -> list[tuple[int, int]]:

@@ -115,7 +115,7 @@ class _Reader:
             )
         self._read_learning(self._typed(("learning",), content.get("learning", {}), dict))
 
-    def _read_learning(self, table: dict[str, Any]) -> None:
+    def _read_learning(self, table: dict[str, object]) -> None:
         settings = {setting.name: setting for setting in describe(LearningSettings)}
         self._refuse_unknown(("learning",), table, list(settings))
         for name, value in table.items():
@@ -125,14 +125,14 @@ class _Reader:
             except ValueError as error:
                 raise self._file.error(("learning", name), str(error)) from None
 
-    def _leaves(self, key: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+    def _leaves(self, key: tuple[str, ...], value: object) -> Iterator[tuple[tuple[str, ...], object]]:
         if isinstance(value, dict) and (value or len(key) == 1):
             for name, inner in value.items():
                 yield from self._leaves((*key, *name.split(".")), inner)
         else:
             yield key, value
 
-    def _read_check_entry(self, key: tuple[str, ...], value: Any) -> None:
+    def _read_check_entry(self, key: tuple[str, ...], value: object) -> None:
         family, check_id = key[1], ".".join(key[1:3])
         if family in self._families and key[2:] in ((), ("severity",)):
             if value != {}:
@@ -170,11 +170,11 @@ class _Reader:
             if self._is_on(check) and check.id.startswith(f"{family}."):
                 self._profile.severities[check.id] = severity
 
-    def _severity(self, key: KeyPath, value: Any) -> str:
+    def _severity(self, key: KeyPath, value: object) -> str:
         return self._choice(key, self._typed(key, value, str).strip().lower(), _SEVERITIES)
 
-    def _setting(self, key: KeyPath, value: Any, setting: SettingDescription) -> Any:
-        value = self._typed(key, value, type(setting.default))
+    def _setting(self, key: KeyPath, raw: object, setting: SettingDescription) -> object:
+        value = self._typed(key, raw, type(setting.default))
         if isinstance(value, int | float) and not (
             math.isfinite(value) and (value >= 0 or setting.default < 0)
         ):
@@ -199,14 +199,14 @@ class _Reader:
             raise self._file.error((*key, "check"), f"there is no check '{values['check']}'.{hint}")
         return Waiver(**values)
 
-    def _spans(self, key: KeyPath, table: dict[str, Any]) -> Spans:
+    def _spans(self, key: KeyPath, table: dict[str, list[float]]) -> Spans:
         for name, span in table.items():
             is_pair = isinstance(span, list) and [type(end) in (int, float) for end in span] == [True, True]
             if not is_pair or span[0] > span[1]:
                 raise self._file.error((*key, name), f"'{name}' should be [lowest, highest], not {span!r}")
         return {name: (low, high) for name, (low, high) in table.items()}
 
-    def _typed(self, key: KeyPath, value: Any, kind: type) -> Any:
+    def _typed(self, key: KeyPath, value: object, kind: type) -> Any:
         if kind is float and type(value) is int:
             return float(value)
         if kind is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):

@@ -20,17 +20,15 @@ def _set(table: MutableMapping[str, Any], key: Sequence[str], value: float) -> N
 
     size = next((size for size in range(len(key), 0, -1) if ".".join(key[:size]) in table), 1)
     name, rest = ".".join(key[:size]), key[size:]
-    if not rest:
-        table[name] = value
-        return
-    if name not in table:
-        nested: Any = value
-        for part in reversed(rest):
-            nested = {part: nested}
-        table[name] = nested
+    if not rest or name not in table:
+        table[name] = _nested(rest, value)
         return
     if not isinstance(table[name], dict):
         expanded = inline_table()
         expanded["severity"] = table[name].unwrap() if isinstance(table[name], str) else table[name]
         table[name] = expanded
     _set(table[name], rest, value)
+
+
+def _nested(key: Sequence[str], value: float) -> object:
+    return {key[0]: _nested(key[1:], value)} if key else value

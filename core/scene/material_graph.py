@@ -159,5 +159,5 @@ class Material:
         return self.feeds("Displacement") and self.settings.get("displacement_method", "BUMP") != "BUMP"
 
 
-def _appearance(texture: Texture | None) -> tuple[Any, ...] | None:
+def _appearance(texture: Texture | None) -> tuple[object, ...] | None:
     return (texture.content, texture.missing, texture.colorspace, texture.alpha_mode) if texture else None

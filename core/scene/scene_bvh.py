@@ -142,8 +142,7 @@ def safe_inverse(linear: Floats) -> Floats:
     """Of 3 x 3 matrices. One that flattens an axis is given back a sliver of thickness."""
     left, scales, right = np.linalg.svd(linear)
     scales = np.maximum(scales, 1e-7 * scales[..., :1])
-    inverted: Floats = np.swapaxes(right / scales[..., None], -1, -2) @ np.swapaxes(left, -1, -2)
-    return inverted
+    return np.asarray(np.swapaxes(right / scales[..., None], -1, -2) @ np.swapaxes(left, -1, -2))
 
 
 def world_normals(matrix: Floats, normals: Floats) -> Floats:

@@ -13,16 +13,17 @@ import numpy as np
 from ..geometry.arrays import (
     Bools,
     Floats,
+    affine,
     bounds,
     diagonal,
     dot,
-    normalized,
     rounding_gap,
     sphere_directions,
     spread_over,
 )
 from ..scene.scene_bvh import SceneBVH
 from ..views.shots import Viewpoint, perspective
+from ..views.sweep_cameras import upright_axes
 from .lamps import MIN_FILTER, PlacedLamp
 from .shadow_renders import LitScene
 
@@ -53,11 +54,8 @@ class RayGrid:
     @cached_property
     def _found(self) -> tuple[Bools, Floats, Floats]:
         grid = self.viewpoint.resized(_GRID)
-        rows, columns = np.indices((grid.height, grid.width)).reshape(2, -1)
         near, far = grid.clip_range
-        starts, beyond = (
-            grid.unproject(np.column_stack([columns, rows, 0 * rows + d])) for d in (near, near + 1)
-        )
+        starts, beyond = grid.unproject_image(near), grid.unproject_image(near + 1)
         hits = self.lit_scene.world.cast(starts, beyond - starts, far - near)
         is_hit, steps = hits.items >= 0, (beyond - starts)[hits.items >= 0]
         normals = hits.normals[is_hit] * -np.sign(dot(hits.normals[is_hit], steps))[:, None]
@@ -132,16 +130,11 @@ def looking_at(world: SceneBVH, points: Floats, normals: Floats) -> tuple[Viewpo
     backs = sphere_directions(20)
     # The nearer ring serves in rooms.
     eyes = middle + radius * np.concatenate([3.6 * backs, 1.3 * backs])
-    appeal = np.tile(np.interp(backs[:, 2], (-1, 0.1, 0.7, 1), (0.3, 0.6, 1, 0.8)), 2) * np.repeat(
-        [1, 0.6], 20
-    )
-    seen = _are_seen(
-        world, np.repeat(eyes, len(some), axis=0), *(np.tile(a[some], (40, 1)) for a in (points, normals))
-    )
+    appeal = np.outer([1, 0.6], np.interp(backs[:, 2], (-1, 0.1, 0.7, 1), (0.3, 0.6, 1, 0.8))).ravel()
+    samples = (np.tile(values[some], (40, 1)) for values in (points, normals))
+    seen = _are_seen(world, np.repeat(eyes, len(some), axis=0), *samples)
     best = int((seen.reshape(40, -1).mean(axis=1) * appeal).argmax())
-    pose, back = np.eye(4), backs[best % 20]
-    right = normalized(np.cross((0.0, 0.0, 1.0), back))
-    pose[:3] = np.column_stack([right, np.cross(back, right), back, eyes[best]])
+    pose = affine(upright_axes(backs[best % 20]), eyes[best])
     lens = perspective(np.radians(45 if best < 20 else 100), 1, radius / 50, radius * 50)
     return Viewpoint(pose, lens, _SQUARE, _SQUARE), _are_seen(world, eyes[best], points, normals)
 
@@ -172,10 +165,8 @@ def best_renders(
 
 
 def _are_seen(world: SceneBVH, eyes: Floats, points: Floats, normals: Floats) -> Bools:
-    seen: Bools = (world.cast(points + 2e-3 * (eyes - points), eyes - points, 0.998).items < 0) & (
-        dot(eyes - points, normals) > 0
-    )
-    return seen
+    ways = eyes - points
+    return (dot(ways, normals) > 0) & (world.cast(points + 2e-3 * ways, ways, 0.998).items < 0)
 
 
 def _at_edges(is_hit: Bools, is_shaded: Bools, is_lit: Bools) -> Bools:

@@ -28,11 +28,8 @@ class LitScene:
     @cached_property
     def blockers(self) -> SceneBVH:
         casting = tuple(s for s in self.scene.objects if s.name not in self.setup.shadowless)
-        return (
-            self.world
-            if len(casting) == len(self.scene.objects)
-            else SceneBVH(replace(self.scene, objects=casting))
-        )
+        all_cast = len(casting) == len(self.scene.objects)
+        return self.world if all_cast else SceneBVH(replace(self.scene, objects=casting))
 
     def culled_materials(self, names: Container[str]) -> list[str]:
         """Those of these objects whose back faces cast nothing."""
@@ -70,9 +67,7 @@ class ShadowRender:
 
     @cached_property
     def points(self) -> Floats:
-        rows, columns = np.indices(self.depth.shape).reshape(2, -1)
-        screen = np.column_stack([columns, rows, np.nan_to_num(self.depth).ravel()])
-        return self.viewpoint.unproject(screen).reshape(*self.depth.shape, 3)
+        return self.viewpoint.unproject_image(np.nan_to_num(self.depth)).reshape(*self.depth.shape, 3)
 
     @cached_property
     def pixel_sizes(self) -> Floats:
@@ -95,8 +90,7 @@ class ShadowRender:
         is_facing = dot(self.lamp.rays_from(points)[0], normals) > 0.06 + 2 * bend
         is_noticed = self.lit_scene.setup.share_of(self.lamp, points, normals) > 0
         usable = (is_facing & is_noticed).reshape(self.depth.shape)
-        judged: Bools = usable & self.is_reached & ~np.isnan(self.depth + self.mapped)
-        return judged
+        return np.asarray(usable & self.is_reached & ~np.isnan(self.depth + self.mapped))
 
     def receivers(self, rows: Ints, columns: Ints) -> list[str]:
         points, normals = self.points[rows, columns], self.normals[rows, columns]

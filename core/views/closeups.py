@@ -177,11 +177,8 @@ class CloseupPlanner:
         ways, normals = (ahead - origins)[hit], self._surface.normals(triangles[hit])
         normals = normals * -np.sign((normals * normalized(ways)).sum(axis=1, keepdims=True))
         scale = abs(np.linalg.det(to_sweep[:3, :3])) ** (1 / 3)
-        return (
-            origins[hit] + ways * depths[hit, None],
-            normals,
-            scale * _screen_pixels(viewpoint, depths[hit]),
-        )
+        points = origins[hit] + ways * depths[hit, None]
+        return points, normals, scale * _screen_pixels(viewpoint, depths[hit])
 
     def _targets(self, points: Floats, normals: Floats, weight: float) -> Targets:
         lines = sightlines(self._surface.tree, points, normals, self._directions, self._gap, self.access)

@@ -4,12 +4,10 @@ import colorsys
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..geometry.arrays import Bools, Bytes, Floats, Ints
+from ..geometry.arrays import Array, Bools, Bytes, Floats, Ints
 from .shots import Shot
 from .sweep import Sweep
 
@@ -62,7 +60,7 @@ def sheets_of(sweep: Sweep) -> dict[str, bytes]:
     depths = sweep.depth[sweep.covered]
     near, far = (depths.min(), depths.max()) if depths.size else (0, 0)
     nearness = 1 - 0.85 * np.nan_to_num(sweep.depth - near) / max(far - near, 1e-30)
-    images: dict[str, NDArray[Any]] = {name: getattr(sweep, name) for name in PASS_LABELS} | {
+    images: dict[str, Array] = {name: getattr(sweep, name) for name in PASS_LABELS} | {
         "depth": np.round(nearness * 255),
         "ids": label_colors(sweep.ids),
         "backfacing": np.where(sweep.backfacing[..., None], _BACK, _FRONT),
@@ -82,7 +80,7 @@ def sheets_of_shots(shots: Sequence[Shot]) -> dict[str, bytes]:
     return _sheets(images, covered, math.ceil(math.sqrt(len(shots))))
 
 
-def _sheets(images: dict[str, NDArray[Any]], covered: Bools, columns: int) -> dict[str, bytes]:
+def _sheets(images: dict[str, Array], covered: Bools, columns: int) -> dict[str, bytes]:
     import cv2
 
     sheets = {}
@@ -97,8 +95,7 @@ def label_colors(labels: Ints) -> Bytes:
     """8-bit sRGB on a new last axis. Neighbouring numbers differ in brightness as well as in hue."""
     steps = range(int(labels.max(initial=0)) + 1)
     table = [colorsys.hsv_to_rgb(n * 0.618 % 1, 0.75 - n % 2 * 0.3, 1 - n % 3 * 0.22) for n in steps]
-    colors: Bytes = np.round(np.array(table) * 255).astype(np.uint8)[labels]
-    return colors
+    return np.asarray(np.round(np.array(table) * 255).astype(np.uint8)[labels])
 
 
 def _side_by_side(views: Bytes, columns: int) -> Bytes:

@@ -53,8 +53,7 @@ def openness(world: SceneBVH, points: Floats, normals: Floats, gaps: Floats, obj
     """For each point, the share of directions on its normal's side that its own object leaves free."""
     lifted = np.repeat(points + normals * (gaps + rounding_gap(points))[:, None], _RAYS, axis=0)
     hits = world.cast(lifted, _fanned(normals), only=np.repeat(objects, _RAYS))
-    shares: Floats = (hits.items < 0).reshape(-1, _RAYS).mean(axis=1)
-    return shares
+    return np.asarray((hits.items < 0).reshape(-1, _RAYS).mean(axis=1))
 
 
 def points_on(corners: Floats | Corners, weights: Floats, count: int) -> tuple[Floats, Ints]:

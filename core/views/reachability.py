@@ -61,8 +61,7 @@ def escapes(tree: TriangleTree, points: Floats, directions: Floats, gap: float) 
 
 def within_box(viewers: Floats, vertices: Floats) -> Floats:
     low, high = bounds(vertices)
-    inside: Floats = viewers[((viewers > low) & (viewers < high)).all(axis=1)]
-    return inside
+    return np.asarray(viewers[((viewers > low) & (viewers < high)).all(axis=1)])
 
 
 def _towards_viewers(tree: TriangleTree, points: Floats, gap: float, viewers: Floats) -> Floats:

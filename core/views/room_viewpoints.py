@@ -8,14 +8,15 @@ import numpy as np
 from ..geometry.arrays import (
     Bools,
     Floats,
+    affine,
     diagonal,
     dot,
+    farthest_apart,
     lengths,
     normalized,
     rounding_gap,
     sphere_directions,
     spread_over,
-    translation,
 )
 from ..geometry.bvh import area_vectors
 from ..geometry.topology import grouped, topology_of
@@ -53,9 +54,7 @@ def automatic_viewpoints(
     for spot in spots:
         is_clear = _is_clear(world, points, normals, spot)
         for axes in upright_axes(-bearings(_LOOKS)):
-            pose = translation(spot)
-            pose[:3, :3] = axes
-            candidates.append(viewpoint := Viewpoint(pose, lens, size, size * 3 // 4))
+            candidates.append(viewpoint := Viewpoint(affine(axes, spot), lens, size, size * 3 // 4))
             sights.append(is_clear & viewpoint.holds(viewpoint.project(points)))
     seen = np.array(sights)
     wanted = seen.any(axis=0)
@@ -102,12 +101,7 @@ def _indoor_spots(world: SceneBVH, points: Floats, normals: Floats, room: float)
     spots = spots[
         is_covered & ~is_in_solid & (np.median(distances, axis=1) > room) & (distances.min(axis=1) > room / 5)
     ]
-    chosen: list[int] = []
-    gaps = np.full(len(spots), np.inf)
-    while len(chosen) < MAX_SPOTS and gaps.max(initial=0) > room:
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, lengths(spots - spots[chosen[-1]]))
-    return np.asarray(spots[chosen])
+    return np.asarray(spots[farthest_apart(spots, MAX_SPOTS, room) if len(spots) else []])
 
 
 def _is_clear(world: SceneBVH, points: Floats, normals: Floats, eye: Floats) -> Bools:

@@ -67,11 +67,15 @@ class Viewpoint:
         y = ((1 - (screen[:, 1] + 0.5) * 2 / self.height) * w - lens[1, 2] * z - lens[1, 3]) / lens[1, 1]
         return transform(self.pose, np.column_stack([x, y, z]))
 
+    def unproject_image(self, depth: Floats | float) -> Floats:
+        """(pixels, 3), row by row: each pixel at its own depth, or all at one."""
+        rows, columns = np.indices((self.height, self.width)).reshape(2, -1)
+        return self.unproject(np.column_stack([columns, rows, np.broadcast_to(np.ravel(depth), rows.shape)]))
+
     def holds(self, screen: Floats) -> Bools:
         """Which projected points are in front of the camera and inside the picture."""
         middle = np.array([self.width - 1, self.height - 1]) / 2
-        inside: Bools = (np.abs(screen[:, :2] - middle) < middle + 0.5).all(axis=1) & (screen[:, 2] > 0)
-        return inside
+        return np.asarray((np.abs(screen[:, :2] - middle) < middle + 0.5).all(axis=1) & (screen[:, 2] > 0))
 
     def may_see(self, box: Floats) -> bool:
         """False only if a world-space box lies wholly beyond one side of the view."""
@@ -117,8 +121,7 @@ class Shot:
 
     @cached_property
     def covered(self) -> Bools:
-        covered: Bools = ~np.isnan(self.depth)
-        return covered
+        return np.asarray(~np.isnan(self.depth))
 
     @cached_property
     def shown(self) -> frozenset[str]:

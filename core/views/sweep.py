@@ -33,8 +33,7 @@ class Sweep:
 
     @cached_property
     def covered(self) -> Bools:
-        covered: Bools = ~np.isnan(self.depth)
-        return covered
+        return np.asarray(~np.isnan(self.depth))
 
     def points(self, pixels: Bools) -> Floats:
         """Object-space positions, in the order of `array[pixels]`. The pixels must be covered."""
@@ -47,10 +46,8 @@ class Sweep:
         widths = ((0, 0), (border, border), (border, border), (0, 0))
         passes = {}
         for name in PASSES:
-            image = getattr(self, name)
-            passes[name] = np.pad(
-                image, widths[: image.ndim], constant_values=np.nan if name == "depth" else 0
-            )
+            image, background = getattr(self, name), np.nan if name == "depth" else 0
+            passes[name] = np.pad(image, widths[: image.ndim], constant_values=background)
         return replace(self, cameras=cameras, **passes)
 
 
@@ -74,8 +71,7 @@ def display_planes(linear: Floats) -> Bytes:
     linear = np.minimum(np.fmax(linear, 0), 1e6)
     peak = np.maximum(linear.max(axis=0), knee)
     eased = linear * ((knee + (1 - knee) * (1 - knee / peak)) / peak * _LEVELS)
-    encoded: Bytes = _srgb_table().take((eased + 0.5).astype(np.intp), mode="clip")
-    return encoded
+    return np.asarray(_srgb_table().take((eased + 0.5).astype(np.intp), mode="clip"))
 
 
 @cache

@@ -56,16 +56,14 @@ class Cameras:
     @cached_property
     def views(self) -> Floats:
         """Sweep space to camera."""
-        inverted: Floats = np.linalg.inv(self.poses)
-        return inverted
+        return np.linalg.inv(self.poses)
 
     @cached_property
     def to_screen(self) -> Floats:
         """Object space to (column, row, depth): the world-view-projection and the viewport together."""
         middle, scale = (self.resolution - 1) / 2, 1 / self.pixel_size
         viewport = np.array([[scale, 0, 0, middle], [0, -scale, 0, middle], [0, 0, -1, 0], [0, 0, 0, 1]])
-        matrices: Floats = viewport @ self.views @ self.to_sweep
-        return matrices
+        return np.asarray(viewport @ self.views @ self.to_sweep)
 
     def unproject(self, depth: Floats, pixels: Bools) -> Floats:
         """The object-space points of the chosen pixels of a (views, rows, columns) depth stack."""
@@ -109,8 +107,7 @@ def sight_directions(turntable: Cameras) -> Floats:
 def unproject(screen: Floats, to_screen: Floats) -> Floats:
     """Screen points back to object space, for any projection (Nantes 2011, eqs. 4.2 and 4.3)."""
     homogeneous = np.column_stack([screen, np.ones(len(screen))]) @ np.linalg.inv(to_screen).T
-    points: Floats = homogeneous[:, :3] / homogeneous[:, 3:]
-    return points
+    return np.asarray(homogeneous[:, :3] / homogeneous[:, 3:])
 
 
 def frame(points: Floats, to_sweep: Floats, resolution: int, slack: float = 0.0) -> Cameras:

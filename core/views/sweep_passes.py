@@ -1,12 +1,10 @@
 """Turns the passes of the isolated renders into a sweep."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..geometry.arrays import Bytes, Floats
+from ..geometry.arrays import Array, Bytes, Floats
 from .sweep import Sweep, display_planes
 from .sweep_cameras import Cameras
 
@@ -41,7 +39,7 @@ def develop(passes: SweepPasses) -> Sweep:
             return np.zeros((len(channels), len(shown)), np.float32)
         return np.stack([render[f"{name}.{channel}"].reshape(-1).take(shown) for channel in channels])
 
-    def image(values: NDArray[Any]) -> NDArray[Any]:
+    def image(values: Array) -> Array:
         """From (channels, pixels)."""
         whole = np.zeros((covered.size, len(values)), values.dtype)
         for channel, plane in zip(whole.T, values, strict=True):

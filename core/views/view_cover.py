@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.arrays import Floats, Ints
+from ..geometry.arrays import Floats, Ints, affine
 from .sweep_cameras import DEEPEST_PIXELS, upright_axes
 
 MIN_FACING = 0.3
@@ -63,8 +63,6 @@ def covering_poses(
         if wanted[seen].sum() < min_gain:
             break
         wanted[seen] = 0
-        pose = np.eye(4)
-        pose[:3, :3] = axes[way[pair]]
-        pose[:3, 3] = pose[:3, :3] @ (*(corner[way[pair]] + (cells[pair] + 0.5) * width), height)
-        poses.append(pose)
+        middle = (*(corner[way[pair]] + (cells[pair] + 0.5) * width), height)
+        poses.append(affine(axes[way[pair]], axes[way[pair]] @ middle))
     return np.array(poses).reshape(-1, 4, 4)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import SceneProofError
 from ..findings import Vector, as_vector
-from ..geometry.arrays import Floats, lengths, normalized, translation
+from ..geometry.arrays import Floats, affine, lengths, normalized
 from ..io.records import from_plain, to_plain
 from ..io.typed_json import check_format, parse, refuse_misspellings
 from .shots import Viewpoint, orthographic, perspective
@@ -53,9 +53,7 @@ class CameraPose:
     def matrix(self) -> Floats:
         w, x, y, z = normalized(np.array(self.rotation, dtype=np.float64)).tolist()
         cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-        matrix = translation(np.array(self.position))
-        matrix[:3, :3] = np.eye(3) + 2 * w * cross + 2 * cross @ cross
-        return matrix
+        return affine(np.eye(3) + 2 * w * cross + 2 * cross @ cross, self.position)
 
 
 @dataclass(frozen=True)
@@ -134,13 +132,10 @@ def picture_size(aspect: float, size: int) -> tuple[int, int]:
 
 def rigid(matrix: Floats) -> Floats:
     """Without scale, shear or mirroring, and still looking the same way."""
-    pose = np.eye(4)
-    pose[:3, 3] = matrix[:3, 3]
     back = normalized(matrix[:3, 2])
     right = normalized(np.cross(matrix[:3, 1], back))
-    if right.any():
-        pose[:3, :3] = np.column_stack([right, np.cross(back, right), back])
-    return pose
+    axes = np.column_stack([right, np.cross(back, right), back]) if right.any() else np.eye(3)
+    return affine(axes, matrix[:3, 3])
 
 
 def along(name: str, points: Floats, aspect: float = 16 / 9) -> Walkthrough:

@@ -13,8 +13,8 @@ from ...core.geometry.arrays import Floats, diagonal, normalized
 from ...core.geometry.surface import surface_of
 from ...core.scene.rendered_scene import RenderedObject
 from ...core.views.light_passes import LightPasses
+from ...core.views.orbit import viewpoint_towards
 from ...core.views.shots import Viewpoint
-from ...core.views.training_views import viewpoint_towards
 from ...detectors.evaluation.footage import DISPLACED, DISPLACEMENTS, NO_SPECULAR, SOUND, SWAPPED, Footage
 from ...detectors.learned.model_building import MIN_VIEWS_TO_LEARN
 from ..process.job import Progress

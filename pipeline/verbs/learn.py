@@ -8,8 +8,8 @@ from ...core.errors import SceneProofError
 from ...core.geometry.arrays import Bools, bounds, sphere_directions, transform
 from ...core.profiles.learning_settings import LearningSettings
 from ...core.scene.rendered_scene import RenderedObject
+from ...core.views.orbit import viewpoint_towards
 from ...core.views.shots import Shot
-from ...core.views.training_views import viewpoint_towards
 from ...detectors.learned.model_building import fit
 from ...detectors.learned.model_storage import encode, settings_in
 from ...detectors.learned.training_data import groundwork_of_look

@@ -26,9 +26,9 @@ from sceneproof.core.errors import SceneProofError
 from sceneproof.core.geometry.arrays import normalized, sphere_directions
 from sceneproof.core.io.npz import pack, unpack
 from sceneproof.core.profiles.learning_settings import LearningSettings
+from sceneproof.core.views.orbit import viewpoint_towards
 from sceneproof.core.views.shots import Shot
 from sceneproof.core.views.sweep import to_display
-from sceneproof.core.views.training_views import viewpoint_towards
 from sceneproof.detectors.learned import model_storage
 from sceneproof.detectors.learned.color_histograms import COLOR_DESCRIPTORS
 from sceneproof.detectors.learned.descriptors import SHAPE_DESCRIPTORS
