@@ -1,1 +1,1 @@
-"""The tools that make or tune things, where the detectors only judge them."""
+"""Tools that make or tune things, one to a folder. They share `fcurves` and `own_values`, which need bpy."""

@@ -1,11 +1,11 @@
 """Validate on Save: judges the file that was just written, and keeps one line for the status bar."""
 
-from ..capture.rna import dynamic
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
+from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import listed

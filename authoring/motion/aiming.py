@@ -14,7 +14,7 @@ from .flights import MAX_BOUNCES, Flights
 Flier = Callable[[Floats], Flights]
 
 ROUNDS = 16
-_PROBE, _LONGEST_STEP, _STARTS = 0.01, 0.7, 3
+_PROBE, MAX_STEP, _STARTS = 0.01, 0.7, 3
 _ON_TARGET = 0.5
 """In radii."""
 
@@ -46,7 +46,7 @@ class Attempt:
     """The one that is on the target; None where the body ends the shot there."""
     miss: float
     scores: list[Plausibility]
-    sightings: list[ObservedResponse]
+    observed: list[ObservedResponse]
     lands: bool
 
     @property
@@ -85,7 +85,7 @@ def aim(fly: Flier, target: Target, thresholds: Thresholds) -> Iterator[Attempt]
                 # The best product may rest on one glaring nudge, which is then shared out.
                 overall = np.pad([score.overall for score in attempt.scores], (0, size), constant_values=1)
                 weights[index] *= np.where(overall[: size // 3] < NOTICED + 0.03, 1.6, 1).repeat(3)
-            nudges[index] += _step(nudges[index], weights[index], misses, _LONGEST_STEP * 0.9**done)
+            nudges[index] += _step(nudges[index], weights[index], misses, MAX_STEP * 0.9**done)
         assert best
         yield best
         is_stalled = before and before.merit[:3] == best.merit[:3] and best.merit[3] < before.merit[3] + 0.005
@@ -99,9 +99,7 @@ def _goals(natural: Flights, target: Target) -> list[int | None]:
     count = int(np.isfinite(natural.times[0]).sum())
     heights = natural.places[0, -3:] @ target.down
     is_flying = len(heights) == 3 and abs(np.diff(heights, 2)[0]) > 1e-3 * target.radius
-    later = [
-        index for index in range(1, count) if natural.outgoing[0, index] @ target.down < -1e-3 * target.radius
-    ]
+    later = (1 + np.flatnonzero(natural.outgoing[0, 1:count] @ target.down < -1e-3 * target.radius)).tolist()
     nearest = sorted(later, key=lambda index: float(lengths(target.misses(natural.spots[0, index]))))
     goals: list[int | None] = [*([] if is_flying and later else [None]), *nearest[:1], *later[-1:]]
     return list(dict.fromkeys(goals))
@@ -110,12 +108,11 @@ def _goals(natural: Flights, target: Target) -> list[int | None]:
 def _landings(flights: Flights, bounce: int | None) -> Floats:
     if bounce is None:
         return flights.places[:, -1]
-    return np.where(
-        np.isfinite(flights.times[:, bounce, None]), flights.spots[:, bounce], flights.places[:, -1]
-    )
+    has_bounced = np.isfinite(flights.times[:, bounce, None])
+    return np.where(has_bounced, flights.spots[:, bounce], flights.places[:, -1])
 
 
-def _step(nudges: Floats, weights: Floats, misses: Floats, longest: float) -> Floats:
+def _step(nudges: Floats, weights: Floats, misses: Floats, max_step: float) -> Floats:
     slopes = (misses[1:] - misses[0]).T / _PROBE
     # A probe that tips it over an edge says nothing of the slope here.
     sizes = lengths(slopes.T)
@@ -124,27 +121,18 @@ def _step(nudges: Floats, weights: Floats, misses: Floats, longest: float) -> Fl
     wanted = (slopes / weights).T @ np.linalg.solve(
         gram + (1e-4 * np.trace(gram) + 1e-6) * np.eye(3), slopes @ nudges - misses[0]
     )
-    step: Floats = (wanted - nudges) * min(longest / max(float(lengths(wanted - nudges)), 1e-30), 1)
+    step: Floats = (wanted - nudges) * min(max_step / max(float(lengths(wanted - nudges)), 1e-30), 1)
     return step
 
 
 def _attempt(
     flights: Flights, row: int, bounce: int | None, radii: float, target: Target, thresholds: Thresholds
 ) -> Attempt:
-    scores, sightings, still = [], [], np.zeros(3)
+    scores, observed, still = [], [], np.zeros(3)
     for index in np.flatnonzero(np.isfinite(flights.times[row, :MAX_BOUNCES])):
-        sighting = ObservedResponse(
-            Response(flights.outgoing[row, index], still),
-            flights.incoming[row, index],
-            1,
-            target.radius,
-            None,
-        )
-        angle, speed, _ = sighting.plausibilities(
-            Response(flights.natural[row, index], still), thresholds
-        ).tolist()
-        scores.append(Plausibility(angle, speed))
-        sightings.append(sighting)
+        shown, natural = (Response(each[row, index], still) for each in (flights.outgoing, flights.natural))
+        observed.append(ObservedResponse(shown, flights.incoming[row, index], 1, target.radius, None))
+        scores.append(Plausibility(*observed[-1].plausibilities(natural, thresholds)[:2].tolist()))
     if bounce is not None and np.isnan(flights.times[row, bounce]):
         bounce = None
-    return Attempt(flights, row, bounce, radii * target.radius, scores, sightings, radii < _ON_TARGET)
+    return Attempt(flights, row, bounce, radii * target.radius, scores, observed, radii < _ON_TARGET)

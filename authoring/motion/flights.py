@@ -1,4 +1,7 @@
-"""A ball among still obstacles, flown for many sets of nudges at once."""
+"""Where a body goes when its bounces are nudged: a ball among still obstacles, other shapes on level ground.
+
+Nudges are in units of what half of all viewers notice. Many sets of them are flown at once.
+"""
 
 import math
 from dataclasses import dataclass
@@ -48,10 +51,8 @@ def nudged(
     wider = wider * np.where(wider < 0, thresholds.contraction_degrees, thresholds.expansion_degrees)
     turn = np.radians(wider * cross(sideways, way) + aside * thresholds.expansion_degrees * sideways)
     angles = lengths(turn)[:, None]
-    gain = faster * np.where(faster < 0, thresholds.slower, thresholds.faster)
-    outgoing = (
-        (way * np.cos(angles) + normalized(turn) * np.sin(angles)) * speeds * np.maximum(1 + gain, 0.05)
-    )
+    gain = np.maximum(1 + faster * np.where(faster < 0, thresholds.slower, thresholds.faster), 0.05)
+    outgoing = (way * np.cos(angles) + normalized(turn) * np.sin(angles)) * speeds * gain
     # What rolls along a table stays on it.
     is_level = (np.abs(natural @ down) < 0.1 * speeds[:, 0])[:, None]
     outgoing -= is_level * ((outgoing - natural) @ down)[:, None] * down
@@ -84,9 +85,8 @@ class Ball:
         smooth, falls = ~path.unsteady[1:-1], np.diff(body.steps, axis=0) @ down
         falling = falls[smooth & (falls > path.noise)]
         gravity = down * (np.median(falling) if len(falling) > 2 else 0)
-        level = (
-            smooth & (np.abs(body.steps[1:] @ down) < 0.01 * path.speeds[1:]) & (path.speeds[1:] > path.noise)
-        )
+        speeds = path.speeds[1:]
+        level = smooth & (np.abs(body.steps[1:] @ down) < 0.01 * speeds) & (speeds > path.noise)
         rolling = max(float(np.median(-np.diff(path.speeds)[level])), 0) if level.any() else 0.0
         air, friction = 1.0, float(np.median([_grip(impact, body) for impact in walls[:4]]))
         other = walls[0].parties[1].body.physics
@@ -117,12 +117,12 @@ class BallFlight:
     thresholds: Thresholds
 
     def __call__(self, nudges: Floats) -> Flights:
-        """`nudges` is (flights, MOST_BOUNCES, 3)."""
+        """`nudges` is (flights, MAX_BOUNCES, 3)."""
         swarm, time = _Swarm(self, nudges), self.party.leaves
         places, spins = [], []
         for frame in range(int(time) + 1, self.frame_count):
             speed = float(lengths(swarm.velocities).max() + lengths(self.ball.gravity))
-            is_clear = (swarm.clearances > speed).all()
+            is_clear = (swarm.gaps > speed).all()
             count = 1 if is_clear else min(math.ceil(speed / (0.7 * self.ball.radius) + 1e-9), MAX_SUBSTEPS)
             turned = np.zeros_like(swarm.spins)
             for index in range(count):
@@ -142,13 +142,12 @@ class _Swarm:
         self.places = np.tile(party.after.pose(party.leaves).place, (count, 1))
         self.velocities = np.tile(party.after.velocity(party.leaves), (count, 1))
         self.spins = np.tile(party.after.spin, (count, 1))
-        self.clearances = np.zeros(count)
+        self.gaps = np.zeros(count)
         self.times = np.full((count, MAX_RECORDED), np.nan)
         self.bounces = np.zeros((4, count, MAX_RECORDED, 3))
         self._counts = np.zeros(count, np.intp)
-        incoming, normals = (
-            np.tile(v, (count, 1)) for v in (party.before.velocity(party.leaves), flight.normal)
-        )
+        incoming = np.tile(party.before.velocity(party.leaves), (count, 1))
+        normals = np.tile(flight.normal, (count, 1))
         self._nudge(np.arange(count), np.full(count, party.leaves), incoming, normals)
 
     def advance(self, step: float, time: float) -> None:
@@ -156,14 +155,14 @@ class _Swarm:
         moves = self.velocities * step + ball.gravity * step**2 / 2
         self.places += moves
         self.velocities = (self.velocities + ball.gravity * step) * ball.air**step
-        self.clearances -= lengths(moves)
+        self.gaps -= lengths(moves)
         if not ball.gravity.any():
             self._brake(np.arange(len(moves)), step)
-        rows = np.flatnonzero(self.clearances <= 0)
+        rows = np.flatnonzero(self.gaps <= 0)
         if obstacles is None or not len(rows):
             return
         found = obstacles.nearest(self.places[rows])
-        self.clearances[rows] = found.distances - ball.radius
+        self.gaps[rows] = found.distances - ball.radius
         hit = (found.distances < ball.radius) & (dot(self.velocities[rows], found.normals) < 0)
         if hit.any():
             self._collide(rows[hit], found.normals[hit], ball.radius - found.distances[hit], step, time)
@@ -188,15 +187,14 @@ class _Swarm:
             self._nudge(rows[is_bounce], time - since[is_bounce, 0], incoming[is_bounce], normals[is_bounce])
         self.places[rows] += self.velocities[rows] * since + ball.gravity * since**2 / 2
         self.velocities[rows] += ball.gravity * since
-        self.clearances[rows] = 0
+        self.gaps[rows] = 0
         if ball.gravity.any():
             self.velocities[rows[~is_bounce]] /= ball.air**step
             self._brake(rows[~is_bounce], step)
 
     def _brake(self, rows: Ints, step: float) -> None:
-        kept = np.maximum(
-            1 - self._ball.rolling * step / np.maximum(lengths(self.velocities[rows]), 1e-30), 0
-        )
+        speeds = np.maximum(lengths(self.velocities[rows]), 1e-30)
+        kept = np.maximum(1 - self._ball.rolling * step / speeds, 0)
         self.velocities[rows] *= kept[:, None]
         self.spins[rows] *= kept[:, None]
 
@@ -205,11 +203,9 @@ class _Swarm:
         nudges = self._nudges[rows, np.minimum(counts, MAX_BOUNCES - 1)] * (counts < MAX_BOUNCES)[:, None]
         self.velocities[rows] = nudged(natural, incoming, normals, flight.down, nudges, flight.thresholds)
         # A rolling ball's spin follows its new course, or friction would undo the nudge in plain sight.
-        is_rolling = (np.abs(normals @ flight.down) < 0.1)[:, None] & self.spins[rows].any(
-            axis=1, keepdims=True
-        )
-        rolled = cross(self.velocities[rows], flight.down) / self._ball.radius
-        self.spins[rows] = np.where(is_rolling & (not self._ball.gravity.any()), rolled, self.spins[rows])
+        if not self._ball.gravity.any():
+            rolling = rows[(np.abs(normals @ flight.down) < 0.1) & self.spins[rows].any(axis=1)]
+            self.spins[rolling] = cross(self.velocities[rolling], flight.down) / self._ball.radius
         slots = np.minimum(counts, MAX_RECORDED - 1)
         self.times[rows, slots] = times
         self.bounces[:, rows, slots] = self.places[rows], incoming, natural, self.velocities[rows]
@@ -218,6 +214,8 @@ class _Swarm:
 
 @dataclass(frozen=True, eq=False)
 class Tumble:
+    """It keeps its bounces and its tumbling, and drifts where it is nudged."""
+
     path: Trajectory
     landings: list[Impact]
     """On the ground, from the first that is steered."""

@@ -51,8 +51,8 @@ class ProxyComparison:
     def recommended(self) -> ProxyScore | None:
         """The cheapest that passes; of those that cost the same, the most plausible."""
         passing = [score for score in self.scores if score.passes]
-        least = min((score.cost_seconds for score in passing), default=0.0)
-        cheapest = (score for score in passing if score.cost_seconds <= _SAME_COST * least)
+        min_cost = min((score.cost_seconds for score in passing), default=0.0)
+        cheapest = (score for score in passing if score.cost_seconds <= _SAME_COST * min_cost)
         return max(cheapest, key=lambda score: round(score.plausibility, 1), default=None)
 
     @property
@@ -64,15 +64,12 @@ class ProxyComparison:
     def figure(self) -> Figure:
         costs = [score.cost_seconds * 1e3 for score in self.scores]
         names = [score.name for score in self.scores]
-        series = [
-            Series("No delay", costs, [score.plausibility for score in self.scores], False, labels=names)
-        ]
+        prompt = np.array([score.plausibility for score in self.scores])
+        series = [Series("No delay", costs, prompt, False, labels=names)]
         for count in self.scores[0].with_delay:
+            delayed = np.array([score.with_delay[count] for score in self.scores])
             # Where the delay costs nothing, a mark would only hide the first.
-            delayed = [
-                s.with_delay[count] if s.with_delay[count] < s.plausibility - 0.02 else np.nan
-                for s in self.scores
-            ]
+            delayed[delayed >= prompt - 0.02] = np.nan
             series.append(Series(f"{count} at once", costs, delayed, False))
         title = f"Collision shapes for {self.object}"
         cost = Axis("Cost of one collision in a frame (ms)", log=True)
@@ -94,21 +91,21 @@ class ProxyTrial:
 
 
 def random_trials(solid: Solid, count: int, seed: int) -> Iterator[ProxyTrial]:
-    chance, centre = np.random.default_rng(seed), solid.mass.centre
+    rng, centre = np.random.default_rng(seed), solid.mass.centre
     for _ in range(count):
         # A unit quaternion from four normal numbers is an evenly random rotation.
-        quaternions = normalized(chance.normal(size=(2, 4)))
+        quaternions = normalized(rng.normal(size=(2, 4)))
         turns = rotation(normalized(quaternions[:, 1:]) * 2 * np.arccos(quaternions[:, :1]))
-        way, aside, spin = normalized(chance.normal(size=(3, 3)))
-        start = normalized(cross(way, aside)) * chance.uniform(0, 0.5) * solid.diameter
+        way, aside, spin = normalized(rng.normal(size=(3, 3)))
+        start = normalized(cross(way, aside)) * rng.uniform(0, 0.5) * solid.diameter
         poses = RigidPose(start - turns[0] @ centre, turns[0]), RigidPose(-turns[1] @ centre, turns[1])
-        yield ProxyTrial(*poses, way, spin * chance.uniform(0, 0.5) / solid.diameter)
+        yield ProxyTrial(*poses, way, spin * rng.uniform(0, 0.5) / solid.diameter)
 
 
 def plausibility_of(
     proxy: Proxy, solid: Solid, trial: ProxyTrial, thresholds: Thresholds
 ) -> Plausibility | None:
-    """Against the exact response once the gap is closed along the least separation. None for a miss."""
+    """Against the exact response once the gap is closed along the shortest separation. None for a miss."""
     if proxy.name == EXACT:
         return Plausibility()
     meeting = proxy.meeting(trial.moving, trial.waiting, trial.way)
@@ -123,22 +120,17 @@ def plausibility_of(
         first = BodyState(at.to_world(centre), trial.way, trial.spin, 1, inertias[0])
         place, still = waiting.to_world(centre) - gap * normal, np.zeros(3)
         second = BodyState(place, still, still, 1, inertias[1])
-        return [
-            Response(o.velocity[0], o.spin[0])
-            for o in respond(first, second, point, normal, np.ones(1), np.zeros(1))
-        ]
+        after = respond(first, second, point, normal, np.ones(1), np.zeros(1))
+        return [Response(each.velocity[0], each.spin[0]) for each in after]
 
-    pairs = zip(
-        response(meeting.point, meeting.normal, 0),
-        response(contact.point, contact.normal, contact.gap),
-        strict=True,
-    )
+    shown = response(meeting.point, meeting.normal, 0)
+    exact = response(contact.point, contact.normal, contact.gap)
     complexity = None if solid.radius else solid.complexity
     scores = [
         ObservedResponse(
             seen, trial.way, watched, solid.diameter / 2, complexity, 0, inertias[watched]
         ).plausibilities(expected, thresholds)
-        for watched, (seen, expected) in enumerate(pairs)
+        for watched, (seen, expected) in enumerate(zip(shown, exact, strict=True))
     ]
     angle, speed, spin = np.min(scores, axis=0).tolist()
     return Plausibility(angle, speed, spin, float(thresholds.of_gap(contact.gap / solid.diameter, _ANY_VIEW)))

@@ -51,7 +51,7 @@ class Proxy:
         return Meeting(travel, targets[other] - normal * radii[other], normal)
 
     def _hulls_meet(self, moving: RigidPose, waiting: RigidPose, way: Floats) -> Meeting | None:
-        """The least travel after which some point is inside both: a linear programme."""
+        """The shortest travel after which some point is inside both: a linear programme."""
         from scipy.optimize import linprog
 
         planes, size = self._planes
@@ -89,7 +89,7 @@ def proxies_of(solid: Solid, scale: Floats) -> list[Proxy]:
 
 
 def sphere_levels(solid: Solid) -> list[Floats]:
-    """For each level, a centre and a radius in every row."""
+    """Ever closer covers of the surface, each splitting the one above. A row is a centre and a radius."""
     points = np.concatenate([solid.samples, scattered(solid.corners, _SURFACE_POINTS)])
     patches, levels = [points], []
     for _ in range(_LEVELS):

@@ -46,11 +46,16 @@ class Staircase:
     def is_done(self) -> bool:
         return len(self.reversals) >= REVERSALS or self.is_stuck
 
+    @property
+    def estimate(self) -> float:
+        """0 if it found no threshold."""
+        return fmean(self.reversals[-AVERAGED:]) if len(self.reversals) >= REVERSALS else 0.0
+
     def answer(self, is_noticed: bool) -> None:
         if self._was_noticed not in (None, is_noticed):
             self.reversals.append(self.level)
-        self._was_noticed, least = is_noticed, self.ceiling / 200
-        is_beyond = self.level <= least if is_noticed else self.level >= self.ceiling
+        self._was_noticed, floor = is_noticed, self.ceiling / 200
+        is_beyond = self.level <= floor if is_noticed else self.level >= self.ceiling
         self._at_an_end = self._at_an_end + 1 if is_beyond else 0
         step = 1 + _STEPS[min(len(self.reversals), len(_STEPS) - 1)]
         if is_noticed:
@@ -85,7 +90,7 @@ class ThresholdCalibration:
         ]
         self.seed = random.randrange(2**31) if seed is None else seed
         self.answers: list[bool] = []
-        self._chance = random.Random(self.seed)
+        self._rng = random.Random(self.seed)
         self.trial = self._next()
 
     @property
@@ -103,20 +108,15 @@ class ThresholdCalibration:
         found: dict[str, list[float]] = {}
         for each in self.staircases:
             if each.threshold not in self.failures():
-                found.setdefault(each.threshold, []).append(fmean(each.reversals[-AVERAGED:]))
+                found.setdefault(each.threshold, []).append(each.estimate)
         return {name: float(f"{fmean(levels):.3g}") for name, levels in found.items()}
 
     def failures(self) -> list[str]:
-        stuck = (
-            each
-            for each in self.staircases
-            if len(each.reversals) < REVERSALS or not any(each.reversals[-AVERAGED:])
-        )
-        return list(dict.fromkeys(each.threshold for each in stuck))
+        return list(dict.fromkeys(each.threshold for each in self.staircases if not each.estimate))
 
     def _next(self) -> Trial | None:
         open_ones = [each for each in self.staircases if not each.is_done]
         if not open_ones:
             return None
-        self._current: Staircase = self._chance.choice(open_ones)
-        return Trial(self._current.threshold, self._current.level, self._chance.random() < 0.5)
+        self._current: Staircase = self._rng.choice(open_ones)
+        return Trial(self._current.threshold, self._current.level, self._rng.random() < 0.5)

@@ -28,8 +28,7 @@ class Stimulus(NamedTuple):
 
 def picture(trial: Trial, seconds: float) -> Stimulus:
     shapes = _ball_and_bar(trial, seconds) if "spin" in trial.threshold else _two_balls(trial, seconds)
-    points, greys = (np.concatenate(parts) for parts in zip(*shapes, strict=True))
-    return Stimulus(points, greys)
+    return Stimulus(*map(np.concatenate, zip(*shapes, strict=True)))
 
 
 def has_grid(trial: Trial) -> bool:
@@ -47,13 +46,11 @@ def ball_places(trial: Trial, seconds: float) -> Floats:
     turn = amount("expansion_degrees") - amount("contraction_degrees")
     hit = np.radians(_HIT_DEGREES)
     ways = _heading(np.array([_HIT_DEGREES - 90 - amount("unwatched_degrees"), _HIT_DEGREES + turn]))
-    after = (
-        ways * np.array([[np.sin(hit)], [np.cos(hit)]]) * _SPEED * (1 + amount("faster") - amount("slower"))
-    )
+    speed = _SPEED * (1 + amount("faster") - amount("slower"))
+    after = ways * np.array([[np.sin(hit)], [np.cos(hit)]]) * speed
     places = after * max(seconds - _CONTACT_SECONDS - amount("delay_seconds"), 0)
-    places[0] += np.array([_SPEED * min(seconds - _CONTACT_SECONDS, 0), 0]) - _heading(
-        np.array(_HIT_DEGREES)
-    ) * (1 + gap)
+    places[0] -= _heading(np.array(_HIT_DEGREES)) * (1 + gap)
+    places[0, 0] += _SPEED * min(seconds - _CONTACT_SECONDS, 0)
     mirrored: Floats = places * (-1, -1 if trial.is_mirrored else 1)
     return mirrored
 

@@ -1,1 +1,5 @@
-"""Flying by body and voice, after Hämäläinen: from pictures and sound to a flight, without Blender."""
+"""Flying by body and voice, after Hämäläinen.
+
+`vision` (through `differencing` and `wings`) and `hearing` turn what `devices` read into `flight_controls`.
+`performance` steps a `flight` and its `course` by them. Only `blender` needs bpy.
+"""

@@ -58,13 +58,13 @@ class _Fish:
 class Course:
     def __init__(self, actors: Sequence[Actor]) -> None:
         """There must be a flyer, a field and a cloud."""
-        self._cast = {role: [actor for actor in actors if actor.role is role] for role in Role}
-        self._flyer, self._field = self._cast[Role.FLYER][0], self._cast[Role.FIELD][0]
-        self.clouds = self._cast[Role.CLOUD]
+        self._actors = {role: [actor for actor in actors if actor.role is role] for role in Role}
+        self._flyer, self._field = self._actors[Role.FLYER][0], self._actors[Role.FIELD][0]
+        self.clouds = self._actors[Role.CLOUD]
         self.rained_at: dict[str, float] = {}
         self.seconds = 0.0
         """From the first flap to the last cloud."""
-        self.fish = [_Fish(a, a.place, -math.copysign(1, a.place.real)) for a in self._cast[Role.FISH]]
+        self.fish = [_Fish(a, a.place, -math.copysign(1, a.place.real)) for a in self._actors[Role.FISH]]
         self.color = self._flyer.color
         self._eaten_at: dict[str, float] = {}
         self._time = self._wind = self._sails = self._flame = self._aim = 0.0
@@ -95,7 +95,7 @@ class Course:
         for cloud in self.clouds:
             if self._touches(cloud.place, cloud):
                 self.rained_at.setdefault(cloud.name, self._time)
-        for apple in self._cast[Role.APPLE]:
+        for apple in self._actors[Role.APPLE]:
             if apple.name not in self._eaten_at and self._touches(self._bounced(apple), apple):
                 self._eaten_at[apple.name], self.color = self._time, apple.color
         self._flame = eased(self._flame, controls.shouting, seconds / 0.07)
@@ -112,21 +112,21 @@ class Course:
             if place is not None:
                 values[actor.name, "location"] = (place.real, actor.depth, place.imag)
 
-        def since(moments: dict[str, float], actor: Actor, seconds: float) -> float:
-            return min((self._time - moments.get(actor.name, self._time)) / seconds, 1)
+        def since(times: dict[str, float], actor: Actor, seconds: float) -> float:
+            return min((self._time - times.get(actor.name, self._time)) / seconds, 1)
 
         put(self._flyer, flame=self._flame, aim=self._aim)
         for cloud in self.clouds:
             put(cloud, rained=since(self.rained_at, cloud, _RAIN_SECONDS))
-        for apple in self._cast[Role.APPLE]:
+        for apple in self._actors[Role.APPLE]:
             put(apple, self._bounced(apple), eaten=since(self._eaten_at, apple, 0.2))
         for fish in self.fish:
             put(fish.actor, fish.place, direction=fish.direction, scared=fish.is_fleeing)
-        for sun in self._cast[Role.SUN]:
+        for sun in self._actors[Role.SUN]:
             put(sun, angle=self._pointing.get(sun.name, 0), finished=self.is_finished)
-        for windmill in self._cast[Role.WINDMILL]:
+        for windmill in self._actors[Role.WINDMILL]:
             put(windmill, angle=self._sails, wind=self._wind)
-        for timer in self._cast[Role.TIMER]:
+        for timer in self._actors[Role.TIMER]:
             put(timer, seconds=self.seconds, clouds=len(self.rained_at))
         return values
 
@@ -146,14 +146,11 @@ class Course:
     def _swim(self, fish: _Fish, flight: Flight, controls: Controls, seconds: float) -> None:
         if controls.shouting and not fish.is_fleeing and abs(fish.place - self._place) < FLAME_REACH:
             fish.direction, fish.is_fleeing = math.copysign(1, (fish.place - self._place).real), True
-        across = fish.place.real + fish.direction * seconds * (
-            _FLEEING_SPEED if fish.is_fleeing else _FISH_SPEED
-        )
+        speed = _FLEEING_SPEED if fish.is_fleeing else _FISH_SPEED
+        across, home = fish.place.real + fish.direction * seconds * speed, fish.actor.place
         if (across - self._field.place.real) * fish.direction > self._field.half_size.real + _OUT_OF_VIEW:
             fish.direction, fish.is_fleeing = -fish.direction, False
-        fish.place = complex(
-            across, fish.actor.place.imag + 0.6 * math.sin(0.9 * (across - fish.actor.place.real))
-        )
+        fish.place = complex(across, home.imag + 0.6 * math.sin(0.9 * (across - home.real)))
         is_harmless = fish.is_fleeing or self._time < fish.harmless_until or not flight.is_airborne
         if not is_harmless and self._touches(fish.place, fish.actor):
             fish.harmless_until = self._time + 1.5
@@ -162,7 +159,7 @@ class Course:
 
     def _blow(self, flight: Flight, seconds: float) -> None:
         strongest = 0.0
-        for windmill in self._cast[Role.WINDMILL]:
+        for windmill in self._actors[Role.WINDMILL]:
             away = self._place - windmill.place
             strength = max(0.0, 1 - abs(away) / _WIND_REACH)
             push = cmath.rect(_WIND_PUSH * strength * seconds, cmath.phase(away))
@@ -174,14 +171,12 @@ class Course:
     def _point(self, flight: Flight, seconds: float) -> None:
         """The sun turns to the next cloud, and the flame to the nearest fish."""
         if cloud := self.next_cloud:
-            for sun in self._cast[Role.SUN]:
+            for sun in self._actors[Role.SUN]:
                 angle = cmath.phase(cloud.place - sun.place)
                 self._pointing[sun.name] = _turned(self._pointing.get(sun.name, angle), angle, seconds / 0.2)
-        ways = [
-            fish.place - self._place for fish in self.fish if abs(fish.place - self._place) < 2 * FLAME_REACH
-        ]
-        way = min(ways, key=abs, default=math.copysign(1, flight.velocity[0]) + 0.3j)
-        self._aim = _turned(self._aim, cmath.phase(way) + flight.tilt, seconds / 0.08)
+        ways = [way for fish in self.fish if abs(way := fish.place - self._place) < 2 * FLAME_REACH]
+        nearest = min(ways, key=abs, default=math.copysign(1, flight.velocity[0]) + 0.3j)
+        self._aim = _turned(self._aim, cmath.phase(nearest) + flight.tilt, seconds / 0.08)
 
 
 def _turned(angle: float, target: float, time_constants: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections import deque
 
+import cv2
 import numpy as np
 
 from ...core.geometry.arrays import Bytes, Floats
@@ -21,8 +22,6 @@ _BUMP_PIXELS = 0.25
 
 def reduce(picture: Bytes) -> Bytes:
     """Keeps the colours, because a sleeve can be exactly as bright as the wall behind it."""
-    import cv2
-
     # Averaging is only quick over whole blocks, so it starts from twice the size.
     double = cv2.resize(picture, (2 * WIDTH, 2 * HEIGHT), interpolation=cv2.INTER_LINEAR)
     small: Bytes = cv2.resize(double, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
@@ -31,8 +30,6 @@ def reduce(picture: Bytes) -> Bytes:
 
 def first_minimum(difference: Bytes) -> int:
     """Where the histogram stops falling after its peak, which is the camera's noise."""
-    import cv2
-
     counts = np.convolve(cv2.calcHist([difference], [0], None, [64], [0, 64]).ravel(), (1, 2, 1))[1:]
     peak = int(counts.argmax())
     # Motion adds a tail that falls slowly and may never rise again, so nearly level counts as level.
@@ -70,8 +67,6 @@ class Differencer:
 
 
 def _changed(before: Bytes, now: Bytes) -> Bytes:
-    import cv2
-
     change = cv2.absdiff(now, _relit(before, now))
     difference = cv2.transform(change, np.full((1, 3), 1 / 3))
     _, mask = cv2.threshold(difference, max(first_minimum(difference), MIN_THRESHOLD), 1, cv2.THRESH_BINARY)
@@ -82,8 +77,6 @@ def _changed(before: Bytes, now: Bytes) -> Bytes:
 
 def _relit(before: Bytes, now: Bytes) -> Bytes:
     """The earlier frame under the present exposure, lamps and bands of flicker."""
-    import cv2
-
     old, new = (frame[2::8, 2::8].astype(np.float32).ravel() for frame in (before, now))
     rough = percentile((new + 1) / (old + 1), 0.5)
     # A straight line through the samples that fit best, which are the still ones.
@@ -114,8 +107,6 @@ def percentile(values: Floats, share: float) -> float:
 
 def _is_bump(before: Bytes, now: Bytes, mask: Bytes) -> bool:
     """Whether there is motion all over the picture, or shifting the whole picture explains most of it."""
-    import cv2
-
     tiles = cv2.resize(mask * 255, (WIDTH // _TILE, HEIGHT // _TILE), interpolation=cv2.INTER_AREA)
     if np.count_nonzero(tiles > 8) > MAX_BUSY_TILES * tiles.size:
         return True

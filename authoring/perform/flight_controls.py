@@ -1,4 +1,4 @@
-"""What the senses hand to the flight."""
+"""What a performer asks of the flyer, by body or by keyboard."""
 
 import enum
 import math

@@ -9,10 +9,10 @@ WINDOW_SECONDS = 0.05
 
 _CUTOFF = 0.1
 _VOICE_HERTZ = (150, 4000)
-_QUIETEST_POWER = 0.02**2
+MIN_POWER = 0.02**2
 """Of a shout, where full scale is 1."""
 _BACKGROUND_SECONDS = 1.5
-_LONGEST_SHOUT_WINDOWS = 24
+MAX_SHOUT_WINDOWS = 24
 
 
 class Hearing:
@@ -45,9 +45,9 @@ class Hearing:
         has_risen, self._power = power > 1.5 * self._power, power
         # The first few windows say little about how much the room's noise varies.
         margin = 0.8 + 8 / (self._windows + 1)
-        threshold = max(_QUIETEST_POWER, margin * self._background, 5 * self._unsteadiness)
+        threshold = max(MIN_POWER, margin * self._background, 5 * self._unsteadiness)
         is_loud = power - self._background > max(threshold, 0.05 * self._peak)
-        if self._shout_windows >= _LONGEST_SHOUT_WINDOWS:
+        if self._shout_windows >= MAX_SHOUT_WINDOWS:
             # It has become the room's steady noise.
             self._background, self._filtered, self._shout_windows, self._peak = power, 0.0, 0, 0.0
         elif is_loud and (self._shout_windows or self._filtered > threshold or has_risen):

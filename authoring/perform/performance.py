@@ -10,8 +10,6 @@ from .course import Channels, Course
 from .flight import Flight
 from .flight_controls import Controls
 
-DRIVER_PROPERTIES = ("perform_thrust", "perform_lean", "perform_shout", "perform_hands")
-
 _STEPS_PER_SECOND = 100
 
 
@@ -26,8 +24,8 @@ class FlightFrame:
     @property
     def driver_values(self) -> dict[str, float]:
         now = self.controls
-        values = (now.thrust, now.lean_degrees, float(now.shouting), now.hands)
-        return dict(zip(DRIVER_PROPERTIES, values, strict=True))
+        values = {"thrust": now.thrust, "lean": now.lean_degrees, "shout": now.shouting, "hands": now.hands}
+        return {f"perform_{name}": float(value) for name, value in values.items()}
 
 
 class Performance:

@@ -33,7 +33,7 @@ class Vision:
         self._differencer = Differencer()
         self._finder = WingFinder()
         self._controls = Controls()
-        self._sightings: deque[tuple[float, Wings]] = deque()
+        self._recent: deque[tuple[float, Wings]] = deque()
         self._clear_at = self._flapped_at = -math.inf
         self._mid_flap = self._reach = 0.0
 
@@ -44,14 +44,10 @@ class Vision:
     def see(self, time: float, picture: Bytes, mirror: bool = False) -> Controls:
         """`picture` has three channels and any size."""
         small = reduce(picture)
-        return self.see_reduced(
-            time, small[:, ::-1].copy() if mirror else small, picture.shape[1] / picture.shape[0]
-        )
-
-    def see_reduced(self, time: float, small: Bytes, aspect: float) -> Controls:
-        self.small, self.aspect = small, aspect
-        while self._sightings and time - self._sightings[0][0] > _MEMORY_SECONDS:
-            self._sightings.popleft()
+        self.small = small[:, ::-1].copy() if mirror else small
+        self.aspect = picture.shape[1] / picture.shape[0]
+        while self._recent and time - self._recent[0][0] > _MEMORY_SECONDS:
+            self._recent.popleft()
         wings, seconds = self._look(time)
         last, self.wings = self._controls, wings
         if wings and self._is_flapping(time, wings, seconds):
@@ -81,10 +77,10 @@ class Vision:
         # Half as wide as before is one arm, taken for two.
         if wings.is_clear and wings.reach > 0.5 * self._reach:
             is_beat = wings.is_certain and wings.sweep / seconds > _BEAT_PER_SECOND
-            if is_beat or any(_is_flap(seen, wings) for _, seen in self._sightings):
+            if is_beat or any(_is_flap(seen, wings) for _, seen in self._recent):
                 self._clear_at = time
                 self._reach = max(wings.reach, eased(self._reach, wings.reach, time - self._controls.time))
-            self._sightings.append((time, wings))
+            self._recent.append((time, wings))
         if self._controls.flying:
             # One arm may be hidden for a while.
             memory = _MEMORY_SECONDS * (1.8 if wings.is_clear else 0.7)

@@ -8,6 +8,7 @@ import functools
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats
@@ -90,8 +91,6 @@ class WingFinder:
 
 def _joined_to(arms: Bytes, chest: Place, reach: float, pixel_width: float) -> Floats:
     """The points of each patch that comes near the chest, and is more than a speck of noise."""
-    import cv2
-
     count, labels = cv2.connectedComponents(cv2.dilate(arms, np.ones((3, 3), np.uint8)), ltype=cv2.CV_16U)
     pixels = np.flatnonzero(arms.view(bool))
     points = pixels % WIDTH * pixel_width + pixels // WIDTH * 1j
@@ -148,8 +147,6 @@ def _spread(values: Floats) -> float:
 
 def _likeness(body: Floats) -> float:
     """The share of points with motion at about the same place on the other side. They are in reaches."""
-    import cv2
-
     columns = np.minimum(np.abs(body.real) * 14, 20).astype(np.intp)
     rows = np.minimum(np.maximum(body.imag * 14 + 20, 0), 40).astype(np.intp)
     side = (body.real > 0).view(np.uint8)
@@ -160,8 +157,6 @@ def _likeness(body: Floats) -> float:
 
 def _sweep(arm: Floats, point_area: float, reach: float) -> float:
     """The amount of motion over the square of the arm's length, in which the distance cancels out."""
-    import cv2
-
     hull = cv2.convexHull(arm.astype(np.complex64).view(np.float32).reshape(-1, 2))
     length = min(2 * cv2.minEnclosingCircle(hull)[1] + 1, 0.75 * reach)
     # A fast arm leaves two traces, and swept all that lies between them. A slow one leaves slivers.
@@ -170,9 +165,7 @@ def _sweep(arm: Floats, point_area: float, reach: float) -> float:
 
 
 def without_bodies(mask: Bytes, pixel_width: float, chest: Place, reach: float) -> Bytes:
-    """`chest` and `reach` are those of the performer who is flying; without one, `reach` is 0."""
-    import cv2
-
+    """Takes out upright people. `chest` and `reach` are those of whoever is flying, or `reach` is 0."""
     x, y, width, height = cv2.boundingRect(mask)
     box, arms = np.s_[max(y - 3, 0) : y + height + 3, max(x - 1, 0) : x + width + 1], np.zeros_like(mask)
     corner = complex(box[1].start * pixel_width, box[0].start)
@@ -181,16 +174,14 @@ def without_bodies(mask: Bytes, pixel_width: float, chest: Place, reach: float) 
 
 
 def _arms(mask: Bytes, pixel_width: float, chest: Place, reach: float) -> Bytes:
-    import cv2
-
     rest = mask & ~_walkers(mask, pixel_width, chest, reach)
     trunks, height = _trunks(rest, pixel_width, reach)
     arms: Bytes = rest & ~trunks
     # An arm that passes in front of someone is still an arm.
     hidden = mask & ~arms if reach else rest & trunks
-    for stroke in (
-        _arm_strokes(int(0.32 * (reach or height)), pixel_width) if cv2.countNonZero(hidden) else ()
-    ):
+    if not cv2.countNonZero(hidden):
+        return arms
+    for stroke in _arm_strokes(int(0.32 * (reach or height)), pixel_width):
         arms |= hidden & cv2.morphologyEx(mask, cv2.MORPH_OPEN, stroke, borderValue=0)
     return arms
 
@@ -205,8 +196,6 @@ def is_peaked(tops: Floats) -> bool:
 
 def _walkers(mask: Bytes, pixel_width: float, chest: Place, reach: float) -> Bools:
     """Each upright figure whose outline peaks in the middle, as a walker's does at the head."""
-    import cv2
-
     figures = cv2.dilate(mask, np.ones((7, 3), np.uint8))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(figures, ltype=cv2.CV_16U)
     found = np.zeros(mask.shape, bool)
@@ -223,19 +212,17 @@ def _walkers(mask: Bytes, pixel_width: float, chest: Place, reach: float) -> Boo
 
 def _trunks(mask: Bytes, pixel_width: float, reach: float) -> tuple[Bools, float]:
     """Long upright stretches that touch an arm, and the height from which a stretch is one."""
-    import cv2
-
     solid = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((9, 5), np.uint8))
     heights = cv2.reduce(solid, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32F)[0]
     heights = heights[heights > 0]
     usual = percentile(heights, 0.3) if len(heights) else 0
-    least = max(reach or 0.45 * len(heights) * pixel_width, 1.8 * usual, 9)
-    if not len(heights) or heights.max() < least:
-        return np.zeros(mask.shape, bool), least
-    tall = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((int(least) | 1, 1), np.uint8), borderValue=0)
+    min_height = max(reach or 0.45 * len(heights) * pixel_width, 1.8 * usual, 9)
+    if not len(heights) or heights.max() < min_height:
+        return np.zeros(mask.shape, bool), min_height
+    tall = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((int(min_height) | 1, 1), np.uint8), borderValue=0)
     # Their hands, feet and head are near.
-    around = np.ones((int(0.6 * least) | 1, int(0.22 * least / pixel_width) | 1), np.uint8)
-    return cv2.dilate(tall, around) > 0, least
+    around = np.ones((int(0.6 * min_height) | 1, int(0.22 * min_height / pixel_width) | 1), np.uint8)
+    return cv2.dilate(tall, around) > 0, min_height
 
 
 @functools.lru_cache(maxsize=128)

@@ -18,8 +18,8 @@ TICK = 1 / TICKS_A_SECOND
 _ROAM, _ROAM_HEIGHT = 7.0, 2.0
 _LEASH = 11.0
 """Beyond this many metres from home it turns back, however little it cares to steer."""
-_STEEPEST = math.radians(45)
-_LONGEST_KICK = 1.2
+MAX_CLIMB = math.radians(45)
+_KICK_SECONDS = 1.2
 _WAVE_RETURN = 1.2
 """Per second. Without it a slow wave would wind the heading up for ever."""
 
@@ -39,7 +39,7 @@ class HeadPath:
     """From 0, shut, to 1."""
 
 
-class _Dice:
+class _Random:
     """Each behaviour has its own, so that changing one does not reshuffle the others."""
 
     def __init__(self, seed: int, behaviour: str) -> None:
@@ -52,15 +52,15 @@ class _Dice:
 
 class _Wave:
     def __init__(
-        self, dice: _Dice, amplitudes: tuple[float, float], frequencies: tuple[float, float]
+        self, rng: _Random, amplitudes: tuple[float, float], frequencies: tuple[float, float]
     ) -> None:
-        self._dice, self._amplitudes, self._frequencies = dice, sorted(amplitudes), sorted(frequencies)
+        self._rng, self._amplitudes, self._frequencies = rng, sorted(amplitudes), sorted(frequencies)
         self.change()
         self._amplitude, self._frequency = self._wanted
-        self._phase, self.angle = dice.between(0, math.tau), 0.0
+        self._phase, self.angle = rng.between(0, math.tau), 0.0
 
     def change(self) -> None:
-        between = self._dice.between
+        between = self._rng.between
         self._wanted = math.radians(between(*self._amplitudes)), between(*self._frequencies)
 
     def advance(self) -> float:
@@ -74,26 +74,26 @@ class _Wave:
 
 
 class _Swimmer:
-    def __init__(self, temperament: SwimSettings, seed: int, viewer: Point, start: Point, yaw: float) -> None:
-        self.mind = mind = temperament
+    def __init__(self, params: SwimSettings, seed: int, viewer: Point, start: Point, yaw: float) -> None:
+        self.params = params
         self.viewer, self.position = viewer, start
         self.yaw, self.pitch, self.yaw_rate, self.pitch_rate = yaw, 0.0, 0.0, 0.0
         self.goals, self.kicks, self.comings, self.goings, self.rolls, self.chats = (
-            _Dice(seed, name) for name in ("goal", "kick", "come", "go", "roll", "chat")
+            _Random(seed, name) for name in ("goal", "kick", "come", "go", "roll", "chat")
         )
         self.nod = _Wave(
-            _Dice(seed, "pitch"),
-            (mind.swim_amplitude_min_x, mind.swim_amplitude_max_x),
-            (mind.swim_frequency_min_x, mind.swim_frequency_max_x),
+            _Random(seed, "pitch"),
+            (params.swim_amplitude_min_x, params.swim_amplitude_max_x),
+            (params.swim_frequency_min_x, params.swim_frequency_max_x),
         )
         self.weave = _Wave(
-            _Dice(seed, "yaw"),
-            (mind.swim_amplitude_min_y, mind.swim_amplitude_max_y),
-            (mind.swim_frequency_min_y, mind.swim_frequency_max_y),
+            _Random(seed, "yaw"),
+            (params.swim_amplitude_min_y, params.swim_amplitude_max_y),
+            (params.swim_frequency_min_y, params.swim_frequency_max_y),
         )
         self.goal, self.goal_left, self.is_visiting = start, 0.0, False
-        self.pace = self.speed = self.kick_speed = mind.default_speed
-        self.sweep, self.kick_left = mind.tail_rest_amplitude, 0.0
+        self.pace = self.speed = self.kick_speed = params.default_speed
+        self.sweep, self.kick_left = params.tail_rest_amplitude, 0.0
         self.bank = self.whole_rolls = self.rolled = self.roll_speed = 0.0
         self.chat_left = self.chat_speed = self.chat_phase = self.jaw = 0.0
 
@@ -113,13 +113,13 @@ class _Swimmer:
         return *self.position, yaw, pitch, roll, self.speed, turn_rate, self.sweep, self._chatter()
 
     def _decide(self) -> None:
-        mind, between = self.mind, self.goals.between
-        comes, goes = self.comings.one_in(mind.friendliness), self.goings.one_in(mind.faithfulness)
+        params, between = self.params, self.goals.between
+        comes, goes = self.comings.one_in(params.friendliness), self.goings.one_in(params.faithfulness)
         self.is_visiting = not goes if self.is_visiting else comes
         self.goal_left -= TICK
         if self.goal_left <= 0:
             self.goal = between(-_ROAM, _ROAM), between(-_ROAM, _ROAM), between(-_ROAM_HEIGHT, _ROAM_HEIGHT)
-            self.goal_left = mind.change_time
+            self.goal_left = params.change_time
             self._change_waves()
 
     def _change_waves(self) -> None:
@@ -128,54 +128,54 @@ class _Swimmer:
 
     def _steer(self, gap: float) -> None:
         """Reynolds's seek. A goal that it cannot turn tightly enough to reach, it orbits."""
-        mind, (x, y, z) = self.mind, self.position
+        params, (x, y, z) = self.params, self.position
         goal = self.viewer if self.is_visiting else self.goal
-        keenness, fastest = mind.default_rotate_to_target_speed, mind.default_turn_speed
-        strayed = max(math.hypot(x, y) - max(_LEASH, math.hypot(*goal[:2]) + 3), abs(z - goal[2]) - 6)
-        if strayed > 0:
-            keenness, fastest = max(keenness, min(strayed, 1.5)), max(fastest, min(strayed / 3, 1.5))
+        keenness, max_turn = params.default_rotate_to_target_speed, params.default_turn_speed
+        beyond = max(math.hypot(x, y) - max(_LEASH, math.hypot(*goal[:2]) + 3), abs(z - goal[2]) - 6)
+        if beyond > 0:
+            keenness, max_turn = max(keenness, min(beyond, 1.5)), max(max_turn, min(beyond / 3, 1.5))
         dx, dy, dz = goal[0] - x, goal[1] - y, goal[2] - z
-        off_course = _turn_between(self.yaw, math.atan2(dx, -dy))
+        off_course = math.remainder(math.atan2(dx, -dy) - self.yaw, math.tau)
         if self.is_visiting:
             # Along the tangent to the gap that it keeps, so that it circles the viewer and does not ram them.
-            aside = math.asin(min(mind.near_player_min_distance / max(gap, 1e-6), 1))
+            aside = math.asin(min(params.near_player_min_distance / max(gap, 1e-6), 1))
             off_course -= math.copysign(aside, off_course)
-        climb = _within(math.atan2(dz, math.hypot(dx, dy) + 1), _STEEPEST) - self.pitch
-        self.yaw_rate += (_within(keenness * off_course, fastest) - self.yaw_rate) * 5 * TICK
-        self.pitch_rate += (_within(keenness * climb, fastest / 2) - self.pitch_rate) * 5 * TICK
+        climb = _within(math.atan2(dz, math.hypot(dx, dy) + 1), MAX_CLIMB) - self.pitch
+        self.yaw_rate += (_within(keenness * off_course, max_turn) - self.yaw_rate) * 5 * TICK
+        self.pitch_rate += (_within(keenness * climb, max_turn / 2) - self.pitch_rate) * 5 * TICK
         self.yaw += self.yaw_rate * TICK
         self.pitch += self.pitch_rate * TICK
 
     def _kick(self) -> None:
-        mind = self.mind
-        if self.kicks.one_in(mind.speed_change_chance) and self.kick_left <= 0:
-            gain = max(mind.fastest_speed - mind.default_speed, 0)
-            self.kick_speed = mind.default_speed + gain * self.kicks.between(0.5, 1)
-            self.kick_left = _LONGEST_KICK
+        params = self.params
+        if self.kicks.one_in(params.speed_change_chance) and self.kick_left <= 0:
+            gain = max(params.fastest_speed - params.default_speed, 0)
+            self.kick_speed = params.default_speed + gain * self.kicks.between(0.5, 1)
+            self.kick_left = _KICK_SECONDS
             self._change_waves()
-        rest, most = sorted((mind.tail_rest_amplitude, mind.tail_max_amplitude))
+        rest, widest = sorted((params.tail_rest_amplitude, params.tail_max_amplitude))
         if self.kick_left > 0:
             self.kick_left -= TICK
-            self.pace += min(mind.acceleration * TICK, max(self.kick_speed - self.pace, 0))
-            self.sweep += (most - self.sweep) * 5 * TICK
+            self.pace += min(params.acceleration * TICK, max(self.kick_speed - self.pace, 0))
+            self.sweep += (widest - self.sweep) * 5 * TICK
         else:
-            self.pace += (mind.default_speed - self.pace) * mind.speed_decay * TICK
-            self.sweep = max(self.sweep - mind.tail_amplitude_decay * TICK, rest)
+            self.pace += (params.default_speed - self.pace) * params.speed_decay * TICK
+            self.sweep = max(self.sweep - params.tail_amplitude_decay * TICK, rest)
 
     def _arrive(self, gap: float) -> None:
         """Reynolds's arrival: it slows as it closes in on the viewer."""
-        mind, wanted = self.mind, self.pace
-        if self.is_visiting and gap < mind.near_player_distance:
-            room = max(mind.near_player_distance - mind.near_player_min_distance, 0.3)
-            nearness = min((mind.near_player_distance - gap) / room, 1)
-            wanted += (min(mind.near_player_speed, mind.default_speed) - wanted) * nearness
+        params, wanted = self.params, self.pace
+        if self.is_visiting and gap < params.near_player_distance:
+            room = max(params.near_player_distance - params.near_player_min_distance, 0.3)
+            nearness = min((params.near_player_distance - gap) / room, 1)
+            wanted += (min(params.near_player_speed, params.default_speed) - wanted) * nearness
         self.speed += (wanted - self.speed) * 4 * TICK
 
     def _move(self, yaw: float, pitch: float, gap: float) -> None:
-        mind, (x, y, z), (vx, vy, vz) = self.mind, self.position, self.viewer
+        params, (x, y, z), (vx, vy, vz) = self.params, self.position, self.viewer
         step, level = self.speed * TICK, math.cos(pitch)
-        intrusion = max(mind.near_player_min_distance - gap, 0)
-        push = 4 * mind.near_player_repulse_force * intrusion * TICK / max(gap, 1e-6)
+        intrusion = max(params.near_player_min_distance - gap, 0)
+        push = 4 * params.near_player_repulse_force * intrusion * TICK / max(gap, 1e-6)
         self.position = (
             x + step * level * math.sin(yaw) + push * (x - vx),
             y - step * level * math.cos(yaw) + push * (y - vy),
@@ -183,9 +183,9 @@ class _Swimmer:
         )
 
     def _barrel_roll(self) -> float:
-        mind = self.mind
-        if self.rolls.one_in(mind.barrel_roll_chance) and not self.roll_speed:
-            speeds = sorted((mind.barrel_roll_speed_range_min, mind.barrel_roll_speed_range_max))
+        params = self.params
+        if self.rolls.one_in(params.barrel_roll_chance) and not self.roll_speed:
+            speeds = sorted((params.barrel_roll_speed_range_min, params.barrel_roll_speed_range_max))
             self.roll_speed = math.copysign(self.rolls.between(*speeds) / 360, self.rolls.between(-1, 1))
         self.rolled += self.roll_speed * TICK
         if abs(self.rolled) >= 1:
@@ -194,12 +194,11 @@ class _Swimmer:
         return math.tau * (self.whole_rolls + self.rolled) - math.sin(math.tau * self.rolled)
 
     def _chatter(self) -> float:
-        mind, between = self.mind, self.chats.between
-        if self.chats.one_in(mind.mouth_open_chance) and self.chat_left <= 0:
-            self.chat_left = between(
-                *sorted((mind.mouth_open_time_range_min, mind.mouth_open_time_range_max))
-            )
-            self.chat_speed = between(*sorted((mind.chattering_speed_min, mind.chattering_speed_max)))
+        params, between = self.params, self.chats.between
+        if self.chats.one_in(params.mouth_open_chance) and self.chat_left <= 0:
+            seconds = sorted((params.mouth_open_time_range_min, params.mouth_open_time_range_max))
+            self.chat_left = between(*seconds)
+            self.chat_speed = between(*sorted((params.chattering_speed_min, params.chattering_speed_max)))
             self.chat_phase = 0.0
         self.chat_left -= TICK
         self.chat_phase += self.chat_speed * TICK
@@ -208,10 +207,8 @@ class _Swimmer:
         return self.jaw
 
 
-def swim(
-    temperament: SwimSettings, seed: int, ticks: int, viewer: Point, start: Point, yaw: float
-) -> HeadPath:
-    swimmer = _Swimmer(temperament, seed, viewer, start, yaw)
+def swim(params: SwimSettings, seed: int, ticks: int, viewer: Point, start: Point, yaw: float) -> HeadPath:
+    swimmer = _Swimmer(params, seed, viewer, start, yaw)
     rows = np.array([swimmer.tick() for _ in range(ticks)])
     yaws, pitches, rolls, speeds, turn_rates, sweeps, jaws = rows[:, 3:].T
     return HeadPath(rows[:, :3], yaws, pitches, rolls, speeds, turn_rates, np.radians(sweeps), jaws)
@@ -219,7 +216,3 @@ def swim(
 
 def _within(value: float, limit: float) -> float:
     return -limit if value < -limit else limit if value > limit else value
-
-
-def _turn_between(start: float, end: float) -> float:
-    return (end - start + math.pi) % math.tau - math.pi

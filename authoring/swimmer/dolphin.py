@@ -1,7 +1,6 @@
 """A bottlenose dolphin: its shape, colours, bones and weights. Y runs from its snout to its flukes."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ Face = tuple[int, ...]
 @dataclass(frozen=True, eq=False)
 class RingSurface:
     positions: Floats
-    faces: Sequence[Face]
+    faces: list[Face]
     colors: Floats
     """Linear RGB for each vertex."""
     weights: Floats
@@ -25,16 +24,6 @@ class RingSurface:
     @property
     def triangles(self) -> Ints:
         return np.array([(f[0], f[n], f[n + 1]) for f in self.faces for n in range(1, len(f) - 1)])
-
-
-def joined(skins: Sequence[RingSurface]) -> RingSurface:
-    starts = np.cumsum([0, *(len(skin.positions) for skin in skins)]).tolist()
-    return RingSurface(
-        np.concatenate([skin.positions for skin in skins]),
-        [tuple(start + v for v in f) for skin, start in zip(skins, starts, strict=False) for f in skin.faces],
-        np.concatenate([skin.colors for skin in skins]),
-        np.concatenate([skin.weights for skin in skins]),
-    )
 
 
 def bridged(rings: Ints) -> list[Face]:
@@ -140,13 +129,14 @@ _AROUND = 24
 
 @functools.cache
 def dolphin() -> RingSurface:
-    parts = [
-        _body(),
-        _dorsal_fin(),
-        _flukes(),
-        *(part(side) for part in (_flipper, _eye) for side in (1, -1)),
-    ]
-    return joined(parts)
+    parts = [_body(), _dorsal_fin(), _flukes(), _flipper(1), _flipper(-1), _eye(1), _eye(-1)]
+    starts = np.cumsum([0, *(len(part.positions) for part in parts)]).tolist()
+    return RingSurface(
+        np.concatenate([part.positions for part in parts]),
+        [tuple(start + v for v in f) for part, start in zip(parts, starts, strict=False) for f in part.faces],
+        np.concatenate([part.colors for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+    )
 
 
 def _section(y: Floats, angle: Floats) -> Floats:
@@ -215,9 +205,8 @@ def _markings(points: Floats, height: Floats) -> Floats:
         return ramp(np.hypot(offset[0] - along * dy, offset[1] - along * dz), width, 0)
 
     colors = mixed(colors, _CAPE, 0.4 * stripe((0.118, -0.04), _EYE, 0.04))
-    colors = mixed(
-        colors, _CAPE, 0.85 * stripe((_EYE[0] - 0.012, _EYE[1]), (_EYE[0] + 0.016, _EYE[1]), 0.034)
-    )
+    eye_patch = stripe((_EYE[0] - 0.012, _EYE[1]), (_EYE[0] + 0.016, _EYE[1]), 0.034)
+    colors = mixed(colors, _CAPE, 0.85 * eye_patch)
     colors = mixed(colors, _FLANK * 0.7, 0.7 * stripe((0.39, -0.035), (0.62, -0.125), 0.04))
     blowhole = ramp(np.hypot(x / 1.9, y - 0.385 + 14 * x**2), 0.02, 0.006) * (z > 0)
     return mixed(colors, _BLACK, blowhole)

@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 from ..tuning.parameter_space import Parameter
 
@@ -10,12 +9,12 @@ TICKS_A_SECOND = 90
 """The paper's fixed rate. A "chance" of 900 is one in 900 at each tick: every 10 s, on average."""
 
 
-def _ranged(default: float, low: float, high: float, step: float, group: str, meaning: str) -> Any:
+def _ranged(default: float, low: float, high: float, step: float, group: str, meaning: str) -> float:
     facts = {"min": low, "max": high, "step": step, "group": group, "meaning": meaning}
     return dataclasses.field(default=default, metadata=facts)
 
 
-def _chance(default: float, low: float, high: float, group: str, event: str) -> Any:
+def _chance(default: float, low: float, high: float, group: str, event: str) -> float:
     meaning = f"Mean wait until it {event}, in 90ths of a second. Higher is rarer"
     return _ranged(default, low, high, 1, group, meaning)
 

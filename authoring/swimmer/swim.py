@@ -25,7 +25,7 @@ _STATIONS = np.concatenate([[NECK / 2], NECK + (1 - NECK) * (np.arange(LINKS) + 
 """The middle of the head and of each link, as shares of the length."""
 MAX_TWIST = math.radians(7)
 _TWIST_LAG_TICKS = 2
-_WIDEST_JAW = math.radians(19)
+MAX_JAW = math.radians(19)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class SwimMotion:
 
 
 def simulate(
-    temperament: SwimSettings,
+    params: SwimSettings,
     seed: int,
     seconds: Floats,
     viewer: Point,
@@ -65,7 +65,7 @@ def simulate(
     """It roams around the origin. Time runs in fixed ticks, so the moments asked for change nothing."""
     ticks = np.maximum(seconds, 0) * TICKS_A_SECOND
     before = np.floor(ticks).astype(int)
-    course = swim(temperament, seed, int(before.max()) + 2, viewer, start, yaw)
+    path = swim(params, seed, int(before.max()) + 2, viewer, start, yaw)
 
     def sampled(values: Floats) -> Floats:
         share = (ticks - before).reshape(-1, *[1] * (values.ndim - 1))
@@ -73,25 +73,25 @@ def simulate(
         return mixed
 
     headings = rotations.times(
-        rotations.times(rotations.about(2, course.yaw), rotations.about(0, -course.pitch)),
-        rotations.about(1, course.roll),
+        rotations.times(rotations.about(2, path.yaw), rotations.about(0, -path.pitch)),
+        rotations.about(1, path.roll),
     )
-    beat = np.cumsum(math.tau * (0.45 + 0.3 * course.speed) * TICK) + seed
+    beat = np.cumsum(math.tau * (0.45 + 0.3 * path.speed) * TICK) + seed
     facing = sampled(headings)
     return SwimMotion(
-        necks=sampled(course.positions),
+        necks=sampled(path.positions),
         headings=facing / np.linalg.norm(facing, axis=1, keepdims=True),
-        jaw=sampled(course.jaw)[:, None] * np.array([_WIDEST_JAW, 0, 0]),
-        flippers=sampled(_flippers(course, beat)),
-        _trail=sampled(_trailing_turns(course, headings)),
+        jaw=sampled(path.jaw)[:, None] * np.array([MAX_JAW, 0, 0]),
+        flippers=sampled(_flippers(path, beat)),
+        _trail=sampled(_trailing_turns(path, headings)),
         _beat=sampled(beat),
-        _sweep=sampled(course.tail_sweep),
+        _sweep=sampled(path.tail_sweep),
     )
 
 
-def _trailing_turns(course: HeadPath, headings: Floats) -> Floats:
+def _trailing_turns(path: HeadPath, headings: Floats) -> Floats:
     """Each link points at its mass, as a ball joint does. Summed from the head backwards."""
-    directions = trail(course.positions, rotations.turned(headings, _BACKWARDS))
+    directions = trail(path.positions, rotations.turned(headings, _BACKWARDS))
     ticks = np.arange(len(headings))
     frame, turns = headings, [np.zeros((len(headings), 3))]
     for link in range(LINKS):
@@ -99,17 +99,17 @@ def _trailing_turns(course: HeadPath, headings: Floats) -> Floats:
         swing = np.cross(_BACKWARDS, aim)
         swing /= np.sinc(np.arccos(np.clip(aim[:, 1:2], -1, 1)) / np.pi)
         # A roll passes down the body, but no joint may wring it.
-        earlier, later = (course.roll[np.maximum(ticks - _TWIST_LAG_TICKS * n, 0)] for n in (link + 1, link))
+        earlier, later = (path.roll[np.maximum(ticks - _TWIST_LAG_TICKS * n, 0)] for n in (link + 1, link))
         swing[:, 1] = np.clip(earlier - later, -MAX_TWIST, MAX_TWIST)
         frame = rotations.times(frame, rotations.from_turns(swing))
         turns.append(turns[-1] + swing)
     return np.stack(turns, axis=1)
 
 
-def _flippers(course: HeadPath, beat: Floats) -> Floats:
+def _flippers(path: HeadPath, beat: Floats) -> Floats:
     """They steer against each other, scull a little, and fold back at speed."""
-    steer, scull = 0.3 * np.tanh(course.turn_rate), 0.09 * np.sin(beat - 1)
-    fold = 0.07 * (course.speed - 1.5)
+    steer, scull = 0.3 * np.tanh(path.turn_rate), 0.09 * np.sin(beat - 1)
+    fold = 0.07 * (path.speed - 1.5)
     sides = [np.stack([side * steer, side * scull - steer / 2, side * fold], axis=1) for side in (1, -1)]
     return np.stack(sides, axis=1)
 

@@ -34,11 +34,11 @@ def body() -> bytes:
 
 
 @functools.lru_cache(maxsize=32)
-def swims(temperament: SwimSettings, seed: int) -> bytes:
+def swims(params: SwimSettings, seed: int) -> bytes:
     """Little-endian floats by swimmer and frame: the snout's place, then XYZW for each bone."""
     seconds, tracks = np.arange(SECONDS * FRAMES_A_SECOND) / FRAMES_A_SECOND, []
     for number, (start, yaw) in enumerate(_STARTS):
-        motion = simulate(temperament, seed * len(_STARTS) + number, seconds, (0, 0, 0), start, yaw)
+        motion = simulate(params, seed * len(_STARTS) + number, seconds, (0, 0, 0), start, yaw)
         poses = rotations.from_turns(np.hstack([motion.bends(MIDDLES), motion.jaw[:, None], motion.flippers]))
         poses[:, 0] = rotations.times(motion.headings, poses[:, 0])
         snouts = motion.necks - rotations.turned(poses[:, 0], _NECK)

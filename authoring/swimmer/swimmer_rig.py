@@ -2,16 +2,17 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Action, Bone, Context, Object, Scene
 from mathutils import Matrix, Quaternion, Vector
 
+from ...capture.rna import Dynamic, dynamic
 from ...core.errors import SceneProofError
-from ...core.geometry.arrays import Floats
+from ...core.geometry.arrays import Floats, Ints
 from ...core.io.digest import digest
+from ..fcurves import replace_keys
 from . import rotations
 from .parameters import FACTS, PARAMETERS, SwimSettings
 from .swim import LENGTH, NECK, simulate
@@ -19,85 +20,68 @@ from .swim import LENGTH, NECK, simulate
 SEED, VIEWER, IN_PLACE = "swimmer_seed", "swimmer_viewer", "swimmer_in_place"
 _BONES, _FOLLOWS = "swimmer_bones", "swimmer_follows"
 _FORMAT = 1
-_LINEAR = 1
+_USUAL_VIEWER = (0.0, -6.0, 0.5)
 _CHANNELS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle")
 _WRITTEN = "swimmer_curves"
 
 
-@dataclass(frozen=True)
-class Rigging:
-    chain: tuple[str, ...]
-    jaw: str
-    flippers: tuple[str, ...]
-
-    def check(self, rig: Any) -> None:
-        bones = [rig.data.bones[name] for name in self.chain]
-        if len(bones) < 2 or any(child.parent != parent for parent, child in itertools.pairwise(bones)):
-            raise SceneProofError("a backbone is two or more bones, each the parent of the next")
-        if (bones[-1].tail_local - bones[0].head_local).length < 1e-6:
-            raise SceneProofError("the backbone ends where it starts, so it has no direction")
+def is_swimmer(obj: object) -> bool:
+    return isinstance(obj, Object) and obj.type == "ARMATURE" and _BONES in dynamic(obj)
 
 
-def is_swimmer(obj: Any) -> bool:
-    return isinstance(obj, bpy.types.Object) and obj.type == "ARMATURE" and _BONES in obj
-
-
-def active_rig(context: Any) -> Any:
+def active_rig(context: Context) -> Object | None:
     """The active armature, or the one that the active object hangs from."""
     active = context.object
     return next((obj for obj in (active, active and active.parent) if obj and obj.type == "ARMATURE"), None)
 
 
-def swimmers_in(scene: Any) -> list[Any]:
+def swimmers_in(scene: Scene) -> list[Object]:
     return [obj for obj in scene.objects if is_swimmer(obj) and not obj.library]
 
 
 def make_swimmer(
-    rig: Any, scene: Any, chain: Sequence[str], jaw: str = "", flippers: Sequence[str] = (), seed: int = 0
+    rig: Object,
+    scene: Scene,
+    chain: Sequence[str],
+    jaw: str = "",
+    flippers: Sequence[str] = (),
+    seed: int = 0,
 ) -> None:
     """`chain` runs from the head to the tail. Settings that the rig already has are kept."""
-    Rigging(tuple(chain), jaw, tuple(flippers)).check(rig)
+    _check_backbone([rig.data.bones[name] for name in chain])
     for parameter in PARAMETERS:
         limits = {"min": parameter.min, "max": parameter.max, "step": 100 * max(parameter.step, 0.05)}
-        digits = 0 if parameter.step >= 1 else 2
-        _declare(
-            rig, parameter.name, parameter.value, FACTS[parameter.name]["meaning"], precision=digits, **limits
-        )
+        limits["precision"] = 0 if parameter.step >= 1 else 2
+        _declare(rig, parameter.name, parameter.value, FACTS[parameter.name]["meaning"], **limits)
     _declare(rig, SEED, seed, "Another seed is another swim in the same manner", min=0)
     _declare(rig, IN_PLACE, False, "Bend the body but do not travel, as a game or a path constraint needs")
-    viewer = camera_place(rig, scene) or (0.0, -6.0, 0.5)
+    viewer = camera_place(rig, scene) or _USUAL_VIEWER
     _declare(rig, VIEWER, viewer, "Whom it visits, in the armature's own space", subtype="TRANSLATION")
     left, right = (*flippers, "", "")[:2]
     # Only the ends: bones between them may be added or renamed.
-    rig[_BONES] = {
-        "format": _FORMAT,
-        "head": chain[0],
-        "tail": chain[-1],
-        "jaw": jaw,
-        "left": left,
-        "right": right,
-    }
+    ends = {"head": chain[0], "tail": chain[-1]}
+    rig[_BONES] = {"format": _FORMAT, **ends, "jaw": jaw, "left": left, "right": right}
     swim_live(rig, scene)
 
 
-def camera_place(rig: Any, scene: Any) -> tuple[float, ...] | None:
+def camera_place(rig: Object, scene: Scene) -> tuple[float, ...] | None:
     if not scene.camera:
         return None
-    return tuple(rig.matrix_world.inverted_safe() @ scene.camera.matrix_world.translation)
+    return (rig.matrix_world.inverted_safe() @ scene.camera.matrix_world.translation)[:]
 
 
-def is_live(rig: Any) -> bool:
+def is_live(rig: Object) -> bool:
     """Whether its action follows its settings. A baked one is the artist's, and is never written again."""
     action = rig.animation_data and rig.animation_data.action
-    return bool(action and _FOLLOWS in action)
+    return bool(action and _FOLLOWS in dynamic(action))
 
 
-def swim_live(rig: Any, scene: Any) -> None:
+def swim_live(rig: Object, scene: Scene) -> None:
     animation = rig.animation_data or rig.animation_data_create()
     if animation.use_tweak_mode:
         raise SceneProofError(f"leave the NLA's tweak mode on '{rig.name}' first")
-    rigging, signature = _rigging(rig), _signature(rig, scene)
-    action = animation.action
+    bones, signature = _backbone(rig), _signature(rig, scene)
+    action: Dynamic = animation.action
     if not is_live(rig):
         if action:
             action.use_fake_user = True
@@ -105,48 +89,42 @@ def swim_live(rig: Any, scene: Any) -> None:
     elif action.users - action.use_fake_user > 1:
         # A duplicate shares its original's action.
         action = action.copy()
-    temperament = SwimSettings(
-        **{p.name: min(max(_number(rig, p.name, p.value), p.min), p.max) for p in PARAMETERS}
-    )
-    viewer = Vector(rig.get(VIEWER, (0, -6, 0.5)))
-    write_swim(
-        rig, action, scene, rigging, temperament, int(_number(rig, SEED, 0)), viewer, bool(rig.get(IN_PLACE))
-    )
+    _write_swim(rig, action, scene, bones)
     action[_FOLLOWS] = signature
 
 
-def bake(rig: Any, scene: Any) -> Any:
+def bake(rig: Object, scene: Scene) -> Action:
     """A plain action over the scene's frames."""
     swim_live(rig, scene)
-    action = rig.animation_data.action
+    action: Action = dynamic(rig).animation_data.action
     del action[_FOLLOWS]
     action.name, action.use_fake_user = f"{rig.name} Swim", True
     return action
 
 
-def is_behind(rig: Any, scene: Any) -> bool:
-    return is_live(rig) and rig.animation_data.action[_FOLLOWS] != _signature(rig, scene)
+def is_behind(rig: Object, scene: Scene) -> bool:
+    return is_live(rig) and dynamic(rig).animation_data.action[_FOLLOWS] != _signature(rig, scene)
 
 
-def catch_up(scene: Any) -> None:
+def catch_up(scene: Scene) -> None:
     """Every live swimmer swims as its settings now say."""
     for rig in swimmers_in(scene):
         if rig.mode != "EDIT" and is_behind(rig, scene):
             swim_live(rig, scene)
 
 
-def _declare(rig: Any, name: str, value: Any, meaning: str, **options: Any) -> None:
-    if name not in rig:
+def _declare(rig: Object, name: str, value: object, meaning: str, **options: object) -> None:
+    if name not in dynamic(rig):
         rig[name] = value
-        rig.id_properties_ui(name).update(description=meaning, default=value, **options)
+        dynamic(rig).id_properties_ui(name).update(description=meaning, default=value, **options)
 
 
-def _number(rig: Any, name: str, default: float) -> float:
+def _number(rig: Object, name: str, default: float) -> float:
     value = rig.get(name)
     return float(value) if isinstance(value, int | float) else default
 
 
-def _rigging(rig: Any) -> Rigging:
+def _backbone(rig: Object) -> list[Bone]:
     names = rig[_BONES]
     if names["format"] > _FORMAT:
         raise SceneProofError(f"the swimmer '{rig.name}' was made by a newer SceneProof; update this one")
@@ -157,50 +135,49 @@ def _rigging(rig: Any) -> Rigging:
             f"'{rig.name}' has no chain from '{names['head']}' to '{names['tail']}' any more. "
             "Select its backbone and click Swim with Selected Bones"
         )
-    chain = lineage[lineage.index(names["head"]) :: -1]
-    return Rigging(tuple(chain), names["jaw"], (names["left"], names["right"]))
+    bones = [rig.data.bones[name] for name in lineage[lineage.index(names["head"]) :: -1]]
+    _check_backbone(bones)
+    return bones
 
 
-def _signature(rig: Any, scene: Any) -> str:
+def _check_backbone(bones: list[Bone]) -> None:
+    if len(bones) < 2 or any(child.parent != parent for parent, child in itertools.pairwise(bones)):
+        raise SceneProofError("a backbone is two or more bones, each the parent of the next")
+    if (bones[-1].tail_local - bones[0].head_local).length < 1e-6:
+        raise SceneProofError("the backbone ends where it starts, so it has no direction")
+
+
+def _signature(rig: Object, scene: Scene) -> str:
     settings = [_number(rig, name, 0) for name in (*FACTS, SEED, IN_PLACE)]
-    bones = [(bone.name, *bone.head_local, *bone.tail_local) for bone in rig.data.bones]
+    bones = [(bone.name, *bone.head_local[:], *bone.tail_local[:]) for bone in rig.data.bones]
     timing = scene.frame_start, scene.frame_end, scene.render.fps, scene.render.fps_base
     return digest(repr((settings, tuple(rig.get(VIEWER, ())), bones, timing)))
 
 
-def write_swim(
-    rig: Any,
-    action: Any,
-    scene: Any,
-    rigging: Rigging,
-    temperament: SwimSettings,
-    seed: int,
-    viewer: Any,
-    in_place: bool,
-) -> None:
-    """One key for each of the scene's frames. The swim starts from the rest pose's place, at the first."""
-    rigging.check(rig)
-    bones = [rig.data.bones[name] for name in rigging.chain]
+def _write_swim(rig: Object, action: Action, scene: Scene, bones: list[Bone]) -> None:
+    """On a chain of any size, direction and rolls. It starts from the rest pose's place."""
+    settings = {p.name: min(max(_number(rig, p.name, p.value), p.min), p.max) for p in PARAMETERS}
+    viewer = Vector(rig.get(VIEWER, _USUAL_VIEWER))
     joints = np.array([*(bone.head_local for bone in bones), bones[-1].tail_local])
     along = np.cumsum([0, *np.linalg.norm(np.diff(joints, axis=0), axis=1)])
     scale, frame = along[-1] / LENGTH, _creature_frame(joints)
     neck = np.array([np.interp(NECK * along[-1], along, axis) for axis in joints.T])
     home = neck + rotations.turned(frame, np.array([0, (0.5 - NECK) * along[-1], 0]))
-    x, y, z = rotations.turned(rotations.inverted(frame), np.array(viewer) - home) / scale
+    x, y, z = (rotations.turned(rotations.inverted(frame), np.array(viewer) - home) / scale).tolist()
 
-    frames = np.arange(scene.frame_start, scene.frame_end + 1, dtype=float)
+    frames = np.arange(scene.frame_start, scene.frame_end + 1)
     seconds = (frames - frames[0]) * scene.render.fps_base / scene.render.fps
-    motion = simulate(temperament, seed, seconds, (float(x), float(y), float(z)))
-    turns = dict(
-        zip(rigging.chain, motion.bends((along[:-1] + along[1:]) / 2 / along[-1]).swapaxes(0, 1), strict=True)
-    )
-    limbs = zip((rigging.jaw, *rigging.flippers), (motion.jaw, *motion.flippers.swapaxes(0, 1)), strict=False)
+    motion = simulate(SwimSettings(**settings), int(_number(rig, SEED, 0)), seconds, (x, y, z))
+    bends = motion.bends((along[:-1] + along[1:]) / 2 / along[-1])
+    turns = {bone.name: bends[:, index] for index, bone in enumerate(bones)}
+    names = [rig[_BONES][limb] for limb in ("jaw", "left", "right")]
+    limbs = zip(names, (motion.jaw, *motion.flippers.swapaxes(0, 1)), strict=True)
     turns |= {name: turn for name, turn in limbs if name in rig.data.bones and name not in turns}
     # In the armature's space for now.
     poses = {name: rotations.from_turns(rotations.turned(frame, turn)) for name, turn in turns.items()}
 
     keys = {}
-    if not in_place:
+    if not rig.get(IN_PLACE):
         # The topmost bone travels, so that whatever else hangs from it comes along.
         root = [bones[0], *bones[0].parent_recursive][-1]
         heading = rotations.times(rotations.times(frame, motion.headings), rotations.inverted(frame))
@@ -227,12 +204,12 @@ def write_swim(
 
 def _creature_frame(joints: Floats) -> Floats:
     """Turns the creature's own axes into the armature's. Its back is up, unless the chain itself is."""
-    back = Vector(joints[-1] - joints[0]).normalized()
+    back = dynamic(Vector(joints[-1] - joints[0]).normalized())
     side = back.cross(Vector((0, 0, 1) if abs(back.z) < 0.9 else (0, 1, 0))).normalized()
     return np.array(Matrix((side, back, side.cross(back))).transposed().to_quaternion())
 
 
-def _rest_rotation(bone: Any) -> Floats:
+def _rest_rotation(bone: Bone) -> Floats:
     return np.array(bone.matrix_local.to_quaternion())
 
 
@@ -241,21 +218,20 @@ def _in_mode(mode: str, quaternions: Floats) -> tuple[str, Floats]:
         return "rotation_quaternion", quaternions
     turns = [Quaternion(row) for row in quaternions]
     if mode == "AXIS_ANGLE":
-        return "rotation_axis_angle", np.array([(turn.angle, *turn.axis) for turn in turns])
+        return "rotation_axis_angle", np.array([(turn.angle, *turn.axis[:]) for turn in turns])
     eulers = itertools.accumulate(
         turns[1:], lambda last, turn: turn.to_euler(mode, last), initial=turns[0].to_euler(mode)
     )
     return "rotation_euler", np.array(list(eulers))
 
 
-def _clear(rig: Any, action: Any, paths: set[str]) -> None:
+def _clear(rig: Object, action: Dynamic, paths: set[str]) -> None:
     """Keys that the artist added for anything else stay. What these had posed goes back to rest."""
     if bpy.app.version < (4, 4):
         holders = [action.fcurves]
     else:
-        holders = [
-            bag.fcurves for layer in action.layers for strip in layer.strips for bag in strip.channelbags
-        ]
+        strips = (strip for layer in action.layers for strip in layer.strips)
+        holders = [bag.fcurves for strip in strips for bag in strip.channelbags]
     for curves in holders:
         for curve in [curve for curve in curves if curve.data_path in paths]:
             curves.remove(curve)
@@ -264,7 +240,7 @@ def _clear(rig: Any, action: Any, paths: set[str]) -> None:
             bone.matrix_basis = Matrix()
 
 
-def _key(rig: Any, action: Any, bone: str, channel: str, frames: Floats, values: Floats) -> None:
+def _key(rig: Object, action: Dynamic, bone: str, channel: str, frames: Ints, values: Floats) -> None:
     path = rig.pose.bones[bone].path_from_id(channel)
     for index, column in enumerate(values.T):
         if bpy.app.version < (4, 4):
@@ -272,7 +248,4 @@ def _key(rig: Any, action: Any, bone: str, channel: str, frames: Floats, values:
         else:
             grouped = {"group_name": bone} if bpy.app.version >= (5, 0) else {}
             curve = action.fcurve_ensure_for_datablock(rig, path, index=index, **grouped)
-        curve.keyframe_points.add(len(frames))
-        curve.keyframe_points.foreach_set("co", np.column_stack([frames, column]).astype(np.float32).ravel())
-        curve.keyframe_points.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
-        curve.update()
+        replace_keys(curve, frames, column)

@@ -1,6 +1,5 @@
 """A study under way. The server, the sidebar and the benchmark all rate through this."""
 
-import itertools
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -79,9 +78,7 @@ class Crowd:
                 )
             queues = [population.upcoming() for population in self.populations.values()]
             queues.sort(key=lambda queue: sum(candidate in faults for candidate in queue))
-            return next(
-                (candidate for candidate in itertools.chain(*queues) if candidate not in faults), None
-            )
+            return next((each for queue in queues for each in queue if each not in faults), None)
 
     def ready(self) -> int:
         """How many sound candidates wait, in the medium that has the fewest."""

@@ -95,9 +95,9 @@ class Space:
             values[:, column] = self.at(shares)[:, column]
         return values
 
-    def choices(self, most: int) -> Floats:
-        """(most, parameters) shares, spread over the allowed values. If those are few, they repeat."""
-        even = np.linspace(0, 1, most)[:, None] + np.zeros(len(self))
+    def choices(self, count: int) -> Floats:
+        """(count, parameters) shares, spread over the allowed values. If those are few, they repeat."""
+        even = np.linspace(0, 1, count)[:, None] + np.zeros(len(self))
         return self.shares(self.at(even))
 
     def named(self, values: Sequence[float]) -> dict[str, float]:

@@ -7,9 +7,9 @@ import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,8 +33,7 @@ class DatabaseError(SceneProofError):
     """The database failed, through no fault of the request."""
 
 
-@dataclass(frozen=True)
-class Rating:
+class Rating(NamedTuple):
     medium: str
     candidate: int
     rating: int
@@ -82,9 +81,8 @@ class RatingsDatabase:
         with self._guarded(), self._connection:
             made = [(candidate, json.dumps(row), fault) for row, candidate in new.items()]
             self._connection.executemany("INSERT INTO candidates VALUES (?, ?, ?)", made)
-            self._connection.executemany(
-                "INSERT INTO members VALUES (?, ?, ?)", [(medium, generation, n) for n in ids]
-            )
+            members = [(medium, generation, candidate) for candidate in ids]
+            self._connection.executemany("INSERT INTO members VALUES (?, ?, ?)", members)
         for row, candidate in new.items():
             self._note_candidate(candidate, row, fault)
         for candidate in ids:
@@ -101,7 +99,7 @@ class RatingsDatabase:
             return
         record = Rating(medium, candidate, rating, datetime.now(UTC).isoformat(timespec="seconds"), key)
         with self._guarded(), self._connection:
-            self._connection.execute("INSERT INTO ratings VALUES (?, ?, ?, ?, ?)", astuple(record))
+            self._connection.execute("INSERT INTO ratings VALUES (?, ?, ?, ?, ?)", record)
         self._note_rating(record)
 
     def _open(self, names: list[str]) -> None:
@@ -173,13 +171,12 @@ class RatingsDatabase:
 @contextlib.contextmanager
 def sole_writer(database: Path) -> Iterator[None]:
     """Refuses at once if another process is one. A killed one lets go by itself."""
+    from filelock import FileLock, Timeout
+
     try:
-        lock = sqlite3.connect(database.with_name("server.lock"), timeout=0)
-        lock.execute("PRAGMA journal_mode = OFF")
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.Error as error:
-        is_busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-        reason = "it is being served already" if is_busy else str(error)
+        lock = FileLock(database.with_name("server.lock"), fallback_to_soft=False).acquire(blocking=False)
+    except OSError as error:
+        reason = "it is being served already" if isinstance(error, Timeout) else str(error)
         raise SceneProofError(f"the study {database.parent} cannot be served: {reason}") from None
-    with contextlib.closing(lock):
+    with lock:
         yield

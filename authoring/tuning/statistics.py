@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,16 +23,14 @@ class Sample:
         return cls(float(values.mean()), float((values - values[0]).var(ddof=1)), len(values))
 
 
-@dataclass(frozen=True)
-class TTest:
+class TTest(NamedTuple):
     t: float
     df: float
     p: float
     t_critical: float
 
 
-@dataclass(frozen=True)
-class AnovaRow:
+class AnovaRow(NamedTuple):
     source: str
     sum_of_squares: float
     df: int

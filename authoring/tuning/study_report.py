@@ -38,10 +38,8 @@ def report(options: Namespace) -> None:
     with Crowd(folder.read(), folder.database) as crowd:
         tables = tables_of(crowd)
     plots = dict(_plots(crowd, tables))
-    ratings = " and ".join(
-        f"{count(len(crowd.database.ratings[medium]), 'rating')} on {medium}" for medium in MEDIA
-    )
-    summary = f"{ratings}."
+    counts = (f"{count(len(crowd.database.ratings[medium]), 'rating')} on {medium}" for medium in MEDIA)
+    summary = f"{' and '.join(counts)}."
     if not tables["t_tests"].rows:
         summary += " Comparing the media needs two ratings in each."
     names = ("index.html", *plots, *(f"{name}.csv" for name in tables))
@@ -53,9 +51,8 @@ def report(options: Namespace) -> None:
         write_atomically(output / f"{name}.csv", _as_csv(table))
     for name, svg in plots.items():
         write_atomically(output / name, svg.encode())
-    write_atomically(
-        output / "index.html", _page(crowd.study.question, summary, tables, list(plots)).encode()
-    )
+    page = _page(crowd.study.question, summary, tables, list(plots))
+    write_atomically(output / "index.html", page.encode())
     say(summary)
     say(f"Wrote {output / 'index.html'}, with {len(tables)} CSV files and {len(plots)} plots beside it.")
 
@@ -76,16 +73,8 @@ def _plots(crowd: Crowd, tables: dict[str, Table]) -> Iterator[tuple[str, str]]:
         names = [name if abs(value) > limit else "" for name, value in zip(crowd.space.names, t, strict=True)]
         marks = Series("", np.arange(len(t)) + 1, t, line=False, labels=names)
         levels = {"": limit, "p = 0.05": -limit}
-        yield (
-            "t_tests.svg",
-            plot(
-                "Welch's t-tests: above 0 is higher in VR",
-                [marks],
-                Axis("Parameter", whole=True),
-                Axis("t"),
-                levels,
-            ),
-        )
+        title = "Welch's t-tests: above 0 is higher in VR"
+        yield "t_tests.svg", plot(title, [marks], Axis("Parameter", whole=True), Axis("t"), levels)
     for number, parameter in enumerate(crowd.space.free, 1):
         lines = [line(medium, values, "mean", medium=medium, parameter=parameter.name) for medium in MEDIA]
         slug = re.sub("[^a-z0-9]+", "_", parameter.name.lower())[:60].strip("_")
@@ -108,14 +97,14 @@ def _inert(cell: Cell) -> Cell:
     return "" if math.isnan(cell) else cell
 
 
+def _readable(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else "" if math.isnan(cell) else f"{cell:.6g}"
+
+
 def _page(question: str, summary: str, tables: dict[str, Table], plots: Sequence[str]) -> str:
     def shown(name: str) -> list[Markup]:
         table = tables[name]
-        cells = (
-            [c if isinstance(c, str) else "" if math.isnan(c) else f"{c:.6g}" for c in row]
-            for row in table.rows
-        )
-        rows = (tag("tr", (tag("td", cell) for cell in row)) for row in cells)
+        rows = (tag("tr", (tag("td", _readable(cell)) for cell in row)) for row in table.rows)
         header = tag("tr", (tag("th", word.replace("_", " ")) for word in table.header))
         return [tag("h2", table.title), tag("table", header, rows)] if table.rows else []
 

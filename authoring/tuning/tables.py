@@ -39,20 +39,16 @@ def tables_of(crowd: Crowd) -> dict[str, Table]:
     gaps: list[Row] = [(n, *distances(space.shares(desktop), space.shares(vr))) for n, desktop, vr in pairs]
     tests: list[Row] = []
     anova: list[Row] = []
-    comparable = [pair for least in (2, _ENOUGH) for pair in pairs if min(map(len, pair[1:])) >= least]
+    comparable = [pair for size in (2, _ENOUGH) for pair in pairs if min(map(len, pair[1:])) >= size]
     for number, desktop, vr in comparable[-1:]:
         for column, name in enumerate(names):
             samples = Sample.of(vr[:, column]), Sample.of(desktop[:, column])
-            tests.append(
-                (name, number, *astuple(samples[0]), *astuple(samples[1]), *astuple(welch(*samples)))
-            )
-        for scale, both in (
-            ("raw", (desktop, vr)),
-            ("normalised", (space.shares(desktop), space.shares(vr))),
-        ):
-            anova += [(scale, number, *astuple(row)) for row in two_way_anova(*both)]
+            tests.append((name, number, *astuple(samples[0]), *astuple(samples[1]), *welch(*samples)))
+        anova += [("raw", number, *row) for row in two_way_anova(desktop, vr)]
+        anova += [("normalised", number, *row) for row in two_way_anova(*map(space.shares, (desktop, vr)))]
     rated = [medium for medium in MEDIA if crowd.database.ratings[medium]]
     best = [crowd.contenders(medium)[0] for medium in rated]
+    best_rows: list[Row] = [(name, *(values[name] for values in best)) for name in names if best]
 
     def table(title: str, header: str, rows: list[Row], *more: str) -> Table:
         return Table(title, (*header.split(), *more), rows)
@@ -84,12 +80,7 @@ def tables_of(crowd: Crowd) -> dict[str, Table]:
             anova,
         ),
         "distances": table("Distances between the media", "generation euclidean manhattan", gaps),
-        "best": table(
-            "The best so far",
-            "parameter",
-            [(name, *(b[name] for b in best)) for name in names if best],
-            *rated,
-        ),
+        "best": table("The best so far", "parameter", best_rows, *rated),
         "broken": table(
             "Candidates that were left out",
             "candidate fault",

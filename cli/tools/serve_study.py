@@ -1,6 +1,5 @@
 """`tune serve`."""
 
-from ...reports.terminal import say
 import contextlib
 import ipaddress
 import os
@@ -20,6 +19,7 @@ from ...authoring.tuning.server import three_js
 from ...authoring.tuning.study import StudyFolder
 from ...core.errors import SceneProofError, describe
 from ...pipeline.process.wheels import provide_libraries
+from ...reports.terminal import say
 from .manage_study import POLL_SECONDS, make_first, start_making, tell_broken
 
 _SHARED_REQUESTS_A_MINUTE = 600

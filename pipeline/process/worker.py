@@ -1,6 +1,5 @@
 """The child process: works through the files of each job, and writes each event as a line of JSON."""
 
-from ...capture.rna import dynamic
 import errno
 import gc
 import os
@@ -18,6 +17,7 @@ import bpy
 
 from ...capture.files.caveats import caveats
 from ...capture.files.loading import close_file
+from ...capture.rna import dynamic
 from ...core.errors import SceneProofError, describe
 from ...core.findings import FileReport, FileStatus, Finding
 from ...core.io.launcher import take_standard_input

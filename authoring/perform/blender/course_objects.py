@@ -1,10 +1,9 @@
 """Finds the flyer, and the course if the scene holds one."""
 
-from typing import Any
-
 import numpy as np
+from bpy.types import Object, Scene
 
-from ....capture.rna import matrix_of
+from ....capture.rna import dynamic, matrix_of
 from ....core.errors import SceneProofError
 from ....core.geometry.arrays import Floats, bounds, transform
 from ....core.wording import did_you_mean, listed
@@ -16,13 +15,13 @@ COURSE_PROPERTY = "sceneproof_course"
 _WITH_SURFACE = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 
 
-def course_flyer(scene: Any) -> Any:
-    if COURSE_PROPERTY not in scene:
+def course_flyer(scene: Scene) -> Object | None:
+    if COURSE_PROPERTY not in dynamic(scene):
         return None
     return next((obj for obj in scene.objects if obj.get(COURSE_PROPERTY) == Role.FLYER), None)
 
 
-def find_flyer(scene: Any, name: str) -> Any:
+def find_flyer(scene: Scene, name: str) -> Object:
     if (flyer := scene.objects.get(name)) is None:
         hint = did_you_mean(name, scene.objects.keys())
         raise SceneProofError(f"the scene has no object named '{name}'.{hint}")
@@ -31,11 +30,11 @@ def find_flyer(scene: Any, name: str) -> Any:
     return flyer
 
 
-def actors_of(scene: Any) -> list[Any]:
-    return [obj for obj in scene.objects if COURSE_PROPERTY in obj]
+def actors_of(scene: Scene) -> list[Object]:
+    return [obj for obj in scene.objects if COURSE_PROPERTY in dynamic(obj)]
 
 
-def read_course(scene: Any) -> Course:
+def read_course(scene: Scene) -> Course:
     if scene[COURSE_PROPERTY] != FORMAT:
         raise SceneProofError(
             f"the course has format {scene[COURSE_PROPERTY]}, and this SceneProof plays {FORMAT}. "
@@ -47,7 +46,7 @@ def read_course(scene: Any) -> Course:
     return Course(actors)
 
 
-def world_box(objects: list[Any]) -> Floats | None:
+def world_box(objects: list[Object]) -> Floats | None:
     """None if none of them has a surface."""
     corners = [
         transform(matrix_of(obj.matrix_world), np.array(obj.bound_box))
@@ -57,11 +56,11 @@ def world_box(objects: list[Any]) -> Floats | None:
     return bounds(np.concatenate(corners)) if corners else None
 
 
-def _actor(obj: Any) -> Actor:
+def _actor(obj: Object) -> Actor:
     if (role := obj[COURSE_PROPERTY]) not in list(Role):
         roles = listed(list(Role), len(Role))
         raise SceneProofError(f"'{obj.name}' has the role '{role}'; a course knows {roles}")
     place, box = obj.matrix_world.translation, world_box([obj])
-    half = np.abs(obj.scale) * obj.empty_display_size if box is None else (box[1] - box[0]) / 2
+    half = np.abs(obj.scale[:]) * obj.empty_display_size if box is None else (box[1] - box[0]) / 2
     half_size = complex(*np.maximum(half[::2], 0.01))
     return Actor(obj.name, Role(role), complex(place.x, place.z), place.y, half_size, tuple(obj.color))

@@ -1,19 +1,19 @@
-"""Sets a performance up in a scene, shows its moments there, and puts everything back."""
+"""Sets a performance up in a scene, shows its frames there, and puts everything back."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Depsgraph, Object, Scene
 from mathutils import Matrix, Quaternion, Vector
 
-from ....capture.rna import matrix_of
+from ....capture.rna import dynamic, matrix_of
 from ....core.geometry.arrays import Floats
 from ... import own_values
 from ..course import Channels
 from ..flight import Flight, Mode
-from ..performance import DRIVER_PROPERTIES, FlightFrame, Performance
+from ..performance import FlightFrame, Performance
 from .course_objects import actors_of, course_flyer, find_flyer, read_course, world_box
 from .obstacles import Obstacles
 
@@ -33,23 +33,20 @@ class FlightOptions:
 class FlightScene:
     """It holds no reference into Blender's data, which undo would invalidate."""
 
-    def __init__(self, scene: Any, depsgraph: Any, options: FlightOptions) -> None:
+    def __init__(self, scene: Scene, depsgraph: Depsgraph, options: FlightOptions) -> None:
         flyer = find_flyer(scene, options.flyer)
         course = read_course(scene) if flyer == course_flyer(scene) else None
         self.flyer_name, self._scene_id = str(flyer.name), scene.session_uid
         self.start_pose = matrix_of(flyer.matrix_world)
         metre = 1 / scene.unit_settings.scale_length if scene.unit_settings.system != "NONE" else 1.0
+        parts = [flyer] if course else [flyer, *flyer.children_recursive]
         # A camera keeps its eye out of walls, whatever hangs on it.
-        box = (
-            None
-            if flyer.type == "CAMERA"
-            else world_box([flyer, *(() if course else flyer.children_recursive)])
-        )
+        box = None if flyer.type == "CAMERA" else world_box(parts)
         centre = self.start_pose[:3, 3].copy() if box is None or course else box.mean(axis=0)
         own_radius = 0.0 if box is None else float((box[1] - box[0]).max()) / 2
         radius = options.clearance or own_radius or _POINT_RADIUS_M * metre
-        cast = actors_of(scene) if course else [flyer]
-        ignored = {obj for actor in cast for obj in (actor, *actor.children_recursive)}
+        actors = actors_of(scene) if course else [flyer]
+        ignored = {obj for actor in actors for obj in (actor, *actor.children_recursive)}
         mode = Mode.SIDE_VIEW if course else options.mode
         obstacles = Obstacles(depsgraph, ignored, centre, radius)
         flight = Flight(centre, _heading(flyer, mode), mode, options.speed * metre, obstacles.slide)
@@ -57,28 +54,25 @@ class FlightScene:
         self.eye = _eye(flight, radius)
         """Where a walkthrough looks from, if the flyer is no camera."""
         self._placement = _Placement(flyer)
-        self._ids = {obj.name: obj.session_uid for obj in cast}
-        for name in DRIVER_PROPERTIES:
-            if name not in flyer:
-                flyer[name] = 0.0
+        self._ids = {obj.name: obj.session_uid for obj in actors}
         self._before: Channels = {}
         for name, path in self.channels(self.performance.frame()):
-            obj = self.object(name)
+            obj = dynamic(self.object(name))
             if path.startswith("[") and path[2:-2] not in obj:
                 obj[path[2:-2]] = 0.0
             self._before[name, path] = tuple(np.ravel(obj.path_resolve(path)).tolist())
 
-    def object(self, name: str) -> Any:
+    def object(self, name: str) -> Object | None:
         """The one that had this name at the start, or None if it was deleted."""
         obj, wanted = bpy.data.objects.get(name), self._ids[name]
         if obj is None or obj.session_uid != wanted:
             obj = next((obj for obj in bpy.data.objects if obj.session_uid == wanted), None)
         return obj
 
-    def channels(self, moment: FlightFrame) -> Channels:
-        own = self._placement.moved(moment.motion)
-        own |= {f'["{name}"]': (value,) for name, value in moment.driver_values.items()}
-        return {(self.flyer_name, path): values for path, values in own.items()} | moment.channels
+    def channels(self, frame: FlightFrame) -> Channels:
+        own = self._placement.moved(frame.motion)
+        own |= {f'["{name}"]': (value,) for name, value in frame.driver_values.items()}
+        return {(self.flyer_name, path): values for path, values in own.items()} | frame.channels
 
     def show(self) -> None:
         self._note_own(self._before)
@@ -115,7 +109,7 @@ class FlightScene:
 class _Placement:
     """Turns motion in the world into the object's own location and rotation. Its scale is never touched."""
 
-    def __init__(self, obj: Any) -> None:
+    def __init__(self, obj: Object) -> None:
         self._mode = str(obj.rotation_mode)
         self._parent = Matrix()
         if obj.parent and obj.parent_type == "OBJECT":
@@ -131,10 +125,8 @@ class _Placement:
             angle, *axis = obj.rotation_axis_angle
             self._rotation, self._delta = Quaternion(axis, angle), Quaternion()
         else:
-            self._rotation, self._delta = (
-                obj.rotation_euler.to_quaternion(),
-                obj.delta_rotation_euler.to_quaternion(),
-            )
+            self._rotation = obj.rotation_euler.to_quaternion()
+            self._delta = obj.delta_rotation_euler.to_quaternion()
         self.rewind()
 
     def rewind(self) -> None:
@@ -146,17 +138,17 @@ class _Placement:
         turned = self._delta.inverted() @ local.to_quaternion() @ self._delta @ self._rotation
         turned.make_compatible(self._quaternion)
         self._quaternion = turned
-        values = {"location": tuple(local @ self._location - self._offset)}
+        values = {"location": (local @ self._location - self._offset)[:]}
         if self._mode == "QUATERNION":
-            return values | {"rotation_quaternion": tuple(turned)}
+            return values | {"rotation_quaternion": turned[:]}
         if self._mode == "AXIS_ANGLE":
             axis, angle = turned.to_axis_angle()
-            return values | {"rotation_axis_angle": (angle, *axis)}
+            return values | {"rotation_axis_angle": (angle, *axis[:])}
         self._euler = turned.to_euler(self._mode, self._euler)
-        return values | {"rotation_euler": tuple(self._euler)}
+        return values | {"rotation_euler": self._euler[:]}
 
 
-def _heading(flyer: Any, mode: Mode) -> float:
+def _heading(flyer: Object, mode: Mode) -> float:
     """A camera flies where it looks. Other objects face their own -Y, and in 2D are seen from the front."""
     if flyer.type != "CAMERA" and mode is Mode.SIDE_VIEW:
         return 0.0

@@ -4,12 +4,12 @@ import math
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from bpy.types import ID, Depsgraph
 from mathutils.bvhtree import BVHTree
 
-from ....capture.rna import matrix_of
+from ....capture.rna import Dynamic, dynamic, matrix_of
 from ....capture.scene.read_meshes import read_mesh
 from ....core.geometry.arrays import Floats, Ints, bounds, transform
 from ....core.geometry.bvh import triangle_boxes
@@ -36,20 +36,21 @@ class _Shape:
 class Obstacles:
     """The surfaces that the viewport shows, as they are when this is made."""
 
-    def __init__(self, depsgraph: Any, ignored: Container[Any], start: Floats, radius: float) -> None:
+    def __init__(self, depsgraph: Depsgraph, ignored: Container[ID], start: Floats, radius: float) -> None:
         self._shapes: list[_Shape] = []
         shapes: dict[int, _Shape] = {}
         matrices = []
         for instance in depsgraph.object_instances:
             obj, owner = instance.object, instance.parent if instance.is_instance else instance.object
             # Curves and text come a second time, as instances of their meshes.
-            if obj.type != "MESH" or not instance.show_self or owner.original in ignored or _is_helper(owner):
+            is_shown = obj.type == "MESH" and instance.show_self
+            # Wire is for helpers, such as a Boolean's cutter or a box of fog.
+            if not is_shown or owner.original in ignored or owner.original.display_type == "WIRE":
                 continue
             if (key := obj.data.as_pointer()) not in shapes:
                 mesh = read_mesh(obj.data, Detail.NONE)
-                shapes[key] = _Shape(
-                    np.nan_to_num(mesh.positions), mesh.corner_vertices[mesh.triangle_corners]
-                )
+                triangles = mesh.corner_vertices[mesh.triangle_corners]
+                shapes[key] = _Shape(np.nan_to_num(mesh.positions), triangles)
             self._shapes.append(shapes[key])
             matrices.append(matrix_of(instance.matrix_world))
         self._matrices = np.array(matrices).reshape(-1, 4, 4)
@@ -62,7 +63,7 @@ class Obstacles:
         self._full_radius = self._radius = radius
         self._gather(start)
         # A flyer that starts in touch with something is smaller until it has got clear.
-        self._radius = max(self._clearance(start), radius / 50)
+        self._radius = max(self._free_radius(start), radius / 50)
 
     def slide(self, place: Floats, step: Floats, locked: Floats | None) -> Floats:
         # Parts shorter than the radius cannot jump over a surface, however thin.
@@ -70,7 +71,7 @@ class Obstacles:
         for _ in range(parts):
             place = self._pushed_out(place, place + step / parts, locked)
         if self._radius < self._full_radius:
-            self._radius = max(self._radius, self._clearance(place))
+            self._radius = max(self._radius, self._free_radius(place))
         return place
 
     def _pushed_out(self, before: Floats, place: Floats, locked: Floats | None) -> Floats:
@@ -84,9 +85,9 @@ class Obstacles:
             push = (place - self._cell - nearest) * (self._radius / max(distance, 1e-12) - 1)
             place = place + (push if locked is None else push - locked * (push @ locked))
         # It is wedged, and further pushes could squeeze it through.
-        return place if self._clearance(place) > 0.95 * self._radius else before
+        return place if self._free_radius(place) > 0.95 * self._radius else before
 
-    def _clearance(self, place: Floats) -> float:
+    def _free_radius(self, place: Floats) -> float:
         distance = self._tree.find_nearest(place - self._cell, self._full_radius)[3]
         return self._full_radius if distance is None else float(distance)
 
@@ -104,9 +105,6 @@ class Obstacles:
             corners.append(transform(matrix, shape.positions[triangles.ravel()]) - place)
         points = np.concatenate(corners)
         faces = np.arange(len(points)).reshape(-1, 3)
-        self._tree = BVHTree.FromPolygons(points.tolist(), faces.tolist(), all_triangles=True)
-
-
-def _is_helper(obj: Any) -> bool:
-    """Such as a Boolean's cutter or a box of fog."""
-    return bool(obj.original.display_type == "WIRE")
+        self._tree: Dynamic = dynamic(BVHTree).FromPolygons(
+            points.tolist(), faces.tolist(), all_triangles=True
+        )

@@ -4,14 +4,18 @@ import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ....core.errors import SceneProofError
 from ..flight_controls import Controls
 from ..hearing import Hearing
-from ..vision import Vision
 from .sound import Microphone, SoundFile
 from .video import camera_frames, video_frames
+
+if TYPE_CHECKING:
+    from ..vision import Vision
 
 _BLIND_INTERVAL_SECONDS = 0.025
 
@@ -30,9 +34,16 @@ class Devices:
 
 class Senses:
     def __init__(self, inputs: Devices) -> None:
-        self.inputs, self.vision = inputs, Vision()
+        self.inputs = inputs
         self.warnings: list[str] = []
         """What went wrong without ending the performance."""
+
+    @cached_property
+    def vision(self) -> "Vision":
+        """It loads OpenCV, which the sidebar's own process must not."""
+        from ..vision import Vision
+
+        return Vision()
 
     def follow(self) -> Iterator[Controls]:
         """One answer for each frame, as soon as that frame is in. Ending it releases the devices."""

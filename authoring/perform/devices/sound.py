@@ -8,7 +8,6 @@ import warnings
 from collections import deque
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,8 +17,8 @@ from ....core.wording import listed
 from .video import check_readable
 
 _RATE = 16_000
-_LOWEST_RATE = 2_000
-_LONGEST_LEAD_SECONDS, _MISSING_SECONDS = 0.15, 1.0
+MIN_RATE = 2_000
+MAX_LEAD_SECONDS, _MISSING_SECONDS = 0.15, 1.0
 _WARM_UP_SECONDS, _PATIENCE_SECONDS = 0.3, 3.0
 # Named, because miniaudio's last resort is a device that hears nothing.
 _BACKENDS = {"win32": ("WASAPI", "DSOUND"), "darwin": ("COREAUDIO",)}.get(
@@ -37,14 +36,14 @@ class SoundFile:
                 break
         else:
             raise SceneProofError(f"the sound {path} is damaged, or holds no sound that can be read. Use WAV")
-        if not samples.size or self.rate < _LOWEST_RATE:
+        if not samples.size or self.rate < MIN_RATE:
             raise SceneProofError(f"the sound {path} holds no samples, or too few a second for a voice")
         channels = np.nan_to_num(samples.reshape(len(samples), -1), posinf=0, neginf=0)
         # A mix would halve a voice that is on one side, and cancel one that is wired the wrong way round.
         self._samples: Floats = channels[:, channels.std(axis=0).argmax()]
         self._path, self._heard = path, 0
         # Recorders and codecs start with brief silence, after which the room's noise would be a shout.
-        lead = int((np.abs(self._samples[: round(_LONGEST_LEAD_SECONDS * self.rate)]) > 1e-4).argmax())
+        lead = int((np.abs(self._samples[: round(MAX_LEAD_SECONDS * self.rate)]) > 1e-4).argmax())
         self._samples[:lead] = np.resize(self._samples[lead : 2 * lead], lead)
 
     def until(self, seconds: float) -> Floats:
@@ -111,7 +110,7 @@ class Microphone:
     def close(self) -> None:
         self._device.close()
 
-    def _collect(self) -> Generator[None, Any, None]:
+    def _collect(self) -> Generator[None, bytes, None]:
         while True:
             block = yield
             self._heard_at = time.monotonic()

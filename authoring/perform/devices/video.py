@@ -9,6 +9,7 @@ from typing import Any
 
 from ....core.errors import SceneProofError
 from ....core.geometry.arrays import Bytes
+from ....core.io.scene_files import fault_of
 
 Frames = Generator[tuple[float, Bytes], None, None]
 
@@ -17,17 +18,8 @@ _USUAL_FPS = 30.0
 
 
 def check_readable(path: Path, what: str) -> None:
-    try:
-        if path.is_dir():
-            raise SceneProofError(f"the {what} {path} is a folder")
-        with path.open("rb") as stream:
-            start = stream.read(32)
-    except OSError as error:
-        raise SceneProofError(f"the {what} {path} cannot be read: {error.strerror}") from error
-    if not start:
-        raise SceneProofError(f"the {what} {path} is empty")
-    if start.startswith(b"version https://git-lfs"):
-        raise SceneProofError(f"the {what} {path} is a Git LFS pointer. Run 'git lfs pull'")
+    if fault := "it is a folder" if path.is_dir() else fault_of(path):
+        raise SceneProofError(f"the {what} {path}: {fault}")
 
 
 def video_frames(path: Path, warnings: list[str]) -> Frames:

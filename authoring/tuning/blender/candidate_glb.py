@@ -6,15 +6,17 @@ import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Object, Scene
 
-from ....capture.compat import curves_of, uses_nodes
+from ....capture.compat import uses_nodes
 from ....capture.files.loading import find_operator, last_line
+from ....capture.rna import dynamic, read
 from ....core.errors import SceneProofError
 from ....core.geometry.arrays import Floats
+from ...fcurves import write_keys
 
 MAX_FRAMES, MAX_SHAPES, MAX_SHAPE_POINTS = 600, 60, 1_500_000
 _OPTIONS = {
@@ -26,53 +28,52 @@ _OPTIONS = {
     "export_gn_mesh": True,
     "export_animation_mode": "SCENE",
     "export_anim_scene_split_object": False,
-    "export_anim_slide_to_zero": True,
+    # With it, the exporter fails on instances of Geometry Nodes. The page finds the start by itself.
+    "export_anim_slide_to_zero": False,
     "export_morph_normal": True,
 }
 
 
-def preview_of(scene: Any, scratch: Path) -> bytes:
+def preview_of(scene: Scene, scratch: Path) -> bytes:
     """The scene is left as it was."""
     path, operator = scratch / "preview.glb", find_operator("export_scene.gltf", "exporter for glTF")
     known = operator.get_rna_type().properties
-    options = _OPTIONS | {"export_animations": bool(bpy.data.actions) or is_animated(scene)}
+    options = _OPTIONS | {"export_animations": is_animated(scene)}
     with contextlib.ExitStack() as undo:
         undo.callback(scene.frame_set, scene.frame_current)
         undo.callback(setattr, scene, "frame_end", scene.frame_end)
         scene.frame_end = min(scene.frame_end, scene.frame_start + MAX_FRAMES)
-        staging = _staging(scene, undo)
+        extras = _extras(scene, undo)
         for obj, frames, shapes in list(_deformations(scene)):
             _stand_in(scene, obj, frames, shapes, undo)
         try:
             operator(filepath=str(path), **{key: value for key, value in options.items() if key in known})
         except RuntimeError as error:
             raise SceneProofError(f"its preview cannot be exported: {last_line(error, path)}") from error
-    return _with_extras(path.read_bytes(), staging)
+    return _with_extras(path.read_bytes(), extras)
 
 
-def is_animated(scene: Any) -> bool:
+def is_animated(scene: Scene) -> bool:
     drivers = (obj.animation_data and obj.animation_data.drivers for obj in scene.objects)
-    return bool(
-        bpy.data.actions or scene.rigidbody_world or any(drivers) or any(map(_may_deform, scene.objects))
-    )
+    is_moved = bpy.data.actions or scene.rigidbody_world or any(drivers)
+    return bool(is_moved or any(map(_may_deform, scene.objects)))
 
 
-def _may_deform(obj: Any) -> bool:
+def _may_deform(obj: Object) -> bool:
     """Whether its modifiers may move it in ways that glTF's bones and shape keys cannot."""
     if obj.type != "MESH" or obj.hide_render:
         return False
     kinds = {modifier.type for modifier in obj.modifiers if modifier.show_viewport}
-    if kinds <= {"ARMATURE", "SUBSURF", "MIRROR", "BEVEL"} and not (
-        kinds - {"ARMATURE"} and obj.data.shape_keys
-    ):
+    loses_shape_keys = kinds - {"ARMATURE"} and obj.data.shape_keys
+    if kinds <= {"ARMATURE", "SUBSURF", "MIRROR", "BEVEL"} and not loses_shape_keys:
         return False
     timed = {"WAVE", "OCEAN", "CLOTH", "SOFT_BODY", "NODES", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
     return bool(kinds & timed or bpy.data.actions or (obj.animation_data and obj.animation_data.drivers))
 
 
-def _deformations(scene: Any) -> Iterator[tuple[Any, list[int], list[Floats]]]:
+def _deformations(scene: Scene) -> Iterator[tuple[Object, list[int], list[Floats]]]:
     """The shapes over time of each mesh that moves and keeps its vertices."""
-    suspects: dict[Any, list[Floats]] = {obj: [] for obj in scene.objects if _may_deform(obj)}
+    suspects: dict[Object, list[Floats]] = {obj: [] for obj in scene.objects if _may_deform(obj)}
     if not suspects:
         return
     every = range(scene.frame_start, scene.frame_end + 1)
@@ -84,8 +85,7 @@ def _deformations(scene: Any) -> Iterator[tuple[Any, list[int], list[Floats]]]:
         scene.frame_set(frame)
         for obj, shapes in suspects.items() if frame in frames else ():
             vertices = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices
-            shapes.append(np.empty(3 * len(vertices), np.float32))
-            vertices.foreach_get("co", shapes[-1])
+            shapes.append(read(vertices, "co", np.float32, 3).ravel())
     scene.frame_set(scene.frame_start)
     for obj, shapes in suspects.items():
         if len({len(shape) for shape in shapes}) == 1 and np.ptp(shapes, axis=0).any():
@@ -94,7 +94,7 @@ def _deformations(scene: Any) -> Iterator[tuple[Any, list[int], list[Floats]]]:
 
 
 def _stand_in(
-    scene: Any, obj: Any, frames: list[int], shapes: list[Floats], undo: contextlib.ExitStack
+    scene: Scene, obj: Object, frames: list[int], shapes: list[Floats], undo: contextlib.ExitStack
 ) -> None:
     """A copy that plays the shapes as shape keys takes the object's place."""
     mesh = bpy.data.meshes.new_from_object(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))
@@ -106,36 +106,32 @@ def _stand_in(
     undo.callback(bpy.data.objects.remove, copy)
     obj.hide_render = True
     undo.callback(setattr, obj, "hide_render", False)
-    copy.shape_key_add()
+    keys = dynamic(copy.shape_key_add().id_data)
     for number, shape in enumerate(shapes):
         key = copy.shape_key_add(from_mix=False)
         key.data.foreach_set("co", shape)
-        for near in range(max(number - 1, 0), min(number + 2, len(frames))):
-            key.value = float(near == number)
-            key.keyframe_insert("value", frame=frames[near])
-    action = mesh.shape_keys.animation_data.action
-    undo.callback(bpy.data.actions.remove, action)
-    for point in (point for curve in curves_of(action) for point in curve.keyframe_points):
-        point.interpolation = "LINEAR"
+        weights = np.eye(len(frames))[:, [number]]
+        write_keys(keys, key.path_from_id("value"), np.array(frames), weights)
+    undo.callback(bpy.data.actions.remove, keys.animation_data.action)
 
 
-def _marker(scene: Any, lamp: Any, undo: contextlib.ExitStack) -> str:
+def _marker(scene: Scene, lamp: Object, undo: contextlib.ExitStack) -> str:
     """The name of an empty that goes wherever the lamp does."""
     empty = bpy.data.objects.new(f"{lamp.name} marker", None)
     undo.callback(bpy.data.objects.remove, empty)
-    empty.constraints.new("COPY_TRANSFORMS").target = lamp
+    dynamic(empty.constraints.new("COPY_TRANSFORMS")).target = lamp
     scene.collection.objects.link(empty)
     return str(empty.name)
 
 
-def _staging(scene: Any, undo: contextlib.ExitStack) -> dict[str, Any]:
+def _extras(scene: Scene, undo: contextlib.ExitStack) -> dict[str, object]:
     """What glTF lacks: the world, area lights, and the exposure."""
     world, color, strength = scene.world, None, 1.0
     if world:
         nodes = world.node_tree.nodes if uses_nodes(world) else ()
         background = next((node for node in nodes if node.type == "BACKGROUND"), None)
         if not background:
-            color = list(world.color)
+            color = list(world.color[:])
         elif not background.inputs[0].is_linked:
             color = list(background.inputs[0].default_value)[:3]
         strength = background.inputs[1].default_value if background else 1.0
@@ -143,7 +139,7 @@ def _staging(scene: Any, undo: contextlib.ExitStack) -> dict[str, Any]:
         {
             "object": _marker(scene, obj, undo),
             "kind": obj.data.type,
-            "color": list(obj.data.color),
+            "color": obj.data.color[:],
             "energy": obj.data.energy * 2 ** getattr(obj.data, "exposure", 0),
             "cone": getattr(obj.data, "spot_size", math.pi),
             "blend": getattr(obj.data, "spot_blend", 1),
@@ -161,7 +157,7 @@ def _staging(scene: Any, undo: contextlib.ExitStack) -> dict[str, Any]:
     }
 
 
-def _with_extras(glb: bytes, extras: dict[str, Any]) -> bytes:
+def _with_extras(glb: bytes, extras: dict[str, object]) -> bytes:
     """The exporter's own extras would hand raters every custom property of the scene."""
     (length,) = struct.unpack_from("<I", glb, 12)
     text = json.dumps(json.loads(glb[20 : 20 + length]) | {"extras": extras}).encode()

@@ -2,9 +2,9 @@
 
 import contextlib
 import re
-from typing import Any
 
 import bpy
+from bpy.types import ID
 
 _KEY = re.compile(r'\["((?:[^"\\]|\\.)*)"\]')
 
@@ -15,13 +15,13 @@ class FollowedPath:
     Undo changes every address, so call `within` before it too.
     """
 
-    def __init__(self, block: Any, path: str) -> None:
-        pieces = _KEY.split(path)
-        self._between = pieces[::2]
-        self._steps = [_Step(bpy.utils.unescape_identifier(name)) for name in pieces[1::2]]
+    def __init__(self, block: ID, path: str) -> None:
+        parts = _KEY.split(path)
+        self._between = parts[::2]
+        self._steps = [_Step(bpy.utils.unescape_identifier(name)) for name in parts[1::2]]
         self.within(block)
 
-    def within(self, block: Any) -> str:
+    def within(self, block: ID) -> str:
         """The path as it is spelled now."""
         path = self._between[0]
         for step, rest in zip(self._steps, self._between[1:], strict=True):

@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import bpy
+from bpy.types import ID, Context, Object, Scene
 
 from ....capture.compat import animated_paths
+from ....capture.rna import Dynamic, dynamic
 from ....core.errors import SceneProofError
 from ...swimmer.parameters import FACTS
 from ...swimmer.swimmer_rig import catch_up, is_live, is_swimmer
@@ -26,20 +27,20 @@ _WIDE = 1e4
 class Tunable:
     """It holds Blender's data, so use it at once."""
 
-    block: Any
+    block: ID
     path: str
     """Within the block, without the index."""
-    owner: Any
+    owner: Dynamic
     key: str
     is_custom: bool
     index: int | None
 
     @property
-    def whole(self) -> Any:
+    def whole(self) -> Dynamic:
         return self.owner[self.key] if self.is_custom else getattr(self.owner, self.key)
 
     @property
-    def value(self) -> Any:
+    def value(self) -> Dynamic:
         return self.whole if self.index is None else self.whole[self.index]
 
     @property
@@ -52,18 +53,17 @@ class Tunable:
         return f'{collection_of(self.block)}["{name}"]{"" if self.path[0] == "[" else "."}{self.inner_path}'
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Dynamic]:
         """Its limits and subtype, by the names that custom properties use."""
         if self.is_custom:
             return dict(self.owner.id_properties_ui(self.key).as_dict())
         rna = self.owner.bl_rna.properties[self.key]
-        limits = {
-            "min": rna.hard_min,
-            "max": rna.hard_max,
-            "soft_min": rna.soft_min,
-            "soft_max": rna.soft_max,
-        }
-        return limits | {"subtype": rna.subtype}
+        soft_limits = {"soft_min": rna.soft_min, "soft_max": rna.soft_max}
+        return {"min": rna.hard_min, "max": rna.hard_max, "subtype": rna.subtype} | soft_limits
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.facts.get("min", -math.inf), self.facts.get("max", math.inf)
 
     @property
     def is_color(self) -> bool:
@@ -99,27 +99,19 @@ class Tunable:
             low, high, step = (FACTS[self.key][fact] for fact in ("min", "max", "step"))
         elif high - low > min(_WIDE, 20 * max(abs(value), 1)) or not low <= value <= high:
             reach = abs(value) / 2 or 1
-            low, high = (
-                max(value - reach, facts.get("min", -math.inf)),
-                min(value + reach, facts.get("max", math.inf)),
-            )
+            low, high = max(value - reach, self.limits[0]), min(value + reach, self.limits[1])
         if isinstance(value, int):
             low, high, step = math.floor(low), math.ceil(high), 1
-        return Parameter(
-            self._label(), float(low), float(high), float(step), float(value), path=self.full_path
-        )
+        return Parameter(self.label, float(low), float(high), float(step), float(value), path=self.full_path)
 
     def fitted(self, parameter: Parameter) -> Parameter:
         """With today's value and path, and a range that the property can really take."""
         self.check_free()
-        facts = self.facts
-        least, most = facts.get("min", -math.inf), facts.get("max", math.inf)
-        if parameter.is_locked and not least <= parameter.value <= most:
-            raise SceneProofError(f"'{parameter.name}' only takes values from {least:g} to {most:g}")
         parameter.check()
-        if not parameter.is_locked and (parameter.min >= most or parameter.max <= least):
-            raise SceneProofError(f"'{parameter.name}' only takes values from {least:g} to {most:g}")
-        low, high, step = max(parameter.min, least), min(parameter.max, most), parameter.step
+        minimum, maximum = self.limits
+        low, high, step = max(parameter.min, minimum), min(parameter.max, maximum), parameter.step
+        if not (minimum <= parameter.value <= maximum if parameter.is_locked else low < high):
+            raise SceneProofError(f"'{parameter.name}' only takes values from {minimum:g} to {maximum:g}")
         if isinstance(self.value, int):
             low, high, step = math.ceil(low), math.floor(high), max(round(step), 1)
         return replace(parameter, min=float(low), max=float(high), step=float(step), path=self.full_path)
@@ -131,7 +123,7 @@ class Tunable:
             )
         if not self.is_custom and self.owner.is_property_readonly(self.key):
             raise SceneProofError(f"{self.full_path} is read-only")
-        if self.key in FACTS and is_swimmer(self.block) and not is_live(self.block):
+        if self.key in FACTS and is_swimmer(self.block) and not is_live(dynamic(self.block)):
             raise SceneProofError(
                 f"'{self.block.name}' is baked, so it ignores its settings; click Swim Live"
             )
@@ -141,36 +133,29 @@ class Tunable:
             path = self.path if holder == self.block else self.path.partition(".")[2]
             if animated_paths(holder) and _spellings(self, path) & animated_paths(holder):
                 raise SceneProofError(
-                    f"'{self._label()}' is animated or driven, which would override every candidate"
+                    f"'{self.label}' is animated or driven, which would override every candidate"
                 )
         if isinstance(self.owner, bpy.types.NodeSocket) and self.owner.is_linked and not self.owner.is_output:
-            raise SceneProofError(f"'{self._label()}' has a link plugged in, so its own value is not used")
+            raise SceneProofError(f"'{self.label}' has a link plugged in, so its own value is not used")
 
-    def _label(self) -> str:
-        owner, words = self.owner, [self.block.name]
-        modifier = (
-            re.match(rf"modifiers{_KEY}", self.path) if isinstance(self.block, bpy.types.Object) else None
-        )
+    @property
+    def label(self) -> str:
+        owner = self.owner
+        modifier = re.match(rf"modifiers{_KEY}", self.path) if isinstance(self.block, Object) else None
         group = modifier and getattr(self.block.path_resolve(modifier[0]), "node_group", None)
         sockets = [i for i in group.interface.items_tree if i.item_type == "SOCKET"] if group else []
-        if socket := next(
-            (s for s in sockets if re.search(rf"\b{re.escape(s.identifier)}\b", self.path)), None
-        ):
-            words.append(socket.name)
+        if names := [s.name for s in sockets if re.search(rf"\b{re.escape(s.identifier)}\b", self.path)]:
+            name = names[0]
         elif isinstance(owner, bpy.types.NodeSocket):
-            words.append(owner.node.label or owner.node.name if owner.is_output else owner.name)
+            name = owner.node.label or owner.node.name if owner.is_output else owner.name
         else:
-            own = (
-                self.key.replace("_", " ").title()
-                if self.is_custom
-                else owner.bl_rna.properties[self.key].name
-            )
-            words.append(own if owner == self.block else f"{getattr(owner, 'name', '')} {own}".strip())
-        letters = (
-            "RGBA" if self.is_color else "WXYZ" if "QUATERNION" in str(self.facts.get("subtype")) else "XYZW"
-        )
+            title = self.key.replace("_", " ").title()
+            own = title if self.is_custom else owner.bl_rna.properties[self.key].name
+            name = own if owner == self.block else f"{getattr(owner, 'name', '')} {own}".strip()
+        is_quaternion = "QUATERNION" in str(self.facts.get("subtype"))
+        letters = "RGBA" if self.is_color else "WXYZ" if is_quaternion else "XYZW"
         channel = "" if self.index is None else f" {letters[self.index] if self.index < 4 else self.index}"
-        return ": ".join(words) + channel
+        return f"{self.block.name}: {name}{channel}"
 
 
 def _spellings(tunable: Tunable, path: str) -> set[str]:
@@ -192,7 +177,7 @@ def resolve(full_path: str) -> Tunable:
     return resolve_in(block, parts[3])
 
 
-def resolve_in(block: Any, path: str) -> Tunable:
+def resolve_in(block: ID, path: str) -> Tunable:
     try:
         if not (parts := _LAST_STEP.fullmatch(path)):
             raise ValueError(path)
@@ -205,34 +190,28 @@ def resolve_in(block: Any, path: str) -> Tunable:
         value = tunable.value
     except (ValueError, KeyError, AttributeError, IndexError, TypeError):
         raise SceneProofError(f"'{block.name}' has no property {path}") from None
-    is_row = (
-        hasattr(value, "__len__") and not isinstance(value, str) and not hasattr(value, "keys") and len(value)
-    )
-    if type(value[0] if is_row else value) not in (int, float):
+    is_row = hasattr(value, "__len__") and not isinstance(value, str) and not hasattr(value, "keys")
+    if type(value[0] if is_row and len(value) else value) not in (int, float):
         raise SceneProofError(f"{path} of '{block.name}' is not a number or a colour")
     return tunable
 
 
-def collection_of(block: Any) -> str:
+def collection_of(block: ID) -> str:
     return next(name for name, kind in _collections().items() if isinstance(block, kind))
 
 
-def set_values(scene: Any, parameters: Iterable[Parameter], values: Mapping[str, float]) -> None:
+def set_values(scene: Scene, parameters: Iterable[Parameter], values: Mapping[str, float]) -> None:
     for parameter in parameters:
         resolve(parameter.path).set(values[parameter.name])
     catch_up(scene)
 
 
 def _collections() -> dict[str, type]:
-    properties = bpy.types.BlendData.bl_rna.properties
-    return {
-        p.identifier: getattr(bpy.types, p.fixed_type.identifier)
-        for p in properties
-        if p.type == "COLLECTION"
-    }
+    collections = (p for p in dynamic(bpy.types.BlendData).bl_rna.properties if p.type == "COLLECTION")
+    return {p.identifier: getattr(bpy.types, p.fixed_type.identifier) for p in collections}
 
 
-def resolve_button(shown: Any, key: str, index: int) -> Tunable:
+def resolve_button(shown: Dynamic, key: str, index: int) -> Tunable:
     """A property of any struct. The nodes of a material, a light or a world are reached through it."""
     holder = shown.id_data
     try:
@@ -242,11 +221,8 @@ def resolve_button(shown: Any, key: str, index: int) -> Tunable:
     is_custom = key not in shown.bl_rna.properties
     path += f'["{bpy.utils.escape_identifier(key)}"]' if is_custom else f".{key}" if path else key
     if holder.is_embedded_data:
-        owners = (
-            b
-            for name in ("materials", "lights", "worlds", "textures", "scenes")
-            for b in getattr(bpy.data, name)
-        )
+        kinds = bpy.data.materials, bpy.data.lights, bpy.data.worlds, bpy.data.textures, bpy.data.scenes
+        owners = (block for kind in kinds for block in dynamic(kind))
         if not (owner := next((b for b in owners if getattr(b, "node_tree", None) == holder), None)):
             raise SceneProofError("this property cannot be tuned")
         holder, path = owner, f"node_tree.{path}"
@@ -255,12 +231,10 @@ def resolve_button(shown: Any, key: str, index: int) -> Tunable:
     return replace(tunable, index=index) if is_one_of_several else tunable
 
 
-def clicked(context: Any) -> Tunable | None:
+def clicked(context: Context) -> Tunable | None:
     """The property under the mouse, if it is a number or a colour."""
     # Only the index is taken from `property`: in Blender 4 its path lacks the way to the struct.
-    shown, rna, place = (
-        getattr(context, name, None) for name in ("button_pointer", "button_prop", "property")
-    )
+    shown, rna, place = (getattr(context, key, None) for key in ("button_pointer", "button_prop", "property"))
     if shown is None or rna is None or not place or shown.id_data is None:
         return None
     of_interface = bpy.types.Screen, bpy.types.WindowManager, bpy.types.WorkSpace, bpy.types.Brush

@@ -1,6 +1,5 @@
 """A study's work inside the child Blender."""
 
-from ....capture.rna import dynamic
 import contextlib
 import json
 import time
@@ -14,6 +13,7 @@ from ....capture.files.loading import close_file
 from ....capture.files.lost_files import file_places, find_lost_files, lost_files
 from ....capture.files.saved_copies import edited_copy, save_copy
 from ....capture.files.snapshot import take_snapshot
+from ....capture.rna import dynamic
 from ....core.errors import SceneProofError
 from ....core.findings import FileReport, FileStatus
 from ....core.io.records import from_plain

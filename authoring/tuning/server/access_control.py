@@ -43,9 +43,8 @@ class AccessControl:
             cause = f"too many requests: the limit is {self._limit.a_minute} a minute"
             raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait))})
         if self._token:
-            given = request.query_params.get("token") or request.headers.get(
-                "authorization", ""
-            ).removeprefix("Bearer ")
+            bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+            given = request.query_params.get("token") or bearer
             if not secrets.compare_digest(given.encode(errors="replace"), self._token.encode()):
                 cause = "the token is wrong or missing; use the whole link that you were sent"
                 raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})

@@ -8,7 +8,6 @@ import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import anyio
 from starlette.applications import Starlette
@@ -106,10 +105,8 @@ class _Site:
         candidate = await run_in_threadpool(self._crowd.serve, medium)
         if candidate is None:
             raise HTTPException(503, "the first candidates are still being made", {"Retry-After": "1"})
-        values = self._crowd.values(candidate)
-        return JSONResponse(
-            {"id": candidate, "values": {name: values[name] for name in self._crowd.space.names}}
-        )
+        values = dict(zip(self._crowd.space.names, self._crowd.database.values[candidate], strict=True))
+        return JSONResponse({"id": candidate, "values": values})
 
     async def rate(self, request: Request) -> Response:
         sent = await _json_object(request)
@@ -119,7 +116,11 @@ class _Site:
         candidate, rating, key = sent["candidate"], sent["rating"], request.headers.get("idempotency-key")
         if type(candidate) is not int:
             raise HTTPException(400, "'candidate' must be the id that /api/candidate gave")
-        if isinstance(rating, bool) or rating not in range(BEST_RATING + 1):
+        if (
+            isinstance(rating, bool)
+            or not isinstance(rating, int | float)
+            or rating not in range(BEST_RATING + 1)
+        ):
             raise HTTPException(400, f"'rating' must be a whole number from 0 to {BEST_RATING}")
         if key and len(key) > MAX_KEY_LETTERS:
             raise HTTPException(400, f"the Idempotency-Key is longer than {MAX_KEY_LETTERS} characters")
@@ -134,9 +135,8 @@ class _Site:
             async with self._one_swim:
                 if await request.is_disconnected():
                     raise HTTPException(408, "the page stopped waiting")
-                swims = await run_in_threadpool(
-                    swim_preview.swims, SwimSettings(**self._crowd.values(candidate)), candidate
-                )
+                settings = SwimSettings(**self._crowd.values(candidate))
+                swims = await run_in_threadpool(swim_preview.swims, settings, candidate)
             return Response(swims, media_type="application/octet-stream")
         if not (path := self._folder.previews / f"{candidate}.glb").is_file():
             raise HTTPException(404, "this candidate's preview was deleted")
@@ -152,7 +152,7 @@ def _medium(named: object) -> str:
     return named
 
 
-async def _json_object(request: Request) -> dict[str, Any]:
+async def _json_object(request: Request) -> dict[str, object]:
     body = b""
     try:
         with anyio.fail_after(_BODY_SECONDS):
@@ -170,15 +170,11 @@ async def _json_object(request: Request) -> dict[str, Any]:
 
 
 async def _refusal(request: Request, error: Exception) -> Response:
-    if not isinstance(error, HTTPException):
-        is_unknown = isinstance(error, UnknownCandidate)
-        if not is_unknown:
-            print(f"sceneproof: {error}", flush=True)
-        error = (
-            HTTPException(404, str(error))
-            if is_unknown
-            else HTTPException(503, "the server cannot store anything")
-        )
+    if isinstance(error, UnknownCandidate):
+        error = HTTPException(404, str(error))
+    elif not isinstance(error, HTTPException):
+        print(f"sceneproof: {error}", flush=True)
+        error = HTTPException(503, "the server cannot store anything")
     if request.scope["path"] == "/":
         return Response(error.detail, error.status_code, error.headers, "text/plain")
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)

@@ -205,17 +205,19 @@ def test_a_flight_is_kept_as_a_walkthrough_in_a_copy(take, empty_file):
 def test_a_scripted_performance_finishes_the_course(tmp_path, capsys):
     path = workshop.SAMPLES / "sky_course.blend"
     workshop.open_file(path)
-    stage = FlightScene(bpy.context.scene, bpy.context.evaluated_depsgraph_get(), FlightOptions("Tuft"))
+    flight_scene = FlightScene(
+        bpy.context.scene, bpy.context.evaluated_depsgraph_get(), FlightOptions("Tuft")
+    )
     studio = Studio(Person(0.8), Webcam((160, 120), fps=10, shutter=0, bystander="stand"))
-    pictures, sound = zip(*play(stage.performance, studio), strict=True)
-    assert stage.performance.course.is_finished
+    pictures, sound = zip(*play(flight_scene.performance, studio), strict=True)
+    assert flight_scene.performance.course.is_finished
 
     # Lossless, because any other recording is another performance, which no longer reacts to the flight.
     recording = write_video(tmp_path / "take.avi", [*pictures, *pictures[-1:] * 3], 10, "FFV1")
     wavfile.write(tmp_path / "take.wav", RATE, np.concatenate(sound))
     copy = tmp_path / "flown.blend"
     assert perform(path, "--video", recording, "--audio", tmp_path / "take.wav", "--output", copy) == 0
-    assert stage.performance.course.score in capsys.readouterr().out
+    assert flight_scene.performance.course.score in capsys.readouterr().out
     workshop.open_file(copy)
     bpy.context.scene.frame_set(3000)
     assert workshop.named("Timer")["clouds"] == 8

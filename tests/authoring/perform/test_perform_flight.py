@@ -31,12 +31,12 @@ def flown(controls, seconds=3, mode=Mode.SIDE_VIEW, fps=24):
     return performance.flight
 
 
-def staged(name, **options):
-    stage = FlightScene(
+def recording(name, **options):
+    flight_scene = FlightScene(
         bpy.context.scene, bpy.context.evaluated_depsgraph_get(), FlightOptions(name, **options)
     )
-    stage.performance.is_recording = True
-    return stage
+    flight_scene.performance.is_recording = True
+    return flight_scene
 
 
 def add_camera(**options):
@@ -84,10 +84,10 @@ def test_the_flyer_stays_inside_thin_and_instanced_walls(empty_file, speed):
     holder = workshop.add("plane", "Holder", size=0.001, location=(0, 0, -1.9))
     room.parent, holder.instance_type, room.location = holder, "FACES", (0, 0, 1.9)
     add_camera()
-    stage = staged("Camera", speed=speed)
+    flight_scene = recording("Camera", speed=speed)
     for second, lean in enumerate((0, 0, 30, -10, 0, 25, 0), 1):
-        stage.performance.advance(second * 1.5, asking(0.9 * (second != 5), lean))
-    places = np.array([moment.motion[:3, 3] for moment in stage.performance.frames])
+        flight_scene.performance.advance(second * 1.5, asking(0.9 * (second != 5), lean))
+    places = np.array([frame.motion[:3, 3] for frame in flight_scene.performance.frames])
     assert (np.abs(places) <= np.array([3, 4.5, 2]) - 0.28).all()
     assert np.abs(places).max(axis=0)[1:] == pytest.approx([4.2, 1.7], abs=0.02)
 
@@ -95,7 +95,7 @@ def test_the_flyer_stays_inside_thin_and_instanced_walls(empty_file, speed):
 def test_an_object_that_stands_on_the_floor_takes_off_and_lands_on_it(empty_file):
     workshop.add("plane", "Floor", size=200)
     workshop.add("cube", "Sled", location=(0, 0, 0.1), scale=(1, 1, 0.1))
-    performance = staged("Sled", mode=Mode.SIDE_VIEW).performance
+    performance = recording("Sled", mode=Mode.SIDE_VIEW).performance
     performance.advance(2, asking(lean=10))
     assert performance.flight.position[2] > 3
     performance.advance(9, asking(0))
@@ -109,12 +109,12 @@ def test_baked_keys_replay_the_flight_under_a_turned_and_scaled_parent(empty_fil
     parent, flyer = bpy.context.object, workshop.add("cone", rotation=(0.4, 0, 0.5), location=(1, 0, 0))
     parent.scale, flyer.scale, flyer.delta_location = (2, 2, 2), (1, -0.5, 1), (0, 0.5, 0)
     flyer.parent, flyer.rotation_mode = parent, rotation_mode
-    stage = staged("Prop")
-    stage.performance.advance(6, asking(lean=30))
-    bake(stage, bpy.context.scene, 10)
+    flight_scene = recording("Prop")
+    flight_scene.performance.advance(6, asking(lean=30))
+    bake(flight_scene, bpy.context.scene, 10)
     for index in (0, 40, 144):
         bpy.context.scene.frame_set(10 + index)
-        expected = stage.performance.frames[index].motion @ stage.start_pose
+        expected = flight_scene.performance.frames[index].motion @ flight_scene.start_pose
         assert np.array(flyer.matrix_world) == pytest.approx(expected, abs=1e-3)
     assert flyer["perform_lean"] == 30
     turns = [[key.co.y for key in c.keyframe_points] for c in own_curves(flyer) if "rotation" in c.data_path]
@@ -127,38 +127,38 @@ def test_baking_keeps_other_keys_and_spares_whoever_shares_the_action(empty_file
     for frame in (1, 20, 200):
         flyer.keyframe_insert("location", frame=frame)
     twin = flyer.copy()
-    stage = staged("Prop")
-    stage.performance.advance(1, asking())
-    bake(stage, bpy.context.scene, 10)
+    flight_scene = recording("Prop")
+    flight_scene.performance.advance(1, asking())
+    bake(flight_scene, bpy.context.scene, 10)
     assert [key.co.x for key in own_curves(twin)[2].keyframe_points] == [1, 20, 200]
     assert [key.co.x for key in own_curves(flyer)[2].keyframe_points] == [1, *range(10, 35), 200]
 
 
 def test_a_walkthrough_has_the_cameras_path_and_lens(empty_file):
     camera = add_camera(location=(0, 0, 2))
-    stage = staged("Camera")
-    stage.performance.advance(2, asking())
-    keep_walkthrough(stage, bpy.context.scene)
+    flight_scene = recording("Camera")
+    flight_scene.performance.advance(2, asking())
+    keep_walkthrough(flight_scene, bpy.context.scene)
     (kept,) = walkthrough.stored_in(bpy.context.scene)
     assert kept.seconds == 2 and camera.animation_data is None
     assert kept.poses[0].position == pytest.approx((0, 0, 2))
-    assert kept.poses[-1].position == pytest.approx(stage.performance.flight.position, abs=0.1)
+    assert kept.poses[-1].position == pytest.approx(flight_scene.performance.flight.position, abs=0.1)
     assert kept.poses[0].field_of_view == pytest.approx(math.degrees(camera.data.angle))
 
 
 @pytest.fixture
 def course():
     bpy.ops.wm.open_mainfile(filepath=str(COURSE), use_scripts=False)
-    return staged("Tuft")
+    return recording("Tuft")
 
 
-def put(stage, name, offset=(0, 0, 0)):
-    flight = stage.performance.flight
+def put(flight_scene, name, offset=(0, 0, 0)):
+    flight = flight_scene.performance.flight
     flight.position, flight.is_airborne = np.add(workshop.named(name).location, offset) * (1, 0, 1), True
 
 
-def shown(stage, name):
-    stage.show()
+def shown(flight_scene, name):
+    flight_scene.show()
     return workshop.named(name).evaluated_get(bpy.context.evaluated_depsgraph_get())
 
 
@@ -211,4 +211,4 @@ def test_the_windmill_spins_up_and_blows_the_flyer_away(course):
 def test_a_course_from_a_later_version_is_refused(course):
     bpy.context.scene["sceneproof_course"] = 2
     with pytest.raises(SceneProofError, match="Update SceneProof"):
-        staged("Tuft")
+        recording("Tuft")

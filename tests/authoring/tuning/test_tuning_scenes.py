@@ -3,6 +3,7 @@
 import json
 import struct
 import time
+from pathlib import Path
 
 import bpy
 import pytest
@@ -121,6 +122,16 @@ def test_a_preview_plays_a_modifiers_motion_and_leaves_the_scene_alone(tmp_path)
     assert played["extras"]["lights"][0]["object"] in [node["name"] for node in played["nodes"]]
     assert (len(bpy.data.objects), len(bpy.data.actions), scene.frame_current) == (2, 0, 5)
     assert not named("Sea").hide_render
+
+
+@pytest.mark.capture
+def test_a_preview_of_an_animated_scene_shows_what_geometry_nodes_scatter(tmp_path):
+    open_file(Path(__file__).parents[2] / "stored" / "0.1.0" / "courtyard.blend")
+    named("Crate").keyframe_insert("location", frame=1)
+    bpy.context.scene.frame_start, bpy.context.scene.frame_end = 5, 8
+    played = contents(preview_of(bpy.context.scene, tmp_path))
+    scatter = next(node for node in played["nodes"] if node["name"] == "Pebbles")
+    assert sum("mesh" in played["nodes"][child] for child in scatter["children"]) > 1
 
 
 def test_a_scene_study_never_serves_a_spike_and_applies_to_a_copy(tmp_path, capsys):

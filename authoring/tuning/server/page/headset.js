@@ -14,9 +14,9 @@ export class Headset {
   #hasClicked = false;
   #isCatchingUp = false;
 
-  constructor(stage, question, rate) {
-    Object.assign(this, { stage, rate, xr: stage.renderer.xr, panel: new Panel(question) });
-    this.panel.rotation.set(-(stage.subject.dip ?? 0), 0, 0, "YXZ");
+  constructor(viewport, question, rate) {
+    Object.assign(this, { viewport, rate, xr: viewport.renderer.xr, panel: new Panel(question) });
+    this.panel.rotation.set(-(viewport.subject.dip ?? 0), 0, 0, "YXZ");
     this.dot = new THREE.Mesh(new THREE.CircleGeometry(0.008, 16), overlay());
     this.ring = new THREE.Mesh(new THREE.RingGeometry(0.05, 0.064, RING_STEPS, 1, Math.PI / 2), overlay({ color: 0xffd166 }));
     this.dot.renderOrder = this.ring.renderOrder = 11;
@@ -24,12 +24,12 @@ export class Headset {
     this.pointers = [0, 1].map((number) => this.#pointer(number));
     this.group = new THREE.Group().add(this.panel, this.dot, ...this.pointers);
     this.group.visible = false;
-    stage.scene.add(this.group);
-    stage.onFrame = (elapsed) => stage.isInVr && this.#follow(elapsed);
+    viewport.scene.add(this.group);
+    viewport.onFrame = (elapsed) => viewport.isInVr && this.#follow(elapsed);
   }
 
   async toggle(onChange) {
-    if (this.stage.isInVr) return this.xr.getSession().end();
+    if (this.viewport.isInVr) return this.xr.getSession().end();
     const session = await navigator.xr.requestSession("immersive-vr");
     await this.xr.setSession(session);
     session.addEventListener("end", () => onChange((this.group.visible = false)));
@@ -61,7 +61,7 @@ export class Headset {
   }
 
   #follow(elapsed) {
-    const head = this.stage.camera;
+    const head = this.viewport.camera;
     const ahead = head.getWorldDirection(new THREE.Vector3());
     const away = Math.atan2(-ahead.x, -ahead.z) - this.panel.rotation.y;
     const turn = Math.atan2(Math.sin(away), Math.cos(away));

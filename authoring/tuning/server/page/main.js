@@ -7,7 +7,7 @@ const page = document.body.dataset;
 // A double click must not rate a candidate that nobody has seen.
 const LOOK_MILLISECONDS = 400;
 
-let stage, headset, shown, next, rated = 0;
+let viewport, headset, shown, next, rated = 0;
 const server = new Server(tell);
 
 function tell(text) {
@@ -27,7 +27,7 @@ async function load(medium) {
   for (;;) {
     try {
       const { id } = await server.json(`api/candidate?medium=${medium}`);
-      return { id, medium, preview: await stage.subject.read(await server.bytes(`api/previews/${id}`)) };
+      return { id, medium, preview: await viewport.subject.read(await server.bytes(`api/previews/${id}`)) };
     } catch (error) {
       tell(`A candidate cannot be shown: ${error.message}.`);
       await pause(3000);
@@ -44,7 +44,7 @@ async function advance() {
   if (awaited !== next) return;
   next = load(candidate.medium);
   shown = candidate;
-  stage.show(candidate.preview);
+  viewport.show(candidate.preview);
   Object.assign(page, { candidate: candidate.id, medium: candidate.medium });
   tell("");
   await pause(LOOK_MILLISECONDS);
@@ -90,14 +90,14 @@ async function toggleVr() {
 
 async function start() {
   if (page.lack) throw new Error(page.lack);
-  const [{ Stage }, { Headset }, { createSubject }] = await Promise.all([
-    import("./stage.js"),
+  const [{ Viewport }, { Headset }, { createSubject }] = await Promise.all([
+    import("./viewport.js"),
     import("./headset.js"),
     page.subject === "swimmer" ? import("./swimmers.js") : import("./scenery.js"),
   ]);
-  stage = new Stage(document.querySelector("canvas"));
-  stage.subject = await createSubject(stage, server);
-  headset = new Headset(stage, document.getElementById("question").textContent, rate);
+  viewport = new Viewport(document.querySelector("canvas"));
+  viewport.subject = await createSubject(viewport, server);
+  headset = new Headset(viewport, document.getElementById("question").textContent, rate);
   buttons.forEach((button, rating) => button.addEventListener("click", () => rate(rating)));
   addEventListener("keydown", (event) => {
     const isPlain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);

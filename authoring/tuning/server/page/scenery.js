@@ -10,8 +10,8 @@ const VR_DIP = THREE.MathUtils.degToRad(10);
 const UP = new THREE.Vector3(0, 1, 0);
 const TONE_MAPPINGS = { Standard: THREE.LinearToneMapping, "Khronos PBR Neutral": THREE.NeutralToneMapping };
 
-export function createSubject(stage) {
-  return new Scenery(stage);
+export function createSubject(viewport) {
+  return new Scenery(viewport);
 }
 
 class Scenery {
@@ -20,13 +20,13 @@ class Scenery {
   dip = VR_DIP;
   ambient = new THREE.AmbientLight();
 
-  constructor(stage) {
-    this.stage = stage;
-    stage.scene.add(this.stand, this.ambient);
-    const room = new THREE.PMREMGenerator(stage.renderer).fromScene(new RoomEnvironment(), 0.04, 0.1, 100, { size: 64 });
-    stage.scene.environment = room.texture;
-    stage.renderer.shadowMap.enabled = true;
-    stage.renderer.xr.addEventListener("sessionend", () => this.controls?.reset());
+  constructor(viewport) {
+    this.viewport = viewport;
+    viewport.scene.add(this.stand, this.ambient);
+    const room = new THREE.PMREMGenerator(viewport.renderer).fromScene(new RoomEnvironment(), 0.04, 0.1, 100, { size: 64 });
+    viewport.scene.environment = room.texture;
+    viewport.renderer.shadowMap.enabled = true;
+    viewport.renderer.xr.addEventListener("sessionend", () => this.controls?.reset());
   }
 
   read(bytes) {
@@ -35,23 +35,23 @@ class Scenery {
 
   show(gltf) {
     this.stand.position.y = 0;
-    const staging = gltf.parser.json.extras;
+    const extras = gltf.parser.json.extras;
     // Only once: framing each candidate anew would hide a change of size or place.
-    if (!this.controls) this.#frame(gltf, staging);
+    if (!this.controls) this.#frame(gltf, extras);
     this.holder.traverse(release);
     this.holder.clear().add(gltf.scene);
     gltf.scene.traverse((part) => {
       part.castShadow = part.receiveShadow = part.isMesh;
       part.frustumCulled = false;
     });
-    this.#light(gltf.scene, staging);
+    this.#light(gltf.scene, extras);
     this.mixer = new THREE.AnimationMixer(gltf.scene);
-    gltf.animations.forEach((clip) => this.mixer.clipAction(clip).play());
+    gltf.animations.forEach((clip) => this.mixer.clipAction(fromZero(clip)).play());
   }
 
   play(seconds) {
     this.mixer.setTime(seconds);
-    const { camera, isInVr } = this.stage;
+    const { camera, isInVr } = this.viewport;
     this.stand.position.y = isInVr ? this.lift : 0;
     if (isInVr) return;
     // A phone held upright still shows the whole width.
@@ -61,12 +61,12 @@ class Scenery {
     this.controls.update();
   }
 
-  #frame(gltf, staging) {
+  #frame(gltf, extras) {
     const bounds = new THREE.Box3().setFromObject(gltf.scene).getBoundingSphere(new THREE.Sphere());
     const radius = Math.max(bounds.radius, 1e-6);
     const ahead = new THREE.Vector3(-0.5, -0.35, -0.8).normalize();
     const eye = bounds.center.clone().addScaledVector(ahead, -3 * radius);
-    const own = named(gltf.scene, staging.camera);
+    const own = named(gltf.scene, extras.camera);
     this.halfHeight = this.halfWidth = 0.42;
     if (own?.isPerspectiveCamera) {
       own.getWorldPosition(eye);
@@ -79,7 +79,7 @@ class Scenery {
     this.holder.scale.setScalar(SUBJECT_METRES / distance);
     this.holder.rotation.y = turn;
     this.holder.position.copy(eye).applyAxisAngle(UP, turn).multiplyScalar(-SUBJECT_METRES / distance);
-    this.controls = new OrbitControls(this.stage.camera, this.stage.canvas);
+    this.controls = new OrbitControls(this.viewport.camera, this.viewport.canvas);
     this.controls.target.copy(ahead).applyAxisAngle(UP, turn).multiplyScalar(SUBJECT_METRES);
     this.controls.update();
     this.controls.saveState();
@@ -87,19 +87,19 @@ class Scenery {
     this.lift = Math.max(-SUBJECT_METRES * Math.sin(VR_DIP) - this.controls.target.y, 0);
   }
 
-  #light(model, staging) {
-    const { scene, renderer } = this.stage;
-    const world = new THREE.Color(...(staging.world ?? [0.18, 0.2, 0.23])).multiplyScalar(staging.worldStrength);
+  #light(model, extras) {
+    const { scene, renderer } = this.viewport;
+    const world = new THREE.Color(...(extras.world ?? [0.18, 0.2, 0.23])).multiplyScalar(extras.worldStrength);
     const brightness = (world.r + world.g + world.b) / 3;
     scene.background = world;
     // The room gives metals something to mirror, and lights a scene that has no light of its own.
-    scene.environmentIntensity = staging.lights.length ? 0.4 * brightness : Math.max(brightness, 0.8);
+    scene.environmentIntensity = extras.lights.length ? 0.4 * brightness : Math.max(brightness, 0.8);
     this.ambient.color = world;
     this.ambient.intensity = 0.6 * Math.PI;
-    renderer.toneMapping = TONE_MAPPINGS[staging.view] ?? THREE.AgXToneMapping;
-    renderer.toneMappingExposure = staging.exposure;
+    renderer.toneMapping = TONE_MAPPINGS[extras.view] ?? THREE.AgXToneMapping;
+    renderer.toneMappingExposure = extras.exposure;
     this.stand.updateMatrixWorld();
-    staging.lights.forEach((lamp, number) => {
+    extras.lights.forEach((lamp, number) => {
       const node = named(model, lamp.object);
       if (!node) return;
       const light = lightOf(lamp, this.holder.scale.x);
@@ -119,6 +119,13 @@ class Scenery {
       }
     });
   }
+}
+
+// A clip keeps the times of the scene's frames. Its tracks may share their arrays.
+function fromZero(clip) {
+  const start = clip.tracks.reduce((first, track) => Math.min(first, track.times[0]), Infinity);
+  for (const track of clip.tracks) track.times = track.times.map((time) => time - start);
+  return clip.resetDuration();
 }
 
 function lightOf({ kind, color, energy, cone, blend }, scale) {

@@ -6,12 +6,12 @@ const { clamp, damp, smoothstep, radToDeg } = THREE.MathUtils;
 const HANDS_OFF_SECONDS = 4;
 const FRAMED_METRES = { across: 4.2, up: 3.9 };
 
-export async function createSubject(stage, server) {
-  return new Pod(stage, await server.json("api/swimmer"));
+export async function createSubject(viewport, server) {
+  return new Pod(viewport, await server.json("api/swimmer"));
 }
 
 class Pod {
-  constructor(stage, body) {
+  constructor(viewport, body) {
     this.ocean = new Ocean();
     this.framesASecond = body.framesASecond;
     this.stride = 3 + 4 * body.bones.length;
@@ -20,9 +20,9 @@ class Pod {
     this.dolphins = Array.from({ length: body.swimmers }, () => dolphinOf(body, geometry, skin));
     const zUp = new THREE.Group().add(...this.dolphins);
     zUp.rotation.x = -Math.PI / 2;
-    stage.scene.add(this.ocean, zUp);
-    this.stage = stage;
-    this.view = new View(stage);
+    viewport.scene.add(this.ocean, zUp);
+    this.viewport = viewport;
+    this.view = new View(viewport);
   }
 
   read(bytes) {
@@ -46,7 +46,7 @@ class Pod {
     // They fade away and back where the swim starts again.
     this.ocean.uniforms.murk.value = 1 - smoothstep(Math.min(seconds, length - seconds), 0, 0.4);
     const places = this.dolphins.map(({ skeleton }) => skeleton.bones[3].getWorldPosition(new THREE.Vector3()));
-    if (!this.stage.isInVr) this.view.follow(places, elapsed, seconds < this.seconds);
+    if (!this.viewport.isInVr) this.view.follow(places, elapsed, seconds < this.seconds);
     this.seconds = seconds;
   }
 

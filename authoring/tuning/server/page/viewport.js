@@ -3,7 +3,7 @@ import * as THREE from "three";
 
 const SLOW_FRAME_SECONDS = 0.05;
 
-export class Stage {
+export class Viewport {
   scene = new THREE.Scene();
   camera = new THREE.PerspectiveCamera(50, 1, 0.05, 400);
   subject = null;
