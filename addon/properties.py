@@ -47,8 +47,8 @@ def _on_look(self: Dynamic, context: Context) -> None:
 
 def _on_row(self: Dynamic, context: Context) -> None:
     redraw(viewport=True)
-    if dynamic(bpy.ops).sceneproof.show.poll():
-        dynamic(bpy.ops).sceneproof.show("EXEC_DEFAULT", True)
+    if (show := dynamic(bpy.ops).sceneproof.show).poll():
+        show("EXEC_DEFAULT", True)
 
 
 def _on_swept_object(self: Dynamic, context: Context) -> None:
@@ -192,11 +192,7 @@ class Options(bpy.types.PropertyGroup):
             name="Sweep",
             description="What Render Sweep renders",
             items=[
-                (
-                    "OBJECTS",
-                    "Objects",
-                    "Each selected object alone, from every side, under a fixed lamp",
-                ),
+                ("OBJECTS", "Objects", "Each selected object alone, from every side, under a fixed lamp"),
                 ("SCENE", "Scene", "The scene under its own lights, from its cameras and walkthroughs"),
             ],
         ),
@@ -295,12 +291,8 @@ def on_window_manager() -> dict[str, object]:
 
 def on_scene() -> dict[str, object]:
     """Plain properties are only stored once they are set, whereas merely reading a group would add it."""
-    automatic = (
-        choices.AUTOMATIC,
-        "Auto Profile",
-        "What a sceneproof.toml above the file says, or else Default",
-        0,
-    )
+    hint = "What a sceneproof.toml above the file says, or else Default"
+    automatic = choices.AUTOMATIC, "Auto Profile", hint, 0
     from_file = choices.FROM_FILE, "From File", "A profile of your own, in TOML", 1
     profiles = [
         (name, *_PROFILES.get(name, (name.capitalize(), f"The profile '{name}'")), _stable_number(name))

@@ -6,28 +6,15 @@ from contextlib import ExitStack
 import bpy
 from bpy.app import handlers
 
-from .. import operators
+from .. import operators, panels
 from ..authoring import own_values
 from ..authoring.tuning.blender import study_rows
 from ..capture.rna import Dynamic, dynamic
 from ..core.discovery import modules_of
 from ..operators import calibration_ops
 from ..operators.validate_ops import Cancel
-from ..panels import (
-    details_panel,
-    icons,
-    main_panel,
-    mirror,
-    motion_panel,
-    swimmer_panel,
-    tuning_panel,
-    viewport,
-    views_panel,
-)
-from ..panels.export_panel import ExportPanel
-from ..panels.findings_panel import FindingList, Findings, NotChecked
-from ..panels.inspect_panel import Inspect, draw_pass_switch
-from ..panels.perform_panel import Perform
+from ..panels import icons, main_panel, mirror, swimmer_panel, tuning_panel, viewport
+from ..panels.inspect_panel import draw_pass_switch
 from ..ui_state import (
     live_swimmers,
     motion_results,
@@ -46,23 +33,18 @@ from ..ui_state import (
 from ..ui_state.main_loop import stop_timer
 from . import properties
 
-CLASSES = (
-    *properties.CLASSES,
-    *(
-        cls
-        for module in modules_of(operators)
-        for cls in vars(module).values()
-        if isinstance(cls, type) and cls.__module__ == module.__name__ and "bl_idname" in vars(cls)
-    ),
-    *(details_panel.EnlargePictures, views_panel.EnlargeMaps, FindingList, tuning_panel.StudyList),
-    # Sub-panels without a `bl_order` appear in this order.
-    *(main_panel.Main, Findings, NotChecked, ExportPanel, Inspect, main_panel.Settings),
-    *(*motion_panel.CLASSES, Perform, swimmer_panel.Swimmer, tuning_panel.Tune, views_panel.Views),
-)
+_FOUND = [
+    cls
+    # A panel must come after its parent.
+    for module in dict.fromkeys((main_panel, *modules_of(panels), *modules_of(operators)))
+    for cls in vars(module).values()
+    if isinstance(cls, type) and cls.__module__ == module.__name__ and "bl_idname" in vars(cls)
+]
+CLASSES = (*properties.CLASSES, *_FOUND)
 # Before another file is opened, and when the add-on is disabled.
 _ON_LEAVING_FILE = (
-    *(runner.cancel, report_page.stop, staleness.stop, store.reset, viewport.release),
-    *(calibration_ops.stop, playhead.stop, motion_results.forget, performing.abandon),
+    *(runner.cancel, report_page.task.stop, staleness.stop, store.reset, viewport.release),
+    *(calibration_ops.stop, playhead.task.stop, motion_results.forget, performing.abandon),
     *(rating_session.leave_file, walkthroughs.forget, view_jobs.hide_unseen),
 )
 

@@ -37,7 +37,11 @@ class Button(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if reason := cls.why_disabled(context):
+        try:
+            reason = cls.why_disabled(context)
+        except SceneProofError as error:
+            reason = as_sentence(str(error)).removesuffix(".")
+        if reason:
             cls.poll_message_set(reason)
         return not reason
 

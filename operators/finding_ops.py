@@ -111,11 +111,11 @@ class OpenReport(JobButton):
 
     bl_idname, bl_label = "sceneproof.open_report", "Open Report"
     requires = {
-        "The report is being written": lambda _: not report_page.is_busy(),
+        "The report is being written": lambda _: not report_page.task.steps,
         "Validate first": lambda _: state.results,
     }
 
     def act(self, context: Context) -> None:
         assert state.results
         notes = [f"Changed after this validation: {listed(sorted(state.changed))}."] if state.changed else []
-        report_page.start(state.results.as_report(notes))
+        report_page.task.start(report_page.write(state.results.as_report(notes)))

@@ -13,7 +13,7 @@ from ..core.errors import SceneProofError
 from ..core.findings import Elements
 from ..core.wording import listed
 from ..ui_state import focus, validation_jobs
-from ..ui_state.store import as_sentence, say, state
+from ..ui_state.store import say, state
 from .base import Button, Outcome, active_entry, current_entry, why_no_finding, why_not_current
 from .repairs import RepairPlan, editable_mesh_object, plan_for, users_of
 
@@ -30,10 +30,7 @@ class SelectElements(Button):
             return reason
         if (elements := active_entry().finding.elements) is None:
             return "This finding is about no particular faces, edges or vertices"
-        try:
-            obj = editable_mesh_object(elements.source)
-        except SceneProofError as error:
-            return _as_tooltip(error)
+        obj = editable_mesh_object(elements.source)
         return "" if focus.selectable(context, obj) else f"'{obj.name}' is hidden, or cannot be selected"
 
     def act(self, context: Context) -> None:
@@ -78,13 +75,9 @@ class Fix(Button):
 
     @classmethod
     def why_disabled(cls, context: Context) -> str:
-        if reason := why_not_current(context):
-            return reason
-        try:
+        if not (reason := why_not_current(context)):
             plan_for(active_entry().finding)
-        except SceneProofError as error:
-            return _as_tooltip(error)
-        return ""
+        return reason
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         entry = active_entry()
@@ -119,10 +112,6 @@ def _caution(plan: RepairPlan, name: str | None) -> str:
     others = [user for user in users_of(plan.block) if user != name]
     shared = f"'{plan.block.name}' is shared: {listed(others)} will change too." if others else ""
     return f"{shared} {plan.caution}".strip()
-
-
-def _as_tooltip(error: SceneProofError) -> str:
-    return as_sentence(str(error)).removesuffix(".")
 
 
 def _nearest(items: Dynamic, elements: Elements) -> set[int]:

@@ -96,10 +96,7 @@ class RemoveFromStudy(Button):
 
     bl_idname, bl_label = "sceneproof.remove_from_study", "Remove from Study"
     bl_options = {"UNDO", "INTERNAL"}
-    requires = {
-        **_NOT_RATING,
-        "Pick a parameter in the list": _is_row_chosen,
-    }
+    requires = {**_NOT_RATING, "Pick a parameter in the list": _is_row_chosen}
 
     def act(self, context: Context) -> None:
         manager, rows = dynamic(context.window_manager), _rows(context)

@@ -11,7 +11,7 @@ from .text import message_box, paragraph
 
 class ExportPanel(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_export", "Export"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 30
 
     def draw(self, context: Context) -> None:
         layout, chosen = self.layout, options()

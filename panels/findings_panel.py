@@ -72,6 +72,7 @@ class FindingList(bpy.types.UIList):
 
 class Findings(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_findings", "Findings"
+    bl_order, bl_options = 10, set()
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -110,15 +111,15 @@ class Findings(SubPanel):
         _draw_changes(layout, context)
         if state.active:
             details_panel.draw(layout.box(), context, state.active)
-        if report_page.is_busy():
-            layout.progress(text="Writing the report", factor=report_page.progress)
+        if report_page.task.steps:
+            layout.progress(text="Writing the report", factor=report_page.task.progress)
         else:
             layout.operator("sceneproof.open_report", icon="URL")
 
 
 class NotChecked(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_not_checked", "Not Checked"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 20
 
     @classmethod
     def poll(cls, context: Context) -> bool:

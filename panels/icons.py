@@ -17,8 +17,6 @@ from ..ui_state.store import discard, scratch_folder
 BADGE_PIXELS = 32
 MAX_PICTURES = 30
 
-_previews: Dynamic = None
-
 
 @functools.cache
 def badge(severity: Severity) -> Floats:
@@ -45,13 +43,13 @@ def badge(severity: Severity) -> Floats:
 
 
 def severity_icon(severity: Severity) -> int:
-    if severity not in _collection():
+    if severity not in _previews():
         pixels = badge(severity).copy()
         pixels[..., :3] *= pixels[..., 3:]
         preview = _add(severity.value, np.round(pixels * 255).astype(np.uint8))
         preview.icon_size = preview.image_size
         preview.icon_pixels_float = pixels.ravel()
-    return int(_previews[severity].icon_id)
+    return int(_previews()[severity].icon_id)
 
 
 def picture_icon(entry: ListedFinding, name: str) -> int:
@@ -62,29 +60,25 @@ def picture_icon(entry: ListedFinding, name: str) -> int:
 def png_icon(png: bytes) -> int:
     # Bytes remember their hash, so this costs nothing from one redraw to the next.
     key = f"picture {hash(png)}"
-    if key not in _collection():
-        for old in [other for other in _previews if " " in other][:-MAX_PICTURES]:
-            del _previews[old]
+    if key not in _previews():
+        for old in [other for other in _previews() if " " in other][:-MAX_PICTURES]:
+            del _previews()[old]
         _add(key, _decoded(png))
-    return int(_previews[key].icon_id)
+    return int(_previews()[key].icon_id)
 
 
 def release() -> None:
-    global _previews
-    if _previews is not None:
-        bpy.utils.previews.remove(_previews)
-        _previews = None
+    bpy.utils.previews.remove(_previews())
+    _previews.cache_clear()
 
 
-def _collection() -> Dynamic:
-    global _previews
-    if _previews is None:
-        _previews = bpy.utils.previews.new()
-    return _previews
+@functools.cache
+def _previews() -> Dynamic:
+    return bpy.utils.previews.new()
 
 
 def _add(key: str, pixels: Bytes) -> Dynamic:
-    preview = _previews.new(key)
+    preview = _previews().new(key)
     preview.image_size = pixels.shape[1], pixels.shape[0]
     preview.image_pixels.foreach_set(np.ascontiguousarray(pixels).view(np.int32).ravel())
     return preview

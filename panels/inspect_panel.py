@@ -15,7 +15,7 @@ from .text import paragraph
 
 class Inspect(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_inspect", "Inspect"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 40
 
     def draw(self, context: Context) -> None:
         _draw_sweep(self.layout.box())

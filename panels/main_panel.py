@@ -43,12 +43,12 @@ class Main(InTab):
 
 class SubPanel(InTab):
     bl_parent_id = Main.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
 
 
 class Settings(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_settings", "Settings"
     bl_order = 100
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout = self.layout

@@ -40,13 +40,13 @@ def draw() -> None:
     left, bottom = covered_width(context.area, "TOOLS") + _MARGIN * scale, _MARGIN * scale
     lines = _captions(live)
     width, below = _WIDTH * scale, (len(lines) + 0.9) * _LINE * scale
-    aspect = live.glimpse.aspect if live.glimpse else 0
+    aspect = live.picture.aspect if live.picture else 0
     height = min(width / aspect, width) if aspect else 0
     try:
         brushes.rectangle(left - 4 * scale, bottom, width + 8 * scale, below + height + 4 * scale, _BACKDROP)
-        if live.glimpse:
+        if live.picture:
             corner = np.array([left + (width - height * aspect) / 2, bottom + below + height])
-            _draw_picture(live.glimpse, corner, height)
+            _draw_picture(live.picture, corner, height)
         _draw_thrust(live, left, bottom + below - 12 * scale, width, 7 * scale)
         blf.size(0, 12 * scale)
         for number, (text, color) in enumerate(reversed(lines)):
@@ -60,7 +60,7 @@ def _captions(live: "LiveFlight") -> list[tuple[str, Color]]:
     controls, course = performance.controls, performance.course
     if live.is_opening:
         return [("Opening…", _WHITE)]
-    idle = _CAPTIONS[live.glimpse.activity] if live.glimpse else "Hold Up to flap"
+    idle = _CAPTIONS[live.picture.activity] if live.picture else "Hold Up to flap"
     lean = round(controls.lean_degrees)
     side = f", {abs(lean)}° {'right' if lean > 0 else 'left'}" if lean else ""
     text, color = (f"Flying{side}", _GREEN) if controls.flying else (idle, _WHITE)
@@ -77,25 +77,25 @@ def _captions(live: "LiveFlight") -> list[tuple[str, Color]]:
     return lines
 
 
-def _draw_picture(glimpse: "MirrorPicture", top_left: Floats, height: float) -> None:
+def _draw_picture(picture: "MirrorPicture", top_left: Floats, height: float) -> None:
     from ..authoring.perform.devices.device_feed import MOVING_BIT
 
     def on_screen(places: ArrayLike) -> Floats:
         points: Floats = top_left + np.multiply(places, (height, -height))
         return points
 
-    rows, columns = glimpse.pixels.shape
+    rows, columns = picture.pixels.shape
     pixels = np.ones((rows, columns, 4), np.float32)
-    pixels[..., :3] = (glimpse.pixels % MOVING_BIT / (1.25 * MOVING_BIT))[..., None]
-    pixels[glimpse.pixels >= MOVING_BIT, :3] = _GREEN if glimpse.activity == "flying" else _AMBER
-    brushes.image(brushes.texture(pixels), top_left[0], top_left[1], height * glimpse.aspect, -height)
+    pixels[..., :3] = (picture.pixels % MOVING_BIT / (1.25 * MOVING_BIT))[..., None]
+    pixels[picture.pixels >= MOVING_BIT, :3] = _GREEN if picture.activity == "flying" else _AMBER
+    brushes.image(brushes.texture(pixels), top_left[0], top_left[1], height * picture.aspect, -height)
 
     head = [(0.07 * math.sin(turn), 0.21 + 0.085 * math.cos(turn)) for turn in np.linspace(math.pi, 0.45, 9)]
-    half = np.array([*head, *_HALF_FIGURE]) * (min(1.0, glimpse.aspect), 1)
+    half = np.array([*head, *_HALF_FIGURE]) * (min(1.0, picture.aspect), 1)
     for side in (-1, 1):
-        _stroke(on_screen(half * (side, 1) + (glimpse.aspect / 2, 0)), _WHITE, 0.75, 1.5)
-    if glimpse.centres:
-        left, right = np.array(glimpse.centres)
+        _stroke(on_screen(half * (side, 1) + (picture.aspect / 2, 0)), _WHITE, 0.75, 1.5)
+    if picture.centres:
+        left, right = np.array(picture.centres)
         middle, up = (left + right) / 2, (right - left)[::-1] * (0.25, -0.25)
         for line in (
             (left, right),

@@ -13,7 +13,7 @@ from .text import paragraph
 
 class MotionPanel(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_motion", "Motion"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 50
 
     def draw(self, context: Context) -> None:
         pass
@@ -84,6 +84,3 @@ class CalibrationPanel(_Tool):
         self.layout.grid_flow(columns=3, row_major=True, align=True).prop(chosen(), "kinds")
         self.layout.prop(chosen(), "rounds")
         self.layout.operator("sceneproof.calibrate", icon="HIDE_OFF")
-
-
-CLASSES = (MotionPanel, Proxies, Steer, CalibrationPanel)

@@ -19,7 +19,6 @@ _READINGS = {
 class Perform(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_perform", "Perform"
     bl_order = 90
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, options, live = self.layout, performing.options(), performing.running

@@ -14,7 +14,7 @@ _GROUPS = ("Speed", "Steering", "Waves", "Tail", "Barrel Rolls", "Chatter", "Vie
 
 class Swimmer(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_swimmer", "Swimmer"
-    bl_order = 61
+    bl_order, bl_options = 61, set()
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -38,7 +38,6 @@ class StudyList(bpy.types.UIList):
 class Tune(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_tune", "Tune by Taste"
     bl_order = 60
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         if rating_session.current:

@@ -2,7 +2,7 @@
 
 import bpy
 import gpu
-from bpy.types import Context, Object
+from bpy.types import Context
 from mathutils import Matrix
 
 from ..capture.rna import dynamic
@@ -36,7 +36,6 @@ def draw_scene() -> None:
             projection = gpu.matrix.get_projection_matrix()
             _draw_surfaces(context, shown, projection)
             _draw_marks(context, shown, projection)
-            _draw_unseen(shown)
     finally:
         gpu.state.depth_test_set("NONE")
         gpu.state.blend_set("NONE")
@@ -84,28 +83,23 @@ def _draw_marks(context: Context, shown: Highlights, projection: Matrix) -> None
     for batch, pixels in ((shown.heat, 2), (shown.active_heat, 5)):
         if batch:
             brushes.dots(batch, pixels)
-    if shown.cloud and state.cloud and (obj := _object_named(state.cloud.object)):
+    if shown.cloud and state.cloud:
+        gpu.state.depth_mask_set(True)
+        _draw_dots_on(state.cloud.object, shown.cloud, 3)
+        gpu.state.depth_mask_set(False)
+    for name, dots in shown.unseen.items():
+        # Most of it lies behind something, so it shows through.
+        gpu.state.depth_test_set("GREATER")
+        _draw_dots_on(name, dots, 5, 0.7)
+        gpu.state.depth_test_set("LESS_EQUAL")
+        _draw_dots_on(name, dots, 7)
+
+
+def _draw_dots_on(name: str, batch: gpu.types.GPUBatch, pixels: float, alpha: float = 1.0) -> None:
+    if obj := bpy.data.objects.get(name) or objects_by_name().get(name):
         with dynamic(gpu.matrix).push_pop():
             gpu.matrix.multiply_matrix(obj.matrix_world)
-            gpu.state.depth_mask_set(True)
-            brushes.dots(shown.cloud, 3)
-            gpu.state.depth_mask_set(False)
-
-
-def _draw_unseen(shown: Highlights) -> None:
-    """Most of it lies behind something, so it shows through."""
-    for name, batch in shown.unseen.items():
-        if obj := _object_named(name):
-            with dynamic(gpu.matrix).push_pop():
-                gpu.matrix.multiply_matrix(obj.matrix_world)
-                for test, pixels, alpha in (("GREATER", 5, 0.7), ("LESS_EQUAL", 7, 1.0)):
-                    gpu.state.depth_test_set(dynamic(test))
-                    brushes.dots(batch, pixels, alpha)
-
-
-def _object_named(name: str) -> Object | None:
-    obj: Object | None = bpy.data.objects.get(name)
-    return obj or objects_by_name().get(name)
+            brushes.dots(batch, pixels, alpha)
 
 
 def _pull_forward(context: Context, projection: Matrix, share: float) -> None:

@@ -21,7 +21,7 @@ _LARGE_UNITS = 24
 
 class Views(SubPanel):
     bl_idname, bl_label = "SCENEPROOF_PT_views", "Views"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 55
 
     def draw(self, context: Context) -> None:
         _draw_this_view(self.layout.box(), context)

@@ -32,7 +32,7 @@ class LiveFlight:
         self.scene = FlightScene(context.scene, context.evaluated_depsgraph_get(), chosen)
         self.keys: dict[str, str] = {}
         """What each key that is down asks for."""
-        self.glimpse: MirrorPicture | None = None
+        self.picture: MirrorPicture | None = None
         self.warnings: tuple[str, ...] = ()
         self._sensed = self._typed = Controls()
         self._time, self._ticked_at, self._sensed_at = 0.0, time.monotonic(), 0.0
@@ -47,7 +47,7 @@ class LiveFlight:
 
     @property
     def is_opening(self) -> bool:
-        return self.has_picture and self.glimpse is None
+        return self.has_picture and self.picture is None
 
     def tick(self, is_recording: bool) -> bool:
         """Whether it is over."""
@@ -59,7 +59,7 @@ class LiveFlight:
         performance.is_recording = is_recording
         now = time.monotonic()
         elapsed, self._ticked_at = min(now - self._ticked_at, MAX_TICK_SECONDS), now
-        if self._listen(now):
+        if self._read_feed(now):
             return True
         if not self.inputs.video and not self.is_opening:
             self._time += elapsed
@@ -75,18 +75,18 @@ class LiveFlight:
             self.feed.close()
         self.scene.restore()
 
-    def _listen(self, now: float) -> bool:
-        for news in self.feed.poll() if self.feed else ():
-            if news.error:
-                raise SceneProofError(news.error)
-            self.glimpse, self.warnings = news.glimpse or self.glimpse, news.warnings
-            if news.is_over:
+    def _read_feed(self, now: float) -> bool:
+        for update in self.feed.poll() if self.feed else ():
+            if update.error:
+                raise SceneProofError(update.error)
+            self.picture, self.warnings = update.glimpse or self.picture, update.warnings
+            if update.is_over:
                 return True
-            if news.controls:
-                self._sensed, self._sensed_at = news.controls, now
+            if update.controls:
+                self._sensed, self._sensed_at = update.controls, now
                 if self.inputs.video:
                     # By the file's clock, so that a slow viewport gets the same flight as the command line.
-                    self._time = news.controls.time
+                    self._time = update.controls.time
                     self.scene.performance.advance(self._time, self._merged(now))
         return False
 

@@ -1,6 +1,7 @@
 """Blender's timers, and how a timer finds its window and its data again."""
 
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, cast
 
 import bpy
@@ -10,6 +11,35 @@ from ..capture.rna import dynamic
 
 Timer = Callable[[], float | None]
 _Block = TypeVar("_Block", bound=ID)
+_SLICE_SECONDS, _BETWEEN_SLICES_SECONDS = 0.04, 0.01
+
+
+class SlicedTask:
+    """Long work that runs between redraws, so that Blender stays awake. Each step yields the share done."""
+
+    def __init__(self) -> None:
+        self.steps: Iterator[float] | None = None
+        self.progress = 0.0
+        # Blender knows a timer by its identity, and each look-up makes a new bound method.
+        self._timer = self.tick
+
+    def start(self, steps: Iterator[float]) -> None:
+        self.steps = steps
+        if self.tick():
+            start_timer(self._timer)
+
+    def stop(self) -> None:
+        self.steps = None
+        stop_timer(self._timer)
+
+    def tick(self) -> float | None:
+        steps, self.steps = self.steps, None
+        deadline = time.monotonic() + _SLICE_SECONDS
+        for share in steps or ():
+            if time.monotonic() > deadline:
+                self.steps, self.progress = steps, share
+                return _BETWEEN_SLICES_SECONDS
+        return None
 
 
 def start_timer(timer: Timer, seconds: float = 0) -> None:

@@ -1,6 +1,5 @@
 """The performance that is running, followed from a timer."""
 
-import traceback
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,10 +7,10 @@ import bpy
 from bpy.types import Context
 
 from ..capture.rna import Dynamic, dynamic
-from ..core.errors import SceneProofError, describe
+from ..core.errors import SceneProofError
 from . import chimes, staleness
 from .main_loop import by_uid, stop_timer, viewports
-from .store import as_sentence, redraw
+from .store import as_sentence, explain, redraw
 
 if TYPE_CHECKING:
     from .live_flight import LiveFlight
@@ -80,9 +79,7 @@ def tick() -> float | None:
     try:
         is_over = live.tick(options().record)
     except Exception as error:
-        if not isinstance(error, SceneProofError):
-            traceback.print_exc()
-        stop(str(error) if isinstance(error, SceneProofError) else describe(error))
+        stop(explain(error))
         return None
     if is_over:
         stop()

@@ -25,13 +25,13 @@ from ..authoring.tuning.study import MEDIA, Study, TunedScene
 from ..authoring.tuning.tuning_requests import CandidatesJob
 from ..capture.files.snapshot import take_snapshot
 from ..capture.rna import dynamic
-from ..core.errors import SceneProofError, describe
+from ..core.errors import SceneProofError
 from ..core.io.records import to_plain
 from ..pipeline.process.job import Source
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
 from .main_loop import by_uid, start_timer, stop_timer
-from .store import ADDON, discard, redraw, say, scratch_folder
+from .store import discard, explain, redraw, say, scratch_folder, user_folder
 
 _MEDIUM = MEDIA[0]
 _POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 0.1, 0.5
@@ -220,7 +220,7 @@ def tick() -> float | None:
                 dynamic(bpy.ops).sceneproof.apply_best("EXEC_DEFAULT", True)
     except Exception as error:
         end()
-        say(str(error) if isinstance(error, SceneProofError) else describe(error), is_problem=True)
+        say(explain(error), is_problem=True)
     return _POLL_SECONDS if current else None
 
 
@@ -252,10 +252,7 @@ def _database_of(scene: Scene, study: Study) -> Path:
     """One for each set of parameters and ranges, which outlasts the open file."""
     rows = [row.id or bpy.data.filepath for row in dynamic(scene).sceneproof_study]
     name = hashlib.sha256(json.dumps([rows, to_plain(_identity(study))]).encode()).hexdigest()[:32]
-    folder = bpy.app.tempdir
-    if ADDON.startswith("bl_ext."):
-        folder = bpy.utils.extension_path_user(ADDON, path="ratings", create=True)
-    return Path(folder, f"{name}.sqlite")
+    return Path(user_folder("ratings") or bpy.app.tempdir, f"{name}.sqlite")
 
 
 def _identity(study: Study) -> object:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import traceback
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ import bpy
 from bpy.types import Scene
 
 from ..capture.rna import Dynamic, dynamic
+from ..core.errors import SceneProofError, describe
 from ..core.findings import Severity
 from ..core.views.inspection_data import SegmentedCloud, SweepSheets
 from .main_loop import viewports
@@ -79,6 +81,14 @@ def say(message: str, is_problem: bool = False) -> None:
     redraw()
 
 
+def explain(error: Exception) -> str:
+    """For what a timer catches. An unexpected error also leaves its traceback in the console."""
+    if isinstance(error, SceneProofError):
+        return str(error)
+    traceback.print_exception(error)
+    return describe(error)
+
+
 def as_sentence(text: str) -> str:
     text = text.strip()
     return text and text[0].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
@@ -121,6 +131,12 @@ def scratch_folder() -> Path:
     """Inside Blender's own temporary folder, which goes when Blender quits."""
     parent = bpy.app.tempdir if Path(bpy.app.tempdir).is_dir() else None
     return Path(tempfile.mkdtemp(prefix="sceneproof-", dir=parent or None))
+
+
+def user_folder(name: str) -> Path | None:
+    """One that outlasts Blender. Only an installed extension has any."""
+    is_extension = ADDON.startswith("bl_ext.")
+    return Path(bpy.utils.extension_path_user(ADDON, path=name, create=True)) if is_extension else None
 
 
 def discard(folder: Path) -> None:

@@ -18,7 +18,7 @@ from workshop import add, save
 from sceneproof import panels
 from sceneproof.addon.registration import CLASSES
 from sceneproof.core.findings import Finding, Illustration
-from sceneproof.ui_state import report_page, staleness
+from sceneproof.ui_state import main_loop, report_page, staleness
 from sceneproof.ui_state.results import Results
 from sceneproof.ui_state.store import options, state
 from sceneproof.ui_state.watcher import Watcher
@@ -147,7 +147,7 @@ def test_select_elements_finds_the_nearest_under_a_modifier():
 def test_a_report_with_many_pictures_is_written_between_redraws(monkeypatch):
     opened, random = [], np.random.default_rng(0)
     monkeypatch.setattr(webbrowser, "open", opened.append)
-    monkeypatch.setattr(report_page, "_SLICE_SECONDS", -1)
+    monkeypatch.setattr(main_loop, "_SLICE_SECONDS", -1)
     watch()
     pictures = (Illustration({"now": png(random.integers(0, 255, (8, 8, 3)))}) for _ in range(20))
     state.results.add(
@@ -155,7 +155,7 @@ def test_a_report_with_many_pictures_is_written_between_redraws(monkeypatch):
     )
     ops.open_report()
     assert not opened and not ops.open_report.poll()
-    while report_page.tick():
+    while report_page.task.tick():
         pass
     assert urlopen(opened[0]).read().count(b"data:image/png") == 20
 

@@ -194,7 +194,7 @@ def test_the_course_is_played_with_keys_and_kept_as_one_undo_step(
             f"chosen = performing.options(); chosen.body, chosen.video = 'VIDEO', {str(recording['long'])!r}"
         )
         window("ops.perform_start()")
-        window.until("performing.running.glimpse and performing.running.glimpse.activity == 'flying'")
+        window.until("performing.running.picture and performing.running.picture.activity == 'flying'")
         corner = window.screenshot()[320:, :320].astype(int)
         assert (np.abs(corner - (89, 242, 128)).max(axis=2) < 12).sum() > 300
         assert window.quit() == 0
