@@ -143,6 +143,7 @@ class CheckResult:
     reason: str = ""
     is_moot: bool = field(default=False, compare=False, repr=False)
     """Whether it was skipped because the scene holds nothing for it, and not because it could not run."""
+    is_off: bool = field(default=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class Baseline:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._manifest_read = b""
+        self.owner = ""
+        """As last read: the path from here to the file whose saved Baseline Folder this is."""
 
     @property
     def has_manifest(self) -> bool:
@@ -60,7 +62,7 @@ class Baseline:
                     f"the baseline {self.folder} has format {version}, and this SceneProof reads "
                     f"up to {FORMAT}. Update SceneProof."
                 )
-            manifest = from_plain(Manifest, plain)
+            manifest, self.owner = from_plain(Manifest, plain), from_plain(str, plain.get("owner", ""))
             if not all(map(_ADDRESS.fullmatch, manifest.addresses)):
                 raise ValueError("it names a look by something other than its address")
             if not all(is_invertible(e.matrix) and np.isfinite(e.box).all() for e in manifest.entries):
@@ -160,7 +162,7 @@ class Baseline:
 
 class Update:
     def __init__(self, baseline: Baseline, incoming: Path) -> None:
-        self._baseline, self._incoming = baseline, incoming
+        self._baseline, self._incoming, self.new_owner = baseline, incoming, ""
 
     def add(self, look: Appearance) -> str:
         return self.store(encode(look))
@@ -185,7 +187,8 @@ class Update:
         """Data first, then the manifest in one step, and only then what it no longer needs."""
         folder, addresses = self._baseline.folder, manifest.addresses
         folder.mkdir(parents=True, exist_ok=True)
-        plain = {"format": FORMAT, **to_plain(manifest)}
+        owner = self.new_owner or self._baseline.owner
+        plain = {"format": FORMAT, **to_plain(manifest), **({"owner": owner} if owner else {})}
         text = json.dumps(plain, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
         content, path = text.encode(errors="backslashreplace"), folder / MANIFEST
         # Git may have checked the manifest out with Windows line ends.

@@ -111,6 +111,10 @@ def _check_materials(path: Path) -> None:
     if not lost or not (named or present):
         return
     for file in (file for file in named if file not in present):
+        if re.search(r"\.mtl\"?\s", str(file).removeprefix(str(path.parent)), re.IGNORECASE):
+            raise SceneProofError(
+                "an mtllib line names several libraries, which Blender takes for one. Give each its own line."
+            )
         raise SceneProofError(
             f"its material library {file.name} is missing{_in_other_case(file, path.parent)}"
         )
