@@ -50,8 +50,9 @@ def _keyable_flyer(flight: FlightScene, channels: Channels) -> Object:
     if (flyer := flight.object(flight.flyer_name)) is None:
         raise SceneProofError("there is no flyer to take the keyframes")
     for name, path in channels:
-        obj = flight.object(name)
-        for curve in own_curves(obj) if obj and obj.animation_data else ():
+        if (obj := flight.object(name)) is None or not obj.animation_data:
+            continue
+        for curve in own_curves(obj):
             is_locked = curve.lock or (curve.group and curve.group.lock) or len(curve.sampled_points)
             if curve.data_path == path and is_locked:
                 raise SceneProofError(

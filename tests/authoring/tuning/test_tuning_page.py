@@ -7,12 +7,14 @@ import re
 import shutil
 import sqlite3
 
+import bpy
 import bundle
 import cv2
 import numpy as np
 import pytest
 from crowd_server import Server, new_study
 from playwright.sync_api import expect, sync_playwright
+from workshop import add, add_camera, save
 
 IWER = "iwer@2.5.0", ["build/iwer.min.js"]
 SOFTWARE_GL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
@@ -105,13 +107,18 @@ def rated(page, count):
     expect(page.locator("#count")).to_have_text(f"{count} rated", **PATIENCE)
 
 
-def skin(page, milliseconds):
-    """Where the next frame shows dolphin: the only thing below the surface that is grey."""
+def next_frame(page, milliseconds):
+    """Its blue, green and red, below the question."""
     address = page.evaluate(
         f"drawFrames(1, {milliseconds}, true), document.querySelector('canvas').toDataURL()"
     )
     content = np.frombuffer(base64.b64decode(address.partition(",")[2]), np.uint8)
-    blue, _, red = np.moveaxis(cv2.imdecode(content, cv2.IMREAD_COLOR)[150:].astype(int), 2, 0)
+    return np.moveaxis(cv2.imdecode(content, cv2.IMREAD_COLOR)[150:].astype(int), 2, 0)
+
+
+def skin(page, milliseconds):
+    """Where the next frame shows dolphin: the only thing below the surface that is grey."""
+    blue, _, red = next_frame(page, milliseconds)
     return red > 0.55 * blue
 
 
@@ -137,6 +144,21 @@ def test_a_phone_rates_a_moving_swimmer(browser, server, study):
         page.keyboard.press("0")
         rated(page, 2)
     assert ratings(study, "desktop") == [(first, 4), (second, 0)]
+
+
+def test_a_scene_plays_at_once_from_its_first_frame(browser, empty_file, tmp_path):
+    prop, scene = add("cube", color=(0.8, 0.05, 0.05)), bpy.context.scene
+    add_camera((0, -12, 2))
+    scene.frame_start, scene.frame_end = 240, 264
+    for frame, prop.location.x in ((240, -2), (264, 2)):
+        prop.keyframe_insert("location", frame=frame)
+    parameter = '--parameter=objects["Prop"].scale[2]=0.9:1.1'
+    own = new_study(tmp_path / "study", "--scene", save(tmp_path / "cube.blend"), parameter)
+    shutil.copytree(bundle.three_js(), own / "node_modules" / "three")
+    with Server(own) as running, visit(browser, running, viewport={"width": 320, "height": 520}) as page:
+        on_show(page)
+        before, after = (red > blue + 40 for blue, _, red in (next_frame(page, 100), next_frame(page, 700)))
+    assert np.nonzero(after)[1].mean() > np.nonzero(before)[1].mean() + 30
 
 
 def test_a_page_left_open_rates_only_its_own_study(browser, tmp_path):
