@@ -1,6 +1,8 @@
 """Everything that differs between versions of Blender."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import bpy
 
@@ -69,19 +71,19 @@ def enable_nodes(owner: NodeOwner) -> Dynamic:
 
 def node_modifier_inputs(modifier: Dynamic) -> dict[str, object]:
     """The values on a Geometry Nodes modifier, by the names that it shows."""
-    if modifier.node_group is None:
-        return {}
-    sockets = [
-        item
-        for item in modifier.node_group.interface.items_tree
-        if item.item_type == "SOCKET" and item.in_out == "INPUT"
-    ]
-    if hasattr(modifier, "properties"):
-        inputs = modifier.properties.inputs
-        values = {s.identifier: getattr(getattr(inputs, s.identifier, None), "value", None) for s in sockets}
-    else:
-        values = dict(modifier.items())
-    return {s.name: values[s.identifier] for s in sockets if values.get(s.identifier) is not None}
+    return {name: value for name, value, _ in node_modifier_sockets(modifier) if value is not None}
+
+
+def node_modifier_sockets(modifier: Dynamic) -> Iterator[tuple[str, object, Callable[[object], None]]]:
+    """The name, the value and the setter of each input."""
+    for item in modifier.node_group.interface.items_tree if modifier.node_group else ():
+        if item.item_type != "SOCKET" or item.in_out != "INPUT":
+            continue
+        if hasattr(modifier, "properties"):
+            socket = getattr(modifier.properties.inputs, item.identifier, None)
+            yield item.name, getattr(socket, "value", None), partial(setattr, socket, "value")
+        else:
+            yield item.name, modifier.get(item.identifier), partial(modifier.__setitem__, item.identifier)
 
 
 def animated_paths(owner: Dynamic) -> set[str]:

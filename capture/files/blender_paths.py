@@ -8,7 +8,6 @@ from pathlib import Path
 import bpy
 
 from ...core.io.toml_file import absolute
-from ..rna import Dynamic
 
 
 def blender_path(path: str, library: bpy.types.Library | None = None) -> Path:
@@ -29,17 +28,25 @@ def blender_path(path: str, library: bpy.types.Library | None = None) -> Path:
     return absolute(Path(path))
 
 
+def relative_path(path: Path, folder: Path) -> str:
+    """With forward slashes. There is none to another drive, so that path stays as it is."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        return path.as_posix()
+
+
 def bake_folder(blend: Path) -> Path:
     """Blender looks for bakes under the open file's name."""
     return blend.with_name(f"blendcache_{blend.stem}")
 
 
-def files_of(block: Dynamic) -> list[Path]:
+def files_of(image: bpy.types.Image) -> list[Path]:
     """The files that Blender would read: one for each tile of a UDIM image."""
-    path = blender_path(block.filepath, block.library)
-    if getattr(block, "source", "") != "TILED":
+    path = blender_path(image.filepath, image.library)
+    if image.source != "TILED":
         return [path]
-    return [Path(_tile_path(str(path), tile.number)) for tile in block.tiles]
+    return [Path(_tile_path(str(path), tile.number)) for tile in image.tiles]
 
 
 def is_file(path: Path) -> bool:

@@ -33,11 +33,15 @@ def parts_of(opened: Path) -> tuple[set[Path], bool]:
         return set(material_libraries(opened)), True
     if suffix.startswith(".usd"):
         return usd_files(opened)
-    nodes = (node for tree in bpy.data.node_groups if tree.users for node in tree.nodes)
-    paths: list[Dynamic] = [n.inputs["Path"] for n in nodes if n.bl_idname.startswith("GeometryNodeImport")]
+    paths = import_sockets()
     if any(path.is_linked for path in paths):
         return set(), False
     return {blender_path(p.default_value, p.id_data.library) for p in paths if p.default_value}, True
+
+
+def import_sockets() -> list[Dynamic]:
+    nodes = (node for tree in bpy.data.node_groups if tree.users for node in tree.nodes)
+    return [node.inputs["Path"] for node in nodes if node.bl_idname.startswith("GeometryNodeImport")]
 
 
 def sequence_frames() -> Iterator[tuple[Path, bpy.types.ID]]:

@@ -6,35 +6,41 @@ import bpy
 
 from ..rna import Dynamic, data_blocks
 from .blender_paths import blender_path, files_of, is_file
+from .dependencies import import_sockets
 
-Places = Mapping[tuple[str, str], str]
+Places = Mapping[str, str]
 
 
 def lost_files() -> list[str]:
-    return [block.filepath for block in _blocks_with_files() if _is_lost(block)]
+    return [getattr(owner, name) for owner, name in _paths() if _is_lost(owner, name)]
 
 
 def file_places() -> Places:
-    return {(b.id_type, b.name): str(blender_path(b.filepath)) for b in _blocks_with_files()}
+    return {repr(owner): str(blender_path(getattr(owner, name))) for owner, name in _paths()}
 
 
 def find_lost_files(places: Places) -> None:
     """`places` are those of the file that was copied."""
-    for block in filter(_is_lost, _blocks_with_files()):
-        if place := places.get((block.id_type, block.name)):
-            block.filepath = place
+    for owner, name in _paths():
+        if _is_lost(owner, name) and repr(owner) in places:
+            setattr(owner, name, places[repr(owner)])
     # Only now: reloading frees data.
     for name in [library.name for library in bpy.data.libraries if library.is_missing]:
-        if (library := bpy.data.libraries.get(name)) and not _is_lost(library):
+        if (library := bpy.data.libraries.get(name)) and not _is_lost(library, "filepath"):
             library.reload()
 
 
-def _blocks_with_files() -> Iterator[Dynamic]:
+def _paths() -> Iterator[tuple[Dynamic, str]]:
+    """Each as a struct and the name of its property."""
     for block in data_blocks("filepath"):
         is_inside = getattr(block, "packed_file", None) or isinstance(block, bpy.types.Text)
         if not (is_inside or block.library) and block.users and block.filepath not in ("", "<builtin>"):
-            yield block
+            yield block, "filepath"
+    for socket in import_sockets():
+        if socket.default_value and not (socket.is_linked or socket.id_data.library):
+            yield socket, "default_value"
 
 
-def _is_lost(block: bpy.types.ID) -> bool:
-    return not any(map(is_file, files_of(block)))
+def _is_lost(owner: Dynamic, name: str) -> bool:
+    is_image = isinstance(owner, bpy.types.Image)
+    return not any(map(is_file, files_of(owner) if is_image else [blender_path(getattr(owner, name))]))

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...core.io.project import ASSET_FOLDER
 from ...core.io.toml_file import absolute
 from ...core.scene.inventory import FileSearch
+from .blender_paths import relative_path
 
 # The file may lie in a home folder or at the top of a drive.
 MAX_ENTRIES = 20_000
@@ -23,10 +24,8 @@ class NearbyFiles:
 
     def relative(self, path: Path) -> str:
         """With Blender's leading "//", where such a path exists."""
-        try:
-            return "//" + Path(os.path.relpath(path, self._folder)).as_posix() if self._folder else str(path)
-        except ValueError:
-            return str(path)
+        text = relative_path(path, self._folder) if self._folder else None
+        return f"//{text}" if text and not Path(text).anchor else str(path)
 
     def respelled(self, path: Path) -> Path | None:
         """The path in the letter case that the disk has; None if no single file fits."""

@@ -1,41 +1,76 @@
 """The files from outside the project that a render of the open file could show."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import bpy
 
-from ...core.io.project import asset_folders, is_inside, project_folder
+from ...core.io.project import asset_folders, is_inside, project_folder, real_path
 from ..rna import dynamic
 from ..scene.naming import objects_by_name
-from .blender_paths import blender_path, files_of, is_file
+from .blender_paths import blender_path, files_of, is_file, relative_path
 from .dependencies import is_blend, parts_of, sequence_frames
 from .linked_libraries import dependants_of
 
 ANY_OBJECT = ""
-_UNKNOWN = Path("/(any file: its path is put together as it renders)")
-
-
-def outside_test(opened: Path, allowed: Sequence[Path]) -> Callable[[Path], bool]:
-    """A file that is not there shows nothing."""
-    blenders_own = map(Path, filter(None, [dynamic(bpy.utils).system_resource("DATAFILES")]))
-    folders = [project_folder(opened), *asset_folders(opened), *blenders_own, *allowed]
-    return lambda file: (file == _UNKNOWN or is_file(file)) and not any(is_inside(file, f) for f in folders)
+_UNKNOWN = Path("(any file: its path is put together as it renders)")
 
 
 def outside_files(opened: Path, allowed: Sequence[Path] = ()) -> dict[str, tuple[str, ...]]:
     """For each, the objects that show it. With none, as for a sky, it shows only in views of the scene."""
-    is_outside = outside_test(opened, allowed)
+    is_allowed = _allowed_test(opened, allowed)
+
+    def is_outside(file: Path) -> bool:
+        # A file that is not there shows nothing.
+        return (file == _UNKNOWN or is_file(file)) and not is_allowed(file)
+
     parts, is_complete = parts_of(opened)
     parts |= {_UNKNOWN} if is_blend(opened) and not is_complete else set()
     found = {str(file): {ANY_OBJECT} for file in parts if is_outside(file)}
     named = [(file, blocks) for file, blocks in _named_files(opened) if is_outside(file)]
     users, objects = (bpy.data.user_map(), objects_by_name()) if named else ({}, {})
+    for obj in objects.values():
+        # Instancing on vertices or faces shows the children, which Blender counts as no use of them.
+        if obj.parent and obj.parent.instance_type in ("VERTS", "FACES"):
+            users[obj].add(obj.parent)
     for file, blocks in named:
         reached = dependants_of(blocks, users, set())
         if not reached.isdisjoint(bpy.data.scenes):
             found.setdefault(str(file), set()).update(name for name, obj in objects.items() if obj in reached)
     return {file: tuple(sorted(found[file])) for file in sorted(found)}
+
+
+def outside_files_to_store(opened: Path) -> dict[str, tuple[str, ...]]:
+    """Relative to the scene's folder, and past any link, which may be replaced later."""
+    stored: dict[str, tuple[str, ...]] = {}
+    for file, objects in outside_files(opened).items():
+        path = Path(relative_path(real_path(Path(file)), real_path(opened.parent)))
+        # On another drive: as far up as this one goes.
+        path = Path(*[".."] * len(real_path(opened).parts), *path.parts[1:]) if path.anchor else path
+        key = file if file == str(_UNKNOWN) else path.as_posix()
+        stored[key] = tuple(sorted({*objects, *stored.get(key, ())}))
+    return stored
+
+
+def dropped_outside_files(
+    opened: Path, allowed: Sequence[Path], stored: Mapping[str, Sequence[str]]
+) -> set[str]:
+    """The stored files that are not allowed, and that their objects show no longer. They need not exist."""
+    now, is_allowed, dropped = outside_files(opened), _allowed_test(opened, allowed), set()
+    for key, objects in stored.items():
+        # The scene may have moved, while the file that it names by an absolute path has not.
+        tail = tuple(part for part in Path(key).parts if part != "..")
+        same = (now[file] for file in now if real_path(Path(file)).parts[-len(tail) :] == tail)
+        file = _UNKNOWN if key == str(_UNKNOWN) else real_path(real_path(opened.parent) / key)
+        if not (set().union(*same) >= set(objects) or is_allowed(file)):
+            dropped.add(str(file))
+    return dropped
+
+
+def _allowed_test(opened: Path, allowed: Sequence[Path]) -> Callable[[Path], bool]:
+    blenders_own = map(Path, filter(None, [dynamic(bpy.utils).system_resource("DATAFILES")]))
+    folders = [project_folder(opened), *asset_folders(opened), *blenders_own, *allowed]
+    return lambda file: file != _UNKNOWN and any(is_inside(file, folder) for folder in folders)
 
 
 def _named_files(opened: Path) -> Iterator[tuple[Path, Sequence[bpy.types.ID]]]:

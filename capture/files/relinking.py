@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from .blender_paths import relative_path
 from .usd_layers import load_pxr
 
 Relink = Callable[[str], str]
@@ -60,10 +61,13 @@ def _fbx_element(parsed: Any, relink: Relink) -> Any:
     return element
 
 
+def can_name_files(model: Path) -> bool:
+    return model.suffix.lower() in _NAMING_SUFFIXES and model.is_file()
+
+
 def names(model: Path, file: Path) -> bool:
-    """Whether a file from any program may name another, at or below its folder. In doubt it does."""
-    suffix = model.suffix.lower()
-    if suffix not in _NAMING_SUFFIXES or not model.is_file():
+    """Whether a file from any program may name another. In doubt it does."""
+    if not can_name_files(model):
         return False
     try:
         content = model.read_bytes()
@@ -78,8 +82,19 @@ def names(model: Path, file: Path) -> bool:
             text = "\n".join(chain(*pxr.UsdUtils.ExtractExternalReferences(str(model))))
         except pxr.Tf.ErrorException:
             return True
-    relative = file.relative_to(model.parent).as_posix()
-    spellings = (relative, quote(os.fsencode(relative)), json.dumps(relative)[1:-1], file.as_posix())
+    relative = relative_path(file, model.parent)
+    spellings: tuple[str, ...] = (
+        relative,
+        quote(os.fsencode(relative)),
+        json.dumps(relative)[1:-1],
+        file.as_posix(),
+    )
+    spellings += tuple(map(udim_pattern, spellings))
     text = text.replace("\\", "/").casefold()
     wanted = {spelling.replace("\\", "/").casefold() for spelling in spellings}
     return any(s in text and re.search(rf"(?<![\w./-])(\./)?{re.escape(s)}", text) for s in wanted)
+
+
+def udim_pattern(tile: str) -> str:
+    """How a model names the set of tiles that this file may belong to."""
+    return re.sub(r"(?<!\d)1\d{3}(?=\.\w+$)", "<UDIM>", tile)

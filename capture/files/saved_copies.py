@@ -12,6 +12,7 @@ from .blender_paths import bake_folder
 from .disk_caches import diverting_caches
 from .exporters import files_in_use
 from .loading import last_line, open_blend, open_file
+from .remapping import save_remapped
 
 
 @contextlib.contextmanager
@@ -45,6 +46,6 @@ def save_copy(path: Path) -> None:
     preferences.file_preview_type, preferences.save_version = "NONE", 0
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()), copy=True, relative_remap=True)
+        save_remapped(path.absolute())
     except (RuntimeError, OSError) as error:
         raise SceneProofError(f"{path} cannot be written: {last_line(error, path)}") from error

@@ -11,6 +11,7 @@ from ...core.errors import SceneProofError
 from ..render.overrides import Overrides
 from ..rna import Values, dynamic
 from .blender_paths import bake_folder
+from .remapping import save_remapped
 
 _PAINT = "paint.json"
 _TILE_SUFFIXES = {"JPEG": "jpg", "OPEN_EXR": "exr", "TARGA": "tga", "TIFF": "tif"}
@@ -26,7 +27,7 @@ def take_snapshot(folder: Path) -> Path:
             # Either would reach beyond the copy: one packs the user's images, the other renders a thumbnail.
             changes.override(bpy.data, use_autopack=False)
             changes.override(bpy.context.preferences.filepaths, file_preview_type="NONE")
-            bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False, relative_remap=True)
+            save_remapped(path, compress=False)
         paint = {each.name_full: _save_paint(each, folder / f"paint{n}") for n, each in enumerate(_painted())}
         (folder / _PAINT).write_text(json.dumps(paint), encoding="ascii")
     except (RuntimeError, OSError) as error:

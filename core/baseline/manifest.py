@@ -90,7 +90,7 @@ class Provenance:
     files: str = ""
     """A digest of the file and all that it reads; empty where that is not known."""
     outside: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """The files from outside the project that its looks show, and on which objects."""
+    """The files from outside the project that it shows, relative to the scene, and on which objects."""
 
 
 @dataclass(frozen=True)

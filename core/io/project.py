@@ -23,7 +23,7 @@ def project_folder(scene_file: Path) -> Path:
     """
     folders = _folders_above(scene_file)
     roots = [folder for folder in folders if any(os.path.lexists(folder / name) for name in _ROOT_MARKERS)]
-    return roots[-1] if roots else folders[0] if folders else _real(scene_file)
+    return roots[-1] if roots else folders[0] if folders else real_path(scene_file)
 
 
 def asset_folders(scene_file: Path) -> list[Path]:
@@ -32,30 +32,31 @@ def asset_folders(scene_file: Path) -> list[Path]:
     for parent in _folders_above(scene_file)[1:3]:
         if os.access(parent, os.R_OK):
             found += (path for path in parent.iterdir() if ASSET_FOLDER.fullmatch(path.name))
-    return [folder for folder in found if _real(folder) == folder]
+    return [folder for folder in found if real_path(folder) == folder]
 
 
 def is_inside(path: Path, folder: Path) -> bool:
     """False where a link leads out of the folder. Neither needs to exist."""
-    return _real(path).is_relative_to(_real(folder))
+    return real_path(path).is_relative_to(real_path(folder))
 
 
 def _folders_above(scene_file: Path) -> list[Path]:
-    own = _real(absolute(scene_file).parent)
+    own = real_path(absolute(scene_file).parent)
     return list(takewhile(lambda folder: not _is_shared(folder), (own, *own.parents)))
 
 
 def _is_shared(folder: Path) -> bool:
     """Whether things that have nothing to do with each other are kept in it."""
-    home, temporary = _real(Path(os.path.expanduser("~"))), _real(Path(tempfile.gettempdir()))  # noqa: PTH111
+    home, temporary = real_path(Path(os.path.expanduser("~"))), real_path(Path(tempfile.gettempdir()))  # noqa: PTH111
     return (
         folder == folder.parent
         or any(map(folder.match, _DISK_FOLDERS))
         or home.is_relative_to(folder)
-        or folder in (temporary, _real(Path("/tmp")), *(_real(home / name) for name in _PERSONAL_FOLDERS))
+        or folder
+        in (temporary, real_path(Path("/tmp")), *(real_path(home / name) for name in _PERSONAL_FOLDERS))
     )
 
 
-def _real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     """Path.resolve raises for a loop of links."""
     return Path(os.path.realpath(path))

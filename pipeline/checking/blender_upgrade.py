@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...capture.compat import VERSION
 from ...capture.files.dependencies import dependencies
-from ...capture.files.outside_files import outside_files
+from ...capture.files.outside_files import outside_files_to_store
 from ...core.baseline.layout import Comparison
 from ...core.baseline.manifest import ApprovedScene, Provenance
 from ...core.findings import Finding, Severity, excused
@@ -19,7 +19,7 @@ MIN_VISIBLE_SHARE = 0.003
 
 def provenance_of(opened: OpenedFile) -> Provenance:
     """Ask before the studio changes what the scene refers to."""
-    file, outside = opened.path.absolute(), outside_files(opened.path)
+    file, outside = opened.path.absolute(), outside_files_to_store(opened.path)
     if opened.is_snapshot or (others := dependencies(file)) is None:
         return Provenance(VERSION, outside=outside)
     stamp = portable_stamp(file, (path for path in others if not path.is_relative_to(opened.scratch)))

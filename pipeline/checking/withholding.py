@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...capture.files.loading import after_opening
-from ...capture.files.outside_files import ANY_OBJECT, outside_files, outside_test
+from ...capture.files.outside_files import ANY_OBJECT, dropped_outside_files, outside_files
 from ...core.findings import FileReport, Finding
 from ...core.io.project import ANYWHERE
 from ...core.wording import count, listed
@@ -29,9 +29,7 @@ def why_unpictured(job: CheckJob, path: Path, approved: Mapping[str, Sequence[st
     """Approved looks still show a file after their objects have let go of it. Empty if none does."""
     if not approved or not job.illustrate or ANYWHERE in job.allowed_folders:
         return ""
-    now, is_outside = outside_files(path, job.allowed_folders), outside_test(path, job.allowed_folders)
-    dropped = (file for file, objects in approved.items() if not set(objects) <= set(now.get(file, ())))
-    files = {file for file in dropped if is_outside(Path(file))}
+    files = dropped_outside_files(path, job.allowed_folders, approved)
     return _note("all pictures of approved looks", files) if files else ""
 
 

@@ -1,7 +1,8 @@
 """Puts an export that has passed in place, so that it and all its neighbours are whole at every moment.
 
 Only the output itself is ever replaced, by one rename. A companion takes a name that is free, or shares a
-file with the same content. A record in the folder says which files the gate wrote, and so may remove.
+file with the same content. A record in the folder says which files the gate wrote, and so may remove,
+and which of them a delivery in another folder uses.
 """
 
 import contextlib
@@ -13,12 +14,17 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from ...capture.files.relinking import names, relinked
+from ...capture.files.blender_paths import relative_path
+from ...capture.files.relinking import can_name_files, names, relinked, udim_pattern
 from ...core.errors import SceneProofError
-from ...core.io.safe_writes import exclusive
+from ...core.io.safe_writes import exclusive, write_atomically
 from .export_draft import Draft
 
 RECORD = ".sceneproof-delivered.json"
+MAX_SEARCHED_BYTES = 256 * 2**20
+"""Of the models in neighbouring folders. Where there is more, an old texture stays."""
+_BORROWED = "borrowed"
+"""In a record, in place of the digest of a file that this output did not write."""
 
 
 def deliver(draft: Draft, sources: Collection[Path]) -> list[str]:
@@ -26,6 +32,7 @@ def deliver(draft: Draft, sources: Collection[Path]) -> list[str]:
     if draft.output.resolve() in sources:
         raise SceneProofError(f"the export would overwrite {draft.output}, which the scene uses")
     try:
+        _record_borrowing(draft.output.resolve(), sources)
         with exclusive(draft.output.with_name(RECORD)):
             delivery = _Delivery(draft, sources)
             renamed = delivery.commit()
@@ -36,7 +43,23 @@ def deliver(draft: Draft, sources: Collection[Path]) -> list[str]:
                     renamed = renamed and delivery.commit()
     except OSError as error:
         raise SceneProofError(f"{draft.output} cannot be written: {error.strerror}") from error
-    return [f"Another file is named {usual}, so this export's is {name}." for usual, name in renamed.items()]
+    reasons = {usual: f"The old {usual} is locked" for usual in delivery.locked}
+    return [
+        f"{reasons.get(usual, f'Another file is named {usual}')}, so this export's is {name}."
+        for usual, name in renamed.items()
+    ]
+
+
+def _record_borrowing(output: Path, sources: Collection[Path]) -> None:
+    """An export may name a texture where another delivery put it, however far away that is."""
+    for folder in {folder for source in sources for folder in source.parents} - {output.parent}:
+        # Where we may not write, we cannot remove either.
+        with contextlib.suppress(PermissionError):
+            if (path := folder / RECORD).is_file():
+                with exclusive(path):
+                    record, used = _read_record(path), (s for s in sources if s.is_relative_to(folder))
+                    borrowed = {udim_pattern(relative_path(source, folder)): _BORROWED for source in used}
+                    write_atomically(path, _encoded(record | {relative_path(output, folder): borrowed}))
 
 
 class _Delivery:
@@ -45,6 +68,7 @@ class _Delivery:
         self._drafted = [path for path in draft.folder.rglob("*") if path.is_file() and path != draft.path]
         self._spare = draft.folder / ".spare"
         self._record = _read_record(self._folder / RECORD)
+        self.locked: set[str] = set()
         self._own = self._record.setdefault(draft.output.name, {})
         # Whoever exported it, these are part of the file that is to be replaced.
         for path in map(draft.output.with_suffix, (".bin", ".mtl")):
@@ -123,20 +147,26 @@ class _Delivery:
         # An MTL goes before the textures that it names.
         for name in sorted(self._own, key=lambda name: not name.endswith(".mtl")):
             path = self._folder / name
-            if path in kept or path.resolve() in self._sources:
+            if path in kept or path.resolve() in self._sources or self._is_borrowed(name):
                 continue
-            with contextlib.suppress(OSError):
+            try:
                 if not path.is_file() or _digest(path.read_bytes()) != self._own[name]:
                     del self._own[name]
-                elif not _is_named(path):
+                elif not _may_be_named(path, self._folder):
                     path.unlink()
                     del self._own[name]
+            except OSError:
+                self.locked.add(path.name)
         with contextlib.suppress(OSError):
             self._write_record()
 
+    def _is_borrowed(self, name: str) -> bool:
+        users = (user for user, files in self._record.items() if files.get(udim_pattern(name)) == _BORROWED)
+        return any((self._folder / user).exists() for user in users)
+
     def _write_record(self) -> None:
         if record := {output: files for output, files in self._record.items() if files}:
-            self._write(self._folder / RECORD, f"{json.dumps(record, indent=1, sort_keys=True)}\n".encode())
+            self._write(self._folder / RECORD, _encoded(record))
         else:
             (self._folder / RECORD).unlink(missing_ok=True)
 
@@ -150,9 +180,19 @@ class _Delivery:
         self._spare.replace(path)
 
 
-def _is_named(path: Path) -> bool:
-    """An export puts its companions at or below its own folder, so their users lie in the folders above."""
-    return any(names(model, path) for folder in path.parents for model in folder.glob("*"))
+def _may_be_named(path: Path, home: Path) -> bool:
+    """An export's own companions lie at or below its folder. Anyone's export nearby may use a texture."""
+    models = {model for folder in path.parents for model in folder.glob("*")}
+    if path.suffix not in (".bin", ".mtl"):
+        nearby = {*filter(can_name_files, (*home.glob("*/*"), *home.parent.glob("*/*")))} - models
+        if sum(model.stat().st_size for model in nearby) > MAX_SEARCHED_BYTES:
+            return True
+        models |= nearby
+    return any(names(model, path) for model in models)
+
+
+def _encoded(record: dict[str, dict[str, str]]) -> bytes:
+    return f"{json.dumps(record, indent=1, sort_keys=True)}\n".encode()
 
 
 def _read_record(path: Path) -> dict[str, dict[str, str]]:

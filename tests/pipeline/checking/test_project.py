@@ -118,6 +118,34 @@ def test_an_approved_look_stays_hidden_once_the_scene_has_let_go_of_the_file(tmp
 
 
 @pytest.mark.capture
+def test_a_stored_file_has_no_absolute_path_and_stays_hidden_once_it_is_gone(tmp_path):
+    add_texture(add("plane"), secret := tmp_path / "private/secret.png")
+    workshop.approve(saved(tmp_path / "drop/a.blend"), only=COLOR)
+    (manifest,) = tmp_path.rglob("manifest.json")
+    text = manifest.read_text(encoding="utf-8")
+    assert '"../private/secret.png"' in text and tmp_path.name not in text
+    (tmp_path / "deeper").mkdir()
+    scene = (tmp_path / "drop").rename(tmp_path / "deeper/drop") / "a.blend"
+    workshop.open_file(scene)
+    bpy.data.images[0].filepath = str(secret)
+    cv2.imwrite(str(secret), 255 - blotches())
+    assert pictured(
+        workshop.validate(save(scene), only=COLOR, illustrate=True, allowed_folders=(secret.parent,))
+    )
+    secret.rename(secret.with_name("other.png"))
+    report = workshop.validate(scene, only=COLOR, illustrate=True)
+    assert report.findings and not pictured(report)
+
+
+@pytest.mark.parametrize("kind", ["VERTS", "FACES"])
+def test_an_instancer_shows_the_files_of_its_children(tmp_path, kind):
+    add_texture(card := add("plane", "Card"), tmp_path / "private/secret.png")
+    card.parent = add("plane", "Holder")
+    card.parent.instance_type = kind
+    assert list(outside_files(saved(tmp_path / "drop/a.blend")).values()) == [("Card", "Holder")]
+
+
+@pytest.mark.capture
 def test_neither_side_of_a_comparison_nor_an_export_is_pictured(tmp_path):
     add("plane")
     plain = saved(tmp_path / "drop/plain.blend")

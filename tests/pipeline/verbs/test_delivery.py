@@ -116,6 +116,38 @@ def test_copy_made_by_hand_keeps_its_companions(game, kind, options):
     assert (grey_of(crate), grey_of(Path(copy))) == (20, 10)
 
 
+@pytest.mark.parametrize(("place", "is_gated"), [("game/levels", False), ("far/away/levels", True)])
+def test_texture_that_an_export_in_another_folder_uses_stays(tmp_path, place, is_gated):
+    crate, floor = tmp_path / "game/props/crate.gltf", tmp_path / place / "floor.obj"
+    ship(crate, 10)
+    model(tmp_path / "art", 10).filepath = str(crate.with_name("albedo.png"))
+    floor.parent.mkdir(parents=True)
+    if is_gated:
+        complete(drafted(floor, {}), files_in_use())
+    else:
+        bpy.ops.wm.obj_export(filepath=str(floor), path_mode="RELATIVE")
+    for grey, texture in ((20, "albedo.png"), (30, "paint.png")):
+        ship(crate, grey, texture=texture)
+        assert (grey_of(crate), grey_of(floor)) == (grey, 10)
+    shutil.rmtree(floor.parent)
+    ship(crate, 30, texture="paint.png")
+    assert [path.name for path in crate.parent.glob("*.png")] == ["paint.png"]
+
+
+def test_note_says_that_the_old_companion_is_locked(game, tmp_path, monkeypatch):
+    ship(crate := game / "crate.gltf", 10)
+    model(tmp_path, 20)
+    draft, unlink = drafted(crate, {}), Path.unlink
+
+    def refusing(path, **options):
+        if path.name == "crate.bin":
+            raise PermissionError(13, "it is held open")
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", refusing)
+    assert deliver(draft, ()) == ["The old crate.bin is locked, so this export's is crate_crate.bin."]
+
+
 def test_formats_of_one_stem(game):
     kinds = ["gltf", "obj", "usda", "usdc"]
     for grey, kind in enumerate(kinds, 10):
@@ -166,7 +198,7 @@ def test_whole_at_every_rename_and_when_any_fails(game, tmp_path, monkeypatch, k
 
     def failing(path, target):
         if target.name != RECORD:
-            moments.append(shutil.copytree(game, tmp_path / f"moment{len(moments)}", ignore=drafts))
+            moments.append(shutil.copytree(game, tmp_path / f"moments/{len(moments)}", ignore=drafts))
         if target == crate and is_held:
             raise PermissionError(13, "it is held open")
         return rename(path, target)
