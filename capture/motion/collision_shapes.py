@@ -75,9 +75,9 @@ def placed_in(obj: bpy.types.Object, owner: bpy.types.Object) -> Floats:
 
 
 def _compound(obj: bpy.types.Object) -> Collider | None:
-    pieces = []
+    placed = []
     for child in filter(is_compound_part, obj.children):
         if part := collider_of(child):
             shapes = part.shapes or (mesh_of(child).positions,)
-            pieces += [transform(placed_in(child, obj), points) for points in shapes]
-    return Collider("compound", tuple(pieces)) if pieces else None
+            placed += [transform(placed_in(child, obj), points) for points in shapes]
+    return Collider("compound", tuple(placed)) if placed else None

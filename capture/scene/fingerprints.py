@@ -33,7 +33,7 @@ def mesh_digest(mesh: Mesh) -> str:
 
 
 def _is_knowable(rendered: RenderedObject) -> bool:
-    """Whether all that decides its look can be read. Other objects are rendered every time."""
+    """Whether all that decides its appearance can be read. Other objects are rendered every time."""
     # Volumes and particle hair have no layers to hash.
     return all(
         part.mesh.layers

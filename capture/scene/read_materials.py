@@ -71,7 +71,7 @@ def placeholder_output(material: bpy.types.Material) -> bpy.types.Node | None:
     shader = output.inputs["Surface"].links[0].from_node
     if shader.type != "BSDF_DIFFUSE" or any(s.is_linked for s in (*shader.inputs, *output.inputs[1:])):
         return None
-    # It was born with the colour of both. A new colour in the viewport alone is no new look.
+    # It was born with the colour of both. A new colour in the viewport alone changes no render.
     twins = (node for node in material.node_tree.nodes if node.parent == twin.parent)
     colors = [node.inputs["Base Color"].default_value[:3] for node in twins if node.type == "BSDF_PRINCIPLED"]
     is_untouched = shader.inputs["Color"].default_value[:3] in (material.diffuse_color[:3], *colors)

@@ -69,7 +69,7 @@ def read_mesh(mesh: Dynamic, details: Detail, pool: ArrayPool | None = None) -> 
         starts = read(mesh.polygons, "loop_start", np.int32)
         if corners - starts[-1] > 4 or (starts[1:] - starts[:-1] > 4).any():
             tessellation = shared(read(mesh.loop_triangles, "loops", np.int32, 3))
-    with_looks, with_edges, with_uvs = (bool(details & n) for n in (Detail.LOOKS, Detail.EDGES, Detail.UVS))
+    with_layers, with_edges, with_uvs = (bool(details & n) for n in (Detail.LOOKS, Detail.EDGES, Detail.UVS))
     uv_maps = {uv.name: bool(uv.active_render) for uv in mesh.uv_layers}
     return Mesh(
         positions=layer("position", len(mesh.vertices), 3),
@@ -77,11 +77,11 @@ def read_mesh(mesh: Dynamic, details: Detail, pool: ArrayPool | None = None) -> 
         face_starts=shared(starts),
         face_materials=shared(np.maximum(layer("material_index", faces), 0)),
         tessellation=tessellation,
-        layers=_mesh_layers(mesh, attributes, values, uv_maps) if with_looks else {},
+        layers=_mesh_layers(mesh, attributes, values, uv_maps) if with_layers else {},
         edges=layer(".edge_verts", len(mesh.edges) * with_edges, 2).astype(np.int32, copy=False),
         corner_edges=layer(".corner_edge", corners * with_edges),
         uvs={name: layer(name, corners, 2) for name in uv_maps if with_uvs},
-        flat_faces=layer("sharp_face", faces * (with_looks and "sharp_face" in attributes)).astype(bool),
+        flat_faces=layer("sharp_face", faces * (with_layers and "sharp_face" in attributes)).astype(bool),
         render_uv=next((name for name, renders in uv_maps.items() if renders), ""),
         attribute_names=frozenset(attributes if with_uvs else ()),
     )
