@@ -10,11 +10,17 @@ from .. import __version__
 from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
 from ..core.exchange.portability import EXPORT_SUFFIXES
-from ..core.findings import Severity
 from ..core.profiles import BUILT_IN
 from ..pipeline.jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
 from ..pipeline.process.job import ENGINES
 from . import commands
+from .shared_options import (
+    add_fail_on,
+    add_list,
+    add_reports,
+    add_scene,
+    whole_number,
+)
 
 _FILE_TYPES = ".blend, glTF, FBX, OBJ, USD, STL or PLY"
 _EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
@@ -52,20 +58,20 @@ def build_parser(with_tools: bool = True) -> argparse.ArgumentParser:
     validate.set_defaults(kind=ValidateJob)
     _add_files(validate)
     _add_frames(validate)
-    _add_judging(validate, "judge only this object")
+    _add_checking(validate, "judge only this object")
     validate.add_argument("--require-baseline", action="store_true", help="make a missing baseline an error")
 
     compare = verb("compare", "judge OTHER with REFERENCE as its baseline, and store nothing")
     compare.set_defaults(kind=CompareJob)
     compare.add_argument("reference", type=Path, metavar="REFERENCE", help=_FILE_TYPES)
     compare.add_argument("other", nargs="?", type=Path, metavar="OTHER", help="any of those types")
-    _add_judging(compare, "judge only this object")
+    _add_checking(compare, "judge only this object")
 
     export = verb("export-check", "validate, export, import again and compare")
     export.set_defaults(kind=ExportCheckJob)
     _add_files(export)
     _add_export(export)
-    _add_judging(export, "export and judge only this object")
+    _add_checking(export, "export and judge only this object")
 
     checks = verb("checks", "list the checks, or explain one")
     checks.add_argument("id", nargs="?", metavar="ID", help="a check or a family")
@@ -93,67 +99,38 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     add("--output", type=Path, metavar="PATH", help="write the export here, but only if the check passes")
     add("--preset", metavar="NAME", help="an operator preset of the exporter, by its name or its path")
     add("--collection", metavar="NAME", help="export only this collection, with its exporter's settings")
-    add(
+    add_list(
+        parser,
         "--set",
-        action="append",
-        dest="settings",
-        type=_assignment,
-        default=[],
-        metavar="KEY=VALUE",
-        help="an option of Blender's exporter, such as export_apply=true; may be repeated",
+        "KEY=VALUE",
+        "an option of Blender's exporter, such as export_apply=true",
+        _assignment,
     )
 
 
-def _add_judging(parser: argparse.ArgumentParser, object_help: str) -> None:
+def _add_checking(parser: argparse.ArgumentParser, object_help: str) -> None:
     _add_shared(parser, object_help)
-    parser.add_argument(
-        "--fail-on",
-        choices=(Severity.ERROR.value, Severity.WARNING.value),
-        default=Severity.ERROR,
-        help="the mildest severity that fails (default: error)",
-    )
+    add_fail_on(parser, "the mildest severity that fails")
 
 
 def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
     add = parser.add_argument
-    add("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
-    add("--object", action="append", dest="objects", metavar="NAME", help=f"{object_help}; may be repeated")
+    add_scene(parser)
+    add_list(parser, "--object", "NAME", object_help)
     for flag, verb in (("--only", "run only"), ("--skip", "leave out")):
-        add(
-            flag,
-            action="extend",
-            type=_names,
-            default=[],
-            metavar="IDS",
-            help=f"{verb} these checks or families",
-        )
+        add(flag, action="extend", type=_names, metavar="IDS", help=f"{verb} these checks or families")
     add("--engine", type=str.lower, choices=ENGINES, help="what renders the sweeps")
-    add(
-        "--walkthrough",
-        action="append",
-        dest="walkthroughs",
-        type=Path,
-        default=[],
-        metavar="PATH",
-        help="also replay this recorded walkthrough; may be repeated",
-    )
+    add_list(parser, "--walkthrough", "PATH", "also replay this recorded walkthrough", Path)
     add("--profile", metavar="NAME", help=f"{', '.join(BUILT_IN)}, or the path of a TOML file")
     _add_checks_folder(parser)
-    add("--json", type=Path, metavar="PATH", help="write the report as JSON")
-    add("--junit", type=Path, metavar="PATH", help="write the report as JUnit XML, for a CI server")
-    add(
-        "--html",
-        metavar="PATH",
-        help="write the report as one web page, or into FOLDER/ with an index",
-    )
-    add(
+    add_reports(parser, "or into FOLDER/ with an index")
+    add_list(
+        parser,
         "--allow-folder",
-        action="append",
-        dest="allowed_folders",
-        type=_folder,
-        default=[],
-        metavar="DIR",
-        help="let the report picture files in this folder outside the project; may be repeated",
+        "DIR",
+        "let the report picture files in this folder outside the project",
+        _folder,
+        "allowed_folders",
     )
     add(
         "--no-cache",
@@ -161,13 +138,18 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
         dest="use_cache",
         help="render every object, also those that seem unchanged",
     )
-    add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
     _add_farm(parser)
 
 
 def _add_farm(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("libraries and farms").add_argument
-    add("--jobs", type=_jobs, default=1, metavar="N", help="work on this many files at once (default: 1)")
+    add(
+        "--jobs",
+        type=whole_number(1),
+        default=1,
+        metavar="N",
+        help="work on this many files at once (default: 1)",
+    )
     add(
         "--timeout",
         dest="timeout_s",
@@ -186,14 +168,13 @@ def _add_farm(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_checks_folder(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    add_list(
+        parser,
         "--checks-folder",
-        action="append",
-        dest="check_folders",
-        type=Path,
-        default=[],
-        metavar="DIR",
-        help="also use the checks in this folder's Python files; may be repeated",
+        "DIR",
+        "also use the checks in this folder's Python files",
+        Path,
+        "check_folders",
     )
 
 
@@ -209,12 +190,6 @@ def _folder(text: str) -> Path:
     if not text or not Path(text).is_dir():
         raise argparse.ArgumentTypeError(f"'{text}' is not a folder")
     return Path(text).absolute()
-
-
-def _jobs(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
-    return int(text)
 
 
 def _seconds(text: str) -> float:

@@ -35,7 +35,7 @@ def _list_checks(options: argparse.Namespace) -> int:
     from ..reports import catalogue
 
     built_in = all_checks()
-    studio = load_studio_checks(options.check_folders, {check.id for check in built_in})
+    studio = load_studio_checks(options.check_folders or (), {check.id for check in built_in})
     for failure in studio.failures:
         raise SceneProofError(f"{failure.id} did not load: {failure.reason}")
     chosen = select([options.id] if options.id else [], checks=[*built_in, *studio.checks])
@@ -104,7 +104,7 @@ def _job(options: argparse.Namespace, opened: Source | None) -> CheckJob:
 
 def _export(options: argparse.Namespace) -> Export:
     chosen = export_format(options.format, options.output)
-    return Export(chosen, dict(options.settings), options.preset, options.collection, options.output)
+    return Export(chosen, dict(options.sets or ()), options.preset, options.collection, options.output)
 
 
 def _say(message: str) -> None:

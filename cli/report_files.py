@@ -34,15 +34,15 @@ class ReportFiles:
         inputs += [Path(job.profile)] if isinstance(job, ProfileJob) and job.profile else []
         for path in paths:
             # `--html *.blend` makes the first scene the report's path, and no FILE of the job.
-            if path.suffix.lower() in SUFFIXES or any(_is_same(path, scene) for scene in scenes if scene):
+            if path.suffix.lower() in SUFFIXES or any(is_same_file(path, scene) for scene in scenes if scene):
                 raise SceneProofError(f"the report {path} would overwrite the scene")
-            if path.is_file() and any(_is_same(path, other) for other in inputs):
+            if path.is_file() and any(is_same_file(path, other) for other in inputs):
                 raise SceneProofError(f"the report {path} would overwrite an input")
             _check_replaceable(path)
         if self.html and Path(self.html).is_dir():
             _check_index(Path(self.html))
         for first, second in itertools.combinations(paths, 2):
-            if _is_same(first, second):
+            if is_same_file(first, second):
                 raise SceneProofError(f"two reports cannot both be written to {first}")
 
     def write(self, report: Report, fail_on: Severity) -> None:
@@ -120,8 +120,8 @@ def _check_index(folder: Path) -> None:
         raise SceneProofError(f"the report would overwrite {folder / INDEX}, which is no report")
 
 
-def _is_same(first: Path, second: Path) -> bool:
+def is_same_file(first: Path, second: Path) -> bool:
     try:
         return first.samefile(second)
     except OSError:
-        return first.absolute() == second.absolute()
+        return os.path.realpath(first) == os.path.realpath(second)

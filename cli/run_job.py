@@ -14,9 +14,11 @@ E = TypeVar("E", bound=Event)
 
 
 def job_from(kind: type[J], options: argparse.Namespace, **values: object) -> J:
-    """An option fills the field that is named as its `dest`."""
+    """An option fills the field that is named as its `dest`. One that was left out keeps the default."""
     given = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in vars(options).items()
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in vars(options).items()
+        if value is not None
     }
     return kind.of(given | values)
 

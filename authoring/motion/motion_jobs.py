@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import bpy
 import numpy as np
 
 from ...capture.motion.body_assembly import bodies_of
@@ -15,7 +15,7 @@ from ...core.findings import FileReport, FileStatus
 from ...core.geometry.arrays import Floats, lengths
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.wording import did_you_mean
-from ...pipeline.process.edited_scene import edited_scene
+from ...pipeline.process.edited_scene import check_replaceable, edited_scene
 from ...pipeline.process.job import Event, Progress, Source
 from ...pipeline.process.opened_file import OpenedFile
 from ...pipeline.stages.motion_stage import analyse_motion, motion_settings
@@ -32,6 +32,7 @@ _TIMED_PAIRS, _USUAL_SUBSTEPS = 3, 10
 def compare_proxies(job: ProxyJob, source: Source, scratch: Path) -> Iterator[Event]:
     opened, thresholds = OpenedFile(job, source, scratch), motion_settings(job, source.path)
     _find(opened.blender_scene, job.body)
+    check_replaceable(job.output, job.overwrite)
     colliding = CollidingObjects(opened.blender_scene, opened.read(Detail.NONE, {job.body}))
     bodies = bodies_of(colliding, Recording(range(2), {}, {}, {}, ()))
     body = next((body for body in bodies if body.name == job.body), None)
@@ -63,10 +64,11 @@ def compare_proxies(job: ProxyJob, source: Source, scratch: Path) -> Iterator[Ev
 def steer_bounce(job: SteeringJob, source: Source, scratch: Path) -> Iterator[Event]:
     opened = OpenedFile(job, source, scratch)
     _find(opened.blender_scene, job.body)
+    check_replaceable(job.output, job.overwrite)
     scene = opened.read()
     box = _target_box(opened, scene, job)
-    study = yield from analyse_motion(opened, scene, motion_settings(job, source.path))
-    steering = yield from steer(study, job.body, box, lambda done: Progress("Aiming", done, aiming.ROUNDS))
+    analysis = yield from analyse_motion(opened, scene, motion_settings(job, source.path))
+    steering = yield from steer(analysis, job.body, box, lambda done: Progress("Aiming", done, aiming.ROUNDS))
     yield steering
     if steering.is_plausible and job.output:
         with edited_scene(job, source, scratch, job.output) as edited:
@@ -75,7 +77,7 @@ def steer_bounce(job: SteeringJob, source: Source, scratch: Path) -> Iterator[Ev
     yield FileReport(str(source.path), status, notes=(steering.verdict,))
 
 
-def _find(scene: Any, name: str) -> Any:
+def _find(scene: bpy.types.Scene, name: str) -> bpy.types.Object:
     in_scene = set(scene.objects)
     objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
     if name not in objects:

@@ -14,6 +14,7 @@ class MotionJob(ProfileJob):
     body: str
     output: Path | None = None
     """Where to save a copy of the file with the result."""
+    overwrite: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

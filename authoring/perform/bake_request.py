@@ -13,6 +13,7 @@ from .flight_controls import Controls
 class BakeJob(Job):
     frames: tuple[Controls, ...]
     output: Path
+    overwrite: bool = False
     flyer: str | None = None
     mode: Mode = Mode.FREE
     speed: float = 1.0

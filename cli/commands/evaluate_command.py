@@ -1,31 +1,29 @@
 """`sceneproof evaluate`: injects defects, and measures the detectors for new views on them."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
 from ...core.evaluation_results import MAX_OBJECTS, STYLES, Evaluation, EvaluationRequest
 from ...pipeline.jobs import EvaluateJob
 from ...pipeline.process.job import Source
-from ..number_types import whole_number
 from ..run_job import result_of, tool_job
+from ..shared_options import (
+    AddVerb,
+    add_count,
+    add_list,
+    add_scene,
+    whole_number,
+)
 
 _TRIALS = 51
 
 
-def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+def add_verbs(add: AddVerb) -> None:
     parser = add("evaluate", "inject defects, and measure each detector for new views")
     parser.epilog = "exit codes: 0 measured, 2 it could not be"
     argument = parser.add_argument
-    argument("file", nargs="?", type=Path, metavar="FILE", help="the scene; it is not changed")
-    argument("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
-    argument(
-        "--object",
-        dest="objects",
-        action="append",
-        metavar="NAME",
-        help=f"measure on this object; may be repeated (default: the {MAX_OBJECTS} most detailed)",
-    )
+    add_scene(parser, "the scene; it is not changed")
+    add_list(parser, "--object", "NAME", f"measure on this object (default: the {MAX_OBJECTS} most detailed)")
     argument(
         "--style",
         action="append",
@@ -33,20 +31,8 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
         choices=STYLES,
         help="how frames are rendered; bloom has motion blur too; may be repeated (default: plain)",
     )
-    argument(
-        "--views",
-        type=whole_number(2, 2000),
-        default=EvaluationRequest.views,
-        metavar="N",
-        help="test views of each object (default: %(default)s)",
-    )
-    argument(
-        "--seed",
-        type=whole_number(0, 2**32 - 1),
-        default=EvaluationRequest.seed,
-        metavar="N",
-        help="of the views and the defects (default: %(default)s)",
-    )
+    add_count(parser, "--views", (2, 2000), EvaluationRequest.views, "test views of each object")
+    add_count(parser, "--seed", (0, 2**32 - 1), EvaluationRequest.seed, "of the views and the defects")
     argument(
         "--sweep",
         nargs="?",
@@ -61,9 +47,6 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     )
     argument("--json", type=Path, metavar="PATH", help="write the figures as JSON")
     argument("--html", type=Path, metavar="PATH", help="write them as a web page, with the plots")
-    argument(
-        "--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers"
-    )
     parser.set_defaults(run=_run)
 
 

@@ -2,17 +2,21 @@
 
 import argparse
 import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-Add = Callable[[str, str], argparse.ArgumentParser]
+from ...pipeline.process.job import Source
+from ..shared_options import (
+    AddVerb,
+    add_overwrite,
+    add_scene,
+)
 
 _FARTHEST = 1e12
 
 
-def add_verbs(add: Add) -> None:
+def add_verbs(add: AddVerb) -> None:
     parser = _tool(add, "compare-proxies", "find the cheapest collision shape whose collisions look right")
+    parser.set_defaults(run=_compare_proxies)
     option = parser.add_argument
     option("--collisions", type=int, default=100, metavar="N", help="random collisions to try (default: 100)")
     option("--seed", type=int, default=0, metavar="N", help="of those collisions (default: 0)")
@@ -23,6 +27,7 @@ def add_verbs(add: Add) -> None:
     option("--output", type=Path, metavar="PATH", help="save a copy of FILE with the recommended shape")
 
     parser = _tool(add, "steer-bounce", "land a bouncing body on a target, with changes that viewers miss")
+    parser.set_defaults(run=_steer_bounce)
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--target", default="", metavar="NAME", help="the object on which it is to land")
     target.add_argument("--point", nargs=3, type=_coordinate, metavar=("X", "Y", "Z"), help="or the place")
@@ -46,16 +51,14 @@ def add_verbs(add: Add) -> None:
     parser.set_defaults(run=_calibrate)
 
 
-def _tool(add: Add, verb: str, purpose: str) -> argparse.ArgumentParser:
+def _tool(add: AddVerb, verb: str, purpose: str) -> argparse.ArgumentParser:
     parser = add(verb, purpose)
     option = parser.add_argument
-    option("file", nargs="?", type=Path, metavar="FILE", help="the scene")
+    add_scene(parser, "the scene")
     option("--object", dest="body", required=True, metavar="NAME", help="the body")
-    option("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
     option("--profile", metavar="NAME", help="a built-in profile or a TOML file, for the thresholds")
     option("--json", type=Path, metavar="PATH", help="write the result as JSON")
-    option("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
-    parser.set_defaults(run=_run_tool)
+    add_overwrite(parser)
     return parser
 
 
@@ -71,18 +74,19 @@ def _coordinate(text: str) -> float:
     return value
 
 
-def _run_tool(options: argparse.Namespace, opened: Any) -> int:
-    from ..tools import run_motion_tools
+def _compare_proxies(options: argparse.Namespace, opened: Source | None) -> int:
+    from ..tools.run_motion_tools import compare_proxies
 
-    run = (
-        run_motion_tools.compare_proxies
-        if options.verb == "compare-proxies"
-        else run_motion_tools.steer_bounce
-    )
-    return run(options, opened)
+    return compare_proxies(options, opened)
 
 
-def _calibrate(options: argparse.Namespace, opened: Any) -> int:
+def _steer_bounce(options: argparse.Namespace, opened: Source | None) -> int:
+    from ..tools.run_motion_tools import steer_bounce
+
+    return steer_bounce(options, opened)
+
+
+def _calibrate(options: argparse.Namespace, opened: Source | None) -> int:
     from ..tools.run_calibration import calibrate
 
     return calibrate(options, opened)

@@ -1,24 +1,30 @@
 """The grammar of `sceneproof perform`."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from ...pipeline.process.job import Source
+from ..shared_options import (
+    AddVerb,
+    add_overwrite,
+    add_scene,
+)
 
 
-def add_verbs(add_verb: Callable[[str, str], argparse.ArgumentParser]) -> None:
+def add_verbs(add_verb: AddVerb) -> None:
     parser = add_verb(
         "perform", "read flapping, leaning and shouts from a recording, and fly an object by them"
     )
     parser.epilog = "exit codes: 0 done, 2 a file could not be read or written"
     add = parser.add_argument
-    add("file", nargs="?", type=Path, metavar="FILE", help="a scene to fly through; it is never changed")
+    add_scene(parser, "a scene to fly through; it is never changed")
     add("--video", type=Path, required=True, metavar="PATH", help="the performer, facing the camera")
     add("--audio", type=Path, metavar="PATH", help="their voice, starting with the video; may be the video")
     add("--mirror", action="store_true", help="swap left and right, as is done for a camera")
     add("--json", type=Path, metavar="PATH", help="write what was seen and heard in each frame")
     add("--object", metavar="NAME", help="the object or camera to fly (default: the course's flyer)")
     add("--output", type=Path, metavar="PATH", help="the copy to write (default: FILE_flight.blend)")
+    add_overwrite(parser)
     add("--keep", type=str.lower, choices=("keyframes", "walkthrough"), help="default: keyframes")
     add(
         "--mode",
@@ -28,19 +34,11 @@ def add_verbs(add_verb: Callable[[str, str], argparse.ArgumentParser]) -> None:
         help="side view or free flight (default)",
     )
     add("--speed", type=_positive, default=1.0, metavar="FACTOR", help="scales the flight (default: 1)")
-    add(
-        "--clearance",
-        type=_positive,
-        default=0.0,
-        metavar="LENGTH",
-        help="kept from surfaces (default: by size)",
-    )
-    add("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
-    add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
+    add("--clearance", type=_positive, metavar="LENGTH", help="kept from surfaces (default: by size)")
     parser.set_defaults(run=_run)
 
 
-def _run(options: argparse.Namespace, opened: Any) -> int:
+def _run(options: argparse.Namespace, opened: Source | None) -> int:
     from ..tools.run_performance import perform
 
     return perform(options, opened)

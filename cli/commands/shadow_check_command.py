@@ -1,28 +1,25 @@
 """`sceneproof shadow-check`: looks for stair steps in shadow-only pictures from any engine."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 
 from ...core.findings import Severity
 from ...pipeline.process.job import Source
+from ..shared_options import (
+    AddVerb,
+    add_fail_on,
+    add_reports,
+)
 
 
-def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+def add_verbs(add: AddVerb) -> None:
     parser = add("shadow-check", "find stair steps in shadow-only pictures from any engine")
     argument = parser.add_argument
     argument("images", nargs="+", type=Path, metavar="IMAGE", help="PNG, EXR, JPEG, TIFF, BMP or NumPy")
     argument("--reference", type=Path, metavar="IMAGE", help="the same view with shadows that are right")
     argument("--profile", metavar="NAME", help="a built-in profile, or the path of a TOML file")
-    argument("--json", type=Path, metavar="PATH", help="write the report as JSON")
-    argument("--junit", type=Path, metavar="PATH", help="write the report as JUnit XML, for a CI server")
-    argument("--html", metavar="PATH", help="write the report as one web page, with pictures")
-    argument(
-        "--fail-on",
-        choices=(Severity.ERROR.value, Severity.WARNING.value),
-        default=Severity.WARNING,
-        help="the mildest severity that fails (default: warning)",
-    )
+    add_reports(parser, "with pictures")
+    add_fail_on(parser, "the mildest severity that fails", Severity.WARNING)
     parser.set_defaults(run=_run)
 
 

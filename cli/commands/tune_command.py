@@ -5,9 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...core.errors import SceneProofError
+from ..shared_options import (
+    AddVerb,
+    add_fail_on,
+    add_list,
+    whole_number,
+)
 
 
-def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
+def add_verbs(add: AddVerb) -> None:
     tune = add("tune", "let people rate candidates, and evolve parameters towards what they like")
     tune.epilog = None
     tune.set_defaults(run=_run)
@@ -37,7 +43,7 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
     option("--tls", nargs=2, metavar=("CERTIFICATE", "KEY"), help="serve HTTPS, which a headset needs for VR")
     option(
         "--rate-limit",
-        type=_whole,
+        type=whole_number(0),
         metavar="N",
         help="requests a minute from one address (default: 600 with --share, otherwise 0 for any number)",
     )
@@ -53,26 +59,15 @@ def add_verbs(add: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 
 def _add_new(parser: argparse.ArgumentParser) -> None:
-    obj = parser.add_mutually_exclusive_group(required=True).add_argument
-    obj("--swimmer", action="store_true", help="tune the swimmer's 33 parameters")
-    obj("--scene", type=Path, metavar="FILE", help="tune the properties in this file's study")
+    subject = parser.add_mutually_exclusive_group(required=True).add_argument
+    subject("--swimmer", action="store_true", help="tune the swimmer's 33 parameters")
+    subject("--scene", type=Path, metavar="FILE", help="tune the properties in this file's study")
     option = parser.add_argument
-    option(
-        "--parameter",
-        action="append",
-        dest="parameters",
-        default=[],
-        metavar="PATH[=MIN:MAX[:STEP]]",
-        help="also tune this property, named by its full data path; may be repeated",
+    add_list(
+        parser, "--parameter", "PATH[=MIN:MAX[:STEP]]", "also tune this property, named by its full data path"
     )
-    option(
-        "--lock",
-        action="append",
-        dest="locks",
-        default=[],
-        metavar="NAME[=VALUE]",
-        help="keep this parameter as it is, or at a value; may be repeated",
-    )
+    add_list(parser, "--lock", "NAME[=VALUE]", "keep this parameter as it is, or at a value")
+    parser.set_defaults(parameters=[], locks=[])
     option(
         "--optimiser",
         type=str.lower,
@@ -81,19 +76,8 @@ def _add_new(parser: argparse.ArgumentParser) -> None:
         help="surrogate learns from every rating (default); genetic is the paper's Algorithm 1",
     )
     option("--question", metavar="TEXT", help="what the page asks the raters")
-    option("--seed", type=_whole, metavar="N", help="makes the candidates repeatable")
-    option(
-        "--fail-on",
-        choices=("error", "warning"),
-        default="error",
-        help="the mildest new finding that keeps a candidate from the raters (default: error)",
-    )
-
-
-def _whole(text: str) -> int:
-    if not (text.isascii() and text.isdigit()):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 up")
-    return int(text)
+    option("--seed", type=whole_number(0), metavar="N", help="makes the candidates repeatable")
+    add_fail_on(parser, "the mildest new finding that keeps a candidate from the raters")
 
 
 def _run(options: argparse.Namespace, opened: object) -> int:

@@ -4,7 +4,7 @@ import argparse
 import json
 from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ...authoring.motion.motion_requests import MotionJob, ProxyJob, SteeringJob
 from ...authoring.motion.proxies import ProxyComparison
@@ -69,6 +69,6 @@ def _conclude(verdict: str, saved: Path | None) -> None:
     print(printable(f"{verdict} Saved {saved}." if saved else verdict))
 
 
-def _write(path: Path | None, content: dict[str, Any]) -> None:
+def _write(path: Path | None, content: dict[str, object]) -> None:
     if path:
         write_report(path, json.dumps({"format": FORMAT, **content}, indent=2) + "\n")

@@ -14,10 +14,11 @@ from ...authoring.perform.flight_controls import Controls
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport
 from ...core.wording import count
+from ...pipeline.jobs import check_output
 from ...pipeline.process.job import Source
 from ...pipeline.process.wheels import provide_libraries
 from ...reports.terminal import printable
-from ..report_files import write_report
+from ..report_files import is_same_file, write_report
 from ..run_job import job_from, result_of
 
 FORMAT = 1
@@ -28,12 +29,12 @@ def perform(options: argparse.Namespace, opened: Source | None) -> int:
     source = Source(options.file) if options.file else opened if wants_scene else None
     if wants_scene and not source:
         raise SceneProofError("name the FILE that holds the scene to fly through")
-    output = _copy_path(source, options.output) if source else None
+    output = _copy_path(source, options.output, options.overwrite) if source else None
     for other in (options.video, options.audio, output, source and source.path):
         if (
             options.json
             and other
-            and (_is_same(options.json, other) or options.json.suffix.lower() == ".blend")
+            and (is_same_file(options.json, other) or options.json.suffix.lower() == ".blend")
         ):
             raise SceneProofError(f"the report {options.json} would overwrite a scene or a recording")
     provide_libraries()
@@ -83,19 +84,12 @@ def _summary(frames: tuple[Controls, ...]) -> str:
     return f"{length}: flying in {flying:.1%}, {count(shouts, 'shout')}."
 
 
-def _copy_path(source: Source, named: Path | None) -> Path:
+def _copy_path(source: Source, named: Path | None, overwrite: bool) -> Path:
     check_readable(source.snapshot or source.path, "scene")
     output = named or source.path.with_name(f"{source.path.stem}_flight.blend")
-    if output.suffix.lower() != ".blend" or output.is_dir():
-        raise SceneProofError(f"the output {output} should be a file that ends in .blend")
-    if _is_same(output, source.path):
+    if is_same_file(output, source.path):
         raise SceneProofError(f"the output {output} would overwrite the scene; the flight goes into a copy")
-    if not named and output.exists():
+    check_output(output, (".blend",), source.path)
+    if not named and output.exists() and not overwrite:
         raise SceneProofError(f"{output} exists. Name it, or another file, with --output")
     return output
-
-
-def _is_same(first: Path, second: Path) -> bool:
-    return first.resolve() == second.resolve() or (
-        first.exists() and second.exists() and first.samefile(second)
-    )

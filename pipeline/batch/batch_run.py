@@ -63,22 +63,22 @@ def _run_here(
     job: Job, jobs: int, on_event: Listener, child: Child | None, undo: ExitStack
 ) -> Generator[tuple[Source, FileOutcome], None, None]:
     waiting = deque(job.sources)
-    lanes = [_Lane(job, None if index else child) for index in range(min(jobs, len(waiting)))]
-    for lane in lanes:
-        undo.callback(lane.close)
-    while lanes:
-        for lane in lanes:
-            if lane.is_idle and waiting:
-                lane.start(waiting.popleft())
-            elif lane.is_idle:
-                lane.retire()
-        if lanes := [lane for lane in lanes if not lane.is_idle]:
+    slots = [_WorkerSlot(job, None if index else child) for index in range(min(jobs, len(waiting)))]
+    for slot in slots:
+        undo.callback(slot.close)
+    while slots:
+        for slot in slots:
+            if slot.is_idle and waiting:
+                slot.start(waiting.popleft())
+            elif slot.is_idle:
+                slot.retire()
+        if slots := [slot for slot in slots if not slot.is_idle]:
             time.sleep(POLL_SECONDS)
-        for lane in lanes:
-            yield from lane.poll(on_event)
+        for slot in slots:
+            yield from slot.poll(on_event)
 
 
-class _Lane:
+class _WorkerSlot:
     """One worker, which takes file after file for as long as it lives."""
 
     def __init__(self, job: Job, child: Child | None) -> None:

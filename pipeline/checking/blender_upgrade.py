@@ -18,7 +18,7 @@ MIN_VISIBLE_SHARE = 0.003
 
 
 def provenance_of(opened: OpenedFile) -> Provenance:
-    """Ask before the studio changes what the scene refers to."""
+    """Ask before the renderer changes what the scene refers to."""
     file, outside = opened.path.absolute(), outside_files_to_store(opened.path)
     if opened.is_snapshot or (others := dependencies(file)) is None:
         return Provenance(VERSION, outside=outside)

@@ -9,18 +9,25 @@ from ...capture.render.graphics import why_no_eevee
 from ...capture.render.shader_probes import use_corner_normals
 from ...core.baseline.appearance import CYCLES, EEVEE, Appearance, decode, encode
 from ...core.baseline.known_findings import KnownFinding, KnownFindings
-from ...core.baseline.layout import Comparison, Layout
+from ...core.baseline.layout import Comparison, Layout, Pair
 from ...core.baseline.revision import Revision
+from ...core.exchange.animation_setup import Moment
 from ...core.exchange.pairing import Pairing
 from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import Finding
+from ...core.geometry.arrays import diagonal, transform
+from ...core.geometry.gaps import GapMeter
+from ...core.geometry.surface import vertices_of
 from ...core.views.closeups import viewers_of
 from ...core.wording import count
+from ...detectors.baseline.shape import find_shape_changes
 from ...detectors.export.export_blame import ExportBlame, attributed
+from ...detectors.registry import id_of
 from ..process.job import Progress
 from .finding_exit import FindingExit
 from .posed_file import PosedFile
 from .reference import PairedReference
+from .revisions import slack_for
 
 
 class FileReference(PairedReference):
@@ -29,10 +36,12 @@ class FileReference(PairedReference):
         trip: RoundTrip,
         other: PosedFile,
         open_again: Callable[[str | None], PosedFile],
-        faults: Sequence[Finding] = (),
+        faults: Sequence[Finding],
+        shape_tolerance: float,
     ) -> None:
         """`open_again` takes an engine. `faults` are those that the reference has by itself."""
         self.trip, self._other, self._open_again, self._faults = trip, other, open_again, faults
+        self._shape_tolerance = shape_tolerance
         self._pairing, self.is_export = Pairing(trip), trip.is_export
 
     def brief(self, exit: FindingExit) -> None:
@@ -74,7 +83,27 @@ class FileReference(PairedReference):
         return decode((self._other.scratch / address).read_bytes())
 
     def explain(self, finding: Finding, layout: Layout) -> Finding:
-        return attributed(finding, self.trip, layout.moment or self._pairing.first, self._pairing.first)
+        moment = layout.moment or self._pairing.first
+        if finding.frame is not None and finding.check == id_of(find_shape_changes):
+            pair = next(pair for pair in layout.pairs if pair.obj.name == finding.object)
+            finding = replace(finding, measures=finding.measures | self._frame_range(pair, finding.frame))
+        return attributed(finding, self.trip, moment, self._pairing.first)
+
+    def _frame_range(self, pair: Pair, worst: int) -> dict[str, float]:
+        """From the first to the last frame at which the two shapes are farther apart than at rest."""
+        trip, group, meter = self.trip, self.trip.group_of_other[pair.obj.name], GapMeter()
+        tolerance = self._shape_tolerance * slack_for(pair.obj) * diagonal(pair.approved.box)
+
+        def gap(moment: Moment) -> float:
+            old, new = (
+                trip.reference.object_at(group.references, moment),
+                trip.other.object_at(group.others, moment),
+            )
+            return meter.gap(vertices_of(old), transform(pair.to_approved, vertices_of(new)), tolerance)
+
+        at_rest = gap(self._pairing.first)
+        frames = [worst, *(frame for frame in trip.other.frames if gap(Moment(frame)) > at_rest + tolerance)]
+        return {"first_frame": min(frames), "last_frame": max(frames)}
 
     @property
     def notes(self) -> list[str]:
@@ -94,7 +123,9 @@ class FileReference(PairedReference):
             names = {g.references[0]: g.others[0] for g in groups if len(g.references) == len(g.others) == 1}
             return KnownFindings(known, names, excuse)
         # Another format counts faces and names images in its own way, so only check and object carry over.
-        pieces = {name: group.others for group in groups for name in group.references}
+        arrived = {name: group.others for group in groups for name in group.references}
         loose = [item for item in known if not item.objects]
-        loose += [replace(k, objects=(p,)) for k in known for name in k.objects for p in pieces.get(name, ())]
+        loose += [
+            replace(k, objects=(p,)) for k in known for name in k.objects for p in arrived.get(name, ())
+        ]
         return KnownFindings([replace(item, topic=None, amount=math.inf) for item in loose], {}, excuse)

@@ -65,13 +65,11 @@ class FrameComparison:
                 self._unlearned |= not model.is_learned
         if not placed:
             return
-        judgement = score_shot(shot, placed, self._models.settings, tolerances=self._tolerances)
-        for name, reason in judgement.withheld.items():
+        result = score_shot(shot, placed, self._models.settings, tolerances=self._tolerances)
+        for name, reason in result.withheld.items():
             self._withheld.setdefault(reason, set()).add(name)
         picture = shot.color if shot.lit is None else shot.lit
-        self._scores.add(
-            judgement.scores, ViewMaps.of(judgement, picture) if self._runner.illustrates else None
-        )
+        self._scores.add(result.scores, ViewMaps.of(result, picture) if self._runner.illustrates else None)
 
     def conclude(self) -> Iterator[Finding]:
         """Also says what was left unjudged."""
@@ -82,8 +80,8 @@ class FrameComparison:
         notes.append(
             f"Compared {count(len(judged), 'object')} with the baseline, in {count(self._frames, 'frame')}."
         )
-        if strangers := sorted(self._shown - self._approved.objects.keys()):
-            notes.append(f"No shape or colour was ever approved for {listed(strangers)}.")
+        if unapproved := sorted(self._shown - self._approved.objects.keys()):
+            notes.append(f"No shape or colour was ever approved for {listed(unapproved)}.")
         if unjudged := sorted(self._entries.keys() - judged):
             notes.append(f"No frame shows enough of {listed(unjudged)} to judge.")
         for reason, names in sorted(self._withheld.items()):

@@ -22,10 +22,8 @@ def compare_frames(side: CaptureFolder, reference: BaselineReference, runner: Ch
     # The learned detectors take long to load, and a scene's validation finds this module too.
     from ..checking.frame_comparison import FrameComparison
 
-    shadows, views = (
-        FrameShadows(runner),
-        FrameComparison(reference, runner) if runner.checks(Revision) else None,
-    )
+    shadows = FrameShadows(runner)
+    views = FrameComparison(reference, runner) if runner.checks(Revision) else None
     for index in range(len(side)):
         yield Progress(f"Judging {side.capture.label(index)}", index, len(side))
         shadows.add(frame := side.frame(index))

@@ -69,27 +69,27 @@ def analyse_motion(
 ) -> Generator[Progress, None, MotionAnalysis]:
     """Plays the shot if anything rigid may move in it, and leaves the file as it was."""
     blender_scene = opened.blender_scene
-    cast = CollidingObjects(blender_scene, scene)
-    hulls, frames = cast.hulls, stepping.frames_of(blender_scene, scene.is_imported)
-    movers = [actor for actor in cast.members if actor.may_move]
+    colliding = CollidingObjects(blender_scene, scene)
+    hulls, frames = colliding.hulls, stepping.frames_of(blender_scene, scene.is_imported)
+    movers = [member for member in colliding.members if member.may_move]
     world = stepping.simulation_of(blender_scene)
     gravity = np.array(blender_scene.gravity) * blender_scene.use_gravity
     gravity *= (
         world.effector_weights.gravity * world.effector_weights.all * world.time_scale**2 if world else 1
     )
     fps, frame = blender_scene.render.fps / blender_scene.render.fps_base, blender_scene.frame_current
-    if len(frames) < MIN_FRAMES or all(actor.driven == CHARACTER for actor in movers):
+    if len(frames) < MIN_FRAMES or all(member.driven == CHARACTER for member in movers):
         frames = range(frame, frame + 2)
-        bodies, cameras = bodies_of(cast, stepping.Recording(frames, {}, {}, {}, ())), None
+        bodies, cameras = bodies_of(colliding, stepping.Recording(frames, {}, {}, {}, ())), None
     else:
-        watched = list(dict.fromkeys(link for actor in movers for link in lineage(actor.obj)))
-        deforming = {actor.obj for actor in cast.members if actor.driven == CHARACTER}
+        watched = list(dict.fromkeys(link for member in movers for link in lineage(member.obj)))
+        deforming = {member.obj for member in colliding.members if member.driven == CHARACTER}
         is_spoilt = True
         try:
             is_spoilt = stepping.prepare(blender_scene, watched, deforming)
             report = partial(Progress, "Playing the shot", total=len(frames))
             recording = yield from stepping.record(blender_scene, frames, watched, report)
-            bodies, cameras = bodies_of(cast, recording), recording.cameras
+            bodies, cameras = bodies_of(colliding, recording), recording.cameras
         finally:
             if is_spoilt:
                 blender_scene.frame_current = frame

@@ -60,7 +60,7 @@ def compare_new_views(side: OpenScene, reference: BaselineReference, runner: Che
     names = listed([f"'{name}'" for name in new])
     if views:
         chosen = [views[index] for index in spread_over(len(views), MAX_VIEWS)]
-        yield from _judge(opened, layout, chosen, Models(baseline, settings), scores, runner)
+        yield from _score(opened, layout, chosen, Models(baseline, settings), scores, runner)
         judged = count(len(scores.judged), "object")
         share = count(len(chosen), "view") + (f" of {len(views)}" if len(views) > len(chosen) else "")
         runner.notes.append(f"The baseline lacks {names}. Judged {judged} in {share} from there.")
@@ -75,10 +75,7 @@ def _new_sources(opened: OpenedFile, approved: ApprovedScene) -> dict[str, list[
     if isinstance(opened.job, ValidateJob) and opened.job.walkthroughs_only:
         walks = map(walkthrough.read_file, opened.walkthroughs)
         return {walk.name: thinned(walk.replay(SIZE), MAX_VIEWPOINTS) for walk in walks}
-    served, sources = (
-        set(approved.views.values()),
-        viewpoints_of(opened.blender_scene, opened.walkthroughs),
-    )
+    served, sources = set(approved.views.values()), viewpoints_of(opened.blender_scene, opened.walkthroughs)
     return {name: seen for name, seen in sources.items() if digest_of(seen) not in served}
 
 
@@ -112,7 +109,7 @@ def _is_same(then: RenderedObject, now: RenderedObject) -> bool:
     return then.fingerprint == now.fingerprint and (bool(now.fingerprint) or np.allclose(then.box, now.box))
 
 
-def _judge(
+def _score(
     opened: OpenedFile,
     layout: Layout,
     views: list[_View],
@@ -151,9 +148,9 @@ def _judge(
                     if pair.obj.name in shot.shown and (model := models.of(pair.approved))
                 ]
                 if placed:
-                    judgement = score_shot(shot, placed, models.settings, eye_lit.get(view), tolerances)
-                    maps = ViewMaps.of(judgement, shot.color) if runner.illustrates else None
-                    scores.add(judgement.scores, maps)
+                    result = score_shot(shot, placed, models.settings, eye_lit.get(view), tolerances)
+                    maps = ViewMaps.of(result, shot.color) if runner.illustrates else None
+                    scores.add(result.scores, maps)
 
 
 def _keeps_its_colors(pair: Pair, matrix: Floats) -> bool:

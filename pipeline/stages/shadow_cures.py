@@ -27,30 +27,30 @@ MIN_PIXELS = 30
 def with_cure(
     renderer: ShadowRenderer,
     finding: Finding,
-    exposure: ShadowRender,
+    render: ShadowRender,
     is_faulty: Callable[[ShadowRender], bool],
 ) -> Finding | None:
     """None for a blur that a finer map leaves as it is: that is the light's own softness."""
-    cures = list(_cures(finding, exposure))[:MAX_TRIALS]
+    cures = list(_cures(finding, render))[:MAX_TRIALS]
     for changes in cures:
-        # With its old settings the exposure is judged as sternly as before, even for a soft light's misfit.
-        after = renderer.map(exposure, changes)
-        if not is_faulty(after) or (finding.check == _BLUR and _misfit(after) < 0.5 * _misfit(exposure)):
+        # With its old settings the render is judged as sternly as before, even for a soft light's misfit.
+        after = renderer.map(render, changes)
+        if not is_faulty(after) or (finding.check == _BLUR and _misfit(after) < 0.5 * _misfit(render)):
             return replace(finding, fix=f"{in_words(changes)}.", repair=as_repair(changes))
     return None if cures and finding.check == _BLUR else finding
 
 
-def _misfit(exposure: ShadowRender) -> float:
-    edges = edges_of(exposure)
+def _misfit(render: ShadowRender) -> float:
+    edges = edges_of(render)
     return float(np.abs(edges.mapped - edges.traced)[edges.judged].sum())
 
 
-def _cures(finding: Finding, exposure: ShadowRender) -> Iterator[list[Change]]:
+def _cures(finding: Finding, render: ShadowRender) -> Iterator[list[Change]]:
     """The likeliest first. Each holds those before it."""
-    lamp, setup = exposure.lamp, exposure.lit_scene.setup
+    lamp, setup = render.lamp, render.lit_scene.setup
     assert finding.location is not None
     place = np.array([finding.location])
-    view = exposure.viewpoint
+    view = render.viewpoint
     pixel = view.pixel_size(view.project(place)[:, 2])
     changes = []
     if lamp.texel_size(place, 0 * pixel) > np.maximum(0.5 * pixel, lamp.finest_texel(place)):
@@ -62,7 +62,7 @@ def _cures(finding: Finding, exposure: ShadowRender) -> Iterator[list[Change]]:
         changes.append(Change("scene", "", "shadow_resolution_scale", 1.0))
     is_edge = finding.check in (_ALIASING, _BLUR)
     if not is_edge:
-        culled = exposure.lit_scene.culled_materials(finding.related)
+        culled = render.lit_scene.culled_materials(finding.related)
         changes += [Change("material", name, "use_backface_culling_shadow", False) for name in culled]
         changes += [Change("scene", "", "shadow_step_count", _DEFAULT_STEPS)] * (
             setup.step_count < _DEFAULT_STEPS

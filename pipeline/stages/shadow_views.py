@@ -11,32 +11,34 @@ from ...core.views.thinning import thinned
 from ...core.wording import listed
 from ..process.opened_file import OpenedFile
 
-MAX_GLANCES, MAX_TAKES, MAX_TAKES_OF_A_LAMP = 24, 6, 2
+MAX_VIEWS, MAX_RENDERS, MAX_RENDERS_OF_A_LAMP = 24, 6, 2
 
 
 @dataclass(frozen=True)
 class ShadowPlan:
-    takes: tuple[PlannedRender, ...] = ()
+    planned: tuple[PlannedRender, ...] = ()
     notes: tuple[str, ...] = ()
 
 
-def plan_takes(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> ShadowPlan:
+def plan_renders(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> ShadowPlan:
     sources = viewpoints_of(opened.blender_scene, opened.walkthroughs, size=SIZE)
-    viewpoints = thinned([viewpoint for views in sources.values() for viewpoint in views], MAX_GLANCES)
-    lamps, glances = lit_scene.setup.casting, [RayGrid(lit_scene, viewpoint) for viewpoint in viewpoints]
-    takes, unseen = _takes(lamps, glances, is_forced)
+    viewpoints = thinned([viewpoint for views in sources.values() for viewpoint in views], MAX_VIEWS)
+    lamps, grids = lit_scene.setup.casting, [RayGrid(lit_scene, viewpoint) for viewpoint in viewpoints]
+    planned, unseen = _worth_rendering(lamps, grids, is_forced)
     if unseen:
         placed = [*automatic_viewpoints(lit_scene.scene, max_views=6, size=SIZE), *overviews(lit_scene)]
-        more, unseen = _takes(unseen, [RayGrid(lit_scene, viewpoint) for viewpoint in placed], is_forced)
-        takes += more
-    chosen = best_renders(takes, MAX_TAKES, MAX_TAKES_OF_A_LAMP)
-    doubted, rendered = ({take.lamp for take in group} for group in (takes, chosen))
+        more, unseen = _worth_rendering(
+            unseen, [RayGrid(lit_scene, viewpoint) for viewpoint in placed], is_forced
+        )
+        planned += more
+    chosen = best_renders(planned, MAX_RENDERS, MAX_RENDERS_OF_A_LAMP)
+    doubted, rendered = ({render.lamp for render in group} for group in (planned, chosen))
     groups = {
         "Shadow maps with fine or default settings were not rendered: {}.": set(lamps)
         - doubted
         - set(unseen),
         "No view shows the light of {}, so its shadows were not judged.": set(unseen),
-        f"Only {MAX_TAKES} shadow maps are rendered at a time. Left unchecked: {{}}.": doubted - rendered,
+        f"Only {MAX_RENDERS} shadow maps are rendered at a time. Left unchecked: {{}}.": doubted - rendered,
     }
     notes = [
         text.format(listed(sorted({lamp.name for lamp in group}))) for text, group in groups.items() if group
@@ -48,10 +50,10 @@ def plan_takes(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> Shad
     return ShadowPlan(tuple(chosen), tuple(notes))
 
 
-def _takes(
-    lamps: list[PlacedLamp], glances: list[RayGrid], is_forced: bool
+def _worth_rendering(
+    lamps: list[PlacedLamp], grids: list[RayGrid], is_forced: bool
 ) -> tuple[list[PlannedRender], list[PlacedLamp]]:
     """What is worth rendering, and the lamps that light nothing in these views."""
-    showing = {lamp: [glance for glance in glances if glance.lights(lamp)] for lamp in lamps}
-    takes = [take for lamp in lamps for glance in showing[lamp] if (take := glance.plan(lamp, is_forced))]
-    return takes, [lamp for lamp in lamps if not showing[lamp]]
+    showing = {lamp: [grid for grid in grids if grid.lights(lamp)] for lamp in lamps}
+    planned = [render for lamp in lamps for grid in showing[lamp] if (render := grid.plan(lamp, is_forced))]
+    return planned, [lamp for lamp in lamps if not showing[lamp]]

@@ -26,7 +26,7 @@ from ..checking.stage import State, stage
 from ..process.job import Event, Progress
 from ..process.opened_file import OpenedFile, OpenScene
 from .shadow_cures import with_cure, with_shadow_restored
-from .shadow_views import ShadowPlan, plan_takes
+from .shadow_views import ShadowPlan, plan_renders
 
 MISSING = id_of(find_missing_shadows)
 _MAP_CHECKS = (
@@ -51,12 +51,16 @@ def check_shadows(side: OpenScene, reference: Reference, runner: CheckRunner) ->
     plan = ShadowPlan()
     if checks := _map_checks(runner):
         yield Progress("Looking for shadows")
-        plan = plan_takes(opened, lit_scene, any(getattr(c.settings, "always_render", False) for c in checks))
+        plan = plan_renders(
+            opened, lit_scene, any(getattr(c.settings, "always_render", False) for c in checks)
+        )
     try:
-        findings = yield from _recall_or_judge(opened, lit_scene, plan, runner)
+        findings = yield from _recall_or_check(opened, lit_scene, plan, runner)
     finally:
         # A simulation does not come back with the frame.
-        if any(take.viewpoint.frame not in (None, side.scene.frame) for take in plan.takes):
+        if any(
+            planned_render.viewpoint.frame not in (None, side.scene.frame) for planned_render in plan.planned
+        ):
             opened.reopen()
     yield from findings
 
@@ -73,13 +77,15 @@ def _map_checks(runner: CheckRunner) -> list[Check]:
     return [check for check in runner.checks(Shadows) if check.id in _MAP_CHECKS]
 
 
-def _recall_or_judge(
+def _recall_or_check(
     opened: OpenedFile, lit_scene: LitScene, plan: ShadowPlan, runner: CheckRunner
 ) -> Generator[Progress, None, list[Finding]]:
-    frames = {None: lit_scene} | _at_other_frames(opened, {take.viewpoint.frame for take in plan.takes})
+    frames = {None: lit_scene} | _at_other_frames(
+        opened, {planned_render.viewpoint.frame for planned_render in plan.planned}
+    )
     checks, before = runner.checks(Shadows), opened.shadow_verdict
     rules = [(check.id, check.severity, check.settings) for check in checks]
-    fingerprint = fingerprint_of(list(frames.values()), plan.takes, (rules, bpy.app.version))
+    fingerprint = fingerprint_of(list(frames.values()), plan.planned, (rules, bpy.app.version))
     # A studio's check may read anything, and the baseline keeps no pictures.
     may_recall = runner.job.use_cache and all(check.id in (*_MAP_CHECKS, MISSING) for check in checks)
     if (
@@ -93,7 +99,7 @@ def _recall_or_judge(
     if _map_checks(runner) and (reason := why_no_eevee()):
         runner.skip(_map_checks(runner), reason)
         plan, fingerprint = ShadowPlan(), ""
-    findings, notes = yield from _judged(opened, frames, plan.takes, runner)
+    findings, notes = yield from _checked(opened, frames, plan.planned, runner)
     runner.notes += [*plan.notes, *notes]
     if {result.id for result in runner.crashed} & {check.id for check in checks}:
         fingerprint = ""
@@ -111,55 +117,61 @@ def _at_other_frames(opened: OpenedFile, frames: set[int | None]) -> dict[int | 
     return found
 
 
-def _judged(
+def _checked(
     opened: OpenedFile,
     frames: dict[int | None, LitScene],
-    takes: tuple[PlannedRender, ...],
+    planned: tuple[PlannedRender, ...],
     runner: CheckRunner,
 ) -> Generator[Progress, None, tuple[list[Finding], list[str]]]:
     lit_scene = frames[None]
-    found = [] if takes else list(runner.findings(Shadows(lit_scene)))
-    if not takes and not any(finding.check == MISSING for finding in found):
+    found = [] if planned else list(runner.findings(Shadows(lit_scene)))
+    if not planned and not any(finding.check == MISSING for finding in found):
         return found, []
     with shadow_renderer(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee) as renderer:
-        exposures: list[ShadowRender] = []
-        for done, take in enumerate(takes):
-            yield Progress(f"Rendering the shadows of {take.lamp.name}", done, len(takes))
-            exposures += _exposed(renderer, take, frames.get(take.viewpoint.frame, lit_scene))
-        if takes:
-            found = list(runner.findings(Shadows(lit_scene, tuple(exposures))))
-        findings = yield from _one_for_each_map(renderer, found, exposures, _map_checks(runner))
+        renders: list[ShadowRender] = []
+        for done, planned_render in enumerate(planned):
+            yield Progress(f"Rendering the shadows of {planned_render.lamp.name}", done, len(planned))
+            renders += _rendered(
+                renderer, planned_render, frames.get(planned_render.viewpoint.frame, lit_scene)
+            )
+        if planned:
+            found = list(runner.findings(Shadows(lit_scene, tuple(renders))))
+        findings = yield from _one_for_each_map(renderer, found, renders, _map_checks(runner))
         absent = [finding for finding in found if finding.check == MISSING]
         for done, finding in enumerate(absent[:MAX_RESTORED]):
             yield Progress(f"Rendering the shadow of {finding.object}", done, len(absent[:MAX_RESTORED]))
             findings += filter(None, [with_shadow_restored(renderer, finding, lit_scene)])
     findings += [*absent[MAX_RESTORED:], *(f for f in found if f.check not in (*_MAP_CHECKS, MISSING))]
-    names = listed(sorted({exposure.lamp.name for exposure in exposures}))
+    names = listed(sorted({render.lamp.name for render in renders}))
     return findings, [
-        f"Compared the shadows of {names} with Cycles', in {count(len(exposures), 'view')}."
+        f"Compared the shadows of {names} with Cycles', in {count(len(renders), 'view')}."
     ] * bool(names)
 
 
-def _exposed(renderer: ShadowRenderer, take: PlannedRender, lit_scene: LitScene) -> Iterator[ShadowRender]:
+def _rendered(
+    renderer: ShadowRenderer, planned_render: PlannedRender, lit_scene: LitScene
+) -> Iterator[ShadowRender]:
     """Nothing if the lamp is off at that frame, or casts no shadow in the view."""
     alike = [
         lamp
         for lamp in lit_scene.setup.casting
-        if (lamp.name, lamp.source) == (take.lamp.name, take.lamp.source)
+        if (lamp.name, lamp.source) == (planned_render.lamp.name, planned_render.lamp.source)
     ]
-    if lamp := min(alike, key=lambda lamp: np.abs(lamp.matrix - take.lamp.matrix).sum(), default=None):
-        exposure = renderer.trace(lit_scene, lamp, take.viewpoint)
-        if (exposure.traced[exposure.is_reached] < 0.5).any():
-            yield renderer.map(exposure)
+    if lamp := min(
+        alike, key=lambda lamp: np.abs(lamp.matrix - planned_render.lamp.matrix).sum(), default=None
+    ):
+        render = renderer.trace(lit_scene, lamp, planned_render.viewpoint)
+        if (render.traced[render.is_reached] < 0.5).any():
+            yield renderer.map(render)
 
 
 def _one_for_each_map(
-    renderer: ShadowRenderer, found: list[Finding], exposures: list[ShadowRender], checks: list[Check]
+    renderer: ShadowRenderer, found: list[Finding], renders: list[ShadowRender], checks: list[Check]
 ) -> Generator[Progress, None, list[Finding]]:
     """One finding for each lamp, and one for all the lamps that a single setting cures."""
 
-    def is_faulty(exposure: ShadowRender) -> bool:
-        return any(any(check.run(Shadows(exposure.lit_scene, (exposure,)))) for check in checks)
+    def is_faulty(render: ShadowRender) -> bool:
+        return any(any(check.run(Shadows(render.lit_scene, (render,)))) for check in checks)
 
     by_lamp: dict[str | None, Finding] = {}
     for finding in sorted(
@@ -169,16 +181,14 @@ def _one_for_each_map(
     by_cure: dict[object, Finding] = {}
     for name, finding in by_lamp.items():
         yield Progress(f"Trying a cure for the shadows of {name}")
-        if cured := with_cure(renderer, finding, _showing(finding, exposures), is_faulty):
+        if cured := with_cure(renderer, finding, _showing(finding, renders), is_faulty):
             first = by_cure.setdefault(key := cured.fix if cured.repair else name, cured)
             if first is not cured:
                 by_cure[key] = replace(first, related=tuple(dict.fromkeys((*first.related, str(name)))))
     return list(by_cure.values())
 
 
-def _showing(finding: Finding, exposures: list[ShadowRender]) -> ShadowRender:
-    """A finding's place is one of the points of its exposure."""
-    own = [e for e in exposures if (e.lamp.name, e.viewpoint.frame) == (finding.object, finding.frame)]
-    return min(
-        own, key=lambda exposure: np.abs(exposure.points - np.array(finding.location)).sum(axis=-1).min()
-    )
+def _showing(finding: Finding, renders: list[ShadowRender]) -> ShadowRender:
+    """A finding's place is one of the points of its render."""
+    own = [e for e in renders if (e.lamp.name, e.viewpoint.frame) == (finding.object, finding.frame)]
+    return min(own, key=lambda render: np.abs(render.points - np.array(finding.location)).sum(axis=-1).min())

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from ...core.geometry.arrays import Floats, bounds, inverse, spread_over, transf
 from ...core.profiles.learning_settings import LearningSettings
 from ...core.verdict import unless_unchecked
 from ...core.views.shots import Shot
-from ...core.wording import count, did_you_mean, listed
+from ...core.wording import count, listed
 from ...detectors.learned import model_building, model_storage
 from ...detectors.registry import all_checks
 from ..checking.check_runner import CheckRunner
@@ -29,6 +29,7 @@ from ..checking.frame_comparison import as_one_object
 from ..checking.frame_shadows import FrameShadows
 from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
+from ..checking.scope import check_names
 from ..checking.stage import run_stages
 from ..jobs import ApproveJob, ValidateJob
 from ..process.job import CheckJob, Event, Progress
@@ -88,12 +89,8 @@ def _approve(job: ApproveJob, folder: Path) -> Generator[Event, None, None]:
             "frames get a baseline of their own: name no FILE, and choose it with --baseline"
         )
     capture, runner = CaptureFolder(folder), _runner_for(job, folder)
-    baseline, shadows, frames = (
-        Baseline(job.baseline or _beside(folder)),
-        FrameShadows(runner),
-        [],
-    )
-    _check_names(job.objects, capture.names)
+    baseline, shadows, frames = Baseline(job.baseline or _beside(folder)), FrameShadows(runner), []
+    check_names(job.objects or (), capture.names)
     with_depth = [index for index, frame in enumerate(capture.capture.frames) if frame.depth]
     first = capture.frame(with_depth[0]).shot if with_depth else None
     room = max(MAX_APPROVED_PIXELS // first.depth.size, 24) if first else 0
@@ -174,7 +171,7 @@ def _validate(job: ValidateJob, folder: Path) -> Generator[Event, None, None]:
     )
     approved = _approved_scene(job, baseline)
     entries = {name: entry for name, entry in approved.objects.items() if entry.look or entry.learned}
-    _check_names(job.objects, [*capture.names, *entries])
+    check_names(job.objects or (), [*capture.names, *entries])
     if not entries and runner.checks(Revision):
         reason = "the baseline holds no shapes and colours" if baseline.exists else "there is no baseline"
         runner.notes.append(f"Nothing was compared: {reason}.")
@@ -200,8 +197,3 @@ def _approved_scene(job: ValidateJob, baseline: Baseline) -> ApprovedScene:
 
 def _beside(folder: Path) -> Path:
     return default_folder(folder if folder.name not in ("", "..") else folder.resolve())
-
-
-def _check_names(names: Iterable[str] | None, valid: Sequence[str]) -> None:
-    for name in (name for name in names or () if name not in valid):
-        raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, valid)}")

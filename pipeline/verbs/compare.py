@@ -9,8 +9,10 @@ from ...core.baseline.layout import Comparison
 from ...core.baseline.manifest import ApprovedObject
 from ...core.baseline.revision import Revision
 from ...core.exchange.portability import format_of
-from ...core.exchange.round_trip import round_trip
+from ...core.exchange.round_trip import RoundTrip, round_trip
+from ...core.findings import Finding
 from ...core.scene.rendered_scene import Detail
+from ...detectors.baseline.shape import find_shape_changes
 from ..checking.check_runner import CheckRunner
 from ..checking.each_scene import all_gone, as_one_file, is_whole_file
 from ..checking.file_reference import FileReference
@@ -59,14 +61,8 @@ def compare_files(
     faults = yield from faults_in(stages, OpenScene(opened, before.scene), own)
 
     role = "its export cannot be imported" if is_ours else ""
-    other = PosedFile(
-        replace(job, scene=name if len(scenes) == 1 and job.scene else None),
-        source,
-        opened.scratch,
-        role,
-        before,
-        scenes,
-    )
+    other_job = replace(job, scene=name if len(scenes) == 1 and job.scene else None)
+    other = PosedFile(other_job, source, opened.scratch, role, before, scenes)
     if len(scenes) > 1 and name not in other.counterparts(scenes).values():
         yield from all_gone(
             job, path, name, {o.name: ApprovedObject.of(o) for o in before.scene.objects}, "scene"
@@ -77,20 +73,31 @@ def compare_files(
     yield Progress("Matching objects")
     scope = scope_of(job.objects, before.scene, after.objects)
     trip = round_trip(replace(before, scene=replace(before.scene, scope=scope)), after, options, destination)
+    yield from _check_round_trip(trip, opened, other, name, faults, runner)
+    yield runner.report(path)
+
+
+def _check_round_trip(
+    trip: RoundTrip,
+    opened: PosedFile,
+    other: PosedFile,
+    scene: str,
+    faults: list[Finding],
+    runner: CheckRunner,
+) -> Iterator[Event]:
+    job, before, after, scope = runner.job, trip.reference, trip.other, trip.reference.scene.scope
     if scope is not None:
-        scope |= {
-            name for group in trip.grouping.groups if scope & set(group.references) for name in group.others
-        }
+        scope |= {name for g in trip.grouping.groups if scope & set(g.references) for name in g.others}
 
     def open_again(engine: str | None) -> PosedFile:
-        return opened.again(replace(job, scene=name, engine=engine or job.engine))
+        return opened.again(replace(job, scene=scene, engine=engine or job.engine))
 
     for file in (file for file in (before, after) if file.format in _UNPAINTED):
         runner.skip(runner.checks(Revision, "color"), f"{file.format_name} carries no materials")
-    reference = FileReference(trip, other, open_again, faults)
+    shapes = (c.settings.tolerance for c in runner.checks(Revision) if c.detector is find_shape_changes)
+    reference = FileReference(trip, other, open_again, faults, next(shapes, 0.0))
+    stages = stages_for(OpenScene, FileReference)
     yield from run_stages(stages, OpenScene(other, replace(after.scene, scope=scope)), reference, runner)
-    runner.notes[:0] = [
-        *reference.notes,
-        *left_out(after.frames, *before.setup.frame_range) * bool(after.moving),
-    ]
-    yield runner.report(path)
+    runner.notes[:0] = reference.notes + left_out(after.frames, *before.setup.frame_range) * bool(
+        after.moving
+    )

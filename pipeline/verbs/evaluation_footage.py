@@ -1,7 +1,6 @@
 """Films one object of the open scene for `evaluate`: approved views, then test views with defects."""
 
 from collections.abc import Generator
-from typing import Any
 
 import bpy
 import numpy as np
@@ -31,7 +30,7 @@ def film(
 ) -> Generator[Progress, None, Footage | None]:
     """None if the object is hidden from nearly everywhere."""
     with plain_lamp(opened.blender_scene, opened.scratch, _TOWARDS_SUN) as lamp:
-        crew = _Crew(lamp, rendered)
+        renderer = _DefectRenderer(lamp, rendered)
         approved: list[LightPasses] = []
         tests: list[dict[str, LightPasses]] = []
         total = approved_views + test_views
@@ -39,11 +38,11 @@ def film(
             yield Progress(f"Filming {rendered.name}", view, total)
             is_test = view >= approved_views
             random = np.random.default_rng((seed, is_test, view - is_test * approved_views))
-            if (sound := crew.find_view(random)) is None:
+            if (sound := renderer.find_view(random)) is None:
                 if view < 3:
                     return None
             elif is_test:
-                tests.append(crew.with_defects(sound, random))
+                tests.append(renderer.with_defects(sound, random))
             else:
                 approved.append(sound)
     return (
@@ -53,7 +52,7 @@ def film(
     )
 
 
-class _Crew:
+class _DefectRenderer:
     def __init__(self, lamp: PlainLamp, rendered: RenderedObject) -> None:
         self._lamp, self._box = lamp, rendered.world_box
         obj = objects_by_name()[rendered.name]
@@ -79,22 +78,22 @@ class _Crew:
         return None
 
     def with_defects(self, sound: LightPasses, random: np.random.Generator) -> dict[str, LightPasses]:
-        takes = {SOUND: sound, SWAPPED: sound}
+        renders = {SOUND: sound, SWAPPED: sound}
         self._displacer.set(random.uniform(*DISPLACEMENTS) * diagonal(self._box), random.uniform())
-        takes[DISPLACED] = self._shoot(sound.viewpoint)
+        renders[DISPLACED] = self._shoot(sound.viewpoint)
         self._displacer.set(0, 0)
         if self._materials:
             with swapped_texture(self._materials[random.choice(len(self._odds), p=self._odds)], random):
-                takes[SWAPPED] = self._shoot(sound.viewpoint)
+                renders[SWAPPED] = self._shoot(sound.viewpoint)
         with lost_specular(self._materials):
-            takes[NO_SPECULAR] = self._shoot(sound.viewpoint)
-        return takes
+            renders[NO_SPECULAR] = self._shoot(sound.viewpoint)
+        return renders
 
     def _shoot(self, viewpoint: Viewpoint) -> LightPasses:
         return self._lamp.shoot(viewpoint).with_precision(np.float16)
 
 
-def _materials_of(rendered: RenderedObject) -> tuple[list[Any], Floats]:
+def _materials_of(rendered: RenderedObject) -> tuple[list[bpy.types.Material], Floats]:
     """Each with its chance to be swapped: by area, among the textured ones if there are any."""
     surface = surface_of(rendered)
     areas = np.bincount(surface.materials + 1, surface.areas, len(rendered.materials) + 1)[1:] + 1e-30

@@ -14,8 +14,7 @@ from ...core.geometry.point_cloud import cloud_of, segments_of
 from ...core.views.closeups import viewers_of
 from ...core.views.inspection_data import SegmentedCloud, SweepSheets, sheets_of
 from ...core.views.sweep import Sweep
-from ...core.wording import did_you_mean
-from ..checking.scope import scope_of
+from ..checking.scope import check_names, scope_of
 from ..process.job import Event, Progress, RenderJob, Source
 from ..process.opened_file import OpenedFile
 
@@ -55,9 +54,7 @@ def _capture(
     scene = opened.read()
     shown = {obj.name: obj for obj in scene.objects}
     names = list(shown) if job.objects is None else job.objects
-    for name in names:
-        if name not in shown and name not in scene.unseen:
-            raise SceneProofError(f"it has no object named '{name}'.{did_you_mean(name, shown)}")
+    check_names(names, [*shown, *scene.unseen])
     notes = [
         f"'{name}' cannot be swept, because {scene.unseen[name]}." for name in names if name not in shown
     ]

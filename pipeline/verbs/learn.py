@@ -38,7 +38,7 @@ def is_current(content: bytes, settings: LearningSettings) -> bool:
 def practice_views(
     opened: OpenedFile, obj: RenderedObject, look: Appearance, settings: LearningSettings
 ) -> list[PracticeView]:
-    """The object alone where the studio has it, from all around and under the eye lamp."""
+    """The object alone in sweep space, from all around and under the eye lamp."""
     place, turntable = look.sweep.cameras.to_sweep, opened.renderer.turntable()
     turntable.show(opened.renderer.placed(obj, place), place[None])
     box, random = bounds(transform(place, look.surface.vertices)), np.random.default_rng(settings.seed)

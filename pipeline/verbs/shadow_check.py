@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,8 @@ from ..checking.check_runner import CheckRunner
 from ..checking.rules import rules_for
 from ..process.job import CheckJob
 
+_PLAIN_FORMATS = (b"\x89P", b"\x76\x2f", b"\x93N", b"ve")
+"""How PNG, EXR, NumPy and a Git LFS pointer begin."""
 _OTHER_FORMATS = {b"\xff\xd8": "JPEG", b"II": "TIFF", b"MM": "TIFF", b"BM": "BMP"}
 
 
@@ -37,22 +38,21 @@ def check_image(job: CheckJob, path: Path, reference_path: Path | None = None) -
 def _read(path: Path, who: str) -> Floats:
     try:
         with path.open("rb") as stream:
-            other = _OTHER_FORMATS.get(stream.read(2))
+            start = stream.read(2)
+        other = _OTHER_FORMATS.get(start)
+        if start and not other and start not in _PLAIN_FORMATS:
+            raise ValueError("it is not a PNG, EXR, JPEG, TIFF, BMP or NumPy file")
         pixels = _decode(path, other) if other else read_image(path, "shadow")
         if (pixels == pixels[0, 0]).all() and (opacity := _alpha(path)) is not None:
             return np.asarray(1 - as_values(opacity), np.float32)
     except (OSError, ValueError) as error:
-        cause = (
-            error.strerror
-            if isinstance(error, OSError)
-            else str(error).replace("PNG, EXR", "PNG, EXR, JPEG, TIFF, BMP")
-        )
+        cause = error.strerror if isinstance(error, OSError) else error
         raise SceneProofError(f"{who} cannot be read: {cause}") from error
     grey = np.nan_to_num(as_values(pixels).mean(axis=-1), nan=1, posinf=1, neginf=0)
     return np.asarray(np.maximum(grey, 0) / max(np.percentile(grey, 99), 1), np.float32).clip(0, 1)
 
 
-def _alpha(path: Path) -> NDArray[Any] | None:
+def _alpha(path: Path) -> NDArray[np.generic] | None:
     """A shadow catcher's PNG is black all over, and holds the shadow in its alpha."""
     import cv2
 
@@ -63,7 +63,7 @@ def _alpha(path: Path) -> NDArray[Any] | None:
     return np.asarray(pixels[..., 3]) if pixels is not None and pixels.shape[2:] == (4,) else None
 
 
-def _decode(path: Path, kind: str) -> NDArray[Any]:
+def _decode(path: Path, kind: str) -> NDArray[np.generic]:
     import cv2
 
     if path.stat().st_size > MAX_BYTES:

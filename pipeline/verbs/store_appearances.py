@@ -23,7 +23,7 @@ from ..process.job import Progress
 
 
 @dataclass(frozen=True, eq=False)
-class _Order:
+class _SweepGroup:
     """Objects that one sweep serves."""
 
     copies: list[RenderedObject]
@@ -57,24 +57,26 @@ class AppearanceStore:
     def entries(
         self, scene: Scene, viewpoints: list[Viewpoint]
     ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
-        orders = [order for order in map(self._after_reuse, self._orders(scene, viewpoints)) if order.copies]
+        groups_to_sweep = [
+            group for group in map(self._after_reuse, self._groups(scene, viewpoints)) if group.copies
+        ]
         # Cycles leaves a core idle between renders, where the last one is developed and packed.
         # Nothing in here may override the context: see `visit_rendered`.
         with ThreadPoolExecutor(1) as developer:
-            waiting: deque[tuple[_Order, Future[AppearanceDraft | None]]] = deque()
-            for done, order in enumerate(orders):
-                yield Progress(f"Sweeping {order.copies[0].name}", done, len(orders))
-                if not self._still_fits(order):
-                    develop = self._opened.renderer.begin(order.copies[0], order.viewers)
-                    waiting.append((order, developer.submit(self._develop, order, develop)))
-                while len(waiting) > (2 if done + 1 < len(orders) else 0):
+            waiting: deque[tuple[_SweepGroup, Future[AppearanceDraft | None]]] = deque()
+            for done, group in enumerate(groups_to_sweep):
+                yield Progress(f"Sweeping {group.copies[0].name}", done, len(groups_to_sweep))
+                if not self._still_fits(group):
+                    develop = self._opened.renderer.begin(group.copies[0], group.viewers)
+                    waiting.append((group, developer.submit(self._develop, group, develop)))
+                while len(waiting) > (2 if done + 1 < len(groups_to_sweep) else 0):
                     earlier, future = waiting.popleft()
                     if draft := future.result():
                         draft = self._opened.renderer.finish(earlier.copies[0], draft)
                         developer.submit(self._store, earlier, draft).result()
         return self._entries
 
-    def _orders(self, scene: Scene, viewpoints: list[Viewpoint]) -> Iterator[_Order]:
+    def _groups(self, scene: Scene, viewpoints: list[Viewpoint]) -> Iterator[_SweepGroup]:
         groups: dict[Hashable, list[RenderedObject]] = defaultdict(list)
         for obj in scene.objects:
             groups[likeness(obj) if obj.fingerprint else obj.name].append(obj)
@@ -83,13 +85,13 @@ class AppearanceStore:
                 viewers = viewers_of(copies, viewpoints, scene.units.metres_per_unit)
                 engine = engine_for(wanted[0], self._job.engine)
                 eyes = [np.round(matrix @ view.pose, 2) + 0.0 for view, matrix in viewers.watchers]
-                yield _Order(wanted, viewers, digest(engine, *eyes) if eyes or engine != CYCLES else "")
+                yield _SweepGroup(wanted, viewers, digest(engine, *eyes) if eyes or engine != CYCLES else "")
 
-    def _after_reuse(self, order: _Order) -> _Order:
-        """Gives out the looks that exist. The order that remains is what must be rendered."""
-        for obj in order.copies:
+    def _after_reuse(self, group: _SweepGroup) -> _SweepGroup:
+        """Gives out the looks that exist. The group that remains is what must be rendered."""
+        for obj in group.copies:
             old, (part, swept) = self._previous.get(obj.name), self._swept.get(obj.name, (None, None))
-            key = (likeness(obj), order.view_digest)
+            key = (likeness(obj), group.view_digest)
             model: ApprovedObject | None = self._known.get(key)
             if part and swept and swept.look and swept.fingerprint == obj.fingerprint:
                 self._update.store(part.load(swept.look, bytes))
@@ -98,38 +100,38 @@ class AppearanceStore:
                 model = old
             if model:
                 self._give([obj], model)
-        return replace(order, copies=[copy for copy in order.copies if copy.name not in self._entries])
+        return replace(group, copies=[copy for copy in group.copies if copy.name not in self._entries])
 
-    def _still_fits(self, order: _Order) -> bool:
+    def _still_fits(self, group: _SweepGroup) -> bool:
         """A fingerprint can differ on rounding alone, and that must not rewrite a file."""
-        obj = order.copies[0]
+        obj = group.copies[0]
         old = self._previous.get(obj.name)
-        if not old or (likeness(old)[1], old.view_digest) != (likeness(obj)[1], order.view_digest):
+        if not old or (likeness(old)[1], old.view_digest) != (likeness(obj)[1], group.view_digest):
             return False
         look = self._baseline.look(str(old.look))
         if not look.has_shape_of(obj):
             return False
-        studio, surface = self._opened.renderer, surface_of(obj)
+        renderer, surface = self._opened.renderer, surface_of(obj)
         fits = all(
-            repeats(sweep, studio.sweep(obj, surface, sweep.cameras, np.eye(4), look.engine))
+            repeats(sweep, renderer.sweep(obj, surface, sweep.cameras, np.eye(4), look.engine))
             for sweep in (look.sweep, *look.closeups)
         )
         if fits:
-            self._give(order.copies, old)
+            self._give(group.copies, old)
         return fits
 
-    def _develop(self, order: _Order, develop: Callable[[], AppearanceDraft]) -> AppearanceDraft | None:
+    def _develop(self, group: _SweepGroup, develop: Callable[[], AppearanceDraft]) -> AppearanceDraft | None:
         """The draft, if it needs more renders."""
         draft = develop()
         if draft.closeups:
             return draft
-        self._store(order, draft)
+        self._store(group, draft)
         return None
 
-    def _store(self, order: _Order, draft: AppearanceDraft) -> None:
-        model = ApprovedObject.of(order.copies[0], self._update.add(draft.look))
+    def _store(self, group: _SweepGroup, draft: AppearanceDraft) -> None:
+        model = ApprovedObject.of(group.copies[0], self._update.add(draft.look))
         coverage = draft.coverage.share if draft.coverage else None
-        self._give(order.copies, replace(model, view_digest=order.view_digest, coverage=coverage))
+        self._give(group.copies, replace(model, view_digest=group.view_digest, coverage=coverage))
 
     def _give(self, objects: list[RenderedObject], model: ApprovedObject) -> None:
         for obj in objects:

@@ -269,7 +269,7 @@ def test_pose_that_is_wrong_on_a_few_frames_is_found_by_both(tmp_path, first, la
         assert raised(report) == SHAPE and report.status == "failed"
         assert first <= report.findings[0].frame <= last
     old, new = (report.findings[0].measures for report in (baseline, comparison))
-    assert (old["first_frame"], old["last_frame"]) == (first, last)
+    assert (old["first_frame"], old["last_frame"]) == (new["first_frame"], new["last_frame"]) == (first, last)
     assert old["distance_m"] == pytest.approx(new["distance_m"], abs=0.01)
 
 

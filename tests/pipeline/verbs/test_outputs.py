@@ -85,3 +85,20 @@ def test_copy_never_replaces_a_library_of_the_scene(empty_file, tmp_path):
     before = library.read_bytes()
     report = run_here(TOOLS["flight"], save(tmp_path / "shot.blend"), output=library)
     assert "would overwrite" in report.error and library.read_bytes() == before
+
+
+def test_copy_replaces_only_an_earlier_copy(empty_file, tmp_path):
+    def fly(output, **options):
+        return run_here(TOOLS["flight"], source, output=output, **options).error
+
+    add("cone", "Cone")
+    other = save(tmp_path / "other.blend")
+    bpy.data.objects["Cone"].name = "Ball"
+    source, before = save(tmp_path / "shot.blend"), other.read_bytes()
+    assert "--overwrite" in fly(other) and other.read_bytes() == before
+    assert not fly(copy := tmp_path / "copy.blend") and not fly(copy)
+    # As one that another machine wrote.
+    assert not fly(shutil.copy(copy, tmp_path / "fetched.blend"))
+    add("cube", "Handiwork")
+    assert "--overwrite" in fly(save(copy))
+    assert not fly(other, overwrite=True) and other.read_bytes() != before
