@@ -123,7 +123,7 @@ def _add_to_interface() -> None:
 def _start_services() -> None:
     command = dynamic(bpy.utils).register_cli_command("sceneproof", _run_command)
     _undo.callback(bpy.utils.unregister_cli_command, command)
-    _append(validation_jobs.on_judging, on_save.withdraw)
+    _append(validation_jobs.on_validating, on_save.withdraw)
     if not bpy.app.background:
         # Later, so that Blender's own start comes first.
         bpy.app.timers.register(on_save.follow_preference, first_interval=2, persistent=True)

@@ -1,56 +1,56 @@
 """The buttons that check an export, and that write it if it passes."""
 
+# mypy: disable-error-code="valid-type"
+
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Context, Event
 
 from ..capture.files.blender_paths import blender_path
 from ..core.errors import SceneProofError
 from ..core.exchange.portability import EXPORT_SUFFIXES
 from ..ui_state import choices, export_jobs
 from ..ui_state.store import options
-from .base import JobButton
+from .base import JobButton, Outcome
 
 
 class ExportButton(JobButton):
     @classmethod
-    def why_disabled(cls, context: Any) -> str:
+    def why_disabled(cls, context: Context) -> str:
         return super().why_disabled(context) or export_jobs.why_not(context)
 
 
-class CheckExport(ExportButton, bpy.types.Operator):
+class CheckExport(ExportButton):
     """Validate, export a trial copy, import it again and show what was lost. No file is kept"""
 
     bl_idname, bl_label = "sceneproof.check_export", "Check Export"
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         export_jobs.check(context)
 
 
-class ValidateAndExport(ExportButton, bpy.types.Operator):
+class ValidateAndExport(ExportButton):
     """Check the export, and write the file only if there is no error. Otherwise the old file stays"""
 
     bl_idname, bl_label = "sceneproof.validate_and_export", "Validate and Export"
 
-    filepath: bpy.props.StringProperty(  # type: ignore[valid-type]
-        name="File", description="Where the export goes", subtype="FILE_PATH"
-    )
-    filter_glob: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
-    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
+    filepath: bpy.props.StringProperty(name="File", description="Where the export goes", subtype="FILE_PATH")
+    filter_glob: bpy.props.StringProperty(options={"HIDDEN"})
+    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
 
-    def invoke(self, context: Any, event: Any) -> set[str]:
+    def invoke(self, context: Context, event: Event) -> Outcome:
         self.filter_glob = ";".join(f"*{suffix}" for suffix in EXPORT_SUFFIXES[options().export_format])
         self.filepath = _with_suffix(_suggested_path(context))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def check(self, context: Any) -> bool:
+    def check(self, context: Context) -> bool:
         """The file browser then shows the real name, and warns if that file exists."""
         before, self.filepath = self.filepath, _with_suffix(self.filepath)
         return bool(before != self.filepath)
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         if not bpy.path.basename(self.filepath):
             raise SceneProofError("give the export a file name")
         path = blender_path(_with_suffix(self.filepath))
@@ -58,7 +58,7 @@ class ValidateAndExport(ExportButton, bpy.types.Operator):
         options().export_path = str(path)
 
 
-def _suggested_path(context: Any) -> str:
+def _suggested_path(context: Context) -> str:
     if options().export_source == export_jobs.FROM_COLLECTION and (
         own := export_jobs.collection_settings(context).filepath
     ):
@@ -73,6 +73,3 @@ def _with_suffix(path: str) -> str:
     suffix = Path(path).suffix
     is_other_format = any(suffix.lower() in known for known in EXPORT_SUFFIXES.values())
     return (path.removesuffix(suffix) if is_other_format else path) + suffixes[0]
-
-
-CLASSES = (CheckExport, ValidateAndExport)

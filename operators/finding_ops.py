@@ -103,7 +103,7 @@ class Waive(Button):
         entry = getattr(self, "_entry", None) or active_entry()
         for part in entry.parts:
             say(f"Waived in {add_waiver(Path(bpy.data.filepath), part.finding, self.reason)}")
-        validation_jobs.judge_again(context, entry.names or None)
+        validation_jobs.validate_again(context, entry.names or None)
 
 
 class OpenReport(JobButton):

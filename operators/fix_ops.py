@@ -105,7 +105,9 @@ class Fix(Button):
         focus.leave_mode(context)
         plan.apply()
         say("")
-        validation_jobs.judge_again(context, [*entry.names, *users_of(plan.block)] if entry.names else None)
+        validation_jobs.validate_again(
+            context, [*entry.names, *users_of(plan.block)] if entry.names else None
+        )
 
 
 def _caution(plan: RepairPlan, name: str | None) -> str:

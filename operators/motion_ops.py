@@ -1,8 +1,10 @@
 """Compare Proxies and Steer Bounce. Each searches in a second Blender; only Apply and Bake edit the file."""
 
-from typing import Any
+# mypy: disable-error-code="valid-type"
+
 
 import bpy
+from bpy.types import Context, Object
 
 from ..authoring.motion.motion_requests import ProxyJob, SteeringJob
 from ..capture.scene.naming import objects_by_name
@@ -18,24 +20,23 @@ _PAGE_START = '<!doctype html><meta charset="utf-8"><meta name="color-scheme" co
 
 
 class _OnActiveMesh(JobButton):
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        is_mesh = context.object and context.object.type == "MESH"
-        return super().why_disabled(context) or ("" if is_mesh else "Make a mesh the active object")
+    requires = {
+        "Make a mesh the active object": lambda context: context.object and context.object.type == "MESH"
+    }
 
 
-def _named(name: str) -> Any:
+def _named(name: str) -> Object:
     if name not in (objects := objects_by_name()):
         raise SceneProofError(f"'{name}' is gone, or has another name now")
     return objects[name]
 
 
-class CompareProxies(_OnActiveMesh, bpy.types.Operator):
+class CompareProxies(_OnActiveMesh):
     """Try collision shapes for the active object, and find the cheapest whose collisions look right"""
 
     bl_idname, bl_label = "sceneproof.compare_proxies", "Compare Proxies"
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         from ..authoring.motion.proxies import ProxyComparison
 
         def keep(events: list[Event]) -> None:
@@ -46,21 +47,19 @@ class CompareProxies(_OnActiveMesh, bpy.types.Operator):
         found.comparison = None
 
 
-class ApplyProxy(Button, bpy.types.Operator):
+class ApplyProxy(Button):
     """Give the object this collision shape, and make it a rigid body if it is none"""
 
     bl_idname, bl_label = "sceneproof.apply_proxy", "Apply Collision Shape"
     bl_options = {"UNDO", "INTERNAL"}
 
-    proxy: bpy.props.StringProperty(  # type: ignore[valid-type]
+    proxy: bpy.props.StringProperty(
         name="Shape", description="Its name in the list; none for the recommended one", options={"SKIP_SAVE"}
     )
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if found.comparison else "Compare proxies first"
+    requires = {"Compare proxies first": lambda context: found.comparison}
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         from ..authoring.motion.rigid_body_edits import apply_proxy
 
         assert found.comparison
@@ -78,16 +77,14 @@ class ApplyProxy(Button, bpy.types.Operator):
         say(f"'{name}' now collides as its {score.name}")
 
 
-class OpenProxyPlot(Button, bpy.types.Operator):
+class OpenProxyPlot(Button):
     """Show plausibility against cost in the web browser"""
 
     bl_idname, bl_label = "sceneproof.open_proxy_plot", "Open Plot"
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if found.comparison else "Compare proxies first"
+    requires = {"Compare proxies first": lambda context: found.comparison}
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         assert found.comparison
         path = scratch_folder() / "proxies.html"
         page = _PAGE_START + found.comparison.figure().svg
@@ -95,12 +92,12 @@ class OpenProxyPlot(Button, bpy.types.Operator):
         bpy.ops.wm.url_open(url=path.as_uri())
 
 
-class SteerBounce(_OnActiveMesh, bpy.types.Operator):
+class SteerBounce(_OnActiveMesh):
     """Find the least noticeable changes to the active object's bounces that land it on the target"""
 
     bl_idname, bl_label = "sceneproof.steer_bounce", "Steer Bounce"
 
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         from ..authoring.motion.steering import Steering
 
         def keep(events: list[Event]) -> None:
@@ -114,23 +111,19 @@ class SteerBounce(_OnActiveMesh, bpy.types.Operator):
         found.steering = None
 
 
-class BakeSteering(Button, bpy.types.Operator):
+class BakeSteering(Button):
     """Key the steered path on every frame. It takes the place of the object's keys, or of its simulation"""
 
     bl_idname, bl_label = "sceneproof.bake_steering", "Bake Keyframes"
     bl_options = {"UNDO", "INTERNAL"}
+    requires = {
+        "There is no plausible path to bake": lambda context: found.steering and found.steering.is_plausible
+    }
 
-    @classmethod
-    def why_disabled(cls, context: Any) -> str:
-        return "" if found.steering and found.steering.is_plausible else "There is no plausible path to bake"
-
-    def act(self, context: Any) -> None:
+    def act(self, context: Context) -> None:
         from ..authoring.motion.rigid_body_edits import bake
 
         assert found.steering
         bake(_named(found.steering.object), found.steering)
         context.scene.frame_set(context.scene.frame_current)
         say(f"Baked the path of '{found.steering.object}'")
-
-
-CLASSES = (CompareProxies, ApplyProxy, OpenProxyPlot, SteerBounce, BakeSteering)

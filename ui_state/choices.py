@@ -2,11 +2,12 @@
 
 import functools
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Collection, Context, Object
 
 from ..capture.files.blender_paths import blender_path
+from ..capture.rna import Dynamic, dynamic
 from ..capture.scene.naming import objects_by_name
 from ..core.baseline.baseline_folder import Baseline
 from ..core.baseline.versions import baseline_for
@@ -39,15 +40,15 @@ def saved_path() -> Path | None:
     return Path(bpy.data.filepath) if bpy.data.filepath else None
 
 
-def preferences() -> Any:
+def preferences() -> Dynamic:
     """None where the package is registered by a script and not enabled as an add-on."""
     addon = bpy.context.preferences.addons.get(ADDON)
     return addon and addon.preferences
 
 
-def with_settings(context: Any, job: J, source: Source) -> J:
+def with_settings(context: Context, job: J, source: Source) -> J:
     """With those of the sidebar's settings that it has a field for."""
-    scene, chosen = context.scene, options()
+    scene, chosen = dynamic(context.scene), options()
     # Code is only ever loaded from a folder that the preferences name, never one that a scene could.
     folder = preferences().checks_folder if preferences() else ""
     settings = {
@@ -64,12 +65,12 @@ def with_settings(context: Any, job: J, source: Source) -> J:
     return job.of(vars(job) | settings)
 
 
-def baseline_folder(scene: Any) -> Path | None:
+def baseline_folder(scene: Dynamic) -> Path | None:
     file = saved_path()
     return _path(scene.sceneproof_baseline) or (file and baseline_for(file))
 
 
-def has_baseline(scene: Any) -> bool:
+def has_baseline(scene: Dynamic) -> bool:
     folder = baseline_folder(scene)
     try:
         return bool(folder and Baseline(folder).has_manifest)
@@ -81,7 +82,7 @@ def switched_off() -> tuple[str, ...]:
     return tuple(family for family in families() if not getattr(options(), f"use_{family}"))
 
 
-def scope(context: Any) -> list[Any] | None:
+def scope(context: Context) -> list[Object] | None:
     """The objects to judge; None for the whole scene."""
     if options().scope == "SELECTION":
         return with_dependants(list(context.view_layer.objects.selected))
@@ -90,15 +91,15 @@ def scope(context: Any) -> list[Any] | None:
     return None
 
 
-def scope_names(context: Any) -> tuple[str, ...] | None:
+def scope_names(context: Context) -> tuple[str, ...] | None:
     return None if (objects := scope(context)) is None else names_of(objects)
 
 
-def collection(context: Any) -> Any:
+def collection(context: Context) -> Collection:
     return context.view_layer.active_layer_collection.collection
 
 
-def why_scope_is_empty(context: Any) -> str:
+def why_scope_is_empty(context: Context) -> str:
     if options().scope == "SELECTION" and not len(context.view_layer.objects.selected):
         return "Nothing is selected"
     if options().scope == "COLLECTION" and not len(collection(context).all_objects):
@@ -106,22 +107,22 @@ def why_scope_is_empty(context: Any) -> str:
     return ""
 
 
-def with_dependants(objects: list[Any]) -> list[Any]:
+def with_dependants(objects: list[Object]) -> list[Object]:
     """An empty or an armature shows nothing itself, and stands for what hangs from it."""
     holders = [obj for obj in objects if not can_show(obj)]
     return list(dict.fromkeys([*objects, *(child for obj in holders for child in obj.children_recursive)]))
 
 
-def can_show(obj: Any) -> bool:
+def can_show(obj: Object) -> bool:
     return obj.type in SHOWING_KINDS or (obj.instance_type == "COLLECTION" and bool(obj.instance_collection))
 
 
-def is_rendered(obj: Any) -> bool:
+def is_rendered(obj: Object) -> bool:
     in_collections = any(not collection.hide_render for collection in obj.users_collection)
     return can_show(obj) and not obj.hide_render and obj.visible_camera and in_collections
 
 
-def names_of(objects: list[Any]) -> tuple[str, ...]:
+def names_of(objects: list[Object]) -> tuple[str, ...]:
     wanted = set(objects)
     return tuple(name for name, obj in objects_by_name().items() if obj in wanted)
 
@@ -132,7 +133,7 @@ def _path(text: str) -> Path | None:
     return blender_path(str(Path(text).expanduser()) if text.startswith("~") else text)
 
 
-def profile(scene: Any) -> str | None:
+def profile(scene: Dynamic) -> str | None:
     if scene.sceneproof_profile == FROM_FILE:
         path = _path(scene.sceneproof_profile_file)
         return str(path) if path else None

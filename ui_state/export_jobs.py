@@ -1,10 +1,11 @@
 """Starts the export check from the Export panel's settings, and tells what became of the file."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Collection, Context
 
+from ..capture.rna import Dynamic
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import count
 from ..pipeline.jobs import Export, ExportCheckJob
@@ -34,7 +35,7 @@ def has_modifier_switch() -> bool:
     return bool(_EXPORTERS[options().export_format][1])
 
 
-def collection_settings(context: Any) -> Any:
+def collection_settings(context: Context) -> Dynamic:
     """Those of the active collection's exporter for the chosen format, if it has one."""
     family, _, name = _EXPORTERS[options().export_format][0].partition(".")
     stored = (exporter.export_properties for exporter in choices.collection(context).exporters)
@@ -42,14 +43,14 @@ def collection_settings(context: Any) -> Any:
     return next((item for item in stored if item and item.bl_rna.identifier == identifier), None)
 
 
-def exported_collection(context: Any) -> Any:
+def exported_collection(context: Context) -> Collection | None:
     """None unless the export is limited to one. The scene's own collection is the whole scene."""
     collection = choices.collection(context)
     is_limited = options().scope == "COLLECTION" or options().export_source == FROM_COLLECTION
     return collection if is_limited and collection != context.scene.collection else None
 
 
-def why_not(context: Any) -> str:
+def why_not(context: Context) -> str:
     chosen = options()
     family, _, name = _EXPORTERS[chosen.export_format][0].partition(".")
     if name not in dir(getattr(bpy.ops, family)):
@@ -65,7 +66,7 @@ def why_not(context: Any) -> str:
     return choices.why_scope_is_empty(context)
 
 
-def check(context: Any, output: Path | None = None) -> None:
+def check(context: Context, output: Path | None = None) -> None:
     """With `output`, the export is put there if it passes."""
     collection, objects = exported_collection(context), choices.scope(context)
     if collection:
@@ -93,7 +94,7 @@ def check(context: Any, output: Path | None = None) -> None:
     job = ExportCheckJob(
         objects=names if options().scope == "SELECTION" else None, export=_export(collection, output)
     )
-    validation_jobs.judge(
+    validation_jobs.validate(
         context, job, validation_jobs.EXPORT_TITLE, then=conclude, on_end=note_outcome, covered=names
     )
 
@@ -104,11 +105,11 @@ def why_stopped(report: FileReport) -> str:
     return f"found {count(state.results.count(Severity.ERROR), 'error')}"
 
 
-def _export(collection: Any, output: Path | None) -> Export:
+def _export(collection: Collection | None, output: Path | None) -> Export:
     chosen = options()
     _, apply_modifiers, narrowing = _EXPORTERS[chosen.export_format]
     # The sidebar's scope says what is exported, whatever it was when a preset was saved.
-    values: dict[str, Any] = dict.fromkeys(narrowing, False)
+    values: dict[str, object] = dict.fromkeys(narrowing, False)
     values["collection"] = collection.name if collection else ""
     if chosen.apply_modifiers and apply_modifiers:
         values[apply_modifiers] = True
@@ -117,7 +118,7 @@ def _export(collection: Any, output: Path | None) -> Export:
         chosen.export_format,
         values,
         preset=None if source in (DEFAULTS, FROM_COLLECTION) else source,
-        collection=collection.name if source == FROM_COLLECTION else None,
+        collection=collection.name if collection and source == FROM_COLLECTION else None,
         output=output,
     )
 

@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import bpy
+from bpy.types import Context
 
+from ..capture.rna import Dynamic
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport, FileStatus, Severity
 from ..pipeline.jobs import ValidateJob
@@ -15,7 +16,7 @@ from .store import as_sentence, say, state
 MAX_NAMED = 3
 
 
-def callback() -> Callable[[dict[str, Any]], None] | None:
+def callback() -> Callable[[dict[str, Dynamic]], None] | None:
     """The exporter asks for this while the user's frame is still current, and calls it at frame 0."""
     preferences = choices.preferences()
     if not (preferences and preferences.guard_gltf):
@@ -23,7 +24,7 @@ def callback() -> Callable[[dict[str, Any]], None] | None:
     return functools.partial(_guard, bpy.context.scene.frame_current)
 
 
-def _guard(frame: int, settings: dict[str, Any]) -> None:
+def _guard(frame: int, settings: dict[str, Dynamic]) -> None:
     context = bpy.context
     export_frame = context.scene.frame_current
     context.scene.frame_set(frame)
@@ -45,12 +46,12 @@ def _guard(frame: int, settings: dict[str, Any]) -> None:
     raise SceneProofError("\n".join(["", message, *details, "See the SceneProof tab in the 3D view."]))
 
 
-def _objection(context: Any, settings: dict[str, Any]) -> tuple[str, list[str]]:
+def _objection(context: Context, settings: dict[str, Dynamic]) -> tuple[str, list[str]]:
     """Why the export must stop, if it must, and the first errors."""
     reports: list[FileReport] = []
     runner.wait()
     names = _exported_names(context, settings)
-    validation_jobs.judge(context, ValidateJob(objects=names, excuse_known=False), then=reports.append)
+    validation_jobs.validate(context, ValidateJob(objects=names, excuse_known=False), then=reports.append)
     runner.wait()
     # The exporter touches objects, which would look like edits to those that were not read yet.
     while not staleness.settle(context.view_layer):
@@ -64,7 +65,7 @@ def _objection(context: Any, settings: dict[str, Any]) -> tuple[str, list[str]]:
     return export_jobs.why_stopped(reports[0]), lines
 
 
-def _exported_names(context: Any, settings: dict[str, Any]) -> tuple[str, ...] | None:
+def _exported_names(context: Context, settings: dict[str, Dynamic]) -> tuple[str, ...] | None:
     """None for the whole scene."""
     everything = set(context.scene.objects)
     objects = set(everything)

@@ -1,21 +1,22 @@
 """Starts the jobs that capture evidence to look at, and shows a sweep in the image editor."""
 
-from typing import Any
-
 import bpy
+from bpy.types import Area, Context, Image, Window
 
+from ..capture.rna import dynamic
 from ..core.findings import FileReport
 from ..core.views.inspection_data import SegmentedCloud, SweepSheets
 from ..pipeline.jobs import ObjectSweepJob, PointCloudJob, SceneSweepJob
 from ..pipeline.process.job import Event
 from . import runner
+from .main_loop import main_region
 from .store import options, redraw, say, state
 
 ENGINES = {"cycles": "Cycles", "eevee": "EEVEE"}
 _MARK = "sceneproof_sweep"
 
 
-def render_sweeps(context: Any, names: tuple[str, ...] | None) -> None:
+def render_sweeps(context: Context, names: tuple[str, ...] | None) -> None:
     """Without `names`, the scene is swept."""
     scene_id, sweeps = context.scene.session_uid, {}
 
@@ -32,7 +33,7 @@ def render_sweeps(context: Any, names: tuple[str, ...] | None) -> None:
     runner.start(context, "The sweep", scene_job if names is None else job, hear)
 
 
-def build_cloud(context: Any, name: str) -> None:
+def build_cloud(context: Context, name: str) -> None:
     def hear(events: list[Event]) -> None:
         for cloud in (event for event in events if isinstance(event, SegmentedCloud)):
             state.cloud = cloud
@@ -47,11 +48,11 @@ def chosen_sweep() -> SweepSheets | None:
     return sweeps[min(int(options().swept_object or 0), len(sweeps) - 1)] if sweeps else None
 
 
-def is_sweep(image: Any) -> bool:
+def is_sweep(image: Image | None) -> bool:
     return bool(image and _MARK in image and not image.library)
 
 
-def open_pass(context: Any, name: str) -> None:
+def open_pass(context: Context, name: str) -> None:
     """One image serves every pass, so that looking through them does not fill the user's file."""
     sweep = chosen_sweep()
     if sweep is None:
@@ -67,23 +68,21 @@ def open_pass(context: Any, name: str) -> None:
     image.reload()
     state.open_pass = name
     redraw()
-    window, area = _image_editor(context)
-    if area:
-        is_new = area.spaces.active.image != image
-        area.spaces.active.image = image
+    if editor := _image_editor(context):
+        (window, area), space = editor, dynamic(editor[1].spaces.active)
+        is_new, space.image = space.image != image, image
         area.tag_redraw()
         if is_new:
-            region = next(region for region in area.regions if region.type == "WINDOW")
-            with context.temp_override(window=window, area=area, region=region):
+            with context.temp_override(window=window, area=area, region=main_region(area)):
                 bpy.ops.image.view_all(fit_view=True)
 
 
-def _image_editor(context: Any) -> tuple[Any, Any]:
+def _image_editor(context: Context) -> tuple[Window, Area] | None:
     """One that is on screen, or else a new window, as for a render."""
     windows = list(context.window_manager.windows)
     editors = [(w, area) for w in windows for area in w.screen.areas if area.ui_type == "IMAGE_EDITOR"]
     if editors or bpy.app.background:
-        return next(iter(editors), (None, None))
+        return next(iter(editors), None)
     bpy.ops.wm.window_new()
     window = next(window for window in context.window_manager.windows if window not in windows)
     window.screen.areas[0].ui_type = "IMAGE_EDITOR"

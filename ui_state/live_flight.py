@@ -79,7 +79,7 @@ class LiveFlight:
         for update in self.feed.poll() if self.feed else ():
             if update.error:
                 raise SceneProofError(update.error)
-            self.picture, self.warnings = update.glimpse or self.picture, update.warnings
+            self.picture, self.warnings = update.picture or self.picture, update.warnings
             if update.is_over:
                 return True
             if update.controls:

@@ -1,9 +1,9 @@
 """Validate on Save: judges the file that was just written, and keeps one line for the status bar."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
+from bpy.types import Context
 
 from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
@@ -40,15 +40,13 @@ def follow_preference() -> None:
         withdraw()
 
 
-@bpy.app.handlers.persistent
-def before_save(path: str, *_: Any) -> None:
+def before_save(path: str, *_: object) -> None:
     # Windows cannot replace a file that the worker is reading, and the user's save would fail.
     if path == bpy.data.filepath:
         _cancel()
 
 
-@bpy.app.handlers.persistent
-def after_save(path: str, *_: Any) -> None:
+def after_save(path: str, *_: object) -> None:
     global _is_waiting
     # Copies are saved too, and our own snapshots are among them.
     if not is_on() or path != bpy.data.filepath or (_is_waiting and not runner.is_idle()):
@@ -59,8 +57,7 @@ def after_save(path: str, *_: Any) -> None:
     runner.afterwards(bpy.context.scene.session_uid, lambda context: _validate(context, is_next))
 
 
-@bpy.app.handlers.persistent
-def forget(*_: Any) -> None:
+def forget(*_: object) -> None:
     global status, _is_waiting
     status, _is_waiting = None, False
 
@@ -75,7 +72,7 @@ def _cancel() -> None:
         runner.cancel()
 
 
-def _validate(context: Any, is_just_saved: bool) -> None:
+def _validate(context: Context, is_just_saved: bool) -> None:
     global _is_waiting, is_validating
     _is_waiting = False
     if not is_on():
@@ -84,7 +81,7 @@ def _validate(context: Any, is_just_saved: bool) -> None:
     is_on_disk = is_just_saved and not (bpy.data.is_dirty or any(image.is_dirty for image in bpy.data.images))
     job = ValidateJob(skip=choices.switched_off())
     try:
-        validation_jobs.judge(
+        validation_jobs.validate(
             context, job, "Validate on Save", then=_conclude, on_end=_end, is_on_disk=is_on_disk
         )
     except SceneProofError as error:

@@ -6,9 +6,9 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Context
 
 from ..capture.files.snapshot import take_snapshot
 from ..core.errors import SceneProofError, describe
@@ -18,6 +18,7 @@ from ..pipeline.process.job import Event, Job, Progress, Source
 from ..pipeline.process.run import Run
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
+from .main_loop import start_timer, stop_timer
 from .store import discard, redraw, say, scratch_folder
 
 _POLL_SECONDS = 0.1
@@ -26,7 +27,7 @@ MAX_EVENTS = 200
 
 Listener = Callable[[list[Event]], None]
 """Hears a job's events in batches. Unless the job is cancelled, the last is its FileReport."""
-Sequel = Callable[[Any], None]
+Sequel = Callable[[Context], None]
 """Called with a context once no job runs."""
 
 
@@ -51,7 +52,7 @@ _keeps_warm = False
 
 
 def start(
-    context: Any,
+    context: Context,
     title: str,
     job: Job,
     listener: Listener,
@@ -78,7 +79,7 @@ def start(
         if not running:
             discard(folder)
     say("")
-    _wake()
+    start_timer(tick, _POLL_SECONDS)
 
 
 def keep_warm(is_wanted: bool) -> None:
@@ -97,7 +98,7 @@ def keep_warm(is_wanted: bool) -> None:
 
 def afterwards(scene_id: int, sequel: Sequel) -> None:
     _sequels.append((scene_id, sequel))
-    _wake()
+    start_timer(tick, _POLL_SECONDS)
 
 
 def why_busy() -> str:
@@ -126,8 +127,7 @@ def cancel() -> None:
     """Leaves no process, no temporary file and no timer."""
     _sequels.clear()
     _close()
-    if bpy.app.timers.is_registered(tick):
-        bpy.app.timers.unregister(tick)
+    stop_timer(tick)
 
 
 def tick() -> float | None:
@@ -181,8 +181,3 @@ def _close() -> None:
         if job.on_end:
             job.on_end()
         keep_warm(_keeps_warm)
-
-
-def _wake() -> None:
-    if not bpy.app.timers.is_registered(tick):
-        bpy.app.timers.register(tick, first_interval=_POLL_SECONDS)

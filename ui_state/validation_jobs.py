@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+
+from bpy.types import Context
 
 from ..capture.files.snapshot import paint_left_out
 from ..core.baseline.layout import Comparison
@@ -20,19 +21,19 @@ EXPORT_TITLE = "The export check"
 
 Then = Callable[[FileReport], None]
 
-on_judging: list[Callable[[], None]] = []
+on_validating: list[Callable[[], None]] = []
 """Called whenever a job that yields findings has started."""
 
 
-def chosen_job(context: Any, only: tuple[str, ...] = ()) -> ValidateJob:
+def chosen_job(context: Context, only: tuple[str, ...] = ()) -> ValidateJob:
     """Of the sidebar's scope, and without the families that are switched off unless `only` names them."""
     return ValidateJob(
         objects=choices.scope_names(context), only=only, skip=() if only else choices.switched_off()
     )
 
 
-def judge(
-    context: Any,
+def validate(
+    context: Context,
     job: BaselineJob,
     title: str = "Validation",
     *,
@@ -77,7 +78,7 @@ def judge(
                 then(report)
 
     runner.start(context, title, replace(job, illustrate=True, may_be_gone=True), hear, on_end, is_on_disk)
-    for hook in on_judging:
+    for hook in on_validating:
         hook()
     state.export_outcome = ""
     is_same_scene = state.is_about(context.scene)
@@ -94,21 +95,21 @@ def judge(
     staleness.settle_soon()
 
 
-def judge_again(context: Any, names: Iterable[str] | None) -> None:
+def validate_again(context: Context, names: Iterable[str] | None) -> None:
     """Validate these objects, with the others of the same faults, as soon as no other job runs.
 
     An export is checked again as a whole, with the options that it had.
     """
     wanted = None if names is None else set(names)
 
-    def start(context: Any) -> None:
+    def start(context: Context) -> None:
         results = state.results
         if not results or not state.is_about(context.scene):
             return
         objects = results.scope
         if results.job.checks_an_export:
             covered = None if objects is None else tuple(objects)
-            judge(context, results.job, EXPORT_TITLE, then=repeat, covered=covered)
+            validate(context, results.job, EXPORT_TITLE, then=repeat, covered=covered)
             return
         if wanted is not None and results.can_take(ValidateJob):
             others = (entry.names for entry in results.entries if not wanted.isdisjoint(entry.names))
@@ -117,7 +118,7 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
         on_show = {entry.finding.check.partition(".")[0] for entry in results.found}
         skip = tuple(family for family in choices.switched_off() if family not in on_show)
         job = replace(results.job, objects=None if objects is None else tuple(sorted(objects)), skip=skip)
-        judge(context, job, merge=True, then=repeat)
+        validate(context, job, merge=True, then=repeat)
 
     def repeat(report: FileReport) -> None:
         is_export = state.results and state.results.job.checks_an_export
@@ -127,7 +128,7 @@ def judge_again(context: Any, names: Iterable[str] | None) -> None:
     runner.afterwards(context.scene.session_uid, start)
 
 
-def approve(context: Any, names: tuple[str, ...] | None, shown: Iterable[Finding] = ()) -> None:
+def approve(context: Context, names: tuple[str, ...] | None, shown: Iterable[Finding] = ()) -> None:
     """With `shown`, only that change is accepted. The findings on show are then brought up to date."""
     scene_id = context.scene.session_uid
     shown = tuple(replace(finding, illustration=None, elements=None) for finding in shown)
@@ -136,7 +137,7 @@ def approve(context: Any, names: tuple[str, ...] | None, shown: Iterable[Finding
         if isinstance(report := events[-1], FileReport) and not report.error:
             approved = f"Approved {listed(names)}" if names else "Approved the scene as it looks now"
             say(report.notes[0] if shown else approved)
-            runner.afterwards(scene_id, lambda context: judge_again(context, names))
+            runner.afterwards(scene_id, lambda context: validate_again(context, names))
 
     job = ApproveJob(objects=names, learn=options().learn)
     runner.start(context, "Approval", job.to(AcceptJob, shown=shown) if shown else job, hear)

@@ -3,9 +3,9 @@
 import functools
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from bpy.types import Context, Object, Scene
 
 from ..capture.rna import matrix_of
 from ..core.baseline.revision import Revision
@@ -34,11 +34,11 @@ class Unseen:
 unseen: Unseen | None = None
 
 
-def validate_view(context: Any) -> None:
+def validate_view(context: Context) -> None:
     view = walkthroughs.view_of(context, THIS_VIEW)
     viewpoint, depsgraph = view.viewpoint(view.poses[0], 640), context.evaluated_depsgraph_get()
 
-    def may_show(obj: Any) -> bool:
+    def may_show(obj: Object) -> bool:
         evaluated = obj.evaluated_get(depsgraph)
         corners = transform(matrix_of(evaluated.matrix_world), np.array(evaluated.bound_box))
         # An object's box leaves out what it instances.
@@ -65,10 +65,10 @@ def validate_view(context: Any) -> None:
         state.results.figures = tuple(figure for figure in state.results.figures if figure not in outdated)
     only = tuple(check.id for check in choices.checks() if check.takes(Revision))
     job = ValidateJob(objects=names, only=only, walkthroughs=(path,), walkthroughs_only=True)
-    validation_jobs.judge(context, job, merge=True, then=conclude)
+    validation_jobs.validate(context, job, merge=True, then=conclude)
 
 
-def maps_in(scene: Any) -> list[Figure]:
+def maps_in(scene: Scene) -> list[Figure]:
     """The consistency map and the confidence map of the view that was validated last."""
     figures = state.results.figures if state.results and state.is_about(scene) else ()
     return [figure for figure in figures if figure.view == THIS_VIEW]
@@ -80,7 +80,7 @@ def _view_file() -> Path:
     return scratch_folder() / "view.json"
 
 
-def show_unseen(context: Any) -> None:
+def show_unseen(context: Context) -> None:
     """Of the objects in the sidebar's scope."""
     found, job = Unseen(context.scene.session_uid), UnseenSurfaceJob(objects=choices.scope_names(context))
 
@@ -102,10 +102,10 @@ def hide_unseen() -> None:
     unseen = None
 
 
-def unseen_in(scene: Any) -> "Unseen | None":
+def unseen_in(scene: Scene) -> "Unseen | None":
     return unseen if unseen and unseen.scene_id == scene.session_uid else None
 
 
-def coverage_in(scene: Any) -> dict[str, float]:
+def coverage_in(scene: Scene) -> dict[str, float]:
     judged = state.results.coverage if state.results and state.is_about(scene) else {}
     return judged | found.coverage if (found := unseen_in(scene)) else judged

@@ -1,10 +1,9 @@
-"""Runs a job in a child Blender and follows it without blocking, so that a timer can poll it."""
+"""Runs a job of one file in a child Blender and follows it without blocking, so that a timer can poll it."""
 
 import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from types import TracebackType
 from typing import Self
 
 from ...core.findings import FileReport, FileStatus, Finding, Report
@@ -24,24 +23,31 @@ class Run:
         """`child` is an idle one to use. It is this run's to close, unless `release` takes it back."""
         self.job = job
         self.has_timed_out = False
-        self._files: list[FileReport] = []
+        self._report: FileReport | None = None
         self._findings: list[Finding] = []
-        self._child: Child | None = None
-        self._start(child)
+        self._step, self._has_begun = Progress("Starting"), False
+        self._child: Child | None = child or Child()
+        self._checked_at = time.monotonic()
+        self._began_at = self._checked_at + _START_SECONDS
+        try:
+            self._child.give(as_line(job))
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     @property
     def is_done(self) -> bool:
-        return len(self._files) == len(self.job.sources)
+        return self._report is not None
 
     @property
     def report(self) -> Report:
-        return Report(tuple(self._files))
+        return Report((self._report,) if self._report else ())
 
     def poll(self, limit: int | None = None) -> list[Event]:
         """The events since the last call. With `limit`, the rest wait for the next."""
@@ -53,11 +59,9 @@ class Run:
         if self.is_done or len(events) == limit:
             return events
         if reason := child.why_it_stopped(self._step.if_fatal) if has_ended else self._limit_passed(child):
-            path = str(self.job.sources[len(self._files)].path)
+            path = str(self.job.sources[0].path)
             events.append(self._record(FileReport(path, FileStatus.ERROR, error=reason)))
             self.close()
-            if not self.is_done:
-                self._start(None)
         return events
 
     def finish(self, on_event: Callable[[Event], None]) -> Report:
@@ -80,21 +84,6 @@ class Run:
             self._child.close()
         self.release()
 
-    def _start(self, child: Child | None) -> None:
-        remaining = replace(self.job, sources=self.job.sources[len(self._files) :])
-        self._child = child or Child()
-        self._expect_file()
-        self._checked_at = time.monotonic()
-        try:
-            self._child.give(as_line(remaining))
-        except BaseException:
-            self.close()
-            raise
-
-    def _expect_file(self) -> None:
-        self._step, self._has_begun = Progress("Starting"), False
-        self._began_at = time.monotonic() + _START_SECONDS
-
     def _limit_passed(self, child: Child) -> str:
         now = time.monotonic()
         if now - self._checked_at < _CHECKING_SECONDS:
@@ -111,10 +100,7 @@ class Run:
         elif isinstance(event, Progress):
             self._step = event
         elif isinstance(event, FileReport):
-            event = replace(event, findings=in_report_order(self._findings))
-            self._files.append(event)
-            self._findings = []
-            self._expect_file()
+            event = self._report = replace(event, findings=in_report_order(self._findings))
         return event
 
 

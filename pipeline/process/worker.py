@@ -1,4 +1,4 @@
-"""The child process: works through the files of each job, and writes each event as a line of JSON."""
+"""The child process: does one job after another, and writes each event as a line of JSON."""
 
 import errno
 import gc
@@ -45,17 +45,16 @@ def serve(folder: Path) -> NoReturn:
             _warm_up(orders)
             continue
         job: Job = from_line((folder / JOB_FILE).read_bytes())
+        if not is_fresh:
+            close_file()
+            gc.collect()
+        is_fresh, (source,) = False, job.sources
         with (folder / EVENTS_FILE).open("ab") as events:
-            for source in job.sources:
-                if not is_fresh:
-                    close_file()
-                    gc.collect()
-                is_fresh = False
-                for event in work(job, source, folder):
-                    if isinstance(event, Finding) and not (isinstance(job, CheckJob) and job.illustrate):
-                        event = replace(event, illustration=None, elements=None)
-                    events.write(as_line(event))
-                    events.flush()
+            for event in work(job, source, folder):
+                if isinstance(event, Finding) and not (isinstance(job, CheckJob) and job.illustrate):
+                    event = replace(event, illustration=None, elements=None)
+                events.write(as_line(event))
+                events.flush()
 
 
 def work(job: Job, source: Source, scratch: Path) -> Iterator[Event]:

@@ -38,7 +38,7 @@ class MirrorPicture:
 @dataclass(frozen=True)
 class DeviceUpdate:
     controls: Controls | None = None
-    glimpse: MirrorPicture | None = None
+    picture: MirrorPicture | None = None
     warnings: tuple[str, ...] = ()
     error: str = ""
     is_over: bool = False

@@ -15,7 +15,7 @@ from ..vision import Vision
 from .device_feed import MARK, MOVING_BIT, DeviceUpdate, MirrorPicture
 from .senses import Devices, Senses
 
-_GLIMPSE_SECONDS = 0.06
+_PICTURE_SECONDS = 0.06
 
 
 def serve(inputs: Devices) -> NoReturn:
@@ -36,19 +36,19 @@ def serve(inputs: Devices) -> NoReturn:
 
 
 def _perform(senses: Senses, parent: BinaryIO) -> None:
-    inputs, started, glimpsed = senses.inputs, None, -1.0
+    inputs, started, pictured_at = senses.inputs, None, -1.0
     for controls in senses.follow():
         started = started or time.monotonic()
         if inputs.camera is None:
             time.sleep(max(0.0, started + controls.time - time.monotonic()))
-        glimpse = None
-        if (inputs.video or inputs.camera is not None) and controls.time - glimpsed > _GLIMPSE_SECONDS:
-            glimpse, glimpsed = _glimpse(senses.vision), controls.time
-        _tell(parent, DeviceUpdate(controls, glimpse, tuple(senses.warnings)))
+        picture = None
+        if (inputs.video or inputs.camera is not None) and controls.time - pictured_at > _PICTURE_SECONDS:
+            picture, pictured_at = _picture(senses.vision), controls.time
+        _tell(parent, DeviceUpdate(controls, picture, tuple(senses.warnings)))
     _tell(parent, DeviceUpdate(warnings=tuple(senses.warnings), is_over=True))
 
 
-def _glimpse(vision: Vision) -> MirrorPicture:
+def _picture(vision: Vision) -> MirrorPicture:
     grey = vision.small.mean(axis=2).astype(np.uint8) // 2
     wings = vision.wings if vision.is_flying else None
     centres = (
