@@ -2,11 +2,11 @@
 
 # mypy: disable-error-code="valid-type"
 
-
 import bpy
 from bpy.types import Context, Object
 
 from ..authoring.motion.motion_requests import ProxyJob, SteeringJob
+from ..capture.rna import dynamic
 from ..capture.scene.naming import objects_by_name
 from ..core.errors import SceneProofError
 from ..core.io.safe_writes import write_atomically
@@ -42,7 +42,7 @@ class CompareProxies(_OnActiveMesh):
         def keep(events: list[Event]) -> None:
             found.comparison = next((e for e in events if isinstance(e, ProxyComparison)), found.comparison)
 
-        job = ProxyJob(body=choices.names_of([context.object])[0], at_once=int(chosen().at_once))
+        job = ProxyJob(body=choices.names_of([dynamic(context.object)])[0], at_once=int(chosen().at_once))
         runner.start(context, self.bl_label, job, keep)
         found.comparison = None
 
@@ -103,9 +103,9 @@ class SteerBounce(_OnActiveMesh):
         def keep(events: list[Event]) -> None:
             found.steering = next((e for e in events if isinstance(e, Steering)), found.steering)
 
-        name, target = choices.names_of([context.object])[0], chosen().target
+        name, target = choices.names_of([dynamic(context.object)])[0], chosen().target
         job = SteeringJob(
-            body=name, target=target, point=None if target else context.scene.cursor.location[:]
+            body=name, target=target, point=None if target else dynamic(context.scene).cursor.location[:]
         )
         runner.start(context, self.bl_label, job, keep)
         found.steering = None

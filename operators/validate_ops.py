@@ -5,9 +5,9 @@
 from pathlib import Path
 
 import bpy
-from bpy.types import Context, Event, Object, Scene
+from bpy.types import Context, Event, Object
 
-from ..capture.rna import Dynamic
+from ..capture.rna import Dynamic, dynamic
 from ..core.wording import count
 from ..ui_state import choices, on_save, runner, validation_jobs
 from ..ui_state.rows import family_label
@@ -36,7 +36,9 @@ class ValidateChanged(JobButton):
     """Validate only the objects that changed since the last time"""
 
     bl_idname, bl_label = "sceneproof.validate_changed", "Validate Changed Objects"
-    requires = {"No object has changed": lambda context: state.changed and state.is_about(context.scene)}
+    requires = {
+        "No object has changed": lambda context: state.changed and state.is_about(dynamic(context.scene))
+    }
 
     def act(self, context: Context) -> None:
         say("")
@@ -130,7 +132,7 @@ class Clear(JobButton):
         relist()
 
 
-def _folder_elsewhere(scene: Scene) -> Path | None:
+def _folder_elsewhere(scene: Dynamic) -> Path | None:
     """The baseline's folder is saved with the scene, so a stranger may have chosen it."""
     folder, file = choices.baseline_folder(scene), choices.saved_path()
     if folder and file and not folder.resolve().is_relative_to(file.parent.resolve()):

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Collection, Context
 
-from ..capture.rna import Dynamic
+from ..capture.rna import Dynamic, dynamic
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import count
 from ..pipeline.jobs import Export, ExportCheckJob
@@ -40,7 +40,7 @@ def collection_settings(context: Context) -> Dynamic:
     family, _, name = _EXPORTERS[options().export_format][0].partition(".")
     stored = (exporter.export_properties for exporter in choices.collection(context).exporters)
     identifier = f"{family.upper()}_OT_{name}"
-    return next((item for item in stored if item and item.bl_rna.identifier == identifier), None)
+    return next((item for item in stored if item and dynamic(item).bl_rna.identifier == identifier), None)
 
 
 def exported_collection(context: Context) -> Collection | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import bpy
 from bpy.types import Context
 
-from ..capture.rna import Dynamic
+from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport, FileStatus, Severity
 from ..pipeline.jobs import ValidateJob
@@ -54,7 +54,7 @@ def _objection(context: Context, settings: dict[str, Dynamic]) -> tuple[str, lis
     validation_jobs.validate(context, ValidateJob(objects=names, excuse_known=False), then=reports.append)
     runner.wait()
     # The exporter touches objects, which would look like edits to those that were not read yet.
-    while not staleness.settle(context.view_layer):
+    while not staleness.settle(dynamic(context.view_layer)):
         pass
     if not reports or not state.results:
         raise SceneProofError(state.message)

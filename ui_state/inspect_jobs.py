@@ -49,7 +49,7 @@ def chosen_sweep() -> SweepSheets | None:
 
 
 def is_sweep(image: Image | None) -> bool:
-    return bool(image and _MARK in image and not image.library)
+    return bool(image and image.get(_MARK) and not image.library)
 
 
 def open_pass(context: Context, name: str) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bpy.types import Context
 
 from ..capture.files.snapshot import paint_left_out
+from ..capture.rna import dynamic
 from ..core.baseline.layout import Comparison
 from ..core.findings import CheckResult, CheckStatus, FileReport, Finding
 from ..core.wording import count, listed
@@ -81,8 +82,10 @@ def validate(
     for hook in on_validating:
         hook()
     state.export_outcome = ""
-    is_same_scene = state.is_about(context.scene)
-    watcher = state.watcher = state.watcher if state.watcher and is_same_scene else Watcher(context.scene)
+    is_same_scene = state.is_about(dynamic(context.scene))
+    watcher = state.watcher = (
+        state.watcher if state.watcher and is_same_scene else Watcher(dynamic(context.scene))
+    )
     context.view_layer.update()
     stamp = watcher.stamp(context)
     if not (merge and is_same_scene and state.results and state.results.can_take(type(job))):
@@ -104,7 +107,7 @@ def validate_again(context: Context, names: Iterable[str] | None) -> None:
 
     def start(context: Context) -> None:
         results = state.results
-        if not results or not state.is_about(context.scene):
+        if not results or not state.is_about(dynamic(context.scene)):
             return
         objects = results.scope
         if results.job.checks_an_export:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from bpy.types import Context, Object, Scene
 
-from ..capture.rna import matrix_of
+from ..capture.rna import dynamic, matrix_of
 from ..core.baseline.revision import Revision
 from ..core.errors import SceneProofError
 from ..core.findings import Figure, FileReport, Severity
@@ -61,7 +61,7 @@ def validate_view(context: Context) -> None:
 
     if state.results:
         # They are of another place.
-        outdated = maps_in(context.scene)
+        outdated = maps_in(dynamic(context.scene))
         state.results.figures = tuple(figure for figure in state.results.figures if figure not in outdated)
     only = tuple(check.id for check in choices.checks() if check.takes(Revision))
     job = ValidateJob(objects=names, only=only, walkthroughs=(path,), walkthroughs_only=True)

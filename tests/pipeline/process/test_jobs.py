@@ -1,0 +1,52 @@
+"""Options and arguments reach a job by their names, and the parent stays free of Blender."""
+
+import inspect
+import subprocess
+import sys
+from dataclasses import fields
+
+import pytest
+
+import sceneproof
+from sceneproof.cli.arguments import build_parser
+from sceneproof.pipeline.jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
+
+
+@pytest.mark.parametrize(
+    ("function", "kind", "others"),
+    [
+        (sceneproof.approve, ApproveJob, {"file", "more_files", "jobs", "scheduler", "max_memory_mb"}),
+        (sceneproof.validate, ValidateJob, {"files", "jobs", "scheduler", "max_memory_mb"}),
+        (sceneproof.compare, CompareJob, {"other"}),
+        (sceneproof.export_check, ExportCheckJob, {"file", "format", "output", "options"}),
+    ],
+)
+def test_no_argument_of_the_api_lacks_its_field(function, kind, others):
+    assert inspect.signature(function).parameters.keys() - {field.name for field in fields(kind)} == others
+
+
+@pytest.mark.parametrize(
+    ("verb", "others"),
+    [
+        ("approve", {"files", "frames"}),
+        ("validate", {"files", "frames"}),
+        ("compare", {"other"}),
+        ("export-check", {"files", "format", "output", "preset", "collection", "sets"}),
+    ],
+)
+def test_no_option_of_a_verb_lacks_its_field(verb, others):
+    options = build_parser().parse_args([verb, "scene.blend"])
+    shared = {"verb", "kind", "json", "junit", "html", "jobs", "scheduler"}
+    assert vars(options).keys() - {field.name for field in fields(options.kind)} == shared | others
+
+
+def test_making_jobs_does_not_load_blender():
+    script = """
+import sys, sceneproof
+from sceneproof.cli import dispatch
+from sceneproof.cli.tools import manage_study, run_calibration, run_motion_tools, run_performance
+from sceneproof.pipeline.batch import cluster
+dispatch.build_parser(), sceneproof.validate
+sys.exit("bpy" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=300).returncode == 0
