@@ -84,9 +84,12 @@ class FileReference(PairedReference):
 
     def explain(self, finding: Finding, layout: Layout) -> Finding:
         moment = layout.moment or self._pairing.first
-        if finding.frame is not None and finding.check == id_of(find_shape_changes):
+        is_later_frame = not (layout.is_first or moment.shape_key)
+        if is_later_frame and finding.check == id_of(find_shape_changes):
             pair = next(pair for pair in layout.pairs if pair.obj.name == finding.object)
-            finding = replace(finding, measures=finding.measures | self._frame_range(pair, finding.frame))
+            finding = replace(
+                finding, measures=finding.measures | self._frame_range(pair, round(moment.frame))
+            )
         return attributed(finding, self.trip, moment, self._pairing.first)
 
     def _frame_range(self, pair: Pair, worst: int) -> dict[str, float]:

@@ -52,7 +52,7 @@ def test_the_file_is_written_only_on_a_pass_and_only_when_asked(tmp_path):
     assert state.message == "The export check found 1 error. Nothing was written: the old prop.glb is kept."
 
     ops.fix()
-    assert errors() == [] and state.results.verb == "export-check"
+    assert errors() == [] and state.results.job.checks_an_export
     assert [path.read_bytes() for path in output.parent.iterdir()] == [b"old"]
 
     ops.validate_and_export(filepath=str(output))

@@ -137,6 +137,7 @@ def test_bad_arguments(arguments, cause, capsys):
 def test_only_and_skip_take_every_family(cube, tmp_path):
     only = ",".join(families_of(all_checks()))
     skip = ",".join(family for family in families_of(all_checks()) if family != "shape")
+    assert main(["approve", str(cube), "--only", "shape"]) == 0
     assert (
         main(["validate", str(cube), "--only", only, "--skip", skip, "--json", str(tmp_path / "r.json")]) == 0
     )

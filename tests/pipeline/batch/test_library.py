@@ -20,7 +20,7 @@ from sceneproof.cli.entry import main
 from sceneproof.core.findings import FileReport
 from sceneproof.pipeline.batch.batch_run import run_batch
 from sceneproof.pipeline.batch.find_files import find_sources
-from sceneproof.pipeline.batch.journal import Journal
+from sceneproof.pipeline.batch.journal import FileOutcome, Journal
 from sceneproof.pipeline.jobs import (
     ValidateJob,
 )
@@ -176,7 +176,7 @@ def journalled(job):
     with tempfile.TemporaryDirectory() as scratch:
         *_, inputs, report = worker.work(replace(job, lists_inputs=True), source, Path(scratch))
     assert isinstance(inputs, Inputs)
-    Journal(job).keep(source, report, inputs)
+    Journal(job).keep(source, FileOutcome(report, inputs))
     assert Journal(job).finished(source) == report
     return source
 
