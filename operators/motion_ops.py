@@ -73,7 +73,7 @@ class ApplyProxy(Button):
             raise SceneProofError(
                 f"there is no shape '{self.proxy}'" if self.proxy else found.comparison.verdict
             )
-        apply_proxy(context.scene, _named(name), score.shape, score.spheres)
+        apply_proxy(dynamic(context.scene), _named(name), score.shape, score.spheres)
         say(f"'{name}' now collides as its {score.name}")
 
 

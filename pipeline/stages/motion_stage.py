@@ -12,6 +12,7 @@ from ...capture.motion.body_assembly import bodies_of
 from ...capture.motion.colliding_objects import CollidingObjects
 from ...capture.motion.collision_shapes import stands_in_for
 from ...capture.scene.object_references import lineage
+from ...capture.rna import dynamic
 from ...core.findings import CheckStatus
 from ...core.motion.baked_simulations import is_baked
 from ...core.motion.bodies import CHARACTER, Motion
@@ -72,7 +73,7 @@ def analyse_motion(
     colliding = CollidingObjects(blender_scene, scene)
     hulls, frames = colliding.hulls, stepping.frames_of(blender_scene, scene.is_imported)
     movers = [member for member in colliding.members if member.may_move]
-    world = stepping.simulation_of(blender_scene)
+    world = dynamic(stepping.simulation_of(blender_scene))
     gravity = np.array(blender_scene.gravity) * blender_scene.use_gravity
     gravity *= (
         world.effector_weights.gravity * world.effector_weights.all * world.time_scale**2 if world else 1
