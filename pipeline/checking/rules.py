@@ -42,7 +42,7 @@ def rules_for(job: CheckJob, scene_file: Path, evidence: Kind = object) -> Rules
         chosen = [replace(c, severity=Severity.ERROR) if c.takes(Layout) else c for c in chosen]
     configured = [_configured(check, profile, job.only) for check in chosen]
     reason = f"off in the profile '{profile.name}'"
-    off = (CheckResult(check.id, CheckStatus.SKIPPED, reason) for check in configured if not check.is_on)
+    off = (CheckResult(c.id, CheckStatus.SKIPPED, reason, is_off=True) for c in configured if not c.is_on)
     return Rules(tuple(check for check in configured if check.is_on), (*studio.failures, *off), profile)
 
 

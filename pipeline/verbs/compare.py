@@ -31,7 +31,8 @@ _UNPAINTED = ("stl", "ply")
 def compare(job: CompareJob, source: Source, scratch: Path) -> Iterator[Event]:
     first = PosedFile(job, Source(job.reference), scratch, f"the reference {job.reference}")
     scenes = {name: loading.object_names(name) for name in first.scene_names if loading.has_content(name)}
-    if not (is_whole_file(job) and scenes and format_of(source.path.suffix) == "blend"):
+    keeps_scenes = format_of(source.path.suffix) in ("blend", format_of(job.reference.suffix))
+    if not (is_whole_file(job) and scenes and keeps_scenes):
         scenes = {first.scene_name: loading.object_names(first.scene_name)}
 
     def each(name: str, is_fresh: bool) -> Iterator[Event]:

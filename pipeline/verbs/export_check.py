@@ -35,8 +35,7 @@ def _check(job: ExportCheckJob, source: Source, scratch: Path, output: Path) -> 
     opened, rules = OpenedFile(job, source, scratch), rules_for(job, source.path)
     exporter = _exporter(job, rules)
     # Pinned, so that validation does not turn to another scene that the baseline prefers.
-    scene = opened.scene_name if source.path.suffix.lower() == ".blend" else None
-    job = replace(job, scene=scene, objects=job.objects or exporter.exported_names)
+    job = replace(job, scene=opened.scene_name, objects=job.objects or exporter.exported_names)
     draft = Draft(output, scratch, exporter.options)
     sources = files_in_use()
     exporter.write(draft.path)
