@@ -14,13 +14,7 @@ from ..core.profiles import BUILT_IN
 from ..pipeline.jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
 from ..pipeline.process.job import ENGINES
 from . import commands
-from .shared_options import (
-    add_fail_on,
-    add_list,
-    add_reports,
-    add_scene,
-    whole_number,
-)
+from .shared_options import add_fail_on, add_list, add_reports, add_scene, whole_number
 
 _FILE_TYPES = ".blend, glTF, FBX, OBJ, USD, STL or PLY"
 _EXIT_CODES = "exit codes: 0 passed, 1 a finding at or above --fail-on, 2 a file or a check could not be run"
@@ -99,13 +93,8 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     add("--output", type=Path, metavar="PATH", help="write the export here, but only if the check passes")
     add("--preset", metavar="NAME", help="an operator preset of the exporter, by its name or its path")
     add("--collection", metavar="NAME", help="export only this collection, with its exporter's settings")
-    add_list(
-        parser,
-        "--set",
-        "KEY=VALUE",
-        "an option of Blender's exporter, such as export_apply=true",
-        _assignment,
-    )
+    purpose = "an option of Blender's exporter, such as export_apply=true"
+    add_list(parser, "--set", "KEY=VALUE", purpose, _assignment)
 
 
 def _add_checking(parser: argparse.ArgumentParser, object_help: str) -> None:
@@ -124,58 +113,27 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
     add("--profile", metavar="NAME", help=f"{', '.join(BUILT_IN)}, or the path of a TOML file")
     _add_checks_folder(parser)
     add_reports(parser, "or into FOLDER/ with an index")
-    add_list(
-        parser,
-        "--allow-folder",
-        "DIR",
-        "let the report picture files in this folder outside the project",
-        _folder,
-        "allowed_folders",
-    )
-    add(
-        "--no-cache",
-        action="store_false",
-        dest="use_cache",
-        help="render every object, also those that seem unchanged",
-    )
+    purpose = "let the report picture files in this folder outside the project"
+    add_list(parser, "--allow-folder", "DIR", purpose, _folder, "allowed_folders")
+    purpose = "render every object, also those that seem unchanged"
+    add("--no-cache", action="store_false", dest="use_cache", help=purpose)
     _add_farm(parser)
 
 
 def _add_farm(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("libraries and farms").add_argument
-    add(
-        "--jobs",
-        type=whole_number(1),
-        default=1,
-        metavar="N",
-        help="work on this many files at once (default: 1)",
-    )
-    add(
-        "--timeout",
-        dest="timeout_s",
-        type=_seconds,
-        metavar="SECONDS",
-        help="give up on a file that takes longer",
-    )
-    add(
-        "--max-memory",
-        dest="max_memory_bytes",
-        type=_size,
-        metavar="SIZE",
-        help="give up on a file that needs more, such as 8GB",
-    )
+    purpose = "work on this many files at once (default: 1)"
+    add("--jobs", type=whole_number(1), default=1, metavar="N", help=purpose)
+    purpose = "give up on a file that takes longer"
+    add("--timeout", dest="timeout_s", type=_seconds, metavar="SECONDS", help=purpose)
+    purpose = "give up on a file that needs more, such as 8GB"
+    add("--max-memory", dest="max_memory_bytes", type=_size, metavar="SIZE", help=purpose)
     add("--scheduler", metavar="ADDRESS", help="send the work to this Dask scheduler")
 
 
 def _add_checks_folder(parser: argparse.ArgumentParser) -> None:
-    add_list(
-        parser,
-        "--checks-folder",
-        "DIR",
-        "also use the checks in this folder's Python files",
-        Path,
-        "check_folders",
-    )
+    purpose = "also use the checks in this folder's Python files"
+    add_list(parser, "--checks-folder", "DIR", purpose, Path, "check_folders")
 
 
 def _assignment(text: str) -> tuple[str, str]:

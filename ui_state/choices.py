@@ -42,7 +42,7 @@ def saved_path() -> Path | None:
 
 def preferences() -> Dynamic:
     """None where the package is registered by a script and not enabled as an add-on."""
-    addon = bpy.context.preferences.addons.get(ADDON)
+    addon = dynamic(bpy.context).preferences.addons.get(ADDON)
     return addon and addon.preferences
 
 

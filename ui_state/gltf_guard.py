@@ -70,7 +70,7 @@ def _exported_names(context: Context, settings: dict[str, Dynamic]) -> tuple[str
     everything = set(context.scene.objects)
     objects = set(everything)
     if name := settings.get("gltf_collection"):
-        collection = bpy.data.collections.get((name, None))
+        collection = dynamic(bpy.data).collections.get((name, None))
         objects = set(collection.all_objects) if collection else set()
         if not objects <= everything:
             raise SceneProofError(f"the collection '{name}' is not in the open scene")

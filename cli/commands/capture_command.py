@@ -8,13 +8,7 @@ from ...pipeline.jobs import CaptureJob
 from ...pipeline.process.job import ENGINES, Source
 from ...reports.terminal import printable
 from ..run_job import result_of, tool_job
-from ..shared_options import (
-    AddVerb,
-    add_count,
-    add_list,
-    add_scene,
-    whole_number,
-)
+from ..shared_options import AddVerb, add_count, add_list, add_scene, whole_number
 
 
 def add_verbs(add: AddVerb) -> None:

@@ -7,13 +7,7 @@ from ...core.evaluation_results import MAX_OBJECTS, STYLES, Evaluation, Evaluati
 from ...pipeline.jobs import EvaluateJob
 from ...pipeline.process.job import Source
 from ..run_job import result_of, tool_job
-from ..shared_options import (
-    AddVerb,
-    add_count,
-    add_list,
-    add_scene,
-    whole_number,
-)
+from ..shared_options import AddVerb, add_count, add_list, add_scene, whole_number
 
 _TRIALS = 51
 

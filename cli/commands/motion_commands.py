@@ -5,11 +5,7 @@ import math
 from pathlib import Path
 
 from ...pipeline.process.job import Source
-from ..shared_options import (
-    AddVerb,
-    add_overwrite,
-    add_scene,
-)
+from ..shared_options import AddVerb, add_overwrite, add_scene
 
 _FARTHEST = 1e12
 

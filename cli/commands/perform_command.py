@@ -4,11 +4,7 @@ import argparse
 from pathlib import Path
 
 from ...pipeline.process.job import Source
-from ..shared_options import (
-    AddVerb,
-    add_overwrite,
-    add_scene,
-)
+from ..shared_options import AddVerb, add_overwrite, add_scene
 
 
 def add_verbs(add_verb: AddVerb) -> None:

@@ -5,11 +5,7 @@ from pathlib import Path
 
 from ...core.findings import Severity
 from ...pipeline.process.job import Source
-from ..shared_options import (
-    AddVerb,
-    add_fail_on,
-    add_reports,
-)
+from ..shared_options import AddVerb, add_fail_on, add_reports
 
 
 def add_verbs(add: AddVerb) -> None:

@@ -5,12 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...core.errors import SceneProofError
-from ..shared_options import (
-    AddVerb,
-    add_fail_on,
-    add_list,
-    whole_number,
-)
+from ..shared_options import AddVerb, add_fail_on, add_list, whole_number
 
 
 def add_verbs(add: AddVerb) -> None:

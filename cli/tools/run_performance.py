@@ -30,13 +30,11 @@ def perform(options: argparse.Namespace, opened: Source | None) -> int:
     if wants_scene and not source:
         raise SceneProofError("name the FILE that holds the scene to fly through")
     output = _copy_path(source, options.output, options.overwrite) if source else None
-    for other in (options.video, options.audio, output, source and source.path):
-        if (
-            options.json
-            and other
-            and (is_same_file(options.json, other) or options.json.suffix.lower() == ".blend")
-        ):
-            raise SceneProofError(f"the report {options.json} would overwrite a scene or a recording")
+    others = filter(None, (options.video, options.audio, output, source and source.path))
+    if (path := options.json) and (
+        path.suffix.lower() == ".blend" or any(is_same_file(path, o) for o in others)
+    ):
+        raise SceneProofError(f"the report {path} would overwrite a scene or a recording")
     provide_libraries()
     senses = Senses(Devices(video=options.video, audio=options.audio, mirror=options.mirror))
     frames = tuple(senses.follow())
@@ -45,8 +43,8 @@ def perform(options: argparse.Namespace, opened: Source | None) -> int:
     if options.json:
         write_report(options.json, as_json(frames))
     # Standard output may be where the JSON went.
-    is_piped = options.json and not options.json.is_file()
-    print(_summary(frames), file=sys.stderr if is_piped else sys.stdout)
+    stream = sys.stderr if options.json and not options.json.is_file() else sys.stdout
+    print(_summary(frames), file=stream)
     if source and output:
         job = job_from(BakeJob, options, sources=(source,), frames=frames, output=output.absolute())
         job = replace(
@@ -54,7 +52,7 @@ def perform(options: argparse.Namespace, opened: Source | None) -> int:
         )
         report = result_of(job, FileReport)
         for note in (*report.notes, f"Wrote {output}"):
-            print(printable(f"{note}."), file=sys.stderr if is_piped else sys.stdout)
+            print(printable(f"{note}."), file=stream)
     return 0
 
 

@@ -11,8 +11,8 @@ from ...capture.motion import stepping
 from ...capture.motion.body_assembly import bodies_of
 from ...capture.motion.colliding_objects import CollidingObjects
 from ...capture.motion.collision_shapes import stands_in_for
-from ...capture.scene.object_references import lineage
 from ...capture.rna import dynamic
+from ...capture.scene.object_references import lineage
 from ...core.findings import CheckStatus
 from ...core.motion.baked_simulations import is_baked
 from ...core.motion.bodies import CHARACTER, Motion
