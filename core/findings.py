@@ -64,6 +64,8 @@ class Elements:
     """How many of that kind the mesh has. The indices fit the editable mesh only if it has as many."""
     centres: Floats
     """In the mesh's own space, to find the nearest elements in that case."""
+    mesh_size: float = 0.0
+    """The mesh's diagonal. 0 if it deforms, and so only the indices tell their place."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,9 @@ class Same(enum.StrEnum):
     """What two findings on one object must share to be about one fault."""
 
     OBJECT = "object"
-    PLACE = "place"
     TOPIC = "topic"
     """Or one of the things that they involve."""
+    TOPIC_AND_PLACE = "topic and place"
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,7 @@ def one_for_each_fault(report: Report) -> Report:
 def _echoes(change: Finding, echo: Finding) -> bool:
     if not echo.echoes or echo.echoes.check != change.check or not set(echo.related) <= set(change.related):
         return False
-    if echo.echoes.same is Same.PLACE:
-        here, there = change.location, echo.location
-        return bool(here and there and dist(here, there) <= 1e-5 * hypot(*there))
-    shared = {change.topic, *change.involves} & {echo.topic, *echo.involves}
-    return echo.echoes.same is Same.OBJECT or any(shared)
+    here, there, same = change.location, echo.location, echo.echoes.same
+    if same is Same.TOPIC_AND_PLACE and not (here and there and dist(here, there) <= 1e-5 * hypot(*there)):
+        return False
+    return same is Same.OBJECT or any({change.topic, *change.involves} & {echo.topic, *echo.involves})

@@ -5,15 +5,39 @@ One finding is no more than another if each of its ranges lies within the other'
 
 import math
 
+import numpy as np
+
 from .findings import Finding
+from .geometry.arrays import Floats, Ints, bounds
 
 Spans = dict[str, tuple[float, float]]
 _WOBBLE = 0.02
+_PATCH_CELLS, _REGION_MARGIN = 20, 0.05
 
 
 def from_zero(margin: float = 0.0, /, **changes: float) -> Spans:
     """Each change, and any smaller one in the same direction. `margin` absorbs noise around zero."""
     return {name: (min(float(v), 0) - margin, max(float(v), 0) + margin) for name, v in changes.items()}
+
+
+def patch_labels(points: Floats, size: float) -> Ints:
+    """From 1 up, the same for points that hang together on an object of this size."""
+    from scipy.ndimage import label
+
+    points = np.nan_to_num(points, posinf=0, neginf=0)
+    low, high = bounds(points)
+    cells = tuple(((points - low) * _PATCH_CELLS / max(size, *(high - low), 1e-30)).astype(int).T)
+    grid = np.zeros((_PATCH_CELLS + 1,) * 3, bool)
+    grid[cells] = True
+    return np.asarray(label(grid, np.ones((3, 3, 3)))[0][cells])
+
+
+def region_of(points: Floats, size: float) -> Spans:
+    """The box around these points on an object of this size, and in how many patches they lie."""
+    low, high = bounds(np.nan_to_num(points, posinf=0, neginf=0)).tolist()
+    margin, patches = _REGION_MARGIN * size, patch_labels(points, size).max()
+    box = {axis: (a - margin, b + margin) for axis, a, b in zip("xyz", low, high, strict=True)}
+    return box | from_zero(patches=patches)
 
 
 def spans_of(finding: Finding) -> Spans:

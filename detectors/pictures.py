@@ -1,13 +1,17 @@
 """What all pictures of findings share."""
 
-import numpy as np
+from typing import TypeVar
 
-from ..core.geometry.arrays import Bytes, Floats
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.geometry.arrays import Bytes, Floats, lengths
 from ..core.palette import heat_colors
 from ..core.views.sweep_cameras import Cameras
 
 BACKDROP = 58
 _SIZE = 384
+T = TypeVar("T", bound=np.generic)
 
 
 class ObjectPicture(bytes):
@@ -32,3 +36,8 @@ def as_png(image: Bytes) -> bytes:
 
     enlarged = cv2.resize(image, (_SIZE, _SIZE), interpolation=cv2.INTER_LINEAR)
     return bytes(cv2.imencode(".png", enlarged[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 4])[1])
+
+
+def middle_of(points: NDArray[T]) -> NDArray[T]:
+    """The one nearest their mean."""
+    return np.asarray(points[lengths(points - np.mean(points, axis=0, dtype=float)).argmin()])

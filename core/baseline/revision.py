@@ -5,19 +5,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from ..geometry.arrays import FLOAT32_STEP, Floats, bounds, diagonal, inverse, rounding_error, transform
 from ..geometry.surface import Surface
-from ..spans import Spans, from_zero
+from ..spans import Spans, region_of
 from ..views.line_of_sight import size_in_sight
 from ..views.sweep import Sweep
 from ..views.sweep_cameras import Cameras
 from ..wording import Units
 from .appearance import Appearance
 from .layout import Comparison, Pair
-
-_PATCH_CELLS, _REGION_MARGIN = 20, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,16 +85,8 @@ class Revision(Comparison):
 
     def region(self, sweep_points: Floats) -> Spans:
         """Where on the object the points lie, in diagonals from its middle, and in how many patches."""
-        from scipy.ndimage import label
-
-        points = np.nan_to_num(transform(inverse(self.to_sweep), sweep_points), posinf=0, neginf=0)
-        box = bounds(self.approved.surface.vertices)
-        points = (points - box.mean(axis=0)) / (diagonal(box) or 1.0)
-        low, high = bounds(points)
-        grid = np.zeros((_PATCH_CELLS + 1,) * 3, bool)
-        grid[tuple(((points - low) * _PATCH_CELLS / max(1.0, *(high - low))).astype(int).T)] = True
-        sides = zip("xyz", (low - _REGION_MARGIN).tolist(), (high + _REGION_MARGIN).tolist(), strict=True)
-        return {axis: (a, b) for axis, a, b in sides} | from_zero(patches=label(grid, np.ones((3, 3, 3)))[1])
+        points, box = transform(inverse(self.to_sweep), sweep_points), bounds(self.approved.surface.vertices)
+        return region_of((points - box.mean(axis=0)) / (diagonal(box) or 1.0), 1.0)
 
     def world_length(self, sweep_length: float) -> float:
         """Copies of one look may stand in the scene at other scales than the one in sweep space."""

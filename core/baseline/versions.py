@@ -16,7 +16,7 @@ _VERSION = re.compile(
 def baseline_for(file: Path) -> Path:
     """Its own folder, unless it has none and an earlier version has: then that of the latest of those."""
     own = default_folder(file)
-    series, version = _split(file.name)
+    series, version = split_version(file.name)
     if not version or Baseline(own).exists:
         return own
     earlier = (
@@ -28,13 +28,13 @@ def baseline_for(file: Path) -> Path:
 
 
 def has_later_version(file: Path) -> bool:
-    series, version = _split(file.name)
+    series, version = split_version(file.name)
     return any(number > version for number, _ in _others(file.parent, series))
 
 
-def _split(name: str) -> tuple[str, tuple[int, ...]]:
-    """The name without its version, and the version."""
-    if not (found := list(_VERSION.finditer(name))):
+def split_version(name: str) -> tuple[str, tuple[int, ...]]:
+    """The name without its version, and the version. Those of folders before it do not count."""
+    if not (found := list(_VERSION.finditer(name, name.rfind("/") + 1))):
         return name.casefold(), ()
     last = found[-1]
     return (name[: last.start()] + name[last.end() :]).casefold(), tuple(map(int, re.split("[._]", last[1])))
@@ -42,6 +42,6 @@ def _split(name: str) -> tuple[str, tuple[int, ...]]:
 
 def _others(folder: Path, series: str, suffix: str = "") -> Iterator[tuple[tuple[int, ...], Path]]:
     for path in folder.iterdir() if os.access(folder, os.R_OK) else ():
-        other, version = _split(path.name)
+        other, version = split_version(path.name)
         if other == series + suffix:
             yield version, path

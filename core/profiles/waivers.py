@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ..baseline.versions import split_version
 from ..errors import SceneProofError
-from ..findings import Finding
+from ..findings import Elements, Finding
 from ..io.toml_file import CONFIG_NAME, absolute, editing, find_config
-from ..spans import Spans, from_zero, lies_within, spans_of, widened
+from ..spans import Spans, from_zero, lies_within, region_of, spans_of, widened
 
 _GROWTH = 0.2
 """How much a finding may grow, and still be the one that was waived."""
@@ -40,7 +41,10 @@ class Waiver:
 
     def applies_to(self, scene_file: Path, config: Path) -> bool:
         pattern = self.file.replace("\\", "/").removeprefix("./")
-        return _fits(_relative(scene_file, config).casefold(), pattern.casefold())
+        file = _relative(scene_file, config)
+        # Like a baseline, it follows a file through Save As.
+        (series, version), (waived, since) = split_version(file), split_version(pattern)
+        return _fits(file.casefold(), pattern.casefold()) or (version > since and _fits(series, waived))
 
 
 def add_waiver(scene_file: Path, finding: Finding, reason: str) -> Path:
@@ -71,9 +75,17 @@ def add_waiver(scene_file: Path, finding: Finding, reason: str) -> Path:
 
 def _size(finding: Finding) -> Spans:
     """One more object is one more fault, unless it only shares the mesh or the texture at fault."""
-    is_shared = finding.object and not finding.spans and (finding.elements or finding.topic)
+    is_shared = finding.object and (finding.elements or (finding.topic and not finding.spans))
     others = from_zero(other_objects=len(finding.related)) if finding.related and not is_shared else {}
-    return spans_of(finding) | others
+    return _place(finding.elements) | spans_of(finding) | others
+
+
+def _place(elements: Elements | None) -> Spans:
+    if not elements or not len(elements.indices):
+        return {}
+    if elements.mesh_size:
+        return region_of(elements.centres, elements.mesh_size)
+    return {"indices": (float(elements.indices.min()), float(elements.indices.max()))}
 
 
 def _fits(name: str, pattern: str) -> bool:

@@ -7,7 +7,7 @@ from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import bounds, lengths, transform
 from ...core.geometry.nearest import nearest_points
 from ...core.geometry.surface import INSTANCES
-from .outliers import NO_STRAYS, Outliers
+from .outliers import NO_OUTLIERS, Outliers
 from .regions import thick
 
 _LIMIT_PIXELS = 1.5
@@ -31,13 +31,13 @@ def _cloud_strays(look: Appearance, other: Appearance) -> Outliers:
     targets = transform(studio, other.sweep.points(other.sweep.covered))
     points = transform(studio, sweep.points(moved))
     if not len(points):
-        return NO_STRAYS
+        return NO_OUTLIERS
     distances = nearest_points(targets, points)[0] if len(targets) else np.full(len(points), 2 * limit)
     beyond = np.zeros_like(moved)
     beyond[moved] = distances > limit
     # Rounding makes single strands and leaves blink.
     if not thick(beyond).any() and beyond.sum() < 20 + 0.002 * sweep.covered.sum():
-        return NO_STRAYS
+        return NO_OUTLIERS
     return Outliers(points, distances)[distances > limit]
 
 

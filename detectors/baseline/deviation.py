@@ -20,7 +20,7 @@ from ...core.views.line_of_sight import points_on
 from ...core.views.reachability import escapes, sightlines
 from ...core.views.sweep_cameras import sight_directions
 from .cloud_deviation import cloud_deviation
-from .outliers import NO_STRAYS, Outliers
+from .outliers import NO_OUTLIERS, Outliers
 from .triangle_match import TriangleMatch
 
 DEFAULT_TOLERANCE = 0.001
@@ -52,7 +52,7 @@ class Deviation:
 def deviation_of(revision: Revision, relative_tolerance: float = DEFAULT_TOLERANCE) -> Deviation:
     tolerance = revision.tolerance(relative_tolerance)
     old, new = revision.approved_surface, revision.present_surface
-    gained = lost = flipped = hidden = NO_STRAYS
+    gained = lost = flipped = hidden = NO_OUTLIERS
     match, resplit_limit = None, _RESPLIT_ALLOWANCE * max(relative_tolerance * revision.size, tolerance)
     if (INSTANCES in old.omitted) == (INSTANCES in new.omitted):
         match = TriangleMatch(old, new, tolerance / 2)
@@ -128,12 +128,12 @@ class _Side:
 def _compare_triangles(
     old: _Side, new: _Side, match: TriangleMatch, resplit_limit: float
 ) -> tuple[Outliers, Outliers, Outliers, Outliers]:
-    found, hidden = [], NO_STRAYS
+    found, hidden = [], NO_OUTLIERS
     resplit = match.resplit()
     pictures_differ = _pictures_differ(old.look, new.look)
     for side, other, index in ((new, old, 1), (old, new, 0)):
         points, triangles = side.samples(match.changed[index], other.surface)
-        distances = _distances(points, other.surface)
+        distances = distances_to(other.surface, points)
         beyond = distances > np.where(resplit[index][triangles], resplit_limit, side.tolerance)
         if not pictures_differ:
             # Trimming a leaf card where it is cut away anyway changes nothing that shows.
@@ -143,14 +143,14 @@ def _compare_triangles(
         if seen.any():
             found.append(strays[seen] + _cloud_samples(side, other))
         else:
-            found.append(NO_STRAYS)
+            found.append(NO_OUTLIERS)
             hidden += strays
     flipped = _flipped(old, new, match.changed[0] & ~resplit[0])
     seen = old.in_sight(flipped)
     return found[0], found[1], flipped[seen], hidden + flipped[~seen]
 
 
-def _distances(points: Floats, surface: Surface) -> Floats:
+def distances_to(surface: Surface, points: Floats) -> Floats:
     if len(surface.triangles):
         return surface.tree.nearest(points)[0]
     return lengths(points - surface.vertices.mean(axis=0))
@@ -160,11 +160,11 @@ def _cloud_samples(side: _Side, other: _Side) -> Outliers:
     """The pixels that moved, measured exactly. They fill in the picture between the vertices."""
     sweep = side.look.sweep
     if side.surface.omitted:
-        return NO_STRAYS
+        return NO_OUTLIERS
     moved = sweep.covered & ~(np.abs(sweep.depth - other.look.sweep.depth) <= side.tolerance)
     points = transform(sweep.cameras.to_sweep, sweep.points(moved))
     points = points[spread_over(len(points), MAX_SAMPLES // 2)]
-    distances = _distances(points, other.surface)
+    distances = distances_to(other.surface, points)
     return Outliers(points, distances)[distances > side.tolerance + sweep.cameras.pixel_size / 16]
 
 
@@ -178,7 +178,7 @@ def _flipped(old: _Side, new: _Side, changed: Bools) -> Outliers:
     # Rounding can turn a sliver over.
     indices = indices[surface.areas[indices] > longest * tolerance / 20]
     if not len(indices):
-        return NO_STRAYS
+        return NO_OUTLIERS
     points, triangles = old.inner_samples(indices)
     queries, near = new.surface.tree.within(points, tolerance)
     agreement = np.full(len(points), -np.inf)
@@ -188,7 +188,7 @@ def _flipped(old: _Side, new: _Side, changed: Bools) -> Outliers:
     whole = np.bincount(triangles, turned) > 0.7 * np.bincount(triangles)
     turned &= whole[triangles]
     if surface.areas[np.flatnonzero(whole)].sum() < (3 * tolerance) ** 2:
-        return NO_STRAYS
+        return NO_OUTLIERS
     return Outliers(points[turned], np.full(int(turned.sum()), tolerance))
 
 

@@ -35,4 +35,4 @@ class Outliers:
         return point
 
 
-NO_STRAYS = Outliers(np.empty((0, 3)), np.empty(0))
+NO_OUTLIERS = Outliers(np.empty((0, 3)), np.empty(0))

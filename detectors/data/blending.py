@@ -48,7 +48,7 @@ def find_blend_overlap(scene: Scene, settings: BlendSettings) -> Iterator[Findin
                     "Clip the alpha or set Render Method to Dithered, or split the layers into objects.",
                     material.name,
                 )
-                finding = on_triangles(finding, unique.part, unique.matrix, triangles[layered])
+                finding = on_triangles(finding, unique, unique.matrix, triangles[layered])
                 yield replace(finding, measures={"share": share}, amount=share)
 
 

@@ -67,7 +67,7 @@ def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[F
                 "islands are stacked, mirrored or collapsed, as they are when the texture's UVs are copied",
                 "Select that map and run UV > Lightmap Pack, or Pack Islands with Merge Overlapping off.",
             )
-            finding = on_triangles(finding, unique.part, unique.matrix, np.unique(picked[is_shared]))
+            finding = on_triangles(finding, unique, unique.matrix, np.unique(picked[is_shared]))
             yield replace(finding, measures={"share": share}, amount=share)
 
 
@@ -87,7 +87,7 @@ def find_lightmap_range(scene: Scene, settings: LightmapSettings) -> Iterator[Fi
                 "Select that map and run UV > Pack Islands.",
             )
             heat = beyond[triangles] / worst
-            finding = on_triangles(finding, unique.part, unique.matrix, triangles, heat, number(worst))
+            finding = on_triangles(finding, unique, unique.matrix, triangles, heat, number(worst))
             yield replace(finding, measures={"faces": faces, "beyond": worst}, amount=faces)
 
 

@@ -14,6 +14,7 @@ from ...core.scene.inventory import ObjectFacts
 from ...core.scene.material_graph import Material
 from ...core.scene.rendered_scene import Mesh, Part, RenderedObject, Scene
 from ...core.scene.unique_meshes import UniqueMesh
+from ..mesh.marking import rigid_size
 
 MAX_MARKS = 2000
 
@@ -117,21 +118,25 @@ def sample_surface(areas: Floats, count: int) -> tuple[Ints, Floats]:
 
 
 def on_triangles(
-    finding: Finding, part: Part, matrix: Floats, triangles: Ints, heat: Floats | None = None, label: str = ""
+    finding: Finding,
+    unique: UniqueMesh,
+    matrix: Floats,
+    triangles: Ints,
+    heat: Floats | None = None,
+    label: str = "",
 ) -> Finding:
     """The finding, placed on the largest of these triangles, with their faces marked."""
-    mesh = part.mesh
+    part, mesh = unique.part, unique.part.mesh
     corners = corners_of(mesh, triangles, matrix)
     areas = areas_of(corners)
     picked, weights = sample_surface(areas, min(MAX_MARKS, 100 * len(triangles)))
     faces = np.unique(mesh.triangle_faces[triangles])
     sums = np.add.reduceat(mesh.positions[mesh.corner_vertices], mesh.face_starts)
+    centres = sums[faces] / mesh.face_sizes[faces, None]
     return replace(
         finding,
         location=as_vector(corners[areas.argmax()].mean(axis=0)),
-        elements=Elements(
-            part.source, "FACE", faces, len(mesh.face_starts), sums[faces] / mesh.face_sizes[faces, None]
-        ),
+        elements=Elements(part.source, "FACE", faces, len(sums), centres, rigid_size(unique.owner, mesh)),
         illustration=Illustration(
             points=np.einsum("nc,nci->ni", weights, corners[picked]),
             heat=np.ones(len(picked)) if heat is None else heat[picked],

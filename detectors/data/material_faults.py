@@ -74,7 +74,7 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
         finding = users_of_piece(scene, unique).finding(
             message, cause, fix, part.source if part.is_instanced else ""
         )
-        finding = on_triangles(finding, part, unique.matrix, triangles_with(part, None))
+        finding = on_triangles(finding, unique, unique.matrix, triangles_with(part, None))
         severity = Severity.INFO if is_unpainted else Severity.WARNING
         yield replace(finding, severity=severity, measures={"faces": faces}, amount=faces)
 

@@ -79,7 +79,7 @@ def find_uneven_density(scene: Scene, settings: DensitySettings) -> Iterator[Fin
             "Scale those islands (UV > Average Islands Scale), tile the texture, or resize the image.",
         )
         yield replace(
-            on_triangles(finding, found.unique.part, found.matrix, found.mapped.triangles[is_off]),
+            on_triangles(finding, found.unique, found.matrix, found.mapped.triangles[is_off]),
             measures={"px_per_m": density, "norm_px_per_m": norm, "share": share},
             amount=max(norm / density, density / norm),
         )

@@ -184,6 +184,6 @@ def _tile_findings(scene: Scene) -> dict[ImageFacts, Finding]:
             "Put the tile's file beside the others and reload the image, or move those UVs to another tile.",
             mapped.texture.name,
         )
-        finding = on_triangles(finding, unique.part, unique.matrix, triangles)
+        finding = on_triangles(finding, unique, unique.matrix, triangles)
         findings[facts] = replace(finding, measures={"tiles": len(numbers)}, amount=len(numbers))
     return findings

@@ -42,7 +42,7 @@ def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
         for name, readers in lacking.items():
             finding = users_of_piece(scene, unique).finding(*_explained(part, name, readers), topic=name)
             triangles = np.concatenate([triangles_with(part, material) for material in readers])
-            finding = on_triangles(finding, part, unique.matrix, triangles)
+            finding = on_triangles(finding, unique, unique.matrix, triangles)
             faces = len(np.unique(part.mesh.triangle_faces[triangles]))
             yield replace(finding, measures={"faces": faces}, amount=faces)
 

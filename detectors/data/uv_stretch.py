@@ -70,7 +70,7 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
         )
         heat = np.log(smear.stretch[smear.is_smeared].clip(2, smear.typical + 1)) / np.log(smear.typical + 1)
         yield replace(
-            on_triangles(finding, unique.part, matrix, triangles, heat, how),
+            on_triangles(finding, unique, matrix, triangles, heat, how),
             severity=Severity.INFO if is_mild else Severity.WARNING,
             measures={"stretch": smear.typical, "share": smear.share, "faces": faces},
             amount=smear.share * float(np.log2(smear.typical + 1)),

@@ -15,7 +15,8 @@ from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.views.line_of_sight import exposure, openness
 from ...core.wording import count, percent
-from ..baseline.shape import FLIPPED, find_shape_changes
+from ..baseline.shape import find_shape_changes
+from ..baseline.shape_edits import FLIPPED
 from ..registry import check, id_of
 from .interiors import is_interior
 from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area
@@ -156,11 +157,11 @@ def _finding(scene: Scene, unique: UniqueMesh, shells: list[Suspect], faces: Int
     is_certain = all(shell.is_solid or not 1 / 3 < shell.odd_share < 1 for shell in shells)
     is_certain &= not any(shell.is_pieced for shell in shells)
     area = world_area(unique, faces) * scene.units.metres_per_unit**2
-    finding = marked.finding(
+    return marked.finding(
         message,
         cause,
         "Select these faces and use Mesh > Normals > Flip. The Face Orientation overlay shows them in red.",
         {"faces": len(faces), "area_m2": area, "share": share},
         repair=Repair("flip_faces", "Flip Faces") if is_certain else None,
+        involves=(FLIPPED,),
     )
-    return replace(finding, involves=(FLIPPED,))

@@ -1,16 +1,19 @@
 """Turns the faulty elements of a mesh into a finding that points at them."""
 
+from typing import Any
+
 import numpy as np
 
-from ...core.findings import Elements, Finding, Illustration, Repair, as_vector
-from ...core.geometry.arrays import Bools, Floats, Ints, lengths, spread_over
+from ...core.findings import Elements, Finding, Illustration, as_vector
+from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, lengths, spread_over
 from ...core.geometry.bvh import area_vectors
 from ...core.geometry.topology import topology_of
 from ...core.scene.material_graph import Material
-from ...core.scene.rendered_scene import Part
+from ...core.scene.rendered_scene import SHAPE_KEY, Mesh, Part, RenderedObject, kind_of
 from ...core.scene.unique_meshes import UniqueMesh
 from ...core.views.line_of_sight import points_on
 from ...core.wording import side_of
+from ..pictures import middle_of
 
 MAX_POINTS = 2000
 
@@ -22,24 +25,16 @@ class Marked:
     location: Floats
 
     def __init__(self, unique: UniqueMesh, domain: str, indices: Ints) -> None:
-        mesh = unique.part.mesh
-        topology = topology_of(mesh)
-        if domain == "FACE":
-            total, centres = len(mesh.face_starts), topology.centres[indices]
-        elif domain == "EDGE":
-            total, centres = len(mesh.edges), topology.positions[mesh.edges[indices]].mean(axis=1)
-        else:
-            total, centres = len(mesh.positions), topology.positions[indices]
-        self.unique = unique
-        self.elements = Elements(unique.part.source, domain, indices, total, centres.astype(np.float32))
-        self.point_at(unique.to_world(centres[spread_over(len(indices), MAX_POINTS)]))
+        self.unique, topology = unique, topology_of(unique.part.mesh)
+        self.elements = elements_of(unique.owner, unique.part, domain, indices)
+        self.point_at(unique.to_world(self.elements.centres[spread_over(len(indices), MAX_POINTS)]))
         if domain == "FACE" and topology.areas[indices].any():
             self.points = points_on_faces(unique, indices, min(MAX_POINTS, 100 + 20 * len(indices)))[0]
 
     def point_at(self, points: Floats) -> None:
         """Mark these places in the world, and take the one nearest their middle as the location."""
         self.points = points[spread_over(len(points), MAX_POINTS)]
-        self.location = self.points[lengths(self.points - self.points.mean(axis=0)).argmin()]
+        self.location = middle_of(self.points)
 
     @property
     def where(self) -> str:
@@ -47,8 +42,7 @@ class Marked:
         box = self.unique.owner.world_box
         if (np.ptp(self.points, axis=0) >= 0.7 * np.ptp(box, axis=0)).all():
             return "all over"
-        side = side_of(self.location, box)
-        return f"{'in' if side == 'middle' else 'on'} the {side}"
+        return place_in_words(self.location, box)
 
     def finding(
         self,
@@ -57,7 +51,7 @@ class Marked:
         fix: str,
         measures: dict[str, float],
         amount: float | None = None,
-        repair: Repair | None = None,
+        **fields: Any,
     ) -> Finding:
         owner, part = self.unique.owner, self.unique.part
         is_borrowed = part.source != owner.name
@@ -73,8 +67,32 @@ class Marked:
             amount=len(self.elements.indices) if amount is None else amount,
             illustration=Illustration(points=self.points.astype(np.float32), heat=np.ones(len(self.points))),
             elements=self.elements,
-            repair=repair,
+            **fields,
         )
+
+
+def elements_of(obj: RenderedObject, part: Part, domain: str, indices: Ints) -> Elements:
+    mesh, topology = part.mesh, topology_of(part.mesh)
+    if domain == "FACE":
+        total, centres = len(mesh.face_starts), topology.centres[indices]
+    elif domain == "EDGE":
+        total, centres = len(mesh.edges), topology.positions[mesh.edges[indices]].mean(axis=1)
+    else:
+        total, centres = len(mesh.positions), topology.positions[indices]
+    return Elements(part.source, domain, indices, total, centres.astype(np.float32), rigid_size(obj, mesh))
+
+
+def rigid_size(obj: RenderedObject, mesh: Mesh) -> float:
+    """The mesh's diagonal, or 0 if a rig or shape keys may deform it."""
+    return 0.0 if is_rigged(obj) or has_shape_keys(obj) or mesh.box is None else diagonal(mesh.box)
+
+
+def is_rigged(obj: RenderedObject) -> bool:
+    return any(modifier.kind == "Armature" for modifier in obj.modifiers)
+
+
+def has_shape_keys(obj: RenderedObject) -> bool:
+    return SHAPE_KEY in map(kind_of, obj.controls)
 
 
 def triangles_of(unique: UniqueMesh, faces: Ints) -> Ints:
@@ -115,3 +133,8 @@ def slot_mask(part: Part, materials: list[Material]) -> Bools:
 
 def agreeing(amount: int, singular: str, plural: str) -> str:
     return singular if amount == 1 else plural
+
+
+def place_in_words(point: Floats, box: Floats) -> str:
+    side = side_of(point, box)
+    return f"{'in' if side == 'middle' else 'on'} the {side}"

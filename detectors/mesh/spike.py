@@ -10,13 +10,15 @@ from ...core.findings import Echo, Finding, Same, Severity
 from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
 from ...core.geometry.topology import Topology, components, grouped, sums_by, topology_of
 from ...core.io.digest import hashed_as
-from ...core.scene.rendered_scene import SHAPE_KEY, Detail, Scene, kind_of
+from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
-from ...core.wording import count
+from ...core.spans import from_zero, region_of
+from ...core.wording import count, listed
 from ..baseline.shape import find_shape_changes
+from ..baseline.shape_edits import SPIKE
 from ..registry import check, id_of
-from .marking import Marked
+from .marking import Marked, has_shape_keys, is_rigged, place_in_words
 
 _MIN_BATCH = 2**15
 _MAX_TIPS = 200
@@ -45,7 +47,7 @@ class _Spike:
     "mesh.spike",
     reads=Detail.EDGES,
     severity=Severity.ERROR,
-    echoes=Echo(id_of(find_shape_changes), Same.PLACE),
+    echoes=Echo(id_of(find_shape_changes), Same.TOPIC_AND_PLACE),
 )
 def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     """Vertices are pulled far away from an otherwise smooth surface.
@@ -241,19 +243,28 @@ def _finding(scene: Scene, unique: UniqueMesh, spikes: list[_Spike]) -> Finding:
     where, length = marked.where, scene.units.length(heights[worst])
     marked.points = (feet + np.linspace(0, 1, 12)[:, None, None] * (tips - feet)).reshape(-1, 3)
     if len(spikes) > 1:
+        sides = dict.fromkeys(
+            place_in_words(tip, unique.owner.world_box) for tip in tips[np.argsort(-heights)]
+        )
+        where = "all over" if len(sides) > 3 else listed(list(sides))
         message = f"{count(len(spikes), 'spike')} leave the surface {where}, by up to {length}."
     else:
         message = f"A spike {'digs in' if spikes[0].is_dent else 'sticks out'} {length} {where}."
-    is_deformed = any(modifier.kind == "Armature" for modifier in unique.owner.modifiers)
-    if is_deformed or SHAPE_KEY in map(kind_of, unique.owner.controls):
-        source = "its weights" if is_deformed else "a shape key"
+    if is_rigged(unique.owner) or has_shape_keys(unique.owner):
+        source = "its weights" if is_rigged(unique.owner) else "a shape key"
         cause, fix = f"a vertex was left behind by {source}, or moved by accident", f"Check {source}, or move"
     else:
         cause, fix = "a vertex was moved by accident", "Move"
+    # A shorter spike has its tip elsewhere, but the same foot.
+    amount, size = scene.units.metres(heights.sum()), marked.elements.mesh_size
+    body = diagonal(np.delete(topology.positions, marked.elements.indices, axis=0))
+    place = region_of(np.array([spike.foot for spike in spikes]), body) if size else {}
     return marked.finding(
         message,
         cause,
         f"{fix} the vertex back with Vertex > Smooth Vertices.",
         {"distance_m": scene.units.metres(heights[worst]), "spikes": len(spikes)},
-        amount=scene.units.metres(heights.sum()),
+        amount=amount,
+        spans=from_zero(amount=amount, spikes=len(spikes)) | place,
+        involves=(SPIKE,),
     )

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.findings import Echo, Elements, Finding, Illustration, Same, Severity, as_vector
+from ...core.findings import Echo, Finding, Illustration, Same, Severity, as_vector
 from ...core.geometry.arrays import (
     Bools,
     Floats,
@@ -27,9 +27,11 @@ from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.views.line_of_sight import exposure, points_on
-from ...core.wording import count, listed, side_of
+from ...core.wording import count, listed
 from ..mesh.interiors import is_interior
+from ..mesh.marking import elements_of, place_in_words
 from ..mesh.winding import suspects_in
+from ..pictures import middle_of
 from ..registry import check, id_of
 from .candidates import Candidates, between_items, within_meshes
 from .clipping import find_clipping
@@ -219,9 +221,8 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
             next(unique.others for unique in unique_meshes(scene) if unique.part is part)
         )
     related = tuple(partner for partner in partners if partner != name)
-    location = seen[0][lengths(seen[0] - seen[0].mean(axis=0)).argmin()]
-    side = side_of(location, scene.objects[world.item_objects[item]].world_box)
-    place = f"{'in' if side == 'middle' else 'on'} the {side}, {scene.units.length(diagonal(seen[0]))} across"
+    location, obj = middle_of(seen[0]), scene.objects[world.item_objects[item]]
+    place = f"{place_in_words(location, obj.world_box)}, {scene.units.length(diagonal(seen[0]))} across"
     fix = "Delete one of the faces, or move it a millimetre or more out of the plane."
     if world.name(other) == name:
         message = f"Its own faces lie on each other and flicker {place}."
@@ -235,7 +236,7 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
     if more := [f"'{partner}'" for partner in related if partner != world.name(other)]:
         message += f" The same goes for {listed(more) if len(more) < 4 else count(len(more), 'more object')}."
     triangles = np.concatenate([fight.triangles for fight, _ in fault if fight.items[0] == item])
-    faces, topology = np.unique(part.mesh.triangle_faces[triangles]), topology_of(part.mesh)
+    faces = np.unique(part.mesh.triangle_faces[triangles])
     area_m2 = float(sum(f.area * is_seen.mean() for f, is_seen in fault) * scene.units.metres_per_unit**2)
     points = np.concatenate(seen)
     points = points[spread_over(len(points), 2000)].astype(np.float32)
@@ -251,5 +252,5 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
         amount=area_m2,
         kinds=("itself" if world.name(other) == name else "another",),
         illustration=Illustration(points=points, heat=np.ones(len(points))),
-        elements=Elements(part.source, "FACE", faces, len(topology.areas), topology.centres[faces]),
+        elements=elements_of(obj, part, "FACE", faces),
     )

@@ -27,8 +27,8 @@ from ...core.shadows.shadow_renders import LitScene, Shadows
 from ...core.views.line_of_sight import exposure, points_on
 from ...core.wording import count
 from ..data.locations import corners_of, triangles_with
+from ..pictures import middle_of
 from ..registry import check
-from .shadow_pictures import middle_of
 
 _SAMPLES, MAX_PLACEMENTS, MAX_LAMPS, MAX_TRIED = 96, 6, 4, 12
 _DECAL_GAP = 0.02

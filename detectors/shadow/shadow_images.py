@@ -12,8 +12,9 @@ from ...core.settings import setting
 from ...core.shadows.shadow_renders import ShadowImage
 from ...core.views.shots import Shot
 from ...core.wording import count
+from ..pictures import middle_of
 from .edges import Edges, distance_to
-from .shadow_pictures import lines_along, middle_of, pictures_of
+from .shadow_pictures import lines_along, pictures_of
 from .stair_steps import Staircases, black_and_white, find_staircases
 
 MIN_ERROR = 0.5

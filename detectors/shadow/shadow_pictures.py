@@ -3,23 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.findings import Finding, Illustration, as_vector
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, dot, lengths, spread_over
 from ...core.shadows.shadow_renders import ShadowRender
 from ...core.views.shots import Shot
-from ..pictures import BACKDROP, as_png
+from ..pictures import BACKDROP, as_png, middle_of
 from .edges import distance_to, edges_of, shrunk
 
 _OUTLINE = (255, 40, 200)
 MAX_LINES, MAX_RAYS, MAX_NAMES = 4000, 120, 4
 _SMALLEST_CROP = 192
-
-T = TypeVar("T", bound=np.number[Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +86,6 @@ def border_of(patch: Bools) -> Bools:
     """Within the patch, so that it lies on the same surface."""
     solid = shrunk(distance_to(patch) <= 2, 2) | patch
     return solid & ~shrunk(solid, 1)
-
-
-def middle_of(points: NDArray[T]) -> NDArray[T]:
-    return np.asarray(points[lengths(points - points.mean(axis=0)).argmin()])
 
 
 def clay(exposure: ShadowRender, shadow: Floats) -> Bytes:

@@ -3,11 +3,26 @@
 import shutil
 
 import bpy
+import bmesh
 import pytest
 from mathutils import Matrix
-from workshop import add, approve, named, new_file, open_file, raised, run_here, save, shader, validate
+from workshop import (
+    add,
+    approve,
+    edit_mesh,
+    named,
+    new_file,
+    open_file,
+    raised,
+    run_here,
+    save,
+    shader,
+    validate,
+)
 
+from sceneproof.core.findings import Report
 from sceneproof.core.profiles.waivers import add_waiver
+from sceneproof.core.same_fault import one_for_each_fault
 from sceneproof.pipeline.jobs import (
     AcceptJob,
     Export,
@@ -15,6 +30,7 @@ from sceneproof.pipeline.jobs import (
 )
 
 CHECKS = ("shape", "color", "scene.moved", "scene.added", "scene.missing", "scene.lighting", "mesh.spike")
+CHECKS += ("mesh.flipped_faces",)
 SHAPE, COLOR, MOVED = (("shape.changed", "Prop"), ("color.changed", "Prop"), ("scene.moved", "Prop"))
 SPIKE = ("mesh.spike", "Prop")
 
@@ -38,6 +54,34 @@ def scene(approved, tmp_path):
 def pull(length, vertex=0, name="Prop"):
     point = named(name).data.vertices[vertex]
     point.co = point.co.normalized() * (1 + length)
+
+
+def stretch(factor):
+    named().data.transform(Matrix.Diagonal((1, 1, factor, 1)))
+
+
+def twist():
+    for vertex in named().data.vertices:
+        vertex.co.x += 0.5 * vertex.co.z**2
+
+
+def swell():
+    for vertex in named().data.vertices:
+        vertex.co *= 1.3 if vertex.co.z > 0.85 else 1
+
+
+def faces_towards(mesh, *way):
+    return [face for face in mesh.faces if face.calc_center_median().normalized().dot(way) > 0.93]
+
+
+def cut():
+    edit_mesh(
+        named(), lambda mesh: bmesh.ops.delete(mesh, geom=faces_towards(mesh, 1, 0, 0), context="FACES")
+    )
+
+
+def flip(*way):
+    edit_mesh(named(), lambda mesh: [face.normal_flip() for face in faces_towards(mesh, *way)])
 
 
 def paint(*color):
@@ -183,14 +227,48 @@ def test_a_change_at_rest_does_not_take_one_in_motion_along(scene, is_waived):
             [lambda: power(500), lambda: bpy.data.objects.remove(named("Point"))],
         ),
         (SPIKE, lambda: pull(1.5), lambda: pull(1.6), [lambda: pull(1.5, vertex=11)]),
+        (SPIKE, lambda: pull(6), lambda: pull(2), [lambda: pull(1.5, vertex=11), lambda: pull(0)]),
+        (SHAPE, lambda: stretch(1.5), lambda: stretch(1.01), [cut]),
+        (SHAPE, lambda: stretch(1.5), lambda: stretch(0.9), [lambda: stretch(0.5)]),
+        (
+            ("mesh.flipped_faces", "Prop"),
+            lambda: flip(0, 0, -1),
+            lambda: move(1, 0, 0),
+            [lambda: (flip(0, 0, -1), flip(0, 0, 1))],
+        ),
     ],
-    ids=["shape", "colour", "move", "light", "spike"],
+    ids=["shape", "colour", "move", "light", "spike", "aerial", "hole", "squash", "flip"],
 )
 def test_a_waiver_covers_its_finding_at_about_that_size(scene, key, waived, alike, others):
     add_waiver(scene, finding(after(scene, waived), key), "meant")
     assert key not in raised(after(scene, alike))
     for edit in others:
         assert key in raised(after(scene, edit))
+
+
+def test_a_waiver_follows_its_file_to_later_versions_only(scene):
+    found = finding(after(scene, lambda: pull(1.5)), SPIKE)
+    add_waiver(scene.with_name("hall_v002.blend"), found, "meant")
+    for name, expected in {"hall_v003": [], "hall_v001": [SPIKE], "yard_v003": [SPIKE]}.items():
+        assert raised(validate(shutil.copy(scene, scene.with_stem(name)), only=("mesh.spike",))) == expected
+
+
+@pytest.mark.parametrize(
+    ("edits", "words"),
+    [
+        ((lambda: pull(1.5, vertex=5), lambda: stretch(1.5)), ("50% longer along Z", "A spike")),
+        ((cut, lambda: stretch(1.5)), ("50% longer along Z", "gone from its right side")),
+        ((cut, swell), ("its top", "its right side")),
+        ((cut, twist), ("moved by up to", "A hole")),
+        ((swell, lambda: flip(1, 0, 0)), ("its top", "inside out")),
+    ],
+    ids=["stretch and spike", "stretch and hole", "bulge and hole", "bend and hole", "bulge and flip"],
+)
+def test_a_finding_names_each_edit_that_accepting_it_takes_in(scene, edits, words):
+    report = after(scene, *edits)
+    message = finding(report, SHAPE).message
+    assert all(part in message for part in words) and message.count(". ") == 1, message
+    assert not any(found.also_found_by for found in one_for_each_fault(Report((report,))).findings)
 
 
 def test_a_waived_change_is_no_waived_export_loss(scene):
