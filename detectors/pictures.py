@@ -5,12 +5,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.geometry.arrays import Bytes, Floats, lengths
+from ..core.findings import Illustration
+from ..core.geometry.arrays import Bytes, Floats, lengths, spread_over
 from ..core.palette import heat_colors
 from ..core.views.sweep_cameras import Cameras
 
 BACKDROP = 58
 _SIZE = 384
+MAX_MARKS = 2000
 T = TypeVar("T", bound=np.generic)
 
 
@@ -40,4 +42,10 @@ def as_png(image: Bytes) -> bytes:
 
 def middle_of(points: NDArray[T]) -> NDArray[T]:
     """The one nearest their mean."""
-    return np.asarray(points[lengths(points - np.mean(points, axis=0, dtype=float)).argmin()])
+    return np.asarray(points[lengths(points - points.mean(axis=0)).argmin()])
+
+
+def marks(points: Floats, label: str = "") -> Illustration:
+    """Places that are all equally wrong."""
+    shown = points[spread_over(len(points), MAX_MARKS)].astype(np.float32)
+    return Illustration(points=shown, heat=np.ones(len(shown)), heat_label=label)

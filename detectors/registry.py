@@ -63,7 +63,7 @@ class Check:
             self.id, self.severity, self.is_on, needs_baseline, explanation, describe(self.settings_type)
         )
 
-    def run(self, evidence: object, settings: Any = None) -> Iterator[Finding]:
+    def run(self, evidence: object, settings: object = None) -> Iterator[Finding]:
         arguments = (
             () if self.settings_type is NoSettings else (settings or self.settings or self.settings_type(),)
         )

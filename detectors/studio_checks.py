@@ -9,7 +9,6 @@ import typing
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import SceneProofError, describe
 from ..core.findings import CheckResult, CheckStatus, Finding, Severity, as_vector
@@ -27,7 +26,7 @@ class SceneObject:
     """An object as a render shows it, with its modifiers and instances."""
 
     def __init__(self, obj: RenderedObject) -> None:
-        self._subject = obj
+        self._object = obj
         self.name: str = obj.name
         self.materials: tuple[str, ...] = tuple(material.name for material in obj.materials)
 
@@ -43,7 +42,7 @@ class SceneObject:
 
     @functools.cached_property
     def _surface(self) -> Surface:
-        return surface_of(self._subject).transformed(self._subject.matrix)
+        return surface_of(self._object).transformed(self._object.matrix)
 
 
 def check(check_id: str, *, severity: str = "warning") -> Callable[[Detector], Detector]:
@@ -53,7 +52,7 @@ def check(check_id: str, *, severity: str = "warning") -> Callable[[Detector], D
 
     def declare(function: Detector) -> Detector:
         @functools.wraps(function)
-        def detector(scene: Scene, *settings: Any) -> Iterator[Finding]:
+        def detector(scene: Scene, *settings: object) -> Iterator[Finding]:
             return map(_vetted, function([SceneObject(obj) for obj in scene.in_scope], *settings) or ())
 
         settings_type = typing.get_type_hints(function).get("settings", NoSettings)

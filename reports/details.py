@@ -33,11 +33,11 @@ def place(finding: Finding) -> tuple[float, ...]:
     return location if all(map(math.isfinite, location)) else ()
 
 
-def details(finding: Finding, most_related: int = 3) -> dict[str, str]:
+def details(finding: Finding, max_related: int = 3) -> dict[str, str]:
     """What is known besides the message, under the label that a reader sees."""
     known = {
         "scene": finding.scene,
-        "also": listed(finding.related, most_related),
+        "also": listed(finding.related, max_related),
         "cause": finding.cause,
         "fix": finding.fix,
         "at": ", ".join(number(round(value, 4) + 0.0) for value in place(finding)),
@@ -74,13 +74,13 @@ def share(seen: float) -> str:
 def coverage_summary(file: FileReport) -> str:
     if not file.coverage:
         return ""
-    name, least = min(file.coverage.items(), key=lambda pair: (pair[1], pair[0]))
-    if len(file.coverage) == 1 or share(least) == "100%":
+    name, lowest = min(file.coverage.items(), key=lambda pair: (pair[1], pair[0]))
+    if len(file.coverage) == 1 or share(lowest) == "100%":
         whose = f"'{name}'" if len(file.coverage) == 1 else "every object"
-        return f"The sweeps saw {share(least)} of the reachable surface of {whose}."
+        return f"The sweeps saw {share(lowest)} of the reachable surface of {whose}."
     mean = share(sum(file.coverage.values()) / len(file.coverage))
     return (
-        f"The sweeps saw {mean} of an object's reachable surface on average, and {share(least)} of '{name}'."
+        f"The sweeps saw {mean} of an object's reachable surface on average, and {share(lowest)} of '{name}'."
     )
 
 

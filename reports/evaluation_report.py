@@ -1,13 +1,14 @@
 """The figures of `evaluate`: as text, as JSON, and as a page with ROC curves and box plots."""
 
-import base64
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..core.evaluation_results import COMBINED, DETECTORS, Analysis, Evaluation, Result
+from ..core.findings import Figure
 from ..core.io.records import to_plain
 from ..core.wording import count
+from .details import figure_url
 from .markup import Content, Markup, tag
 from .plots import Axis, Series, box_plot, plot
 from .terminal import printable
@@ -108,9 +109,7 @@ def _html_table(table: _Table) -> Markup:
 
 
 def _picture(svg: str, description: str) -> Markup:
-    return tag(
-        "img", src=f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}", alt=description
-    )
+    return tag("img", src=figure_url(Figure(description, "", svg)), alt=description)
 
 
 def _roc_plot(result: Result) -> Markup:

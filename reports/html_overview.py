@@ -75,11 +75,11 @@ def _measures(file: FileReport) -> Markup:
 def _seen(file: FileReport) -> Markup | None:
     if not file.coverage:
         return None
-    least_first = sorted(file.coverage.items(), key=lambda pair: (pair[1], pair[0]))
+    lowest_first = sorted(file.coverage.items(), key=lambda pair: (pair[1], pair[0]))
     rows = [
         tag("li", tag("bdi", name), tag("meter", value=f"{seen:.3f}", aria_label=name), share(seen))
-        for name, seen in least_first[:MAX_OBJECTS]
+        for name, seen in lowest_first[:MAX_OBJECTS]
     ]
-    if rest := len(least_first) - len(rows):
+    if rest := len(lowest_first) - len(rows):
         rows.append(tag("li", f"{rest:,} more, seen at least as well"))
     return tag("details", tag("summary", coverage_summary(file)), tag("ul", rows), class_="coverage")

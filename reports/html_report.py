@@ -212,7 +212,7 @@ def _not_checked(report: Report) -> Markup:
 
 def _checked(report: Report) -> Markup | None:
     ran = list(dict.fromkeys(check for file in report.files for check in _ran(file)))
-    label = f"{count(len(ran), 'check')} ran{' on at least one file' * (len(report.files) > 1)}"
+    label = f"{count(len(ran), 'check')} ran{' on at lowest one file' * (len(report.files) > 1)}"
     return tag("details", tag("summary", label), _ids(ran), id="checked") if ran else None
 
 

@@ -2,9 +2,8 @@
 
 import json
 import math
-from typing import Any
 
-from ..core.findings import CheckResult, FileReport, Finding, Report
+from ..core.findings import FileReport, Finding, Report
 from .details import figure_url, place
 
 FORMAT = 1
@@ -15,13 +14,13 @@ def render(report: Report) -> str:
     return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
 
-def _file(file: FileReport) -> dict[str, Any]:
+def _file(file: FileReport) -> dict[str, object]:
     return {
         "path": file.path,
         "status": file.status,
         "error": file.error or None,
         "notes": file.notes,
-        "checks": [_check(check) for check in file.checks],
+        "checks": [{"id": c.id, "status": c.status, "reason": c.reason or None} for c in file.checks],
         "findings": [_finding(finding) for finding in file.findings],
         "coverage": _numbers(dict(sorted(file.coverage.items()))),
         "measures": _numbers(file.measures),
@@ -32,11 +31,7 @@ def _file(file: FileReport) -> dict[str, Any]:
     }
 
 
-def _check(check: CheckResult) -> dict[str, Any]:
-    return {"id": check.id, "status": check.status, "reason": check.reason or None}
-
-
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: Finding) -> dict[str, object]:
     return {
         "check": finding.check,
         "severity": finding.severity,

@@ -1,7 +1,7 @@
 """Plots as SVG text that stands alone: in a file, in an <img> or inside a page, light or dark."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
 
@@ -9,9 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .markup import Content, Markup, tag
-from .plot_axes import Axis, Scale
-
-__all__ = ["Axis", "Series", "box_plot", "plot"]
 
 _WIDTH, _HEIGHT = 640, 320
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, _WIDTH - 16, 38, _HEIGHT - 46
@@ -31,6 +28,68 @@ _DARK = Markup(
     "@media screen and (prefers-color-scheme:dark){.plot{color:#e9eaed}"
     ".plot .paper{fill:#222428}.plot .grid{stroke:#383b42}}"
 )
+_TICKS = 6
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    log: bool = False
+    limits: tuple[float, float] | None = None
+    """Without them, the axis spans the data."""
+    whole: bool = False
+    """Whether only whole numbers are labelled, as for frames or generations."""
+
+    def shows(self, value: float) -> bool:
+        return math.isfinite(value) and (value > 0 or not self.log)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An axis that is fitted to data and laid between two pixels."""
+
+    axis: Axis
+    low: float
+    high: float
+    start_px: float
+    end_px: float
+
+    @classmethod
+    def fitted(cls, axis: Axis, values: Iterable[float], start_px: float, end_px: float) -> "Scale":
+        shown = [_warped(axis, value) for value in axis.limits or values if axis.shows(value)]
+        low, high = min(shown, default=0.0), max(shown, default=1.0)
+        if high - low <= 1e-12 * abs(high):
+            reach = max(abs(high) / 10, 1.0 if axis.whole or axis.log or not high else 0.0)
+            low, high = low - reach, high + reach
+        # The margin keeps a mark at the very limit whole.
+        margin = (high - low) * 0.04
+        return cls(axis, low - margin, high + margin, start_px, end_px)
+
+    def pixel(self, value: float) -> float:
+        share = (_warped(self.axis, value) - self.low) / (self.high - self.low)
+        return round(self.start_px + min(max(share, 0.0), 1.0) * (self.end_px - self.start_px), 1)
+
+    def ticks(self) -> list[float]:
+        if not self.axis.log:
+            return _round_values(self.low, self.high, self.axis.whole)
+        span = self.high - self.low
+        if span < 1:
+            return _round_values(10**self.low, 10**self.high, self.axis.whole)
+        powers = range(math.floor(self.low), math.ceil(self.high) + 1, math.ceil(span / 8))
+        values = (digit * 10.0**power for power in powers for digit in ((1, 2, 5) if span < 2.5 else (1,)))
+        return [value for value in values if self.low <= math.log10(value) <= self.high]
+
+
+def _warped(axis: Axis, value: float) -> float:
+    return math.log10(value) if axis.log else float(value)
+
+
+def _round_values(low: float, high: float, whole: bool) -> list[float]:
+    rough = (high - low) / _TICKS
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= rough)
+    step = max(step, 1.0) if whole else step
+    return [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +166,14 @@ def _box(name: str, values: list[float], at: float, half: float, up: Scale) -> M
         f"M{at} {up.pixel(min(inside))}V{up.pixel(lower)}M{at} {up.pixel(upper)}V{up.pixel(max(inside))}"
     )
     box = f"M{at - half:.1f} {up.pixel(lower)}V{up.pixel(upper)}h{2 * half}V{up.pixel(lower)}z"
-    strays = "".join(f"M{at} {up.pixel(value)}{_MARKS[0]}" for value in sorted(set(values) - set(inside)))
+    outliers = "".join(f"M{at} {up.pixel(value)}{_MARKS[0]}" for value in sorted(set(values) - set(inside)))
     return tag(
         "g",
         tag(
             "title", f"{name}: median {median:.3g}, quartiles {lower:.3g} and {upper:.3g}, n = {len(values)}"
         ),
         tag("path", d=box, fill=_COLORS[0], fill_opacity="0.25"),
-        tag("path", d=whiskers + strays, fill="none"),
+        tag("path", d=whiskers + outliers, fill="none"),
         tag(
             "path", d=f"M{at - half:.1f} {up.pixel(median)}h{2 * half}", stroke="currentColor", stroke_width=2
         ),

@@ -27,7 +27,7 @@ from sceneproof.core.geometry.arrays import normalized
 from sceneproof.core.profiles.learning_settings import LearningSettings
 from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.core.views.orbit import viewpoint_towards
-from sceneproof.detectors.learned.model_building import model_of_look
+from sceneproof.detectors.learned.model_building import model_of_appearance
 from sceneproof.detectors.learned.model_storage import decode
 from sceneproof.detectors.views.shot_scoring import Placed, score_shot
 from sceneproof.pipeline.process.job import Job, Source
@@ -69,7 +69,7 @@ def ratios(
             views, capturing = timed(partial(practice_views, opened, rendered, look, SETTINGS))
             content, training = timed(partial(trained, look, views, SETTINGS))
             yield f"training {rendered.name}", training, sweeping + capturing, MAX_TRAINING
-        if model := model_of_look(look, SETTINGS, decode(content) if content else None):
+        if model := model_of_appearance(look, SETTINGS, decode(content) if content else None):
             placed.append(Placed(rendered.name, model, rendered.matrix))
     bpy.context.window.scene = opened.blender_scene
     back = normalized(np.array([0.5, -0.8, 0.4]))

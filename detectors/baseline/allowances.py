@@ -16,7 +16,7 @@ def painted_layers(facts: Facts) -> dict[str, str]:
 
 
 def pixel_points(revision: Revision, pixels: Bools) -> Floats:
-    """Studio positions, in the order of `array[pixels]`: the approved ones, where there are any."""
+    """Positions in sweep space, in the order of `array[pixels]`: the approved ones, where there are any."""
     old, new = revision.approved.sweep, revision.now.sweep
     depth = np.where(old.covered, old.depth, new.depth)
     return transform(revision.to_sweep, old.cameras.unproject(depth, pixels))

@@ -39,11 +39,8 @@ def shape_causes(old: Facts, new: Facts) -> Iterator[Cause]:
 
 
 def mesh_edit(old: Facts, new: Facts, moved_vertices: int) -> Cause:
-    if (
-        new.instances
-        and all(old.copies.get(n, c).shape == c.shape for n, c in new.copies.items())
-        and new.copies
-    ):
+    copies_alike = new.copies and all(old.copies.get(n, c).shape == c.shape for n, c in new.copies.items())
+    if new.instances and copies_alike:
         return Cause(
             "its instances are placed, turned or scaled differently", "Check the settings of the scatter."
         )

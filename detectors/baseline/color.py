@@ -146,12 +146,8 @@ def _how_it_changed(old: Sweep, new: Sweep, pixels: Bools) -> str:
         return "is no longer see-through" if opacity.mean() > 0 else "has become see-through"
     had_shine = old.shine[pixels].mean()
     # Highlights add a little white to the surface colour, which is much in the darks of sRGB.
-    if (
-        had_shine > 4
-        and new.shine[pixels].mean() < 0.1 * had_shine
-        and color.max(initial=0) < 3
-        and color_step < 65
-    ):
+    is_dulled = had_shine > 4 and new.shine[pixels].mean() < 0.1 * had_shine
+    if is_dulled and color.max(initial=0) < 3 and color_step < 65:
         return "lost its highlights"
     if color_step < 14 and np.abs(shine).mean() > max(color_step, lit_step / 2):
         return "reflects the light differently"

@@ -116,8 +116,7 @@ class ColorChange:
         materials = (*self._revision.approved.facts.materials, *self._revision.now.facts.materials)
         # With the triangles in place, only a cut-out can change the depth, and that is the material's doing.
         has_alpha = any(material.has_alpha for material in materials)
-        comparable: Bools = old.covered | new.covered if has_alpha else near
-        return comparable
+        return old.covered | new.covered if has_alpha else near
 
     def _on_changed_triangles(self, pixels: Bools) -> Bools:
         """A texture slides along with the triangles under it, even within their own plane."""

@@ -19,8 +19,7 @@ from ...core.geometry.surface import INSTANCES, Surface
 from ...core.views.line_of_sight import points_on
 from ...core.views.reachability import escapes, sightlines
 from ...core.views.sweep_cameras import sight_directions
-from .cloud_deviation import cloud_deviation
-from .outliers import NO_OUTLIERS, Outliers
+from .outliers import NO_OUTLIERS, Outliers, cloud_deviation
 from .triangle_match import TriangleMatch
 
 DEFAULT_TOLERANCE = 0.001
@@ -66,7 +65,7 @@ def deviation_of(revision: Revision, relative_tolerance: float = DEFAULT_TOLERAN
 
 
 def reachable_samples(revision: Revision, deviation: Deviation, triangles: Ints) -> Floats:
-    """Studio points on these approved triangles that a viewer can get to see."""
+    """Points in sweep space on these approved triangles that a viewer can get to see."""
     side = _Side(revision.approved, revision.approved_surface, deviation.tolerance)
     points = side.inner_samples(triangles)[0]
     points = points[spread_over(len(points), 300)]
@@ -74,8 +73,8 @@ def reachable_samples(revision: Revision, deviation: Deviation, triangles: Ints)
 
 
 class _Side:
-    def __init__(self, look: Appearance, surface: Surface, tolerance: float) -> None:
-        self.look, self.surface, self.tolerance = look, surface, tolerance
+    def __init__(self, appearance: Appearance, surface: Surface, tolerance: float) -> None:
+        self.appearance, self.surface, self.tolerance = appearance, surface, tolerance
 
     def samples(self, triangles: Bools, other: Surface) -> tuple[Floats, Ints]:
         """Points on the chosen triangles, and the triangle of each."""
@@ -103,24 +102,23 @@ class _Side:
 
     def material_flags(self, flag: str) -> Bools:
         """For each triangle, a fact about its material."""
-        flags = [getattr(material, flag) for material in self.look.facts.materials]
-        values: Bools = np.array([*flags, False])[self.surface.materials]
-        return values
+        flags = [getattr(material, flag) for material in self.appearance.facts.materials]
+        return np.array([*flags, False])[self.surface.materials]
 
-    def in_sight(self, strays: Outliers) -> Bools:
+    def in_sight(self, outliers: Outliers) -> Bools:
         """Which points can be seen from outside or from a room. Beyond a limit, the rest count as hidden."""
-        seen = np.zeros(len(strays), bool)
-        if not len(strays):
+        seen = np.zeros(len(outliers), bool)
+        if not len(outliers):
             return seen
         clear = self.material_flags("is_see_through")
         tree = TriangleTree(self.surface.corners.of(~clear)) if clear.any() else self.surface.tree
         half = MAX_RAY_ORIGINS // 2
-        tried = np.union1d(np.argsort(-strays.distances)[:half], spread_over(len(strays), half))
-        directions, gap = sight_directions(self.look.sweep.cameras), self.tolerance / 2
-        seen[tried] = escapes(tree, strays.points[tried], directions, gap)
+        tried = np.union1d(np.argsort(-outliers.distances)[:half], spread_over(len(outliers), half))
+        directions, gap = sight_directions(self.appearance.sweep.cameras), self.tolerance / 2
+        seen[tried] = escapes(tree, outliers.points[tried], directions, gap)
         if not seen.any():
             seen[tried] = sightlines(
-                tree, strays.points[tried], None, directions, gap, self.look.access
+                tree, outliers.points[tried], None, directions, gap, self.appearance.access
             ).is_reachable
         return seen
 
@@ -130,7 +128,7 @@ def _compare_triangles(
 ) -> tuple[Outliers, Outliers, Outliers, Outliers]:
     found, hidden = [], NO_OUTLIERS
     resplit = match.resplit()
-    pictures_differ = _pictures_differ(old.look, new.look)
+    pictures_differ = _pictures_differ(old.appearance, new.appearance)
     for side, other, index in ((new, old, 1), (old, new, 0)):
         points, triangles = side.samples(match.changed[index], other.surface)
         distances = distances_to(other.surface, points)
@@ -138,13 +136,13 @@ def _compare_triangles(
         if not pictures_differ:
             # Trimming a leaf card where it is cut away anyway changes nothing that shows.
             beyond &= ~side.material_flags("has_alpha")[triangles]
-        strays = Outliers(points, distances)[beyond]
-        seen = side.in_sight(strays)
+        outliers = Outliers(points, distances)[beyond]
+        seen = side.in_sight(outliers)
         if seen.any():
-            found.append(strays[seen] + _cloud_samples(side, other))
+            found.append(outliers[seen] + _cloud_samples(side, other))
         else:
             found.append(NO_OUTLIERS)
-            hidden += strays
+            hidden += outliers
     flipped = _flipped(old, new, match.changed[0] & ~resplit[0])
     seen = old.in_sight(flipped)
     return found[0], found[1], flipped[seen], hidden + flipped[~seen]
@@ -158,10 +156,10 @@ def distances_to(surface: Surface, points: Floats) -> Floats:
 
 def _cloud_samples(side: _Side, other: _Side) -> Outliers:
     """The pixels that moved, measured exactly. They fill in the picture between the vertices."""
-    sweep = side.look.sweep
+    sweep = side.appearance.sweep
     if side.surface.omitted:
         return NO_OUTLIERS
-    moved = sweep.covered & ~(np.abs(sweep.depth - other.look.sweep.depth) <= side.tolerance)
+    moved = sweep.covered & ~(np.abs(sweep.depth - other.appearance.sweep.depth) <= side.tolerance)
     points = transform(sweep.cameras.to_sweep, sweep.points(moved))
     points = points[spread_over(len(points), MAX_SAMPLES // 2)]
     distances = distances_to(other.surface, points)

@@ -18,14 +18,9 @@ def histograms(colors: Bytes, labels: Ints, segment_count: int) -> Floats:
     A colour is shared between its neighbouring bins. With hard edges, a flat colour that moves by one
     level can jump to another bin and look entirely new.
     """
-    import cv2
-
     totals = np.zeros(segment_count * int(np.prod(BINS)))
     if len(colors):
-        hue, saturation, value = cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2HSV)[0].T
-        # Hue means nothing in greys, and saturation nothing in the dark.
-        vivid = np.minimum(saturation * value / _VIVID_CHROMA, 1)
-        saturation = saturation * np.minimum(value / _VIVID_CHROMA, 1)
+        hue, saturation, value, vivid = to_hsv(colors)
         hues = [(bins % BINS[0], share * vivid) for bins, share in _shared(hue / 360 * BINS[0])]
         hues.append((np.zeros(len(hue), np.intp), 1 - vivid))
         others = (
@@ -38,6 +33,15 @@ def histograms(colors: Bytes, labels: Ints, segment_count: int) -> Floats:
     rows = totals.reshape(segment_count, -1)
     shares: Floats = rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-12)
     return shares
+
+
+def to_hsv(colors: Bytes) -> tuple[Floats, Floats, Floats, Floats]:
+    """With how far the hue counts. It means nothing in greys, and saturation nothing in the dark."""
+    import cv2
+
+    hue, saturation, value = cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2HSV)[0].T
+    vivid = np.minimum(saturation * value / _VIVID_CHROMA, 1)
+    return hue, saturation * np.minimum(value / _VIVID_CHROMA, 1), value, vivid
 
 
 def _shared(positions: Floats) -> list[tuple[Ints, Floats]]:

@@ -30,7 +30,7 @@ MAX_GHOST_LINES = 6000
 def illustrate(
     revision: Revision, points: Floats, heat: Floats, label: str, with_ghost: bool, may_zoom: bool = True
 ) -> Illustration | None:
-    """`points` are in the studio, and `heat` runs from 0 to 1."""
+    """`points` are in sweep space, and `heat` runs from 0 to 1."""
     if not revision.illustrates:
         return None
     kept = np.union1d(spread_over(len(points), MAX_POINTS), [heat.argmax()])
@@ -39,17 +39,13 @@ def illustrate(
     is_faint = np.count_nonzero((heat_maps > 0) & _differing(revision), axis=(1, 2)).max() < _CLEAR_PIXELS
     if may_zoom and is_faint and (closer := _zoomed(revision, points, points[heat.argmax()])):
         # From so near, the points are too sparse to fill the change.
-        revision, heat_maps = (
-            closer,
-            np.maximum(_heat_maps(closer, points, heat), _differing(closer) * np.float32(0.8)),
-        )
+        revision = closer
+        heat_maps = np.maximum(_heat_maps(closer, points, heat), _differing(closer) * np.float32(0.8))
     # Each pixel counts by its heat, so that the view shows the worst of the change, and much of it.
     old, new, differs = revision.approved.sweep, revision.now.sweep, _differing(revision)
     view = int((view_appeal(old.cameras) * (heat_maps * (0.2 + differs)).sum(axis=(1, 2))).argmax())
     return Illustration(
-        pictures={
-            name: ObjectPicture(png) for name, png in _pictures(old, new, view, heat_maps[view]).items()
-        },
+        pictures=_pictures(old, new, view, heat_maps[view]),
         points=revision.to_world(points[kept]).astype(np.float32),
         heat=heat[kept].astype(np.float32),
         heat_label=label,
@@ -83,7 +79,8 @@ def _zoomed(revision: Revision, points: Floats, worst: Floats) -> Revision | Non
     pose[:3, :3] = upright_axes(directions[best])
     close = Cameras(cameras.to_sweep, pose[None], width / _ZOOM_PIXELS, _ZOOM_PIXELS, cuts=True)
     old, new = (
-        replace(look, sweep=revision.render_model(look, close)) for look in (revision.approved, revision.now)
+        replace(appearance, sweep=revision.render_model(appearance, close))
+        for appearance in (revision.approved, revision.now)
     )
     return replace(revision, approved=old, now=new)
 
@@ -135,7 +132,7 @@ def _pictures(old: Sweep, new: Sweep, view: int, heat: Floats) -> dict[str, byte
     heat = cv2.morphologyEx(heat, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     window = _square_around(old.covered[view] | new.covered[view] | (heat > 0))
     images = {"approved": approved, "now": now, "difference": with_heat(now, heat)}
-    return {name: as_png(image[window]) for name, image in images.items()}
+    return {name: ObjectPicture(as_png(image[window])) for name, image in images.items()}
 
 
 def _on_backdrop(sweep: Sweep, view: int) -> Bytes:

@@ -43,12 +43,14 @@ def find_lighting_changes(layout: Layout, settings: LightingSettings) -> Iterato
     changes = {
         names.get(name, name): (lamp, lamps.get(names.get(name, ""))) for name, lamp in old.lamps.items()
     }
-    stories = {name: _story(name, *pair, scene, settings.tolerance) for name, pair in changes.items()}
-    stories |= dict.fromkeys(lamps.keys() - names.values(), ("is new", "it was added, or was hidden before"))
+    described = {name: _lamp_change(name, *pair, scene, settings.tolerance) for name, pair in changes.items()}
+    described |= dict.fromkeys(
+        lamps.keys() - names.values(), ("is new", "it was added, or was hidden before")
+    )
     alike = defaultdict(list)
-    for name, story in sorted(stories.items()):
-        if story[0] and (scene.scope is None or name in scene.scope):
-            alike[story].append(name)
+    for name, words in sorted(described.items()):
+        if words[0] and (scene.scope is None or name in scene.scope):
+            alike[words].append(name)
     for (what, cause), (name, *others) in alike.items():
         lamp = lamps.get(name) or old.lamps[name]
         message = f"The {lamp.kind.lower()} light '{name}' {what}."
@@ -86,7 +88,7 @@ def _numbers(lamp: Lamp) -> dict[str, float]:
     }
 
 
-def _story(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: float) -> tuple[str, str]:
+def _lamp_change(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: float) -> tuple[str, str]:
     """What happened to it, or nothing, and why."""
     if new is None:
         return "is gone", scene.unseen.get(name, "it was deleted or unlinked")
@@ -104,7 +106,7 @@ def _story(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: floa
                 f"casts {'' if now else 'no '}shadows" if is_switch else f"has another {setting_name}"
             )
             causes.append(f"{setting_name} went from {number(before)} to {number(now)}")
-    if old.copies and _strays(old.copies, new.copies, MIN_MOVE_M / scene.units.metres_per_unit):
+    if old.copies and _have_moved(old.copies, new.copies, MIN_MOVE_M / scene.units.metres_per_unit):
         effects.append("stands in other places")
         causes.append("an object that instances it was moved, added or removed")
     if old.nodes != new.nodes:
@@ -116,8 +118,10 @@ def _story(name: str, old: Lamp, new: Lamp | None, scene: Scene, tolerance: floa
     return listed(effects, 4) if effects else "", "; ".join(causes[:2])
 
 
-def _strays(old: tuple[Triple, ...], new: tuple[Triple, ...], least: float) -> bool:
-    return len(old) != len(new) or bool(np.abs(np.sort(old, axis=0) - np.sort(new, axis=0)).max() > least)
+def _have_moved(old: tuple[Triple, ...], new: tuple[Triple, ...], min_distance: float) -> bool:
+    return len(old) != len(new) or bool(
+        np.abs(np.sort(old, axis=0) - np.sort(new, axis=0)).max() > min_distance
+    )
 
 
 def _moves(old: Lamp, new: Lamp, scene: Scene) -> Iterator[str]:
@@ -127,14 +131,10 @@ def _moves(old: Lamp, new: Lamp, scene: Scene) -> Iterator[str]:
             yield f"moved {scene.units.length(distance)}"
     if old.direction and new.direction:
         angle = degrees(2 * np.arcsin(min(dist(old.direction, new.direction) / 2, 1)))
+        is_rolled = old.reach and new.reach and dist(old.reach, new.reach) > 0.02 * max(old.reach)
         if angle > MIN_TURN_DEGREES:
             yield f"turned {number(angle)}°"
-        elif (
-            old.reach
-            and new.reach
-            and old.settings == new.settings
-            and dist(old.reach, new.reach) > 0.02 * max(old.reach)
-        ):
+        elif is_rolled and old.settings == new.settings:
             yield "was rolled about its own axis"
 
 

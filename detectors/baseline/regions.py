@@ -15,14 +15,14 @@ def thick(mask: Bools) -> Bools:
     return kept
 
 
-def patches(mask: Bools, least_pixels: int) -> Bools:
+def patches(mask: Bools, min_pixels: int) -> Bools:
     """The connected regions of at least this size."""
     import cv2
 
     # An empty row under each view keeps the views apart in one tall image.
     spaced = np.pad(mask, ((0, 0), (0, 1), (0, 0)))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(spaced.reshape(-1, mask.shape[2]).view(np.uint8))
-    large: Bools = stats[:, cv2.CC_STAT_AREA][labels].reshape(spaced.shape)[:, :-1] >= least_pixels
+    large: Bools = stats[:, cv2.CC_STAT_AREA][labels].reshape(spaced.shape)[:, :-1] >= min_pixels
     return large & mask
 
 

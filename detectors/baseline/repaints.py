@@ -18,19 +18,19 @@ _BARE = MaterialFacts("no material", "", False, False, (), {}, {}, (0.8, 0.8, 0.
 @dataclass(frozen=True, eq=False)
 class Repaint:
     points: Floats
-    """In the studio."""
+    """In sweep space."""
     share: float
     extent: float
     step: float
     words: str
 
 
-def repaint_in(revision: Revision, deviation: Deviation, least_step: float) -> Repaint | None:
+def repaint_in(revision: Revision, deviation: Deviation, min_step: float) -> Repaint | None:
     """The largest, among the triangles that are still in place."""
     if deviation.match is None:
         return None
     old, new = revision.approved_surface, revision.present_surface
-    before, now = ((_BARE, *look.facts.materials) for look in (revision.approved, revision.now))
+    before, now = ((_BARE, *appearance.facts.materials) for appearance in (revision.approved, revision.now))
     was, is_now = deviation.match.counterparts()
     old_slots = old.materials[was] - NO_MATERIAL
     codes, found = old_slots * len(now) + new.materials[is_now] - NO_MATERIAL, []
@@ -41,7 +41,7 @@ def repaint_in(revision: Revision, deviation: Deviation, least_step: float) -> R
             2 * chosen.sum() < (old_slots == first).sum() and before[first].name != now[second].name
         )
         step, words = _difference(before[first], now[second], is_reassigned)
-        if step <= least_step:
+        if step <= min_step:
             continue
         triangles = was[chosen]
         area = float(old.areas[triangles].sum())

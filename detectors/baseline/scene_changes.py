@@ -117,7 +117,7 @@ def find_moved(layout: Layout, settings: MoveSettings) -> Iterator[Finding]:
     moved = [
         pair
         for pair in layout.pairs
-        if not pair.stands_still and _strays(pair, np.eye(4), settings.tolerance)
+        if not pair.stands_still and _is_displaced(pair, np.eye(4), settings.tolerance)
     ]
     for index, (name, group) in enumerate(_by_mover(moved, layout, settings.tolerance).items()):
         pair = next((pair for pair in group if pair.obj.name == name), group[0])
@@ -141,7 +141,7 @@ def _motion(pair: Pair) -> Floats:
     return pair.placement @ inverse(pair.approved.matrix)
 
 
-def _strays(pair: Pair, motion: Floats, tolerance: float) -> bool:
+def _is_displaced(pair: Pair, motion: Floats, tolerance: float) -> bool:
     """Whether the object is elsewhere than this motion would have taken it."""
     corners = box_corners(pair.approved.box)
     expected, actual = transform(motion @ pair.approved.matrix, corners), transform(pair.placement, corners)
@@ -162,7 +162,7 @@ def _by_mover(moved: list[Pair], layout: Layout, tolerance: float) -> dict[str, 
         for parent in pair.obj.parents:
             if parent not in moved_as_one:
                 moved_as_one[parent] = not any(
-                    _strays(kin, _motion(pair), tolerance) for kin in families[parent]
+                    _is_displaced(kin, _motion(pair), tolerance) for kin in families[parent]
                 )
             # Climbing past a parent that holds nothing more would only name something vaguer.
             if moved_as_one[parent] and len(families[parent]) > len(families[mover]):

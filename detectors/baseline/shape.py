@@ -50,13 +50,13 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         return
     deviation = deviation_of(revision, settings.tolerance)
     moved = deviation.gained + deviation.lost
-    strays = moved or deviation.flipped or deviation.hidden
-    if not strays:
+    outliers = moved or deviation.flipped or deviation.hidden
+    if not outliers:
         return
-    reach = revision.world_length(strays.reach)
-    measures = {"distance_m": revision.units.metres(reach), "share_of_size": strays.reach / revision.size}
+    reach = revision.world_length(outliers.reach)
+    measures = {"distance_m": revision.units.metres(reach), "share_of_size": outliers.reach / revision.size}
     edits = ShapeEdits.of(revision, deviation) or [
-        ShapeEdit("hidden", strays.reach, strays.farthest, _HIDDEN)
+        ShapeEdit("hidden", outliers.reach, outliers.farthest, _HIDDEN)
     ]
     if deviation.flipped and not moved:
         measures = {"extent_m": revision.units.metres(revision.world_length(edits[0].size))}
@@ -72,12 +72,12 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         related=revision.lookalikes,
         location=as_vector(revision.to_world(edits[0].place)),
         measures=measures,
-        spans=_spans(revision, edits) | revision.region((moved + deviation.flipped or strays).points),
+        spans=_spans(revision, edits) | revision.region((moved + deviation.flipped or outliers).points),
         involves=(SPIKE,) if all(edit.kind == SPIKE for edit in edits) else (),
         topic=FLIPPED if deviation.flipped and not moved else "",
         is_remark=is_fallback or not deviation.shows,
         illustration=illustrate(
-            revision, strays.points, strays.distances / strays.reach, label, with_ghost=True
+            revision, outliers.points, outliers.distances / outliers.reach, label, with_ghost=True
         ),
     )
 

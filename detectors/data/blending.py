@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, Ints, diagonal, dot, normalized, sphere_directions
-from ...core.geometry.bvh import TriangleTree
+from ...core.geometry.bvh import TriangleTree, area_vectors
 from ...core.scene.material_graph import PRINCIPLED, Link, Material
 from ...core.scene.rendered_scene import Scene
 from ...core.scene.shader_flow import constant, live_nodes
@@ -15,7 +15,7 @@ from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import percent
 from ..registry import check
-from .locations import areas_of, corners_of, on_triangles, sample_surface, triangles_with, users_of_piece
+from .locations import areas_of, corners_of, on_triangles, sample_surface, triangles_with, users_of_mesh
 
 _RAYS = 1500
 _CLIPS = ("ROUND", "GREATER_THAN", "LESS_THAN")
@@ -42,7 +42,7 @@ def find_blend_overlap(scene: Scene, settings: BlendSettings) -> Iterator[Findin
             corners = corners_of(unique.part.mesh, triangles, unique.matrix)
             share, layered = _layers(corners, bool(material.settings.get("use_backface_culling")))
             if share > settings.min_share:
-                finding = users_of_piece(scene, unique).finding(
+                finding = users_of_mesh(scene, unique).finding(
                     f"The blended '{material.name}' covers itself in {percent(share)} of lines of sight.",
                     "faces of one blended object are drawn in their stored order, not from back to front",
                     "Clip the alpha or set Render Method to Dithered, or split the layers into objects.",
@@ -78,9 +78,8 @@ def _layers(corners: Floats, is_culled: bool) -> tuple[float, Ints]:
     areas = areas_of(corners)
     if not areas.any():
         return 0.0, np.empty(0, np.intp)
-    normals = normalized(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-    picked, weights = sample_surface(areas, _RAYS)
-    origins = np.einsum("nc,nci->ni", weights, corners[picked])
+    normals = normalized(area_vectors(corners))
+    picked, origins = sample_surface(corners, areas, _RAYS)
     directions = np.random.default_rng(0).permutation(sphere_directions(_RAYS))
     facing = dot(directions, normals[picked])
     if is_culled:

@@ -9,8 +9,8 @@ from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, listed, number
 from ..registry import check
-from .locations import in_scope, material_users, users, users_of_piece
-from .used_images import by_file, pictures_of
+from .locations import in_scope, material_users, users, users_of_mesh
+from .used_images import by_file, used_images
 
 _MIPMAPS = 4 / 3
 
@@ -44,7 +44,7 @@ def find_too_many_triangles(scene: Scene, settings: TriangleSettings) -> Iterato
     for unique in unique_meshes(scene):
         if 0 < settings.per_mesh < (used := unique.part.mesh.triangle_count):
             modifiers = listed([f"'{modifier.name}'" for modifier in unique.owner.modifiers])
-            finding = users_of_piece(scene, unique).finding(
+            finding = users_of_mesh(scene, unique).finding(
                 f"It has {count(used, 'triangle')}, and the budget is {settings.per_mesh:,}.",
                 f"that is with {modifiers} at render settings"
                 if modifiers
@@ -72,7 +72,7 @@ def find_too_many_materials(scene: Scene, settings: MaterialSettings) -> Iterato
     for unique in unique_meshes(scene):
         materials = set(unique.part.used_materials)
         if 0 < settings.per_mesh < len(materials):
-            finding = users_of_piece(scene, unique).finding(
+            finding = users_of_mesh(scene, unique).finding(
                 f"It uses {count(len(materials), 'material')}, and the budget is {settings.per_mesh}.",
                 _duplicates([material.digest for material in materials]),
                 fix,
@@ -109,11 +109,11 @@ def find_too_much_texture(scene: Scene, settings: MemorySettings) -> Iterator[Fi
     Each file counts once, with its mipmaps and UDIM tiles. A float image costs twice as much.
     """
     costs: dict[str, float] = {}
-    for picture in by_file(pictures_of(scene)):
-        if picture.feeds and not picture.facts.is_missing and (header := picture.facts.header):
-            pixels = header.width * header.height * max(len(picture.facts.tiles), 1) * _MIPMAPS
+    for used in by_file(used_images(scene)):
+        if used.feeds and not used.facts.is_missing and (header := used.facts.header):
+            pixels = header.width * header.height * max(len(used.facts.tiles), 1) * _MIPMAPS
             size = pixels * settings.bytes_per_pixel * (2 if header.is_float else 1) / 2**20
-            costs[picture.texture.name] = costs.get(picture.texture.name, 0) + size
+            costs[used.texture.name] = costs.get(used.texture.name, 0) + size
     if 0 < settings.per_scene_mb < (total := sum(costs.values())):
         message = f"The textures need {number(total)} MiB, and the budget is {number(settings.per_scene_mb)}."
         cause = f"the largest are {_costliest(costs)}"

@@ -14,8 +14,9 @@ from ...core.scene.shader_flow import live_nodes, uv_source
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, number, percent
+from ..mesh.marking import is_rigged
 from ..registry import NotApplicable, check
-from .locations import areas_of, corners_of, on_triangles, sample_surface, users_of_piece
+from .locations import areas_of, corners_of, on_triangles, sample_surface, users_of_mesh
 from .used_images import uv_areas
 
 _LIGHTMAP_NAME = re.compile(r"light[\W_]*map|(^|[\W_])lm($|[\W_\d])", re.IGNORECASE)
@@ -49,9 +50,8 @@ def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[F
             continue
         # Where many faces are stacked, each sample meets them all.
         depth = uv_areas(uvs).sum() / max(float(np.ptp(uvs.reshape(-1, 2), axis=0).prod()), 1e-30)
-        picked, weights = sample_surface(areas, int(np.clip(MAX_PAIRS / (4 * depth + 1), 16, MAX_SAMPLES)))
+        picked, spots = sample_surface(uvs, areas, int(np.clip(MAX_PAIRS / (4 * depth + 1), 16, MAX_SAMPLES)))
         is_flat = uv_areas(uvs) == 0
-        spots = np.einsum("nc,nci->ni", weights, uvs[picked])
         solid = np.flatnonzero(~is_flat)
         is_shared = is_flat[picked]
         if len(solid):
@@ -62,7 +62,7 @@ def find_lightmap_overlap(scene: Scene, settings: OverlapSettings) -> Iterator[F
             is_other = mesh.triangle_faces[solid[met]] != mesh.triangle_faces[picked[samples]]
             is_shared[samples[is_other & _contains(uvs[solid[met]], spots[samples])]] = True
         if (share := float(is_shared.mean())) > settings.min_share:
-            finding = users_of_piece(scene, unique).finding(
+            finding = users_of_mesh(scene, unique).finding(
                 f"In the lightmap '{name}', {percent(share)} of its surface has no space of its own.",
                 "islands are stacked, mirrored or collapsed, as they are when the texture's UVs are copied",
                 "Select that map and run UV > Lightmap Pack, or Pack Islands with Merge Overlapping off.",
@@ -81,7 +81,7 @@ def find_lightmap_range(scene: Scene, settings: LightmapSettings) -> Iterator[Fi
         beyond = (np.abs(uvs - 0.5) - 0.5).max(axis=(1, 2))
         if len(triangles := np.flatnonzero(beyond > 1e-3)):
             faces, worst = len(np.unique(unique.part.mesh.triangle_faces[triangles])), float(beyond.max())
-            finding = users_of_piece(scene, unique).finding(
+            finding = users_of_mesh(scene, unique).finding(
                 f"The lightmap '{name}' has {count(faces, 'face')} up to {number(worst)} out of bounds.",
                 "the map was copied from tiling UVs, or islands were moved after packing",
                 "Select that map and run UV > Pack Islands.",
@@ -96,12 +96,8 @@ def _lightmaps(scene: Scene, settings: LightmapSettings) -> Iterator[tuple[Uniqu
     if not named:
         raise NotApplicable("no mesh has a lightmap UV map")
     for unique, name in named:
-        mesh = unique.part.mesh
-        yield (
-            unique,
-            name,
-            np.nan_to_num(mesh.uvs[name], posinf=0, neginf=0)[mesh.triangle_corners].astype(float),
-        )
+        uvs = np.nan_to_num(unique.part.mesh.uvs[name], posinf=0, neginf=0)
+        yield unique, name, uvs[unique.part.mesh.triangle_corners].astype(float)
 
 
 def _lightmap_name(unique: UniqueMesh, settings: LightmapSettings) -> str | None:
@@ -111,7 +107,7 @@ def _lightmap_name(unique: UniqueMesh, settings: LightmapSettings) -> str | None
     if name := next(filter(_LIGHTMAP_NAME.search, mesh.uvs), None):
         return name
     # Engines do not bake light onto skinned meshes.
-    if len(mesh.uvs) < 2 or any(modifier.kind == "Armature" for modifier in unique.owner.modifiers):
+    if len(mesh.uvs) < 2 or is_rigged(unique.owner):
         return None
     second = list(mesh.uvs)[1]
     sources = (uv_source(m, node) for m in unique.part.used_materials for node in live_nodes(m))

@@ -9,14 +9,13 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from ...core.findings import Elements, Finding, Illustration, Vector, as_vector
-from ...core.geometry.arrays import Bools, Floats, Ints, lengths, spread_over, transform
-from ...core.scene.inventory import ObjectFacts
+from ...core.geometry.arrays import Floats, Ints, lengths, transform
+from ...core.geometry.bvh import area_vectors
 from ...core.scene.material_graph import Material
 from ...core.scene.rendered_scene import Mesh, Part, RenderedObject, Scene
 from ...core.scene.unique_meshes import UniqueMesh
-from ..mesh.marking import rigid_size
-
-MAX_MARKS = 2000
+from ..mesh.marking import rigid_size, slot_mask
+from ..pictures import MAX_MARKS
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,12 @@ def users(scene: Scene, names: Iterable[str]) -> Users:
     return Users(unique, location_of(scene, unique[0]) if unique else None)
 
 
-def users_of_piece(scene: Scene, unique: UniqueMesh) -> Users:
+def users_of_mesh(scene: Scene, unique: UniqueMesh) -> Users:
     return users(scene, (unique.owner.name, *unique.others))
 
 
 @lru_cache(maxsize=1)
-def subjects_by_name(scene: Scene) -> dict[str, RenderedObject]:
+def objects_by_name(scene: Scene) -> dict[str, RenderedObject]:
     return {obj.name: obj for obj in scene.objects}
 
 
@@ -61,7 +60,7 @@ def material_users(scene: Scene) -> dict[Material, list[str]]:
 def placements_of(scene: Scene, unique: UniqueMesh) -> Iterator[tuple[str, Floats]]:
     """Each user of a mesh, and where in the world it first shows it."""
     yield unique.owner.name, unique.matrix
-    for obj in map(subjects_by_name(scene).__getitem__, unique.others):
+    for obj in map(objects_by_name(scene).__getitem__, unique.others):
         part = next(part for part in obj.parts if part.data_name == unique.part.data_name)
         yield obj.name, obj.matrix @ part.placements[0]
 
@@ -71,30 +70,20 @@ def file_name(path: str) -> str:
     return PureWindowsPath(path.removeprefix("//")).name
 
 
-def in_scope(scene: Scene, name: str | None) -> bool:
-    return scene.scope is None or name in scene.scope
+def in_scope(scene: Scene, *names: str | None) -> bool:
+    return scene.scope is None or not scene.scope.isdisjoint(names)
 
 
 def location_of(scene: Scene, name: str) -> Vector | None:
-    if obj := subjects_by_name(scene).get(name):
+    if obj := objects_by_name(scene).get(name):
         return as_vector(obj.world_box.mean(axis=0))
     facts = scene.inventory.objects.get(name)
-    return centre_of(facts) if facts else None
-
-
-def centre_of(facts: ObjectFacts) -> Vector | None:
-    centre = transform(facts.matrix, facts.box.mean(axis=0))
-    return as_vector(centre) if np.isfinite(centre).all() else None
-
-
-def faces_with(part: Part, material: Material | None) -> Bools:
-    # Blender draws a face whose slot does not exist with the last one.
-    slots = np.array([slot is material for slot in part.materials] or [material is None])
-    return np.asarray(slots.take(part.mesh.face_materials, mode="clip"))
+    centre = transform(facts.matrix, facts.box.mean(axis=0)) if facts else None
+    return as_vector(centre) if centre is not None and np.isfinite(centre).all() else None
 
 
 def triangles_with(part: Part, material: Material | None) -> Ints:
-    return np.flatnonzero(faces_with(part, material)[part.mesh.triangle_faces])
+    return np.flatnonzero(slot_mask(part, [material])[part.mesh.triangle_faces])
 
 
 def corners_of(mesh: Mesh, triangles: Ints, matrix: Floats) -> Floats:
@@ -107,14 +96,16 @@ def corners_of(mesh: Mesh, triangles: Ints, matrix: Floats) -> Floats:
 
 
 def areas_of(corners: Floats) -> Floats:
-    return lengths(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2)
+    return lengths(area_vectors(corners))
 
 
-def sample_surface(areas: Floats, count: int) -> tuple[Ints, Floats]:
-    """Triangles picked in proportion to their area, and the barycentric weights of a point in each."""
+def sample_surface(corners: Floats, areas: Floats, count: int) -> tuple[Ints, Floats]:
+    """Triangles picked in proportion to their area, and a point in each."""
     totals = np.cumsum(areas)
     picked = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
-    return picked, np.random.default_rng(0).dirichlet(np.ones(3), count)
+    return picked, np.einsum(
+        "nc,nci->ni", np.random.default_rng(0).dirichlet(np.ones(3), count), corners[picked]
+    )
 
 
 def on_triangles(
@@ -129,7 +120,8 @@ def on_triangles(
     part, mesh = unique.part, unique.part.mesh
     corners = corners_of(mesh, triangles, matrix)
     areas = areas_of(corners)
-    picked, weights = sample_surface(areas, min(MAX_MARKS, 100 * len(triangles)))
+    picked, points = sample_surface(corners, areas, min(MAX_MARKS, 100 * len(triangles)))
+    heat = np.ones(len(picked)) if heat is None else heat[picked]
     faces = np.unique(mesh.triangle_faces[triangles])
     sums = np.add.reduceat(mesh.positions[mesh.corner_vertices], mesh.face_starts)
     centres = sums[faces] / mesh.face_sizes[faces, None]
@@ -137,14 +129,5 @@ def on_triangles(
         finding,
         location=as_vector(corners[areas.argmax()].mean(axis=0)),
         elements=Elements(part.source, "FACE", faces, len(sums), centres, rigid_size(unique.owner, mesh)),
-        illustration=Illustration(
-            points=np.einsum("nc,nci->ni", weights, corners[picked]),
-            heat=np.ones(len(picked)) if heat is None else heat[picked],
-            heat_label=label,
-        ),
+        illustration=Illustration(points=points, heat=heat, heat_label=label),
     )
-
-
-def marks(points: Floats) -> Illustration:
-    shown = points[spread_over(len(points), MAX_MARKS)]
-    return Illustration(points=shown, heat=np.ones(len(shown)))

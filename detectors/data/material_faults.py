@@ -14,17 +14,17 @@ from ...core.scene.shader_flow import constant, live_nodes
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.wording import count, listed, percent
+from ..mesh.marking import slot_mask
 from ..registry import NotApplicable, check
 from .locations import (
     areas_of,
     corners_of,
-    faces_with,
     material_users,
     on_triangles,
     sample_surface,
     triangles_with,
     users,
-    users_of_piece,
+    users_of_mesh,
 )
 from .used_images import mapped_images
 
@@ -55,7 +55,7 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
     )
     for unique in unique_meshes(scene):
         part = unique.part
-        if None not in part.materials or not (is_bare := faces_with(part, None)).any():
+        if None not in part.materials or not (is_bare := slot_mask(part, [None])).any():
             continue
         facts = scene.inventory.objects.get(part.source)
         is_generated = bool(facts and any(m.kind in ("NODES", "BOOLEAN") for m in facts.modifiers))
@@ -71,7 +71,7 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
             cause = f"they use slot {listed([str(slot) for slot in slots])}, which is empty"
             fix = "Put a material in the slot, or assign those faces to another."
         message = f"{count(faces, 'face')} of {len(is_bare):,} {'has' if faces == 1 else 'have'} no material."
-        finding = users_of_piece(scene, unique).finding(
+        finding = users_of_mesh(scene, unique).finding(
             message, cause, fix, part.source if part.is_instanced else ""
         )
         finding = on_triangles(finding, unique, unique.matrix, triangles_with(part, None))
@@ -136,10 +136,8 @@ def find_implausible_albedo(scene: Scene, settings: AlbedoSettings) -> Iterator[
             low = settings.darkest_metal_srgb if is_metal else settings.darkest_srgb
             # Polished silver is brighter than snow.
             high = settings.brightest_srgb if isinstance(metallic, float) and not is_metal else 255.5
-            too_dark, too_bright = (
-                levels.max(axis=1) < low,
-                (levels.min(axis=1) > high) | (levels > 256).any(axis=1),
-            )
+            too_dark = levels.max(axis=1) < low
+            too_bright = (levels.min(axis=1) > high) | (levels > 256).any(axis=1)
             is_off = max(too_dark, too_bright, key=np.sum)
             if (share := float(is_off.mean())) <= settings.min_share:
                 continue
@@ -175,15 +173,9 @@ def _base_levels(scene: Scene, material: Material, shader: Node) -> Floats | Non
     samples = []
     for unique in [unique for unique in unique_meshes(scene) if material in unique.part.used_materials][:8]:
         for mapped in mapped_images(scene, unique.part):
-            if (
-                mapped.node is not material.nodes[base.node]
-                or mapped.facts.is_linear
-                or mapped.facts.is_missing
-            ):
-                continue
-            if (pixels := mapped.facts.pixels) is not None:
+            is_colour = mapped.node is material.nodes[base.node] and not mapped.facts.is_linear
+            if is_colour and not mapped.facts.is_missing and (pixels := mapped.facts.pixels) is not None:
                 areas = areas_of(corners_of(unique.part.mesh, mapped.triangles, unique.matrix))
-                picked, weights = sample_surface(areas, 500)
-                colours = mapped.colours_at(np.einsum("nc,nci->ni", weights, mapped.uvs[picked]), pixels)
+                colours = mapped.colours_at(sample_surface(mapped.uvs, areas, 500)[1], pixels)
                 samples.append(colours[(colours[:, 3] > 127) | (not material.has_alpha), :3])
     return np.concatenate(samples) if samples else None

@@ -12,7 +12,7 @@ from ...core.settings import setting
 from ...core.wording import count, listed
 from ..registry import NotApplicable, check
 from .locations import in_scope, material_users, users
-from .used_images import pictures_of
+from .used_images import used_images
 
 _DEFAULT_NAME = re.compile(
     r"(Cube|Plane|Circle|Sphere|Icosphere|Cylinder|Cone|Torus|Grid|Suzanne|Text|Mball|B[eé]zierC(urve|ircle)"
@@ -39,10 +39,7 @@ class ClashSettings:
 
 
 @check(
-    "name.pattern",
-    reads=Detail.OBJECTS | Detail.SKIN | Detail.IMAGES,
-    severity=Severity.WARNING,
-    on=False,
+    "name.pattern", reads=Detail.OBJECTS | Detail.SKIN | Detail.IMAGES, severity=Severity.WARNING, on=False
 )
 def find_misnamed(scene: Scene, settings: PatternSettings) -> Iterator[Finding]:
     """A name does not follow the project's pattern.
@@ -130,7 +127,7 @@ def _names(scene: Scene) -> Iterator[tuple[str, str, str, list[str]]]:
                 meshes[facts.data_name].append(name)
     yield from (("meshes", "mesh", name, owners) for name, owners in meshes.items())
     yield from (("materials", "material", m.name, owners) for m, owners in material_users(scene).items())
-    yield from (("images", "image", p.texture.name, p.objects) for p in pictures_of(scene) if p.feeds)
+    yield from (("images", "image", p.texture.name, p.objects) for p in used_images(scene) if p.feeds)
 
 
 def _compiled(kind: str, text: str) -> re.Pattern[str]:

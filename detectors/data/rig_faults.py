@@ -12,8 +12,9 @@ from ...core.scene.inventory import ModifierFacts, Skin
 from ...core.scene.rendered_scene import Detail, Part, RenderedObject, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed, number, percent
+from ..pictures import marks
 from ..registry import check
-from .locations import marks, users
+from .locations import users
 
 # The glTF exporter finds the shape keys again after modifiers that keep every vertex and face.
 _KEEP_TOPOLOGY = (
@@ -107,18 +108,18 @@ def find_crowded_vertices(scene: Scene, settings: InfluenceSettings) -> Iterator
         is_crowded = skin.in_faces & (dropped > settings.tolerance)
         if not is_crowded.any():
             continue
-        most, worst = int(skin.influences[is_crowded].max()), float(dropped[is_crowded].max())
+        max_bones, worst = int(skin.influences[is_crowded].max()), float(dropped[is_crowded].max())
         finding = skinned.finding(
             scene,
             is_crowded,
             f"More than {count(settings.limit, 'bone')} pull on {count(int(is_crowded.sum()), 'vertex')}; "
             f"an export drops up to {percent(worst)} of their weight.",
-            f"automatic or smoothed weights spread over as many as {most} bones",
+            f"automatic or smoothed weights spread over as many as {max_bones} bones",
             f"In Weight Paint, use Weights > Limit Total with {settings.limit}, then Normalize All.",
         )
         yield replace(
             finding,
-            measures=finding.measures | {"most_influences": most, "dropped_share": worst},
+            measures=finding.measures | {"most_influences": max_bones, "dropped_share": worst},
             repair=skinned.offering(
                 Repair("limit_weights", f"Keep the strongest {settings.limit}", {"limit": settings.limit})
             ),

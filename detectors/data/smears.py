@@ -14,7 +14,7 @@ COLLAPSED = 1000.0
 
 _SAMPLES = 400
 _GRAIN = 1.3
-_SHORTEST_STREAK = 0.06
+MIN_STREAK = 0.06
 """As a share of the surface's width. Below it, the pattern just seems to wrap around an edge."""
 
 
@@ -43,9 +43,11 @@ class _Texels:
         b, d = (_edge(uvs, 2, size) - across * self._along) / np.maximum(height, 1e-20)
         self._rates = np.stack([a, b, c, d])
         turning, mirroring = np.sqrt((a + d) ** 2 + (c - b) ** 2), np.sqrt((a - d) ** 2 + (c + b) ** 2)
-        most, least = turning + mirroring, np.abs(turning - mirroring)
-        self.is_point: Bools = most == 0
-        self.stretch: Floats = np.where(least * COLLAPSED > most, most / np.maximum(least, 1e-300), COLLAPSED)
+        major, minor = turning + mirroring, np.abs(turning - mirroring)
+        self.is_point: Bools = major == 0
+        self.stretch: Floats = np.where(
+            minor * COLLAPSED > major, major / np.maximum(minor, 1e-300), COLLAPSED
+        )
 
     def directions(self, picked: Ints) -> tuple[Floats, Floats]:
         """The direction in the image that stays sharp, and the one in the world that streaks run in."""
@@ -81,9 +83,8 @@ def _smear(
     if areas[is_suspect].sum() <= min_share * areas.sum() or (pixels := mapped.facts.pixels) is None:
         return None
     suspects = np.flatnonzero(is_suspect)
-    chosen, weights = sample_surface(areas[suspects], _SAMPLES)
+    chosen, spots = sample_surface(mapped.uvs[suspects], areas[suspects], _SAMPLES)
     picked = suspects[chosen]
-    spots = np.einsum("nc,nci->ni", weights, mapped.uvs[picked])
     sharp, streak = texels.directions(picked)
 
     # One face of a dense mesh holds too few texels to show a streak, so look along its whole patch.
@@ -104,7 +105,7 @@ def _smear(
         shows_detail(mapped, starts, ends, pixels),
         shows_detail(mapped, spots - across, spots + across, pixels),
     )
-    shows = (detail > 2 * VISIBLE_STEP) & (streak_lengths > _SHORTEST_STREAK * np.sqrt(areas.sum()))
+    shows = (detail > 2 * VISIBLE_STEP) & (streak_lengths > MIN_STREAK * np.sqrt(areas.sum()))
     if texels.is_point[picked].any():
         shows |= texels.is_point[picked] & _is_blank_patch(mapped, areas, is_suspect, spots, pixels)
 

@@ -17,7 +17,7 @@ from ...core.wording import count, listed
 from ..baseline.color import find_color_changes
 from ..registry import NotApplicable, check, id_of
 from .locations import file_name, material_users, on_triangles, users
-from .used_images import UsedImage, by_file, mapped_images, pictures_of
+from .used_images import UsedImage, by_file, mapped_images, used_images
 
 _FIND = "Use File > External Data > Find Missing Files, or put the file back."
 
@@ -46,10 +46,10 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     that do not affect the surface, are never missing. Approval never excuses a missing image.
     """
     tiled = _tile_findings(scene)
-    for picture in by_file(pictures_of(scene)):
-        facts, name = picture.facts, picture.texture.name
+    for used in by_file(used_images(scene)):
+        facts, name = used.facts, used.texture.name
         if facts.is_missing and len(facts.missing_tiles) == len(facts.tiles):
-            yield _lost(scene, picture)
+            yield _lost(scene, used)
         elif facts in tiled:
             yield tiled[facts]
         elif facts.missing_tiles:
@@ -58,12 +58,14 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
                 facts is m.facts for p in unique_meshes(scene) for m in mapped_images(scene, p.part)
             )
             message = f"'{name}' has no file for tile {tiles}{', where no face lies' if is_followed else ''}."
-            finding = picture.users(scene).finding(message, f"nothing is at {facts.shown_path}", _FIND, name)
+            finding = users(scene, used.objects).finding(
+                message, f"nothing is at {facts.shown_path}", _FIND, name
+            )
             yield replace(finding, severity=Severity.WARNING if is_followed else Severity.ERROR)
         elif facts.whereabouts.differs_in_case:
-            yield replace(_lost(scene, picture), severity=Severity.WARNING)
+            yield replace(_lost(scene, used), severity=Severity.WARNING)
         elif facts.header is None:
-            yield picture.users(scene).finding(
+            yield users(scene, used.objects).finding(
                 f"The texture '{name}' cannot be read.",
                 f"{facts.shown_path} is empty, corrupt, or a Git LFS pointer that was never pulled",
                 "Fetch or export the file again.",
@@ -88,10 +90,10 @@ def find_absolute_paths(scene: Scene) -> Iterator[Finding]:
     if scene.inventory.imported_from:
         raise NotApplicable("an importer makes every path absolute")
     is_saved = bool(scene.inventory.path and scene.inventory.path.is_file())
-    for picture in by_file(pictures_of(scene)) if is_saved else ():
-        facts, texture = picture.facts, picture.texture
+    for used in by_file(used_images(scene)) if is_saved else ():
+        facts, texture = used.facts, used.texture
         if facts.file and not facts.is_missing and _is_absolute(texture.path):
-            finding = picture.users(scene).finding(
+            finding = users(scene, used.objects).finding(
                 f"The texture '{texture.name}' has the absolute path {texture.path}.",
                 "it was opened before the file was first saved, or with Relative Path off",
                 "Use File > External Data > Make Paths Relative, or pack the image.",
@@ -104,8 +106,8 @@ def find_absolute_paths(scene: Scene) -> Iterator[Finding]:
 @check("texture.size", reads=Detail.IMAGES, severity=Severity.WARNING)
 def find_bad_sizes(scene: Scene, settings: SizeSettings) -> Iterator[Finding]:
     """A material's image is larger than the target can load, or has sides that it cannot compress."""
-    for picture in by_file(pictures_of(scene)):
-        if not picture.feeds or picture.facts.is_missing or (header := picture.facts.header) is None:
+    for used in by_file(used_images(scene)):
+        if not used.feeds or used.facts.is_missing or (header := used.facts.header) is None:
             continue
         sides = header.width, header.height
         if max(sides) > settings.max_side_px:
@@ -117,9 +119,9 @@ def find_bad_sizes(scene: Scene, settings: SizeSettings) -> Iterator[Finding]:
             fault, cause = f"not a multiple of {settings.multiple_of}", "such images cannot be compressed"
         else:
             continue
-        name = picture.texture.name
+        name = used.texture.name
         message = f"The texture '{name}' is {sides[0]} x {sides[1]} pixels, which is {fault}."
-        finding = picture.users(scene).finding(message, cause, "Resize the image.", name)
+        finding = users(scene, used.objects).finding(message, cause, "Resize the image.", name)
         yield replace(finding, measures={"width_px": sides[0], "height_px": sides[1]}, amount=max(sides))
 
 
@@ -129,10 +131,10 @@ def _is_absolute(path: str) -> bool:
     )
 
 
-def _lost(scene: Scene, picture: UsedImage) -> Finding:
-    facts, texture = picture.facts, picture.texture
+def _lost(scene: Scene, used: UsedImage) -> Finding:
+    facts, texture = used.facts, used.texture
     matches, repair = facts.whereabouts.matches, None
-    whose = "The texture" if picture.objects else "The world's texture"
+    whose = "The texture" if used.objects else "The world's texture"
     message, fix = f"{whose} '{texture.name}' is missing.", _FIND
     if facts.whereabouts.differs_in_case:
         cause = f"the path says {facts.shown_path}, but in other letter case the file is {matches[0]}"
@@ -154,7 +156,7 @@ def _lost(scene: Scene, picture: UsedImage) -> Finding:
         fix = f"Point the image at one of {listed(matches)}."
     if facts.is_linked:
         fix += f" Do so in {file_name(texture.library)}, which it is linked from."
-    return replace(picture.users(scene).finding(message, cause, fix, texture.name), repair=repair)
+    return replace(users(scene, used.objects).finding(message, cause, fix, texture.name), repair=repair)
 
 
 def _tile_findings(scene: Scene) -> dict[ImageFacts, Finding]:

@@ -14,7 +14,7 @@ from ...core.settings import setting
 from ..baseline.color import find_color_changes
 from ..registry import NotApplicable, check, id_of
 from .locations import material_users, users
-from .used_images import VISIBLE_STEP, UsedImage, by_file, pictures_of
+from .used_images import VISIBLE_STEP, UsedImage, by_file, used_images
 
 _NORMALS, _COLOUR, _BUMPS = "a normal map", "a colour", "a bump map"
 _DATA_SOCKETS = {
@@ -48,9 +48,9 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
     """
     if scene.inventory.imported_from in (".glb", ".gltf", ".fbx", ".obj"):
         raise NotApplicable("this format stores no colour spaces")
-    for picture in pictures_of(scene):
-        facts, texture = picture.facts, picture.texture
-        feeds = [(material, feed) for material, feed in picture.feeds if feed.source.output == "Color"]
+    for used in used_images(scene):
+        facts, texture = used.facts, used.texture
+        feeds = [(material, feed) for material, feed in used.feeds if feed.source.output == "Color"]
         roles = [(_role(material, feed), material, feed) for material, feed in feeds]
         as_colour = [(role, material, feed) for role, material, feed in roles if role == _COLOUR]
         as_data = [(role, material, feed) for role, material, feed in roles if role not in ("", _COLOUR)]
@@ -60,9 +60,9 @@ def find_wrong_colorspaces(scene: Scene) -> Iterator[Finding]:
         else:
             wrong = as_normals or ([] if as_colour else [u for u in as_data if u[2].route < Route.REWORKED])
         only_bumps = bool(wrong) and all(use[0] == _BUMPS for use in wrong)
-        if only_bumps and not _is_grey(picture):
+        if only_bumps and not _is_grey(used):
             continue
-        if not wrong or (not as_normals and not _curve_matters(picture)):
+        if not wrong or (not as_normals and not _curve_matters(used)):
             continue
         role, right = wrong[0][0], "sRGB" if facts.is_linear else "Non-Color"
         effect = {_NORMALS: "bends the shading", _COLOUR: "washes it out"}.get(role, "lowers its values")
@@ -93,15 +93,15 @@ def find_inverted_green(scene: Scene, settings: GreenSettings) -> Iterator[Findi
     DirectX conventions. File names play no part. A DirectX map whose green the material inverts is fine,
     and a map of straight grooves alone gives no verdict.
     """
-    for picture in by_file(pictures_of(scene)):
-        readers = [(m, flips) for m, feed in picture.feeds if (flips := _flips_green(m, feed)) is not None]
-        if not readers or picture.facts.is_missing or (pixels := picture.facts.pixels) is None:
+    for used in by_file(used_images(scene)):
+        readers = [(m, flips) for m, feed in used.feeds if (flips := _flips_green(m, feed)) is not None]
+        if not readers or used.facts.is_missing or (pixels := used.facts.pixels) is None:
             continue
         agreement = _slope_agreement(pixels)
         wrong = [material for material, flips in readers if flips != (agreement < 0)]
         if not wrong or abs(agreement) < settings.min_confidence:
             continue
-        name = picture.texture.name
+        name = used.texture.name
         if agreement < 0:
             cause = "it was made for DirectX, as for Unreal, and Blender expects OpenGL"
             fix = "Use the OpenGL version of the map, or invert its green channel."
@@ -122,22 +122,16 @@ def _role(material: Material, feed: Connection) -> str:
     if end.kind == NORMAL_MAP:
         return _NORMALS if feed.socket == "Color" and _is_normal_data(material, feed) else ""
     if "Displacement" in end.kind or end.kind == "ShaderNodeBump":
-        is_displaced = "Displacement" in end.kind and material.displaces
-        return (
-            ""
-            if feed.socket not in ("Height", "Vector")
-            else "a displacement map"
-            if is_displaced
-            else _BUMPS
-        )
+        role = "a displacement map" if "Displacement" in end.kind and material.displaces else _BUMPS
+        return role if feed.socket in ("Height", "Vector") else ""
     if "Bsdf" in end.kind or end.kind in ("ShaderNodeEmission", "ShaderNodeBackground"):
         return _COLOUR if feed.socket in _COLOUR_SOCKETS else _DATA_SOCKETS.get(feed.socket, "")
     return _COLOUR if feed.socket == "Surface" else ""
 
 
-def _is_grey(picture: UsedImage) -> bool:
+def _is_grey(used: UsedImage) -> bool:
     """A height map is. A photograph that stands in for one has no right curve."""
-    pixels = picture.facts.pixels
+    pixels = used.facts.pixels
     return pixels is not None and bool(np.ptp(pixels[..., :3], axis=-1).mean() < 1)
 
 
@@ -160,8 +154,8 @@ def _is_whole(material: Material, feed: Connection) -> bool:
     return feed.route < Route.REWORKED and not is_split
 
 
-def _curve_matters(picture: UsedImage) -> bool:
-    facts = picture.facts
+def _curve_matters(used: UsedImage) -> bool:
+    facts = used.facts
     if facts.is_missing or facts.header is None or facts.pixels is None:
         return False
     colours = facts.pixels[..., :3]

@@ -12,6 +12,7 @@ from ...core.scene.inventory import ObjectFacts
 from ...core.scene.rendered_scene import IN_PLACE, Detail, Part, RenderedObject, Scene
 from ...core.settings import setting
 from ...core.wording import count, number
+from ..mesh.marking import is_rigged
 from ..registry import check
 from .locations import in_scope, location_of, users
 
@@ -114,20 +115,15 @@ def find_unapplied_scale(scene: Scene, settings: ScaleSettings) -> Iterator[Find
     Scale that is animated, or that sizes copies of a shared mesh, is meant. A negative scale has its own
     check.
     """
-    skinned = {s.name for s in scene.objects if any(modifier.kind == "Armature" for modifier in s.modifiers)}
+    skinned = {obj.name for obj in scene.objects if is_rigged(obj)}
     shown = {obj.name for obj in scene.objects}
     for name, facts in scene.inventory.objects.items():
         is_rig = facts.kind == "ARMATURE" or name in skinned
         is_judged = is_rig or (facts.kind == "MESH" and name in shown and not settings.rigs_only)
         is_meant = facts.is_scale_animated or facts.shares_data or facts.is_linked
         scale = np.abs(facts.scale)
-        if (
-            not (is_judged and facts.in_scene and in_scope(scene, name))
-            or is_meant
-            or np.prod(facts.scale) <= 0
-        ):
-            continue
-        if np.abs(scale - 1).max() > settings.tolerance:
+        is_judged = is_judged and facts.in_scene and in_scope(scene, name) and not is_meant
+        if is_judged and np.prod(facts.scale) > 0 and np.abs(scale - 1).max() > settings.tolerance:
             finding = users(scene, [name]).finding(
                 f"Its scale is {_in_words(facts.scale)} instead of 1.",
                 "it was resized in Object Mode, or imported in other units",
@@ -139,8 +135,7 @@ def find_unapplied_scale(scene: Scene, settings: ScaleSettings) -> Iterator[Find
 
 
 def _world(obj: RenderedObject, part: Part) -> Floats:
-    matrices: Floats = obj.matrix[:3, :3] @ part.placements[:, :3, :3]
-    return matrices
+    return obj.matrix[:3, :3] @ part.placements[:, :3, :3]
 
 
 def _mirror_behind(scene: Scene, obj: RenderedObject, part: Part) -> str:
@@ -160,11 +155,8 @@ def _may_be_skewed(objects: tuple[RenderedObject, ...]) -> list[RenderedObject]:
     """Rules out thousands of plain objects in one step."""
     axes = normalized(np.array([s.matrix[:3, :3].T for s in objects]).reshape(-1, 3, 3))
     is_square = np.abs(axes @ axes.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2)) < 1e-5
-    return [
-        s
-        for s, ok in zip(objects, is_square, strict=True)
-        if not ok or any(p.placements is not IN_PLACE for p in s.parts)
-    ]
+    pairs = zip(objects, is_square, strict=True)
+    return [obj for obj, ok in pairs if not ok or any(p.placements is not IN_PLACE for p in obj.parts)]
 
 
 def _skew_degrees(obj: RenderedObject, part: Part) -> float:

@@ -16,7 +16,7 @@ from .locations import users
 
 _UNITLESS = (".stl", ".ply", ".obj")
 MIN_CHARACTER_BONES = 15
-MAX_STRAYS = 20
+MAX_OUTLIERS = 20
 # A person is 1.8 cm or 180 m tall when centimetres and metres are mixed up.
 _CHARACTER_SIZES_M = (0.03, 90.0)
 _RESCALE = (
@@ -85,7 +85,7 @@ def _whole_scene(scene: Scene, units: Units, settings: UnitSettings) -> Generato
     )
     # Landscapes are far wider than tall.
     is_huge &= extent[2] > extent.max() / 4
-    if is_huge and _has_strays(max(scene.objects, key=lambda obj: np.ptp(obj.world_box[:, 2]))):
+    if is_huge and _has_outliers(max(scene.objects, key=lambda obj: np.ptp(obj.world_box[:, 2]))):
         return True
     if is_huge or units.metres(extent.max()) < settings.min_size_m:
         size = extent[2] if is_huge else extent.max()
@@ -116,13 +116,13 @@ def _extent(objects: tuple[RenderedObject, ...]) -> Floats:
     return extent
 
 
-def _has_strays(obj: RenderedObject) -> bool:
+def _has_outliers(obj: RenderedObject) -> bool:
     """Whether a few vertices that were flung far away give it its size."""
     for part in obj.parts:
         points = part.mesh.positions[np.isfinite(part.mesh.positions).all(axis=1)]
         if len(points):
             distances = np.sort(lengths(points - np.median(points, axis=0)))
-            if distances[-min(len(points) // 4 + 1, MAX_STRAYS)] < 0.02 * distances[-1]:
+            if distances[-min(len(points) // 4 + 1, MAX_OUTLIERS)] < 0.02 * distances[-1]:
                 return True
     return False
 

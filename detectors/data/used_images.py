@@ -12,7 +12,7 @@ from ...core.scene.inventory import ImageFacts
 from ...core.scene.material_graph import Material, Node, Texture
 from ...core.scene.rendered_scene import Mesh, Part, Scene
 from ...core.scene.shader_flow import IMAGE, Connection, feeds_of, live_nodes, uv_source
-from .locations import Users, in_scope, material_users, sample_surface, triangles_with, users
+from .locations import in_scope, material_users, sample_surface, triangles_with
 
 VISIBLE_STEP = 12
 """A difference between 8-bit values that the eye notices at once."""
@@ -25,9 +25,6 @@ class UsedImage:
     objects: list[str] = field(default_factory=list)
     feeds: list[tuple[Material, Connection]] = field(default_factory=list)
 
-    def users(self, scene: Scene) -> Users:
-        return users(scene, self.objects)
-
 
 @dataclass(frozen=True, eq=False)
 class Mapped:
@@ -37,7 +34,6 @@ class Mapped:
     node: Node
     texture: Texture
     facts: ImageFacts
-    uv_name: str
     triangles: Ints
     uvs: Floats
     """(triangles, 3, 2), after any Mapping node."""
@@ -60,7 +56,7 @@ class Mapped:
 
 
 @lru_cache(maxsize=1)
-def pictures_of(scene: Scene) -> tuple[UsedImage, ...]:
+def used_images(scene: Scene) -> tuple[UsedImage, ...]:
     images = scene.inventory.images
     found: dict[ImageFacts, UsedImage] = {}
     for material, names in material_users(scene).items():
@@ -69,26 +65,24 @@ def pictures_of(scene: Scene) -> tuple[UsedImage, ...]:
             by_texture[material.nodes[feed.source.node].texture].append((material, feed))
         for texture, feeds in by_texture.items():
             if texture and texture in images:
-                picture = found.setdefault(images[texture], UsedImage(texture, images[texture]))
-                picture.objects += names
-                picture.feeds += feeds
+                used = found.setdefault(images[texture], UsedImage(texture, images[texture]))
+                used.objects += names
+                used.feeds += feeds
     by_name = {(p.texture.image, p.texture.library): p for p in found.values()}
     for texture, name in scene.inventory.other_textures:
         if texture in images and in_scope(scene, name):
-            picture = by_name.setdefault(
-                (texture.image, texture.library), UsedImage(texture, images[texture])
-            )
-            picture.objects += [name] if name else []
+            used = by_name.setdefault((texture.image, texture.library), UsedImage(texture, images[texture]))
+            used.objects += [name] if name else []
     return tuple(by_name.values())
 
 
-def by_file(pictures: tuple[UsedImage, ...]) -> list[UsedImage]:
+def by_file(images_used: tuple[UsedImage, ...]) -> list[UsedImage]:
     """Appending and importing make several images of one file, and a fault in that file is one fault."""
     merged: dict[object, UsedImage] = {}
-    for picture in pictures:
-        first = merged.setdefault(picture.facts.file or picture, UsedImage(picture.texture, picture.facts))
-        first.objects += picture.objects
-        first.feeds += picture.feeds
+    for used in images_used:
+        first = merged.setdefault(used.facts.file or used, UsedImage(used.texture, used.facts))
+        first.objects += used.objects
+        first.feeds += used.feeds
     return list(merged.values())
 
 
@@ -110,7 +104,7 @@ def mapped_images(scene: Scene, part: Part) -> Iterator[Mapped]:
                 if (source.matrix != np.eye(2, 3)).any():
                     uvs = uvs @ source.matrix[:, :2].T + source.matrix[:, 2]
                 corners = uvs.take(part.mesh.triangle_corners.take(triangles, axis=0), axis=0).astype(float)
-                yield Mapped(material, node, node.texture, facts, source.name, triangles, corners)
+                yield Mapped(material, node, node.texture, facts, triangles, corners)
 
 
 @lru_cache(maxsize=256)
@@ -143,7 +137,7 @@ def is_detailed(mapped: Mapped, areas: Floats) -> bool:
     """Whether the triangles, weighed by these areas, show more than flat colours and gradients."""
     if (pixels := mapped.facts.pixels) is None:
         return False
-    uvs = mapped.uvs[sample_surface(areas, 200)[0]]
+    uvs = mapped.uvs[sample_surface(mapped.uvs, areas, 200)[0]]
     # The faces of a dense mesh are too small to hold detail, but no palette is covered so fully.
     cells = np.unique(np.floor(uvs.mean(axis=1) % 1 * 8) @ (1, 8))
     if len(cells) > 32 and uv_areas(mapped.uvs[areas > 0]).sum() > 0.25:

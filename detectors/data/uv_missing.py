@@ -13,7 +13,7 @@ from ...core.scene.shader_flow import NORMAL_MAP, live_links, live_nodes, uv_sou
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.wording import did_you_mean, listed
 from ..registry import check
-from .locations import on_triangles, triangles_with, users_of_piece
+from .locations import on_triangles, triangles_with, users_of_mesh
 from .used_images import is_plain, uv_map
 
 _UNWRAP = "Unwrap it in Edit Mode (UV > Smart UV Project will do for a start)."
@@ -40,7 +40,7 @@ def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
                     reader = f"'{node.texture.name}'" if node.texture else f"its {node.label} node"
                     lacking[name if part.mesh.uvs else ""].setdefault(material, reader)
         for name, readers in lacking.items():
-            finding = users_of_piece(scene, unique).finding(*_explained(part, name, readers), topic=name)
+            finding = users_of_mesh(scene, unique).finding(*_explained(part, name, readers), topic=name)
             triangles = np.concatenate([triangles_with(part, material) for material in readers])
             finding = on_triangles(finding, unique, unique.matrix, triangles)
             faces = len(np.unique(part.mesh.triangle_faces[triangles]))

@@ -9,14 +9,14 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from ...core.findings import Echo, Finding, Severity
-from ...core.geometry.arrays import Floats, bounds, box_corners, transform
+from ...core.geometry.arrays import bounds, box_corners, transform
 from ...core.scene.inventory import Hiding, ObjectFacts
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed
 from ..baseline.scene_changes import find_missing
 from ..registry import check, id_of
-from .locations import in_scope, subjects_by_name, users
+from .locations import in_scope, objects_by_name, users
 
 _HELPER_NAMES = (
     "ucx_*", "ubx_*", "usp_*", "ucp_*", "wgt*", "*-col", "*-colonly", "*-convcol", "*-convcolonly",
@@ -48,7 +48,7 @@ def find_visibility_accidents(scene: Scene, settings: VisibilitySettings) -> Ite
     Modifiers that only add detail may be off in the viewport.
     """
     groups: dict[tuple[Hiding, str, str], list[str]] = defaultdict(list)
-    shown, odd = subjects_by_name(scene), {}
+    shown, odd = objects_by_name(scene), {}
     for name, facts in scene.inventory.objects.items():
         state = facts.visibility
         if not facts.in_scene or state.is_excluded or state.is_animated:
@@ -114,14 +114,11 @@ def _stand_ins(scene: Scene, odd: dict[str, Hiding]) -> set[str]:
     finals = [name for name in solid if odd[name].switch != "camera"]
     if not finals:
         return set()
-    boxes = np.array([subjects_by_name(scene)[name].world_box for name in finals])
+    boxes = np.array([objects_by_name(scene)[name].world_box for name in finals])
     paired = set()
     for name in (name for name in solid if odd[name].switch == "camera"):
-        box = _world_box(scene.inventory.objects[name])
+        facts = scene.inventory.objects[name]
+        box = bounds(transform(facts.matrix, box_corners(facts.box)))
         for index in np.flatnonzero(np.abs(boxes - box).max(axis=(1, 2)) < 0.2 * np.ptp(box, axis=0).max()):
             paired |= {name, finals[index]}
     return paired
-
-
-def _world_box(facts: ObjectFacts) -> Floats:
-    return bounds(transform(facts.matrix, box_corners(facts.box)))

@@ -11,8 +11,8 @@ from ..learned.model_building import fit
 from ..learned.object_views import ObjectView, mask_of
 from ..learned.observation import Observation
 from ..learned.scores import COLOR, SHAPE, Score, joint_chance, verdicts
-from ..learned.training_data import TrainingData, groundwork_of_shots
-from ..views.shot_scoring import Placed, judge_observations
+from ..learned.training_data import TrainingData, training_data_of_shots
+from ..views.shot_scoring import Placed, score_observations
 from .footage import DEFECTS, DISPLACED, SOUND, Footage
 
 _SHAPE_DETECTORS = ("hausdorff", "ann_shape", "som_shape")
@@ -24,10 +24,10 @@ class Bench:
     def __init__(self, footage: Footage, style: str, seed: int) -> None:
         self._name, self._matrix, self._style = footage.name, footage.matrix, style
         seen = [(shot, footage.name, footage.matrix) for shot in footage.approved_shots(style)]
-        groundwork = groundwork_of_shots(seen, seed)
-        assert groundwork is not None, "footage holds only views that show the object"
-        self._groundwork: TrainingData = groundwork
-        reference = groundwork.reference
+        training_data = training_data_of_shots(seen, seed)
+        assert training_data is not None, "footage holds only views that show the object"
+        self._training_data: TrainingData = training_data
+        reference = training_data.reference
         to_world = footage.matrix @ inverse(reference.to_model)
         self._tests = [
             (defect, Observation(reference, ObjectView(shot, to_world, mask_of(shot, footage.name))))
@@ -36,9 +36,9 @@ class Bench:
         ]
 
     def run(self, settings: LearningSettings) -> Result:
-        placed = [Placed(self._name, fit(self._groundwork, settings, learn=True), self._matrix)]
+        placed = [Placed(self._name, fit(self._training_data, settings, learn=True), self._matrix)]
         rate, defects = settings.false_alarm_rate, np.array([defect for defect, _ in self._tests])
-        frames = [judge_observations(seen.sight.shot, placed, [seen], rate).scores for _, seen in self._tests]
+        frames = [score_observations(seen.view.shot, placed, [seen], rate).scores for _, seen in self._tests]
         auc, by_defect, roc = {}, {}, {}
         for detector in (*DETECTORS, COMBINED):
             alarms = np.array([_alarm(scores, detector) for scores in frames])

@@ -18,7 +18,7 @@ DISPLACEMENTS, NOISES = (0.005, 0.05), (0.02, 0.2)
 _AMBIENT, _SKY = 0.3, (0.4, 0.62, 0.82)
 _EXPOSURES = (0.95, 1.05)
 _TOON_STEPS, _TOON_LIGHT, _TOON_HIGHLIGHT = (0.12, 0.45), (0.0, 0.35, 0.7), 0.08
-_BLOOM_FROM, _BLOOM_WIDTH, _LONGEST_BLUR = 0.5, 0.02, 0.015
+_BLOOM_FROM, _BLOOM_WIDTH, MAX_BLUR = 0.5, 0.02, 0.015
 MIN_STEP, MIN_SHARE = 5, 0.02
 
 
@@ -36,12 +36,12 @@ class Footage:
 
     def test_shots(self, style: str) -> Iterator[tuple[str, Shot | None]]:
         """None stands for a colour defect that this view does not show."""
-        for view, takes in enumerate(self.tests):
-            sound = self._finished(takes[SOUND], style, (1, view))
+        for view, renders in enumerate(self.tests):
+            sound = self._finished(renders[SOUND], style, (1, view))
             yield SOUND, sound
             yield NOISE, _with_noise(sound, np.random.default_rng((self.seed, 2, view)))
             for defect in (DISPLACED, SWAPPED, NO_SPECULAR):
-                shot = self._finished(takes[defect], style, (1, view))
+                shot = self._finished(renders[defect], style, (1, view))
                 yield defect, shot if defect == DISPLACED or _differs(sound, shot) else None
 
     def _finished(self, passes: LightPasses, style: str, key: tuple[int, int]) -> Shot:
@@ -62,8 +62,7 @@ class Footage:
 
 def _plain(passes: LightPasses) -> Floats:
     direct = passes.diffuse * passes.irradiance[..., None] + passes.highlights
-    light: Floats = _AMBIENT * passes.albedo + direct + passes.emission
-    return light
+    return _AMBIENT * passes.albedo + direct + passes.emission
 
 
 def _toon(passes: LightPasses) -> Floats:
@@ -79,7 +78,7 @@ def _with_bloom_and_blur(light: Floats, random: np.random.Generator) -> Floats:
     width = light.shape[1]
     light = light + cv2.GaussianBlur(np.clip(light - _BLOOM_FROM, 0, 4), (0, 0), _BLOOM_WIDTH * width)
     # The camera's motion smears the picture along a line.
-    angle, length = random.uniform(0, np.pi), random.uniform(0, _LONGEST_BLUR * width)
+    angle, length = random.uniform(0, np.pi), random.uniform(0, MAX_BLUR * width)
     half = int(length / 2) + 1
     steps = np.linspace(-0.5, 0.5, 32) * length
     kernel = np.zeros((2 * half + 1, 2 * half + 1), np.float32)

@@ -120,10 +120,8 @@ def _tree(trials: Sequence[SettingsTrial], auc: Floats, names: Sequence[str]) ->
         yield f"{'  ' * depth}{label}: AUC {tree.value[node, 0, 0]:.3f} (n = {tree.n_node_samples[node]})"
         for child in (tree.children_right[node], tree.children_left[node]):
             if child > 0:
-                name, used = (
-                    names[tree.feature[node]],
-                    columns[tree.feature[node]][reaches[:, child]].any(axis=0),
-                )
+                name = names[tree.feature[node]]
+                used = columns[tree.feature[node]][reaches[:, child]].any(axis=0)
                 levels = ", ".join(
                     str(level) for level, is_used in zip(LEVELS[name], used, strict=True) if is_used
                 )

@@ -112,7 +112,7 @@ def _added(finding: Finding, trip: RoundTrip) -> Finding:
 
 
 def _named(finding: Finding, trip: RoundTrip, groups: list[Group], source: str, arrived: str) -> Finding:
-    """In a split or a join, the piece nearest to the fault takes the blame."""
+    """In a split or a join, the part nearest to the fault takes the blame."""
     if finding.object not in trip.group_of_other:
         # A parent that moved its children has no surface, and so no group.
         return replace(finding, related=tuple(name for group in groups for name in trip.shown_names(group)))

@@ -12,13 +12,43 @@ from ...core.scene.material_graph import PRINCIPLED, Material
 from ...core.scene.rendered_scene import SHAPE_KEY, RenderedObject, kind_of
 from ...core.wording import listed, number
 from ..baseline.change_causes import Cause
-from .exporter_options import option
 
 _APPLIES_MODIFIERS = {
     "gltf": ("export_apply", False),
     "fbx": ("use_mesh_modifiers", True),
     "obj": ("apply_modifiers", True),
 }
+_OPTIONS = {
+    "modifiers": {
+        "gltf": "Apply Modifiers (export_apply)",
+        "fbx": "Apply Modifiers (use_mesh_modifiers)",
+        "obj": "Apply Modifiers (apply_modifiers)",
+        "usd": "the subdivision scheme Tessellate (export_subdivision)",
+    },
+    "influences": {"gltf": "Include All Bone Influences (export_all_influences)"},
+    "shape keys": {"gltf": "Shape Keys (export_morph)", "usd": "Shape Keys (export_shapekeys)"},
+    "animation": {
+        "gltf": "Animation (export_animations)",
+        "fbx": "Bake Animation (bake_anim)",
+        "usd": "Animation (export_animation)",
+    },
+    "skinning": {"gltf": "Skinning (export_skins)", "usd": "Armatures (export_armatures)"},
+    "lights": {"gltf": "Punctual Lights (export_lights)", "usd": "Lights (export_lights)"},
+    "light units": {"gltf": "that the Lighting Mode is Standard (export_import_convert_lighting_mode=SPEC)"},
+    "textures": {
+        "gltf": "Images to Automatic (export_image_format) and Keep Original off (export_keep_originals)",
+        "fbx": "Path Mode to Copy and embed the textures (path_mode=COPY, embed_textures=true)",
+        "obj": "Path Mode to Copy (path_mode=COPY)",
+        "usd": "Export Textures to New Path (export_textures_mode=NEW)",
+    },
+    "hidden objects": {
+        "gltf": "Renderable Objects (use_renderable)",
+        "fbx": "Visible Objects (use_visible)",
+        "usd": "Visible Only, with render settings (visible_objects_only, evaluation_mode)",
+    },
+    "pose": {"gltf": "Use Rest Position Armature (export_rest_position_armature)"},
+}
+"""Each exporter's options, as its dialog names them and as --set takes them."""
 
 
 def shape_causes(
@@ -77,7 +107,7 @@ def pose_causes(
             "Apply the modifiers that alter it.",
         )
         return
-    before, after = _most_influences(trip.reference, [source]), _most_influences(trip.other, arrived)
+    before, after = _max_influences(trip.reference, [source]), _max_influences(trip.other, arrived)
     if is_unkeyed_pose(trip, source):
         yield Cause(
             "its armature is posed but not keyed, and the exporter wrote the rest position",
@@ -194,6 +224,10 @@ def _skew(obj: RenderedObject) -> Floats:
     return np.round(dot(axes, np.roll(axes, 1, axis=0)), 3)
 
 
-def _most_influences(take: SampledFile, objects: Sequence[RenderedObject]) -> int:
-    skins = (take.scene.inventory.skins.get(obj.name) for obj in objects)
+def _max_influences(file: SampledFile, objects: Sequence[RenderedObject]) -> int:
+    skins = (file.scene.inventory.skins.get(obj.name) for obj in objects)
     return max((int(skin.influences.max(initial=0)) for skin in skins if skin), default=0)
+
+
+def option(trip: RoundTrip, topic: str) -> str:
+    return _OPTIONS[topic].get(trip.other.format, f"the exporter's option for {topic}")

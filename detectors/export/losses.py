@@ -11,7 +11,7 @@ from ...core.findings import Finding, Severity, as_vector
 from ...core.scene.rendered_scene import Detail
 from ...core.wording import count, listed, number
 from ..registry import check
-from .exporter_options import option
+from .export_causes import option
 
 _STILL_FORMATS = ("obj", "stl", "ply")
 
@@ -132,14 +132,14 @@ def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
             yield replace(finding, fix="Use point, spot or sun lights.")
 
 
-def _has_channels(take: SampledFile, name: str) -> bool:
+def _has_channels(file: SampledFile, name: str) -> bool:
     """Whether it moves in a way that glTF and FBX can hold: as a whole, by bones or by shape keys."""
-    still, setup = take.objects[name], take.setup.objects.get(name)
+    still, setup = file.objects[name], file.setup.objects.get(name)
     posed = [
-        changed[name] for moment, changed in take.changes.items() if name in changed and not moment.at_rest
+        changed[name] for moment, changed in file.changes.items() if name in changed and not moment.at_rest
     ]
     return any(obj.controls != still.controls or (obj.matrix != still.matrix).any() for obj in posed) or (
-        name in take.scene.inventory.skins and not (setup and setup.is_simulated)
+        name in file.scene.inventory.skins and not (setup and setup.is_simulated)
     )
 
 
@@ -153,21 +153,12 @@ def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
         return
     folder = trip.destination or trip.other.path.parent
     images = trip.other.scene.inventory.images
-    outside = {
-        texture
-        for texture, image in images.items()
-        if image.file
-        and not image.is_missing
-        and not Path(image.file).resolve().is_relative_to(folder.resolve())
-    }
-    users = [
-        name
-        for group in trip.grouping.groups
-        if any(
-            outside.intersection(m.textures) for n in group.others for m in trip.other.objects[n].materials
-        )
-        for name in trip.shown_names(group)
-    ]
+    files = {texture: Path(i.file).resolve() for texture, i in images.items() if i.file and not i.is_missing}
+    outside = {texture for texture, file in files.items() if not file.is_relative_to(folder.resolve())}
+    users: list[str] = []
+    for group in trip.grouping.groups:
+        if any(outside & set(m.textures) for n in group.others for m in trip.other.objects[n].materials):
+            users += trip.shown_names(group)
     if users:
         names = sorted({texture.name for texture in outside})
         yield Finding(

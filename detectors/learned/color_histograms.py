@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.geometry.arrays import Bytes, Floats, Ints
+from ..baseline.histograms import to_hsv
 from .color_matching import Match
 from .pixel_samples import MIN_CELLS
 
@@ -19,7 +20,6 @@ COLOR_DESCRIPTORS = dict(
     )
 )
 """Bins of hue, saturation and value."""
-_VIVID_CHROMA = 0.15
 _PRIOR = 0.1
 """Pixels that every bin starts with, so that a single one in an empty bin counts for little."""
 
@@ -36,7 +36,7 @@ class Histograms:
 
 
 def histograms_of(match: Match, labels: Ints, count: int, descriptor: int) -> Histograms:
-    """`labels` are the segments of the whole reading."""
+    """`labels` are the segments of all the samples."""
     labels = labels[match.samples]
     colors = np.concatenate([match.seen, match.closest, match.usual])
     rows = np.concatenate([labels, labels + count, labels + 2 * count])
@@ -48,14 +48,9 @@ def histograms_of(match: Match, labels: Ints, count: int, descriptor: int) -> Hi
 
 def _counts(colors: Bytes, rows: Ints, count: int, bins: tuple[int, int, int]) -> Floats:
     """The three side by side, after one bin for what has no hue. Neighbouring bins share a colour."""
-    import cv2
-
     if not len(colors):
         return np.zeros((count, 1 + sum(bins)))
-    hue, saturation, value = cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2HSV)[0].T
-    # Hue means nothing in greys, and saturation nothing in the dark.
-    vivid = np.minimum(saturation * value / _VIVID_CHROMA, 1)
-    saturation = saturation * np.minimum(value / _VIVID_CHROMA, 1)
+    hue, saturation, value, vivid = to_hsv(colors)
     positions = (hue / 360 * bins[0], saturation * (bins[1] - 1), value * (bins[2] - 1))
     parts = [np.bincount(rows, 1 - vivid, count)[:, None]]
     for position, weight, size in zip(positions, (vivid, 1, 1), bins, strict=True):

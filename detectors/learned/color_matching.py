@@ -19,7 +19,7 @@ _SOME, _MUCH, _MOSTLY = 0.05, 0.35, 0.4
 @dataclass(frozen=True, eq=False)
 class Match:
     samples: Ints
-    """Rows of the reading. The colours have a row for each."""
+    """Rows of the samples. The colours have a row for each."""
     seen: Bytes
     closest: Bytes
     """The approved colour of that place which is most like the one seen."""
@@ -60,8 +60,8 @@ def match_lit_frame(seen: Bytes, around: Bytes, usable: Bools) -> Match:
     # A pixel that is only lighter or darker gives no verdict.
     is_shade = (step >= MIN_SHADE_STEP) & (tint < np.minimum(MAX_TINT * step, MAX_TURN * lengths(colors)))
     is_lighter = is_shade & (seen[samples].max(axis=1) > closest.max(axis=1) + MIN_SHADE_STEP)
-    most_step, most_tint = np.percentile([step, tint], 75, axis=1).tolist()
-    is_shaded = most_tint < _MOSTLY * most_step
+    usual_step, usual_tint = np.percentile([step, tint], 75, axis=1).tolist()
+    is_shaded = usual_tint < _MOSTLY * usual_step
     is_repainted = ((step > 3 * MIN_SHADE_STEP) & (tint > MAX_TINT * step)).mean() > _SOME / 2
     is_no_highlight = is_lighter.mean() > _SOME or is_shade.mean() > _MUCH
     return Match(
@@ -69,8 +69,8 @@ def match_lit_frame(seen: Bytes, around: Bytes, usable: Bools) -> Match:
         np.round(colors[~is_shade]).astype(np.uint8),
         closest[~is_shade].astype(np.uint8),
         usual[~is_shade].astype(np.uint8),
-        most_step,
-        is_tinted=bool(lengths(np.median(colors - closest, axis=0)) > _MOSTLY * most_step),
+        usual_step,
+        is_tinted=bool(lengths(np.median(colors - closest, axis=0)) > _MOSTLY * usual_step),
         is_shaded=is_shaded,
         is_surely_shaded=bool(is_shaded and is_no_highlight and not is_repainted),
     )

@@ -41,36 +41,36 @@ def segment_labels(centres: Floats, points: Floats) -> Ints:
     return labels
 
 
-def view_vectors(reading: PixelSamples, centres: Floats) -> Floats:
+def view_vectors(sampled: PixelSamples, centres: Floats) -> Floats:
     """The view matrix as each segment meets it: the way to the eye, the scale and the camera's right."""
-    sight = reading.sight
-    depth = np.maximum(sight.project(centres)[:, 2], 1e-3)
-    scale = np.tanh(np.log2(sight.pixel_size(depth) * 128) / 2)
-    right = np.broadcast_to(normalized(sight.camera[:3, 0]), centres.shape)
-    return np.column_stack([sight.towards_eye(centres), scale, right])
+    view = sampled.view
+    depth = np.maximum(view.project(centres)[:, 2], 1e-3)
+    scale = np.tanh(np.log2(view.pixel_size(depth) * 128) / 2)
+    right = np.broadcast_to(normalized(view.camera[:3, 0]), centres.shape)
+    return np.column_stack([view.towards_eye(centres), scale, right])
 
 
 def describe_shape(
-    reading: PixelSamples,
+    sampled: PixelSamples,
     labels: Ints,
     centres: Floats,
     cloud: Surfels,
     frame: ModelFrame | None,
     number: int,
 ) -> Description:
-    sight, count = reading.sight, len(centres)
-    known = reading.is_mapped & (reading.is_on | (reading.strays > 0))
+    view, count = sampled.view, len(centres)
+    known = sampled.is_mapped & (sampled.is_on | (sampled.deviations > 0))
     labels = labels[known]
     cells = np.bincount(labels, minlength=count).astype(float)
-    seen, approved = (sight.project(points[known]) for points in (reading.points, reading.snapped))
+    seen, approved = (view.project(points[known]) for points in (sampled.points, sampled.snapped))
     # In model units, so that neither the resolution nor the lens counts.
-    pixel = _means(sight.pixel_size(seen[:, 2:]), labels, count)
+    pixel = _means(view.pixel_size(seen[:, 2:]), labels, count)
     (centre, ellipse), (usual_centre, usual_ellipse) = (
         _moments(screen * np.column_stack([pixel, pixel, np.ones(count)])[labels], labels, count)
         for screen in (seen, approved)
     )
     turn = (ellipse[:, 2] - usual_ellipse[:, 2] + np.pi / 2) % np.pi - np.pi / 2
-    area = _means((reading.strays[known] > 0)[:, None].astype(float), labels, count)[:, 0]
+    area = _means((sampled.deviations[known] > 0)[:, None].astype(float), labels, count)[:, 0]
     if frame is not None:
         gone, solid = (
             np.bincount(segment_labels(centres, cloud.points[points]), minlength=count)
@@ -87,11 +87,11 @@ def describe_shape(
         ]
     )
     columns = list(SHAPE_DESCRIPTORS[number])
-    return Description(view_vectors(reading, centres), values[:, columns], cells * (cells >= MIN_CELLS))
+    return Description(view_vectors(sampled, centres), values[:, columns], cells * (cells >= MIN_CELLS))
 
 
 def describe_color(
-    reading: PixelSamples, centres: Floats, histograms: Histograms, labels: Ints | None
+    sampled: PixelSamples, centres: Floats, histograms: Histograms, labels: Ints | None
 ) -> Description:
     """Against the usual colours a lost highlight shows, and against the closest ones a colour never seen.
 
@@ -99,10 +99,10 @@ def describe_color(
     """
     seen, usual, closest = map(np.sqrt, (histograms.seen, histograms.usual, histograms.closest))
     # A highlight does not turn with the camera's roll.
-    views = view_vectors(reading, centres)[:, :4]
+    views = view_vectors(sampled, centres)[:, :4]
     if labels is not None:
-        mapped = reading.is_mapped
-        glints = _means(reading.facing[mapped, None] ** _GLINTS, labels[mapped], len(centres))
+        mapped = sampled.is_mapped
+        glints = _means(sampled.facing[mapped, None] ** _GLINTS, labels[mapped], len(centres))
         views = np.hstack([views, 2 * np.sqrt(glints)])
     values = np.hstack([seen - usual, seen - closest])
     return Description(views, values, histograms.cells, bounded=views.shape[1] - 4)

@@ -11,20 +11,22 @@ from .object_views import ObjectView
 _CELLS = 96
 MAX_CLOSE, MAX_WIDE = 28, 6
 _SURROUNDINGS = 0.1
-_WIDEST_GAP = np.cos(np.radians(55))
+MIN_VIEW_COSINE = np.cos(np.radians(55))
 
 
 @dataclass(frozen=True, eq=False)
 class FreeSpace:
     to_cells: Floats
-    """(witnesses, 4, 4) from model space to (column * w, row * w, depth, w)."""
+    """(views, 4, 4) from model space to (column * w, row * w, depth, w)."""
     free_until: Floats
-    """(witnesses, rows, columns): the depth of the nearest surface in or beside each cell."""
+    """(views, rows, columns): the depth of the nearest surface in or beside each cell."""
     folds: Bytes
 
     def looked_like(self, to_screen: Floats) -> bool:
         """Whether one of them looked roughly the same way."""
-        return bool((normalized(self.to_cells[:, 2, :3]) @ normalized(to_screen[2, :3])).max() > _WIDEST_GAP)
+        return bool(
+            (normalized(self.to_cells[:, 2, :3]) @ normalized(to_screen[2, :3])).max() > MIN_VIEW_COSINE
+        )
 
     def saw_empty(self, points: Floats, fold: int) -> Bools:
         """Two must agree, because one can miss a wire between its pixels."""
@@ -38,30 +40,30 @@ class FreeSpace:
         return empty
 
 
-def witnesses_of(sights: Sequence[ObjectView], box: Floats) -> FreeSpace:
-    whole = [sight for sight in sights if not sight.is_cut_away]
+def free_space_of(views: Sequence[ObjectView], box: Floats) -> FreeSpace:
+    whole = [view for view in views if not view.is_cut_away]
     near = box + np.array([[-_SURROUNDINGS], [_SURROUNDINGS]])
     chosen = [(whole[index], near) for index in spread_over(len(whole), MAX_CLOSE)]
     # A spike may reach far beyond the object.
     chosen += [(whole[index], near * 20) for index in spread_over(len(whole), MAX_WIDE)]
-    matrices, depths = zip(*(_testimony(sight, around) for sight, around in chosen), strict=True)
+    matrices, depths = zip(*(_depth_cells(view, around) for view, around in chosen), strict=True)
     return FreeSpace(np.array(matrices), np.array(depths), np.array([s.fold for s, _ in chosen], np.uint8))
 
 
-def _testimony(sight: ObjectView, box: Floats) -> tuple[Floats, Floats]:
+def _depth_cells(view: ObjectView, box: Floats) -> tuple[Floats, Floats]:
     import cv2
 
-    (left, top), (right, bottom) = np.round(sight.frame_of(box)).astype(int)
+    (left, top), (right, bottom) = np.round(view.frame_of(box)).astype(int)
     stride = max(-(-max(right - left, bottom - top) // _CELLS), 1)
-    far = sight.shot.viewpoint.clip_range[1]
-    depth = np.nan_to_num(sight.shot.depth[top:bottom, left:right] / sight.scale, nan=far / sight.scale)
+    far = view.shot.viewpoint.clip_range[1]
+    depth = np.nan_to_num(view.shot.depth[top:bottom, left:right] / view.scale, nan=far / view.scale)
     free = np.full((_CELLS, _CELLS), -np.inf, np.float16)
     # Depths count from the object's middle, where half precision is fine enough.
-    middle = sight.to_screen[2, 3]
+    middle = view.to_screen[2, 3]
     if depth.size:
         kernel = np.ones((stride // 2 * 2 + 3,) * 2, np.uint8)
         nearest = cv2.erode(depth.astype(np.float32), kernel)[::stride, ::stride]
-        nearest = nearest - 0.25 * sight.pixel_size(nearest) - sight.rounding - middle
+        nearest = nearest - 0.25 * view.pixel_size(nearest) - view.rounding - middle
         free[: nearest.shape[0], : nearest.shape[1]] = np.clip(nearest - 1e-3 * np.abs(nearest), -6e4, 6e4)
-    x, y, along, w = sight.to_screen
+    x, y, along, w = view.to_screen
     return np.array([(x - left * w) / stride, (y - top * w) / stride, along - (0, 0, 0, middle), w]), free

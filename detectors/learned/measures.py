@@ -16,7 +16,7 @@ from .pixel_samples import PixelSamples
 from .scores import COLOR, SHAPE
 
 PATCH, BROAD, GONE, LIGHT = "patch", "broad", "gone", "light"
-MAX_POINTS, MIN_STRAYS, MIN_JUDGED_POINTS = 300, 3, 60
+MAX_POINTS, MIN_OUTLIERS, MIN_JUDGED_POINTS = 300, 3, 60
 _FLOORS = {
     "hausdorff": 0.001,
     "histogram": 0.01,
@@ -62,40 +62,40 @@ class Examination:
         yield from self._gone()
         for channel in channels:
             yield from self._screen(channel)
-        if (reading := self.observation.reading) is None:
+        if (sampled := self.observation.sampled) is None:
             return
-        yield from _hausdorff(reading)
-        for channel in (channel for channel in channels if channel in reading.matches):
-            yield from self._nearest_histograms(reading, channel)
-        for channel, match in reading.matches.items():
+        yield from _hausdorff(sampled)
+        for channel in (channel for channel in channels if channel in sampled.matches):
+            yield from self._nearest_histograms(sampled, channel)
+        for channel, match in sampled.matches.items():
             if self.model.reference.light_varies(channel) and len(match.samples):
-                yield Measure(LIGHT, COLOR, LIGHT, channel, match.step, reading.points[:1])
-        yield from self._view_based(reading)
+                yield Measure(LIGHT, COLOR, LIGHT, channel, match.step, sampled.points[:1])
+        yield from self._view_based(sampled)
 
     def histograms(self, channel: str) -> Histograms | None:
-        reading = self.observation.reading
-        if reading is not None and channel in reading.matches and channel not in self._histograms:
+        sampled = self.observation.sampled
+        if sampled is not None and channel in sampled.matches and channel not in self._histograms:
             count, descriptor = len(self.model.centres), self.model.settings.color_descriptor
             self._histograms[channel] = histograms_of(
-                reading.matches[channel], self._labels, count, descriptor
+                sampled.matches[channel], self._labels, count, descriptor
             )
         return self._histograms.get(channel)
 
     def description(self, kind: str, may_be_gone: bool = True) -> Description | None:
-        model, reading = self.model, self.observation.reading
-        if reading is None:
+        model, sampled = self.model, self.observation.sampled
+        if sampled is None:
             return None
         if kind == SHAPE:
             frame, number = self.observation.frame if may_be_gone else None, model.settings.shape_descriptor
-            return describe_shape(reading, self._labels, model.centres, model.reference.cloud, frame, number)
+            return describe_shape(sampled, self._labels, model.centres, model.reference.cloud, frame, number)
         histograms = self.histograms(model.learned_channel)
         labels = self._labels if model.reference.is_eye_lit else None
-        return describe_color(reading, model.centres, histograms, labels) if histograms else None
+        return describe_color(sampled, model.centres, histograms, labels) if histograms else None
 
     @cached_property
     def _labels(self) -> Ints:
-        assert self.observation.reading is not None
-        return segment_labels(self.model.centres, self.observation.reading.snapped)
+        assert self.observation.sampled is not None
+        return segment_labels(self.model.centres, self.observation.sampled.snapped)
 
     def _gone(self) -> Iterator[Measure]:
         frame = self.observation.frame
@@ -116,21 +116,21 @@ class Examination:
             yield Measure("screen", COLOR, PATCH, channel, float(surprise.max()), points)
             yield Measure("screen", COLOR, BROAD, channel, float(np.expm1(np.log1p(surprise).mean())), points)
 
-    def _nearest_histograms(self, reading: PixelSamples, channel: str) -> Iterator[Measure]:
+    def _nearest_histograms(self, sampled: PixelSamples, channel: str) -> Iterator[Measure]:
         """Eq. 4.7. Two more candidates are made of the approved colours of just the part that shows."""
-        histograms, album = self.histograms(channel), self.model.albums[channel]
+        histograms, approved = self.histograms(channel), self.model.histograms[channel]
         if histograms is not None and histograms.cells.any():
-            stored = album.histograms[album.folds != reading.sight.fold]
+            stored = approved.histograms[approved.folds != sampled.view.fold]
             candidates = np.array([*stored, histograms.closest, histograms.usual])
             distances = DISTANCES[self.model.settings.distance](candidates, histograms.seen)
             nearest = np.where(candidates.any(axis=-1), distances, np.inf).min(axis=0)
             if self.model.settings.distance in ("chi_square", "correlation"):
                 # These grow with the square of a change, and the others in step with it.
                 nearest = np.sqrt(nearest)
-            points = self._points_of(reading, nearest * (histograms.cells > 0), channel)
+            points = self._points_of(sampled, nearest * (histograms.cells > 0), channel)
             yield Measure("histogram", COLOR, "histogram", channel, _mean(nearest, histograms.cells), points)
 
-    def _view_based(self, reading: PixelSamples) -> Iterator[Measure]:
+    def _view_based(self, sampled: PixelSamples) -> Iterator[Measure]:
         for kind, learners in self.model.learners.items():
             if (description := self.description(kind)) is None:
                 continue
@@ -138,33 +138,31 @@ class Examination:
             channel = self.model.learned_channel if kind == COLOR else ""
             for method, errors in zip(("ann", "som"), both, strict=True) if judged.any() else ():
                 value = _mean(errors, description.cells * judged)
-                points = self._points_of(reading, errors * judged, channel)
+                points = self._points_of(sampled, errors * judged, channel)
                 yield Measure(f"{method}_{kind}", kind, method, channel, value, points)
 
-    def _points_of(self, reading: PixelSamples, errors: Floats, channel: str) -> Floats:
+    def _points_of(self, sampled: PixelSamples, errors: Floats, channel: str) -> Floats:
         """Those of the worst segment, by how far they are off."""
         if channel:
-            match = reading.matches[channel]
+            match = sampled.matches[channel]
             samples, steps = match.samples, np.abs(match.seen.astype(np.int16) - match.usual).sum(axis=1)
         else:
-            samples, steps = (
-                np.arange(len(reading.points)),
-                np.abs(reading.points - reading.snapped).sum(axis=1),
-            )
+            samples = np.arange(len(sampled.points))
+            steps = np.abs(sampled.points - sampled.snapped).sum(axis=1)
         ranks = np.lexsort((-steps, -errors[self._labels[samples]]))
         worst = samples[ranks[:MAX_POINTS]]
-        points: Floats = reading.points[worst[self._labels[worst] == self._labels[worst[0]]]]
+        points: Floats = sampled.points[worst[self._labels[worst] == self._labels[worst[0]]]]
         return points
 
 
-def _hausdorff(reading: PixelSamples) -> Iterator[Measure]:
+def _hausdorff(sampled: PixelSamples) -> Iterator[Measure]:
     """Directed, as a view shows only part of the object; of the third-farthest point, as seams flicker."""
-    if np.count_nonzero(reading.is_on | (reading.strays > 0)) >= MIN_JUDGED_POINTS // 3:
-        worst = np.argsort(-reading.strays, kind="stable")[:MAX_POINTS]
-        strays = reading.strays[worst]
-        points = reading.points[worst[: max(np.count_nonzero(strays > strays[0] / 10), 1)]]
-        value, share = float(strays[MIN_STRAYS - 1]), float((reading.strays > 0).mean())
-        yield Measure("hausdorff", SHAPE, "hausdorff", "", value, points, float(strays[0]), share)
+    if np.count_nonzero(sampled.is_on | (sampled.deviations > 0)) >= MIN_JUDGED_POINTS // 3:
+        worst = np.argsort(-sampled.deviations, kind="stable")[:MAX_POINTS]
+        deviations = sampled.deviations[worst]
+        points = sampled.points[worst[: max(np.count_nonzero(deviations > deviations[0] / 10), 1)]]
+        value, share = float(deviations[MIN_OUTLIERS - 1]), float((sampled.deviations > 0).mean())
+        yield Measure("hausdorff", SHAPE, "hausdorff", "", value, points, float(deviations[0]), share)
 
 
 def _mean(errors: Floats, weights: Floats) -> float:
@@ -173,5 +171,4 @@ def _mean(errors: Floats, weights: Floats) -> float:
 
 def _from_the_middle(points: Floats) -> Floats:
     points = points[:MAX_POINTS]
-    ordered: Floats = points[np.argsort(((points - np.median(points, axis=0)) ** 2).sum(axis=1))]
-    return ordered
+    return points[np.argsort(((points - np.median(points, axis=0)) ** 2).sum(axis=1))]

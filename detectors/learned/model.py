@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 
 from ...core.geometry.arrays import Bytes, Floats
 from ...core.profiles.learning_settings import LearningSettings
-from .approved_cloud import ApprovedCloud
 from .object_views import LIT, SURFACE
-from .score_calibration import Calibration
-from .scores import COLOR
+from .scores import COLOR, Calibration
+from .surfels import ApprovedCloud
 from .view_based import Learners
 
 
@@ -27,7 +26,7 @@ class Model:
     """Those it was built with."""
     centres: Floats
     """Of its segments, in model space."""
-    albums: dict[str, ApprovedHistograms] = field(default_factory=dict)
+    histograms: dict[str, ApprovedHistograms] = field(default_factory=dict)
     """By channel."""
     learners: dict[str, Learners] = field(default_factory=dict)
     """By kind; empty without learning."""

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, Ints, dot
-from .approved_cloud import ApprovedCloud
 from .object_views import ObjectView
-from .surfels import GLANCING
+from .surfels import GLANCING, ApprovedCloud
 
 _POINTS_A_PIXEL = 1.0
 MIN_TESTED, _NEIGHBOURS, MIN_AGREEING = 2000, 6, 5
@@ -30,33 +29,33 @@ class ModelFrame:
     """The gone points, and those too thin or too few to count as such."""
 
 
-def model_frame(reference: ApprovedCloud, sight: ObjectView) -> ModelFrame | None:
+def model_frame(reference: ApprovedCloud, view: ObjectView) -> ModelFrame | None:
     """None if the object is out of the picture."""
-    cloud, viewpoint = reference.cloud, sight.shot.viewpoint
-    area = float(np.prod(np.diff(sight.frame_of(cloud.box), axis=0)))
+    cloud, viewpoint = reference.cloud, view.shot.viewpoint
+    area = float(np.prod(np.diff(view.frame_of(cloud.box), axis=0)))
     if area < 16:
         return None
     # A box that the picture's border cuts is larger than it looks.
-    pixel_at_middle = float(sight.pixel_size(np.maximum(sight.to_screen[2, 3:], 1e-6))[0])
+    pixel_at_middle = float(view.pixel_size(np.maximum(view.to_screen[2, 3:], 1e-6))[0])
     wanted = _POINTS_A_PIXEL * max(area, 0.5 / pixel_at_middle**2)
     tested = int(min(max(wanted, MIN_TESTED), len(cloud.points)))
-    screen = sight.project(cloud.points[:tested])
-    near, far = np.array(viewpoint.clip_range) / sight.scale
+    screen = view.project(cloud.points[:tested])
+    near, far = np.array(viewpoint.clip_range) / view.scale
     inside = viewpoint.holds(screen) & (screen[:, 2] > 1.01 * near) & (screen[:, 2] < 0.99 * far)
-    points = np.flatnonzero(inside & (cloud.folds[:tested] != sight.fold))
-    facing = dot(cloud.normals[points], sight.towards_eye(cloud.points[points]))
+    points = np.flatnonzero(inside & (cloud.folds[:tested] != view.fold))
+    facing = dot(cloud.normals[points], view.towards_eye(cloud.points[points]))
     points, facing = points[facing > 0.15], facing[facing > 0.15]
     pixels, depth = np.round(screen[points, 1::-1]).astype(np.intp), screen[points, 2]
-    pixel = sight.pixel_size(depth)
-    behind = np.nan_to_num(sight.shot.depth[*pixels.T] / sight.scale - depth, nan=np.inf)
+    pixel = view.pixel_size(depth)
+    behind = np.nan_to_num(view.shot.depth[*pixels.T] / view.scale - depth, nan=np.inf)
     # The pixel's centre is beside the point, and so deeper or nearer on a slope.
-    tolerance = pixel * (0.2 + 0.75 * np.sqrt(np.maximum(1 - facing**2, 0)) / facing) + sight.rounding
+    tolerance = pixel * (0.2 + 0.75 * np.sqrt(np.maximum(1 - facing**2, 0)) / facing) + view.rounding
     is_shown = np.abs(behind) < tolerance + 0.15 * cloud.reach[points]
-    if sight.mask is not None:
-        is_shown &= sight.mask[*pixels.T]
+    if view.mask is not None:
+        is_shown &= view.mask[*pixels.T]
     # Edges and alpha leaves fall between pixels. Only a surface wider than that can be missed.
     # A curved one also bends away at its outline, by the square of the cosine.
-    is_wide = (cloud.girth[points] * facing**2 > pixel) & (facing > GLANCING) & (not sight.is_cut_away)
+    is_wide = (cloud.girth[points] * facing**2 > pixel) & (facing > GLANCING) & (not view.is_cut_away)
     is_seen_through = behind > 2 * tolerance + 0.5 * cloud.reach[points]
     is_gone = is_wide & is_seen_through
     is_gone[is_gone] = _in_patches(cloud.points[points[is_gone]], cloud.points[points[is_shown]])

@@ -11,11 +11,10 @@ from ...core.errors import SceneProofError
 from ...core.io.npz import Arrays, pack, unpack
 from ...core.io.records import from_plain, to_plain
 from ...core.profiles.learning_settings import LearningSettings
-from .approved_cloud import ApprovedCloud
 from .free_space import FreeSpace
 from .model import ApprovedHistograms, Model
-from .score_calibration import Calibration
-from .surfels import Surfels
+from .scores import Calibration
+from .surfels import ApprovedCloud, Surfels
 from .view_based import Learners
 
 FORMAT = 1
@@ -36,12 +35,12 @@ def encode(model: Model) -> bytes:
         **{f"colors.{channel}": colors for channel, colors in cloud.colors.items()},
     }
     groups: dict[str, Any] = {
-        "album": model.albums,
+        "album": model.histograms,
         "learners": model.learners,
         "calibration": model.calibrations,
     }
     records = {f"{group}.{key}": record for group, own in groups.items() for key, record in own.items()}
-    for prefix, record in {"witnesses": reference.witnesses, **records}.items():
+    for prefix, record in {"witnesses": reference.free_space, **records}.items():
         arrays |= {
             f"{prefix}.{field.name}": getattr(record, field.name) for field in dataclasses.fields(record)
         }

@@ -116,20 +116,22 @@ def mask_of(shot: Shot, name: str) -> Bools | None:
     return mask
 
 
-def sights_of_sweep(sweep: Sweep, to_model: Floats, first_fold: int, is_cut_away: bool) -> list[ObjectView]:
+def views_of_sweep(sweep: Sweep, to_model: Floats, first_fold: int, is_cut_away: bool) -> list[ObjectView]:
     import cv2
 
-    cameras, sights = sweep.cameras, []
-    size, to_studio = cameras.resolution, cameras.to_sweep @ inverse(to_model)
+    cameras, views = sweep.cameras, []
+    size, to_sweep = cameras.resolution, cameras.to_sweep @ inverse(to_model)
     distance = 2 * max(cameras.half_width, float(np.abs(sweep.depth[sweep.covered]).max(initial=0)))
     lens = orthographic(2 * cameras.half_width, 1, distance / 100, 2 * distance)
     unsteady = sweep.covered & ((sweep.opacity < _OPAQUE) | (sweep.grain > _CALM))
-    for view, middle in enumerate(cameras.poses):
+    for index, middle in enumerate(cameras.poses):
         pose = middle.copy()
         pose[:3, 3] += distance * middle[:3, 2]
-        shot = Shot(Viewpoint(pose, lens, size, size), sweep.depth[view] + distance, color=sweep.color[view])
+        shot = Shot(
+            Viewpoint(pose, lens, size, size), sweep.depth[index] + distance, color=sweep.color[index]
+        )
         # Chance lets some pixels of a see-through surface look solid, but not with all their neighbours.
-        steady = cv2.dilate(unsteady[view].view(np.uint8), np.ones((3, 3), np.uint8)) == 0
-        fold = first_fold + view % 14
-        sights.append(ObjectView(shot, to_studio, sweep.covered[view], fold, steady, is_cut_away))
-    return sights
+        steady = cv2.dilate(unsteady[index].view(np.uint8), np.ones((3, 3), np.uint8)) == 0
+        fold = first_fold + index % 14
+        views.append(ObjectView(shot, to_sweep, sweep.covered[index], fold, steady, is_cut_away))
+    return views

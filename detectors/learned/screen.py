@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.geometry.arrays import Bytes, Floats, Ints, dot
-from .approved_cloud import ApprovedCloud
 from .color_matching import without_sheen
 from .model_frame import ModelFrame
 from .object_views import ObjectView
-from .surfels import KNOWN
+from .surfels import KNOWN, ApprovedCloud
 
 _TOP_LEVEL, _PLAIN_LEVEL, _LOWEST_LEVEL = 7, 5, 2
 """A node of level n is 2 ** n pixels wide."""
@@ -48,7 +47,11 @@ def color_ranges(picture: Bytes) -> dict[int, Bytes]:
 
 
 def nodes_of(
-    reference: ApprovedCloud, sight: ObjectView, frame: ModelFrame, channel: str, ranges: dict[int, Bytes]
+    reference: ApprovedCloud,
+    view: ObjectView,
+    frame: ModelFrame,
+    channel: str,
+    ranges: dict[int, Bytes],
 ) -> Nodes | None:
     """The thesis compares a node's whole area, so that background at an edge or between leaves looks wrong.
 
@@ -67,7 +70,7 @@ def nodes_of(
     def means(values: Floats) -> Floats:
         return np.column_stack([np.bincount(labels, column) / sizes for column in values.T])
 
-    mean, seen = means(approved.astype(np.float64)), sight.pictures[channel][*pixels.T]
+    mean, seen = means(approved.astype(np.float64)), view.pictures[channel][*pixels.T]
     centred = approved - mean[labels]
     covariance = means((centred[:, :, None] * centred[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
     covariance += _COLOR_STEP**2 * np.eye(3)

@@ -18,11 +18,10 @@ from ...core.geometry.arrays import (
 )
 from ...core.geometry.surface import Surface
 from ...core.views.shots import Shot
-from .approved_cloud import ApprovedCloud
-from .free_space import witnesses_of
-from .object_views import ObjectView, mask_of, sights_of_sweep
+from .free_space import free_space_of
+from .object_views import ObjectView, mask_of, views_of_sweep
 from .observation import Observation
-from .surfels import surfels_of
+from .surfels import ApprovedCloud, surfels_of
 
 Seen = Sequence[tuple[Shot, str, Floats]]
 """Shots with an ID pass, each with the object's name in it and its matrix then, in the order of capture."""
@@ -39,65 +38,64 @@ class TrainingData:
     observations: tuple[Observation, ...]
 
 
-def groundwork_of_look(
-    look: Appearance, eye_lit: Sequence[tuple[Shot, Bools | None]], seed: int
+def training_data_of_appearance(
+    appearance: Appearance, eye_lit: Sequence[tuple[Shot, Bools | None]], seed: int
 ) -> TrainingData | None:
-    """`eye_lit` has shots of it alone in the studio, each with its opaque pixels. None if nothing shows."""
-    studio, closeups = look.sweep.cameras.to_sweep, look.closeups
-    to_model = _to_model(studio, look.surface.vertices)
-    to_studio = studio @ inverse(to_model)
-    sights = [ObjectView(shot, to_studio, shot.covered, steady=is_opaque) for shot, is_opaque in eye_lit]
-    sights = _in_folds(sights) + sights_of_sweep(look.sweep, to_model, FOLDS, False)
+    """`eye_lit` has shots of it alone, each with its opaque pixels. None if nothing shows."""
+    studio, closeups = appearance.sweep.cameras.to_sweep, appearance.closeups
+    to_model = _to_model(studio, appearance.surface.vertices)
+    to_sweep = studio @ inverse(to_model)
+    views = [ObjectView(shot, to_sweep, shot.covered, steady=is_opaque) for shot, is_opaque in eye_lit]
+    views = _in_folds(views) + views_of_sweep(appearance.sweep, to_model, FOLDS, False)
     for closeup in closeups:
-        sights += sights_of_sweep(closeup, to_model, FOLDS + len(sights) % 200, True)
-    most = min(
+        views += views_of_sweep(closeup, to_model, FOLDS + len(views) % 200, True)
+    max_count = min(
         MAX_POINTS + _POINTS_A_CLOSEUP * sum(len(sweep.depth) for sweep in closeups), MAX_WITH_CLOSEUPS
     )
-    return _groundwork(sights, to_model, most, seed, look.surface)
+    return _training_data(views, to_model, max_count, seed, appearance.surface)
 
 
-def groundwork_of_shots(seen: Seen, seed: int) -> TrainingData | None:
+def training_data_of_shots(seen: Seen, seed: int) -> TrainingData | None:
     """None if too little of it shows."""
-    sights = _in_folds([ObjectView(shot, matrix, mask_of(shot, name)) for shot, name, matrix in seen])
-    if not sights:
+    views = _in_folds([ObjectView(shot, matrix, mask_of(shot, name)) for shot, name, matrix in seen])
+    if not views:
         return None
     samples = []
-    for sight in sights:
-        assert sight.mask is not None
-        pixels = np.flatnonzero(sight.mask)
-        samples.append(sight.points(*np.divmod(pixels[spread_over(len(pixels), 200)], sight.mask.shape[1])))
-    to_model = _to_model(sights[0].to_world, np.concatenate(samples))
-    sights = [replace(sight, to_world=sight.to_world @ inverse(to_model)) for sight in sights]
-    return _groundwork(sights, to_model, MAX_POINTS, seed, None)
+    for view in views:
+        assert view.mask is not None
+        pixels = np.flatnonzero(view.mask)
+        samples.append(view.points(*np.divmod(pixels[spread_over(len(pixels), 200)], view.mask.shape[1])))
+    to_model = _to_model(views[0].to_world, np.concatenate(samples))
+    views = [replace(view, to_world=view.to_world @ inverse(to_model)) for view in views]
+    return _training_data(views, to_model, MAX_POINTS, seed, None)
 
 
 def _to_model(to_proportions: Floats, points: Floats) -> Floats:
-    staged = transform(to_proportions, points)
-    shrink = np.diag([*[1 / max(diagonal(staged), 1e-12)] * 3, 1])
-    matrix: Floats = shrink @ translation(-bounds(staged).mean(axis=0)) @ to_proportions
+    placed = transform(to_proportions, points)
+    shrink = np.diag([*[1 / max(diagonal(placed), 1e-12)] * 3, 1])
+    matrix: Floats = shrink @ translation(-bounds(placed).mean(axis=0)) @ to_proportions
     return matrix
 
 
-def _in_folds(sights: list[ObjectView]) -> list[ObjectView]:
-    sights = [sight for sight in sights if _shows(sight)]
-    sights = [sights[index] for index in spread_over(len(sights), MAX_SHOTS)]
+def _in_folds(views: list[ObjectView]) -> list[ObjectView]:
+    views = [view for view in views if _shows(view)]
+    views = [views[index] for index in spread_over(len(views), MAX_SHOTS)]
     # Frames that follow one another are nearly the same, so they are left out together.
     return [
-        replace(sight, fold=index * min(FOLDS, len(sights)) // len(sights))
-        for index, sight in enumerate(sights)
+        replace(view, fold=index * min(FOLDS, len(views)) // len(views)) for index, view in enumerate(views)
     ]
 
 
-def _shows(sight: ObjectView) -> bool:
-    return sight.mask is not None and np.count_nonzero(sight.mask) >= MIN_PIXELS
+def _shows(view: ObjectView) -> bool:
+    return view.mask is not None and np.count_nonzero(view.mask) >= MIN_PIXELS
 
 
-def _groundwork(
-    sights: list[ObjectView], to_model: Floats, most: int, seed: int, surface: Surface | None
+def _training_data(
+    views: list[ObjectView], to_model: Floats, max_count: int, seed: int, surface: Surface | None
 ) -> TrainingData | None:
-    sights = [sight for sight in sights if _shows(sight)]
-    if all(sight.is_cut_away for sight in sights):
+    views = [view for view in views if _shows(view)]
+    if all(view.is_cut_away for view in views):
         return None
-    cloud = surfels_of(sights, most, seed, is_eye_lit=surface is not None)
-    reference = ApprovedCloud(to_model, cloud, witnesses_of(sights, cloud.box), surface is not None, surface)
-    return TrainingData(reference, tuple(Observation(reference, sight) for sight in sights))
+    cloud = surfels_of(views, max_count, seed, is_eye_lit=surface is not None)
+    reference = ApprovedCloud(to_model, cloud, free_space_of(views, cloud.box), surface is not None, surface)
+    return TrainingData(reference, tuple(Observation(reference, view) for view in views))

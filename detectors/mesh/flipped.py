@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.findings import Echo, Finding, Repair, Same, Severity
-from ...core.geometry.arrays import Floats, Ints, diagonal
+from ...core.geometry.arrays import Floats, Ints, diagonal, lengths
 from ...core.geometry.topology import Topology, grouped, topology_of
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_normals, world_of
@@ -19,12 +19,13 @@ from ..baseline.shape import find_shape_changes
 from ..baseline.shape_edits import FLIPPED
 from ..registry import check, id_of
 from .interiors import is_interior
-from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area
+from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area_vectors
 from .winding import Suspect, suspects_in
 
 _SAMPLES = 24
 MAX_TRIMMINGS = 200
 MIN_EXPOSURE = 0.05
+_Suspects = list[tuple[UniqueMesh, Suspect]]
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,8 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
 
 def _suspects(scene: Scene, unique: UniqueMesh, settings: FlipSettings) -> Iterator[Suspect]:
     mesh = unique.part.mesh
-    if not (
-        shells := scene.search_cache.search(unique.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
-    ):
+    shells = scene.search_cache.search(unique.key, ("winding",), lambda: suspects_in(topology_of(mesh)))
+    if not shells:
         return
     topology = topology_of(mesh)
     cut_outs = [material for material in unique.part.used_materials if material.has_alpha]
@@ -98,7 +98,7 @@ def _is_sliver(topology: Topology, shell: Suspect) -> bool:
     return bool(area <= 0.1 * np.median(topology.areas[shell.rest]))
 
 
-def _trimmings(unique: UniqueMesh, shells: list[Suspect]) -> list[tuple[UniqueMesh, Suspect]]:
+def _trimmings(unique: UniqueMesh, shells: list[Suspect]) -> _Suspects:
     """The sheets, such as eyes and labels, that may have turned with a mesh that is mostly inside out."""
     topology = topology_of(unique.part.mesh)
     turned = sum(topology.areas[shell.odd].sum() for shell in shells if not len(shell.rest))
@@ -111,9 +111,7 @@ def _trimmings(unique: UniqueMesh, shells: list[Suspect]) -> list[tuple[UniqueMe
     return [(unique, Suspect(faces[sheet], faces[:0], 1.0, False, True)) for sheet in sheets]
 
 
-def _facing_in(
-    world: SceneBVH, suspects: list[tuple[UniqueMesh, Suspect]]
-) -> list[tuple[UniqueMesh, Suspect]]:
+def _facing_in(world: SceneBVH, suspects: _Suspects) -> _Suspects:
     """Those whose backs lie much more open than their fronts."""
     if not suspects:
         return []
@@ -125,10 +123,8 @@ def _facing_in(
     return [pair for pair, faces_in in zip(suspects, backs > 3 * fronts, strict=True) if faces_in]
 
 
-def _samples(
-    world: SceneBVH, suspects: list[tuple[UniqueMesh, Suspect]]
-) -> tuple[Floats, Floats, Floats, Ints]:
-    """Points on each suspect's odd faces, with their normals, negligible gaps and subjects."""
+def _samples(world: SceneBVH, suspects: _Suspects) -> tuple[Floats, Floats, Floats, Ints]:
+    """Points on each suspect's odd faces, with their normals, negligible gaps and objects."""
     points, normals = [], []
     for unique, shell in suspects:
         on_faces, vectors = points_on_faces(unique, shell.odd, _SAMPLES)
@@ -155,8 +151,9 @@ def _finding(scene: Scene, unique: UniqueMesh, shells: list[Suspect], faces: Int
         cause = "faces were filled, extruded or mirrored against the direction of their neighbours"
     # Of a sheet that is split about evenly, either part may be the right one.
     is_certain = all(shell.is_solid or not 1 / 3 < shell.odd_share < 1 for shell in shells)
-    is_certain &= not any(shell.is_pieced for shell in shells)
-    area = world_area(unique, faces) * scene.units.metres_per_unit**2
+    is_certain &= not any(shell.is_panelled for shell in shells)
+    vectors = world_area_vectors(unique.matrix, topology_of(unique.part.mesh).area_vectors[faces])
+    area = float(lengths(vectors).sum()) * scene.units.metres_per_unit**2
     return marked.finding(
         message,
         cause,

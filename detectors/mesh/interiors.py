@@ -58,7 +58,7 @@ def _holds(world: SceneBVH, unique: UniqueMesh, box: Floats, points: Floats) -> 
 
 
 def _has_floor(unique: UniqueMesh, faces: Ints, box: Floats) -> bool:
-    vectors = world_area_vectors(unique, faces)
+    vectors = world_area_vectors(unique.matrix, topology_of(unique.part.mesh).area_vectors[faces])
     is_level = vectors[:, 2] > 3 * np.hypot(vectors[:, 0], vectors[:, 1])
     return bool(vectors[is_level, 2].sum() > 0.25 * np.ptp(box, axis=0)[:2].prod())
 

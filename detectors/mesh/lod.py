@@ -17,6 +17,7 @@ from ...core.settings import setting
 from ...core.views.line_of_sight import points_on
 from ...core.views.reachability import escapes
 from ...core.wording import number
+from ..data.locations import in_scope
 from ..registry import check
 
 _SAMPLES = 3000
@@ -55,12 +56,12 @@ def measure_levels(scene: Scene, settings: LevelSettings) -> Iterator[Finding]:
             families[level.family][level.number] = obj
     for levels in families.values():
         (first, full), *coarser = sorted(levels.items())
-        if scene.scope is None or scene.scope & {obj.name for obj in levels.values()}:
+        if in_scope(scene, *(obj.name for obj in levels.values())):
             for index, obj in coarser:
-                yield from _judge(scene, full, obj, index - first, settings)
+                yield from _level_findings(scene, full, obj, index - first, settings)
 
 
-def _judge(
+def _level_findings(
     scene: Scene, full: RenderedObject, level: RenderedObject, steps: int, settings: LevelSettings
 ) -> Iterator[Finding]:
     model, surface = (surface_of(obj).transformed(obj.matrix) for obj in (full, level))
@@ -79,6 +80,8 @@ def _judge(
     pixels, safe = deviation * focal_pixels / distance, deviation * focal_pixels / settings.max_pixels
     limit = settings.max_pixels * (1 if stated else settings.assumed_leeway)
     shown = distances > 0.1 * deviation
+    marked, heat = points[shown].astype(np.float32), (distances[shown] / deviation).astype(np.float32)
+    picture = Illustration(points=marked, heat=heat, heat_label=units.length(deviation))
     yield Finding(
         level.name,
         f"It is {number(round(pixels, 1))} px off {full.name} at {'its' if stated else 'an assumed'} switch "
@@ -97,13 +100,7 @@ def _judge(
         },
         is_remark=pixels <= limit,
         amount=pixels,
-        illustration=Illustration(
-            points=points[shown].astype(np.float32),
-            heat=(distances[shown] / deviation).astype(np.float32),
-            heat_label=units.length(deviation),
-        )
-        if shown.any()
-        else None,
+        illustration=picture if shown.any() else None,
     )
 
 

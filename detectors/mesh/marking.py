@@ -1,10 +1,11 @@
 """Turns the faulty elements of a mesh into a finding that points at them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ...core.findings import Elements, Finding, Illustration, as_vector
+from ...core.findings import Elements, Finding, as_vector
 from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, lengths, spread_over
 from ...core.geometry.bvh import area_vectors
 from ...core.geometry.topology import topology_of
@@ -13,7 +14,7 @@ from ...core.scene.rendered_scene import SHAPE_KEY, Mesh, Part, RenderedObject, 
 from ...core.scene.unique_meshes import UniqueMesh
 from ...core.views.line_of_sight import points_on
 from ...core.wording import side_of
-from ..pictures import middle_of
+from ..pictures import marks, middle_of
 
 MAX_POINTS = 2000
 
@@ -65,7 +66,7 @@ class Marked:
             measures=measures,
             topic=part.source if is_borrowed else "",
             amount=len(self.elements.indices) if amount is None else amount,
-            illustration=Illustration(points=self.points.astype(np.float32), heat=np.ones(len(self.points))),
+            illustration=marks(self.points),
             elements=self.elements,
             **fields,
         )
@@ -113,21 +114,16 @@ def points_on_faces(unique: UniqueMesh, faces: Ints, count: int) -> tuple[Floats
     return unique.to_world(points), vectors[triangles]
 
 
-def world_area(unique: UniqueMesh, faces: Ints) -> float:
-    return float(lengths(world_area_vectors(unique, faces)).sum())
-
-
-def world_area_vectors(unique: UniqueMesh, faces: Ints) -> Floats:
-    x, y, z = unique.matrix[:3, :3].T
+def world_area_vectors(matrix: Floats, vectors: Floats) -> Floats:
+    x, y, z = matrix[:3, :3].T
     cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
-    sign = -1 if x @ cofactors[0] < 0 else 1
-    vectors: Floats = topology_of(unique.part.mesh).area_vectors[faces] @ cofactors * sign
-    return vectors
+    return np.asarray(vectors @ cofactors * (-1 if x @ cofactors[0] < 0 else 1))
 
 
-def slot_mask(part: Part, materials: list[Material]) -> Bools:
+def slot_mask(part: Part, materials: Sequence[Material | None]) -> Bools:
     """For each face, whether it wears one of these materials."""
-    slots = np.array([material in materials for material in part.materials] or [False])
+    # Blender draws a face whose slot does not exist with the last one.
+    slots = np.array([material in materials for material in part.materials] or [None in materials])
     return slots.take(part.mesh.face_materials, mode="clip")
 
 

@@ -30,7 +30,7 @@ from .marking import Marked
 
 _SAMPLES = 10_000
 _LAYER_MM = 0.2
-_LARGEST_PRINT_M = 5.0
+MAX_PRINT_M = 5.0
 _UNIT = "Millimetres in one Blender unit; 0 follows the scene, or takes 1 for a model over 5 m long"
 
 
@@ -148,7 +148,7 @@ def _patches(unique: UniqueMesh, faces: Ints) -> tuple[Ints, Floats]:
 def _millimetres_per_unit(scene: Scene) -> float:
     world = world_of(scene)
     longest_m = scene.units.metres((world.item_highs - world.item_lows).max())
-    is_unitless = scene.units.metres_per_unit == 1 and longest_m > _LARGEST_PRINT_M
+    is_unitless = scene.units.metres_per_unit == 1 and longest_m > MAX_PRINT_M
     return 1.0 if is_unitless else 1000 * scene.units.metres_per_unit
 
 
@@ -161,8 +161,7 @@ def _world_triangles(unique: UniqueMesh) -> tuple[Floats, Ints]:
 
 def _is_buried(tree: TriangleTree, vectors: Floats, points: Floats, ways: Floats, start: float) -> Bools:
     met = tree.cast(points, ways, start)[1]
-    is_buried: Bools = (met >= 0) & (dot(vectors[met], ways) > 0)
-    return is_buried
+    return (met >= 0) & (dot(vectors[met], ways) > 0)
 
 
 def _hangs_free(corners: Floats, points: Floats, layer: float, bridge: float) -> Bools:

@@ -157,15 +157,15 @@ class _Surroundings:
         feet = np.setdiff1d(np.append(self._ends[at_tip], self._starts[np.isin(self._ends, tip)]), tip)
         if len(skirt) < 2 or len(feet) < 2:
             return None
+        # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
+        if len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet]):
+            return None
         point, foot = (topology.positions[some].mean(axis=0, dtype=np.float64) for some in (tip, feet))
         way, width = point - foot, lengths(topology.positions[feet] - foot).mean()
         normals = normalized(topology.area_vectors[skirt])
         normal, is_on_rim = normals.mean(axis=0), bool((self._is_rim & at_tip).any())
         # The outline of a closed fan decides its sum, wherever its tip is.
         agreement = 1.0 if is_on_rim else normalized(topology.area_vectors[fan].sum(axis=0)) @ normal
-        # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
-        if len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet]):
-            return None
         needed = min_reach * _reach_factor(normals, way, agreement, is_on_rim)
         body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
         # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.

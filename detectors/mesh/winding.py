@@ -24,7 +24,7 @@ class Suspect:
     """Of the shell's area."""
     is_solid: bool
     has_openings: bool
-    is_pieced: bool = False
+    is_panelled: bool = False
     """Whether it is really several sheets, such as the panels of a car, that only together make a solid."""
 
 
@@ -32,16 +32,12 @@ def suspects_in(topology: Topology) -> list[Suspect]:
     suspects = list(_shells(topology))
     if (topology.twins >= 0).all():
         return suspects
-    is_sheet = (
-        np.bincount(
-            topology.shells[topology.corner_faces[topology.twins < 0]], minlength=len(topology.shell_areas)
-        )
-        > 0
-    )
+    rims = topology.shells[topology.corner_faces[topology.twins < 0]]
+    is_sheet = np.bincount(rims, minlength=len(topology.shell_areas)) > 0
     is_sheet[topology.shells[[shell.odd[0] for shell in suspects]]] = False
     faces = np.flatnonzero(is_sheet[topology.shells])
     if topology.areas[faces].sum() > topology.areas.sum() / 2 and _wrap_inwards(topology, faces):
-        suspects.append(Suspect(faces, faces[:0], 1.0, is_solid=True, has_openings=True, is_pieced=True))
+        suspects.append(Suspect(faces, faces[:0], 1.0, is_solid=True, has_openings=True, is_panelled=True))
     return suspects
 
 
@@ -91,8 +87,7 @@ def _turned(topology: Topology) -> Bools:
     here, there = (2 * patches[topology.corner_faces[c]] for c in (corners, topology.twins[corners]))
     # Each patch has a node for either side, and a disagreement joins one's front to the other's back.
     sides = components(2 * (int(patches.max()) + 1), here, there + 1)
-    is_turned: Bools = (sides[::2] > sides[1::2])[patches]
-    return is_turned
+    return (sides[::2] > sides[1::2])[patches]
 
 
 def _openings(topology: Topology, is_wanted: Bools, signs: Floats) -> Floats:

@@ -17,7 +17,7 @@ from ...core.motion.thresholds import NOTICED
 from ...core.wording import count, listed, number
 from ..registry import check
 from .motion_analysis import CollisionSettings, MotionAnalysis
-from .motion_pictures import SHOWN_SECONDS, as_seen, at_most, illustrated, who_notices
+from .motion_pictures import SHOWN_SECONDS, as_seen, illustrated, who_notices, worst_of
 
 _WORTH_TELLING = 0.75
 _FIXES = {
@@ -31,7 +31,7 @@ _SIMULATED_FIX = "Choose a closer collision shape with Compare Proxies, and chec
 
 
 @check("motion.collision", severity=Severity.WARNING)
-def find_implausible_collisions(study: MotionAnalysis, settings: CollisionSettings) -> Iterator[Finding]:
+def find_implausible_collisions(analysis: MotionAnalysis, settings: CollisionSettings) -> Iterator[Finding]:
     """Most viewers would notice that a collision is wrong: in angle, speed, spin, a gap or a delay.
 
     Each response is held against what physics gives from the state before it, after O'Sullivan et al. (2003).
@@ -39,28 +39,28 @@ def find_implausible_collisions(study: MotionAnalysis, settings: CollisionSettin
     the distortion that half of all viewers notice; Calibrate measures a studio's own.
     """
     repeats: dict[object, list[Collision]] = defaultdict(list)
-    for collision in study.collisions:
+    for collision in analysis.collisions:
         if collision.plausibility.overall < NOTICED:
             # One collision shape spoils every bounce of a simulation in the same way.
             pair = frozenset(party.body for party in collision.impact.parties if party.body.moves)
             repeats[pair if _is_simulated(collision) else collision].append(collision)
-    yield from at_most([_finding(study, group) for group in repeats.values()])
+    yield from worst_of([_finding(analysis, group) for group in repeats.values()])
 
 
 def _is_simulated(collision: Collision) -> bool:
     return bool(collision.struck.body.simulated[int(collision.impact.time)])
 
 
-def _finding(study: MotionAnalysis, group: list[Collision]) -> Finding:
+def _finding(analysis: MotionAnalysis, group: list[Collision]) -> Finding:
     collision = next((each for each in group if each.is_seen), group[0])
     impact, plausibility = collision.impact, collision.plausibility
     struck, striker = collision.struck.body, collision.striker.body
     ranked = sorted(FACTORS, key=lambda factor: getattr(plausibility, factor))
     told = [ranked[0], *(factor for factor in ranked[1:] if getattr(plausibility, factor) < _WORTH_TELLING)]
     meeting = f"'{striker.name}' hits it" if striker in collision.expected else f"it hits '{striker.name}'"
-    faults = listed([_fault(study, collision, factor) for factor in told], limit=5)
+    faults = listed([_fault(analysis, collision, factor) for factor in told], limit=5)
     again = f" It happens {count(len(group) - 1, 'more time')}." if len(group) > 1 else ""
-    frame = study.motion.frame_of(impact.time)
+    frame = analysis.motion.frame_of(impact.time)
     parties = [party for party in (collision.struck, collision.striker) if party.body.moves]
     chances = {f"probability_{factor}": getattr(plausibility, factor) for factor in FACTORS}
     chances["probability"] = plausibility.overall
@@ -76,32 +76,37 @@ def _finding(study: MotionAnalysis, group: list[Collision]) -> Finding:
         topic=f"{striker.name} at frame {frame}",
         amount=-math.log2(max(plausibility.overall, 1e-300)),
     )
-    taken = [_taken(study, party, impact.time) for party in parties]
-    expected = [_expected(study, collision, party) for party in parties if party.body in collision.expected]
-    shown = illustrated(study, (struck, striker), impact.time, taken, expected)
-    return as_seen(study, replace(finding, illustration=shown), collision.is_seen)
+    taken = [_taken(analysis, party, impact.time) for party in parties]
+    expected = [
+        _expected(analysis, collision, party) for party in parties if party.body in collision.expected
+    ]
+    shown = illustrated(analysis, (struck, striker), impact.time, taken, expected)
+    return as_seen(analysis, replace(finding, illustration=shown), collision.is_seen)
 
 
-def _fault(study: MotionAnalysis, collision: Collision, factor: str) -> str:
+def _fault(analysis: MotionAnalysis, collision: Collision, factor: str) -> str:
     measures = collision.measures
     if factor == "gap":
-        gap = study.motion.units.length(measures["gap_diameters"] * collision.impact.diameter)
+        gap = analysis.motion.units.length(measures["gap_diameters"] * collision.impact.diameter)
         return f"they stay {gap} apart"
     if factor == "delay":
         return f"the response comes {number(measures['delay_seconds'])} s late"
-    if factor == "speed" and study.settings.of_height(collision.height_ratio) <= collision.plausibility.speed:
+    if (
+        factor == "speed"
+        and analysis.settings.of_height(collision.height_ratio) <= collision.plausibility.speed
+    ):
         return f"it bounces {collision.height_ratio:.2g} times as high as it fell"
     body = collision.culprits[FACTORS.index(factor)]
     who = "it" if body is collision.struck.body else f"'{body.name}'"
-    sighting, expected = collision.observed[body], collision.expected[body]
+    observed, expected = collision.observed[body], collision.expected[body]
     if factor == "angle":
-        degrees = float(sighting.angle_degrees(expected.velocity))
+        degrees = float(observed.angle_degrees(expected.velocity))
         return f"{who} leaves {abs(degrees):.0f}° too {'wide' if degrees > 0 else 'narrow'}"
     ratio = (
-        sighting.speed_ratio(expected.velocity) if factor == "speed" else sighting.spin_ratio(expected.spin)
+        observed.speed_ratio(expected.velocity) if factor == "speed" else observed.spin_ratio(expected.spin)
     )
     verb = "moves off" if factor == "speed" else "spins"
-    if factor == "spin" and 0.02 <= ratio <= 20 and sighting.outcome.spin @ expected.spin < 0:
+    if factor == "spin" and 0.02 <= ratio <= 20 and observed.outcome.spin @ expected.spin < 0:
         return f"{who} spins the wrong way"
     if ratio < 0.02:
         return f"{who} {'stays put' if factor == 'speed' else 'does not spin'}"
@@ -125,28 +130,28 @@ def _basis(collision: Collision) -> str:
     )
 
 
-def _horizon(study: MotionAnalysis, party: Party) -> float:
+def _horizon(analysis: MotionAnalysis, party: Party) -> float:
     """Until its next jolt, beyond which this collision says nothing."""
-    later = (jolt.time for jolt in study.paths[party.body].jolts if jolt.first > party.leaves)
-    last = min(party.leaves + SHOWN_SECONDS * study.motion.fps, study.motion.frame_count - 1)
+    later = (jolt.time for jolt in analysis.paths[party.body].jolts if jolt.first > party.leaves)
+    last = min(party.leaves + SHOWN_SECONDS * analysis.motion.fps, analysis.motion.frame_count - 1)
     return min(next(later, last), last)
 
 
-def _taken(study: MotionAnalysis, party: Party, time: float) -> Floats:
+def _taken(analysis: MotionAnalysis, party: Party, time: float) -> Floats:
     places, frame = party.body.places, int(time)
-    start, end = max(int(time - SHOWN_SECONDS * study.motion.fps), 0), int(_horizon(study, party))
+    start, end = max(int(time - SHOWN_SECONDS * analysis.motion.fps), 0), int(_horizon(analysis, party))
     return np.concatenate(
         [places[start : frame + 1], [party.before.pose(time).place], places[frame + 1 : end + 1]]
     )
 
 
-def _expected(study: MotionAnalysis, collision: Collision, party: Party) -> Floats:
+def _expected(analysis: MotionAnalysis, collision: Collision, party: Party) -> Floats:
     impact = collision.impact
     start = party.before.pose(impact.time).place
     if party is impact.parties[0]:
         start = start + impact.contact.normal * max(impact.contact.gap, 0)
-    times = np.linspace(0, max(_horizon(study, party) - party.leaves, 2), 16)[:, None]
+    times = np.linspace(0, max(_horizon(analysis, party) - party.leaves, 2), 16)[:, None]
     # Of the pulls on it afterwards, only gravity is sure to act on the other path too.
-    pull = study.motion.down * max(float(party.after.pull @ study.motion.down), 0)
+    pull = analysis.motion.down * max(float(party.after.pull @ analysis.motion.down), 0)
     path: Floats = start + collision.expected[party.body].velocity * times + pull * times**2 / 2
     return path

@@ -10,7 +10,7 @@ from ...core.settings import setting
 from ...core.wording import count, listed, percent
 from ..registry import check
 from .motion_analysis import MotionAnalysis
-from .motion_pictures import as_seen, at_most, illustrated, path_around
+from .motion_pictures import as_seen, illustrated, path_around, worst_of
 
 
 @dataclass(frozen=True)
@@ -22,20 +22,20 @@ class PenetrationSettings:
 
 
 @check("motion.tunnelling", severity=Severity.WARNING)
-def find_tunnelling(study: MotionAnalysis) -> Iterator[Finding]:
+def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
     """A body passes right through another, whether between two frames or slowly.
 
     Things that start inside or against each other, such as a drawer, are left alone.
     """
     passages: dict[Body, list[tuple[int, Finding]]] = {}
-    for each in study.intrusions:
+    for each in analysis.intrusions:
         if each.through is None or each.point is None:
             continue
         body, frame = each.body, each.through
         step = float(lengths(body.steps[frame] - each.other.steps[frame]))
         cause, fix = "Its keys lead through it.", "Key a bounce at the contact, or lead the path around."
         if body.simulated[frame]:
-            cause = f"It moves {study.motion.units.length(step)} in that frame, and the contact is missed."
+            cause = f"It moves {analysis.motion.units.length(step)} in that frame, and the contact is missed."
             fix = (
                 "Raise Substeps Per Frame, thicken the obstacle, or give both the same collision collection."
             )
@@ -48,16 +48,16 @@ def find_tunnelling(study: MotionAnalysis) -> Iterator[Finding]:
             fix,
             related=(each.other.name,),
             location=as_vector(each.point),
-            frame=study.motion.frame_of(frame + 1),
-            measures={"step_m": study.motion.units.metres(step)},
+            frame=analysis.motion.frame_of(frame + 1),
+            measures={"step_m": analysis.motion.units.metres(step)},
             topic=each.other.name,
             illustration=illustrated(
-                study, (body, each.other), frame + 1, [path_around(study, body, frame, frame)]
+                analysis, (body, each.other), frame + 1, [path_around(analysis, body, frame, frame)]
             ),
         )
-        is_seen = study.motion.sees(each.point, body.reach, frame)
-        passages.setdefault(body, []).append((frame, as_seen(study, finding, is_seen)))
-    yield from at_most([_first_of(found) for found in passages.values()])
+        is_seen = analysis.motion.sees(each.point, body.reach, frame)
+        passages.setdefault(body, []).append((frame, as_seen(analysis, finding, is_seen)))
+    yield from worst_of([_first_of(found) for found in passages.values()])
 
 
 def _first_of(passages: list[tuple[int, Finding]]) -> Finding:
@@ -71,26 +71,26 @@ def _first_of(passages: list[tuple[int, Finding]]) -> Finding:
 
 
 @check("motion.penetration", severity=Severity.WARNING)
-def find_penetration(study: MotionAnalysis, settings: PenetrationSettings) -> Iterator[Finding]:
+def find_penetration(analysis: MotionAnalysis, settings: PenetrationSettings) -> Iterator[Finding]:
     """A moving body sinks deep into another.
 
     Squash and stretch is not that, and nor are parts that are built into each other from the start.
     """
     findings = []
-    tunnelling = {each.body for each in study.intrusions if each.through is not None}
-    for each in study.intrusions:
+    tunnelling = {each.body for each in analysis.intrusions if each.through is not None}
+    for each in analysis.intrusions:
         body, (first, last) = each.body, each.longest_run(settings.max_depth)
         if body in tunnelling or last < first:
             continue
         worst = first + int(each.depths[first : last + 1].argmax())
         share, is_simulated = float(each.depths[worst]), body.simulated[worst] or each.other.simulated[worst]
         is_glaring = share > 1.95 * settings.max_depth and not is_simulated
-        if last - first + 1 < settings.min_seconds * study.motion.fps and not is_glaring:
+        if last - first + 1 < settings.min_seconds * analysis.motion.fps and not is_glaring:
             continue
         depth = share * 2 * float(body.solid.probes[1][0])
         finding = Finding(
             body.name,
-            f"It sinks at least {study.motion.units.length(depth)} into '{each.other.name}', "
+            f"It sinks at least {analysis.motion.units.length(depth)} into '{each.other.name}', "
             f"{percent(min(share, 1))} of its thickness, for {count(last - first + 1, 'frame')}.",
             cause="The simulation does not hold their surfaces apart."
             if is_simulated
@@ -100,17 +100,19 @@ def find_penetration(study: MotionAnalysis, settings: PenetrationSettings) -> It
             else "Move the contact keys back to the surface, and check their handles for overshoot.",
             related=(each.other.name,),
             location=as_vector(body.places[worst]),
-            frame=study.motion.frame_of(worst),
+            frame=analysis.motion.frame_of(worst),
             measures={
-                "depth_m": study.motion.units.metres(depth),
-                "first_frame": study.motion.frame_of(first),
-                "last_frame": study.motion.frame_of(last),
+                "depth_m": analysis.motion.units.metres(depth),
+                "first_frame": analysis.motion.frame_of(first),
+                "last_frame": analysis.motion.frame_of(last),
             },
             topic=each.other.name,
             amount=share,
             illustration=illustrated(
-                study, (body, each.other), worst, [path_around(study, body, worst, worst)]
+                analysis, (body, each.other), worst, [path_around(analysis, body, worst, worst)]
             ),
         )
-        findings.append(as_seen(study, finding, study.motion.sees(body.places[worst], body.reach, worst)))
-    yield from at_most(findings)
+        findings.append(
+            as_seen(analysis, finding, analysis.motion.sees(body.places[worst], body.reach, worst))
+        )
+    yield from worst_of(findings)

@@ -15,7 +15,7 @@ from ...core.settings import setting
 from ...core.wording import count, number
 from ..registry import check
 from .motion_analysis import MotionAnalysis
-from .motion_pictures import as_seen, at_most, illustrated, path_around
+from .motion_pictures import as_seen, illustrated, path_around, worst_of
 
 MAX_DRIFT = 0.3
 """In diameters. A body that goes farther while it shakes is not at rest."""
@@ -29,16 +29,16 @@ class JitterSettings:
 
 
 @check("motion.jitter", severity=Severity.WARNING)
-def find_jitter(study: MotionAnalysis, settings: JitterSettings) -> Iterator[Finding]:
+def find_jitter(analysis: MotionAnalysis, settings: JitterSettings) -> Iterator[Finding]:
     """A body that should lie still keeps trembling.
 
     A rattle that dies down, a slow sway, and a tremble too small for the camera's pixels are not that.
     """
-    findings, motion = [], study.motion
-    for body in study.paths:
+    findings, motion = [], analysis.motion
+    for body in analysis.paths:
         if not body.is_shown or (body.driven and not body.simulated.any()):
             continue
-        if is_named(body, study.settings.self_driven) or not (found := _trembling(motion, body, settings)):
+        if is_named(body, analysis.settings.self_driven) or not (found := _trembling(motion, body, settings)):
             continue
         first, last, size = found
         middle = (first + last) // 2
@@ -63,10 +63,10 @@ def find_jitter(study: MotionAnalysis, settings: JitterSettings) -> Iterator[Fin
                 "last_frame": motion.frame_of(last),
             },
             amount=size / body.solid.diameter,
-            illustration=illustrated(study, (body,), middle, [body.places[first : last + 1]]),
+            illustration=illustrated(analysis, (body,), middle, [body.places[first : last + 1]]),
         )
-        findings.append(as_seen(study, finding, motion.sees(body.places[middle], body.reach, middle)))
-    yield from at_most(findings)
+        findings.append(as_seen(analysis, finding, motion.sees(body.places[middle], body.reach, middle)))
+    yield from worst_of(findings)
 
 
 def _trembling(motion: Motion, body: Body, settings: JitterSettings) -> tuple[int, int, float] | None:
@@ -101,15 +101,15 @@ def _trembling(motion: Motion, body: Body, settings: JitterSettings) -> tuple[in
 
 
 @check("motion.teleport", severity=Severity.WARNING)
-def find_teleports(study: MotionAnalysis) -> Iterator[Finding]:
+def find_teleports(analysis: MotionAnalysis) -> Iterator[Finding]:
     """A body jumps by more than its own size from one frame to the next.
 
     A jump on a camera cut or while it is hidden is not that, and nor is animation that moves only in steps.
     """
-    motion, findings = study.motion, []
-    jumps = {body.name: set(path.jumps.tolist()) for body, path in study.paths.items()}
+    motion, findings = analysis.motion, []
+    jumps = {body.name: set(path.jumps.tolist()) for body, path in analysis.paths.items()}
     told: set[tuple[str, int]] = set()
-    for body, path in sorted(study.paths.items(), key=lambda pair: len(pair[0].parents)):
+    for body, path in sorted(analysis.paths.items(), key=lambda pair: len(pair[0].parents)):
         own = sorted(frame for frame in jumps[body.name] if (body.rig, frame) not in told)
         told |= {(body.rig, frame) for frame in own}
         frames = [frame for frame in own if not _is_cut(motion, frame, body)]
@@ -133,10 +133,12 @@ def find_teleports(study: MotionAnalysis) -> Iterator[Finding]:
             frame=motion.frame_of(frame + 1),
             measures={"distance_m": motion.units.metres(distance)},
             amount=float(path.speeds[frames].sum()),
-            illustration=illustrated(study, (body,), frame + 1, [path_around(study, body, frame, frame)]),
+            illustration=illustrated(
+                analysis, (body,), frame + 1, [path_around(analysis, body, frame, frame)]
+            ),
         )
-        findings.append(as_seen(study, finding, bool(seen)))
-    yield from at_most(findings)
+        findings.append(as_seen(analysis, finding, bool(seen)))
+    yield from worst_of(findings)
 
 
 def _is_cut(motion: Motion, frame: int, body: Body) -> bool:

@@ -22,24 +22,24 @@ def as_lines(points: Floats) -> Floats:
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
-def path_around(study: MotionAnalysis, body: Body, first: float, last: float) -> Floats:
+def path_around(analysis: MotionAnalysis, body: Body, first: float, last: float) -> Floats:
     """Its places from a little before one time until a little after another."""
-    margin = SHOWN_SECONDS * study.motion.fps
+    margin = SHOWN_SECONDS * analysis.motion.fps
     return body.places[max(int(first - margin), 0) : int(last + margin) + 2]
 
 
 def illustrated(
-    study: MotionAnalysis,
+    analysis: MotionAnalysis,
     bodies: Sequence[Body],
     time: float,
     taken: Sequence[Floats],
     expected: Sequence[Floats] = (),
 ) -> Illustration | None:
     """`taken` and `expected` are paths."""
-    if not study.illustrates:
+    if not analysis.illustrates:
         return None
     return Illustration(
-        pictures={"fault": _diagram(study, bodies, time, taken, expected)},
+        pictures={"fault": _diagram(analysis, bodies, time, taken, expected)},
         lines=np.concatenate([as_lines(path) for path in taken]),
         ghost=np.concatenate([as_lines(path) for path in expected]) if expected else None,
         shows_paths=True,
@@ -51,23 +51,25 @@ def who_notices(plausibility: float) -> str:
     return f"{share} viewers would notice."
 
 
-def as_seen(study: MotionAnalysis, finding: Finding, is_seen: bool) -> Finding:
-    return finding if is_seen or not study.settings.camera_only else excused(finding, "The camera misses it.")
+def as_seen(analysis: MotionAnalysis, finding: Finding, is_seen: bool) -> Finding:
+    return (
+        finding if is_seen or not analysis.settings.camera_only else excused(finding, "The camera misses it.")
+    )
 
 
-def at_most(findings: list[Finding], most: int = 25) -> list[Finding]:
+def worst_of(findings: list[Finding], limit: int = 25) -> list[Finding]:
     """A simulation that goes wrong does so for hundreds of bodies, and the worst tell the story."""
     ranked = sorted(findings, key=lambda finding: (finding.severity.rank, -finding.amount))
-    if len(ranked) > most:
-        last = ranked[most - 1]
-        ranked[most - 1] = replace(
-            last, message=f"{last.message} {len(ranked) - most:,} milder ones are not listed."
+    if len(ranked) > limit:
+        last = ranked[limit - 1]
+        ranked[limit - 1] = replace(
+            last, message=f"{last.message} {len(ranked) - limit:,} milder ones are not listed."
         )
-    return ranked[:most]
+    return ranked[:limit]
 
 
 def _diagram(
-    study: MotionAnalysis,
+    analysis: MotionAnalysis,
     bodies: Sequence[Body],
     time: float,
     taken: Sequence[Floats],
@@ -79,7 +81,11 @@ def _diagram(
     paths = np.concatenate([*taken, *expected])
     ways = np.linalg.svd(np.cov(paths.T) + 1e-9 * np.ptp(paths) ** 2 * np.diag([2.0, 0.0, 1.0]))[0].T
     facing = ways[2] * (1 if ways[2] @ (0.3, -0.5, 1) > 0 else -1)
-    up = -study.motion.down if abs(facing @ study.motion.down) < 0.9 else np.array([0.1, 1.0, 0.1]).round()
+    up = (
+        -analysis.motion.down
+        if abs(facing @ analysis.motion.down) < 0.9
+        else np.array([0.1, 1.0, 0.1]).round()
+    )
     right = normalized(cross(up, facing))
     axes = np.array([right, -cross(facing, right)]).T
     box = bounds(paths @ axes)

@@ -15,30 +15,32 @@ from ...core.motion.thresholds import NOTICED
 from ...core.wording import count
 from ..registry import NotApplicable, check
 from .motion_analysis import MotionAnalysis
-from .motion_pictures import at_most, who_notices
+from .motion_pictures import who_notices, worst_of
 
 NO_PROXIES = "nothing has a collision shape"
 MAX_VISITS = 300
 
 
 @check("motion.proxy", severity=Severity.WARNING)
-def find_loose_proxies(study: MotionAnalysis) -> Iterator[Finding]:
+def find_loose_proxies(analysis: MotionAnalysis) -> Iterator[Finding]:
     """A rigid body's collision shape, or a UCX_ mesh, leaves a gap or an overlap that would show.
 
     The gap counts in diameters of the body itself, or of the bodies that come to an obstacle in the shot.
     It uses the thresholds of motion.collision.
     """
     shaped = [
-        body for body in study.motion.bodies if body.collider and body.is_shown and body.driven != CHARACTER
+        body
+        for body in analysis.motion.bodies
+        if body.collider and body.is_shown and body.driven != CHARACTER
     ]
-    if not shaped and not study.stand_ins:
+    if not shaped and not analysis.stand_ins:
         raise NotApplicable(NO_PROXIES)
-    found = [_judged(study, body, body.collider, ()) for body in shaped if body.collider]
-    found += [_judged(study, each.body, each.collider, each.names) for each in study.stand_ins]
+    found = [_proxy_finding(analysis, body, body.collider, ()) for body in shaped if body.collider]
+    found += [_proxy_finding(analysis, each.body, each.collider, each.names) for each in analysis.stand_ins]
     copies = defaultdict(list)
     for finding in filter(None, found):
         copies[finding.message].append(finding)
-    yield from at_most([_for_all(*same) for same in copies.values()])
+    yield from worst_of([_for_all(*same) for same in copies.values()])
 
 
 def _for_all(first: Finding, *rest: Finding) -> Finding:
@@ -50,14 +52,16 @@ def _for_all(first: Finding, *rest: Finding) -> Finding:
     )
 
 
-def _judged(study: MotionAnalysis, body: Body, collider: Collider, names: tuple[str, ...]) -> Finding | None:
-    solid, units = body.solid, study.motion.units
+def _proxy_finding(
+    analysis: MotionAnalysis, body: Body, collider: Collider, names: tuple[str, ...]
+) -> Finding | None:
+    solid, units = body.solid, analysis.motion.units
     trials = [(collider.against_walls(solid), solid.diameter)]
     if names:
         trials.append((collider.over_surface(solid)[1], solid.diameter))
-    elif not body.moves and (visits := _visits(study, body, collider)):
+    elif not body.moves and (visits := _visits(analysis, body, collider)):
         trials = [visits]
-    scores = [float(study.settings.of_gap(gaps / diameter).mean()) for gaps, diameter in trials]
+    scores = [float(analysis.settings.of_gap(gaps / diameter).mean()) for gaps, diameter in trials]
     if min(scores) >= NOTICED:
         return None
     gaps, diameter = trials[int(np.argmin(scores))]
@@ -66,7 +70,7 @@ def _judged(study: MotionAnalysis, body: Body, collider: Collider, names: tuple[
     effect = (
         f"stop {units.length(gap)} short of it" if gap > overlap else f"sink {units.length(overlap)} into it"
     )
-    cause, fix = _advice(study, body, collider, bool(names))
+    cause, fix = _advice(analysis, body, collider, bool(names))
     return Finding(
         body.name,
         f"With its {shape}, things {effect} on average. {who_notices(min(scores))}",
@@ -74,7 +78,7 @@ def _judged(study: MotionAnalysis, body: Body, collider: Collider, names: tuple[
         fix,
         related=names,
         location=as_vector(body.pose(0).to_world(solid.box.mean(axis=0))),
-        frame=study.motion.first_frame if body.moves else None,
+        frame=analysis.motion.first_frame if body.moves else None,
         measures={
             "gap_diameters": gap / diameter,
             "overlap_diameters": overlap / diameter,
@@ -82,16 +86,16 @@ def _judged(study: MotionAnalysis, body: Body, collider: Collider, names: tuple[
         },
         topic="collision mesh" if names else "",
         amount=(gap + overlap) / diameter,
-        illustration=_outline(body, collider) if study.illustrates and collider.shapes else None,
+        illustration=_outline(body, collider) if analysis.illustrates and collider.shapes else None,
     )
 
 
-def _visits(study: MotionAnalysis, obstacle: Body, collider: Collider) -> tuple[Floats, float] | None:
+def _visits(analysis: MotionAnalysis, obstacle: Body, collider: Collider) -> tuple[Floats, float] | None:
     """The gaps where simulated bodies come to an obstacle's shape, and their usual diameter."""
     pose, points = obstacle.pose(0), np.concatenate([obstacle.box, *collider.shapes])
     box = np.array([points.min(axis=0), points.max(axis=0)])
     places, reaches, diameters = [], [], []
-    for body in (body for body in study.motion.movers if body.simulated.any() and body.is_shown):
+    for body in (body for body in analysis.motion.movers if body.simulated.any() and body.is_shown):
         local = pose.to_local(body.places[body.simulated])
         near = local[distance_to_box(local, box) < 1.2 * body.reach + collider.margin]
         places += list(near[spread_over(len(near), 30)])
@@ -110,7 +114,7 @@ def _visits(study: MotionAnalysis, obstacle: Body, collider: Collider) -> tuple[
     return gaps, float(np.median(diameters))
 
 
-def _advice(study: MotionAnalysis, body: Body, collider: Collider, is_mesh: bool) -> tuple[str, str]:
+def _advice(analysis: MotionAnalysis, body: Body, collider: Collider, is_mesh: bool) -> tuple[str, str]:
     if is_mesh:
         return (
             "The collision mesh does not follow the surface.",
@@ -118,7 +122,10 @@ def _advice(study: MotionAnalysis, body: Body, collider: Collider, is_mesh: bool
         )
     gaps = collider.against_walls(body.solid)
     if collider.margin and collider.margin > 0.6 * np.abs(gaps).mean():
-        return f"Its collision margin is {study.motion.units.length(collider.margin)}.", "Lower the margin."
+        return (
+            f"Its collision margin is {analysis.motion.units.length(collider.margin)}.",
+            "Lower the margin.",
+        )
     is_off_centre = lengths(body.solid.box.mean(axis=0) - body.placement[:3, 3]) > 0.1 * body.solid.diameter
     if is_off_centre and collider.kind not in ("convex hull", "mesh", "compound"):
         return (
@@ -129,6 +136,6 @@ def _advice(study: MotionAnalysis, body: Body, collider: Collider, is_mesh: bool
 
 
 def _outline(body: Body, collider: Collider) -> Illustration:
-    corners = np.concatenate([hull_of(piece[spread_over(len(piece), 120)])[0] for piece in collider.shapes])
+    corners = np.concatenate([hull_of(shape[spread_over(len(shape), 120)])[0] for shape in collider.shapes])
     edges = np.stack([corners, np.roll(corners, 1, axis=1)], axis=2).reshape(-1, 2, 3)
     return Illustration(lines=body.pose(0).to_world(edges))

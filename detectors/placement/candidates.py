@@ -13,6 +13,7 @@ from ...core.geometry.topology import topology_of
 from ...core.scene.rendered_scene import Mesh
 from ...core.scene.scene_bvh import SceneBVH
 from ...core.scene.unique_meshes import unique_meshes
+from ..data.locations import in_scope
 
 MAX_TRIANGLES = 600_000
 _BATCH = 100_000
@@ -74,9 +75,7 @@ def between_items(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
     items = np.flatnonzero(~_is_scatter(world)[world.item_parts])
     gaps = _gaps(world, max_gap)
     low, high = world.item_lows - gaps[:, None], world.item_highs + gaps[:, None]
-    is_judged = np.array(
-        [world.scene.scope is None or s.name in world.scene.scope for s in world.scene.objects]
-    )
+    is_judged = np.array([in_scope(world.scene, obj.name) for obj in world.scene.objects])
     first, second = BoxTree(low[items], high[items]).overlapping(low[items], high[items])
     first, second = items[first], items[second]
     wanted = (first != second) & (
@@ -90,8 +89,8 @@ def between_items(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
     np.maximum.at(reach_high, first, np.minimum(high[first], high[second]))
     items = np.unique(first)
     near = [_triangles_in(world, item, reach_low[item], reach_high[item]) for item in items]
-    most = _fair_share(np.array([len(triangles) for triangles in near]))
-    near = [_largest(world, item, triangles, most) for item, triangles in zip(items, near, strict=True)]
+    limit = _fair_share(np.array([len(triangles) for triangles in near]))
+    near = [_largest(world, item, triangles, limit) for item, triangles in zip(items, near, strict=True)]
     corners = [
         _corners(world, i, world.vertices(i), some) for i, some in zip(items, near, strict=True) if len(some)
     ]
@@ -136,12 +135,12 @@ def _fair_share(counts: Ints) -> int:
     return max(100, int(shares[over[0]] if len(over) else ordered[-1]))
 
 
-def _largest(world: SceneBVH, item: int, triangles: Ints, most: int) -> Ints:
-    if len(triangles) <= most:
+def _largest(world: SceneBVH, item: int, triangles: Ints, limit: int) -> Ints:
+    if len(triangles) <= limit:
         return triangles
     mesh = world.mesh(item)
     areas = topology_of(mesh).areas[mesh.triangle_faces[triangles]]
-    largest: Ints = triangles[np.argsort(-areas, kind="stable")[:most]]
+    largest: Ints = triangles[np.argsort(-areas, kind="stable")[:limit]]
     return largest
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, normalized
 from ...core.geometry.bvh import BoxTree
 from ...core.geometry.topology import topology_of
@@ -16,8 +16,10 @@ from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.settings import setting
 from ...core.wording import percent
+from ..data.locations import in_scope
+from ..pictures import marks
 from ..registry import check
-from .contact import are_kin, drops, is_prop, lowest_points, model_of, sizes
+from .contact import common_parent, drops, is_prop, lowest_points, model_of, sizes
 
 _HIDDEN = 0.95  # With this share inside, it is wholly so.
 _HABIT = 4  # So many overlaps of the same two models are meant.
@@ -65,7 +67,7 @@ def find_clipping(scene: Scene, settings: ClipSettings) -> Iterator[Finding]:
     seen = Counter(clip.models for clip in clips)
     rest = [pair for kind, alike in kinds.items() if 0 < seen[kind] < _HABIT for pair in alike[2 * _HABIT :]]
     for clip in _accidents(world, clips + _clips(world, rest, settings)):
-        if scene.scope is None or scene.scope & {scene.objects[s].name for s in (clip.small, clip.large)}:
+        if in_scope(scene, scene.objects[clip.small].name, scene.objects[clip.large].name):
             yield _finding(world, clip)
 
 
@@ -95,7 +97,7 @@ def _family_sizes(world: SceneBVH) -> dict[str, float]:
 def _is_one_model(world: SceneBVH, families: dict[str, float], *pair: int) -> bool:
     """Whether one carries the other, or they share a parent that holds less than a whole level."""
     one, other = (world.scene.objects[obj] for obj in pair)
-    parent = next((name for name in (one.name, *one.parents) if name in (other.name, *other.parents)), None)
+    parent = common_parent(one, other)
     extent = max(diagonal(world.object_boxes[obj]) for obj in pair)
     return parent is not None and (parent in (one.name, other.name) or families[parent] < _LEVEL * extent)
 
@@ -200,7 +202,9 @@ def _accidents(world: SceneBVH, clips: list[_Clip]) -> Iterator[_Clip]:
         # A road or a rug is so thin that bedding it in takes a good share of its volume.
         if habits[clip.models] >= _HABIT or _depth(world, clip) < _BEDDED * size[small]:
             continue
-        is_part = partners[small] > 1 or are_kin(world.scene.objects[small], world.scene.objects[large])
+        is_part = partners[small] > 1 or bool(
+            common_parent(*(world.scene.objects[i] for i in (small, large)))
+        )
         # The ground has no fittings, and what else is sunk into it makes no cluster.
         if not _is_ground(world, large, small):
             is_part |= partners[large] > 1 or size[small] <= _FITTING * size[large]
@@ -233,5 +237,5 @@ def _finding(world: SceneBVH, clip: _Clip) -> Finding:
         measures={"depth_m": units.metres(depth), "share": clip.share},
         topic=large.name,
         amount=clip.share,
-        illustration=Illustration(points=clip.points.astype(np.float32), heat=np.ones(len(clip.points))),
+        illustration=marks(clip.points),
     )

@@ -21,17 +21,19 @@ def is_prop(world: SceneBVH, obj: int) -> bool:
     return 0 < len(items) <= MAX_ITEMS and not world.scene.objects[obj].is_moving
 
 
-def are_kin(first: RenderedObject, second: RenderedObject) -> bool:
-    return bool({first.name, *first.parents} & {second.name, *second.parents})
+def common_parent(first: RenderedObject, second: RenderedObject) -> str | None:
+    """The nearest, which may be one of the two."""
+    family = (second.name, *second.parents)
+    return next((name for name in (first.name, *first.parents) if name in family), None)
 
 
 def sizes(world: SceneBVH) -> Floats:
-    """The diagonal of each subject's box; 0 for one without faces."""
+    """The diagonal of each object's box; 0 for one without faces."""
     return lengths(np.maximum(world.object_boxes[:, 1] - world.object_boxes[:, 0], 0))
 
 
 def feet(world: SceneBVH, objects: list[int], count: int) -> Floats:
-    """The lowest vertex of these subjects together, and others that are nearly as low."""
+    """The lowest vertex of these objects together, and others that are nearly as low."""
     items = np.concatenate([world.object_items[obj] for obj in objects])
     vertices = np.concatenate(
         [transform(world.item_matrices[i], _face_vertices(world.mesh(i))) for i in items]
@@ -67,7 +69,7 @@ def model_of(obj: RenderedObject) -> Hashable:
 
 
 def touching(world: SceneBVH, obj: int, tolerance: float) -> Iterator[int]:
-    """The subjects whose surfaces cross this one's, or come within the tolerance of it."""
+    """The objects whose surfaces cross this one's, or come within the tolerance of it."""
     low, high = world.object_boxes[obj] + [[-tolerance], [tolerance]]
     near = np.sort(world.boxes.overlapping(low[None], high[None])[1])
     near = near[world.item_objects[near] != obj]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.findings import Finding, Illustration, Severity, as_vector
+from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Floats, Ints, diagonal, dot, lengths, rounding_gap, spread_over
 from ...core.scene.lod_names import finest_levels
 from ...core.scene.material_graph import PRINCIPLED
@@ -14,10 +14,13 @@ from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.settings import setting
 from ...core.wording import count
+from ..data.locations import in_scope
+from ..mesh.marking import is_rigged
+from ..pictures import marks
 from ..registry import check
-from .contact import DOWN, are_kin, drops, feet, is_prop, lowest_points, model_of, sizes, touching
+from .contact import DOWN, common_parent, drops, feet, is_prop, lowest_points, model_of, sizes, touching
 
-_LARGEST_GROUP = 12
+MAX_GROUP = 12
 _PATTERN = 3
 MAX_ASKED = 100
 MAX_SUSPECTS = 500
@@ -32,7 +35,7 @@ class FloatSettings:
 @dataclass(frozen=True, eq=False)
 class _Hover:
     group: list[int]
-    """Subjects that touch each other and nothing else. The first is the lowest."""
+    """Objects that touch each other and nothing else. The first is the lowest."""
     ground: int
     gap: float
     foot: Floats
@@ -65,7 +68,7 @@ def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
     displays = {ground for ground in {h.ground for h in hovers} if _is_display(world, ground, tolerances)}
     for hover in hovers:
         names = {scene.objects[obj].name for obj in hover.group}
-        if hover.ground not in displays and (scene.scope is None or scene.scope & names):
+        if hover.ground not in displays and in_scope(scene, *names):
             yield _finding(world, hover)
 
 
@@ -93,8 +96,7 @@ def _paint(obj: RenderedObject) -> tuple[str, ...]:
 def _could_fall(world: SceneBVH, index: int) -> bool:
     obj = world.scene.objects[index]
     extents = np.ptp(obj.box, axis=0) * lengths(obj.matrix[:3, :3].T)
-    is_rigged = any(modifier.kind == "Armature" for modifier in obj.modifiers)
-    return bool(is_prop(world, index) and extents.min() > 0.005 * extents.max() and not is_rigged)
+    return bool(is_prop(world, index) and extents.min() > 0.005 * extents.max() and not is_rigged(obj))
 
 
 def _is_airy(obj: RenderedObject) -> bool:
@@ -121,7 +123,7 @@ def _over_something_larger(world: SceneBVH, props: Ints, settings: FloatSettings
 
 
 def _group(world: SceneBVH, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:
-    """What hangs together with this subject, and whether all of that is free of the rest of the scene."""
+    """What hangs together with this object, and whether all of that is free of the rest of the scene."""
     group, size, bottoms = [start], sizes(world), world.object_boxes[:, 0, 2]
     for obj in group:
         for other in touching(world, obj, float(tolerances[obj])):
@@ -130,7 +132,7 @@ def _group(world: SceneBVH, start: int, settled: set[int], tolerances: Floats) -
             # Lower things were tried first, so one that is lower still is held up by something.
             is_lower = bottoms[other] < bottoms[start] - tolerances[start]
             is_fixture = is_lower or size[other] > 4 * size[start] or not _could_fall(world, other)
-            if is_fixture or other in settled or len(group) == _LARGEST_GROUP:
+            if is_fixture or other in settled or len(group) == MAX_GROUP:
                 return group, False
             group.append(other)
     return group, True
@@ -148,7 +150,7 @@ def _hover(world: SceneBVH, group: list[int], settings: FloatSettings) -> _Hover
         return None
     ground = int(world.item_objects[hits.items[nearest]])
     # Among the parts of one model, only a real floor counts as ground.
-    is_kin = any(are_kin(objects[ground], objects[obj]) for obj in group)
+    is_kin = any(common_parent(objects[ground], objects[obj]) for obj in group)
     is_wide = np.ptp(boxes[ground], axis=0)[:2].prod() > (9 if is_kin else 2) * np.ptp(box, axis=0)[:2].prod()
     # Looking down on the inside of something means being buried in it.
     is_level = dot(hits.normals[nearest], -DOWN) > 0.7
@@ -185,7 +187,5 @@ def _finding(world: SceneBVH, hover: _Hover) -> Finding:
         location=as_vector(hover.foot),
         measures={"gap_m": units.metres(hover.gap)},
         amount=units.metres(hover.gap),
-        illustration=Illustration(
-            points=points.astype(np.float32), heat=np.ones(len(points)), heat_label=gap
-        ),
+        illustration=marks(points, gap),
     )

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.findings import Echo, Finding, Illustration, Same, Severity, as_vector
+from ...core.findings import Echo, Finding, Same, Severity, as_vector
 from ...core.geometry.arrays import (
     Bools,
     Floats,
@@ -28,10 +28,11 @@ from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting
 from ...core.views.line_of_sight import exposure, points_on
 from ...core.wording import count, listed
+from ..data.locations import in_scope
 from ..mesh.interiors import is_interior
-from ..mesh.marking import elements_of, place_in_words
+from ..mesh.marking import elements_of, place_in_words, world_area_vectors
 from ..mesh.winding import suspects_in
-from ..pictures import middle_of
+from ..pictures import marks, middle_of
 from ..registry import check, id_of
 from .candidates import Candidates, between_items, within_meshes
 from .clipping import find_clipping
@@ -91,7 +92,7 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     ]
     seen = [
         (fight, is_seen)
-        for fight, is_seen in _with_sightings(world, fights)
+        for fight, is_seen in _with_visibility(world, fights)
         if is_seen.any() and _matters(scene, settings, fight, is_seen.sum() / len(is_seen))
     ]
     if seen := [entry for entry in seen if not _is_inside_out(world, entry[0])]:
@@ -143,10 +144,10 @@ def _fights(world: SceneBVH, candidates: Candidates) -> Iterator[_Fight]:
         if areas[0] > 0.999 * areas[1]:
             sides.reverse()
         items = int(candidates.items[sides[0][0]]), int(candidates.items[sides[1][0]])
-        if world.scene.scope is not None and world.name(items[0]) not in world.scene.scope:
+        if not in_scope(world.scene, world.name(items[0])):
             items, sides = (items[1], items[0]), sides[::-1]
         (paint, uvs), (other_paint, other_uvs) = (
-            _looks(world, candidates, s, found.centres[rows]) for s in sides
+            _paint_at(world, candidates, s, found.centres[rows]) for s in sides
         )
         is_drawn = (paint != "") & (other_paint != "")
         differs = (paint != other_paint) | (lengths(uvs - other_uvs) > 2e-3)
@@ -160,12 +161,11 @@ def _fights(world: SceneBVH, candidates: Candidates) -> Iterator[_Fight]:
 
 
 def _area(world: SceneBVH, item: int) -> float:
-    x, y, z = world.item_matrices[item, :3, :3].T
-    cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
-    return float(lengths(topology_of(world.mesh(item)).area_vectors @ cofactors).sum())
+    vectors = topology_of(world.mesh(item)).area_vectors
+    return float(lengths(world_area_vectors(world.item_matrices[item], vectors)).sum())
 
 
-def _looks(
+def _paint_at(
     world: SceneBVH, candidates: Candidates, rows: Ints, points: Floats
 ) -> tuple[NDArray[np.str_], Floats]:
     """At each point, the material's digest, empty if it draws no surface, and where textures are read."""
@@ -196,7 +196,7 @@ def _sample(candidates: Candidates, found: Overlaps, rows: Ints) -> tuple[Floats
     return points, normalized(area_vectors(first[pairs]))
 
 
-def _with_sightings(world: SceneBVH, fights: list[_Fight]) -> Iterator[tuple[_Fight, Bools]]:
+def _with_visibility(world: SceneBVH, fights: list[_Fight]) -> Iterator[tuple[_Fight, Bools]]:
     """Each fight, and whether each of some evenly chosen points of it can be seen."""
     if not fights:
         return
@@ -238,8 +238,6 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
     triangles = np.concatenate([fight.triangles for fight, _ in fault if fight.items[0] == item])
     faces = np.unique(part.mesh.triangle_faces[triangles])
     area_m2 = float(sum(f.area * is_seen.mean() for f, is_seen in fault) * scene.units.metres_per_unit**2)
-    points = np.concatenate(seen)
-    points = points[spread_over(len(points), 2000)].astype(np.float32)
     return Finding(
         name,
         message,
@@ -251,6 +249,6 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
         measures={"area_m2": area_m2},
         amount=area_m2,
         kinds=("itself" if world.name(other) == name else "another",),
-        illustration=Illustration(points=points, heat=np.ones(len(points))),
+        illustration=marks(np.concatenate(seen)),
         elements=elements_of(obj, part, "FACE", faces),
     )

@@ -72,8 +72,8 @@ class Edges:
 
 
 @lru_cache(maxsize=8)
-def edges_of(exposure: ShadowRender) -> Edges:
-    return Edges(exposure.mapped, exposure.traced, exposure.judged)
+def edges_of(render: ShadowRender) -> Edges:
+    return Edges(render.mapped, render.traced, render.judged)
 
 
 def distance_to(mask: Bools) -> Floats:
@@ -88,7 +88,7 @@ def shrunk(mask: Bools, pixels: float) -> Bools:
     return distance_to(~mask) > pixels
 
 
-def patches(mask: Bools, least_pixels: int) -> list[Bools]:
+def patches(mask: Bools, min_pixels: int) -> list[Bools]:
     """The largest connected parts, largest first. Specks that lie close together count as one."""
     import cv2
 
@@ -97,19 +97,19 @@ def patches(mask: Bools, least_pixels: int) -> list[Bools]:
     return [
         labels == label
         for label in np.argsort(-sizes, kind="stable")[:12]
-        if sizes[label] >= max(least_pixels, 1)
+        if sizes[label] >= max(min_pixels, 1)
     ]
 
 
-def spill(exposure: ShadowRender) -> Floats:
+def spill(render: ShadowRender) -> Floats:
     """How many pixels the map's texels and filter may carry light or dark past a true edge."""
-    towards = exposure.lamp.rays_from(exposure.points.reshape(-1, 3))[0].reshape(exposure.points.shape)
-    stretch = 1 / np.clip(dot(towards, exposure.normals), 0.25, 1)
-    return np.asarray(3 + exposure.texel_pixels * (1 + exposure.lamp.filter_radius) * stretch)
+    towards = render.lamp.rays_from(render.points.reshape(-1, 3))[0].reshape(render.points.shape)
+    stretch = 1 / np.clip(dot(towards, render.normals), 0.25, 1)
+    return np.asarray(3 + render.texel_pixels * (1 + render.lamp.filter_radius) * stretch)
 
 
-def distance_to_unseen(exposure: ShadowRender) -> Floats:
+def distance_to_unseen(render: ShadowRender) -> Floats:
     """To the nearest silhouette or border of the picture, behind which anything may lie."""
-    depth = np.pad(exposure.depth, 1, constant_values=np.nan)
+    depth = np.pad(render.depth, 1, constant_values=np.nan)
     neighbours = depth[:-2, 1:-1] + depth[2:, 1:-1] + depth[1:-1, :-2] + depth[1:-1, 2:]
-    return distance_to(~(np.abs(neighbours - 4 * exposure.depth) < 8 * exposure.pixel_sizes))
+    return distance_to(~(np.abs(neighbours - 4 * render.depth) < 8 * render.pixel_sizes))

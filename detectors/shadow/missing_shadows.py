@@ -220,13 +220,13 @@ def _is_around(lit_scene: LitScene, obj: RenderedObject, part: Part, matrix: Flo
     others = np.delete((world.item_lows + world.item_highs) / 2, world.object_items[number], axis=0)
     lamps = [lamp.matrix[:3, 3] for lamp in lit_scene.setup.lamps if lamp.kind != "SUN"]
     viewers = np.reshape([*lamps, *scene.camera_positions], (-1, 3))
-    for points, least in ((viewers, 0.0), (others, 0.5)):
+    for points, min_share in ((viewers, 0.0), (others, 0.5)):
         inside = points[((points > low) & (points < high)).all(axis=1)]
-        if len(inside) > least * len(points):
+        if len(inside) > min_share * len(points):
             rays = np.repeat(inside[spread_over(len(inside), 40)], len(_UPWARDS), axis=0)
             own = np.full(len(rays), number)
             is_stopped = world.cast(rays, np.resize(_UPWARDS, rays.shape), only=own).items >= 0
-            if (is_stopped.reshape(-1, len(_UPWARDS)).mean(axis=1) > 0.7).mean() > least:
+            if (is_stopped.reshape(-1, len(_UPWARDS)).mean(axis=1) > 0.7).mean() > min_share:
                 return True
     return False
 

@@ -68,10 +68,10 @@ def aliasing_in(evidence: ShadowImage, settings: AliasingSettings) -> Iterator[F
 
 def off_their_edge(stairs: Staircases, edges: Edges, among: Bools | bool = True) -> Staircases:
     """Without the steps that the true shadow has too."""
-    strays = (edges.error > MIN_ERROR) & among
+    is_off = (edges.error > MIN_ERROR) & among
     column, row = np.round(stairs.corners).astype(np.intp).T
-    kept = strays[row, column]
-    return Staircases(stairs.edges & strays & (kept.sum() >= 3), stairs.corners[kept], stairs.steps[kept])
+    kept = is_off[row, column]
+    return Staircases(stairs.edges & is_off & (kept.sum() >= 3), stairs.corners[kept], stairs.steps[kept])
 
 
 def _two_tone(image: Floats) -> Floats:

@@ -15,27 +15,27 @@ from .edges import distance_to, edges_of, shrunk
 
 _OUTLINE = (255, 40, 200)
 MAX_LINES, MAX_RAYS, MAX_NAMES = 4000, 120, 4
-_SMALLEST_CROP = 192
+MIN_CROP = 192
 
 
 @dataclass(frozen=True, eq=False)
 class Place:
     """Where in an exposure a fault shows."""
 
-    exposure: ShadowRender
+    render: ShadowRender
     edge: Bools
     casters: tuple[str, ...]
     receivers: tuple[str, ...]
 
     @classmethod
-    def of(cls, exposure: ShadowRender, edge: Bools, is_cast: bool = True) -> "Place":
+    def of(cls, render: ShadowRender, edge: Bools, is_cast: bool = True) -> "Place":
         """`is_cast` is False for darkness that the receiver throws on itself."""
-        receivers = _commonest(exposure.receivers(*sample_of(edge)))
+        receivers = _commonest(render.receivers(*sample_of(edge)))
         # The true shadow may lie some way from the mapped edge.
-        gaps = np.where(exposure.judged & (exposure.traced < 0.5), distance_to(edge), np.inf)
+        gaps = np.where(render.judged & (render.traced < 0.5), distance_to(edge), np.inf)
         shaded = np.isfinite(gaps) & (gaps <= gaps.min() + 3)
-        casters = _commonest(exposure.casters(*sample_of(shaded))[0]) if is_cast and shaded.any() else ()
-        return cls(exposure, edge, casters if is_cast else receivers, receivers)
+        casters = _commonest(render.casters(*sample_of(shaded))[0]) if is_cast and shaded.any() else ()
+        return cls(render, edge, casters if is_cast else receivers, receivers)
 
     @property
     def caster(self) -> str:
@@ -49,18 +49,18 @@ class Place:
 
     @property
     def light(self) -> str:
-        return f"'{self.exposure.lamp.name}'"
+        return f"'{self.render.lamp.name}'"
 
     def length(self, pixels: float) -> str:
-        size = float(np.median(self.exposure.pixel_sizes[self.edge]))
-        return self.exposure.lit_scene.scene.units.length(float(f"{pixels * size:.2g}"))
+        size = float(np.median(self.render.pixel_sizes[self.edge]))
+        return self.render.lit_scene.scene.units.length(float(f"{pixels * size:.2g}"))
 
     def finding(self, message: str, cause: str, fix: str, measures: dict[str, float]) -> Finding:
-        exposure = self.exposure
-        lamp, setup = exposure.lamp, exposure.lit_scene.setup
-        shot = Shot(exposure.viewpoint, exposure.depth)
-        images = {"now": clay(exposure, edges_of(exposure).calmed(exposure.mapped, 0.8))}
-        images["traced"] = clay(exposure, exposure.traced)
+        render = self.render
+        lamp, setup = render.lamp, render.lit_scene.setup
+        shot = Shot(render.viewpoint, render.depth)
+        images = {"now": clay(render, edges_of(render).calmed(render.mapped, 0.8))}
+        images["traced"] = clay(render, render.traced)
         return Finding(
             lamp.name,
             message,
@@ -68,7 +68,7 @@ class Place:
             fix,
             related=tuple(dict.fromkeys((*self.casters[:1], *self.receivers, *self.casters))),
             location=as_vector(middle_of(shot.points(self.edge))),
-            frame=exposure.viewpoint.frame,
+            frame=render.viewpoint.frame,
             measures={name: round(float(value), 3) for name, value in measures.items()},
             # From the settings, so that a known finding only comes back when they get worse.
             amount=max(lamp.texel_limit, 1e-3) * (1 + lamp.filter_radius) / max(setup.resolution_scale, 1e-3),
@@ -88,22 +88,20 @@ def border_of(patch: Bools) -> Bools:
     return solid & ~shrunk(solid, 1)
 
 
-def clay(exposure: ShadowRender, shadow: Floats) -> Bytes:
+def clay(render: ShadowRender, shadow: Floats) -> Bytes:
     """The view in grey, under this shadow."""
-    points = exposure.points.reshape(-1, 3)
-    towards_lamp = exposure.lamp.rays_from(points)[0].reshape(exposure.points.shape)
-    shadow = np.where(
-        exposure.judged, shadow, np.where(np.isnan(exposure.mapped), exposure.traced, exposure.mapped)
-    )
-    direct = np.sqrt(np.clip(dot(towards_lamp, exposure.normals), 0, 1)) * shadow * exposure.is_reached
-    fill = np.abs(exposure.normals @ exposure.viewpoint.pose[:3, 2])
-    return np.where(np.isnan(exposure.depth), BACKDROP, 35 + 50 * fill + 165 * direct).astype(np.uint8)
+    points = render.points.reshape(-1, 3)
+    towards_lamp = render.lamp.rays_from(points)[0].reshape(render.points.shape)
+    shadow = np.where(render.judged, shadow, np.where(np.isnan(render.mapped), render.traced, render.mapped))
+    direct = np.sqrt(np.clip(dot(towards_lamp, render.normals), 0, 1)) * shadow * render.is_reached
+    fill = np.abs(render.normals @ render.viewpoint.pose[:3, 2])
+    return np.where(np.isnan(render.depth), BACKDROP, 35 + 50 * fill + 165 * direct).astype(np.uint8)
 
 
 def pictures_of(images: Mapping[str, Bytes], edge: Bools) -> dict[str, bytes]:
     """Square cuts around the edge from grey images. The first is shown twice: bare, and outlined."""
     pixels, shape = np.array(np.nonzero(edge)), np.array(edge.shape)
-    side = int(min(max(np.ptp(pixels, axis=1).max() + 48, _SMALLEST_CROP), shape.min()))
+    side = int(min(max(np.ptp(pixels, axis=1).max() + 48, MIN_CROP), shape.min()))
     middle = (pixels.min(axis=1) + pixels.max(axis=1)) // 2
     if np.ptp(pixels, axis=1).max() > side:
         middle = middle_of(pixels.T)

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints
-from .outline import ZOOM, Outline, at, turns_between
-from .runs import MIN_TURN, runs_of
+from .outline import MIN_TURN, ZOOM, Outline, at, runs_of, turns_between
 
 _SCALES = (0.75, 1.0, 1.6, 2.6, 4.3, 7.0)
 """Integration scales in pixels."""

@@ -36,12 +36,10 @@ def find_leaks(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     EEVEE draws the shadow of a large light too pale, which is no fault. Such a light only leaks where it
     should not arrive at all, as in a closed room.
     """
-    for exposure in evidence.exposures:
-        if (patch := _stray_light(exposure, settings.min_pixels)[0]).any():
-            place, share = (
-                Place.of(exposure, border_of(patch) & exposure.judged),
-                exposure.mapped[patch].mean(),
-            )
+    for render in evidence.exposures:
+        if (patch := _stray_light(render, settings.min_pixels)[0]).any():
+            place = Place.of(render, border_of(patch) & render.judged)
+            share = render.mapped[patch].mean()
             yield place.finding(
                 f"Light from {place.light} leaks through {place.caster} onto {place.receiver}: "
                 f"{percent(share)} of it arrives where none should.",
@@ -54,9 +52,9 @@ def find_leaks(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
 @check("shadow.detached", reads=Detail.EDGES, severity=Severity.WARNING)
 def find_detached(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     """A shadow starts some way from the foot of its object, which then seems to float."""
-    for exposure in evidence.exposures:
-        if (patch := _stray_light(exposure, settings.min_pixels)[1]).any():
-            place, gap = Place.of(exposure, border_of(patch) & exposure.judged), 2 * distance_to(~patch).max()
+    for render in evidence.exposures:
+        if (patch := _stray_light(render, settings.min_pixels)[1]).any():
+            place, gap = Place.of(render, border_of(patch) & render.judged), 2 * distance_to(~patch).max()
             yield place.finding(
                 f"The shadow of {place.caster} on {place.receiver} from {place.light} has come loose "
                 f"from its foot, by {place.length(gap)}.",
@@ -69,16 +67,15 @@ def find_detached(evidence: Shadows, settings: PatchSettings) -> Iterator[Findin
 @check("shadow.acne", reads=Detail.EDGES, severity=Severity.WARNING)
 def find_acne(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     """A surface shades itself in specks or stripes in EEVEE, where Cycles has full light."""
-    for exposure in evidence.exposures:
-        edges = edges_of(exposure)
-        margin = spill(exposure) + _SEALED_MARGIN * _is_soft(exposure)
+    for render in evidence.exposures:
+        edges = edges_of(render)
+        margin = spill(render) + _SEALED_MARGIN * _is_soft(render)
         is_open = (
-            np.minimum(distance_to(edges.judged & (edges.traced < 0.97)), distance_to_unseen(exposure))
-            > margin
+            np.minimum(distance_to(edges.judged & (edges.traced < 0.97)), distance_to_unseen(render)) > margin
         )
         patch = edges.judged & is_open & (edges.mapped < 1 - _SPECK)
         if patch.sum() >= settings.min_pixels:
-            place = Place.of(exposure, border_of(patch) & exposure.judged, is_cast=False)
+            place = Place.of(render, border_of(patch) & render.judged, is_cast=False)
             yield place.finding(
                 f"Under {place.light}, {place.caster} shades itself in specks where nothing is in the way.",
                 _why(place, patch),
@@ -88,48 +85,48 @@ def find_acne(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
 
 
 @lru_cache(maxsize=8)
-def _stray_light(exposure: ShadowRender, least_pixels: int) -> tuple[Bools, Bools]:
+def _stray_light(render: ShadowRender, min_pixels: int) -> tuple[Bools, Bools]:
     """The leaks, and the gaps at the feet of objects."""
-    edges, margin, is_soft = edges_of(exposure), spill(exposure), _is_soft(exposure)
+    edges, margin, is_soft = edges_of(render), spill(render), _is_soft(render)
     is_dark = edges.judged & (edges.traced < 0.02)
     to_light = distance_to(edges.judged & (edges.traced > 0.1))
     # A blur carries light into a shadow, but never more than half of it.
-    is_deep = np.minimum(to_light, distance_to_unseen(exposure)) > margin
+    is_deep = np.minimum(to_light, distance_to_unseen(render)) > margin
     stray = is_dark & ~is_soft & (edges.mapped > np.where(is_deep, _LEAK, _GAP))
     if is_dark.sum() > 0.8 * edges.judged.sum():
-        stray |= is_dark & is_deep & (to_light > _SEALED_MARGIN) & (edges.calmed(exposure.mapped, 5) > _GLOW)
+        stray |= is_dark & is_deep & (to_light > _SEALED_MARGIN) & (edges.calmed(render.mapped, 5) > _GLOW)
     leaks, gaps = np.zeros_like(stray), np.zeros_like(stray)
-    for patch in patches(stray, least_pixels):
+    for patch in patches(stray, min_pixels):
         is_at_the_rim = to_light[patch].min() <= margin[patch].max() + 2 and patch.sum() < is_dark.sum() / 2
-        if is_at_the_rim and _is_at_a_foot(exposure, patch, margin):
+        if is_at_the_rim and _is_at_a_foot(render, patch, margin):
             gaps |= patch
-        elif (patch & is_deep).sum() >= least_pixels / 2:
+        elif (patch & is_deep).sum() >= min_pixels / 2:
             leaks |= patch
     return leaks, gaps
 
 
-def _is_at_a_foot(exposure: ShadowRender, patch: Bools, margin: Floats) -> bool:
+def _is_at_a_foot(render: ShadowRender, patch: Bools, margin: Floats) -> bool:
     rows, columns = sample_of(patch)
-    casters, distances = exposure.casters(rows, columns)
-    is_near = distances < 3 * (margin * exposure.pixel_sizes)[rows, columns]
-    return bool(np.mean(is_near & (np.array(casters) != exposure.receivers(rows, columns))) > 0.15)
+    casters, distances = render.casters(rows, columns)
+    is_near = distances < 3 * (margin * render.pixel_sizes)[rows, columns]
+    return bool(np.mean(is_near & (np.array(casters) != render.receivers(rows, columns))) > 0.15)
 
 
-def _is_soft(exposure: ShadowRender) -> Bools:
-    return exposure.lamp.is_soft(exposure.points.reshape(-1, 3)).reshape(exposure.depth.shape)
+def _is_soft(render: ShadowRender) -> Bools:
+    return render.lamp.is_soft(render.points.reshape(-1, 3)).reshape(render.depth.shape)
 
 
 def _why(place: Place, patch: Bools) -> str:
-    exposure = place.exposure
-    if culled := exposure.lit_scene.culled_materials(place.casters):
+    render = place.render
+    if culled := render.lit_scene.culled_materials(place.casters):
         return f"Backface Culling > Shadow is on in the material '{culled[0]}'"
-    if np.median(rounding_gap(exposure.points[patch]) / exposure.pixel_sizes[patch]) > 0.3:
-        distance = exposure.lit_scene.scene.units.length(float(lengths(exposure.points[patch]).mean()))
+    if np.median(rounding_gap(render.points[patch]) / render.pixel_sizes[patch]) > 0.3:
+        distance = render.lit_scene.scene.units.length(float(lengths(render.points[patch]).mean()))
         return f"it is {distance} from the world's origin, where positions are too coarse"
-    if np.median(exposure.texel_pixels[patch]) >= 1.5:
-        return why_coarse(exposure, patch)
-    if exposure.lamp.filter_radius > 2:
-        return f"the light has a shadow Filter of {number(exposure.lamp.filter_radius)}"
-    if _is_soft(exposure)[patch].mean() > 0.5:
+    if np.median(render.texel_pixels[patch]) >= 1.5:
+        return why_coarse(render, patch)
+    if render.lamp.filter_radius > 2:
+        return f"the light has a shadow Filter of {number(render.lamp.filter_radius)}"
+    if _is_soft(render)[patch].mean() > 0.5:
         return "the light is large, and EEVEE only estimates its shadow from a map"
     return "the shadow map cannot tell surfaces apart that lie so close together"

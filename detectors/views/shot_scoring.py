@@ -7,11 +7,10 @@ from functools import cached_property
 from ...core.geometry.arrays import Bytes, Floats, inverse, transform
 from ...core.profiles.learning_settings import LearningSettings
 from ...core.views.shots import Shot
-from ..learned.consistency_maps import Marks, marks_of, painted
 from ..learned.measures import LIGHT, PATCH, Examination, Measure
 from ..learned.model import Model
 from ..learned.object_views import LIT, SURFACE, ObjectView, mask_of
-from ..learned.observation import Observation
+from ..learned.observation import Marks, Observation, marks_of, painted
 from ..learned.scores import Score
 from .tolerances import Tolerances
 
@@ -70,19 +69,19 @@ def score_shot(
         reference = each.model.reference
         own = replace(shot, lit=eye_lit) if reference.is_eye_lit else shot
         own = own if each.judges_color else replace(own, lit=None, color=None)
-        sight = ObjectView(own, each.matrix @ inverse(reference.to_model), mask_of(shot, each.name))
-        observations.append(Observation(reference, sight, ranges))
-    return judge_observations(shot, placed, observations, settings.false_alarm_rate, tolerances)
+        view = ObjectView(own, each.matrix @ inverse(reference.to_model), mask_of(shot, each.name))
+        observations.append(Observation(reference, view, ranges))
+    return score_observations(shot, placed, observations, settings.false_alarm_rate, tolerances)
 
 
-def judge_observations(
+def score_observations(
     shot: Shot,
     placed: Sequence[Placed],
     observations: Sequence[Observation],
     rate: float,
     tolerances: Tolerances | None = None,
 ) -> ShotScores:
-    cases = [_Case(each, observation) for each, observation in zip(placed, observations, strict=True)]
+    cases = [_ObjectInShot(each, observation) for each, observation in zip(placed, observations, strict=True)]
     cases = [case for case in cases if case.measures]
     lit = [case for case in cases if case.light_is_odd is not None]
     relit = len(lit) > 1 and 2 * sum(case.may_be_relit for case in lit) > len(lit)
@@ -105,16 +104,16 @@ def judge_observations(
     )
 
 
-class _Case:
+class _ObjectInShot:
     """One object in the frame."""
 
     def __init__(self, placed: Placed, observation: Observation) -> None:
         self.placed, self.observation, model = placed, observation, placed.model
-        sight, reference = observation.sight, model.reference
+        view, reference = observation.view, model.reference
         # Against the light a surface shines in ways that frames from the other side cannot tell.
-        is_unlike = not reference.is_eye_lit and not reference.witnesses.looked_like(sight.to_screen)
-        self.is_from_elsewhere = is_unlike and LIT in sight.pictures
-        pictures = set(sight.pictures) - ({LIT} if is_unlike else set())
+        is_unlike = not reference.is_eye_lit and not reference.free_space.looked_like(view.to_screen)
+        self.is_from_elsewhere = is_unlike and LIT in view.pictures
+        pictures = set(view.pictures) - ({LIT} if is_unlike else set())
         self.channel = next((channel for channel in model.channels if channel in pictures), "")
         measures = Examination(model, observation).measures([self.channel] if self.channel else [])
         self.measures = [
@@ -124,8 +123,8 @@ class _Case:
         ]
         light = next((measure for measure in self.measures if measure.method == LIGHT), None)
         self.light_is_odd = light and self._chance(light) < _ODD_LIGHT
-        reading = observation.reading
-        match = reading.matches[LIT] if reading and self.light_is_odd else None
+        sampled = observation.sampled
+        match = sampled.matches[LIT] if sampled and self.light_is_odd else None
         self.may_be_relit = bool(match and (match.is_shaded or match.is_tinted))
         self._is_surely_shaded = bool(match and match.is_surely_shaded)
 
@@ -135,7 +134,7 @@ class _Case:
         return self._is_surely_shaded or (self.may_be_relit and min(chances, default=0) > rate)
 
     def score(self, measure: Measure, rate: float, tolerances: Tolerances | None) -> Score:
-        sight, chance = self.observation.sight, self._chance(measure)
+        view, chance = self.observation.view, self._chance(measure)
         return Score(
             self.placed.name,
             measure.detector,
@@ -143,9 +142,9 @@ class _Case:
             measure.value,
             chance,
             self.placed.model.calibrations[measure.name].threshold(rate),
-            sight.shot.viewpoint,
-            transform(sight.to_world, measure.points),
-            measure.distance * sight.scale,
+            view.shot.viewpoint,
+            transform(view.to_world, measure.points),
+            measure.distance * view.scale,
             measure.share,
             bool(tolerances and chance <= rate and tolerances.allow(measure, self.observation)),
         )

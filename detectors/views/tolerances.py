@@ -34,7 +34,7 @@ class Tolerances:
 
     def allow(self, measure: Measure, observation: Observation) -> bool:
         if measure.kind == SHAPE:
-            size_m = observation.sight.scale * self._metres_per_unit
+            size_m = observation.view.scale * self._metres_per_unit
             return not _shape_differs(observation, self._shape.tolerance * size_in_sight(size_m) / size_m)
         if measure.detector in VIEW_BASED and self._color.drift < _HIGHLIGHT_STEP:
             return False
@@ -42,9 +42,9 @@ class Tolerances:
 
     def _color_differs(self, observation: Observation, channel: str) -> bool:
         """Single pixels differ at any edge in a texture, so steps are to the closest colour, or of means."""
-        if (reading := observation.reading) and (match := reading.matches.get(channel)):
+        if (sampled := observation.sampled) and (match := sampled.matches.get(channel)):
             steps = np.abs(match.seen.astype(np.int16) - match.closest).max(axis=1) / 255
-            if self._exceeds(reading.points[match.samples], match.usual, match.seen, steps):
+            if self._exceeds(sampled.points[match.samples], match.usual, match.seen, steps):
                 return True
         if (nodes := observation.nodes(channel)) is None:
             return False
@@ -81,26 +81,26 @@ def _mean_steps(approved: Bytes, seen: Bytes, labels: Ints) -> Floats:
 
 def _shape_differs(observation: Observation, tolerance: float) -> bool:
     """Both ways, as far as this view shows it. The tolerance is in model space."""
-    sight, reading, frame = observation.sight, observation.reading, observation.frame
-    # A stray is measured beyond this much of a pixel, which no view resolves.
-    slack = sight.pixel_size(sight.to_screen[2, 3:].clip(0))[0] / 4
-    if reading and reading.strays.max() + slack > tolerance:
+    view, sampled, frame = observation.view, observation.sampled, observation.frame
+    # A deviation is measured beyond this much of a pixel, which no view resolves.
+    slack = view.pixel_size(view.to_screen[2, 3:].clip(0))[0] / 4
+    if sampled and sampled.deviations.max() + slack > tolerance:
         return True
     if frame is None:
         return False
     lost = frame.seen_through[spread_over(len(frame.seen_through), _MAX_POINTS)]
-    points = sight.project(observation.reference.cloud.points[lost])
-    return any(_is_clear_around(sight, point, tolerance) for point in points)
+    points = view.project(observation.reference.cloud.points[lost])
+    return any(_is_clear_around(view, point, tolerance) for point in points)
 
 
-def _is_clear_around(sight: ObjectView, point: Floats, radius: float) -> bool:
+def _is_clear_around(view: ObjectView, point: Floats, radius: float) -> bool:
     """Whether the view sees through a whole ball. What it hides may hold the surface that moved."""
-    pixel, picture = sight.pixel_size(point[2:])[0], sight.shot.depth
+    pixel, picture = view.pixel_size(point[2:])[0], view.shot.depth
     offsets = np.linspace(-1, 1, _BALL_SAMPLES) * radius / pixel
     rows, columns = (
         np.round(middle + offsets).clip(0, size - 1).astype(np.intp)
         for middle, size in zip(point[1::-1], picture.shape, strict=True)
     )
     beside = np.hypot(rows[:, None] - point[1], columns - point[0]) * pixel
-    behind = (picture[np.ix_(rows, columns)] / sight.scale - point[2]).clip(0)
+    behind = (picture[np.ix_(rows, columns)] / view.scale - point[2]).clip(0)
     return not (np.hypot(beside, behind) <= radius).any()

@@ -26,18 +26,18 @@ class ViewMaps:
     confidence: Floats
 
     @classmethod
-    def of(cls, judgement: "ShotScores", picture: Bytes | None) -> "ViewMaps":
+    def of(cls, scored: "ShotScores", picture: Bytes | None) -> "ViewMaps":
         import cv2
 
-        shot = judgement.shot
+        shot = scored.shot
         picture = np.zeros((*shot.depth.shape, 3), np.uint8) if picture is None else picture
         # The map follows the approved surface, so it has nothing where a spike stands in the open.
-        strays = np.zeros(shot.depth.shape, np.uint8)
-        for score in judgement.scores:
+        deviations = np.zeros(shot.depth.shape, np.uint8)
+        for score in scored.scores:
             if score.detector == "hausdorff" and score.value > score.threshold:
-                strays[_pixels_of(score.points, shot)] = 1
-        is_stray = cv2.dilate(strays, np.ones((3, 3), np.uint8)) > 0
-        return cls(shot, picture, np.where(is_stray, 0, judgement.consistency), judgement.confidence)
+                deviations[_pixels_of(score.points, shot)] = 1
+        is_outlier = cv2.dilate(deviations, np.ones((3, 3), np.uint8)) > 0
+        return cls(shot, picture, np.where(is_outlier, 0, scored.consistency), scored.confidence)
 
     @property
     def doubt(self) -> float:

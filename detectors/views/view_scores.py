@@ -30,7 +30,7 @@ class ViewScores:
         self._checks = {_KINDS[check.detector]: check for check in checks if check.detector in _KINDS}
         self._rate, self._units = false_alarm_rate, units or Units()
         self._scores: list[Score] = []
-        self._telling: dict[tuple[str, str, str], tuple[Score, ViewMaps]] = {}
+        self._worst_views: dict[tuple[str, str, str], tuple[Score, ViewMaps]] = {}
         self._figured: dict[str, tuple[float, ViewMaps]] = {}
         self._verdicts: dict[tuple[str, str], Verdict] | None = None
         self._reported: set[str] = set()
@@ -54,13 +54,9 @@ class ViewScores:
             kept = spread_over(len(score.points), MAX_POINTS if is_alarm else 1)
             self._scores.append(replace(score, points=score.points[kept]))
             key = score.name, score.kind, score.detector
-            if (
-                maps
-                and is_alarm
-                and not score.is_tolerated
-                and (key not in self._telling or _rank(score) < _rank(self._telling[key][0]))
-            ):
-                self._telling[key] = score, maps
+            is_worst = key not in self._worst_views or _rank(score) < _rank(self._worst_views[key][0])
+            if maps and is_alarm and is_worst and not score.is_tolerated:
+                self._worst_views[key] = score, maps
         if maps and scores:
             source, doubt = maps.shot.viewpoint.source, maps.doubt
             if doubt > self._figured.get(source, (-1, None))[0]:
@@ -137,17 +133,15 @@ class ViewScores:
                 what = "Approved surface is gone, or has moved."
             else:
                 what = "Its outline is not the approved one."
-            return (
-                what,
-                "its mesh, its level of detail or its vertex shader changed, or its matrix is misstated",
-            )
+            cause = "its mesh, its level of detail or its vertex shader changed, or its matrix is misstated"
+            return what, cause
         if VIEW_BASED.issuperset(verdict.detectors):
             return "It reflects the light differently.", "its highlights, roughness or normal map changed"
         return "Its colours are not the approved ones.", "a texture, a material or its UVs changed"
 
     def _pictures(self, verdict: Verdict) -> dict[str, bytes]:
-        telling = self._telling.get((verdict.name, verdict.kind, verdict.strongest.detector))
-        return telling[1].pictures(verdict.name, telling[0].points) if telling else {}
+        worst_view = self._worst_views.get((verdict.name, verdict.kind, verdict.strongest.detector))
+        return worst_view[1].pictures(verdict.name, worst_view[0].points) if worst_view else {}
 
 
 def _rank(score: Score) -> tuple[float, float]:

@@ -30,8 +30,8 @@ class Models:
         return self._built(entry.look, entry.learned)
 
     def _build(self, look: str | None, learned: str | None) -> "Model | None":
-        from ...detectors.learned.model_building import model_of_look
+        from ...detectors.learned.model_building import model_of_appearance
         from ...detectors.learned.model_storage import decode
 
         model = self._baseline.load(learned, decode) if learned else None
-        return model_of_look(self._look(look), self.settings, model) if look else model
+        return model_of_appearance(self._look(look), self.settings, model) if look else model

@@ -12,7 +12,7 @@ from ...core.views.orbit import viewpoint_towards
 from ...core.views.shots import Shot
 from ...detectors.learned.model_building import fit
 from ...detectors.learned.model_storage import encode, settings_in
-from ...detectors.learned.training_data import groundwork_of_look
+from ...detectors.learned.training_data import training_data_of_appearance
 from ..process.opened_file import OpenedFile
 
 _SIZE, _FILLS = (160, 160), (0.8, 1.6)
@@ -54,5 +54,5 @@ def practice_views(
 
 
 def trained(look: Appearance, views: list[PracticeView], settings: LearningSettings) -> bytes | None:
-    groundwork = groundwork_of_look(look, views, settings.seed)
-    return encode(fit(groundwork, settings, learn=True)) if groundwork else None
+    training_data = training_data_of_appearance(look, views, settings.seed)
+    return encode(fit(training_data, settings, learn=True)) if training_data else None

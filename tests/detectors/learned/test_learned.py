@@ -32,10 +32,9 @@ from sceneproof.core.views.sweep import to_display
 from sceneproof.detectors.learned import model_storage
 from sceneproof.detectors.learned.color_histograms import COLOR_DESCRIPTORS
 from sceneproof.detectors.learned.descriptors import SHAPE_DESCRIPTORS
-from sceneproof.detectors.learned.kohonen import hexagonal_grid
 from sceneproof.detectors.learned.model_building import model_of_shots
-from sceneproof.detectors.learned.score_calibration import Calibration
-from sceneproof.detectors.learned.scores import LABELS, joint_chance, verdicts
+from sceneproof.detectors.learned.scores import LABELS, Calibration, joint_chance, verdicts
+from sceneproof.detectors.learned.view_based import hexagonal_grid
 from sceneproof.detectors.views.shot_scoring import RELIT, Placed, score_shot
 
 SETTINGS = LearningSettings(radius=0.35)
@@ -132,11 +131,11 @@ def test_a_spike_is_found_and_measured(world):
 
 def test_screen_space_needs_no_ids_and_its_maps_show_the_place(world):
     shot, place = with_patch(replace(world[2]["sound"], ids=None), lit=(255, 0, 255))
-    judgement = judged(world, shot)
+    scored = judged(world, shot)
     assert {kind: verdict.detectors for kind, verdict in found(world, shot).items()} == {"color": ("screen",)}
-    assert judgement.consistency[place] < 0.5 and judgement.confidence[place] > 0.8
-    assert np.nanmedian(judgement.consistency) > 0.9
-    assert np.isnan(judgement.consistency[0, 0]) and judgement.confidence[0, 0] == 0
+    assert scored.consistency[place] < 0.5 and scored.confidence[place] > 0.8
+    assert np.nanmedian(scored.consistency) > 0.9
+    assert np.isnan(scored.consistency[0, 0]) and scored.confidence[0, 0] == 0
 
 
 def test_a_hole_is_a_change_of_shape(world):
