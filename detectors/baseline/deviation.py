@@ -72,6 +72,16 @@ def reachable_samples(revision: Revision, deviation: Deviation, triangles: Ints)
     return points[side.in_sight(Outliers(points, np.zeros(len(points))))]
 
 
+def flipped_from(approved: Surface, revision: Revision, tolerance: float) -> Outliers:
+    """Where today's surface lies on this form of the approved one, but faces the other way."""
+    old, new = (
+        _Side(revision.approved, approved, tolerance),
+        _Side(revision.now, revision.present_surface, tolerance),
+    )
+    flipped = _flipped(old, new, np.ones(len(approved.triangles), bool))
+    return flipped[old.in_sight(flipped)]
+
+
 class _Side:
     def __init__(self, appearance: Appearance, surface: Surface, tolerance: float) -> None:
         self.appearance, self.surface, self.tolerance = appearance, surface, tolerance

@@ -13,7 +13,7 @@ from ...core.geometry.topology import components, grouped, numbered, spots_of
 from ...core.spans import patch_labels
 from ...core.wording import percent, side_of
 from ..pictures import middle_of
-from .deviation import Deviation, distances_to
+from .deviation import Deviation, distances_to, flipped_from
 from .outliers import NO_OUTLIERS, Outliers
 
 SPIKE, FLIPPED, GONE = "spike", "flipped", "gone"
@@ -47,10 +47,12 @@ class ShapeEdits:
         tips = vertices[match.new_vertices] if match else vertices[:0]
         finder = cls(revision, deviation, revision.approved_surface, tips)
         gained, lost = deviation.gained, deviation.lost
-        edits = (finder._resized(gained, lost) or finder._in_patches(gained, lost)) if gained or lost else []
+        edits = finder._resized(gained, lost)
+        if not edits:
+            edits = (finder._in_patches(gained, lost) if gained or lost else []) + finder._flips_in_place()
         if lost and all(edit.kind != GONE for edit in edits):
             edits += finder._new_holes()
-        return edits + ([finder._flip(deviation.flipped)] if deviation.flipped else [])
+        return edits
 
     def _in_patches(self, gained: Outliers, lost: Outliers) -> list[ShapeEdit]:
         labels = patch_labels((gained + lost).points, self.revision.size)
@@ -95,6 +97,14 @@ class ShapeEdits:
             sentence = f"{what} its {side}."
         return ShapeEdit(kind, worst.reach, worst.farthest, sentence)
 
+    def _flips_in_place(self) -> list[ShapeEdit]:
+        flipped, match, present = self.deviation.flipped, self.deviation.match, self.revision.present_surface
+        if flipped and match and self.deviation.gained:
+            # The back of a thin wall that moved can come to lie where its front was.
+            corners = present.triangles[present.tree.nearest(flipped.points)[1]]
+            flipped = flipped[~match.new_vertices[corners].any(axis=1)]
+        return [self._flip(flipped)] if flipped else []
+
     def _flip(self, flipped: Outliers) -> ShapeEdit:
         middle, extent = middle_of(flipped.points), diagonal(flipped.points)
         patch = f"A patch {self._length(extent)} across on its {self._side(middle)} is"
@@ -112,7 +122,7 @@ class ShapeEdits:
             gaps = nearest_points(centres[: len(old)], centres[len(old) :])[0] if old else map(diagonal, new)
             rim = new[int(np.argmax(list(gaps)))]
             place, extent = middle_of(rim), diagonal(rim)
-            sentence = f"A hole {self._length(extent)} across is open in its {self._side(place)}."
+            sentence = f"A hole or a crack {self._length(extent)} across is open in its {self._side(place)}."
             yield ShapeEdit(GONE, extent, place, sentence)
 
     def _resized(self, gained: Outliers, lost: Outliers) -> list[ShapeEdit]:
@@ -176,12 +186,17 @@ class ShapeEdits:
         gained = Outliers(new, distances_to(resized, new)) if len(new) else NO_OUTLIERS
         old = transform(fit, lost.points)
         lost = Outliers(old, distances_to(self.revision.present_surface, old)) if lost else lost
-        if not gained and not (lost := lost[lost.distances > limit]):
-            return []
+        flipped, lost = (
+            flipped_from(resized, self.revision, self.deviation.tolerance),
+            lost[lost.distances > limit],
+        )
+        flips = [self._flip(flipped)] if flipped else []
+        if not gained and not lost:
+            return flips
         tips = self.tips[spread_over(len(self.tips), 50_000)]
         tips = tips[distances_to(self.approved, transform(undo, tips)) > limit] if len(tips) else tips
         rest = ShapeEdits(self.revision, self.deviation, resized, tips)
-        return rest._in_patches(gained, lost[lost.distances > limit])
+        return rest._in_patches(gained, lost) + flips
 
     def _is_outside(self, point: Floats) -> bool:
         (triangle,) = self.approved.tree.nearest(point[None])[1]

@@ -261,14 +261,32 @@ def test_a_waiver_follows_its_file_to_later_versions_only(scene):
         ((cut, swell), ("its top", "its right side")),
         ((cut, twist), ("moved by up to", "A hole")),
         ((swell, lambda: flip(1, 0, 0)), ("its top", "inside out")),
+        ((lambda: flip(0, 0, 1), lambda: stretch(1.5)), ("50% longer", "top is turned inside out")),
     ],
-    ids=["stretch and spike", "stretch and hole", "bulge and hole", "bend and hole", "bulge and flip"],
+    ids=[
+        "stretch and spike",
+        "stretch and hole",
+        "bulge and hole",
+        "bend and hole",
+        "bulge and flip",
+        "stretch and flip",
+    ],
 )
 def test_a_finding_names_each_edit_that_accepting_it_takes_in(scene, edits, words):
     report = after(scene, *edits)
     message = finding(report, SHAPE).message
     assert all(part in message for part in words) and message.count(". ") == 1, message
     assert not any(found.also_found_by for found in one_for_each_fault(Report((report,))).findings)
+
+
+def test_a_thin_wall_that_moved_is_not_called_flipped(scene):
+    def hollow():
+        named().modifiers.new("Wall", "SOLIDIFY").thickness = 0.02
+
+    open_file(scene)
+    hollow()
+    approve(save(scene), only=CHECKS)
+    assert finding(after(scene, lambda: stretch(1.08)), SHAPE).message.count(". ") == 0
 
 
 def test_a_waived_change_is_no_waived_export_loss(scene):
