@@ -1,4 +1,4 @@
-"""A model as plain arrays in an .npz file. docs/new-views.md describes them."""
+"""A model as plain arrays in an .npz file. docs/formats.md describes them."""
 
 import dataclasses
 import json

@@ -44,9 +44,9 @@ def approved(tmp_path_factory):
 @pytest.fixture
 def judge(approved, tmp_path):
     open_file(approved / "approved.blend")
-    return lambda **options: validate(
-        save(tmp_path / "edited.blend"), baseline=approved / "baseline", only=AGAINST_BASELINE, **options
-    )
+    # The texture lies beside the approved file.
+    fixed = {"baseline": approved / "baseline", "only": AGAINST_BASELINE, "allowed_folders": (approved,)}
+    return lambda **options: validate(save(tmp_path / "edited.blend"), **fixed, **options)
 
 
 def displace(offset_of):
