@@ -30,7 +30,7 @@ def perform(options: argparse.Namespace, opened: Source | None) -> int:
     if wants_scene and not source:
         raise SceneProofError("name the FILE that holds the scene to fly through")
     output = _copy_path(source, options.output, options.overwrite) if source else None
-    others = filter(None, (options.video, options.audio, output, source and source.path))
+    others = filter(None, (options.video, options.audio, output, source.path if source else None))
     if (path := options.json) and (
         path.suffix.lower() == ".blend" or any(is_same_file(path, o) for o in others)
     ):
