@@ -141,14 +141,14 @@ def test_a_walkthrough_file_and_a_moving_object_are_followed(revise, tmp_path):
 )
 def test_new_views_overrule_a_sweep_only_on_what_it_cannot_see(chances, is_raised):
     (viewpoint,) = walkthrough.along("Walk", np.eye(3)).replay(64, steps=1)
-    sightings = ViewScores(select(LOOKS))
-    sightings.add(
+    scores = ViewScores(select(LOOKS))
+    scores.add(
         [Score("Car", name, "color", 2, p, 1, viewpoint, np.ones((1, 3))) for name, p in chances.items()],
         None,
     )
-    assert [finding.check for finding in sightings.rest()] == ["color.changed"] * is_raised
-    sightings.merged(Finding("Bus", "It is dented.", related=("Car",), check="shape.changed"))
-    assert not list(sightings.rest())
+    assert [finding.check for finding in scores.rest()] == ["color.changed"] * is_raised
+    scores.take(Finding("Bus", "It is dented.", related=("Car",), check="shape.changed"))
+    assert not list(scores.rest())
 
 
 @pytest.mark.parametrize("against", ["frames", "scene"])
