@@ -212,3 +212,11 @@ def test_sharp_edges_that_another_blender_shades_differently_raise_nothing():
     options = {"objects": ("Car",), "only": ("shape", "color"), "use_cache": False}
     report = validate(SCENES["roadside"], baseline=STORED / "roadside", **options)
     assert not report.findings and any("in 1 sweep" in note for note in report.notes)
+
+
+def test_every_check_and_setting_that_a_profile_could_name_is_still_there(tmp_path):
+    sceneproof("checks", "--json", tmp_path / "checks.json")
+    checks = read_json(tmp_path / "checks.json")["checks"]
+    now = {check["id"]: {setting["name"] for setting in check["settings"]} for check in checks}
+    for check_id, *settings in map(str.split, (STORED / "profile-keys.txt").read_text().splitlines()):
+        assert now[check_id] >= set(settings), check_id
