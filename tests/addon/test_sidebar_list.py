@@ -3,11 +3,13 @@
 from sceneproof.core.findings import (
     CheckResult,
     CheckStatus,
+    Echo,
     FileReport,
     FileStatus,
     Finding,
     Illustration,
     Repair,
+    Same,
     Severity,
 )
 from sceneproof.ui_state.results import Results, Stamp
@@ -91,7 +93,8 @@ def test_an_unfinished_validation_is_no_pass():
 
 def spike_seen_twice():
     change = found("A", "shape.changed", location=(0, 0, 1))
-    return change, found("A", location=(0, 0, 1), repair=Repair("flatten", "Flatten"))
+    echoes = Echo(change.check, Same.PLACE)
+    return change, found("A", location=(0, 0, 1), repair=Repair("flatten", "Flatten"), echoes=echoes)
 
 
 def test_one_fault_is_one_row_through_partial_runs():
