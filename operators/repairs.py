@@ -174,7 +174,7 @@ def _set_shadows(finding: Finding, changes: object) -> RepairPlan:
     for _, block, _ in edits:
         _refuse_linked(block)
     for change, block, struct in edits:
-        if struct.path_from_id(change.setting) in compat.animated_paths(block):
+        if dynamic(struct).path_from_id(change.setting) in compat.animated_paths(block):
             raise SceneProofError(f"{SETTINGS[change.kind, change.setting]} is animated in '{block.name}'")
 
     def apply() -> None:

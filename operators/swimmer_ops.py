@@ -4,13 +4,20 @@ from bpy.types import Context
 
 from ..authoring.swimmer import swimmer_rig
 from ..authoring.swimmer.swimmer_rig import active_rig
+from ..capture.rna import Dynamic
 from ..core.errors import SceneProofError
 from ..pipeline.process.wheels import provide_libraries
 from .base import Button, Requirements
 
+
+def _rig(context: Context) -> Dynamic:
+    """Only after a requirement has made sure that there is one."""
+    return active_rig(context)
+
+
 _EDITABLE_RIG: Requirements = {
-    "The armature is linked from another file": lambda context: not active_rig(context).library,
-    "Leave Edit Mode": lambda context: active_rig(context).mode != "EDIT",
+    "The armature is linked from another file": lambda context: not _rig(context).library,
+    "Leave Edit Mode": lambda context: _rig(context).mode != "EDIT",
 }
 
 
@@ -47,7 +54,7 @@ class SwimWithBones(Button):
     }
 
     def act(self, context: Context) -> None:
-        rig = active_rig(context)
+        rig = _rig(context)
         chosen = {bone.name for bone in context.selected_pose_bones_from_active_object or ()}
         bones = [bone for bone in rig.data.bones if bone.name in chosen or not chosen]
         tail = max(bones, key=lambda bone: len(bone.parent_recursive))
@@ -69,7 +76,7 @@ class BakeSwim(_OnSwimmer):
     bl_idname, bl_label = "sceneproof.bake_swim", "Bake to Action"
 
     def act(self, context: Context) -> None:
-        self.report({"INFO"}, f"Baked '{swimmer_rig.bake(active_rig(context), context.scene).name}'.")
+        self.report({"INFO"}, f"Baked '{swimmer_rig.bake(_rig(context), context.scene).name}'.")
 
 
 class SwimLive(_OnSwimmer):
@@ -78,7 +85,7 @@ class SwimLive(_OnSwimmer):
     bl_idname, bl_label = "sceneproof.swim_live", "Swim Live"
 
     def act(self, context: Context) -> None:
-        swimmer_rig.swim_live(active_rig(context), context.scene)
+        swimmer_rig.swim_live(_rig(context), context.scene)
 
 
 class ViewerFromCamera(_OnSwimmer):
@@ -88,6 +95,6 @@ class ViewerFromCamera(_OnSwimmer):
     requires = {**_OnSwimmer.requires, "The scene has no camera": lambda context: context.scene.camera}
 
     def act(self, context: Context) -> None:
-        rig = active_rig(context)
+        rig = _rig(context)
         rig[swimmer_rig.VIEWER] = swimmer_rig.camera_place(rig, context.scene)
         swimmer_rig.catch_up(context.scene)

@@ -85,7 +85,7 @@ def _gather(context: Context) -> Highlights:
     highlights, objects = Highlights(), objects_by_name()
 
     def is_visible(name: str) -> bool:
-        return name in objects and objects[name].visible_get(viewport=context.space_data)
+        return name in objects and objects[name].visible_get(viewport=view_space(context.area))
 
     if state.cloud and is_visible(state.cloud.object):
         _add_cloud(highlights, context, objects)
