@@ -92,9 +92,10 @@ def test_an_unfinished_validation_is_no_pass():
 
 
 def spike_seen_twice():
-    change = found("A", "shape.changed", location=(0, 0, 1))
-    echoes = Echo(change.check, Same.PLACE)
-    return change, found("A", location=(0, 0, 1), repair=Repair("flatten", "Flatten"), echoes=echoes)
+    change = found("A", "shape.changed", location=(0, 0, 1), topic="spike")
+    echoes = Echo(change.check, Same.TOPIC_AND_PLACE)
+    repair = Repair("flatten", "Flatten")
+    return change, found("A", location=(0, 0, 1), topic="spike", repair=repair, echoes=echoes)
 
 
 def test_one_fault_is_one_row_through_partial_runs():
