@@ -11,7 +11,7 @@ import bpy
 from ...core.errors import SceneProofError
 from ...core.exchange.portability import SELECTION_OPTIONS
 from ...core.wording import did_you_mean
-from ..rna import Dynamic
+from ..rna import Dynamic, dynamic
 from ..scene.naming import objects_by_name
 from .loading import find_operator, last_line
 
@@ -81,12 +81,12 @@ class Exporter:
 
     def use_collection(self, name: str) -> None:
         """Export only this collection, with the settings of its own exporter if it has one."""
-        collection = bpy.data.collections.get(name)
+        collection: bpy.types.Collection | None = bpy.data.collections.get(name)
         if collection is None:
             hint = did_you_mean(name, bpy.data.collections.keys())
             raise SceneProofError(f"it has no collection named '{name}'.{hint}")
         identifier = self._operator.get_rna_type().identifier
-        stored = (exporter.export_properties for exporter in collection.exporters)
+        stored = (dynamic(exporter.export_properties) for exporter in collection.exporters)
         if settings := next((item for item in stored if item and item.bl_rna.identifier == identifier), None):
             chosen = (key for key in self._properties if settings.is_property_set(key))
             self.options |= {key: getattr(settings, key) for key in chosen}
@@ -109,7 +109,9 @@ class Exporter:
     @property
     def exported_names(self) -> tuple[str, ...] | None:
         """The objects of the chosen collection; None if the whole scene is exported."""
-        collection = bpy.data.collections.get(self.options.get("collection") or "")
+        collection: bpy.types.Collection | None = bpy.data.collections.get(
+            self.options.get("collection") or ""
+        )
         members = set(collection.all_objects) if collection else None
         return None if members is None else tuple(n for n, obj in objects_by_name().items() if obj in members)
 

@@ -26,8 +26,8 @@ def find_lost_files(places: Places) -> None:
             setattr(owner, name, places[repr(owner)])
     # Only now: reloading frees data.
     for name in [library.name for library in bpy.data.libraries if library.is_missing]:
-        if (library := bpy.data.libraries.get(name)) and not _is_lost(library, "filepath"):
-            library.reload()
+        if name in bpy.data.libraries and not _is_lost(bpy.data.libraries[name], "filepath"):
+            bpy.data.libraries[name].reload()
 
 
 def _paths() -> Iterator[tuple[Dynamic, str]]:

@@ -59,7 +59,7 @@ def play_clips(scene: bpy.types.Scene, clips: Mapping[str, Clip], starts_at_zero
             continue
         action, clip = found
         compat.play_action(data, action, offered[action])
-        start, end = (frame / rate for frame in action.frame_range)
+        start, end = (frame / rate for frame in action.frame_range[:])
         same_length = abs((end - start) - (clip.end_seconds - clip.start_seconds)) < 1.5 / rate
         offset = (clip.start_seconds - start) * rate
         if same_length and action not in shifted and (starts_at_zero or abs(offset) > 0.999):

@@ -21,6 +21,7 @@ from ...core.views.sweep import Sweep
 from ...core.views.sweep_cameras import DEEPEST_PIXELS, Cameras, frame
 from ...core.views.sweep_passes import PROBE, Passes, SweepPasses, develop
 from ..compat import VERSION
+from ..rna import dynamic
 from ..scene.naming import objects_by_name
 from .graphics import why_no_eevee
 from .shader_probes import add_probes, detach_projectors, switch_off_lights
@@ -233,6 +234,6 @@ def _model_of(appearance: Appearance, cameras: Cameras) -> bpy.types.Object:
         mesh.materials.append(material := bpy.data.materials[PROBE].copy())
         shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
         if paint:
-            shader.inputs["Base Color"].default_value = (*paint, 1)
+            dynamic(shader.inputs["Base Color"]).default_value = (*paint, 1)
     mesh.polygons.foreach_set("material_index", (surface.materials[is_kept] + 1).astype(np.int32))
     return bpy.data.objects.new(PROBE, mesh)

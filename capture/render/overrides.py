@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 import bpy
 
 from .. import compat
-from ..rna import Dynamic
+from ..rna import Dynamic, dynamic
 from .node_building import add_node
 
 NAME = "SceneProof"
@@ -70,7 +70,7 @@ class Overrides(ExitStack):
         return node
 
     def unlink(self, link: bpy.types.NodeLink) -> None:
-        links, ends, is_muted = link.id_data.links, (link.from_socket, link.to_socket), link.is_muted
+        links, ends, is_muted = dynamic(link.id_data).links, (link.from_socket, link.to_socket), link.is_muted
         self.callback(lambda: setattr(links.new(*ends), "is_muted", is_muted))
         links.remove(link)
 

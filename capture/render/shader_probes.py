@@ -28,7 +28,7 @@ def add_probes() -> None:
             _rebuild_with_nodes(material)
         elif placeholder := placeholder_output(material):
             material.node_tree.nodes.remove(placeholder)
-            material.node_tree.get_output_node("EEVEE").target = "ALL"
+            dynamic(material.node_tree).get_output_node("EEVEE").target = "ALL"
         # A glowing object would otherwise light itself with noise.
         material.cycles.emission_sampling = "NONE"
         _straighten_cut_outs(tree := compat.enable_nodes(material))

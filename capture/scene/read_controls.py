@@ -58,7 +58,7 @@ def shader_controls(obj: bpy.types.Object, materials: Iterable[Material]) -> dic
                 name = node.settings["attribute_name"]
                 controls[f"property '{name}'"] = _in_words(plain(_looked_up(obj, name)))
             elif node.kind == "ShaderNodeTexCoord" and (
-                projector := bpy.data.objects.get(node.settings.get("object", ""))
+                projector := dynamic(bpy.data.objects).get(node.settings.get("object", ""))
             ):
                 place = matrix_of(projector.matrix_world)
                 relative = np.linalg.pinv(matrix_of(obj.matrix_world)) @ place

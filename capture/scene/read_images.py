@@ -30,7 +30,7 @@ _GroupImages = dict[bpy.types.NodeTree, list[object]]
 
 def image_facts(texture: Texture, nearby: NearbyFiles) -> ImageFacts | None:
     """None for the stand-in of an image that a library no longer provides."""
-    image = bpy.data.images.get((texture.image, texture.library or None))
+    image: bpy.types.Image | None = bpy.data.images.get((texture.image, texture.library or None))
     if image is None or image.is_missing:
         return None
     tiles = tuple(tile.number for tile in image.tiles) if image.source == "TILED" else ()

@@ -58,7 +58,7 @@ def viewport_inputs(material: bpy.types.Material) -> dict[str, object]:
     }
 
 
-def placeholder_output(material: bpy.types.Material) -> bpy.types.Node | None:
+def placeholder_output(material: bpy.types.Material) -> Dynamic:
     """The output for Cycles, if it is still the one that Blender 5 gives a material that had no nodes.
 
     It has the colour alone. The one for EEVEE is the material as `viewport_inputs` draws it in Blender 4.
@@ -72,14 +72,14 @@ def placeholder_output(material: bpy.types.Material) -> bpy.types.Node | None:
     if shader.type != "BSDF_DIFFUSE" or any(s.is_linked for s in (*shader.inputs, *output.inputs[1:])):
         return None
     # It was born with the colour of both. A new colour in the viewport alone changes no render.
-    twins = (node for node in material.node_tree.nodes if node.parent == twin.parent)
+    twins = (node for node in dynamic(material.node_tree).nodes if node.parent == twin.parent)
     colors = [node.inputs["Base Color"].default_value[:3] for node in twins if node.type == "BSDF_PRINCIPLED"]
     is_untouched = shader.inputs["Color"].default_value[:3] in (material.diffuse_color[:3], *colors)
     return output if is_untouched else None
 
 
 def _has_eevee_output(material: bpy.types.Material) -> bool:
-    output = material.node_tree.get_output_node("EEVEE") if compat.uses_nodes(material) else None
+    output = dynamic(material).node_tree.get_output_node("EEVEE") if compat.uses_nodes(material) else None
     return bool(output and output.target == "EEVEE" and output.inputs["Surface"].is_linked)
 
 
@@ -181,7 +181,7 @@ class _Graph:
 
     def _link_into(self, socket: bpy.types.NodeSocket) -> bpy.types.NodeLink | None:
         # A socket's own `links` searches the whole tree on each call.
-        tree = socket.id_data
+        tree = dynamic(socket.id_data)
         if tree.as_pointer() not in self._links:
             live = (
                 link

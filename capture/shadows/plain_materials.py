@@ -81,7 +81,7 @@ class _Editor:
         return link.from_socket if link else socket.default_value
 
     def _link_into(self, socket: bpy.types.NodeSocket) -> bpy.types.NodeLink | None:
-        link = self._links.get(socket)
+        link: bpy.types.NodeLink | None = self._links.get(socket)
         return link if link and link.is_valid and not link.is_muted else None
 
     def _node(self, kind: str, *inputs: object, **settings: object) -> Dynamic:
