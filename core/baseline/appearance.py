@@ -55,7 +55,7 @@ def repeats(first: Sweep, second: Sweep) -> bool:
 
 
 def encode(look: Appearance) -> bytes:
-    """The same look always gives the same bytes. docs/baselines.md describes the arrays."""
+    """The same look always gives the same bytes. docs/formats.md describes the arrays."""
     notes = {
         "facts": to_plain(look.facts),
         "omitted": look.surface.omitted,

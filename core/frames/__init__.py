@@ -1,1 +1,1 @@
-"""The capture folder: frames from any renderer. docs/views.md describes it."""
+"""The capture folder: frames from any renderer. docs/formats.md describes it."""
