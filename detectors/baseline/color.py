@@ -1,30 +1,32 @@
 """color.changed: the verdict on a change of colour, in an artist's words."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...core.baseline.facts import MaterialFacts
 from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, diagonal, sphere_directions
+from ...core.geometry.surface import NO_MATERIAL
 from ...core.scene.rendered_scene import PROJECTOR
 from ...core.spans import from_zero
 from ...core.views.reachability import escapes
-from ...core.views.sweep import Sweep
+from ...core.views.sweep import Sweep, to_display
 from ...core.wording import percent, side_of
 from ..registry import check
 from .allowances import has_other_fallback_font, pixel_points
 from .change_causes import APPROVE_OBJECT, Cause, color_causes, explain
 from .color_change import ColorChange, ColorSettings
 from .color_names import color_change_in_words
-from .deviation import DEFAULT_TOLERANCE, deviation_of
+from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of, reachable_samples
 from .illustrations import illustrate
-from .repaints import repaint_in
 
 _UNKNOWN = Cause(
     "its normals, or something that its materials read, changed", "Compare it with the approved picture."
 )
+_BARE = MaterialFacts("no material", "", False, False, (), {}, {}, (0.8, 0.8, 0.8))
 
 
 @check("color.changed", severity=Severity.ERROR)
@@ -49,7 +51,7 @@ def find_color_changes(revision: Revision, settings: ColorSettings) -> Iterator[
         if (change := ColorChange(closeup, deviation, settings)).pixels.any():
             yield _seen_change(closeup, change, _share_shown(closeup))
             return
-    if repaint := repaint_in(revision, deviation, settings.patch_step):
+    if repaint := _repaint_in(revision, deviation, settings.patch_step):
         steps = np.full(len(repaint.points), repaint.step)
         yield _finding(revision, repaint.points, steps, repaint.extent, repaint.share, repaint.words, None)
 
@@ -165,3 +167,57 @@ def _part_in_words(revision: Revision, pixels: Bools) -> str:
     sources, ids = revision.now.facts.sources, revision.now.sweep.ids[pixels]
     shares = np.bincount(ids[ids > 0] - 1, minlength=len(sources))[: len(sources)] / len(ids)
     return f", on '{sources[shares.argmax()]}'" if len(sources) > 1 and shares.max() > 0.9 else ""
+
+
+@dataclass(frozen=True, eq=False)
+class _Repaint:
+    """Faces that were given another paint where no view resolves them: too small, or round a corner."""
+
+    points: Floats
+    """In sweep space."""
+    share: float
+    extent: float
+    step: float
+    words: str
+
+
+def _repaint_in(revision: Revision, deviation: Deviation, min_step: float) -> _Repaint | None:
+    """The largest, among the triangles that are still in place."""
+    if deviation.match is None:
+        return None
+    old, new = revision.approved_surface, revision.present_surface
+    before, now = ((_BARE, *appearance.facts.materials) for appearance in (revision.approved, revision.now))
+    was, is_now = deviation.match.counterparts()
+    old_slots = old.materials[was] - NO_MATERIAL
+    codes, found = old_slots * len(now) + new.materials[is_now] - NO_MATERIAL, []
+    for code in np.unique(codes):
+        chosen, (first, second) = codes == code, divmod(int(code), len(now))
+        # Part of a material that is otherwise still there was given away, and not baked or renamed.
+        is_reassigned = (
+            2 * chosen.sum() < (old_slots == first).sum() and before[first].name != now[second].name
+        )
+        step, words = _difference(before[first], now[second], is_reassigned)
+        if step <= min_step:
+            continue
+        triangles = was[chosen]
+        area = float(old.areas[triangles].sum())
+        if area > (3 * deviation.tolerance) ** 2 and len(
+            points := reachable_samples(revision, deviation, triangles)
+        ):
+            extent = diagonal(old.corners[triangles].reshape(-1, 3))
+            found.append(_Repaint(points, area / float(old.areas.sum()), extent, step, words))
+    return max(found, key=lambda repaint: repaint.share, default=None)
+
+
+def _difference(old: MaterialFacts, new: MaterialFacts, is_reassigned: bool) -> tuple[float, str]:
+    if old.has_alpha or new.has_alpha:
+        return 0.0, ""
+    if old.paint and new.paint:
+        # As in a render, where highlights add a little white to the darks.
+        before, after = (to_display(np.array(m.paint or ()) + 0.04).astype(float) for m in (old, new))
+        return float(np.abs(after - before).max()) / 255, color_change_in_words(before, after)
+    images = [{texture.content for texture in material.textures} for material in (old, new)]
+    is_known = all(material.paint or material.textures for material in (old, new))
+    return float(
+        is_reassigned and is_known and not images[0] & images[1]
+    ), f"shows '{new.name}' instead of '{old.name}'"
