@@ -25,13 +25,17 @@ def merged(reports: Sequence[FileReport]) -> FileReport:
 
 
 def unless_unchecked(report: FileReport) -> FileReport:
-    """A file in which nothing that was asked for could be checked has not passed."""
-    if report.status is not FileStatus.PASSED or any(map(_weight, report.checks)):
+    """A file in which no check ran has passed only if the scene holds nothing for any that is on."""
+    on = [check for check in report.checks if not check.is_off]
+    unable = [check for check in on if not check.is_moot]
+    has_run = any(check.status is not CheckStatus.SKIPPED for check in on)
+    if report.status is not FileStatus.PASSED or has_run or (on and not unable):
         return report
-    reasons = "; ".join(dict.fromkeys(check.reason for check in report.checks))
+    reasons = "; ".join(dict.fromkeys(check.reason for check in unable or report.checks))
     error = f"nothing was checked: {reasons or 'none of the chosen checks serves this command'}"
     return replace(report, status=FileStatus.ERROR, error=error)
 
 
 def _weight(check: CheckResult) -> int:
-    return {CheckStatus.SKIPPED: int(check.is_moot), CheckStatus.RAN: 2, CheckStatus.ERROR: 3}[check.status]
+    weights = {CheckStatus.SKIPPED: int(not check.is_moot), CheckStatus.RAN: 2, CheckStatus.ERROR: 3}
+    return weights[check.status]

@@ -1,12 +1,41 @@
-"""Undoes the slips of Blender's OBJ and FBX importers, so that they are not blamed on the file."""
+"""Undoes the slips of Blender's importers, so that they are not blamed on the file."""
 
+import math
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
 
-from ..rna import Dynamic
+from ..rna import Dynamic, dynamic
+from .usd_layers import load_pxr
 
 _DATA_INPUTS = ("Roughness", "Metallic", "Specular IOR Level")
+_MAX_FRAME = 1_048_574
+
+
+def cover_animation(path: Path) -> None:
+    """Importers leave the frame range alone, unless a USD file states one."""
+    times = [time for action in bpy.data.actions for time in action.frame_range[:]]
+    if bpy.data.cache_files and (pxr := load_pxr()):
+        with suppress(UnicodeEncodeError):
+            stage = pxr.Usd.Stage.Open(str(path))
+            if not stage.HasAuthoredTimeCodeRange():
+                times += (time for layer in stage.GetUsedLayers() for time in layer.ListAllTimeSamples())
+    for scene in bpy.data.scenes:
+        scene.frame_start = math.floor(max(min([scene.frame_start, *times]), 0))
+        scene.frame_end = math.ceil(min(max([scene.frame_end, *times]) - 1e-3, _MAX_FRAME))
+
+
+def split_gltf_scenes() -> None:
+    """The importer makes an empty scene of each but the default one, and excludes its objects from that."""
+    main = bpy.context.scene
+    empty = [scene for scene in bpy.data.scenes if scene != main and not scene.objects]
+    excluded = [layer.collection for layer in main.view_layers[0].layer_collection.children if layer.exclude]
+    bpy.data.batch_remove(empty)
+    # Nodes of no scene, which no reader shows, come last.
+    for collection in excluded[: len(empty)]:
+        bpy.data.scenes.new(collection.name).collection.children.link(collection)
+        main.collection.children.unlink(collection)
 
 
 def mend_import(path: Path) -> None:
@@ -16,7 +45,9 @@ def mend_import(path: Path) -> None:
     for shader in [node for tree in trees for node in tree.nodes if node.type == "BSDF_PRINCIPLED"]:
         color = _texture_on(shader.inputs["Base Color"])
         _mend_cut_out(shader, color)
-        sockets = [node.inputs["Color"] for node in shader.id_data.nodes if node.type == "NORMAL_MAP"]
+        sockets = [
+            node.inputs["Color"] for node in dynamic(shader).id_data.nodes if node.type == "NORMAL_MAP"
+        ]
         sockets += [shader.inputs[name] for name in _DATA_INPUTS]
         # Neither format stores colour spaces, and every reader takes these inputs as data.
         for texture in filter(None, map(_texture_on, sockets)):
@@ -34,13 +65,13 @@ def _mend_absolute_paths(folder: Path) -> None:
                 image.source, image.filepath = "FILE", str(meant)
 
 
-def _mend_cut_out(shader: bpy.types.Node, color: Dynamic) -> None:
+def _mend_cut_out(shader: Dynamic, color: Dynamic) -> None:
     """One file for both colour and transparency means its alpha channel, not its brightness."""
     alpha = _texture_on(shader.inputs["Alpha"])
     if color and alpha and alpha.image.filepath == color.image.filepath:
         shader.id_data.links.new(color.outputs["Alpha"], shader.inputs["Alpha"])
 
 
-def _texture_on(socket: bpy.types.NodeSocket) -> Dynamic:
+def _texture_on(socket: Dynamic) -> Dynamic:
     nodes = (link.from_node for link in socket.links)
     return next((node for node in nodes if node.type == "TEX_IMAGE" and node.image), None)

@@ -14,7 +14,7 @@ from ...core.io.text_formats import statements
 from ...core.wording import did_you_mean, listed
 from ..rna import Dynamic, data_blocks, dynamic
 from .image_limit import check_image_sizes
-from .import_fixes import mend_import
+from .import_fixes import cover_animation, mend_import, split_gltf_scenes
 from .linked_libraries import check_libraries
 from .usd_layers import check_layers
 
@@ -78,9 +78,13 @@ def after_opening(listener: Callable[[Path], None]) -> Iterator[None]:
 
 def check_content(path: Path) -> None:
     """Of a file that is judged in its own right. An export that holds nothing is a finding instead."""
-    is_something = (obj.type != "EMPTY" or obj.animation_data for obj in bpy.data.objects)
-    if path.suffix.lower() != ".blend" and not any(is_something):
+    if path.suffix.lower() != ".blend" and not any(map(_is_something, bpy.data.objects)):
         raise SceneProofError("Blender imports nothing from it that could be judged")
+
+
+def _is_something(obj: bpy.types.Object) -> bool:
+    points = getattr(obj.data, "vertices", getattr(obj.data, "points", obj.data))
+    return bool(points or obj.animation_data or obj.modifiers)
 
 
 def close_file() -> None:
@@ -96,13 +100,22 @@ def scene_names() -> list[str]:
 
 
 def has_content(name: str) -> bool:
-    """A linked scene is its library's to answer for."""
+    """A linked scene is its library's to answer for, unless it is the one on screen."""
     scene = bpy.data.scenes[name]
-    return not scene.library and any(obj.type not in _HELPERS or obj.is_instancer for obj in scene.objects)
+    objects = _objects_with_sets(scene)
+    if scene == bpy.context.scene and objects:
+        return True
+    is_shot = scene.camera or any(obj.type == "LIGHT" for obj in objects)
+    has_surfaces = any(obj.type not in _HELPERS or obj.is_instancer for obj in objects)
+    return not scene.library and (has_surfaces or bool(is_shot and scene.world))
 
 
 def object_names(name: str) -> set[str]:
-    return {alias for obj in bpy.data.scenes[name].objects for alias in (obj.name, obj.name_full)}
+    return {alias for obj in _objects_with_sets(bpy.data.scenes[name]) for alias in (obj.name, obj.name_full)}
+
+
+def _objects_with_sets(scene: bpy.types.Scene | None) -> list[bpy.types.Object]:
+    return [*scene.objects, *_objects_with_sets(scene.background_set)] if scene else []
 
 
 def saved_baseline_folder(name: str) -> str:
@@ -176,6 +189,9 @@ def _import(path: Path, suffix: str) -> None:
         mend_import(path)
     elif suffix in (".usd", ".usda", ".usdc"):
         check_layers(path)
+    elif suffix in (".glb", ".gltf"):
+        split_gltf_scenes()
+    cover_animation(path)
 
 
 def _mend_names() -> None:

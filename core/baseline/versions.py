@@ -32,6 +32,30 @@ def has_later_version(file: Path) -> bool:
     return any(number > version for number, _ in _others(file.parent, series))
 
 
+def is_version_of(file: Path, earlier: Path) -> bool:
+    """Whether it is that file, or a later version of it."""
+    (series, version), (other, before) = split_version(file.name), split_version(earlier.name)
+    return file.parent == earlier.parent and series == other and version >= before
+
+
+def nearest_baseline(file: Path) -> Path | None:
+    """That of what may be an earlier version, as h_v1 is of h_v2_jd, and h of h1. It is only suggested."""
+    stem, own = _loosely_split(file.stem)
+    found = [
+        (numbers <= own, numbers, folder)
+        for folder in file.parent.glob(f"*{file.suffix}{SUFFIX}")
+        for other, numbers in [_loosely_split(Path(folder.stem).stem)]
+        if other == stem and folder != default_folder(file) and Baseline(folder).exists
+    ]
+    return max(found)[-1] if found else None
+
+
+def _loosely_split(stem: str) -> tuple[str, list[int]]:
+    found = _VERSION.search(stem)
+    start = found.start() if found else len(stem.rstrip("0123456789").rstrip(" ._-"))
+    return stem[:start].casefold(), [*map(int, re.findall(r"\d+", stem[start:]))]
+
+
 def split_version(name: str) -> tuple[str, tuple[int, ...]]:
     """The name without its version, and the version. Those of folders before it do not count."""
     if not (found := list(_VERSION.finditer(name, name.rfind("/") + 1))):

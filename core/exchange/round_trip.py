@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Flag
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +15,10 @@ from .animation_setup import Moment, Setup, plain_name, resting
 from .conversion import Conversion, find_conversion
 from .grouping import Group, Grouping, group_objects, merged
 from .portability import FORMATS, format_of
+
+
+class HelperMotion(Flag):
+    NONE, PLACE, SETTINGS = 0, 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +35,10 @@ class SampledFile:
     """Those that were played."""
     conversion: Floats = field(default_factory=lambda: np.eye(4))
     """Already applied to every object's matrix."""
+    helpers: dict[str, HelperMotion] = field(default_factory=dict)
+    """Of the source of an export: its cameras, lights, rigs, keyed empties and rigid bodies."""
+    still: dict[str, bool] = field(default_factory=dict)
+    """Of an export: for each object, whether nothing could move it."""
 
     @property
     def format(self) -> str:

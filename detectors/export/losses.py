@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.exchange.animation_setup import plain_name
-from ...core.exchange.round_trip import RoundTrip, SampledFile
+from ...core.exchange.round_trip import HelperMotion, RoundTrip, SampledFile
 from ...core.findings import Finding, Severity, as_vector
 from ...core.scene.rendered_scene import Detail
 from ...core.wording import count, listed, number
@@ -95,17 +95,31 @@ def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
             yield Finding(None, message, cause, fix, related=tuple(names), severity=severity, topic=kind)
 
     loss = Severity.WARNING if is_still else Severity.ERROR
+    still = {plain_name(name): cannot_move for name, cannot_move in other.still.items()}
+    helpers = {name: motion for name, motion in reference.helpers.items() if plain_name(name) in still}
+    # Only USD carries the likes of a lens, and it does so whenever it has a range of frames.
+    is_timeless = other.format == "usd" and len(set(other.setup.frame_range)) == 1
+    lost = {
+        name
+        for name, motion in helpers.items()
+        if (motion and is_timeless) or (HelperMotion.PLACE in motion and still[plain_name(name)])
+    }
     # Strips of the NLA arrive as actions that do not play.
     if not other.moving and (reference.setup.clips or not other.setup.has_actions):
-        moving = sorted(reference.moving & shipped)
+        moving = reference.moving & shipped
         if is_still or other.format == "usd" or any(_has_channels(reference, name) for name in moving):
-            for finding in dropped("animation", moving, is_still, loss):
-                is_keyed = is_still or reference.setup.has_actions or other.format == "usd"
-                yield finding if is_keyed else replace(finding, fix="Bake the motion to keyframes.")
+            lost |= moving
         else:
-            for finding in dropped("animation of modifiers", moving, True, Severity.WARNING):
+            for finding in dropped("animation of modifiers", sorted(moving), True, Severity.WARNING):
                 yield replace(finding, fix="Use USD, or bake it to bones or shape keys.")
-    if frozen := {name: drivers for name, drivers in reference.setup.frozen.items() if name in shipped}:
+    for finding in dropped("animation", sorted(lost), is_still, loss):
+        is_keyed = is_still or reference.setup.has_actions or is_timeless
+        yield finding if is_keyed else replace(finding, fix="Bake the motion to keyframes.")
+    if frozen := {
+        name: drivers
+        for name, drivers in reference.setup.frozen.items()
+        if name in shipped or name in helpers
+    }:
         drivers = listed(sorted({driver for drivers in frozen.values() for driver in drivers}))
         yield Finding(
             None,

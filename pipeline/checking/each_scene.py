@@ -51,7 +51,11 @@ def each_scene(
     """The events of `work` on each scene, to be read in order. Work spoils the file, so each reopens it."""
 
     def events(job: CheckJob, is_first: bool) -> Iterator[Event]:
-        yield from work(opened.for_job(job, is_fresh=is_first))
+        file = opened.for_job(job, is_fresh=is_first)
+        for event in work(file):
+            if isinstance(event, FileReport):
+                event = replace(event, notes=(*event.notes, *file.baseline_notes(str(job.scene))))
+            yield event
 
     return {str(job.scene): events(job, not index) for index, job in enumerate(scene_jobs(opened))}
 

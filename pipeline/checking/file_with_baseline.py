@@ -1,15 +1,20 @@
 """An open file that knows where the baseline of each of its scenes is."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from ... import __version__
 from ...capture.files import loading
-from ...core.baseline.baseline_folder import Baseline, default_folder
+from ...core.baseline.baseline_folder import Baseline, Update, default_folder
+from ...core.baseline.known_findings import KnownFinding
 from ...core.baseline.manifest import ApprovedScene, Manifest
 from ...core.baseline.search_cache import SearchCache
-from ...core.baseline.versions import baseline_for
+from ...core.baseline.versions import baseline_for, is_version_of
+from ...core.errors import SceneProofError
 from ...core.io.project import is_inside, project_folder
 from ...core.scene.rendered_scene import Detail, Scene
 from ..process.job import BaselineJob
@@ -22,26 +27,89 @@ class FileWithBaseline(OpenedFile):
 
     def saved_baseline(self, scene: str) -> Path | None:
         """The Baseline Folder that was chosen for this scene in the sidebar."""
-        text = "" if self.job.baseline else loading.saved_baseline_folder(scene).replace("\\", "/")
+        text = loading.saved_baseline_folder(scene).replace("\\", "/")
         folder = self.path.parent / os.path.expanduser(text.removeprefix("//"))  # noqa: PTH111
         return Path(os.path.normpath(folder)) if text else None
 
     def baseline_of(self, scene: str) -> Baseline:
-        """A stranger may have chosen the saved folder, so it serves only within the project."""
         beside = Baseline(self.job.baseline or baseline_for(self.path))
-        if (folder := self.saved_baseline(scene)) and is_inside(folder, project_folder(self.path)):
+        if (folder := self._trusted_folder(scene)) and not self._other_owner(folder):
             return saved if (saved := Baseline(folder)).exists or not beside.exists else beside
         return beside
 
-    def baseline_to_write(self) -> Baseline:
+    def baseline_notes(self, scene: str) -> list[str]:
+        owner = (folder := self._trusted_folder(scene)) and self._other_owner(folder)
+        return (
+            [f"Its Baseline Folder {folder} is that of {owner.name}, so its own lies beside it."]
+            if owner
+            else []
+        )
+
+    def _trusted_folder(self, scene: str) -> Path | None:
+        """A stranger may have chosen the saved folder, so it serves only within the project."""
+        folder = None if self.job.baseline else self.saved_baseline(scene)
+        return folder if folder and is_inside(folder, project_folder(self.path)) else None
+
+    def _other_owner(self, folder: Path) -> Path | None:
+        """The saved folder travels with Save As, so it may be that of another file."""
+        if folder not in self._owners:
+            if (saved := Baseline(folder)).has_manifest:
+                saved.read()
+            self._owners[folder] = (folder.resolve() / saved.owner).resolve()
+        owner = self._owners[folder]
+        return owner if os.path.isfile(owner) and not is_version_of(self.path.resolve(), owner) else None  # noqa: PTH113
+
+    @cached_property
+    def _owners(self) -> dict[Path, Path]:
+        """A large manifest takes long to read."""
+        return {}
+
+    @contextmanager
+    def updating_baseline(self) -> Iterator[tuple[Baseline, Update]]:
         """An earlier version keeps its baseline. This one starts from a copy, so a part can be approved."""
-        baseline = self.baseline_of(self.scene_name)
-        if baseline.folder in (self.job.baseline, self.saved_baseline(self.scene_name)):
-            return baseline
-        own = Baseline(default_folder(self.path))
+        baseline, saved = self.baseline_of(self.scene_name), self.saved_baseline(self.scene_name)
+        if saved and saved.resolve() == baseline.folder.resolve():
+            with baseline.updating() as update:
+                # Another file may have taken it while this one waited for the lock.
+                self._owners.clear()
+                if self.baseline_of(self.scene_name).folder == baseline.folder:
+                    self._take_ownership(baseline, update)
+                    yield baseline, update
+                    return
+            baseline = self.baseline_of(self.scene_name)
+        own = Baseline(self.job.baseline or default_folder(self.path))
         if own.folder != baseline.folder:
             own.start_from(baseline)
-        return own
+        with own.updating() as update:
+            yield own, update
+
+    def _take_ownership(self, saved: Baseline, update: Update) -> None:
+        scenes = saved.read().scenes.values() if saved.has_manifest else ()
+        folder, file, owner = saved.folder.resolve(), self.path.resolve(), self._other_owner(saved.folder)
+        had = {name for scene in scenes for name in scene.objects}
+        is_own = saved.owner and is_version_of(file, (folder / saved.owner).resolve())
+        is_foreign = (
+            had and not is_own and all(had.isdisjoint(loading.object_names(n)) for n in self.scene_names)
+        )
+        # The sidebar always names the saved folder. On the command line, --baseline is a decision.
+        if (owner or is_foreign) and (self.is_snapshot or not self.job.baseline):
+            whose = owner.name if owner else "another file, with none of these objects"
+            raise SceneProofError(
+                f"its Baseline Folder {saved.folder} holds the baseline of {whose}. "
+                "Choose another folder, or replace that baseline by naming it as --baseline"
+            )
+        # Windows has no path from one drive to another.
+        with suppress(ValueError):
+            update.new_owner = "" if owner else Path(os.path.relpath(file, folder)).as_posix()
+
+    def known_elsewhere(self, manifest: Manifest, approved: ApprovedScene | None) -> tuple[KnownFinding, ...]:
+        """What the file's other scenes know of objects that were not approved in this one."""
+        folders = {self.baseline_of(name).folder for name in self.scene_names}
+        others = map(Baseline, folders - {self.baseline_of(self.scene_name).folder})
+        manifests = [manifest, *(other.read() for other in others if other.has_manifest)]
+        known = (item for each in manifests for scene in each.scenes.values() for item in scene.known)
+        names = approved.names if approved else set()
+        return tuple(item for item in known if not names.issuperset(item.objects))
 
     def approved_names(self, manifest: Manifest) -> dict[str, str]:
         return self.counterparts({name: scene.names for name, scene in manifest.scenes.items()})

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...capture.motion.deformers import Deformers
+from ...capture.motion.helper_motion import helper_motion, still_objects
 from ...capture.motion.playback import frames_to_play, play
 from ...capture.motion.posing import Poser, frame_rate, play_clips, read_setup
 from ...capture.render.isolated_renderer import IsolatedRenderer
@@ -37,12 +38,13 @@ class PosedFile(OpenedFile):
         """`role` names the file in an error. `scenes` are the reference's, to know renamed ones by."""
         self._role, self._reference, self._format = role, reference, format_of(source.path.suffix)
         try:
-            # Only a .blend has named scenes.
+            # The scene may be meant for the other file alone.
             super().__init__(job if self._format == "blend" else replace(job, scene=None), source, scratch)
         except SceneProofError as error:
             raise SceneProofError(f"{role}: {error}" if role else str(error)) from error
         names = {old: new for new, old in self.counterparts(scenes or {}).items()}
-        self._resume(names.get(reference.scene.name, self.scene_name) if reference else self.scene_name)
+        wanted = names.get(reference.scene.name) if reference else job.scene
+        self._resume(wanted if wanted and wanted in self.scene_names else self.scene_name)
 
     def again(self, job: CheckJob) -> "PosedFile":
         return PosedFile(job, self.source, self.scratch, self._role)
@@ -95,12 +97,20 @@ class PosedFile(OpenedFile):
         yield Progress(f"Playing {self.path.name}")
         self._poser.enter(present)
         objects, deformers = objects_by_name(), Deformers()
-        moving = [rendered for rendered in scene.objects if deformers.may_change(objects[rendered.name])]
+        formats = {format_of(source.path.suffix) for source in self.job.sources} - {"blend", self._format}
+        is_exported = not self._reference and (self.job.checks_an_export or formats)
+        helpers = helper_motion(self.blender_scene) if is_exported else {}
+        moving = [
+            obj
+            for obj in scene.objects
+            if deformers.may_change(objects[obj.name]) or any(map(helpers.get, (obj.name, *obj.parents)))
+        ]
         frames = frames_to_play(
             self.blender_scene, moving, self._reference.frames if self._reference else None
         )
         play(self.blender_scene, moving, frames, keep, self._frame_scale)
-        return SampledFile(self.path, setup, scene, changes, frames)
+        still = still_objects(self.blender_scene) if self._reference else {}
+        return SampledFile(self.path, setup, scene, changes, frames, helpers=helpers, still=still)
 
 
 def _may_change(scene: Scene, setup: Setup, moment: Moment) -> set[str]:

@@ -35,8 +35,8 @@ def accept(job: AcceptJob, source: Source, scratch: Path) -> Iterator[Event]:
     (check,), names = select([change.check]), _names(change)
     others = yield from _other_changes(job, source, scratch, check)
     opened = FileWithBaseline(replace(job, objects=None), source, scratch)
-    baseline, provenance = opened.baseline_to_write(), provenance_of(opened)
-    with baseline.updating() as update:
+    provenance = provenance_of(opened)
+    with opened.updating_baseline() as (baseline, update):
         manifest = baseline.read()
         scene_name = opened.approved_names(manifest)[opened.scene_name]
         before = manifest.scenes[scene_name]

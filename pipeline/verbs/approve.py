@@ -41,9 +41,9 @@ def approve(job: ApproveJob, source: Source, scratch: Path) -> Iterator[Event]:
 
 def _approve(job: ApproveJob, opened: FileWithBaseline) -> Iterator[Event]:
     provenance = provenance_of(opened)
-    stages, baseline = stages_for(OpenScene, BaselineReference, job.sweeps_only), opened.baseline_to_write()
+    stages = stages_for(OpenScene, BaselineReference, job.sweeps_only)
     runner = CheckRunner(opened.job, rules_for(job, opened.path, evidence_of(stages)), may_illustrate=False)
-    with baseline.updating() as update:
+    with opened.updating_baseline() as (baseline, update):
         manifest = stored = baseline.read() if baseline.has_manifest else Manifest()
         yield Progress("Reading the scene")
         if is_whole_file(job):

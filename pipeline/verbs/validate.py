@@ -7,13 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.baseline.baseline_folder import MANIFEST, Baseline, default_folder
-from ...core.baseline.layout import Comparison, Layout
+from ...core.baseline.known_findings import KnownFindings
+from ...core.baseline.layout import Comparison, Layout, match
 from ...core.baseline.manifest import Manifest
-from ...core.baseline.versions import baseline_for
+from ...core.baseline.versions import baseline_for, nearest_baseline
 from ...core.errors import SceneProofError
+from ...core.io.project import is_inside, project_folder
 from ...core.scene.rendered_scene import Detail
 from ...core.wording import listed
-from ..checking.blender_upgrade import allow_for_another_blender
+from ..checking.blender_upgrade import allow_for_another_blender, provenance_of
 from ..checking.check_runner import CheckRunner
 from ..checking.each_scene import all_gone, as_one_file, each_scene, is_whole_file
 from ..checking.file_with_baseline import FileWithBaseline
@@ -68,20 +70,36 @@ def _without_baseline(
     job: ValidateJob, opened: FileWithBaseline, baseline: Baseline, manifest: Manifest, runner: CheckRunner
 ) -> None:
     reason = "this scene was never approved" if manifest.scenes else "there is no baseline"
-    saved = opened.saved_baseline(opened.scene_name)
+    saved = None if job.baseline else opened.saved_baseline(opened.scene_name)
     checks = runner.checks(Comparison)
     runner.skip(checks, reason)
-    if saved and saved != baseline.folder and os.path.exists(saved / MANIFEST):  # noqa: PTH110
+    near = None if manifest.scenes else nearest_baseline(opened.path)
+    hint = f". If {near} is this file's, pass it as --baseline" if near else ""
+    is_outside = saved and not is_inside(saved, project_folder(opened.path))
+    if saved and is_outside and os.path.exists(saved / MANIFEST):  # noqa: PTH110
         runner.fail(
             checks, f"its Baseline Folder {saved} lies outside the project. To use it, pass it as --baseline"
         )
+    elif not job.scene and _was_passed_over(opened, manifest):
+        runner.skip(runner.checks(object), reason)
+        runner.notes.append(
+            "Its approval left this scene out, and it has not changed since. Approve it again."
+        )
     elif not job.require_baseline:
-        runner.notes += [f"Nothing was compared: {reason}."] * bool(checks)
+        runner.notes += [f"Nothing was compared: {reason}{hint}."] * bool(checks)
     elif job.scene or not (manifest.scenes and checks):
-        raise SceneProofError(f"{reason} in {baseline.folder}")
+        raise SceneProofError(f"{reason} in {baseline.folder}{hint}")
     else:
         # The findings of the other scenes are still worth reading.
         runner.fail(checks, f"the scene '{opened.scene_name}' was never approved")
+
+
+def _was_passed_over(opened: FileWithBaseline, manifest: Manifest) -> bool:
+    """Whether this very glTF file was approved, when only its default scene could be."""
+    approved = {scene.provenance.files for scene in manifest.scenes.values()} - {""}
+    return (
+        bool(approved) and opened.path.suffix.lower() != ".blend" and provenance_of(opened).files in approved
+    )
 
 
 def _validate(
@@ -93,9 +111,15 @@ def _validate(
     runner = CheckRunner(opened.job, rules_for(job, opened.path, evidence_of(stages)), not unpictured)
     runner.notes += filter(None, [unpictured])
     yield Progress("Reading the scene")
+    known = opened.known_elsewhere(manifest, approved)
     if approved is None:
         _without_baseline(job, opened, baseline, manifest, runner)
-        scene, reference = opened.read(runner.details), Reference()
+        scene, reference = opened.read(runner.details | (Detail.LOOKS if known else Detail.NONE)), Reference()
+        if known and job.excuse_known:
+            objects = {name: obj for other in manifest.scenes.values() for name, obj in other.objects.items()}
+            runner.exit.known = KnownFindings(
+                known, match(objects, scene).new_names, "Already there at approval."
+            )
         scene = replace(scene, scope=scope_of(opened.job.objects, scene, (), job.may_be_gone))
     else:
         if not job.baseline and baseline.folder != default_folder(opened.path):
@@ -107,6 +131,7 @@ def _validate(
         # Fingerprints also follow a known finding through a rename, and tell that shadows are unchanged.
         with_sky = bool(approved.lighting and runner.checks(Layout))
         scene = opened.read_against(approved, runner.details | Detail.LOOKS, with_sky)
+        approved = replace(approved, known=(*approved.known, *known))
         reference = BaselineReference(baseline, approved, scene, job.excuse_known)
         reference.swept_elsewhere = job.swept_elsewhere
     if not scene.objects and len(opened.scene_names) > 1:

@@ -32,6 +32,8 @@ def error_of(folder, files):
     [
         ({"a.obj": OBJ}, "wood.mtl is missing"),
         ({"a.obj": "# scan\n" * 20_000 + OBJ}, "wood.mtl is missing"),
+        ({"a.obj": OBJ.replace("wood", "b.mtl wood"), "b.mtl": "", "wood.mtl": MTL}, "several libraries"),
+        ({"a.usda": '#usda 1.0\ndef Mesh "M" {}\n'}, "imports nothing"),
         ({"a.obj": OBJ, "wood.mtl": ""}, "wood.mtl does not define 'Old Oak'"),
         ({"a.obj": OBJ, "wood.mtl": MTL.replace("Oak", "Ash")}, "wood.mtl does not define 'Old Oak'"),
         ({"a.obj": OBJ, "wood.mtl": BOM + MTL}, "wood.mtl cannot be used: it starts with a byte order mark"),

@@ -295,6 +295,48 @@ def test_gate_stops_lost_animation_where_the_format_could_carry_it(tmp_path, nam
     assert dropped(report) == {"animation": severity} and (report.status == "failed") == (severity == "error")
 
 
+def moving(kind):
+    add("cube")
+    bpy.context.scene.frame_end = 20
+    if kind == "rigid body":
+        bpy.ops.rigidbody.object_add()
+        bpy.context.scene.rigidbody_world.point_cache.frame_end = 20
+        bpy.ops.ptcache.bake_all()
+        return
+    getattr(bpy.ops.object, {"rig": "armature_add", "camera": "camera_add"}.get(kind, "light_add"))()
+    obj = bpy.context.object
+    owner = obj.pose.bones[0] if obj.pose else obj.data if kind == "dimmer" else obj
+    for frame in (1, 20):
+        path, value = ("energy", frame) if kind == "dimmer" else ("location", (frame, 0, 0))
+        setattr(owner, path, value)
+        owner.keyframe_insert(path, frame=frame)
+
+
+@pytest.mark.parametrize("kind", ["camera", "light", "dimmer", "rig", "rigid body"])
+def test_motion_that_no_keyed_mesh_shows_is_not_lost_unseen(export, tmp_path, kind):
+    moving(kind)
+    assert dropped(export("usd")) == {"animation": "error"}
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
+    assert raised(export("usd", export_animation=True)) == []
+
+
+@pytest.mark.parametrize("kind", ["camera", "dimmer", "rig"])
+@pytest.mark.parametrize(
+    ("name", "options"), [("glb", {"export_cameras": True, "export_lights": True}), ("fbx", {})]
+)
+def test_helpers_that_keep_their_motion_raise_nothing(export, kind, name, options):
+    moving(kind)
+    assert "animation" not in dropped(export(name, **options))
+
+
+def test_a_camera_that_only_could_move_loses_nothing(export):
+    prop = add("cube")
+    bpy.ops.object.camera_add(location=(5, 5, 5))
+    bpy.context.object.constraints.new("TRACK_TO").target = prop
+    bpy.context.object.keyframe_insert("location")
+    assert raised(export("usd")) == []
+
+
 def test_gate_stops_one_statue_among_sound_rigs(tmp_path):
     rigged().name = "Statue"
     named("Armature").hide_set(True)
@@ -352,7 +394,10 @@ def test_refused_driver_that_moves_nothing_in_the_export_stops_nothing(export):
     add("cube")
     bpy.ops.object.camera_add()
     drive_by_python(bpy.context.object)
-    assert raised(export()) == []
+    report = export()
+    assert raised(report) == []
+    bpy.ops.wm.open_mainfile(filepath=report.path)
+    assert dropped(export("usd", export_animation=True)) == {"drivers": "error"}
 
 
 @pytest.mark.parametrize("severity", ["error", "warning", "info"])

@@ -1,5 +1,6 @@
 """PASSED covers every scene of a file, against the baseline that the artist would expect."""
 
+import re
 import shutil
 
 import bpy
@@ -7,6 +8,7 @@ import pytest
 from workshop import (
     AGAINST_BASELINE,
     add,
+    add_camera,
     approve,
     named,
     open_file,
@@ -20,9 +22,9 @@ from workshop import (
 
 from sceneproof.core.baseline.baseline_folder import Baseline, default_folder
 from sceneproof.core.baseline.versions import baseline_for
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
+from sceneproof.pipeline.jobs import ApproveJob, CompareJob, ValidateJob
+from sceneproof.pipeline.process import worker
+from sceneproof.pipeline.process.job import Source
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 ONLY = {"only": AGAINST_BASELINE}
@@ -171,6 +173,7 @@ def test_nothing_checked_is_not_passed(tmp_path):
     path = save(tmp_path / "scene.blend")
     for only, reason in (
         (("shape", "color"), "no baseline"),
+        (("shape", "shadow", "motion"), "no baseline"),
         (("budget",), "off in"),
         (("export",), "serves"),
     ):
@@ -179,4 +182,131 @@ def test_nothing_checked_is_not_passed(tmp_path):
     done = sceneproof("validate", path, "--only", "shape", "--skip", "shape")
     assert done.returncode == 2 and "no check is left" in done.stderr
     # These looked, and a still scene without lights holds nothing that could be wrong for them.
-    assert validate(path, only=("motion", "shadow")).status == "passed"
+    assert validate(path, only=("motion", "shadow", "budget")).status == "passed"
+
+
+@pytest.mark.parametrize("on_screen", ["Shot", "Scratch"])
+def test_a_shot_with_a_linked_background_set_is_covered(tmp_path, on_screen):
+    add("cube")
+    bpy.context.scene.name = "Set"
+    library = save(tmp_path / "set.blend")
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(str(library), link=True) as (_, linked):
+        linked.scenes = ["Set"]
+    bpy.context.scene.name, bpy.context.scene.background_set = "Shot", linked.scenes[0]
+    bpy.context.window.scene = sky = bpy.data.scenes.new("Sky")
+    sky.world = bpy.data.worlds.new("Dusk")
+    add_camera((5, 5, 5))
+    bpy.context.window.scene = bpy.data.scenes.new("Scratch")
+    bpy.ops.object.armature_add()
+    bpy.context.window.scene = bpy.data.scenes[on_screen]
+    approve(shot := save(tmp_path / "shot.blend"), **ONLY)
+    assert approved_objects(default_folder(shot)) == {on_screen: [], "Sky": []} | {"Shot": ["Prop"]}
+    open_file(library)
+    spike()
+    save(library)
+    assert raised(validate(shot, objects=("Prop",), **ONLY)) == [("shape.changed", "Prop")]
+
+
+def flipped(name, **options):
+    for face in (obj := add("uv_sphere", name, **options)).data.polygons[:60]:
+        face.flip()
+    return obj
+
+
+def test_what_is_known_of_an_object_is_known_in_every_scene(tmp_path):
+    only = {"only": ("mesh.flipped_faces", "scene.missing")}
+    flipped("Rock"), add("cube", location=(9, 0, 0))
+    bpy.data.scenes.new("Dawn").collection.objects.link(named())
+    approve(path := save(tmp_path / "a.blend"), **only)
+    open_file(path)
+    for scene in (bpy.data.scenes["Dawn"], night := bpy.data.scenes.new("Night")):
+        scene.collection.objects.link(named("Rock"))
+    bpy.context.window.scene = night
+    flipped("New", segments=24)
+    assert [name for _, name in raised(validate(save(path), **only))] == ["New"]
+
+
+def test_every_scene_of_a_gltf_is_covered(tmp_path):
+    add("cube")
+    bpy.context.window.scene = bpy.data.scenes.new("Two")
+    flipped("Rock")
+    bpy.context.window.scene = bpy.data.scenes["Scene"]
+    bpy.ops.export_scene.gltf(filepath=str(path := tmp_path / "a.glb"))
+    spike("Rock")
+    bpy.ops.export_scene.gltf(filepath=str(spiked := tmp_path / "b.glb"))
+    approve(path, scene="Scene", **ONLY)
+    assert validate(path, require_baseline=True, only=("mesh", "scene.added")).status == "passed"
+    approve(path, **ONLY)
+    assert approved_objects(default_folder(path)) == {"Scene": ["Prop"], "Two": ["Rock"]}
+    assert raised(validate(spiked, baseline=default_folder(path), **ONLY)) == [("shape.changed", "Rock")]
+    assert raised(run_here(CompareJob, spiked, reference=path, **ONLY)) == [("shape.changed", "Rock")]
+
+
+LAYOUT = {"only": ("scene.missing", "scene.added")}
+
+
+@pytest.fixture
+def hall(tmp_path):
+    add("cube", "Hall")
+    approve(path := save_with_baseline_folder(tmp_path / "hall_v1.blend", "//approved"), **LAYOUT)
+    open_file(path)
+    return path
+
+
+def test_a_saved_baseline_folder_stays_with_its_file_through_save_as(hall, tmp_path):
+    manifest = tmp_path / "approved" / "manifest.json"
+    before = manifest.read_bytes()
+    add("cone", "Tent", location=(9, 0, 0))
+    later, tent = save(tmp_path / "hall_v2.blend"), save(tmp_path / "tent.blend")
+    assert "is that of hall_v1.blend" in approve(tent, **LAYOUT).notes[-1]
+    assert not validate(tent, require_baseline=True, **LAYOUT).findings
+    source = Source(tent, snapshot=shutil.copy(tent, tmp_path / "snapshot.blend"))
+    *_, sidebar = worker.work(ApproveJob((source,), baseline=manifest.parent, **LAYOUT), source, tmp_path)
+    assert "baseline of hall_v1.blend" in sidebar.error and manifest.read_bytes() == before
+    assert "owner" not in read_json(default_folder(tent) / "manifest.json")
+    approve(later, **LAYOUT)
+    assert read_json(manifest)["owner"] == "../hall_v2.blend"
+
+
+def test_a_saved_baseline_folder_of_unknown_owner_is_not_replaced_by_other_objects(hall, tmp_path):
+    manifest = tmp_path / "approved" / "manifest.json"
+    manifest.write_text(re.sub(r'"owner": .*', "", manifest.read_text()))
+    before = manifest.read_bytes()
+    named("Hall").name = "Tent"
+    tent = save(tmp_path / "tent.blend")
+    assert "--baseline" in run_here(ApproveJob, tent, **LAYOUT).error and manifest.read_bytes() == before
+    approve(tent, baseline=manifest.parent, **LAYOUT)
+    assert approved_objects(manifest.parent) == {"Scene": ["Tent"]}
+
+
+@pytest.mark.parametrize(
+    ("approved", "file", "named"),
+    [
+        (["h_v001", "h_v009"], "h_v002_jd", "h_v001"),
+        (["h"], "h1", "h"),
+        (["h_001", "hall"], "h_002", "h_001"),
+        (["sh010_v003"], "sh020_v004", None),
+    ],
+)
+def test_a_near_neighbours_baseline_is_named(tmp_path, approved, file, named):
+    for name in approved:
+        (folder := tmp_path / f"{name}.blend.sceneproof").mkdir()
+        (folder / "manifest.json").touch()
+    add("cube")
+    (note,) = validate(save(tmp_path / f"{file}.blend"), only=("shape", "mesh.non_finite")).notes
+    assert (
+        f"{named}.blend.sceneproof is this file's, pass it as --baseline" in note
+        if named
+        else "--" not in note
+    )
+
+
+def test_two_files_that_are_first_approved_together_do_not_share_their_saved_folder(tmp_path):
+    prop = add("cube", "Hall")
+    save_with_baseline_folder(tmp_path / "hall.blend", "//approved")
+    prop.name = "Tent"
+    save(tmp_path / "tent.blend")
+    assert sceneproof("approve", tmp_path, "--only", "scene.missing", "--jobs", "2").returncode == 0
+    approved = [approved_objects(path.parent)["Scene"] for path in tmp_path.glob("*/manifest.json")]
+    assert sorted(approved) == [["Hall"], ["Tent"]]

@@ -1,0 +1,59 @@
+"""The motion that playing the surfaces does not show: of cameras, lights, rigs, empties and rigid bodies."""
+
+import bpy
+import numpy as np
+
+from ...core.exchange.round_trip import HelperMotion
+from ...core.geometry.arrays import Floats, spread_over
+from ..scene.naming import objects_by_name
+from ..scene.object_references import lineage
+from .deformers import MAX_SIMULATED_FRAMES, Deformers, keyframes
+from .stepping import simulation_of
+
+_SAMPLES, _STILL = 12, 1e-3
+
+
+def helper_motion(scene: bpy.types.Scene) -> dict[str, HelperMotion]:
+    """It is measured, because a constraint or a single key need not move anything."""
+    world, deformers, in_scene = simulation_of(scene), Deformers(), set(scene.objects)
+    bodies = set(world.collection.all_objects) if world else set()
+    helpers = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
+    helpers = {name: obj for name, obj in helpers.items() if obj in bodies or _is_helper(obj)}
+    motion = dict.fromkeys(helpers, HelperMotion.NONE)
+    watched = {name: obj for name, obj in helpers.items() if obj in bodies or deformers.may_change(obj)}
+    frames = range(scene.frame_start, scene.frame_end + 1)
+    keys = sorted(set(keyframes(scene)).intersection(frames))
+    samples = {span[index] for span in (keys, frames) for index in spread_over(len(span), _SAMPLES)}
+    # A simulation only goes on from the frame before.
+    samples.update(frames[:MAX_SIMULATED_FRAMES] if world else ())
+    present = scene.frame_current
+    first: dict[tuple[str, HelperMotion], Floats] = {}
+    for frame in sorted(samples) if watched else ():
+        scene.frame_set(frame)
+        for name, obj in watched.items():
+            for kind, values in _state(obj).items():
+                if not np.allclose(values, first.setdefault((name, kind), values), atol=_STILL):
+                    motion[name] |= kind
+    scene.frame_set(present)
+    return motion
+
+
+def still_objects(scene: bpy.types.Scene) -> dict[str, bool]:
+    """For each object of an import, whether nothing could move it. A rig may arrive as a tree of empties."""
+    driven = {obj for obj in scene.objects if obj.animation_data or obj.constraints}
+    above = {link for obj in driven for link in lineage(obj)}
+    return {obj.name: obj not in above and driven.isdisjoint(lineage(obj)) for obj in scene.objects}
+
+
+def _is_helper(obj: bpy.types.Object) -> bool:
+    is_keyed = obj.animation_data and obj.animation_data.action
+    return obj.type in ("CAMERA", "LIGHT", "ARMATURE") or bool(obj.type == "EMPTY" and is_keyed)
+
+
+def _state(obj: bpy.types.Object) -> dict[HelperMotion, Floats]:
+    bones = obj.pose.bones if obj.pose else ()
+    settings = [getattr(obj.data, name, 0) for name in ("lens", "energy", "color")]
+    return {
+        HelperMotion.PLACE: np.array([obj.matrix_world, *(bone.matrix for bone in bones)]),
+        HelperMotion.SETTINGS: np.hstack(settings),
+    }
