@@ -17,7 +17,7 @@ from ...core.scene.rendered_scene import (
 )
 from ..rna import Dynamic, Values, dynamic, plain, read
 
-_LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
+ATTRIBUTE_LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
     "FLOAT": ("value", np.float32, 1),
     "INT": ("value", np.int32, 1),
     "INT8": ("value", np.int32, 1),
@@ -88,7 +88,7 @@ def read_mesh(mesh: Dynamic, details: Detail, pool: ArrayPool | None = None) -> 
 
 
 def read_attribute(attribute: bpy.types.Attribute) -> Values:
-    return read(dynamic(attribute).data, *_LAYOUTS[attribute.data_type])
+    return read(dynamic(attribute).data, *ATTRIBUTE_LAYOUTS[attribute.data_type])
 
 
 def read_points(data: Dynamic) -> Mesh:
@@ -97,7 +97,9 @@ def read_points(data: Dynamic) -> Mesh:
     points = read_attribute(attributes["position"]) if "position" in attributes else np.empty((0, 3))
     radius = read_attribute(attributes["radius"]).max(initial=0) if "radius" in attributes else 0.01
     layers = {
-        f"attribute '{a.name}'": digest(read_attribute(a)) for a in attributes if a.data_type in _LAYOUTS
+        f"attribute '{a.name}'": digest(read_attribute(a))
+        for a in attributes
+        if a.data_type in ATTRIBUTE_LAYOUTS
     }
     return extent_only(np.concatenate([points - radius, points + radius]), layers)
 
@@ -126,7 +128,7 @@ def _mesh_layers(
 ) -> dict[str, str]:
     layers, shading = {}, []
     for name, attribute in attributes.items():
-        if name.startswith(".") or name == "position" or attribute.data_type not in _LAYOUTS:
+        if name.startswith(".") or name == "position" or attribute.data_type not in ATTRIBUTE_LAYOUTS:
             continue
         values = values_of(name)
         if name in _SHADING:
