@@ -99,7 +99,8 @@ def test_names_from_before_blender_used_utf8(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"W#rfel", "Würfel".encode("latin-1")))
     assert approve(path).status == "passed"
     assert "Würfel" in bpy.data.objects
-    assert raised(validate(path, use_cache=False)) == []
+    # The image's path was renamed too, and no approval excuses a file that is missing.
+    assert raised(validate(path, use_cache=False)) == [("texture.missing", "Würfel")]
 
 
 @pytest.mark.parametrize("sizes", [(0, 2), (2, 0)])
