@@ -181,7 +181,7 @@ def test_exr_files_are_read_beside_blenders_own_openexr(enabled):
 
 def test_rays_are_cast_beside_blenders_own_embree(enabled):
     script = (
-        "import numpy as np; from bl_ext.user_default.sceneproof.core.bvh import TriangleTree;"
+        "import numpy as np; from bl_ext.user_default.sceneproof.core.geometry.bvh import TriangleTree;"
         "print('hit at', *TriangleTree(np.eye(3)[None]).cast(np.zeros((1, 3)), np.ones(3) / 6)[0].round(6))"
     )
     assert "hit at 2.0" in enabled("-b", "--python-expr", script).stdout
