@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeAlias
 
 import bpy
 
@@ -10,7 +11,7 @@ from .rna import Dynamic
 
 VERSION = "{}.{}".format(*bpy.app.version)
 
-NodeOwner = bpy.types.Material | bpy.types.Light | bpy.types.World
+NodeOwner: TypeAlias = bpy.types.Material | bpy.types.Light | bpy.types.World
 
 # Blender 5 spells its passes out.
 _PASS_NAMES = {

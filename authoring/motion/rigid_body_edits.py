@@ -41,7 +41,7 @@ def apply_proxy(scene: Scene, obj: Object, shape: str, spheres: Sequence[Sequenc
         bpy.data.objects.remove(child)
         if not mesh.users:
             bpy.data.meshes.remove(mesh)
-    body = obj.rigid_body
+    body = dynamic(obj.rigid_body)
     body.collision_shape, body.mesh_source, body.use_margin = shape, "FINAL", shape == "MESH"
     if shape == "MESH":
         body.collision_margin = min(body.collision_margin, _MESH_MARGIN * max(obj.dimensions[:]))

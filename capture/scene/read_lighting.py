@@ -125,7 +125,7 @@ def _render_panorama(source: bpy.types.Scene, scratch: Path) -> str:
     return as_panorama(image.reshape(SKY_ROWS, _PIXELS_A_CELL, SKY_COLUMNS, -1, 3).mean(axis=(1, 3)))
 
 
-def _without_fog(world: bpy.types.World | None) -> bpy.types.World:
+def _without_fog(world: bpy.types.World) -> bpy.types.World:
     """A copy. Cycles lets no sky through a world's volume, however thin."""
     tree = (copy := world.copy()).node_tree
     for link in [k for k in tree.links if k.to_node.type == "OUTPUT_WORLD" and k.to_socket.name == "Volume"]:

@@ -22,7 +22,8 @@ def course_flyer(scene: Scene) -> Object | None:
 
 
 def find_flyer(scene: Scene, name: str) -> Object:
-    if (flyer := scene.objects.get(name)) is None:
+    flyer: Object | None = scene.objects.get(name)
+    if flyer is None:
         hint = did_you_mean(name, scene.objects.keys())
         raise SceneProofError(f"the scene has no object named '{name}'.{hint}")
     if flyer.library or (flyer.override_library and flyer.override_library.is_system_override):

@@ -64,7 +64,8 @@ class FlightScene:
 
     def object(self, name: str) -> Object | None:
         """The one that had this name at the start, or None if it was deleted."""
-        obj, wanted = bpy.data.objects.get(name), self._ids[name]
+        obj: Object | None = bpy.data.objects.get(name)
+        wanted = self._ids[name]
         if obj is None or obj.session_uid != wanted:
             obj = next((obj for obj in bpy.data.objects if obj.session_uid == wanted), None)
         return obj

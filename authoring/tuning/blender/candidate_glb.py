@@ -129,7 +129,7 @@ def _extras(scene: Scene, undo: contextlib.ExitStack) -> dict[str, object]:
     world, color, strength = scene.world, None, 1.0
     if world:
         nodes = world.node_tree.nodes if uses_nodes(world) else ()
-        background = next((node for node in nodes if node.type == "BACKGROUND"), None)
+        background = next((dynamic(node) for node in nodes if node.type == "BACKGROUND"), None)
         if not background:
             color = list(world.color[:])
         elif not background.inputs[0].is_linked:
