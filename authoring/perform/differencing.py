@@ -56,7 +56,7 @@ class Differencer:
         moved = int(np.count_nonzero(mask))
         is_sudden = moved > 1.4 * self._moved + WIDTH / 4
         is_disturbed = moved > MAX_MOVING_SHARE * mask.size or (is_sudden and _is_bump(before, now, mask))
-        # After a jolt of the whole body, too, the earlier frames would show a pose that is over.
+        # After a sudden move of the whole body, too, the earlier frames would show a pose that is over.
         if is_disturbed or (moved > 1.8 * self._moved > WIDTH and time - then >= _SPAN_SECONDS):
             past.clear()
             past.append((time, now))

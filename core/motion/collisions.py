@@ -165,7 +165,7 @@ class _Appraisal:
             if len(self._free) == 1 or stated[0] == stated[1] == 1:
                 choices.append(sizes)
             # A crate that stays put may be heavy, or held by friction.
-            if not self._parties[1].jolt and not self._bodies[1].solid.radius and 0 in self._free:
+            if not self._parties[1].change and not self._bodies[1].solid.radius and 0 in self._free:
                 choices.append([sizes[0], np.inf])
             if self._is_solved and len(self._free) == 2 and not self._is_stated:
                 choices += [[1.0, ratio] for ratio in _BAKED_MASS_RATIOS]
@@ -196,13 +196,13 @@ class _Appraisal:
 
     def _observe(self, side: int) -> ObservedResponse:
         party, time = self._parties[side], self._impact.time
-        body, jolt = party.body, party.jolt
+        body, change = party.body, party.change
         velocities = [each.before.velocity(time) for each in self._parties]
         striker = 1 - self._struck if len(self._free) == 2 else self._struck
         watched = float(side == self._struck) if self._is_launch else 0.5
         watched /= 1 + self._distractors / (1 if self._is_launch else 2)
         pulls = [party.before.pull, party.after.pull, self._motion.gravity * self._is_solved]
-        frames = jolt.last - jolt.first if jolt else 1
+        frames = change.last - change.first if change else 1
         doubt = 1.5 if self._is_solved or not body.solid.radius else 0.5
         slack = float(lengths(np.array(pulls)).max()) * frames * doubt
         slack += self._impact.closing * float(body.squash[int(time) : int(max(party.leaves, time)) + 2].max())

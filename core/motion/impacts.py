@@ -1,4 +1,4 @@
-"""Finds what each jolt ran into. A jolt is what the viewer takes for a collision, touching or not."""
+"""Finds what caused each velocity change, which the viewer takes for a collision, touching or not."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Party:
     body: Body
     before: FreeFlight
     after: FreeFlight
-    jolt: VelocityChange | None
+    change: VelocityChange | None
     leaves: float
     """When its response begins."""
 
@@ -45,7 +45,7 @@ class Impact:
     """How far the sampled frames leave the gap in doubt."""
     delay: float = 0.0
     is_held: bool = False
-    """Whether the first body stops and leaves again within one jolt."""
+    """Whether the first body stops and leaves again within one velocity change."""
     is_also_carried: bool = False
     """Whether the first body lies on another part of the second."""
 
@@ -65,102 +65,106 @@ class Impacts:
         self.motion, self.paths = motion, paths
         self.found: list[Impact] = []
         self.unexplained: dict[Body, list[VelocityChange]] = defaultdict(list)
-        """Jolts with nothing there to cause them."""
+        """Velocity changes with nothing there to cause them."""
         self._claimed: set[VelocityChange] = set()
         self._latest: dict[Body, Impact] = {}
         free = (path for body, path in self.paths.items() if not body.driven and not path.is_stepped)
-        for jolt in sorted((jolt for path in free for jolt in path.jolts), key=lambda jolt: jolt.time):
-            if jolt not in self._claimed:
-                self._explain(jolt)
+        for change in sorted(
+            (change for path in free for change in path.changes), key=lambda change: change.time
+        ):
+            if change not in self._claimed:
+                self._explain(change)
         doubtful = [impact for impact in self.found if not self._reads_as_collision(impact)]
         for party in (party for impact in doubtful for party in impact.parties):
-            self.unexplained[party.body] += [party.jolt] if party.jolt else []
+            self.unexplained[party.body] += [party.change] if party.change else []
         self.found = [impact for impact in self.found if impact not in doubtful]
 
     def party(self, body: Body, first: int, last: int, time: float) -> Party:
-        """Its state around these frames, or around its own jolt in them."""
+        """Its state around these frames, or around its own velocity change in them."""
         if not body.moves:
             return Party(body, standing(body), standing(body), None, time)
         path = self.paths[body]
-        if jolt := next((jolt for jolt in path.jolts if jolt.first <= last and jolt.last >= first), None):
-            return Party(body, jolt.before, jolt.after, jolt, time)
+        if change := next(
+            (change for change in path.changes if change.first <= last and change.last >= first), None
+        ):
+            return Party(body, change.before, change.after, change, time)
         return Party(body, path.before(first), path.after(last), None, time)
 
-    def neighbours(self, body: Body, jolt: VelocityChange, reach: float) -> list[tuple[float, Body]]:
-        """Those that may be within reach during a jolt, each with a lower bound of its gap, nearest first."""
-        others = self.motion.near(body, jolt.first, jolt.last, reach)
+    def neighbours(self, body: Body, change: VelocityChange, reach: float) -> list[tuple[float, Body]]:
+        """Those that may be within reach during a change, with lower bounds of their gaps, nearest first."""
+        others = self.motion.near(body, change.first, change.last, reach)
         if not others:
             return []
-        frames = np.array([jolt.first, min(jolt.first + 1, jolt.last), jolt.last])
+        frames = np.array([change.first, min(change.first + 1, change.last), change.last])
         gaps = _min_gaps(body, others, frames)
         ranked = sorted(zip(gaps.tolist(), others, strict=True), key=lambda pair: pair[0])
         return [pair for pair in ranked if pair[0] <= reach]
 
-    def _explain(self, jolt: VelocityChange) -> None:
-        body, size = jolt.body, float(lengths(jolt.change))
-        if size < self._slowest(jolt):
+    def _explain(self, change: VelocityChange) -> None:
+        body, size = change.body, float(lengths(change.delta))
+        if size < self._slowest(change):
             return
-        travel = float(self.paths[body].speeds[jolt.first - 1 : jolt.last + 1].max())
+        travel = float(self.paths[body].speeds[change.first - 1 : change.last + 1].max())
         reach = MAX_GAP * body.solid.diameter + travel
         best: Impact | None = None
         pushers: list[Body] = []
-        for min_gap, other in self.neighbours(body, jolt, reach)[:MAX_NEIGHBOURS]:
+        for min_gap, other in self.neighbours(body, change, reach)[:MAX_NEIGHBOURS]:
             if (best and (best.touches or min_gap > best.contact.gap + travel)) or (
                 pushers and min_gap > travel
             ):
                 break
             if other.driven == CHARACTER:
                 pushers.append(other)
-            elif impact := self._meeting(jolt, other, reach):
-                push = -float(jolt.change @ impact.contact.normal) / size
-                is_jostling = min_gap < TOUCHING * impact.diameter and impact.parties[1].jolt
+            elif impact := self._meeting(change, other, reach):
+                push = -float(change.delta @ impact.contact.normal) / size
+                is_jostling = min_gap < TOUCHING * impact.diameter and impact.parties[1].change
                 pushers += [other] if (impact.touches and push > 0.4) or is_jostling else []
                 # Across a gap, only a push that leads away from the other body reads as coming from it.
-                is_hit = self._is_hit(impact, jolt) and (impact.touches or push > 0.3)
+                is_hit = self._is_hit(impact, change) and (impact.touches or push > 0.3)
                 if is_hit and (best is None or impact.contact.gap < best.contact.gap):
                     best = impact
         if best and best.touches:
             self._record(best)
-        elif self._is_late_response(jolt, pushers):
+        elif self._is_late_response(change, pushers):
             return
         elif best and pushers in ([], [best.parties[1].body]):
             self._record(best)
         elif not pushers:
-            self.unexplained[body].append(jolt)
+            self.unexplained[body].append(change)
 
-    def _slowest(self, jolt: VelocityChange) -> float:
+    def _slowest(self, change: VelocityChange) -> float:
         """Below this it is settling: a frame or two of gravity are as much."""
-        pull = self.motion.gravity if jolt.body.simulated[jolt.first] else jolt.before.pull
-        crawl = _SLOWEST_DIAMETERS_A_SECOND * jolt.body.solid.diameter / self.motion.fps
+        pull = self.motion.gravity if change.body.simulated[change.first] else change.before.pull
+        crawl = _SLOWEST_DIAMETERS_A_SECOND * change.body.solid.diameter / self.motion.fps
         return max(crawl / 2, 1.5 * float(lengths(pull)))
 
-    def _is_hit(self, impact: Impact, jolt: VelocityChange) -> bool:
+    def _is_hit(self, impact: Impact, change: VelocityChange) -> bool:
         """Rolling and sliding have speed, but hardly any of it is towards the surface."""
         first, second = (party.before.velocity(impact.time) for party in impact.parties)
         crawl = _SLOWEST_DIAMETERS_A_SECOND * impact.diameter / self.motion.fps
-        return impact.closing > max(self._slowest(jolt), crawl, 0.12 * float(lengths(first - second)))
+        return impact.closing > max(self._slowest(change), crawl, 0.12 * float(lengths(first - second)))
 
-    def _meeting(self, jolt: VelocityChange, other: Body, reach: float) -> Impact | None:
+    def _meeting(self, change: VelocityChange, other: Body, reach: float) -> Impact | None:
         """A table may be one mesh, of which the cloth is nearest while the cushion is what is hit."""
-        nearest = self._contact(jolt, other, reach)
-        if nearest and not self._is_hit(nearest, jolt) and not other.solid.is_plainly_convex:
-            facing = self._contact(jolt, other, reach, normalized(jolt.change))
-            if facing and self._is_hit(facing, jolt):
+        nearest = self._contact(change, other, reach)
+        if nearest and not self._is_hit(nearest, change) and not other.solid.is_plainly_convex:
+            facing = self._contact(change, other, reach, normalized(change.delta))
+            if facing and self._is_hit(facing, change):
                 facing.is_also_carried = True
                 return facing
         return nearest
 
     def _contact(
-        self, jolt: VelocityChange, other: Body, reach: float, push: Floats | None = None
+        self, change: VelocityChange, other: Body, reach: float, push: Floats | None = None
     ) -> Impact | None:
-        own = Party(jolt.body, jolt.before, jolt.after, jolt, jolt.time)
-        parties = own, self.party(other, jolt.first, jolt.last, jolt.time)
-        time, leaves = jolt.stay
-        # A long jolt may be a rattle, in which the flight before holds only until the first knock.
+        own = Party(change.body, change.before, change.after, change, change.time)
+        parties = own, self.party(other, change.first, change.last, change.time)
+        time, leaves = change.stay
+        # A long change may be a rattle, in which the flight before holds only until the first knock.
         is_held = leaves > time
-        time = time if is_held else min(time, jolt.first + 1.0)
+        time = time if is_held else min(time, change.first + 1.0)
         poses = [party.before.pose(time) for party in parties]
-        contact = separation(jolt.body.solid, poses[0], other.solid, poses[1], reach, push)
+        contact = separation(change.body.solid, poses[0], other.solid, poses[1], reach, push)
         if contact is None:
             return None
         first, second = (
@@ -168,17 +172,17 @@ class Impacts:
         )
         closing = float(dot(first - second, contact.normals).max())
         diameter = min(party.body.solid.diameter for party in parties if party.body.moves)
-        window = slice(jolt.first, jolt.last + 1)
+        window = slice(change.first, change.last + 1)
         blur = sum(
             float(p.body.squash[window].max()) * p.body.solid.diameter for p in parties if p.body.moves
         )
-        if not is_held and (long := [p.jolt for p in parties if p.jolt and not p.jolt.is_crisp]):
+        if not is_held and (long := [p.change for p in parties if p.change and not p.change.is_crisp]):
             blur += max(closing, 0) * max(each.last - each.first - 1 for each in long)
-        elif jolt.body.simulated[jolt.first] or jolt.body.is_baked or not jolt.body.solid.radius:
+        elif change.body.simulated[change.first] or change.body.is_baked or not change.body.solid.radius:
             blur += 0.25 * max(closing, 0)
-        if not other.moves and not jolt.body.simulated[jolt.first]:
+        if not other.moves and not change.body.simulated[change.first]:
             # A continued flight may fall short of where the frames show it.
-            blur = max(blur, float(((jolt.body.places[window] - poses[0].place) @ contact.normal).max()))
+            blur = max(blur, float(((change.body.places[window] - poses[0].place) @ contact.normal).max()))
         impact = Impact(parties, time, contact, closing, diameter, blur)
         if is_held:
             own.leaves, impact.delay, impact.is_held = leaves, leaves - time, True
@@ -188,47 +192,51 @@ class Impacts:
         self.found.append(impact)
         for party in impact.parties:
             self._latest[party.body] = impact
-            if party.jolt:
-                self._claimed.add(party.jolt)
-                party.leaves = party.jolt.stay[1]
+            if party.change:
+                self._claimed.add(party.change)
+                party.leaves = party.change.stay[1]
         # The struck body may set off within a frame of the contact, and still be late.
         first, second = impact.parties
-        is_timed = first.jolt and first.jolt.is_crisp and not first.body.simulated[first.jolt.first]
-        if is_timed and second.jolt and second.jolt.is_crisp:
-            impact.delay = max(impact.delay, second.jolt.time - impact.time)
+        is_timed = first.change and first.change.is_crisp and not first.body.simulated[first.change.first]
+        if is_timed and second.change and second.change.is_crisp:
+            impact.delay = max(impact.delay, second.change.time - impact.time)
 
-    def _is_late_response(self, jolt: VelocityChange, pushers: list[Body]) -> bool:
+    def _is_late_response(self, change: VelocityChange, pushers: list[Body]) -> bool:
         """If it is, it becomes part of the impact that it answers."""
-        impact = self._latest.get(jolt.body)
-        if impact is None or jolt.body.simulated[jolt.first]:
+        impact = self._latest.get(change.body)
+        if impact is None or change.body.simulated[change.first]:
             return False
-        side = int(impact.parties[1].body is jolt.body)
+        side = int(impact.parties[1].body is change.body)
         party, other = impact.parties[side], impact.parties[1 - side]
         away = impact.contact.normal * (1 if side else -1)
-        waited = jolt.time - impact.time
-        drift = abs(float((jolt.before.pose(jolt.time).place - party.before.pose(impact.time).place) @ away))
+        waited = change.time - impact.time
+        drift = abs(
+            float((change.before.pose(change.time).place - party.before.pose(impact.time).place) @ away)
+        )
         has_stayed = drift < 0.1 * impact.closing * waited + impact.blur
         longest = MAX_DELAY_SECONDS if other.body.moves else MAX_HOLD_SECONDS
-        size = float(lengths(jolt.change))
+        size = float(lengths(change.delta))
         # Between two movers, the one that is left behind may glance off in any direction.
-        is_away = jolt.change @ away > (-0.5 if other.body.moves else 0.3) * size
+        is_away = change.delta @ away > (-0.5 if other.body.moves else 0.3) * size
         is_prompt = (
-            waited <= longest * self.motion.fps and size > (0.15 if party.jolt else 0.05) * impact.closing
+            waited <= longest * self.motion.fps and size > (0.15 if party.change else 0.05) * impact.closing
         )
         has_left = party.leaves > impact.time + 1 and not impact.is_held
-        hop = (jolt.body.places[int(impact.time) : jolt.first + 1] - jolt.body.places[jolt.first]) @ away
+        hop = (
+            change.body.places[int(impact.time) : change.first + 1] - change.body.places[change.first]
+        ) @ away
         has_left |= not other.body.moves and hop[1:].max(initial=0) > 2 * TOUCHING * impact.diameter
         # A box that lands on a corner topples, which is its response, and then lands again.
         is_toppling = (
-            not party.body.solid.radius and lengths(jolt.before.spin - party.before.spin) * waited > 0.02
+            not party.body.solid.radius and lengths(change.before.spin - party.before.spin) * waited > 0.02
         )
         if has_left or is_toppling or any(pusher is not other.body for pusher in pushers):
             return False
-        if not (is_prompt and is_away and (has_stayed or not party.jolt)):
+        if not (is_prompt and is_away and (has_stayed or not party.change)):
             return False
-        if has_stayed and jolt.change @ away > 0.3 * size:
+        if has_stayed and change.delta @ away > 0.3 * size:
             impact.delay = max(impact.delay, waited)
-        party.after, party.leaves, party.jolt = jolt.after, jolt.time, party.jolt or jolt
+        party.after, party.leaves, party.change = change.after, change.time, party.change or change
         return True
 
     def _reads_as_collision(self, impact: Impact) -> bool:
@@ -243,7 +251,7 @@ class Impacts:
         came = np.ptp((own.body.places - other.body.places)[: frame + 2] @ impact.contact.normal)
         if came < impact.contact.gap and not own.body.simulated[frame]:
             return False
-        if other.jolt and other.after.velocity(other.leaves) @ impact.contact.normal > 0:
+        if other.change and other.after.velocity(other.leaves) @ impact.contact.normal > 0:
             return True
         descents = own.body.steps[max(frame - round(self.motion.fps / 3), 0) : frame] @ self.motion.down
         was_falling = impact.contact.normal @ self.motion.down > 0.7 and descents[-1:] > 1.2 * descents[:1]

@@ -36,7 +36,7 @@ def why_driven(body: Body, impacts: Impacts, patterns: Sequence[str] = ()) -> st
         return "it is animated in steps"
     # Whatever first sets it going need not be in the shot.
     launch = int(np.argmax(path.speeds > path.noise)) + 2
-    if any(jolt.first >= launch and _is_willed(jolt, down) for jolt in impacts.unexplained[body]):
+    if any(change.first >= launch and _is_willed(change, down) for change in impacts.unexplained[body]):
         return "it darts or turns with nothing to push it"
     hits = impacts.by_body[body]
     start = int(hits[0].time) if hits and body.solid.radius else 0
@@ -75,10 +75,8 @@ def _is_hoisted(body: Body, impacts: Impacts) -> bool:
     return bool(is_upright and len(changes) and np.median(changes) < 0.01 * lengths(motion.gravity))
 
 
-def _is_willed(jolt: VelocityChange, down: Floats) -> bool:
+def _is_willed(change: VelocityChange, down: Floats) -> bool:
     """Linear keys make corners of gravity and of friction, and the floor may not be in the file."""
-    change, velocity = normalized(jolt.change), jolt.before.velocity(jolt.time)
-    is_braking = dot(change, normalized(velocity)) < -0.95 and lengths(jolt.change) < 1.05 * lengths(velocity)
-    return bool(
-        abs(change @ down) < 0.8 and not is_braking and lengths(jolt.change) > 0.25 * lengths(velocity)
-    )
+    way, velocity = normalized(change.delta), change.before.velocity(change.time)
+    is_braking = dot(way, normalized(velocity)) < -0.95 and lengths(change.delta) < 1.05 * lengths(velocity)
+    return bool(abs(way @ down) < 0.8 and not is_braking and lengths(change.delta) > 0.25 * lengths(velocity))

@@ -60,17 +60,17 @@ class VelocityChange:
         return float(times[lengths(self.before.places(times) - self.after.places(times)).argmin()])
 
     @cached_property
-    def change(self) -> Floats:
+    def delta(self) -> Floats:
         return self.after.velocity(self.time) - self.before.velocity(self.time)
 
     @cached_property
     def stay(self) -> tuple[float, float]:
-        """When it arrives and when it leaves. They differ if it holds still within the jolt."""
+        """When it arrives and when it leaves. They differ if it holds still within the velocity change."""
         if self.is_crisp or self.body.simulated[self.first]:
             return self.time, self.time
         steps = self.body.steps[self.first : self.last]
         speeds = np.array([self.before.velocity(self.first + 0.25), self.after.velocity(self.last - 0.25)])
-        way = normalized(self.change)[:, None]
+        way = normalized(self.delta)[:, None]
         # It may stop altogether, or only stick to a surface along which it goes on.
         for moves, ends in ((steps, speeds), (steps @ way, speeds @ way)):
             sizes = lengths(ends)
@@ -86,7 +86,7 @@ class VelocityChange:
 
 
 class Trajectory:
-    """One body's motion, taken apart into flights, jolts and jumps."""
+    """One body's motion, taken apart into flights, velocity changes and jumps."""
 
     def __init__(self, body: Body) -> None:
         self.body, self.speeds = body, lengths(body.steps)
@@ -151,7 +151,7 @@ class Trajectory:
         return np.asarray(is_falling & (nearby > -1.5 * lifts) & self._is_posed)
 
     @cached_property
-    def jolts(self) -> list[VelocityChange]:
+    def changes(self) -> list[VelocityChange]:
         """Without those where it jumps, appears, or enters or leaves a simulation."""
         body = self.body
         broken = ~body.present[:-1] | ~body.present[1:] | (body.simulated[:-1] != body.simulated[1:])

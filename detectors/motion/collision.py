@@ -131,8 +131,8 @@ def _basis(collision: Collision) -> str:
 
 
 def _horizon(analysis: MotionAnalysis, party: Party) -> float:
-    """Until its next jolt, beyond which this collision says nothing."""
-    later = (jolt.time for jolt in analysis.paths[party.body].jolts if jolt.first > party.leaves)
+    """Until its next velocity change, beyond which this collision says nothing."""
+    later = (change.time for change in analysis.paths[party.body].changes if change.first > party.leaves)
     last = min(party.leaves + SHOWN_SECONDS * analysis.motion.fps, analysis.motion.frame_count - 1)
     return min(next(later, last), last)
 
