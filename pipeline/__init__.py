@@ -1,1 +1,1 @@
-"""Approve and validate, their worker process and the command line. Private."""
+"""The verbs, their stages, and the worker processes that run them. Private."""

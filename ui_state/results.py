@@ -91,7 +91,7 @@ class Results:
     def has_crash(self) -> bool:
         return any(check.status is CheckStatus.ERROR for check in self.checks.values())
 
-    def can_take(self, kind: type[BaselineJob]) -> bool:
+    def can_merge(self, kind: type[BaselineJob]) -> bool:
         """Whether a run of this kind can be merged in."""
         return self.is_complete and isinstance(self.job, kind)
 

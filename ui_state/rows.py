@@ -67,9 +67,8 @@ def list_rows(entries: Iterable[ListedFinding], toggled: Collection[Hashable] = 
     groups: dict[tuple[Kind, Hashable], list[ListedFinding]] = defaultdict(list)
     for entry in ordered:
         kind = entry.finding.check, entry.finding.severity
-        groups[(Kind.FOLD, kind) if kinds[kind] > FOLD_ABOVE else (Kind.OBJECT, entry.finding.object)].append(
-            entry
-        )
+        is_common = kinds[kind] > FOLD_ABOVE
+        groups[(Kind.FOLD, kind) if is_common else (Kind.OBJECT, entry.finding.object)].append(entry)
     rows = []
     seen: Counter[Hashable] = Counter()
     for key, members in groups.items():

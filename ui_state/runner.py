@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ import bpy
 from bpy.types import Context
 
 from ..capture.files.snapshot import take_snapshot
-from ..core.errors import SceneProofError, describe
+from ..core.errors import SceneProofError
 from ..core.findings import FileReport
 from ..pipeline.process.child import Child
 from ..pipeline.process.job import Event, Job, Progress, Source
@@ -19,7 +18,7 @@ from ..pipeline.process.run import Run
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
 from .main_loop import start_timer, stop_timer
-from .store import discard, redraw, say, scratch_folder
+from .store import discard, explain, redraw, say, scratch_folder
 
 _POLL_SECONDS = 0.1
 MAX_EVENTS = 200
@@ -72,7 +71,7 @@ def start(
         job = choices.with_settings(context, job, source)
         job.check()
         last_error = ""
-        running = Running(title, Run(job, _take_spare()), folder, listener, context.scene.session_uid, on_end)
+        running = Running(title, Run(job, _pop_spare()), folder, listener, context.scene.session_uid, on_end)
     except OSError as error:
         raise SceneProofError(f"a second Blender cannot be started: {error}") from error
     finally:
@@ -86,7 +85,7 @@ def keep_warm(is_wanted: bool) -> None:
     """Keep a worker ready, with its libraries loaded. Each does one job, so no job meets another's traces."""
     global _keeps_warm, _spare
     _keeps_warm = is_wanted
-    if not is_wanted and (child := _take_spare()):
+    if not is_wanted and (child := _pop_spare()):
         child.close()
     if is_wanted and not (_spare or running):
         # The next job will say what is wrong.
@@ -143,13 +142,11 @@ def tick() -> float | None:
         # An exception would end the timer and leave the progress bar standing for ever.
         _sequels.clear()
         _close()
-        if not isinstance(error, SceneProofError):
-            traceback.print_exc()
-        say(str(error) if isinstance(error, SceneProofError) else describe(error), is_problem=True)
+        say(explain(error), is_problem=True)
     return None if is_idle() else _POLL_SECONDS
 
 
-def _take_spare() -> Child | None:
+def _pop_spare() -> Child | None:
     global _spare
     child, _spare = _spare, None
     if child and not child.can_work:

@@ -8,20 +8,11 @@ from bpy.types import Collection, Depsgraph, Material, Mesh, Object
 from ..capture.rna import dynamic, matrix_of, read
 from ..capture.scene.read_controls import modifiers_of
 from ..capture.scene.read_materials import MaterialReader
+from ..capture.scene.read_meshes import ATTRIBUTE_LAYOUTS
 from ..core.geometry.arrays import spread_over
 from ..core.io.digest import digest
 
 MESH_KINDS = ("MESH", "CURVE", "SURFACE", "FONT", "META")
-_LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
-    "FLOAT_VECTOR": ("vector", np.float32, 3),
-    "FLOAT2": ("vector", np.float32, 2),
-    "FLOAT_COLOR": ("color", np.float32, 4),
-    "BYTE_COLOR": ("color", np.float32, 4),
-    "FLOAT": ("value", np.float32, 1),
-    "INT": ("value", np.int32, 1),
-    "BOOLEAN": ("value", np.bool_, 1),
-    "INT16_2D": ("value", np.int32, 2),
-}
 MAX_WEIGHED_VERTICES = 20_000
 
 
@@ -90,8 +81,8 @@ def _layers(mesh: Mesh) -> object:
     for attribute in mesh.attributes:
         # The other names with a dot are selection and hiding.
         is_content = attribute.name == ".corner_vert" or not attribute.name.startswith(".")
-        if is_content and attribute.data_type in _LAYOUTS:
-            values = read(dynamic(attribute).data, *_LAYOUTS[attribute.data_type])
+        if is_content and attribute.data_type in ATTRIBUTE_LAYOUTS:
+            values = read(dynamic(attribute).data, *ATTRIBUTE_LAYOUTS[attribute.data_type])
             if attribute.data_type == "FLOAT2":
                 # Bevel's UVs differ in their last bit from one evaluation to the next.
                 values = np.round(values * 4096) + 0.0

@@ -88,7 +88,7 @@ def validate(
     )
     context.view_layer.update()
     stamp = watcher.stamp(context)
-    if not (merge and is_same_scene and state.results and state.results.can_take(type(job))):
+    if not (merge and is_same_scene and state.results and state.results.can_merge(type(job))):
         path = str(choices.saved_path() or "Untitled")
         state.results = Results(path, stamp, names, kept, checks=_left_out(job.only, job.skip))
         state.changed, state.active_index = set(), -1
@@ -114,7 +114,7 @@ def validate_again(context: Context, names: Iterable[str] | None) -> None:
             covered = None if objects is None else tuple(objects)
             validate(context, results.job, EXPORT_TITLE, then=repeat, covered=covered)
             return
-        if wanted is not None and results.can_take(ValidateJob):
+        if wanted is not None and results.can_merge(ValidateJob):
             others = (entry.names for entry in results.entries if not wanted.isdisjoint(entry.names))
             objects = frozenset(wanted.union(*others))
         # A family that is switched off can still have been run by hand.

@@ -49,12 +49,8 @@ def _run(options: argparse.Namespace, opened: Source | None) -> int:
     from ..report_files import ReportFiles, write_report
 
     styles = tuple(dict.fromkeys(options.style or EvaluationRequest.styles))
-    job = tool_job(
-        EvaluateJob,
-        options,
-        opened,
-        request=EvaluationRequest(styles, options.views, options.seed, options.sweep),
-    )
+    request = EvaluationRequest(styles, options.views, options.seed, options.sweep)
+    job = tool_job(EvaluateJob, options, opened, request=request)
     ReportFiles(json=options.json, html=options.html and str(options.html)).check(job)
     evaluation = result_of(job, Evaluation)
     try:

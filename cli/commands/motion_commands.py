@@ -7,7 +7,7 @@ from pathlib import Path
 from ...pipeline.process.job import Source
 from ..shared_options import AddVerb, add_overwrite, add_scene
 
-_FARTHEST = 1e12
+MAX_COORDINATE = 1e12
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -65,7 +65,7 @@ def _coordinate(text: str) -> float:
         value = math.nan
     if not math.isfinite(value):
         raise argparse.ArgumentTypeError(f"'{text}' is not a number")
-    if abs(value) > _FARTHEST:
+    if abs(value) > MAX_COORDINATE:
         raise argparse.ArgumentTypeError(f"{text} is farther than any scene reaches")
     return value
 

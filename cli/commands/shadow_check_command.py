@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ...core.findings import Severity
-from ...pipeline.process.job import Source
+from ...core.findings import Report, Severity
+from ...pipeline.process.job import CheckJob, Source
 from ..shared_options import AddVerb, add_fail_on, add_reports
 
 
@@ -20,10 +20,8 @@ def add_verbs(add: AddVerb) -> None:
 
 
 def _run(options: argparse.Namespace, opened: Source | None) -> int:
-    from ...core.findings import Report
     from ...core.shadows.shadow_renders import ShadowImage
     from ...detectors.registry import all_checks
-    from ...pipeline.process.job import CheckJob
     from ...pipeline.process.wheels import provide_libraries
     from ...pipeline.verbs.shadow_check import check_image
     from ..dispatch import show

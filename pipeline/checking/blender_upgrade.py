@@ -20,7 +20,7 @@ MIN_VISIBLE_SHARE = 0.003
 def provenance_of(opened: OpenedFile) -> Provenance:
     """Ask before the renderer changes what the scene refers to."""
     file, outside = opened.path.absolute(), outside_files_to_store(opened.path)
-    if opened.is_snapshot or (others := dependencies(file)) is None:
+    if opened.source.snapshot or (others := dependencies(file)) is None:
         return Provenance(VERSION, outside=outside)
     stamp = portable_stamp(file, (path for path in others if not path.is_relative_to(opened.scratch)))
     return Provenance(VERSION, stamp and digest(stamp, opened.job.allow_scripts), outside)

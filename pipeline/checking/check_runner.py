@@ -72,16 +72,16 @@ class CheckRunner:
 
     def findings(self, evidence: object, family: str = "") -> Iterator[Finding]:
         """On their way to the exit."""
-        for check in self._taking(evidence, family):
+        for check in self._checks_of(evidence, family):
             yield from self._findings(check, evidence)
 
     def findings_with_progress(self, evidence: object) -> Iterator[Finding | Progress]:
-        checks = self._taking(evidence)
+        checks = self._checks_of(evidence)
         for done, check in enumerate(checks):
             yield Progress(f"Checking {check.id}", done, len(checks))
             yield from self._findings(check, evidence)
 
-    def _taking(self, evidence: object, family: str = "") -> list[Check]:
+    def _checks_of(self, evidence: object, family: str = "") -> list[Check]:
         return [check for check in self.checks(object, family) if isinstance(evidence, check.evidence)]
 
     def _findings(self, check: Check, evidence: object) -> Iterator[Finding]:

@@ -98,10 +98,8 @@ class FileReference(PairedReference):
         tolerance = self._shape_tolerance * slack_for(pair.obj) * diagonal(pair.approved.box)
 
         def gap(moment: Moment) -> float:
-            old, new = (
-                trip.reference.object_at(group.references, moment),
-                trip.other.object_at(group.others, moment),
-            )
+            old = trip.reference.object_at(group.references, moment)
+            new = trip.other.object_at(group.others, moment)
             return meter.gap(vertices_of(old), transform(pair.to_approved, vertices_of(new)), tolerance)
 
         at_rest = gap(self._pairing.first)

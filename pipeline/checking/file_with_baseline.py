@@ -38,12 +38,9 @@ class FileWithBaseline(OpenedFile):
         return beside
 
     def baseline_notes(self, scene: str) -> list[str]:
-        owner = (folder := self._trusted_folder(scene)) and self._other_owner(folder)
-        return (
-            [f"Its Baseline Folder {folder} is that of {owner.name}, so its own lies beside it."]
-            if owner
-            else []
-        )
+        if (folder := self._trusted_folder(scene)) and (owner := self._other_owner(folder)):
+            return [f"Its Baseline Folder {folder} is that of {owner.name}, so its own lies beside it."]
+        return []
 
     def _trusted_folder(self, scene: str) -> Path | None:
         """A stranger may have chosen the saved folder, so it serves only within the project."""
@@ -92,7 +89,7 @@ class FileWithBaseline(OpenedFile):
             had and not is_own and all(had.isdisjoint(loading.object_names(n)) for n in self.scene_names)
         )
         # The sidebar always names the saved folder. On the command line, --baseline is a decision.
-        if (owner or is_foreign) and (self.is_snapshot or not self.job.baseline):
+        if (owner or is_foreign) and (self.source.snapshot or not self.job.baseline):
             whose = owner.name if owner else "another file, with none of these objects"
             raise SceneProofError(
                 f"its Baseline Folder {saved.folder} holds the baseline of {whose}. "

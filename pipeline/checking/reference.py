@@ -36,7 +36,7 @@ class PairedReference(Reference, ABC):
     @property
     @abstractmethod
     def layouts(self) -> Sequence[Layout]:
-        """The first holds everything. The others hold what strays at another moment."""
+        """The first holds everything. The others hold what differs at another moment."""
 
     @abstractmethod
     def appearance(self, address: str) -> Appearance: ...

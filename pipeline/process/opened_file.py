@@ -46,10 +46,6 @@ class OpenedFile:
     def scene_name(self) -> str:
         return str(self.blender_scene.name)
 
-    @property
-    def is_snapshot(self) -> bool:
-        return self.source.snapshot is not None
-
     def go_to_frame(self, frame: int) -> bool:
         """Whether the file was saved at another frame."""
         is_elsewhere = bool(self.blender_scene.frame_current != frame)

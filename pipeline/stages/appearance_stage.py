@@ -23,12 +23,8 @@ def _joined(side: OpenScene, reference: BaselineReference) -> Iterator[str]:
     """An instanced object and its instancers share one finding, and another engine is noted once."""
     yield from (name for pair in instancing(side.scene) for name in pair)
     for pair in reference.whole.pairs:
-        engine = (
-            reference.appearance(pair.approved.look).engine
-            if pair.approved.look and pair.approved.view_digest
-            else CYCLES
-        )
-        if {engine, side.file.engine or CYCLES} != {CYCLES}:
+        look = pair.approved.look if pair.approved.view_digest else None
+        if {reference.appearance(look).engine if look else CYCLES, side.file.engine or CYCLES} != {CYCLES}:
             yield pair.obj.name
 
 
@@ -69,11 +65,8 @@ def _sweep(
         overruled |= {approved.engine} - {engine or approved.engine}
         is_blind = approved.engine == EEVEE and bool(why_no_eevee())
         unrendered += [obj.name] * is_blind
-        frame = (
-            layout.moment.frame
-            if layout.moment and not (layout.is_first or layout.moment.shape_key)
-            else None
-        )
+        moment = None if layout.is_first else layout.moment
+        frame = moment.frame if moment and not moment.shape_key else None
         # Triangles tell a change of shape without any render.
         is_rendered = not is_blind and (obj.triangle_count or frame is None)
         try:

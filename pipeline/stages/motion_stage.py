@@ -11,6 +11,7 @@ from ...capture.motion import stepping
 from ...capture.motion.body_assembly import bodies_of
 from ...capture.motion.colliding_objects import CollidingObjects
 from ...capture.motion.collision_shapes import stands_in_for
+from ...capture.motion.posing import frame_rate
 from ...capture.rna import dynamic
 from ...capture.scene.object_references import lineage
 from ...core.findings import CheckStatus
@@ -75,10 +76,9 @@ def analyse_motion(
     movers = [member for member in colliding.members if member.may_move]
     world = dynamic(stepping.simulation_of(blender_scene))
     gravity = np.array(blender_scene.gravity) * blender_scene.use_gravity
-    gravity *= (
-        world.effector_weights.gravity * world.effector_weights.all * world.time_scale**2 if world else 1
-    )
-    fps, frame = blender_scene.render.fps / blender_scene.render.fps_base, blender_scene.frame_current
+    if world:
+        gravity *= world.effector_weights.gravity * world.effector_weights.all * world.time_scale**2
+    fps, frame = frame_rate(blender_scene), blender_scene.frame_current
     if len(frames) < MIN_FRAMES or all(member.driven == CHARACTER for member in movers):
         frames = range(frame, frame + 2)
         bodies, cameras = bodies_of(colliding, stepping.Recording(frames, {}, {}, {}, ())), None

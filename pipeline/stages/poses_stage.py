@@ -102,9 +102,8 @@ class _Track:
         new = Pose(frame, facts_of(obj), surface_of(obj).transformed(self.pair.to_approved))
         old, error = self._approved_at(frame, new.surface.vertices)
         looks = _as_look(self._look(), old), _as_look(self._look(), new)
-        slack = slack_for(obj)
         pair = replace(self.pair, obj=obj)
-        return _PoseRevision(pair, *looks, units, frame=frame, slack=slack, uncertainty=2 * error)
+        return _PoseRevision(pair, *looks, units, frame=frame, slack=slack_for(obj), uncertainty=2 * error)
 
     @cached_property
     def _keeps_order(self) -> bool:
@@ -127,7 +126,7 @@ def _joined(side: OpenScene, reference: BaselineReference) -> set[str]:
 
 @stage(Revision, spoils=State.ALL & ~State.DATA_BLOCKS, joins=_joined)
 def compare_poses(side: OpenScene, reference: BaselineReference, runner: CheckRunner) -> Iterator[Event]:
-    """One finding for each object that strays at any frame."""
+    """One finding for each object that is out of shape at any frame."""
     if not (checks := runner.checks(Revision, "shape")):
         return
     opened, baseline, (layout,) = side.file, reference.baseline, reference.layouts

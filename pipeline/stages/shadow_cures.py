@@ -55,18 +55,16 @@ def _cures(finding: Finding, render: ShadowRender) -> Iterator[list[Change]]:
     changes = []
     if lamp.texel_size(place, 0 * pixel) > np.maximum(0.5 * pixel, lamp.finest_texel(place)):
         limit = min(_DEFAULT_LIMIT, float(f"{pixel[0] / 2:.0e}"))
-        changes += [Change("light", lamp.source, "shadow_maximum_resolution", limit)] * (
-            limit < lamp.texel_limit
-        )
+        if limit < lamp.texel_limit:
+            changes.append(Change("light", lamp.source, "shadow_maximum_resolution", limit))
     if setup.resolution_scale < 0.5:
         changes.append(Change("scene", "", "shadow_resolution_scale", 1.0))
     is_edge = finding.check in (_ALIASING, _BLUR)
     if not is_edge:
         culled = render.lit_scene.culled_materials(finding.related)
         changes += [Change("material", name, "use_backface_culling_shadow", False) for name in culled]
-        changes += [Change("scene", "", "shadow_step_count", _DEFAULT_STEPS)] * (
-            setup.step_count < _DEFAULT_STEPS
-        )
+        if setup.step_count < _DEFAULT_STEPS:
+            changes.append(Change("scene", "", "shadow_step_count", _DEFAULT_STEPS))
     if changes:
         yield changes
     if (lamp.filter_radius < MIN_FILTER and finding.check != id_of(find_leaks)) or lamp.filter_radius > 2:

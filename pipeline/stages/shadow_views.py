@@ -19,6 +19,10 @@ class ShadowPlan:
     planned: tuple[PlannedRender, ...] = ()
     notes: tuple[str, ...] = ()
 
+    @property
+    def frames(self) -> set[int | None]:
+        return {render.viewpoint.frame for render in self.planned}
+
 
 def plan_renders(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> ShadowPlan:
     sources = viewpoints_of(opened.blender_scene, opened.walkthroughs, size=SIZE)
@@ -33,10 +37,9 @@ def plan_renders(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> Sh
         planned += more
     chosen = best_renders(planned, MAX_RENDERS, MAX_RENDERS_OF_A_LAMP)
     doubted, rendered = ({render.lamp for render in group} for group in (planned, chosen))
+    trusted = set(lamps) - doubted - set(unseen)
     groups = {
-        "Shadow maps with fine or default settings were not rendered: {}.": set(lamps)
-        - doubted
-        - set(unseen),
+        "Shadow maps with fine or default settings were not rendered: {}.": trusted,
         "No view shows the light of {}, so its shadows were not judged.": set(unseen),
         f"Only {MAX_RENDERS} shadow maps are rendered at a time. Left unchecked: {{}}.": doubted - rendered,
     }

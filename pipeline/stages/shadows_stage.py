@@ -58,9 +58,7 @@ def check_shadows(side: OpenScene, reference: Reference, runner: CheckRunner) ->
         findings = yield from _recall_or_check(opened, lit_scene, plan, runner)
     finally:
         # A simulation does not come back with the frame.
-        if any(
-            planned_render.viewpoint.frame not in (None, side.scene.frame) for planned_render in plan.planned
-        ):
+        if plan.frames - {None, side.scene.frame}:
             opened.reopen()
     yield from findings
 
@@ -80,20 +78,14 @@ def _map_checks(runner: CheckRunner) -> list[Check]:
 def _recall_or_check(
     opened: OpenedFile, lit_scene: LitScene, plan: ShadowPlan, runner: CheckRunner
 ) -> Generator[Progress, None, list[Finding]]:
-    frames = {None: lit_scene} | _at_other_frames(
-        opened, {planned_render.viewpoint.frame for planned_render in plan.planned}
-    )
+    frames = _at_frames(opened, lit_scene, plan.frames)
     checks, before = runner.checks(Shadows), opened.shadow_verdict
     rules = [(check.id, check.severity, check.settings) for check in checks]
     fingerprint = fingerprint_of(list(frames.values()), plan.planned, (rules, bpy.app.version))
     # A studio's check may read anything, and the baseline keeps no pictures.
     may_recall = runner.job.use_cache and all(check.id in (*_MAP_CHECKS, MISSING) for check in checks)
-    if (
-        may_recall
-        and fingerprint
-        and fingerprint == before.fingerprint
-        and not (before.findings and runner.illustrates)
-    ):
+    is_unchanged = fingerprint and fingerprint == before.fingerprint
+    if may_recall and is_unchanged and not (before.findings and runner.illustrates):
         runner.notes += [*plan.notes, *before.notes]
         return before.restored()
     if _map_checks(runner) and (reason := why_no_eevee()):
@@ -107,8 +99,9 @@ def _recall_or_check(
     return findings
 
 
-def _at_other_frames(opened: OpenedFile, frames: set[int | None]) -> dict[int | None, LitScene]:
-    found: dict[int | None, LitScene] = {}
+def _at_frames(opened: OpenedFile, now: LitScene, frames: set[int | None]) -> dict[int | None, LitScene]:
+    """None stands for the present frame."""
+    found: dict[int | None, LitScene] = {None: now}
     present = opened.blender_scene.frame_current
     for frame in sorted(frame for frame in frames if frame not in (None, present)):
         opened.go_to_frame(frame)
@@ -129,11 +122,9 @@ def _checked(
         return found, []
     with shadow_renderer(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee) as renderer:
         renders: list[ShadowRender] = []
-        for done, planned_render in enumerate(planned):
-            yield Progress(f"Rendering the shadows of {planned_render.lamp.name}", done, len(planned))
-            renders += _rendered(
-                renderer, planned_render, frames.get(planned_render.viewpoint.frame, lit_scene)
-            )
+        for done, each in enumerate(planned):
+            yield Progress(f"Rendering the shadows of {each.lamp.name}", done, len(planned))
+            renders += _rendered(renderer, each, frames.get(each.viewpoint.frame, lit_scene))
         if planned:
             found = list(runner.findings(Shadows(lit_scene, tuple(renders))))
         findings = yield from _one_for_each_map(renderer, found, renders, _map_checks(runner))
@@ -148,19 +139,12 @@ def _checked(
     ] * bool(names)
 
 
-def _rendered(
-    renderer: ShadowRenderer, planned_render: PlannedRender, lit_scene: LitScene
-) -> Iterator[ShadowRender]:
+def _rendered(renderer: ShadowRenderer, plan: PlannedRender, lit_scene: LitScene) -> Iterator[ShadowRender]:
     """Nothing if the lamp is off at that frame, or casts no shadow in the view."""
-    alike = [
-        lamp
-        for lamp in lit_scene.setup.casting
-        if (lamp.name, lamp.source) == (planned_render.lamp.name, planned_render.lamp.source)
-    ]
-    if lamp := min(
-        alike, key=lambda lamp: np.abs(lamp.matrix - planned_render.lamp.matrix).sum(), default=None
-    ):
-        render = renderer.trace(lit_scene, lamp, planned_render.viewpoint)
+    wanted = plan.lamp
+    alike = [p for p in lit_scene.setup.casting if (p.name, p.source) == (wanted.name, wanted.source)]
+    if lamp := min(alike, key=lambda lamp: np.abs(lamp.matrix - wanted.matrix).sum(), default=None):
+        render = renderer.trace(lit_scene, lamp, plan.viewpoint)
         if (render.traced[render.is_reached] < 0.5).any():
             yield renderer.map(render)
 
@@ -174,9 +158,7 @@ def _one_for_each_map(
         return any(any(check.run(Shadows(render.lit_scene, (render,)))) for check in checks)
 
     by_lamp: dict[str | None, Finding] = {}
-    for finding in sorted(
-        (f for f in found if f.check in _MAP_CHECKS), key=lambda f: _MAP_CHECKS.index(f.check)
-    ):
+    for finding in (f for check in _MAP_CHECKS for f in found if f.check == check):
         by_lamp.setdefault(finding.object, finding)
     by_cure: dict[object, Finding] = {}
     for name, finding in by_lamp.items():

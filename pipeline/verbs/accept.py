@@ -1,7 +1,8 @@
 """Takes one change into the baseline, as a finding showed it, and nothing else about its objects."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...core.baseline.baseline_folder import Baseline, Update
@@ -45,6 +46,7 @@ def accept(job: AcceptJob, source: Source, scratch: Path) -> Iterator[Event]:
         reference = BaselineReference(baseline, before, scene)
         layout, pairs = reference.whole, reference.layouts[0].pairs
         objects, known, lighting = dict(before.objects), set(before.known), before.lighting
+        new_looks = partial(_new_looks, job, opened, baseline, update)
         if check.detector is find_missing:
             objects = {name: entry for name, entry in objects.items() if name not in names}
             known = {item for item in known if not (item.objects and names.issuperset(item.objects))}
@@ -53,10 +55,10 @@ def accept(job: AcceptJob, source: Source, scratch: Path) -> Iterator[Event]:
         elif check.detector is find_added:
             if names & objects.keys():
                 known = {item.renamed(layout.new_names) for item in known}
-            added = yield from _new_looks(job, opened, baseline, update, layout)
+            added = yield from new_looks(layout)
             objects = entries_outside(names, layout) | added
         elif check.takes(Revision):
-            objects |= yield from _changed_looks(job, opened, baseline, update, layout, pairs, others)
+            objects |= yield from _changed_looks(change, others, layout, pairs, new_looks)
         elif names:
             lighting = lighting_within(layout.scene, lighting)
         elif lighting and scene.lighting:
@@ -80,12 +82,9 @@ def _other_changes(
     """What else differs in the same looks. It fails unless the change still is the one that was shown."""
     change, names, found = job.shown[0], _names(job.shown[0]), []
     # Also those that are switched off: a new look would take in what they never showed.
-    only = (
-        check.id,
-        *(other.id for other in all_checks() if other.takes(Revision) and check.takes(Revision)),
-    )
+    siblings = [other.id for other in all_checks() if other.takes(Revision)] if check.takes(Revision) else []
     objects = tuple(sorted(names)) or None
-    again = job.to(ValidateJob, only=only, skip=(), objects=objects, may_be_gone=True)
+    again = job.to(ValidateJob, only=(check.id, *siblings), skip=(), objects=objects, may_be_gone=True)
     for event in validate(again, source, scratch):
         if isinstance(event, Progress):
             yield event
@@ -101,16 +100,14 @@ def _other_changes(
 
 
 def _changed_looks(
-    job: AcceptJob,
-    opened: FileWithBaseline,
-    baseline: Baseline,
-    update: Update,
+    change: Finding,
+    others: list[Finding],
     layout: Layout,
     pairs: tuple[Pair, ...],
-    others: list[Finding],
+    new_looks: Callable[[Layout], Generator[Progress, None, dict[str, ApprovedObject]]],
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     """Shape and colour share a look. Until all its changes are accepted, an entry remembers which are."""
-    change, entries, renewed = job.shown[0], {}, []
+    entries, renewed = {}, []
     shape = next(check.id for check in all_checks() if check.detector is find_shape_changes)
     for pair in pairs:
         accepted = dict(pair.approved.accepted)
@@ -121,9 +118,7 @@ def _changed_looks(
             # A change at rest hides any in motion, which must be shown before it can be accepted.
             renewed.append((pair, {f.frame for f in own if f.check == shape} == {None}))
     scope = frozenset(pair.obj.name for pair, _ in renewed)
-    new = yield from _new_looks(
-        job, opened, baseline, update, replace(layout, scene=replace(layout.scene, scope=scope))
-    )
+    new = yield from new_looks(replace(layout, scene=replace(layout.scene, scope=scope)))
     for pair, keeps_poses in renewed:
         entry = new[pair.obj.name]
         if not pair.stands_still:
@@ -136,14 +131,10 @@ def _new_looks(
     job: AcceptJob, opened: FileWithBaseline, baseline: Baseline, update: Update, layout: Layout
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     scene, views = layout.scene, opened.viewpoints()
-    previous = {pair.obj.name: pair.approved for pair in layout.pairs}
-    entries = yield from AppearanceStore(opened, baseline, update, layout.missing | previous).entries(
-        scene, views
-    )
+    entries = yield from AppearanceStore(opened, baseline, update, layout).entries(scene, views)
     if job.learn:
-        entries = yield from with_learning(
-            opened, scene, entries, update, rules_for(job, opened.path).profile
-        )
+        profile = rules_for(job, opened.path).profile
+        entries = yield from with_learning(opened, scene, entries, update, profile)
     poses = yield from approve_poses(opened, scene.in_scope, update, [])
     return {name: replace(entry, poses=poses.get(name)) for name, entry in entries.items()}
 

@@ -60,9 +60,8 @@ def _approve(job: ApproveJob, opened: FileWithBaseline) -> Iterator[Event]:
         known = _known_findings(faults, runner, before, layout)
         forget_topologies()
         views = viewpoints_of(opened.blender_scene, job.walkthroughs)
-        previous = {pair.obj.name: pair.approved for pair in layout.pairs}
         if runner.checks(Revision):
-            looks = AppearanceStore(opened, baseline, update, layout.missing | previous, job.swept_into)
+            looks = AppearanceStore(opened, baseline, update, layout, job.swept_into)
             entries = yield from looks.entries(scene, [view for group in views.values() for view in group])
             if not job.sweeps_only:
                 if job.learn:
@@ -100,20 +99,16 @@ def with_learning(
     profile: Profile,
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     """Objects that share a look share what is learned about it."""
-    from .learn import is_current, learn
+    from .learn import is_current, practice_views, trained
 
     settings, learned = LearningSettings(**profile.learning), {}
     models = {str(entries[obj.name].look): obj for obj in reversed(scene.in_scope)}
     for done, (look, obj) in enumerate(models.items()):
         yield Progress(f"Learning {obj.name}", done, len(models))
-        kept = entries[obj.name].learned
-        if not (
-            kept
-            and opened.job.use_cache
-            and update.holds(kept)
-            and is_current(update.content(kept), settings)
-        ):
-            content = learn(opened, obj, decode(update.content(look)), settings)
+        kept = entries[obj.name].learned if opened.job.use_cache else None
+        if not (kept and update.holds(kept) and is_current(update.content(kept), settings)):
+            appearance = decode(update.content(look))
+            content = trained(appearance, practice_views(opened, obj, appearance, settings), settings)
             kept = update.store(content) if content else None
         learned[look] = kept
     return {name: replace(entry, learned=learned[str(entry.look)]) for name, entry in entries.items()}

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.baseline.baseline_folder import Baseline, Update, default_folder
 from ...core.baseline.known_findings import KnownFinding
-from ...core.baseline.manifest import ApprovedObject, ApprovedScene, Manifest
+from ...core.baseline.manifest import ApprovedObject, ApprovedScene, Manifest, rows_of
 from ...core.baseline.revision import Revision
 from ...core.baseline.versions import baseline_for
 from ...core.errors import SceneProofError, describe
@@ -44,11 +44,8 @@ def run_frames(
     job: ApproveJob | ValidateJob, folder: Path, on_event: Callable[[Event], None] = lambda event: None
 ) -> Report:
     """A source of the job only says whose baseline to use."""
-    findings, report = [], FileReport(str(folder), FileStatus.ERROR)
-    began, events = (
-        time.monotonic(),
-        _approve(job, folder) if isinstance(job, ApproveJob) else _validate(job, folder),
-    )
+    findings, report, began = [], FileReport(str(folder), FileStatus.ERROR), time.monotonic()
+    events = _approve(job, folder) if isinstance(job, ApproveJob) else _validate(job, folder)
     try:
         for event in events:
             on_event(event)
@@ -152,11 +149,10 @@ def _entry(shot: Shot, name: str, matrix: Floats, address: str) -> ApprovedObjec
     """Its bounds are those of its first view."""
     points = shot.points(np.asarray(shot.ids == shot.names.index(name) + 1))
     (low, high), (world_low, world_high) = bounds(transform(inverse(matrix), points)), bounds(points)
-    first, second, third = ((x, y, z, w) for x, y, z, w in matrix[:3].tolist())
     return ApprovedObject(
         fingerprint="",
         look=None,
-        rows=(first, second, third),
+        rows=rows_of(matrix),
         bounds=(as_vector(low), as_vector(high)),
         world_bounds=(as_vector(world_low), as_vector(world_high)),
         triangle_count=0,

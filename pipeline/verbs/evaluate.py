@@ -73,12 +73,8 @@ def _candidates(job: EvaluateJob, scene: Scene) -> tuple[list[RenderedObject], d
         names = [s.name for s in sorted(distinct, key=lambda s: (-s.triangle_count, s.name))]
     left_out = {}
     for name in names:
-        if name not in by_name:
+        if (obj := by_name.get(name)) is None:
             left_out[name] = scene.unseen.get(name, _NOT_DEFORMABLE)
-        elif objects[name].type not in DEFORMABLE or not _has_extent(by_name[name]):
+        elif objects[name].type not in DEFORMABLE or not (obj.triangle_count and diagonal(obj.world_box) > 0):
             left_out[name] = _NOT_DEFORMABLE
     return [by_name[name] for name in names if name not in left_out], left_out
-
-
-def _has_extent(obj: RenderedObject) -> bool:
-    return obj.triangle_count > 0 and diagonal(obj.world_box) > 0

@@ -45,11 +45,9 @@ def film(
                 tests.append(renderer.with_defects(sound, random))
             else:
                 approved.append(sound)
-    return (
-        Footage(rendered.name, rendered.matrix, tuple(approved), tuple(tests), seed)
-        if tests and len(approved) >= MIN_VIEWS_TO_LEARN
-        else None
-    )
+    if not tests or len(approved) < MIN_VIEWS_TO_LEARN:
+        return None
+    return Footage(rendered.name, rendered.matrix, tuple(approved), tuple(tests), seed)
 
 
 class _DefectRenderer:

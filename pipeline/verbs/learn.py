@@ -20,13 +20,6 @@ _SIZE, _FILLS = (160, 160), (0.8, 1.6)
 PracticeView = tuple[Shot, Bools | None]
 
 
-def learn(
-    opened: OpenedFile, obj: RenderedObject, look: Appearance, settings: LearningSettings
-) -> bytes | None:
-    """What to store beside the look; None if nothing of the object shows."""
-    return trained(look, practice_views(opened, obj, look, settings), settings)
-
-
 def is_current(content: bytes, settings: LearningSettings) -> bool:
     """Whether training again would change nothing. The false-alarm rate only counts when views are judged."""
     try:
@@ -54,5 +47,6 @@ def practice_views(
 
 
 def trained(look: Appearance, views: list[PracticeView], settings: LearningSettings) -> bytes | None:
+    """What to store beside the look; None if nothing of the object shows."""
     training_data = training_data_of_appearance(look, views, settings.seed)
     return encode(fit(training_data, settings, learn=True)) if training_data else None

@@ -1,7 +1,7 @@
 """Finds or captures the look of each object that is approved. Objects that look alike share one."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 from ...capture.render.isolated_renderer import engine_for
 from ...core.baseline.appearance import CYCLES, repeats
 from ...core.baseline.baseline_folder import Baseline, Update
+from ...core.baseline.layout import Layout
 from ...core.baseline.manifest import ApprovedObject, likeness
 from ...core.geometry.surface import surface_of
 from ...core.io.digest import digest
@@ -37,11 +38,11 @@ class AppearanceStore:
         opened: FileWithBaseline,
         baseline: Baseline,
         update: Update,
-        previous: Mapping[str, ApprovedObject],
+        layout: Layout,
         swept_into: Sequence[Path] = (),
     ) -> None:
-        """`previous` has the approved entries, under today's names."""
         self._opened, self._baseline, self._update, self._job = opened, baseline, update, opened.job
+        previous = layout.missing | {pair.obj.name: pair.approved for pair in layout.pairs}
         intact = set(filter(baseline.holds, {entry.look for entry in previous.values() if entry.look}))
         self._previous = {name: entry for name, entry in previous.items() if entry.look in intact}
         reusable = self._previous.values() if self._job.use_cache else ()
@@ -57,19 +58,17 @@ class AppearanceStore:
     def entries(
         self, scene: Scene, viewpoints: list[Viewpoint]
     ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
-        groups_to_sweep = [
-            group for group in map(self._after_reuse, self._groups(scene, viewpoints)) if group.copies
-        ]
+        groups = [group for group in map(self._after_reuse, self._groups(scene, viewpoints)) if group.copies]
         # Cycles leaves a core idle between renders, where the last one is developed and packed.
         # Nothing in here may override the context: see `visit_rendered`.
         with ThreadPoolExecutor(1) as developer:
             waiting: deque[tuple[_SweepGroup, Future[AppearanceDraft | None]]] = deque()
-            for done, group in enumerate(groups_to_sweep):
-                yield Progress(f"Sweeping {group.copies[0].name}", done, len(groups_to_sweep))
+            for done, group in enumerate(groups):
+                yield Progress(f"Sweeping {group.copies[0].name}", done, len(groups))
                 if not self._still_fits(group):
                     develop = self._opened.renderer.begin(group.copies[0], group.viewers)
                     waiting.append((group, developer.submit(self._develop, group, develop)))
-                while len(waiting) > (2 if done + 1 < len(groups_to_sweep) else 0):
+                while len(waiting) > (2 if done + 1 < len(groups) else 0):
                     earlier, future = waiting.popleft()
                     if draft := future.result():
                         draft = self._opened.renderer.finish(earlier.copies[0], draft)
