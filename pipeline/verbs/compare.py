@@ -9,7 +9,8 @@ from ...core.baseline.layout import Comparison
 from ...core.baseline.manifest import ApprovedObject
 from ...core.baseline.revision import Revision
 from ...core.exchange.portability import format_of
-from ...core.exchange.round_trip import round_trip
+from ...core.exchange.round_trip import RoundTrip, round_trip
+from ...core.findings import Finding
 from ...core.scene.rendered_scene import Detail
 from ...detectors.baseline.shape import find_shape_changes
 from ..checking.check_runner import CheckRunner
@@ -73,17 +74,31 @@ def compare_files(
     yield Progress("Matching objects")
     scope = scope_of(job.objects, before.scene, after.objects)
     trip = round_trip(replace(before, scene=replace(before.scene, scope=scope)), after, options, destination)
+    yield from _check_round_trip(trip, opened, other, name, faults, runner)
+    yield runner.report(path)
+
+
+def _check_round_trip(
+    trip: RoundTrip,
+    opened: PosedFile,
+    other: PosedFile,
+    scene: str,
+    faults: list[Finding],
+    runner: CheckRunner,
+) -> Iterator[Event]:
+    job, before, after, scope = runner.job, trip.reference, trip.other, trip.reference.scene.scope
     if scope is not None:
         scope |= {name for g in trip.grouping.groups if scope & set(g.references) for name in g.others}
 
     def open_again(engine: str | None) -> PosedFile:
-        return opened.again(replace(job, scene=name, engine=engine or job.engine))
+        return opened.again(replace(job, scene=scene, engine=engine or job.engine))
 
-    for file in (file for file in (trip.reference, trip.other) if file.format in _UNPAINTED):
+    for file in (file for file in (before, after) if file.format in _UNPAINTED):
         runner.skip(runner.checks(Revision, "color"), f"{file.format_name} carries no materials")
     shapes = (c.settings.tolerance for c in runner.checks(Revision) if c.detector is find_shape_changes)
     reference = FileReference(trip, other, open_again, faults, next(shapes, 0.0))
-    yield from run_stages(stages, OpenScene(other, replace(trip.other.scene, scope=scope)), reference, runner)
-    unplayed = left_out(trip.other.frames, *trip.reference.setup.frame_range) if trip.other.moving else []
-    runner.notes[:0] = reference.notes + unplayed
-    yield runner.report(path)
+    stages = stages_for(OpenScene, FileReference)
+    yield from run_stages(stages, OpenScene(other, replace(after.scene, scope=scope)), reference, runner)
+    runner.notes[:0] = reference.notes + left_out(after.frames, *before.setup.frame_range) * bool(
+        after.moving
+    )
