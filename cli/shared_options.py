@@ -28,7 +28,10 @@ def add_scene(parser: argparse.ArgumentParser, file_help: str = "") -> None:
     add = parser.add_argument
     if file_help:
         add("file", nargs="?", type=Path, metavar="FILE", help=file_help)
-    add("--scene", metavar="NAME", help="the scene to use (default: the one that the file opens on)")
+    default = (
+        "the one that the file opens on" if file_help else "all with content; an export takes the open one"
+    )
+    add("--scene", metavar="NAME", help=f"the scene to use (default: {default})")
     add("--allow-scripts", action="store_true", help="let the file run its own Python scripts and drivers")
 
 

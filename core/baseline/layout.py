@@ -141,6 +141,19 @@ def aligned(layout: Layout) -> Layout:
     return replace(layout, pairs=tuple(map(align_pair, layout.pairs)))
 
 
+def counterparts(before: Mapping[str, set[str]], now: Mapping[str, set[str]]) -> dict[str, str]:
+    """What each scene was called, given the objects of each. A renamed one is known by those."""
+    renames = sorted(
+        (-len(objects & had), -len(objects), name, old)
+        for old, had in before.items()
+        if old not in now
+        for name, objects in now.items()
+        if name not in before and (objects & had or len(now) == 1)
+    )
+    kept = {name: name for name in now if name in before}
+    return kept | dict(one_to_one((name, old) for *_, name, old in renames))
+
+
 def one_to_one(candidates: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """Takes each pair, the best first, unless one of its two is taken."""
     chosen: dict[str, str] = {}

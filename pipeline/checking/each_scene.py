@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ...capture.files import loading
 from ...core.baseline.layout import Layout
@@ -16,6 +16,8 @@ from ..process.job import BaselineJob, CheckJob, Event
 from .check_runner import CheckRunner
 from .file_with_baseline import FileWithBaseline
 from .rules import rules_for
+
+J = TypeVar("J", bound=CheckJob)
 
 
 def is_whole_file(job: CheckJob) -> bool:
@@ -33,7 +35,11 @@ def scene_jobs(opened: FileWithBaseline) -> list[BaselineJob]:
         approved = opened.approved_scene(baseline.read(), name) if baseline.has_manifest else None
         if approved or loading.has_content(name):
             holds[name] = loading.object_names(name) | (approved.names if approved else set())
-    holds = holds or {opened.scene_name: set()}
+    return jobs_for(job, holds or {opened.scene_name: set()})
+
+
+def jobs_for(job: J, holds: dict[str, set[str]]) -> list[J]:
+    """One for each scene that holds any of the job's objects."""
     if job.objects is None:
         return [replace(job, scene=name) for name in holds]
     # A name that no scene has stays in every job, which refuses it.
@@ -42,7 +48,7 @@ def scene_jobs(opened: FileWithBaseline) -> list[BaselineJob]:
         replace(job, scene=scene, objects=tuple(n for n in job.objects if n in names or n in unknown))
         for scene, names in holds.items()
     )
-    return [job for job in jobs if job.objects] or [replace(job, scene=opened.scene_name)]
+    return [job for job in jobs if job.objects] or [replace(job, scene=next(iter(holds)))]
 
 
 def each_scene(

@@ -34,16 +34,20 @@ class PosedFile(OpenedFile):
         role: str = "",
         reference: SampledFile | None = None,
         scenes: Mapping[str, set[str]] | None = None,
+        may_be_empty: bool = False,
     ) -> None:
         """`role` names the file in an error. `scenes` are the reference's, to know renamed ones by."""
         self._role, self._reference, self._format = role, reference, format_of(source.path.suffix)
+        self._may_be_empty = may_be_empty
         try:
             # The scene may be meant for the other file alone.
             super().__init__(job if self._format == "blend" else replace(job, scene=None), source, scratch)
         except SceneProofError as error:
             raise SceneProofError(f"{role}: {error}" if role else str(error)) from error
         names = {old: new for new, old in self.counterparts(scenes or {}).items()}
-        wanted = names.get(reference.scene.name) if reference else job.scene
+        wanted = (
+            job.scene if job.scene in self.scene_names or not reference else names.get(reference.scene.name)
+        )
         self._resume(wanted if wanted and wanted in self.scene_names else self.scene_name)
 
     def again(self, job: CheckJob) -> "PosedFile":
@@ -69,7 +73,7 @@ class PosedFile(OpenedFile):
 
     def _check_content(self) -> None:
         """That the other file holds nothing is a finding."""
-        if not self._reference:
+        if not self._may_be_empty:
             super()._check_content()
 
     def sample(self, details: Detail) -> Generator[Progress, None, SampledFile]:

@@ -16,7 +16,7 @@ from ...capture.scene.read_lighting import with_sky_rendered
 from ...capture.scene.read_scene import read_scene
 from ...capture.scene.viewpoints import viewpoints_of
 from ...core.baseline.known_findings import ShadowVerdict
-from ...core.baseline.layout import one_to_one
+from ...core.baseline.layout import counterparts
 from ...core.exchange.animation_setup import Moment
 from ...core.scene.lighting import Lighting
 from ...core.scene.rendered_scene import Detail, Scene
@@ -76,17 +76,9 @@ class OpenedFile:
             self.settle()
 
     def counterparts(self, before: Mapping[str, set[str]]) -> dict[str, str]:
-        """What each scene was called, given the objects that each had. A renamed one is known by those."""
-        new = {name: loading.object_names(name) for name in self.scene_names if name not in before}
-        renames = sorted(
-            (-len(objects & had), -len(objects), name, old)
-            for old, had in before.items()
-            if old not in self.scene_names
-            for name, objects in new.items()
-            if objects & had or len(self.scene_names) == 1
+        return counterparts(
+            before, {n: set() if n in before else loading.object_names(n) for n in self.scene_names}
         )
-        kept = {name: name for name in self.scene_names if name in before}
-        return kept | dict(one_to_one((name, old) for *_, name, old in renames))
 
     def read(self, details: Detail = Detail.NONE, only: Container[str] | None = None) -> Scene:
         return read_scene(self.blender_scene, details, self.path, only)

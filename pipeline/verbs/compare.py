@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...capture.files import loading
-from ...core.baseline.layout import Comparison
+from ...core.baseline.layout import Comparison, Layout, counterparts
 from ...core.baseline.manifest import ApprovedObject
 from ...core.baseline.revision import Revision
 from ...core.exchange.portability import format_of
@@ -14,14 +14,15 @@ from ...core.findings import Finding
 from ...core.scene.rendered_scene import Detail
 from ...detectors.baseline.shape import find_shape_changes
 from ..checking.check_runner import CheckRunner
-from ..checking.each_scene import all_gone, as_one_file, is_whole_file
+from ..checking.each_scene import all_gone, as_one_file, is_whole_file, jobs_for
 from ..checking.file_reference import FileReference
 from ..checking.posed_file import PosedFile
+from ..checking.reference import Reference
 from ..checking.rules import rules_for
 from ..checking.scope import scope_of
 from ..checking.stage import evidence_of, faults_in, run_stages, stages_for
 from ..jobs import CompareJob
-from ..process.job import Event, Progress, Source
+from ..process.job import CheckJob, Event, Progress, Source
 from ..process.opened_file import OpenScene
 from ..stages.poses_stage import left_out
 
@@ -29,20 +30,48 @@ _UNPAINTED = ("stl", "ply")
 
 
 def compare(job: CompareJob, source: Source, scratch: Path) -> Iterator[Event]:
-    first = PosedFile(job, Source(job.reference), scratch, f"the reference {job.reference}")
-    scenes = {name: loading.object_names(name) for name in first.scene_names if loading.has_content(name)}
     keeps_scenes = format_of(source.path.suffix) in ("blend", format_of(job.reference.suffix))
-    if not (is_whole_file(job) and scenes and keeps_scenes):
-        scenes = {first.scene_name: loading.object_names(first.scene_name)}
+    present = (
+        _scenes_of(PosedFile(job, source, scratch, may_be_empty=True))
+        if keeps_scenes and is_whole_file(job)
+        else {}
+    )
+    first = PosedFile(job, Source(job.reference), scratch, f"the reference {job.reference}")
+    scenes = _scenes_of(first) if keeps_scenes and job.scene is None else {}
+    scenes = scenes or {first.scene_name: loading.object_names(first.scene_name)}
 
-    def each(name: str, is_fresh: bool) -> Iterator[Event]:
-        opened = first if is_fresh and name == first.scene_name else first.again(replace(job, scene=name))
-        yield from compare_files(opened, source, scenes)
+    def each(own: CompareJob, is_fresh: bool) -> Iterator[Event]:
+        opened = first if is_fresh and own.scene == first.scene_name else first.again(own)
+        yield from compare_files(replace(own, scene=job.scene), opened, source, scenes)
 
-    yield from as_one_file({name: each(name, not index) for index, name in enumerate(scenes)})
+    work = {str(own.scene): each(own, not index) for index, own in enumerate(jobs_for(job, scenes))}
+    paired = counterparts(scenes, present)
+    compared = set().union(*(present[name] for name in paired))
+    # Where no scene is known again, the one on screen stands in for the reference's only one.
+    for name in list(present)[not paired and len(scenes) == 1 :]:
+        if name not in paired and (new := present[name] - compared):
+            work[name] = _new_scene(replace(job, scene=name), source, scratch, frozenset(new))
+    yield from as_one_file(work)
+
+
+def _scenes_of(opened: PosedFile) -> dict[str, set[str]]:
+    """The objects of each scene that has content. The one on screen comes first."""
+    names = dict.fromkeys([opened.scene_name, *opened.scene_names])
+    return {name: loading.object_names(name) for name in names if loading.has_content(name)}
+
+
+def _new_scene(job: CompareJob, source: Source, scratch: Path, names: frozenset[str]) -> Iterator[Event]:
+    """One that the reference lacks. `names` are its objects that no other scene has."""
+    stages, opened = stages_for(OpenScene, Reference), PosedFile(job, source, scratch)
+    runner = CheckRunner(job, rules_for(job, source.path, (evidence_of(stages), Layout)))
+    scene = replace(opened.read(runner.details), scope=names)
+    yield from runner.exit.admit(runner.findings(Layout(scene, (), {}, scene.in_scope)))
+    yield from run_stages(stages, OpenScene(opened, scene), Reference(), runner)
+    yield runner.report(source.path)
 
 
 def compare_files(
+    job: CheckJob,
     opened: PosedFile,
     source: Source,
     scenes: Mapping[str, set[str]],
@@ -53,7 +82,7 @@ def compare_files(
 
     With the exporter's `options`, `source` is our own export of it, and only what that loses is judged.
     """
-    job, stages, is_ours = opened.job, stages_for(OpenScene, FileReference), options is not None
+    stages, is_ours = stages_for(OpenScene, FileReference), options is not None
     path, name = opened.path if is_ours else source.path, opened.scene_name
     rules = rules_for(job, path, Comparison if is_ours else evidence_of(stages))
     runner = CheckRunner(job, rules)
@@ -62,8 +91,7 @@ def compare_files(
     faults = yield from faults_in(stages, OpenScene(opened, before.scene), own)
 
     role = "its export cannot be imported" if is_ours else ""
-    other_job = replace(job, scene=name if len(scenes) == 1 and job.scene else None)
-    other = PosedFile(other_job, source, opened.scratch, role, before, scenes)
+    other = PosedFile(job, source, opened.scratch, role, before, scenes, may_be_empty=True)
     if len(scenes) > 1 and name not in other.counterparts(scenes).values():
         yield from all_gone(
             job, path, name, {o.name: ApprovedObject.of(o) for o in before.scene.objects}, "scene"

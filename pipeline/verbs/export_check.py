@@ -46,7 +46,9 @@ def _check(job: ExportCheckJob, source: Source, scratch: Path, output: Path) -> 
     # The worker adds only the caveats of the file that is open last, which is the export.
     source_notes = [*(f"Before the export: {note}" for note in validation.notes), *caveats(job.allow_scripts)]
     reference, folder = PosedFile(job, source, scratch), output.parent if export.output else None
-    losses = yield from _report_of(compare_files(reference, Source(draft.path), {}, exporter.options, folder))
+    losses = yield from _report_of(
+        compare_files(job, reference, Source(draft.path), {}, exporter.options, folder)
+    )
     report, notes = unless_unchecked(merged([validation, losses])), [*losses.notes, *source_notes]
     if export.output and report.status is FileStatus.PASSED:
         notes += [*deliver(draft, sources), f"Wrote {export.output}."]

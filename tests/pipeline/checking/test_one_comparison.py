@@ -89,6 +89,26 @@ def test_compare_covers_every_scene_as_a_baseline_does(tmp_path):
         }
 
 
+def test_compare_judges_a_new_scene_and_the_scene_or_object_that_is_named(tmp_path):
+    add("cube")
+    bpy.ops.export_scene.gltf(filepath=str(export := tmp_path / "reference.glb"))
+    bpy.context.window.scene = bpy.data.scenes.new("Empty")
+    reference = save(tmp_path / "reference.blend")
+    bpy.data.scenes["Scene"].name = "Level"
+    bpy.context.window.scene = bpy.data.scenes.new("Menu")
+    add("cube", "Logo", size=7).data.polygons[0].flip()
+    other = save(tmp_path / "other.blend")
+
+    def compared(reference, **options):
+        return run_here(CompareJob, other, reference=reference, **options)
+
+    assert raised(compared(reference)) == [("mesh.flipped_faces", "Logo"), ("scene.added", "Logo")]
+    assert compared(export, scene="Level", only=AGAINST_BASELINE).status == "passed"
+    assert compared(export, scene="Menu", only=AGAINST_BASELINE).status == "failed"
+    assert "no scene named 'Nope'" in compared(export, scene="Nope").error
+    assert compared(shutil.copy(other, tmp_path / "same.blend"), objects=("Prop",)).status == "passed"
+
+
 @dataclass(frozen=True)
 class Markers:
     frames: list[int]
