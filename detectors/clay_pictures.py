@@ -111,8 +111,7 @@ def _surfaces(objects: Sequence[RenderedObject]) -> list[Surface]:
 
 
 def _middle(surfaces: Sequence[Surface]) -> Floats:
-    middle: Floats = bounds(np.concatenate([surface.vertices for surface in surfaces])).mean(axis=0)
-    return middle
+    return np.asarray(bounds(np.concatenate([surface.vertices for surface in surfaces])).mean(axis=0))
 
 
 def _is_beside(other: Floats, box: Floats) -> bool:
@@ -121,8 +120,7 @@ def _is_beside(other: Floats, box: Floats) -> bool:
 
 def _are_seen(points: Floats, surfaces: Sequence[Surface], cameras: Cameras, view: int) -> Bools:
     way = cameras.towards_viewer[view][None]
-    seen: Bools = np.all([escapes(s.tree, points, way, cameras.pixel_size) for s in surfaces], axis=0)
-    return seen
+    return np.asarray(np.all([escapes(s.tree, points, way, cameras.pixel_size) for s in surfaces], axis=0))
 
 
 def _clay(surfaces: Sequence[Surface], cameras: Cameras, view: int) -> tuple[Bytes, Floats]:

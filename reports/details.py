@@ -59,11 +59,9 @@ def measure(name: str, value: float) -> str:
     """ "distance 0.5 m" from distance_m."""
     amount = f"{value:,.0f}" if abs(value) >= 1000 else number(value)
     quantity, _, unit = name.replace("_", " ").replace(".", ": ", 1).rpartition(" ")
-    return (
-        f"{quantity} {amount} {unit}"
-        if quantity and unit in _UNITS
-        else f"{quantity} {unit} {amount}".lstrip()
-    )
+    if quantity and unit in _UNITS:
+        return f"{quantity} {amount} {unit}"
+    return f"{quantity} {unit} {amount}".lstrip()
 
 
 def share(seen: float) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..core.evaluation_results import COMBINED, DETECTORS, Analysis, Evaluation, Result
 from ..core.findings import Figure
@@ -121,15 +121,11 @@ def _roc_plot(result: Result) -> Markup:
     return _picture(plot(_label(result), curves, across, up), f"ROC curves for {_label(result)}")
 
 
-def _box_plots(evaluation: Evaluation, analysis: Analysis) -> Sequence[Markup]:
-    pictures = []
+def _box_plots(evaluation: Evaluation, analysis: Analysis) -> Iterator[Markup]:
     for effect in analysis.effects:
         groups = defaultdict(list)
         for trial in evaluation.trials:
             groups[trial.levels[effect.setting]].append(trial.auc[analysis.detector])
         order = sorted(groups, key=lambda level: level if level[0].isalpha() else f"{float(level):09.3f}")
         title = f"{analysis.detector} by {effect.setting}"
-        pictures.append(
-            _picture(box_plot(title, {level: groups[level] for level in order}, Axis("AUC")), title)
-        )
-    return pictures
+        yield _picture(box_plot(title, {level: groups[level] for level in order}, Axis("AUC")), title)

@@ -59,20 +59,20 @@ def badge(severity: Severity) -> Markup:
     return tag("span", SEVERITY_NOUNS[severity].capitalize(), class_=f"badge {severity}")
 
 
+def measure_list(measures: dict[str, float]) -> Markup:
+    texts = (measure(name, value) for name, value in measures.items() if math.isfinite(value))
+    return tag("ul", (tag("li", text) for text in texts), class_="measures", aria_label="Measures")
+
+
 def card(finding: Finding, pictures: Pictures) -> Markup:
     who = finding.object or "Scene"
     rows = details(finding, MAX_RELATED)
-    measures = (
-        measure(name, value)
-        for name, value in finding.measures.items()
-        if math.isfinite(value) and name not in FRAME_RANGE
-    )
     words = tag(
         "div",
         tag("div", badge(finding.severity), tag("h3", who), tag("code", finding.check), class_="title"),
         tag("p", finding.message, class_="message"),
         tag("dl", ((tag("dt", label.capitalize()), tag("dd", text)) for label, text in rows.items())),
-        tag("ul", (tag("li", text) for text in measures), class_="measures", aria_label="Measures"),
+        measure_list({name: value for name, value in finding.measures.items() if name not in FRAME_RANGE}),
         class_="words",
     )
     return tag(

@@ -1,13 +1,12 @@
 """What a page says of whole files: verdicts, plots, measures, and how much of each object was seen."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 from ..core.findings import Figure, FileReport, FileStatus, Report, Severity
 from ..core.wording import count, listed
-from .details import OUTCOMES, coverage_summary, figure_url, measure, share, tally_findings
-from .html_findings import badge
+from .details import OUTCOMES, coverage_summary, figure_url, share, tally_findings
+from .html_findings import badge, measure_list
 from .markup import Markup, tag
 
 MAX_OBJECTS = 200
@@ -50,26 +49,22 @@ def checks_table(report: Report) -> Markup | None:
 
 def overview(report: Report) -> Markup | None:
     parts = [
-        (tag("h3", file.path) if len(report.files) > 1 else None, _plots(file), _measures(file), _seen(file))
+        (
+            tag("h3", file.path) if len(report.files) > 1 else None,
+            tag("div", map(_plot, file.figures), class_="plots") if file.figures else None,
+            measure_list(file.measures),
+            _seen(file),
+        )
         for file in report.files
         if file.figures or file.measures or file.coverage
     ]
     return tag("section", tag("h2", "Measured"), parts, id="measured") if parts else None
 
 
-def _plots(file: FileReport) -> Markup | None:
-    return tag("div", map(_plot, file.figures), class_="plots") if file.figures else None
-
-
 def _plot(figure: Figure) -> Markup:
     # As an image, an SVG runs no script and keeps its styles to itself.
     image = tag("img", alt=figure.title, src=Markup(figure_url(figure)))
     return tag("figure", tag("h3", figure.title), image, tag("figcaption", figure.caption))
-
-
-def _measures(file: FileReport) -> Markup:
-    texts = (measure(name, value) for name, value in file.measures.items() if math.isfinite(value))
-    return tag("ul", (tag("li", text) for text in texts), class_="measures", aria_label="Measures")
 
 
 def _seen(file: FileReport) -> Markup | None:

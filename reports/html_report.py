@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
-from ..core.findings import CheckStatus, FileReport, Finding, Report, Severity
+from ..core.findings import CheckStatus, Finding, Report, Severity
 from ..core.palette import HEAT_RAMP, SEVERITY_COLORS, Color
 from ..core.same_fault import one_for_each_fault
 from ..core.wording import count, listed
@@ -211,13 +211,10 @@ def _not_checked(report: Report) -> Markup:
 
 
 def _checked(report: Report) -> Markup | None:
-    ran = list(dict.fromkeys(check for file in report.files for check in _ran(file)))
+    results = (result for file in report.files for result in file.checks)
+    ran = list(dict.fromkeys(result.id for result in results if result.status is CheckStatus.RAN))
     label = f"{count(len(ran), 'check')} ran{' on at lowest one file' * (len(report.files) > 1)}"
     return tag("details", tag("summary", label), _ids(ran), id="checked") if ran else None
-
-
-def _ran(file: FileReport) -> Iterator[str]:
-    return (result.id for result in file.checks if result.status is CheckStatus.RAN)
 
 
 def _ids(ids: Sequence[str]) -> Markup:

@@ -133,17 +133,14 @@ def plot(
     return _page(title, f"{y.label} against {x.label}. {names}", x.label, y.label, body, row)
 
 
-def box_plot(
-    title: str, groups: Mapping[str, ArrayLike], y: Axis, levels: Mapping[str, float] | None = None
-) -> str:
+def box_plot(title: str, groups: Mapping[str, ArrayLike], y: Axis) -> str:
     """Tukey's boxes: the median, the quartiles, whiskers within 1.5 of their range, and the rest as marks."""
     shown = {name: [value for value in _numbers(group) if y.shows(value)] for name, group in groups.items()}
-    heights = [*(value for values in shown.values() for value in values), *(levels or {}).values()]
-    up = Scale.fitted(y, heights, _BOTTOM, _TOP)
+    up = Scale.fitted(y, (value for values in shown.values() for value in values), _BOTTOM, _TOP)
     pitch = (_RIGHT - _LEFT) / max(len(shown), 1)
     longest = max(map(len, shown), default=0) * _LETTER_PX
     is_crowded = longest > pitch
-    body: list[Content] = [_grid(up), _levels(levels or {}, up)]
+    body: list[Content] = [_grid(up)]
     for index, (name, values) in enumerate(shown.items()):
         at = round(_LEFT + (index + 0.5) * pitch, 1)
         below = _BOTTOM + (10 if is_crowded else 17)

@@ -80,5 +80,4 @@ def at_glancing_angles(revision: Revision) -> Bools:
     """There the surface colour follows the normal too, through Fresnel."""
     sweep = revision.approved.sweep
     slopes = np.hypot(*np.gradient(sweep.depth, sweep.cameras.pixel_size, axis=(1, 2)))
-    glancing: Bools = ~(slopes < 1)
-    return glancing
+    return np.asarray(~(slopes < 1))

@@ -139,8 +139,7 @@ def _is_in_open(revision: Revision, point: Floats) -> bool:
 
 def _how_it_changed(old: Sweep, new: Sweep, pixels: Bools) -> str:
     def change(name: str) -> Floats:
-        values: Floats = getattr(new, name)[pixels].astype(np.float32) - getattr(old, name)[pixels]
-        return values
+        return np.asarray(getattr(new, name)[pixels].astype(np.float32) - getattr(old, name)[pixels])
 
     color, opacity, shine = change("color"), change("opacity"), change("shine")
     lit_step, color_step = (float(np.abs(values).max(axis=1).mean()) for values in (change("lit"), color))
@@ -218,6 +217,5 @@ def _difference(old: MaterialFacts, new: MaterialFacts, is_reassigned: bool) -> 
         return float(np.abs(after - before).max()) / 255, color_change_in_words(before, after)
     images = [{texture.content for texture in material.textures} for material in (old, new)]
     is_known = all(material.paint or material.textures for material in (old, new))
-    return float(
-        is_reassigned and is_known and not images[0] & images[1]
-    ), f"shows '{new.name}' instead of '{old.name}'"
+    is_repainted = is_reassigned and is_known and not images[0] & images[1]
+    return float(is_repainted), f"shows '{new.name}' instead of '{old.name}'"

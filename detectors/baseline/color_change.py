@@ -10,7 +10,6 @@ from ...core.geometry.arrays import Bools, Floats, Ints
 from ...core.geometry.bvh import ray_distances
 from ...core.geometry.point_cloud import DEFAULT_RADIUS, Segments, segments_of
 from ...core.settings import setting
-from ...core.views.sweep import Sweep
 from .allowances import (
     at_glancing_angles,
     lying_on,
@@ -74,9 +73,8 @@ class ColorChange:
         settings = self._settings
         comparable = self._comparable()
         noticed = comparable & (self.steps > settings.drift)
-        if noticed.sum() < 4 and not self._deviation.shows:
-            return np.zeros_like(noticed)
-        if self._deviation.shows and not self.materials_differ:
+        is_worth_comparing = self.materials_differ if self._deviation.shows else noticed.sum() >= 4
+        if not is_worth_comparing:
             return np.zeros_like(noticed)
         comparable &= ~self._contested(noticed)
         grain = neighbourhood_max(np.maximum(self._old.grain, self._new.grain), 5) / np.float32(255)
@@ -150,21 +148,17 @@ class ColorChange:
     def _segments(self) -> Segments:
         return segments_of(self._old, self._settings.segment_radius)
 
-    def _labels(self, sweep: Sweep, pixels: Bools) -> Ints:
-        return self._segments.label(sweep.points(pixels))
-
     def _changed_segments(self, in_place: Bools, comparable: Bools, strong: Bools, grain: Floats) -> Bools:
         """Changes too faint, too fine or too grainy for a patch show in the segment as a whole."""
         count, shape = len(self._segments.centres), comparable.shape
         old_labels = np.full(shape, count)
-        old_labels[self._old.covered] = self._labels(self._old, self._old.covered)
+        old_labels[self._old.covered] = self._segments.label(self._old.points(self._old.covered))
         usable = in_place & self._old.covered
         labels = old_labels[usable]
         sizes = np.maximum(np.bincount(labels, minlength=count), 1)
 
         def mean(values: Floats) -> Floats:
-            means: Floats = np.bincount(labels, values, count) / sizes
-            return means
+            return np.asarray(np.bincount(labels, values, count) / sizes)
 
         drift = np.max([np.abs(mean(channel)) for channel in self._signed[usable].T], axis=0) / 255
         uncertainty = 4 * np.sqrt(mean(grain[usable] ** 2) / sizes)
@@ -193,7 +187,7 @@ class ColorChange:
             old_pixels, new_pixels = old_pixels & comparable, new_pixels & comparable
         sides = (
             (self._old, old_pixels, old_labels[old_pixels]),
-            (self._new, new_pixels, self._labels(self._new, new_pixels)),
+            (self._new, new_pixels, self._segments.label(self._new.points(new_pixels))),
         )
         rows = [histograms(sweep.color[pixels], labels, count) for sweep, pixels, labels in sides]
         sizes = [np.bincount(labels, minlength=count) for _, _, labels in sides]
@@ -210,5 +204,4 @@ class ColorChange:
 
 def _largest(changes: Ints) -> Ints:
     """Over the last axis. Whole planes reduce many times faster than short rows."""
-    largest: Ints = np.abs(np.moveaxis(changes, -1, 0), order="C").max(axis=0)
-    return largest
+    return np.asarray(np.abs(np.moveaxis(changes, -1, 0), order="C").max(axis=0))

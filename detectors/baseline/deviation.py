@@ -74,10 +74,8 @@ def reachable_samples(revision: Revision, deviation: Deviation, triangles: Ints)
 
 def flipped_from(approved: Surface, revision: Revision, tolerance: float) -> Outliers:
     """Where today's surface lies on this form of the approved one, but faces the other way."""
-    old, new = (
-        _Side(revision.approved, approved, tolerance),
-        _Side(revision.now, revision.present_surface, tolerance),
-    )
+    old = _Side(revision.approved, approved, tolerance)
+    new = _Side(revision.now, revision.present_surface, tolerance)
     flipped = _flipped(old, new, np.ones(len(approved.triangles), bool))
     return flipped[old.in_sight(flipped)]
 

@@ -31,8 +31,7 @@ def histograms(colors: Bytes, labels: Ints, segment_count: int) -> Floats:
             cells = np.ravel_multi_index((labels, h, s, v), (segment_count, *BINS))
             totals += np.bincount(cells, h_share * s_share * v_share, len(totals))
     rows = totals.reshape(segment_count, -1)
-    shares: Floats = rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-12)
-    return shares
+    return np.asarray(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-12))
 
 
 def to_hsv(colors: Bytes) -> tuple[Floats, Floats, Floats, Floats]:

@@ -99,8 +99,7 @@ def ghost_of(surface: Surface, to_world: Floats) -> Floats:
         edges = np.column_stack(np.divmod(np.unique((low * len(kept) + high)[low != high]), len(kept)))
         vertices = vertices[kept]
         if len(edges) <= MAX_GHOST_LINES:
-            lines: Floats = vertices[edges].astype(np.float32)
-            return lines
+            return np.asarray(vertices[edges].astype(np.float32))
         cells_across = min(cells_across * 0.7, 64)
 
 

@@ -162,12 +162,8 @@ def _sky_findings(old: Sky, new: Sky, tolerance: float) -> Iterator[Finding]:
     effects = list(_shine(before.mean(axis=0), now.mean(axis=0), tolerance))
     if not effects and np.abs(now - before).mean() > 1.5 * tolerance * before.mean() + 1e-4:
         effects = ["shows another sky, or was turned"]
-    if (
-        not effects
-        and old.indirect_digest
-        and new.indirect_digest
-        and old.indirect_digest != new.indirect_digest
-    ):
+    digests = old.indirect_digest, new.indirect_digest
+    if not effects and all(digests) and digests[0] != digests[1]:
         effects = ["looks the same to the camera, but gives another light"]
     if not effects:
         return

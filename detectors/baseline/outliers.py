@@ -38,8 +38,7 @@ class Outliers:
 
     @property
     def farthest(self) -> Floats:
-        point: Floats = self.points[self.distances.argmax()]
-        return point
+        return np.asarray(self.points[self.distances.argmax()])
 
 
 NO_OUTLIERS = Outliers(np.empty((0, 3)), np.empty(0))
@@ -57,11 +56,11 @@ def cloud_deviation(revision: Revision) -> tuple[Outliers, Outliers]:
 
 
 def _cloud_outliers(appearance: Appearance, other: Appearance) -> Outliers:
-    sweep, studio = appearance.sweep, appearance.sweep.cameras.to_sweep
+    sweep, to_sweep = appearance.sweep, appearance.sweep.cameras.to_sweep
     limit = _LIMIT_PIXELS * sweep.cameras.pixel_size
     moved = sweep.covered & ~(np.abs(sweep.depth - other.sweep.depth) <= limit)
-    targets = transform(studio, other.sweep.points(other.sweep.covered))
-    points = transform(studio, sweep.points(moved))
+    targets = transform(to_sweep, other.sweep.points(other.sweep.covered))
+    points = transform(to_sweep, sweep.points(moved))
     if not len(points):
         return NO_OUTLIERS
     distances = nearest_points(targets, points)[0] if len(targets) else np.full(len(points), 2 * limit)

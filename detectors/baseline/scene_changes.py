@@ -220,6 +220,5 @@ def _ghost(layout: Layout, entry: ApprovedObject, in_detail: bool) -> Illustrati
     surface = layout.approved_surface(entry) if in_detail else None
     if surface and len(surface.triangles):
         return Illustration(ghost=ghost_of(surface, entry.matrix))
-    return Illustration(
-        ghost=transform(entry.matrix, box_corners(entry.box))[_BOX_EDGES, :].astype(np.float32)
-    )
+    corners = transform(entry.matrix, box_corners(entry.box))
+    return Illustration(ghost=corners[_BOX_EDGES, :].astype(np.float32))

@@ -1,12 +1,12 @@
 """Splits a deviation into the edits that an artist would tell apart. Accept takes all, so each is named."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.baseline.revision import Revision
-from ...core.geometry.arrays import Floats, bounds, diagonal, dot, inverse, spread_over, transform
+from ...core.geometry.arrays import Floats, affine, bounds, diagonal, dot, inverse, spread_over, transform
 from ...core.geometry.nearest import nearest_points
 from ...core.geometry.surface import Surface
 from ...core.geometry.topology import components, grouped, numbered, spots_of
@@ -37,7 +37,7 @@ class ShapeEdits:
     deviation: Deviation
     approved: Surface
     """Resized, once that is known to be one of the edits."""
-    tips: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    tips: Floats
     """The vertices that stand where none stood."""
 
     @classmethod
@@ -72,18 +72,14 @@ class ShapeEdits:
     def _move(self, gained: Outliers, lost: Outliers) -> ShapeEdit:
         worst, points = max(gained, lost, key=lambda outliers: outliers.reach), (gained + lost).points
         reach, side, extent = self._length(worst.reach), self._side(worst.farthest), diagonal(points)
-        is_local, outwards = (
-            extent < _LOCAL * self.revision.size,
-            gained and self._is_outside(gained.farthest),
-        )
+        is_local = extent < _LOCAL * self.revision.size
+        outwards = gained and self._is_outside(gained.farthest)
         if not gained:
-            piece = f"A piece {self._length(extent)} across is gone from its {side}."
+            patch = f"A piece {self._length(extent)} across is gone from its {side}."
             parts = f"Parts of its surface are gone, most of all from its {side}."
-            return ShapeEdit(GONE, extent, worst.farthest, piece if is_local else parts)
-        kind, sentence = (
-            "outward" if outwards else "inward",
-            f"Its surface moved by up to {reach}, most on its {side}.",
-        )
+            return ShapeEdit(GONE, extent, worst.farthest, patch if is_local else parts)
+        kind = "outward" if outwards else "inward"
+        sentence = f"Its surface moved by up to {reach}, most on its {side}."
         if self._is_pointed(points):
             # An open sheet has no inside, so there a tip sticks out whichever way it points.
             if gained.reach > 2 * lost.reach or (outwards and worst is gained):
@@ -167,7 +163,7 @@ class ShapeEdits:
             trials.append((slopes, np.median(b - slopes * a, axis=0)))
         for scale, shift in trials:
             if scale.min() > 1e-6 and np.abs(scale - 1).max() >= 0.01:
-                yield scale, np.vstack([np.column_stack([np.diag(scale), shift]), (0, 0, 0, 1)])
+                yield scale, affine(np.diag(scale), shift)
 
     def _resize_in_words(self, scale: Floats) -> str:
         old, units = np.ptp(self.revision.world_box, axis=0), self.revision.units
@@ -186,10 +182,8 @@ class ShapeEdits:
         gained = Outliers(new, distances_to(resized, new)) if len(new) else NO_OUTLIERS
         old = transform(fit, lost.points)
         lost = Outliers(old, distances_to(self.revision.present_surface, old)) if lost else lost
-        flipped, lost = (
-            flipped_from(resized, self.revision, self.deviation.tolerance),
-            lost[lost.distances > limit],
-        )
+        flipped = flipped_from(resized, self.revision, self.deviation.tolerance)
+        lost = lost[lost.distances > limit]
         flips = [self._flip(flipped)] if flipped else []
         if not gained and not lost:
             return flips

@@ -58,8 +58,7 @@ def _order_matters(material: Material, settings: BlendSettings) -> bool:
     nodes = live_nodes(material)
     if any(node.kind == "ShaderNodeBsdfTransparent" for node in nodes):
         return True
-    alphas = [node.inputs.get("Alpha", 1.0) for node in nodes if node.kind == PRINCIPLED]
-    for alpha in alphas:
+    for alpha in (node.inputs.get("Alpha", 1.0) for node in nodes if node.kind == PRINCIPLED):
         value = constant(material, alpha)
         if not _is_clipped(material, alpha) if value is None else np.mean(value) >= settings.min_alpha:
             return True

@@ -118,5 +118,4 @@ def _contains(triangles: Floats, points: Floats) -> Bools:
     to_corners = triangles - points[:, None]
     following = np.roll(to_corners, -1, axis=1)
     sides = to_corners[..., 0] * following[..., 1] - to_corners[..., 1] * following[..., 0]
-    inside: Bools = (sides / sides.sum(axis=1, keepdims=True)).min(axis=1) > 1e-4
-    return inside
+    return np.asarray((sides / sides.sum(axis=1, keepdims=True)).min(axis=1) > 1e-4)

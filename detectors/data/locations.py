@@ -103,9 +103,8 @@ def sample_surface(corners: Floats, areas: Floats, count: int) -> tuple[Ints, Fl
     """Triangles picked in proportion to their area, and a point in each."""
     totals = np.cumsum(areas)
     picked = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
-    return picked, np.einsum(
-        "nc,nci->ni", np.random.default_rng(0).dirichlet(np.ones(3), count), corners[picked]
-    )
+    weights = np.random.default_rng(0).dirichlet(np.ones(3), count)
+    return picked, np.einsum("nc,nci->ni", weights, corners[picked])
 
 
 def on_triangles(

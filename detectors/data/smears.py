@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, dot, lengths, normalized, spread_over
+from ...core.geometry.topology import components
 from .locations import sample_surface
 from .used_images import VISIBLE_STEP, Mapped, is_detailed, shows_detail, uv_areas
 
@@ -132,14 +133,9 @@ def _follows_grain(mapped: Mapped, spots: Floats, sharp: Floats, pixels: Bytes) 
 
 def _patches(uvs: Floats) -> Ints:
     """A label for each triangle, the same for those that touch in the UV map."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
     points = np.unique(np.round(uvs, 6) @ (1, 1j), return_inverse=True)[1].reshape(-1, 3)
-    links = (np.repeat(points[:, 0], 2), points[:, 1:].ravel())
-    graph = coo_matrix((np.ones(2 * len(points), bool), links), shape=(points.max() + 1,) * 2)
-    labels: Ints = connected_components(graph, directed=False)[1][points[:, 0]]
-    return labels
+    labels = components(points.max() + 1, np.repeat(points[:, 0], 2), points[:, 1:].ravel())
+    return np.asarray(labels[points[:, 0]])
 
 
 def _bounds_by_patch(uvs: Floats, patches: Ints) -> Floats:
@@ -157,8 +153,6 @@ def _is_blank_patch(mapped: Mapped, areas: Floats, is_suspect: Bools, spots: Flo
     # A swatch in an atlas is flat for some way around; give each spot the room that its faces would fill.
     room = np.sqrt(uv_areas(mapped.uvs[sound]).sum() * areas[is_suspect].sum() / areas[sound].sum())
     step = min(room, 0.5) * np.array([0.5, 0.3])
-    is_gap = (shows_detail(mapped, spots - step, spots + step, pixels) > 2 * VISIBLE_STEP) | ~spots.any(
-        axis=1
-    )
-    blank: Bools = is_gap & is_detailed(mapped, areas * sound)
-    return blank
+    is_gap = shows_detail(mapped, spots - step, spots + step, pixels) > 2 * VISIBLE_STEP
+    is_gap |= ~spots.any(axis=1)
+    return is_gap & is_detailed(mapped, areas * sound)

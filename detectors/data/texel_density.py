@@ -117,6 +117,5 @@ def _is_colour(mapped: Mapped) -> bool:
 def _median(values: Floats, weights: Floats) -> float:
     order = np.argsort(values)
     totals = np.cumsum(weights[order])
-    return float(
-        values[order[np.searchsorted(totals, totals[-1] / 2, side="right").clip(max=len(order) - 1)]]
-    )
+    middle = np.searchsorted(totals, totals[-1] / 2, side="right").clip(max=len(order) - 1)
+    return float(values[order[middle]])

@@ -126,9 +126,8 @@ def find_bad_sizes(scene: Scene, settings: SizeSettings) -> Iterator[Finding]:
 
 
 def _is_absolute(path: str) -> bool:
-    return not path.startswith("//") and (
-        PureWindowsPath(path).is_absolute() or PurePosixPath(path).is_absolute()
-    )
+    is_rooted = PureWindowsPath(path).is_absolute() or PurePosixPath(path).is_absolute()
+    return is_rooted and not path.startswith("//")
 
 
 def _lost(scene: Scene, used: UsedImage) -> Finding:

@@ -1,6 +1,6 @@
 """Scenes that were built or exported in the wrong unit."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,7 +101,7 @@ def _characters(scene: Scene, units: Units) -> Iterator[Finding]:
         if (skin := scene.inventory.skins.get(obj.name)) and len(skin.bones) >= MIN_CHARACTER_BONES:
             rigs.setdefault(skin.armatures[0], []).append(obj)
     for armature, objects in rigs.items():
-        size = float(_extent(tuple(objects)).max())
+        size = float(_extent(objects).max())
         if not _CHARACTER_SIZES_M[0] < units.metres(size) < _CHARACTER_SIZES_M[1]:
             finding = users(scene, [*(obj.name for obj in objects), armature]).finding(
                 f"The character '{armature}' measures {units.length(size)}.",
@@ -111,9 +111,8 @@ def _characters(scene: Scene, units: Units) -> Iterator[Finding]:
             yield _sized(finding, units.metres(size))
 
 
-def _extent(objects: tuple[RenderedObject, ...]) -> Floats:
-    extent: Floats = np.ptp(np.concatenate([obj.world_box for obj in objects]), axis=0)
-    return extent
+def _extent(objects: Sequence[RenderedObject]) -> Floats:
+    return np.asarray(np.ptp(np.concatenate([obj.world_box for obj in objects]), axis=0))
 
 
 def _has_outliers(obj: RenderedObject) -> bool:

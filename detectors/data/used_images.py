@@ -117,8 +117,7 @@ def is_plain(facts: ImageFacts) -> bool:
 
 def uv_areas(uvs: Floats) -> Floats:
     first, second = uvs[:, 1] - uvs[:, 0], uvs[:, 2] - uvs[:, 0]
-    areas: Floats = np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
-    return areas
+    return np.asarray(np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2)
 
 
 def shows_detail(mapped: Mapped, starts: Floats, ends: Floats, pixels: Bytes) -> Floats:

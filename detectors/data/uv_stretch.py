@@ -44,13 +44,8 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     for unique in unique_meshes(scene):
         if not any(material.textures for material in unique.part.used_materials):
             continue
-        question = (
-            settings,
-            *(
-                (matrix[:3, :3].T @ matrix[:3, :3]).round(6).tobytes()
-                for _, matrix in placements_of(scene, unique)
-            ),
-        )
+        axes = (matrix[:3, :3] for _, matrix in placements_of(scene, unique))
+        question = (settings, *((linear.T @ linear).round(6).tobytes() for linear in axes))
         smeared = scene.search_cache.search(unique.key, question, partial(_smears, scene, unique, settings))
         if not smeared:
             continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -121,10 +122,7 @@ def _tree(trials: Sequence[SettingsTrial], auc: Floats, names: Sequence[str]) ->
         for child in (tree.children_right[node], tree.children_left[node]):
             if child > 0:
                 name = names[tree.feature[node]]
-                used = columns[tree.feature[node]][reaches[:, child]].any(axis=0)
-                levels = ", ".join(
-                    str(level) for level, is_used in zip(LEVELS[name], used, strict=True) if is_used
-                )
-                yield from lines(child, f"{name} {levels}", depth + 1)
+                tried = compress(LEVELS[name], columns[tree.feature[node]][reaches[:, child]].any(axis=0))
+                yield from lines(child, f"{name} {', '.join(map(str, tried))}", depth + 1)
 
     return "\n".join(lines(0, "all", 0))

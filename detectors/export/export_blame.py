@@ -1,7 +1,7 @@
 """Turns the findings on matched groups into findings on the objects that a person knows."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -34,7 +34,26 @@ class ExportBlame:
         self._held.append(finding)
 
     def rest(self) -> Iterator[Finding]:
-        return _folded(self._held)
+        seen: set[tuple[str, str | None]] = set()
+        by_cause: dict[tuple[str, str, Severity], list[Finding]] = {}
+        for finding in self._held:
+            if (finding.check, finding.object) in seen:
+                continue
+            if finding.severity is not Severity.INFO:
+                seen.add((finding.check, finding.object))
+            if _EXPORTER in finding.involves:
+                by_cause.setdefault((finding.check, finding.cause, finding.severity), []).append(finding)
+            else:
+                yield finding
+        for findings in by_cause.values():
+            worst = max(
+                findings, key=lambda f: f.measures.get("share_of_size", f.measures.get("share_of_surface", 0))
+            )
+            names = dict.fromkeys(
+                name for f in findings for name in (f.object, *f.related) if name and name != worst.object
+            )
+            others = f" The same cause affects {count(len(findings) - 1, 'other object')}."
+            yield replace(worst, message=worst.message + others * (len(findings) > 1), related=tuple(names))
 
 
 def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment) -> Finding:
@@ -62,29 +81,6 @@ def attributed(finding: Finding, trip: RoundTrip, moment: Moment, first: Moment)
     if export_causes.is_unkeyed_pose(trip, source) and not moment.shape_key:
         finding = replace(finding, severity=max(finding.severity, Severity.WARNING, key=lambda s: s.rank))
     return _explained(finding, export_causes.pose_causes(trip, source, arrived, moment))
-
-
-def _folded(held: Iterable[Finding]) -> Iterator[Finding]:
-    seen: set[tuple[str, str | None]] = set()
-    by_cause: dict[tuple[str, str, Severity], list[Finding]] = {}
-    for finding in held:
-        if (finding.check, finding.object) in seen:
-            continue
-        if finding.severity is not Severity.INFO:
-            seen.add((finding.check, finding.object))
-        if _EXPORTER in finding.involves:
-            by_cause.setdefault((finding.check, finding.cause, finding.severity), []).append(finding)
-        else:
-            yield finding
-    for findings in by_cause.values():
-        worst = max(
-            findings, key=lambda f: f.measures.get("share_of_size", f.measures.get("share_of_surface", 0))
-        )
-        names = dict.fromkeys(
-            name for f in findings for name in (f.object, *f.related) if name and name != worst.object
-        )
-        others = f" The same cause affects {count(len(findings) - 1, 'other object')}." * (len(findings) > 1)
-        yield replace(worst, message=worst.message + others, related=tuple(names))
 
 
 def _explained(finding: Finding, likely: Iterator[Cause]) -> Finding:

@@ -115,11 +115,8 @@ def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
     for finding in dropped("animation", sorted(lost), is_still, loss):
         is_keyed = is_still or reference.setup.has_actions or is_timeless
         yield finding if is_keyed else replace(finding, fix="Bake the motion to keyframes.")
-    if frozen := {
-        name: drivers
-        for name, drivers in reference.setup.frozen.items()
-        if name in shipped or name in helpers
-    }:
+    exported = shipped | helpers.keys()
+    if frozen := {name: drivers for name, drivers in reference.setup.frozen.items() if name in exported}:
         drivers = listed(sorted({driver for drivers in frozen.values() for driver in drivers}))
         yield Finding(
             None,

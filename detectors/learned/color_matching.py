@@ -95,8 +95,7 @@ def _known(around: Bytes, usable: Bools) -> tuple[Ints, Floats, Bools]:
 def _usual(approved: Floats, usable: Bools) -> Floats:
     """The one of median brightness."""
     each, brightness = np.arange(len(usable)), np.where(usable, approved @ np.ones(3, np.float32), np.inf)
-    usual: Floats = approved[each, np.argsort(brightness, axis=1)[each, usable.sum(axis=1) // 2]]
-    return usual
+    return np.asarray(approved[each, np.argsort(brightness, axis=1)[each, usable.sum(axis=1) // 2]])
 
 
 def _squares(offsets: Floats, usable: Bools) -> Floats:

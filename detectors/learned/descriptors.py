@@ -37,8 +37,7 @@ class Description:
 
 
 def segment_labels(centres: Floats, points: Floats) -> Ints:
-    labels: Ints = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
-    return labels
+    return np.asarray(((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1))
 
 
 def view_vectors(sampled: PixelSamples, centres: Floats) -> Floats:
@@ -110,8 +109,7 @@ def describe_color(
 
 def _means(values: Floats, labels: Ints, count: int) -> Floats:
     sums = np.column_stack([np.bincount(labels, column, count) for column in values.T])
-    means: Floats = sums / np.maximum(np.bincount(labels, minlength=count), 1)[:, None]
-    return means
+    return np.asarray(sums / np.maximum(np.bincount(labels, minlength=count), 1)[:, None])
 
 
 def _moments(screen: Floats, labels: Ints, count: int) -> tuple[Floats, Floats]:

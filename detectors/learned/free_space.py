@@ -36,8 +36,7 @@ class FreeSpace:
         inside = (w > 0) & (np.minimum(columns, rows) >= 0) & (np.maximum(columns, rows) < _CELLS)
         cells = (along.astype(np.intp).clip(0, _CELLS - 1) for along in (rows, columns))
         free = inside & (depth < self.free_until[others[:, None], *cells])
-        empty: Bools = free.sum(axis=0) >= 2
-        return empty
+        return np.asarray(free.sum(axis=0) >= 2)
 
 
 def free_space_of(views: Sequence[ObjectView], box: Floats) -> FreeSpace:

@@ -151,8 +151,7 @@ class Examination:
             steps = np.abs(sampled.points - sampled.snapped).sum(axis=1)
         ranks = np.lexsort((-steps, -errors[self._labels[samples]]))
         worst = samples[ranks[:MAX_POINTS]]
-        points: Floats = sampled.points[worst[self._labels[worst] == self._labels[worst[0]]]]
-        return points
+        return np.asarray(sampled.points[worst[self._labels[worst] == self._labels[worst[0]]]])
 
 
 def _hausdorff(sampled: PixelSamples) -> Iterator[Measure]:

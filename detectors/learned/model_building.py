@@ -82,9 +82,9 @@ def _learners(examples: Sequence[Examination], settings: LearningSettings) -> di
 
 
 def _approved_histograms(examples: Sequence[Examination], channel: str) -> ApprovedHistograms:
-    pages = [(page, e.observation.view.fold) for e in examples if (page := e.histograms(channel))]
-    histograms = np.array([page.seen * (page.cells > 0)[:, None] for page, _ in pages], np.float32)
-    return ApprovedHistograms(histograms, np.array([fold for _, fold in pages], np.uint8))
+    shown = [(found, e.observation.view.fold) for e in examples if (found := e.histograms(channel))]
+    histograms = np.array([found.seen * (found.cells > 0)[:, None] for found, _ in shown], np.float32)
+    return ApprovedHistograms(histograms, np.array([fold for _, fold in shown], np.uint8))
 
 
 def _calibrations(model: Model, held_out: Sequence[Observation]) -> dict[str, Calibration]:

@@ -78,9 +78,8 @@ def _model_from(arrays: Arrays) -> Model:
     normals, reach, girth = (arrays[f"cloud.{name}"].astype(np.float32) for name in _HALVES)
     colors = {channel: arrays[f"colors.{channel}"] for channel in keys("colors")}
     cloud = Surfels(arrays["cloud.points"], normals, reach, girth, arrays["cloud.folds"], colors)
-    if {len(arrays[name]) for name in arrays if name.startswith(("cloud.", "colors."))} != {
-        len(cloud.points)
-    }:
+    counts = {len(arrays[name]) for name in arrays if name.startswith(("cloud.", "colors."))}
+    if counts != {len(cloud.points)}:
         raise ValueError("the arrays of its cloud differ in length")
     return Model(
         ApprovedCloud(arrays["to_model"], cloud, record(FreeSpace, "witnesses"), bool(notes["eye_lit"])),

@@ -54,8 +54,7 @@ class ObjectView:
         viewpoint = self.shot.viewpoint
         (x, y, _, w), across, down = viewpoint.projection, viewpoint.width / 2, viewpoint.height / 2
         rows = [across * x + (across - 0.5) * w, (down - 0.5) * w - down * y, (0, 0, -1 / self.scale, 0), w]
-        matrix: Floats = np.array(rows) @ viewpoint.view @ self.to_world
-        return matrix
+        return np.asarray(np.array(rows) @ viewpoint.view @ self.to_world)
 
     @cached_property
     def camera(self) -> Floats:
@@ -112,8 +111,7 @@ def mask_of(shot: Shot, name: str) -> Bools | None:
         return None
     if name not in shot.names:
         return np.zeros(shot.ids.shape, bool)
-    mask: Bools = (shot.ids == shot.names.index(name) + 1) & shot.covered
-    return mask
+    return np.asarray((shot.ids == shot.names.index(name) + 1) & shot.covered)
 
 
 def views_of_sweep(sweep: Sweep, to_model: Floats, first_fold: int, is_cut_away: bool) -> list[ObjectView]:

@@ -83,8 +83,7 @@ class Score:
 
     @property
     def location(self) -> Floats:
-        location: Floats = self.points[0]
-        return location
+        return np.asarray(self.points[0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,6 @@ class Nodes:
     """The node of each point."""
     surprise: Floats
     """For each node, how unlikely the frame's colours are under the model frame's Gaussian."""
-    sizes: Ints
     approved: Bytes
     seen: Bytes
     """The colours of the points, then and now."""
@@ -82,7 +81,7 @@ def nodes_of(
     squares = dot(offsets, np.einsum("nij,nj->ni", np.linalg.inv(covariance)[labels], offsets))
     # The logarithm keeps a few pixels of a neighbouring colour from deciding for the node.
     surprise = np.expm1(np.bincount(labels, np.log1p(squares)) / sizes)
-    return Nodes(points, pixels, labels, surprise, sizes, approved, np.round(seen).astype(np.uint8))
+    return Nodes(points, pixels, labels, surprise, approved, np.round(seen).astype(np.uint8))
 
 
 def _quadtree(pixels: Ints, ranges: dict[int, Bytes]) -> Ints:

@@ -55,15 +55,11 @@ def surfels_of(views: Sequence[ObjectView], max_count: int, seed: int, is_eye_li
     ends = np.cumsum([len(rows) for rows, _ in pixels])
     ranked = np.argsort(kept)
     channels = sorted({channel for view in views for channel in view.pictures})
-    parts = []
-    for view, (rows, columns), end, own in zip(
-        views,
-        pixels,
-        ends,
-        np.split(kept[ranked], np.searchsorted(kept[ranked], ends[:-1])),
-        strict=True,
-    ):
-        parts.append(_described(view, rows[own - end], columns[own - end], channels, is_eye_lit))
+    kept_by_view = np.split(kept[ranked], np.searchsorted(kept[ranked], ends[:-1]))
+    parts = [
+        _described(view, rows[own - end], columns[own - end], channels, is_eye_lit)
+        for view, (rows, columns), end, own in zip(views, pixels, ends, kept_by_view, strict=True)
+    ]
     back = np.argsort(ranked)
     normals, sizes, girth, folds, *colors = (np.concatenate(part)[back] for part in zip(*parts, strict=True))
     cloud = Surfels(points[kept].astype(np.float32), normals, sizes, girth, folds, {})
@@ -75,10 +71,8 @@ def surfels_of(views: Sequence[ObjectView], max_count: int, seed: int, is_eye_li
 def _some_pixels(view: ObjectView, max_count: int, random: np.random.Generator) -> tuple[Ints, Ints]:
     assert view.mask is not None
     pixels = np.flatnonzero(view.mask)
-    rows, columns = np.divmod(
-        random.choice(pixels, min(max_count, len(pixels)), replace=False), view.mask.shape[1]
-    )
-    return rows, columns
+    chosen = random.choice(pixels, min(max_count, len(pixels)), replace=False)
+    return np.divmod(chosen, view.mask.shape[1])
 
 
 def _evenly(points: Floats, random: np.random.Generator) -> Ints:
@@ -94,10 +88,7 @@ def _evenly(points: Floats, random: np.random.Generator) -> Ints:
 def _described(
     view: ObjectView, rows: Ints, columns: Ints, channels: Sequence[str], is_eye_lit: bool
 ) -> list[Floats | Bytes]:
-    points, depth = (
-        view.points(rows, columns),
-        view.shot.depth[rows, columns] / view.scale,
-    )
+    points, depth = view.points(rows, columns), view.shot.depth[rows, columns] / view.scale
     sizes, towards_eye = view.pixel_size(depth), view.towards_eye(points)
     across, down = (_tangent(view, rows, columns, step, points, sizes) for step in ((0, 1), (1, 0)))
     normals = normalized(np.nan_to_num(np.cross(across, down)))
@@ -146,10 +137,8 @@ def _girth_in_pixels(view: ObjectView, rows: Ints, columns: Ints) -> Floats:
     depth = np.pad(inside, 1, constant_values=np.nan)
     bend = np.maximum(np.abs(np.diff(depth, 2, axis=0))[:, 1:-1], np.abs(np.diff(depth, 2, axis=1))[1:-1])
     smooth = (bend < 0.6 * view.pixel_size(inside)).view(np.uint8)
-    girth: Floats = cv2.distanceTransform(smooth, cv2.DIST_L2, 3)[
-        rows - window[0].start, columns - window[1].start
-    ]
-    return girth
+    girth = cv2.distanceTransform(smooth, cv2.DIST_L2, 3)
+    return np.asarray(girth[rows - window[0].start, columns - window[1].start])
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,9 +42,9 @@ def training_data_of_appearance(
     appearance: Appearance, eye_lit: Sequence[tuple[Shot, Bools | None]], seed: int
 ) -> TrainingData | None:
     """`eye_lit` has shots of it alone, each with its opaque pixels. None if nothing shows."""
-    studio, closeups = appearance.sweep.cameras.to_sweep, appearance.closeups
-    to_model = _to_model(studio, appearance.surface.vertices)
-    to_sweep = studio @ inverse(to_model)
+    from_object, closeups = appearance.sweep.cameras.to_sweep, appearance.closeups
+    to_model = _to_model(from_object, appearance.surface.vertices)
+    to_sweep = from_object @ inverse(to_model)
     views = [ObjectView(shot, to_sweep, shot.covered, steady=is_opaque) for shot, is_opaque in eye_lit]
     views = _in_folds(views) + views_of_sweep(appearance.sweep, to_model, FOLDS, False)
     for closeup in closeups:
@@ -73,8 +73,7 @@ def training_data_of_shots(seen: Seen, seed: int) -> TrainingData | None:
 def _to_model(to_proportions: Floats, points: Floats) -> Floats:
     placed = transform(to_proportions, points)
     shrink = np.diag([*[1 / max(diagonal(placed), 1e-12)] * 3, 1])
-    matrix: Floats = shrink @ translation(-bounds(placed).mean(axis=0)) @ to_proportions
-    return matrix
+    return np.asarray(shrink @ translation(-bounds(placed).mean(axis=0)) @ to_proportions)
 
 
 def _in_folds(views: list[ObjectView]) -> list[ObjectView]:

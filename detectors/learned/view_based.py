@@ -111,8 +111,7 @@ def train_map(examples: Floats, side: int) -> Floats:
 def offsets_from_best(units: Floats, examples: Floats) -> Floats:
     """From the best matching unit: of one map for many examples, or of a stack of maps with one for each."""
     offsets = examples[:, None] - units
-    best: Floats = offsets[np.arange(len(examples)), (offsets**2).sum(axis=-1).argmin(axis=1)]
-    return best
+    return np.asarray(offsets[np.arange(len(examples)), (offsets**2).sum(axis=-1).argmin(axis=1)])
 
 
 def train_network(views: Floats, targets: Floats, hidden_units: int, seed: int) -> Weights:
@@ -157,7 +156,6 @@ def predict(weights: Weights, views: Floats) -> Floats:
     """One network for many views, or a stack of networks with one view for each."""
 
     def layer(matrix: Floats, inputs: Floats) -> Floats:
-        outputs: Floats = (inputs[..., None, :] @ matrix[..., :-1, :])[..., 0, :] + matrix[..., -1, :]
-        return outputs
+        return np.asarray((inputs[..., None, :] @ matrix[..., :-1, :])[..., 0, :] + matrix[..., -1, :])
 
     return layer(weights[1], np.tanh(layer(weights[0], views)))

@@ -123,11 +123,8 @@ def find_doubled(scene: Scene) -> Iterator[Finding]:
         if len(doubles := _doubled_faces(topology)):
             marked, noun, cause = Marked(unique, "FACE", doubles), "face", "geometry was duplicated in place"
         elif not is_split and len(doubles := _unmerged_vertices(mesh, topology)):
-            marked, noun, cause = (
-                Marked(unique, "VERT", doubles),
-                "vertex",
-                "parts were joined but not merged",
-            )
+            marked, noun = Marked(unique, "VERT", doubles), "vertex"
+            cause = "parts were joined but not merged"
         else:
             continue
         yield marked.finding(
@@ -235,8 +232,7 @@ def _unmerged_vertices(mesh: Mesh, topology: Topology) -> Ints:
     is_seam &= ~is_card[topology.shells[topology.corner_faces]]
     corners = np.append(np.flatnonzero(is_seam), topology.next_corners[is_seam])
     vertices = mesh.corner_vertices[corners]
-    unmerged: Ints = np.unique(vertices[vertices != topology.starts[corners]])
-    return unmerged
+    return np.asarray(np.unique(vertices[vertices != topology.starts[corners]]))
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,7 @@ from ...core.scene.rendered_scene import SHAPE_KEY, Mesh, Part, RenderedObject, 
 from ...core.scene.unique_meshes import UniqueMesh
 from ...core.views.line_of_sight import points_on
 from ...core.wording import side_of
-from ..pictures import marks, middle_of
-
-MAX_POINTS = 2000
+from ..pictures import MAX_MARKS, marks, middle_of
 
 
 class Marked:
@@ -28,13 +26,13 @@ class Marked:
     def __init__(self, unique: UniqueMesh, domain: str, indices: Ints) -> None:
         self.unique, topology = unique, topology_of(unique.part.mesh)
         self.elements = elements_of(unique.owner, unique.part, domain, indices)
-        self.point_at(unique.to_world(self.elements.centres[spread_over(len(indices), MAX_POINTS)]))
+        self.point_at(unique.to_world(self.elements.centres[spread_over(len(indices), MAX_MARKS)]))
         if domain == "FACE" and topology.areas[indices].any():
-            self.points = points_on_faces(unique, indices, min(MAX_POINTS, 100 + 20 * len(indices)))[0]
+            self.points = points_on_faces(unique, indices, min(MAX_MARKS, 100 + 20 * len(indices)))[0]
 
     def point_at(self, points: Floats) -> None:
         """Mark these places in the world, and take the one nearest their middle as the location."""
-        self.points = points[spread_over(len(points), MAX_POINTS)]
+        self.points = points[spread_over(len(points), MAX_MARKS)]
         self.location = middle_of(self.points)
 
     @property
@@ -100,14 +98,13 @@ def triangles_of(unique: UniqueMesh, faces: Ints) -> Ints:
     mesh = unique.part.mesh
     counts = mesh.face_sizes[faces] - 2
     firsts = mesh.face_starts[faces] - 2 * faces
-    triangles: Ints = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-    return triangles
+    return np.asarray(np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum()))
 
 
 def points_on_faces(unique: UniqueMesh, faces: Ints, count: int) -> tuple[Floats, Floats]:
     """Points in the world, evenly over these faces, and the mesh's own area vector under each."""
     mesh = unique.part.mesh
-    faces = faces[spread_over(len(faces), 20 * MAX_POINTS)]
+    faces = faces[spread_over(len(faces), 20 * MAX_MARKS)]
     corners = topology_of(mesh).positions[mesh.triangles[triangles_of(unique, faces)]].astype(np.float64)
     vectors = area_vectors(corners)
     points, triangles = points_on(corners, lengths(vectors), count)

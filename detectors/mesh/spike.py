@@ -56,9 +56,8 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     Nor are thorns that cover a surface, or many of one length.
     """
     for unique in unique_meshes(scene):
-        if spikes := scene.search_cache.search(
-            unique.key, (settings,), partial(_spikes_of, unique, settings)
-        ):
+        search = partial(_spikes_of, unique, settings)
+        if spikes := scene.search_cache.search(unique.key, (settings,), search):
             yield _finding(scene, unique, spikes)
 
 

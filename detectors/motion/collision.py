@@ -9,7 +9,6 @@ import numpy as np
 
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Floats
-from ...core.motion.bodies import Body
 from ...core.motion.collisions import Collision
 from ...core.motion.distortion import FACTORS
 from ...core.motion.impacts import Party
@@ -110,15 +109,12 @@ def _fault(analysis: MotionAnalysis, collision: Collision, factor: str) -> str:
         return f"{who} spins the wrong way"
     if ratio < 0.02:
         return f"{who} {'stays put' if factor == 'speed' else 'does not spin'}"
-    return (
-        f"{who} {verb} for no reason"
-        if ratio > 20
-        else f"{who} {verb} {ratio:.2g} times as fast as it should"
-    )
+    how = "for no reason" if ratio > 20 else f"{ratio:.2g} times as fast as it should"
+    return f"{who} {verb} {how}"
 
 
 def _basis(collision: Collision) -> str:
-    bodies: list[Body] = [party.body for party in collision.impact.parties]
+    bodies = [party.body for party in collision.impact.parties]
     if _is_simulated(collision) and collision.plausibility.gap < _WORTH_TELLING:
         shapes = [f"the {body.collider.kind} of '{body.name}'" for body in bodies if body.collider]
         return f"The simulation collides {' with '.join(shapes)}, and not the surfaces that show."
@@ -153,5 +149,4 @@ def _expected(analysis: MotionAnalysis, collision: Collision, party: Party) -> F
     times = np.linspace(0, max(_horizon(analysis, party) - party.leaves, 2), 16)[:, None]
     # Of the pulls on it afterwards, only gravity is sure to act on the other path too.
     pull = analysis.motion.down * max(float(party.after.pull @ analysis.motion.down), 0)
-    path: Floats = start + collision.expected[party.body].velocity * times + pull * times**2 / 2
-    return path
+    return np.asarray(start + collision.expected[party.body].velocity * times + pull * times**2 / 2)

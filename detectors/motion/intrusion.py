@@ -52,7 +52,7 @@ def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
             measures={"step_m": analysis.motion.units.metres(step)},
             topic=each.other.name,
             illustration=illustrated(
-                analysis, (body, each.other), frame + 1, [path_around(analysis, body, frame, frame)]
+                analysis, (body, each.other), frame + 1, [path_around(analysis, body, frame)]
             ),
         )
         is_seen = analysis.motion.sees(each.point, body.reach, frame)
@@ -88,16 +88,17 @@ def find_penetration(analysis: MotionAnalysis, settings: PenetrationSettings) ->
         if last - first + 1 < settings.min_seconds * analysis.motion.fps and not is_glaring:
             continue
         depth = share * 2 * float(body.solid.probes[1][0])
+        cause = "Its keys lead into it."
+        fix = "Move the contact keys back to the surface, and check their handles for overshoot."
+        if is_simulated:
+            cause = "The simulation does not hold their surfaces apart."
+            fix = "Check both collision shapes, or raise Substeps Per Frame and Solver Iterations."
         finding = Finding(
             body.name,
             f"It sinks at least {analysis.motion.units.length(depth)} into '{each.other.name}', "
             f"{percent(min(share, 1))} of its thickness, for {count(last - first + 1, 'frame')}.",
-            cause="The simulation does not hold their surfaces apart."
-            if is_simulated
-            else "Its keys lead into it.",
-            fix="Check both collision shapes, or raise Substeps Per Frame and Solver Iterations."
-            if is_simulated
-            else "Move the contact keys back to the surface, and check their handles for overshoot.",
+            cause,
+            fix,
             related=(each.other.name,),
             location=as_vector(body.places[worst]),
             frame=analysis.motion.frame_of(worst),
@@ -109,10 +110,9 @@ def find_penetration(analysis: MotionAnalysis, settings: PenetrationSettings) ->
             topic=each.other.name,
             amount=share,
             illustration=illustrated(
-                analysis, (body, each.other), worst, [path_around(analysis, body, worst, worst)]
+                analysis, (body, each.other), worst, [path_around(analysis, body, worst)]
             ),
         )
-        findings.append(
-            as_seen(analysis, finding, analysis.motion.sees(body.places[worst], body.reach, worst))
-        )
+        is_seen = analysis.motion.sees(body.places[worst], body.reach, worst)
+        findings.append(as_seen(analysis, finding, is_seen))
     yield from worst_of(findings)

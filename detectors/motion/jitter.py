@@ -133,9 +133,7 @@ def find_teleports(analysis: MotionAnalysis) -> Iterator[Finding]:
             frame=motion.frame_of(frame + 1),
             measures={"distance_m": motion.units.metres(distance)},
             amount=float(path.speeds[frames].sum()),
-            illustration=illustrated(
-                analysis, (body,), frame + 1, [path_around(analysis, body, frame, frame)]
-            ),
+            illustration=illustrated(analysis, (body,), frame + 1, [path_around(analysis, body, frame)]),
         )
         findings.append(as_seen(analysis, finding, bool(seen)))
     yield from worst_of(findings)

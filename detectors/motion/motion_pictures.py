@@ -22,10 +22,10 @@ def as_lines(points: Floats) -> Floats:
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
-def path_around(analysis: MotionAnalysis, body: Body, first: float, last: float) -> Floats:
-    """Its places from a little before one time until a little after another."""
+def path_around(analysis: MotionAnalysis, body: Body, time: float) -> Floats:
+    """Its places from a little before this time until a little after."""
     margin = SHOWN_SECONDS * analysis.motion.fps
-    return body.places[max(int(first - margin), 0) : int(last + margin) + 2]
+    return body.places[max(int(time - margin), 0) : int(time + margin) + 2]
 
 
 def illustrated(
@@ -81,11 +81,8 @@ def _diagram(
     paths = np.concatenate([*taken, *expected])
     ways = np.linalg.svd(np.cov(paths.T) + 1e-9 * np.ptp(paths) ** 2 * np.diag([2.0, 0.0, 1.0]))[0].T
     facing = ways[2] * (1 if ways[2] @ (0.3, -0.5, 1) > 0 else -1)
-    up = (
-        -analysis.motion.down
-        if abs(facing @ analysis.motion.down) < 0.9
-        else np.array([0.1, 1.0, 0.1]).round()
-    )
+    down = analysis.motion.down
+    up = -down if abs(facing @ down) < 0.9 else np.array([0.0, 1.0, 0.0])
     right = normalized(cross(up, facing))
     axes = np.array([right, -cross(facing, right)]).T
     box = bounds(paths @ axes)
@@ -102,9 +99,8 @@ def _diagram(
     cv2.polylines(picture, [pixels(path) for path in taken], False, _TAKEN, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
     dashes = [dash for path in expected for dash in pixels(as_lines(path))[::2]]
     cv2.polylines(picture, dashes, False, _EXPECTED, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
-    for row, (words, color) in enumerate(
-        [("path taken", _TAKEN), ("expected", _EXPECTED)][: 1 + bool(expected)]
-    ):
+    legend = [("path taken", _TAKEN), ("expected", _EXPECTED)][: 1 + bool(expected)]
+    for row, (words, color) in enumerate(legend):
         cv2.putText(
             picture, words, (10, 22 + 20 * row), cv2.FONT_HERSHEY_SIMPLEX, 0.55, color, 1, cv2.LINE_AA
         )

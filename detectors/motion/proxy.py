@@ -28,15 +28,11 @@ def find_loose_proxies(analysis: MotionAnalysis) -> Iterator[Finding]:
     The gap counts in diameters of the body itself, or of the bodies that come to an obstacle in the shot.
     It uses the thresholds of motion.collision.
     """
-    shaped = [
-        body
-        for body in analysis.motion.bodies
-        if body.collider and body.is_shown and body.driven != CHARACTER
-    ]
-    if not shaped and not analysis.stand_ins:
-        raise NotApplicable(NO_PROXIES)
-    found = [_proxy_finding(analysis, body, body.collider, ()) for body in shaped if body.collider]
+    shown = (body for body in analysis.motion.bodies if body.is_shown and body.driven != CHARACTER)
+    found = [_proxy_finding(analysis, body, body.collider, ()) for body in shown if body.collider]
     found += [_proxy_finding(analysis, each.body, each.collider, each.names) for each in analysis.stand_ins]
+    if not found:
+        raise NotApplicable(NO_PROXIES)
     copies = defaultdict(list)
     for finding in filter(None, found):
         copies[finding.message].append(finding)
@@ -116,22 +112,16 @@ def _visits(analysis: MotionAnalysis, obstacle: Body, collider: Collider) -> tup
 
 def _advice(analysis: MotionAnalysis, body: Body, collider: Collider, is_mesh: bool) -> tuple[str, str]:
     if is_mesh:
-        return (
-            "The collision mesh does not follow the surface.",
-            "Fit it closer, or split it into more pieces.",
-        )
+        fix = "Fit it closer, or split it into more pieces."
+        return "The collision mesh does not follow the surface.", fix
     gaps = collider.against_walls(body.solid)
     if collider.margin and collider.margin > 0.6 * np.abs(gaps).mean():
-        return (
-            f"Its collision margin is {analysis.motion.units.length(collider.margin)}.",
-            "Lower the margin.",
-        )
+        margin = analysis.motion.units.length(collider.margin)
+        return f"Its collision margin is {margin}.", "Lower the margin."
     is_off_centre = lengths(body.solid.box.mean(axis=0) - body.placement[:3, 3]) > 0.1 * body.solid.diameter
     if is_off_centre and collider.kind not in ("convex hull", "mesh", "compound"):
-        return (
-            "The shape is centred on the origin, and the mesh is not.",
-            "Set the origin to the bounds' centre.",
-        )
+        fix = "Set the origin to the bounds' centre."
+        return "The shape is centred on the origin, and the mesh is not.", fix
     return f"A {collider.kind} does not fit this mesh.", "Choose a closer shape with Compare Proxies."
 
 

@@ -56,7 +56,7 @@ def _layered_meshes(world: SceneBVH) -> Iterator[tuple[Ints, Ints, Ints, Floats]
         for groups in world.scene.search_cache.search(unique.key, ("layers",), partial(_layers_of, mesh)):
             triangles = np.flatnonzero(topology_of(mesh).areas[mesh.triangle_faces] > 0)
             item = int(first_items[unique.part])
-            corners = _corners(world, item, world.vertices(item), triangles)
+            corners = _corners(world, item, triangles)
             yield np.full(len(triangles), item), triangles, groups[mesh.triangle_faces[triangles]], corners
 
 
@@ -91,9 +91,7 @@ def between_items(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
     near = [_triangles_in(world, item, reach_low[item], reach_high[item]) for item in items]
     limit = _fair_share(np.array([len(triangles) for triangles in near]))
     near = [_largest(world, item, triangles, limit) for item, triangles in zip(items, near, strict=True)]
-    corners = [
-        _corners(world, i, world.vertices(i), some) for i, some in zip(items, near, strict=True) if len(some)
-    ]
+    corners = [_corners(world, i, some) for i, some in zip(items, near, strict=True) if len(some)]
     if corners:
         items = np.repeat(items, [len(triangles) for triangles in near])
         yield Candidates(
@@ -105,16 +103,13 @@ def _is_scatter(world: SceneBVH) -> Bools:
     """For each part, whether it is strewn about like grass or gravel, where overlaps are left to chance."""
     copies = np.array([len(part.placements) for part in world.parts])
     triangles = np.array([part.mesh.triangle_count for part in world.parts])
-    is_scatter: Bools = (copies > 2000) | ((copies > 50) & (copies * triangles > 100_000))
-    return is_scatter
+    return np.asarray((copies > 2000) | ((copies > 50) & (copies * triangles > 100_000)))
 
 
 def _gaps(world: SceneBVH, max_gap: float) -> Floats:
     low, high = world.item_lows, world.item_highs
-    gaps: Floats = np.minimum(max_gap, _GAP_SHARE * lengths(high - low)) + rounding_gap(
-        np.maximum(-low, high)
-    )
-    return gaps
+    rounding = rounding_gap(np.maximum(-low, high))
+    return np.asarray(np.minimum(max_gap, _GAP_SHARE * lengths(high - low)) + rounding)
 
 
 def _triangles_in(world: SceneBVH, item: int, low: Floats, high: Floats) -> Ints:
@@ -122,8 +117,7 @@ def _triangles_in(world: SceneBVH, item: int, low: Floats, high: Floats) -> Ints
     # A bit for each side of the box: a triangle is outside if all its vertices are beyond one side.
     sides = np.packbits(np.hstack([vertices < low, vertices > high]), axis=1)[:, 0].take(mesh.triangles)
     near = np.flatnonzero((sides[:, 0] & sides[:, 1] & sides[:, 2]) == 0)
-    triangles: Ints = near[topology_of(mesh).areas[mesh.triangle_faces[near]] > 0]
-    return triangles
+    return np.asarray(near[topology_of(mesh).areas[mesh.triangle_faces[near]] > 0])
 
 
 def _fair_share(counts: Ints) -> int:
@@ -140,10 +134,9 @@ def _largest(world: SceneBVH, item: int, triangles: Ints, limit: int) -> Ints:
         return triangles
     mesh = world.mesh(item)
     areas = topology_of(mesh).areas[mesh.triangle_faces[triangles]]
-    largest: Ints = triangles[np.argsort(-areas, kind="stable")[:limit]]
-    return largest
+    return np.asarray(triangles[np.argsort(-areas, kind="stable")[:limit]])
 
 
-def _corners(world: SceneBVH, item: int, vertices: Floats, triangles: Ints) -> Floats:
+def _corners(world: SceneBVH, item: int, triangles: Ints) -> Floats:
     order = -1 if is_mirror(world.item_matrices[item]) else 1
-    return vertices.take(world.mesh(item).triangles[triangles][:, ::order], axis=0)
+    return world.vertices(item).take(world.mesh(item).triangles[triangles][:, ::order], axis=0)

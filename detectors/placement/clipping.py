@@ -202,9 +202,8 @@ def _accidents(world: SceneBVH, clips: list[_Clip]) -> Iterator[_Clip]:
         # A road or a rug is so thin that bedding it in takes a good share of its volume.
         if habits[clip.models] >= _HABIT or _depth(world, clip) < _BEDDED * size[small]:
             continue
-        is_part = partners[small] > 1 or bool(
-            common_parent(*(world.scene.objects[i] for i in (small, large)))
-        )
+        parent = common_parent(world.scene.objects[small], world.scene.objects[large])
+        is_part = partners[small] > 1 or bool(parent)
         # The ground has no fittings, and what else is sunk into it makes no cluster.
         if not _is_ground(world, large, small):
             is_part |= partners[large] > 1 or size[small] <= _FITTING * size[large]

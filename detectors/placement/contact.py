@@ -40,8 +40,7 @@ def feet(world: SceneBVH, objects: list[int], count: int) -> Floats:
     )
     heights = vertices[:, 2]
     low = np.flatnonzero(heights <= heights.min() + 0.25 * np.ptp(heights))
-    points: Floats = vertices[np.append(heights.argmin(), low[spread_over(len(low), count - 1)])]
-    return points
+    return np.asarray(vertices[np.append(heights.argmin(), low[spread_over(len(low), count - 1)])])
 
 
 def lowest_points(world: SceneBVH, objects: Ints) -> Floats:
@@ -83,7 +82,8 @@ def touching(world: SceneBVH, obj: int, tolerance: float) -> Iterator[int]:
         corners = world.corners_near(item, np.array([low, high]))
         if not len(corners):
             continue
-        tree = tree or TriangleTree(np.concatenate([_corners(world, i) for i in world.object_items[obj]]))
+        own = (world.vertices(i).take(world.mesh(i).triangles, axis=0) for i in world.object_items[obj])
+        tree = tree or TriangleTree(np.concatenate(list(own)))
         lows, highs = triangle_boxes(corners)
         for theirs, ours in tree.overlapping_batches(lows - tolerance, highs + tolerance):
             if _any_touch(tree.corners[ours], corners[theirs], tolerance):
@@ -100,10 +100,6 @@ def _any_touch(first: Floats, second: Floats, tolerance: float) -> bool:
     # Two beams that lie across each other meet far from any vertex.
     lift = tolerance * normalized(area_vectors(second))[:, None]
     return any(len(crossings(first, second + side * lift, 0.0)[0]) for side in (0, 1, -1))
-
-
-def _corners(world: SceneBVH, item: int) -> Floats:
-    return world.vertices(item).take(world.mesh(item).triangles, axis=0)
 
 
 def _face_vertices(mesh: Mesh) -> Floats:

@@ -78,9 +78,8 @@ def _off_the_ground(world: SceneBVH, props: Ints, tolerances: Floats, settings: 
     falls = drops(world, props, lowest, tolerances, 2 * settings.max_gap * sizes(world)[props])
     is_loose = np.isfinite(falls) & (falls > 0)
     props, lowest = props[is_loose], lowest[is_loose]
-    models = {
-        s: (model_of(world.scene.objects[s]), _paint(world.scene.objects[s])) for s in world.object_items
-    }
+    objects = world.scene.objects
+    models = {s: (model_of(objects[s]), _paint(objects[s])) for s in world.object_items}
     copies, aloft = Counter(models.values()), Counter(models[obj] for obj in props)
     is_odd = np.array([aloft[models[s]] < max(_PATTERN, copies[models[s]] / 2) for s in props], bool)
     props, lowest = props[is_odd], lowest[is_odd]
@@ -118,8 +117,7 @@ def _over_something_larger(world: SceneBVH, props: Ints, settings: FloatSettings
     high[:, 2] = low[:, 2]
     low[:, 2] -= settings.max_gap * size[props]
     asked, items = world.boxes.overlapping(low, high)
-    chosen: Ints = np.unique(props[asked[size[world.item_objects[items]] > 1.2 * size[props[asked]]]])
-    return chosen
+    return np.asarray(np.unique(props[asked[size[world.item_objects[items]] > 1.2 * size[props[asked]]]]))
 
 
 def _group(world: SceneBVH, start: int, settled: set[int], tolerances: Floats) -> tuple[list[int], bool]:

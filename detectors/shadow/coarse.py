@@ -96,11 +96,9 @@ def find_blur(evidence: Shadows, settings: BlurSettings) -> Iterator[Finding]:
     Neither is a fault.
     """
     for render in evidence.exposures:
-        edges = edges_of(render)
+        edges, is_filtered = edges_of(render), render.lamp.filter_radius >= MIN_FILTER
         # An even ramp strays from a sharp edge by a quarter of its width.
-        smeared = _missed_edges(render, edges, settings.max_blur_px / 4) & (
-            render.lamp.filter_radius >= MIN_FILTER
-        )
+        smeared = _missed_edges(render, edges, settings.max_blur_px / 4) & is_filtered
         if (contour := _contour(edges, smeared)).any():
             place, width = Place.of(render, contour), 4 * float(np.median(edges.error[smeared]))
             yield place.finding(

@@ -94,11 +94,8 @@ def patches(mask: Bools, min_pixels: int) -> list[Bools]:
 
     labels = cv2.connectedComponents((distance_to(mask) <= 3).astype(np.uint8))[1] * mask
     sizes = np.bincount(labels[mask], minlength=1)
-    return [
-        labels == label
-        for label in np.argsort(-sizes, kind="stable")[:12]
-        if sizes[label] >= max(min_pixels, 1)
-    ]
+    largest = np.argsort(-sizes, kind="stable")[:12]
+    return [labels == label for label in largest if sizes[label] >= max(min_pixels, 1)]
 
 
 def spill(render: ShadowRender) -> Floats:

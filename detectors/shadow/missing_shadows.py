@@ -12,13 +12,11 @@ from ...core.geometry.arrays import (
     bounds,
     box_corners,
     diagonal,
-    lengths,
     normalized,
     rounding_gap,
     spread_over,
     transform,
 )
-from ...core.geometry.bvh import area_vectors
 from ...core.scene.material_graph import PRINCIPLED, Material
 from ...core.scene.rendered_scene import Detail, Part, RenderedObject
 from ...core.shadows.lamps import PlacedLamp
@@ -26,7 +24,7 @@ from ...core.shadows.setting_changes import Change, as_repair, in_words
 from ...core.shadows.shadow_renders import LitScene, Shadows
 from ...core.views.line_of_sight import exposure, points_on
 from ...core.wording import count
-from ..data.locations import corners_of, triangles_with
+from ..data.locations import areas_of, corners_of, triangles_with
 from ..pictures import middle_of
 from ..registry import check
 
@@ -50,7 +48,7 @@ class _Reason:
 
 
 @dataclass(frozen=True, eq=False)
-class _Lack:
+class _Shadow:
     """Where an object's shadow would fall."""
 
     lamp: PlacedLamp
@@ -79,15 +77,15 @@ def find_missing_shadows(evidence: Shadows) -> Iterator[Finding]:
     for members in groups.values():
         for index in spread_over(len(members), MAX_TRIED):
             obj, part, reason = members[index]
-            if obj.name not in blamed and (lack := _lack(lit_scene, obj, part, lit_scene.setup.casting)):
+            if obj.name not in blamed and (shadow := _shadow(lit_scene, obj, part, lit_scene.setup.casting)):
                 names = list(dict.fromkeys([obj.name, *(member.name for member, _, _ in members)]))
                 changes = tuple(dict.fromkeys(change for _, _, why in members for change in why.changes))
                 blamed.update(names)
                 who = (
                     "It casts" if len(names) == 1 else f"It and {count(len(names) - 1, 'other object')} cast"
                 )
-                message = f"{who} no shadow on '{lack.receiver}' from '{lack.lamp.name}'."
-                yield _finding(names, message, replace(reason, changes=changes), lack)
+                message = f"{who} no shadow on '{shadow.receiver}' from '{shadow.lamp.name}'."
+                yield _finding(names, message, replace(reason, changes=changes), shadow)
                 break
 
 
@@ -97,35 +95,34 @@ def _without_any(lit_scene: LitScene) -> Iterator[Finding]:
     parts = [(obj, part) for obj in lit_scene.scene.objects for part in obj.parts if not part.unmeshed]
     parts = [(obj, part) for obj, part in parts if not _reason(lit_scene, obj, part)]
     parts.sort(key=lambda pair: -np.ptp(pair[0].world_box, axis=0).min())
-    lacks = [
-        (s.name, lack)
+    shadows = [
+        (s.name, shadow)
         for s, part in parts[:MAX_TRIED]
-        if (lack := _lack(lit_scene, s, part, list(setup.lamps)))
+        if (shadow := _shadow(lit_scene, s, part, list(setup.lamps)))
     ]
-    if lacks:
-        caster, lack = lacks[0]
+    if shadows:
+        caster, shadow = shadows[0]
         changes = [] if setup.has_shadows else [Change("scene", "", "use_shadows", True)]
-        changes += [] if lack.lamp.casts else [Change("light", lack.lamp.source, "use_shadow", True)]
+        changes += [] if shadow.lamp.casts else [Change("light", shadow.lamp.source, "use_shadow", True)]
         cause = (
             "every light has Shadow off" if setup.has_shadows else "Shadows are off in the render settings"
         )
-        message = f"Nothing casts a shadow from it, not even '{caster}' on '{lack.receiver}'."
-        yield _finding(
-            [lack.lamp.name, *(name for name, _ in lacks)], message, _Reason(cause, tuple(changes)), lack
-        )
+        message = f"Nothing casts a shadow from it, not even '{caster}' on '{shadow.receiver}'."
+        names = [shadow.lamp.name, *(name for name, _ in shadows)]
+        yield _finding(names, message, _Reason(cause, tuple(changes)), shadow)
 
 
-def _finding(names: list[str], message: str, reason: _Reason, lack: _Lack) -> Finding:
+def _finding(names: list[str], message: str, reason: _Reason, shadow: _Shadow) -> Finding:
     return Finding(
         names[0],
         message,
         reason.cause,
         f"{in_words(reason.changes)}." if reason.changes else "Add it to a light's shadow linking.",
         related=tuple(
-            name for name in dict.fromkeys([lack.lamp.name, lack.receiver, *names]) if name != names[0]
+            name for name in dict.fromkeys([shadow.lamp.name, shadow.receiver, *names]) if name != names[0]
         ),
-        location=as_vector(middle_of(lack.points)),
-        illustration=Illustration(points=lack.points),
+        location=as_vector(middle_of(shadow.points)),
+        illustration=Illustration(points=shadow.points),
         repair=as_repair(reason.changes) if reason.changes else None,
     )
 
@@ -183,23 +180,22 @@ def _is_solid(material: Material | None) -> bool:
     return not material.has_alpha or is_cut_out or _dodges_shadow_rays(material)
 
 
-def _lack(lit_scene: LitScene, obj: RenderedObject, part: Part, lamps: list[PlacedLamp]) -> _Lack | None:
+def _shadow(lit_scene: LitScene, obj: RenderedObject, part: Part, lamps: list[PlacedLamp]) -> _Shadow | None:
     solid = [triangles_with(part, m) for m in dict.fromkeys(part.materials or (None,)) if _is_solid(m)]
     triangles = np.concatenate([np.empty(0, np.intp), *solid])
-    for placement in (
-        part.placements[spread_over(len(part.placements), MAX_PLACEMENTS)] if len(triangles) else ()
-    ):
+    if not len(triangles):
+        return None
+    for placement in part.placements[spread_over(len(part.placements), MAX_PLACEMENTS)]:
         matrix = obj.matrix @ placement
         corners = corners_of(part.mesh, triangles[spread_over(len(triangles), 5000)], matrix)
-        areas = lengths(area_vectors(corners))
+        areas = areas_of(corners)
         if not areas.any() or _has_stand_in(lit_scene, corners) or _is_around(lit_scene, obj, part, matrix):
             continue
         points, middle = points_on(corners, areas, _SAMPLES)[0], corners[:1, 0]
-        for lamp in sorted(lamps, key=lambda lamp: -lamp.irradiance(middle, lamp.rays_from(middle)[0])[0])[
-            :MAX_LAMPS
-        ]:
-            if lack := _cast(lit_scene, obj, lamp, points):
-                return lack
+        brightest = sorted(lamps, key=lambda lamp: -lamp.irradiance(middle, lamp.rays_from(middle)[0])[0])
+        for lamp in brightest[:MAX_LAMPS]:
+            if shadow := _projected(lit_scene, obj, lamp, points):
+                return shadow
     return None
 
 
@@ -214,8 +210,7 @@ def _is_around(lit_scene: LitScene, obj: RenderedObject, part: Part, matrix: Flo
     """A dome or a room around the others, or a lamp's housing, has its shadow off to let light pass."""
     scene, world = lit_scene.scene, lit_scene.world
     assert part.mesh.box is not None
-    box = transform(matrix, box_corners(part.mesh.box))
-    low, high = box.min(axis=0), box.max(axis=0)
+    low, high = bounds(transform(matrix, box_corners(part.mesh.box)))
     number = world.object_numbers[obj.name]
     others = np.delete((world.item_lows + world.item_highs) / 2, world.object_items[number], axis=0)
     lamps = [lamp.matrix[:3, 3] for lamp in lit_scene.setup.lamps if lamp.kind != "SUN"]
@@ -231,7 +226,7 @@ def _is_around(lit_scene: LitScene, obj: RenderedObject, part: Part, matrix: Flo
     return False
 
 
-def _cast(lit_scene: LitScene, obj: RenderedObject, lamp: PlacedLamp, points: Floats) -> _Lack | None:
+def _projected(lit_scene: LitScene, obj: RenderedObject, lamp: PlacedLamp, points: Floats) -> _Shadow | None:
     world, size = lit_scene.world, diagonal(points)
     away = -lamp.rays_from(points)[0]
     hits = world.cast(points, away, skip=np.full(len(points), world.object_numbers[obj.name]))
@@ -249,4 +244,4 @@ def _cast(lit_scene: LitScene, obj: RenderedObject, lamp: PlacedLamp, points: Fl
     if shows.sum() < MIN_SHARE * len(points):
         return None
     receiver = Counter(world.name(item) for item in hits.items[falls[shows]]).most_common(1)[0][0]
-    return _Lack(lamp, receiver, lifted[shows])
+    return _Shadow(lamp, receiver, lifted[shows])

@@ -38,8 +38,7 @@ class Outline:
         """False where the picture ends, or something other than a shadow makes the border."""
 
     def ahead(self, indices: Ints, steps: Ints | int) -> Ints:
-        moved: Ints = self.first[indices] + (indices - self.first[indices] + steps) % self.size[indices]
-        return moved
+        return np.asarray(self.first[indices] + (indices - self.first[indices] + steps) % self.size[indices])
 
     def between(self, starts: Ints, ends: Ints) -> Bools:
         """The points from each start up to its end."""
@@ -52,8 +51,7 @@ class Outline:
     def is_unbroken(self, starts: Ints, ends: Ints) -> Bools:
         gaps = np.concatenate([[0], np.cumsum(~self.is_open)])
         whole_loop = gaps[self.first[starts] + self.size[starts]] - gaps[self.first[starts]]
-        unbroken: Bools = gaps[ends] - gaps[starts] + whole_loop * (ends <= starts) == 0
-        return unbroken
+        return np.asarray(gaps[ends] - gaps[starts] + whole_loop * (ends <= starts) == 0)
 
     def is_lit(self, points: Floats) -> Bools:
         return np.asarray(at(self.lit, (points + 0.5) * ZOOM - 0.5) > 0)
@@ -103,9 +101,8 @@ def runs_of(outline: Outline, corners: Ints, min_corners: int) -> tuple[Ints, In
     reach = normalized(segments[before]) * depth[:, None]
     is_deep = _parts_light_from_dark(outline, places + segments / 2, reach)
     is_sharp = (np.abs(turns) > np.pi / 3) | (teeth > _CLEAR_RISER)
-    chosen = _in_runs(even & is_deep, after, min_corners - 1) | _in_runs(
-        even & is_sharp, after, 2 * min_corners
-    )
+    chosen = _in_runs(even & is_deep, after, min_corners - 1)
+    chosen |= _in_runs(even & is_sharp, after, 2 * min_corners)
     squares = is_square & is_square[after] & is_deep
     # Few large steps fit in a picture, and the corners at the ends of their run count too.
     chosen |= _in_runs(even & squares & (size + size[before] > _THIN_WORD), after, max(min_corners - 3, 2))
@@ -136,8 +133,7 @@ def _is_filled(outline: Outline, corners: Floats, one: Floats, other: Floats) ->
     """A texel fills the parallelogram at its corner. The strokes of a V leave that hollow."""
     shares = ((0.4, 0.4), (0.4, 0.85), (0.85, 0.4), (0.85, 0.85))
     probes = np.array([outline.is_lit(corners + a * one + b * other) for a, b in shares])
-    filled: Bools = (probes == probes[0]).all(axis=0)
-    return filled
+    return np.asarray((probes == probes[0]).all(axis=0))
 
 
 def _parts_light_from_dark(outline: Outline, middles: Floats, reach: Floats) -> Bools:

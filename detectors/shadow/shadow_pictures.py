@@ -124,9 +124,8 @@ def lines_along(edge: Bools, shot: Shot) -> Floats:
     pairs = np.concatenate([np.column_stack([own, index[rows + 1 + d, columns + 1 + r]]) for d, r in steps])
     pairs = pairs[pairs[:, 1] >= 0]
     lines = shot.points(edge)[pairs]
-    is_joined = lengths(lines[:, 0] - lines[:, 1]) < 20 * shot.viewpoint.pixel_size(
-        shot.depth[edge][pairs[:, 0]]
-    )
+    pixel_sizes = shot.viewpoint.pixel_size(shot.depth[edge][pairs[:, 0]])
+    is_joined = lengths(lines[:, 0] - lines[:, 1]) < 20 * pixel_sizes
     return np.asarray(lines[is_joined][spread_over(int(is_joined.sum()), MAX_LINES)], np.float32)
 
 

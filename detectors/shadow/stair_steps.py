@@ -112,8 +112,7 @@ def _harris(lit: Bytes, scale: float, points: Floats) -> Floats:
         cv2.remap(moment, places.astype(np.float32), None, cv2.INTER_LINEAR).ravel()[: len(points)]
         for moment in (xx, xy, yy)
     )
-    response: Floats = xx * yy - xy**2 - _HARRIS_K * (xx + yy) ** 2
-    return response
+    return np.asarray(xx * yy - xy**2 - _HARRIS_K * (xx + yy) ** 2)
 
 
 def _corners(outline: Outline, response: Floats, scale: float, threshold: float) -> Ints:

@@ -37,7 +37,7 @@ def find_leaks(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     should not arrive at all, as in a closed room.
     """
     for render in evidence.exposures:
-        if (patch := _stray_light(render, settings.min_pixels)[0]).any():
+        if (patch := _leaks_and_gaps(render, settings.min_pixels)[0]).any():
             place = Place.of(render, border_of(patch) & render.judged)
             share = render.mapped[patch].mean()
             yield place.finding(
@@ -53,7 +53,7 @@ def find_leaks(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
 def find_detached(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     """A shadow starts some way from the foot of its object, which then seems to float."""
     for render in evidence.exposures:
-        if (patch := _stray_light(render, settings.min_pixels)[1]).any():
+        if (patch := _leaks_and_gaps(render, settings.min_pixels)[1]).any():
             place, gap = Place.of(render, border_of(patch) & render.judged), 2 * distance_to(~patch).max()
             yield place.finding(
                 f"The shadow of {place.caster} on {place.receiver} from {place.light} has come loose "
@@ -85,18 +85,18 @@ def find_acne(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
 
 
 @lru_cache(maxsize=8)
-def _stray_light(render: ShadowRender, min_pixels: int) -> tuple[Bools, Bools]:
-    """The leaks, and the gaps at the feet of objects."""
+def _leaks_and_gaps(render: ShadowRender, min_pixels: int) -> tuple[Bools, Bools]:
+    """The gaps are at the feet of objects."""
     edges, margin, is_soft = edges_of(render), spill(render), _is_soft(render)
     is_dark = edges.judged & (edges.traced < 0.02)
     to_light = distance_to(edges.judged & (edges.traced > 0.1))
     # A blur carries light into a shadow, but never more than half of it.
     is_deep = np.minimum(to_light, distance_to_unseen(render)) > margin
-    stray = is_dark & ~is_soft & (edges.mapped > np.where(is_deep, _LEAK, _GAP))
+    excess = is_dark & ~is_soft & (edges.mapped > np.where(is_deep, _LEAK, _GAP))
     if is_dark.sum() > 0.8 * edges.judged.sum():
-        stray |= is_dark & is_deep & (to_light > _SEALED_MARGIN) & (edges.calmed(render.mapped, 5) > _GLOW)
-    leaks, gaps = np.zeros_like(stray), np.zeros_like(stray)
-    for patch in patches(stray, min_pixels):
+        excess |= is_dark & is_deep & (to_light > _SEALED_MARGIN) & (edges.calmed(render.mapped, 5) > _GLOW)
+    leaks, gaps = np.zeros_like(excess), np.zeros_like(excess)
+    for patch in patches(excess, min_pixels):
         is_at_the_rim = to_light[patch].min() <= margin[patch].max() + 2 and patch.sum() < is_dark.sum() / 2
         if is_at_the_rim and _is_at_a_foot(render, patch, margin):
             gaps |= patch

@@ -95,9 +95,8 @@ def score_observations(
         measures = [m for m in case.measures if m.method != LIGHT and not (blames_light and m.channel == LIT)]
         scores += [case.score(measure, rate, tolerances) for measure in measures]
         patch = next((m for m in measures if m.method == PATCH), None)
-        threshold = patch and case.placed.model.calibrations[patch.name].threshold(rate) - (
-            patch.value - patch.raw
-        )
+        calibrations = case.placed.model.calibrations
+        threshold = patch and calibrations[patch.name].threshold(rate) - (patch.value - patch.raw)
         marks += marks_of(case.observation, patch.channel if patch else "", threshold or 0.0)
     return ShotScores(
         tuple(scores), withheld, relit or (len(lit) == 1 and RELIT in withheld.values()), shot, tuple(marks)

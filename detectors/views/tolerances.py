@@ -75,8 +75,7 @@ def _among(chosen: list[object], kind: type[Settings]) -> Settings:
 def _mean_steps(approved: Bytes, seen: Bytes, labels: Ints) -> Floats:
     """For each label, how far its mean colour moved, as a share of the range."""
     sums = [np.bincount(labels, channel) for channel in (seen.astype(np.int16) - approved).T]
-    steps: Floats = np.abs(sums).max(axis=0) / np.maximum(np.bincount(labels), 1) / 255
-    return steps
+    return np.asarray(np.abs(sums).max(axis=0) / np.maximum(np.bincount(labels), 1) / 255)
 
 
 def _shape_differs(observation: Observation, tolerance: float) -> bool:

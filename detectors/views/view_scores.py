@@ -108,9 +108,9 @@ class ViewScores:
     def _finding(self, verdict: Verdict) -> Finding:
         score, check = verdict.strongest, self._checks[verdict.kind]
         what, cause = self._in_words(verdict)
-        measures = _measures(verdict) | (
-            {"distance_m": self._units.metres(score.distance)} if score.distance else {}
-        )
+        measures = _measures(verdict)
+        if score.distance:
+            measures["distance_m"] = self._units.metres(score.distance)
         finding = Finding(
             verdict.name,
             f"{what} {_agreement(verdict, 'It shows')}",
@@ -150,11 +150,8 @@ def _rank(score: Score) -> tuple[float, float]:
 
 def _agreement(verdict: Verdict, opening: str) -> str:
     source = verdict.strongest.viewpoint.source
-    views = (
-        f"from '{source}'"
-        if verdict.views == 1
-        else f"in {count(verdict.views, 'new view')}, best from '{source}'"
-    )
+    several = f"in {count(verdict.views, 'new view')}, best from"
+    views = f"{'from' if verdict.views == 1 else several} '{source}'"
     detectors = listed([LABELS[detector] for detector in verdict.detectors], len(LABELS))
     return f"{opening} {views} ({'agreed' if len(verdict.detectors) > 1 else 'found'} by {detectors})."
 
