@@ -78,8 +78,7 @@ def steer_bounce(job: SteeringJob, source: Source, scratch: Path) -> Iterator[Ev
 
 
 def _find(scene: bpy.types.Scene, name: str) -> bpy.types.Object:
-    in_scene = set(scene.objects)
-    objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
+    objects = objects_by_name(scene)
     if name not in objects:
         raise SceneProofError(f"the scene has no object named '{name}'.{did_you_mean(name, objects)}")
     return objects[name]

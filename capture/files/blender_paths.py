@@ -51,10 +51,7 @@ def files_of(image: bpy.types.Image) -> list[Path]:
 
 def is_file(path: Path) -> bool:
     """False also behind a folder that is locked, and for a name that this system cannot hold."""
-    try:
-        return path.is_file()
-    except OSError:
-        return False
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def sequence_files(frame: Path) -> list[Path]:

@@ -109,11 +109,10 @@ class Exporter:
     @property
     def exported_names(self) -> tuple[str, ...] | None:
         """The objects of the chosen collection; None if the whole scene is exported."""
-        collection: bpy.types.Collection | None = bpy.data.collections.get(
-            self.options.get("collection") or ""
-        )
-        members = set(collection.all_objects) if collection else None
-        return None if members is None else tuple(n for n, obj in objects_by_name().items() if obj in members)
+        if (name := self.options.get("collection") or "") not in bpy.data.collections:
+            return None
+        members = set(bpy.data.collections[name].all_objects)
+        return tuple(name for name, obj in objects_by_name().items() if obj in members)
 
     def write(self, path: Path) -> None:
         options = dict(self.options)

@@ -38,7 +38,12 @@ def _sizes(image: bpy.types.Image) -> list[tuple[int, int]]:
         # The texture checks say what is wrong with it.
         return []
     known = [size for size in sizes if size]
-    return known if len(known) == len(sizes) else [*known, *_other_size(image)]
+    if len(known) < len(sizes):
+        from ..scene.read_images import opened_image
+
+        with opened_image(image) as reader:
+            known += [(reader.spec().width, reader.spec().height)] if reader else []
+    return known
 
 
 def _common_size(stream: BinaryIO) -> tuple[int, int] | None:
@@ -58,10 +63,3 @@ def _common_size(stream: BinaryIO) -> tuple[int, int] | None:
             height, width = struct.unpack(">xHH", stream.read(5))
             return width, height
         stream.seek(length - 2, io.SEEK_CUR)
-
-
-def _other_size(image: bpy.types.Image) -> list[tuple[int, int]]:
-    from ..scene.read_images import opened_image
-
-    with opened_image(image) as stream:
-        return [(stream.spec().width, stream.spec().height)] if stream else []

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import bpy
@@ -39,11 +39,11 @@ class CollidingObject:
     corners: Callable[[], Floats]
     """Its triangles in its own space, made when they are first needed."""
     is_shown: bool
-    is_patterned: bool
     may_move: bool
     driven: str
     physics: Physics | None
     collider: Collider | None
+    is_patterned: bool = False
 
 
 class CollidingObjects:
@@ -90,10 +90,9 @@ class CollidingObjects:
         is_patterned = len(rendered.materials) > 1 or any(kind.startswith(_PATTERNS) for kind in nodes)
         sources = filter(None, {self.objects.get(part.source) for part in rendered.parts} - {obj})
         has_moving_instances = any(_may_move(source) or _deforms(source) for source in sources)
-        corners = partial(_corners, rendered)
-        return self._member(
-            obj, rendered.matrix, rendered.box, corners, True, is_patterned, has_moving_instances
-        )
+        member = self._member(obj, rendered.matrix, rendered.box, partial(_corners, rendered), True)
+        driven = CHARACTER if has_moving_instances else member.driven
+        return replace(member, is_patterned=is_patterned, driven=driven)
 
     def _unseen(self, name: str) -> CollidingObject | None:
         """Hidden colliders and shadow catchers stop things, and some objects only appear later."""
@@ -108,9 +107,7 @@ class CollidingObjects:
         if not (appears or is_matte or obj.rigid_body) or not len(corners := corners_of(obj)):
             return None
         box = bounds(corners.reshape(-1, 3))
-        return self._member(
-            obj, matrix_of(obj.matrix_world), box, lambda: corners, bool(appears), False, False
-        )
+        return self._member(obj, matrix_of(obj.matrix_world), box, lambda: corners, bool(appears))
 
     def _member(
         self,
@@ -119,16 +116,13 @@ class CollidingObjects:
         box: Floats,
         corners: Callable[[], Floats],
         is_shown: bool,
-        is_patterned: bool,
-        has_moving_instances: bool,
     ) -> CollidingObject:
         body = None if is_compound_part(obj) else obj.rigid_body
         physics = Physics(body.mass, body.restitution, body.friction, body.linear_damping) if body else None
-        driven = CHARACTER if has_moving_instances or _deforms(obj) else self._why_driven(obj)
+        driven = CHARACTER if _deforms(obj) else self._why_driven(obj)
         collider = collider_of(obj) if body else None
-        name = self.names[obj]
         return CollidingObject(
-            name, obj, matrix, box, corners, is_shown, is_patterned, _may_move(obj), driven, physics, collider
+            self.names[obj], obj, matrix, box, corners, is_shown, _may_move(obj), driven, physics, collider
         )
 
     def _why_driven(self, obj: bpy.types.Object) -> str:

@@ -5,7 +5,7 @@ import re
 import bpy
 import numpy as np
 
-from ...core.geometry.arrays import Floats, bounds, inverse, is_invertible, transform
+from ...core.geometry.arrays import Floats, bounds, finite, inverse, is_invertible, transform
 from ...core.motion.colliders import Collider, primitive
 from ...core.scene.rendered_scene import Detail, Mesh
 from ..rna import matrix_of
@@ -31,9 +31,7 @@ def mesh_of(obj: bpy.types.Object) -> Mesh:
 
 def corners_of(obj: bpy.types.Object) -> Floats:
     mesh = mesh_of(obj)
-    corners = mesh.positions[mesh.triangles].astype(np.float64)
-    finite: Floats = corners[np.isfinite(corners).all(axis=(1, 2))]
-    return finite
+    return finite(mesh.positions[mesh.triangles].astype(np.float64))
 
 
 def is_compound_part(obj: bpy.types.Object) -> bool:
@@ -49,8 +47,7 @@ def collider_of(obj: bpy.types.Object) -> Collider | None:
     kind = body.collision_shape.lower().replace("_", " ")
     if kind == "compound":
         return _compound(obj)
-    points = mesh_of(obj).positions.astype(np.float64)
-    points = points[np.isfinite(points).all(axis=1)]
+    points = finite(mesh_of(obj).positions.astype(np.float64))
     if not len(points):
         return None
     if kind in ("mesh", "convex hull"):

@@ -15,10 +15,9 @@ _SAMPLES, _STILL = 12, 1e-3
 
 def helper_motion(scene: bpy.types.Scene) -> dict[str, HelperMotion]:
     """It is measured, because a constraint or a single key need not move anything."""
-    world, deformers, in_scene = simulation_of(scene), Deformers(), set(scene.objects)
+    world, deformers = simulation_of(scene), Deformers()
     bodies = set(world.collection.all_objects) if world else set()
-    helpers = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
-    helpers = {name: obj for name, obj in helpers.items() if obj in bodies or _is_helper(obj)}
+    helpers = {name: obj for name, obj in objects_by_name(scene).items() if obj in bodies or _is_helper(obj)}
     motion = dict.fromkeys(helpers, HelperMotion.NONE)
     watched = {name: obj for name, obj in helpers.items() if obj in bodies or deformers.may_change(obj)}
     frames = range(scene.frame_start, scene.frame_end + 1)

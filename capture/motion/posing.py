@@ -14,9 +14,7 @@ from .deformers import follows_simulation
 
 
 def read_setup(scene: bpy.types.Scene, allow_scripts: bool) -> Setup:
-    in_scene = set(scene.objects)
-    objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
-    rate = frame_rate(scene)
+    objects, rate = objects_by_name(scene), frame_rate(scene)
     return Setup(
         frame=scene.frame_current,
         frame_range=(scene.frame_start, scene.frame_end),

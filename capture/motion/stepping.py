@@ -123,8 +123,7 @@ def _matrices(watched: Sequence[bpy.types.Object], rows: Ints, total: int) -> Fl
     """Column by column. Reading all objects at once only pays where many of them move."""
     if len(watched) * _BULK_GAIN < total:
         return _each_matrix(watched)
-    matrices: Floats = read(bpy.data.objects, "matrix_world", np.float32, 16)[rows]
-    return matrices
+    return np.asarray(read(bpy.data.objects, "matrix_world", np.float32, 16)[rows])
 
 
 def _each_matrix(objects: Sequence[bpy.types.Object]) -> Floats:

@@ -80,8 +80,7 @@ class ObjectIds:
         if (shared & (found == 0)).any():
             nearest = distance_transform_edt(found == 0, return_distances=False, return_indices=True)
             found = found[tuple(nearest)]
-        owners: Ints = self._rivals[found - 1]
-        return owners
+        return np.asarray(self._rivals[found - 1])
 
 
 def cryptomatte_hash(name: str) -> int:

@@ -22,8 +22,7 @@ def depth_of(passes: Passes, far: float = np.inf) -> Floats:
 
 
 def direct_light(passes: Passes) -> Floats:
-    light: Floats = (passes["DiffDir.R"] + passes["DiffDir.G"] + passes["DiffDir.B"]) / 3
-    return light
+    return np.asarray((passes["DiffDir.R"] + passes["DiffDir.G"] + passes["DiffDir.B"]) / 3)
 
 
 def share_of(arriving: Floats, unshadowed: Floats) -> Floats:

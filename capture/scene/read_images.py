@@ -105,16 +105,16 @@ def _group_images(group: Dynamic, known: _GroupImages) -> list[object]:
 
 def _header(image: bpy.types.Image) -> ImageHeader | None:
     if image.source == "GENERATED":
-        return ImageHeader(image.generated_width, image.generated_height, 4, image.use_generated_float)
+        return ImageHeader(image.generated_width, image.generated_height, image.use_generated_float)
     with opened_image(image) as stream:
         if stream:
             if _is_cut_short(image, stream):
                 return None
             spec = stream.spec()
-            return ImageHeader(spec.width, spec.height, spec.nchannels, str(spec.format) in ("half", "float"))
+            return ImageHeader(spec.width, spec.height, str(spec.format) in ("half", "float"))
     # Blender has the last word, and reads a few more formats, but only by loading every pixel.
     width, height = image.size
-    header = ImageHeader(width, height, image.channels, image.is_float) if width else None
+    header = ImageHeader(width, height, image.is_float) if width else None
     image.buffers_free()
     return header
 

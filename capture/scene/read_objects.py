@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ...core.geometry.arrays import Floats, dot, inverse, is_invertible, lengths, translation
+from ...core.geometry.arrays import Floats, dot, finite, inverse, is_invertible, lengths, translation
 from ...core.scene.lighting import Lamp, Lighting
 from ...core.scene.rendered_scene import IN_PLACE, Detail, Mesh, Part, RenderedObject
 from ..rna import Dynamic, dynamic, matrix_of
@@ -163,9 +163,8 @@ class ObjectReader:
             if is_sound and not placed.part.is_instanced:
                 parts.append(placed.part)
                 continue
-            matrices = matrix_of(placed.matrices)
+            matrices = finite(matrix_of(placed.matrices))
             # What is scaled to a line or a point shows nothing.
-            matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))]
             axes = matrices[:, :3, :3].transpose(2, 0, 1)
             faces = lengths(np.cross(axes, np.roll(axes, 1, axis=0))).max(axis=0, initial=0)
             matrices = matrices[faces > 1e-15 * dot(axes, axes).max(axis=0, initial=0)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...core.geometry.arrays import Floats
+from ...core.geometry.arrays import Floats, finite
 from ...core.scene.inventory import Inventory
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
 from ...core.scene.rendered_scene import Detail, Scene
@@ -37,8 +37,7 @@ def read_scene(
     reader = ObjectReader(details, only)
     visit_rendered(blender_scene, reader.visit)
     settings = blender_scene.unit_settings
-    in_scene = set(blender_scene.objects)
-    objects = {name: obj for name, obj in objects_by_name().items() if obj in in_scene}
+    objects = objects_by_name(blender_scene)
     unseen = {name: obj for name, obj in objects.items() if name not in reader.objects}
     scene = Scene(
         name=blender_scene.name,
@@ -103,9 +102,7 @@ def _with_levels(scene: Scene, blender_scene: bpy.types.Scene, levels: dict[str,
 
 
 def _positions(objects: Iterable[bpy.types.Object]) -> Floats:
-    points = np.array([obj.matrix_world.translation for obj in objects]).reshape(-1, 3)
-    finite: Floats = points[np.isfinite(points).all(axis=1)]
-    return finite
+    return finite(np.array([obj.matrix_world.translation for obj in objects]).reshape(-1, 3))
 
 
 def _lost_block(obj: bpy.types.Object) -> tuple[str, str] | None:

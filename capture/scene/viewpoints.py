@@ -24,11 +24,7 @@ _Frames = list[int | None]
 
 
 def viewpoints_of(
-    scene: bpy.types.Scene,
-    walkthroughs: Sequence[Path] = (),
-    *,
-    size: int = SIZE,
-    max_count: int = MAX_VIEWPOINTS,
+    scene: bpy.types.Scene, walkthroughs: Sequence[Path] = (), *, size: int = SIZE
 ) -> dict[str, list[Viewpoint]]:
     """For each camera, walkthrough and path, by name, the active camera first. Changes nothing."""
     render = scene.render
@@ -40,7 +36,7 @@ def viewpoints_of(
     for walk in walks:
         name = free_name(walk.name, seen)
         seen[name] = replace(walk, name=name).replay(size)
-    return {name: thinned(viewpoints, max_count) for name, viewpoints in seen.items() if viewpoints}
+    return {name: thinned(viewpoints, MAX_VIEWPOINTS) for name, viewpoints in seen.items() if viewpoints}
 
 
 def walks_along(curve: bpy.types.Object, aspect: float) -> list[Walkthrough]:

@@ -104,6 +104,11 @@ def normalized(vectors: Floats) -> Floats:
     return unit
 
 
+def finite(rows: Floats) -> Floats:
+    """The points or triangles that hold no NaN and no infinity."""
+    return np.asarray(rows[np.isfinite(rows).all(axis=tuple(range(1, rows.ndim)))])
+
+
 def bounds(points: Floats) -> Floats:
     """The lowest and highest corner of the box around (n, 3) points."""
     # Rows reduce many times faster than columns, which pays for the copy.

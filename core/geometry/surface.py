@@ -117,7 +117,7 @@ def vertices_of(obj: RenderedObject) -> Floats:
 def _realized(part: Part) -> tuple[Floats, Ints, Ints, Bools]:
     mesh, copies = part.mesh, len(part.placements)
     sound: Bools | slice = slice(None)
-    if not np.isfinite(mesh.positions).all():
+    if not mesh.is_finite:
         sound = np.isfinite(mesh.positions).all(axis=1)[mesh.triangles].all(axis=1)
     used = np.zeros(len(mesh.positions), bool)
     used[mesh.triangles[sound]] = True

@@ -40,7 +40,7 @@ class Topology:
         """With vertices that are not finite put inside the box."""
         self.is_sound = np.ones(len(self.face_starts), bool)
         """For each face, whether all its vertices are finite."""
-        if not np.isfinite(mesh.positions).all():
+        if not mesh.is_finite:
             is_lost = ~np.isfinite(mesh.positions).all(axis=1)
             self.positions = np.where(is_lost[:, None], mesh.positions[is_lost.argmin()], mesh.positions)
             self.is_sound[self.corner_faces[is_lost[mesh.corner_vertices]]] = False
@@ -156,11 +156,7 @@ def _crossed_sides(axes: Floats, triangles: Ints) -> Floats:
 
 def numbered(keys: Ints) -> Ints:
     """Equal keys get equal numbers, from 0 up."""
-    order = np.argsort(keys)
-    ranks, numbers = np.zeros(len(keys), np.int32), np.empty(len(keys), np.int32)
-    np.cumsum(np.diff(keys[order]) != 0, out=ranks[1:])
-    numbers[order] = ranks
-    return numbers
+    return np.unique(keys, return_inverse=True)[1].astype(np.int32)
 
 
 def sums_by(groups: Ints, vectors: Floats, count: int = 0) -> Floats:

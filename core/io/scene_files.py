@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import SceneProofError
@@ -92,7 +93,7 @@ def _check_companions(path: Path) -> None:
     for file, size in gltf_buffers(path) if suffix in (".gltf", ".glb") else ():
         if not os.path.isfile(file):  # noqa: PTH113  Path's raises for a name that no file can have.
             raise SceneProofError(f"its buffer {file.name} is missing")
-        if file.stat().st_size < size or _is_pointer(file):
+        if file.stat().st_size < size or "Git LFS" in fault_of(file):
             raise SceneProofError(f"its buffer {file.name} cannot be used: {fault_of(file) or TRUNCATED}")
     if suffix == ".obj":
         _check_materials(path)
@@ -133,10 +134,6 @@ def _in_other_case(file: Path, folder: Path) -> str:
     return f": {found[0]} differs from that in letter case. Rename it." if found else ""
 
 
-def _is_pointer(path: Path) -> bool:
-    return os.path.isfile(path) and "Git LFS" in fault_of(path)  # noqa: PTH113
-
-
 def _is_cut_short(path: Path) -> bool:
     """Whether it lacks the mark that Blender ends a .blend with."""
     with path.open("rb") as stream:
@@ -150,22 +147,18 @@ def _is_cut_short(path: Path) -> bool:
 
 
 def _unpacked_start(path: Path) -> bytes:
+    """As it is stored, where it cannot be unpacked."""
     with path.open("rb") as stream:
         start = stream.read(32)
         stream.seek(0)
         if start.startswith(_GZIP):
-            try:
+            with suppress(OSError, EOFError, zlib.error):
                 return gzip.GzipFile(fileobj=stream).read(32)
-            except (OSError, EOFError, zlib.error):
-                return b""
         if start.startswith(_ZSTD):
-            try:
-                # Blender brings it along, but not in every Linux distribution.
+            # Blender brings it along, but not in every Linux distribution.
+            with suppress(ImportError):
                 import zstandard
-            except ImportError:
-                return b""
-            try:
-                return bytes(zstandard.ZstdDecompressor().stream_reader(stream).read(32))
-            except zstandard.ZstdError:
-                return b""
+
+                with suppress(zstandard.ZstdError):
+                    return bytes(zstandard.ZstdDecompressor().stream_reader(stream).read(32))
     return start

@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry.arrays import Floats, Ints, dot, lengths, normalized
 from .bodies import CHARACTER, Body, Motion
 from .rotation_vectors import cross
-from .separation import Contact, RigidPose, separation
+from .separation import Contact, separation
 from .velocity_changes import FreeFlight, Trajectory, VelocityChange, standing
 
 TOUCHING = 0.05
@@ -168,7 +168,8 @@ class Impacts:
         if contact is None:
             return None
         first, second = (
-            _surface_velocity(p.before, at, time, contact) for p, at in zip(parties, poses, strict=True)
+            party.before.velocity(time) + cross(party.before.spin, contact.points - at.place)
+            for party, at in zip(parties, poses, strict=True)
         )
         closing = float(dot(first - second, contact.normals).max())
         diameter = min(party.body.solid.diameter for party in parties if party.body.moves)
@@ -266,10 +267,6 @@ class Impacts:
             for party in impact.parties:
                 grouped[party.body].append(impact)
         return grouped
-
-
-def _surface_velocity(flight: FreeFlight, at: RigidPose, time: float, contact: Contact) -> Floats:
-    return flight.velocity(time) + cross(flight.spin, contact.points - at.place)
 
 
 def _min_gaps(body: Body, others: list[Body], frames: Ints) -> Floats:

@@ -271,7 +271,5 @@ def scattered(corners: Floats, count: int) -> Floats:
     """Points spread over triangles by their area, the same each time."""
     areas = np.cumsum(lengths(area_vectors(corners)))
     chosen = np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])
-    points: Floats = np.einsum(
-        "nk,nki->ni", np.random.default_rng(0).dirichlet((1, 1, 1), count), corners[chosen]
-    )
-    return points
+    weights = np.random.default_rng(0).dirichlet((1, 1, 1), count)
+    return np.asarray(np.einsum("nk,nki->ni", weights, corners[chosen]))

@@ -110,7 +110,6 @@ class FileSearch:
 class ImageHeader:
     width: int
     height: int
-    channels: int
     is_float: bool
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..baseline.search_cache import SearchCache
-from ..geometry.arrays import Bools, Floats, Ints, bounds, bounds_after, dot
+from ..geometry.arrays import Bools, Floats, Ints, bounds, bounds_after, dot, finite
 from ..io.digest import digest
 from ..wording import Units
 from .inventory import Inventory
@@ -120,7 +120,7 @@ class Mesh:
     @cached_property
     def box(self) -> Floats | None:
         """The bounds of its finite vertices."""
-        points = self.positions if self.is_finite else self.positions[np.isfinite(self.positions).all(axis=1)]
+        points = self.positions if self.is_finite else finite(self.positions)
         return bounds(points) if len(points) else None
 
 

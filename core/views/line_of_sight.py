@@ -6,10 +6,10 @@ from ..geometry.arrays import Bools, Floats, Ints, dot, lengths, normalized, rou
 from ..geometry.bvh import Corners
 from ..geometry.topology import grouped, topology_of
 from ..scene.scene_bvh import Hits, SceneBVH
+from .reachability import ELBOW_ROOM_M
 
 _RAYS = 8
 _SLICES = 13
-_ELBOW_ROOM_M = 1.0
 MAX_CAMERAS = 8
 _WHOLE_IN_SIGHT_M, _MAX_PARTS = 10.0, 6
 
@@ -36,7 +36,7 @@ def exposure(
     hits = world.cast(np.repeat(lifted, _RAYS, axis=0), directions)
     is_inside = _leaves_solid(world, hits, directions).reshape(-1, _RAYS)
     distances = hits.distances.reshape(-1, _RAYS)
-    is_roomy = (distances * world.scene.units.metres_per_unit > _ELBOW_ROOM_M) & ~is_inside
+    is_roomy = (distances * world.scene.units.metres_per_unit > ELBOW_ROOM_M) & ~is_inside
     shares = np.where(is_roomy.mean(axis=1) >= 0.5, is_roomy.mean(axis=1), np.isinf(distances).mean(axis=1))
     shares[is_inside.mean(axis=1) > 0.25] = 0
     unseen = np.flatnonzero(shares == 0)
@@ -83,7 +83,7 @@ def _leaves_solid(world: SceneBVH, hits: Hits, directions: Floats) -> Bools:
         topology = topology_of(world.mesh(item))
         is_solid = topology.is_solid[topology.shells[hits.faces[backs[rays]]]]
         if ((cameras > world.item_lows[item]) & (cameras < world.item_highs[item])).all(axis=1).any():
-            is_solid &= hits.distances[backs[rays]] * world.scene.units.metres_per_unit < _ELBOW_ROOM_M
+            is_solid &= hits.distances[backs[rays]] * world.scene.units.metres_per_unit < ELBOW_ROOM_M
         leaves[backs[rays]] = is_solid
     return leaves
 
