@@ -213,7 +213,7 @@ def _not_checked(report: Report) -> Markup:
 def _checked(report: Report) -> Markup | None:
     results = (result for file in report.files for result in file.checks)
     ran = list(dict.fromkeys(result.id for result in results if result.status is CheckStatus.RAN))
-    label = f"{count(len(ran), 'check')} ran{' on at lowest one file' * (len(report.files) > 1)}"
+    label = f"{count(len(ran), 'check')} ran{' on at least one file' * (len(report.files) > 1)}"
     return tag("details", tag("summary", label), _ids(ran), id="checked") if ran else None
 
 
