@@ -11,8 +11,8 @@ from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
 from ..core.exchange.portability import EXPORT_SUFFIXES
 from ..core.profiles import BUILT_IN
-from ..pipeline.jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
 from ..pipeline.process.job import ENGINES
+from ..pipeline.verb_jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
 from . import commands
 from .shared_options import add_fail_on, add_list, add_reports, add_scene, whole_number
 

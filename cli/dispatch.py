@@ -10,10 +10,10 @@ from ..core.errors import SceneProofError
 from ..core.findings import Report, Severity
 from ..pipeline.batch.batch_run import run_batch
 from ..pipeline.batch.find_files import find_sources
-from ..pipeline.jobs import ApproveJob, Export, ValidateJob, export_format
 from ..pipeline.process.child import Child
 from ..pipeline.process.job import CheckJob, Source
 from ..pipeline.process.wheels import provide_libraries
+from ..pipeline.verb_jobs import ApproveJob, Export, ValidateJob, export_format
 from ..reports import terminal
 from .arguments import build_parser
 from .progress_bar import ProgressBar

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ..core.errors import SceneProofError
 from ..pipeline.process.job import Event, J, Job, Source
-from ..pipeline.process.run import run_to_end
+from ..pipeline.process.supervisor import run_to_end
 from ..pipeline.process.wheels import provide_libraries
 from .progress_bar import ProgressBar
 

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from ..pipeline.jobs import ExportCheckJob
+from ..pipeline.verb_jobs import ExportCheckJob
 from ..ui_state import export_jobs, runner
 from ..ui_state.store import options, state
 from .main_panel import SubPanel, draw_progress

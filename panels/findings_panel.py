@@ -8,7 +8,7 @@ from bpy.types import Context, UILayout
 from ..capture.rna import Dynamic
 from ..core.findings import CheckStatus, Severity
 from ..core.wording import count, listed
-from ..pipeline.jobs import ExportCheckJob
+from ..pipeline.verb_jobs import ExportCheckJob
 from ..ui_state import report_page, runner
 from ..ui_state.results import Results
 from ..ui_state.rows import Kind, Row

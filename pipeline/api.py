@@ -11,8 +11,8 @@ from ..core.errors import SceneProofError
 from ..core.findings import FileStatus, Report, Severity
 from .batch.batch_run import run_batch
 from .batch.find_files import find_sources
-from .jobs import ApproveJob, CompareJob, Export, ExportCheckJob, ValidateJob, export_format
 from .process.job import ENGINES, J, Job, Source
+from .verb_jobs import ApproveJob, CompareJob, Export, ExportCheckJob, ValidateJob, export_format
 
 AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str]

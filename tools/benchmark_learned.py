@@ -30,9 +30,9 @@ from sceneproof.core.views.orbit import viewpoint_towards
 from sceneproof.detectors.learned.model_building import model_of_appearance
 from sceneproof.detectors.learned.model_storage import decode
 from sceneproof.detectors.views.shot_scoring import Placed, score_shot
+from sceneproof.pipeline.approval.learn import practice_views, trained
 from sceneproof.pipeline.process.job import Job, Source
 from sceneproof.pipeline.process.opened_file import OpenedFile
-from sceneproof.pipeline.verbs.learn import practice_views, trained
 
 SAMPLE = Path(__file__).resolve().parents[1] / "sample_scenes/roadside.blend"
 MAX_JUDGING, MAX_TRAINING = 2.0, 1.0

@@ -8,7 +8,7 @@ from bpy.types import Collection, Context
 from ..capture.rna import Dynamic, dynamic
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import count
-from ..pipeline.jobs import Export, ExportCheckJob
+from ..pipeline.verb_jobs import Export, ExportCheckJob
 from . import choices, validation_jobs
 from .store import options, say, state
 

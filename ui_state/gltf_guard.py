@@ -9,7 +9,7 @@ from bpy.types import Context
 from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError, describe
 from ..core.findings import FileReport, FileStatus, Severity
-from ..pipeline.jobs import ValidateJob
+from ..pipeline.verb_jobs import ValidateJob
 from . import choices, export_jobs, runner, staleness, validation_jobs
 from .store import as_sentence, say, state
 

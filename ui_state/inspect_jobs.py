@@ -6,8 +6,8 @@ from bpy.types import Area, Context, Image, Window
 from ..capture.rna import dynamic
 from ..core.findings import FileReport
 from ..core.views.inspection_data import SegmentedCloud, SweepSheets
-from ..pipeline.jobs import ObjectSweepJob, PointCloudJob, SceneSweepJob
 from ..pipeline.process.job import Event
+from ..pipeline.verb_jobs import ObjectSweepJob, PointCloudJob, SceneSweepJob
 from . import runner
 from .main_loop import main_region
 from .store import options, redraw, say, state

@@ -9,7 +9,7 @@ from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
 from ..core.findings import FileReport, FileStatus, Severity
 from ..core.wording import listed
-from ..pipeline.jobs import ValidateJob
+from ..pipeline.verb_jobs import ValidateJob
 from ..reports.details import tally_findings
 from . import choices, runner, validation_jobs
 from .store import as_sentence, state

@@ -15,8 +15,8 @@ from ..core.findings import (
     Severity,
 )
 from ..core.same_fault import echo_pairs, joined
-from ..pipeline.jobs import ValidateJob
 from ..pipeline.process.job import BaselineJob
+from ..pipeline.verb_jobs import ValidateJob
 
 _numbers = itertools.count()
 

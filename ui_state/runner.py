@@ -14,7 +14,7 @@ from ..core.errors import SceneProofError
 from ..core.findings import FileReport
 from ..pipeline.process.child import Child
 from ..pipeline.process.job import Event, Job, Progress, Source
-from ..pipeline.process.run import Run
+from ..pipeline.process.supervisor import Run
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
 from .main_loop import start_timer, stop_timer

@@ -10,8 +10,8 @@ from ..capture.rna import dynamic
 from ..core.baseline.layout import Comparison
 from ..core.findings import CheckResult, CheckStatus, FileReport, Finding
 from ..core.wording import count, listed
-from ..pipeline.jobs import AcceptJob, ApproveJob, ExportCheckJob, ValidateJob
 from ..pipeline.process.job import BaselineJob, Event
+from ..pipeline.verb_jobs import AcceptJob, ApproveJob, ExportCheckJob, ValidateJob
 from . import choices, runner, staleness
 from .results import Results
 from .rows import Kind

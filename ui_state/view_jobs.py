@@ -15,8 +15,8 @@ from ..core.geometry.arrays import bounds, transform
 from ..core.views import walkthrough
 from ..core.views.inspection_data import SegmentedCloud
 from ..core.wording import count
-from ..pipeline.jobs import UnseenSurfaceJob, ValidateJob
 from ..pipeline.process.job import Event
+from ..pipeline.verb_jobs import UnseenSurfaceJob, ValidateJob
 from . import choices, runner, validation_jobs, walkthroughs
 from .store import redraw, say, scratch_folder, state
 

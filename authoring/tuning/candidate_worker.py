@@ -11,7 +11,7 @@ from ...core.errors import SceneProofError
 from ...core.findings import FileReport
 from ...core.io.records import to_plain
 from ...core.io.safe_writes import write_atomically
-from ...pipeline.process.run import Run
+from ...pipeline.process.supervisor import Run
 from .crowd import Crowd
 from .tuning_requests import ORDER_FILE, CandidateOrder, CandidatesJob, CandidateVerdict
 

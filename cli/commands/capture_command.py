@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ...core.findings import FileReport
-from ...pipeline.jobs import CaptureJob
 from ...pipeline.process.job import ENGINES, Source
+from ...pipeline.verb_jobs import CaptureJob
 from ...reports.terminal import printable
 from ..run_job import result_of, tool_job
 from ..shared_options import AddVerb, add_count, add_list, add_scene, whole_number

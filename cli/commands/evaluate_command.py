@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ...core.evaluation_results import MAX_OBJECTS, STYLES, Evaluation, EvaluationRequest
-from ...pipeline.jobs import EvaluateJob
 from ...pipeline.process.job import Source
+from ...pipeline.verb_jobs import EvaluateJob
 from ..run_job import result_of, tool_job
 from ..shared_options import AddVerb, add_count, add_list, add_scene, whole_number
 

@@ -10,8 +10,8 @@ from ...authoring.motion.motion_requests import MotionJob, ProxyJob, SteeringJob
 from ...authoring.motion.proxies import ProxyComparison
 from ...authoring.motion.steering import Steering
 from ...core.errors import SceneProofError
-from ...pipeline.jobs import check_output
 from ...pipeline.process.job import Source
+from ...pipeline.verb_jobs import check_output
 from ...reports.terminal import printable
 from ..report_files import ReportFiles, write_report
 from ..run_job import result_of, tool_job

@@ -14,9 +14,9 @@ from ...authoring.perform.flight_controls import Controls
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport
 from ...core.wording import count
-from ...pipeline.jobs import check_output
 from ...pipeline.process.job import Source
 from ...pipeline.process.wheels import provide_libraries
+from ...pipeline.verb_jobs import check_output
 from ...reports.terminal import printable
 from ..report_files import is_same_file, write_report
 from ..run_job import job_from, result_of

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ...core.findings import FileReport, Report
 from ...core.wording import count
-from ..jobs import ValidateJob
 from ..process.child import Child
 from ..process.job import Event, Inputs, Job, LibraryJob, Source
-from ..process.run import POLL_SECONDS, Run
+from ..process.supervisor import POLL_SECONDS, Run
+from ..verb_jobs import ValidateJob
 from .journal import FileOutcome, Journal
 
 Listener = Callable[[Event], None]

@@ -12,8 +12,8 @@ from typing import Any
 
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
-from ..jobs import ApproveJob
 from ..process.job import Event, Job, LibraryJob, Progress, Source
+from ..verb_jobs import ApproveJob
 from . import cluster_tasks as tasks
 from .journal import FileOutcome
 

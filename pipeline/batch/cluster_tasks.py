@@ -10,10 +10,10 @@ from ...core.baseline.baseline_folder import Baseline
 from ...core.baseline.manifest import ApprovedScene, Manifest
 from ...core.errors import SceneProofError
 from ...core.verdict import merged
-from ..jobs import ApproveJob
 from ..process.child import Child
 from ..process.job import BaselineJob, Event, Inputs, Job, Source
-from ..process.run import Run, in_report_order
+from ..process.supervisor import Run, in_report_order
+from ..verb_jobs import ApproveJob
 from .journal import FileOutcome
 
 

@@ -14,8 +14,8 @@ from ...core.baseline.baseline_folder import default_folder
 from ...core.findings import FileReport, FileStatus
 from ...core.io.stamps import stamp, was_touched
 from ...core.io.toml_file import CONFIG_NAME, absolute
-from ..jobs import ApproveJob
 from ..process.job import Event, Inputs, LibraryJob, Source
+from ..verb_jobs import ApproveJob
 
 _CODE = (".py", ".pyc")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT

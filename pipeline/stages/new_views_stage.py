@@ -27,9 +27,9 @@ from ..checking.check_runner import CheckRunner
 from ..checking.reference import BaselineReference
 from ..checking.stage import State, stage
 from ..checking.view_models import WITHOUT_LEARNING, Models
-from ..jobs import ValidateJob
 from ..process.job import Event, Progress
 from ..process.opened_file import OpenedFile, OpenScene
+from ..verb_jobs import ValidateJob
 
 MAX_VIEWS = 48
 

@@ -19,15 +19,15 @@ from ...core.wording import listed
 from ...detectors.baseline.scene_changes import find_added, find_missing, find_moved
 from ...detectors.baseline.shape import find_shape_changes
 from ...detectors.registry import Check, all_checks, select
+from ..approval.store_appearances import AppearanceStore
 from ..checking.blender_upgrade import provenance_of, with_provenance
 from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
-from ..jobs import AcceptJob, ValidateJob
 from ..process.job import Event, Progress, Source
 from ..stages.poses_stage import approve_poses
+from ..verb_jobs import AcceptJob, ValidateJob
 from .approve import entries_outside, lighting_within, with_learning, without_new_look
-from .store_appearances import AppearanceStore
 from .validate import validate
 
 

@@ -20,6 +20,7 @@ from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.views.thinning import digest_of
 from ...core.wording import count, listed
+from ..approval.store_appearances import AppearanceStore
 from ..checking.blender_upgrade import provenance_of, with_provenance
 from ..checking.check_runner import CheckRunner
 from ..checking.each_scene import as_one_file, each_scene, is_whole_file
@@ -27,11 +28,10 @@ from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
 from ..checking.stage import evidence_of, faults_in, stages_for
-from ..jobs import ApproveJob
 from ..process.job import Event, Progress, Source
 from ..process.opened_file import OpenScene
 from ..stages.poses_stage import approve_poses
-from .store_appearances import AppearanceStore
+from ..verb_jobs import ApproveJob
 
 
 def approve(job: ApproveJob, source: Source, scratch: Path) -> Iterator[Event]:
@@ -99,7 +99,7 @@ def with_learning(
     profile: Profile,
 ) -> Generator[Progress, None, dict[str, ApprovedObject]]:
     """Objects that share a look share what is learned about it."""
-    from .learn import is_current, practice_views, trained
+    from ..approval.learn import is_current, practice_views, trained
 
     settings, learned = LearningSettings(**profile.learning), {}
     models = {str(entries[obj.name].look): obj for obj in reversed(scene.in_scope)}

@@ -31,10 +31,10 @@ from ..checking.reference import BaselineReference
 from ..checking.rules import rules_for
 from ..checking.scope import check_names
 from ..checking.stage import run_stages
-from ..jobs import ApproveJob, ValidateJob
 from ..process.job import CheckJob, Event, Progress
-from ..process.run import in_report_order, limit_passed
-from ..stages.frames_stage import compare_frames
+from ..process.supervisor import in_report_order, limit_passed
+from ..stages.captured_frames_stage import compare_frames
+from ..verb_jobs import ApproveJob, ValidateJob
 
 _SCENE = "Captured frames"
 MAX_APPROVED_PIXELS = 10**8

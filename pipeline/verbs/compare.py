@@ -21,10 +21,10 @@ from ..checking.reference import Reference
 from ..checking.rules import rules_for
 from ..checking.scope import scope_of
 from ..checking.stage import evidence_of, faults_in, run_stages, stages_for
-from ..jobs import CompareJob
 from ..process.job import CheckJob, Event, Progress, Source
 from ..process.opened_file import OpenScene
 from ..stages.poses_stage import left_out
+from ..verb_jobs import CompareJob
 
 _UNPAINTED = ("stl", "ply")
 

@@ -16,9 +16,9 @@ from ...detectors.evaluation import settings_sweep
 from ...detectors.evaluation.bench import Bench
 from ..checking.rules import rules_for
 from ..checking.scope import scope_of
-from ..jobs import EvaluateJob
 from ..process.job import CheckJob, Event, Progress, Source
 from ..process.opened_file import OpenedFile
+from ..verb_jobs import EvaluateJob
 from .evaluation_footage import film
 
 _HIDDEN = "from nearly everywhere around it, it is hidden or covers too few pixels"

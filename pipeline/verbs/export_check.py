@@ -10,12 +10,12 @@ from ...core.findings import FileReport, FileStatus
 from ...core.verdict import merged, unless_unchecked
 from ..checking.posed_file import PosedFile
 from ..checking.rules import Rules, rules_for
-from ..jobs import ExportCheckJob, ValidateJob
+from ..delivery.deliver import deliver
+from ..delivery.export_draft import Draft, discard_drafts
 from ..process.job import Event, Progress, Source
 from ..process.opened_file import OpenedFile
+from ..verb_jobs import ExportCheckJob, ValidateJob
 from .compare import compare_files
-from .delivery import deliver
-from .export_draft import Draft, discard_drafts
 from .validate import validate
 
 

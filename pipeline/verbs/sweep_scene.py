@@ -19,9 +19,9 @@ from ...core.views.room_viewpoints import automatic_viewpoints
 from ...core.views.shots import Shot, Viewpoint
 from ...core.views.walkthrough import free_name
 from ...core.wording import count, did_you_mean
-from ..jobs import CaptureJob, SceneSweepJob
 from ..process.job import Event, Job, Progress, Source
 from ..process.opened_file import OpenedFile
+from ..verb_jobs import CaptureJob, SceneSweepJob
 
 AUTOMATIC = "Automatic"
 _SHEET_SIZE, _SHEET_SAMPLES = 480, 8

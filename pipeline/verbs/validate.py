@@ -24,9 +24,9 @@ from ..checking.rules import rules_for
 from ..checking.scope import scope_of
 from ..checking.stage import evidence_of, run_stages, stages_for
 from ..checking.withholding import why_unpictured
-from ..jobs import ValidateJob
 from ..process.job import Event, Progress, Source
 from ..process.opened_file import OpenScene
+from ..verb_jobs import ValidateJob
 
 
 def validate(job: ValidateJob, source: Source, scratch: Path) -> Iterator[Event]:

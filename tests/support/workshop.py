@@ -13,12 +13,9 @@ import numpy as np
 
 from sceneproof.capture.compat import enable_nodes
 from sceneproof.core.findings import Finding, Severity
-from sceneproof.pipeline.jobs import (
-    ApproveJob,
-    ValidateJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
+from sceneproof.pipeline.verb_jobs import ApproveJob, ValidateJob
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "sample_scenes"

@@ -18,10 +18,8 @@ from sceneproof.cli.entry import main
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.motion.thresholds import Thresholds, split_gaussian
 from sceneproof.core.profiles.profile_writer import write_settings
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
 from sceneproof.pipeline.stages.motion_stage import motion_settings
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 CEILINGS = {name: level for levels in GLARING.values() for name, level in levels.items()}
 

@@ -9,12 +9,10 @@ import pytest
 from workshop import add, approve, named, new_file, open_file, raised, save, validate
 
 from sceneproof.capture.files.snapshot import take_snapshot
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.process.opened_file import OpenedFile
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 pytestmark = pytest.mark.capture
 UNRENDERED = ("scene.moved", "motion")

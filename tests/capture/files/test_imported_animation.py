@@ -8,7 +8,7 @@ from workshop import add, approve, raised, run_here, validate
 
 from sceneproof.capture.files.loading import open_file
 from sceneproof.core.baseline.baseline_folder import default_folder
-from sceneproof.pipeline.jobs import CompareJob
+from sceneproof.pipeline.verb_jobs import CompareJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 WHOLE_SCENE = {"bake_anim_use_all_actions": False, "bake_anim_use_nla_strips": False}

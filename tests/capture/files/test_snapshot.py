@@ -10,11 +10,9 @@ from workshop import add, add_texture, save
 from sceneproof.capture.files.snapshot import paint_left_out, restore_paint, take_snapshot
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.findings import Finding
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 

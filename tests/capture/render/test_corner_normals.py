@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from workshop import add, raised, run_here, save
 
-from sceneproof.pipeline.jobs import Export, ExportCheckJob
+from sceneproof.pipeline.verb_jobs import Export, ExportCheckJob
 
 
 @pytest.mark.parametrize(

@@ -30,12 +30,9 @@ from workshop import (
 
 from sceneproof.core.baseline.appearance import decode, encode
 from sceneproof.core.baseline.baseline_folder import Baseline
-from sceneproof.pipeline.jobs import (
-    ApproveJob,
-    ValidateJob,
-)
 from sceneproof.pipeline.process.job import Progress, Source
-from sceneproof.pipeline.process.run import Run, run_to_end
+from sceneproof.pipeline.process.supervisor import Run, run_to_end
+from sceneproof.pipeline.verb_jobs import ApproveJob, ValidateJob
 
 
 @pytest.fixture(scope="module")

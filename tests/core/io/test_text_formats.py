@@ -4,9 +4,7 @@ import bpy
 import pytest
 from workshop import run_here
 
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 OBJ = "mtllib wood.mtl\nv 0.0 0 0\nv 1.5 0 0\nv 0 1.5 0\nusemtl Old Oak\nf 1 2 3\n"
 MTL = "newmtl Old Oak\nKd 0.5 0.25 0.125\n"

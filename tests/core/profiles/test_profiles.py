@@ -11,9 +11,7 @@ from sceneproof.core.errors import SceneProofError
 from sceneproof.core.profiles import BUILT_IN
 from sceneproof.core.profiles.waivers import add_waiver
 from sceneproof.pipeline.checking.rules import check_reference, rules_for
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 FLIPPED = [("mesh.flipped_faces", "Prop")]
 

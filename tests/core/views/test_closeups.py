@@ -26,11 +26,9 @@ from sceneproof.core.baseline.baseline_folder import Baseline, default_folder
 from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.core.views.inspection_data import SegmentedCloud
 from sceneproof.core.views.room_viewpoints import automatic_viewpoints
-from sceneproof.pipeline.jobs import (
-    UnseenSurfaceJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
+from sceneproof.pipeline.verb_jobs import UnseenSurfaceJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 COLOR, SHAPE = [("color.changed", "Prop")], [("shape.changed", "Prop")]

@@ -16,9 +16,7 @@ from workshop import (
 )
 
 from sceneproof.capture.compat import enable_nodes
-from sceneproof.pipeline.jobs import (
-    CompareJob,
-)
+from sceneproof.pipeline.verb_jobs import CompareJob
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 ONLY = ("scene.lighting",)

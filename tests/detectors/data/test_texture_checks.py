@@ -9,11 +9,9 @@ from sceneproof.capture.compat import enable_nodes
 from sceneproof.capture.files.snapshot import take_snapshot
 from sceneproof.core.findings import Finding, Repair, Severity
 from sceneproof.detectors.registry import NotApplicable
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 pytestmark = [pytest.mark.usefixtures("empty_file"), pytest.mark.capture]
 

@@ -7,10 +7,7 @@ import numpy as np
 import pytest
 from workshop import add, add_texture, blotches, named, plug, raised, run_here, save, scatter, shader
 
-from sceneproof.pipeline.jobs import (
-    Export,
-    ExportCheckJob,
-)
+from sceneproof.pipeline.verb_jobs import Export, ExportCheckJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 ROUND_TRIP = ("shape", "color", "scene.missing", "scene.added", "scene.moved", "export")

@@ -27,10 +27,8 @@ from workshop import (
 
 from sceneproof.cli.entry import main
 from sceneproof.core.findings import Report
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
-from sceneproof.pipeline.process.run import in_report_order
+from sceneproof.pipeline.process.supervisor import in_report_order
+from sceneproof.pipeline.verb_jobs import ValidateJob
 from sceneproof.reports import json_report
 
 distributed = pytest.importorskip("distributed")

@@ -21,11 +21,9 @@ from sceneproof.core.findings import FileReport
 from sceneproof.pipeline.batch.batch_run import run_batch
 from sceneproof.pipeline.batch.find_files import find_sources
 from sceneproof.pipeline.batch.journal import FileOutcome, Journal
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Inputs, Source
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 QUICK = ("mesh.non_finite",)
 SCENES = ["lib/a.blend", "lib/props [old]/B.BLEND", "lib/props [old]/c.GLB"]

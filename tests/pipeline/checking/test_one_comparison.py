@@ -24,11 +24,9 @@ from sceneproof.pipeline.checking.check_runner import CheckRunner
 from sceneproof.pipeline.checking.file_reference import FileReference
 from sceneproof.pipeline.checking.reference import BaselineReference, Reference
 from sceneproof.pipeline.checking.stage import State, stage, stages_for
-from sceneproof.pipeline.jobs import (
-    CompareJob,
-)
 from sceneproof.pipeline.process.opened_file import OpenScene
 from sceneproof.pipeline.stages import scene_stage
+from sceneproof.pipeline.verb_jobs import CompareJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 

@@ -18,15 +18,10 @@ from sceneproof.core.findings import Figure, FileReport, FileStatus, Finding, Il
 from sceneproof.core.io.project import ANYWHERE, asset_folders, is_inside, project_folder
 from sceneproof.core.io.toml_file import absolute
 from sceneproof.pipeline.checking.withholding import withholding_pictures
-from sceneproof.pipeline.jobs import (
-    CompareJob,
-    Export,
-    ExportCheckJob,
-    ValidateJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.process.opened_file import OpenedFile
+from sceneproof.pipeline.verb_jobs import CompareJob, Export, ExportCheckJob, ValidateJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps links for administrators")

@@ -25,11 +25,7 @@ from sceneproof.core.findings import Finding, Severity, excused
 from sceneproof.core.profiles import BUILT_IN
 from sceneproof.detectors.registry import all_checks
 from sceneproof.pipeline.checking.rules import rules_for
-from sceneproof.pipeline.jobs import (
-    CompareJob,
-    Export,
-    ExportCheckJob,
-)
+from sceneproof.pipeline.verb_jobs import CompareJob, Export, ExportCheckJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 

@@ -22,9 +22,9 @@ from workshop import (
 
 from sceneproof.core.baseline.baseline_folder import Baseline, default_folder
 from sceneproof.core.baseline.versions import baseline_for
-from sceneproof.pipeline.jobs import ApproveJob, CompareJob, ValidateJob
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
+from sceneproof.pipeline.verb_jobs import ApproveJob, CompareJob, ValidateJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 ONLY = {"only": AGAINST_BASELINE}

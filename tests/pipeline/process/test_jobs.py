@@ -9,7 +9,7 @@ import pytest
 
 import sceneproof
 from sceneproof.cli.arguments import build_parser
-from sceneproof.pipeline.jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
+from sceneproof.pipeline.verb_jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,7 @@ from sceneproof.capture.scene.read_scene import read_scene
 from sceneproof.core.baseline import poses
 from sceneproof.core.geometry.surface import vertices_of
 from sceneproof.core.scene.rendered_scene import Detail
-from sceneproof.pipeline.jobs import (
-    CompareJob,
-)
+from sceneproof.pipeline.verb_jobs import CompareJob
 
 pytestmark = [pytest.mark.capture, pytest.mark.usefixtures("empty_file")]
 SHAPE = [("shape.changed", "Prop")]

@@ -20,9 +20,7 @@ from workshop import (
 )
 
 from sceneproof.capture.render.graphics import why_no_eevee
-from sceneproof.pipeline.jobs import (
-    ValidateJob,
-)
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 

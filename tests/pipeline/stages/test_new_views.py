@@ -21,12 +21,8 @@ from sceneproof.core.views import walkthrough
 from sceneproof.detectors.learned.scores import Score
 from sceneproof.detectors.registry import select
 from sceneproof.detectors.views.view_scores import ViewScores
-from sceneproof.pipeline.jobs import (
-    ApproveJob,
-    CaptureJob,
-    ValidateJob,
-)
 from sceneproof.pipeline.process.job import Source
+from sceneproof.pipeline.verb_jobs import ApproveJob, CaptureJob, ValidateJob
 from sceneproof.pipeline.verbs.captured_frames import run_frames
 
 LOOKS = ("shape", "color")

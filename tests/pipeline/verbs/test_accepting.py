@@ -23,11 +23,7 @@ from workshop import (
 from sceneproof.core.findings import Report
 from sceneproof.core.profiles.waivers import add_waiver
 from sceneproof.core.same_fault import one_for_each_fault
-from sceneproof.pipeline.jobs import (
-    AcceptJob,
-    Export,
-    ExportCheckJob,
-)
+from sceneproof.pipeline.verb_jobs import AcceptJob, Export, ExportCheckJob
 
 CHECKS = ("shape", "color", "scene.moved", "scene.added", "scene.missing", "scene.lighting", "mesh.spike")
 CHECKS += ("mesh.flipped_faces",)

@@ -38,12 +38,7 @@ from sceneproof.core.baseline.manifest import Manifest
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.io.npz import unpack
 from sceneproof.core.io.safe_writes import exclusive
-from sceneproof.pipeline.jobs import (
-    ApproveJob,
-    Export,
-    ExportCheckJob,
-    ValidateJob,
-)
+from sceneproof.pipeline.verb_jobs import ApproveJob, Export, ExportCheckJob, ValidateJob
 
 QUICK = ("mesh.non_finite",)
 POINTER = b"version https://git-lfs.github.com/spec/v1\n"

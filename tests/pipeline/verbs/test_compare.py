@@ -22,9 +22,7 @@ from workshop import (
 )
 
 from sceneproof.cli.entry import main
-from sceneproof.pipeline.jobs import (
-    CompareJob,
-)
+from sceneproof.pipeline.verb_jobs import CompareJob
 
 
 @pytest.fixture

@@ -10,9 +10,7 @@ from sceneproof.core.evaluation_results import COMBINED, DETECTORS, SettingsTria
 from sceneproof.core.profiles.learning_settings import LearningSettings
 from sceneproof.detectors.evaluation import settings_sweep
 from sceneproof.detectors.evaluation.bench import roc_of
-from sceneproof.pipeline.jobs import (
-    EvaluateJob,
-)
+from sceneproof.pipeline.verb_jobs import EvaluateJob
 
 
 @pytest.mark.capture

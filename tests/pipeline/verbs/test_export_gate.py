@@ -10,14 +10,10 @@ from workshop import add, add_texture, approve, named, open_file, raised, run_he
 
 from sceneproof.capture.files import exporters
 from sceneproof.cli.entry import main
-from sceneproof.pipeline.jobs import (
-    CompareJob,
-    Export,
-    ExportCheckJob,
-)
+from sceneproof.pipeline.delivery.deliver import RECORD
 from sceneproof.pipeline.process.job import Progress, Source
-from sceneproof.pipeline.process.run import Run
-from sceneproof.pipeline.verbs.delivery import RECORD
+from sceneproof.pipeline.process.supervisor import Run
+from sceneproof.pipeline.verb_jobs import CompareJob, Export, ExportCheckJob
 
 
 @pytest.fixture

@@ -9,13 +9,10 @@ import pytest
 import workshop
 
 from sceneproof.core.views.inspection_data import PASS_LABELS, SegmentedCloud, SweepSheets
-from sceneproof.pipeline.jobs import (
-    ObjectSweepJob,
-    PointCloudJob,
-)
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
-from sceneproof.pipeline.process.run import run_to_end
+from sceneproof.pipeline.process.supervisor import run_to_end
+from sceneproof.pipeline.verb_jobs import ObjectSweepJob, PointCloudJob
 from sceneproof.reports import ply
 
 

@@ -14,12 +14,9 @@ from workshop import add, add_texture, raised, run_here, save
 from sceneproof.capture.files.exporters import Exporter, files_in_use
 from sceneproof.capture.files.loading import close_file, open_file
 from sceneproof.core.errors import SceneProofError
-from sceneproof.pipeline.jobs import (
-    Export,
-    ExportCheckJob,
-)
-from sceneproof.pipeline.verbs.delivery import RECORD, deliver
-from sceneproof.pipeline.verbs.export_draft import Draft, discard_drafts
+from sceneproof.pipeline.delivery.deliver import RECORD, deliver
+from sceneproof.pipeline.delivery.export_draft import Draft, discard_drafts
+from sceneproof.pipeline.verb_jobs import Export, ExportCheckJob
 
 pytestmark = pytest.mark.capture
 COPY = {"path_mode": "COPY"}

@@ -9,8 +9,8 @@ from ..core.errors import SceneProofError
 from ..core.evaluation_results import EvaluationRequest
 from ..core.exchange.portability import EXPORT_SUFFIXES
 from ..core.findings import Finding
+from .delivery.export_draft import discard_drafts
 from .process.job import BaselineJob, CheckJob, Event, LibraryJob, ProfileJob, RenderJob, Source
-from .verbs.export_draft import discard_drafts
 
 
 @dataclass(frozen=True, kw_only=True)
