@@ -22,14 +22,21 @@ def from_zero(margin: float = 0.0, /, **changes: float) -> Spans:
 
 def patch_labels(points: Floats, size: float) -> Ints:
     """From 1 up, the same for points that hang together on an object of this size."""
-    from scipy.ndimage import label
-
     points = np.nan_to_num(points, posinf=0, neginf=0)
     low, high = bounds(points)
     cells = tuple(((points - low) * _PATCH_CELLS / max(size, *(high - low), 1e-30)).astype(int).T)
-    grid = np.zeros((_PATCH_CELLS + 1,) * 3, bool)
-    grid[cells] = True
-    return np.asarray(label(grid, np.ones((3, 3, 3)))[0][cells])
+    # Waive asks for this in the artist's Blender, which must not wait for SciPy to load.
+    shape = (_PATCH_CELLS + 2,) * 3
+    own = np.full(shape, math.prod(shape))
+    own[cells] = np.ravel_multi_index(cells, shape)
+    is_filled, labels = own < own.size, own
+    while True:
+        lowest = labels
+        for axis in range(3):
+            lowest = np.minimum(lowest, np.minimum(np.roll(lowest, 1, axis), np.roll(lowest, -1, axis)))
+        if np.array_equal(lowest := np.where(is_filled, lowest, own), labels):
+            return np.asarray(np.unique(labels[cells], return_inverse=True)[1] + 1)
+        labels = lowest
 
 
 def region_of(points: Floats, size: float) -> Spans:

@@ -20,7 +20,7 @@ IWER = "iwer@2.5.0", ["build/iwer.min.js"]
 SOFTWARE_GL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
 QUIET = ("--disable-quic", "--disable-background-networking", "--disable-component-update")
 QUESTION = '<img src=x onerror="alert(1)"> & $good?'
-FAILURES = "ERR_FAILED|ERR_CONNECTION|ERR_EMPTY|status of 409"
+FAILURES = "ERR_FAILED|ERR_CONNECTION|ERR_SOCKET_NOT_CONNECTED|ERR_EMPTY|status of 409"
 PATIENCE = {"timeout": 120_000}
 # Software GL would take both cores, so frames are only drawn when a test asks, on a clock of its own.
 CLOCK = """{
