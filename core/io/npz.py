@@ -2,6 +2,7 @@
 
 import io
 import math
+import struct
 import tokenize
 import zipfile
 import zlib
@@ -14,6 +15,7 @@ from ..geometry.arrays import Array
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_ARRAYS = 10_000
+_YEAR_1980 = 33
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError, EOFError, OSError, OverflowError,
     LookupError, TypeError, RuntimeError,
@@ -25,16 +27,24 @@ Arrays = Mapping[str, Array]
 
 def pack(arrays: Arrays, residuals: Container[str] = ()) -> bytes:
     """The same arrays always give the same bytes. `residuals` names the images that are mostly noise."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, array in arrays.items():
-            member = zipfile.ZipInfo(f"{name}.npy")
-            member.create_system, member.compress_type = 3, zipfile.ZIP_DEFLATED
-            stream = io.BytesIO()
-            np.save(stream, np.asarray(array, order="C"), allow_pickle=False)
-            # A long search for repeats finds little in noise, and takes three times as long.
-            archive.writestr(member, stream.getbuffer(), compresslevel=1 if name in residuals else None)
-    return packed.getvalue()
+    members, directory = bytearray(), bytearray()
+    for name, array in arrays.items():
+        np.save(stream := io.BytesIO(), np.asarray(array, order="C"), allow_pickle=False)
+        # Seeking only runs is five times as fast in noise, and a sixth smaller. zipfile has no such option,
+        # so the two headers of the zip format are written here.
+        packer = zlib.compressobj(
+            wbits=-15, strategy=zlib.Z_RLE if name in residuals else zlib.Z_DEFAULT_STRATEGY
+        )
+        plain, file = stream.getbuffer(), f"{name}.npy".encode("ascii")
+        packed = packer.compress(plain) + packer.flush()
+        sizes = zlib.crc32(plain), len(packed), len(plain), len(file)
+        header = struct.pack("<5H3L2H", 20, 0, zipfile.ZIP_DEFLATED, 0, _YEAR_1980, *sizes, 0)
+        directory += (
+            b"PK\1\2\x14\3" + header + struct.pack("<3H2L", 0, 0, 0, 0o600 << 16, len(members)) + file
+        )
+        members += b"PK\3\4" + header + file + packed
+    end = struct.pack("<4H2LH", 0, 0, len(arrays), len(arrays), len(directory), len(members), 0)
+    return bytes(members + directory + b"PK\5\6" + end)
 
 
 def unpack(content: bytes, build: Callable[[Arrays], T]) -> T:
