@@ -28,7 +28,6 @@ from ...detectors.motion.motion_analysis import (
 )
 from ...detectors.motion.proxy import NO_PROXIES, find_loose_proxies
 from ...detectors.registry import id_of
-from ...reports.motion_plots import plausibility_figure
 from ..checking.check_runner import CheckRunner
 from ..checking.reference import Reference
 from ..checking.rules import rules_for
@@ -150,4 +149,6 @@ def _sum_up(analysis: MotionAnalysis, runner: CheckRunner) -> None:
             ("minimum", scores.min()),
         ):
             runner.measures[f"motion.{name}_{summary}"] = float(value)
+    from ...reports.motion_plots import plausibility_figure
+
     runner.figures.append(plausibility_figure(motion, collisions))
