@@ -18,6 +18,7 @@ from ...capture.files.blender_paths import relative_path
 from ...capture.files.relinking import can_name_files, names, relinked, udim_pattern
 from ...core.errors import SceneProofError
 from ...core.io.safe_writes import exclusive, write_atomically
+from ...core.io.text_formats import statements
 from .export_draft import Draft
 
 RECORD = ".sceneproof-delivered.json"
@@ -85,11 +86,26 @@ class _Delivery:
             for path in self._drafted:
                 if path not in self._placed and self._place(path).name != path.name:
                     raise SceneProofError(f"another file is named {path.name}. Choose another folder.")
+            self._refuse_namesake_mtl()
             self._write(self._draft.output, content)
             kept = self._placed.values()
         finally:
             self._remove_unused(kept)
         return self._renamed
+
+    def _refuse_namesake_mtl(self) -> None:
+        """Blender also reads the MTL that is named like an OBJ, and version 5 prefers its materials."""
+        output, namesake = self._draft.output, self._draft.output.with_suffix(".mtl")
+        if not (own := self._renamed.get(namesake.name)) or not namesake.is_file():
+            return
+        stays = namesake.name not in self._own or any(
+            names(p, namesake) for p in self._folder.iterdir() if p != output
+        )
+        if stays and set(statements(namesake, "newmtl")) & set(statements(self._folder / own, "newmtl")):
+            raise SceneProofError(
+                f"{namesake} belongs to another file, and its materials would be read in place of this "
+                "export's. Rename or move that file, or choose another output."
+            )
 
     def _relinked(self, file: Path) -> bytes:
         home = (self._draft.destination(file) or file).parent

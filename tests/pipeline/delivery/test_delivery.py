@@ -109,6 +109,13 @@ def test_shared_texture_stays_until_its_last_user_has_left(game, kind, options):
 def test_copy_made_by_hand_keeps_its_companions(game, kind, options):
     ship(crate := game / f"crate.{kind}", 10, options)
     copy = shutil.copy(crate, game / f"old.{kind}")
+    if kind == "obj":
+        # The copy keeps crate.mtl, which Blender 5 would read for the new crate.obj too.
+        before = {path: path.read_bytes() for path in game.glob("[!.]*")}
+        with pytest.raises(SceneProofError, match=r"crate\.mtl belongs to another file"):
+            ship(crate, 20, options)
+        assert {path: path.read_bytes() for path in game.glob("[!.]*")} == before
+        return
     ship(crate, 20, options)
     assert (grey_of(crate), grey_of(Path(copy))) == (20, 10)
 
