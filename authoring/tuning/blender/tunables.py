@@ -1,5 +1,6 @@
-"""The numbers in a file that a study can tune. Their paths are parsed and looked up, never evaluated."""
+"""The numbers that a study tunes or a performer drives. Their paths are parsed, never evaluated."""
 
+import contextlib
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -116,7 +117,25 @@ class Tunable:
             low, high, step = math.ceil(low), math.floor(high), max(round(step), 1)
         return replace(parameter, min=float(low), max=float(high), step=float(step), path=self.full_path)
 
+    @property
+    def curve_path(self) -> str:
+        """As an F-curve of `owner.id_data` spells it. A material's nodes keep their own animation."""
+        if not self.is_custom:
+            # A socket can be named or numbered.
+            with contextlib.suppress(ValueError):
+                return str(self.owner.path_from_id(self.key))
+        return self.path if self.owner.id_data == self.block else self.path.partition(".")[2]
+
     def check_free(self) -> None:
+        self.check_writable()
+        holder = self.owner.id_data
+        spellings = {self.curve_path, self.path if holder == self.block else self.path.partition(".")[2]}
+        if hasattr(holder, "animation_data") and spellings & animated_paths(holder):
+            raise SceneProofError(
+                f"'{self.label}' is animated or driven, which would override every candidate"
+            )
+
+    def check_writable(self) -> None:
         if self.block.library:
             raise SceneProofError(
                 f"'{self.block.name}' is linked from another file, so it cannot keep a value"
@@ -127,14 +146,6 @@ class Tunable:
             raise SceneProofError(
                 f"'{self.block.name}' is baked, so it ignores its settings; click Swim Live"
             )
-        holder = self.owner.id_data
-        if hasattr(holder, "animation_data"):
-            # A material's nodes keep their own animation.
-            path = self.path if holder == self.block else self.path.partition(".")[2]
-            if animated_paths(holder) and _spellings(self, path) & animated_paths(holder):
-                raise SceneProofError(
-                    f"'{self.label}' is animated or driven, which would override every candidate"
-                )
         if isinstance(self.owner, bpy.types.NodeSocket) and self.owner.is_linked and not self.owner.is_output:
             raise SceneProofError(f"'{self.label}' has a link plugged in, so its own value is not used")
 
@@ -156,14 +167,6 @@ class Tunable:
         letters = "RGBA" if self.is_color else "WXYZ" if is_quaternion else "XYZW"
         channel = "" if self.index is None else f" {letters[self.index] if self.index < 4 else self.index}"
         return f"{self.block.name}: {name}{channel}"
-
-
-def _spellings(tunable: Tunable, path: str) -> set[str]:
-    """A socket can be named or numbered, and F-curves use Blender's own spelling."""
-    try:
-        return {path} if tunable.is_custom else {path, tunable.owner.path_from_id(tunable.key)}
-    except ValueError:
-        return {path}
 
 
 def resolve(full_path: str) -> Tunable:
