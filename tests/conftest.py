@@ -19,6 +19,16 @@ def pytest_sessionfinish(exitstatus):
     atexit.register(leave)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_reports_of_earlier_runs(tmp_path_factory):
+    os.environ["SCENEPROOF_CACHE"] = str(tmp_path_factory.mktemp("reports"))
+
+
+@pytest.fixture(autouse=True)
+def no_reports_of_other_tests(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SCENEPROOF_CACHE", str(tmp_path_factory.getbasetemp() / "kept" / os.urandom(8).hex()))
+
+
 @pytest.fixture
 def empty_file():
     new_file()

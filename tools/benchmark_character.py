@@ -8,26 +8,24 @@ and the best of its runs. It exits with 1 if a ratio misses its target.
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import timing
 
 BONES, KEYS, CLIPS, CLIP_FRAMES, HEIGHT = 100, 50, 20, 48, 2.0
 TARGETS = {"export-check": 1.3, "validate": 2.0}
-_OPEN = (
-    "import bpy, os, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1])"
-    "; bpy.context.evaluated_depsgraph_get()"
-)
-_ROUND_TRIP = (
-    "; bpy.ops.export_scene.gltf(filepath=sys.argv[2]); bpy.ops.wm.read_homefile(use_empty=True)"
-    "; bpy.ops.import_scene.gltf(filepath=sys.argv[2])"
-)
+_ROUND_TRIP = """import bpy, os, sys
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+bpy.ops.export_scene.gltf(filepath=sys.argv[2])
+bpy.ops.wm.read_homefile(use_empty=True)
+bpy.ops.import_scene.gltf(filepath=sys.argv[2])
+os._exit(0)
+"""
 
 
 def build(path: Path) -> None:
@@ -105,38 +103,20 @@ def _add_clip(rig: Any, name: str, random: np.random.Generator, plays: bool) -> 
         data.action = None
 
 
-def _children_seconds() -> float:
-    return os.times().children_user + os.times().children_system
-
-
-def _seconds(clock: Callable[[], float], runs: int, *arguments: object) -> float:
-    times = []
-    for _ in range(runs):
-        start = clock()
-        done = subprocess.run(
-            [sys.executable, *map(str, arguments)], capture_output=True, text=True, check=False
-        )
-        times.append(clock() - start)
-        if done.returncode:
-            sys.exit(f"{done.stdout[-1500:]}{done.stderr[-1500:]}")
-    return min(times)
-
-
-def measure(folder: Path, runs: int, clock: Callable[[], float]) -> bool:
-    path, command = folder / "character.blend", ("-m", "sceneproof")
+def measure(folder: Path, runs: int, cpu: bool) -> bool:
+    path = folder / "character.blend"
     if not path.exists():
         build(path)
-    _seconds(clock, 1, *command, "approve", path, "--baseline", folder / "baseline")
+    timing.sceneproof("approve", path, "--baseline", folder / "baseline")
     pairs = {
-        "export-check": (
-            ("-c", f"{_OPEN}{_ROUND_TRIP}; os._exit(0)", path, folder / "own.glb"),
-            ("--format", "glb"),
-        ),
-        "validate": (("-c", f"{_OPEN}; os._exit(0)", path), ("--baseline", folder / "baseline")),
+        "export-check": ((_ROUND_TRIP, path, folder / "own.glb"), ("--format", "glb")),
+        "validate": ((f"{timing.OPEN}os._exit(0)", path), ("--baseline", folder / "baseline")),
     }
     holds = True
     for verb, (yardstick, flags) in pairs.items():
-        floor, ours = _seconds(clock, runs, *yardstick), _seconds(clock, runs, *command, verb, path, *flags)
+        command = partial(timing.sceneproof, verb, path, *flags, exit_codes=[0])
+        costs = timing.best_of(runs, partial(timing.python, "-c", *yardstick), command)
+        floor, ours = (cost.time(cpu) for cost in costs)
         print(f"{verb}: {ours:.2f} s, Blender {floor:.2f} s: {ours / floor:.2f}x (at most {TARGETS[verb]}x)")
         holds &= ours <= TARGETS[verb] * floor
     return holds
@@ -151,7 +131,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        return int(not measure(folder, options.runs, _children_seconds if options.cpu else time.perf_counter))
+        return int(not measure(folder, options.runs, options.cpu))
 
 
 if __name__ == "__main__":

@@ -9,13 +9,12 @@ It exits with 1 if validating takes over 5 times as long as opening, or grows fa
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+import timing
 
 MAX_RATIO = 5.0
 MAX_GROWTH = 13.0
@@ -25,9 +24,6 @@ KINDS = {
     "split": set(),
     "quads": set(),
 }
-OPEN = (
-    "import bpy, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); bpy.context.evaluated_depsgraph_get()"
-)
 
 
 def build(path: Path, kind: str, triangles: int) -> None:
@@ -63,31 +59,23 @@ def build(path: Path, kind: str, triangles: int) -> None:
     bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False)
 
 
-def seconds(*arguments: str | Path) -> tuple[float, float]:
-    """On the clock, and of processor time, which a busy machine disturbs less. Windows reports none."""
-    start, used = time.perf_counter(), sum(os.times()[2:4])
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-    if done.returncode not in (0, 1):
-        sys.exit(done.stdout + done.stderr)
-    elapsed = time.perf_counter() - start
-    return elapsed, sum(os.times()[2:4]) - used or elapsed
-
-
 def measure(folder: Path, kind: str, triangles: int, repeats: int) -> tuple[float, float]:
-    """The best times to open and to validate, taken in turns so that a busy machine slows both."""
+    """The best times to open and to validate."""
     path, report = folder / "ring.blend", folder / "report.json"
-    seconds(__file__, "--build", path, "--kinds", kind, "--triangles", str(triangles))
-    validate = ("-m", "sceneproof", "validate", str(path), "--only", "mesh", "--json", str(report))
-    times = [(seconds("-c", OPEN, path), seconds(*validate)) for _ in range(repeats)]
+    timing.python(__file__, "--build", path, "--kinds", kind, "--triangles", triangles)
+    opening, validating = timing.best_of(
+        repeats,
+        lambda: timing.opening(path),
+        lambda: timing.sceneproof("validate", path, "--only", "mesh", "--json", report),
+    )
     (entry,) = json.loads(report.read_text(encoding="utf-8"))["files"]
     if (found := {finding["check"] for finding in entry["findings"]}) != KINDS[kind]:
         sys.exit(f"The {kind} mesh raised {sorted(found)}, not {sorted(KINDS[kind])}.")
-    opening, validating = np.min(times, axis=0)
     print(f"{kind:8} {triangles:>11,}", end="")
-    for floor, taken in zip(opening, validating, strict=True):
+    for floor, taken in zip(opening[:2], validating[:2], strict=True):
         print(f" {floor:8.2f} s {taken:7.2f} s {taken / floor:5.1f}x", end="")
     print(flush=True)
-    return opening[0], validating[0]
+    return opening.seconds, validating.seconds
 
 
 def main() -> int:

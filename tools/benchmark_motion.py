@@ -7,10 +7,10 @@ With no FILE it uses the sample shots. It exits with 1 if validating takes over 
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from benchmark_mesh import seconds
+import timing
 
 MAX_RATIO = 5.0
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_scenes"
@@ -32,13 +32,14 @@ def main() -> int:
     print(f"{'file':32} {'simulate':>10} {'validate':>9} {'ratio':>6}   and in processor time")
     holds = True
     for path in options.files or [SAMPLES / "billiards.blend", SAMPLES / "bouncing_ball.blend"]:
-        validate = ("-m", "sceneproof", "validate", str(path), "--only", "motion")
-        # In turns, so that a busy machine slows both.
-        times = [(seconds("-c", SIMULATE, path), seconds(*validate)) for _ in range(options.repeats)]
-        floors, taken = np.min(times, axis=0)
-        columns = (f"{a:8.2f} s {b:7.2f} s {b / a:5.1f}x" for a, b in zip(floors, taken, strict=True))
+        floors, taken = timing.best_of(
+            options.repeats,
+            partial(timing.python, "-c", SIMULATE, path),
+            partial(timing.sceneproof, "validate", path, "--only", "motion"),
+        )
+        columns = (f"{a:8.2f} s {b:7.2f} s {b / a:5.1f}x" for a, b in zip(floors[:2], taken[:2], strict=True))
         print(f"{path.name:32}", *columns, flush=True)
-        holds &= taken[0] <= MAX_RATIO * floors[0]
+        holds &= taken.seconds <= MAX_RATIO * floors.seconds
     return int(not holds)
 
 

@@ -38,7 +38,7 @@ def main(files: list[str]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             copy = affordable(file, Path(folder, file.name))
             (estimate,) = sceneproof.validate(
-                copy, scene=bpy.context.scene.name, only=["render.cost"]
+                copy, scene=bpy.context.scene.name, only=["render.cost"], use_cache=False
             ).findings
             done = subprocess.run([sys.executable, "-c", _RENDER, copy], capture_output=True, check=True)
         seconds, megabytes = map(float, done.stdout.split()[-2:])

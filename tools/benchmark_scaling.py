@@ -7,15 +7,14 @@ Each is a whole command. Validation follows one edit. It exits with 1 if time or
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import timing
 from benchmark_mesh import build as build_ring
 
 SIZES = {
@@ -112,28 +111,21 @@ def build(kind: str, count: int, folder: Path) -> None:
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "edited.blend"), compress=False)
 
 
-def cost(expected_exit_code: int, *arguments: object) -> tuple[float, float]:
-    """Seconds, and the peak gigabytes of the command or its worker. Needs Linux or macOS."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) != expected_exit_code:
-        sys.exit(f"{arguments} exited with {os.waitstatus_to_exitcode(status)}")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+def costs(kind: str, count: int) -> tuple[timing.Cost, timing.Cost]:
+    """Of approving, and of validating after the edit."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, against = Path(name), ("--baseline", Path(name, "baseline"))
+        timing.python(__file__, "--build", folder, "--kinds", kind, "--count", count)
+        return (
+            timing.sceneproof("approve", folder / "approved.blend", *against, exit_codes=[0]),
+            timing.sceneproof("validate", folder / "edited.blend", *against, exit_codes=[1]),
+        )
 
 
 def measure(kind: str, count: int) -> list[float]:
-    with tempfile.TemporaryDirectory() as name:
-        folder, command = Path(name), ("-m", "sceneproof")
-        cost(0, __file__, "--build", folder, "--kinds", kind, "--count", count)
-        approving = cost(0, *command, "approve", folder / "approved.blend", "--baseline", folder / "baseline")
-        validating = cost(1, *command, "validate", folder / "edited.blend", "--baseline", folder / "baseline")
-    print(
-        f"{kind:10} {count:>11,}",
-        *(f"{s:8.1f} s {gb:5.2f} GB" for s, gb in (approving, validating)),
-        flush=True,
-    )
-    return [*approving, *validating]
+    figures = [(cost.seconds, cost.peak_gb) for cost in costs(kind, count)]
+    print(f"{kind:10} {count:>11,}", *(f"{s:8.1f} s {gb:5.2f} GB" for s, gb in figures), flush=True)
+    return [figure for pair in figures for figure in pair]
 
 
 def main() -> int:

@@ -9,13 +9,14 @@ rendering every frame at the stored size, which a sample of frames stands for. I
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import timing
 
 from sceneproof.core.baseline.baseline_folder import Baseline
 from sceneproof.core.io.records import to_plain
@@ -23,9 +24,6 @@ from sceneproof.core.io.records import to_plain
 MAX_OPENINGS, MAX_SHARE_OF_RENDERING, MAX_PICTURE_BYTES = 2.0, 0.05, 2_000_000
 ACCIDENTS = {"lost_key": ("animation.changed", "Prop7"), "other_lens": ("picture.changed", "Camera")}
 SAMPLED_FRAMES = 10
-OPEN = (
-    "import bpy, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); bpy.context.evaluated_depsgraph_get()"
-)
 
 
 def build(folder: Path, frames: int, objects: int) -> None:
@@ -93,20 +91,9 @@ def time_frames(folder: Path) -> None:
     (folder / "frame.json").write_text(json.dumps(np.mean(taken[1:], axis=0).tolist()))
 
 
-def seconds(*arguments: object) -> tuple[float, float]:
-    """On the clock, and of the processor."""
-    start, before = time.perf_counter(), os.times()
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1) or "Traceback" in done.stderr:
-        sys.exit(f"{arguments} failed: {done.stdout[-1000:]}{done.stderr[-1000:]}")
-    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
-
-
-def validate(folder: Path, name: str) -> tuple[tuple[float, float], list[tuple[str, str]]]:
-    report, against = folder / "report.json", ("--baseline", folder / "baseline")
-    taken = seconds("-m", "sceneproof", "validate", folder / f"{name}.blend", *against, "--json", report)
+def raised(report: Path) -> list[tuple[str, str]]:
     (file,) = json.loads(report.read_text(encoding="utf-8"))["files"]
-    return taken, [(f["check"], f["object"]) for f in file["findings"] if f["severity"] != "info"]
+    return [(f["check"], f["object"]) for f in file["findings"] if f["severity"] != "info"]
 
 
 def stored_bytes(baseline: Path, kind: str) -> int:
@@ -120,25 +107,22 @@ def stored_bytes(baseline: Path, kind: str) -> int:
 
 def measure(folder: Path, options: argparse.Namespace) -> bool:
     sizes = ("--frames", options.frames, "--objects", options.objects)
-    seconds(__file__, "--step", "build", "--folder", folder, *sizes)
-    seconds(__file__, "--step", "render", "--folder", folder)
+    timing.python(__file__, "--step", "build", "--folder", folder, *sizes)
+    timing.python(__file__, "--step", "render", "--folder", folder)
     rendering = np.array(json.loads((folder / "frame.json").read_text())) * options.frames
-    approval = seconds(
-        "-m", "sceneproof", "approve", folder / "approved.blend", "--baseline", folder / "baseline"
-    )
+    against, report = ("--baseline", folder / "baseline"), folder / "report.json"
+    approval = timing.sceneproof("approve", folder / "approved.blend", *against)
     print(f"Rendering every frame would take {rendering[0]:.0f} s. Approving took {approval[0]:.1f} s.")
     holds = True
     for name in ("unchanged", *ACCIDENTS):
-        # In turns, so that a busy machine slows both.
-        runs = [
-            (seconds("-c", OPEN, folder / f"{name}.blend"), *validate(folder, name))
-            for _ in range(options.repeats)
-        ]
-        opening, taken = (np.min([run[column] for run in runs], axis=0) for column in (0, 1))
+        path = folder / f"{name}.blend"
+        validate = partial(timing.sceneproof, "validate", path, *against, "--json", report)
+        costs = timing.best_of(options.repeats, partial(timing.opening, path), validate)
+        opening, taken = np.array(costs)[:, :2]
         yardstick, limit = (
             (rendering, MAX_SHARE_OF_RENDERING) if name in ACCIDENTS else (opening, MAX_OPENINGS)
         )
-        (ratio, in_processor_time), found = taken / yardstick, runs[0][2]
+        (ratio, in_processor_time), found = taken / yardstick, raised(report)
         what = "rendering every frame" if name in ACCIDENTS else "opening the file"
         print(
             f"{name:11}{taken[0]:6.2f} s, {ratio:.3f}x {what} (at most {limit}; "
@@ -168,9 +152,6 @@ def main() -> int:
             time_frames(options.folder)
         os._exit(0)
     with tempfile.TemporaryDirectory() as scratch:
-        # An installed program has its bytecode, and so has the yardstick.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch) / "bytecode")
         (folder := options.folder or Path(scratch)).mkdir(parents=True, exist_ok=True)
         return int(not measure(folder.resolve(), options))
 

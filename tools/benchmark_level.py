@@ -1,0 +1,173 @@
+"""Prints the table of speed targets. Each figure is from one run, with all default checks on.
+
+    python tools/benchmark_level.py [ROW...] [--cpu] [--repeats 3] [--keep FOLDER]
+
+All rows take about half an hour on two cores. It exits with 1 if one misses its target.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import benchmark_scaling
+import timing
+
+TOOLS = Path(__file__).resolve().parent
+PROPS, LIBRARY_PROPS, WORKERS = 200, 60, 2
+
+
+@dataclass(frozen=True)
+class Figure:
+    job: str
+    value: float
+    target: float
+    unit: str = "x"
+    basis: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    repeats: int
+    cpu: bool
+
+    def built(self, kind: str, count: int) -> Path:
+        if not (folder := self.folder / f"{kind}-{count}").exists():
+            folder.mkdir()
+            timing.python(TOOLS / "level_scenes.py", kind, folder, count)
+        return folder
+
+    def approved_level(self, count: int) -> Path:
+        if not ((folder := self.built("level", count)) / "baseline").exists():
+            approve(folder)
+        return folder
+
+    def ratio(self, job: str, target: float, ours: timing.Cost, yardstick: timing.Cost) -> Figure:
+        taken, allowed = ours.time(self.cpu), yardstick.time(self.cpu)
+        return Figure(job, taken / allowed, target, basis=f"{taken:.2f} s against {allowed:.2f} s")
+
+
+def approve(level: Path) -> timing.Cost:
+    shutil.rmtree(level / "baseline", ignore_errors=True)
+    return timing.sceneproof("approve", level / "approved.blend", "--baseline", level / "baseline")
+
+
+def approval(bench: Bench) -> Iterator[Figure]:
+    folder = bench.built("level", PROPS)
+    timing.python(TOOLS / "level_scenes.py", "screenshot_loop", folder, PROPS)
+    (seconds, cpu_seconds), start = (
+        json.loads((folder / "loop.json").read_bytes()),
+        timing.opening(folder / "approved.blend"),
+    )
+    loop = timing.Cost(start.seconds + seconds, start.cpu_seconds + cpu_seconds, 0)
+    yield bench.ratio("first approval, against the screenshot loop", 0.25, approve(folder), loop)
+    stored = sum(path.stat().st_size for path in (folder / "baseline").rglob("*") if path.is_file())
+    yield Figure("baseline for a prop", stored / PROPS / 1000, 100, " kB")
+
+
+def edit(count: int, bench: Bench) -> Iterator[Figure]:
+    folder = bench.approved_level(count)
+    path, report = folder / "edited.blend", folder / "report.json"
+    validate = partial(
+        timing.sceneproof, "validate", path, "--baseline", folder / "baseline", "--json", report
+    )
+    costs = timing.best_of(bench.repeats, validate, partial(timing.opening, path))
+    (file,) = json.loads(report.read_bytes())["files"]
+    changes = (found for found in file["findings"] if found["check"].endswith(".changed"))
+    if (blamed := {found["object"] for found in changes if found["severity"] != "info"}) != {"Prop7"}:
+        sys.exit(f"The spike in Prop7 was blamed on {sorted(blamed)}.")
+    yield bench.ratio(f"validate after one edit, {count:,} props, against opening the file", 1.5, *costs)
+
+
+def library(bench: Bench) -> Iterator[Figure]:
+    folder = bench.built("library", LIBRARY_PROPS)
+    if not any(folder.glob("*.sceneproof")):
+        timing.sceneproof("approve", folder, exit_codes=[0])
+    with tempfile.TemporaryDirectory() as name:
+        cache, first, again = (Path(name, part) for part in ("cache", "first.json", "again.json"))
+        timing.sceneproof("validate", folder, "--json", first, cache=cache)
+        costs = timing.best_of(
+            bench.repeats,
+            partial(timing.sceneproof, "validate", folder, "--json", again, cache=cache),
+            partial(timing.opening, *sorted(folder.glob("*.blend"))),
+        )
+        if first.read_bytes() != again.read_bytes():
+            sys.exit("The second report on the library is not the first.")
+    job = f"an unchanged library of {LIBRARY_PROPS} props, again, against opening them in one Blender"
+    yield bench.ratio(job, 0.2, *costs)
+
+
+def mesh(bench: Bench) -> Iterator[Figure]:
+    _, validating = benchmark_scaling.costs("triangles", 10_000_000)
+    yield Figure("a changed mesh of 10M triangles", validating.peak_gb, 3, " GB")
+
+
+def dask(bench: Bench) -> Iterator[Figure]:
+    import distributed
+    import psutil
+
+    validate = partial(timing.sceneproof, "validate", bench.built("library", LIBRARY_PROPS))
+    with ExitStack() as undo:
+        card = Path(undo.enter_context(tempfile.TemporaryDirectory()), "scheduler.json")
+        local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        farm = []
+        for role in [("scheduler", "--port", "0")] + [("worker", "--no-nanny", "--nthreads", "1")] * WORKERS:
+            command = [sys.executable, "-m", "dask", *role, *local, "--scheduler-file", str(card)]
+            farm.append(undo.enter_context(psutil.Popen(command, stderr=subprocess.DEVNULL)))
+            undo.callback(farm[-1].kill)
+        client = undo.enter_context(distributed.Client(scheduler_file=str(card), timeout=120))
+        client.wait_for_workers(WORKERS, timeout=120)
+
+        def farm_seconds() -> float:
+            family = (member for process in farm for member in (process, *process.children(recursive=True)))
+            return float(sum(sum(member.cpu_times()[:4]) for member in family))
+
+        def on_cluster() -> timing.Cost:
+            before, cost = farm_seconds(), validate("--scheduler", client.scheduler.address)
+            return cost._replace(cpu_seconds=cost.cpu_seconds + farm_seconds() - before)
+
+        costs = timing.best_of(bench.repeats, on_cluster, partial(validate, "--jobs", WORKERS))
+    yield bench.ratio(f"small files on Dask, against --jobs {WORKERS}", 1.2, *costs)
+
+
+ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
+    "approval": approval,
+    "edit": partial(edit, PROPS),
+    "edit-2000": partial(edit, 10 * PROPS),
+    "library": library,
+    "mesh": mesh,
+    "dask": dask,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)} (default: all)")
+    parser.add_argument("--cpu", action="store_true", help="take processor time, for a machine that is busy")
+    parser.add_argument("--repeats", type=int, default=3, help="short times are the best of so many")
+    parser.add_argument("--keep", type=Path, help="build and approve the scenes here, or take those here")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - ROWS.keys():
+        parser.error(f"there is no row {', '.join(sorted(unknown))}")
+    print("| Job | Measured | Target | Met | From |\n|---|---|---|---|---|", flush=True)
+    holds = True
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := (options.keep or Path(scratch)).resolve()).mkdir(parents=True, exist_ok=True)
+        for name in options.rows or ROWS:
+            for row in ROWS[name](Bench(folder, options.repeats, options.cpu)):
+                holds &= (is_met := row.value <= row.target)
+                cells = (f"{row.value:.3g}{row.unit}", f"{row.target:g}{row.unit}", "yes" if is_met else "no")
+                print(f"| {' | '.join((row.job, *cells, row.basis))} |", flush=True)
+    return int(not holds)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
