@@ -28,7 +28,7 @@ def curves_digest(curves: Sequence[bpy.types.FCurve]) -> str:
         for c in curves
     ]
     modifiers = {index: list(map(_settings, c.modifiers)) for index, c in enumerate(curves) if c.modifiers}
-    return digest(channels, modifiers, *key_arrays(curves))
+    return digest(channels, modifiers, *key_arrays(curves).values())
 
 
 def steering_of(obj: bpy.types.Object) -> list[bpy.types.Object]:

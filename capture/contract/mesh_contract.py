@@ -21,6 +21,7 @@ from ...core.scene.inventory import Skin
 from ...core.scene.rendered_scene import RenderedObject
 from ..rna import Dynamic, dynamic, matrix_of, read
 from ..scene.read_meshes import read_attribute
+from ..scene.read_skins import weight_table
 
 ArraySources = dict[str, Callable[[], ContractArrays]]
 """By digest."""
@@ -117,10 +118,10 @@ def group_weights(obj: bpy.types.Object, names: set[str]) -> dict[str, Floats]:
     """(vertices, 1) for each of these vertex groups that it has."""
     groups = {group.index: group.name for group in obj.vertex_groups if group.name in names}
     masks = {name: np.zeros((len(obj.data.vertices), 1), np.float32) for name in groups.values()}
-    for vertex in obj.data.vertices if groups else ():
-        for entry in vertex.groups:
-            if entry.group in groups:
-                masks[groups[entry.group]][vertex.index] = entry.weight
+    table = weight_table(obj.data) if groups else np.empty((0, 3))
+    for index, name in groups.items():
+        rows = table[table[:, 1] == index]
+        masks[name][rows[:, 0].astype(np.intp)] = rows[:, 2:]
     return dict(masks)
 
 

@@ -8,22 +8,18 @@ import bpy
 import numpy as np
 
 from ...core.io.digest import digest, digest_file
-from ...core.properties.scene_properties import DIGEST, NAME, NAMES, QUOTED, Plain, Struct
+from ...core.properties.scene_properties import DIGEST, NAME, NAMES, QUOTED, Struct
 from ...core.wording import count
 from .. import compat
-from ..animation.key_arrays import key_arrays
+from ..animation.key_arrays import COUNTS, SAMPLES, key_arrays, packed
 from ..files.blender_paths import blender_path, is_file, sequence_files
-from ..rna import Dynamic, Values, plain, read
+from ..rna import Dynamic, plain, read
+from ..scene.read_skins import weight_table
 from . import rna_versions
 from .left_out import BULK_NOISE
-from .struct_layouts import plain_value
 
 MAX_STORED_KEYS = 200
 """Of one action. Up to here its keys are stored, so that they can be put back."""
-KEY_ARRAYS = {"co": 2, "handle_left": 2, "handle_right": 2}
-KEY_MODES = ("interpolation", "handle_left_type", "handle_right_type")
-_EASING = ("easing", "back", "amplitude", "period")
-_BEZIER = 2
 _NUMBERS: dict[str, type[np.generic]] = {"FLOAT": np.float32, "INT": np.int32, "BOOLEAN": np.bool_}
 _MAX_DEPTH = 4
 
@@ -59,30 +55,15 @@ def _columns(items: Dynamic, depth: int) -> Iterator[object]:
 
 
 def weights_of(mesh: bpy.types.Mesh) -> Struct:
-    weights = [(v.index, each.group, each.weight) for v in mesh.vertices for each in v.groups]
-    return {DIGEST: digest(np.array(weights, np.float32))}
-
-
-def keys_of(curve: Dynamic) -> dict[str, Values]:
-    """What decides an F-curve's values."""
-    points = curve.keyframe_points
-    keys = {name: read(points, name, np.float32, width) for name, width in KEY_ARRAYS.items()}
-    keys["interpolation"] = read(points, "interpolation", np.int32)
-    if max(keys["interpolation"].tolist(), default=0) > _BEZIER:
-        keys |= {name: read(points, name, np.int32 if name == "easing" else np.float32) for name in _EASING}
-    return keys if len(points) else {"samples": read(curve.sampled_points, "co", np.float32, 2)}
-
-
-def keys_record(curve: Dynamic, keys: dict[str, Values]) -> Struct:
-    modes = {name: read(curve.keyframe_points, name, np.int32) for name in KEY_MODES}
-    return {name: plain_value(values.ravel().tolist()) for name, values in (keys | modes).items()}
+    return {DIGEST: digest(weight_table(mesh).astype(np.float32))}
 
 
 def curve_keys(curve: Dynamic) -> Struct | None:
-    keys, amount = keys_of(curve), len(curve.keyframe_points)
+    amount = len(curve.keyframe_points)
     if not (amount or len(curve.sampled_points)):
         return None
-    stored = {"keys": keys_record(curve, keys)} if 0 < amount <= MAX_STORED_KEYS else {}
+    keys = key_arrays([curve])
+    stored = {"keys": packed([curve], keys)} if 0 < amount <= MAX_STORED_KEYS else {}
     return {DIGEST: digest(*keys.values()), NAME: count(amount, "key"), **stored}
 
 
@@ -90,21 +71,26 @@ def action_curves(action: bpy.types.Action) -> Struct:
     """The names in its paths are listed apart, so that renaming a bone or a node leaves the digest alone."""
     curves: list[Dynamic] = compat.curves_of(action)
     names: dict[str, int] = {}
-    parts: list[object] = []
-    stored: list[Plain] = []
-    amount = sum(len(curve.keyframe_points) for curve in curves)
-    is_stored = amount <= MAX_STORED_KEYS and len(getattr(action, "slots", ())) <= 1
     numbered = cache(partial(QUOTED.sub, lambda name: f'["{names.setdefault(name[1], len(names))}"]'))
-    for curve in curves:
-        is_muted = curve.mute or ((group := curve.group) is not None and group.mute)
-        channel = [numbered(curve.data_path), curve.array_index, curve.extrapolation, is_muted]
-        modifiers = [_modifier_values(modifier) for modifier in curve.modifiers] if curve.modifiers else []
-        parts += (channel, modifiers)
-        if is_stored := is_stored and not modifiers and bool(curve.keyframe_points):
-            stored.append([*channel, keys_record(curve, keys_of(curve))])
-    return {DIGEST: digest(parts, *key_arrays(curves)), NAME: count(amount, "key"), NAMES: list(names)} | (
-        {"curves": stored, "id_type": rna_versions.id_type_of(action)} if is_stored else {}
-    )
+    channels = [
+        [numbered(c.data_path), c.array_index, c.extrapolation, c.mute or bool(c.group and c.group.mute)]
+        for c in curves
+    ]
+    modifiers = {i: list(map(_modifier_values, c.modifiers)) for i, c in enumerate(curves) if c.modifiers}
+    keys = key_arrays(curves)
+    amount = int(keys[COUNTS].sum())
+    found = {
+        DIGEST: digest(channels, modifiers, *keys.values()),
+        NAME: count(amount, "key"),
+        NAMES: list(names),
+    }
+    if amount > MAX_STORED_KEYS or modifiers or SAMPLES in keys or len(getattr(action, "slots", ())) > 1:
+        return found
+    return found | {
+        "curves": channels,
+        "keys": packed(curves, keys),
+        "id_type": rna_versions.id_type_of(action),
+    }
 
 
 def _modifier_values(modifier: Dynamic) -> list[object]:

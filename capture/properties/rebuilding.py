@@ -8,10 +8,10 @@ import bpy
 from ...core.properties import scene_properties as keys
 from ...core.properties.scene_properties import NAME, TYPE, Plain, Step, Struct
 from .. import compat
+from ..animation.key_arrays import Keys, key_arrays, packed, unpacked
 from ..render.overrides import Overrides
 from ..rna import Dynamic
 from . import rna_versions
-from .bulk_data import keys_of, keys_record
 from .struct_reader import item_name
 
 
@@ -178,11 +178,12 @@ def set_custom(owner: Dynamic, name: str, value: Plain) -> None:
 def rekey(undo: Overrides, owner: Dynamic, record: Struct | None) -> None:
     """Of an action or of one F-curve."""
     if isinstance(owner, bpy.types.FCurve):
-        _set_keys(undo, owner, record["keys"] if record else {})
+        _set_keys(undo, owner, next(unpacked(record["keys"])) if record else {})
         return
     present = {(curve.data_path, curve.array_index): curve for curve in compat.curves_of(owner)}
     action = record or {}
-    for pattern, index, extrapolation, is_muted, points in action["curves"]:
+    channels = zip(action["curves"], unpacked(action["keys"]), strict=True)
+    for (pattern, index, extrapolation, is_muted), points in channels:
         path = keys.QUOTED.sub(lambda name: f'["{action[keys.NAMES][int(name[1])]}"]', pattern)
         if (curve := present.pop((path, index), None)) is None:
             curves = rna_versions.curve_list(owner, action["id_type"])
@@ -195,12 +196,12 @@ def rekey(undo: Overrides, owner: Dynamic, record: Struct | None) -> None:
         undo.override(curve, mute=True)
 
 
-def _set_keys(undo: Overrides, curve: Dynamic, record: Struct) -> None:
-    def write(arrays: Struct) -> None:
+def _set_keys(undo: Overrides, curve: Dynamic, points: Keys) -> None:
+    def write(arrays: Keys) -> None:
         curve.keyframe_points.clear()
         curve.keyframe_points.add(len(arrays.get("interpolation", ())))
-        for name in arrays.keys() - {"samples"}:
-            curve.keyframe_points.foreach_set(name, arrays[name])
+        for name, values in arrays.items():
+            curve.keyframe_points.foreach_set(name, values.tolist())
 
-    undo.callback(write, keys_record(curve, keys_of(curve)))
-    write(record)
+    undo.callback(write, *unpacked(packed([curve], key_arrays([curve]))))
+    write(points)

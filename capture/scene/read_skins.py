@@ -6,12 +6,20 @@ from itertools import chain
 import bpy
 import numpy as np
 
+from ...core.geometry.arrays import Floats
 from ...core.scene.inventory import Skin
 from ..rna import Dynamic, dynamic, read
 
 # Blender's Armature modifier leaves a vertex with less than this where it is.
 MIN_WEIGHT = 1e-4
 _MAKE_WEIGHTS = ("DATA_TRANSFER", "VERTEX_WEIGHT_", "NODES", "MASK")
+
+
+def weight_table(mesh: Dynamic) -> Floats:
+    """A row for each weight: its vertex, its group and its value."""
+    # Blender offers no array access to weights, and neither bmesh nor slices are quicker than this.
+    entries = ((i, entry.group, entry.weight) for i, v in enumerate(mesh.vertices) for entry in v.groups)
+    return np.fromiter(chain.from_iterable(entries), np.float64).reshape(-1, 3)
 
 
 def read_skins(objects: Mapping[str, bpy.types.Object]) -> dict[str, Skin]:
@@ -47,9 +55,7 @@ def _skin(
     mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data if is_generated else obj.data
     bones = dict.fromkeys(bone.name for rig in rigs for bone in rig.data.bones if bone.use_deform)
     names = [group.name for group in obj.vertex_groups]
-    # Blender offers no array access to weights.
-    entries = ((i, entry.group, entry.weight) for i, v in enumerate(mesh.vertices) for entry in v.groups)
-    table = np.fromiter(chain.from_iterable(entries), np.float64).reshape(-1, 3)
+    table = weight_table(mesh)
     table = table[(table[:, 2] > MIN_WEIGHT) & (table[:, 1] < len(names))]
     vertices, groups = table[:, :2].astype(np.intp).T
     deforms = np.array([name in bones for name in names], bool)[groups]

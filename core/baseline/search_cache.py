@@ -18,11 +18,20 @@ class SearchCache:
 
     def search(self, mesh_key: str, question: tuple[object, ...], find: Callable[[], list[T]]) -> list[T]:
         """What `find` gives. That must follow from the mesh, its materials and `question` alone."""
-        tag = _tag((self._version, *question))
-        found = [] if tag in self._approved.get(mesh_key, "") else find()
-        if mesh_key and not found:
-            self._clean[mesh_key].add(tag)
+        if self.was_clean(mesh_key, question):
+            return []
+        if not (found := find()):
+            self.note_clean(mesh_key, question)
         return found
+
+    def was_clean(self, mesh_key: str, question: tuple[object, ...]) -> bool:
+        if is_clean := _tag((self._version, *question)) in self._approved.get(mesh_key, ""):
+            self.note_clean(mesh_key, question)
+        return is_clean
+
+    def note_clean(self, mesh_key: str, question: tuple[object, ...]) -> None:
+        if mesh_key:
+            self._clean[mesh_key].add(_tag((self._version, *question)))
 
     def stored(self, mesh_keys: set[str]) -> dict[str, str]:
         """Today's, and the approved ones of those meshes that were not searched."""

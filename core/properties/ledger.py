@@ -82,7 +82,7 @@ class PropertyChange:
     def is_bulk(self) -> bool:
         """Only a digest of it was recorded, so it cannot be put back."""
         value = self.edits[0].approved
-        return isinstance(value, dict) and DIGEST in value and not value.keys() & {"curves", "keys"}
+        return isinstance(value, dict) and DIGEST in value and "keys" not in value
 
     @property
     def is_opaque(self) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ...core.scene.rendered_scene import Mesh
 from ...core.scene.scene_bvh import SceneBVH
 from ...core.scene.unique_meshes import unique_meshes
 from ..data.locations import in_scope
+from .coplanar import Overlaps, find_overlaps
 
 MAX_TRIANGLES = 600_000
 _BATCH = 100_000
@@ -33,31 +35,49 @@ class Candidates:
     corners: Floats
     gaps: Floats
 
+    @cached_property
+    def overlaps(self) -> Overlaps:
+        return find_overlaps(self.corners, self.groups, self.gaps, self.scopes)
+
+
+class _LayeredMesh(NamedTuple):
+    key: str
+    question: tuple[object, ...]
+    """All that decides, beside the mesh, whether it lies on itself."""
+    item: int
+    triangles: Ints
+    groups: Ints
+
 
 def within_meshes(world: SceneBVH, max_gap: float) -> Iterator[Candidates]:
     """Each distinct mesh once, where its owner first shows it. Small meshes are searched together."""
     gaps, batch, total = _gaps(world, max_gap), [], 0
-    for mesh in chain(_layered_meshes(world), [None]):
+    for mesh in chain(_layered_meshes(world, gaps), [None]):
         if mesh:
             batch.append(mesh)
-            total += len(mesh[0])
+            total += len(mesh.triangles)
         if total > (_BATCH if mesh else 0):
-            items, triangles, groups, corners = (
-                np.concatenate(column) for column in zip(*batch, strict=True)
-            )
-            yield Candidates(items, triangles, items, groups, corners, gaps[items])
+            items = np.repeat([each.item for each in batch], [len(each.triangles) for each in batch])
+            columns = ((m.triangles, m.groups, _corners(world, m.item, m.triangles)) for m in batch)
+            triangles, groups, corners = map(np.concatenate, zip(*columns, strict=True))
+            yield (candidates := Candidates(items, triangles, items, groups, corners, gaps[items]))
+            overlapping = set(items[candidates.overlaps.first].tolist())
+            for each in (each for each in batch if each.item not in overlapping):
+                world.scene.search_cache.note_clean(each.key, each.question)
             batch, total = [], 0
 
 
-def _layered_meshes(world: SceneBVH) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
+def _layered_meshes(world: SceneBVH, gaps: Floats) -> Iterator[_LayeredMesh]:
     first_items = dict(zip(world.parts, np.unique(world.item_parts, return_index=True)[1], strict=True))
+    cache = world.scene.search_cache
     for unique in unique_meshes(world.scene):
-        mesh = unique.part.mesh
-        for groups in world.scene.search_cache.search(unique.key, ("layers",), partial(_layers_of, mesh)):
+        mesh, item = unique.part.mesh, int(first_items[unique.part])
+        question = ("layers", world.item_matrices[item, :3, :3].tobytes(), float(gaps[item]))
+        if cache.was_clean(unique.key, question):
+            continue
+        for groups in cache.search(unique.key, ("layers",), partial(_layers_of, mesh)):
             triangles = np.flatnonzero(topology_of(mesh).areas[mesh.triangle_faces] > 0)
-            item = int(first_items[unique.part])
-            corners = _corners(world, item, triangles)
-            yield np.full(len(triangles), item), triangles, groups[mesh.triangle_faces[triangles]], corners
+            yield _LayeredMesh(unique.key, question, item, triangles, groups[mesh.triangle_faces[triangles]])
 
 
 def _layers_of(mesh: Mesh) -> list[Ints]:

@@ -38,7 +38,7 @@ from ..registry import check, id_of
 from .candidates import Candidates, between_items, within_meshes
 from .clipping import find_clipping
 from .contact import DOWN
-from .coplanar import Overlaps, find_overlaps
+from .coplanar import Overlaps
 
 _SAMPLE_BUDGET = 4000
 _DUPLICATED = 0.45
@@ -145,7 +145,7 @@ def _matters(scene: Scene, settings: FightSettings, fight: _Fight, seen: float) 
 
 
 def _fights(world: SceneBVH, candidates: Candidates) -> Iterator[_Fight]:
-    found = find_overlaps(candidates.corners, candidates.groups, candidates.gaps, candidates.scopes)
+    found = candidates.overlaps
     first_items, second_items = candidates.items[found.first], candidates.items[found.second]
     for rows in grouped(first_items.astype(np.int64) << 32 | second_items).values():
         sides = [found.first[rows], found.second[rows]]

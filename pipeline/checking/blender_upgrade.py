@@ -1,6 +1,5 @@
 """Tells an author's change from Blender's own: versions import, evaluate and shade differently."""
 
-import json
 from dataclasses import replace
 
 import bpy
@@ -10,9 +9,9 @@ from ...capture.files.dependencies import dependencies
 from ...capture.files.outside_files import outside_files_to_store
 from ...core.baseline.layout import Comparison
 from ...core.baseline.manifest import ApprovedScene, Provenance
+from ...core.baseline.pages import as_json
 from ...core.findings import Finding, Severity, excused
 from ...core.io.digest import digest
-from ...core.io.records import to_plain
 from ...core.io.stamps import portable_stamp
 from ..process.opened_file import OpenedFile
 from .check_runner import CheckRunner
@@ -67,7 +66,7 @@ def is_approved_file(opened: OpenedFile, approved: ApprovedScene) -> bool:
 
 
 def _seal(approved: ApprovedScene) -> str:
-    records = json.dumps(to_plain(approved.without_caches().records), sort_keys=True)
+    records = as_json(approved.without_caches().records, default=vars).encode(errors="backslashreplace")
     poses = sorted((name, entry.poses) for name, entry in approved.objects.items())
     return digest(approved.provenance.files, approved.frame, records, poses)
 
