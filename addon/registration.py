@@ -8,12 +8,13 @@ from bpy.app import handlers
 
 from .. import operators, panels
 from ..authoring import own_values
+from ..authoring.perform.blender import drive_rows
 from ..authoring.tuning.blender import study_rows
 from ..capture.rna import Dynamic, dynamic
 from ..core.discovery import modules_of
 from ..operators import calibration_ops, review_ops
 from ..operators.validate_ops import Cancel
-from ..panels import icons, main_panel, mirror, swimmer_panel, tuning_panel, viewport
+from ..panels import icons, main_panel, mirror, perform_panel, swimmer_panel, tuning_panel, viewport
 from ..panels.clip_loop import loop
 from ..panels.inspect_panel import draw_pass_switch
 from ..ui_state import (
@@ -46,7 +47,7 @@ CLASSES = (*properties.CLASSES, *_FOUND)
 # Before another file is opened, and when the add-on is disabled.
 _ON_LEAVING_FILE = (
     *(runner.leave_file, report_page.task.stop, staleness.stop, store.reset, viewport.release),
-    *(calibration_ops.stop, playhead.task.stop, motion_results.forget, performing.abandon),
+    *(calibration_ops.stop, playhead.task.stop, motion_results.forget, performing.cancel),
     *(rating_session.leave_file, walkthroughs.forget, view_jobs.hide_unseen),
 )
 
@@ -71,6 +72,7 @@ def unregister() -> None:
 
 def _add_types() -> None:
     _undo.callback(study_rows.attach())
+    _undo.callback(drive_rows.attach())
     for cls in CLASSES:
         bpy.utils.register_class(cls)
         _undo.callback(bpy.utils.unregister_class, cls)
@@ -95,6 +97,7 @@ def _add_handlers() -> None:
     _handle(on_save.after_save, handlers.save_post)
     _handle(on_save.forget, handlers.load_post)
     _handle(performing.put_back, handlers.save_pre, *undo_pre)
+    _handle(drive_rows.follow_renames, handlers.depsgraph_update_post, handlers.load_post, *undo_post)
     _handle(live_swimmers.on_edit, handlers.depsgraph_update_post, *undo_post)
     _handle(rating_session.before_save, handlers.save_pre)
     _handle(rating_session.note_renames, *undo_pre)
@@ -110,6 +113,7 @@ def _add_to_interface() -> None:
     _append(bpy.types.IMAGE_HT_header, draw_pass_switch)
     _append(bpy.types.VIEW3D_MT_add, swimmer_panel.draw_add_entry)
     _append(bpy.types.UI_MT_button_context_menu, tuning_panel.draw_context_entry)
+    _append(bpy.types.UI_MT_button_context_menu, perform_panel.draw_context_entry)
     view = bpy.types.SpaceView3D
     for draw, when in (
         (viewport.draw_scene, "POST_VIEW"),

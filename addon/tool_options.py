@@ -15,10 +15,10 @@ _KINDS = (
 _BODIES = (
     ("CAMERA", "Camera", "Flap and lean before a webcam"),
     ("VIDEO", "Video File", "Play a recorded performance"),
-    ("KEYBOARD", "Keyboard", "Fly with the arrow keys, or with W, A and D"),
+    ("KEYBOARD", "Keyboard", "Flap and lean with the arrow keys, or with W, A and D"),
 )
 _VOICES = (
-    ("MICROPHONE", "Microphone", "Shout into a microphone"),
+    ("MICROPHONE", "Microphone", "Speak or shout into a microphone"),
     ("FILE", "Sound File", "Play a recorded voice, or the sound of a video"),
     ("NONE", "Space Bar Only", "Open no microphone"),
 )
@@ -64,6 +64,8 @@ class MotionOptions(bpy.types.PropertyGroup):
 
 
 class PerformOptions(bpy.types.PropertyGroup):
+    row: IntProperty(name="Driven Property", min=0)
+    fly: BoolProperty(name="Fly Too", description="Fly an object while the listed properties are driven")
     flyer: StringProperty(
         name="Flyer", description="What flies. If empty: the course's flyer, or the active object"
     )
@@ -90,6 +92,6 @@ class PerformOptions(bpy.types.PropertyGroup):
     microphone: StringProperty(name="Name", description="Any part of the microphone's name")
     audio: StringProperty(name="Sound", subtype="FILE_PATH")
     record: BoolProperty(
-        name="Record", description="Keep the flight when it stops. Switch it on before or after Start"
+        name="Record", description="Keep the performance when it stops. Switch it on before or after Start"
     )
     keep: EnumProperty(name="Keep As", items=_KEEPS)

@@ -10,6 +10,7 @@ from ..core.errors import SceneProofError
 from .tuning.blender.tunables import resolve
 
 FLIGHT, RATING = "_sceneproof_before_flight", "_sceneproof_before_rating"
+TAKE = "_sceneproof_before_take"
 
 
 def note(scene: bpy.types.Scene, tool: str, values: Mapping[str, float]) -> None:
@@ -24,7 +25,7 @@ def note(scene: bpy.types.Scene, tool: str, values: Mapping[str, float]) -> None
 def put_back(*_: object) -> None:
     """After an undo or a recovery, which may land on a moment in which the tool was running."""
     for scene in (scene for scene in bpy.data.scenes if not scene.library):
-        for tool in (FLIGHT, RATING):
+        for tool in (TAKE, FLIGHT, RATING):
             for path, value in json.loads(scene.pop(tool, "{}")).items():
                 with contextlib.suppress(SceneProofError):
                     resolve(path).set(value)

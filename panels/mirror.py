@@ -56,24 +56,28 @@ def draw() -> None:
 
 
 def _captions(live: "LiveFlight") -> list[tuple[str, Color]]:
-    performance = live.scene.performance
-    controls, course = performance.controls, performance.course
+    controls, course, recorder = live.controls, live.course, live.recorders[0]
     if live.is_opening:
         return [("Opening…", _WHITE)]
     idle = _CAPTIONS[live.picture.activity] if live.picture else "Hold Up to flap"
+    idle = idle if live.uses_body else "Listening"
     lean = round(controls.lean_degrees)
     side = f", {abs(lean)}° {'right' if lean > 0 else 'left'}" if lean else ""
-    text, color = (f"Flying{side}", _GREEN) if controls.flying else (idle, _WHITE)
+    text, color = (
+        (f"{'Flying' if live.scene else 'Flapping'}{side}", _GREEN) if controls.flying else (idle, _WHITE)
+    )
     lines = [
-        (f"{text} · Shout!" if controls.flying else "Shout!", _FIRE) if controls.shouting else (text, color)
+        (f"{text} · Shout!" if controls.flying else "Shout!", _FIRE)
+        if controls.shouting and live.scene
+        else (text, color)
     ]
     if course:
         clouds = (
             "Finished!" if course.is_finished else f"{len(course.rained_at)} of {len(course.clouds)} clouds"
         )
         lines.append((f"{clouds} · {course.seconds:.1f} s", _AMBER if course.is_finished else _WHITE))
-    if performance.is_recording:
-        lines.append((f"● Recording {len(performance.frames) / performance.fps:.1f} s", _FIRE))
+    if recorder.is_recording:
+        lines.append((f"● Recording {len(recorder.frames) / recorder.fps:.1f} s", _FIRE))
     return lines
 
 
@@ -106,12 +110,14 @@ def _draw_picture(picture: "MirrorPicture", top_left: Floats, height: float) -> 
 
 
 def _draw_thrust(live: "LiveFlight", left: float, bottom: float, width: float, height: float) -> None:
-    """The mark is where thrust equals weight."""
+    """Or the loudness, if nothing follows the body. The mark is where thrust equals weight."""
     from ..authoring.perform.flight import HOVER_THRUST
 
     brushes.rectangle(left, bottom, width, height, (*_WHITE, 0.15))
-    brushes.rectangle(left, bottom, width * live.scene.performance.controls.thrust, height, (*_GREEN, 1))
-    brushes.rectangle(left + width * HOVER_THRUST, bottom - 2, 2, height + 4, (*_WHITE, 1))
+    level = live.controls.thrust if live.uses_body else live.controls.loudness
+    brushes.rectangle(left, bottom, width * level, height, (*_GREEN, 1))
+    if live.scene:
+        brushes.rectangle(left + width * HOVER_THRUST, bottom - 2, 2, height + 4, (*_WHITE, 1))
 
 
 def _stroke(points: Floats, color: Color, alpha: float, pixels: float) -> None:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, Scene
 
+from ..authoring.perform.blender.drive_rows import rows_of
 from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError
 from . import chimes, staleness
@@ -13,6 +14,7 @@ from .main_loop import by_uid, stop_timer, viewports
 from .store import as_sentence, explain, redraw
 
 if TYPE_CHECKING:
+    from ..authoring.perform.blender.flight_scene import FlightScene
     from .live_flight import LiveFlight
 
 _TICK_SECONDS = 1 / 60
@@ -32,6 +34,11 @@ def options() -> Dynamic:
     return dynamic(bpy.data.window_managers[0]).sceneproof_perform
 
 
+def is_flown(context: Context) -> bool:
+    """A scene with drives flies only on request."""
+    return bool(options().fly) or not any(row.is_used for row in rows_of(context.scene))
+
+
 def flyer_name(context: Context) -> str:
     """The chosen object, or else the likeliest."""
     from ..authoring.perform.blender.course_objects import course_flyer
@@ -46,7 +53,7 @@ def start(context: Context) -> None:
     global running
     from .live_flight import LiveFlight
 
-    running = LiveFlight(context, options(), flyer_name(context))
+    running = LiveFlight(context, options(), flyer_name(context) if is_flown(context) else "")
     say("")
     bpy.app.timers.register(tick, first_interval=_TICK_SECONDS)
 
@@ -60,17 +67,22 @@ def stop(problem: str = "") -> None:
         return
     live.close()
     chimes.release()
-    course = live.scene.performance.course
-    said = [problem, *live.warnings, course.score if course and course.seconds else ""]
-    # A flight cannot be flown again, so one that cannot become keyframes becomes a walkthrough.
-    for as_walkthrough in (True,) if options().keep == "WALKTHROUGH" else (False, True):
-        try:
-            said.append(_keep(live, as_walkthrough))
-            break
-        except SceneProofError as error:
-            said.append(problem := str(error))
-    say(" ".join(as_sentence(text) for text in said if text), bool(problem or live.warnings))
+    problems = [problem, *live.warnings]
+    kept = _keep(live, problems)
+    said = [*problems, live.course.score if live.course and live.course.seconds else "", *kept]
+    say(" ".join(as_sentence(text) for text in said if text), any(problems))
     _redraw_views()
+
+
+def cancel() -> None:
+    """Stops, and leaves the file as it was before Start."""
+    live = running
+    for recorder in live.recorders if live else ():
+        recorder.frames.clear()
+    stop()
+    if live and live.scene:
+        live.scene.remove_added()
+    say("")
 
 
 def tick() -> float | None:
@@ -96,36 +108,47 @@ def say(message: str, is_problem: bool = False) -> None:
 def put_back(*_: object) -> None:
     """Before a save or an undo, so that neither catches the flyer in mid-air. The next tick resumes."""
     if running:
-        running.scene.restore()
+        running.restore()
 
 
-def abandon() -> None:
-    """The scene is about to go, and the recording with it."""
-    if running:
-        running.scene.performance.frames.clear()
-    stop()
-    say("")
-
-
-def _keep(live: "LiveFlight", as_walkthrough: bool) -> str:
-    from ..authoring.perform.blender.keyframes import bake, keep_walkthrough
+def _keep(live: "LiveFlight", problems: list[str]) -> list[str]:
+    """As one undo step. Says what it kept, and adds to `problems` what it could not."""
+    from ..authoring.perform.blender.take_keys import key_take
 
     scene = by_uid(bpy.data.scenes, live.scene_id)
-    if scene is None or not live.scene.performance.frames:
+    if scene is None or not live.recorders[0].frames:
+        return []
+    kept = [_keep_flight(live.scene, scene, problems)] if live.scene else []
+    if live.driven:
+        said, faults = key_take(live.driven, scene, scene.frame_current)
+        kept.append(said)
+        problems += faults
+    if any(kept):
+        # Else the next performance would replace this recording.
+        options().record = False
+        with bpy.context.temp_override(window=staleness.window_showing(live.scene_id) or bpy.context.window):
+            if dynamic(bpy.ops.ed.undo_push).poll():
+                bpy.ops.ed.undo_push(message="Record Take" if live.driven else "Record Flight")
+    return kept
+
+
+def _keep_flight(flight: "FlightScene", scene: Scene, problems: list[str]) -> str:
+    from ..authoring.perform.blender.keyframes import bake, keep_walkthrough
+
+    if not flight.performance.flight.is_airborne:
+        problems.append("the flyer never took off, so no flight was recorded")
         return ""
-    if not live.scene.performance.flight.is_airborne:
-        return "the flyer never took off, so nothing was recorded"
-    said = (
-        keep_walkthrough(live.scene, scene)
-        if as_walkthrough
-        else bake(live.scene, scene, scene.frame_current)
-    )
-    # Else the next flight would replace this recording.
-    options().record = False
-    with bpy.context.temp_override(window=staleness.window_showing(live.scene_id) or bpy.context.window):
-        if dynamic(bpy.ops.ed.undo_push).poll():
-            bpy.ops.ed.undo_push(message="Record Flight")
-    return said
+    try:
+        if options().keep != "WALKTHROUGH":
+            return bake(flight, scene, scene.frame_current)
+    except SceneProofError as error:
+        # A flight cannot be flown again, so one that cannot become keyframes becomes a walkthrough.
+        problems.append(str(error))
+    try:
+        return keep_walkthrough(flight, scene)
+    except SceneProofError as error:
+        problems.append(str(error))
+        return ""
 
 
 def _redraw_views() -> None:

@@ -1,5 +1,6 @@
-"""Flying by body and voice, after Hämäläinen.
+"""Flying and animating by body and voice, after Hämäläinen.
 
 `vision` (through `differencing` and `wings`) and `hearing` turn what `devices` read into `flight_controls`.
-`performance` steps a `flight` and its `course` by them. Only `blender` needs bpy.
+`performance` steps a `flight` and its `course` by them, and a `take` drives any property.
+Only `blender` needs bpy.
 """

@@ -32,6 +32,8 @@ class Controls:
     shouting: bool = False
     hands: float = 0.0
     """From -1, at the bottom of a flap, to 1."""
+    loudness: float = 0.0
+    """From 0, in a quiet room, to 1."""
 
 
 def eased(value: float, target: float, time_constants: float) -> float:
@@ -43,8 +45,9 @@ def from_keys(last: Controls, held: set[str], time: float) -> Controls:
     # Steering needs wings, so it flaps just enough to glide.
     wanted = _THRUST if FLAP in held else 0.2 * bool(held & {LEFT, RIGHT})
     thrust = eased(last.thrust, wanted, rate)
+    is_shouting = SHOUT in held
     if not wanted and thrust < 0.02:
-        return Controls(time, shouting=SHOUT in held)
+        return Controls(time, shouting=is_shouting, loudness=float(is_shouting))
     lean = eased(last.lean_degrees, _LEAN_DEGREES * ((RIGHT in held) - (LEFT in held)), rate)
     hands = math.sin(math.tau * _FLAPS_PER_SECOND * time) * thrust / _THRUST
-    return Controls(time, True, thrust, lean, SHOUT in held, hands)
+    return Controls(time, True, thrust, lean, is_shouting, hands, float(is_shouting))

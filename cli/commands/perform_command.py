@@ -9,16 +9,25 @@ from ..shared_options import AddVerb, add_overwrite, add_scene
 
 def add_verbs(add_verb: AddVerb) -> None:
     parser = add_verb(
-        "perform", "read flapping, leaning and shouts from a recording, and fly an object by them"
+        "perform", "read flapping, leaning and voice from a recording, and fly or animate by them"
     )
     parser.epilog = "exit codes: 0 done, 2 a file could not be read or written"
     add = parser.add_argument
-    add_scene(parser, "a scene to fly through; it is never changed")
-    add("--video", type=Path, required=True, metavar="PATH", help="the performer, facing the camera")
+    add_scene(parser, "a scene to fly through or animate; it is never changed")
+    add("--video", type=Path, metavar="PATH", help="the performer, facing the camera")
     add("--audio", type=Path, metavar="PATH", help="their voice, starting with the video; may be the video")
     add("--mirror", action="store_true", help="swap left and right, as is done for a camera")
     add("--json", type=Path, metavar="PATH", help="write what was seen and heard in each frame")
     add("--object", metavar="NAME", help="the object or camera to fly (default: the course's flyer)")
+    add(
+        "--drive",
+        nargs=4,
+        action="append",
+        dest="named_drives",
+        metavar=("SIGNAL", "PATH", "LOW", "HIGH"),
+        help="key the property at a full data path by lean, flap, thrust or loudness; angles are in degrees; "
+        "may be repeated (default: the scene's own list)",
+    )
     add("--output", type=Path, metavar="PATH", help="the copy to write (default: FILE_flight.blend)")
     add_overwrite(parser)
     add("--keep", type=str.lower, choices=("keyframes", "walkthrough"), help="default: keyframes")

@@ -9,8 +9,11 @@ import bpy
 import gui
 import numpy as np
 import pytest
+import rna_state
 import workshop
+from performer_sounds import room_noise, with_shouts
 from performers import Act, Person, Studio, Webcam, write_video
+from scipy.io import wavfile
 
 import sceneproof
 from sceneproof.authoring.perform.devices import device_feed
@@ -146,6 +149,71 @@ def test_a_take_on_a_muted_channel_says_why_it_does_not_play(options):
     record_with_keys(options)
     performing.stop()
     assert "a muted channel" in performing.status.message
+
+
+def drive_with_keys(options, frames=12):
+    options.body, options.record = "KEYBOARD", True
+    bpy.ops.sceneproof.perform_start()
+    performing.running.keys |= {"W": "flap", "D": "right", "SPACE": "shout"}
+    tick_until(lambda: len(performing.running.driven.take.frames) > frames)
+
+
+@pytest.mark.capture
+def test_a_take_of_a_renamed_bone_is_one_undo_step(options):
+    bpy.ops.object.armature_add()
+    bpy.ops.object.mode_set(mode="POSE")
+    path = 'objects["Armature"].pose.bones["Bone"].rotation_quaternion[1]'
+    bpy.ops.sceneproof.add_drive(path=path, signal="flap")
+    bpy.context.object.data.bones[0].name = "Wing"
+    bpy.context.view_layer.update()
+    (row,) = bpy.context.scene.sceneproof_drives
+    assert (row.path, row.low, row.high) == ('pose.bones["Wing"].rotation_quaternion[1]', -30, 30)
+    bpy.ops.ed.undo_push(message="Rename")
+    drive_with_keys(options)
+    bpy.ops.sceneproof.perform_stop()
+    assert "The take of 'Armature: Wing Quaternion Rotation X'" in performing.status.message
+    assert len(own_curves(bpy.context.object)) == 4 and not bpy.context.object.keys()
+    bpy.ops.ed.undo()
+    assert not bpy.data.actions and bpy.context.object.pose.bones[0].rotation_quaternion[:] == (1, 0, 0, 0)
+
+
+@pytest.mark.capture
+def test_cancelling_leaves_the_file_as_it_was(options, tmp_path):
+    workshop.named().active_material.name = "Prop"
+    color = 'materials["Prop"].node_tree.nodes["Principled BSDF"].inputs[0].default_value'
+    bpy.ops.sceneproof.add_drive(path=color, signal="loudness")
+    bpy.ops.sceneproof.add_drive(path='objects["Prop"].location[0]', signal="lean", low=-3, high=3)
+    options.fly = True
+    before = workshop.save(tmp_path / "before.blend")
+    drive_with_keys(options)
+    assert workshop.named().location.x > 1 and workshop.named().location.z > 0
+    bpy.ops.sceneproof.perform_cancel()
+    assert not rna_state.differences(before, workshop.save(tmp_path / "after.blend"))
+
+
+def test_a_voice_alone_opens_no_camera_and_ends_with_its_file(options, tmp_path):
+    wavfile.write(
+        tmp_path / "a.wav", 8000, with_shouts(room_noise(1, 0.001, "pink", 8000), [(0.3, 0.7)], 0.3, 8000)
+    )
+    bpy.ops.sceneproof.add_drive(path='objects["Prop"].scale[2]', signal="loudness", high=2)
+    options.body, options.voice, options.audio, options.record = (
+        "CAMERA",
+        "FILE",
+        str(tmp_path / "a.wav"),
+        True,
+    )
+    bpy.ops.sceneproof.perform_start()
+    tick_until(lambda: not performing.running)
+    assert not performing.status.is_problem and "frames 1 to 25" in performing.status.message
+    (curve,) = own_curves(workshop.named())
+    assert [curve.evaluate(frame) for frame in (5, 14, 24)] == pytest.approx([1, 2, 1], abs=0.05)
+
+
+def test_a_deleted_target_is_named_at_start(options):
+    bpy.ops.sceneproof.add_drive(path='objects["Prop"].scale[2]')
+    bpy.ops.object.delete()
+    with pytest.raises(RuntimeError, match="'Prop: Scale Z' is gone"):
+        bpy.ops.sceneproof.perform_start()
 
 
 def test_the_child_ends_with_its_parent_and_with_the_file(options):

@@ -56,10 +56,12 @@ class FlightScene:
         self._placement = _Placement(flyer)
         self._ids = {obj.name: obj.session_uid for obj in actors}
         self._before: Channels = {}
+        self._added: list[tuple[str, str]] = []
         for name, path in self.channels(self.performance.frame()):
             obj = dynamic(self.object(name))
             if path.startswith("[") and path[2:-2] not in obj:
                 obj[path[2:-2]] = 0.0
+                self._added.append((name, path[2:-2]))
             self._before[name, path] = tuple(np.ravel(obj.path_resolve(path)).tolist())
 
     def object(self, name: str) -> Object | None:
@@ -83,6 +85,12 @@ class FlightScene:
         self._placement.rewind()
         self._set(self._before)
         self._note_own({})
+
+    def remove_added(self) -> None:
+        """The driver properties that this flight brought."""
+        for name, key in self._added:
+            if obj := self.object(name):
+                obj.pop(key, None)
 
     def _note_own(self, channels: Channels) -> None:
         values = {

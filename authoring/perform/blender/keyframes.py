@@ -5,7 +5,8 @@ import math
 import numpy as np
 from bpy.types import Object, Scene
 
-from ....capture.compat import own_curves
+from ....capture.compat import own_curves, slot_of
+from ....capture.rna import Dynamic
 from ....core.errors import SceneProofError
 from ....core.views import walkthrough
 from ...fcurves import write_keys
@@ -22,7 +23,7 @@ def bake(flight: FlightScene, scene: Scene, first_frame: int) -> str:
     for name, path in rows[0]:
         if (obj := flight.object(name)) is None:
             continue
-        _unshare_action(obj)
+        unshare_action(obj)
         write_keys(obj, path, frames, np.array([row[name, path] for row in rows]), "Perform")
     scene.frame_end = max(scene.frame_end, int(frames[-1]))
     scene.frame_set(scene.frame_current)
@@ -61,12 +62,17 @@ def _keyable_flyer(flight: FlightScene, channels: Channels) -> Object:
     return flyer
 
 
-def _unshare_action(obj: Object) -> None:
-    """Else the flight would reach other objects, an NLA strip or a library."""
-    animation = obj.animation_data
-    action = animation and animation.action
-    if action and (action.library or action.users - action.use_fake_user > 1):
-        slot = getattr(animation, "action_slot", None)
+def unshare_action(holder: Dynamic) -> None:
+    """Else new keys would reach other objects, an NLA strip or a library."""
+    animation = holder.animation_data
+    if not (action := animation and animation.action):
+        return
+    is_shared = action.users - action.use_fake_user > 1
+    if slot := slot_of(animation):
+        # An object and its data share an action, but not a slot.
+        strips = (strip for track in animation.nla_tracks for strip in track.strips)
+        is_shared = len(slot.users()) > 1 or any(strip.action == action for strip in strips)
+    if action.library or is_shared:
         animation.action = action.copy()
         if slot:
             animation.action_slot = animation.action.slots[slot.identifier]

@@ -1,6 +1,7 @@
 """Joins eye and ear. Devices and files, in the sidebar and on the command line, all pass through here."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -30,6 +31,8 @@ class Devices:
     audio: Path | None = None
     mirror: bool = False
     """Whether left and right are swapped, so that the flyer goes to the performer's own side."""
+    ends_with_sound: bool = False
+    """Without a picture: whether the sound file is the whole performance."""
 
 
 class Senses:
@@ -52,13 +55,15 @@ class Senses:
             if ear:
                 devices.enter_context(closing(ear))
             hearing = Hearing(ear.rate) if ear else None
-            for controls in self._watch(devices):
+            for controls in self._watch(devices, ear):
                 try:
-                    is_shouting = bool(ear and hearing and hearing.hear(ear.until(controls.time)))
+                    if ear and hearing:
+                        is_shouting = hearing.hear(ear.until(controls.time))
+                        controls = replace(controls, shouting=is_shouting, loudness=hearing.loudness)
                 except SceneProofError as error:
                     self.warnings.append(str(error))
-                    ear, is_shouting = None, False
-                yield replace(controls, shouting=is_shouting)
+                    ear = None
+                yield controls
 
     def _open_ear(self) -> SoundFile | Microphone | None:
         if self.inputs.audio:
@@ -70,12 +75,14 @@ class Senses:
             self.warnings.append(str(error))
             return None
 
-    def _watch(self, devices: ExitStack) -> Iterator[Controls]:
+    def _watch(self, devices: ExitStack, ear: SoundFile | Microphone | None) -> Iterator[Controls]:
         if self.inputs.video:
             frames = video_frames(self.inputs.video, self.warnings)
         elif self.inputs.camera is not None:
             frames = camera_frames(self.inputs.camera)
         else:
-            return (Controls(count * _BLIND_INTERVAL_SECONDS) for count in itertools.count())
+            end = ear.seconds if self.inputs.ends_with_sound and isinstance(ear, SoundFile) else math.inf
+            times = (count * _BLIND_INTERVAL_SECONDS for count in itertools.count())
+            return map(Controls, itertools.takewhile(lambda time: time <= end, times))
         devices.enter_context(closing(frames))
         return (self.vision.see(seconds, picture, self.inputs.mirror) for seconds, picture in frames)

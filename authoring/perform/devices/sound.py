@@ -41,7 +41,7 @@ class SoundFile:
         channels = np.nan_to_num(samples.reshape(len(samples), -1), posinf=0, neginf=0)
         # A mix would halve a voice that is on one side, and cancel one that is wired the wrong way round.
         self._samples: Floats = channels[:, channels.std(axis=0).argmax()]
-        self._path, self._heard = path, 0
+        self._path, self._heard, self.seconds = path, 0, len(self._samples) / self.rate
         # Recorders and codecs start with brief silence, after which the room's noise would be a shout.
         lead = int((np.abs(self._samples[: round(MAX_LEAD_SECONDS * self.rate)]) > 1e-4).argmax())
         self._samples[:lead] = np.resize(self._samples[lead : 2 * lead], lead)
@@ -49,9 +49,9 @@ class SoundFile:
     def until(self, seconds: float) -> Floats:
         """The samples since the last call. After its end there is a moment of silence, then an error."""
         start, self._heard = self._heard, max(self._heard, round(seconds * self.rate))
-        if seconds > (length := len(self._samples) / self.rate) + _MISSING_SECONDS:
+        if seconds > self.seconds + _MISSING_SECONDS:
             raise SceneProofError(
-                f"the sound {self._path} ends after {length:.1f} s, so no later shout is heard"
+                f"the sound {self._path} ends after {self.seconds:.1f} s, so no more is heard"
             )
         samples = self._samples[start : self._heard]
         return np.pad(samples, (0, self._heard - start - len(samples)))

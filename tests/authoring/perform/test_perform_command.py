@@ -14,10 +14,14 @@ from performer_sounds import room_noise, with_shouts
 from performers import Act, Person, Studio, Webcam, write_video
 from scipy.io import wavfile
 
+from sceneproof.authoring.perform.blender import drive_rows
 from sceneproof.authoring.perform.blender.flight_scene import FlightOptions, FlightScene
 from sceneproof.authoring.perform.devices import video
 from sceneproof.authoring.perform.devices.senses import Devices, Senses
 from sceneproof.authoring.perform.devices.sound import SoundFile
+from sceneproof.authoring.perform.take import Signal
+from sceneproof.authoring.tuning.blender.tunables import resolve
+from sceneproof.capture.compat import own_curves
 from sceneproof.cli import entry
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.views import walkthrough
@@ -114,6 +118,11 @@ def test_every_kind_of_wav_gives_the_same_samples(tmp_path, kind):
         ("--video take.avi --speed nan", "not a number"),
         ("scene.blend --video take.avi --object Prop --output scene.blend", "would overwrite the scene"),
         ("scene.blend --video take.avi --object Porp", "Did you mean 'Prop'"),
+        ("scene.blend", "--video, --audio or both"),
+        ("scene.blend --audio take.wav --object Prop", "needs --video"),
+        ("scene.blend --audio take.wav --drive lean objects['Prop'].scale 1 2", "need --video"),
+        ("scene.blend --audio take.wav --drive volume objects['Prop'].scale 1 2", "not 'volume'"),
+        ("scene.blend --audio take.wav --drive loudness objects['Prop'].scale 1 nan", "two numbers"),
     ],
 )
 def test_bad_input_is_one_line(take, empty_file, capsys, arguments, cause):
@@ -200,6 +209,24 @@ def test_a_flight_is_kept_as_a_walkthrough_in_a_copy(take, empty_file):
     workshop.open_file(take.with_name("scene_flight.blend"))
     (kept,) = walkthrough.stored_in(bpy.context.scene)
     assert min(kept.poses[-1].position) > 0.5
+
+
+def test_properties_are_keyed_in_a_copy_by_flags_or_by_the_scenes_own_list(take, empty_file):
+    detach = drive_rows.attach()
+    workshop.add("cube")
+    drive_rows.set_drive(bpy.context.scene, resolve('objects["Prop"].scale[2]'), Signal.LOUDNESS, 1, 3)
+    scene = workshop.save(take.with_name("scene.blend"))
+    detach()
+    assert perform(scene, "--audio", "take.wav", "--output", "voice.blend") == 0
+    assert (
+        perform(scene, "--video", take, "--drive", "lean", 'objects["Prop"].rotation_euler[2]', -50, 50) == 0
+    )
+    workshop.open_file(take.with_name("voice.blend"))
+    (curve,) = own_curves(workshop.named())
+    assert [curve.evaluate(frame) for frame in (20, 31, 45)] == pytest.approx([1, 3, 1], abs=0.1)
+    workshop.open_file(take.with_name("scene_flight.blend"))
+    (curve,) = own_curves(workshop.named())
+    assert np.degrees([curve.evaluate(frame) for frame in (1, 50)]) == pytest.approx([0, 40], abs=8)
 
 
 def test_a_scripted_performance_finishes_the_course(tmp_path, capsys):
