@@ -45,7 +45,8 @@ def following(old: Material, new: Material, later: Material) -> Material:
         list(_node_edits(old, new, first, second, paired))
         node, now, then = old.nodes[first], new.nodes[second], later.nodes[second]
         inputs, settings = (
-            own | {name: value for name, value in last.items() if own.get(name) == today[name] != value}
+            own
+            | {n: value for n, value in last.items() if today[n] != value and _is_alike(own.get(n), today[n])}
             for own, today, last in (
                 (node.inputs, now.inputs, then.inputs),
                 (node.settings, now.settings, then.settings),
@@ -53,6 +54,11 @@ def following(old: Material, new: Material, later: Material) -> Material:
         )
         old = with_node(old, first, replace(node, inputs=inputs, settings=settings))
     return old
+
+
+def _is_alike(before: Any, now: Any) -> bool:
+    """Nodes are numbered anew in each graph."""
+    return bool(before == now) or (isinstance(before, Link) and isinstance(now, Link))
 
 
 def image_pairs(old: Material, new: Material) -> list[tuple[int, int]]:

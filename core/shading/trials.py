@@ -1,6 +1,6 @@
 """Renders of today's object in other materials: the approved ones, or today's with approved texels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
@@ -62,5 +62,5 @@ class Trials:
     scene_uses_eevee: bool
     pictured: set[object]
     """The causes that have their pictures. All objects share it."""
-    keyed_states: Callable[[Material], list[Material]]
-    """Of one of today's materials, at other frames."""
+    keyed_states: Callable[[Material], Iterable[tuple[int, Material]]]
+    """Other frames, and one of today's materials as it is then."""

@@ -56,7 +56,10 @@ def transport_change(
             signed = np.where(signed * second > 0, np.sign(signed) * np.minimum(abs(signed), abs(second)), 0)
             if not (pixels := _noticed(signed, settings)).any():
                 continue
-            if not is_fair(revision, trials, old, new):
+            swept = pair.present or pair
+            if not is_fair(
+                revision, trials, _approved_outfit(swept, swept.old, trials), Outfit(swept.new, swept.new)
+            ):
                 return None
             showing = _showing(edits, pair, trials, (aim, exposure, before), pixels)
             change = _change(revision, pair, signed[pixels], points[pixels], aim, showing)

@@ -23,6 +23,9 @@ class MaterialPair:
     """Those of today's surface that wear `new` in place of `old`."""
     is_whole: bool
     """Whether those are all that wear it."""
+    frame: int | None = None
+    present: "MaterialPair | None" = None
+    """If both are as they play at that frame: the pair as it was swept."""
 
     @cached_property
     def edits(self) -> list[MaterialEdit]:

@@ -34,26 +34,31 @@ class ShadingComparison:
         return {pair.new.digest: [pair.cause(edit) for edit in pair.edits] for pair in self._pairs}
 
     def first_change(self) -> ShadingChange | None:
-        revision, trials, settings = self._revision, self._revision.trials, self._settings
         for pair in chain(self._pairs, self._at_other_frames()):
-            assert trials
-            if change := TexelChanges(revision, trials, pair, settings).first_that_shows():
-                return change
-            # Another Blender rewires an old file's nodes, and the approved ones then mean something else.
-            if only_blender_changed(revision) and not all(edit.alone for edit in pair.edits):
-                continue
-            if change := transport_change(revision, self._deviation, trials, pair, settings):
-                return change
+            if change := self._change_in(pair):
+                return replace(change, words=change.words + f" at frame {pair.frame}" * bool(pair.present))
         return None
 
+    def _change_in(self, pair: MaterialPair) -> ShadingChange | None:
+        revision, trials, settings = self._revision, self._revision.trials, self._settings
+        assert trials
+        if change := TexelChanges(revision, trials, pair, settings).first_that_shows():
+            return change
+        # Another Blender rewires an old file's nodes, and the approved ones then mean something else.
+        if only_blender_changed(revision) and not all(edit.alone for edit in pair.edits):
+            return None
+        return transport_change(revision, self._deviation, trials, pair, settings)
+
     def _at_other_frames(self) -> Iterator[MaterialPair]:
-        """An edit may show only once a key has turned something up."""
+        """An edit may show only once a key or a driver has turned something up."""
         trials = self._revision.trials
         for pair in self._pairs:
-            for state in trials.keyed_states(pair.new) if trials else ():
-                later = replace(pair, old=following(pair.old, pair.new, state), new=state)
+            for frame, state in trials.keyed_states(pair.new) if trials else ():
+                later = replace(
+                    pair, old=following(pair.old, pair.new, state), new=state, frame=frame, present=pair
+                )
                 # Any other difference is one of the keys, which the animation tells.
-                if [(e.label, e.how) for e in later.edits] == [(e.label, e.how) for e in pair.edits]:
+                if [edit.how for edit in later.edits] == [edit.how for edit in pair.edits]:
                     yield later
 
     def is_only_saved_lossily(self) -> bool:

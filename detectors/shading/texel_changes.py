@@ -144,7 +144,8 @@ class TexelChanges:
         else:
             return None
         is_mapped_alike = revision.approved.facts.layers == revision.now.facts.layers and not self._pair.edits
-        if (not is_mapped_alike or revision.pair.is_regrouped) and not is_fair(revision, trials, old, new):
+        swept = (replace(outfit, graph=(self._pair.present or self._pair).new) for outfit in (old, new))
+        if (not is_mapped_alike or revision.pair.is_regrouped) and not is_fair(revision, trials, *swept):
             self._is_remapped = True
             return None
         changed = tile.steps > 0

@@ -1,15 +1,17 @@
 """The files that keep an object's materials and images beside its look, and the trials that they allow."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache, partial
 
 from ...capture import compat
 from ...capture.render.graphics import why_no_eevee
 from ...capture.render.isolated_renderer import IsolatedRenderer
-from ...capture.shading.keyed_inputs import keyed_states
+from ...capture.shading.keyed_inputs import is_animated, keyed_states
 from ...capture.shading.outfits import wearing
 from ...capture.shading.read_texels import read_texels
+from ...core.animation.track_storage import TRACK, decode
 from ...core.baseline.appearance import CYCLES, EEVEE
+from ...core.baseline.manifest import Records
 from ...core.baseline.revision import Revision
 from ...core.errors import SceneProofError
 from ...core.geometry.arrays import bounds, box_corners
@@ -34,7 +36,7 @@ class ShadingStore:
         makers: dict[str, Callable[[], bytes | None]] = {}
         for material in obj.node_materials:
             makers[material.digest] = partial(encode_material, material)
-            nodes = (node for state in (material, *keyed_states(material)) for node in live_nodes(state))
+            nodes = material.nodes if is_animated(material) else live_nodes(material)
             for texture in (node.texture for node in nodes if node.texture):
                 makers[texel_key(texture)] = partial(_texel_file, texture)
         keys = [key for key in makers if key not in unchanged]
@@ -50,7 +52,8 @@ def _texel_file(texture: Texture) -> bytes | None:
 class TrialMaker:
     """Objects that share an image tend to follow each other, so the last few stay decoded."""
 
-    def __init__(self, reference: PairedReference, scene_engine: str) -> None:
+    def __init__(self, reference: PairedReference, scene_engine: str, tracks: Records, frame: int) -> None:
+        self._tracks, self._frame = tracks, frame
         self._reference, self._uses_eevee = reference, scene_engine == compat.engine_id(EEVEE)
         self._pictured: set[object] = set()
         self._present = lru_cache(maxsize=3)(read_texels)
@@ -86,6 +89,15 @@ class TrialMaker:
             with wearing(outfit, for_eevee, imitates_culling=not for_eevee):
                 return scene.photograph(aim, exposure, box_corners(bounds(revision.present_surface.vertices)))
 
+        def states(material: Material) -> Iterable[tuple[int, Material]]:
+            record = self._tracks.get(pair.approved_name)
+            if not (record and TRACK in record.files):
+                return ()
+            track = self._reference.load(record.files[TRACK], decode)
+            return keyed_states(
+                pair.obj, material, track, self._frame if pair.obj.frame is None else pair.obj.frame
+            )
+
         dressed = partial(wearing, for_eevee=is_toon)
         return Trials(
             material,
@@ -95,5 +107,5 @@ class TrialMaker:
             photograph,
             self._uses_eevee,
             self._pictured,
-            keyed_states,
+            states,
         )

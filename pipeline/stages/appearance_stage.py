@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...capture.render.graphics import why_no_eevee
+from ...core.animation.track_storage import KIND
 from ...core.baseline.appearance import CYCLES, EEVEE
 from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.revision import Revision
@@ -74,7 +75,8 @@ def _sweep(
     runner: CheckRunner,
 ) -> Iterator[Event]:
     blame, engine, unrendered, overruled = InstanceBlame(side.scene), runner.job.engine, [], set()
-    shared, trials = SharedBlame(), TrialMaker(reference, side.file.blender_scene.render.engine)
+    shared, tracks = SharedBlame(), (yield from reference.records(KIND)) or {}
+    trials = TrialMaker(reference, side.file.blender_scene.render.engine, tracks, side.scene.frame)
     edits, harmless = LookBlame(reference.ledger, side.file, runner), list[Pair]()
     # An exporter rebuilds instances in its own way.
     if not reference.is_export:

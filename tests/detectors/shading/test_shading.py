@@ -6,6 +6,7 @@ import bpy
 import cv2
 import numpy as np
 import pytest
+from animation_workshop import IN_TIME, key, verdict
 from workshop import (
     AGAINST_BASELINE,
     add,
@@ -63,20 +64,58 @@ def test_a_mirror_that_lost_its_smooth_shading_is_found(tmp_path, start):
     assert raised(report) == CHANGED and "in facets" in words(report)
 
 
-@pytest.mark.parametrize("edit", ["colour", "image", "unused"])
-def test_what_a_key_turns_up_later_is_judged_with_no_camera(tmp_path, edit):
+def light_later(screen, by):
+    glow, flash = shader(screen), {1: 0.0, 10: 0.0, 15: 1.0, 20: 0.0}
+    if by == "driver":
+        glow.inputs["Emission Strength"].driver_add("default_value").driver.expression = "frame == 15"
+    elif by == "group":
+        group = plug(glow, "Emission Strength", "ShaderNodeValue").id_data.nodes.new("ShaderNodeGroup")
+        tree = group.node_tree = bpy.data.node_groups.new("Switch", "ShaderNodeTree")
+        tree.interface.new_socket("On", in_out="OUTPUT", socket_type="NodeSocketFloat")
+        key(plug(tree.nodes.new("NodeGroupOutput"), 0, "ShaderNodeValue").outputs[0], "default_value", flash)
+        glow.id_data.links.new(group.outputs[0], glow.inputs["Emission Strength"])
+    elif by == "object":
+        node = plug(glow, "Emission Strength", "ShaderNodeAttribute", 2)
+        node.attribute_type, node.attribute_name = "OBJECT", "on"
+        for frame, screen["on"] in flash.items():
+            screen.keyframe_insert('["on"]', frame=frame)
+    else:
+        key(glow.inputs["Emission Strength"], "default_value", flash)
+    bpy.context.scene.frame_set(1)
+
+
+@pytest.mark.parametrize(
+    ("by", "edit"),
+    [
+        ("keys", "unused"),
+        ("keys", "helper"),
+        ("driver", "dimmed"),
+        ("driver", "image"),
+        ("group", "colour"),
+        ("object", "colour"),
+    ],
+)
+def test_what_is_turned_up_later_is_judged_with_no_camera(tmp_path, by, edit):
     screen = add("plane", color=(0, 0, 0))
     if edit == "image":
         add_texture(screen, tmp_path / "show.png", socket="Emission Color")
-    strength = shader(screen).inputs["Emission Strength"]
-    for frame, strength.default_value in ((15, 1), (1, 0)):
-        strength.keyframe_insert("default_value", frame=frame)
+    if edit == "helper":
+        plug(shader(screen), "Emission Color", "ShaderNodeTexChecker").name = "Checker"
+    light_later(screen, by)
+
+    def rescale():
+        shader(named()).id_data.nodes["Checker"].inputs["Scale"].default_value = 2
+
     edits = {
+        "helper": rescale,
+        "dimmed": lambda: set_inputs({"Emission Color": (0.01, 0.01, 0.01, 1)}),
         "colour": lambda: set_inputs({"Emission Color": (1, 0, 0, 1)}),
         "image": lambda: cv2.imwrite(str(tmp_path / "show.png"), blotches(1)),
         "unused": lambda: set_inputs({"Coat Roughness": 0.9}),
     }
-    assert raised(verdict_after(tmp_path, edits[edit])) == CHANGED * (edit != "unused")
+    report = verdict(tmp_path, edits[edit], IN_TIME)
+    assert raised(report) == CHANGED * (edit != "unused")
+    assert edit == "unused" or "at frame 15" in words(report)
 
 
 def test_flat_shading_of_a_flat_mirror_is_no_change(tmp_path):
