@@ -50,6 +50,8 @@ class Trait(enum.Flag):
     BAKED = enum.auto()
     UNBAKED = enum.auto()
     FROZEN = enum.auto()
+    UNKEYED = enum.auto()
+    """It runs by a clock that no object's action holds: physics, a driver's frame, a path's own time."""
 
 
 class InputKey(NamedTuple):
@@ -192,7 +194,7 @@ class MotionInputs:
         fields = (obj for obj in scene.objects if obj.field and obj.field.type != "NONE")
         found.needs += [InputKey(obj, PLACE) for obj in (*self._bodies, *joints, *fields)]
         found.needs += [InputKey(obj, SHAPE) for obj in self._bodies]
-        found.traits |= Trait.TIMED | Trait.SCENE_BOUND
+        found.traits |= Trait.TIMED | Trait.UNKEYED | Trait.SCENE_BOUND
         found.traits |= Trait.BAKED | Trait.UNKNOWABLE if cache.is_baked else Trait.UNBAKED
 
     def _property(self, source: InputKey, found: Input) -> None:
@@ -209,7 +211,9 @@ class MotionInputs:
                 owner, [animated for animated in self.curves(owner).paths if animated in path], found
             )
         if isinstance(block, bpy.types.Scene):
-            found.traits |= Trait.SCENE_BOUND | (Trait.TIMED if "frame_" in path else Trait.NONE)
+            found.traits |= Trait.SCENE_BOUND | (
+                Trait.TIMED | Trait.UNKEYED if "frame_" in path else Trait.NONE
+            )
         if isinstance(block, bpy.types.Object) and any(
             word in path for word in ("matrix", "dimensions", "head", "tail")
         ):
@@ -223,7 +227,7 @@ class MotionInputs:
             settings, blocks = self.curves(obj).settings(constraint, path)
             found.settings.append(settings)
             if constraint.type in _FROM_FILES:
-                found.traits |= Trait.TIMED | Trait.UNKNOWABLE | Trait.SCENE_BOUND
+                found.traits |= Trait.TIMED | Trait.UNKEYED | Trait.UNKNOWABLE | Trait.SCENE_BOUND
             has_subtarget = constraint.type == "ARMATURE" or any(
                 getattr(constraint, name, "") for name in ("subtarget", "pole_subtarget", "space_subtarget")
             )
@@ -242,13 +246,14 @@ class MotionInputs:
         found.animated += [(holder, path) for path in paths]
         found.keys = digest(found.keys, curves.digest(paths))
         if any(path in curves.keyed for path in paths):
-            found.traits |= Trait.TIMED
+            is_clip = isinstance(holder, bpy.types.Object | bpy.types.Key)
+            found.traits |= Trait.TIMED if is_clip else Trait.TIMED | Trait.UNKEYED
         for driver in (curve.driver for path in paths for curve in curves.driven.get(path, ())):
             if driver.type == "SCRIPTED" and not driver.is_simple_expression:
                 scripted = Trait.UNKNOWABLE | Trait.SCENE_BOUND if driver.is_valid else Trait.FROZEN
                 found.traits |= Trait.TIMED | scripted
-            elif driver.type == "SCRIPTED" and "frame" in driver.expression:
-                found.traits |= Trait.TIMED
+            if driver.type == "SCRIPTED" and "frame" in driver.expression:
+                found.traits |= Trait.TIMED | Trait.UNKEYED
             for variable in driver.variables:
                 for target in variable.targets:
                     found.needs += self._read_by(variable.type, target)

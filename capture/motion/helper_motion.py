@@ -3,11 +3,14 @@
 import bpy
 import numpy as np
 
+from ...core.animation.track_storage import PHYSICS, PLACE
 from ...core.exchange.round_trip import HelperMotion
 from ...core.geometry.arrays import Floats, spread_over
+from ..animation.motion_inputs import InputKey, MotionInputs, Trait
 from ..scene.naming import objects_by_name
 from ..scene.object_references import lineage
-from .deformers import MAX_SIMULATED_FRAMES, Deformers, keyframes
+from .deformers import Deformers, keyframes
+from .playback import MAX_FRAMES
 from .stepping import simulation_of
 
 _SAMPLES, _STILL = 12, 1e-3
@@ -19,12 +22,12 @@ def helper_motion(scene: bpy.types.Scene) -> dict[str, HelperMotion]:
     bodies = set(world.collection.all_objects) if world else set()
     helpers = {name: obj for name, obj in objects_by_name(scene).items() if obj in bodies or _is_helper(obj)}
     motion = dict.fromkeys(helpers, HelperMotion.NONE)
-    watched = {name: obj for name, obj in helpers.items() if obj in bodies or deformers.may_change(obj)}
+    watched = {name: obj for name, obj in helpers.items() if world or deformers.may_change(obj)}
     frames = range(scene.frame_start, scene.frame_end + 1)
     keys = sorted(set(keyframes(scene)).intersection(frames))
     samples = {span[index] for span in (keys, frames) for index in spread_over(len(span), _SAMPLES)}
     # A simulation only goes on from the frame before.
-    samples.update(frames[:MAX_SIMULATED_FRAMES] if world else ())
+    samples.update((f for f in frames[:MAX_FRAMES] if f <= world.point_cache.frame_end) if world else ())
     present = scene.frame_current
     first: dict[tuple[str, HelperMotion], Floats] = {}
     for frame in sorted(samples) if watched else ():
@@ -35,6 +38,30 @@ def helper_motion(scene: bpy.types.Scene) -> dict[str, HelperMotion]:
                     motion[name] |= kind
     scene.frame_set(present)
     return motion
+
+
+def unkeyed_objects(scene: bpy.types.Scene) -> frozenset[str]:
+    """Those that physics, a driver or a path moves, and so may move while no clip plays.
+
+    What a loop, the NLA or a bone moves too is as long as its clips, unless it is simulated.
+    """
+    inputs, found = MotionInputs(scene), set()
+    for name, obj in objects_by_name(scene).items():
+        if obj.animation_data or obj.constraints or obj.parent or obj.rigid_body:
+            sources = inputs.closure([InputKey(obj, PLACE)])
+            animated = (pair for source in sources for pair in inputs[source].animated)
+            curves = (each for holder, path in animated for each in inputs.curves(holder).keyed.get(path, ()))
+            if any(source.part == PHYSICS for source in sources) or (
+                any(Trait.UNKEYED in inputs[source].traits for source in sources)
+                and not any(layer or _repeats(curve) for layer, curve in curves)
+            ):
+                found.add(name)
+    return frozenset(found)
+
+
+def _repeats(curve: bpy.types.FCurve) -> bool:
+    is_cyclic = any(modifier.type == "CYCLES" for modifier in curve.modifiers)
+    return is_cyclic or curve.extrapolation == "LINEAR" or curve.data_path.startswith("pose.")
 
 
 def still_objects(scene: bpy.types.Scene) -> dict[str, bool]:

@@ -86,13 +86,14 @@ def keeping_written_values(written: Overrides) -> Iterator[None]:
         handlers.depsgraph_update_pre.remove(keep)
 
 
-def play_clips(scene: bpy.types.Scene, clips: Mapping[str, Clip], starts_at_zero: bool) -> None:
+def play_clips(scene: bpy.types.Scene, setup: Setup, starts_at_zero: bool) -> None:
     """Make an imported file play the reference's actions, at the same time.
 
     Importers activate whichever animation comes first, and FBX starts each one at zero. Other
     formats keep the time, though they may round the first key to a whole frame.
     """
-    rate, shifted = frame_rate(scene), set[bpy.types.Action]()
+    rate, shifted, clips = frame_rate(scene), set[bpy.types.Action](), setup.clips
+    moved = set(map(plain_name, (*clips, *setup.unkeyed)))
     for name, owner, active in _players(objects_by_name()):
         data = owner.animation_data
         offered = {strip.action: strip for track in data.nla_tracks for strip in track.strips if strip.action}
@@ -103,8 +104,10 @@ def play_clips(scene: bpy.types.Scene, clips: Mapping[str, Clip], starts_at_zero
         shortest = sorted(offered, key=lambda action: len(whole_name(action)))
         found = next(((a, clip) for clip in wanted for a in shortest if _is_named(a, clip.name)), None)
         if found is None:
-            # A single animation that holds the whole scene has a name of its own.
-            if len(offered) > 1 or not clips:
+            # An animation that the exporter has baked has a name of its own.
+            if len(offered) == 1 and plain_name(name) in moved:
+                compat.play_action(data, *offered.popitem())
+            elif len(offered) > 1 or not clips:
                 data.action = None
             continue
         action, clip = found

@@ -75,7 +75,9 @@ class Setup:
     unrendered_inside: frozenset[str] = frozenset()
     """The objects of instanced collections that are disabled in renders."""
     animated: tuple[AnimatedProperty, ...] = ()
-    """Only of the source of an export."""
+    """Only of the source of an export, as is the next."""
+    unkeyed: frozenset[str] = frozenset()
+    """The objects that physics or a driver moves. They are compared through the whole range."""
 
     @property
     def frames_in_clips(self) -> list[int]:

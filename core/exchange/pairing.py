@@ -41,13 +41,14 @@ class Pairing:
         self.first = resting(trip.reference.setup, trip.other.setup) if trip.is_export else trip.present
         """The moment at which everything is judged. At the others only shapes and places are."""
         self._keyed_moments = [moment for moment in moments_of(trip.reference.setup) if moment.shape_key]
-        # An export holds only its clips, and one with no animation at all is said once, not for each object.
+        # An export with no animation at all is said once, not for each object.
         self._frames = [
             Moment(frame)
             for frame in trip.other.frames
             if (Moment(frame) in trip.reference.changes or Moment(frame) in trip.other.changes)
-            and (not trip.is_export or (trip.other.moving and trip.reference.setup.is_in_clips(frame)))
+            and (not trip.is_export or trip.other.moving)
         ]
+        self._in_clips = [moment for moment in self._frames if trip.reference.setup.is_in_clips(moment.frame)]
 
     def first_layout(self) -> Layout:
         trip, scope = self._trip, self._trip.reference.scene.scope
@@ -145,7 +146,10 @@ class Pairing:
                 yield moment
         if self.first != trip.present and differs(self.first):
             yield trip.present
-        yield from filter(differs, self._frames)
+        carriers = {n for name in group.references for n in (name, *trip.reference.objects[name].parents)}
+        if trip.stilled.isdisjoint(carriers):
+            is_whole = not trip.is_export or not trip.reference.setup.unkeyed.isdisjoint(group.references)
+            yield from filter(differs, self._frames if is_whole else self._in_clips)
 
     def _objects(self, group: Group, moment: Moment) -> tuple[RenderedObject, RenderedObject]:
         reference, other = self._trip.reference, self._trip.other

@@ -111,6 +111,15 @@ class RoundTrip(Comparison):
     def group_of_other(self) -> dict[str, Group]:
         return {name: group for group in self.grouping.groups for name in group.others}
 
+    @cached_property
+    def stilled(self) -> set[str]:
+        """The helpers and rigid bodies that move in the source, and that nothing in the export could move."""
+        still = {plain_name(name) for name, cannot_move in self.other.still.items() if cannot_move}
+        helpers = self.reference.helpers.items()
+        return {
+            name for name, motion in helpers if HelperMotion.PLACE in motion and plain_name(name) in still
+        }
+
     def shown_names(self, group: Group) -> tuple[str, ...]:
         """Our own export is gone once it is checked, so its faults go by the source's names."""
         return group.others if self.options is None else group.references

@@ -160,14 +160,9 @@ def find_dropped_features(trip: RoundTrip) -> Iterator[Finding]:
 def without_animation(trip: RoundTrip) -> set[str]:
     """The objects that move in the source, and that nothing in the export could move."""
     reference, other = trip.reference, trip.other
-    still = {plain_name(name): cannot_move for name, cannot_move in other.still.items()}
     # USD carries the likes of a lens whenever it has a range of frames.
     is_timeless = other.format == "usd" and len(set(other.setup.frame_range)) == 1
-    lost = {
-        name
-        for name, motion in _shipped_helpers(trip).items()
-        if (motion and is_timeless) or (HelperMotion.PLACE in motion and still[plain_name(name)])
-    }
+    lost = trip.stilled | {name for name, motion in _shipped_helpers(trip).items() if motion and is_timeless}
     if _is_frozen(trip):
         moving = reference.moving & {name for group in trip.grouping.groups for name in group.references}
         if other.format in (*STILL_FORMATS, "usd") or any(_has_channels(reference, name) for name in moving):

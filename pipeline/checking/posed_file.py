@@ -10,7 +10,7 @@ import numpy as np
 
 from ...capture.motion.animated_properties import animated_properties
 from ...capture.motion.deformers import Deformers
-from ...capture.motion.helper_motion import helper_motion, still_objects
+from ...capture.motion.helper_motion import helper_motion, still_objects, unkeyed_objects
 from ...capture.motion.playback import frames_to_play, play
 from ...capture.motion.posing import (
     Poser,
@@ -105,7 +105,7 @@ class PosedFile(OpenedFile):
             if self._format == "usd":
                 # Its importer turns time codes into frames one for one, and leaves the frame rate alone.
                 shown.render.fps, shown.render.fps_base = 100, 100 / setup.frames_a_second
-            play_clips(shown, setup.clips, starts_at_zero=self._format == "fbx")
+            play_clips(shown, setup, starts_at_zero=self._format == "fbx")
             # What only a driver, physics or the NLA moves stays where its baked animation has put it.
             if setup.clips or not self._reference.moving:
                 self._written.close()
@@ -162,7 +162,9 @@ class PosedFile(OpenedFile):
         formats = {format_of(source.path.suffix) for source in self.job.sources} - {"blend", self._format}
         is_exported = not self._reference and (self.job.checks_an_export or formats)
         helpers = helper_motion(self.blender_scene) if is_exported else {}
-        setup = replace(setup, animated=animated_properties(self.blender_scene)) if is_exported else setup
+        if is_exported:
+            shown = self.blender_scene
+            setup = replace(setup, animated=animated_properties(shown), unkeyed=unkeyed_objects(shown))
         # Tracks follow what only moves.
         may_change = deformers.may_deform if self.is_tracked else deformers.may_change
         moving = [
@@ -171,7 +173,7 @@ class PosedFile(OpenedFile):
             if may_change(objects[obj.name]) or any(map(helpers.get, (obj.name, *obj.parents)))
         ]
         own: Sequence[int] | None = self.frames if self._other_ranges else None
-        if self.job.checks_an_export:
+        if self.job.checks_an_export and setup.unkeyed.isdisjoint(obj.name for obj in moving):
             # An export holds only its clips. A few other frames tell what else moves.
             whole = range(setup.frame_range[0], setup.frame_range[1] + 1)
             own = sorted(
