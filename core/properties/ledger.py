@@ -211,7 +211,17 @@ def changes_between(approved: SceneProperties, now: OpenProperties) -> list[Prop
 def _leader_of(
     edit: Edit, edits: Mapping[tuple[str, str], Edit], approved: SceneProperties, now: OpenProperties
 ) -> Edit | None:
-    """Deleting an object clears each pointer to it, and unlinking a collection takes its objects along."""
+    """Deleting an object clears each pointer to it, and unlinking a collection takes its objects along.
+
+    So does a background set, as it comes or goes.
+    """
+    if not edit.steps and (leader := edits.get((ROOT, ".background_set"))):
+        side, block = (now, edit.now) if edit.now else (approved, edit.approved)
+        homes = list(pointers_in(block.get(COLLECTIONS)))
+        for home in homes:
+            homes += side.parents.get(home, [])
+        if ROOT not in homes and any(kind_of_block(home) == "scenes" for home in homes):
+            return leader
     if not edit.steps and edit.now is None and edit.block in now.in_file:
         homes = list(pointers_in(edit.approved.get(COLLECTIONS)))
         for home in (home for home in homes if home not in now.blocks):

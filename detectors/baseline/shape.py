@@ -65,7 +65,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
     label = revision.units.length(reach) if "distance_m" in measures else "flipped"
     yield Finding(
         revision.name,
-        " ".join(edit.sentence for edit in edits),
+        " ".join(dict.fromkeys(edit.sentence for edit in edits)),
         cause,
         fix,
         if_meant="" if is_fallback else APPROVE_OBJECT,

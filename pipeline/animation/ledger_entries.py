@@ -1,9 +1,11 @@
 """Tells the ledger which changes playing has settled, and at which frames a render should judge the rest."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import bpy
 
+from ...capture.motion.deformers import Deformers
 from ...capture.rna import dynamic
 from ...core.animation.track_comparison import TrackDeviation
 from ...core.animation.tracks import SCENE, Holder, ValueChannel
@@ -41,16 +43,40 @@ def harmless_changes(
         if not open_names.isdisjoint(reached):
             continue
         if change.is_animation:
-            is_posed = change.kind in _POSED or any(_is_posed(replay, name) for name in change.owners)
             is_followed = change.kind in (*_FOLLOWED, *_POSED) and not any(
                 f'["{n}"]' in change.difference.path for n in unfollowed
             )
             # Of an object inside an instance, only what it does to the instancer's shape is followed.
             is_followed = is_followed and all(map(replay.timeline.is_member, change.owners))
-            if is_followed and (has_poses or not is_posed):
+            if is_followed and (has_poses or not _may_pose(replay, change)):
                 yield change
         elif moves_object(change) and _keeps_its_path(replay, str(change.object)):
             yield change
+
+
+def posing_changes(replay: ShotReplay, ledger: Ledger) -> list[PropertyChange]:
+    """Edits of animation that bend or carry a surface, and leave their own object on its path."""
+    timed = (c for c in ledger.unexplained if c.is_animation and replay.moved.isdisjoint(c.owners))
+    return [change for change in timed if _may_pose(replay, change)]
+
+
+def moved_deformers(replay: ShotReplay, ledger: Ledger) -> set[str]:
+    objects, deformers = replay.timeline.objects, Deformers()
+    reached = {name for change in ledger.changes if moves_object(change) for name in change.reaches}
+    return {name for name in reached & objects.keys() if deformers.may_deform(objects[name])}
+
+
+def keys_of_new_modifiers(ledger: Ledger, doubts: list[TrackDeviation]) -> dict[str, list[PropertyChange]]:
+    """By the path of each, the edits of animation that change nothing but its values."""
+    found = defaultdict(list)
+    added = [c for c in ledger.changes if c.fields == ("modifiers",) and c.edits[0].approved is None]
+    for change in (change for change in ledger.unexplained if added and change.is_animation):
+        own = [c for c in added if c.object in change.owners]
+        paths = [f".{d.channel.path}" if d.channel else "" for d in doubts if d.name in change.reaches]
+        keyed = [next((c for c in own if path.startswith(c.edits[0].path)), None) for path in paths]
+        for modifier in set(filter(None, keyed)) if all(keyed) else ():
+            found[modifier.difference.path].append(change)
+    return found
 
 
 def hand_over(replay: ShotReplay, ledger: Ledger, doubts: list[TrackDeviation], approved_frame: int) -> None:
@@ -84,9 +110,9 @@ def _keeps_its_path(replay: ShotReplay, name: str) -> bool:
     return name in replay.outcomes and name not in replay.moved and name not in replay.approved.spaces
 
 
-def _is_posed(replay: ShotReplay, name: str) -> bool:
-    obj = replay.timeline.objects.get(name)
-    return bool(obj and (obj.pose or getattr(obj.data, "shape_keys", None)))
+def _may_pose(replay: ShotReplay, change: PropertyChange) -> bool:
+    owners = filter(None, map(replay.timeline.objects.get, change.owners))
+    return change.kind in _POSED or any(obj.pose or getattr(obj.data, "shape_keys", None) for obj in owners)
 
 
 def _unfollowed_actions() -> set[str]:

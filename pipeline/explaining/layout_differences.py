@@ -1,6 +1,6 @@
 """The changes behind an object or a light that is gone, new, elsewhere or different."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...capture.properties.put_back import put_back
@@ -16,7 +16,7 @@ from ...core.scene.rendered_scene import Detail, RenderedObject
 from ...core.wording import count, listed
 from ...detectors.baseline.lighting_changes import find_lighting_changes
 from ...detectors.baseline.scene_changes import find_added, find_missing, find_moved
-from ...detectors.registry import id_of
+from ...detectors.registry import Check, id_of
 from ..process.opened_file import OpenedFile
 
 MAX_TRIALS = 12
@@ -74,16 +74,38 @@ class _Trials:
 
 
 def with_differences(
-    findings: Sequence[Finding], layout: Layout, ledger: Ledger, file: OpenedFile
+    findings: Sequence[Finding], layout: Layout, ledger: Ledger, file: OpenedFile, checks: Sequence[Check]
 ) -> Iterable[Finding]:
-    """Those that the same edit explains become one."""
+    """Those that the same edit explains become one, also across `checks`."""
     if not (ledger.changes and findings):
         return findings
     blame = _LayoutBlame(findings, layout, ledger, file)
     explained = [blame.explained(finding) for finding in findings]
     if blame.has_tried:
         file.settle()
-    return one_for_each_edit(explained)
+    return _under_one_check(explained, {check.id: check for check in checks})
+
+
+def _under_one_check(findings: list[Finding], checks: Mapping[str, Check]) -> Iterator[Finding]:
+    """A hidden collection takes its lamps with its props. The kinds tell Accept what else to take in."""
+
+    def rank(finding: Finding) -> tuple[int, bool]:
+        return checks[finding.check].graded(finding).severity.rank, finding.check == id_of(
+            find_lighting_changes
+        )
+
+    groups: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(findings):
+        paths = frozenset(difference.path for difference in finding.differences)
+        groups.setdefault((finding.is_remark, paths or index), []).append(finding)
+    for group in groups.values():
+        first, *others = sorted(group, key=rank)
+        absorbed = [other for other in others if other.check != first.check]
+        yield replace(
+            _joined(first, others),
+            kinds=(*first.kinds, *dict.fromkeys(other.check for other in absorbed)),
+            involves=(*first.involves, *(name for other in absorbed for name in other.names or ("",))),
+        )
 
 
 def one_for_each_edit(findings: Iterable[Finding]) -> list[Finding]:
@@ -91,15 +113,14 @@ def one_for_each_edit(findings: Iterable[Finding]) -> list[Finding]:
     for index, finding in enumerate(findings):
         paths = frozenset(difference.path for difference in finding.differences)
         groups.setdefault((finding.check, finding.is_remark, paths or index), []).append(finding)
-    merged = []
-    for first, *others in groups.values():
-        names = dict.fromkeys(name for f in (first, *others) for name in _names(f) if name != first.object)
-        more = [name for name in names if name not in first.related]
-        note = (
-            f" The same edit shows on {listed(more) if len(more) < 4 else count(len(more), 'more object')}."
-        )
-        merged.append(replace(first, message=first.message + note, related=tuple(names)) if more else first)
-    return merged
+    return [_joined(first, others) for first, *others in groups.values()]
+
+
+def _joined(first: Finding, others: list[Finding]) -> Finding:
+    names = dict.fromkeys(name for f in (first, *others) for name in _names(f) if name != first.object)
+    more = [name for name in names if name not in first.related]
+    note = f" The same edit shows on {listed(more) if len(more) < 4 else count(len(more), 'more object')}."
+    return replace(first, message=first.message + note, related=tuple(names)) if more else first
 
 
 def _names(finding: Finding) -> list[str]:
@@ -125,6 +146,7 @@ class _LayoutBlame:
             change
             for change in ledger.changes
             if (change.kind == "collections" and change.fields[0] in ("hide_render", "children"))
+            or (change.block == ROOT and change.fields == ("background_set",))
             or (
                 change.block == ROOT
                 and change.fields[0] in ("view_layers", "collection")

@@ -23,7 +23,13 @@ from ...detectors.animation.track_changes import path_of, what_differs
 from ...detectors.pictures import ObjectPicture
 from ..animation.absorbing import Absorber
 from ..animation.edit_search import EditSearch, still_value
-from ..animation.ledger_entries import hand_over, harmless_changes
+from ..animation.ledger_entries import (
+    hand_over,
+    harmless_changes,
+    keys_of_new_modifiers,
+    moved_deformers,
+    posing_changes,
+)
 from ..animation.replay import ShotReplay
 from ..animation.track_records import partial_records, whole_records
 from ..animation.unchanged_shot import WHOLE, basis_of, standing_record
@@ -90,7 +96,11 @@ def compare_animation(side: OpenScene, reference: PairedReference, runner: Check
         return
     if standing_record(reference, PLAYED, runner) and len(side.file.frames) < MAX_FRAMES:
         return
-    ledger, scope, absorber = reference.ledger, side.scene.scope, Absorber(reference.ledger)
+    ledger, scope, absorber = (
+        reference.ledger,
+        side.scene.scope,
+        Absorber(reference.ledger, runner.exit.raised),
+    )
     with _replay(side, _approved_tracks(reference, records, side), runner) as replay:
         if replay.stale:
             yield Progress("Playing the animation")
@@ -116,6 +126,8 @@ def compare_animation(side: OpenScene, reference: PairedReference, runner: Check
                     edit,
                     replay.is_lost(edit.change.edited),
                 )
+        absorber.posing, absorber.deforming = posing_changes(replay, ledger), moved_deformers(replay, ledger)
+        absorber.keys_of_new = keys_of_new_modifiers(ledger, doubts)
         absorber.harmless.update(
             harmless_changes(replay, ledger, doubts, bool(runner.checks(Revision, "shape")))
         )

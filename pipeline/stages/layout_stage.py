@@ -20,4 +20,4 @@ def compare_layouts(side: OpenScene, reference: PairedReference, runner: CheckRu
         reference.ledger.clear(regrouping_changes(reference))
     for layout in reference.layouts:
         findings = [reference.explain(finding, layout) for finding in runner.findings(layout)]
-        yield from with_differences(findings, layout, reference.ledger, side.file)
+        yield from with_differences(findings, layout, reference.ledger, side.file, runner.checks(Layout))

@@ -41,6 +41,7 @@ from .approve import with_learning
 from .validate import validate
 
 Seen = tuple[KeptFolder, KeptValidation]
+_ABSORBING = AnimationChange | Layout
 
 
 def accept(job: AcceptJob, source: Source, scratch: Path) -> Iterator[Event]:
@@ -103,7 +104,7 @@ def _as_shown(job: AcceptJob, source: Source, scratch: Path) -> Generator[Progre
     if others := [change for change in changes if change not in pictures]:
         # Also those that are switched off: a new look would take in what they never showed.
         siblings = (check.id for check in all_checks() if revised and check.takes(Revision))
-        absorbed = (check for change in _of_kind(others, AnimationChange) for check in change.kinds)
+        absorbed = (check for change in _of_kind(others, _ABSORBING) for check in change.kinds)
         objects = tuple(sorted(_names(others))) if all(change.names for change in others) else None
         again = replace(
             again, only=(*{c.check for c in others}, *siblings, *absorbed), skip=(), objects=objects
@@ -177,12 +178,12 @@ def _accept(job: AcceptJob, seen: Seen, source: Source, scratch: Path) -> Iterat
         approved = replace(approved, known=tuple(sorted(known)), records=records)
         approved = with_provenance(approved, before, provenance, is_whole=False)
         update.commit(Manifest(manifest.scenes | {scene_name: approved}))
-    for change in _of_kind(changes, AnimationChange):
+    for change in _of_kind(changes, _ABSORBING):
         yield from _accept_absorbed(job, change, source, scratch)
 
 
 def _accept_absorbed(job: AcceptJob, change: Finding, source: Source, scratch: Path) -> Iterator[Progress]:
-    """What a change of animation does at the approved frame and to poses was told as part of it."""
+    """What was told as part of it: what an animation does at the approved frame, or the lamps of a set."""
     kinds, names = set(change.kinds), None if "" in change.involves else change.involves
     # What no longer shows at the approved frame is approved anew where it does.
     later = {id_of(find_added)} if id_of(find_missing) in kinds else set()
