@@ -58,7 +58,9 @@ def attach() -> Callable[[], None]:
     if hasattr(Scene, "sceneproof_drives"):
         return lambda: None
     bpy.utils.register_class(DriveRow)
-    dynamic(Scene).sceneproof_drives = dynamic(props).CollectionProperty(type=DriveRow, name="Drives")
+    dynamic(Scene).sceneproof_drives = dynamic(props).CollectionProperty(
+        type=DriveRow, name="Drives", description="The properties that a performer drives"
+    )
 
     def detach() -> None:
         del dynamic(Scene).sceneproof_drives
