@@ -18,6 +18,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = "blender_manifest.toml"
+MAX_ZIP_BYTES = 200_000_000
+"""What Blender's extension platform takes."""
 THREE = runpy.run_path(str(ROOT / "capture" / "engines" / "three_js.py"))
 
 # Blender's name for each platform, and the newest wheels that may be taken for it.
@@ -86,11 +88,12 @@ def shipped_files(root: Path = ROOT) -> list[Path]:
     ]
 
 
-def build_zip(target: str, output: Path) -> Path:
+def build_zip(target: str, output: Path, only_python: str | None = None) -> Path:
     """One platform's zip, under Blender's name for it. It reaches `output` only once it is valid."""
     if target not in PLATFORMS:
         raise BuildError(f"there is no zip for {target}, only for {', '.join(PLATFORMS)}")
-    wheels = {wheel.name: wheel for python in WHEELS for wheel in _download(target, python)}
+    pythons = [only_python] if only_python else WHEELS
+    wheels = {wheel.name: wheel for python in pythons for wheel in _download(target, python)}
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output, prefix=".") as scratch:
         source = Path(scratch) / "source"
@@ -107,7 +110,10 @@ def build_zip(target: str, output: Path) -> Path:
         extension_command("build", "--split-platforms", "--source-dir", source, "--output-dir", scratch)
         (built,) = Path(scratch).glob("*.zip")
         extension_command("validate", built)
-        return built.replace(output / built.name)
+        if (size := built.stat().st_size) > MAX_ZIP_BYTES:
+            raise BuildError(f"{built.name} has {size / 1e6:.0f} MB, more than the extension platform takes")
+        zip_name = f"{built.stem}-python{only_python}.zip" if only_python else built.name
+        return built.replace(output / zip_name)
 
 
 def three_js() -> Path:
@@ -175,11 +181,16 @@ def main() -> None:
         choices=[*PLATFORMS, "this"],
         help="build only this one; may be repeated",
     )
+    parser.add_argument(
+        "--python",
+        choices=WHEELS,
+        help="a smaller zip, for this Python alone: 3.11 up to Blender 5.0, and then 3.13",
+    )
     parser.add_argument("--output", type=Path, default=ROOT / "dist", metavar="DIR", help="default: dist/")
     options = parser.parse_args()
     try:
         for target in options.platform or PLATFORMS:
-            built = build_zip(this_platform() if target == "this" else target, options.output)
+            built = build_zip(this_platform() if target == "this" else target, options.output, options.python)
             print(f"{built}: {built.stat().st_size / 1e6:.0f} MB, valid", flush=True)
     except (BuildError, OSError) as error:
         sys.exit(f"package: {error}")
