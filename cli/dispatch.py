@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -157,6 +158,9 @@ def print_summary(text: str) -> None:
     if text:
         try:
             print(text, flush=True)
-        except BrokenPipeError:
+        except OSError as error:
+            # The second is what Windows calls a broken pipe.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise
             # A reader such as `head` has left. The reports and the exit code still count.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

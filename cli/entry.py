@@ -28,9 +28,11 @@ class _Terminated(KeyboardInterrupt):
 
 def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None) -> int:
     """`opened` is the file that Blender has open, which stands in when no FILE is named."""
+    # Windows would write to a pipe or a file in a code page that holds few of the world's names.
+    encoding = "utf-8" if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ else None
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         words = [from_word(word) for word in (sys.argv[1:] if arguments is None else arguments)]
         with contextlib.ExitStack() as undo:

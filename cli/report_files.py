@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import SceneProofError
 from ..core.findings import Report, Severity
+from ..core.io.project import real_path
 from ..core.io.safe_writes import write_atomically
 from ..core.io.scene_files import SUFFIXES
 from ..pipeline.approval.repeated_flags import flags_of
@@ -140,4 +141,4 @@ def is_same_file(first: Path, second: Path) -> bool:
     try:
         return first.samefile(second)
     except OSError:
-        return os.path.realpath(first) == os.path.realpath(second)
+        return real_path(first) == real_path(second)

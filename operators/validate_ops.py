@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Context, Event, Object
 
 from ..capture.rna import Dynamic, dynamic
+from ..core.io.project import real_path
 from ..core.wording import count
 from ..ui_state import choices, on_save, runner, validation_jobs
 from ..ui_state.review import accepting
@@ -137,8 +138,8 @@ class Clear(JobButton):
 def _folder_elsewhere(scene: Dynamic) -> Path | None:
     """The baseline's folder is saved with the scene, so a stranger may have chosen it."""
     folder, file = choices.baseline_folder(scene), choices.saved_path()
-    if folder and file and not folder.resolve().is_relative_to(file.parent.resolve()):
-        return folder.resolve()
+    if folder and file and not real_path(folder).is_relative_to(real_path(file.parent)):
+        return real_path(folder)
     return None
 
 

@@ -2,6 +2,7 @@
 
 python3 tools/dev.py demo             approve a sample scene and validate its damaged twin
 python3 tools/dev.py test [ARGS...]   run the tests; ARGS go to pytest
+python3 tools/dev.py wine PYTHON      run tests/windows on a Windows Python under Wine
 python3 tools/dev.py lint             run ruff, mypy and import-linter
 python3 tools/dev.py docs             write docs/checks.md from the checks' declarations
 python3 tools/dev.py package          build the extension's zips into dist/; --platform this builds one
@@ -53,6 +54,34 @@ def test(arguments: list[str]) -> int:
     return run(prepare(NEWEST, "dev"), *pytest, "-m", "capture")
 
 
+def wine(arguments: list[str]) -> int:
+    """The first word is a program that runs a Windows Python, and adds packages to it after --install."""
+    from bundle import WHEELS
+
+    if not arguments:
+        sys.exit(__doc__)
+    windows, python = os.path.abspath(arguments[0]), prepare(first_available(), "dev")  # noqa: PTH100
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "sceneproof").symlink_to(ROOT, target_is_directory=True)
+        shared = {f"SCENEPROOF_APPROVED_{place}": f"{folder}/approved" for place in ("HERE", "ELSEWHERE")}
+        crossing = (python, "-m", "pytest", "-q", "tests/windows/test_other_systems.py", "-k")
+        # Wine's drive Z: is this machine's root, and it takes the encoding of file names from the locale.
+        in_wine = {name: f"Z:{path}" for name, path in {**shared, "PYTHONPATH": folder}.items()}
+        start = (
+            f"import os, subprocess, sys; os.environ.update({in_wine!r});"
+            "sys.exit(subprocess.call([sys.executable, '-m', 'pytest', *sys.argv[1:]]))"
+        )
+        environment = {**os.environ, **shared, "LC_ALL": "C.UTF-8", "OPENBLAS_NUM_THREADS": "1"}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        steps = (
+            (windows, "--install", "--no-compile", "pytest", *WHEELS[LTS.python]),
+            (*crossing, "approve_for"),
+            (windows, "-c", start, "-q", "-rs", "tests/windows", *arguments[1:]),
+            (*crossing, "what_they_approved"),
+        )
+        return next(filter(None, (run(*step, env=environment) for step in steps)), 0)
+
+
 def lint(arguments: list[str]) -> int:
     python = prepare(first_available(), "dev")
     with tempfile.TemporaryDirectory() as folder:
@@ -95,7 +124,7 @@ def package(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (demo, test, lint, docs, package)}
+    tasks = {task.__name__: task for task in (demo, test, wine, lint, docs, package)}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     sys.exit(tasks[sys.argv[1]](sys.argv[2:]))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...core.errors import SceneProofError
 from ...core.findings import Severity
+from ...core.io.project import real_path
 from ...core.io.records import from_plain, to_plain
 from ...core.io.safe_writes import write_atomically
 from .parameter_space import Parameter
@@ -81,11 +82,11 @@ class StudyFolder:
 
     def identity(self) -> str:
         """A copied folder is another study: it soon has other candidates under the same ids."""
-        return hashlib.sha256(bytes(self.path.resolve()) + self._definition.read_bytes()).hexdigest()[:32]
+        return hashlib.sha256(bytes(real_path(self.path)) + self._definition.read_bytes()).hexdigest()[:32]
 
     def find_scene(self, scene: TunedScene) -> Path | None:
         """The artist's file, wherever the study has moved with or without it."""
-        beside = [(self.path / scene.relative_path).resolve()] if scene.relative_path else []
+        beside = [real_path(self.path / scene.relative_path)] if scene.relative_path else []
         return next(filter(Path.is_file, (*beside, scene.path)), None)
 
     def write(self, study: Study) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import bpy
 
+from ...core.io.project import real_path
 from ...core.io.sidecar_files import gltf_buffers, material_libraries
 from ..rna import Dynamic, dynamic
 from .blender_paths import bake_folder, blender_path, files_of, sequence_files
@@ -18,7 +19,7 @@ def dependencies(opened: Path) -> set[Path] | None:
     named |= {file for image in bpy.data.images if image.filepath for file in files_of(image)}
     named |= {file for file, _ in sequence_frames()}
     # An empty path stands for the scene's own folder, which is no dependency.
-    named = {path for path in named if not opened.resolve().is_relative_to(path.resolve())}
+    named = {path for path in named if not real_path(opened).is_relative_to(real_path(path))}
     parts, is_complete = parts_of(opened)
     return named.union(parts, _bakes(opened) if is_blend(opened) else ()) if is_complete else None
 

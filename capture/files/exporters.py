@@ -10,6 +10,7 @@ import bpy
 
 from ...core.errors import SceneProofError
 from ...core.exchange.portability import SELECTION_OPTIONS
+from ...core.io.project import real_path
 from ...core.scene.engine_names import companion_of
 from ...core.wording import did_you_mean
 from ..rna import Dynamic, dynamic
@@ -176,7 +177,7 @@ def find_collection(name: str | None) -> bpy.types.Collection:
 
 def files_in_use() -> set[Path]:
     """Packed images count too: their file is usually the artist's original."""
-    return {Path(path).resolve() for path in bpy.utils.blend_paths(absolute=True, packed=True) if path}
+    return {real_path(Path(path)) for path in bpy.utils.blend_paths(absolute=True, packed=True) if path}
 
 
 def _make_names_plain() -> None:

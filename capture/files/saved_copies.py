@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import SceneProofError
+from ...core.io.project import real_path
 from .blender_paths import bake_folder
 from .disk_caches import diverting_caches
 from .exporters import files_in_use
@@ -40,7 +41,7 @@ def edited_copy(source: Path, output: Path, scratch: Path, allow_scripts: bool) 
 
 def save_copy(path: Path) -> None:
     """In the worker. Blender writes beside the path first, so an old file there survives a failure."""
-    if path.resolve() in files_in_use():
+    if real_path(path) in files_in_use():
         raise SceneProofError(f"the output {path} would overwrite a file that the scene uses")
     preferences = bpy.context.preferences.filepaths
     preferences.file_preview_type, preferences.save_version = "NONE", 0

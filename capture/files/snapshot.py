@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.errors import SceneProofError
+from ...core.io.project import real_path
 from ..render.overrides import Overrides
 from ..rna import Values, dynamic
 from .blender_paths import bake_folder, blender_path, made_absolute
@@ -20,7 +21,7 @@ _TILE_SUFFIXES = {"JPEG": "jpg", "OPEN_EXR": "exr", "TARGA": "tga", "TIFF": "tif
 def take_snapshot(folder: Path) -> Path:
     """Unsaved changes and paint are included. The open file keeps its path, mode and unsaved state."""
     # Relative paths climb out of this folder, and exporters follow links as they climb.
-    path = folder.resolve() / "snapshot.blend"
+    path = real_path(folder) / "snapshot.blend"
     try:
         with Overrides() as changes:
             changes.keep(bpy.context.preferences, "is_dirty")

@@ -27,6 +27,7 @@ from ...authoring.tuning.tuning_requests import (
 )
 from ...core.errors import SceneProofError
 from ...core.findings import Severity
+from ...core.io.project import real_path
 from ...core.wording import count, listed
 from ...pipeline.process.job import Source
 from ...pipeline.process.wheels import provide_libraries
@@ -180,7 +181,7 @@ def _of_scene(study: Study, folder: StudyFolder, options: Namespace) -> Study:
     scene = TunedScene(options.scene.absolute(), read.scene, Severity(options.fail_on))
     # There is no such path between two of Windows' drives.
     with contextlib.suppress(ValueError):
-        way = os.path.relpath(scene.path.parent.resolve() / scene.path.name, folder.path.resolve())
+        way = os.path.relpath(real_path(scene.path.parent) / scene.path.name, real_path(folder.path))
         scene = replace(scene, relative_path=Path(way))
     return replace(study, parameters=read.parameters, scene=scene)
 

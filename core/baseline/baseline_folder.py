@@ -43,7 +43,7 @@ class Baseline:
     def exists(self) -> bool:
         """Looks without a manifest are damage, unless a first approval was cut short as it moved them in."""
         return self.has_manifest or (
-            any((self.folder / LOOKS).glob("*.npz")) and not self.files.was_cut_short
+            any((self.files.root / LOOKS).glob("*.npz")) and not self.files.was_cut_short
         )
 
     def state(self) -> str:
@@ -82,7 +82,7 @@ class Baseline:
                 self.load(address, bytes)
 
     def holds(self, address: str) -> bool:
-        path = self.folder / look_name(address)
+        path = self.files.root / look_name(address)
         return (
             path.is_file() and path.stat().st_size <= MAX_BYTES[path.suffix] and digest_file(path) == address
         )

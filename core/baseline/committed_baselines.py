@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..errors import SceneProofError
 from ..io.git import LFS_POINTER, changed_paths, git, listed_paths, untracked_paths
+from ..io.project import real_path
 from .baseline_folder import SUFFIX, Baseline
 from .folder_files import TEXT_NAME, FolderFiles, as_written
 from .manifest_files import Texts
@@ -17,7 +18,7 @@ class CommittedFiles(FolderFiles):
     def __init__(self, top: Path, folder: Path, commit: str) -> None:
         super().__init__(folder)
         self._top, self._commit = top, commit
-        own = folder.resolve().relative_to(top.resolve()).as_posix()
+        own = real_path(folder).relative_to(real_path(top)).as_posix()
         self._prefix = "" if own == "." else f"{own}/"
         paths = listed_paths(top, "ls-tree", "-r", "--name-only", "-z", commit, "--", self._prefix or ".")
         self._names = {path.removeprefix(self._prefix) for path in paths}

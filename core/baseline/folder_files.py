@@ -11,7 +11,7 @@ from ..errors import SceneProofError
 from ..io.digest import digest
 from ..io.git import LFS_POINTER
 from ..io.records import from_plain, to_plain
-from ..io.safe_writes import exclusive, rename, write_atomically
+from ..io.safe_writes import exclusive, of_any_length, patiently, rename, write_atomically
 from .manifest import ADDRESS, damaged
 from .manifest_files import MESSAGES, WHOLE, Texts
 from .pages import ADDED, MANIFEST
@@ -35,22 +35,28 @@ def as_written(content: bytes) -> bytes:
     return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
 
+def _discard(path: Path) -> None:
+    path.unlink(missing_ok=True)
+
+
 class FolderFiles:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.incoming = folder, folder / ".incoming"
+        self.folder, self.root = folder, of_any_length(folder)
+        """The first is for messages, the second for the disk."""
+        self.incoming = self.root / ".incoming"
         self._draft, self._journal = self.incoming / "draft.json", self.incoming / "journal.json"
         """All the new texts. They count from the moment that the draft becomes the journal."""
 
     @property
     def has_manifest(self) -> bool:
-        return self._journal.exists() or (self.folder / MANIFEST).exists()
+        return self._journal.exists() or (self.root / MANIFEST).exists()
 
     @property
     def was_cut_short(self) -> bool:
         return self._draft.exists()
 
     def addresses(self) -> set[str]:
-        return {path.stem for path in (self.folder / LOOKS).glob("*.npz") if ADDRESS.fullmatch(path.stem)}
+        return {path.stem for path in (self.root / LOOKS).glob("*.npz") if ADDRESS.fullmatch(path.stem)}
 
     def texts(self) -> Texts:
         """Read until two readings agree, because an approval may be writing them."""
@@ -61,23 +67,25 @@ class FolderFiles:
 
     def content(self, name: str) -> bytes | None:
         """None if it is missing."""
-        path = self.folder / name
+        path = self.root / name
         try:
             if path.exists() and (not path.is_file() or path.stat().st_size > MAX_BYTES[path.suffix]):
                 limit = MAX_BYTES[path.suffix] >> 20
                 raise damaged(f"{name} is no plain file of at most {limit} MB", self.folder)
-            content = path.read_bytes()
+            content = patiently(Path.read_bytes, path)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             raise damaged(f"{name} cannot be read ({error.strerror})", self.folder) from error
         if content.startswith(LFS_POINTER):
-            raise SceneProofError(f"{path} is a Git LFS pointer, not the data. Run 'git lfs pull'.")
+            raise SceneProofError(
+                f"{self.folder / name} is a Git LFS pointer, not the data. Run 'git lfs pull'."
+            )
         return content
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        folders = (self.incoming, *(self.folder / name for name in (LOOKS, *_TEXT_FOLDERS)))
+        folders = (self.incoming, *(self.root / name for name in (LOOKS, *_TEXT_FOLDERS)))
         if link := next(filter(Path.is_symlink, folders), None):
             raise SceneProofError(
                 f"{link} is a link, which would lead writes out of the baseline. Remove it."
@@ -109,35 +117,37 @@ class FolderFiles:
             write_atomically(self._draft, json.dumps(to_plain(texts)).encode())
         for look in self.incoming.glob("*.npz"):
             if look.stem in addresses:
-                (self.folder / LOOKS).mkdir(exist_ok=True)
-                rename(look, self.folder / LOOKS / look.name)
+                (self.root / LOOKS).mkdir(exist_ok=True)
+                rename(look, self.root / LOOKS / look.name)
         if is_new and texts:
             rename(self._draft, self._journal)
         if is_new:
             self._apply(texts)
         for address in self.addresses().difference(addresses):
-            (self.folder / look_name(address)).unlink()
-        self._draft.unlink(missing_ok=True)
+            # The approval counts by now, and the next one tries again.
+            with contextlib.suppress(PermissionError):
+                patiently(Path.unlink, self.root / look_name(address))
+        patiently(_discard, self._draft)
 
     def _apply(self, texts: Texts) -> None:
         before = self._on_disk()
         for name in sorted(before.keys() - texts.keys(), key=lambda name: name != MANIFEST):
-            (self.folder / name).unlink()
+            patiently(Path.unlink, self.root / name)
         for name, content in texts.items():
             if content != before.get(name):
-                (self.folder / name).parent.mkdir(exist_ok=True)
-                write_atomically(self.folder / name, content)
-        self._journal.unlink(missing_ok=True)
+                (self.root / name).parent.mkdir(exist_ok=True)
+                write_atomically(self.root / name, content)
+        patiently(_discard, self._journal)
 
     def _on_disk(self) -> Texts:
-        paths = (path for name in _TEXT_FOLDERS for path in (self.folder / name).glob("*.json"))
+        paths = (path for name in _TEXT_FOLDERS for path in (self.root / name).glob("*.json"))
         names = filter(
             TEXT_NAME.fullmatch, (MANIFEST, *(f"{path.parent.name}/{path.name}" for path in paths))
         )
         return {name: as_written(content) for name in names if (content := self.content(name)) is not None}
 
     def _journalled(self) -> Texts:
-        name = self._journal.relative_to(self.folder).as_posix()
+        name = self._journal.relative_to(self.root).as_posix()
         try:
             texts = from_plain(dict[str, bytes], json.loads(self.content(name) or b"{}"))
         except (ValueError, RecursionError) as error:

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..io.digest import digest
 from ..io.project import real_path
 from ..io.records import from_plain, to_plain
-from ..io.safe_writes import cache_folder, trim_folder
+from ..io.safe_writes import cache_folder, rename, trim_folder
 from .folder_files import FolderFiles, look_name, state_of
 from .manifest_files import Texts
 
@@ -66,8 +66,8 @@ def keep_replaced(
             for name, content in old.items():
                 archive.writestr(name, content, zipfile.ZIP_DEFLATED, 1)
             for name in map(look_name, had - addresses):
-                archive.write(folder / name, name)
-        draft.replace(path)
+                archive.write(files.root / name, name)
+        rename(draft, path)
     except OSError:
         with contextlib.suppress(OSError):
             path.with_suffix(".tmp").unlink()

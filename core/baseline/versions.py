@@ -1,6 +1,5 @@
 """Finds a file's baseline through Save As: hall_v002.blend follows hall_v001.blend, and that hall.blend."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -65,7 +64,7 @@ def split_version(name: str) -> tuple[str, tuple[int, ...]]:
 
 
 def _others(folder: Path, series: str, suffix: str = "") -> Iterator[tuple[tuple[int, ...], Path]]:
-    for path in folder.iterdir() if os.access(folder, os.R_OK) else ():
+    for path in folder.glob("*"):
         other, version = split_version(path.name)
         if other == series + suffix:
             yield version, path

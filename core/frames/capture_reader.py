@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import SceneProofError
 from ..geometry.arrays import Array, Bools, Floats, Ints
+from ..io.project import real_path
 from ..views.shots import Shot
 from ..wording import percent
 from . import capture_manifest, image_files
@@ -119,8 +120,8 @@ class CaptureFolder:
         relative = PurePosixPath(name.replace("\\", "/"))
         if relative.is_absolute() or PureWindowsPath(name).drive or ".." in relative.parts or "\0" in name:
             raise ValueError("a file must be named by a path inside the folder")
-        path = self.folder.joinpath(*relative.parts).resolve()
-        if not path.is_relative_to(self.folder.resolve()):
+        path = real_path(self.folder.joinpath(*relative.parts))
+        if not path.is_relative_to(real_path(self.folder)):
             raise ValueError("it is a link that leads out of the folder")
         if not path.is_file():
             raise ValueError("it is not a file" if path.exists() else "it is missing")

@@ -30,8 +30,8 @@ def asset_folders(scene_file: Path) -> list[Path]:
     """The likes of "../textures". The folder that holds them may hold much else."""
     found: list[Path] = []
     for parent in _folders_above(scene_file)[1:3]:
-        if os.access(parent, os.R_OK):
-            found += (path for path in parent.iterdir() if ASSET_FOLDER.fullmatch(path.name))
+        # Unlike iterdir, glob passes over a folder that may be crossed but not listed.
+        found += (path for path in parent.glob("*") if ASSET_FOLDER.fullmatch(path.name))
     return [folder for folder in found if real_path(folder) == folder]
 
 
@@ -58,5 +58,15 @@ def _is_shared(folder: Path) -> bool:
 
 
 def real_path(path: Path) -> Path:
-    """Path.resolve raises for a loop of links."""
-    return Path(os.path.realpath(path))
+    """Use it for Path.resolve, which raises for a loop of links, and on Windows for some cloud drives."""
+    try:
+        return Path(os.path.realpath(path))
+    except OSError:
+        if (path := absolute(path)) == path.parent:
+            return path
+    folder = real_path(path.parent)
+    try:
+        target = (folder / path.name).readlink()
+    except (OSError, ValueError):
+        return folder / path.name
+    return real_path(folder / target)

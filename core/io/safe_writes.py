@@ -6,36 +6,58 @@ import itertools
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from time import sleep
+from typing import TypeVar
+
+from .project import real_path
 
 _RENDER_MEGABYTES = 32
-_PAUSES_SECONDS = (0.02, 0.05, 0.1, 0.25, 0.5, 1, 1, 2) if sys.platform == "win32" else ()
+_PAUSES_SECONDS = (0.02, 0.05, 0.1, 0.25, 0.5, 1, 1, 2, 0)
+
+T = TypeVar("T")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     # Not named after the file, whose own name may be as long as names can be.
-    draft = path.with_name(f".sceneproof-{os.urandom(6).hex()}.tmp")
+    draft = of_any_length(path).with_name(f".sceneproof-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
-        rename(draft, path)
+        rename(draft, of_any_length(path))
     finally:
         _remove(draft)
 
 
 def rename(source: Path, target: Path) -> None:
-    """Replaces the target. On Windows a scanner or an editor may hold either file for a moment."""
-    for pause in _PAUSES_SECONDS:
-        try:
-            source.replace(target)
-            return
-        except PermissionError:
-            time.sleep(pause)
-    source.replace(target)
+    """Replaces the target."""
+    patiently(source.replace, target)
+
+
+def patiently(act: Callable[[Path], T], path: Path) -> T:
+    """On Windows, a file cannot be replaced or removed while a scanner or an editor has it open."""
+    if sys.platform == "win32":
+        for pause in _PAUSES_SECONDS:
+            try:
+                return act(path)
+            except PermissionError as refusal:
+                if path.is_file() and not os.access(path, os.W_OK):
+                    raise PermissionError(refusal.errno, f"{path.name} is read-only") from refusal
+                if not pause:
+                    reason = f"{path.name} is open in another program, or access to it is denied"
+                    raise PermissionError(refusal.errno, reason) from refusal
+                sleep(pause)
+    return act(path)
+
+
+def of_any_length(path: Path) -> Path:
+    """Unless it is set up otherwise, Windows takes over 259 characters only in this spelling."""
+    if sys.platform == "win32" and not (text := os.path.abspath(path)).startswith(("\\\\?", "\\\\.")):  # noqa: PTH100
+        return Path("\\\\?\\" + (f"UNC{text[1:]}" if text.startswith("\\\\") else text))
+    return path
 
 
 def disk_fault(scratch: Path) -> str:
@@ -74,7 +96,7 @@ def exclusive(path: Path) -> Iterator[None]:
     """Wait until no other process holds `path`. A killed holder lets go by itself."""
     from filelock import FileLock
 
-    real = path.resolve()
+    real = real_path(path)
     name = f"sceneproof-{hashlib.sha256(os.fsencode(real)).hexdigest()[:16]}.lock"
     with contextlib.ExitStack() as held:
         # Other machines only see the second, but its folder may be read-only, or its disk may know no locks.

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SceneProofError
+from .project import real_path
 from .safe_writes import write_atomically
 from .toml_file import ASSIGNMENT, FORMAT, KeyPath, TomlFile, parts_of
 
@@ -95,7 +96,7 @@ def editing(path: Path, is_dry_run: bool = False) -> Iterator[TomlEditor]:
         tomllib.loads(text := editor.text.rstrip() + "\n")
         content = (old.mark + text.replace("\n", old.line_end)).encode(old.encoding) if old else text.encode()
         if not is_dry_run:
-            write_atomically(path.resolve(), content)
+            write_atomically(real_path(path), content)
     except (OSError, ValueError) as error:
         raise SceneProofError(f"{path} cannot be written: {getattr(error, 'strerror', error)}") from error
 

@@ -9,6 +9,7 @@ from ...core.exchange.animation_setup import plain_name
 from ...core.exchange.remedies import edit_remedy
 from ...core.exchange.round_trip import HelperMotion, RoundTrip, SampledFile
 from ...core.findings import Finding, Remedy, Severity, as_vector
+from ...core.io.project import real_path
 from ...core.scene.rendered_scene import Detail
 from ...core.wording import count, listed, number
 from ..registry import check
@@ -215,8 +216,8 @@ def find_textures_left_behind(trip: RoundTrip) -> Iterator[Finding]:
         return
     folder = trip.destination or trip.other.path.parent
     images = trip.other.scene.inventory.images
-    files = {texture: Path(i.file).resolve() for texture, i in images.items() if i.file and not i.is_missing}
-    outside = {texture for texture, file in files.items() if not file.is_relative_to(folder.resolve())}
+    files = {texture: real_path(Path(i.file)) for texture, i in images.items() if i.file and not i.is_missing}
+    outside = {texture for texture, file in files.items() if not file.is_relative_to(real_path(folder))}
     users: list[str] = []
     for group in trip.grouping.groups:
         if any(outside & set(m.textures) for n in group.others for m in trip.other.objects[n].materials):

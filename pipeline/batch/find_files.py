@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...core.baseline.baseline_folder import MANIFEST, SUFFIX
 from ...core.baseline.versions import has_later_version
+from ...core.io.project import real_path
 from ...core.io.scene_files import SUFFIXES, is_pattern
 from ...core.io.toml_file import absolute
 from ..process.job import Source
@@ -76,7 +77,7 @@ def _scenes_at(path: Path, baseline: Path | None, visited: set[Path]) -> Iterato
 
 def _inside(folder: Path, baseline: Path | None, visited: set[Path]) -> Iterator[Source]:
     """Links are followed, but into each folder only once."""
-    if (real := folder.resolve()) in visited:
+    if (real := real_path(folder)) in visited:
         return
     visited.add(real)
     try:

@@ -55,9 +55,9 @@ class FileWithBaseline(OpenedFile):
         if folder not in self._owners:
             if (saved := Baseline(folder)).has_manifest:
                 saved.read(despite_conflict=True)
-            self._owners[folder] = (folder.resolve() / saved.owner).resolve()
+            self._owners[folder] = real_path(real_path(folder) / saved.owner)
         owner = self._owners[folder]
-        return owner if os.path.isfile(owner) and not is_version_of(self.path.resolve(), owner) else None  # noqa: PTH113
+        return owner if os.path.isfile(owner) and not is_version_of(real_path(self.path), owner) else None  # noqa: PTH113
 
     @cached_property
     def _owners(self) -> dict[Path, Path]:
@@ -69,7 +69,7 @@ class FileWithBaseline(OpenedFile):
         """An earlier version keeps its baseline. This one starts from a copy, so a part can be approved."""
         baseline, saved = self.baseline_of(self.scene_name), self.saved_baseline(self.scene_name)
         approval = Approval(self.job.step or str(self.scratch), real_path(self.path), self.job.message)
-        if saved and saved.resolve() == baseline.folder.resolve():
+        if saved and real_path(saved) == real_path(baseline.folder):
             with baseline.updating(approval) as update:
                 # Another file may have taken it while this one waited for the lock.
                 self._owners.clear()
@@ -86,9 +86,9 @@ class FileWithBaseline(OpenedFile):
 
     def _take_ownership(self, saved: Baseline, update: Update) -> None:
         scenes = saved.read(despite_conflict=True).scenes.values() if saved.has_manifest else ()
-        folder, file, owner = saved.folder.resolve(), self.path.resolve(), self._other_owner(saved.folder)
+        folder, file, owner = real_path(saved.folder), real_path(self.path), self._other_owner(saved.folder)
         had = {name for scene in scenes for name in scene.objects}
-        is_own = saved.owner and is_version_of(file, (folder / saved.owner).resolve())
+        is_own = saved.owner and is_version_of(file, real_path(folder / saved.owner))
         is_foreign = (
             had and not is_own and all(had.isdisjoint(loading.object_names(n)) for n in self.scene_names)
         )

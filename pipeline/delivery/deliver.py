@@ -19,6 +19,7 @@ from ...capture.files.blender_paths import relative_path
 from ...capture.files.relinking import can_name_files, names, relinked, udim_pattern
 from ...capture.written.same_export import is_same_export, keep_old_buffer
 from ...core.errors import SceneProofError
+from ...core.io.project import real_path
 from ...core.io.safe_writes import exclusive, rename, write_atomically
 from ...core.io.text_formats import statements
 from .export_draft import Draft
@@ -38,10 +39,10 @@ class Delivered(NamedTuple):
 
 def deliver(draft: Draft, sources: Collection[Path]) -> Delivered:
     """`sources` are the files that the scene reads."""
-    if draft.output.resolve() in sources:
+    if real_path(draft.output) in sources:
         raise SceneProofError(f"the export would overwrite {draft.output}, which the scene uses")
     try:
-        _record_borrowing(draft.output.resolve(), sources)
+        _record_borrowing(real_path(draft.output), sources)
         with exclusive(draft.output.with_name(RECORD)):
             keep_old_buffer(draft.output, draft.path)
             delivery = _Delivery(draft, sources)
@@ -193,7 +194,7 @@ class _Delivery:
         # An MTL goes before the textures that it names.
         for name in sorted(self._own, key=lambda name: not name.endswith(".mtl")):
             path = self._folder / name
-            if path in kept or path.resolve() in self._sources or self._is_borrowed(name):
+            if path in kept or real_path(path) in self._sources or self._is_borrowed(name):
                 continue
             try:
                 if not path.is_file() or _digest(path.read_bytes()) != self._own[name]:
@@ -249,7 +250,7 @@ def _read_record(path: Path) -> dict[str, dict[str, str]]:
             output: {
                 name: digest
                 for name, digest in files.items()
-                if (path.parent / name).resolve().is_relative_to(path.parent.resolve())
+                if real_path(path.parent / name).is_relative_to(real_path(path.parent))
             }
             for output, files in json.loads(path.read_bytes()).items()
         }

@@ -13,6 +13,7 @@ from ...core.engines.mismatch import DrawnAspect
 from ...core.errors import SceneProofError
 from ...core.exchange.portability import format_of
 from ...core.findings import CheckStatus, FileReport, Finding, Severity, excused
+from ...core.io.project import real_path
 from ...core.scene.rendered_scene import Scene
 from ...core.verdict import merged
 from ...core.wording import Units, listed
@@ -81,7 +82,7 @@ class EngineCheck:
         engine, draft, project = warm_engine(self._choice), written.draft, self._choice.project
         files = export_files(draft.path, draft.output.name, [*written.sources, *draft.folder.rglob("*")])
         settings = draft.output.with_name(f"{draft.output.name}.import")
-        is_own = project and settings.is_relative_to(project.resolve()) and settings.is_file()
+        is_own = project and settings.is_relative_to(real_path(project)) and settings.is_file()
         engine.begin_loading(draft.path, files, settings if is_own else None)
         return engine
 

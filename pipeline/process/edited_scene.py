@@ -12,6 +12,7 @@ from ...capture.files.saved_copies import edited_copy
 from ...capture.rna import dynamic
 from ...core.errors import SceneProofError
 from ...core.io.digest import digest
+from ...core.io.project import real_path
 from ...core.io.safe_writes import cache_folder, write_atomically
 from .job import Job, Source
 
@@ -54,7 +55,7 @@ def _holds_this_scene(path: Path) -> bool:
 
 
 def _receipt(output: Path) -> Path:
-    return cache_folder() / "outputs" / digest(str(output.resolve()))
+    return cache_folder() / "outputs" / digest(str(real_path(output)))
 
 
 def _content_digest(path: Path) -> bytes:

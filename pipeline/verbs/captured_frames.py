@@ -162,4 +162,4 @@ def _approved_scene(job: ValidateJob, baseline: Baseline) -> ApprovedScene:
 
 
 def _beside(folder: Path) -> Path:
-    return default_folder(folder if folder.name not in ("", "..") else folder.resolve())
+    return default_folder(folder if folder.name not in ("", "..") else real_path(folder))

@@ -11,6 +11,7 @@ from ...core.exchange.gltf_addon import GltfAddon
 from ...core.exchange.portability import format_of
 from ...core.exchange.remedies import Treatment
 from ...core.findings import FileReport, Finding
+from ...core.io.project import real_path
 from ..checking.posed_file import PosedFile
 from ..checking.rules import Rules, rules_for
 from ..delivery.export_draft import Draft
@@ -46,7 +47,7 @@ class ExportAttempts:
     def __init__(self, job: ExportCheckJob, source: Source, scratch: Path) -> None:
         output = job.export.output or scratch / "export" / f"{source.path.stem}{job.export.suffix}"
         # Exporters work out relative paths by their text, which a link or a `..` on the way would falsify.
-        self.output = output.parent.resolve() / output.name
+        self.output = real_path(output.parent) / output.name
         self._asked, self.source, self.scratch = job, source, scratch
         opened, self.rules = OpenedFile(job, source, scratch), rules_for(job, source.path)
         exporter = self._exporter = configured_exporter(job, self.rules)

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...capture.files.caveats import caveats
 from ...core.exchange.export_options import as_flags
 from ...core.findings import FileReport, FileStatus, Finding, Shipment, ShipmentStatus
+from ...core.io.project import real_path
 from ...core.verdict import merged, unless_unchecked
 from ..delivery.deliver import deliver
 from ..delivery.export_draft import discard_drafts
@@ -26,7 +27,7 @@ def export_check(job: ExportCheckJob, source: Source, scratch: Path) -> Iterator
         report = yield from gate(attempts, validation)
     finally:
         if output := job.export.output:
-            discard_drafts(output.parent.resolve() / output.name, scratch)
+            discard_drafts(real_path(output.parent) / output.name, scratch)
     yield report
 
 

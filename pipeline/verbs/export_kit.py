@@ -21,6 +21,7 @@ from ...core.exchange.kit_paths import output_paths
 from ...core.exchange.portability import EXPORT_SUFFIXES
 from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
+from ...core.io.project import real_path
 from ...core.scene.engine_names import companion_of
 from ...core.scene.inventory import OutlinerPlace
 from ...core.wording import listed
@@ -128,7 +129,7 @@ def _save(
     for done, prop in enumerate(props):
         yield Progress(f"Setting {prop.name} apart", done, len(props))
         # The MTL of an OBJ quotes this name.
-        path = scratch.resolve() / "props" / str(done) / f"{source.path.stem}.blend"
+        path = real_path(scratch) / "props" / str(done) / f"{source.path.stem}.blend"
         fault = ""
         try:
             save_prop(shelf, prop, path)
@@ -171,7 +172,7 @@ def _gate(saved: _SavedProp, scratch: Path, so_far: FileStatus) -> Generator[Eve
         return (yield from gate(ExportAttempts(replace(job, objects=names), source, scratch), validation))
     finally:
         if output:
-            discard_drafts(output.parent.resolve() / output.name, scratch)
+            discard_drafts(real_path(output.parent) / output.name, scratch)
 
 
 def _concerns(finding: Finding, prop: Prop, gone: dict[str, tuple[str, ...]]) -> bool:

@@ -1,7 +1,10 @@
 """A real git repository, in which branches edit and approve a scene."""
 
 import os
+import shutil
 import subprocess
+
+import pytest
 
 IDENTITY = {
     f"GIT_{role}_{key}": "test@example.org" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
@@ -10,6 +13,8 @@ ISOLATED = IDENTITY | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "
 
 
 def git(folder, *arguments, check=True):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
     command = ["git", "-C", str(folder), *map(str, arguments)]
     done = subprocess.run(command, env=os.environ | ISOLATED, capture_output=True, encoding="utf-8")
     assert not (check and done.returncode), done.stdout + done.stderr

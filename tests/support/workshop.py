@@ -84,7 +84,8 @@ def blotches(seed=0, size=64):
 
 def add_texture(obj, path, pixels=None, socket="Base Color"):
     path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imwrite(str(path), blotches() if pixels is None else pixels)
+    # On Windows, imwrite garbles letters that are not Latin.
+    path.write_bytes(cv2.imencode(path.suffix, blotches() if pixels is None else pixels)[1])
     node = plug(shader(obj), socket, "ShaderNodeTexImage")
     node.image = bpy.data.images.load(str(path))
     return node

@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+import sys
 import zlib
 
 import cv2
@@ -198,6 +199,7 @@ def test_an_id_map_of_another_frame_is_named(wall):
         read_all(wall)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps links for administrators")
 def test_a_link_out_of_the_folder_is_refused(wall):
     shutil.move(wall / "lit.png", wall.parent)
     (wall / "lit.png").symlink_to(wall.parent / "lit.png")
