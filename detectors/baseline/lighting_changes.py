@@ -18,6 +18,7 @@ from ...core.views.sweep import to_display
 from ...core.wording import listed, number, percent
 from ..registry import NotApplicable, check
 from .color_names import color_change_in_words
+from .scene_changes import NEW_OR_UNHIDDEN
 
 MIN_TURN_DEGREES, MIN_MOVE_M = 0.5, 0.01
 _FIX, _APPROVE = "Put it back as it was.", "If the change is meant, approve the scene."
@@ -44,9 +45,7 @@ def find_lighting_changes(layout: Layout, settings: LightingSettings) -> Iterato
         names.get(name, name): (lamp, lamps.get(names.get(name, ""))) for name, lamp in old.lamps.items()
     }
     described = {name: _lamp_change(name, *pair, scene, settings.tolerance) for name, pair in changes.items()}
-    described |= dict.fromkeys(
-        lamps.keys() - names.values(), ("is new", "it was added, or was hidden before")
-    )
+    described |= dict.fromkeys(lamps.keys() - names.values(), ("is new", NEW_OR_UNHIDDEN))
     alike = defaultdict(list)
     for name, words in sorted(described.items()):
         if words[0] and (scene.scope is None or name in scene.scope):

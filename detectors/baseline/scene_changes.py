@@ -29,6 +29,7 @@ from .change_causes import APPROVE_OBJECT
 from .illustrations import ghost_of
 
 MAX_GHOSTS = 100
+NEW_OR_UNHIDDEN = "it was added, or was hidden from renders before"
 
 
 @dataclass(frozen=True)
@@ -106,9 +107,7 @@ def find_added(layout: Layout | CapturedLayout) -> Iterator[Finding]:
         yield Finding(
             obj.name,
             f"A new object, {layout.scene.units.length(size)} across, is not in the {reference}.",
-            f"it is a copy of '{original}'"
-            if original
-            else "it was added, or was hidden from renders before",
+            f"it is a copy of '{original}'" if original else NEW_OR_UNHIDDEN,
             "Delete it if it was left in by accident.",
             if_meant=APPROVE_OBJECT,
             kind_of_edit="added",

@@ -15,7 +15,7 @@ from ...core.properties.scene_properties import COLLECTIONS, GEOMETRY, ROOT, is_
 from ...core.scene.rendered_scene import Detail, RenderedObject
 from ...core.wording import count, listed
 from ...detectors.baseline.lighting_changes import find_lighting_changes
-from ...detectors.baseline.scene_changes import find_added, find_missing, find_moved
+from ...detectors.baseline.scene_changes import NEW_OR_UNHIDDEN, find_added, find_missing, find_moved
 from ...detectors.registry import Check, id_of
 from ..process.opened_file import OpenedFile
 
@@ -47,30 +47,48 @@ class _Trials:
     def __init__(self, observe: Observe, may_try: bool) -> None:
         self._observe, self._left = observe, MAX_TRIALS * may_try
         self._today: Mapping[str, object] | None = None
-        self._effects: dict[PropertyChange, set[str] | None] = {}
+        self._effects: dict[frozenset[PropertyChange], set[str] | None] = {}
 
     @property
     def were_made(self) -> bool:
         return bool(self._effects)
 
-    def among(self, candidates: list[PropertyChange], names: set[str]) -> list[PropertyChange]:
-        """Those that are proved to matter. Failing that, those that are not proved not to."""
-        if len(candidates) < 2:
-            return candidates
-        untried = [change for change in candidates if self._effect(change) is None]
-        return self.proved(candidates, names) or untried or candidates
+    def among(self, candidates: list[PropertyChange], names: set[str]) -> tuple[list[PropertyChange], bool]:
+        """Those that matter, and whether that is verified: by a trial, or because no other is left."""
+        if proved := self.proved(candidates, names):
+            return proved, True
+        if untried := [change for change in candidates if self._effect([change]) is None]:
+            return untried, len(untried) == 1
+        jointly = self._jointly(candidates, names)
+        return jointly or candidates, bool(jointly)
 
     def proved(self, candidates: list[PropertyChange], names: set[str]) -> list[PropertyChange]:
-        return [change for change in candidates if names & (self._effect(change) or set())]
+        return [change for change in candidates if names & (self._effect([change]) or set())]
 
-    def _effect(self, change: PropertyChange) -> set[str] | None:
-        if change not in self._effects and len(self._effects) < self._left:
+    def _jointly(self, candidates: list[PropertyChange], names: set[str]) -> list[PropertyChange]:
+        """Those that must all be put back, such as two switches of which either hides an object."""
+        if not names & (self._effect(needed := candidates) or set()):
+            return []
+        for change in candidates:
+            if (effect := self._effect(rest := [other for other in needed if other is not change])) is None:
+                return []
+            needed = rest if names & effect else needed
+        return needed
+
+    def _effect(self, changes: list[PropertyChange]) -> set[str] | None:
+        """None if they cannot be tried."""
+        if (key := frozenset(changes)) and key not in self._effects and len(self._effects) < self._left:
             today = self._today = self._observe() if self._today is None else self._today
-            with put_back([change]) as failed:
+            with put_back(changes) as failed:
                 then = today if failed else self._observe()
             differing = {name for name in {*today, *then} if today.get(name) != then.get(name)}
-            self._effects[change] = None if failed else differing
-        return self._effects.get(change)
+            self._effects[key] = None if failed else differing
+        return self._effects.get(key)
+
+
+def _with_cause(finding: Finding, changes: list[PropertyChange], is_verified: bool) -> Finding:
+    """Suspects stay out of the cause, which then tells only what was measured."""
+    return blamed_on(finding, changes) if is_verified else carrying(finding, changes)
 
 
 def with_differences(
@@ -168,30 +186,29 @@ class _LayoutBlame:
         if finding.check != id_of(find_lighting_changes):
             return finding
         if not names:
-            return blamed_on(finding, self._lit.among(self._of_the_world(), {""}))
+            return _with_cause(finding, *self._lit.among(self._of_the_world(), {""}))
         old, new = self._layout.approved_lighting, self._layout.scene.lighting
         was_there = old and names & {self._layout.new_names.get(name, name) for name in old.lamps}
         if not (was_there and new and names & new.lamps.keys()):
             return self._came_or_went(finding, names, reaching)
-        timed = [change for change in reaching if change.is_animation and change.kind != "objects"]
-        others = [change for change in reaching if change not in timed and change.kind != "materials"]
-        return blamed_on(finding, self._lit.among(others, names) or timed)
+        candidates = [change for change in reaching if change.kind != "materials"]
+        return _with_cause(finding, *self._lit.among(candidates, names))
 
     def _came_or_went(self, finding: Finding, names: set[str], reaching: list[PropertyChange]) -> Finding:
         own = [change for change in reaching if not change.fields and change.object in names]
         if own:
-            return carrying(finding, own)
+            is_new = finding.cause == NEW_OR_UNHIDDEN
+            return carrying(replace(finding, cause="it was added") if is_new else finding, own)
         candidates = [
             change
             for change in reaching
             if change.kind not in _PAINT
             and (not change.fields or change.is_animation or _starts(change, (*_HIDING, *_EMPTYING)))
         ]
-        changes = self._shown.among(candidates + self._switches, names)
+        changes, is_verified = self._shown.among(candidates + self._switches, names)
         # The reason that the scene gives for a hidden object is no guess.
-        return (carrying if names & self._layout.scene.unseen.keys() and not self._switches else blamed_on)(
-            finding, changes
-        )
+        has_reason = bool(names & self._layout.scene.unseen.keys()) and not self._switches
+        return _with_cause(finding, changes, is_verified and not has_reason)
 
     def _moved(self, finding: Finding, names: set[str], reaching: list[PropertyChange]) -> Finding:
         pairs = [self._pairs[name] for name in sorted(names) if name in self._pairs]
@@ -217,9 +234,9 @@ class _LayoutBlame:
             if geometry:
                 return carrying(finding, own + geometry)
         candidates = [change for change in candidates if change not in geometry]
-        changes = own if own == candidates else self._placed.among(candidates, names)
-        finding, edited = blamed_on(finding, changes), {change.object for change in changes}
-        if len(edited) != 1 or edited & names or not (leader := edited.pop()):
+        changes, is_verified = (own, True) if own == candidates else self._placed.among(candidates, names)
+        finding, edited = _with_cause(finding, changes, is_verified), {change.object for change in changes}
+        if not is_verified or len(edited) != 1 or edited & names or not (leader := edited.pop()):
             return finding
         message = f"'{finding.object}' follows it: {finding.message[0].lower()}{finding.message[1:]}"
         return replace(finding, object=leader, message=message, related=tuple(_names(finding)))

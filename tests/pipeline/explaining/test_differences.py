@@ -71,6 +71,21 @@ def test_the_empty_that_a_constraint_follows_is_blamed(path):
     assert (finding.object, finding.related, labels(finding)) == ("Guide", ("Ball",), ["Location"])
 
 
+def test_changes_that_cannot_be_tried_are_not_named_as_the_cause(path, monkeypatch):
+    monkeypatch.setattr("sceneproof.pipeline.explaining.layout_differences.MAX_TRIALS", 0)
+    named("Guide").location.z, named("Guide").scale.x = 3, 2
+    (finding,) = found(path)
+    assert (finding.object, finding.cause) == ("Ball", "its transform changed")
+    assert sorted(labels(finding)) == ["Location", "Scale"]
+
+
+def test_two_switches_of_which_either_hides_are_named_without_a_bystander(path):
+    named("Flag").hide_render = bpy.data.collections["Props"].hide_render = True
+    named("Flag").scale.x = 2
+    flag = next(finding for finding in found(path) if finding.object == "Flag")
+    assert len(flag.differences) == 2 and "Scale" not in flag.cause and "Props" in flag.cause
+
+
 def test_a_parent_with_one_child_is_blamed_and_accepted(path):
     scene().collection.objects.link(root := bpy.data.objects.new("Root", None))
     named("Vase").parent = root
