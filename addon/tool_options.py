@@ -5,6 +5,19 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
+from ..authoring.collider.collider_requests import BY_PROFILE, PLAYER_M
+from ..core.scene.engine_names import BLENDER, GODOT, UNREAL
+
+_COLLIDER_TARGETS = (
+    (
+        BY_PROFILE,
+        "Profile's Engine",
+        "With no engine: a rigid body's own shape, and otherwise Unreal's names",
+    ),
+    (UNREAL, "Unreal", "Children named UBX_, UCP_, USP_ and UCX_"),
+    (GODOT, "Godot", "Children named -convcolonly, or -colonly"),
+    (BLENDER, "Rigid Body", "The collision shape in Blender's own simulation"),
+)
 _KINDS = (
     ("angle", "Angle", "Bodies that leave in the wrong direction. About 5 minutes"),
     ("speed", "Speed", "Bodies that leave too fast or too slowly. About 3 minutes"),
@@ -41,10 +54,15 @@ OPTIMISERS = (
 
 
 class MotionOptions(bpy.types.PropertyGroup):
-    at_once: EnumProperty(
-        name="At Once",
-        description="How many collisions a frame must afford before their cost shows as a delay",
-        items=[(count, count, f"{count} collisions in one frame") for count in ("10", "50", "100")],
+    collider_for: EnumProperty(
+        name="For", description="What is to read the collider", items=_COLLIDER_TARGETS
+    )
+    against_m: FloatProperty(
+        name="Hit By (m)",
+        description="The size in metres of what strikes it, such as a player. Small things need a close fit",
+        default=PLAYER_M,
+        min=0.001,
+        soft_max=10,
     )
     target: StringProperty(name="Target", description="The object on which the body is to land")
     kinds: EnumProperty(

@@ -9,7 +9,7 @@ import numpy as np
 from .geometry.arrays import Floats
 from .io.digest import hashed_as
 
-_PLURALS = {"vertex": "vertices", "mesh": "meshes", "library": "libraries", "copy": "copies"}
+_PLURALS = {"vertex": "vertices", "mesh": "meshes", "library": "libraries", "copy": "copies", "box": "boxes"}
 _SCALES = {
     "METRIC": (("km", 1000.0), ("m", 1.0), ("cm", 0.01), ("mm", 0.001)),
     "IMPERIAL": (("ft", 0.3048), ("in", 0.0254)),

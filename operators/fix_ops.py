@@ -94,6 +94,11 @@ class Fix(Button):
             icon="WARNING",
         )
 
+    def execute(self, context: Context) -> Outcome:
+        outcome = super().execute(context)
+        # Finishing would push an undo step that holds nothing.
+        return {"CANCELLED"} if getattr(self, "_is_deferred", False) else outcome
+
     def act(self, context: Context) -> None:
         entry = current_entry(context)
         if getattr(self, "_entry", entry).identity != entry.identity:
@@ -104,6 +109,9 @@ class Fix(Button):
         # Edit Mode keeps its own copy of the mesh, and its own undo steps.
         focus.leave_mode(context)
         plan.apply()
+        if plan.is_deferred:
+            self._is_deferred = True
+            return
         say("")
         validation_jobs.validate_again(
             context, [*entry.names, *users_of(plan.block)] if entry.names else None

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import bpy
 import bmesh
 from bpy.types import ID, Image, Object
 
+from ..authoring.collider.collider_requests import BY_NAME, PLAYER_M, ColliderJob
 from ..capture import compat
 from ..capture.files.blender_paths import blender_path
 from ..capture.rna import dynamic
@@ -16,7 +18,8 @@ from ..core.errors import SceneProofError
 from ..core.findings import Finding
 from ..core.shadows.setting_changes import SETTINGS, changes_of
 from ..core.wording import listed
-from . import mesh_edits
+from ..ui_state import runner, validation_jobs
+from . import collider_ops, mesh_edits
 
 _SCALE_BOUND_MODIFIERS = ("ARRAY", "BEVEL", "DISPLACE", "MULTIRES", "NODES", "REMESH", "SCREW", "SHRINKWRAP",
                           "SKIN", "SOLIDIFY", "WELD", "WIREFRAME")  # fmt: skip
@@ -31,6 +34,8 @@ class RepairPlan:
     """The data-block that it edits. Other objects that use it change too."""
     caution: str = ""
     """A side effect that the user must confirm."""
+    is_deferred: bool = False
+    """Whether `apply` only starts a job, which then edits, pushes the undo step and validates again."""
 
 
 def plan_for(finding: Finding) -> RepairPlan:
@@ -189,6 +194,31 @@ def _set_shadows(finding: Finding, changes: object) -> RepairPlan:
     return RepairPlan(apply, edits[0][1])
 
 
+def _make_collider(
+    finding: Finding,
+    objects: Sequence[str],
+    target: str = BY_NAME,
+    pattern: str = "",
+    against_m: float = PLAYER_M,
+) -> RepairPlan:
+    from ..authoring.collider.collider_objects import check_editable
+
+    if runner.running:
+        raise SceneProofError(runner.why_busy())
+    named = objects_by_name()
+    for name in objects:
+        if name not in named:
+            raise SceneProofError(f"there is no object named '{name}' any more")
+        check_editable(named[name], target)
+    job = ColliderJob(
+        bodies=tuple(objects), target=target, pattern=pattern, against_m=min(against_m, PLAYER_M)
+    )
+    again = partial(validation_jobs.validate_again, names=finding.names)
+    caution = collider_ops.caution_for([named[name] for name in objects], [target])
+    apply = partial(collider_ops.start_fitting, bpy.context, job, again)
+    return RepairPlan(apply, named[objects[0]], caution, is_deferred=True)
+
+
 REPAIRS: dict[str, Callable[..., RepairPlan]] = {
     "flip_faces": _flip_faces,
     "set_colorspace": _set_colorspace,
@@ -198,4 +228,5 @@ REPAIRS: dict[str, Callable[..., RepairPlan]] = {
     "limit_weights": _limit_weights,
     "apply_scale": _apply_scale,
     "set_shadows": _set_shadows,
+    "make_collider": _make_collider,
 }

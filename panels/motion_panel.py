@@ -1,13 +1,14 @@
-"""The Motion sub-panel: Compare Proxies, Steer Bounce and Calibrate."""
+"""The Motion sub-panel: Make Collider, Steer Bounce and Calibrate."""
 
 from bpy.types import Context
 
-from ..authoring.motion.motion_requests import ProxyJob, SteeringJob
+from ..authoring.collider.collider_requests import ColliderJob
+from ..authoring.motion.motion_requests import SteeringJob
 from ..capture.rna import Dynamic
 from ..pipeline.process.job import Job
 from ..ui_state import runner
 from ..ui_state.motion_results import chosen, found
-from .main_panel import InTab, SubPanel, draw_progress
+from .main_panel import SubPanel, draw_progress
 from .text import paragraph
 
 
@@ -19,7 +20,7 @@ class MotionPanel(SubPanel):
         pass
 
 
-class _Tool(InTab):
+class _Tool(SubPanel):
     bl_parent_id = MotionPanel.bl_idname
 
     def start_button(self, kind: type[Job], operator: str, icon: Dynamic) -> None:
@@ -30,33 +31,15 @@ class _Tool(InTab):
             self.layout.operator(operator, icon=icon)
 
 
-class Proxies(_Tool):
-    bl_idname, bl_label = "SCENEPROOF_PT_proxies", "Compare Proxies"
+class ColliderPanel(_Tool):
+    bl_idname, bl_label = "SCENEPROOF_PT_collider", "Make Collider"
 
     def draw(self, context: Context) -> None:
-        layout, comparison = self.layout, found.comparison
-        row = layout.split(factor=0.36)
-        row.label(text="At Once")
-        row.row().prop(chosen(), "at_once", expand=True)
-        self.start_button(ProxyJob, "sceneproof.compare_proxies", "MESH_ICOSPHERE")
-        if not comparison:
-            return
-        column, best = layout.column(align=True), comparison.recommended
-        for score in comparison.scores:
-            plausibility = score.with_delay[str(comparison.at_once)]
-            row = column.row(align=True)
-            cells = row.split(factor=0.64, align=True)
-            cells.active = score.passes
-            cells.progress(text=f"{score.name.capitalize()}: {plausibility:.0%}", factor=plausibility)
-            cost = score.cost_seconds * 1e3
-            cells.label(text=f" {cost:.0f} ms" if cost >= 10 else f" {cost:.2g} ms")
-            icon: Dynamic = "SOLO_ON" if score is best else "CHECKMARK"
-            row.operator("sceneproof.apply_proxy", text="", icon=icon).proxy = score.name
-        paragraph(layout, context, comparison.verdict, "INFO" if best else "ERROR")
-        row = layout.row(align=True)
-        if best:
-            row.operator("sceneproof.apply_proxy", text="Apply", icon="SOLO_ON")
-        row.operator("sceneproof.open_proxy_plot", icon="GRAPH")
+        self.layout.prop(chosen(), "collider_for")
+        self.layout.prop(chosen(), "against_m")
+        self.start_button(ColliderJob, "sceneproof.make_collider", "MESH_ICOSPHERE")
+        if found.colliders:
+            paragraph(self.layout, context, found.colliders, is_dim=True)
 
 
 class Steer(_Tool):
@@ -71,10 +54,9 @@ class Steer(_Tool):
         if not steering:
             return
         paragraph(layout, context, steering.verdict, "CHECKMARK" if steering.is_plausible else "ERROR")
-        if steering.is_plausible:
-            scores = ", ".join(f"{name} {value:.2f}" for name, value in steering.scores.items())
-            paragraph(layout, context, f"Plausibility: {scores}", is_dim=True)
-            layout.operator("sceneproof.bake_steering", icon="KEYFRAME_HLT")
+        row = layout.row(align=True)
+        row.operator("sceneproof.bake_steering", icon="KEYFRAME_HLT")
+        row.operator("sceneproof.discard_steering", text="", icon="X")
 
 
 class CalibrationPanel(_Tool):

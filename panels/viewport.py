@@ -12,7 +12,7 @@ from ..core.palette import SEVERITY_COLORS
 from ..ui_state import view_jobs
 from ..ui_state.main_loop import view_space
 from ..ui_state.store import state
-from . import brushes, flip_view, highlights, legend
+from . import brushes, flip_view, highlights, legend, steered_path
 from .highlights import Highlights
 
 _TINT_ALPHAS = {Severity.ERROR: 0.6, Severity.WARNING: 0.55, Severity.INFO: 0.2}
@@ -28,6 +28,7 @@ def release() -> None:
 
 def draw_scene() -> None:
     context = bpy.context
+    steered_path.draw(context)
     if not (shown := _shown(context)):
         return
     if shown.side:
@@ -46,6 +47,7 @@ def draw_scene() -> None:
 
 
 def draw_labels() -> None:
+    steered_path.draw_labels(bpy.context)
     if shown := _shown(bpy.context):
         legend.draw(bpy.context, shown)
 

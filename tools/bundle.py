@@ -36,6 +36,7 @@ _FOR_EVERY_PYTHON = (
     "OpenEXR==3.5.5",
     "platformdirs==4.16.0",
     "tomlkit==0.15.3",
+    "vhacdx==0.1.1",
     # What scikit-learn imports.
     "cloudpickle==3.1.3",
     "joblib==1.6.0",

@@ -8,14 +8,17 @@ import bpy
 from ..capture.rna import Dynamic, dynamic
 
 if TYPE_CHECKING:
-    from ..authoring.motion.proxies import ProxyComparison
     from ..authoring.motion.steering import Steering
 
 
 @dataclass
 class MotionState:
-    comparison: "ProxyComparison | None" = None
+    colliders: str = ""
+    """What Make Collider made, in words."""
     steering: "Steering | None" = None
+    """Until it is baked or discarded."""
+    scene_id: int = 0
+    """Of the scene that was steered."""
 
 
 found = MotionState()
@@ -26,4 +29,4 @@ def chosen() -> Dynamic:
 
 
 def forget() -> None:
-    found.comparison = found.steering = None
+    found.colliders, found.steering = "", None

@@ -49,6 +49,10 @@ class Steering:
     """Of the object in the world, at every frame."""
     simulated_until: int | None
     """The frame until which it must stay in the simulation, because it hits other bodies."""
+    path: Floats
+    """Of its centre, at every frame."""
+    old_path: Floats
+    target: Floats
 
 
 def steer(
@@ -88,6 +92,9 @@ def steer(
         motion.first_frame,
         matrices @ body.placement,
         motion.frame_of(start) if shared and body.simulated.any() else None,
+        steered.places,
+        body.places,
+        target_box.mean(axis=0),
     )
 
 

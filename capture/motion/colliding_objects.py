@@ -89,7 +89,7 @@ class CollidingObjects:
         nodes = (node.kind for material in rendered.materials for node in material.nodes)
         is_patterned = len(rendered.materials) > 1 or any(kind.startswith(_PATTERNS) for kind in nodes)
         sources = filter(None, {self.objects.get(part.source) for part in rendered.parts} - {obj})
-        has_moving_instances = any(_may_move(source) or _deforms(source) for source in sources)
+        has_moving_instances = any(may_move(source) or _deforms(source) for source in sources)
         member = self._member(obj, rendered.matrix, rendered.box, partial(_corners, rendered), True)
         driven = CHARACTER if has_moving_instances else member.driven
         return replace(member, is_patterned=is_patterned, driven=driven)
@@ -125,7 +125,7 @@ class CollidingObjects:
         driven = CHARACTER if _deforms(obj) else self._why_driven(obj)
         collider = collider_of(obj) if body else None
         return CollidingObject(
-            self.names[obj], obj, matrix, box, corners, is_shown, _may_move(obj), driven, physics, collider
+            self.names[obj], obj, matrix, box, corners, is_shown, may_move(obj), driven, physics, collider
         )
 
     @cached_property
@@ -159,7 +159,7 @@ def _corners(rendered: RenderedObject) -> Floats:
     return surface.corners[:].astype(np.float64) if len(surface.triangles) else np.zeros((1, 3, 3))
 
 
-def _may_move(obj: bpy.types.Object) -> bool:
+def may_move(obj: bpy.types.Object) -> bool:
     return any(
         link.constraints
         or (link.rigid_body and link.rigid_body.type == "ACTIVE")

@@ -36,6 +36,13 @@ def is_compound_part(obj: bpy.types.Object) -> bool:
 
 def collider_of(obj: bpy.types.Object) -> Collider | None:
     """As Blender builds it for the simulation."""
+    collider = _unmirrored(obj)
+    # Blender takes a mirror for a turn and a scale of -1 all round, and then drops the sign.
+    is_inverted = obj.matrix_world.is_negative and obj.rigid_body and obj.rigid_body.type == "PASSIVE"
+    return collider.moved(np.negative) if collider and is_inverted else collider
+
+
+def _unmirrored(obj: bpy.types.Object) -> Collider | None:
     body = obj.rigid_body
     if not body or obj.type != "MESH":
         return None
@@ -77,7 +84,7 @@ def _world_matrix(obj: bpy.types.Object) -> Floats:
 def _compound(obj: bpy.types.Object) -> Collider | None:
     placed = []
     for child in filter(is_compound_part, obj.children):
-        if part := collider_of(child):
+        if part := _unmirrored(child):
             shapes = part.shapes or (mesh_of(child).positions,)
             placed += [transform(placed_in(child, obj), points) for points in shapes]
     return Collider("compound", tuple(placed)) if placed else None

@@ -1,9 +1,11 @@
-"""The verbs compare-proxies, steer-bounce and calibrate."""
+"""The verbs make-collider, compare-proxies, steer-bounce and calibrate."""
 
 import argparse
 import math
 from pathlib import Path
 
+from ...authoring.collider.collider_requests import PLAYER_M, TARGETS
+from ...core.scene.engine_names import BLENDER
 from ...pipeline.process.job import Source
 from ..shared_options import AddVerb, add_overwrite, add_scene
 
@@ -11,8 +13,18 @@ MAX_COORDINATE = 1e12
 
 
 def add_verbs(add: AddVerb) -> None:
-    parser = _tool(add, "compare-proxies", "find the cheapest collision shape whose collisions look right")
-    parser.set_defaults(run=_compare_proxies)
+    parser = _tool(
+        add, "make-collider", "fit the cheapest collider whose collisions look right", is_many=True
+    )
+    parser.set_defaults(run=_make_collider)
+    option = parser.add_argument
+    option("--for", dest="target", choices=TARGETS, help="what is to read it (default: the profile's engine)")
+    purpose = f"the size of what strikes it, if it is itself larger (default: {PLAYER_M:g})"
+    option("--against", dest="against_m", type=float, metavar="METRES", help=purpose)
+    option("--output", type=Path, metavar="PATH", help="save a copy of FILE with the colliders")
+
+    parser = _tool(add, "compare-proxies", "list the shapes that make-collider tries for a rigid body")
+    parser.set_defaults(run=_compare_proxies, target=BLENDER)
     option = parser.add_argument
     option("--collisions", type=int, default=100, metavar="N", help="random collisions to try (default: 100)")
     option("--seed", type=int, default=0, metavar="N", help="of those collisions (default: 0)")
@@ -47,11 +59,15 @@ def add_verbs(add: AddVerb) -> None:
     parser.set_defaults(run=_calibrate)
 
 
-def _tool(add: AddVerb, verb: str, purpose: str) -> argparse.ArgumentParser:
+def _tool(add: AddVerb, verb: str, purpose: str, is_many: bool = False) -> argparse.ArgumentParser:
     parser = add(verb, purpose)
     option = parser.add_argument
     add_scene(parser, "the scene")
-    option("--object", dest="body", required=True, metavar="NAME", help="the body")
+    if is_many:
+        purpose = "one that needs it; may be repeated (default: all that lack one)"
+        option("--object", dest="bodies", action="append", metavar="NAME", help=purpose)
+    else:
+        option("--object", dest="body", required=True, metavar="NAME", help="the body")
     option("--profile", metavar="NAME", help="a built-in profile or a TOML file, for the thresholds")
     option("--json", type=Path, metavar="PATH", help="write the result as JSON")
     add_overwrite(parser)
@@ -68,6 +84,12 @@ def _coordinate(text: str) -> float:
     if abs(value) > MAX_COORDINATE:
         raise argparse.ArgumentTypeError(f"{text} is farther than any scene reaches")
     return value
+
+
+def _make_collider(options: argparse.Namespace, opened: Source | None) -> int:
+    from ..tools.run_motion_tools import make_collider
+
+    return make_collider(options, opened)
 
 
 def _compare_proxies(options: argparse.Namespace, opened: Source | None) -> int:

@@ -1,4 +1,4 @@
-"""The command line's side of Compare Proxies and Steer Bounce."""
+"""The command line's side of Make Collider and Steer Bounce."""
 
 import argparse
 import json
@@ -6,8 +6,9 @@ from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TypeVar
 
-from ...authoring.motion.motion_requests import MotionJob, ProxyJob, SteeringJob
-from ...authoring.motion.proxies import ProxyComparison
+from ...authoring.collider.collider_plan import ColliderPlan, FittedCollider
+from ...authoring.collider.collider_requests import ColliderJob
+from ...authoring.motion.motion_requests import SteeringJob
 from ...authoring.motion.steering import Steering
 from ...core.errors import SceneProofError
 from ...pipeline.process.job import Source
@@ -16,15 +17,39 @@ from ...reports.terminal import printable
 from ..report_files import ReportFiles, write_report
 from ..run_job import result_of, tool_job
 
-M = TypeVar("M", bound=MotionJob)
+M = TypeVar("M", ColliderJob, SteeringJob)
 
 FORMAT = 1
+_SCORE_KEYS = ("name", "shape", "cost_seconds", "plausibility", "factors", "with_delay", "passes")
+
+
+def make_collider(options: argparse.Namespace, opened: Source | None) -> int:
+    job = _job(ColliderJob, options, opened)
+    plan = result_of(job, ColliderPlan)
+    lines = [*(each.verdict for each in plan.colliders), *(f"Left out: {why}." for why in plan.refusals)]
+    for line in lines or ["No object lacks a collider."]:
+        print(printable(line))
+    print(printable(f"Saved {job.output}." if job.output else "Nothing was saved: name an --output."))
+    _write(options.json, {"colliders": list(map(_described, plan.colliders)), "left_out": plan.refusals})
+    return int(not plan.passes)
+
+
+def _described(collider: FittedCollider) -> dict[str, object]:
+    best = collider.best
+    return {
+        "objects": collider.objects,
+        "for": collider.target,
+        "pieces": [piece.shape for piece in best.pieces],
+        "gap_m": collider.units.metres(best.gap),
+        "plausibility": best.plausibility,
+        "passes": best.passes,
+    }
 
 
 def compare_proxies(options: argparse.Namespace, opened: Source | None) -> int:
-    job = _job(ProxyJob, options, opened)
-    comparison = result_of(job, ProxyComparison)
-    best, first = comparison.recommended, comparison.scores[0]
+    job = _job(ColliderJob, options, opened, bodies=(options.body,))
+    (comparison,) = result_of(job, ColliderPlan).colliders
+    best, first = comparison.best, comparison.scores[0]
     headings = [*first.factors, "overall", *(f"{count} at once" for count in first.with_delay)]
     print(f"{'shape':14} {'cost ms':>8}", *(f"{heading:>7}" for heading in headings), sep="  ")
     for score in comparison.scores:
@@ -32,13 +57,15 @@ def compare_proxies(options: argparse.Namespace, opened: Source | None) -> int:
         cells = (
             f"{value:{max(len(heading), 7)}.2f}" for value, heading in zip(values, headings, strict=True)
         )
-        mark = "recommended" if score is best else "passes" if score.passes else ""
+        mark = "" if not score.passes else "recommended" if score is best else "passes"
         print("  ".join([f"{score.name:14} {score.cost_seconds * 1e3:8.3f}", *cells, mark]).rstrip())
-    _conclude(comparison.verdict, job.output if best else None)
-    _write(options.json, asdict(comparison) | {"recommended": best and best.name})
+    _conclude(comparison.verdict, job.output)
+    scores = [{key: getattr(score, key) for key in _SCORE_KEYS} for score in comparison.scores]
+    result = {"object": options.body, "at_once": job.at_once, "scores": scores}
+    _write(options.json, result | {"recommended": best.name if best.passes else None})
     if options.svg:
         write_report(options.svg, comparison.figure().svg)
-    return int(best is None)
+    return int(not best.passes)
 
 
 def steer_bounce(options: argparse.Namespace, opened: Source | None) -> int:
@@ -55,8 +82,8 @@ def steer_bounce(options: argparse.Namespace, opened: Source | None) -> int:
     return int(not steering.is_plausible)
 
 
-def _job(kind: type[M], options: argparse.Namespace, opened: Source | None) -> M:
-    job = tool_job(kind, options, opened, output=options.output and options.output.absolute())
+def _job(kind: type[M], options: argparse.Namespace, opened: Source | None, **values: object) -> M:
+    job = tool_job(kind, options, opened, output=options.output and options.output.absolute(), **values)
     if output := options.output:
         check_output(output, (".blend",), job.sources[0].path)
         if not output.absolute().parent.is_dir():

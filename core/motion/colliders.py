@@ -34,8 +34,8 @@ class Collider:
     def over_surface(self, solid: Solid) -> tuple[Floats, Floats]:
         """Points all over it, and the gap that a small thing leaves which stops there."""
         if not self.shapes:
-            return scattered(solid.corners, _SURFACE_POINTS), np.full(_SURFACE_POINTS, self.margin)
-        points = scattered(np.concatenate([corners for corners, _ in self._hulls]), _SURFACE_POINTS)
+            return scattered(solid.corners, _SURFACE_POINTS)[1], np.full(_SURFACE_POINTS, self.margin)
+        points = scattered(np.concatenate([corners for corners, _ in self._hulls]), _SURFACE_POINTS)[1]
         slack = 1e-4 * solid.diameter
         depths = [(points @ planes[:, :3].T + planes[:, 3]).max(axis=1) for _, planes in self._hulls]
         exposed = np.min(depths, axis=0) > -slack

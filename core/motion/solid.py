@@ -17,6 +17,7 @@ from ..geometry.arrays import (
     spread_over,
 )
 from ..geometry.bvh import TriangleTree, area_vectors
+from ..geometry.topology import components
 from .rotation_vectors import cross
 
 MAX_SAMPLES, MAX_EDGES, MAX_PROBES = 400, 150, 20
@@ -163,6 +164,12 @@ class Solid:
     def tree(self) -> TriangleTree:
         return TriangleTree(self.corners)
 
+    @cached_property
+    def loose_parts(self) -> Ints:
+        """For each triangle, a number that it shares with all that are connected to it."""
+        first, ids = self._welded
+        return np.asarray(components(len(first), ids[:, :2].ravel(), ids[:, 1:].ravel())[ids[:, 0]])
+
     def within(self, box: Floats) -> "Solid | None":
         """The part of a large surface that reaches into a box."""
         if len(self.corners) <= 200:
@@ -184,7 +191,7 @@ class Solid:
             ]
             return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
         rows, candidates = self._candidates(points)
-        offsets = self._offsets(points[rows], candidates)
+        offsets = self.offsets(points[rows], candidates)
         order = np.lexsort((dot(offsets, offsets), rows))
         best = order[np.searchsorted(rows, np.arange(len(points)))]
         offsets, faces = offsets[best], self.normals[candidates[best]]
@@ -215,7 +222,7 @@ class Solid:
         rows, candidates = np.nonzero(distances - radii <= distances.min(axis=1, keepdims=True))
         return rows, candidates
 
-    def _offsets(self, points: Floats, triangles: Ints) -> Floats:
+    def offsets(self, points: Floats, triangles: Ints) -> Floats:
         """To each point from the nearest point of its own triangle."""
         edges, steps, inward = (values[triangles] for values in self._sides)
         offsets, normals = points[:, None] - self.corners[triangles], self.normals[triangles]
@@ -267,9 +274,14 @@ def distance_to_box(points: Floats, box: Floats) -> Floats:
     return distances
 
 
-def scattered(corners: Floats, count: int) -> Floats:
-    """Points spread over triangles by their area, the same each time."""
-    areas = np.cumsum(lengths(area_vectors(corners)))
-    chosen = np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])
-    weights = np.random.default_rng(0).dirichlet((1, 1, 1), count)
-    return np.asarray(np.einsum("nk,nki->ni", weights, corners[chosen]))
+def scattered(corners: Floats, count: int, seed: int = 0) -> tuple[Ints, Floats]:
+    """Points spread over triangles by their area, the same each time: the triangle of each, and its place."""
+    chosen = by_weight(lengths(area_vectors(corners)), count)
+    weights = np.random.default_rng(seed).dirichlet((1, 1, 1), count)
+    return chosen, np.einsum("nk,nki->ni", weights, corners[chosen])
+
+
+def by_weight(weights: Floats, count: int) -> Ints:
+    """`count` indices, each as often as its weight says."""
+    totals = np.cumsum(weights)
+    return np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])

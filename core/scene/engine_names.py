@@ -15,6 +15,8 @@ from .rendered_scene import Scene
 UNREAL, GODOT, UNITY, VIEWER = "unreal", "godot", "unity", "gltf"
 TARGETS = {UNREAL: "Unreal", GODOT: "Godot", UNITY: "Unity", VIEWER: "a glTF viewer"}
 """By the name of the built-in profile."""
+BLENDER = "blender"
+"""Its rigid bodies take a collider too, but by no name."""
 
 _COPY = r"(?P<copy>\.\d+)?"
 _UNREAL_NAME = re.compile(rf"(?P<mark>UCX|UBX|USP|UCP|SOCKET)_(?P<stem>.+?){_COPY}", re.IGNORECASE)

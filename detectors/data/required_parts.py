@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from ...core.findings import Finding, Severity
+from ...core.findings import Finding, Repair, Severity
 from ...core.profiles.object_rules import any_fits
 from ...core.scene.engine_names import GODOT, Purpose, companion_of, drawn_together, owners
 from ...core.scene.lod_names import level_of
@@ -60,11 +60,13 @@ def find_missing_colliders(scene: Scene, settings: ColliderNames) -> Iterator[Fi
         stem = _without_level(names[0])
         wanted = [pattern.replace(_NAME, stem) for pattern in settings.names]
         wanted = wanted or [f"UCX_{stem} (Unreal)", f"{stem}-colonly (Godot)"]
-        yield users(scene, names).finding(
+        finding = users(scene, names).finding(
             "It has no collider.",
             "no mesh with faces is named as its collider",
             f"Add a simple mesh around it, and name that {' or '.join(wanted)}.",
         )
+        arguments = {"objects": names, "pattern": next(iter(settings.names), "")}
+        yield replace(finding, repair=Repair("make_collider", "Make Collider", arguments))
 
 
 def _is_collider(name: str) -> bool:

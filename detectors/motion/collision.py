@@ -26,7 +26,7 @@ _FIXES = {
     "gap": "Move the contact keys until the surfaces touch.",
     "delay": "Start the response on the frame of contact.",
 }
-_SIMULATED_FIX = "Choose a closer collision shape with Compare Proxies, and check its margin and the origin."
+_SIMULATED_FIX = "Fit a closer collision shape with Make Collider, and check its margin and the origin."
 
 
 @check("motion.collision", severity=Severity.WARNING)

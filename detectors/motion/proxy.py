@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.findings import Finding, Illustration, Severity, as_vector
-from ...core.geometry.arrays import Floats, lengths, spread_over
+from ...core.findings import Finding, Illustration, Repair, Severity, as_vector
+from ...core.geometry.arrays import Floats, is_mirror, lengths, spread_over
 from ...core.motion.bodies import CHARACTER, Body
 from ...core.motion.colliders import Collider, hull_of
 from ...core.motion.solid import distance_to_box
 from ...core.motion.thresholds import NOTICED
+from ...core.scene.engine_names import BLENDER, UNREAL
 from ...core.wording import count
 from ..registry import NotApplicable, check
 from .motion_analysis import MotionAnalysis
@@ -43,9 +44,10 @@ def _for_all(first: Finding, *rest: Finding) -> Finding:
     if not rest:
         return first
     related = (*first.related, *(str(other.object) for other in rest))
-    return replace(
-        first, message=f"{first.message} The same goes for {count(len(rest), 'other')}.", related=related
-    )
+    message = f"{first.message} The same goes for {count(len(rest), 'other')}."
+    objects = {"objects": [each.object for each in (first, *rest)]}
+    repair = first.repair and replace(first.repair, arguments=first.repair.arguments | objects)
+    return replace(first, message=message, related=related, repair=repair)
 
 
 def _proxy_finding(
@@ -55,7 +57,7 @@ def _proxy_finding(
     trials = [(collider.against_walls(solid), solid.diameter)]
     if names:
         trials.append((collider.over_surface(solid)[1], solid.diameter))
-    elif not body.moves and (visits := _visits(analysis, body, collider)):
+    elif not (body.moves or is_mirror(body.placement)) and (visits := _visits(analysis, body, collider)):
         trials = [visits]
     scores = [float(analysis.settings.of_gap(gaps / diameter).mean()) for gaps, diameter in trials]
     if min(scores) >= NOTICED:
@@ -67,6 +69,11 @@ def _proxy_finding(
         f"stop {units.length(gap)} short of it" if gap > overlap else f"sink {units.length(overlap)} into it"
     )
     cause, fix = _advice(analysis, body, collider, bool(names))
+    arguments = {
+        "objects": [body.name],
+        "target": UNREAL if names else BLENDER,
+        "against_m": units.metres(diameter),
+    }
     return Finding(
         body.name,
         f"With its {shape}, things {effect} on average. {who_notices(min(scores))}",
@@ -83,6 +90,9 @@ def _proxy_finding(
         topic="collision mesh" if names else "",
         amount=(gap + overlap) / diameter,
         illustration=_outline(body, collider) if analysis.illustrates and collider.shapes else None,
+        repair=Repair("make_collider", "Make Collider", arguments)
+        if names or not is_mirror(body.placement)
+        else None,
     )
 
 
@@ -114,6 +124,8 @@ def _advice(analysis: MotionAnalysis, body: Body, collider: Collider, is_mesh: b
     if is_mesh:
         fix = "Fit it closer, or split it into more pieces."
         return "The collision mesh does not follow the surface.", fix
+    if is_mirror(body.placement):
+        return "Blender's simulation does not mirror a collision shape.", "Apply the scale."
     gaps = collider.against_walls(body.solid)
     if collider.margin and collider.margin > 0.6 * np.abs(gaps).mean():
         margin = analysis.motion.units.length(collider.margin)
@@ -122,7 +134,7 @@ def _advice(analysis: MotionAnalysis, body: Body, collider: Collider, is_mesh: b
     if is_off_centre and collider.kind not in ("convex hull", "mesh", "compound"):
         fix = "Set the origin to the bounds' centre."
         return "The shape is centred on the origin, and the mesh is not.", fix
-    return f"A {collider.kind} does not fit this mesh.", "Choose a closer shape with Compare Proxies."
+    return f"A {collider.kind} does not fit this mesh.", "Fit a closer shape with Make Collider."
 
 
 def _outline(body: Body, collider: Collider) -> Illustration:

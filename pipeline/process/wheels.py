@@ -18,7 +18,7 @@ from ...core.errors import SceneProofError
 from ...core.wording import listed
 
 _LIBRARIES = {"cv2": "OpenCV", "scipy": "SciPy", "sklearn": "scikit-learn"} | {
-    name: name for name in ("OpenEXR", "embreex", "filelock", "platformdirs", "tomlkit")
+    name: name for name in ("OpenEXR", "embreex", "filelock", "platformdirs", "tomlkit", "vhacdx")
 }
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _PLATFORM_TAGS = {"linux": "manylinux", "win32": "win_", "darwin": "macosx"}

@@ -8,15 +8,17 @@ from types import SimpleNamespace
 import bpy
 import numpy as np
 import pytest
-from workshop import SAMPLES, named, open_file
+from motion_workshop import ball, floor, new_shot, rigid
+from windowless import finish, ops
+from workshop import SAMPLES, add, named, open_file
 
 import sceneproof
-from sceneproof.authoring.motion.proxies import ProxyComparison, ProxyScore
 from sceneproof.authoring.motion.staircase import ThresholdCalibration
 from sceneproof.cli.tools.run_calibration import keep
 from sceneproof.operators.calibration_ops import Player
 from sceneproof.ui_state import playhead, runner
 from sceneproof.ui_state.motion_results import chosen, found
+from sceneproof.ui_state.store import options, state
 
 
 @pytest.fixture(autouse=True)
@@ -40,21 +42,42 @@ def test_steer_and_bake():
     bpy.ops.sceneproof.steer_bounce()
     runner.wait()
     assert named("Ball").rotation_mode == "XYZ"
+    previewed = found.steering.path[109]
     bpy.ops.sceneproof.bake_steering()
+    assert found.steering is None
     bpy.context.scene.frame_set(110)
     assert np.linalg.norm(np.subtract(named("Ball").matrix_world.translation[:2], (2.4, 1.3))) < 0.2
+    assert named("Ball").matrix_world.translation[:] == pytest.approx(previewed, abs=1e-3)
 
 
-def test_apply_takes_the_cheapest_that_passes_and_can_be_undone():
-    rows = [("box", 1e-6, 0.2), ("capsule", 3e-6, 0.6), ("mesh", 1e-3, 1.0)]
-    scores = tuple(ProxyScore(name, name.upper(), cost, p, {}, {"10": p}, p > 0.5) for name, cost, p in rows)
-    found.comparison = ProxyComparison("Ball", 10, scores)
+@pytest.mark.capture
+def test_fix_makes_the_collider_in_one_undo_step():
+    new_shot(seconds=0.5)
+    rigid(floor(), "BOX", "PASSIVE")
+    rigid(ball(at=(0, 0, 1)), "CONVEX_HULL", use_margin=True, collision_margin=0.2)
+    add("cube", "UCX_Ball", location=(0, 0, 1)).hide_render = True
+    ops.run_family(family="motion")
+    assert finish().count(("motion.proxy", "Ball")) == 2
+    topics = [(row.kind.name, row.entries[0].finding.topic) for row in state.rows]
+    options().active_row = topics.index(("FINDING", "collision mesh"))
+    with pytest.raises(RuntimeError, match="It replaces UCX_Ball"):
+        ops.fix()
     bpy.ops.ed.undo_push()
-    bpy.ops.sceneproof.apply_proxy()
-    assert named("Ball").rigid_body.collision_shape == "CAPSULE"
-    bpy.ops.ed.undo_push()
+    ops.fix(is_confirmed=True)
+    assert finish().count(("motion.proxy", "Ball")) == 1
+    assert sorted(bpy.data.objects.keys()) == ["Ball", "Floor", "USP_Ball_01"]
     bpy.ops.ed.undo()
-    assert named("Ball").rigid_body.collision_shape == "SPHERE"
+    assert sorted(bpy.data.objects.keys()) == ["Ball", "Floor", "UCX_Ball"]
+
+
+def test_an_object_that_is_edited_meanwhile_gets_no_collider():
+    chosen().collider_for, objects = "godot", len(bpy.data.objects)
+    named("Ball").select_set(True)
+    ops.make_collider()
+    named("Ball").scale.z *= 2
+    with pytest.raises(AssertionError, match="'Ball' changed while"):
+        finish()
+    assert len(bpy.data.objects) == objects
 
 
 def test_the_player_takes_an_answer_only_after_the_collision(tmp_path):

@@ -1,20 +1,14 @@
-"""Compare Proxies and Steer Bounce, from the worker's code to the saved file."""
+"""Steer Bounce, from the worker's code to the saved file."""
 
 import bpy
 import numpy as np
 import pytest
-from motion_workshop import ball, block, bouncing, floor, judged, key, new_shot, rigid
+from motion_workshop import ball, bouncing, floor, key, new_shot, rigid
 from workshop import SAMPLES, add, named, open_file, raised, read_json, save, sceneproof, validate
 
-from sceneproof.authoring.motion.motion_requests import ProxyJob, SteeringJob
-from sceneproof.authoring.motion.proxies import ProxyComparison, plausibility_of, random_trials
-from sceneproof.authoring.motion.proxy_shapes import proxies_of
-from sceneproof.authoring.motion.rigid_body_edits import apply_proxy
+from sceneproof.authoring.motion.motion_requests import SteeringJob
 from sceneproof.authoring.motion.steering import Steering
-from sceneproof.capture.motion.collision_shapes import corners_of
 from sceneproof.cli.entry import main
-from sceneproof.core.motion.solid import Solid
-from sceneproof.core.motion.thresholds import Thresholds
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
 
@@ -83,53 +77,6 @@ def test_it_says_when_no_plausible_path_exists(tmp_path):
     assert "not a mesh that moves" in steered(tmp_path, "Floor", point=(0, 0, 0))
 
 
-@pytest.mark.capture
-def test_a_crate_is_given_a_box(tmp_path):
-    new_shot()
-    block("Crate", (1, 2, 0.6), (3, 0, 1))
-    request = ProxyJob(body="Crate", collisions=4, output=tmp_path / "boxed.blend")
-    comparison = run_tool(request, save(tmp_path / "shot.blend"), tmp_path, ProxyComparison)
-    scores = {score.name: score for score in comparison.scores}
-    assert list(scores) == [
-        "sphere",
-        "box",
-        "capsule",
-        "hull",
-        *(f"sphere tree {n}" for n in range(4)),
-        "mesh",
-    ]
-    assert scores["box"].passes and not scores["sphere"].passes
-    assert list(scores["mesh"].with_delay) == ["10", "50", "100"]
-    assert "sphere tree 3" in comparison.figure().svg
-    open_file(tmp_path / "boxed.blend")
-    assert named("Crate").rigid_body.collision_shape == comparison.recommended.shape
-
-
-def test_each_level_of_a_sphere_tree_covers_the_mesh_and_leaves_less_of_a_gap():
-    new_shot()
-    solid = Solid(corners_of(add("monkey")))
-    gaps = []
-    for proxy in proxies_of(solid, np.ones(3))[4:8]:
-        centres, radii = proxy.spheres[:, :3], proxy.spheres[:, 3]
-        assert (np.linalg.norm(solid.vertices[:, None] - centres, axis=2) - radii).min(axis=1).max() < 0.05
-        results = [plausibility_of(proxy, solid, trial, Thresholds()) for trial in random_trials(solid, 5, 1)]
-        gaps.append(np.mean([result.gap for result in results]))
-    assert gaps == sorted(gaps) and gaps[0] < 0.3 < 0.7 < gaps[-1]
-
-
-@pytest.mark.capture
-def test_an_applied_sphere_tree_holds_a_scaled_object_up_and_can_be_replaced(tmp_path):
-    scene = new_shot(seconds=1.5)
-    rigid(floor(), "BOX", "PASSIVE")
-    crate = block("Crate", (2, 2, 2), (0, 0, 1.5))
-    apply_proxy(scene, crate, "COMPOUND", [(x, y, -0.3, 0.2) for x in (-0.3, 0.3) for y in (-0.3, 0.3)])
-    assert place_at("Crate", 36)[2] == pytest.approx(1, abs=0.02)
-    scene.frame_set(1)
-    assert "motion.collision" not in dict(raised(judged(tmp_path)))
-    apply_proxy(bpy.context.scene, named("Crate"), "BOX")
-    assert not named("Crate").children
-
-
 def test_steer_bounce_on_the_command_line(tmp_path):
     arguments = ("--object", "Ball", "--point", 3, -0.5, 0, "--json", tmp_path / "result.json")
     done = sceneproof(
@@ -147,6 +94,8 @@ def test_steer_bounce_on_the_command_line(tmp_path):
         ("compare-proxies {file} --object Ball --output {file}", "would overwrite the source"),
         ("compare-proxies {file} --object Ball --svg {file}", "would overwrite the scene"),
         ("compare-proxies --object Ball", "name the FILE"),
+        ("make-collider {file} --against nan", "against must be a size"),
+        ("make-collider {file} --output {file}", "would overwrite the source"),
         ("steer-bounce {file} --object Ball", "--target --point is required"),
         ("steer-bounce {file} --object Ball --point 1 nan 0", "'nan' is not a number"),
         ("steer-bounce {file} --object Ball --point 1e300 0 0", "farther than any scene"),

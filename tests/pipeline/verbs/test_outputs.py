@@ -8,7 +8,8 @@ import pytest
 from rna_state import differences
 from workshop import SAMPLES, add, add_texture, run_here, save
 
-from sceneproof.authoring.motion.motion_requests import ProxyJob, SteeringJob
+from sceneproof.authoring.collider.collider_requests import ColliderJob
+from sceneproof.authoring.motion.motion_requests import SteeringJob
 from sceneproof.authoring.perform.bake_request import BakeJob
 from sceneproof.authoring.perform.flight_controls import Controls
 from sceneproof.cli.entry import main
@@ -50,7 +51,7 @@ def test_capture_that_is_stopped_leaves_the_earlier_one(tmp_path):
 
 
 TOOLS = {
-    "proxies": partial(ProxyJob, body="Ball", collisions=4, at_once=1),
+    "collider": partial(ColliderJob, bodies=("Ball",), collisions=4),
     "steering": partial(SteeringJob, body="Ball", target="Target"),
     "flight": partial(BakeJob, frames=(Controls(0), Controls(1)), flyer="Ball"),
 }
@@ -72,7 +73,7 @@ def test_copy_differs_in_the_edit_alone(tmp_path, tool):
     report = run_here(TOOLS[tool], source, scene=shot, output=(copy := tmp_path / "out" / "copy.blend"))
     assert report.status == "passed", (report.error, report.notes)
     changed = differences(source, copy)
-    edited = ('objects["Ball', 'meshes["Ball proxy', "actions[", 'collections["RigidBodyWorld')
+    edited = ('objects["Ball', "actions[", 'collections["RigidBodyWorld')
     assert changed and sorted(path for path in changed if not path.startswith(edited)) == []
 
 

@@ -1,0 +1,107 @@
+"""The convex shapes that a collider is made of, each fitted around points."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ...core.geometry.arrays import (
+    Floats,
+    affine,
+    bounds,
+    box_corners,
+    lengths,
+    normalized,
+    sphere_directions,
+    transform,
+)
+from ...core.geometry.bvh import area_vectors
+from ...core.motion.colliders import hull_of
+from ...core.motion.rotation_vectors import cross
+
+SPHERE, BOX, CAPSULE, HULL, MESH = "SPHERE", "BOX", "CAPSULE", "CONVEX_HULL", "MESH"
+"""As Blender's rigid bodies name them."""
+USUAL_CORNERS, MAX_CORNERS = 32, 128
+_SEGMENTS = 16
+_WORTH_TURNING = 0.85
+"""A box stays square to its object, unless a turned one has less than this share of its volume."""
+
+
+@dataclass(frozen=True, eq=False)
+class ConvexPiece:
+    shape: str
+    vertices: Floats
+    """In its own frame. A primitive is centred there, with a capsule along Z."""
+    frame: Floats = field(default_factory=lambda: np.eye(4))
+
+    @cached_property
+    def points(self) -> Floats:
+        return transform(self.frame, self.vertices)
+
+    @cached_property
+    def hull(self) -> tuple[Floats, Floats]:
+        return hull_of(self.points)
+
+    def heights(self, points: Floats) -> Floats:
+        """Above its nearest face; negative inside."""
+        return heights_over(self.hull[1], points)
+
+
+def heights_over(planes: Floats, points: Floats) -> Floats:
+    return np.asarray((planes[:, :3] @ points.T + planes[:, 3:]).max(axis=0))
+
+
+def outermost(points: Floats) -> Floats:
+    return np.unique(hull_of(points)[0].reshape(-1, 3), axis=0)
+
+
+def hull_around(points: Floats, slack: float, max_overlap: float) -> ConvexPiece:
+    """With few corners, unless it would miss a point by `max_overlap`. A flat one is `slack` thick."""
+    axes = np.linalg.eigh(np.cov(points.T))[1].T
+    for axis in axes[np.ptp(points @ axes.T, axis=0) < slack]:
+        points = np.concatenate([points - axis * slack / 2, points + axis * slack / 2])
+    kept = np.unique((sphere_directions(8) @ points.T).argmax(axis=1)).tolist()
+    while len(kept) < MAX_CORNERS:
+        heights = heights_over(hull_of(points[kept])[1], points)
+        if heights.max() < (slack / 4 if len(kept) < USUAL_CORNERS else max_overlap):
+            break
+        kept.append(int(heights.argmax()))
+    return ConvexPiece(HULL, outermost(points[kept]))
+
+
+def primitives_around(points: Floats, min_side: float, may_turn: bool) -> list[ConvexPiece]:
+    """A sphere, a box and, around what is long, a capsule. The round ones may cut corners."""
+    turn = _tightest_turn(points, min_side) if may_turn else np.eye(3)
+    box = bounds(points @ turn)
+    centre, half = turn @ box.mean(axis=0), np.maximum(np.ptp(box, axis=0), min_side) / 2
+    ball = ConvexPiece(SPHERE, _rounded(half.max(), 0), affine(np.eye(3), centre))
+    cuboid = ConvexPiece(BOX, box_corners(np.array([-half, half])), affine(turn, centre))
+    order = np.roll(np.arange(3), 2 - int(half.argmax()))
+    radius = half[order[:2]].max()
+    capsule = ConvexPiece(CAPSULE, _rounded(radius, half.max() - radius), affine(turn[:, order], centre))
+    return [ball, cuboid, capsule] if half.max() > 1.05 * radius else [ball, cuboid]
+
+
+def _tightest_turn(points: Floats, min_side: float) -> Floats:
+    """Of the frames that lie along an edge of one of the hull's larger faces. Its columns are the axes."""
+    corners, planes = hull_of(points)
+    largest = np.argsort(-lengths(area_vectors(corners)))[:40]
+    ups = planes[largest, :3].repeat(3, axis=0)
+    sides = normalized(cross(ups, (np.roll(corners[largest], 1, axis=1) - corners[largest]).reshape(-1, 3)))
+    turns = np.concatenate([np.eye(3)[None], np.stack([cross(sides, ups), sides, ups], axis=2)])
+    turns = turns[np.linalg.det(turns) > 0.999]
+    volumes = np.maximum(np.ptp(points @ turns, axis=1), min_side).prod(axis=1)
+    volumes[0] *= _WORTH_TURNING
+    return np.asarray(turns[volumes.argmin()])
+
+
+def _rounded(radius: float, reach: float) -> Floats:
+    """Rings and two poles, from which engines read the radius and the axis. `reach` parts the halves."""
+    angles = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
+    around, rising = np.meshgrid(angles, angles[: _SEGMENTS // 4])
+    dome = np.stack(
+        [np.cos(around) * np.cos(rising), np.sin(around) * np.cos(rising), np.sin(rising)], axis=-1
+    )
+    top = np.concatenate([dome.reshape(-1, 3), [[0, 0, 1]]]) * radius + [0, 0, reach]
+    # Without a reach, both halves have one equator.
+    return np.concatenate([top, top[_SEGMENTS * (not reach) :] * [1, 1, -1]])
