@@ -29,7 +29,10 @@ _NAMING = ("uv_map", "layer_name", "attribute_name")
 
 
 class MeshContract:
-    """Of a mesh before its modifiers. Objects that share the mesh share this."""
+    """Of a mesh before its modifiers. Objects that share the mesh share this.
+
+    Its lists are tested by their length: `bool` would make Blender copy them for writing.
+    """
 
     def __init__(self, mesh: Dynamic, sources: ArraySources) -> None:
         self._mesh, self._sources = mesh, sources
@@ -37,7 +40,11 @@ class MeshContract:
     def positions(self) -> Floats:
         if keys := self._mesh.shape_keys:
             return key_points(keys.reference_key)
-        return read_attribute(self._mesh.attributes["position"]) if self._mesh.vertices else np.empty((0, 3))
+        return (
+            read_attribute(self._mesh.attributes["position"])
+            if len(self._mesh.vertices)
+            else np.empty((0, 3))
+        )
 
     def rest_mesh(self) -> PlainMesh:
         return PlainMesh(self.positions(), read(self._mesh.loop_triangles, "vertices", np.int32, 3))
@@ -52,7 +59,7 @@ class MeshContract:
             self._sources[key] = partial(self._layer, name)
             return LayerEntry(key, index, name in drawn)
 
-        kinds = (mesh.uv_layers.keys(), mesh.color_attributes.keys()) if mesh.loops else ((), ())
+        kinds = (mesh.uv_layers.keys(), mesh.color_attributes.keys()) if len(mesh.loops) else ((), ())
         return [{name: entry(index, name) for index, name in enumerate(names)} for names in kinds]
 
     @cached_property
@@ -97,11 +104,15 @@ class MeshContract:
 
     @cached_property
     def used_slots(self) -> list[int]:
-        indices = self._mesh.attributes.get("material_index") if self._mesh.polygons else None
+        indices = self._mesh.attributes.get("material_index") if len(self._mesh.polygons) else None
         return np.unique(read_attribute(indices)).tolist() if indices else [0]
 
     def _corners(self) -> Ints:
-        return read_attribute(self._mesh.attributes[".corner_vert"]) if self._mesh.loops else np.empty(0, int)
+        return (
+            read_attribute(self._mesh.attributes[".corner_vert"])
+            if len(self._mesh.loops)
+            else np.empty(0, int)
+        )
 
     def _layer(self, name: str) -> LayerValues:
         attribute, corners = self._mesh.attributes[name], self._corners()

@@ -72,11 +72,12 @@ def read_mesh(mesh: Dynamic, details: Detail, pool: ArrayPool | None = None) -> 
     with_layers, with_edges, with_uvs = (bool(details & n) for n in (Detail.LOOKS, Detail.EDGES, Detail.UVS))
     uv_maps = {uv.name: bool(uv.active_render) for uv in mesh.uv_layers}
     with_flats = (with_layers or with_edges) and "sharp_face" in attributes
+    slots = layer("material_index", faces)
     return Mesh(
         positions=layer("position", len(mesh.vertices), 3),
         corner_vertices=layer(".corner_vert", corners),
         face_starts=shared(starts),
-        face_materials=shared(np.maximum(layer("material_index", faces), 0)),
+        face_materials=slots if slots.min(initial=0) >= 0 else np.maximum(slots, 0),
         tessellation=tessellation,
         layers=_mesh_layers(mesh, attributes, values, uv_maps) if with_layers else {},
         edges=layer(".edge_verts", len(mesh.edges) * with_edges, 2).astype(np.int32, copy=False),

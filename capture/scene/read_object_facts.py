@@ -98,7 +98,7 @@ def _hiding(collection: str, **switches: bool) -> Hiding | None:
 
 def has_surface(obj: bpy.types.Object) -> bool:
     if obj.type == "MESH":
-        return bool(obj.data.polygons) or any(m.type in ("NODES", "SKIN", "SCREW") for m in obj.modifiers)
+        return len(obj.data.polygons) > 0 or any(m.type in ("NODES", "SKIN", "SCREW") for m in obj.modifiers)
     if obj.type == "CURVE":
         curve = obj.data
         is_filled = curve.dimensions == "2D" and curve.fill_mode != "NONE"

@@ -10,7 +10,7 @@ import numpy as np
 from ..exchange.animation_setup import Moment
 from ..geometry.alignment import align
 from ..geometry.arrays import Floats, inverse, lengths
-from ..geometry.surface import Surface, surface_of
+from ..geometry.surface import Surface, vertices_of
 from ..scene.lighting import Lighting, pair_lamps
 from ..scene.rendered_scene import RenderedObject, Scene
 from .manifest import ApprovedObject
@@ -152,10 +152,8 @@ def aligned(layout: Layout) -> Layout:
         approved = None if pair.is_untouched else layout.approved_surface(pair.approved)
         if approved is None:
             return pair
-        now = surface_of(pair.obj)
-        return replace(
-            pair, to_approved=align(approved.vertices, pair.approved.matrix, now.vertices, pair.obj.matrix)
-        )
+        now = vertices_of(pair.obj)
+        return replace(pair, to_approved=align(approved.vertices, pair.approved.matrix, now, pair.obj.matrix))
 
     return replace(layout, pairs=tuple(map(align_pair, layout.pairs)))
 

@@ -1,7 +1,8 @@
 """Array types, and the matrix arithmetic that every layer shares."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -27,15 +28,28 @@ def in_batches(work: Callable[[Array], Array], rows: Any) -> Array:
         return first
     results = np.empty_like(first, shape=(len(rows), *first.shape[1:]))
     results[:_BATCH] = first
-    for start in range(_BATCH, len(rows), _BATCH):
-        results[start : start + _BATCH] = work(rows[start : start + _BATCH])
+    for batch in islice(batches(len(rows)), 1, None):
+        results[batch] = work(rows[batch])
     return results
+
+
+def gather(values: Array, indices: Ints) -> Array:
+    """`values[indices]`. In one go, NumPy would first copy 32-bit indices into 64-bit ones."""
+    return in_batches(lambda some: values.take(some, axis=0), indices)
+
+
+def batches(count: int, size: int = _BATCH) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))
 
 
 def transform(matrix: Floats, points: Floats) -> Floats:
     """Apply an affine 4 x 4 matrix to (..., 3) points, in double precision."""
-    moved: Floats = points.astype(np.float64, copy=False) @ matrix[:3, :3].T + matrix[:3, 3]
-    return moved
+
+    def move(some: Floats) -> Floats:
+        moved: Floats = some.astype(np.float64, copy=False) @ matrix[:3, :3].T + matrix[:3, 3]
+        return moved
+
+    return in_batches(move, points) if len(points) > _BATCH else move(points)
 
 
 def affine(linear: ArrayLike, offset: ArrayLike = 0.0) -> Floats:
@@ -86,7 +100,7 @@ def rounding_gap(points: Floats) -> Floats:
 
 def rounding_error(*points: Floats) -> float:
     """The same for the worst of all these points."""
-    return max(float(rounding_gap(group).max(initial=0)) for group in points)
+    return max(4 * FLOAT32_STEP * float(max(group.max(initial=0), -group.min(initial=0))) for group in points)
 
 
 def dot(first: Floats, second: Floats) -> Floats:
@@ -114,14 +128,19 @@ def finite(rows: Floats) -> Floats:
 def bounds(points: Floats) -> Floats:
     """The lowest and highest corner of the box around (n, 3) points."""
     # Rows reduce many times faster than columns, which pays for the copy.
-    rows = np.ascontiguousarray(points.T)
-    return np.array([rows.min(axis=1), rows.max(axis=1)], dtype=np.float64)
+    return _extremes(np.ascontiguousarray(points[batch].T) for batch in batches(len(points)))
 
 
 def bounds_after(matrix: Floats, points: Floats) -> Floats:
     """The bounds of transformed points, several times as fast as transforming them first."""
-    rows = matrix[:3, :3] @ points.T
-    return np.asarray(np.array([rows.min(axis=1), rows.max(axis=1)]) + matrix[:3, 3])
+    box = _extremes(matrix[:3, :3] @ points[batch].T for batch in batches(len(points)))
+    return np.asarray(box + matrix[:3, 3])
+
+
+def _extremes(parts: Iterable[Floats]) -> Floats:
+    """Of each row, over all parts. Raises ValueError without any."""
+    first, *others = (np.array([rows.min(axis=1), rows.max(axis=1)], np.float64) for rows in parts)
+    return _extremes([np.vstack([first, *others]).T]) if others else first
 
 
 def box_corners(box: Floats) -> Floats:

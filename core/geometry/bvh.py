@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints, bounds, dot, gap_to_boxes, in_batches, lengths, spread_over
+from .arrays import Bools, Floats, Ints, batches, bounds, dot, gap_to_boxes, in_batches, lengths, spread_over
 from .embree import EmbreeMesh
 from .nearest import nearest_points
 
@@ -17,6 +17,7 @@ MAX_PAIRS = 100_000
 MAX_GUESSES = 250_000
 _MAX_TRIANGLES_PER_RAY = 100
 """With fewer rays, building Embree's tree costs more than it saves."""
+_LARGE_TREE, _LARGE_LEAF = 500_000, 8
 _BoxTest = Callable[[Ints, Floats, Floats], Bools]
 
 
@@ -42,8 +43,23 @@ class BoxTree:
 
     def __init__(self, low: Floats, high: Floats, order: Ints | None = None) -> None:
         """`low` and `high` are (n, 3) and finite. `order` lists them so that neighbours are close."""
-        self._order = spatial_order((low + high) / 2) if order is None else order
-        low, high = low.take(self._order, axis=0), high.take(self._order, axis=0)
+        order = spatial_order((low + high) / 2) if order is None else order
+        self._build(order, lambda some: np.stack([low.take(some, axis=0), high.take(some, axis=0)], axis=1))
+
+    def _build(self, order: Ints, boxes_of: Callable[[Ints], Floats]) -> None:
+        """`boxes_of` gives (n, 2, 3) for some of the items."""
+        self._order, self._boxes_of = order, boxes_of
+        # The lowest levels are most of a tree, so a large one works out its items' boxes when it gets there.
+        self._leaf_size = size = _LARGE_LEAF if len(order) > _LARGE_TREE else 1
+
+        def leaf_boxes(items: Ints) -> Floats:
+            boxes = boxes_of(items.T.ravel()).reshape(size, len(items), 2, 3)
+            return np.stack([boxes[:, :, 0].min(axis=0), boxes[:, :, 1].max(axis=0)], axis=1)
+
+        boxes = in_batches(
+            leaf_boxes, np.append(order, order[-1:].repeat(-len(order) % size)).reshape(-1, size)
+        )
+        low, high = boxes[:, 0].copy(), boxes[:, 1].copy()
         self._levels = [(low, high)]
         while len(low) > 1:
             low, high = _merged(low, np.minimum), _merged(high, np.maximum)
@@ -79,20 +95,27 @@ class BoxTree:
             kept = keeps(queries, low.take(nodes, axis=0), high.take(nodes, axis=0))
             queries, nodes = queries[kept], nodes[kept]
             if level + 1 == len(self._levels):
-                yield queries, self._order[nodes]
+                yield self._in_leaves(queries, nodes, keeps)
             elif len(queries):
                 children = (nodes[:, None] * 2 + (0, 1)).ravel()
                 exists = children < len(self._levels[level + 1][0])
                 pending.append((level + 1, np.repeat(queries, 2)[exists], children[exists]))
+
+    def _in_leaves(self, queries: Ints, leaves: Ints, keeps: _BoxTest) -> tuple[Ints, Ints]:
+        if self._leaf_size == 1:
+            return queries, self._order[leaves]
+        places = (leaves[:, None] * self._leaf_size + np.arange(self._leaf_size)).ravel()
+        exists = places < len(self._order)
+        queries, items = np.repeat(queries, self._leaf_size)[exists], self._order[places[exists]]
+        kept = keeps(queries, *self._boxes_of(items).transpose(1, 0, 2))
+        return queries[kept], items[kept]
 
 
 class TriangleTree(BoxTree):
     def __init__(self, corners: Floats | Corners) -> None:
         """`corners` is (n, 3, 3) and finite."""
         self.corners = corners
-        order = spatial_order(in_batches(_centres, corners))
-        boxes = in_batches(_single_boxes, corners)
-        super().__init__(boxes[:, 0], boxes[:, 1], order)
+        self._build(spatial_order(corners, _centres), lambda some: _single_boxes(corners[some]))
 
     @cached_property
     def _guesses(self) -> tuple[Ints, Floats]:
@@ -244,13 +267,14 @@ def _merged(values: Floats, pick: np.ufunc) -> Floats:
     return parents
 
 
-def spatial_order(centres: Floats) -> Ints:
+def spatial_order(items: Floats | Corners, centres: Callable[[Floats], Floats] = np.asarray) -> Ints:
     """Along a Morton curve, so that neighbours in the list are neighbours in space."""
-    if not len(centres):
+    if not len(items):
         return np.empty(0, np.intp)
-    low, high = bounds(centres)
+    low, high = bounds(np.vstack([bounds(centres(items[batch])) for batch in batches(len(items))]))
     scale = (2**20 - 1) / max((high - low).max(), 1e-30)
-    return np.argsort(in_batches(lambda some: _interleaved(((some - low) * scale).astype(np.int64)), centres))
+    keys = in_batches(lambda some: _interleaved(((centres(some) - low) * scale).astype(np.int64)), items)
+    return np.argsort(keys)
 
 
 def _interleaved(cells: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """An object's whole surface as one list of triangles."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .arrays import (
     Ints,
     box_corners,
     dot,
+    gather,
     in_batches,
     is_mirror,
     lengths,
@@ -90,14 +91,19 @@ def surface_of(obj: RenderedObject) -> Surface:
         else:
             points, faces, slots, bent = _realized(part)
             creased.append(bent)
-            triangles.append(faces + start)
+            triangles.append(faces + start if start else faces)
             indices = [obj.materials.index(m) if m in obj.materials else NO_MATERIAL for m in part.materials]
-            materials.append(np.array(indices or [NO_MATERIAL]).take(slots, mode="clip"))
+            materials.append(
+                in_batches(partial(np.array(indices or [NO_MATERIAL], np.int32).take, mode="clip"), slots)
+            )
         vertices.append(points)
         start += len(points)
     return Surface(
         np.concatenate(vertices, dtype=np.float32),
-        np.concatenate(triangles, dtype=np.int32),
+        # Those of a lone mesh are shared with it.
+        triangles[1].astype(np.int32, copy=False)
+        if len(triangles) == 2
+        else np.concatenate(triangles, dtype=np.int32),
         np.concatenate(materials, dtype=np.int32),
         np.concatenate(creased),
         tuple(sorted(omitted)),
@@ -121,11 +127,14 @@ def _realized(part: Part) -> tuple[Floats, Ints, Ints, Bools]:
         sound = np.isfinite(mesh.positions).all(axis=1)[mesh.triangles].all(axis=1)
     used = np.zeros(len(mesh.positions), bool)
     used[mesh.triangles[sound]] = True
-    faces = (np.cumsum(used, dtype=np.int32) - 1)[mesh.triangles[sound]]
+    slots = gather(mesh.face_materials, mesh.triangle_faces[sound])
+    if part.placements is IN_PLACE and used.all():
+        return mesh.positions + 0.0, mesh.triangles[sound], slots, _creased(mesh)[sound]
+    faces = gather(np.cumsum(used, dtype=np.int32) - 1, mesh.triangles[sound])
     mirrored = np.linalg.det(part.placements[:, :3, :3]) < 0
     faces = np.where(mirrored[:, None, None], faces[:, ::-1], faces)
     faces += np.arange(copies, dtype=np.int32)[:, None, None] * int(used.sum())
-    slots = np.tile(mesh.face_materials[mesh.triangle_faces[sound]], copies)
+    slots = np.tile(slots, copies)
     points = part.placed(mesh.positions[used]).reshape(-1, 3)
     return points, faces.reshape(-1, 3), slots, np.tile(_creased(mesh)[sound], copies)
 

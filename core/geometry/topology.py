@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..scene.rendered_scene import Mesh
-from .arrays import Bools, Floats, Ints, dot, in_batches, lengths, normalized
+from .arrays import Bools, Floats, Ints, batches, dot, gather, in_batches, lengths, normalized
 
 _WELD_STEPS = 2**21 - 1
 _known: "WeakKeyDictionary[Mesh, Topology]" = WeakKeyDictionary()
@@ -46,61 +46,75 @@ class Topology:
             self.is_sound[self.corner_faces[is_lost[mesh.corner_vertices]]] = False
         self.starts, self.edges = mesh.corner_vertices, mesh.corner_edges
         """The welded vertex and the welded edge of each corner."""
-        self.uses = np.bincount(self.edges).astype(np.int32).take(self.edges)
-        """For each corner, how many faces share its edge; 0 if welding left the edge no length."""
+        self.uses = _repeats(self.edges)
+        """For each corner, how many faces share its edge, up to 3; 0 if welding left the edge no length."""
         if mesh.box is not None and (self.uses == 1).any():
             self._weld(mesh.box)
-        self.ends = self.starts.take(self.next_corners)
+        self.ends = gather(self.starts, self.next_corners)
         self._measure(mesh)
 
     def _weld(self, box: Floats) -> None:
         is_rim = self.uses == 1
         # A slice is free, and flat-shaded imports have nothing but open edges.
         corners = slice(None) if is_rim.all() else np.flatnonzero(is_rim)
-        first, second = self.starts[corners], self.starts.take(self.next_corners[corners])
+        first, second = self.starts[corners], gather(self.starts, self.next_corners[corners])
         is_open = np.zeros(len(self.positions), bool)
         is_open[first] = is_open[second] = True
         vertices = np.flatnonzero(is_open).astype(np.int32)
-        merged = vertices.take(first_alike(spots_of(self.positions.take(vertices, axis=0), box)))
+        merged = gather(
+            vertices,
+            first_alike(in_batches(lambda v: spots_of(self.positions.take(v, axis=0), box), vertices)),
+        )
         if np.array_equal(merged, vertices):
             return
         welded = np.arange(len(self.positions), dtype=np.int32)
         welded[vertices] = merged
-        self.starts, first, second = welded.take(self.starts), welded.take(first), welded.take(second)
-        edges = first_alike(np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second))
+        self.starts, first, second = (gather(welded, some) for some in (self.starts, first, second))
+        keys = np.minimum(first, second, dtype=np.int64)
+        keys <<= 32
+        keys |= np.maximum(first, second)
+        edges = first_alike(keys)
         self.edges = self.edges.copy()
-        self.edges[corners] = self.edges[corners].take(edges)
-        self.uses[corners] = np.bincount(edges).astype(np.int32).take(edges) * (first != second)
+        self.edges[corners] = gather(self.edges[corners], edges)
+        self.uses[corners] = _repeats(edges) * (first != second)
 
     def _measure(self, mesh: Mesh) -> None:
         # One contiguous row an axis is about three times as fast as (n, 3) arrays.
-        axes = np.ascontiguousarray(self.positions.T, np.float64)
+        axes = np.ascontiguousarray(self.positions.T)
         vectors = in_batches(partial(_crossed_sides, axes), mesh.triangles).T
         if len(mesh.triangles) > len(self.face_starts):
             vectors = np.array([np.bincount(mesh.triangle_faces, row) for row in vectors])
-        vectors *= 0.5 * self.is_sound
+        vectors *= 0.5
+        vectors[:, ~self.is_sound] = 0
         self.area_vectors: Floats = vectors.T
         """Each face's normal, as long as its area is large."""
-        self.areas = np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
+        self.areas = in_batches(lengths, self.area_vectors)
 
     @cached_property
     def centres(self) -> Floats:
-        sums = np.empty((3, len(self.face_starts)))
-        for row, axis in zip(sums, self.positions.T, strict=True):
-            np.add.reduceat(in_batches(axis.astype(np.float64).take, self.starts), self.face_starts, out=row)
-        sums /= self.face_sizes
-        return sums.T
+        return self.centres_of(np.arange(len(self.face_starts), dtype=np.int32))
+
+    def centres_of(self, faces: Ints) -> Floats:
+        def centres(some: Ints) -> Floats:
+            sizes = self.face_sizes[some]
+            firsts = np.cumsum(sizes) - sizes
+            corners = np.repeat(self.face_starts[some] - firsts, sizes) + np.arange(sizes.sum())
+            points = self.positions.take(self.starts.take(corners), axis=0).astype(np.float64)
+            return np.asarray(np.add.reduceat(points, firsts) / sizes[:, None])
+
+        return in_batches(centres, faces) if len(faces) else np.empty((0, 3))
 
     @cached_property
     def twins(self) -> Ints:
         """For each corner, the corner of the one other face on its edge, or -1."""
-        corners = np.arange(len(self.edges), dtype=np.int32)
-        first, last = np.empty((2, self.edges.max() + 1), np.int32)
-        first[self.edges[::-1]], last[self.edges] = corners[::-1], corners
-        twins: Ints = (first + last).take(self.edges) - corners
-        twins[self.uses != 2] = -1
+        # The two corners of an edge add up to its sum. That may wrap around, and wraps back.
+        sums, twins = np.zeros(self.edges.max() + 1, np.int32), np.arange(len(self.edges), dtype=np.int32)
+        for batch in batches(len(twins)):
+            np.add.at(sums, self.edges[batch], twins[batch])
+        for batch in batches(len(twins)):
+            twins[batch] = np.where(self.uses[batch] == 2, sums.take(self.edges[batch]) - twins[batch], -1)
         # A face that lies on its own copy also shares its edges with just one other.
-        odd = np.flatnonzero((twins >= 0) & (self.starts.take(twins) == self.starts))
+        odd = np.flatnonzero(self._run_alike(twins))
         if len(odd):
             own, other = (normalized(self.area_vectors[self.corner_faces[c]]) for c in (odd, twins[odd]))
             twins[odd[dot(own, other) > 0.999]] = -1
@@ -109,7 +123,10 @@ class Topology:
     @cached_property
     def disagrees(self) -> Bools:
         """For each corner, whether the face across its edge has its front on the other side."""
-        return np.asarray((self.twins >= 0) & (self.starts.take(self.twins) == self.starts))
+        return self._run_alike(self.twins)
+
+    def _run_alike(self, twins: Ints) -> Bools:
+        return np.asarray((gather(self.starts, twins) == self.starts) & (twins >= 0))
 
     @cached_property
     def shells(self) -> Ints:
@@ -132,26 +149,42 @@ class Topology:
 
     def regions(self, joins: Bools) -> Ints:
         """Numbers the faces by what stays connected across the edges of these corners, which have twins."""
-        corners = np.flatnonzero(joins & (self.twins > np.arange(len(joins), dtype=np.int32)))
-        here, there = self.corner_faces.take(corners), self.corner_faces.take(self.twins.take(corners))
+        joins = joins & (self.twins > np.arange(len(joins), dtype=np.int32))
+        here, there = self.corner_faces[joins], gather(self.corner_faces, self.twins[joins])
         return components(len(self.face_starts), here, there)
 
     def volumes(self, signs: Floats | float = 1.0) -> Floats:
         """What each shell holds, with its faces turned over where `signs` is -1. Negative if inside out."""
-        middles = sums_by(self.shells, self.centres) / np.bincount(self.shells)[:, None]
-        offsets = middles.T.take(self.shells, axis=1).T
-        np.subtract(self.centres, offsets, out=offsets)
-        return np.bincount(self.shells, dot(self.area_vectors, offsets) * signs / 3).astype(np.float64)
+        # Cones from each shell's first face, which is near enough to be exact, and then from its middle.
+        shells, count = self.shells, len(self.shell_areas)
+        firsts = np.empty(count, np.int32)
+        firsts[shells[::-1]] = np.arange(len(shells), dtype=np.int32)[::-1]
+        apexes, sums = self.centres_of(firsts), np.zeros((count, 7))
+        signs = np.broadcast_to(signs, shells.shape)
+        for batch in batches(len(shells), max(count, 2**15)):
+            offsets = self.centres_of(np.arange(*batch.indices(len(shells)))) - apexes[shells[batch]]
+            vectors = self.area_vectors[batch] * signs[batch, None]
+            sums += sums_by(shells[batch], np.column_stack([offsets, vectors, dot(vectors, offsets)]), count)
+        middles = sums[:, :3] / np.bincount(shells)[:, None]
+        return np.asarray((sums[:, 6] - dot(sums[:, 3:6], middles)) / 3)
 
 
 def _crossed_sides(axes: Floats, triangles: Ints) -> Floats:
-    first, second, third = (axes.take(column, axis=1) for column in triangles.T)
+    first, second, third = (axes.take(column, axis=1).astype(np.float64) for column in triangles.T)
     second -= first
     third -= first
     vectors: Floats = np.empty_like(first)
     for axis, (u, v) in enumerate(((1, 2), (2, 0), (0, 1))):
         np.subtract(second[u] * third[v], second[v] * third[u], out=vectors[axis])
     return vectors.T
+
+
+def _repeats(keys: Ints) -> Ints:
+    """For each key, how often it occurs, up to 3."""
+    counts = np.zeros(keys.max(initial=-1) + 1, np.int32)
+    for batch in batches(len(keys)):
+        np.add.at(counts, keys[batch], np.int32(1))
+    return gather(np.minimum(counts, 3, out=counts).astype(np.int8), keys)
 
 
 def numbered(keys: Ints) -> Ints:
@@ -168,17 +201,18 @@ def components(count: int, first: Ints, second: Ints) -> Ints:
 
     SciPy has this too, but importing it takes longer than a million faces do here.
     """
-    items = np.arange(count, dtype=np.int32)
-    roots = items.copy()
+    roots = np.arange(count, dtype=np.int32)
     first, second = first.astype(np.int32, copy=False), second.astype(np.int32, copy=False)
     while len(first):
-        np.minimum.at(roots, np.maximum(first, second), np.minimum(first, second))
-        while not np.array_equal(roots, higher := roots.take(roots)):
+        for batch in batches(len(first)):
+            np.minimum.at(
+                roots, np.maximum(first[batch], second[batch]), np.minimum(first[batch], second[batch])
+            )
+        while not np.array_equal(roots, higher := gather(roots, roots)):
             roots = higher
-        first, second = roots.take(first), roots.take(second)
-        apart = np.flatnonzero(first != second)
-        first, second = first.take(apart), second.take(apart)
-    return np.asarray((np.cumsum(roots == items) - 1).take(roots))
+        pairs = ((roots.take(first[batch]), roots.take(second[batch])) for batch in batches(len(first)))
+        first, second = np.hstack([(a[a != b], b[a != b]) for a, b in pairs])
+    return gather(np.cumsum(roots == np.arange(count, dtype=np.int32)) - 1, roots)
 
 
 def first_alike(keys: Ints) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..baseline.search_cache import SearchCache
-from ..geometry.arrays import Bools, Floats, Ints, bounds, bounds_after, dot, finite
+from ..geometry.arrays import Bools, Floats, Ints, bounds, bounds_after, dot, finite, gather
 from ..io.digest import digest
 from ..wording import Units
 from .inventory import Inventory
@@ -108,15 +108,17 @@ class Mesh:
 
     @cached_property
     def triangles(self) -> Ints:
-        return self.corner_vertices[self.triangle_corners]
+        if self.triangle_count == len(self.face_starts):
+            return self.corner_vertices.reshape(-1, 3)
+        return gather(self.corner_vertices, self.triangle_corners)
 
     @cached_property
     def face_sizes(self) -> Ints:
-        return np.diff(self.face_starts, append=len(self.corner_vertices))
+        return np.diff(self.face_starts, append=np.int32(len(self.corner_vertices)))
 
     @cached_property
     def triangle_faces(self) -> Ints:
-        return np.repeat(np.arange(len(self.face_starts)), self.face_sizes - 2)
+        return np.repeat(np.arange(len(self.face_starts), dtype=np.int32), self.face_sizes - 2)
 
     @cached_property
     def used_slots(self) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.geometry.arrays import Bools, Floats, Ints, in_batches, lengths
+from ...core.geometry.arrays import Bools, Floats, Ints, bounds, gather, in_batches, lengths
 from ...core.geometry.nearest import nearest_points
 from ...core.geometry.surface import Surface
 
@@ -15,9 +15,8 @@ class TriangleMatch:
     def __init__(self, approved: Surface, now: Surface, snap: float) -> None:
         """Vertices within `snap` of each other count as one."""
         self._ids = _welded_ids(approved.vertices, now.vertices, snap)
-        self._triangles = [ids[s.triangles] for ids, s in zip(self._ids, (approved, now), strict=True)]
-        old, new = (in_batches(lambda some: _keys(_from_lowest(some)), side) for side in self._triangles)
-        self._keys = old, new
+        self._sides = list(zip(self._ids, (approved.triangles, now.triangles), strict=True))
+        old, new = (_triangle_keys(*side) for side in self._sides)
         self.changed: tuple[Bools, Bools] = (_absent(old, new), _absent(new, old))
         """For each triangle of the approved and the present surface."""
         self.new_vertices: Bools = self._ids[1] >= len(approved.vertices)
@@ -26,7 +25,7 @@ class TriangleMatch:
     def counterparts(self) -> tuple[Ints, Ints]:
         """The approved and the present index of each triangle that both have just once."""
         singles = []
-        for keys in self._keys:
+        for keys in (_triangle_keys(*side) for side in self._sides):
             unique, first, counts = np.unique(keys, return_index=True, return_counts=True)
             singles.append((unique[counts == 1], first[counts == 1]))
         (old_keys, old), (new_keys, new) = singles
@@ -35,12 +34,11 @@ class TriangleMatch:
 
     def resplit(self) -> tuple[Bools, Bools]:
         """The changed triangles that only split the same quad along its other diagonal."""
-        sides = list(zip(self._triangles, self.changed, strict=True))
         # Where faces are doubled, one half of such a quad can match another triangle and seem unchanged.
         touched = np.zeros(sum(map(len, self._ids)), bool)
-        for triangles, changed in sides:
-            touched[triangles[changed]] = True
-        quads = (_quads(triangles, touched[triangles].all(axis=1)) for triangles, _ in sides)
+        for (ids, triangles), changed in zip(self._sides, self.changed, strict=True):
+            touched[ids[triangles[changed]]] = True
+        quads = (_quads(ids, triangles, touched) for ids, triangles in self._sides)
         (old_keys, old_pairs), (new_keys, new_pairs) = quads
         old, new = (np.zeros(len(changed), bool) for changed in self.changed)
         old[old_pairs[~_absent(old_keys ^ np.uint64(1), new_keys)]] = True
@@ -50,17 +48,23 @@ class TriangleMatch:
 
 def _welded_ids(approved: Floats, now: Floats, snap: float) -> tuple[Ints, Ints]:
     # Importers split vertices along seams, and reordering shuffles the copies.
-    _, first, old_ids = np.unique(
-        _keys((approved + 0.0).view(np.uint64)), return_index=True, return_inverse=True
-    )
+    keys = in_batches(lambda some: _keys((some + 0.0).view(np.uint64)), approved)
+    _, first, old_ids = np.unique(keys, return_index=True, return_inverse=True)
     new_ids = len(approved) + np.arange(len(now))
     unplaced = np.ones(len(now), bool)
     if len(approved) == len(now):
         unplaced = lengths(approved - now) > snap
         new_ids[~unplaced] = old_ids[~unplaced]
     if unplaced.any() and len(first):
-        distances, nearest = nearest_points(approved[first], now[unplaced], limit=snap)
-        new_ids[unplaced] = np.where(distances <= snap, nearest, new_ids[unplaced])
+        low, high = bounds(now[unplaced]) + 2 * snap * np.array([[-1], [1]])
+        near = np.flatnonzero(
+            in_batches(lambda some: ((some >= low) & (some <= high)).all(axis=1), approved)[first]
+        )
+        if len(near):
+            distances, nearest = nearest_points(approved[first[near]], now[unplaced], limit=snap)
+            new_ids[unplaced] = np.where(
+                distances <= snap, near.take(nearest, mode="clip"), new_ids[unplaced]
+            )
     return old_ids.astype(np.int32), new_ids.astype(np.int32)
 
 
@@ -91,10 +95,14 @@ def _keys(rows: Ints) -> Ints:
     return keys
 
 
-def _quads(triangles: Ints, chosen: Bools) -> tuple[Ints, Ints]:
-    """For each two chosen triangles on one edge, a key and the two. The key's last bit is the diagonal."""
-    indices = np.flatnonzero(chosen)
-    start, end, apex = (np.roll(triangles[indices], -shift, axis=1).ravel() for shift in range(3))
+def _triangle_keys(ids: Ints, triangles: Ints) -> Ints:
+    return in_batches(lambda some: _keys(_from_lowest(ids.take(some))), triangles)
+
+
+def _quads(ids: Ints, triangles: Ints, touched: Bools) -> tuple[Ints, Ints]:
+    """For each two touched triangles on one edge, a key and the two. The key's last bit is the diagonal."""
+    indices = np.flatnonzero(gather(touched[ids], triangles).all(axis=1))
+    start, end, apex = (np.roll(ids[triangles[indices]], -shift, axis=1).ravel() for shift in range(3))
     edges = _keys(np.column_stack([np.minimum(start, end), np.maximum(start, end)]))
     order = np.argsort(edges)
     # An edge may have more than two triangles.

@@ -73,7 +73,7 @@ class Marked:
 def elements_of(obj: RenderedObject, part: Part, domain: str, indices: Ints) -> Elements:
     mesh, topology = part.mesh, topology_of(part.mesh)
     if domain == "FACE":
-        total, centres = len(mesh.face_starts), topology.centres[indices]
+        total, centres = len(mesh.face_starts), topology.centres_of(indices)
     elif domain == "EDGE":
         total, centres = len(mesh.edges), topology.positions[mesh.edges[indices]].mean(axis=1)
     else:

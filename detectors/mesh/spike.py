@@ -183,7 +183,7 @@ class _Surroundings:
     def _is_twisted(self, corners: Bools, width: float) -> bool:
         """Whether these corners' faces are far from flat. A point that was modelled has flat sides."""
         topology, faces = self._topology, self._faces[corners]
-        offsets = topology.positions[self._starts[corners]] - topology.centres[faces]
+        offsets = topology.positions[self._starts[corners]] - topology.centres_of(faces)
         return bool(np.abs(dot(offsets, normalized(topology.area_vectors[faces]))).max() > 0.15 * width)
 
     def _grain(self, faces: Ints) -> float:

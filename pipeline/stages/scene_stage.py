@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...core.geometry.topology import forget_topologies
 from ...core.scene.rendered_scene import Scene
 from ...core.wording import listed
 from ..checking.check_runner import CheckRunner
@@ -24,4 +25,5 @@ def check_scene(side: OpenScene, reference: Reference, runner: CheckRunner) -> I
     if idle := [f"'{rule.name}'" for rule in rules if not rule.select(side.scene.inventory.outliner)]:
         runner.notes.append(f"No object fits the rule {listed(idle, 8)}.")
     await_changes(Scene, reference, runner.exit)
-    return one_for_copies(runner.findings_with_progress(side.scene), runner.exit.is_excused_by_name)
+    yield from one_for_copies(runner.findings_with_progress(side.scene), runner.exit.is_excused_by_name)
+    forget_topologies()
