@@ -19,7 +19,7 @@ from .allowances import (
     pixel_points,
     with_other_normals,
 )
-from .deviation import Deviation
+from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of
 from .histograms import DISTANCES, histograms
 from .regions import neighbourhood_max, patches, thick
 
@@ -43,6 +43,19 @@ class ColorSettings:
     max_distance: float = setting(0.3, "How far apart those histograms may be, from 0 to 1")
     segment_radius: float = setting(
         DEFAULT_RADIUS, "The radius of a segment, as a share of the object's diagonal"
+    )
+
+
+def took_its_paint_along(revision: Revision) -> bool:
+    """Whether its triangles show a change of shape, and all else is as it was. No render can add to that."""
+    old, new = revision.approved, revision.now
+    is_same_mesh = (old.facts.vertices, old.facts.faces) == (new.facts.vertices, new.facts.faces)
+    return (
+        bool(revision.pair.obj.fingerprint and not revision.pair.is_untouched)
+        and old.facts.materials == new.facts.materials
+        and not (is_same_mesh and painted_layers(old.facts) != painted_layers(new.facts))
+        and not (old.surface.omitted or new.surface.omitted or any(m.has_alpha for m in new.facts.materials))
+        and deviation_of(revision, DEFAULT_TOLERANCE).shows
     )
 
 

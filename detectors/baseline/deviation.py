@@ -1,8 +1,8 @@
 """How far a surface is from its approved self: the Hausdorff distance, both ways (Nantes 2011, eq. 4.5).
 
 Distances run from points to the other side's triangles, not to its points, so they are exact however
-sparse the cloud is. The points are the sweep's cloud, plus the vertices, because a thin spike falls
-between pixels.
+sparse the cloud is. The points are the vertices, because a thin spike falls between pixels, and samples
+of the changed triangles. What has no triangles is measured by the sweep's cloud.
 """
 
 from dataclasses import dataclass
@@ -147,7 +147,7 @@ def _compare_triangles(
         outliers = Outliers(points, distances)[beyond]
         seen = side.in_sight(outliers)
         if seen.any():
-            found.append(outliers[seen] + _cloud_samples(side, other))
+            found.append(outliers[seen])
         else:
             found.append(NO_OUTLIERS)
             hidden += outliers
@@ -162,8 +162,15 @@ def distances_to(surface: Surface, points: Floats) -> Floats:
     return lengths(points - surface.vertices.mean(axis=0))
 
 
+def moved_pixels(revision: Revision, deviation: Deviation) -> Outliers:
+    """Measured exactly. They fill in a picture between the vertices."""
+    old = _Side(revision.approved, revision.approved_surface, deviation.tolerance)
+    new = _Side(revision.now, revision.present_surface, deviation.tolerance)
+    gained = _cloud_samples(new, old) if deviation.gained else NO_OUTLIERS
+    return gained + (_cloud_samples(old, new) if deviation.lost else NO_OUTLIERS)
+
+
 def _cloud_samples(side: _Side, other: _Side) -> Outliers:
-    """The pixels that moved, measured exactly. They fill in the picture between the vertices."""
     sweep = side.appearance.sweep
     if side.surface.omitted:
         return NO_OUTLIERS

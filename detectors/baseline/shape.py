@@ -13,7 +13,7 @@ from ...core.spans import Spans, from_zero
 from ..registry import check
 from .allowances import has_other_fallback_font
 from .change_causes import APPROVE_OBJECT, Cause, explain, mesh_edit, motion_edit, shape_causes
-from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of
+from .deviation import DEFAULT_TOLERANCE, Deviation, deviation_of, moved_pixels
 from .illustrations import illustrate
 from .shape_edits import FLIPPED, SPIKE, ShapeEdit, ShapeEdits
 
@@ -63,6 +63,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
     is_fallback = has_other_fallback_font(revision)
     cause, fix, _ = _FALLBACK_FONT if is_fallback else _cause(revision, deviation)
     label = revision.units.length(reach) if "distance_m" in measures else "flipped"
+    shown = outliers + moved_pixels(revision, deviation) if revision.illustrates else outliers
     yield Finding(
         revision.name,
         " ".join(dict.fromkeys(edit.sentence for edit in edits)),
@@ -77,7 +78,7 @@ def find_shape_changes(revision: Revision, settings: ShapeSettings) -> Iterator[
         topic=FLIPPED if deviation.flipped and not moved else "",
         is_remark=is_fallback or not deviation.shows,
         illustration=illustrate(
-            revision, outliers.points, outliers.distances / outliers.reach, label, with_ghost=True
+            revision, shown.points, shown.distances / shown.reach, label, with_ghost=True
         ),
     )
 

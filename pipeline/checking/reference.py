@@ -158,4 +158,5 @@ class BaselineReference(PairedReference):
                 "Not checked: refraction, volumes, bright emission, single texels and Grease Pencil. "
                 "It was approved before those were recorded: approve again."
             )
-        return [f"{compared}; {sweeps or 'none'} had to be rendered.", *lacking]
+        work = f"{sweeps} had to be examined" if sweeps else "none had to be rendered"
+        return [f"{compared}; {work}.", *lacking]

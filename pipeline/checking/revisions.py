@@ -57,7 +57,9 @@ def revision_of(
         facts = replace(facts, layers=approved.facts.layers | layers)
     if renderer is None:
         approved = replace(approved, sweep=blank_sweep(cameras))
-        return Revision(pair, approved, replace(approved, facts=facts, surface=surface), units, others)
+        return Revision(
+            pair, approved, replace(approved, facts=facts, surface=surface, blender=VERSION), units, others
+        )
     render = partial(renderer.sweep, obj, surface, to_approved=pair.to_approved, engine=approved.engine)
     # The approved cameras: framing anew would hide a change of size.
     cameras = cameras.widened_for(transform(cameras.to_sweep, surface.vertices))

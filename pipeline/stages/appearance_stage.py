@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from ...capture.render.graphics import why_no_eevee
 from ...core.animation.track_storage import KIND
@@ -10,8 +11,8 @@ from ...core.baseline.appearance import CYCLES, EEVEE
 from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.revision import Revision
 from ...core.errors import describe
-from ...core.geometry.topology import forget_topologies
 from ...core.wording import listed
+from ...detectors.baseline.color_change import took_its_paint_along
 from ...detectors.baseline.instance_blame import InstanceBlame, instancing
 from ...detectors.shading.shared_blame import SharedBlame
 from ..checking.check_runner import CheckRunner
@@ -51,7 +52,6 @@ def compare_appearances(side: OpenScene, reference: PairedReference, runner: Che
     if pairs and not any(pair.approved.look for pair in pairs):
         runner.skip(runner.checks(Revision), "the baseline was approved without shapes and colours")
         return
-    forget_topologies()
     suspects = [
         (layout, group) for layout in reference.layouts for group in suspects_in(layout, job.use_cache)
     ]
@@ -91,23 +91,26 @@ def _sweep(
         unrendered += [obj.name] * is_blind
         moment = None if layout.is_first else layout.moment
         frame = moment.frame if moment and not moment.shape_key else None
+        posed = {} if frame is None else {"frame": round(frame), "slack": slack_for(obj)}
+        known = partial(replace, is_traced=reference.ledger.is_recorded, **posed)
+        revision = known(revision_of(None, approved, group, layout.scene.units, False))
         # Triangles tell a change of shape without any render.
-        is_rendered = not is_blind and (obj.triangle_count or frame is None)
-        try:
-            renderer = side.file.renderer_at(layout.moment) if is_rendered else None
-            revision = revision_of(renderer, approved, group, layout.scene.units, runner.illustrates)
-        except RuntimeError as error:
-            runner.fail(runner.checks(Revision), f"'{obj.name}' could not be rendered: {describe(error)}")
-            continue
-        revision = replace(revision, is_traced=reference.ledger.is_recorded)
-        if frame is not None:
-            revision = replace(revision, frame=round(frame), slack=slack_for(obj))
-        if renderer and layout.is_first:
-            revision = replace(revision, trials=trials.trials_for(revision, renderer))
+        can_render = not is_blind and (obj.triangle_count or frame is None)
+        if can_render and (runner.illustrates or not took_its_paint_along(revision)):
+            try:
+                renderer = side.file.renderer_at(layout.moment)
+                revision = known(
+                    revision_of(renderer, approved, group, layout.scene.units, runner.illustrates)
+                )
+            except RuntimeError as error:
+                runner.fail(runner.checks(Revision), f"'{obj.name}' could not be rendered: {describe(error)}")
+                continue
+            if layout.is_first:
+                revision = replace(revision, trials=trials.trials_for(revision, renderer))
         blame.watch(revision)
         findings = list(runner.findings(revision, "" if layout.is_first and not is_blind else "shape"))
         yield from (edits.explained(reference.explain(f, layout), revision) for f in findings)
-        if findings and layout.is_first and renderer:
+        if findings and layout.is_first and revision.render:
             reference.witness(revision)
         harmless += group if layout.is_first and not (findings or is_blind) else ()
         is_misdrawn = approved.engine != EEVEE and not engine and any(m.needs_eevee for m in obj.materials)

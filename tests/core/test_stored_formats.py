@@ -212,7 +212,7 @@ def test_a_study_of_a_scene_is_written_back_with_its_ratings(tmp_path):
 def test_stored_pixels_close_ups_poses_and_lighting_still_judge(tmp_path):
     options = {"baseline": STORED / "courtyard", "only": (*AGAINST_BASELINE, "scene.lighting")}
     report = validate(SCENES["courtyard"], use_cache=False, **options)
-    assert not report.findings and any("; 6 had to be rendered" in note for note in report.notes)
+    assert not report.findings and any("; 6 had to be examined" in note for note in report.notes)
     open_file(SCENES["courtyard"])
     bpy.data.materials["Lining paint"].node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value = 1
     named("Flag").data.shape_keys.key_blocks["Flutter"].data[0].co.z = 0.9
@@ -232,7 +232,7 @@ def test_stored_pixels_close_ups_poses_and_lighting_still_judge(tmp_path):
 def test_sharp_edges_that_another_blender_shades_differently_raise_nothing():
     options = {"objects": ("Car",), "only": ("shape", "color"), "use_cache": False}
     report = validate(SCENES["roadside"], baseline=STORED / "roadside", **options)
-    assert not report.findings and any("; 1 had to be rendered" in note for note in report.notes)
+    assert not report.findings and any("; 1 had to be examined" in note for note in report.notes)
 
 
 def test_every_check_and_setting_that_a_profile_could_name_is_still_there(tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from sceneproof.core.geometry import bvh
 from sceneproof.core.geometry.arrays import dot
 from sceneproof.core.geometry.bvh import TriangleTree, area_vectors, ray_distances
 
@@ -43,3 +44,18 @@ def test_a_front_face_is_found_on_a_back_face_and_nothing_beyond_the_end():
 def test_rays_that_are_none_miss():
     origins, ways = np.array([(0.5, 0.2, 1), (np.nan, 0, 0), (1e30, 0, 0)]), np.array([0 * UP, UP, UP])
     assert TriangleTree(FLOOR).cast(origins, ways)[1].tolist() == [-1, -1, -1]
+
+
+def test_a_tree_with_large_leaves_answers_as_one_without(monkeypatch):
+    random = np.random.default_rng(0)
+    corners = random.normal(size=(1003, 1, 3)) + random.normal(size=(1003, 3, 3)) / 8
+    points, ways = random.normal(size=(2, 9, 3))
+
+    def answers():
+        tree = TriangleTree(corners)
+        touching = sorted(zip(*tree.overlapping(points - 0.3, points + 0.3), strict=True))
+        return touching, np.array(tree.nearest(points)).tolist(), np.array(tree.cast(points, ways)).tolist()
+
+    expected = answers()
+    monkeypatch.setattr(bvh, "_LARGE_TREE", 1000)
+    assert answers() == expected and len(expected[0]) > 20

@@ -187,7 +187,7 @@ def test_linked_copies_are_swept_once_and_blamed_once(tmp_path):
 
     report = verdict_after(tmp_path, pull)
     assert [(f.object, f.related) for f in report.findings] == [("Prop", ("Prop1", "Prop2", "Prop3"))]
-    assert "; 1 had to be rendered" in report.notes[0]
+    assert "; 1 had to be examined" in report.notes[0]
     assert len({entry.look for entry in Baseline(tmp_path / "scene.blend.sceneproof").read().entries}) == 1
 
 

@@ -1,6 +1,7 @@
 """One approved scene, and what each kind of edit to one of its objects is judged to be."""
 
 import math
+from dataclasses import replace
 
 import bpy
 import bmesh
@@ -25,6 +26,8 @@ from workshop import (
     shader,
     validate,
 )  # fmt: skip
+
+from sceneproof.capture.render.renderer import Renderer
 
 SHAPE, COLOR, MOVED = ([(check, "Prop")] for check in ("shape.changed", "color.changed", "scene.moved"))
 
@@ -70,6 +73,24 @@ def repaint(path, pixels, *flags):
 
 def pull_top(reach):
     max(named().data.vertices, key=lambda vertex: vertex.co.z).co.z += reach
+
+
+def test_a_change_that_triangles_tell_takes_no_render_and_reads_as_with_pictures(
+    judge, tmp_path, monkeypatch
+):
+    pull_top(0.42)
+    (pictured,) = judge(illustrate=True).findings
+    monkeypatch.delattr(Renderer, "render_from")
+    open_file(tmp_path / "edited.blend")
+    (plain,) = judge().findings
+    assert plain == replace(pictured, illustration=None)
+
+
+def test_new_paint_is_found_beside_a_new_shape(judge):
+    pull_top(0.42)
+    for corner in named().data.uv_layers[0].data:
+        corner.uv.x += 0.37
+    assert raised(judge()) == COLOR + SHAPE
 
 
 @pytest.mark.capture
@@ -274,7 +295,7 @@ def test_texture_saved_as_jpeg(judge, tmp_path):
 @pytest.mark.capture
 def test_without_the_cache_everything_is_swept_and_nothing_found(judge):
     report = judge(use_cache=False)
-    assert report.findings == () and "; 2 had to be rendered" in report.notes[0]
+    assert report.findings == () and "; 2 had to be examined" in report.notes[0]
 
 
 def test_unchanged_objects_are_not_swept(judge):

@@ -1,9 +1,11 @@
 """What is skipped for being unchanged never changes a verdict."""
 
 import bpy
+import bmesh
 import cv2
 import numpy as np
 import pytest
+from mathutils import Matrix
 from workshop import (
     add,
     add_texture,
@@ -101,3 +103,17 @@ def test_stricter_settings_search_a_cleared_mesh_again(tmp_path):
     assert [finding.check for finding in validate(path, only=("mesh.spike", "scene.moved")).findings] == [
         "mesh.spike"
     ]
+
+
+def test_layers_that_were_apart_are_searched_again_once_their_object_is_flattened(tmp_path):
+    sheets = add("plane")
+    above = Matrix.Translation((0, 0, 0.1))
+    edit_mesh(
+        sheets, lambda mesh: bmesh.ops.create_grid(mesh, x_segments=1, y_segments=1, size=1, matrix=above)
+    )
+    approve(path := save(tmp_path / "scene.blend"), only=("scene.z_fighting",))
+    options = {"only": ("scene.z_fighting", "scene.missing")}
+    assert not validate(path, **options).findings
+    open_file(path)
+    named().scale.z = 1e-4
+    assert [finding.check for finding in validate(save(path), **options).findings] == ["scene.z_fighting"]
