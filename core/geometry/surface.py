@@ -1,7 +1,7 @@
 """An object's whole surface as one list of triangles."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -93,9 +93,8 @@ def surface_of(obj: RenderedObject) -> Surface:
             creased.append(bent)
             triangles.append(faces + start if start else faces)
             indices = [obj.materials.index(m) if m in obj.materials else NO_MATERIAL for m in part.materials]
-            materials.append(
-                in_batches(partial(np.array(indices or [NO_MATERIAL], np.int32).take, mode="clip"), slots)
-            )
+            table = np.array(indices or [NO_MATERIAL], np.int32)
+            materials.append(gather(table, slots.clip(0, len(table) - 1)))
         vertices.append(points)
         start += len(points)
     return Surface(

@@ -258,7 +258,8 @@ def find_self_intersection(scene: Scene, settings: CrossingSettings) -> Iterator
         kept = topology.areas[mesh.triangle_faces] > 0
         faces, corners = mesh.triangle_faces[kept], mesh.positions[mesh.triangles[kept]]
         slack = 8 * FLOAT32_STEP * float(np.abs(topology.positions).max())
-        pairs, points = [np.empty((2, 0), np.intp)], [np.empty((0, 3))]
+        pairs: list[Ints] = [np.empty((2, 0), np.intp)]
+        points = [np.empty((0, 3))]
         for first, second in TriangleTree(corners).overlapping_batches(*triangle_boxes(corners)):
             wanted = faces[first] < faces[second]
             if not settings.between_parts:
