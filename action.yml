@@ -35,6 +35,11 @@ runs:
         sudo apt-get update
         sudo apt-get install -y libegl1 libgl1 libgl1-mesa-dri libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1
         pip install "bpy==$BLENDER_VERSION.*" "$GITHUB_ACTION_PATH"
+    - uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/sceneproof-cache
+        key: sceneproof-${{ inputs.artifact }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: sceneproof-${{ inputs.artifact }}-
     - name: Validate
       shell: bash
       env:
@@ -42,6 +47,7 @@ runs:
         SINCE: ${{ inputs.since }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
+        export SCENEPROOF_CACHE=$RUNNER_TEMP/sceneproof-cache
         reports=$RUNNER_TEMP/sceneproof
         status=0
         mapfile -t paths < <(grep . <<<"$PATHS")
@@ -50,7 +56,7 @@ runs:
           flags+=(--changed-since "$SINCE")
           sceneproof diff "$SINCE..." --html "$reports/approved.html" --markdown "$reports/approved.md" || status=$?
         fi
-        sceneproof validate --jobs 2 "${flags[@]}" --html "$reports/report.html" --junit "$reports/report.xml" \
+        sceneproof validate "${flags[@]}" --html "$reports/report.html" --junit "$reports/report.xml" \
           --markdown "$reports/report.md" -- "${paths[@]}" || status=$?
         for summary in "$reports/report.md" "$reports/approved.md"; do
           [[ ! -f $summary ]] || { cat "$summary"; echo; } >>"$GITHUB_STEP_SUMMARY"

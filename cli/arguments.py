@@ -11,7 +11,7 @@ from ..core.discovery import modules_of
 from ..core.engines.engine_choice import GAME_ENGINES
 from ..core.errors import SceneProofError
 from ..core.exchange.kit_paths import EACH, NAME
-from ..core.exchange.portability import EXPORT_SUFFIXES
+from ..core.io.scene_files import EXPORT_SUFFIXES
 from ..core.profiles import BUILT_IN
 from ..pipeline.process.job import ENGINES
 from ..pipeline.verb_jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob
@@ -134,15 +134,15 @@ def _add_shared(parser: argparse.ArgumentParser, object_help: str) -> None:
     _add_checks_folder(parser)
     add_reports(parser, "or into FOLDER/ with an index")
     add_allowed_folders(parser)
-    purpose = "render every object, also those that seem unchanged"
+    purpose = "reuse no report, and render every object, also those that seem unchanged"
     add("--no-cache", action="store_false", dest="use_cache", help=purpose)
     _add_farm(parser)
 
 
 def _add_farm(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("libraries and farms").add_argument
-    purpose = "work on this many files at once (default: 1)"
-    add("--jobs", type=whole_number(1), default=1, metavar="N", help=purpose)
+    purpose = "work on this many files at once (default: as many as the cores and the memory allow)"
+    add("--jobs", type=whole_number(1), metavar="N", help=purpose)
     purpose = "give up on a file that takes longer"
     add("--timeout", dest="timeout_s", type=_seconds, metavar="SECONDS", help=purpose)
     purpose = "give up on a file that needs more, such as 8GB"

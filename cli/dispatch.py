@@ -20,6 +20,7 @@ from ..pipeline.process.wheels import provide_libraries
 from ..pipeline.verb_jobs import AcceptJob, ApproveJob, Export, ValidateJob, export_format
 from ..reports import terminal
 from .arguments import build_parser
+from .entry import VERBS_WITH_A_WORKER
 from .progress_bar import ProgressBar
 from .report_files import ReportFiles, write_report
 from .run_job import job_from
@@ -27,7 +28,9 @@ from .run_job import job_from
 
 def run(arguments: Sequence[str], opened: Source | None, child: Child | None) -> int:
     """`child` is a worker that was started ahead."""
-    options = build_parser(with_tools=child is None).parse_args(arguments)
+    options = build_parser(with_tools=not arguments or arguments[0] not in VERBS_WITH_A_WORKER).parse_args(
+        arguments
+    )
     if "run" in options:
         return int(options.run(options, opened))
     if getattr(options, "undo", False):

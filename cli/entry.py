@@ -18,7 +18,7 @@ from ..pipeline.process.child import Child
 if TYPE_CHECKING:
     from ..pipeline.process.job import Source
 
-_VERBS_WITH_A_WORKER = ("approve", "validate", "compare", "export-check")
+VERBS_WITH_A_WORKER = ("approve", "validate", "compare", "export-check")
 _FLAGS_WITHOUT_ONE = ("-h", "--help", "--scheduler", "--frames", "--undo")
 
 
@@ -37,8 +37,10 @@ def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None)
         words = [from_word(word) for word in (sys.argv[1:] if arguments is None else arguments)]
         with contextlib.ExitStack() as undo:
             _stop_in_order_on_sigterm(undo)
-            child = undo.enter_context(contextlib.closing(Child())) if _needs_a_worker(words) else None
-            if child and "numpy" not in sys.modules:
+            child = (
+                undo.enter_context(contextlib.closing(Child())) if _needs_a_worker(words, opened) else None
+            )
+            if words and words[0] in VERBS_WITH_A_WORKER and "numpy" not in sys.modules:
                 # Its idle threads would spin on the worker's cores.
                 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
             from .dispatch import run
@@ -85,9 +87,16 @@ def _stop_in_order_on_sigterm(undo: contextlib.ExitStack) -> None:
         undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
 
 
-def _needs_a_worker(words: list[str]) -> bool:
+def _needs_a_worker(words: list[str], opened: "Source | None") -> bool:
+    """Whether that is sure. A validation may find that every report still stands."""
     flags = {word.partition("=")[0] for word in words}
-    return bool(words) and words[0] in _VERBS_WITH_A_WORKER and flags.isdisjoint(_FLAGS_WITHOUT_ONE)
+    if not words or words[0] not in VERBS_WITH_A_WORKER or not flags.isdisjoint(_FLAGS_WITHOUT_ONE):
+        return False
+    if words[0] != "validate" or "--no-cache" in flags or opened:
+        return True
+    from ..pipeline.batch.cache_files import is_new_scene
+
+    return any(is_new_scene(Path(word)) for word in words[1:])
 
 
 def _give_up(error: Exception) -> int:

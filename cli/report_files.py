@@ -7,8 +7,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.baseline.folder_names import MANIFEST
 from ..core.errors import SceneProofError
 from ..core.findings import Report, Severity
+from ..core.frames import CAPTURE_MANIFEST
 from ..core.io.project import real_path
 from ..core.io.safe_writes import write_atomically
 from ..core.io.scene_files import SUFFIXES
@@ -116,14 +118,8 @@ def write_report(path: Path, text: str) -> None:
 
 
 def _check_replaceable(path: Path) -> None:
-    if not path.is_file():
-        return
-    from ..core.baseline import baseline_folder
-    from ..core.frames import capture_manifest
-
-    if (
-        path.name in (capture_manifest.MANIFEST, baseline_folder.MANIFEST)
-        or path.suffix.lower() in _ASSET_SUFFIXES
+    if path.is_file() and (
+        path.name in (MANIFEST, CAPTURE_MANIFEST) or path.suffix.lower() in _ASSET_SUFFIXES
     ):
         raise SceneProofError(f"the report {path} would overwrite a file that is no report")
 

@@ -2,10 +2,15 @@
 
 import enum
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .geometry.arrays import Floats, Ints
+from .io.records import StoredArray
 from .wording import Units
+
+if TYPE_CHECKING:
+    from .geometry.arrays import Floats, Ints
+else:
+    Floats = Ints = StoredArray
 
 Vector = tuple[float, float, float]
 

@@ -1,13 +1,16 @@
 """Numbers and places in an artist's words."""
 
 import difflib
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from .geometry.arrays import Floats
 from .io.digest import hashed_as
+
+if TYPE_CHECKING:
+    from .geometry.arrays import Floats
 
 _PLURALS = {"vertex": "vertices", "mesh": "meshes", "library": "libraries", "copy": "copies", "box": "boxes"}
 _SCALES = {
@@ -38,7 +41,7 @@ class Units:
 
 def number(value: float) -> str:
     """Three significant digits, never in exponent form."""
-    return np.format_float_positional(value, precision=3, fractional=False, unique=False, trim="-")
+    return f"{Decimal(f'{value:.3g}'):f}" if math.isfinite(value) else str(value)
 
 
 def percent(share: float) -> str:
@@ -55,12 +58,12 @@ def listed(items: Sequence[str], limit: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def side_of(point: Floats, box: Floats) -> str:
+def side_of(point: "Floats", box: "Floats") -> str:
     """The side of a world-space box that a point is nearest to."""
     half = (box[1] - box[0]) / 2
     # The floor keeps a thin object's thickness from deciding on rounding alone.
-    offset = (point - box.mean(axis=0)) / np.maximum(half, 0.02 * half.max() + 1e-30)
-    axis = int(np.abs(offset).argmax())
+    offset = (point - box.mean(axis=0)) / half.clip(0.02 * half.max() + 1e-30)
+    axis = int(abs(offset).argmax())
     return _SIDES[axis][int(offset[axis] > 0)] if abs(offset[axis]) > 0.25 else "middle"
 
 

@@ -36,7 +36,7 @@ def approve(
     learn: bool = False,
     message: str = "",
     changes: Names | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     timeout_s: float | None = None,
     max_memory_mb: float | None = None,
     scheduler: str | None = None,
@@ -70,7 +70,7 @@ def validate(
     allow_scripts: bool = False,
     engine: str | None = None,
     walkthroughs: Iterable[AnyPath] = (),
-    jobs: int = 1,
+    jobs: int | None = None,
     timeout_s: float | None = None,
     max_memory_mb: float | None = None,
     scheduler: str | None = None,
@@ -141,8 +141,8 @@ def _job(kind: type[J], arguments: Mapping[str, Any], sources: tuple[Source, ...
     return kind.of(values | {"sources": sources})
 
 
-def _run(job: Job, jobs: int = 1, scheduler: str | None = None) -> Report:
-    if not isinstance(jobs, int) or jobs < 1:
+def _run(job: Job, jobs: int | None = 1, scheduler: str | None = None) -> Report:
+    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
         raise SceneProofError(f"jobs is a whole number from 1 up, not {jobs!r}")
     job.check()
     with ExitStack() as undo:

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..capture.engines.engine_programs import requirements
 from ..core.engines.engine_choice import EngineChoice
 from ..core.errors import SceneProofError
 from ..core.evaluation_results import EvaluationRequest
 from ..core.exchange.gltf_addon import GltfAddon
 from ..core.exchange.kit_paths import EACH, check_template, output_folders
-from ..core.exchange.portability import EXPORT_SUFFIXES
 from ..core.findings import Finding
 from ..core.io.launcher import running_blender
+from ..core.io.scene_files import EXPORT_SUFFIXES
 from ..core.review.change_ids import CHANGE_ID, file_prefix
 from .delivery.export_draft import discard_drafts
 from .process.job import BaselineJob, CheckJob, Event, Job, LibraryJob, ProfileJob, RenderJob, Source
@@ -159,6 +158,8 @@ class ExportCheckJob(ReviewJob):
         if self.export.each not in (None, *EACH):
             raise SceneProofError(f"each is {' or '.join(map(repr, EACH))}, not {self.export.each!r}")
         if engine := self.export.engine:
+            from ..capture.engines.engine_programs import requirements
+
             engine.check(name)
             requirements(engine)
         if output := self.export.output:

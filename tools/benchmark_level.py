@@ -7,12 +7,14 @@ All rows take about half an hour on two cores. It exits with 1 if one misses its
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +24,25 @@ import timing
 
 TOOLS = Path(__file__).resolve().parent
 PROPS, LIBRARY_PROPS, WORKERS = 200, 60, 2
+_SHOW_ONLY_THE_PROP = """
+prop = bpy.context.view_layer.objects.active = bpy.data.objects["Prop7"]
+prop.data = prop.data.copy()
+for obj in bpy.data.objects:
+    obj.select_set(obj == prop)
+bpy.ops.view3d.localview() and None
+"""
+_CLICK = """
+import psutil, time
+blender, taken = psutil.Process(), []
+waiting = sum(sum(child.cpu_times()[:2]) for child in blender.children())
+start, used = time.perf_counter(), sum(blender.cpu_times()[:4]) + waiting
+def stop_watch():
+    if not runner.is_idle():
+        return 0.005
+    taken.extend((time.perf_counter() - start, sum(blender.cpu_times()[:4]) - used))
+ops.validate_changed()
+bpy.app.timers.register(stop_watch)
+"""
 
 
 @dataclass(frozen=True)
@@ -38,6 +59,7 @@ class Bench:
     folder: Path
     repeats: int
     cpu: bool
+    blender: str | None
 
     def built(self, kind: str, count: int) -> Path:
         if not (folder := self.folder / f"{kind}-{count}").exists():
@@ -93,16 +115,52 @@ def library(bench: Bench) -> Iterator[Figure]:
         timing.sceneproof("approve", folder, exit_codes=[0])
     with tempfile.TemporaryDirectory() as name:
         cache, first, again = (Path(name, part) for part in ("cache", "first.json", "again.json"))
-        timing.sceneproof("validate", folder, "--json", first, cache=cache)
-        costs = timing.best_of(
-            bench.repeats,
-            partial(timing.sceneproof, "validate", folder, "--json", again, cache=cache),
-            partial(timing.opening, *sorted(folder.glob("*.blend"))),
-        )
+        validate = partial(timing.sceneproof, "validate", folder, cache=cache)
+        for report in (first, again):
+            validate("--json", report)
+        costs = timing.best_of(bench.repeats, validate, partial(timing.opening, *folder.glob("*.blend")))
         if first.read_bytes() != again.read_bytes():
             sys.exit("The second report on the library is not the first.")
     job = f"an unchanged library of {LIBRARY_PROPS} props, again, against opening them in one Blender"
     yield bench.ratio(job, 0.2, *costs)
+
+
+def sidebar(bench: Bench) -> Iterator[Figure]:
+    """In a window on a virtual screen, with only the prop on show, because software OpenGL is slow."""
+    sys.path.insert(0, str(TOOLS.parent / "tests" / "support"))
+    import bundle
+    import gui  # type: ignore[import-not-found]
+
+    if not bench.blender:
+        sys.exit("The sidebar needs a Blender with a window: pass --blender.")
+    path = (folder := bench.built("level", PROPS)) / "in-window.blend"
+    with closing(gui.Window(bench.blender, folder / "window", (900, 600))) as window:
+        if not (profile := Path(window.environment["BLENDER_USER_RESOURCES"]) / "extensions").exists():
+            window.install(bundle.build_zip(bundle.this_platform(), folder / "window"))
+        if not Path(f"{path}.sceneproof", "manifest.json").exists():
+            shutil.copyfile(folder / "approved.blend", path)
+            command = (bench.blender, "--command", "sceneproof", "approve", path)
+            timing.run(*command, BLENDER_USER_RESOURCES=str(profile.parent))
+        window.start()
+        window.open(path)
+        window(f"{_SHOW_ONLY_THE_PROP}ops.validate() and None")
+        window.until_idle()
+
+        def click() -> timing.Cost:
+            window("prop.data.vertices[400].co *= 1.2; prop.data.update()")
+            window.until("state.changed == {prop.name}")
+            # The hand takes that long to reach the button.
+            time.sleep(2)
+            window(_CLICK)
+            cost = timing.Cost(*window.until("taken"), 0)
+            if not window("any(entry.finding.check == 'shape.changed' for entry in state.results.entries)"):
+                sys.exit("The sidebar did not find the spike.")
+            return cost
+
+        evaluate = ("--python-expr", "import bpy; bpy.context.evaluated_depsgraph_get()")
+        opening = partial(timing.run, bench.blender, "--background", "--factory-startup", path, *evaluate)
+        costs = timing.best_of(bench.repeats, click, opening)
+    yield bench.ratio(f"Validate Changed Objects, one prop of {PROPS}, against opening the file", 1, *costs)
 
 
 def mesh(bench: Bench) -> Iterator[Figure]:
@@ -143,6 +201,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "edit": partial(edit, PROPS),
     "edit-2000": partial(edit, 10 * PROPS),
     "library": library,
+    "sidebar": sidebar,
     "mesh": mesh,
     "dask": dask,
 }
@@ -154,6 +213,9 @@ def main() -> int:
     parser.add_argument("--cpu", action="store_true", help="take processor time, for a machine that is busy")
     parser.add_argument("--repeats", type=int, default=3, help="short times are the best of so many")
     parser.add_argument("--keep", type=Path, help="build and approve the scenes here, or take those here")
+    parser.add_argument(
+        "--blender", default=os.getenv("BLENDER") or shutil.which("blender"), help="for the sidebar"
+    )
     options = parser.parse_args()
     if unknown := set(options.rows) - ROWS.keys():
         parser.error(f"there is no row {', '.join(sorted(unknown))}")
@@ -162,7 +224,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         (folder := (options.keep or Path(scratch)).resolve()).mkdir(parents=True, exist_ok=True)
         for name in options.rows or ROWS:
-            for row in ROWS[name](Bench(folder, options.repeats, options.cpu)):
+            for row in ROWS[name](Bench(folder, options.repeats, options.cpu, options.blender)):
                 holds &= (is_met := row.value <= row.target)
                 cells = (f"{row.value:.3g}{row.unit}", f"{row.target:g}{row.unit}", "yes" if is_met else "no")
                 print(f"| {' | '.join((row.job, *cells, row.basis))} |", flush=True)

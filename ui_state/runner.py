@@ -26,7 +26,7 @@ from . import choices, staleness
 from .main_loop import start_timer, stop_timer
 from .store import discard, explain, redraw, say, scratch_folder
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _AWAITED_POLL_SECONDS = 0.1, 0.02
 MAX_EVENTS = 200
 """In one poll. Reading a thousand findings at once would be felt."""
 
@@ -142,7 +142,7 @@ def keep_warm(is_wanted: bool) -> None:
 
 
 def expect_job(is_expected: bool) -> None:
-    """The same, for as long as there are changes to decide on."""
+    """The same, for as long as results are on show: an edit, Accept or Revert is likely to follow."""
     global _expects_job
     _expects_job = is_expected and not bpy.app.background
     _tend_spare()
@@ -168,7 +168,7 @@ def wait() -> None:
     """Blocks Blender until the running job has ended, and the baseline is written."""
     try:
         while running or _writes:
-            time.sleep(_POLL_SECONDS / 5)
+            time.sleep(_AWAITED_POLL_SECONDS)
             _advance()
     finally:
         _close(running)
@@ -213,11 +213,11 @@ def tick() -> float | None:
         _close(_quiet)
         _close(next((s for s in _writes[:1] if isinstance(s, Running) and s.has_begun), None))
         say(explain(error), is_problem=True)
-    return None if is_idle() else _POLL_SECONDS
+    return None if is_idle() else _AWAITED_POLL_SECONDS if running else _POLL_SECONDS
 
 
 def _start_ticking() -> None:
-    start_timer(tick, _POLL_SECONDS)
+    start_timer(tick, _AWAITED_POLL_SECONDS)
 
 
 def _call(scene_id: int, sequel: Sequel) -> None:

@@ -80,7 +80,7 @@ def validate(
             _show_first_finding()
             has_changes = any(entry.run for entry in results.entries)
             state.review.latest = (run, stamp) if has_changes and run.validation else None
-            runner.expect_job(has_changes)
+            runner.expect_job(has_changes or not report.error)
             if not report.error:
                 then(report)
 

@@ -10,6 +10,12 @@ sceneproof:
     # The history tells what changed.
     GIT_DEPTH: "0"
     GIT_SUBMODULE_STRATEGY: normal
+    # The reports on scenes that have not changed.
+    SCENEPROOF_CACHE: .sceneproof-cache
+  cache:
+    key: sceneproof
+    paths: [.sceneproof-cache/]
+    when: always
   before_script:
     - apt-get update
     - apt-get install -y git-lfs libegl1 libgl1 libgl1-mesa-dri libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1
@@ -24,7 +30,7 @@ sceneproof:
       else
         since=
       fi
-      sceneproof validate . ${since:+--changed-since "$since"} --jobs 2 \
+      sceneproof validate . ${since:+--changed-since "$since"} \
         --html .reports/report.html --junit .reports/report.xml --markdown .reports/report.md || status=$?
       exit "$status"
   artifacts:

@@ -11,20 +11,16 @@ from ..io.git import LFS_POINTER, last_committed
 from ..io.safe_writes import exclusive
 from .appearance import Appearance, decode, encode
 from .folder_files import LOOKS, MAX_BYTES, FolderFiles, look_name, state_of
+from .folder_names import MANIFEST as MANIFEST
+from .folder_names import SUFFIX as SUFFIX
+from .folder_names import default_folder as default_folder
 from .history import Approval, keep_replaced
 from .local_results import keep_results, with_results
 from .manifest import ApprovedScene, Manifest, damaged
 from .manifest_files import ApprovalMessage, ManifestFiles, NewerFormat, TangledMerge, Texts
 from .merge_conflict import MergeConflict, as_command
-from .pages import MANIFEST as MANIFEST
-
-SUFFIX = ".sceneproof"
 
 T = TypeVar("T")
-
-
-def default_folder(file: Path) -> Path:
-    return file.with_name(file.name + SUFFIX)
 
 
 class Baseline:

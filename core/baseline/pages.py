@@ -13,8 +13,9 @@ from typing import Any
 
 from ..io.digest import digest
 from ..io.records import to_plain
+from .folder_names import MANIFEST as MANIFEST
 
-MANIFEST, ADDED = "manifest.json", "added"
+ADDED = "added"
 PieceKey = tuple[str, ...]
 Page = dict[PieceKey, Any]
 

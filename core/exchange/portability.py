@@ -10,14 +10,6 @@ from ..scene.material_graph import PRINCIPLED, Link, Material, Node
 from ..scene.shader_flow import IMAGE, NORMAL_MAP, SEPARATORS, constant, live_links
 
 FORMATS = {"gltf": "glTF", "fbx": "FBX", "usd": "USD", "obj": "OBJ"}
-EXPORT_SUFFIXES = {
-    "glb": (".glb",),
-    "gltf": (".gltf",),
-    "fbx": (".fbx",),
-    "usd": (".usdc", ".usd", ".usda", ".usdz"),
-    "obj": (".obj",),
-}
-"""The formats that export-check writes. The first suffix is the default."""
 SELECTION_OPTIONS = ("use_selection", "selected_objects_only", "export_selected_objects")
 """What each exporter calls its switch for selected objects only."""
 

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 from ..io.records import from_plain, stored_as, to_plain
 from ..io.typed_json import check_format, parse, refuse_misspellings
+from . import CAPTURE_MANIFEST
 from .conventions import Conventions, Matrix
 
 FORMAT = 1
-MANIFEST = "capture.json"
+MANIFEST = CAPTURE_MANIFEST
 PASSES = ("lit", "color", "depth", "ids", "shadow")
 MAX_FRAMES, MAX_OBJECTS, MAX_BYTES = 100_000, 1_000_000, 2**28
 

@@ -1,22 +1,23 @@
 """Short hashes of arrays and plain values."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 LENGTH = 24
+_BLOCK_BYTES = 2**18
 
 T = TypeVar("T")
 
 
 def digest(*values: object) -> str:
     """Values other than arrays and bytes are hashed by their repr. A class of ours needs `hashed_as`."""
-    hasher = hashlib.sha256()
+    # A command that only reuses reports never loads NumPy, and has no arrays.
+    hasher, np = hashlib.sha256(), sys.modules.get("numpy")
     for value in values:
-        if isinstance(value, np.ndarray):
+        if np and isinstance(value, np.ndarray):
             hasher.update(f"{value.dtype.str}{value.shape}".encode())
             hasher.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         else:
@@ -42,7 +43,11 @@ def hashed_as(name: str, *keys: str) -> Callable[[type[T]], type[T]]:
     return decorate
 
 
-def digest_file(path: Path) -> str:
+def digest_file(path: Path | str) -> str:
     """Equal to the digest of the file's bytes."""
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:LENGTH]
+    hasher = hashlib.sha256()
+    # Most files are small, and for those Path and hashlib.file_digest take longer than the hash.
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+        while block := stream.read(_BLOCK_BYTES):
+            hasher.update(block)
+    return hasher.hexdigest()[:LENGTH]

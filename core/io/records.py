@@ -15,9 +15,9 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 T = TypeVar("T")
+StoredArray = list[float]
+"""Stands for an array's type at run time, in a module that should load without NumPy."""
 _Builder = Callable[[Any], Any]
 _Field = tuple[str, _Builder]
 
@@ -48,13 +48,17 @@ def to_plain(value: Any) -> Any:
         return str(value)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode("ascii")
+    if dataclasses.is_dataclass(value):
+        return {key: to_plain(getattr(value, name)) for key, name in stored_keys(value.__class__).items()}
+    import numpy as np
+
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, np.ndarray):
-        stream = io.BytesIO()
-        np.save(stream, value, allow_pickle=False)
-        return to_plain(stream.getvalue())
-    return {key: to_plain(getattr(value, name)) for key, name in stored_keys(value.__class__).items()}
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"a {type(value).__name__} cannot be stored")
+    stream = io.BytesIO()
+    np.save(stream, value, allow_pickle=False)
+    return to_plain(stream.getvalue())
 
 
 def from_plain(kind: type[T], plain: object) -> T:
@@ -111,8 +115,14 @@ def _builder(kind: Any) -> _Builder:
     if kind is bytes:
         return lambda plain: base64.b64decode(_expect(str, plain))
     if origin is not None:
-        return lambda plain: np.load(io.BytesIO(_builder(bytes)(plain)), allow_pickle=False)
+        return _array
     return lambda plain: kind(_expect(str, plain))
+
+
+def _array(plain: object) -> object:
+    import numpy as np
+
+    return np.load(io.BytesIO(_builder(bytes)(plain)), allow_pickle=False)
 
 
 def _row(builders: tuple[_Builder, ...], plain: list[object]) -> tuple[object, ...]:

@@ -4,19 +4,42 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from .digest import digest, digest_file
+from .file_search import entries_of
+from .project import real_path
+from .safe_writes import of_any_length
 
-MAX_READ_BYTES = 2**28
 MAX_SET_BYTES, MAX_SET_FILES = 2**32, 100_000
 
 
-def stamp(path: Path) -> str:
-    """From the content, because an edit can keep a file's size and date. What is absent has a stamp too."""
-    return digest([(os.path.relpath(file, path), _stamp_of_file(file)) for file in _files(path)])
+FileStates = list[tuple[str, str, os.stat_result]]
+"""For each plain file: its name within the folder that was asked about, its path and its state."""
+
+
+def files_at(path: str) -> FileStates:
+    """The file itself, or all below a folder. Links are followed, but into each folder only once."""
+    found: FileStates = []
+    waiting, linked = [("", str(of_any_length(Path(path))))], set()
+    while waiting:
+        name, place = waiting.pop()
+        try:
+            state = os.stat(place)  # noqa: PTH116  A library has thousands, and Path takes longer than the disk.
+        except (OSError, ValueError):
+            continue
+        if stat.S_ISREG(state.st_mode):
+            found.append((name, place, state))
+        elif stat.S_ISDIR(state.st_mode) and (real := _identity(place, state)) not in linked:
+            linked.add(real)
+            waiting += ((f"{name}/{e.name}", e.path) for e in entries_of(place) if e.name != "__pycache__")
+    return sorted(found)
+
+
+def _identity(folder: str, state: os.stat_result) -> object:
+    # Some network drives number no files.
+    return (state.st_dev, state.st_ino) if state.st_ino else real_path(Path(folder))
 
 
 def portable_stamp(main: Path, others: Iterable[Path]) -> str:
@@ -47,42 +70,10 @@ def _labelled(files: Iterable[Path]) -> Iterator[tuple[str, Path]]:
         yield from ((Path(os.path.relpath(file, shared)).as_posix(), file) for file in group)
 
 
-def dates_of(path: Path) -> str:
-    """Quicker than a stamp, and good for as long as nothing copies or checks out the files."""
-    dates = []
-    for file in _files(path):
-        with suppress(OSError, ValueError):
-            facts = file.stat()
-            dates.append((file.name, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
-    return digest(dates)
+def dates_of(path: Path | str) -> str:
+    """Quicker than reading the files, and good for as long as nothing copies or checks them out."""
+    return dates_in(files_at(os.fspath(path)))
 
 
-def was_touched(path: Path, after_ns: int, before_ns: int) -> bool:
-    for file in _files(path):
-        try:
-            facts = file.stat()
-        except (OSError, ValueError):
-            continue
-        if any(after_ns <= moment <= before_ns for moment in (facts.st_mtime_ns, facts.st_ctime_ns)):
-            return True
-    return False
-
-
-def _files(path: Path) -> Iterator[Path]:
-    yield path
-    for folder, _, names in sorted(os.walk(path)):
-        if Path(folder).name != "__pycache__":
-            yield from (Path(folder, name) for name in sorted(names))
-
-
-def _stamp_of_file(path: Path) -> str:
-    try:
-        facts = path.stat()
-        if not stat.S_ISREG(facts.st_mode):
-            return "no plain file"
-        if facts.st_size > MAX_READ_BYTES:
-            # Reading a simulation's cache again could take longer than judging the scene.
-            return f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-        return digest_file(path)
-    except (OSError, ValueError) as error:
-        return type(error).__name__
+def dates_in(files: FileStates) -> str:
+    return digest([(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, _, state in files])

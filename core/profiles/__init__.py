@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .object_rules import ObjectRule
-from .waivers import Waiver
+if TYPE_CHECKING:
+    from .object_rules import ObjectRule
+    from .waivers import Waiver
 
 BUILT_IN = ("default", "gltf", "unity", "unreal", "godot", "print", "render")
 OFF = "off"
@@ -22,9 +23,9 @@ class Profile:
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     mandatory: set[str] = field(default_factory=set)
     """The checks whose findings approval does not excuse."""
-    rules: dict[ObjectRule, "Profile"] = field(default_factory=dict)
+    rules: "dict[ObjectRule, Profile]" = field(default_factory=dict)
     """With what each makes of this profile for its objects."""
-    waivers: list[Waiver] = field(default_factory=list)
+    waivers: "list[Waiver]" = field(default_factory=list)
     export_options: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By format."""
     learning: dict[str, Any] = field(default_factory=dict)

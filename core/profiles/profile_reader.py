@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SceneProofError
-from ..exchange.portability import EXPORT_SUFFIXES
 from ..findings import Severity
+from ..io.scene_files import EXPORT_SUFFIXES
 from ..io.toml_file import CONFIG_NAME, FORMAT, KeyPath, TomlFile, absolute, find_config
 from ..settings import CheckDescription, SettingDescription, describe
 from ..spans import Spans

@@ -1,6 +1,7 @@
 """Sends a job's files to Dask distributed, and shares the sweeps of a large scene among its workers."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
@@ -15,11 +16,11 @@ from ...core.findings import FileReport, FileStatus
 from ..process.job import Event, Job, LibraryJob, Progress, Source
 from ..verb_jobs import ApproveJob
 from . import cluster_tasks as tasks
-from .journal import FileOutcome
+from .result_cache import FileOutcome
 
 _LOST = "the scheduler was lost. Run the command again to resume."
 _CONNECT_SECONDS = 10
-_POLL_SECONDS, _ROLL_CALL_SECONDS = 0.1, 2
+_POLL_SECONDS, _ROLL_CALL_SECONDS = 0.03, 2
 _PATIENCE_SECONDS = 600
 """With no worker at all. A farm may need minutes to start one."""
 MIN_SWEEPS = 8
@@ -29,14 +30,16 @@ _PARTS_A_THREAD = 2
 
 
 def run_on_cluster(
-    job: Job, address: str, on_event: Callable[[Event], None]
+    job: Job, address: str, on_event: Callable[[Event], None], tools: str
 ) -> Generator[tuple[Source, FileOutcome], None, None]:
     if any(source.snapshot for source in job.sources):
         raise SceneProofError("other machines cannot see the file that Blender has open; name the FILE")
     with _connect(address) as client:
         threads = _wait_for_threads(client, job, on_event)
+        run = os.urandom(8).hex()
         orders = {
-            source: tasks.ClusterJob(replace(job, sources=(source,)), Path.cwd()) for source in job.sources
+            source: tasks.ClusterJob(replace(job, sources=(source,)), Path.cwd(), run, tools)
+            for source in job.sources
         }
         pending = {
             source: _submit(client, tasks.plan_or_whole, order, threads * _PARTS_A_THREAD, MIN_SWEEPS)

@@ -1,5 +1,6 @@
-"""What a Dask worker does. Each function starts a child Blender, so a crash costs no Dask worker."""
+"""What a Dask worker does. Each function uses a child Blender, so a crash costs no Dask worker."""
 
+import functools
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +15,11 @@ from ..process.child import Child
 from ..process.job import BaselineJob, Event, Inputs, Job, Source
 from ..process.supervisor import Run, in_report_order
 from ..verb_jobs import ApproveJob
-from .journal import FileOutcome
+from . import idle_children
+from .input_facts import tools
+from .result_cache import FileOutcome
+
+TOO_LARGE = "it has too many objects for one task"
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class ClusterJob:
     """With one source."""
     working_folder: Path
     """The client's, so that every path reads as it would there."""
+    run: str
+    """The same for all tasks of one command. Only they share a Blender, which remembers a studio's code."""
+    tools: str
+    """The client's."""
 
 
 @dataclass(frozen=True)
@@ -63,22 +72,31 @@ class SweptPart(FileOutcome):
     data: list[bytes]
 
 
-def whole(order: ClusterJob, child: Child | None = None) -> FileOutcome:
+def whole(order: ClusterJob) -> FileOutcome:
+    child = idle_children.take(order.run)
     with Run(order.job, child or _new_child(order)) as run:
-        return _outcome(run)
+        outcome = _outcome(run)
+        if used := run.release():
+            # What a file's scripts leave behind, such as handlers, must not reach the next file.
+            used.close() if order.job.allow_scripts else idle_children.leave(order.run, used)
+        elif child and not run.has_timed_out:
+            # An earlier file may have spoiled that Blender, or filled its memory.
+            with Run(order.job, _new_child(order)) as again:
+                outcome = _outcome(again)
+    if outcome.inputs and order.tools != _tools_for(order.run):
+        # The client would take the report for one of its own making.
+        return replace(outcome, inputs=replace(outcome.inputs, is_lasting=False))
+    return outcome
 
 
 def plan_or_whole(order: ClusterJob, max_parts: int, min_sweeps: int) -> FileOutcome:
-    """The parts of a large scene. Any other is done at once, which spares it a second Blender's start."""
+    """The parts of a large scene. Any other is done at once."""
+    if (outcome := whole(_changed(order, max_objects=2 * min_sweeps - 1))).report.error != TOO_LARGE:
+        return outcome
     is_approval = isinstance(order.job, ApproveJob)
     planning = order.job.to(SplitJob, is_approval=is_approval, max_parts=max_parts, min_sweeps=min_sweeps)
-    with Run(planning, _new_child(order)) as run:
-        plan = _outcome(run)
-        if isinstance(plan, Plan) or plan.report.error:
-            return plan
-        # A file's scripts expect to run once.
-        child = None if order.job.allow_scripts else run.release()
-    return whole(order, child)
+    plan = whole(replace(order, job=planning))
+    return plan if isinstance(plan, Plan) or plan.report.error else whole(order)
 
 
 def validate_part(order: ClusterJob, part: ScenePart) -> FileOutcome:
@@ -131,6 +149,11 @@ def approve_rest(order: ClusterJob, *parts: FileOutcome) -> FileOutcome:
         return whole(_changed(order, swept_into=tuple(swept)))
 
 
+@functools.lru_cache(4)
+def _tools_for(run: str) -> str:
+    return tools()
+
+
 def _new_child(order: ClusterJob) -> Child:
     folder, (source,) = order.working_folder, order.job.sources
     if not (source.path.is_absolute() or folder.is_dir()):
@@ -160,8 +183,9 @@ def _write(baseline: Baseline, manifest: Manifest, data: list[bytes]) -> None:
 
 def _common_inputs(*outcomes: FileOutcome) -> Inputs | None:
     """None unless all the parts saw the same files."""
-    stamps: dict[str, str] = {}
-    for inputs in (outcome.inputs for outcome in outcomes):
-        if not inputs or any(stamps.setdefault(path, now) != now for path, now in inputs.stamps.items()):
-            return None
-    return Inputs(stamps)
+    known = [outcome.inputs for outcome in outcomes if outcome.inputs]
+    facts = {fact for inputs in known for fact in inputs.facts}
+    if len(known) < len(outcomes) or len(facts) > len({fact[:2] for fact in facts}):
+        return None
+    place = max((inputs.place for inputs in known), key=len)
+    return Inputs(tuple(sorted(facts)), place, all(inputs.is_lasting for inputs in known))

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ...core.baseline.baseline_folder import MANIFEST, SUFFIX
-from ...core.baseline.versions import has_later_version
+from ...core.baseline.folder_names import MANIFEST, SUFFIX
 from ...core.io.project import real_path
 from ...core.io.scene_files import SUFFIXES, is_pattern
 from ...core.io.toml_file import absolute
@@ -48,8 +47,11 @@ def _orphans(paths: Iterable[Path], baseline: Path | None) -> Iterator[Source]:
     for folder in (path for path in paths if path.suffix == SUFFIX and not baseline):
         file = folder.with_suffix("")
         is_gone = file.suffix.lower() in SUFFIXES and not os.path.lexists(file)
-        if is_gone and os.path.exists(folder / MANIFEST) and not has_later_version(file):  # noqa: PTH110
-            yield Source(file, is_gone=True)
+        if is_gone and os.path.exists(folder / MANIFEST):  # noqa: PTH110
+            from ...core.baseline.versions import has_later_version
+
+            if not has_later_version(file):
+                yield Source(file, is_gone=True)
 
 
 def _matches(pattern: Path, baseline: Path | None) -> Iterator[Path]:

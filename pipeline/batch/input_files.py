@@ -1,106 +1,241 @@
-"""In the worker: finds every file that a result depends on, so that a resumed run can trust it."""
+"""In the worker: finds all on the disk that a report follows from, so that a later run can trust it."""
 
+import contextlib
 import functools
 import os
 import sys
 import sysconfig
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import bpy
 
 from ...capture.files.dependencies import dependencies
-from ...core.baseline.baseline_folder import default_folder
+from ...capture.files.loading import after_opening
+from ...capture.render.graphics import why_no_eevee
+from ...core.baseline.folder_names import default_folder
+from ...core.baseline.versions import baseline_for
 from ...core.findings import FileReport, FileStatus
 from ...core.io.safe_writes import cache_folder
-from ...core.io.stamps import stamp, was_touched
+from ...core.io.stamps import files_at
 from ...core.io.toml_file import CONFIG_NAME, absolute
 from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.rules import rules_for
 from ..process.job import BaselineJob, Event, Inputs, LibraryJob, Source
 from ..verb_jobs import ApproveJob
+from .disk_watcher import LISTED, MADE, callers, unwatched, watching
+from .input_facts import ABSENT, FILE, OWN_CODE, Disk, Question, is_plain, kind_of
+from .moving_inputs import Facts, StoredNames, placed
+from .studio_code import studio_code
 
-_CODE = (".py", ".pyc")
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
-_read: set[str] = set()
+_ASKED_APART = (
+    *("core.baseline.versions", "core.io.project", "core.io.file_search"),
+    # Which device renders makes no difference to a verdict.
+    "capture.render.graphics",
+)
+"""Modules that look at whole folders, or at all above the scene. A Question stands for what they learn."""
+_CLIMBERS = {("toml_file", "find_config"), ("pathlib", "resolve"), ("_local", "resolve")}
+_IMPORTERS = ("importlib", "zipimport", "_frozen", "linecache")
+_STUDIO_MODULE = "sceneproof_check_"
+_LOADED_NS = time.time_ns()
+_of_studios: dict[tuple[Path, ...], Facts] = defaultdict(dict)
+"""A check's helper may read a file once, and judge every later scene by it."""
 
 
 def with_inputs(events: Iterator[Event], job: LibraryJob, source: Source, scratch: Path) -> Iterator[Event]:
-    """Adds an `Inputs` before the report, unless one of them changed while the work was done."""
-    _watch_reads()
-    _read.clear()
-    began, before = time.time_ns(), _dates(source.path)
-    for event in events:
-        is_result = isinstance(event, FileReport) and event.status is not FileStatus.ERROR
-        if is_result and _dates(source.path) == before:
-            yield from _inputs(job, source, scratch, began)
-        yield event
-
-
-def _dates(path: Path) -> tuple[int, ...]:
-    """Compared only with each other, because a file server's clock need not agree with ours."""
-    try:
-        facts = path.stat()
-    except (OSError, ValueError):
-        return ()
-    return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+    """Adds an `Inputs` before the report, unless they are not all known or one changed during the work."""
+    finder = _InputFinder(job, source, scratch)
+    with finder.watching():
+        for event in events:
+            if isinstance(event, FileReport) and event.status is not FileStatus.ERROR:
+                inputs = None
+                # The report matters more than keeping it.
+                with unwatched(), contextlib.suppress(OSError, ValueError, SyntaxError):
+                    inputs = finder.inputs()
+                yield from filter(None, [inputs])
+            yield event
 
 
 def inputs_before_judging(job: BaselineJob, source: Source, scratch: Path) -> set[Path] | None:
     """What judging the file would read, its baselines included. None where that cannot be known."""
-    _watch_reads()
-    _read.clear()
-    opened = FileWithBaseline(job, source, scratch)
-    rules_for(job, source.path)
-    paths = _paths_read(job, source, scratch)
+    finder = _InputFinder(job, source, scratch)
+    with finder.watching():
+        opened = FileWithBaseline(job, source, scratch)
+        rules_for(job, source.path)
     # What a missing library would have read is unknown.
-    if paths is None or any(library.is_missing for library in bpy.data.libraries):
+    if not finder.is_complete or any(library.is_missing for library in bpy.data.libraries):
         return None
     folders = (job.baseline or opened.saved_baseline(name) for name in opened.scene_names)
-    return paths.union(filter(None, folders), [_baseline_folder(job, source)])
+    configs = (folder / CONFIG_NAME for folder in absolute(source.path).parents)
+    return {*finder.files(), *filter(None, folders), *configs}
 
 
-def _inputs(job: LibraryJob, source: Source, scratch: Path, began: int) -> Iterator[Inputs]:
-    if source.is_gone or (paths := _paths_read(job, source, scratch)) is None:
-        return
-    baseline = _baseline_folder(job, source)
-    stamps = {str(path.absolute()): stamp(path) for path in (*paths, baseline)}
-    unchanging = paths if isinstance(job, ApproveJob) else {*paths, baseline}
-    if not any(was_touched(path, began, time.time_ns()) for path in unchanging):
-        yield Inputs(stamps)
+class _InputFinder:
+    """Each fact is taken when its path first comes up, which is before the file is read."""
+
+    def __init__(self, job: BaselineJob, source: Source, scratch: Path) -> None:
+        self._job, self._source, self._began_ns = job, source, time.time_ns()
+        self._scene, self._disk = os.path.abspath(source.path), Disk()
+        self._folder, self._approves = os.path.dirname(self._scene), isinstance(job, ApproveJob)
+        self._facts: Facts = {}
+        self._of_studio = _of_studios[tuple(map(absolute, job.check_folders))]
+        self._to_be_written: set[tuple[Question, str]] = set()
+        self._names: StoredNames | None = None
+        self._has_guessed = False
+        self.is_complete = not source.is_gone
+
+        baselines = {job.baseline or default_folder(source.path), job.baseline or baseline_for(source.path)}
+        parts = job.swept_into if isinstance(job, ApproveJob) else ()
+        self._own_folders = _prefixes([scratch, *parts])
+        self._passed_over = (*self._own_folders, *_prefixes([*baselines, *OWN_CODE]))
+        # A check may read its folder in ways that Python does not hear of.
+        folders = [
+            folder for folder in job.check_folders if not Path(self._scene).is_relative_to(absolute(folder))
+        ]
+        for path in (
+            source.path,
+            *folders,
+            *job.walkthroughs,
+            *filter(os.path.isfile, [os.getenv("OCIO", "")]),
+        ):
+            self._note(Question.DATES, os.path.abspath(path))
+        for folder in baselines:
+            self._note(Question.DATES, os.path.abspath(folder), is_of_baseline=True)
+        self._note(Question.PROJECT, self._scene)
+        if not job.baseline:
+            self._note(Question.BASELINES, self._scene, is_of_baseline=True)
+        if job.illustrate:
+            self._note(Question.ASSET_FOLDERS, self._scene)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        with watching(self._hear), after_opening(self._on_opening):
+            yield
+
+    def files(self) -> set[Path]:
+        facts = {**self._facts, **self._of_studio}
+        return {Path(path) for question, path in facts if question in (Question.DATES, Question.KIND)}
+
+    def inputs(self) -> Inputs | None:
+        job, code = self._job, studio_code(self._job.check_folders)
+        if job.check_folders:
+            # A check may have had Blender load more.
+            self._note_dependencies()
+        for helper in map(os.path.abspath, code.helpers):
+            self._note(Question.DATES, helper, self._of_studio)
+            self.is_complete &= not _was_written(helper, _LOADED_NS)
+        facts, now = {**self._facts, **self._of_studio}, Disk()
+        asked = ((key, then) for key, then in facts.items() if key[0] is not Question.DATES)
+        if (
+            not (self.is_complete and self._names)
+            or any(now.ask(*key, self._folder) != then for key, then in asked)
+            or (why_no_eevee.cache_info().currsize and why_no_eevee())
+        ):
+            return None
+        facts |= {key: now.ask(*key, self._folder) for key in self._to_be_written}
+        is_lasting = job.use_cache and code.reads_only_files and not (job.allow_scripts or self._approves)
+        is_lasting &= not (self._has_guessed or self._names.reads_working_folder)
+        named, place = placed(facts, self._scene, self._names, is_lasting and not code.knows_its_place)
+        return Inputs(named, place, is_lasting)
+
+    def _on_opening(self, path: Path) -> None:
+        if self._names is None:
+            with unwatched():
+                self._names = StoredNames.of_open_file()
+                self._note_dependencies()
+
+    def _note_dependencies(self) -> None:
+        named = dependencies(Path(self._scene))
+        self.is_complete &= named is not None
+        for path in (
+            str(path) for path in named or () if not f"{path}{os.sep}".startswith(self._own_folders)
+        ):
+            if kind_of(path) != ABSENT:
+                self._note(Question.DATES, path)
+                # Blender has read a library by now.
+                self.is_complete &= not _was_written(path, self._began_ns)
+            else:
+                self._note(Question.KIND, path)
+                # That importer looks for a texture under several names, unheard by Python.
+                self._has_guessed |= self._scene.lower().endswith(".obj") and not path.endswith(".mtl")
+            self._note(Question.SPELLING, path)
+
+    def _hear(self, named: str | bytes, action: str) -> None:
+        try:
+            # Windows is given long paths with a prefix.
+            text = os.fsdecode(named).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
+            path = os.path.abspath(text)
+        except (OSError, ValueError):
+            return
+        if action == MADE:
+            self._own_folders += _prefixes([path])
+            self._passed_over += _prefixes([path])
+        if (path + os.sep).startswith(self._passed_over) or text == os.devnull:
+            return
+        # A profile may lie anywhere.
+        if (path + os.sep).startswith(_installed()) and not path.endswith(".toml"):
+            return
+        stack = list(callers())
+        asker = next((module for module, _ in stack if module != "__main__" and not _is_plumbing(module)), "")
+        is_apart = any(
+            module.endswith(_ASKED_APART) or (module.rpartition(".")[2], function) in _CLIMBERS
+            for module, function in stack
+        )
+        if is_apart or asker.startswith(_IMPORTERS) or (self._approves and path.endswith(".lock")):
+            return
+        self.is_complete &= is_plain(text)
+        is_studios = any(module.startswith(_STUDIO_MODULE) for module, _ in stack)
+        is_of_baseline = any(".core.baseline." in module for module, _ in stack)
+        if action == LISTED:
+            questions = [Question.LISTING]
+        elif (kind := kind_of(path)) == FILE:
+            # Once Python has found it, Blender may read it.
+            questions = [Question.DATES]
+        elif Path(self._scene).is_relative_to(path):
+            questions = []
+        else:
+            is_lost = kind == ABSENT and not (is_studios or is_of_baseline)
+            questions = [Question.KIND, *[Question.SPELLING, Question.NAMESAKES] * is_lost]
+        for question in questions:
+            self._note(question, path, self._of_studio if is_studios else None, is_of_baseline)
+
+    def _note(
+        self, question: Question, path: str, to: Facts | None = None, is_of_baseline: bool = False
+    ) -> None:
+        if is_of_baseline and self._approves:
+            self._to_be_written.add((question, path))
+        elif (question, path) not in (facts := self._facts if to is None else to):
+            facts[question, path] = self._disk.ask(question, path, self._folder)
 
 
-def _baseline_folder(job: BaselineJob, source: Source) -> Path:
-    return (job.baseline or default_folder(source.path)).absolute()
+def _is_plumbing(module: str) -> bool:
+    return module.endswith(".disk_watcher") or module.partition(".")[0] in (
+        "os",
+        "pathlib",
+        "genericpath",
+        "tokenize",
+    )
 
 
-def _paths_read(job: BaselineJob, source: Source, scratch: Path) -> set[Path] | None:
-    file, baseline = source.path.absolute(), _baseline_folder(job, source)
-    if (linked := dependencies(file)) is None:
-        return None
-    # Not all of Python's prefix, which may be /usr or the project's own folder.
-    python = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
-    parts = job.swept_into if isinstance(job, ApproveJob) else ()
-    ours = (scratch, baseline, cache_folder(), *parts, *python, Path("/proc"), Path("/sys"))
-    read = [path for path in map(Path, tuple(_read)) if path.suffix not in _CODE and path.is_file()]
-    return {
-        file,
-        *linked,
-        *(path for path in read if not any(map(path.is_relative_to, ours))),
-        *(folder / CONFIG_NAME for folder in absolute(file).parents),
-        *job.check_folders,
-        *job.walkthroughs,
-    }
+def _was_written(path: str, since_ns: int) -> bool:
+    """A date in the future is that of a file server with another clock."""
+    now = time.time_ns()
+    states = (state for *_, state in files_at(path))
+    return any(
+        since_ns <= moment <= now for state in states for moment in (state.st_mtime_ns, state.st_ctime_ns)
+    )
+
+
+def _prefixes(folders: Iterable[str | Path]) -> tuple[str, ...]:
+    return tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
 
 
 @functools.cache
-def _watch_reads() -> None:
-    """Python tells of each file that it opens: profiles, and what a studio's check reads."""
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int) and not arguments[2] & _WRITING:
-            _read.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100
-
-    sys.addaudithook(note)
+def _installed() -> tuple[str, ...]:
+    """Versions stand for these. Not all of Python's prefix, which may be /usr or the project's own folder."""
+    python = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    python += [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
+    blender = filter(None, map(bpy.utils.resource_path, ("LOCAL", "SYSTEM", "USER")))
+    return _prefixes([*python, *blender, cache_folder(), "/proc", "/sys"])

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...core.baseline.baseline_folder import default_folder
+from ...core.baseline.folder_names import default_folder
 from ...core.baseline.versions import baseline_for
 from ...core.findings import FileReport, FileStatus
 from ...core.io import git
@@ -16,6 +16,8 @@ from ...core.io.toml_file import absolute
 from ..process.child import Child
 from ..process.job import BaselineJob, CheckJob, Event, Source
 from .batch_run import run_batch
+
+_THIS_FILE = Path(*Path(__file__).parts[-3:])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +72,14 @@ def changed_files(sources: Sequence[Source], since: str | None) -> tuple[Path, .
 def reached_sources(
     job: CheckJob,
     changed: tuple[Path, ...],
-    jobs: int,
+    jobs: int | None,
     scheduler: str | None,
     on_event: Callable[[Event], None],
     child: Child | None,
 ) -> tuple[Source, ...]:
     """Also those that cannot be opened to tell."""
+    if any(_is_judging_code(path, job) for path in changed):
+        return job.sources
     files = ChangedFiles(changed)
     reached = {s for s in job.sources if files.reach({s.path, default_folder(s.path), baseline_for(s.path)})}
     if unsure := [s for s in job.sources if changed and s not in reached and not s.is_gone]:
@@ -86,6 +90,14 @@ def reached_sources(
             s for s, file in zip(unsure, report.files, strict=True) if file.status is not FileStatus.PASSED
         }
     return tuple(source for source in job.sources if source in reached)
+
+
+def _is_judging_code(path: Path, job: CheckJob) -> bool:
+    """SceneProof in the project, as a submodule or a copy, or what a studio's check may import as it runs."""
+    if path.suffix == ".py" and job.check_folders:
+        return True
+    is_code = path.suffix in (".py", ".toml") or path.is_dir()
+    return is_code and any(os.path.isfile(folder / _THIS_FILE) for folder in (path, *path.parents))  # noqa: PTH113
 
 
 def _keys(path: Path) -> set[Path]:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import bpy
 
+from ...capture.files.loading import after_opening
 from ...core.baseline.layout import Pair, narrowed
 from ...core.baseline.manifest import ApprovedScene, Manifest, likeness
 from ...core.baseline.revision import Revision
+from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus
 from ...core.scene.rendered_scene import Detail
 from ..checking.each_scene import scene_jobs
@@ -19,10 +21,23 @@ from ..checking.stage import stages_for
 from ..process.job import BaselineJob, Event, Source
 from ..process.opened_file import OpenScene
 from ..stages.properties_stage import PROPERTIES, ledger_for
-from .cluster_tasks import ScenePart, SplitJob
+from .cluster_tasks import TOO_LARGE, ScenePart, SplitJob
 
 Group = dict[str, str | None]
 """Copies, which share one sweep and one finding: the name of each, and the address of its approved look."""
+
+
+def unless_large(events: Iterator[Event], max_objects: int) -> Iterator[Event]:
+    """Most files are too small to split, and are spared being opened twice."""
+    counts = []
+
+    def count_objects(path: Path) -> None:
+        counts.append(len(bpy.data.objects))
+        if counts[0] > max_objects:
+            raise SceneProofError(TOO_LARGE)
+
+    with after_opening(count_objects):
+        yield from events
 
 
 def split(job: SplitJob, source: Source, scratch: Path) -> Iterator[Event]:
@@ -33,11 +48,9 @@ def split(job: SplitJob, source: Source, scratch: Path) -> Iterator[Event]:
 
 def _parts(request: SplitJob, source: Source, scratch: Path) -> Iterator[ScenePart]:
     is_approval, enough = request.is_approval, 2 * request.min_sweeps
-    if source.is_gone:
-        return
     opened = FileWithBaseline(request, source, scratch)
     job, *other_scenes = scene_jobs(opened)
-    if other_scenes or len(bpy.data.objects) < enough or not rules_for(job, source.path, Revision).checks:
+    if other_scenes or not rules_for(job, source.path, Revision).checks:
         return
     baseline = opened.for_job(job, is_fresh=True).baseline_of(opened.scene_name)
     manifest = baseline.read(despite_conflict=is_approval) if baseline.has_manifest else Manifest()

@@ -13,6 +13,7 @@ from ...core.io.launcher import address_of, at_address
 from ...core.io.records import from_plain, to_plain
 
 ENGINES = ("cycles", "eevee")
+NO_MEMORY = "there is not enough memory for it"
 J = TypeVar("J", bound="Job")
 
 
@@ -44,8 +45,14 @@ class Progress:
 
 @dataclass(frozen=True)
 class Inputs:
-    stamps: dict[str, str]
-    """For each file or folder that a result depends on, its stamp."""
+    """All on the disk that a report follows from."""
+
+    facts: tuple[tuple[str, str, str], ...]
+    """A Question, a path from the scene's folder, and the answer."""
+    place: str
+    """How the scene's path must end for the facts to be about the same files. Absolute if it may not move."""
+    is_lasting: bool
+    """Whether nothing else has a part. If something does, the report only serves a run that resumes."""
 
 
 @dataclass(frozen=True)
@@ -153,9 +160,11 @@ class BaselineJob(CheckJob):
 
 @dataclass(frozen=True, kw_only=True)
 class LibraryJob(BaselineJob):
-    """One that can resume after an interruption, and share a scene among a cluster's workers."""
+    """One whose reports can be kept, and that can share a scene among a cluster's workers."""
 
     lists_inputs: bool = False
     """Whether the worker says which files each result depends on."""
+    max_objects: int | None = None
+    """A file with more is left undone, for a cluster to share out."""
     sweeps_only: bool = False
     """For one part of a shared scene: sweep `objects`, and do nothing else."""

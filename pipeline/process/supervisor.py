@@ -22,7 +22,7 @@ class Run:
     def __init__(self, job: Job, child: Child | None = None) -> None:
         """`child` is an idle one to use. It is this run's to close, unless `release` takes it back."""
         self.job = job
-        self.has_timed_out = False
+        self.has_timed_out = self.has_crashed = False
         self._report: FileReport | None = None
         self._findings: list[Finding] = []
         self._step, self._has_begun = Progress("Starting"), False
@@ -59,7 +59,7 @@ class Run:
         if self.is_done or len(events) == limit:
             return events
         if reason := child.why_it_stopped(self._step.if_fatal) if has_ended else self._limit_passed(child):
-            path = str(self.job.sources[0].path)
+            self.has_crashed, path = has_ended, str(self.job.sources[0].path)
             events.append(self._record(FileReport(path, FileStatus.ERROR, error=reason)))
             self.close()
         return events
@@ -71,6 +71,9 @@ class Run:
             for event in self.poll():
                 on_event(event)
         return self.report
+
+    def memory_bytes(self) -> int:
+        return self._child.memory_bytes() if self._child else 0
 
     def release(self) -> Child | None:
         """Once done: the child, unless it died."""

@@ -26,7 +26,7 @@ from ...core.verdict import unless_unchecked
 from ...detectors.registry import all_checks
 from ..checking.withholding import withholding_pictures
 from .child import EVENTS_FILE, JOB_FILE, WARM_UP
-from .job import CheckJob, Event, Job, LibraryJob, Progress, Source, as_line, from_line
+from .job import NO_MEMORY, CheckJob, Event, Job, LibraryJob, Progress, Source, as_line, from_line
 
 _SLOW_IMPORTS = ("cv2", "scipy.ndimage", "scipy.sparse.csgraph", "scipy.spatial")
 _DISK_FAULTS = (errno.ENOSPC, errno.EROFS, errno.EDQUOT, errno.EFBIG)
@@ -64,6 +64,10 @@ def work(job: Job, source: Source, scratch: Path) -> Iterator[Event]:
         yield Progress(f"Opening {source.path.name}")
         if isinstance(job, CheckJob):
             events = withholding_pictures(events, job, source)
+        if isinstance(job, LibraryJob) and job.max_objects is not None:
+            from ..batch.splitting import unless_large
+
+            events = unless_large(events, job.max_objects)
         if isinstance(job, LibraryJob) and job.lists_inputs:
             from ..batch.input_files import with_inputs
 
@@ -89,7 +93,7 @@ def _cause(error: Exception, scratch: Path) -> str:
             f"the name '{error.object.decode(errors='replace')}' in it is not UTF-8. Rename that in Blender."
         )
     if isinstance(error, MemoryError):
-        return "there is not enough memory for it"
+        return NO_MEMORY
     if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
         return f"{error.filename or scratch} cannot be written: {error.strerror}"
     # A render that cannot be written says only that it left no image.

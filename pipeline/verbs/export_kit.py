@@ -18,10 +18,10 @@ from ...capture.scene.naming import objects_by_name
 from ...capture.scene.read_outliner import read_outliner
 from ...core.errors import SceneProofError
 from ...core.exchange.kit_paths import output_paths
-from ...core.exchange.portability import EXPORT_SUFFIXES
 from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
 from ...core.io.project import real_path
+from ...core.io.scene_files import EXPORT_SUFFIXES
 from ...core.scene.engine_names import companion_of
 from ...core.scene.inventory import OutlinerPlace
 from ...core.wording import listed

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,9 +16,10 @@ from git_repository import ISOLATED, commit, git
 from workshop import ROOT, add, add_texture, approve, blotches, named, new_file, open_file, save
 
 from sceneproof.cli.entry import main
-from sceneproof.pipeline.batch.reach import ChangedFiles, ReachJob, changed_files
+from sceneproof.pipeline.batch.reach import ChangedFiles, ReachJob, changed_files, reached_sources
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Source
+from sceneproof.pipeline.verb_jobs import ValidateJob
 
 TEMPLATES = ROOT / "cli" / "templates"
 SCENES = ("level/hall é.blend", "props/crate.blend", "props/rock.blend")
@@ -107,6 +109,19 @@ def test_what_a_change_reaches(project, tmp_path, change, reached):
     (scratch := tmp_path / "scratch").mkdir()
     reports = [list(worker.work(job, source, scratch))[-1] for source in sources]
     assert [name for name, file in zip(SCENES, reports, strict=True) if file.status == "failed"] == reached
+
+
+def test_a_change_to_the_judge_reaches_every_file(tmp_path):
+    (copy := tmp_path / ".tools" / "sceneproof" / "pipeline" / "batch").mkdir(parents=True)
+    (copy / "reach.py").touch()
+    job = ValidateJob(tuple(Source(tmp_path / name) for name in SCENES))
+    with_checks = replace(job, check_folders=(tmp_path / "checks",))
+    for asked, path in (
+        (job, ".tools/sceneproof"),
+        (job, ".tools/sceneproof/a.py"),
+        (with_checks, "lib/a.py"),
+    ):
+        assert reached_sources(asked, (tmp_path / path,), 1, None, print, None) == job.sources
 
 
 def test_a_deleted_tile_reaches_its_image(tmp_path):

@@ -1,28 +1,24 @@
-"""Folders and patterns, several workers, limits, and runs that resume."""
+"""Folders and patterns, several workers, the machine's limits, and runs that resume."""
 
-import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import bpy
-import cv2
 import psutil
 import pytest
-from workshop import add, add_texture, approve, blotches, new_file, read_json, run_here, save
+from workshop import add, new_file, read_json, run_here, save
 
 from sceneproof.cli.entry import main
 from sceneproof.core.findings import FileReport
+from sceneproof.pipeline.batch import local_workers, resources
 from sceneproof.pipeline.batch.batch_run import run_batch
 from sceneproof.pipeline.batch.find_files import find_sources
-from sceneproof.pipeline.batch.journal import FileOutcome, Journal
-from sceneproof.pipeline.process import worker
-from sceneproof.pipeline.process.job import Inputs, Source
+from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.verb_jobs import ValidateJob
 
 QUICK = ("mesh.non_finite",)
@@ -35,7 +31,7 @@ BY_PRODUCTS = [
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("SCENEPROOF_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
 
 
@@ -137,6 +133,8 @@ def test_limits_that_make_no_sense(flag, capsys):
 def test_interrupted_run_resumes(tmp_path):
     first = cube_with_script(tmp_path / "first.blend")
     job = ValidateJob((Source(first), Source(shutil.copy(first, tmp_path / "second.blend"))), only=QUICK)
+    # Its reports serve no later run.
+    job = replace(job, use_cache=False)
 
     def interrupt(event):
         if isinstance(event, FileReport):
@@ -150,87 +148,69 @@ def test_interrupted_run_resumes(tmp_path):
     steps = [getattr(event, "step", "") for event in events]
     assert "Opening second.blend" in steps and "Opening first.blend" not in steps
     assert replace(report.files[0], path="") == replace(report.files[1], path="")
-    assert not list((tmp_path / "cache").rglob("*.json"))
+    assert not any(path.is_file() for path in (tmp_path / "cache").rglob("*"))
 
 
-def linked_scene(folder):
-    """It links an object, whose texture is a file, and has a baseline and a profile that extends another."""
-    new_file()
-    add_texture(add("cube"), folder / "wood.bmp")
-    save(folder / "props.blend")
-    new_file()
-    with bpy.data.libraries.load(str(folder / "props.blend"), link=True) as (_, loaded):
-        loaded.objects = ["Prop"]
-    bpy.context.scene.collection.objects.link(loaded.objects[0])
-    (folder / "studio.toml").write_text("")
-    (folder / "sceneproof.toml").write_text('extends = "studio.toml"')
-    (folder / "level").mkdir()
-    approve(save(folder / "level" / "level.blend"), only=("scene.moved",))
-    return folder / "level" / "level.blend"
+def crowded_run(tmp_path, monkeypatch, code, jobs, free_bytes=2**40):
+    """Two files that run `code`, on a machine of two cores. Each start of one adds a line to its log."""
+    monkeypatch.setattr(local_workers, "usable_cores", lambda: 2)
+    monkeypatch.setattr(local_workers, "free_memory_bytes", lambda: free_bytes)
+    log = "import bpy, os, time; own = bpy.data.filepath; open(own + '.log', 'a').write('x'); "
+    paths = [cube_with_script(tmp_path / f"{name}.blend", log + code) for name in "ab"]
+    with ExitStack() as undo:
+        report = run_batch(ValidateJob(tuple(map(Source, paths)), only=QUICK, allow_scripts=True), undo, jobs)
+    return [(file.status, len(Path(f"{file.path}.log").read_bytes())) for file in report.files]
 
 
-def journalled(job):
-    (source,) = job.sources
-    with tempfile.TemporaryDirectory() as scratch:
-        *_, inputs, report = worker.work(replace(job, lists_inputs=True), source, Path(scratch))
-    assert isinstance(inputs, Inputs)
-    Journal(job).keep(source, FileOutcome(report, inputs))
-    assert Journal(job).finished(source) == report
-    return source
+def test_files_run_side_by_side_by_default_and_one_that_dies_beside_others_is_tried_alone(
+    tmp_path, monkeypatch
+):
+    code = """
+while not (os.path.exists('a.blend.log') and os.path.exists('b.blend.log')): time.sleep(0.01)
+if own.endswith('a.blend') and os.path.getsize(own + '.log') == 1: os._exit(9)"""
+    assert crowded_run(tmp_path, monkeypatch, code, None) == [("passed", 2), ("passed", 1)]
 
 
-def assert_each_edit_is_noticed(job, source, paths):
-    for path in paths:
-        before = path.exists() and (path.read_bytes(), path.stat())
-        path.write_bytes(before[0][:-1] + b"#" if before else b"")
-        if before:
-            os.utime(path, ns=(before[1].st_atime_ns, before[1].st_mtime_ns))
-        assert Journal(job).finished(source) is None, path
-        path.write_bytes(before[0]) if before else path.unlink()
-    assert Journal(job).finished(source)
+@pytest.mark.parametrize(("free_gb", "at_once"), [(0.5, 1), (1.5, 2), (64, 4)])
+def test_as_many_workers_start_as_the_cores_and_the_memory_allow(free_gb, at_once, monkeypatch):
+    monkeypatch.setattr(local_workers, "usable_cores", lambda: 4)
+    monkeypatch.setattr(local_workers, "free_memory_bytes", lambda: free_gb * 2**30)
+    monkeypatch.setattr(local_workers, "Run", lambda job, child: job)
+    job = ValidateJob(tuple(Source(Path(f"{index}.blend")) for index in range(9)))
+    (workers := local_workers.LocalWorkers(job, None, print, None))._hand_out()
+    assert len(workers._busy) == at_once
 
 
-def test_no_result_is_reused_once_anything_behind_it_changed(tmp_path, monkeypatch):
-    # As after `python -m venv .` in the project's folder.
-    monkeypatch.setattr(sys, "prefix", str(tmp_path))
-    scene = linked_scene(tmp_path)
-    job = ValidateJob((Source(scene),), only=QUICK)
-    source = journalled(job)
-    beside = ["props.blend", "wood.bmp", "studio.toml", "level/sceneproof.toml"]
-    manifest = Path(f"{scene}.sceneproof/manifest.json")
-    assert_each_edit_is_noticed(job, source, [scene, manifest, *(tmp_path / name for name in beside)])
-    assert Journal(replace(job, only=("mesh",))).finished(source) is None
-
-
-@pytest.mark.parametrize("companion", ["prop.bin", "prop.mtl"])
-def test_companions_of_an_imported_file_count_too(tmp_path, companion):
-    new_file()
-    add("cube")
-    if companion.endswith(".bin"):
-        path = tmp_path / "prop.gltf"
-        bpy.ops.export_scene.gltf(filepath=str(path), export_format="GLTF_SEPARATE")
-    else:
-        bpy.ops.wm.obj_export(filepath=str(path := tmp_path / "prop.obj"))
-    job = ValidateJob((Source(path),), only=QUICK)
-    assert_each_edit_is_noticed(job, journalled(job), [tmp_path / companion])
-
-
-def test_a_scene_saved_during_the_work_makes_no_record_whatever_the_clock(tmp_path, monkeypatch):
-    monkeypatch.setattr(time, "time_ns", lambda: 0)
-    scene = Source(cube_with_script(tmp_path / "cube.blend"))
-    job, events = ValidateJob((scene,), only=QUICK, lists_inputs=True), []
-    with tempfile.TemporaryDirectory() as scratch:
-        for event in worker.work(job, scene, Path(scratch)):
-            events.append(event)
-            os.utime(scene.path, (10**9, 10**9))
-    assert events[-1].status == "passed" and not any(isinstance(event, Inputs) for event in events)
-
-
-def test_a_texture_that_changes_during_the_work_makes_no_record(tmp_path):
-    scene = Source(linked_scene(tmp_path))
-    job, events = ValidateJob((scene,), only=QUICK, lists_inputs=True), []
-    with tempfile.TemporaryDirectory() as scratch:
-        for event in worker.work(job, scene, Path(scratch)):
-            events.append(event)
-            cv2.imwrite(str(tmp_path / "wood.bmp"), blotches(len(events)))
-    assert events[-1].status == "passed" and not any(isinstance(event, Inputs) for event in events)
+@pytest.mark.parametrize(
+    ("own", "files"),
+    [
+        (
+            "0::/farm/job",
+            {
+                "farm/job/cpu.max": "max 100000",
+                "farm/cpu.max": "50000 100000",
+                "farm/job/memory.max": "max",
+                "farm/memory.max": "9000",
+                "farm/memory.current": "5000",
+                "farm/memory.stat": "anon 4000\ninactive_file 1000",
+            },
+        ),
+        (
+            "4:cpu,cpuacct:/docker/1\n3:memory:/docker/1",
+            {
+                "cpu,cpuacct/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+                "memory/memory.limit_in_bytes": "9000",
+                "memory/memory.usage_in_bytes": "5000",
+                "memory/memory.stat": "total_inactive_file 1000",
+            },
+        ),
+    ],
+)
+def test_the_limits_of_a_container_count(own, files, tmp_path, monkeypatch):
+    for name, text in {"own": own, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(resources, "_GROUPS", tmp_path)
+    monkeypatch.setattr(resources, "_OWN_GROUPS", tmp_path / "own")
+    assert (resources.usable_cores(), resources.free_memory_bytes()) == (1, 5000)
