@@ -24,12 +24,15 @@ import timing
 
 TOOLS = Path(__file__).resolve().parent
 PROPS, LIBRARY_PROPS, WORKERS = 200, 60, 2
+_REACH_SECONDS = 10
+"""From one validation to the next click. The waiting worker needs about two, or more on a busy machine."""
 _SHOW_ONLY_THE_PROP = """
 prop = bpy.context.view_layer.objects.active = bpy.data.objects["Prop7"]
 prop.data = prop.data.copy()
 for obj in bpy.data.objects:
     obj.select_set(obj == prop)
-bpy.ops.view3d.localview() and None
+bpy.ops.view3d.localview()
+bpy.context.space_data.show_region_ui = False
 """
 _CLICK = """
 import psutil, time
@@ -126,7 +129,7 @@ def library(bench: Bench) -> Iterator[Figure]:
 
 
 def sidebar(bench: Bench) -> Iterator[Figure]:
-    """In a window on a virtual screen, with only the prop on show, because software OpenGL is slow."""
+    """In a window that draws only the prop: software OpenGL takes longer than the job."""
     sys.path.insert(0, str(TOOLS.parent / "tests" / "support"))
     import bundle
     import gui  # type: ignore[import-not-found]
@@ -149,8 +152,7 @@ def sidebar(bench: Bench) -> Iterator[Figure]:
         def click() -> timing.Cost:
             window("prop.data.vertices[400].co *= 1.2; prop.data.update()")
             window.until("state.changed == {prop.name}")
-            # The hand takes that long to reach the button.
-            time.sleep(2)
+            time.sleep(_REACH_SECONDS)
             window(_CLICK)
             cost = timing.Cost(*window.until("taken"), 0)
             if not window("any(entry.finding.check == 'shape.changed' for entry in state.results.entries)"):

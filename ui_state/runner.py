@@ -72,6 +72,7 @@ _quiet: Running | None = None
 _idle_sequel: tuple[int, Sequel] | None = None
 _sequels: list[tuple[int, Sequel]] = []
 _spare: Child | None = None
+_last_baseline: Path | None = None
 _keeps_warm = _expects_job = False
 
 
@@ -87,7 +88,7 @@ def start(
     snapshot: Path | None = None,
 ) -> Running:
     """The saved file or an earlier `snapshot` may spare a new one. Only `when_idle` starts quiet jobs."""
-    global running, _quiet, last_error
+    global running, _quiet, last_error, _last_baseline
     if running:
         raise SceneProofError(why_busy())
     provide_libraries()
@@ -100,6 +101,7 @@ def start(
         job = choices.with_settings(context, job, source)
         job = replace(job, keep_in=folder) if is_kept and isinstance(job, ReviewJob) else job
         job.check()
+        _last_baseline = choices.baseline_folder(context.scene)
         started = Running(title, job, listener, folder, on_end, is_kept)
         _ = _writes or started.run
     except BaseException:
@@ -256,7 +258,7 @@ def _tend_spare() -> None:
         with contextlib.suppress(SceneProofError):
             provide_libraries()
             _spare = Child()
-            _spare.warm_up()
+            _spare.warm_up(_last_baseline)
 
 
 def _pop_spare() -> Child | None:

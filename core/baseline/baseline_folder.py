@@ -21,6 +21,7 @@ from .manifest_files import ApprovalMessage, ManifestFiles, NewerFormat, Tangled
 from .merge_conflict import MergeConflict, as_command
 
 T = TypeVar("T")
+_read_ahead: list[tuple[ManifestFiles, Manifest]] = []
 
 
 class Baseline:
@@ -51,10 +52,20 @@ class Baseline:
         if MANIFEST not in (texts := self.files.texts()):
             raise damaged(f"{MANIFEST} is missing", self.folder)
         with self._naming_damage():
-            manifest, self.owner = self._parsed(texts).manifest(), self._read.owner
+            if _read_ahead and _read_ahead[0][0].texts == texts:
+                self._read, manifest = _read_ahead.pop()
+            else:
+                manifest = self._parsed(texts).manifest()
+            self.owner = self._read.owner
         if not despite_conflict and (conflict := self.conflict):
             raise conflict
         return with_results(state_of(texts), manifest)
+
+    def read_ahead(self) -> None:
+        """For a worker with time to spare. The next `read` of the very same texts need not parse them."""
+        with contextlib.suppress(SceneProofError, OSError), self._naming_damage():
+            if MANIFEST in (texts := self.files.texts()):
+                _read_ahead[:] = [(files := ManifestFiles.of(texts), files.manifest())]
 
     @property
     def conflict(self) -> MergeConflict | None:

@@ -15,6 +15,7 @@ from ...core.io.launcher import launch
 from ...core.io.safe_writes import disk_fault
 
 JOB_FILE, EVENTS_FILE, LOG_FILE = "job.json", "events.jsonl", "blender.log"
+HINT_FILE = "baseline.txt"
 WORK, WARM_UP = b"j", b"w"
 """The orders that a child reads from its standard input."""
 _LOG_TAIL_BYTES = 8192
@@ -57,8 +58,11 @@ class Child:
         """One that waits for days may lose its folder, as the system clears out old temporary files."""
         return self.exit_code is None and (self.folder / LOG_FILE).exists()
 
-    def warm_up(self) -> None:
-        """Load what a validation may need, while there is time."""
+    def warm_up(self, baseline: Path | None) -> None:
+        """Load what a validation against this baseline may need, while there is time."""
+        if baseline:
+            with contextlib.suppress(OSError):
+                (self.folder / HINT_FILE).write_bytes(os.fsencode(baseline))
         self._order(WARM_UP)
 
     def give(self, job: bytes) -> None:

@@ -18,6 +18,7 @@ import bpy
 from ...capture.files.caveats import caveats
 from ...capture.files.loading import close_file
 from ...capture.rna import dynamic
+from ...core.discovery import modules_of
 from ...core.errors import SceneProofError, describe
 from ...core.findings import FileReport, FileStatus, Finding
 from ...core.io.launcher import take_standard_input
@@ -25,7 +26,7 @@ from ...core.io.safe_writes import disk_fault
 from ...core.verdict import unless_unchecked
 from ...detectors.registry import all_checks
 from ..checking.withholding import withholding_pictures
-from .child import EVENTS_FILE, JOB_FILE, WARM_UP
+from .child import EVENTS_FILE, HINT_FILE, JOB_FILE, WARM_UP
 from .job import NO_MEMORY, CheckJob, Event, Job, LibraryJob, Progress, Source, as_line, from_line
 
 _SLOW_IMPORTS = ("cv2", "scipy.ndimage", "scipy.sparse.csgraph", "scipy.spatial")
@@ -42,7 +43,7 @@ def serve(folder: Path) -> NoReturn:
     is_fresh = True
     while True:
         if orders.get() == WARM_UP:
-            _warm_up(orders)
+            _warm_up(orders, folder / HINT_FILE)
             continue
         job: Job = from_line((folder / JOB_FILE).read_bytes())
         if not is_fresh:
@@ -103,10 +104,15 @@ def _cause(error: Exception, scratch: Path) -> str:
     return f"SceneProof failed with {describe(error)}"
 
 
-def _warm_up(orders: "queue.SimpleQueue[bytes]") -> None:
+def _warm_up(orders: "queue.SimpleQueue[bytes]", hint: Path) -> None:
+    from ...core.baseline.baseline_folder import Baseline
+    from .. import stages
     from ..verbs import validate  # noqa: F401
 
     all_checks()
+    modules_of(stages)
+    if hint.exists():
+        Baseline(Path(os.fsdecode(hint.read_bytes()))).read_ahead()
     for name in _SLOW_IMPORTS:
         if orders.empty():
             import_module(name)
