@@ -90,6 +90,8 @@ class _InputFinder:
         parts = job.swept_into if isinstance(job, ApproveJob) else ()
         self._own_folders = _prefixes([scratch, *parts])
         self._passed_over = (*self._own_folders, *_prefixes([*baselines, *OWN_CODE]))
+        # Not while it listens: that may be in the middle of an import which this needs.
+        self._installed = _installed()
         # A check may read its folder in ways that Python does not hear of.
         folders = [
             folder for folder in job.check_folders if not Path(self._scene).is_relative_to(absolute(folder))
@@ -165,17 +167,20 @@ class _InputFinder:
     def _hear(self, named: str | bytes, action: str) -> None:
         try:
             # Windows is given long paths with a prefix.
-            text = os.fsdecode(named).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
-            path = os.path.abspath(text)
-        except (OSError, ValueError):
-            return
+            self._note_path(os.fsdecode(named).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\"), action)
+        except Exception:
+            # It would reach the code that is being watched.
+            self.is_complete = False
+
+    def _note_path(self, text: str, action: str) -> None:
+        path = os.path.abspath(text)
         if action == MADE:
             self._own_folders += _prefixes([path])
             self._passed_over += _prefixes([path])
         if (path + os.sep).startswith(self._passed_over) or text == os.devnull:
             return
         # A profile may lie anywhere.
-        if (path + os.sep).startswith(_installed()) and not path.endswith(".toml"):
+        if (path + os.sep).startswith(self._installed) and not path.endswith(".toml"):
             return
         stack = list(callers())
         asker = next((module for module, _ in stack if module != "__main__" and not _is_plumbing(module)), "")
