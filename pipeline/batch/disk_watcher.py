@@ -41,8 +41,10 @@ def unwatched() -> Iterator[None]:
 
 
 def callers() -> Iterator[tuple[str, str]]:
-    """The modules and functions that are running, the innermost first."""
-    frame: Any = sys._getframe(1)
+    """In a listener: the modules and functions that led to the path, the innermost first."""
+    frame: Any = sys._getframe()
+    while frame.f_code is not _tell.__code__:
+        frame = frame.f_back
     while frame := frame.f_back:
         yield frame.f_globals.get("__name__") or "", frame.f_code.co_name
 

@@ -158,11 +158,11 @@ class _InputFinder:
                 self._note(Question.DATES, path)
                 # Blender has read a library by now.
                 self.is_complete &= not _was_written(path, self._began_ns)
+                self._note(Question.SPELLING, path)
             else:
                 self._note(Question.KIND, path)
                 # That importer looks for a texture under several names, unheard by Python.
                 self._has_guessed |= self._scene.lower().endswith(".obj") and not path.endswith(".mtl")
-            self._note(Question.SPELLING, path)
 
     def _hear(self, named: str | bytes, action: str) -> None:
         try:

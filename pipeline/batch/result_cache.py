@@ -54,6 +54,9 @@ class ResultCache:
         self._files = CacheFiles(self._disk)
         self.tools = tools()
         self._key = functools.cache(self._key_from)
+        self._paths = [
+            value for name, value in self._options() if isinstance(value, Path) and name != "folder"
+        ]
         self._written: list[Path] = []
         self._for_resuming: list[Path] = []
 
@@ -103,7 +106,7 @@ class ResultCache:
         words = checks.decode() + json.dumps(to_plain(replace(report, checks=(), path="", baseline="")))
         root = os.path.dirname(scene[: -len(inputs.place)]) if inputs.place != scene else scene
         place = scene if _quotes(words, root, str(real_path(Path(root)))) else inputs.place
-        names = (source.path.name, SUFFIX, ".toml", *(path.name for path in self._paths()))
+        names = (source.path.name, SUFFIX, ".toml", *(path.name for path in self._paths))
         conditions = _Conditions(facts, place, self._typed(source), _quotes(words, *names), is_lasting)
         head = json.dumps(conditions).encode()
         path = Path(f"{stem}-{self._key(folder)}-{digest(head)[:8]}")
@@ -145,7 +148,7 @@ class ResultCache:
         return facts if is_same else None
 
     def _takes(self, source: Source) -> bool:
-        return not (source.snapshot or source.is_gone) and all(map(is_plain, (source.path, *self._paths())))
+        return not (source.snapshot or source.is_gone) and all(map(is_plain, (source.path, *self._paths)))
 
     def _options(self) -> Iterator[tuple[str, object]]:
         for name, value in vars(self._job).items():
@@ -160,9 +163,6 @@ class ResultCache:
             folders = (".", *os.environ.get("PYTHONPATH", "").split(os.pathsep))
             yield from (("folder", Path(folder)) for folder in folders if folder)
 
-    def _paths(self) -> list[Path]:
-        return [value for name, value in self._options() if isinstance(value, Path) and name != "folder"]
-
     def _key_from(self, folder: str) -> str:
         """Paths count as seen from the scene, however they were typed."""
         options = [
@@ -172,7 +172,7 @@ class ResultCache:
         return digest(type(self._job).__name__, options, self.tools)
 
     def _typed(self, source: Source) -> str:
-        return digest([str(path) for path in (source.path, *self._paths())])
+        return digest([str(path) for path in (source.path, *self._paths)])
 
     def _retyped(self, report: FileReport, source: Source) -> FileReport:
         baseline = report.baseline and str(self._job.baseline or "")
