@@ -11,6 +11,7 @@ from ...core.io.safe_writes import cache_folder, of_any_length, trim_folder
 from ...core.io.scene_files import SUFFIXES
 from ...core.io.stamps import FileStates, files_at
 from .input_facts import Disk
+from .known_digests import KnownDigests
 
 MAX_BYTES, MAX_FILES = 2**30, 2**16
 MAX_READ_BYTES = 2**31
@@ -22,9 +23,10 @@ _SHELVES = 16
 class CacheFiles:
     """A record's name begins with the name and size of its scene, and goes on with the scene's content."""
 
-    def __init__(self, disk: Disk) -> None:
+    def __init__(self) -> None:
         self._folder = of_any_length(Path(os.environ.get("SCENEPROOF_CACHE") or cache_folder(), "reports"))
-        self._disk, self._listings = disk, dict[Path, dict[str, list[str]]]()
+        self.disk = Disk(KnownDigests(self._folder / "digests"))
+        self._listings: dict[Path, dict[str, list[str]]] = {}
 
     def of_scene(self, scene: Path) -> list[str]:
         """The records that may be about it. It is only read if some record has its name and size."""
@@ -55,12 +57,12 @@ class CacheFiles:
         return self._folder / f"{int(name, 16) % _SHELVES:x}" / name
 
     def _content(self, files: FileStates) -> str:
-        return self._disk.content(files)[:8] if size_of(files) <= MAX_READ_BYTES else ""
+        return self.disk.content(files)[:8] if size_of(files) <= MAX_READ_BYTES else ""
 
 
 def is_new_scene(path: Path) -> bool:
     """Whether it is a scene's file, and no report was kept of any with its content."""
-    return path.suffix.lower() in SUFFIXES and os.path.isfile(path) and not CacheFiles(Disk()).of_scene(path)
+    return path.suffix.lower() in SUFFIXES and os.path.isfile(path) and not CacheFiles().of_scene(path)
 
 
 def size_of(files: FileStates) -> int:

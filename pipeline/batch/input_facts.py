@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...core.baseline.folder_names import MANIFEST, SUFFIX
-from ...core.io.digest import digest, digest_file
+from ...core.io.digest import digest
 from ...core.io.file_search import Neighbourhood, entries_of
 from ...core.io.launcher import running_blender
 from ...core.io.project import asset_folders, project_folder, real_path
 from ...core.io.safe_writes import of_any_length
 from ...core.io.stamps import FileStates, dates_in, files_at
 from ...core.io.toml_file import CONFIG_NAME, absolute
+from .known_digests import KnownDigests
 
 ROOT = Path(__file__).resolve().parents[2]
 OWN_CODE = [ROOT / name for name in ("__init__.py", "capture", "core", "detectors", "pipeline", "reports")]
@@ -43,7 +44,8 @@ class Question(enum.StrEnum):
 class Disk:
     """Remembers its answers about folders, so take a new one for each moment that counts."""
 
-    def __init__(self) -> None:
+    def __init__(self, known: KnownDigests | None = None) -> None:
+        self.known = known or KnownDigests()
         self._digests: dict[tuple[str, int, int, int], str] = {}
         self._around = functools.cache(lambda folder: Neighbourhood(Path(folder)))
         self._names = functools.cache(
@@ -85,7 +87,7 @@ class Disk:
     def _digest(self, path: str, state: os.stat_result) -> str:
         if (key := (path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)) not in self._digests:
             try:
-                self._digests[key] = digest_file(path)
+                self._digests[key] = self.known.of(path, state.st_size)
             except OSError:
                 # What cannot be read is like nothing else, and not like itself either.
                 return os.urandom(8).hex()

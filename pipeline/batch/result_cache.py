@@ -19,7 +19,7 @@ from ...core.io.stamps import dates_in, files_at
 from ...core.profiles import BUILT_IN
 from ..process.job import Inputs, LibraryJob, Source
 from .cache_files import MAX_READ_BYTES, CacheFiles, size_of
-from .input_facts import Disk, Question, is_plain, relative, tools
+from .input_facts import Question, is_plain, relative, tools
 
 _NO_PART = ("sources", "timeout_s", "max_memory_bytes", "step", "lists_inputs")
 """The fields of a job that no report depends on. Every other is in the key."""
@@ -50,8 +50,8 @@ class ResultCache:
     """
 
     def __init__(self, job: LibraryJob) -> None:
-        self._job, self._disk = job, Disk()
-        self._files = CacheFiles(self._disk)
+        self._job, self._files = job, CacheFiles()
+        self._disk = self._files.disk
         self.tools = tools()
         self._key = functools.cache(self._key_from)
         self._paths = [
@@ -120,6 +120,7 @@ class ResultCache:
         for path in self._for_resuming if is_finished else ():
             with contextlib.suppress(OSError):
                 path.unlink()
+        self._disk.known.save()
         self._files.trim([*self._written, *self._for_resuming])
 
     def _hold(self, conditions: _Conditions, source: Source, scene: str) -> bool:

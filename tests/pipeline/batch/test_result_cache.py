@@ -17,7 +17,7 @@ from workshop import add, add_texture, approve, blotches, new_file, save
 
 from sceneproof.cli.entry import main
 from sceneproof.core.findings import Finding, Severity
-from sceneproof.pipeline.batch import cache_files, input_facts, input_files, result_cache
+from sceneproof.pipeline.batch import cache_files, input_facts, input_files, known_digests, result_cache
 from sceneproof.pipeline.batch.result_cache import FileOutcome, ResultCache
 from sceneproof.pipeline.process import worker
 from sceneproof.pipeline.process.job import Inputs, Source
@@ -262,6 +262,26 @@ def test_what_changes_during_the_work_makes_no_record_whatever_the_clock(monkeyp
     ):
         judged(job := job_on(scene), change)
         assert not reused(job)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there, every file is read")
+def test_a_file_is_read_again_only_after_a_write(monkeypatch):
+    read, digest_file = [], known_digests.digest_file
+    monkeypatch.setattr(known_digests, "digest_file", lambda path: read.append(path) or digest_file(path))
+    job = kept(scene := cube("a.blend"))
+
+    def is_read():
+        read.clear()
+        cache = ResultCache(job)
+        assert cache.find(job.sources[0])
+        cache.close(is_finished=True)
+        return str(scene.absolute()) in read
+
+    monkeypatch.setattr(known_digests, "SETTLED_NS", 10**12)
+    assert is_read() and is_read()
+    monkeypatch.setattr(known_digests, "SETTLED_NS", 0)
+    assert is_read() and not is_read()
+    assert_each_edit_is_noticed(job, scene)
 
 
 def test_files_too_large_to_read_again_go_by_their_dates(monkeypatch):
