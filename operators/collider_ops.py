@@ -54,7 +54,7 @@ def caution_for(objects: list[Object], targets: Sequence[str]) -> str:
     from ..authoring.collider.collider_objects import drawn_by_hand
 
     names = drawn_by_hand(objects, targets)
-    return f"It replaces {listed(names)}." if names else ""
+    return f"It {'may replace' if targets[1:] else 'replaces'} {listed(names)}." if names else ""
 
 
 def start_fitting(context: Context, job: ColliderJob, then: Callable[[Context], None] | None = None) -> None:

@@ -25,10 +25,10 @@ class _Tool(SubPanel):
 
     def start_button(self, kind: type[Job], operator: str, icon: Dynamic) -> None:
         """The top of the sidebar may be scrolled out of sight, so the progress shows here too."""
+        # A bar that comes and goes under the pointer would leave its colour on the text after it.
+        self.layout.operator(operator, icon=icon)
         if runner.running and runner.is_running(kind):
             draw_progress(self.layout, runner.running)
-        else:
-            self.layout.operator(operator, icon=icon)
 
 
 class ColliderPanel(_Tool):
@@ -54,6 +54,8 @@ class Steer(_Tool):
         if not steering:
             return
         paragraph(layout, context, steering.verdict, "CHECKMARK" if steering.is_plausible else "ERROR")
+        key = "Each bounce shows how many viewers would notice its change"
+        paragraph(layout, context, key, is_dim=True)
         row = layout.row(align=True)
         row.operator("sceneproof.bake_steering", icon="KEYFRAME_HLT")
         row.operator("sceneproof.discard_steering", text="", icon="X")

@@ -49,21 +49,20 @@ def draw_labels(context: Context) -> None:
         return
     scale = brushes.pixel_scale()
     blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
-    labels = [(_place(steering, n.frame), _in_words(n), _color(n)) for n in _changes(steering)]
+    frame = context.scene.frame_current
+    labels = [(_place(steering, n.frame), _in_words(n, frame), _color(n)) for n in _changes(steering)]
     boxes: list[tuple[float, float, float]] = []
-    for point, text, color in [(steering.target, "Target", legend.GHOST), *labels]:
+    for point, text, color in [*labels, (steering.target, "Target", legend.GHOST)]:
         if not (place := location_3d_to_region_2d(context.region, context.region_data, point.tolist())):
             continue
         width, height = blf.dimensions(0, text)[0] + 2 * _PADDING * scale, _HEIGHT * scale
-        x, top = place.x, place.y - _STEM * scale
+        x, top = place.x - width / 2, place.y - _STEM * scale
         # They hang below the bounces, where no path is, and each below those that it would cover.
-        while any(
-            x < right and left < x + width and abs(top - other) <= height for left, right, other in boxes
-        ):
+        while any(x < end and start < x + width and abs(top - y) <= height for start, end, y in boxes):
             top -= height / 4
         boxes.append((x, x + width, top))
-        brushes.rectangle(x - scale, top - height, 2 * scale, place.y - top + height, (*color, 1))
-        brushes.rectangle(x + scale, top - height, width, height, _BACKDROP)
+        brushes.rectangle(place.x - scale / 2, top, scale, place.y - top, (*color, 0.7))
+        brushes.rectangle(x, top - height, width, height, _BACKDROP)
         brushes.text(text, x + _PADDING * scale, top - height + _PADDING * scale, color)
     gpu.state.blend_set("NONE")
 
@@ -74,12 +73,15 @@ def _shown(context: Context) -> "Steering | None":
 
 
 def _changes(steering: "Steering") -> list["Nudge"]:
-    return [n for n in steering.nudges if abs(n.angle_degrees) >= 0.5 or abs(n.speed_ratio - 1) >= 0.005]
+    return [n for n in steering.nudges if abs(n.angle_degrees) > 0.01 or abs(n.speed_ratio - 1) > 1e-4]
 
 
-def _in_words(nudge: "Nudge") -> str:
-    change = f"{abs(nudge.angle_degrees):.0f}°, speed {nudge.speed_ratio - 1:+.0%}"
-    return f"Frame {nudge.frame}: {1 - nudge.probability:.0%} would notice ({change})"
+def _in_words(nudge: "Nudge", frame: int) -> str:
+    """In full only at the playhead, or the labels would hide the path."""
+    share = f"{1 - nudge.probability:.0%}"
+    if abs(nudge.frame - frame) > 1:
+        return share
+    return f"{share} would notice: turned {abs(nudge.angle_degrees):.0f}°, speed {nudge.speed_ratio:.0%}"
 
 
 def _color(nudge: "Nudge") -> Color:

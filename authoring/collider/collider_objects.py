@@ -190,9 +190,9 @@ def _hulls(name: str, shapes: list[Floats]) -> Mesh:
 
 
 def _bare_copy(obj: Object, name: str) -> Mesh:
-    evaluated, mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()), bpy.data.meshes.new(name)
-    source = dynamic(evaluated.data)
-    mesh.from_pydata([v.co for v in source.vertices], [], [t.vertices for t in source.loop_triangles])
+    mesh: Mesh = bpy.data.meshes.new_from_object(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    mesh.name = name
+    mesh.materials.clear()
     return mesh
 
 

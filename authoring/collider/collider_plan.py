@@ -34,7 +34,7 @@ class FittedCollider:
     def verdict(self) -> str:
         best, (name, *copies) = self.best, self.objects
         who = f"'{name}' and {count(len(copies), 'copy')}" if copies else f"'{name}'"
-        gap = f", with a gap of at most {self.units.length(best.gap)}" if best.pieces else ""
+        gap = f", with a gap of at most {self.units.length(best.gap)}" if best.gap else ""
         if best.passes:
             return f"The cheapest plausible collider for {who} is {best.in_words}{gap}."
         return f"No collider for {who} would go unnoticed. The closest is {best.in_words}{gap}."

@@ -101,7 +101,8 @@ def widest_gap(
     on_faces = scattered(np.concatenate([piece.hull[0] for piece in pieces]), samples)[1]
     points = np.concatenate([on_faces, *(piece.points for piece in pieces)])
     is_exposed = _heights(pieces, points) > -max_gap / 100
-    return clearance.widest(points[is_exposed], max_gap / 100)[0]
+    gap = clearance.widest(points[is_exposed], max_gap / 50)[0]
+    return gap if gap > max_gap / 50 else 0.0
 
 
 def deepest_overlap(pieces: Sequence[ConvexPiece], points: Floats) -> float:

@@ -205,6 +205,15 @@ def test_a_second_run_replaces_the_first_and_only_this_objects_colliders(empty_f
         assert set(bpy.data.objects.keys()) == set(bpy.data.meshes.keys()) == names
 
 
+@pytest.mark.capture
+def test_godot_gets_a_copy_of_what_no_pieces_fit(empty_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(decomposition, "MAX_PIECES", 1)
+    doorway().modifiers.new("Array", "ARRAY")
+    make(save(tmp_path / "level.blend"), "Wall", target="godot")
+    (copy,) = named("Wall").children
+    assert (copy.name, copy.dimensions.x, len(copy.data.materials)) == ("Wall-colonly", pytest.approx(6), 0)
+
+
 @pytest.mark.parametrize(("pattern", "count"), [("{name}_Collider*", 5), ("COL_{name}", 1)])
 def test_a_studios_own_names(empty_file, tmp_path, pattern, count):
     table()
