@@ -26,6 +26,7 @@ from sceneproof.authoring.collider.fitting import Repertoire, best_of, candidate
 from sceneproof.authoring.collider.pieces import BOX, CAPSULE, HULL, SPHERE, ConvexPiece, outermost
 from sceneproof.authoring.collider.scoring import Demands, widest_gap
 from sceneproof.core.geometry.surface import surface_of
+from sceneproof.core.motion.colliders import hull_of
 from sceneproof.core.motion.solid import Solid
 from sceneproof.core.motion.thresholds import Thresholds
 from sceneproof.pipeline.process.job import Job, Source
@@ -61,7 +62,7 @@ def by_coacd(solid: Solid, demands: Demands) -> Sequence[ConvexPiece]:
 
 METHODS: dict[str, Method] = {
     "ours": ours,
-    "hull": lambda solid, demands: [ConvexPiece(HULL, outermost(solid.vertices))],
+    "hull": lambda solid, demands: [ConvexPiece(HULL, outermost(hull_of(solid.vertices)[0]))],
     "vhacd": lambda solid, demands: [ConvexPiece(HULL, points) for points in vhacd(solid.corners)],
     "coacd": by_coacd,
 }
@@ -73,7 +74,7 @@ def main() -> int:
     parser.add_argument("--libraries", default="vhacd")
     options, holds = parser.parse_args(), True
     names = ["ours", "hull", *filter(None, options.libraries.split(","))]
-    print(f"{'prop':28} {'triangles':>9}", *(f"{name:>20}" for name in names))
+    rows = [" ".join([f"{'prop':28} {'triangles':>9}", *(f"{name:>20}" for name in names)])]
     for path in options.files:
         solid, cells = prop_in(path), []
         demands, clearance = Demands(Thresholds(), min(solid.diameter, PLAYER_M)), Clearance(solid, DOWN)
@@ -84,7 +85,9 @@ def main() -> int:
             gap = widest_gap(pieces, clearance, demands.max_gap) / demands.max_gap
             cells.append(f"{len(pieces):6} {gap:5.2f} {seconds:5.1f} s")
             holds &= name != "ours" or seconds <= MAX_SECONDS
-        print(f"{path.name:28} {len(solid.corners):9,}", *cells, flush=True)
+        rows.append(" ".join([f"{path.name:28} {len(solid.corners):9,}", *cells]))
+    # After the importers' own chatter.
+    print("", *rows, sep="\n")
     return int(not holds)
 
 

@@ -7,6 +7,7 @@ from ...core.geometry.bvh import area_vectors
 from ...core.geometry.embree import EmbreeMesh
 from ...core.geometry.nearest import kd_tree
 from ...core.motion.solid import Solid, by_weight, scattered
+from .pieces import distinct
 
 _FACE_POINTS, _EDGE_POINTS, MAX_VERTICES = 16_000, 12_000, 12_000
 _RAYS = sphere_directions(16)
@@ -21,7 +22,7 @@ class Clearance:
         edges, on_edges = _along_edges(corners)
         vertices = corners.reshape(-1, 3)
         some = spread_over(len(vertices), 20 * MAX_VERTICES)
-        some = some[np.unique(vertices[some] @ [1, np.pi, np.e], return_index=True)[1]]
+        some = some[distinct(vertices[some])]
         some = np.union1d(
             some[spread_over(len(some), MAX_VERTICES)], [vertices.argmin(0), vertices.argmax(0)]
         )

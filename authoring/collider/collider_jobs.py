@@ -103,7 +103,7 @@ def make_colliders(job: ColliderJob, source: Source, scratch: Path) -> Iterator[
 
 def _lacking(job: ColliderJob, source: Source, scratch: Path) -> Generator[Progress, None, dict[str, str]]:
     """As a validation finds them, with the profile's rules and waivers. Each has its pattern for names."""
-    found = {}
+    found: dict[str, str] = {}
     validation = job.to(ValidateJob, only=(id_of(find_missing_colliders),), excuse_known=False)
     for event in validation.run(source, scratch):
         if isinstance(event, Progress):
@@ -116,9 +116,9 @@ def _lacking(job: ColliderJob, source: Source, scratch: Path) -> Generator[Progr
 
 def _conventions(job: ColliderJob, path: Path) -> tuple[str, str]:
     """The profile's engine, and the studio's pattern for a collider's name."""
-    detectors = find_drawn_companions, find_missing_colliders
-    checks = rules_for(job.to(CheckJob, only=tuple(map(id_of, detectors))), path).checks
-    engine, names = (next(c.settings for c in checks if c.detector is each) for each in detectors)
+    ids = id_of(find_drawn_companions), id_of(find_missing_colliders)
+    settings = {check.id: check.settings for check in rules_for(job.to(CheckJob, only=ids), path).checks}
+    engine, names = (settings[each] for each in ids)
     return engine.target, next(iter(names.names), "")
 
 

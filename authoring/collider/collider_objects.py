@@ -151,7 +151,7 @@ def _names(obj: Object, collider: FittedCollider, taken: Container[str]) -> list
         names = [(first + mark + rest.replace("*", "")).replace("{name}", stem) for mark in marks]
     # Blender would cut the name short or number it, and the engine would not know it.
     for name in names if target != BLENDER else ():
-        if len(name.encode()) >= Object.bl_rna.properties["name"].length_max:
+        if len(name.encode()) >= dynamic(Object.bl_rna).properties["name"].length_max:
             raise SceneProofError(f"the name '{name}' is too long for Blender. Shorten '{obj.name}'")
         if name in taken:
             raise SceneProofError(f"another object is already named '{name}'")

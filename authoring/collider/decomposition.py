@@ -6,7 +6,7 @@ visible join first. A cell is the hull of the mesh's own points, not of voxels.
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -18,7 +18,7 @@ from ...core.geometry.nearest import kd_tree
 from ...core.motion.colliders import hull_of
 from ...core.motion.solid import scattered
 from .clearance import Clearance
-from .pieces import heights_over
+from .pieces import heights_over, outermost
 
 MAX_PIECES = 32
 # The work is bounded by counts and not by the clock, so every machine makes the same collider.
@@ -76,8 +76,7 @@ class _Cutter:
         wanted = np.clip(lengths(area_vectors(faces)).sum() / self.max_gap**2, 60, 600)
         middles = (faces[:, 0] + faces[:, 1]) / 2
         samples = np.concatenate([scattered(faces, int(wanted))[1], middles[spread_over(len(middles), 40)]])
-        corners = np.unique(faces.reshape(-1, 3), axis=0)
-        return Cell(points, corners, *self.clearance.widest(samples, self.max_gap / 10))
+        return Cell(points, outermost(faces), *self.clearance.widest(samples, self.max_gap / 10))
 
     def loose_parts(self) -> tuple[list[Cell], Floats, Floats]:
         """Those that are convex enough, such as a table's legs, and the points and triangles of the rest."""
@@ -169,7 +168,7 @@ class _Cutter:
         return stages
 
 
-def _with_strays(members: list[Ints], points: Floats) -> list[Ints]:
+def _with_strays(members: Sequence[Ints], points: Floats) -> list[Ints]:
     """What the voxels missed goes with the nearest point that they did not."""
     taken = np.concatenate(members)
     owners = np.repeat(np.arange(len(members)), [len(own) for own in members])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.geometry.arrays import Floats, bounds
+from ...core.motion.colliders import hull_of
 from .clearance import Clearance
 from .decomposition import decompositions
 from .pieces import BOX, HULL, MESH, ConvexPiece, hull_around, outermost, primitives_around
@@ -29,7 +30,7 @@ class Repertoire:
 
 
 def candidates(clearance: Clearance, demands: Demands, repertoire: Repertoire) -> list[ProxyScore]:
-    fitter, corners = _Fitter(clearance, demands, repertoire), outermost(clearance.points)
+    fitter, corners = _Fitter(clearance, demands, repertoire), outermost(hull_of(clearance.points)[0])
     singles = (*fitter.primitives(corners), fitter.hull(corners))
     scores = [
         score_of([piece], clearance, demands)

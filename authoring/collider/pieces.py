@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.geometry.arrays import (
     Floats,
+    Ints,
     affine,
     bounds,
     box_corners,
@@ -23,6 +24,7 @@ SPHERE, BOX, CAPSULE, HULL, MESH = "SPHERE", "BOX", "CAPSULE", "CONVEX_HULL", "M
 """As Blender's rigid bodies name them."""
 USUAL_CORNERS, MAX_CORNERS = 32, 128
 _SEGMENTS = 16
+_DIRECTIONS = sphere_directions(300)
 _WORTH_TURNING = 0.85
 """A box stays square to its object, unless a turned one has less than this share of its volume."""
 
@@ -51,8 +53,21 @@ def heights_over(planes: Floats, points: Floats) -> Floats:
     return np.asarray((planes[:, :3] @ points.T + planes[:, 3:]).max(axis=0))
 
 
-def outermost(points: Floats) -> Floats:
-    return np.unique(hull_of(points)[0].reshape(-1, 3), axis=0)
+def outermost(faces: Floats) -> Floats:
+    """The corners of a hull's faces. Of the thousands that a smooth one has, those that reach farthest."""
+    points = faces.reshape(-1, 3)
+    points = points[distinct(points)]
+    if len(points) <= len(_DIRECTIONS):
+        return np.asarray(points)
+    # Stretched to a ball, so that the broad side of a slab gets its share of the directions.
+    spreads, axes = np.linalg.eigh(np.cov(points.T))
+    rounded = points @ axes / np.sqrt(np.maximum(spreads, 1e-12 * spreads.max()))
+    return np.asarray(points[np.unique((_DIRECTIONS @ rounded.T).argmax(axis=1))])
+
+
+def distinct(points: Floats) -> Ints:
+    """The first at each place. It is many times as fast as sorting the rows."""
+    return np.asarray(np.unique(points @ [1, np.pi, np.e], return_index=True)[1])
 
 
 def hull_around(points: Floats, slack: float, max_overlap: float) -> ConvexPiece:
@@ -66,7 +81,7 @@ def hull_around(points: Floats, slack: float, max_overlap: float) -> ConvexPiece
         if heights.max() < (slack / 4 if len(kept) < USUAL_CORNERS else max_overlap):
             break
         kept.append(int(heights.argmax()))
-    return ConvexPiece(HULL, outermost(points[kept]))
+    return ConvexPiece(HULL, outermost(hull_of(points[kept])[0]))
 
 
 def primitives_around(points: Floats, min_side: float, may_turn: bool) -> list[ConvexPiece]:

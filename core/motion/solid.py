@@ -284,4 +284,4 @@ def scattered(corners: Floats, count: int, seed: int = 0) -> tuple[Ints, Floats]
 def by_weight(weights: Floats, count: int) -> Ints:
     """`count` indices, each as often as its weight says."""
     totals = np.cumsum(weights)
-    return np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
+    return np.asarray(np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1]))
