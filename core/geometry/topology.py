@@ -218,17 +218,24 @@ def components(count: int, first: Ints, second: Ints) -> Ints:
 def first_alike(keys: Ints) -> Ints:
     """For each 64-bit key, the index of the first that equals it. A hash table is faster than sorting."""
     found, waiting = np.empty(len(keys), np.int32), np.arange(len(keys), dtype=np.int32)
-    left, factor = keys.view(np.uint64), np.uint64(0x9E3779B97F4A7C15)
+    unsigned, factor = keys.view(np.uint64), np.uint64(0x9E3779B97F4A7C15)
     while len(waiting):
         bits = len(waiting).bit_length()
-        slots = (left * factor >> np.uint64(64 - bits)).view(np.int64)
-        table = np.empty(1 << bits, np.int32)
-        table[slots[::-1]] = waiting[::-1]
-        found[waiting] = holders = table.take(slots)
-        clashes = np.flatnonzero(keys.take(holders).view(np.uint64) != left)
-        waiting, left = waiting.take(clashes), left.take(clashes)
+        table, clashes = np.empty(1 << bits, np.int32), []
+        parts = [waiting[batch] for batch in batches(len(waiting))]
+        for some in reversed(parts):
+            table[_slots(unsigned.take(some), factor, bits)[::-1]] = some[::-1]
+        for some in parts:
+            own = unsigned.take(some)
+            found[some] = holders = table.take(_slots(own, factor, bits))
+            clashes.append(some[unsigned.take(holders) != own])
+        waiting = np.concatenate(clashes)
         factor = np.uint64(int(factor) * 0xBF58476D1CE4E5B9 % 2**64)
     return found
+
+
+def _slots(keys: Ints, factor: np.uint64, bits: int) -> Ints:
+    return np.asarray((keys * factor >> np.uint64(64 - bits)).view(np.int64))
 
 
 def spots_of(points: Floats, box: Floats) -> Ints:

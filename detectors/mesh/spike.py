@@ -7,7 +7,17 @@ from functools import partial
 import numpy as np
 
 from ...core.findings import Echo, Finding, Same, Severity
-from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, in_batches, lengths, normalized
+from ...core.geometry.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    batches,
+    diagonal,
+    dot,
+    in_batches,
+    lengths,
+    normalized,
+)
 from ...core.geometry.topology import Topology, components, grouped, sums_by, topology_of
 from ...core.io.digest import hashed_as
 from ...core.scene.rendered_scene import Detail, Scene
@@ -20,7 +30,6 @@ from ..baseline.shape_edits import SPIKE
 from ..registry import check, id_of
 from .marking import Marked, has_shape_keys, is_rigged, place_in_words
 
-_MIN_BATCH = 2**15
 _MAX_TIPS = 200
 _MAX_TIP_VERTICES = 4
 _MIN_PATTERN = 12
@@ -112,15 +121,10 @@ def _pointed_tips(topology: Topology, min_reach: float) -> tuple[list[Ints], Flo
 def _sharpness(positions: Floats, starts: Ints, ends: Ints) -> Floats:
     """For each vertex, how nearly its edges run the same way, from 0 to 1."""
     sums = np.zeros((4, len(positions)))
-    # Few batches, as each may reach from the first vertex to the last.
-    size = max(_MIN_BATCH, len(starts) // 32)
-    for first in range(0, len(starts), size):
-        own = starts[first : first + size]
-        steps, low = _steps(positions, own, ends[first : first + size]), own.min()
-        slots = (own - low).astype(np.intp)
+    for batch in batches(len(starts)):
+        steps, own = _steps(positions, starts[batch], ends[batch]), starts[batch].astype(np.intp)
         for row, values in zip(sums, (*steps.T, lengths(steps)), strict=True):
-            batch = np.bincount(slots, values)
-            row[low : low + len(batch)] += batch
+            np.add.at(row, own, values)
     return in_batches(lambda some: lengths(some[:, :3]) / np.maximum(some[:, 3], 1e-300), sums.T)
 
 
