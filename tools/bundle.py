@@ -94,7 +94,7 @@ def build_zip(target: str, output: Path, only_python: str | None = None) -> Path
     if target not in PLATFORMS:
         raise BuildError(f"there is no zip for {target}, only for {', '.join(PLATFORMS)}")
     pythons = [only_python] if only_python else WHEELS
-    wheels = {wheel.name: wheel for python in pythons for wheel in _download(target, python)}
+    wheels = {wheel.name: wheel for python in pythons for wheel in downloaded_wheels(target, python)}
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output, prefix=".") as scratch:
         source = Path(scratch) / "source"
@@ -135,7 +135,7 @@ def extension_command(*arguments: str | Path) -> None:
     _run([program, *arguments], f"Blender's 'extension {arguments[0]}' failed")
 
 
-def _download(target: str, python: str) -> list[Path]:
+def downloaded_wheels(target: str, python: str) -> list[Path]:
     """Kept in wheels/, in a folder that is complete if it exists and is named after what was asked for."""
     request = [
         "--python-version",

@@ -75,6 +75,9 @@ def cache_folder() -> Path:
     """The user's. For a user without a home, a place where nothing can be written."""
     from platformdirs import user_cache_path
 
+    # On Windows, platformdirs reads neither.
+    if sys.platform == "win32" and (named := os.getenv("XDG_CACHE_HOME") or os.getenv("LOCALAPPDATA")):
+        return Path(named, "sceneproof")
     try:
         return user_cache_path("sceneproof", appauthor=False, opinion=False)
     except RuntimeError:

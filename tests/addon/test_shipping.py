@@ -6,10 +6,13 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import PathDistribution
 
 import bpy
 import bundle
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from workshop import ROOT, add, approve, new_file, read_json, save
 
 import sceneproof
@@ -149,6 +152,28 @@ def test_the_zip_holds_what_runs_and_wheels_for_both_pythons(extension_zip):
     assert not any("numpy" in name for name in wheels)
 
 
+@pytest.mark.parametrize("python", bundle.WHEELS)
+def test_the_wheels_include_what_they_depend_on(extension_zip, python):
+    """As the extension platform asks. Blender has numpy and idna."""
+    wheels = bundle.downloaded_wheels(bundle.this_platform(), python)
+    versions = dict(parse_wheel_filename(wheel.name)[:2] for wheel in wheels)
+    environment = {"python_version": python, "python_full_version": f"{python}.0", "extra": ""}
+    for wheel in wheels:
+        (info,) = (path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
+        for needed in map(Requirement, PathDistribution(info).requires or ()):
+            name = canonicalize_name(needed.name)
+            if name not in ("numpy", "idna") and (not needed.marker or needed.marker.evaluate(environment)):
+                assert versions[name] in needed.specifier, wheel.name
+
+
+def test_a_zip_for_one_python_holds_no_wheel_for_the_other(extension_zip, tmp_path):
+    small = bundle.build_zip(bundle.this_platform(), tmp_path, "3.13")
+    with zipfile.ZipFile(small) as part, zipfile.ZipFile(extension_zip) as whole:
+        assert set(part.namelist()) == {name for name in whole.namelist() if "-cp311-cp311-" not in name}
+    assert small.name == f"{extension_zip.stem}-python3.13.zip"
+    small.unlink()
+
+
 def test_the_real_blender_validates_the_zip(clean, extension_zip):
     done = clean("-c", "extension", "validate", extension_zip)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -162,6 +187,14 @@ def test_the_bundled_libraries_import_but_not_at_startup(enabled):
         "print('imported early:', sorted(early))"
     )
     assert "imported early: []" in enabled("-b", "--python-expr", script).stdout
+
+
+def test_enabled_it_breaks_no_policy_of_blenders_and_starts_no_thread(enabled):
+    script = (
+        "import addon_utils, threading;"
+        "print('found', addon_utils._extensions_warnings_get(), threading.active_count())"
+    )
+    assert "found {} 1" in enabled("-b", "--python-expr", script).stdout
 
 
 def test_blender_c(enabled, scenes):
