@@ -73,7 +73,7 @@ def names(model: Path, file: Path) -> bool:
         content = model.read_bytes()
     except OSError:
         return True
-    text = os.fsdecode(content)
+    text = content.decode(errors="surrogateescape")
     if content.startswith(b"PXR-USDC"):
         # Its strings are compressed.
         if not (pxr := load_pxr()):

@@ -147,7 +147,8 @@ def _usd_content(path: Path) -> object:
     def plain(value: Dynamic) -> object:
         if isinstance(value, dict):
             return {key: plain(item) for key, item in value.items()}
-        array = np.asarray(value) if type(value).__module__.endswith((".Vt", ".Gf")) else None
+        # A copy: USD's arrays map the file, which Windows then cannot remove.
+        array = np.array(value) if type(value).__module__.endswith((".Vt", ".Gf")) else None
         return array if array is not None and array.dtype.kind in "fiu" else str(value)
 
     layer, places = load_pxr().Sdf.Layer.OpenAsAnonymous(str(path)), list[Dynamic]()

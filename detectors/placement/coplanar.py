@@ -28,7 +28,8 @@ class Overlaps:
 def find_overlaps(corners: Floats, groups: Ints, gaps: Floats, scopes: Ints) -> Overlaps:
     """Between different groups of one scope. Two are in one plane within the smaller of their `gaps`."""
     steps = np.round(normalized(area_vectors(corners)) * _CELLS)
-    cells = numbered(((steps + 32) @ (65.0**2, 65.0, 1.0)).astype(np.int64) + scopes * 65**3).astype(np.int64)
+    directions = ((steps + 32) @ (65.0**2, 65.0, 1.0)).astype(np.int64)
+    cells = numbered(directions + scopes.astype(np.int64) * 65**3).astype(np.int64)
     lowest, highest = np.full(len(cells), np.iinfo(np.int64).max), np.full(len(cells), -1)
     np.minimum.at(lowest, cells, groups.astype(np.int64))
     np.maximum.at(highest, cells, groups.astype(np.int64))
