@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import bpy
+import numpy as np
 
 from ...core.preflight.file_use import FileUse
 from ...core.scene.inventory import FileSearch
@@ -16,7 +17,7 @@ from ..rna import Dynamic, dynamic
 from ..scene.naming import objects_by_name
 from ..scene.object_references import objects_read_by, reachable, with_groups
 from .bakes import bake_paths
-from .stored_paths import live_nodes_of, stored_paths
+from .stored_paths import live_nodes_of, played_strips, stored_paths
 
 
 def read_file_uses(scene: bpy.types.Scene, opened: Path) -> Iterator[FileUse]:
@@ -63,8 +64,20 @@ class Usage:
         for user in self._user_map.get(block, ()):
             # A camera's background and an empty's image are the artist's reference.
             is_reference = isinstance(user, bpy.types.Camera) or getattr(user, "data", None) == block
-            if not (is_picture and (is_reference or self._is_on_dead_node(block, user))):
+            is_idle = is_picture and (is_reference or self._is_on_dead_node(block, user))
+            if not (is_idle or self._is_in_spare_slot(block, user)):
                 yield user
+
+    def _is_in_spare_slot(self, material: Dynamic, mesh: Dynamic) -> bool:
+        """Whether no face wears it. A modifier could hand it out."""
+        if not (isinstance(material, bpy.types.Material) and isinstance(mesh, bpy.types.Mesh)):
+            return False
+        if any(getattr(owner, "modifiers", None) for owner in self._user_map.get(mesh, ())):
+            return False
+        slots = np.zeros(len(mesh.polygons), np.int32)
+        mesh.polygons.foreach_get("material_index", slots)
+        worn = np.unique(slots.clip(max=len(mesh.materials) - 1)).tolist()
+        return bool(mesh.materials) and material not in (mesh.materials[slot] for slot in worn)
 
     def _is_on_dead_node(self, picture: Dynamic, user: Dynamic) -> bool:
         tree = user if isinstance(user, bpy.types.NodeTree) else getattr(user, "node_tree", None)
@@ -88,7 +101,7 @@ class Usage:
     def _of_the_scene(self) -> set[bpy.types.ID]:
         scene = dynamic(self._scene)
         nodes = (node for tree in with_groups(compat.compositor_of(scene)) for node in live_nodes_of(tree))
-        strips = [strip for strip in compat.sequencer_strips(scene) if not strip.mute]
+        strips = played_strips(scene)
         return {scene.world, *_blocks_on([*nodes, *strips]), *with_groups(compat.compositor_of(scene))} - {
             None
         }

@@ -17,7 +17,7 @@ from ..scene.object_references import reachable
 
 _NOT_READ = ("icon_filepath", "filepath_raw", "base_path")
 _IS_IDLE = {
-    "mode": "INTERNAL", "custom_mode": "INTERNAL", "is_external": False, "mute": True, "show_render": False,
+    "mode": "INTERNAL", "custom_mode": "INTERNAL", "is_external": False, "show_render": False,
     "source": "GENERATED", "is_missing": True, "type": "OUTPUT_FILE",
 }  # fmt: skip
 """With any of these values, a struct leaves its path alone."""
@@ -59,13 +59,23 @@ def stored_paths(scene: bpy.types.Scene) -> Iterator[StoredPath]:
                     path = blender_path(image.filepath, image.library)
                     files = _numbered(path, (_image_frame(user, frame) for frame in frames))
                     yield StoredPath(IMAGE, _label(image), block, image.filepath, files)
-    for strip in compat.sequencer_strips(scene):
-        if strip.type == "IMAGE" and _is_read(strip):
+    for strip in played_strips(scene):
+        if strip.type == "IMAGE":
             folder = blender_path(strip.directory, scene.library)
             shown = filter(None, (strip.strip_elem_from_frame(f) for f in frames if _is_on(strip, f)))
             files = tuple(dict.fromkeys(folder / element.filename for element in shown))
             text = strip.directory + strip.elements[0].filename
             yield from [StoredPath("image strip", _label(strip), scene, text, files)] * bool(files)
+
+
+def played_strips(scene: bpy.types.Scene) -> list[Dynamic]:
+    """A muted strip is still read where it feeds an effect or a mask."""
+
+    def sources(strip: Dynamic) -> Iterator[Dynamic]:
+        masks = (getattr(modifier, "input_mask_strip", None) for modifier in strip.modifiers)
+        return filter(None, (getattr(strip, "input_1", None), getattr(strip, "input_2", None), *masks))
+
+    return list(reachable((strip for strip in compat.sequencer_strips(scene) if not strip.mute), sources))
 
 
 def live_nodes_of(tree: Dynamic) -> Iterator[Dynamic]:
@@ -83,11 +93,7 @@ def _structs_in(block: Dynamic, scene: bpy.types.Scene) -> Iterator[tuple[Dynami
     """Each with the struct that an artist would call its holder."""
     if isinstance(block, bpy.types.Text) or (isinstance(block, bpy.types.Scene) and block != scene):
         return
-    parts = [
-        block,
-        *getattr(block, "modifiers", ()),
-        *(compat.sequencer_strips(block) if block == scene else ()),
-    ]
+    parts = [block, *getattr(block, "modifiers", ()), *(played_strips(block) if block == scene else ())]
     yield from ((part, part) for part in parts)
     if isinstance(block, bpy.types.CacheFile):
         yield from ((layer, block) for layer in block.layers if not layer.hide_layer)

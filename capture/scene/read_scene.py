@@ -90,7 +90,18 @@ def _read_inventory(
         skins=read_skins(shown) if details & Detail.SKIN else {},
         images={texture: facts for texture in textures if (facts := image_facts(texture, nearby))},
         other_textures=others,
+        shot_engine=blender_scene.render.engine if _is_shot(blender_scene, shown) else "",
     )
+
+
+def _is_shot(blender_scene: bpy.types.Scene, shown: Mapping[str, bpy.types.Object]) -> bool:
+    """A shot that was built from appended assets still has something of its own, if only a floor."""
+
+    def is_asset(obj: bpy.types.Object) -> bool:
+        blocks = (obj, *obj.users_collection, obj.active_material)
+        return any(block and block.asset_data and not block.library for block in blocks)
+
+    return bool(blender_scene.camera) and not (shown and all(map(is_asset, shown.values())))
 
 
 def _with_levels(scene: Scene, blender_scene: bpy.types.Scene, levels: dict[str, bpy.types.Object]) -> Scene:

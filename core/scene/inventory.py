@@ -195,6 +195,8 @@ class Inventory:
     """For every object of the scene."""
     rigging: dict[str, Rigging] = field(default_factory=dict)
     """Likewise, and for those that it instances."""
+    shot_engine: str = ""
+    """What renders the scene. Empty if it is no shot: it has no active camera, or only previews assets."""
 
     @property
     def imported_from(self) -> str:

@@ -40,7 +40,7 @@ def exposure(
     shares = np.where(is_roomy.mean(axis=1) >= 0.5, is_roomy.mean(axis=1), np.isinf(distances).mean(axis=1))
     shares[is_inside.mean(axis=1) > 0.25] = 0
     unseen = np.flatnonzero(shares == 0)
-    shares[unseen[_faces_a_camera(world, lifted[unseen], normals[unseen])]] = 1 / _RAYS
+    shares[unseen[faces_a_camera(world, lifted[unseen], normals[unseen])]] = 1 / _RAYS
     # A face that rests on another is hidden by it, and a back is also hidden by a front in the same place.
     sunk = points - normals * gaps[:, None]
     shares[world.cast(sunk, normals, 2 * gaps, skip=backs_of, fronts_only=True).items >= 0] = 0
@@ -88,7 +88,7 @@ def _leaves_solid(world: SceneBVH, hits: Hits, directions: Floats) -> Bools:
     return leaves
 
 
-def _faces_a_camera(world: SceneBVH, points: Floats, normals: Floats) -> Bools:
+def faces_a_camera(world: SceneBVH, points: Floats, normals: Floats) -> Bools:
     is_seen = np.zeros(len(points), bool)
     for camera in world.scene.camera_positions[:MAX_CAMERAS]:
         ahead = np.flatnonzero(~is_seen & (dot(camera - points, normals) > 0))

@@ -51,7 +51,8 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
 
     An empty slot that no face uses is fine, and so is an object that was never given a material. It is a
     warning where the grey stands out: beside painted faces of the same mesh, or in a scene that is mostly
-    painted. A wholly grey object in a blockout is an info.
+    painted. A wholly grey object is an info in a blockout, and if it is a helper: a bone's shape, a cutter, a
+    target, or hidden in the viewport.
     """
     scene = visible_art(scene)
     parts = [part for obj in scene.objects for part in obj.parts]
@@ -78,7 +79,9 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
             message, cause, fix, part.source if part.is_instanced else ""
         )
         finding = on_triangles(finding, unique, unique.matrix, triangles_with(part, None))
-        severity = Severity.WARNING if is_mostly_painted or not is_bare.all() else Severity.INFO
+        is_helper = facts and not part.is_instanced and (facts.visibility.role or facts.visibility.viewport)
+        stands_out = not is_bare.all() or (is_mostly_painted and not is_helper)
+        severity = Severity.WARNING if stands_out else Severity.INFO
         yield replace(finding, severity=severity, measures={"faces": faces}, amount=faces)
 
 

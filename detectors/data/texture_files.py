@@ -44,6 +44,9 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     A path in the wrong letter case is an error where it fails, and a warning on Windows and macOS, where
     it still opens. Backslashes are read as Blender reads them, on every system. Packed images, and nodes
     that do not affect the surface, are never missing. Approval never excuses a missing image.
+
+    The world goes into no export and no link. So a sky of its own that is missing is an info where no shot is
+    rendered: the scene has no active camera, or all that it shows is marked as an asset.
     """
     tiled = _tile_findings(scene)
     for used in by_file(used_images(scene)):
@@ -63,7 +66,10 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
             )
             yield replace(finding, severity=Severity.WARNING if is_followed else Severity.ERROR)
         elif facts.whereabouts.differs_in_case:
-            yield replace(_lost(scene, used), severity=Severity.WARNING)
+            finding = _lost(scene, used)
+            yield (
+                finding if finding.severity is Severity.INFO else replace(finding, severity=Severity.WARNING)
+            )
         elif facts.header is None:
             yield users(scene, used.objects).finding(
                 f"The texture '{name}' cannot be read.",
@@ -155,7 +161,10 @@ def _lost(scene: Scene, used: UsedImage) -> Finding:
         fix = f"Point the image at one of {listed(matches)}."
     if facts.is_linked:
         fix += f" Do so in {file_name(texture.library)}, which it is linked from."
-    return replace(users(scene, used.objects).finding(message, cause, fix, texture.name), repair=repair)
+    finding = replace(users(scene, used.objects).finding(message, cause, fix, texture.name), repair=repair)
+    if used.objects or scene.inventory.shot_engine:
+        return finding
+    return replace(finding, message=f"{message} It only lights a preview.", severity=Severity.INFO)
 
 
 def _tile_findings(scene: Scene) -> dict[ImageFacts, Finding]:

@@ -41,7 +41,8 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     image's proportions. A face counts only if the image has detail there to smear, so palettes,
     gradients and stripes that run along the stretch are fine, as is the thin rim of a slab. An image that
     only varies the gloss, or that was unwrapped to stretch along its own grain, is noted as info.
-    So is a smear on less than a quarter of the surface, which mostly lies on rims and reveals.
+    So is a stretch on less than four fifths of the surface, which passes for a style, and UVs without area on
+    less than a quarter, which mostly lie on rims and reveals.
     """
     scene = visible_art(scene)
     for unique in unique_meshes(scene):
@@ -60,7 +61,8 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
         how = "smeared" if smear.typical >= COLLAPSED else f"stretched {number(round(smear.typical))} to 1"
         unscaled = corners_of(unique.part.mesh, smear.mapped.triangles, np.eye(4))
         by_scale = _smear(smear.mapped, unscaled, settings) is None
-        is_mild = _is_faint(smear.mapped) or (smear.follows_grain and not by_scale) or smear.share < _MUCH
+        is_local = smear.share < (_MUCH if smear.typical >= COLLAPSED else _NEARLY_ALL)
+        is_mild = _is_faint(smear.mapped) or (smear.follows_grain and not by_scale) or is_local
         finding = users(scene, [*names, *(name for *_, others in smeared for name in others)]).finding(
             f"'{smear.mapped.texture.name}' is {how} on {count(faces, 'face')}, "
             f"{percent(smear.share)} of its surface.",

@@ -26,7 +26,7 @@ from .winding import Suspect, suspects_in
 _SAMPLES = 24
 MAX_TRIMMINGS = 200
 MIN_EXPOSURE = 0.05
-_LARGE_SHARE = 1 / 8
+_SPECK_SHARE, _LARGE_SHARE = 0.01, 1 / 8
 _Suspects = list[tuple[UniqueMesh, Suspect]]
 
 
@@ -58,8 +58,8 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     finding.
 
     It is an error where back faces are culled, or glass refracts the wrong way. It is a warning where smooth
-    shading shows a seam, and for a large part of an asset: a mesh with a material that spans at least half
-    of a file without a camera. Otherwise Blender draws both sides alike, and it is an info.
+    shading shows a seam around 1% of the surface or more, other than the base, and for a large part of an
+    asset: a mesh with a material that spans at least half of a file without a camera. The rest are infos.
     """
     scene = visible_art(scene)
     suspects = [
@@ -98,11 +98,18 @@ def _effect(
         return Severity.ERROR, ""
     flats = part.mesh.flat_faces
     if any(len(shell.rest) and not (len(flats) and flats[shell.odd].all()) for shell in shells):
-        return Severity.WARNING, " Smooth shading shows a seam there."
+        is_plain = share >= _SPECK_SHARE and not _is_base(unique, faces)
+        return Severity.WARNING if is_plain else Severity.INFO, " Smooth shading shows a seam there."
     is_asset = culling == "blender" and not len(scene.camera_positions) and bool(part.used_materials)
     is_large = share >= _LARGE_SHARE and _is_subject(world_of(scene), unique)
     severity = Severity.WARNING if is_asset and is_large else Severity.INFO
     return severity, " That shows only in an engine that culls back faces."
+
+
+def _is_base(unique: UniqueMesh, faces: Ints) -> bool:
+    low, high = unique.owner.world_box[:, 2]
+    heights = unique.to_world(topology_of(unique.part.mesh).centres[faces])[:, 2]
+    return bool(heights.max() - low < 1e-3 * (high - low))
 
 
 def _is_subject(world: SceneBVH, unique: UniqueMesh) -> bool:

@@ -18,9 +18,10 @@ from ...core.geometry.arrays import (
     lengths,
     normalized,
 )
+from ...core.geometry.bvh import distance_to_triangles
 from ...core.geometry.topology import Topology, components, grouped, sums_by, topology_of
 from ...core.io.digest import hashed_as
-from ...core.scene.rendered_scene import Detail, Scene
+from ...core.scene.rendered_scene import Detail, Mesh, Scene
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting
 from ...core.spans import from_zero, region_of
@@ -34,6 +35,9 @@ _MAX_TIPS = 200
 _MAX_TIP_VERTICES = 4
 _MIN_PATTERN = 12
 _MIN_THORNS = 4
+_SPECK = 0.02
+_GRAZING = 0.2
+"""The sine of the angle under which a tip lies in the surface."""
 _ON_SMOOTH = 0.8
 """The share of the reach that is enough where the surface around is nearly flat."""
 
@@ -62,7 +66,8 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     """Vertices are pulled far away from an otherwise smooth surface.
 
     A cone, a sharpened antenna or a blade of grass is no spike: the faces around its point lead up to it.
-    Nor are thorns that cover a surface, or many of one length.
+    Nor are thorns that cover a surface, many of one length, a horn that was drawn out of one triangle or
+    quad, and a sliver that lies flat in the surface.
     """
     for unique in unique_meshes(scene):
         search = partial(_spikes_of, unique, settings)
@@ -76,7 +81,7 @@ def _spikes_of(unique: UniqueMesh, settings: SpikeSettings) -> list[_Spike]:
     if not tips:
         return []
     chosen = tips[:_MAX_TIPS]
-    around = _Surroundings(topology, np.concatenate(chosen))
+    around = _Surroundings(unique.part.mesh, np.concatenate(chosen))
     spikes = [spike for tip in chosen if (spike := around.spike_at(tip, settings.min_reach))]
     if not spikes or _is_pattern(spikes, len(tips) / len(chosen), len(topology.areas)):
         return []
@@ -137,8 +142,8 @@ def _steps(positions: Floats, starts: Ints, ends: Ints) -> Floats:
 class _Surroundings:
     """The two rings of faces around some vertices, cut out once so that each tip need not search the mesh."""
 
-    def __init__(self, topology: Topology, vertices: Ints) -> None:
-        self._topology = topology
+    def __init__(self, mesh: Mesh, vertices: Ints) -> None:
+        self._mesh, self._topology = mesh, (topology := topology_of(mesh))
         is_near = np.zeros(len(topology.positions), bool)
         is_near[vertices] = True
         self._is_tip = is_near.copy()
@@ -180,9 +185,30 @@ class _Surroundings:
         # Otherwise it must be a small part of its shell, and long beside the faces around it.
         height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
         is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
-        if is_small_part and height / max(width, self._grain(skirt), 1e-300) > needed:
-            return _Spike(tip, point, foot, is_dent=bool(not is_on_rim and way @ normal < 0))
-        return None
+        if not is_small_part or height / max(width, self._grain(skirt), 1e-300) <= needed:
+            return None
+        is_grazing = abs(normalized(way) @ normalized(normal)) < _GRAZING
+        if is_grazing and (height < _SPECK * body_size or self._is_on_surface(point, fan, _GRAZING * height)):
+            return None
+        if not is_on_rim and self._is_horn(fan, ring, skirt):
+            return None
+        return _Spike(tip, point, foot, is_dent=bool(not is_on_rim and way @ normal < 0))
+
+    def _is_horn(self, fan: Ints, ring: Ints, skirt: Ints) -> bool:
+        """Whether one face was poked, or extruded and merged. No other vertex has so few triangles."""
+        sizes = self._mesh.face_sizes
+        is_among_quads = len(ring) == 4 and (sizes[skirt] > 3).mean() > 0.5
+        return bool((sizes[fan] == 3).all() and (len(ring) == 3 or is_among_quads))
+
+    def _is_on_surface(self, point: Floats, fan: Ints, reach: float) -> bool:
+        """Whether a face that is not its own passes that near."""
+        positions, triangles = self._topology.positions, self._mesh.triangles
+        sides = ((positions < point - reach) * 1 + (positions > point + reach) * 2) @ (1, 4, 16)
+        near = np.flatnonzero(np.bitwise_and.reduce(sides.astype(np.uint8)[triangles], axis=1) == 0)
+        faces = self._mesh.triangle_faces[near]
+        corners = positions[triangles[near[self._topology.is_sound[faces] & ~np.isin(faces, fan)]]]
+        points = np.broadcast_to(point, (len(corners), 3))
+        return bool((distance_to_triangles(points, corners.astype(np.float64)) < reach).any())
 
     def _is_twisted(self, corners: Bools, width: float) -> bool:
         """Whether these corners' faces are far from flat. A point that was modelled has flat sides."""

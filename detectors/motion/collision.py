@@ -36,18 +36,23 @@ def find_implausible_collisions(analysis: MotionAnalysis, settings: CollisionSet
     Each response is held against what physics gives from the state before it, after O'Sullivan et al. (2003).
     A bounce that some ordinary restitution and friction explain is not faulted. Each threshold below is
     the distortion that half of all viewers notice; Calibrate measures a studio's own.
+
+    All the gaps of a simulation are one finding. Its other faults are the solver's, and one info.
     """
     repeats: dict[object, list[Collision]] = defaultdict(list)
     for collision in analysis.collisions:
         if collision.plausibility.overall < NOTICED:
-            # One collision shape spoils every bounce of a simulation in the same way.
-            pair = frozenset(party.body for party in collision.impact.parties if party.body.moves)
-            repeats[pair if _is_simulated(collision) else collision].append(collision)
+            # One margin or one kind of shape spoils every bounce of a simulation in the same way.
+            repeats[_has_gap(collision) if _is_simulated(collision) else collision].append(collision)
     yield from worst_of([_finding(analysis, group) for group in repeats.values()])
 
 
 def _is_simulated(collision: Collision) -> bool:
     return bool(collision.struck.body.simulated[int(collision.impact.time)])
+
+
+def _has_gap(collision: Collision) -> bool:
+    return collision.plausibility.gap < _WORTH_TELLING
 
 
 def _finding(analysis: MotionAnalysis, group: list[Collision]) -> Finding:
@@ -63,12 +68,14 @@ def _finding(analysis: MotionAnalysis, group: list[Collision]) -> Finding:
     parties = [party for party in (collision.struck, collision.striker) if party.body.moves]
     chances = {f"probability_{factor}": getattr(plausibility, factor) for factor in FACTORS}
     chances["probability"] = plausibility.overall
+    others = (party.body.name for each in group for party in each.impact.parties if party.body.moves)
     finding = Finding(
         struck.name,
         f"When {meeting}, {faults}. {who_notices(plausibility.overall)}{again}",
         cause=_basis(collision),
         fix=_SIMULATED_FIX if _is_simulated(collision) else _FIXES[told[0]],
-        related=(striker.name,),
+        related=tuple(dict.fromkeys(name for name in (striker.name, *others) if name != struck.name)),
+        severity=Severity.INFO if _is_simulated(collision) and not _has_gap(collision) else Severity.WARNING,
         location=as_vector(impact.contact.point + impact.contact.normal * impact.contact.gap / 2),
         frame=frame,
         measures={name: round(value, 4) + 0.0 for name, value in (collision.measures | chances).items()},
@@ -115,7 +122,7 @@ def _fault(analysis: MotionAnalysis, collision: Collision, factor: str) -> str:
 
 def _basis(collision: Collision) -> str:
     bodies = [party.body for party in collision.impact.parties]
-    if _is_simulated(collision) and collision.plausibility.gap < _WORTH_TELLING:
+    if _is_simulated(collision) and _has_gap(collision):
         shapes = [f"the {body.collider.kind} of '{body.name}'" for body in bodies if body.collider]
         return f"The simulation collides {' with '.join(shapes)}, and not the surfaces that show."
     if collision.uses_settings:

@@ -12,6 +12,10 @@ from ..registry import check
 from .motion_analysis import MotionAnalysis
 from .motion_pictures import as_seen, illustrated, path_around, worst_of
 
+_SHEET = 0.002
+"""Of the diameter."""
+_LINGERS_S = 0.5
+
 
 @dataclass(frozen=True)
 class PenetrationSettings:
@@ -25,9 +29,10 @@ class PenetrationSettings:
 def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
     """A body passes right through another, whether between two frames or slowly.
 
-    Things that start inside or against each other, such as a drawer, are left alone. An obstacle whose rigid
-    body settings are outside the Rigid Body World is set up for a game engine, where it holds: that is an
-    info, and a warning in the `render` profile.
+    Things that start inside or against each other, such as a drawer, are left alone. It is a warning where
+    a simulation misses a contact, and for a keyed body that imitates physics: a ball, or one that collides
+    elsewhere. Other keys are mostly meant, and an obstacle that Blender does not simulate is mostly set up
+    for a game engine. Those are infos, and warnings in the `render` profile.
     """
     passages: dict[Body, list[tuple[int, Finding]]] = {}
     for each in analysis.intrusions:
@@ -36,8 +41,9 @@ def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
         body, frame = each.body, each.through
         step = float(lengths(body.steps[frame] - each.other.steps[frame]))
         cause, fix = "Its keys lead through it.", "Key a bounce at the contact, or lead the path around."
-        severity = Severity.WARNING
+        is_accident = _imitates_physics(analysis, body)
         if body.simulated[frame]:
+            is_accident = bool(each.other.physics and each.other.physics.is_in_world)
             cause = f"It moves {analysis.motion.units.length(step)} in that frame, and the contact is missed."
             fix = (
                 "Raise Substeps Per Frame, thicken the obstacle, or give both the same collision collection."
@@ -46,14 +52,14 @@ def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
                 cause, fix = f"'{each.other.name}' is no rigid body.", "Make it a passive rigid body."
             elif not each.other.physics.is_in_world:
                 cause = f"'{each.other.name}' is a rigid body that Blender does not simulate."
-                fix, severity = "Add it to the collection of the Rigid Body World.", Severity.INFO
+                fix = "Add it to the collection of the Rigid Body World."
         finding = Finding(
             body.name,
             f"It passes through '{each.other.name}'.",
             cause,
             fix,
             related=(each.other.name,),
-            severity=severity,
+            severity=Severity.WARNING if is_accident else Severity.INFO,
             location=as_vector(each.point),
             frame=analysis.motion.frame_of(frame + 1),
             measures={"step_m": analysis.motion.units.metres(step)},
@@ -65,6 +71,11 @@ def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
         is_seen = analysis.motion.sees(each.point, body.reach, frame)
         passages.setdefault(body, []).append((frame, as_seen(analysis, finding, is_seen)))
     yield from worst_of([_first_of(found) for found in passages.values()])
+
+
+def _imitates_physics(analysis: MotionAnalysis, body: Body) -> bool:
+    collides = (body in collision.expected for collision in analysis.collisions)
+    return not body.driven and bool(body.solid.radius or any(collides))
 
 
 def _first_of(passages: list[tuple[int, Finding]]) -> Finding:
@@ -81,23 +92,27 @@ def _first_of(passages: list[tuple[int, Finding]]) -> Finding:
 def find_penetration(analysis: MotionAnalysis, settings: PenetrationSettings) -> Iterator[Finding]:
     """A moving body sinks deep into another.
 
-    Squash and stretch is not that, and nor are parts that are built into each other from the start.
+    Squash and stretch is not that, and nor are parts that are built into each other from the start. A sheet
+    has no thickness to sink by. It is a warning for a keyed body that imitates physics, and where a
+    simulation leaves a body sunk for half a second. The rest are infos, and warnings in the `render` profile.
     """
     findings = []
     tunnelling = {each.body for each in analysis.intrusions if each.through is not None}
     for each in analysis.intrusions:
         body, (first, last) = each.body, each.longest_run(settings.max_depth)
-        if body in tunnelling or last < first:
+        thickness = 2 * float(body.solid.probes[1][0])
+        if body in tunnelling or last < first or thickness < _SHEET * body.solid.diameter:
             continue
         worst = first + int(each.depths[first : last + 1].argmax())
         share, is_simulated = float(each.depths[worst]), body.simulated[worst] or each.other.simulated[worst]
         is_glaring = share > 1.95 * settings.max_depth and not is_simulated
         if last - first + 1 < settings.min_seconds * analysis.motion.fps and not is_glaring:
             continue
-        depth = share * 2 * float(body.solid.probes[1][0])
+        depth, is_accident = share * thickness, _imitates_physics(analysis, body)
         cause = "Its keys lead into it."
         fix = "Move the contact keys back to the surface, and check their handles for overshoot."
         if is_simulated:
+            is_accident = last - first + 1 >= _LINGERS_S * analysis.motion.fps
             cause = "The simulation does not hold their surfaces apart."
             fix = "Check both collision shapes, or raise Substeps Per Frame and Solver Iterations."
         finding = Finding(
@@ -107,6 +122,7 @@ def find_penetration(analysis: MotionAnalysis, settings: PenetrationSettings) ->
             cause,
             fix,
             related=(each.other.name,),
+            severity=Severity.WARNING if is_accident else Severity.INFO,
             location=as_vector(body.places[worst]),
             frame=analysis.motion.frame_of(worst),
             measures={

@@ -23,8 +23,6 @@ from .contact import DOWN, common_parent, drops, feet, is_prop, lowest_points, m
 
 MAX_GROUP = 12
 _PATTERN = 3
-_NEAR_MISS = 0.05
-"""Of the prop's diagonal."""
 MAX_ASKED = 100
 MAX_SUSPECTS = 500
 
@@ -57,7 +55,7 @@ def find_floating(scene: Scene, settings: FloatSettings) -> Iterator[Finding]:
     are things high in the air, objects that keys or physics move, flat cards and decals, things that glow,
     loose parts of one model, three or more copies that all hover, such as coins to collect, and line-ups in
     which nearly everything does. Props that all hover equally high over one floor are one finding, on it.
-    A single prop is a warning where it only just misses the surface. Higher up it is mostly meant: an info.
+    That is a warning. A single prop is an info, because its gap is mostly meant or too small to notice.
     """
     if scene.unloaded:
         raise NotApplicable("what props stand on may be in the missing library")
@@ -219,7 +217,6 @@ def _finding(world: SceneBVH, hover: _Hover) -> Finding:
     name, *riders = (objects[obj].name for obj in hover.group)
     ground, gap = objects[hover.ground].name, units.length(hover.gap)
     points = hover.foot + np.linspace(0, hover.gap, 24)[:, None] * DOWN
-    size = diagonal(world.object_boxes[hover.group].reshape(-1, 3))
     return Finding(
         name,
         f"It floats {gap} above '{ground}'" + (f", with {count(len(riders), 'object')}." if riders else "."),
@@ -229,6 +226,6 @@ def _finding(world: SceneBVH, hover: _Hover) -> Finding:
         location=as_vector(hover.foot),
         measures={"gap_m": units.metres(hover.gap)},
         amount=units.metres(hover.gap),
-        severity=Severity.WARNING if hover.gap <= _NEAR_MISS * size else Severity.INFO,
+        severity=Severity.INFO,
         illustration=marks(points, gap),
     )

@@ -17,6 +17,7 @@ from ...core.geometry.arrays import (
     is_mirror,
     lengths,
     normalized,
+    rounding_gap,
     spread_over,
 )
 from ...core.geometry.bvh import area_vectors, distance_to_triangles
@@ -27,7 +28,7 @@ from ...core.scene.scene_bvh import SceneBVH, world_of
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.scene.visible_art import visible_art
 from ...core.settings import setting
-from ...core.views.line_of_sight import exposure, points_on
+from ...core.views.line_of_sight import exposure, faces_a_camera, points_on
 from ...core.wording import count, listed
 from ..data.locations import in_scope, is_put_away
 from ..mesh.interiors import is_interior
@@ -85,9 +86,10 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     only meet, hidden faces, undersides with nothing below them, and small overlaps of faces that look
     the same. Scattered instances, such as grass, are not compared with their neighbours.
 
-    A duplicate is always a warning. Faces that are merely flush are an info if they look the same, which only
-    Cycles shows, if one of the objects is hidden in the viewport, or if what can be seen is a mere seam or
-    speck: under ten times both `min_share` and `min_area_m2`.
+    It is a warning where two objects that look different fight over ten times `min_share` or `min_area_m2`,
+    and neither is hidden in the viewport. In a shot a camera must have it in sight. Elsewhere, objects that
+    lie exactly on each other are taken for variants. Faces that look the same flicker unseen, and only Cycles
+    shows them: a duplicate object in a Cycles shot is a warning. All else is an info.
     """
     scene = drawn_together(visible_art(scene))
     world = world_of(scene)
@@ -230,9 +232,19 @@ def _is_duplicate(world: SceneBVH, fight: _Fight) -> bool:
 
 
 def _shows(world: SceneBVH, settings: FightSettings, fight: _Fight, is_seen: Bools) -> bool:
-    is_plain = _matters(world.scene, settings, fight, float(is_seen.mean()) / _PLAINLY)
-    is_in_view = not is_put_away(world.scene, *map(world.name, fight.items))
-    return _is_duplicate(world, fight) or (fight.differs and is_in_view and is_plain)
+    names, engine = set(map(world.name, fight.items)), world.scene.inventory.shot_engine
+    if len(names) < 2 or is_put_away(world.scene, *names):
+        return False
+    if engine:
+        chosen = spread_over(256, len(is_seen))
+        normals = fight.normals[chosen]
+        lifted = (
+            fight.points[chosen] + normals * (1.5 * fight.gap + rounding_gap(fight.points[chosen]))[:, None]
+        )
+        is_seen = is_seen & faces_a_camera(world, lifted, normals)
+    if _is_duplicate(world, fight):
+        return bool(engine and is_seen.any()) and (fight.differs or engine == "CYCLES")
+    return fight.differs and _matters(world.scene, settings, fight, float(is_seen.mean()) / _PLAINLY)
 
 
 def _finding(world: SceneBVH, settings: FightSettings, fault: list[tuple[_Fight, Bools]]) -> Finding:

@@ -19,7 +19,7 @@ from ..pictures import as_png
 from ..registry import check
 
 MIN_SIDE, MIN_BORDER, MIN_SHARE = 128, 64, 0.25
-_SHIFT = 4
+_SHIFT, _BASE_SHARE = 4, 0.1
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ def find_thin_margins(scene: Scene, settings: MarginSettings) -> Iterator[Findin
     """A baked texture's background lies right beside its UV islands, so mipmaps bleed it into the seams.
 
     Only a texture with one flat background is judged. Tiling textures, cut-outs and pixel art are left out.
+    So is a background that is also the islands' own base, such as a first coat of paint or the flat normal.
     """
     uses: dict[ImageFacts, list[tuple[tuple[str, ...], Mapped]]] = defaultdict(list)
     for unique in unique_meshes(scene):
@@ -94,8 +95,11 @@ def _bare_border(pixels: Bytes, covered: Bytes, reach: int) -> tuple[int, Bools]
     colours, outside = pixels[..., :3].astype(np.int16), distance > 1 + 2 * reach
     if not (inner.any() and outside.any()):
         return 0, outside
-    off_background = np.abs(colours - np.median(colours[outside], axis=0)).max(axis=-1)
-    if (off_background[outside] < VISIBLE_STEP).mean() < 0.8:
+    background = np.median(colours[outside], axis=0)
+    off_background = np.abs(colours - background).max(axis=-1)
+    # Black is what a bake leaves, also inside islands that nothing lights.
+    is_base = background.max() > VISIBLE_STEP and (off_background[inner] < VISIBLE_STEP).mean() > _BASE_SHARE
+    if is_base or (off_background[outside] < VISIBLE_STEP).mean() < 0.8:
         return 0, outside
     ring = (distance > reach - 0.5) & (distance <= reach + 0.5)
     stands_out = off_background[tuple(nearest)] > 3 * VISIBLE_STEP

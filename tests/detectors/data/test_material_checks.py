@@ -40,6 +40,9 @@ def test_an_emptied_slot_does_not_stand_out_in_a_grey_blockout():
     assert findings("material.empty_slot") and not alarms("material.empty_slot")
     add("cube", "Painted too")
     assert alarms("material.empty_slot")
+    bpy.ops.object.armature_add()
+    bpy.context.object.pose.bones[0].custom_shape = bpy.data.objects["Prop"]
+    assert findings("material.empty_slot") and not alarms("material.empty_slot")
 
 
 def test_a_material_needs_a_surface_or_a_volume():

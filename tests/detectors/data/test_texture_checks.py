@@ -3,7 +3,7 @@ import cv2
 import numpy as np
 import pytest
 from data_workshop import alarms, chequer, copy_of, findings, only_alarm, paint, set_uvs
-from workshop import add, add_texture, blotches, new_file, open_file, plug, save, shader
+from workshop import add, add_camera, add_texture, blotches, new_file, open_file, plug, save, shader
 
 from sceneproof.capture.compat import enable_nodes
 from sceneproof.capture.files.snapshot import take_snapshot
@@ -106,10 +106,18 @@ def test_the_world_and_modifiers_can_miss_images_too(wood):
     texture = bpy.data.textures.new("Bumps", "IMAGE")
     texture.image = bumps
     bpy.data.objects["Prop"].modifiers.new("Displace", "DISPLACE").texture = texture
-    assert {(f.topic, f.object) for f in alarms("texture.missing")} == {
-        ("sky.exr", None),
-        ("bumps.png", "Prop"),
-    }
+
+    def lost():
+        return {(f.topic, f.object) for f in alarms("texture.missing")}
+
+    in_a_preview, in_a_shot = {("bumps.png", "Prop")}, {("sky.exr", None), ("bumps.png", "Prop")}
+    assert lost() == in_a_preview and len(findings("texture.missing")) == 2
+    add_camera((0, -9, 0))
+    assert lost() == in_a_shot
+    bpy.data.objects["Prop"].asset_mark()
+    assert lost() == in_a_preview
+    add("plane", "Floor")
+    assert lost() == in_a_shot
 
 
 def test_a_udim_tile_is_missing_where_faces_lie_on_it(wood, tmp_path):

@@ -153,6 +153,14 @@ def test_the_severity_follows_what_shows():
     assert severities() == ["info", "error", "error"]
 
 
+@pytest.mark.parametrize(("primitive", "face"), [("uv_sphere", 100), ("cylinder", -1)])
+def test_a_seam_around_a_speck_or_the_base_is_only_noted(primitive, face):
+    mesh = add(primitive).data
+    mesh.shade_smooth()
+    mesh.polygons[face].flip()
+    assert [(finding.severity, "seam" in finding.message) for finding in flips()] == [("info", True)]
+
+
 def test_an_unculled_prop_of_a_larger_set_is_only_noted():
     inside_out("ico_sphere")
     other = add("cube", "Other", size=0.5, location=(1.5, 0, 0))

@@ -138,6 +138,22 @@ def tower_with_a_spire():
     edit_mesh(add("cylinder"), sharpen)
 
 
+def horn(primitive="uv_sphere", **options):
+    import bmesh
+
+    edit_mesh(
+        add(primitive, **options), lambda mesh: bmesh.ops.poke(mesh, faces=[mesh.faces[200]], offset=0.6)
+    )
+
+
+def horn_on_triangles():
+    horn("ico_sphere", subdivisions=4)
+
+
+def flat_sliver():
+    add("grid", x_subdivisions=40, y_subdivisions=40).data.vertices[840].co += Vector((0.5, 0, 0.01))
+
+
 def urchin():
     for vertex in add("ico_sphere", subdivisions=4).data.vertices[:12]:
         vertex.co *= 2
@@ -167,6 +183,9 @@ def lettering():
         antenna,
         sharpened_antenna,
         tower_with_a_spire,
+        horn,
+        horn_on_triangles,
+        flat_sliver,
         urchin,
         blade_of_grass,
         rough_ground,

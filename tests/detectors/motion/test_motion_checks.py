@@ -275,6 +275,17 @@ def test_deep_penetration(tmp_path, lowest, count):
     assert raised(judged(tmp_path)) == [("motion.penetration", "Ball")] * count
 
 
+def test_keys_that_imitate_no_physics_warn_only_before_a_render_and_a_sheet_cannot_sink(tmp_path):
+    new_shot()
+    block("Wall", (2, 9, 4))
+    pose(block("Ghost", (0.4, 0.4, 0.4)), {1: (-5, 0, 0), 60: (5, 0, 0)}, "LINEAR")
+    pose(block("Lid", (0.4, 0.4, 0.4)), {1: (-5, 2, 0), 30: (0, 2, 0)}, "LINEAR")
+    pose(add("plane", "Sheet", size=0.5), {1: (-5, -2, 0), 30: (0, -2, 0)}, "LINEAR")
+    for profile, severity in (("default", "info"), ("render", "warning")):
+        found = sorted((f.object, f.severity) for f in judged(tmp_path, profile=profile).findings)
+        assert found == [("Ghost", severity), ("Lid", severity)]
+
+
 def test_jitter_at_rest_but_not_a_sway_or_a_rattle_that_dies(tmp_path):
     new_shot()
     floor()

@@ -69,6 +69,16 @@ def test_a_simulation_of_scaled_boxes_raises_nothing_once_baked_to_keys(tmp_path
 
 
 @pytest.mark.capture
+def test_the_gaps_of_a_simulation_are_one_finding(tmp_path):
+    new_shot()
+    rigid(floor(), "BOX", "PASSIVE", restitution=1)
+    for x in range(3):
+        loose = ball(f"Ball{x}", at=(3 * x, 0, 3))
+        rigid(loose, "CONVEX_HULL", use_margin=True, collision_margin=0.25, restitution=0.5)
+    (found,) = (each for each in warnings(tmp_path) if each.check == "motion.collision")
+    assert {"Ball0", "Ball1", "Ball2"} <= set(found.names)
+
+
 def test_a_loose_shape_still_shows_once_baked_to_keys(tmp_path):
     new_shot()
     rigid(floor(), "BOX", "PASSIVE", restitution=1)

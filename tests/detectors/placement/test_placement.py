@@ -252,7 +252,7 @@ def test_a_crate_above_the_floor(lift):
     crate(lift=lift)
     crate("Grounded", x=3)
     (finding,) = found("scene.floating")
-    assert (finding.object, finding.severity) == ("Crate", "warning" if lift < 0.1 else "info")
+    assert (finding.object, finding.severity) == ("Crate", "info")
     assert finding.measures["gap_m"] == pytest.approx(lift, rel=1e-4)
 
 
@@ -307,8 +307,26 @@ def test_an_overlap_warns_only_where_it_shows():
     assert severities() == ["warning", "info"]
     first.hide_set(True)
     assert severities() == ["info", "info"]
-    second.location.x, second.active_material = 0, first.active_material
-    assert severities() == ["warning"]
+    first.hide_set(False)
+    add_camera((0, 0, -9))
+    bpy.context.scene.camera = camera = bpy.data.objects["Camera"]
+    assert severities() == ["info", "info"]
+    camera.location = (0, -5, 5)
+    assert severities() == ["warning", "info"]
+
+
+@pytest.mark.parametrize(
+    ("engine", "color", "severity"),
+    [("", RED, "info"), ("BLENDER_WORKBENCH", RED, "warning"), ("BLENDER_WORKBENCH", None, "info"),
+     ("CYCLES", None, "warning")],
+)  # fmt: skip
+def test_a_duplicate_warns_only_in_a_shot_that_shows_it(engine, color, severity):
+    first, second = crate(), crate("Other")
+    second.active_material = new_material("Red", color) if color else first.active_material
+    if engine:
+        add_camera((0, -5, 5))
+        bpy.context.scene.camera, bpy.context.scene.render.engine = bpy.data.objects["Camera"], engine
+    assert [finding.severity for finding in found("scene.z_fighting")] == [severity]
 
 
 @pytest.mark.parametrize(("overlap", "severity"), [(0.02, "info"), (0.5, "warning")])

@@ -7,7 +7,20 @@ from pathlib import Path
 import bpy
 import cv2
 import pytest
-from workshop import add, add_camera, blotches, plug, raised, read_json, save, sceneproof, shader, validate
+from workshop import (
+    add,
+    add_camera,
+    blotches,
+    named,
+    open_file,
+    plug,
+    raised,
+    read_json,
+    save,
+    sceneproof,
+    shader,
+    validate,
+)
 
 from sceneproof.capture import compat
 
@@ -180,3 +193,31 @@ def test_an_image_that_only_feeds_a_loose_node_is_not_missed(path):
         0
     ].is_muted = True
     assert not findings(path)
+
+
+def test_a_lost_image_in_a_slot_that_no_face_wears_is_not_missed(path):
+    cube, spare = add("cube"), add("cube", "Spare")
+    image = plug(shader(spare), "Base Color", "ShaderNodeTexImage").image = bpy.data.images.new("gone", 4, 4)
+    image.source, image.filepath = "FILE", "//gone.png"
+    cube.data.materials.append(spare.active_material)
+    bpy.data.objects.remove(spare)
+    assert not findings(path)
+    open_file(path)
+    named().data.polygons[0].material_index = 1
+    assert [(finding.object, finding.severity) for finding in findings(path)] == [("Prop", "error")]
+
+
+def test_a_muted_strip_is_read_once_it_feeds_an_effect(path):
+    still = strips().new_image("Still", str(path.with_name("gone.png")), 1, 1)
+    still.mute = True
+    assert not findings(path)
+    open_file(path)
+    strips().new_effect(
+        "Glow",
+        "GLOW",
+        2,
+        1,
+        **{"input1" if bpy.app.version >= (4, 5) else "seq1": strips()[0]},
+        **{"length" if bpy.app.version >= (5, 0) else "frame_end": 2},
+    )
+    assert [finding.topic for finding in findings(path)] == ["gone.png"]

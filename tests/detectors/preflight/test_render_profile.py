@@ -107,13 +107,15 @@ def test_visibility_counts_only_in_the_frame(scene, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("margin", "background", "is_raised"), [(0, 0, True), (4, 0, False), (0, 200, False)]
+    ("margin", "background", "middle", "is_raised"),
+    [(0, 0, 0, True), (4, 0, 210, False), (0, 200, 210, False), (0, 90, 210, True), (0, 90, 90, False)],
 )
-def test_the_margin_of_a_baked_island(tmp_path, margin, background, is_raised):
+def test_the_margin_of_a_baked_island(tmp_path, margin, background, middle, is_raised):
     plane, pixels = add("plane"), np.full((256, 256, 3), background, np.uint8)
     for corner in plane.data.uv_layers[0].data:
         corner.uv = [0.25 + part / 2 for part in corner.uv]
     pixels[64 - margin : 192 + margin, 64 - margin : 192 + margin] = 210
+    pixels[80:176, 80:176] = middle
     add_texture(plane, tmp_path / "baked.png", pixels)
     report = validate(save(tmp_path / "prop.blend"), only=("texture.margin",))
     assert raised(report) == [("texture.margin", "Prop")] * is_raised
