@@ -38,10 +38,17 @@ class Clearance:
 
     def offsets(self, points: Floats) -> Floats:
         """To each point from the surface."""
-        return self.solid.offsets(points, self.nearest_triangles(points))
+        return self.solid.offsets(points, self.triangles[self._index.query(points, eps=0.1)[1]])
 
-    def nearest_triangles(self, points: Floats) -> Ints:
-        return np.asarray(self.triangles[self._index.query(points, eps=0.1)[1]])
+    def seen_from(self, point: Floats) -> tuple[Floats, Floats]:
+        """Places on the surface all round, the nearest first, and their normals towards the point."""
+        hits = self._embree.first_hits(np.tile(point, (len(_RAYS), 1)), _RAYS)
+        faces, ways = hits[hits >= 0], _RAYS[hits >= 0]
+        normals = self.solid.normals[faces] * -np.sign(dot(self.solid.normals[faces], ways))[:, None]
+        heights = dot(point - self.solid.corners[faces, 0], normals)
+        distances = heights / np.maximum(-dot(normals, ways), 1e-9)
+        order = np.argsort(distances)
+        return (point + distances[:, None] * ways)[order], normals[order]
 
     def widest(self, points: Floats, negligible: float) -> tuple[float, Floats]:
         """The widest gap at any of these points, and that point. There is none inside the mesh."""

@@ -81,7 +81,8 @@ def make_colliders(job: ColliderJob, source: Source, scratch: Path) -> Iterator[
     for name, obj in objects.items():
         try:
             target = _target(job, obj, engine, patterns[name] or studio_pattern)
-            check_editable(obj, target)
+            if not job.only_compares:
+                check_editable(obj, target)
             prop = _prop(name, target, members[name], rendered)
             groups[prop.likeness].append(prop)
         except SceneProofError as error:

@@ -31,6 +31,8 @@ class ColliderJob(ProfileJob):
     seed: int = 0
     at_once: int = 10
     """How many collisions the shot must afford in one frame."""
+    only_compares: bool = False
+    """Then it also takes what cannot be edited, such as a linked rigid body."""
     output: Path | None = None
     """Where to save a copy of the file with the result."""
     overwrite: bool = False

@@ -8,7 +8,7 @@ visible join first. A cell is the hull of the mesh's own points, not of voxels.
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -119,11 +119,12 @@ class _Cutter:
         return cells
 
     def _cuts(self, cell: Cell) -> Iterator[list[Cell]]:
-        """Along the face that is nearest to its widest gap, and three ways through that gap."""
-        solid, (face,) = self.clearance.solid, self.clearance.nearest_triangles(cell.widest[None])
-        start, normal = solid.corners[face, 0], solid.normals[face]
-        planes = [(start, normal * np.sign((cell.widest - start) @ normal))]
-        for point, way in (*planes, *((cell.widest, axis) for axis in np.eye(3))):
+        """Along a face of its own that borders its widest gap, and three ways through that gap."""
+        seen = zip(
+            *self.clearance.seen_from(0.9 * cell.widest + 0.1 * cell.corners.mean(axis=0)), strict=True
+        )
+        own = (face for face in seen if lengths(cell.points - face[0]).min() < 2 * self.clearance.spacing)
+        for point, way in (*islice(own, 1), *((cell.widest, axis) for axis in np.eye(3))):
             heights = (cell.points - point) @ way
             # The face itself goes with what lies behind it.
             is_beyond = heights > self.max_gap / 20

@@ -62,7 +62,8 @@ def outermost(faces: Floats) -> Floats:
     # Stretched to a ball, so that the broad side of a slab gets its share of the directions.
     spreads, axes = np.linalg.eigh(np.cov(points.T))
     rounded = points @ axes / np.sqrt(np.maximum(spreads, 1e-12 * spreads.max()))
-    return np.asarray(points[np.unique((_DIRECTIONS @ rounded.T).argmax(axis=1))])
+    bounding = [points.argmin(axis=0), points.argmax(axis=0)]
+    return np.asarray(points[np.union1d((_DIRECTIONS @ rounded.T).argmax(axis=1), bounding)])
 
 
 def distinct(points: Floats) -> Ints:

@@ -47,7 +47,7 @@ def _described(collider: FittedCollider) -> dict[str, object]:
 
 
 def compare_proxies(options: argparse.Namespace, opened: Source | None) -> int:
-    job = _job(ColliderJob, options, opened, bodies=(options.body,))
+    job = _job(ColliderJob, options, opened, bodies=(options.body,), only_compares=not options.output)
     (comparison,) = result_of(job, ColliderPlan).colliders
     best, first = comparison.best, comparison.scores[0]
     headings = [*first.factors, "overall", *(f"{count} at once" for count in first.with_delay)]

@@ -55,6 +55,18 @@ def pill(name="Pill", **options):
     return obj
 
 
+def crate(thickness):
+    """Without a lid."""
+    obj, draft = add("cube", size=1.5), bmesh.new()
+    draft.from_mesh(obj.data)
+    draft.faces.remove(max(draft.faces, key=lambda face: face.normal.z))
+    draft.to_mesh(obj.data)
+    if thickness:
+        walls = obj.modifiers.new("Solidify", "SOLIDIFY")
+        walls.thickness, walls.use_even_offset = thickness, True
+    return corners_of(obj)
+
+
 def dome(side=1):
     corners = corners_of(ball(radius=0.5))
     return corners[(side * corners[..., 2]).min(axis=1) > -1e-4]
@@ -102,6 +114,8 @@ def play():
         (lambda: corners_of(table())[:, ::-1] + 5000, [BOX] * 5),
         (dome, [HULL]),
         (lambda: corners_of(doorway()), [BOX] * 3),
+        (lambda: crate(0.1), [BOX] * 5),
+        (lambda: crate(0), [BOX] * 5),
     ],
     ids=[
         "turned",
@@ -113,6 +127,8 @@ def play():
         "inside out and far",
         "no underside",
         "doorway",
+        "crate",
+        "crate of sheets",
     ],
 )
 def test_the_plainest_pieces_are_chosen(empty_file, build, expected):
@@ -287,6 +303,7 @@ def test_a_mirrored_obstacle_is_found_and_left_to_apply_scale(tmp_path):
     (found,) = validate(path, only=("motion.proxy",)).findings
     assert (found.object, found.fix, found.repair) == ("Step", "Apply the scale.", None)
     assert "is mirrored" in run_here(ColliderJob, path, bodies=("Step",)).error
+    assert run_here(ColliderJob, path, bodies=("Step",), only_compares=True, collisions=2).status == "passed"
 
 
 def test_the_commands(tmp_path, capsys):
