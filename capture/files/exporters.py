@@ -17,6 +17,7 @@ from ..rna import Dynamic, dynamic
 from ..scene.companions import companions_of, make_renderable, make_selectable
 from ..scene.naming import objects_by_name
 from .loading import find_operator, last_line
+from .lone_rig import only_a_rig_plays
 
 _EXPORTERS = {
     "glb": "export_scene.gltf",
@@ -25,6 +26,8 @@ _EXPORTERS = {
     "usd": "wm.usd_export",
     "obj": "wm.obj_export",
 }
+_SPARES_MESHES = "export_optimize_disable_viewport"
+"""Without it, glTF's exporter deforms every mesh at each frame of each clip, only to read the bones."""
 _OURS_TO_SET = {
     "rna_type",
     "filepath",
@@ -158,6 +161,8 @@ class Exporter:
             options["export_format"] = "GLB"
         elif self._format == "gltf" and options.get("export_format", "GLB") == "GLB":
             options["export_format"] = "GLTF_SEPARATE"
+        if _SPARES_MESHES in self._properties and only_a_rig_plays(options):
+            options.setdefault(_SPARES_MESHES, True)
         try:
             outcome = self._operator(filepath=str(path), **options)
         except (RuntimeError, TypeError, ValueError) as error:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.exchange.animation_setup import plain_name
 from ...core.exchange.portability import FORMATS, lost_nodes
+from ...core.exchange.reflectance import respelled_inputs, twin_shaders
 from ...core.exchange.remedies import edit_remedy
 from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import Finding, Remedy, Severity
 from ...core.geometry.arrays import Floats
-from ...core.scene.material_graph import PRINCIPLED, Material
+from ...core.scene.material_graph import Material
 from ...core.scene.rendered_scene import COLOR_ATTRIBUTE, RenderedObject, kind_of
 from ...core.scene.shader_flow import live_nodes
 from ...core.views.sweep import to_display
@@ -141,16 +141,10 @@ def _color_attribute_causes(
 def _changed_inputs(
     trip: RoundTrip, source: RenderedObject, arrived: Sequence[Material]
 ) -> Iterator[tuple[Material, str, float, float]]:
-    by_name = {plain_name(material.name): material for material in arrived}
-    for material in source.materials:
-        twin = by_name.get(plain_name(material.name))
-        for old, new in zip(
-            material.nodes_of(PRINCIPLED), twin.nodes_of(PRINCIPLED) if twin else (), strict=False
-        ):
-            for socket, value in old.inputs.items():
-                other = new.inputs.get(socket)
-                # glTF folds a strength below 1 into the colour, and loses nothing by that.
-                if socket == "Emission Strength" and trip.other.format == "gltf":
-                    continue
-                if isinstance(value, float) and isinstance(other, float) and abs(value - other) > 0.06:
-                    yield material, socket, value, other
+    for material, old, _, new in twin_shaders(source.materials, arrived):
+        # glTF folds a strength below 1 into the colour, and loses nothing by that.
+        kept = {*respelled_inputs(old, new), *["Emission Strength"] * (trip.other.format == "gltf")}
+        for socket in (socket for socket in old.inputs if socket not in kept):
+            value, other = old.inputs[socket], new.inputs.get(socket)
+            if isinstance(value, float) and isinstance(other, float) and abs(value - other) > 0.06:
+                yield material, socket, value, other

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.exchange.round_trip import COMPARED
 from ...core.findings import FileReport, FileStatus, Finding, Severity, Shipment, ShipmentStatus, as_vector
 from ...core.geometry.arrays import Floats
 from ...core.verdict import merged
@@ -47,7 +48,7 @@ def kit_events(
     yield from _each_once(_on_shelf(finding, prop.origin) for prop in props for finding in prop.findings)
     saying = defaultdict(list)
     for prop in props:
-        for note in prop.report.notes:
+        for note in (note for note in prop.report.notes if not note.startswith(COMPARED)):
             saying[note].append(prop.name)
     notes = [*compared.notes]
     for note, names in sorted(saying.items(), key=lambda item: len(item[1]) == 1):
@@ -90,4 +91,9 @@ def _each_once(findings: Iterable[Finding]) -> Iterator[Finding]:
             alike[found.check, found.severity, found.cause, found.message, found.topic, whose].append(found)
     for first, *rest in alike.values():
         names = (name for found in (first, *rest) for name in (found.object, *found.related))
-        yield replace(first, related=tuple(n for n in dict.fromkeys(names) if n and n != first.object))
+        related = tuple(name for name in dict.fromkeys(names) if name and name != first.object)
+        more = len(related) - len(first.related)
+        others = f" It also concerns {count(more, 'object')} of other props." * (
+            first.is_export_loss and more > 0
+        )
+        yield replace(first, message=first.message + others, related=related)

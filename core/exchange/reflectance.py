@@ -1,0 +1,41 @@
+"""How much a plain surface mirrors, which the formats spell in ways of their own."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ..geometry.arrays import Floats
+from ..scene.material_graph import PRINCIPLED, Link, Material, Node
+from .animation_setup import plain_name
+
+_SPECULAR_INPUTS = ("IOR", "Specular IOR Level", "Specular Tint")
+MAX_STEP = 0.015
+"""Of the light. The IOR of 1.45 in files from before Blender 4 arrives as 1.5, which mirrors 0.006 more."""
+
+
+def twin_shaders(
+    source: Iterable[Material], arrived: Iterable[Material]
+) -> Iterator[tuple[Material, Node, Material, Node]]:
+    """Each Principled BSDF in its material, and the one that it has become."""
+    by_name = {plain_name(material.name): material for material in arrived}
+    for material in source:
+        if twin := by_name.get(plain_name(material.name)):
+            for old, new in zip(material.nodes_of(PRINCIPLED), twin.nodes_of(PRINCIPLED), strict=False):
+                yield material, old, twin, new
+
+
+def respelled_inputs(old: Node, new: Node) -> dict[str, object]:
+    """The source's specular inputs, if the new ones mirror as much. glTF moves a high level to the tint."""
+    before, after = _reflectance(old), _reflectance(new)
+    if before is None or after is None or np.abs(before - after).max() > MAX_STEP:
+        return {}
+    return {name: old.inputs[name] for name in _SPECULAR_INPUTS if old.inputs[name] != new.inputs[name]}
+
+
+def _reflectance(shader: Node) -> Floats | None:
+    """Head-on, by Fresnel. None where a texture decides it."""
+    values = [shader.inputs.get(name) for name in _SPECULAR_INPUTS]
+    if any(value is None or isinstance(value, Link) for value in values):
+        return None
+    ior, level, tint = (np.resize(np.array(value, float), 3) for value in values)
+    return np.asarray(((ior - 1) / (ior + 1)) ** 2 * 2 * level * tint)
