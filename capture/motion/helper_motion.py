@@ -8,7 +8,7 @@ from ...core.exchange.round_trip import HelperMotion
 from ...core.geometry.arrays import Floats, spread_over
 from ..animation.motion_inputs import InputKey, MotionInputs, Trait
 from ..scene.naming import objects_by_name
-from ..scene.object_references import lineage
+from ..scene.object_references import lineage, objects_read_by
 from .deformers import Deformers, keyframes
 from .playback import MAX_FRAMES
 from .stepping import simulation_of
@@ -41,13 +41,20 @@ def helper_motion(scene: bpy.types.Scene) -> dict[str, HelperMotion]:
 
 
 def unkeyed_objects(scene: bpy.types.Scene) -> frozenset[str]:
-    """Those that physics, a driver or a path moves, and so may move while no clip plays.
+    """Those that physics, a driver, a path or a modifier moves, and so may move while no clip plays.
 
     What a loop, the NLA or a bone moves too is as long as its clips, unless it is simulated.
     """
-    inputs, found = MotionInputs(scene), set()
+    inputs, deformers, found = MotionInputs(scene), Deformers(), set()
     for name, obj in objects_by_name(scene).items():
-        if obj.animation_data or obj.constraints or obj.parent or obj.rigid_body:
+        shaping = (obj, getattr(obj.data, "shape_keys", None), *objects_read_by(obj))
+        if (
+            obj.type == "MESH"
+            and deformers.may_deform(obj)
+            and not any(inputs.curves(b).keyed for b in shaping)
+        ):
+            found.add(name)
+        elif obj.animation_data or obj.constraints or obj.parent or obj.rigid_body:
             sources = inputs.closure([InputKey(obj, PLACE)])
             animated = (pair for source in sources for pair in inputs[source].animated)
             curves = (each for holder, path in animated for each in inputs.curves(holder).keyed.get(path, ()))

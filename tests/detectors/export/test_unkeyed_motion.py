@@ -45,6 +45,14 @@ def test_a_baked_simulation_is_compared_by_its_path(tmp_path, gravity, expected)
     assert raised(run_here(CompareJob, tmp_path / "fall.glb", reference=source, only=ONLY)) == expected
 
 
+def test_a_wave_that_starts_after_the_last_clip_is_lost(tmp_path):
+    bpy.context.scene.frame_end = 12
+    add("grid").modifiers.new("Wave", "WAVE").time_offset = 6
+    key(add("cube", "Lift", location=(5, 0, 0)), "location", {1: 0, 3: 1}, 2)
+    (finding,) = faults(check(tmp_path, only=("shape", *ONLY)))
+    assert finding.object == "Prop" and "Wave modifier changes it over time" in finding.cause
+
+
 def test_a_loop_need_only_arrive_once(tmp_path):
     own_curves(driven())[0].modifiers.new("CYCLES")
     assert not faults(check(tmp_path, only=ONLY))
