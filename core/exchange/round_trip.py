@@ -16,9 +16,6 @@ from .conversion import Conversion, find_conversion, find_recentring
 from .grouping import Group, Grouping, group_objects, merged
 from .portability import FORMATS, format_of, is_recentred
 
-COMPARED = "Compared"
-"""Starts the note that counts the objects."""
-
 
 class HelperMotion(Flag):
     NONE, PLACE, SETTINGS = 0, 1, 2

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.exchange.round_trip import COMPARED
 from ...core.findings import FileReport, FileStatus, Finding, Severity, Shipment, ShipmentStatus, as_vector
 from ...core.geometry.arrays import Floats
 from ...core.verdict import merged
@@ -48,7 +47,8 @@ def kit_events(
     yield from _each_once(_on_shelf(finding, prop.origin) for prop in props for finding in prop.findings)
     saying = defaultdict(list)
     for prop in props:
-        for note in (note for note in prop.report.notes if not note.startswith(COMPARED)):
+        # The summary counts props, where each gate counts its own objects.
+        for note in (note for note in prop.report.notes if not note.startswith("Compared ")):
             saying[note].append(prop.name)
     notes = [*compared.notes]
     for note, names in sorted(saying.items(), key=lambda item: len(item[1]) == 1):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...capture.render.graphics import why_no_eevee
+from ...capture.shading.source_speculars import use_source_speculars
 from ...core.animation.track_storage import KIND
 from ...core.baseline.appearance import CYCLES, EEVEE
 from ...core.baseline.layout import Layout, Pair
@@ -16,6 +17,7 @@ from ...detectors.baseline.color_change import took_its_paint_along
 from ...detectors.baseline.instance_blame import InstanceBlame, instancing
 from ...detectors.shading.shared_blame import SharedBlame
 from ..checking.check_runner import CheckRunner
+from ..checking.file_reference import FileReference
 from ..checking.reference import BaselineReference, PairedReference
 from ..checking.revisions import revision_of, slack_for, suspects_in
 from ..checking.shading_files import TrialMaker
@@ -59,6 +61,8 @@ def compare_appearances(side: OpenScene, reference: PairedReference, runner: Che
         (layout, group) for layout, group in suspects if group[0].obj.name not in reference.swept_elsewhere
     ]:
         yield from reference.prepare(list(dict.fromkeys(str(group[0].approved.look) for _, group in mine)))
+        if isinstance(reference, FileReference) and reference.is_export:
+            use_source_speculars(reference.trip.reference.scene.objects, reference.trip.other.scene.objects)
         yield from _sweep(side, reference, mine, runner)
     runner.notes += reference.summary(len(suspects))
     runner.coverage |= {
