@@ -28,6 +28,12 @@ class EmbreeMesh:
         hits[is_ray] = self._scene.run(origins[is_ray].astype(np.float32), ways[is_ray].astype(np.float32))
         return hits
 
+    def distances(self, origins: Floats, direction: Floats) -> Floats:
+        """Along parallel rays that start near the mesh; NaN for a miss. `direction` is a unit vector."""
+        starts = np.asarray(origins - self._shift.astype(np.float32), np.float32, order="C")
+        found = self._scene.run(starts, direction[None].astype(np.float32), query="DISTANCE")
+        return np.where(found < 1e30, found, np.float32(np.nan))
+
 
 @functools.cache
 def _device() -> object:

@@ -63,7 +63,8 @@ class KeptFolder:
         return {kept.scene: kept for kept in found}
 
     def add_sweep(self, key: str, look: Appearance) -> None:
-        self._file(key, ".npz").write_bytes(encode(look))
+        # Accept stores it again, and errors would add up.
+        self._file(key, ".npz").write_bytes(encode(look, error=0))
 
     def sweep(self, key: str) -> Appearance | None:
         """In the approved object space, and from the approved cameras."""

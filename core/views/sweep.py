@@ -82,6 +82,21 @@ def display_planes(linear: Floats) -> Bytes:
     return np.asarray(_srgb_table().take((eased + 0.5).astype(np.intp), mode="clip"))
 
 
+def to_levels(linear: Floats) -> Bytes:
+    """Plain sRGB, which clips."""
+    return np.asarray(_srgb_table().take((linear * _LEVELS + 0.5).astype(np.intp), mode="clip"))
+
+
+def from_levels(levels: Ints) -> Floats:
+    return np.asarray(_light_table().take(levels))
+
+
+@cache
+def _light_table() -> Floats:
+    starts = np.searchsorted(_srgb_table(), np.arange(257))
+    return np.asarray((starts[:-1] + starts[1:] - 1) / (2 * _LEVELS), np.float32)
+
+
 @cache
 def _srgb_table() -> Bytes:
     light = np.arange(_LEVELS + 1) / _LEVELS

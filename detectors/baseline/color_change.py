@@ -1,11 +1,12 @@
 """Finds the pixels whose colour changed, and that no change of shape explains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...core.baseline.revision import Revision
+from ...core.baseline.stored_sweeps import MAX_ERROR
 from ...core.geometry.arrays import Bools, Floats, Ints
 from ...core.geometry.bvh import ray_distances
 from ...core.geometry.point_cloud import DEFAULT_RADIUS, Segments, segments_of
@@ -61,6 +62,11 @@ def took_its_paint_along(revision: Revision) -> bool:
 
 class ColorChange:
     def __init__(self, revision: Revision, deviation: Deviation, settings: ColorSettings) -> None:
+        # Whatever the profile says, the rounding of a stored look is no change.
+        floor = (MAX_ERROR + 0.5) / 255
+        settings = replace(
+            settings, drift=max(settings.drift, floor), patch_step=max(settings.patch_step, floor)
+        )
         self._revision, self._deviation, self._settings = revision, deviation, settings
         self._old, self._new = revision.approved.sweep, revision.now.sweep
         self.histogram_distance = 0.0

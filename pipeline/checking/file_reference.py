@@ -53,7 +53,7 @@ def sweep_ahead(
         # If it is needed after all, the failure is told then.
         with suppress(RuntimeError):
             look = opened.renderer_at(moment).capture(obj, viewers_of([obj], viewpoints, metres))
-            swept[address] = store.store(encode(look))
+            swept[address] = store.store(encode(look, error=0))
     return swept
 
 
@@ -119,7 +119,7 @@ class FileReference(PairedReference):
                 look = opened.renderer_at(moment).capture(obj, viewers)
                 # Cycles has its shape right, and its colour stays one that only EEVEE could compare.
                 look = replace(look, engine=EEVEE) if address in blind else look
-                self._swept[address] = self._recording.store.store(encode(look))
+                self._swept[address] = self._recording.store.store(encode(look, error=0))
                 # Another format has a shading model of its own.
                 if is_first and not is_converted:
                     self._shading[address] = store.files_of(obj, unchanged.get(address, ()))

@@ -38,6 +38,7 @@ from sceneproof.core.frames import capture_manifest
 from sceneproof.core.io.digest import digest, hashed_as
 from sceneproof.core.io.npz import unpack
 from sceneproof.core.io.records import to_plain
+from sceneproof.core.views.sweep import PASSES
 from sceneproof.detectors.learned import model_storage
 
 STORED = ROOT / "tests" / "stored" / "0.1.0"
@@ -156,8 +157,6 @@ def test_every_key_of_a_manifest_is_written_back(name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "key", "codec"),
     [
-        ("roadside", "look", appearance),
-        ("courtyard", "look", appearance),
         ("courtyard", "poses", poses),
         ("frames", "learned", model_storage),
     ],
@@ -168,6 +167,28 @@ def test_every_array_is_written_back(name, key, codec):
     assert addresses
     for address in addresses:
         assert_rewritten(STORED / name / "looks" / f"{address}.npz", codec)
+
+
+@pytest.mark.parametrize(
+    ("name", "as_released"),
+    [("roadside", "30b56b4a778778b7068a8e30"), ("courtyard", "8c1e38ce1b556e7dda9d876e")],
+)
+def test_a_look_reads_as_it_did_and_is_written_back(name, as_released):
+    (scene,) = read_json(STORED / name / "manifest.json")["scenes"].values()
+    passes = []
+    for address in sorted({entry["look"] for entry in scene["objects"].values()} - {None}):
+        content = (STORED / name / "looks" / f"{address}.npz").read_bytes()
+        rewritten = appearance.encode(look := appearance.decode(content), error=0)
+        stored, now, back = unpack(content, dict), unpack(rewritten, dict), appearance.decode(rewritten)
+        assert_keeps(*(json.loads(arrays["notes"].tobytes()) for arrays in (stored, now)))
+        for key in ("vertices", "triangles", "materials", "creased", "studio"):
+            np.testing.assert_array_equal(now[key], stored[key], err_msg=key, strict=True)
+        for old, new in zip((look.sweep, *look.closeups), (back.sweep, *back.closeups), strict=True):
+            passes += (np.nan_to_num(getattr(old, key)) for key in PASSES)
+            assert all(np.array_equal(getattr(old, key), getattr(new, key)) for key in PASSES[1:])
+            np.testing.assert_array_equal(old.cameras.to_screen, new.cameras.to_screen)
+            np.testing.assert_allclose(old.depth, new.depth, atol=old.cameras.pixel_size / 31)
+    assert digest(*passes) == as_released
 
 
 @pytest.mark.parametrize("base", [NamedTuple, object])
