@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import benchmark_room
 import benchmark_scaling
 import timing
 
@@ -165,6 +166,13 @@ def sidebar(bench: Bench) -> Iterator[Figure]:
     yield bench.ratio(f"Validate Changed Objects, one prop of {PROPS}, against opening the file", 1, *costs)
 
 
+def room(bench: Bench) -> Iterator[Figure]:
+    ratio, is_right = benchmark_room.measure(bench.folder / "room", cpu=bench.cpu)
+    if not is_right:
+        sys.exit("a light of the room was not judged, or the move was not all that was raised")
+    yield Figure("an EEVEE room with 10 coarse lights, one prop moved, against opening it", ratio, 10)
+
+
 def mesh(bench: Bench) -> Iterator[Figure]:
     _, validating = benchmark_scaling.costs("triangles", 10_000_000)
     yield Figure("a changed mesh of 10M triangles", validating.peak_gb, 3, " GB")
@@ -203,6 +211,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "edit": partial(edit, PROPS),
     "edit-2000": partial(edit, 10 * PROPS),
     "library": library,
+    "room": room,
     "sidebar": sidebar,
     "mesh": mesh,
     "dask": dask,

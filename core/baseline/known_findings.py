@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 from ..findings import Finding, Repair, Severity, Vector
 
@@ -51,6 +51,32 @@ class StoredFinding:
     repair: Repair | None
 
 
+def stored_findings(findings: Sequence[Finding]) -> tuple[StoredFinding, ...] | None:
+    """None if more than a picture would be lost, so that the shadows are checked anew."""
+    names = [each.name for each in fields(StoredFinding)]
+    stored = tuple(StoredFinding(*(getattr(finding, name) for name in names)) for finding in findings)
+    # Each check states again whether its findings can be approved.
+    bare = [vars(replace(finding, illustration=None, is_approvable=True)) for finding in findings]
+    return stored if bare == list(map(vars, restored(stored))) else None
+
+
+def restored(findings: Iterable[StoredFinding]) -> list[Finding]:
+    return [Finding(**vars(stored)) for stored in findings]
+
+
+@dataclass(frozen=True)
+class LampVerdict:
+    """What the renders of one light's shadow map found."""
+
+    settings: str
+    """A digest of the light, its cameras and the checks."""
+    reach: str
+    """A digest of the views, and of all that shows or casts a shadow in them. Empty if that is unknown."""
+    promise: float
+    views: int
+    findings: tuple[StoredFinding, ...]
+
+
 @dataclass(frozen=True)
 class ShadowVerdict:
     """What the shadow checks found, which stands while nothing that they depend on changes."""
@@ -58,19 +84,16 @@ class ShadowVerdict:
     fingerprint: str = ""
     findings: tuple[StoredFinding, ...] = ()
     notes: tuple[str, ...] = ()
+    lamps: dict[str, LampVerdict] = field(default_factory=dict)
+    """For when something has changed."""
 
     @classmethod
     def of(cls, fingerprint: str, findings: Sequence[Finding], notes: Sequence[str]) -> "ShadowVerdict":
-        """Empty if more than a picture would be lost, so that the shadows are checked anew."""
-        names = [field.name for field in fields(StoredFinding)]
-        stored = tuple(StoredFinding(*(getattr(finding, name) for name in names)) for finding in findings)
-        verdict = cls(fingerprint, stored, tuple(notes))
-        # Each check states again whether its findings can be approved.
-        bare = [vars(replace(finding, illustration=None, is_approvable=True)) for finding in findings]
-        return verdict if fingerprint and bare == list(map(vars, verdict.restored())) else cls()
+        stored = stored_findings(findings)
+        return cls(fingerprint, stored, tuple(notes)) if fingerprint and stored is not None else cls()
 
     def restored(self) -> list[Finding]:
-        return [Finding(**vars(stored)) for stored in self.findings]
+        return restored(self.findings)
 
 
 def carried_over(known: Iterable[KnownFinding], arrived: Mapping[str, Sequence[str]]) -> list[KnownFinding]:

@@ -21,6 +21,7 @@ from ..geometry.arrays import (
     sphere_directions,
     spread_over,
 )
+from ..geometry.bvh import BoxTree
 from ..scene.scene_bvh import SceneBVH
 from ..views.shots import Viewpoint, perspective
 from ..views.sweep_cameras import upright_axes
@@ -50,10 +51,11 @@ class RayGrid:
 
     lit_scene: LitScene
     viewpoint: Viewpoint
+    size: int = _GRID
 
     @cached_property
     def _found(self) -> tuple[Bools, Floats, Floats]:
-        grid = self.viewpoint.resized(_GRID)
+        grid = self.viewpoint.resized(self.size)
         near, far = grid.clip_range
         starts, beyond = grid.unproject_image(near), grid.unproject_image(near + 1)
         hits = self.lit_scene.world.cast(starts, beyond - starts, far - near)
@@ -100,16 +102,46 @@ class RayGrid:
             lamp, _zoomed(self.viewpoint, screen[focus], min(max(wanted, 1), zoom)), float(weights.sum())
         )
 
+    def casters(self, lamp: PlacedLamp) -> set[str]:
+        """The objects whose shadows from this lamp show."""
+        return set(self._blockers(lamp, self.lit_scene.setup.share_of(lamp, *self._found[1:]) > 0)[1])
+
+    def reached(self, lamp: PlacedLamp) -> set[str]:
+        """Every object that may show in the view, or cast a shadow from this lamp into it."""
+        (is_hit, points, _), scene, setup = self._found, self.lit_scene.scene, self.lit_scene.setup
+        boxes = {obj.name: obj.world_box for obj in scene.objects} | setup.hidden_casters
+        if not len(points):
+            return set(boxes)
+        grid, (low, high) = self.viewpoint.resized(self.size), np.array(list(boxes.values())).swapaxes(0, 1)
+        cells, (near, far) = grid.pixel_size(grid.project(points)[:, 2]), grid.clip_range
+        # What lies between two rays counts, and so do a penumbra and the blur of the map's texels.
+        blur = setup.texel_size(lamp, points, cells * self.size / SIZE).max() * (1 + lamp.filter_radius)
+        width = lamp.size * (diagonal(np.concatenate([low, high])) if lamp.kind == "SUN" else 1)
+        margin = cells.max() + blur + width / 2
+        tree, depths = BoxTree(low - margin, high + margin), np.full(is_hit.size, far)
+        depths[is_hit.ravel()] = grid.project(points)[:, 2]
+        starts, beyond = grid.unproject_image(near), grid.unproject_image(near + 1)
+        shown = set(tree.crossed(starts, beyond - starts, depths - near)[1].tolist())
+        # Rays stop at a cut-out, and sight does not.
+        if any(m.has_alpha for i, obj in enumerate(scene.objects) if i in shown for m in obj.materials):
+            return set(boxes)
+        casting = set(tree.crossed(points, *lamp.rays_from(points))[1].tolist())
+        return {name for index, name in enumerate(boxes) if index in shown or index in casting}
+
     @cached_property
     def _has_culling(self) -> bool:
         return bool(self.lit_scene.culled_materials({obj.name for obj in self.lit_scene.scene.objects}))
 
-    def _blocked(self, lamp: PlacedLamp, among: Bools) -> tuple[Bools, Bools]:
-        """Which points are in shadow, and which of them only behind back faces that cast nothing."""
+    def _blockers(self, lamp: PlacedLamp, among: Bools) -> tuple[Floats, list[str], Floats]:
+        """All points, lifted off their surface; what shades each chosen one, and from how far."""
         _, points, normals = self._found
         gaps = rounding_gap(points) + 0.1 * self.viewpoint.pixel_size(self.viewpoint.project(points)[:, 2])
         points = points + normals * gaps[:, None]
-        names, distances = self.lit_scene.casters(lamp, points[among], gaps[among])
+        return points, *self.lit_scene.casters(lamp, points[among], gaps[among])
+
+    def _blocked(self, lamp: PlacedLamp, among: Bools) -> tuple[Bools, Bools]:
+        """Which points are in shadow, and which of them only behind back faces that cast nothing."""
+        points, names, distances = self._blockers(lamp, among)
         is_shaded, is_culled = np.zeros((2, len(points)), bool)
         is_shaded[among] = np.array(names, str) != ""
         if self._has_culling:
@@ -154,14 +186,18 @@ def overviews(lit_scene: LitScene) -> list[Viewpoint]:
 def best_renders(
     renders: Sequence[PlannedRender], max_renders: int, max_per_lamp: int
 ) -> list[PlannedRender]:
-    """Every lamp gets its best view before any gets a second."""
-    ranks: dict[PlacedLamp, int] = {}
+    """Every lamp gets its best view, and further ones while that makes no more than `max_renders`.
+
+    The copies that one instancer makes of a light share its settings, and count as one lamp.
+    """
+    ranks: dict[tuple[str, str], int] = {}
     ranked = []
     for render in sorted(renders, key=lambda render: -render.promise):
-        ranks[render.lamp] = ranks.get(render.lamp, -1) + 1
-        if ranks[render.lamp] < max_per_lamp:
-            ranked.append((ranks[render.lamp], render))
-    return [render for _, render in sorted(ranked, key=lambda pair: pair[0])[:max_renders]]
+        key = render.lamp.name, render.lamp.source
+        ranks[key] = ranks.get(key, -1) + 1
+        if ranks[key] < max_per_lamp:
+            ranked.append((ranks[key], render))
+    return [render for _, render in sorted(ranked, key=lambda pair: pair[0])[: max(max_renders, len(ranks))]]
 
 
 def _are_seen(world: SceneBVH, eyes: Floats, points: Floats, normals: Floats) -> Bools:

@@ -71,7 +71,7 @@ class Edges:
         return np.asarray(area / np.maximum(length, _WINDOW / 2))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def edges_of(render: ShadowRender) -> Edges:
     return Edges(render.mapped, render.traced, render.judged)
 

@@ -84,7 +84,7 @@ def find_acne(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
             )
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _leaks_and_gaps(render: ShadowRender, min_pixels: int) -> tuple[Bools, Bools]:
     """The gaps are at the feet of objects."""
     edges, margin, is_soft = edges_of(render), spill(render), _is_soft(render)

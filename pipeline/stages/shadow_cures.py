@@ -24,6 +24,10 @@ MAX_TRIALS = 2
 MIN_PIXELS = 30
 
 
+def is_about_edges(finding: Finding) -> bool:
+    return finding.check in (_ALIASING, _BLUR)
+
+
 def with_cure(
     renderer: ShadowRenderer,
     finding: Finding,
@@ -59,7 +63,7 @@ def _cures(finding: Finding, render: ShadowRender) -> Iterator[list[Change]]:
             changes.append(Change("light", lamp.source, "shadow_maximum_resolution", limit))
     if setup.resolution_scale < 0.5:
         changes.append(Change("scene", "", "shadow_resolution_scale", 1.0))
-    is_edge = finding.check in (_ALIASING, _BLUR)
+    is_edge = is_about_edges(finding)
     if not is_edge:
         culled = render.lit_scene.culled_materials(finding.related)
         changes += [Change("material", name, "use_backface_culling_shadow", False) for name in culled]

@@ -36,12 +36,10 @@ def plan_renders(opened: OpenedFile, lit_scene: LitScene, is_forced: bool) -> Sh
         )
         planned += more
     chosen = best_renders(planned, MAX_RENDERS, MAX_RENDERS_OF_A_LAMP)
-    doubted, rendered = ({render.lamp for render in group} for group in (planned, chosen))
-    trusted = set(lamps) - doubted - set(unseen)
+    trusted = set(lamps) - {render.lamp for render in planned} - set(unseen)
     groups = {
         "Shadow maps with fine or default settings were not rendered: {}.": trusted,
         "No view shows the light of {}, so its shadows were not judged.": set(unseen),
-        f"Only {MAX_RENDERS} shadow maps are rendered at a time. Left unchecked: {{}}.": doubted - rendered,
     }
     notes = [
         text.format(listed(sorted({lamp.name for lamp in group}))) for text, group in groups.items() if group

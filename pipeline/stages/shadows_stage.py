@@ -1,7 +1,10 @@
-"""Captures and judges shadows. What an approval found stands until something that it rests on changes."""
+"""Captures and judges shadows. What an approval found for a light stands until an edit reaches it."""
 
+from collections import Counter
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 
 import bpy
 import numpy as np
@@ -9,7 +12,7 @@ import numpy as np
 from ...capture.render.graphics import why_no_eevee
 from ...capture.shadows.shadow_renderer import ShadowRenderer, shadow_renderer
 from ...capture.shadows.shadow_setup import read_shadow_setup
-from ...core.baseline.known_findings import ShadowVerdict
+from ...core.baseline.known_findings import ShadowVerdict, restored
 from ...core.findings import Finding
 from ...core.scene.rendered_scene import Detail
 from ...core.shadows.render_planning import PlannedRender
@@ -26,6 +29,7 @@ from ..checking.stage import State, stage
 from ..process.job import Event, Progress
 from ..process.opened_file import OpenedFile, OpenScene
 from .shadow_cures import with_cure, with_shadow_restored
+from .shadow_recall import LampViews
 from .shadow_views import ShadowPlan, plan_renders
 
 MISSING = id_of(find_missing_shadows)
@@ -79,23 +83,66 @@ def _recall_or_check(
     opened: OpenedFile, lit_scene: LitScene, plan: ShadowPlan, runner: CheckRunner
 ) -> Generator[Progress, None, list[Finding]]:
     frames = _at_frames(opened, lit_scene, plan.frames)
-    checks, before = runner.checks(Shadows), opened.shadow_verdict
-    rules = [(check.id, check.severity, check.settings) for check in checks]
-    fingerprint = fingerprint_of(list(frames.values()), plan.planned, (rules, bpy.app.version))
-    # A studio's check may read anything, and the baseline keeps no pictures.
+    checks, approved = runner.checks(Shadows), opened.shadow_verdict
+    rules = [(check.id, check.severity, check.settings) for check in checks], bpy.app.version
+    fingerprint = fingerprint_of(list(frames.values()), plan.planned, rules)
+    # A studio's check may read anything.
     may_recall = runner.job.use_cache and all(check.id in (*_MAP_CHECKS, MISSING) for check in checks)
-    is_unchanged = fingerprint and fingerprint == before.fingerprint
-    if may_recall and is_unchanged and not (before.findings and runner.illustrates):
+    before = approved if may_recall else ShadowVerdict()
+
+    def needs_picture(finding: Finding) -> bool:
+        """The baseline keeps none, and a known finding is not worth the renders."""
+        return runner.illustrates and not runner.exit.is_excused_by_name(finding)
+
+    if fingerprint and fingerprint == before.fingerprint and not any(map(needs_picture, before.restored())):
         runner.notes += [*plan.notes, *before.notes]
         return before.restored()
-    if _map_checks(runner) and (reason := why_no_eevee()):
+    lamps = {
+        name: LampViews(tuple(each for each in plan.planned if each.lamp.name == name), frames, rules)
+        for name in dict.fromkeys(each.lamp.name for each in plan.planned)
+    }
+    verdicts = {n: before.lamps[n] for n in lamps if lamps[n].recalled(before.lamps.get(n), needs_picture)}
+    if lamps.keys() - verdicts.keys() and (reason := why_no_eevee()):
         runner.skip(_map_checks(runner), reason)
-        plan, fingerprint = ShadowPlan(), ""
-    findings, notes = yield from _checked(opened, frames, plan.planned, runner)
+        plan, fingerprint, lamps, verdicts = ShadowPlan(), "", {}, {}
+    by_lamp = {name: restored(verdict.findings) for name, verdict in verdicts.items()}
+    views = Counter({name: verdict.views for name, verdict in verdicts.items()})
+    with ExitStack() as renderers:
+        renderer = cache(
+            lambda: renderers.enter_context(
+                shadow_renderer(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee)
+            )
+        )
+        stale, renders = [name for name in lamps if name not in verdicts], list[ShadowRender]()
+        for done, name in enumerate(stale):
+            yield Progress(f"Rendering the shadows of {name}", done, len(stale))
+            for each in lamps[name].planned:
+                renders += _rendered(renderer(), each, lamps[name].lit_scene(each))
+        views.update(render.lamp.name for render in renders)
+        found = list(runner.findings(Shadows(lit_scene, tuple(renders))))
+        for done, name in enumerate(stale):
+            yield Progress(f"Judging the shadows of {name}", done, len(stale))
+            own = _cured(renderer(), [f for f in found if f.object == name], renders, _map_checks(runner))
+            by_lamp[name] = [lamps[name].as_known(finding, approved.lamps.get(name)) for finding in own]
+            if verdict := lamps[name].verdict(by_lamp[name], views[name]):
+                verdicts[name] = verdict
+        findings = _one_for_each_cure([finding for name in lamps for finding in by_lamp[name]])
+        absent, confirmed = [finding for finding in found if finding.check == MISSING], before.restored()
+        for done, finding in enumerate(absent):
+            if done >= MAX_RESTORED or (finding in confirmed and not needs_picture(finding)):
+                findings.append(finding)
+                continue
+            yield Progress(f"Rendering the shadow of {finding.object}", done, len(absent[:MAX_RESTORED]))
+            findings += filter(None, [with_shadow_restored(renderer(), finding, lit_scene)])
+    findings += (finding for finding in found if finding.check not in (*_MAP_CHECKS, MISSING))
+    compared = listed(sorted(+views))
+    notes = [f"Compared the shadows of {compared} with Cycles', in {count(views.total(), 'view')}."] * bool(
+        +views
+    )
     runner.notes += [*plan.notes, *notes]
+    opened.shadow_verdict = replace(ShadowVerdict.of(fingerprint, findings, notes), lamps=verdicts)
     if {result.id for result in runner.crashed} & {check.id for check in checks}:
-        fingerprint = ""
-    opened.shadow_verdict = ShadowVerdict.of(fingerprint, findings, notes)
+        opened.shadow_verdict = ShadowVerdict()
     return findings
 
 
@@ -110,35 +157,6 @@ def _at_frames(opened: OpenedFile, now: LitScene, frames: set[int | None]) -> di
     return found
 
 
-def _checked(
-    opened: OpenedFile,
-    frames: dict[int | None, LitScene],
-    planned: tuple[PlannedRender, ...],
-    runner: CheckRunner,
-) -> Generator[Progress, None, tuple[list[Finding], list[str]]]:
-    lit_scene = frames[None]
-    found = [] if planned else list(runner.findings(Shadows(lit_scene)))
-    if not planned and not any(finding.check == MISSING for finding in found):
-        return found, []
-    with shadow_renderer(opened.blender_scene, opened.scratch, lit_scene.setup.is_eevee) as renderer:
-        renders: list[ShadowRender] = []
-        for done, each in enumerate(planned):
-            yield Progress(f"Rendering the shadows of {each.lamp.name}", done, len(planned))
-            renders += _rendered(renderer, each, frames.get(each.viewpoint.frame, lit_scene))
-        if planned:
-            found = list(runner.findings(Shadows(lit_scene, tuple(renders))))
-        findings = yield from _one_for_each_map(renderer, found, renders, _map_checks(runner))
-        absent = [finding for finding in found if finding.check == MISSING]
-        for done, finding in enumerate(absent[:MAX_RESTORED]):
-            yield Progress(f"Rendering the shadow of {finding.object}", done, len(absent[:MAX_RESTORED]))
-            findings += filter(None, [with_shadow_restored(renderer, finding, lit_scene)])
-    findings += [*absent[MAX_RESTORED:], *(f for f in found if f.check not in (*_MAP_CHECKS, MISSING))]
-    names = listed(sorted({render.lamp.name for render in renders}))
-    return findings, [
-        f"Compared the shadows of {names} with Cycles', in {count(len(renders), 'view')}."
-    ] * bool(names)
-
-
 def _rendered(renderer: ShadowRenderer, plan: PlannedRender, lit_scene: LitScene) -> Iterator[ShadowRender]:
     """Nothing if the lamp is off at that frame, or casts no shadow in the view."""
     wanted = plan.lamp
@@ -149,24 +167,25 @@ def _rendered(renderer: ShadowRenderer, plan: PlannedRender, lit_scene: LitScene
             yield renderer.map(render)
 
 
-def _one_for_each_map(
+def _cured(
     renderer: ShadowRenderer, found: list[Finding], renders: list[ShadowRender], checks: list[Check]
-) -> Generator[Progress, None, list[Finding]]:
-    """One finding for each lamp, and one for all the lamps that a single setting cures."""
+) -> list[Finding]:
+    """The one finding that speaks for a lamp, with its cure."""
 
     def is_faulty(render: ShadowRender) -> bool:
         return any(any(check.run(Shadows(render.lit_scene, (render,)))) for check in checks)
 
-    by_lamp: dict[str | None, Finding] = {}
-    for finding in (f for check in _MAP_CHECKS for f in found if f.check == check):
-        by_lamp.setdefault(finding.object, finding)
+    first = [finding for check in _MAP_CHECKS for finding in found if finding.check == check][:1]
+    return [cured for f in first if (cured := with_cure(renderer, f, _showing(f, renders), is_faulty))]
+
+
+def _one_for_each_cure(findings: list[Finding]) -> list[Finding]:
+    """The lamps that a single setting cures share a finding."""
     by_cure: dict[object, Finding] = {}
-    for name, finding in by_lamp.items():
-        yield Progress(f"Trying a cure for the shadows of {name}")
-        if cured := with_cure(renderer, finding, _showing(finding, renders), is_faulty):
-            first = by_cure.setdefault(key := cured.fix if cured.repair else name, cured)
-            if first is not cured:
-                by_cure[key] = replace(first, related=tuple(dict.fromkeys((*first.related, str(name)))))
+    for finding in sorted(findings, key=lambda finding: _MAP_CHECKS.index(finding.check)):
+        first = by_cure.setdefault(key := finding.fix if finding.repair else finding.object, finding)
+        if first is not finding:
+            by_cure[key] = replace(first, related=tuple(dict.fromkeys((*first.related, str(finding.object)))))
     return list(by_cure.values())
 
 

@@ -29,7 +29,7 @@ from sceneproof.capture.shadows.shadow_setup import read_shadow_setup
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.findings import Finding
 from sceneproof.core.scene.rendered_scene import Detail
-from sceneproof.core.shadows.render_planning import RayGrid
+from sceneproof.core.shadows.render_planning import RayGrid, best_renders
 from sceneproof.core.shadows.setting_changes import Change, as_repair
 from sceneproof.core.shadows.shadow_renders import LitScene, Shadows
 from sceneproof.detectors.registry import select
@@ -92,17 +92,53 @@ def test_a_blocky_shadow_is_found_cured_and_remembered(path, monkeypatch):
     yard()
     add_light(**BLOCKY)
     approve(save(path), only=SHADOW)
+    trace = ShadowRenderer.trace
     monkeypatch.setattr(ShadowRenderer, "trace", refuse)
     open_file(path)
     shader(named("Statue")).inputs["Base Color"].default_value = (1, 0, 0, 1)
     (finding,) = validate(save(path), only=SHADOW, excuse_known=False).findings
     assert (finding.check, finding.object) == ("shadow.aliasing", "Sun")
     assert "'Statue' on 'Floor'" in finding.message and "Resolution Limit of 0.15" in finding.cause
-    assert not raised(validate(path, only=SHADOW))
+    assert not raised(validate(path, only=SHADOW, illustrate=True))
     open_file(path)
+    named("Statue").location.x += 0.1
+    assert validate(save(path), only=SHADOW, excuse_known=False).findings == (finding,)
+    open_file(path)
+    named("Statue").location.x += 50
+    monkeypatch.setattr(ShadowRenderer, "trace", trace)
+    assert not validate(save(path), only=SHADOW).findings
+    open_file(path)
+    named("Statue").location.x -= 50
+    monkeypatch.setattr(ShadowRenderer, "trace", refuse)
     plan_for(finding).apply()
     assert named("Sun").data.shadow_maximum_resolution == pytest.approx(0.001)
     assert not validate(save(path), only=SHADOW).findings
+
+
+@pytest.mark.usefixtures("eevee")
+def test_a_sound_light_is_rendered_again_only_for_an_edit_that_reaches_its_view(path, monkeypatch):
+    yard().location.x = 60
+    add_light(**BLOCKY)
+    approve(save(path), only=SHADOW)
+    open_file(path)
+    named("Statue").location.x = 70
+    with monkeypatch.context() as patch:
+        patch.setattr(ShadowRenderer, "trace", refuse)
+        assert not validate(save(path), only=SHADOW).findings
+    open_file(path)
+    # High above the view, into which only its shadow falls.
+    named("Statue").location = -12, 12, 20
+    assert raised(validate(save(path), only=SHADOW)) == [("shadow.aliasing", "Sun")]
+
+
+def test_every_light_gets_a_view():
+    props()
+    for index in range(10):
+        add_light("POINT", (index - 5, 3, 5), shadow_maximum_resolution=0.2)
+    lit = lit_scene()
+    planned = [RayGrid(lit, camera_view()).plan(lamp, False) for lamp in lit.setup.lamps]
+    assert {render.lamp for render in best_renders(planned * 2, 6, 2)} == set(lit.setup.lamps)
+    assert len(best_renders(planned * 2, 6, 2)) == 10 and len(best_renders(planned[:4] * 3, 6, 2)) == 6
 
 
 @pytest.mark.usefixtures("eevee")
