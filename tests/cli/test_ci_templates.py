@@ -199,12 +199,13 @@ def test_each_fits_its_schema(command, environment):
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
-def test_actionlint_accepts_the_workflow_with_the_action(tmp_path):
+def test_actionlint_accepts_the_workflows_and_the_action(tmp_path):
     for source, target in (
         (TEMPLATES / "github-workflow.yml", ".github/workflows/sceneproof.yml"),
         (ROOT / "action.yml", ".tools/sceneproof/action.yml"),
+        (ROOT / ".github" / "workflows" / "ci.yml", ".github/workflows/ci.yml"),
     ):
-        (tmp_path / target).parent.mkdir(parents=True)
+        (tmp_path / target).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, tmp_path / target)
     commit(tmp_path)
     done = run(["actionlint"], tmp_path, None)
