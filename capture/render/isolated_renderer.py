@@ -20,6 +20,7 @@ from ...core.views.closeups import Viewers
 from ...core.views.sweep import Sweep
 from ...core.views.sweep_cameras import DEEPEST_PIXELS, Cameras, frame
 from ...core.views.sweep_passes import PROBE, Passes, SweepPasses, develop
+from ...core.views.sweep_tiles import tiles_for, windows_around
 from ..compat import VERSION
 from ..scene.naming import objects_by_name
 from ..shading.trial_scene import TrialScene
@@ -82,6 +83,8 @@ class IsolatedRenderer:
         cameras = frame(surface.vertices, _sweep_matrix(rendered, surface), resolution, slack)
         if engine == CYCLES and rendered.instance_count > MAX_RELIT_INSTANCES:
             cameras = replace(cameras, shares_lamps=True)
+        elif engine == CYCLES and not surface.omitted:
+            cameras = replace(cameras, windows=windows_around(cameras, surface.vertices, 0.5))
         how = VERSION, _is_grainy(rendered, surface), engine, viewers, _detail(rendered, surface, texels)
         # Where a material is mapped in the world, the place in sweep space is part of the look.
         may_differ = not any(material.is_world_mapped for material in rendered.materials)
@@ -163,28 +166,29 @@ class IsolatedRenderer:
             near, far = distance / 100, 2 * distance
             may_tile &= across <= cameras.half_width and not surface.omitted and not cameras.shares_lamps
         if may_tile:
-            # All views in one render: a row of copies, each turned as its camera would see it.
-            offsets = (np.arange(views) - (views - 1) / 2) * 2 * cameras.half_width
-            places = np.array([translation(np.array([offset, 0, 0])) for offset in offsets])
-            turntable.show(obj, places @ cameras.views @ placement)
+            # All views in one render: copies side by side, each turned as its camera would see it.
+            tiles = tiles_for(cameras, surface.vertices)
+            turntable.show(obj, np.array(list(map(translation, tiles.offsets))) @ cameras.views @ placement)
+            (columns, rows), pixels = tiles.size, tiles.pixels
         else:
             turntable.show(obj, placement[None])
-        turntable.focus(distance, (near, far), cameras.pixel_size, size * views**may_tile, size)
+            columns, rows, pixels = size, size, np.arange(views * size * size).reshape(views, size, size)
+        turntable.focus(distance, (near, far), cameras.pixel_size, columns, rows)
+        # Cycles keeps or drops dim light by chance, so a look that was rendered that way is matched that way.
+        turntable.scene.cycles.light_sampling_threshold = 0.01 if cameras.windows is None else 0
 
         def render(samples: int, seed: int) -> Passes:
             if may_tile:
-                (row,) = turntable.render(np.eye(4)[None], np.eye(4), samples, seed)
-                return {name: channel.reshape(size, views, size) for name, channel in row.items()}
+                return turntable.render(np.eye(4)[None], np.eye(4), samples, seed)[0]
             images: dict[int, Passes] = {}
             for lamp_view, lit in cameras.lit_views.items():
                 rendered_views = turntable.render(cameras.poses[lit], cameras.poses[lamp_view], samples, seed)
                 images |= zip(lit, rendered_views, strict=True)
-            return {name: np.stack([images[v][name] for v in range(views)], axis=1) for name in images[0]}
+            return {name: np.stack([images[v][name] for v in range(views)]) for name in images[0]}
 
         # A second render with other random numbers shows where the first cannot be trusted.
-        return SweepPasses(
-            cameras, VERSION, distance, far, [render(2, 0), render(2, 1)] if grainy else [render(1, 0)]
-        )
+        renders = [render(2, 0), render(2, 1)] if grainy else [render(1, 0)]
+        return SweepPasses(cameras, VERSION, distance, far, renders, pixels)
 
     def _shown(self, rendered: RenderedObject) -> bpy.types.Object:
         """Stand-ins are made once, since a trial shows an object many times."""

@@ -51,6 +51,8 @@ class StoredSweeps:
             "flags": np.concatenate([planes(sweep.backfacing), planes(sweep.opacity), planes(sweep.grain)]),
             **pack_light(covered, planes(sweep.color), planes(sweep.shine), planes(sweep.lit), error),
         }
+        if cameras.windows is not None:
+            arrays["windows"] = cameras.windows.astype("<u2")
         if cameras.shares_lamps:
             arrays["shares_lamps"] = np.array(True)
         if sweep.bend is not None and not prefix:
@@ -64,7 +66,12 @@ class StoredSweeps:
         low, high = part("depth").astype(np.uint16)
         steps, poses = _restored(low | high << 8), part("poses")
         shares_lamps, pixel_size = f"{prefix}shares_lamps" in arrays, float(part("pixel_size"))
-        cameras = Cameras(self.to_sweep, poses, pixel_size, steps.shape[1], bool(prefix), shares_lamps)
+        windows = None
+        if f"{prefix}windows" in arrays:
+            windows = part("windows").astype(np.intp).reshape(len(poses), 2, 2).clip(0, steps.shape[1])
+        cameras = Cameras(
+            self.to_sweep, poses, pixel_size, steps.shape[1], bool(prefix), shares_lamps, windows
+        )
         depth = (steps.astype(np.float32) - _DEPTH_ZERO) * (pixel_size / DEPTH_STEPS_A_PIXEL)
         depth = np.where(steps > 0, depth, np.nan).astype(np.float32)
         bend = float(part("bend")) if f"{prefix}bend" in arrays else None

@@ -8,7 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry.arrays import Bools, Floats, bounds_after, lengths, normalized, sphere_directions, transform
+from ..geometry.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    bounds_after,
+    lengths,
+    normalized,
+    sphere_directions,
+    transform,
+)
 
 # (azimuth, elevation) in degrees: near the six sides and the eight corners of a cube, but turned a
 # little, because a view straight along an axis sees walls edge-on and is at the mercy of rounding.
@@ -36,6 +45,8 @@ class Cameras:
     """Whether each sees only what lies in front of its pose, so that it can stand in a room."""
     shares_lamps: bool = False
     """Whether only the highest and the lowest carry a lamp, each for its half of the views."""
+    windows: Ints | None = None
+    """The part of each view that held the object: see `Tiles`. None where whole views are rendered."""
 
     @property
     def half_width(self) -> float:
@@ -83,7 +94,8 @@ class Cameras:
         """The same pixels with a border added, up to twice the width, so that grown points still show."""
         lacking = (self.reach(points)[0] - self.half_width) / self.pixel_size + 1
         border = min(max(math.ceil(lacking), 0), self.resolution // 2)
-        return replace(self, resolution=self.resolution + 2 * border)
+        windows = None if self.windows is None else self.windows + border
+        return replace(self, resolution=self.resolution + 2 * border, windows=windows)
 
     def serve_for(self, wanted: "Cameras", points: Floats, may_stand_elsewhere: bool) -> bool:
         """Whether they show all these object-space points, and about as finely and as cheaply."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.arrays import Array, Bytes, Floats
+from ..geometry.arrays import Array, Bytes, Floats, Ints
 from .sweep import Sweep, display_planes
 from .sweep_cameras import Cameras
 
@@ -25,26 +25,28 @@ class SweepPasses:
     """From the render's camera to each pose."""
     far: float
     renders: list[Passes]
-    """Each channel as (rows, views, columns), which is how a row of tiles lies in memory."""
+    pixels: Ints
+    """(views, rows, columns): the index of each pixel in a channel of the renders; -1 for background."""
 
 
 def develop(passes: SweepPasses) -> Sweep:
     """Needs no Blender, so it can run beside the next render."""
-    depth = passes.renders[0]["Depth.Z"]
-    covered = (depth > 0) & (depth < min(_BACKGROUND_DEPTH, 0.9995 * passes.far))
+    depth = passes.renders[0]["Depth.Z"].reshape(-1).take(passes.pixels)
+    covered = (passes.pixels >= 0) & (depth > 0) & (depth < min(_BACKGROUND_DEPTH, 0.9995 * passes.far))
     shown = np.flatnonzero(covered)
+    sources = passes.pixels.take(shown)
 
     def planes(render: Passes, name: str, channels: str = "RGB") -> Floats:
         if f"{name}.{channels[0]}" not in render:
             return np.zeros((len(channels), len(shown)), np.float32)
-        return np.stack([render[f"{name}.{channel}"].reshape(-1).take(shown) for channel in channels])
+        return np.stack([render[f"{name}.{channel}"].reshape(-1).take(sources) for channel in channels])
 
     def image(values: Array) -> Array:
         """From (channels, pixels)."""
         whole = np.zeros((covered.size, len(values)), values.dtype)
         for channel, plane in zip(whole.T, values, strict=True):
             channel[shown] = plane
-        stack = np.ascontiguousarray(whole.reshape(*covered.shape, -1).swapaxes(0, 1))
+        stack = whole.reshape(*covered.shape, -1)
         return stack if len(values) > 1 else stack[..., 0]
 
     def linear(render: Passes) -> dict[str, Floats]:
@@ -69,7 +71,7 @@ def develop(passes: SweepPasses) -> Sweep:
     depth = np.where(covered, depth - np.float32(passes.distance), np.float32(np.nan))
     return Sweep(
         passes.cameras,
-        depth=np.ascontiguousarray(depth.swapaxes(0, 1)),
+        depth=depth,
         ids=image(np.clip(np.round(probe[1:2]), 1, 2**16 - 1).astype(np.uint16)),
         backfacing=image(probe[:1] > 0.5),
         opacity=image(np.mean(alphas, axis=0).astype(np.uint8)),

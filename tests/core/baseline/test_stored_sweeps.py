@@ -28,8 +28,14 @@ def looks(tmp_path_factory):
     renderer = IsolatedRenderer(bpy.context.scene, folder)
     looks = {obj.name: renderer.capture(obj) for obj in objects}
     plain, (obj,) = looks["Plain"], (obj for obj in objects if obj.name == "Plain")
-    cameras = replace(plain.sweep.cameras, poses=plain.sweep.cameras.poses[:2], cuts=True)
+    cameras = replace(plain.sweep.cameras, poses=plain.sweep.cameras.poses[:2], cuts=True, windows=None)
     closeup = renderer.sweep(obj, plain.surface, cameras, np.eye(4), plain.engine)
+    whole = replace(plain.sweep.cameras, windows=np.tile([[0, 0], [96, 96]], (14, 1, 1)))
+    too_small = replace(whole, windows=np.tile([[40, 40], [50, 50]], (14, 1, 1)))
+    for name, cameras in {"Whole": whole, "Outgrown": too_small}.items():
+        looks[name] = replace(
+            plain, sweep=renderer.sweep(obj, plain.surface, cameras, np.eye(4), plain.engine)
+        )
     return looks | {"Cut": replace(plain, closeups=(closeup,))}
 
 
@@ -48,6 +54,13 @@ def assert_kept(look, error):
 @pytest.mark.parametrize("name", ["Plain", "Cage", "Cut"])
 def test_a_stored_look_is_within_its_error(looks, name, error):
     assert_kept(looks[name], error)
+
+
+@pytest.mark.parametrize("name", ["Plain", "Outgrown"])
+def test_leaving_out_the_background_changes_no_view(looks, name):
+    cropped, whole = looks[name].sweep, looks["Whole"].sweep
+    assert repeats(cropped, whole) and (cropped.covered != whole.covered).sum() <= 4
+    assert np.array_equal(decode(encode(looks[name])).sweep.cameras.windows, cropped.cameras.windows)
 
 
 def test_depth_that_the_triangles_do_not_give_is_kept(looks):
