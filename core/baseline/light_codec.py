@@ -56,6 +56,8 @@ def pack_light(covered: Bools, color: Bytes, shine: Bytes, lit: Bytes, error: in
 def unpack_light(covered: Bools, part: Callable[[str], Array]) -> tuple[Bytes, Bytes, Bytes]:
     """Raises ValueError or IndexError if the arrays do not fit together."""
     (error, *order), weights = part("coding").tolist(), part("weights")
+    if sorted(order) != [0, 1, 2]:
+        raise ValueError("it lacks a channel")
     guide, count = _Guide(covered), int(covered.sum())
     is_set = np.unpackbits(part("nonzero"))[: _CHANNELS * count].reshape(_CHANNELS, count) > 0
     residuals = np.zeros(is_set.shape, np.int8)

@@ -18,6 +18,7 @@ MAX_ERROR = 1
 DEPTH_STEPS_A_PIXEL = 16
 MAX_TRACED_TRIANGLES = 100_000
 """A larger mesh outweighs its depth, and is slow to trace."""
+MAX_PIXELS = 2**25
 RESIDUALS = ("depth", "nonzero", "residuals", "flags", "ids")
 _DEPTH_ZERO = 2**15
 _SAMPLE_PIXELS, _OUTLINE_PIXELS, _MAX_GRAZING = 4, 2.5, 1e-4
@@ -80,9 +81,10 @@ class StoredSweeps:
             color, lit, shine = _colors(part("color")), _colors(part("lit")), _restored(part("shine"))
             ids, backfacing, opacity, grain = map(part, ("ids", "backfacing", "opacity", "grain"))
             return Sweep(cameras, depth, ids, backfacing, color, lit, shine, opacity, grain, bend)
-        covered = (
-            np.bitwise_xor.accumulate(np.unpackbits(part("outlines"), axis=0, count=len(poses)), axis=1) > 0
-        )
+        edges = part("outlines")
+        if len(poses) * edges[0].size > MAX_PIXELS:
+            raise ValueError(f"a sweep of it has more than {MAX_PIXELS:,} pixels")
+        covered = np.bitwise_xor.accumulate(np.unpackbits(edges, axis=0, count=len(poses)), axis=1) > 0
         whole = np.full(covered.shape, np.nan, np.float32)
         whole[part("depth_views")] = depth
         if (is_traced := covered & np.isnan(whole)).any():

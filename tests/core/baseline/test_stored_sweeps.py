@@ -11,6 +11,7 @@ from sceneproof.capture.render.isolated_renderer import IsolatedRenderer
 from sceneproof.capture.scene.read_scene import read_scene
 from sceneproof.core.baseline.appearance import decode, encode, repeats
 from sceneproof.core.baseline.light_codec import pack_light, unpack_light
+from sceneproof.core.io.npz import pack, unpack
 from sceneproof.core.scene.rendered_scene import Detail
 from sceneproof.core.views.sweep import blank_sweep
 
@@ -68,6 +69,22 @@ def test_depth_that_the_triangles_do_not_give_is_kept(looks):
     assert_kept(replace(look, surface=replace(look.surface, triangles=look.surface.triangles[:-30])), 1)
     assert_kept(replace(look, surface=replace(look.surface, triangles=look.surface.triangles[:0])), 1)
     assert_kept(replace(look, sweep=blank_sweep(look.sweep.cameras)), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "damaged"),
+    [
+        ("outlines", np.zeros((2, 2000, 2000), np.uint8)),
+        ("outlines", np.zeros((2, 50, 50), np.uint8)),
+        ("residuals", np.zeros(7, np.int8)),
+        ("nonzero", np.zeros(7, np.uint8)),
+        ("coding", np.array([1, 0], np.uint8)),
+        ("windows", np.zeros(3, np.uint16)),
+    ],
+)
+def test_arrays_that_do_not_fit_together_are_refused(looks, name, damaged):
+    with pytest.raises(ValueError):
+        decode(pack(unpack(encode(looks["Plain"]), dict) | {name: damaged}))
 
 
 def test_a_plain_prop_is_small_and_always_the_same(looks):
