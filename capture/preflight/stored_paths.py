@@ -110,6 +110,8 @@ def _path_properties(kind: Dynamic) -> tuple[str, ...]:
         prop.identifier
         for prop in kind.bl_rna.properties
         if prop.type == "STRING" and prop.subtype == "FILE_PATH" and prop.identifier not in _NOT_READ
+        # An add-on's, which may be gone by the next call, and which no render reads.
+        if not prop.is_runtime
     )
 
 

@@ -91,6 +91,7 @@ def _read_inventory(
         images={texture: facts for texture in textures if (facts := image_facts(texture, nearby))},
         other_textures=others,
         shot_engine=blender_scene.render.engine if _is_shot(blender_scene, shown) else "",
+        predates_eevee=tuple(bpy.data.version) < (2, 80),
     )
 
 

@@ -197,6 +197,8 @@ class Inventory:
     """Likewise, and for those that it instances."""
     shot_engine: str = ""
     """What renders the scene. Empty if it is no shot: it has no active camera, or only previews assets."""
+    predates_eevee: bool = False
+    """Whether it was saved before Blender 2.80, when materials were mostly for an engine that is gone."""
 
     @property
     def imported_from(self) -> str:

@@ -52,7 +52,7 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
     An empty slot that no face uses is fine, and so is an object that was never given a material. It is a
     warning where the grey stands out: beside painted faces of the same mesh, or in a scene that is mostly
     painted. A wholly grey object is an info in a blockout, and if it is a helper: a bone's shape, a cutter, a
-    target, or hidden in the viewport.
+    target, or hidden in the viewport. So are faces that a modifier made, outside a shot.
     """
     scene = visible_art(scene)
     parts = [part for obj in scene.objects for part in obj.parts]
@@ -81,7 +81,8 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
         finding = on_triangles(finding, unique, unique.matrix, triangles_with(part, None))
         is_helper = facts and not part.is_instanced and (facts.visibility.role or facts.visibility.viewport)
         stands_out = not is_bare.all() or (is_mostly_painted and not is_helper)
-        severity = Severity.WARNING if stands_out else Severity.INFO
+        is_draft = is_generated and not scene.inventory.shot_engine
+        severity = Severity.WARNING if stands_out and not is_draft else Severity.INFO
         yield replace(finding, severity=severity, measures={"faces": faces}, amount=faces)
 
 
@@ -95,12 +96,13 @@ def find_dead_materials(scene: Scene) -> Iterator[Finding]:
     """A material in use has no shader connected to its output, and renders black.
 
     A volume alone is fine, and so is an output that is meant for EEVEE only. A material or a node group that
-    a missing library has taken along is left to that finding.
+    a missing library has taken along is left to that finding. One with no output in a file from before
+    Blender 2.80 was made for Blender Internal, and is an info.
     """
     for material, names in material_users(scene).items():
         is_fed = material.feeds("Surface") or material.feeds("Volume") or material.has_eevee_output
         if not (is_fed or all(lacks_linked_data(scene, name) for name in names)):
-            yield users(scene, names).finding(
+            finding = users(scene, names).finding(
                 f"The material '{material.name}' renders black.",
                 "nothing is plugged into its Surface output"
                 if material.nodes
@@ -108,6 +110,8 @@ def find_dead_materials(scene: Scene) -> Iterator[Finding]:
                 "Connect a shader to the Surface input of a Material Output node.",
                 material.name,
             )
+            is_legacy = scene.inventory.predates_eevee and not material.nodes
+            yield replace(finding, severity=Severity.INFO if is_legacy else Severity.WARNING)
 
 
 @check("material.unsupported_nodes", severity=Severity.WARNING, on=False)

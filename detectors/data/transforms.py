@@ -17,6 +17,7 @@ from ..registry import check
 from .locations import in_scope, location_of, users
 
 _APPLY = Repair("apply_scale", "Apply the scale")
+_PLAIN_SKEW_DEGREES = 15
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def find_sheared(scene: Scene, settings: ShearSettings) -> Iterator[Finding]:
 
     Exporters and engines store only location, rotation and scale, so it may come out in another shape.
     It is judged in world space, along the axes in which the object has any extent. A parent that skews
-    many objects is one finding.
+    many objects is one finding. Under 15° it is an info, except in the engine profiles.
     """
     skewed: dict[str, dict[str, float]] = defaultdict(dict)
     for obj in _may_be_skewed(scene.in_scope):
@@ -105,7 +106,10 @@ def find_sheared(scene: Scene, settings: ShearSettings) -> Iterator[Finding]:
         message = f"It is skewed by {number(round(worst, 1))}°{others if names[1:] else ''}."
         finding = users(scene, [*names, culprit]).finding(message, cause, fix)
         yield replace(
-            finding, measures={"degrees": worst, "objects": len(names)}, amount=sum(angles.values())
+            finding,
+            severity=Severity.WARNING if worst >= _PLAIN_SKEW_DEGREES else Severity.INFO,
+            measures={"degrees": worst, "objects": len(names)},
+            amount=sum(angles.values()),
         )
 
 

@@ -30,6 +30,7 @@ _HELPER_NAMES = (
 _SHAPING = ("MIRROR", "ARRAY", "ARMATURE", "SCREW", "SKIN", "CURVE", "LATTICE", "SIMPLE_DEFORM")
 # And these are left on in the viewport alone as an aid or a stand-in.
 _VIEWPORT_AIDS = ("DECIMATE", "MASK", "NODES", "TRIANGULATE", "COLLISION", "PARTICLE_SYSTEM", "WIREFRAME")
+_FINISHING = ("SUBSURF", "MULTIRES", "BEVEL", "EDGE_SPLIT", "WEIGHTED_NORMAL", "SMOOTH")
 _SWITCHES = {"eye": "the eye", "monitor": "Disable in Viewports", "camera": "Disable in Renders"}
 
 
@@ -53,7 +54,8 @@ def find_visibility_accidents(scene: Scene, settings: VisibilitySettings) -> Ite
     not show by default. What is hidden with the eye while working, kept out of renders, or a light, is only
     an info. A whole collection is one finding. Boolean cutters, colliders, instancing sources, wire helpers,
     animated switches and viewport stand-ins are meant to differ; one of them that is hidden but still
-    renders is noted as info. Modifiers that only add detail may be off in the viewport.
+    renders is noted as info. Modifiers that only add detail may be off in the viewport. One that only
+    smooths or rounds, and is off in renders, is an info.
     """
     groups: dict[tuple[Hiding, str, str], list[str]] = defaultdict(list)
     shown, odd = objects_by_name(scene), {}
@@ -104,13 +106,15 @@ def _modifier_findings(scene: Scene, name: str, facts: ObjectFacts) -> Iterator[
     odd += [m for m in viewport_only if m.kind not in _VIEWPORT_AIDS]
     if odd := [m for m in odd if m.kind not in paired]:
         states = [f"'{m.name}' is off in {'renders' if m.in_viewport else 'the viewport'}" for m in odd]
-        yield users(scene, [name]).finding(
+        finding = users(scene, [name]).finding(
             "It has another shape in renders than in the viewport and in exports.",
             f"the modifier {listed(states)}",
             "Give the modifier's monitor and camera icons the same state.",
             "modifiers",
             (f"{m.kind} {'render' if m.in_viewport else 'viewport'}" for m in odd),
         )
+        is_finish = all(modifier.kind in _FINISHING for modifier in odd)
+        yield replace(finding, severity=Severity.INFO if is_finish else Severity.WARNING)
 
 
 def _is_helper(name: str, settings: VisibilitySettings) -> bool:

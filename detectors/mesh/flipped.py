@@ -57,9 +57,10 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     A tunnel without a floor needs a doorway, or an empty inside. Colliders are left out, and copies are one
     finding.
 
-    It is an error where back faces are culled, or glass refracts the wrong way. It is a warning where smooth
-    shading shows a seam around 1% of the surface or more, other than the base, and for a large part of an
-    asset: a mesh with a material that spans at least half of a file without a camera. The rest are infos.
+    It is an error where back faces are culled, or glass refracts the wrong way. It is a warning where a
+    shot shows a seam in smooth shading, around 1% of the surface or more and not only the base. So it is for
+    a large part of a solid asset: a mesh with a material that spans at least half of a file without a camera.
+    The rest are infos.
     """
     scene = visible_art(scene)
     suspects = [
@@ -97,13 +98,19 @@ def _effect(
     if culling == "always" or slot_mask(part, [*one_sided, *[None] * (culling == "gltf")])[faces].any():
         return Severity.ERROR, ""
     flats = part.mesh.flat_faces
-    if any(len(shell.rest) and not (len(flats) and flats[shell.odd].all()) for shell in shells):
-        is_plain = share >= _SPECK_SHARE and not _is_base(unique, faces)
-        return Severity.WARNING if is_plain else Severity.INFO, " Smooth shading shows a seam there."
-    is_asset = culling == "blender" and not len(scene.camera_positions) and bool(part.used_materials)
-    is_large = share >= _LARGE_SHARE and _is_subject(world_of(scene), unique)
-    severity = Severity.WARNING if is_asset and is_large else Severity.INFO
-    return severity, " That shows only in an engine that culls back faces."
+    has_seam = any(len(shell.rest) and not (len(flats) and flats[shell.odd].all()) for shell in shells)
+    if len(scene.camera_positions):
+        is_plain = has_seam and share >= _SPECK_SHARE and not _is_base(unique, faces)
+    else:
+        is_solid = bool(part.used_materials) and any(shell.is_solid for shell in shells)
+        is_asset = (culling == "blender" or has_seam) and is_solid and _is_subject(world_of(scene), unique)
+        is_plain = is_asset and share >= _LARGE_SHARE
+    effect = (
+        "Smooth shading shows a seam there"
+        if has_seam
+        else "That shows only in an engine that culls back faces"
+    )
+    return Severity.WARNING if is_plain else Severity.INFO, f" {effect}."
 
 
 def _is_base(unique: UniqueMesh, faces: Ints) -> bool:

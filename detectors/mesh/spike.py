@@ -35,7 +35,7 @@ _MAX_TIPS = 200
 _MAX_TIP_VERTICES = 4
 _MIN_PATTERN = 12
 _MIN_THORNS = 4
-_SPECK = 0.02
+_SPECK, _EVEN = 0.02, 0.85
 _GRAZING = 0.2
 """The sine of the angle under which a tip lies in the surface."""
 _ON_SMOOTH = 0.8
@@ -54,6 +54,7 @@ class _Spike:
     tip: Floats
     foot: Floats
     is_dent: bool
+    is_sculpted: bool = False
 
 
 @check(
@@ -67,7 +68,8 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
 
     A cone, a sharpened antenna or a blade of grass is no spike: the faces around its point lead up to it.
     Nor are thorns that cover a surface, many of one length, a horn that was drawn out of one triangle or
-    quad, and a sliver that lies flat in the surface.
+    quad, and a sliver that lies flat in the surface. On an uneven surface, a point of less than twice
+    `min_reach` is mostly sculpted, and is an info.
     """
     for unique in unique_meshes(scene):
         search = partial(_spikes_of, unique, settings)
@@ -185,14 +187,15 @@ class _Surroundings:
         # Otherwise it must be a small part of its shell, and long beside the faces around it.
         height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
         is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
-        if not is_small_part or height / max(width, self._grain(skirt), 1e-300) <= needed:
+        if not is_small_part or (reach := height / max(width, self._grain(skirt), 1e-300)) <= needed:
             return None
         is_grazing = abs(normalized(way) @ normalized(normal)) < _GRAZING
         if is_grazing and (height < _SPECK * body_size or self._is_on_surface(point, fan, _GRAZING * height)):
             return None
         if not is_on_rim and self._is_horn(fan, ring, skirt):
             return None
-        return _Spike(tip, point, foot, is_dent=bool(not is_on_rim and way @ normal < 0))
+        is_sculpted = bool(reach < 2 * min_reach and agreement < _EVEN)
+        return _Spike(tip, point, foot, bool(not is_on_rim and way @ normal < 0), is_sculpted)
 
     def _is_horn(self, fan: Ints, ring: Ints, skirt: Ints) -> bool:
         """Whether one face was poked, or extruded and merged. No other vertex has so few triangles."""
@@ -293,6 +296,7 @@ def _finding(scene: Scene, unique: UniqueMesh, spikes: list[_Spike]) -> Finding:
         cause,
         f"{fix} the vertex back with Vertex > Smooth Vertices.",
         {"distance_m": scene.units.metres(heights[worst]), "spikes": len(spikes)},
+        severity=Severity.INFO if all(spike.is_sculpted for spike in spikes) else Severity.ERROR,
         amount=amount,
         spans=from_zero(amount=amount, spikes=len(spikes)) | place,
         involves=(SPIKE,),

@@ -20,6 +20,7 @@ from .motion_pictures import who_notices, worst_of
 
 NO_PROXIES = "nothing has a collision shape"
 MAX_VISITS = 300
+_LOWER_MARGIN = "Lower the margin."
 
 
 @check("motion.proxy", severity=Severity.WARNING)
@@ -36,7 +37,8 @@ def find_loose_proxies(analysis: MotionAnalysis) -> Iterator[Finding]:
         raise NotApplicable(NO_PROXIES)
     copies = defaultdict(list)
     for finding in filter(None, found):
-        copies[finding.message].append(finding)
+        # One margin is one fault, however many sizes of body have it.
+        copies[finding.cause if finding.fix == _LOWER_MARGIN else finding.message].append(finding)
     yield from worst_of([_for_all(*same) for same in copies.values()])
 
 
@@ -129,7 +131,7 @@ def _advice(analysis: MotionAnalysis, body: Body, collider: Collider, is_mesh: b
     gaps = collider.against_walls(body.solid)
     if collider.margin and collider.margin > 0.6 * np.abs(gaps).mean():
         margin = analysis.motion.units.length(collider.margin)
-        return f"Its collision margin is {margin}.", "Lower the margin."
+        return f"Its collision margin is {margin}.", _LOWER_MARGIN
     is_off_centre = lengths(body.solid.box.mean(axis=0) - body.placement[:3, 3]) > 0.1 * body.solid.diameter
     if is_off_centre and collider.kind not in ("convex hull", "mesh", "compound"):
         fix = "Set the origin to the bounds' centre."

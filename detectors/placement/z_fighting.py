@@ -44,8 +44,8 @@ from .coplanar import Overlaps
 _SAMPLE_BUDGET = 4000
 _DUPLICATED = 0.45
 """The share of its surface on which a mesh lies on itself, once it was duplicated."""
-_PLAINLY = 10
-"""How many times the smallest overlap that counts is more than a seam or a speck."""
+_PLAIN_SHARE = 0.1
+"""Less is a seam, a skirting or a speck."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     only meet, hidden faces, undersides with nothing below them, and small overlaps of faces that look
     the same. Scattered instances, such as grass, are not compared with their neighbours.
 
-    It is a warning where two objects that look different fight over ten times `min_share` or `min_area_m2`,
+    It is a warning where two objects that look different fight over a tenth of the smaller one's surface,
     and neither is hidden in the viewport. In a shot a camera must have it in sight. Elsewhere, objects that
     lie exactly on each other are taken for variants. Faces that look the same flicker unseen, and only Cycles
     shows them: a duplicate object in a Cycles shot is a warning. All else is an info.
@@ -110,7 +110,7 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     if seen := [entry for entry in seen if not _is_inside_out(world, entry[0])]:
         seen.sort(key=lambda entry: -entry[0].area * entry[1].mean())
         for rows in grouped(_faults(world, [fight.items for fight, _ in seen])).values():
-            yield _finding(world, settings, [seen[row] for row in rows])
+            yield _finding(world, [seen[row] for row in rows])
 
 
 def _is_inside_out(world: SceneBVH, fight: _Fight) -> bool:
@@ -231,7 +231,7 @@ def _is_duplicate(world: SceneBVH, fight: _Fight) -> bool:
     return fight.share > 0.95 and _area(world, other) < 1.05 * _area(world, item)
 
 
-def _shows(world: SceneBVH, settings: FightSettings, fight: _Fight, is_seen: Bools) -> bool:
+def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools) -> bool:
     names, engine = set(map(world.name, fight.items)), world.scene.inventory.shot_engine
     if len(names) < 2 or is_put_away(world.scene, *names):
         return False
@@ -244,10 +244,10 @@ def _shows(world: SceneBVH, settings: FightSettings, fight: _Fight, is_seen: Boo
         is_seen = is_seen & faces_a_camera(world, lifted, normals)
     if _is_duplicate(world, fight):
         return bool(engine and is_seen.any()) and (fight.differs or engine == "CYCLES")
-    return fight.differs and _matters(world.scene, settings, fight, float(is_seen.mean()) / _PLAINLY)
+    return fight.differs and fight.share * float(is_seen.mean()) >= _PLAIN_SHARE
 
 
-def _finding(world: SceneBVH, settings: FightSettings, fault: list[tuple[_Fight, Bools]]) -> Finding:
+def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
     scene, worst = world.scene, fault[0][0]
     item, other = worst.items
     name, part = world.name(item), world.parts[world.item_parts[item]]
@@ -286,7 +286,7 @@ def _finding(world: SceneBVH, settings: FightSettings, fault: list[tuple[_Fight,
         fix,
         related=related,
         involves=related,
-        severity=Severity.WARNING if any(_shows(world, settings, *each) for each in fault) else Severity.INFO,
+        severity=Severity.WARNING if any(_shows(world, *each) for each in fault) else Severity.INFO,
         location=as_vector(location),
         measures={"area_m2": area_m2},
         amount=area_m2,

@@ -90,6 +90,8 @@ def test_shear_needs_a_rotation_under_an_uneven_scale():
     found = only_alarm("transform.shear")
     assert (found.object, found.related) == ("Skewed", ("Slightly", "Root"))
     assert found.measures["degrees"] == pytest.approx(53.13, abs=0.01)
+    root.scale.x, kept.parent = 1.1, None
+    assert findings("transform.shear") and not alarms("transform.shear")
 
 
 def test_unapplied_scale_is_fine_on_copies_and_in_animation():
@@ -154,6 +156,8 @@ def test_a_modifier_may_add_detail_in_renders_but_not_vanish_from_them():
     cube = add("cube")
     cube.modifiers.new("Smooth", "SUBSURF").show_viewport = False
     assert not findings("scene.visibility")
+    cube.modifiers.new("Round", "BEVEL").show_render = False
+    assert findings("scene.visibility") and not alarms("scene.visibility")
     cube.modifiers.new("Other half", "MIRROR").show_render = False
     assert "'Other half' is off in renders" in only_alarm("scene.visibility").cause
 

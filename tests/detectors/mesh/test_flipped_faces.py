@@ -155,6 +155,7 @@ def test_the_severity_follows_what_shows():
 
 @pytest.mark.parametrize(("primitive", "face"), [("uv_sphere", 100), ("cylinder", -1)])
 def test_a_seam_around_a_speck_or_the_base_is_only_noted(primitive, face):
+    add_camera((0, -9, 0))
     mesh = add(primitive).data
     mesh.shade_smooth()
     mesh.polygons[face].flip()

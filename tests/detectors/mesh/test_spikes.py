@@ -70,7 +70,16 @@ def test_spikes_on_a_dense_mesh_whatever_the_order_of_its_elements(seed):
 
 def test_a_short_spike_shows_on_a_smooth_surface():
     add("ico_sphere", subdivisions=3).data.vertices[50].co *= 2
-    assert len(spikes()) == 1
+    assert [finding.severity for finding in spikes()] == ["error"]
+
+
+@pytest.mark.parametrize(("height", "severity"), [(1.3, "info"), (4, "error")])
+def test_on_an_uneven_surface_a_short_point_is_taken_for_sculpted(height, severity):
+    vertices = add("grid", x_subdivisions=30, y_subdivisions=30, size=6).data.vertices
+    for vertex in vertices:
+        vertex.co.z = 0.2 * (vertex.index % 31 % 2)
+    vertices[480].co.z += height
+    assert [finding.severity for finding in spikes()] == [severity]
 
 
 def test_a_pulled_edge_is_one_spike():
