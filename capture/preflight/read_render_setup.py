@@ -29,7 +29,7 @@ def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> R
     shows_itself = not strips or any(strip.type == "SCENE" for strip in strips)
     region = (render.border_max_x - render.border_min_x) * (render.border_max_y - render.border_min_y)
     scripts = [(block, f"the driver of {curve.data_path}") for block, curve in python_drivers(allow_scripts)]
-    scripts += [(scene, f"the script '{text.name}'") for text in bpy.data.texts if text.use_module]
+    scripts += [(scene, f"the script '{text.name}'") for text in bpy.data.texts if _may_reach_renders(text)]
     return RenderSetup(
         rendered,
         frames,
@@ -43,6 +43,13 @@ def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> R
         is_movie=render.is_movie_format,
         outputs=(render.filepath, *(compat.output_folder(n) for n in nodes if n.type == "OUTPUT_FILE")),
     )
+
+
+def _may_reach_renders(text: bpy.types.Text) -> bool:
+    """A rig's panel, such as Rigify's, hooks into nothing that a render runs."""
+    source = text.as_string() if text.use_module else ""
+    is_panel = "Panel)" in source and not any(hook in source for hook in ("handlers", "driver_namespace"))
+    return bool(source) and not is_panel
 
 
 def _culprits(usage: Usage, found: list[tuple[bpy.types.ID, str]]) -> tuple[Culprit, ...]:

@@ -36,7 +36,10 @@ def find_unbaked(setup: RenderSetup) -> Iterator[Finding]:
 
 @check("render.scripts", severity=Severity.WARNING, on=False)
 def find_needed_scripts(setup: RenderSetup) -> Iterator[Finding]:
-    """A driver or a registered script needs Python, which farms do not let a file run."""
+    """A driver or a registered script needs Python, which farms do not let a file run.
+
+    A script that only adds a panel, as Rigify's does, is not needed there.
+    """
     for objects, holders in _by_objects(setup.needs_python):
         yield users(setup.scene, objects).finding(
             "It needs Auto Run Python Scripts, which is off on most farms.",

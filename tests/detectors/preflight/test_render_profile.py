@@ -119,3 +119,11 @@ def test_the_margin_of_a_baked_island(tmp_path, margin, background, middle, is_r
     add_texture(plane, tmp_path / "baked.png", pixels)
     report = validate(save(tmp_path / "prop.blend"), only=("texture.margin",))
     assert raised(report) == [("texture.margin", "Prop")] * is_raised
+
+
+@pytest.mark.parametrize(("hook", "count"), [("", 0), ("bpy.app.driver_namespace['f'] = abs", 1)])
+def test_a_registered_panel_needs_python_only_if_it_hooks_into_the_render(scene, tmp_path, hook, count):
+    text = bpy.data.texts.new("rig_ui.py")
+    text.from_string(f"import bpy\nclass RigUI(bpy.types.Panel): ...\n{hook}")
+    text.use_module = True
+    assert len(preflight(tmp_path, "render.scripts").findings) == count
