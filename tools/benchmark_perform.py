@@ -1,25 +1,36 @@
-"""Measures Perform on generated performers and sounds: accuracy, cost and latency.
+"""Measures Perform on generated performers and sounds, or on real ones: accuracy, cost and latency.
 
     python tools/benchmark_perform.py [vision] [hearing] [speed] [--performers N] [--seed FIRST]
+    python tools/benchmark_perform.py --recordings FOLDER
 
+FOLDER has a folder of videos or sounds for each kind, such as signing/, flapping/, speech/ and screams/.
 Seeds below 100 were used for tuning, so the default starts above them.
 """
 
 import argparse
 import time
 from collections import defaultdict
+from itertools import takewhile
+from pathlib import Path
 
 import cv2
 import numpy as np
 from performer_sounds import NOISES, room_noise, with_shouts
 from performers import Act, Person, Studio, Webcam, random_setup
 
+from sceneproof.authoring.perform.devices.senses import Devices, Senses
+from sceneproof.authoring.perform.flight_controls import Controls
 from sceneproof.authoring.perform.hearing import WINDOW_SECONDS, Hearing
+from sceneproof.authoring.perform.key_fitting import TOLERANCE, fit_keys
+from sceneproof.authoring.perform.take import Drive, Signal, Take
 from sceneproof.authoring.perform.vision import Vision
 from sceneproof.core.geometry.arrays import Floats
 
 _SETTLING_SECONDS = 0.3
 """After flapping ends, flight is not yet counted as false."""
+_SOUNDS = (".wav", ".ogg", ".flac", ".mp3")
+_VIDEO_SECONDS, _SOUND_SECONDS = 8, 16
+"""So that one long recording does not outweigh the others."""
 
 
 def measure_vision(seeds: range) -> None:
@@ -76,6 +87,39 @@ def measure_hearing(seeds: range) -> None:
         )
 
 
+def measure_recordings(folder: Path) -> None:
+    print(f"{'':12}files  seconds  flying or shouting  worst file  files with any  keys a second")
+    for kind in sorted(path for path in folder.iterdir() if path.is_dir()):
+        paths = sorted(kind.iterdir())
+        is_heard = paths[0].suffix.lower() in _SOUNDS
+        takes = [_follow(path, is_heard) for path in paths]
+        shares = np.array([np.mean([now.flying or now.shouting for now in take]) for take in takes])
+        seconds = np.array([take[-1].time for take in takes])
+        keys = (
+            f"{signal} {sum(_count_keys(take, signal) for take in takes) / seconds.sum():.1f}"
+            for signal in Signal
+            if (signal is Signal.LOUDNESS) == is_heard
+        )
+        found = (
+            f"{np.average(shares, weights=seconds):20.1%}{shares.max():12.0%}{np.count_nonzero(shares):16}"
+        )
+        print(f"{kind.name:12}{len(takes):5}{seconds.sum():9.0f}{found}  {', '.join(keys)}")
+
+
+def _follow(path: Path, is_heard: bool) -> list[Controls]:
+    devices = Devices(audio=path, ends_with_sound=True) if is_heard else Devices(video=path)
+    end = _SOUND_SECONDS if is_heard else _VIDEO_SECONDS
+    return list(takewhile(lambda now: now.time < end, Senses(devices).follow()))
+
+
+def _count_keys(performed: list[Controls], signal: Signal) -> int:
+    take = Take([Drive(signal, "", 0, 1, signal.smoothing)], 24)
+    take.is_recording = True
+    for controls in performed:
+        take.advance(controls.time, controls)
+    return len(fit_keys(take.recorded(0)[:, None], TOLERANCE)[0])
+
+
 def measure_speed() -> None:
     """Processor time on one thread, from the camera's picture to the controls."""
     acts = [Act("stand", 0.3), Act("flap", 1.2, 15)]
@@ -112,7 +156,11 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["vision", "hearing", "speed"])
     parser.add_argument("--performers", type=int, default=48)
     parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--recordings", type=Path)
     options = parser.parse_args()
+    if options.recordings:
+        measure_recordings(options.recordings)
+        return
     cv2.setNumThreads(0)
     seeds = range(options.seed, options.seed + options.performers)
     if "vision" in options.parts:

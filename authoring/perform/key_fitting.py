@@ -4,6 +4,9 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats, Ints
 
+TOLERANCE = 0.02
+"""How far the keys may be from the take, as a share of the range."""
+
 
 def fit_keys(values: Floats, tolerance: float) -> tuple[Ints, Floats]:
     """The rows that become keys, and the slopes there. The columns of `values` share their keys.

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from statistics import fmean
 
 import numpy as np
 
@@ -16,9 +17,10 @@ _FULL_SWEEP_PER_SECOND = math.radians(560)
 _BEAT_PER_SECOND = math.radians(80)
 MAX_FIRST_LEAN = math.radians(42)
 _LEAN_SECONDS, _THRUST_SECONDS, _HANDS_SECONDS = 0.04, 0.18, 0.6
-_MEMORY_SECONDS = 0.7
+_MEMORY_SECONDS, _GESTURE_SECONDS, _BREAK_SECONDS = 0.7, 0.2, 1.0
 MIN_TRAVEL = 0.09
 """How far the hands must have risen or sunk before it is flapping, in reaches."""
+MIN_TURN, MAX_INNER_SHARE, MAX_LEG_MOTION = 0.1, 0.19, 0.035
 
 
 class Vision:
@@ -36,6 +38,8 @@ class Vision:
         self._recent: deque[tuple[float, Wings]] = deque()
         self._clear_at = self._flapped_at = -math.inf
         self._mid_flap = self._reach = 0.0
+        self._strokes: set[bool] = set()
+        """Whether each stroke of this flight went down."""
 
     @property
     def is_flying(self) -> bool:
@@ -57,6 +61,8 @@ class Vision:
             self._controls = Controls(time, True, last.thrust, last.lean_degrees, hands=last.hands)
         else:
             self._controls, self._reach = Controls(time), 0.0
+            if time - self._flapped_at > _BREAK_SECONDS:
+                self._strokes.clear()
         if self._controls.flying:
             self.activity = Activity.FLYING
         return self._controls
@@ -76,24 +82,41 @@ class Vision:
     def _is_flapping(self, time: float, wings: Wings, seconds: float) -> bool:
         # Half as wide as before is one arm, taken for two.
         if wings.is_clear and wings.reach > 0.5 * self._reach:
-            is_beat = wings.is_certain and wings.sweep / seconds > _BEAT_PER_SECOND
-            if is_beat or any(_is_flap(seen, wings) for _, seen in self._recent):
+            if self._shows_flap(wings, seconds):
                 self._clear_at = time
                 self._reach = max(wings.reach, eased(self._reach, wings.reach, time - self._controls.time))
             self._recent.append((time, wings))
         if self._controls.flying:
             # One arm may be hidden for a while.
             memory = _MEMORY_SECONDS * (1.8 if wings.is_clear else 0.7)
+            if wings.is_clear and not self._has_flapped and _is_gesture(wings):
+                memory = _GESTURE_SECONDS
             return time - self._clear_at < memory and wings.reach > 0.27 * self._reach
         # Someone who comes in at the picture's edge is a slanting streak at first.
         return self._clear_at == time and abs(wings.lean) < MAX_FIRST_LEAN
+
+    @property
+    def _has_flapped(self) -> bool:
+        """Both up and down. From then on less is enough, because arms get blurred and hidden."""
+        return len(self._strokes) == 2
+
+    def _shows_flap(self, wings: Wings, seconds: float) -> bool:
+        earlier = [seen for _, seen in self._recent]
+        if not self._controls.flying and not self._has_flapped and _is_jump([*earlier, wings]):
+            return False
+        moves = [(seen, travel) for seen in earlier if (travel := _travel(seen, wings))]
+        strokes = {travel > 0 for seen, travel in moves if _is_stroke(seen, wings, travel)}
+        self._strokes |= strokes
+        is_beat = wings.is_certain and wings.inner_share < 0.05 and wings.sweep / seconds > _BEAT_PER_SECOND
+        return is_beat or bool(strokes) or (self._has_flapped and (bool(moves) or not _is_gesture(wings)))
 
     def _patience(self) -> float:
         """Arms stand still where they turn, and slow arms for longer."""
         if self.activity is Activity.DISTURBED:
             return 0.35
-        slowest = 0.21 if self.activity is Activity.STILL else 0.3
-        return float(np.interp(self._controls.thrust, (0.15, 0.45), (slowest, 0.12)))
+        is_still = self.activity is Activity.STILL
+        slowest, fastest = 0.21 if is_still else 0.3, 0.2 if self._has_flapped and not is_still else 0.12
+        return float(np.interp(self._controls.thrust, (0.15, 0.45), (slowest, fastest)))
 
     def _steered(self, time: float, wings: Wings, seconds: float) -> Controls:
         last, height = self._controls, wings.middle.imag
@@ -110,12 +133,30 @@ class Vision:
         return Controls(time, True, thrust, lean, hands=hands)
 
 
-def _is_flap(before: Wings, now: Wings) -> bool:
-    """Whether both arms went about equally far up or down the body, and the body stayed."""
+def _travel(before: Wings, now: Wings) -> float:
+    """How far down the body both arms went, in reaches. 0 unless they went together and the body stayed."""
     left, right = (
         (b - a) / now.shoulders / now.reach for a, b in ((before.left, now.left), (before.right, now.right))
     )
     less, more = sorted((abs(left.imag), abs(right.imag)))
     is_together = left.imag * right.imag > 0 and less > 0.55 * more
     is_same_size = 0.65 < before.reach / now.reach < 1 / 0.65
-    return is_together and is_same_size and MIN_TRAVEL + abs(left.real + right.real) / 2 < less < 1.3
+    is_far = MIN_TRAVEL + abs(left.real + right.real) / 2 < less < 1.3
+    return math.copysign(less, left.imag) if is_together and is_same_size and is_far else 0.0
+
+
+def _is_stroke(before: Wings, now: Wings, travel: float) -> bool:
+    """Wings turn about the shoulders, so their outer ends lead. A gesture turns about the elbows, outside."""
+    turn = (now.droop - before.droop) * math.copysign(1, travel)
+    return turn > MIN_TURN and max(before.likeness, now.likeness) > 0.85 and not _is_gesture(before, now)
+
+
+def _is_gesture(*seen: Wings) -> bool:
+    """Hands before the chest. A flapper who bobs moves there too, but alike on both sides."""
+    is_inside = fmean(wings.inner_share for wings in seen) > MAX_INNER_SHARE
+    return is_inside and fmean(wings.likeness for wings in seen) < 0.93
+
+
+def _is_jump(seen: list[Wings]) -> bool:
+    """The arms of a jumping jack are perfect wings. One frame, such as a step into place, is not enough."""
+    return fmean(min(wings.legs, 3 * MAX_LEG_MOTION) for wings in seen) > MAX_LEG_MOTION

@@ -6,7 +6,7 @@ in their own reach, so that they may stand anywhere, at any distance, with other
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -18,6 +18,8 @@ _TRAIL_SECONDS = 0.25
 MIN_REACH = 7.0
 MAX_LEAN = math.radians(52)
 MAX_POINTS = 300
+_SHOULDER = 0.2
+"""From the body's axis, in reaches."""
 Place = complex
 """Across plus i times down, both in rows of the reduced picture, so that angles are true."""
 
@@ -37,6 +39,13 @@ class Wings:
     """Whether it has the shape of two outstretched arms. Less is enough to keep a flight going."""
     is_certain: bool
     """Whether it is two level arms with a still body between them, which needs no second look."""
+    droop: float
+    """How far the arms point downwards on their way out, in radians."""
+    inner_share: float
+    """Of the motion, how much is in front of the chest."""
+    hips: Place
+    legs: float = 0.0
+    """The area in which the quieter leg moved, in square reaches."""
 
     @property
     def shoulders(self) -> Place:
@@ -75,7 +84,7 @@ class WingFinder:
             return None
         if wings and wings.is_clear and wings.likeness > 0.9:
             self._sweep = min(max(wings.sweep, 0.8 * self._sweep), 1.0)
-        return wings
+        return replace(wings, legs=_leg_motion(wings, mask, pixel_width)) if wings else None
 
     def _locate(self, pixel_width: float) -> tuple[Place, float]:
         """The place about which recent motion is most symmetric, and how far that symmetry reaches."""
@@ -108,6 +117,18 @@ def _moved_around(wings: Wings, mask: Bytes, pixel_width: float) -> int:
     return int(np.count_nonzero(mask[max(0, int(low.imag)) : int(high.imag) + 1, columns]))
 
 
+def _leg_motion(wings: Wings, mask: Bytes, pixel_width: float) -> float:
+    """Someone who passes behind is mostly on one side."""
+    top, bottom = (max(0, round(wings.hips.imag + down * wings.reach)) for down in (0.4, 1.5))
+    left, middle, right = (
+        max(0, round((wings.hips.real + across * wings.reach) / pixel_width)) for across in (-0.7, 0, 0.7)
+    )
+    moved = min(
+        np.count_nonzero(mask[top:bottom, side]) for side in (np.s_[left:middle], np.s_[middle:right])
+    )
+    return float(moved * pixel_width / wings.reach**2)
+
+
 def _measure(points: Floats, chest: Place, point_area: float, known_reach: float) -> Wings | None:
     middle, shoulders = chest, 1 + 0j
     for power in (0, 1, 2):
@@ -136,7 +157,20 @@ def _measure(points: Floats, chest: Place, point_area: float, known_reach: float
     is_certain = is_clear and likeness > 0.92 and tallness < 0.6 and percentile(out, 0.03) > 0.1 * reach
     # Whatever else moves nearby can only add to a side.
     sweep = min(_sweep(side, point_area, max(reach, known_reach)) for side in sides)
-    return Wings(left, right, reach, sweep, likeness, is_clear, is_certain)
+    lines = [_line(side / reach) for side in sides]
+    droop = sum(math.atan(slope) for slope, _ in lines) / 2
+    hips = middle + 1j * shoulders * reach * (sum(shoulder for _, shoulder in lines) / 2 + 0.6)
+    inner_share = np.count_nonzero(out < _SHOULDER * reach) / len(out)
+    return Wings(left, right, reach, sweep, likeness, is_clear, is_certain, droop, inner_share, hips)
+
+
+def _line(arm: Floats) -> tuple[float, float]:
+    """The slope of the line that fits it best, going outwards, and how far down that meets the shoulder."""
+    out, down = np.abs(arm.real), arm.imag
+    out_mean, down_mean = out.sum() / len(arm), down.sum() / len(arm)
+    out -= out_mean
+    slope = float(out @ down / (out @ out + 1e-9))
+    return slope, float(down_mean + slope * (_SHOULDER - out_mean))
 
 
 def _spread(values: Floats) -> float:

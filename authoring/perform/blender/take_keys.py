@@ -13,10 +13,10 @@ from ....core.errors import SceneProofError
 from ....core.geometry.arrays import Floats, Ints
 from ....core.wording import count, listed
 from ...tuning.blender.tunables import Tunable
-from ..key_fitting import fit_keys
+from ..key_fitting import TOLERANCE, fit_keys
 from .drive_targets import check_keyable, curves_of, strips_playing
 from .keyframes import unshare_action
-from .take_scene import TOLERANCE, DrivenChannel, TakeScene
+from .take_scene import DrivenChannel, TakeScene
 
 
 def key_take(shown: TakeScene, scene: Scene, first_frame: int) -> tuple[str, list[str]]:

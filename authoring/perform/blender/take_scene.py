@@ -13,11 +13,9 @@ from ....core.errors import SceneProofError
 from ....core.geometry.arrays import Floats
 from ... import own_values
 from ...tuning.blender.tunables import Tunable, resolve
+from ..key_fitting import TOLERANCE
 from ..take import Drive, Take
 from .drive_targets import FollowedTarget, check_keyable, is_angle, is_quaternion
-
-TOLERANCE = 0.02
-"""How far the keys may be from the take, as a share of the range."""
 
 
 class DrivenChannel:
