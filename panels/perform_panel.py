@@ -37,7 +37,8 @@ class DriveList(bpy.types.UIList):
     ) -> None:
         row = layout.row(align=True)
         row.prop(item, "is_used", text="")
-        row.label(text=item.name, translate=False)
+        # The axis at its end must fit.
+        row.label(text=item.name.replace("Quaternion ", "").replace("Euler ", ""), translate=False)
 
 
 class Perform(SubPanel):
@@ -96,7 +97,12 @@ def draw_context_entry(menu: Menu, context: Context) -> None:
 
 def _draw_drives(layout: UILayout, context: Context, options: Dynamic) -> None:
     if not (rows := rows_of(context.scene)):
-        paragraph(layout, context, "Or right-click a number: Drive by Performing", is_dim=True)
+        paragraph(
+            layout,
+            context,
+            "To perform any property, right-click it and choose Drive by Performing",
+            is_dim=True,
+        )
         return
     layout.template_list(DriveList.bl_idname, "", context.scene, "sceneproof_drives", options, "row", rows=2)
     if options.row >= len(rows):

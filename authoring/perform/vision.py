@@ -20,6 +20,8 @@ _LEAN_SECONDS, _THRUST_SECONDS, _HANDS_SECONDS = 0.04, 0.18, 0.6
 _MEMORY_SECONDS, _GESTURE_SECONDS, _BREAK_SECONDS = 0.7, 0.2, 1.0
 MIN_TRAVEL = 0.09
 """How far the hands must have risen or sunk before it is flapping, in reaches."""
+_HANGING_ROW = 2 * HEIGHT / 3
+"""Below it are the hands of someone who stands close, on their way to or from a gesture."""
 MIN_TURN, MAX_INNER_SHARE, MAX_LEG_MOTION = 0.1, 0.19, 0.035
 
 
@@ -102,7 +104,7 @@ class Vision:
 
     def _shows_flap(self, wings: Wings, seconds: float) -> bool:
         earlier = [seen for _, seen in self._recent]
-        if not self._controls.flying and not self._has_flapped and _is_jump([*earlier, wings]):
+        if not self._has_flapped and (wings.middle.imag > _HANGING_ROW or _is_jump([*earlier, wings])):
             return False
         moves = [(seen, travel) for seen in earlier if (travel := _travel(seen, wings))]
         strokes = {travel > 0 for seen, travel in moves if _is_stroke(seen, wings, travel)}

@@ -33,12 +33,16 @@ ENDS = {
 _followed: dict[tuple[str, int], FollowedTarget] = {}
 
 
+def _suit_smoothing(row: Dynamic, context: object) -> None:
+    row.smoothing = Signal(row.signal).smoothing
+
+
 class DriveRow(bpy.types.PropertyGroup):
     format: props.IntProperty(default=_FORMAT)
     id: props.StringProperty()
     block: props.PointerProperty(type=bpy.types.ID)
     path: props.StringProperty()
-    signal: props.EnumProperty(name="Signal", items=dynamic(SIGNALS), options=set())
+    signal: props.EnumProperty(name="Signal", items=dynamic(SIGNALS), options=set(), update=_suit_smoothing)
     low: props.FloatProperty(description="The value at the signal's low end", precision=3, options=set())
     high: props.FloatProperty(description="The value at the signal's high end", precision=3, options=set())
     smoothing: props.FloatProperty(
