@@ -1,4 +1,4 @@
-"""Generated rooms and shouts."""
+"""Generated rooms, talk and shouts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,6 +21,17 @@ def room_noise(seconds: float, level: float, kind: str, rate: int, seed: int = 0
         times = np.arange(count) / rate
         noise = noise / noise.std() + sum(3 / n * np.sin(2 * np.pi * 50 * n * times) for n in (1, 2, 3, 5))
     return level * noise / noise.std()
+
+
+def with_talk(room: Samples, level: float, rate: int, pitch: float, seed: int = 0) -> Samples:
+    """Syllables of any length and stress. A calm voice is strongest in its lowest harmonics."""
+    random, sound, start = np.random.default_rng(seed), room.copy(), rate // 2
+    while len(part := sound[start : start + round(random.uniform(0.1, 0.3) * rate)]):
+        phase = 2 * np.pi * pitch * random.uniform(0.9, 1.1) * np.arange(len(part)) / rate
+        vowel = np.sum([np.sin(n * phase) / n ** random.uniform(0.5, 1.5) for n in range(1, 13)], axis=0)
+        part += level * random.uniform(0.4, 1) * vowel * np.hanning(len(part))
+        start += len(part) + round(random.choice([0, 0.05, 0.3]) * rate)
+    return sound
 
 
 def with_shouts(

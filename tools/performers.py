@@ -17,7 +17,7 @@ _SIZES = ((320, 240), (320, 240), (384, 216), (320, 256), (240, 240))
 @dataclass(frozen=True)
 class Act:
     kind: str
-    """ "flap", "stand" or "walk"."""
+    """ "flap", "stand", "walk", "sign" or "jack", a jumping jack."""
     seconds: float = 0.0
     lean_degrees: float = 0.0
     flaps_per_second: float = 1.5
@@ -171,6 +171,8 @@ def _draw(
     across = (0.05 + min(lap, 1.8 - lap)) * columns + sway * size * math.sin(2.3 * time)
     stride = math.sin(5.6 * time) if act.kind == "walk" else 0.0
     bob = person.bounce * math.sin(phase) if act.kind == "flap" else 0.012 * abs(stride)
+    if act.kind == "jack":
+        stride, bob = (1 + math.sin(phase)) * 0.7, 0.04 * abs(math.cos(phase))
     hips = complex(across, -0.47 * rows - (0.2 * size if person.height > 0.7 else 0) + bob * size)
     tilt = complex(np.exp(-1j * math.radians(act.lean_degrees)))
     skin = (120, 160, 215)
@@ -188,7 +190,10 @@ def _draw(
     limb(0.41j * tilt, 0.43j * tilt, 0.11, skin)
     limb((0.47j - 0.02) * tilt, (0.47j + 0.02) * tilt, 0.06, (30, 35, 50))
     for side in (-1, 1):
-        if act.kind == "flap":
+        if act.kind == "sign":
+            # The elbows stay out, and the hands rise and sink before the chest.
+            raised, forearm = -60.0, 180 - 50 * math.sin(phase)
+        elif act.kind in ("flap", "jack"):
             beat = phase + person.lag * side / 2
             raised = person.rest_degrees + person.swing_degrees * math.sin(beat)
             forearm = raised - person.elbow_degrees * math.cos(beat)

@@ -150,7 +150,8 @@ def _travel(before: Wings, now: Wings) -> float:
 def _is_stroke(before: Wings, now: Wings, travel: float) -> bool:
     """Wings turn about the shoulders, so their outer ends lead. A gesture turns about the elbows, outside."""
     turn = (now.droop - before.droop) * math.copysign(1, travel)
-    return turn > MIN_TURN and max(before.likeness, now.likeness) > 0.85 and not _is_gesture(before, now)
+    is_turned = turn > max(MIN_TURN, 0.7 * abs(travel))
+    return is_turned and max(before.likeness, now.likeness) > 0.85 and not _is_gesture(before, now)
 
 
 def _is_gesture(*seen: Wings) -> bool:

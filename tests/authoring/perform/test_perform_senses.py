@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from performer_sounds import NOISES, room_noise, with_shouts
+from performer_sounds import NOISES, room_noise, with_shouts, with_talk
 from performers import Act, Person, Studio, Webcam
 
 from sceneproof.authoring.perform.differencing import first_minimum
@@ -50,6 +50,22 @@ def test_lean_is_positive_when_the_head_tilts_to_the_right(person, bystander, le
 def test_standing_and_walking_are_not_flight(person):
     seen = watch([Act("stand", 1), Act("walk", 2.5)], person, replace(WEBCAM, bystander="pace", bands=0.02))
     assert mean(seen, "flying") < 0.05
+
+
+@pytest.mark.parametrize(
+    ("kind", "person"),
+    [
+        ("sign", Person(1.4)),
+        ("sign", Person(1.1, has_sleeves=False)),
+        ("jack", Person(0.65, swing_degrees=70)),
+    ],
+)
+def test_signing_and_jumping_are_not_flight(kind, person):
+    assert mean(watch([Act(kind, 2.5, 0, 1.1)], person), "flying") < 0.05
+
+
+def test_a_flapper_who_bobs_still_flies():
+    assert mean(watch([Act("flap", 2)], Person(0.65, bounce=0.015, is_striped=True)), "flying") > 0.8
 
 
 def test_thrust_follows_the_arms_and_not_the_distance_or_the_frame_rate():
@@ -120,6 +136,28 @@ def test_shouts_are_found_and_steady_noise_is_not(kind, level):
     heard = hear(with_shouts(room_noise(8, level, kind, RATE), spans, 0.25, RATE))
     middles = (np.arange(len(heard)) + 0.5) / 20
     assert heard.tolist() == [any(start < time < end for start, end in spans) for time in middles]
+
+
+@pytest.mark.parametrize(("level", "pitch"), [(0.04, 110), (0.3, 110), (0.3, 220)])
+def test_talk_is_no_shout_but_can_be_shouted_over(level, pitch):
+    talk = with_talk(room_noise(8, 0.002, "pink", RATE), level, RATE, pitch)
+    assert hear(talk).mean() < 0.05
+    assert hear(with_shouts(talk / 5, [(5, 5.5)], 0.3, RATE, 350))[101:110].all()
+
+
+def test_a_deep_shout_is_found_once_it_is_held():
+    sound = room_noise(2, 0.002, "pink", RATE)
+    sound[RATE : RATE * 7 // 4] += 0.3 * np.sin(2 * np.pi * 200 * np.arange(RATE * 3 // 4) / RATE)
+    assert hear(sound)[26:35].all()
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.002, 0.02])
+def test_loudness_is_0_in_any_room_and_rises_with_the_voice(noise):
+    hearing, heard = Hearing(RATE), []
+    for level in (0, 0.06, 0.12, 0.3, 0):
+        hearing.hear(with_shouts(room_noise(1, noise, "pink", RATE), [(0.5, 1)], level, RATE)[:-1600])
+        heard.append(hearing.loudness)
+    assert heard[0] == heard[4] == 0 < heard[1] < heard[2] < heard[3] == 1
 
 
 def test_a_noise_that_sets_in_is_soon_ignored_and_can_be_shouted_over():
