@@ -84,6 +84,10 @@ class Hearing:
             self._background, self._room_bass = power, bass
             self._filtered, self._shout_windows, self._peak = 0.0, 0, 0.0
         elif (is_loud and is_raised and (self._shout_windows or is_sudden)) or self._is_held():
+            if not self._shout_windows and not is_raised:
+                # Its start was taken for talk.
+                for back in range(1, _HELD_WINDOWS + 3):
+                    self._talk[-back] = 0.0
             self._shout_windows += 1
             self._peak = max(self._peak, power)
         else:

@@ -22,7 +22,8 @@ MIN_TRAVEL = 0.09
 """How far the hands must have risen or sunk before it is flapping, in reaches."""
 _HANGING_ROW = 2 * HEIGHT / 3
 """Below it are the hands of someone who stands close, on their way to or from a gesture."""
-MIN_TURN, MAX_INNER_SHARE, MAX_LEG_MOTION = 0.1, 0.19, 0.035
+MIN_TURN, MIN_ELBOW_TURN = 0.1, 0.5
+MAX_INNER_SHARE, MAX_LEG_MOTION = 0.19, 0.035
 
 
 class Vision:
@@ -109,6 +110,14 @@ class Vision:
         moves = [(seen, travel) for seen in earlier if (travel := _travel(seen, wings))]
         strokes = {travel > 0 for seen, travel in moves if _is_stroke(seen, wings, travel)}
         self._strokes |= strokes
+        if (
+            moves
+            and not self._strokes
+            and all(_turn(seen, wings, way) < -MIN_ELBOW_TURN for seen, way in moves)
+        ):
+            # Two level forearms pass for wings, until they move.
+            self._clear_at = -math.inf
+            return False
         is_beat = wings.is_certain and wings.inner_share < 0.05 and wings.sweep / seconds > _BEAT_PER_SECOND
         return is_beat or bool(strokes) or (self._has_flapped and (bool(moves) or not _is_gesture(wings)))
 
@@ -147,10 +156,13 @@ def _travel(before: Wings, now: Wings) -> float:
     return math.copysign(less, left.imag) if is_together and is_same_size and is_far else 0.0
 
 
+def _turn(before: Wings, now: Wings, travel: float) -> float:
+    """Positive if the outer ends lead, as wings turn about the shoulders. Gestures turn about the elbows."""
+    return (now.droop - before.droop) * math.copysign(1, travel)
+
+
 def _is_stroke(before: Wings, now: Wings, travel: float) -> bool:
-    """Wings turn about the shoulders, so their outer ends lead. A gesture turns about the elbows, outside."""
-    turn = (now.droop - before.droop) * math.copysign(1, travel)
-    is_turned = turn > max(MIN_TURN, 0.7 * abs(travel))
+    is_turned = _turn(before, now, travel) > max(MIN_TURN, 0.7 * abs(travel))
     return is_turned and max(before.likeness, now.likeness) > 0.85 and not _is_gesture(before, now)
 
 
