@@ -41,6 +41,7 @@ class LiveFlight:
         self.scene = FlightScene(context.scene, context.evaluated_depsgraph_get(), chosen) if flyer else None
         self.recorders: list[Performance | Take] = [self.scene.performance] if self.scene else []
         self.recorders += [self.driven.take] if self.driven else []
+        self._shown: list[FlightScene | TakeScene] = [each for each in (self.scene, self.driven) if each]
         self.controls = Controls()
         self.keys: dict[str, str] = {}
         """What each key that is down asks for."""
@@ -79,7 +80,7 @@ class LiveFlight:
             return True
         if not self._is_replay and not self.is_opening:
             self._advance(self._time + elapsed, now)
-        for shown in filter(None, (self.scene, self.driven)):
+        for shown in self._shown:
             shown.show()
         if self.course and len(self.course.rained_at) > self._notes:
             chimes.play(self._notes)
@@ -93,7 +94,7 @@ class LiveFlight:
 
     def restore(self) -> None:
         # The flight last, because a drive on the flyer takes the flight's values for the scene's own.
-        for shown in filter(None, (self.driven, self.scene)):
+        for shown in reversed(self._shown):
             shown.restore()
 
     @property

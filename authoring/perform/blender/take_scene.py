@@ -36,7 +36,7 @@ class DrivenChannel:
         driven = {i: low + (high - low) * levels[n] for n, (i, low, high) in self.drives.items()}
         if self._turn is None:
             return np.clip(np.column_stack([*driven.values()]), *self._limits)
-        angles = np.tile(self._turn.to_euler(), (len(next(iter(driven.values()))), 1))
+        angles = np.tile(self._turn.to_euler()[:], (len(next(iter(driven.values()))), 1))
         for index, column in driven.items():
             angles[:, index - 1] = column
         turns = [self._turn]
@@ -88,7 +88,8 @@ class TakeScene:
         self.channels = list(channels.values())
 
     def show(self) -> None:
-        levels, own = dict(enumerate(self.take.levels[:, None])), {}
+        levels = dict(enumerate(self.take.levels[:, None]))
+        own: dict[str, float] = {}
         for channel in self.channels:
             if tunable := channel.target.find():
                 channel.show(tunable, channel.values(levels)[0].tolist())

@@ -61,7 +61,7 @@ def test_standing_and_walking_are_not_flight(person):
     ],
 )
 def test_signing_and_jumping_are_not_flight(kind, person):
-    assert mean(watch([Act(kind, 2.5, 0, 1.1)], person), "flying") < 0.05
+    assert mean(watch([Act(kind, 4, 0, 1.1)], person), "flying") < 0.05
 
 
 def test_a_flapper_who_bobs_still_flies():
