@@ -12,7 +12,7 @@ from ..authoring.perform.blender import drive_rows
 from ..authoring.tuning.blender import study_rows
 from ..capture.rna import Dynamic, dynamic
 from ..core.discovery import modules_of
-from ..operators import calibration_ops, review_ops
+from ..operators import calibration_ops, review_ops, tuning_ops
 from ..operators.validate_ops import Cancel
 from ..panels import icons, main_panel, mirror, perform_panel, swimmer_panel, tuning_panel, viewport
 from ..panels.clip_loop import loop
@@ -119,6 +119,7 @@ def _add_to_interface() -> None:
         (viewport.draw_scene, "POST_VIEW"),
         (mirror.draw, "POST_PIXEL"),
         (viewport.draw_labels, "POST_PIXEL"),
+        (tuning_panel.draw_pictures, "POST_PIXEL"),
     ):
         _undo.callback(view.draw_handler_remove, view.draw_handler_add(draw, (), "WINDOW", when), "WINDOW")
     _undo.callback(icons.release)
@@ -128,7 +129,10 @@ def _add_to_interface() -> None:
         items = config.keymaps.new(name="Window").keymap_items
         _undo.callback(items.remove, items.new(Cancel.bl_idname, "ESC", "PRESS"))
         items = config.keymaps.new(name="3D View Generic", space_type="VIEW_3D").keymap_items
-        for operator, key, modifiers, values in review_ops.KEYS:
+        for operator, key, modifiers, values in (
+            *review_ops.KEYS,
+            *tuning_ops.KEYS,
+        ):
             item = dynamic(items).new(operator.bl_idname, key, "PRESS", **modifiers)
             _undo.callback(items.remove, item)
             for name, value in values.items():

@@ -1,11 +1,11 @@
-"""Putting properties into the scene's study, and rating its candidates."""
+"""Putting properties into the scene's study, and rating or picking its candidates."""
 
 # mypy: disable-error-code="valid-type"
 
 from dataclasses import replace
 
 import bpy
-from bpy.props import FloatProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Context, Event
 
 from ..authoring.swimmer.parameters import FACTS
@@ -15,9 +15,8 @@ from ..authoring.tuning.blender.tunables import Tunable, resolve, resolve_in
 from ..authoring.tuning.study import BEST_RATING
 from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError
-from ..core.wording import count
 from ..ui_state import rating_session
-from ..ui_state.store import as_sentence, redraw
+from ..ui_state.store import as_sentence, redraw, say
 from .base import Button, Outcome, Requirements
 
 _RANGE = ("min", "max", "step")
@@ -25,12 +24,18 @@ _NOT_RATING: Requirements = {
     "Apply the best candidate or cancel the rating first": lambda _: not rating_session.current
 }
 _RATING: Requirements = {"Start rating first": lambda _: rating_session.current}
-
-_started_playback = False
+_READY: Requirements = {
+    **_RATING,
+    "The next candidate is being made": lambda _: not rating_session.running().is_waiting,
+}
 
 
 def _rows(context: Context) -> Dynamic:
     return dynamic(context.scene).sceneproof_study
+
+
+def _optimiser(context: Context) -> str:
+    return str(dynamic(context.window_manager).sceneproof_optimiser)
 
 
 def _is_row_chosen(context: Context) -> bool:
@@ -105,7 +110,7 @@ class RemoveFromStudy(Button):
 
 
 class StartRating(Button):
-    """Play one candidate after another, for you to rate from 0 to 5"""
+    """Show one candidate after another, for you to rate from 0 to 5"""
 
     bl_idname, bl_label = "sceneproof.start_rating", "Start Rating"
     requires = {
@@ -116,11 +121,20 @@ class StartRating(Button):
     }
 
     def act(self, context: Context) -> None:
-        global _started_playback
-        rating_session.start(context, dynamic(context.window_manager).sceneproof_optimiser)
-        _started_playback = not bpy.app.background and not context.screen.is_animation_playing
-        if _started_playback:
-            bpy.ops.screen.animation_play()
+        rating_session.start(context, _optimiser(context), is_picking=False)
+
+
+class StartPicking(Button):
+    """Show a few candidates side by side, for you to pick the best. It takes fewer clicks than rating"""
+
+    bl_idname, bl_label = "sceneproof.start_picking", "Start Picking"
+    requires = {
+        **StartRating.requires,
+        "The genetic optimiser takes ratings only": lambda context: _optimiser(context) != "genetic",
+    }
+
+    def act(self, context: Context) -> None:
+        rating_session.start(context, _optimiser(context), is_picking=True)
 
 
 class Rate(Button):
@@ -129,25 +143,89 @@ class Rate(Button):
     bl_idname, bl_label = "sceneproof.rate", "Rate"
     bl_options = {"INTERNAL"}
     requires = {
-        **_RATING,
-        "The next candidate is being checked": lambda _: (
-            not (rating_session.current and rating_session.current.is_waiting)
-        ),
+        **_READY,
+        "Start rating first": lambda _: not getattr(rating_session.current, "is_picking", True),
     }
 
     rating: IntProperty(name="Rating", description="Higher is better", min=0, max=BEST_RATING)
 
     def act(self, context: Context) -> None:
-        if rating_session.current:
-            rating_session.current.rate(self.rating)
+        rating_session.running().answer(self.rating)
+
+
+class PickCandidate(Button):
+    """This is the best of those shown. A click on its picture does the same"""
+
+    bl_idname, bl_label = "sceneproof.pick", "Pick"
+    bl_options = {"INTERNAL"}
+    requires = {
+        "Start picking first": lambda _: getattr(rating_session.current, "is_picking", False),
+        **_READY,
+    }
+
+    place: IntProperty(name="Place", description="From 0", min=0, options={"SKIP_SAVE"})
+
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        """Without a place, it is a click in the viewport."""
+        if not self.properties.is_property_set("place"):
+            wall, point = rating_session.wall_in(context), (event.mouse_region_x, event.mouse_region_y)
+            if not wall or (place := wall.place_at(point, rating_session.free_box(context))) is None:
+                return {"PASS_THROUGH"}
+            self.place = place
+        return self.execute(context)
+
+    def act(self, context: Context) -> None:
+        rating_session.running().answer(self.place)
+
+
+KEYS: tuple[tuple[type[Button], str, Dynamic, Dynamic], ...] = ((PickCandidate, "LEFTMOUSE", {}, {}),)
+
+
+class LookAtCandidate(Button):
+    """Look around this candidate in the viewport, or go back to the pictures"""
+
+    bl_idname, bl_label = "sceneproof.look_at_candidate", "Show in Viewport"
+    bl_options = {"INTERNAL"}
+    requires = _READY
+
+    place: IntProperty(name="Place", description="From 0", min=0)
+
+    def act(self, context: Context) -> None:
+        now = rating_session.running()
+        now.look_at(None if self.place == now.looked_at or self.place >= len(now.shown) else self.place)
+
+
+class TakeBack(Button):
+    """Take the last rating or pick back, and see what it was about again"""
+
+    bl_idname, bl_label = "sceneproof.take_back", "Back"
+    bl_options = {"INTERNAL"}
+    requires = {
+        **_RATING,
+        "There is nothing to take back": lambda _: rating_session.running().answered,
+        "The best is being checked": lambda _: not rating_session.running().is_ending,
+    }
+
+    def act(self, context: Context) -> None:
+        rating_session.running().go_back()
 
 
 class ApplyBest(Button):
-    """End the rating, and keep the values that your ratings point to"""
+    """End the rating, and keep the values that your answers point to. You may not have seen them"""
 
     bl_idname, bl_label = "sceneproof.apply_best", "Apply Best"
     bl_options = {"UNDO"}
-    requires = {**_RATING, "Rate a candidate first": lambda _: rating_session.ratings()}
+    requires = {**_RATING, "Rate or pick a candidate first": lambda _: rating_session.answers()}
+
+    top_rated: BoolProperty(
+        name="Top-Rated",
+        description="End the rating, and keep the best of the candidates that you have seen",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def description(cls, context: Context, properties: Dynamic) -> str:
+        return str(properties.bl_rna.properties["top_rated"].description if properties.top_rated else "")
 
     def execute(self, context: Context) -> Outcome:
         outcome = super().execute(context)
@@ -156,14 +234,14 @@ class ApplyBest(Button):
 
     def act(self, context: Context) -> None:
         if ended := rating_session.current:
-            ended.check_best()
+            ended.check_best(self.top_rated)
             redraw()
         if ended and (best := ended.best):
-            _end(context)
+            rating_session.end()
             # Any click during the rating made an undo step that holds a candidate. Undo must not land there.
             bpy.ops.ed.undo_push(message="Before Apply Best")
             ended.set(best)
-            self.report({"INFO"}, f"Applied the best of {count(rating_session.ratings(), 'rating')}.")
+            say(f"Applied {rating_session.describe(best)}")
 
 
 class CancelRating(Button):
@@ -174,11 +252,11 @@ class CancelRating(Button):
     requires = _RATING
 
     def act(self, context: Context) -> None:
-        _end(context)
+        rating_session.end()
 
 
 class ForgetRatings(Button):
-    """Drop the ratings so far, so that the next rating starts afresh"""
+    """Drop the ratings and picks so far, so that the next rating starts afresh"""
 
     bl_idname, bl_label = "sceneproof.forget_ratings", "Forget Ratings"
     bl_options = {"INTERNAL"}
@@ -199,9 +277,3 @@ def _add(context: Context, tunables: list[Tunable], given: dict[str, Dynamic]) -
             context.scene, tunable, parameter
         )
     redraw()
-
-
-def _end(context: Context) -> None:
-    if _started_playback and context.screen and context.screen.is_animation_playing:
-        bpy.ops.screen.animation_cancel(restore_frame=False)
-    rating_session.end()

@@ -1,7 +1,7 @@
-"""Simulated raters: a hidden taste over 8 parameters, and ratings that scatter around it."""
+"""Simulated raters: a hidden taste over 8 parameters, and ratings and picks that scatter around it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from sceneproof.authoring.tuning.study import Study
 from sceneproof.core.geometry.arrays import Floats
 
 CARED_ABOUT, NOISE = 8, 0.7
+# These tastes know nothing of minima and maxima. Keeping those in order would narrow the search for free.
+UNPAIRED = tuple(replace(parameter, name=parameter.name.replace("_min", "_low")) for parameter in PARAMETERS)
+_IN_HAND = 5
+"""A team of three, each of whom has the next turn loading during one, as on the page."""
 
 
 def _mean_square(misses: Floats) -> Floats:
@@ -50,29 +54,47 @@ class SimulatedRater:
     def rate(self, candidate: Floats) -> int:
         return int(np.clip(np.round(self.liking(candidate) + self._rng.normal(0, NOISE)), 0, 5))
 
+    def pick(self, lineup: Floats) -> int:
+        """Each is misjudged as much as for a rating: seeing them side by side does not help."""
+        return int(np.argmax(self.liking(lineup) + self._rng.normal(0, NOISE, len(lineup))))
+
 
 @dataclass(frozen=True)
 class Outcome:
     """True likings, without the noise."""
 
-    recommended: float
+    recommended: dict[int, float]
+    """After each of these numbers of ratings."""
     served: Floats
     """Of each candidate that was rated, in order."""
     newest_generation: float
 
 
-def simulate_study(optimiser: str, taste: str, seed: int, ratings: int, recommend_after: int) -> Outcome:
-    """A team of three, each of whom has the next candidate loading while rating one, as on the page."""
-    with Crowd(Study(PARAMETERS, optimiser, seed), media=["desktop"]) as crowd:
+def simulate_picks(taste: str, seed: int, picks: int) -> float:
+    """The true liking of the recommendation."""
+    with Crowd(Study(UNPAIRED, seed=seed), media=["desktop"]) as crowd:
+        rater = SimulatedRater(crowd.space, taste, seed)
+        in_hand = [crowd.lineup("desktop") for _ in range(_IN_HAND)]
+        for _ in range(picks):
+            in_hand.append(crowd.lineup("desktop"))
+            shown = in_hand.pop(0) or []
+            crowd.pick("desktop", shown, shown[rater.pick(crowd.database.rows(shown))])
+        return float(rater.liking(crowd.populations["desktop"].contenders()[0]))
+
+
+def simulate_study(optimiser: str, taste: str, seed: int, stops: tuple[int, ...]) -> Outcome:
+    """It asks for the recommendation after each number of ratings in `stops`, and ends at the last."""
+    recommended = {}
+    with Crowd(Study(UNPAIRED, optimiser, seed), media=["desktop"]) as crowd:
         rater, population = SimulatedRater(crowd.space, taste, seed), crowd.populations["desktop"]
         # The paper's raters came one at a time, so Algorithm 1 gets no stale candidates.
-        in_hand = [crowd.serve("desktop") for _ in range(0 if optimiser == "genetic" else 5)]
-        for done in range(1, ratings + 1):
+        in_hand = [crowd.serve("desktop") for _ in range(0 if optimiser == "genetic" else _IN_HAND)]
+        for done in range(1, stops[-1] + 1):
             in_hand.append(crowd.serve("desktop"))
             candidate = in_hand.pop(0) or 0
             crowd.rate("desktop", candidate, rater.rate(crowd.database.rows([candidate])[0]))
-            if done == recommend_after:
-                recommended = float(rater.liking(population.contenders()[0]))
+            if done in stops:
+                recommended[done] = float(rater.liking(population.contenders()[0]))
         population.upcoming()
         newest = float(rater.liking(population.generations()[-1]).mean())
         return Outcome(recommended, rater.liking(population.rated()[0]), newest)

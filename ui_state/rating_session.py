@@ -1,4 +1,4 @@
-"""One artist rating candidates in the sidebar. Whatever happens, the scene's own values can be put back."""
+"""One artist rating or picking in the sidebar. Whatever happens, the scene's own values can be put back."""
 
 import contextlib
 import hashlib
@@ -17,12 +17,14 @@ from ..authoring import own_values
 from ..authoring.swimmer.swimmer_rig import catch_up
 from ..authoring.tuning.blender import study_rows
 from ..authoring.tuning.blender.followed_paths import FollowedPath
+from ..authoring.tuning.blender.picture_wall import Box, PictureWall, viewport_pose
 from ..authoring.tuning.blender.tunables import collection_of, resolve_in
-from ..authoring.tuning.candidate_worker import BEST, CandidateWorker
+from ..authoring.tuning.candidate_worker import CandidateWorker
 from ..authoring.tuning.crowd import Crowd
 from ..authoring.tuning.genetic import RATINGS_A_GENERATION
+from ..authoring.tuning.populations import Learning
 from ..authoring.tuning.study import MEDIA, Study, TunedScene
-from ..authoring.tuning.tuning_requests import CandidatesJob
+from ..authoring.tuning.tuning_requests import BEST, CandidatesJob
 from ..capture.files.snapshot import take_snapshot
 from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
@@ -30,18 +32,25 @@ from ..core.io.records import to_plain
 from ..pipeline.process.job import Source
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
-from .main_loop import by_uid, start_timer, stop_timer
+from .main_loop import by_uid, covered_width, start_timer, stop_timer, viewports
 from .store import discard, explain, redraw, say, scratch_folder, user_folder
 
 _MEDIUM = MEDIA[0]
-_POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 0.1, 0.5
+_POLL_SECONDS, _WAIT_FOR_BEST_SECONDS = 1 / 12, 0.5
 
 
 class RatingSession:
-    def __init__(self, context: Context, crowd: Crowd) -> None:
-        scene, self.crowd = context.scene, crowd
-        self.shown: int | None = None
-        self.is_waiting = True
+    def __init__(self, context: Context, crowd: Crowd, is_picking: bool) -> None:
+        scene, self.crowd, self.is_picking = context.scene, crowd, is_picking
+        self.shown: list[int] = []
+        self.is_waiting, self._is_playing = True, False
+        self.wall: PictureWall | None = None
+        """The pictures of those shown, unless the viewport shows the candidate."""
+        self.looked_at: int | None = None
+        """The place of the one that the artist looks at in the viewport, in place of the pictures."""
+        self.answered: list[tuple[str, list[int]]] = []
+        """Each answer's key, and what was shown."""
+        self._postponed: list[list[int]] = []
         self.scene_id, self.frame = scene.session_uid, scene.frame_current
         tunables = [study_rows.tunable_of(row) for row in dynamic(scene).sceneproof_study]
         # Undo frees the data itself, and names can change.
@@ -54,10 +63,11 @@ class RatingSession:
         self._contenders: list[dict[str, float]] = []
         self.best: dict[str, float] | None = None
         with contextlib.ExitStack() as undo:
-            folder = scratch_folder()
+            folder = self._folder = scratch_folder()
             undo.callback(discard, folder)
             source = Source(choices.saved_path() or folder / "Untitled.blend", take_snapshot(folder))
-            self._worker = CandidateWorker(crowd, choices.with_settings(context, CandidatesJob(), source))
+            job = CandidatesJob(previews=folder, pose=viewport_pose(context), needs_pictures=is_picking)
+            self._worker = CandidateWorker(crowd, choices.with_settings(context, job, source))
             undo.callback(self._worker.close)
             self.close = undo.pop_all().close
 
@@ -69,32 +79,96 @@ class RatingSession:
     def left_out(self) -> int:
         return sum(map(bool, self.crowd.database.faults.values()))
 
+    @property
+    def status(self) -> str:
+        """What the artist waits for."""
+        making = "Rendering candidates" if self.is_picking or self.wall else "Checking a candidate"
+        return "Checking the best" if self.is_ending else self._worker.step or making
+
+    @property
+    def covering_wall(self) -> PictureWall | None:
+        return self.wall if self.looked_at is None else None
+
     def follow(self) -> None:
+        before = self.status
         for verdict in self._worker.poll():
             if verdict.candidate == BEST:
                 self.best = self._contenders[bool(verdict.fault) and len(self._contenders) > 1]
                 if verdict.fault:
-                    say(f"The recommendation is broken, so the best that you rated is used. {verdict.fault}")
+                    say(f"The recommendation is broken, so the next best is used. {verdict.fault}")
             elif verdict.fault:
                 redraw()
-        is_due = self.is_waiting and not self.is_ending and self._has_something_new()
-        if is_due and (candidate := self.crowd.serve(_MEDIUM)):
-            self.shown, self.is_waiting = candidate, False
-            self.show()
-            if scene := self.scene:
-                scene.frame_current = scene.frame_start
+        if self.status != before:
             redraw()
+        if not (display := self._worker.display):
+            return
+        if display.unseen:
+            raise SceneProofError(display.why_refused)
+        if self.is_waiting and not self.is_ending and (turn := self._next_turn()):
+            self._begin(turn)
 
-    def rate(self, rating: int) -> None:
-        if self.shown and not self.is_waiting:
-            self.crowd.rate(_MEDIUM, self.shown, rating)
-            self.is_waiting = True
-            self.follow()
+    def answer(self, choice: int) -> None:
+        """A rating, or the place of the best candidate."""
+        if self.is_waiting:
+            return
+        key = secrets.token_hex(8)
+        if not self.is_picking:
+            self.crowd.rate(_MEDIUM, self.shown[0], choice, key)
+        elif choice < len(self.shown):
+            self.crowd.pick(_MEDIUM, self.shown, self.shown[choice], key)
+        else:
+            raise SceneProofError(f"only {len(self.shown)} candidates are shown")
+        self.answered.append((key, self.shown))
+        self.is_waiting = True
+        redraw(viewport=True)
+        self.follow()
 
-    def check_best(self) -> None:
+    def go_back(self) -> None:
+        key, turn = self.answered[-1]
+        self.crowd.take_back(_MEDIUM, key)
+        self.answered.pop()
+        if not self.is_waiting:
+            self._postponed.append(self.shown)
+        self._begin(turn)
+
+    def look_at(self, place: int | None) -> None:
+        self.looked_at = place
+        self.show()
+        if scene := self.scene:
+            scene.frame_current = self.frame if self.covering_wall else scene.frame_start
+        redraw(viewport=True)
+
+    def play(self, is_wanted: bool) -> None:
+        """It stops only a playback that it has started."""
+        if is_wanted != self._is_playing and (window := staleness.window_showing(self.scene_id)):
+            with bpy.context.temp_override(window=window):
+                if is_wanted and not window.screen.is_animation_playing:
+                    bpy.ops.screen.animation_play()
+                    self._is_playing = True
+                elif not is_wanted:
+                    bpy.ops.screen.animation_cancel(restore_frame=False)
+                    self._is_playing = False
+
+    def _next_turn(self) -> list[int] | None:
+        """A crowd never waits, but one person would rather wait than judge the same candidate again."""
+        if self._postponed:
+            return self._postponed.pop()
+        if self.is_picking:
+            return self.crowd.lineup(_MEDIUM, may_repeat=False)
+        seen = answers() % RATINGS_A_GENERATION if self.crowd.study.optimiser == "genetic" else 0
+        is_due = self.crowd.ready() > seen or not self.crowd.unchecked()
+        return [candidate] if is_due and (candidate := self.crowd.serve(_MEDIUM)) else None
+
+    def _begin(self, turn: list[int]) -> None:
+        self.shown, self.is_waiting, display = turn, False, self._worker.display
+        if display and (self.is_picking or display.only_rendered):
+            self.wall = PictureWall([self._folder / f"{candidate}.jpg" for candidate in turn], display)
+        self.look_at(None)
+
+    def check_best(self, top_rated: bool) -> None:
         """`best` is there on return if the check is quick. Otherwise the timer applies it later."""
         if not self._contenders:
-            self._contenders, self.is_waiting = self.crowd.contenders(_MEDIUM), True
+            self._contenders, self.is_waiting = self.crowd.contenders(_MEDIUM, top_rated), True
             checked = map(self.crowd.values, filter(self.crowd.is_sound, self.crowd.database.values))
             if self._contenders[0] in checked:
                 self.best = self._contenders[0]
@@ -110,14 +184,11 @@ class RatingSession:
     def is_ending(self) -> bool:
         return bool(self._contenders)
 
-    def _has_something_new(self) -> bool:
-        """A crowd never waits, but one person would rather wait than rate the same candidate again."""
-        seen = ratings() % RATINGS_A_GENERATION if self.crowd.study.optimiser == "genetic" else 0
-        return self.crowd.ready() > seen or not self.crowd.unchecked()
-
     def show(self) -> None:
-        if self.shown:
-            self.set(self.crowd.values(self.shown))
+        if self.shown and (place := self.looked_at if self.is_picking else 0) is not None:
+            self.set(self.crowd.values(self.shown[place]))
+        elif self.shown:
+            self.restore()
 
     def restore(self) -> None:
         self.set(self._own)
@@ -155,7 +226,7 @@ _last: Crowd | None = None
 """Its ratings count again in the next session, if that is of the same study."""
 
 
-def start(context: Context, optimiser: str) -> None:
+def start(context: Context, optimiser: str, is_picking: bool) -> None:
     global current, _last, _database
     provide_libraries()
     scene = context.scene
@@ -169,8 +240,12 @@ def start(context: Context, optimiser: str) -> None:
     # The scene may have been edited since: its names, and what breaks it.
     _last.study = replace(_last.study, parameters=study.parameters)
     _last.database.faults.clear()
+    if isinstance(population := _last.populations[_MEDIUM], Learning):
+        population.is_rating, population.is_picking = not is_picking, is_picking
+    elif is_picking:
+        raise SceneProofError("the genetic optimiser takes ratings, not picks")
     try:
-        current = RatingSession(context, _last)
+        current = RatingSession(context, _last, is_picking)
     except OSError as error:
         raise SceneProofError(f"a second Blender cannot be started: {error}") from error
     _last.warm_up()
@@ -178,8 +253,42 @@ def start(context: Context, optimiser: str) -> None:
     start_timer(tick, _POLL_SECONDS)
 
 
-def ratings() -> int:
-    return len(_last.database.ratings[_MEDIUM]) if _last else 0
+def running() -> RatingSession:
+    if not current:
+        raise SceneProofError("start rating first")
+    return current
+
+
+def answers() -> int:
+    return _last.answers(_MEDIUM) if _last else 0
+
+
+def tally() -> str:
+    return _last.tally(_MEDIUM) if _last else ""
+
+
+def describe(values: Mapping[str, float]) -> str:
+    return _last.describe(_MEDIUM, values) if _last else ""
+
+
+def wall_in(context: Context) -> PictureWall | None:
+    """The pictures cover only a viewport that has its sidebar open."""
+    if (
+        current
+        and context.scene.session_uid == current.scene_id
+        and dynamic(context.space_data).show_region_ui
+    ):
+        return current.covering_wall
+    return None
+
+
+def free_box(context: Context) -> Box:
+    """The part of the viewport that no toolbar, sidebar or header hides."""
+    area, region = context.area, context.region
+    headers = sum(each.height for each in area.regions if "HEADER" in each.type and each.height > 1)
+    top = headers * context.preferences.system.use_region_overlap
+    left, right = covered_width(area, "TOOLS"), covered_width(area, "UI")
+    return left, 0, region.width - left - right, region.height - top
 
 
 def forget_ratings() -> None:
@@ -200,6 +309,7 @@ def end() -> None:
     global current
     session, current = current, None
     if session:
+        session.play(False)
         session.close()
         session.restore()
         if scene := session.scene:
@@ -208,13 +318,16 @@ def end() -> None:
             for row in dynamic(scene).sceneproof_study:
                 if (path := paths.get((row.name, row.block), row.path)) != row.path:
                     row.path = path
-        redraw()
+        redraw(viewport=True)
 
 
 def tick() -> float | None:
     try:
         if current:
             current.follow()
+            current.play(bool(current.shown) and not (current.covering_wall or bpy.app.background))
+            for area in viewports() if (wall := current.covering_wall) and wall.is_film else ():
+                area.tag_redraw()
         if current and current.best and (window := staleness.window_showing(current.scene_id)):
             with bpy.context.temp_override(window=window):
                 dynamic(bpy.ops).sceneproof.apply_best("EXEC_DEFAULT", True)

@@ -11,13 +11,14 @@ from ...core.errors import SceneProofError
 from ...core.findings import FileReport
 from ...core.io.records import to_plain
 from ...core.io.safe_writes import write_atomically
+from ...pipeline.process.job import Progress
 from ...pipeline.process.supervisor import Run
 from .crowd import Crowd
-from .tuning_requests import ORDER_FILE, CandidateOrder, CandidatesJob, CandidateVerdict
+from .study import Display
+from .tuning_requests import BEST, ORDER_FILE, CandidateOrder, CandidatesJob, CandidateVerdict, ReadyForOrders
 
-BEST = 0
-"""In place of a candidate's id, which is never 0."""
 MIN_PATIENCE_SECONDS = 120
+_FRAME_SECONDS = 30
 
 
 class CandidateWorker:
@@ -29,9 +30,16 @@ class CandidateWorker:
         self._patience = float(MIN_PATIENCE_SECONDS)
         self.urgent: dict[str, float] | None = None
         """Values to check before any candidate. The verdict comes under BEST."""
+        self.step = ""
+        """What it is doing, before it is ready."""
         self._order: CandidateOrder | None = None
         self._is_open, self._since = False, time.monotonic()
         self._run = Run(self._job)
+
+    @property
+    def display(self) -> Display | None:
+        """None until it is measured."""
+        return self._job.display
 
     def close(self) -> None:
         self._run.close()
@@ -44,10 +52,17 @@ class CandidateWorker:
                 if self._order is None:
                     raise SceneProofError(f"candidates cannot be made: {event.error}")
                 verdicts.append(self._give_up(self._order, f"It could not be made: {event.error}"))
-            elif isinstance(event, CandidateVerdict):
+            elif isinstance(event, Progress):
+                self.step = event.step
+            elif isinstance(event, ReadyForOrders | CandidateVerdict):
                 self._patience = max(self._patience, 10 * (time.monotonic() - self._since))
-                self._is_open, self._order = True, None
-                verdicts += [event] if event.candidate is not None else []
+                self._is_open, self._order, self.step = True, None, ""
+                if isinstance(event, CandidateVerdict):
+                    verdicts.append(event)
+                else:
+                    self._job = replace(self._job, display=event.display)
+                    # A film takes as long as its frames.
+                    self._patience = max(self._patience, _FRAME_SECONDS * len(event.display.frames))
         if self._order and time.monotonic() - self._since > self._patience:
             verdicts.append(self._give_up(self._order, f"It took Blender over {self._patience:.0f} s."))
         for verdict in verdicts:

@@ -1,22 +1,20 @@
 """A study under way. The server, the sidebar and the benchmark all rate through this."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from ...core.errors import SceneProofError
+from ...core.wording import count
 from .parameter_space import Space
-from .populations import Breeding, Learning, Population
+from .populations import Breeding, Learning, NoCandidate, Population
 from .ratings_db import RatingsDatabase
 from .study import MEDIA, Study
 
 _HOPELESS = 40
 """When this many candidates are broken and none is sound, the ranges are wrong."""
-
-
-class UnknownCandidate(SceneProofError):
-    pass
+_CONTENDERS = 10
 
 
 class Crowd:
@@ -46,15 +44,29 @@ class Crowd:
 
                 _ = population.model
 
-    def serve(self, medium: str) -> int | None:
+    def serve(self, medium: str, unlike: Collection[int] = (), may_repeat: bool = True) -> int | None:
         with self._lock:
-            return self.populations[medium].serve()
+            return self.populations[medium].serve(unlike, may_repeat)
+
+    def lineup(self, medium: str, unlike: Collection[int] = (), may_repeat: bool = True) -> list[int] | None:
+        with self._lock:
+            return self._learning(medium).lineup(unlike, may_repeat)
+
+    def pick(self, medium: str, shown: Sequence[int], candidate: int, key: str | None = None) -> None:
+        with self._lock:
+            self._learning(medium)
+            self._check_members(medium, shown)
+            self.database.pick(medium, list(shown), candidate, key)
+
+    def take_back(self, medium: str, key: str) -> bool:
+        """Whether a rating or a pick had this key."""
+        with self._lock:
+            return self.populations[medium].take_back(key)
 
     def rate(self, medium: str, candidate: int, rating: int, key: str | None = None) -> None:
         with self._lock:
             population = self.populations[medium]
-            if candidate not in self.database.belonging[medium] or self.database.faults.get(candidate):
-                raise UnknownCandidate(f"the {medium} population has no candidate {candidate}")
+            self._check_members(medium, [candidate])
             # Raters who all hold a candidate can fill a generation without asking for one of its own.
             if isinstance(population, Breeding):
                 population.upcoming()
@@ -89,10 +101,44 @@ class Crowd:
         with self._lock:
             self.database.set_fault(candidate, fault)
 
-    def contenders(self, medium: str, limit: int = 10) -> list[dict[str, float]]:
-        """The recommendation, and then what to fall back on should it be broken."""
+    def answers(self, medium: str) -> int:
+        return len(self.database.ratings[medium]) + len(self.database.picks[medium])
+
+    def tally(self, medium: str) -> str:
+        """Such as "3 ratings and 1 pick"."""
+        ratings, picks = len(self.database.ratings[medium]), len(self.database.picks[medium])
+        counts = [count(ratings, "rating")] * bool(ratings or not picks) + [count(picks, "pick")] * bool(
+            picks
+        )
+        return " and ".join(counts)
+
+    def contenders(self, medium: str, top_rated: bool = False) -> list[dict[str, float]]:
+        """The recommendation or the top-rated candidate, and what to fall back on if it is broken."""
         with self._lock:
             population = self.populations[medium]
-            if not population.ratings:
+            if not self.answers(medium):
                 raise SceneProofError(f"nothing has been rated on {medium} yet")
-            return [self.space.named(row) for row in population.contenders()[:limit].tolist()]
+            rows = population.top_rated() if top_rated else population.contenders()
+            return [self.space.named(row) for row in rows[:_CONTENDERS].tolist()]
+
+    def is_estimate(self, medium: str, values: Mapping[str, float]) -> bool:
+        """Whether nobody has judged these values."""
+        return [values[name] for name in self.space.names] not in self.populations[medium].seen().tolist()
+
+    def describe(self, medium: str, values: Mapping[str, float]) -> str:
+        """What one of the contenders is."""
+        if self.is_estimate(medium, values):
+            return f"an estimate from {self.tally(medium)}, which nobody has seen"
+        if values == self.contenders(medium, top_rated=True)[0]:
+            return f"the top-rated candidate of {self.tally(medium)}"
+        return f"a candidate that was seen, chosen from {self.tally(medium)}"
+
+    def _learning(self, medium: str) -> Learning:
+        if not isinstance(population := self.populations[medium], Learning):
+            raise NoCandidate("a genetic study takes ratings, not picks")
+        return population
+
+    def _check_members(self, medium: str, candidates: Sequence[int]) -> None:
+        for candidate in candidates:
+            if candidate not in self.database.belonging[medium] or self.database.faults.get(candidate):
+                raise NoCandidate(f"the {medium} population has no candidate {candidate}")

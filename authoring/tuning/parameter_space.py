@@ -1,7 +1,9 @@
 """The parameters of a study, and the values that its candidates may take."""
 
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +11,10 @@ import numpy as np
 from ...core.errors import SceneProofError
 from ...core.geometry.arrays import Floats
 from ...core.wording import did_you_mean
+
+_MINIMUM = re.compile(r"(?<![a-z])min(?=(imum)?(?![a-z]))")
+_HOLDER = re.compile(r'\w+\["(?:[^"\\]|\\.)*"\](?:\.[\w.]+\["(?:[^"\\]|\\.)*"\])?|')
+"""A path as far as its modifier, node or bone."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,33 @@ class Parameter:
             )
 
 
+def _minima_and_maxima(parameters: Sequence[Parameter]) -> Iterator[tuple[Parameter, Parameter]]:
+    """Named alike but for that word. Not those that the artist has crossed, as to invert a map."""
+    for low, high in itertools.permutations(parameters, 2):
+        name = low.name.lower()
+        if name != high.name.lower() == _MINIMUM.sub("max", name):
+            is_inverted = low.value > high.value and low.is_locked == high.is_locked
+            fits = (low.value if low.is_locked else low.min) <= (high.value if high.is_locked else high.max)
+            if fits and not is_inverted and len({_HOLDER.findall(p.path)[0] for p in (low, high)}) == 1:
+                yield low, high
+
+
+def _narrowed(parameters: Sequence[Parameter]) -> list[Parameter]:
+    """Without the values that would put a minimum above every maximum."""
+    by_name = {parameter.name: parameter for parameter in parameters}
+    for low, high in _minima_and_maxima(parameters):
+        gap = max((low.value if low.is_locked else low.min) - high.min, 0)
+        gap = math.ceil(gap / high.step - 1e-6) * high.step if high.step else gap
+        by_name[high.name] = replace(high, min=min(high.min + gap, high.max))
+        by_name[low.name] = replace(low, max=min(low.max, high.value if high.is_locked else high.max))
+    return list(by_name.values())
+
+
 class Space:
     """A candidate is a row with one value for each parameter that is not locked."""
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
-        self.free = [parameter for parameter in parameters if not parameter.is_locked]
+        self.free = [parameter for parameter in _narrowed(parameters) if not parameter.is_locked]
         self.names = [parameter.name for parameter in self.free]
         self._held = {parameter.name: parameter.value for parameter in parameters}
         self.low = np.array([parameter.min for parameter in self.free], float)
@@ -61,6 +89,12 @@ class Space:
             if parameter.at_most in self.names
         ]
         """Pairs of columns, of which the first never exceeds the second."""
+        self.pairs = [
+            (self.names.index(low.name), self.names.index(high.name))
+            for low, high in _minima_and_maxima(parameters)
+            if not (low.is_locked or high.is_locked)
+        ]
+        """The columns of a minimum and its maximum, which change places to stay in order."""
 
     def __len__(self) -> int:
         return len(self.free)
@@ -72,15 +106,23 @@ class Space:
 
     def at(self, shares: Floats) -> Floats:
         """The nearest allowed values."""
+        return self.capped(self._on_steps(shares))
+
+    def _on_steps(self, shares: Floats) -> Floats:
         steps = np.clip(np.round(shares * self.span / self._step), 0, self._levels - 1)
         # Twelve digits of the range: 0.30000000000000004 is not what anyone typed.
         scale = 10.0 ** np.clip(12 - np.ceil(np.log10(np.abs(self.low) + self.span)), 0, 22)
         values: Floats = np.round((self.low + steps * self._step) * scale) / scale
-        return self.capped(np.clip(values, self.low, self.high))
+        return np.clip(values, self.low, self.high)
 
     def capped(self, values: Floats) -> Floats:
         values = values.copy()
-        for column, cap in self.caps:
+        for pair in map(list, self.pairs):
+            is_crossed = values[..., pair[:1]] > values[..., pair[1:]]
+            swapped = values.copy()
+            swapped[..., pair] = values[..., pair[::-1]]
+            values[..., pair] = np.where(is_crossed, self._on_steps(self.shares(swapped)), values)[..., pair]
+        for column, cap in self.caps + self.pairs:
             values[..., column] = np.minimum(values[..., column], values[..., cap])
         return values
 
@@ -98,7 +140,7 @@ class Space:
     def choices(self, count: int) -> Floats:
         """(count, parameters) shares, spread over the allowed values. If those are few, they repeat."""
         even = np.linspace(0, 1, count)[:, None] + np.zeros(len(self))
-        return self.shares(self.at(even))
+        return self.shares(self._on_steps(even))
 
     def named(self, values: Sequence[float]) -> dict[str, float]:
         """With the locked parameters."""

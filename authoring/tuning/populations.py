@@ -1,9 +1,12 @@
 """The candidates of one medium, under either optimiser: which to show next, and which are best."""
 
 import abc
+import itertools
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
+from ...core.errors import SceneProofError
 from ...core.geometry.arrays import Floats
 from . import genetic
 from .parameter_space import Space
@@ -15,6 +18,10 @@ MAX_TRIES = 1000
 """To fill one generation, when candidates keep turning out broken."""
 
 
+class NoCandidate(SceneProofError):
+    pass
+
+
 class Population(abc.ABC):
     ratings_a_generation: int
 
@@ -23,6 +30,8 @@ class Population(abc.ABC):
         self._seed = (study.seed, 1 + MEDIA.index(medium))
         self._is_screened = study.scene is not None
         self.ratings, self._members = database.ratings[medium], database.members[medium]
+        self.picks = database.picks[medium]
+        self._last_served: list[int] = []
         self._rng = np.random.default_rng([*self._seed, len(database.values), len(self.ratings)])
         self._start = self.space.random(MAX_TRIES, np.random.default_rng(study.seed))
 
@@ -35,13 +44,31 @@ class Population(abc.ABC):
     def upcoming(self) -> list[int]:
         """Those that raters may get soon, checked or not. It makes new ones as needed."""
 
-    @abc.abstractmethod
-    def serve(self) -> int | None:
-        """A sound candidate; None while there is none."""
+    def serve(self, unlike: Collection[int] = (), may_repeat: bool = True) -> int | None:
+        """A sound candidate, other than the last or those in `unlike`. None while one is being made."""
+        candidate = self._next(unlike or self._last_served, may_repeat)
+        is_all_checked = not candidate and all(each in self._database.faults for each in self.upcoming())
+        if candidate := candidate or (self._next((), True) if is_all_checked else None):
+            self._last_served = [candidate]
+        return candidate
 
     @abc.abstractmethod
+    def _next(self, unlike: Collection[int], may_repeat: bool) -> int | None: ...
+
+    @abc.abstractmethod
+    def top_rated(self) -> Floats:
+        """Candidates that were seen, the best first."""
+
     def contenders(self) -> Floats:
         """The best first. Only that one can be a candidate that was never checked."""
+        return self.top_rated()
+
+    def seen(self) -> Floats:
+        shown = (candidate for pick in self.picks for candidate in pick.shown)
+        return self.space.capped(np.vstack([self.rated()[0], self._database.rows(shown)]))
+
+    def take_back(self, key: str) -> bool:
+        return self._database.take_back(self._medium, key)
 
     @abc.abstractmethod
     def generations(self) -> list[Floats]:
@@ -64,7 +91,8 @@ class Population(abc.ABC):
     def _sound(self, candidates: list[int]) -> list[int]:
         return [candidate for candidate in candidates if self._database.faults.get(candidate) == ""]
 
-    def _any_of(self, candidates: list[int]) -> int | None:
+    def _any_of(self, candidates: list[int], unlike: Collection[int]) -> int | None:
+        candidates = [candidate for candidate in candidates if candidate not in unlike]
         return candidates[self._rng.integers(len(candidates))] if candidates else None
 
 
@@ -79,11 +107,17 @@ class Breeding(Population):
             self._add(self._born(len(members), lacking))
         return self._unbroken(members)
 
-    def serve(self) -> int | None:
-        return self._any_of(self._sound(self.upcoming()))
+    def serve(self, unlike: Collection[int] = (), may_repeat: bool = True) -> int | None:
+        """The paper draws independently, which repeats too often only among few candidates."""
+        if not self._is_screened and self.space.size > MAX_TRIES:
+            self._last_served = []
+        return super().serve(unlike, may_repeat)
 
-    def contenders(self) -> Floats:
-        return genetic.ranked(*self.rated(slice(-self.ratings_a_generation, None)))[0]
+    def _next(self, unlike: Collection[int], may_repeat: bool) -> int | None:
+        return self._any_of(self._sound(self.upcoming()), unlike)
+
+    def top_rated(self) -> Floats:
+        return self.space.capped(genetic.ranked(*self.rated(slice(-self.ratings_a_generation, None)))[0])
 
     def generations(self) -> list[Floats]:
         return [self._database.rows(self._unbroken(members)) for _, members in sorted(self._members.items())]
@@ -101,63 +135,123 @@ class Breeding(Population):
 class Learning(Population):
     ratings_a_generation = 25
     """It has no generations of its own; reports group its ratings by these."""
-    _BLIND_RATINGS, _AHEAD, _RECENT = 8, 4, 12
+    _BLIND_ANSWERS, _AHEAD, _RECENT, _TRIES = 8, 4, 12, 8
 
     def __init__(self, study: Study, database: RatingsDatabase, medium: str) -> None:
         super().__init__(study, database, medium)
         self._surrogate = Surrogate(self.space)
+        self._start = self._start[np.sort(np.unique(self._start, axis=0, return_index=True)[1])]
         self._history = [candidate for _, members in sorted(self._members.items()) for candidate in members]
         self._drawn = len(self._history)
-        rated = {rating.candidate for rating in self.ratings}
-        self._queue = [c for c in self._unbroken(self._history)[-self._AHEAD :] if c not in rated]
+        seen = {r.candidate for r in self.ratings}.union(*(pick.shown for pick in self.picks))
+        self._queue = [c for c in self._unbroken(self._history)[-self._AHEAD :] if c not in seen]
+        self._lineup: list[int] = []
+        self.is_rating, self.is_picking = True, False
+        """What candidates are made ahead for."""
+        # A pick among more says more, which only many parameters need.
+        self.lineup_size = min(4 if len(self.space) <= 8 else 6, len(self._start))
 
     @property
     def model(self) -> Surrogate:
-        if self._surrogate.ratings_seen != len(self.ratings):
-            self._surrogate.learn(*self.rated())
+        if self._surrogate.answers_seen != len(self.ratings) + len(self.picks):
+            (rated, ratings), rows = self.rated(), self._database.rows
+            picks = [rows(sorted(pick.shown, key=pick.candidate.__ne__)) for pick in self.picks]
+            self._surrogate.learn(self.space.capped(rated), ratings, picks)
         return self._surrogate
 
     def upcoming(self) -> list[int]:
         self._queue = self._unbroken(self._queue)
-        for _ in range(self._AHEAD - len(self._queue) if self._is_screened else 0):
-            self._queue += self._fresh()
-        return self._queue
+        while self._is_screened and self.is_rating and len(self._queue) < self._AHEAD:
+            if not (fresh := self._fresh(self._queue[-1:] or self._last_served)):
+                break
+            self._queue += fresh
+        if self._is_screened and self.is_picking:
+            self._complete_lineup()
+        return self._queue * self.is_rating + self._lineup * self.is_picking
 
-    def serve(self) -> int | None:
-        if not self._is_screened:
-            return self._fresh()[0]
-        if ready := self._sound(self._queue):
-            self._queue.remove(ready[0])
-            return ready[0]
-        # Raters are ahead of Blender. A second opinion teaches more than a wait.
-        return self._any_of(self._sound(self._history)[-self._RECENT :])
+    def lineup(self, unlike: Collection[int] = (), may_repeat: bool = True) -> list[int] | None:
+        """Different sound candidates to pick from. None while they are being made."""
+        self.is_picking = True
+        self._complete_lineup()
+        if self._sound(self._lineup) == self._lineup:
+            lineup, self._lineup = self._lineup, []
+            if len(lineup) < 2:
+                raise NoCandidate("there are no two sound candidates to pick from; change the ranges")
+            return lineup
+        recent = [
+            c for c in dict.fromkeys(self._sound(self._history)[-2 * self._RECENT :]) if c not in unlike
+        ]
+        if may_repeat and len(recent) >= self.lineup_size:
+            return [int(candidate) for candidate in self._rng.permutation(recent)[: self.lineup_size]]
+        return None
+
+    def top_rated(self) -> Floats:
+        """The model decides among equal ratings, and among the winners of picks."""
+        rows, scores = genetic.ranked(*self.rated()) if self.ratings else self.rated()
+        rows = np.vstack([rows, self._database.rows({pick.candidate for pick in self.picks})])
+        scores = np.pad(scores, (0, len(rows) - len(scores)), constant_values=scores.max(initial=0))
+        return self.space.capped(rows[np.lexsort((-self.model.predict(rows), -scores))])
 
     def contenders(self) -> Floats:
-        rated = np.unique(self.rated()[0], axis=0)
-        return np.vstack([self.model.best(), rated[np.argsort(-self.model.predict(rated))]])
+        return np.vstack([self.model.best(), self.top_rated()])
+
+    def take_back(self, key: str) -> bool:
+        if is_found := super().take_back(key):
+            self._surrogate = Surrogate(self.space)
+        return is_found
 
     def generations(self) -> list[Floats]:
         count = -(-len(self.ratings) // self.ratings_a_generation)
         return [self.rated(self.of_generation(generation))[0] for generation in range(count)]
 
-    def _fresh(self) -> list[int]:
-        """One candidate, or none if it came up with one that is known to be broken."""
-        is_blind = len(self.ratings) < self._BLIND_RATINGS
-        row = self._start[self._drawn % len(self._start)] if is_blind else self._suggestion()
-        self._drawn += 1
-        if self._database.faults.get(self._database.find(row) or 0):
-            return []
-        self._history += self._add(row[None])
-        return self._history[-1:]
+    def _next(self, unlike: Collection[int], may_repeat: bool) -> int | None:
+        if not self._is_screened:
+            return next(iter(self._fresh(unlike) or self._history[-1:]))
+        if ready := [candidate for candidate in self._sound(self._queue) if candidate not in unlike]:
+            self._queue.remove(ready[0])
+            return ready[0]
+        # Raters are ahead of Blender. A second opinion teaches more than a wait.
+        return self._any_of(self._sound(self._history)[-self._RECENT :], unlike) if may_repeat else None
 
-    def _suggestion(self) -> Floats:
+    def _complete_lineup(self) -> None:
+        """Others take the place of those that are broken."""
+        kept = self._unbroken(self._lineup)
+        if not self._lineup or kept != self._lineup:
+            designed = () if self._lineup else self.model.lineup(self.lineup_size, self._rng)
+            proposals = itertools.chain(designed, self._proposals())
+            self._lineup = kept + self._fresh(kept, self.lineup_size - len(kept), proposals)
+
+    def _fresh(
+        self, unlike: Collection[int], count: int = 1, proposals: Iterable[Floats] | None = None
+    ) -> list[int]:
+        """Fewer, if it keeps coming up with ones that are unwanted or known to be broken."""
+        rows: dict[tuple[float, ...], None] = {}
+        for row in itertools.islice(proposals or self._proposals(), count * self._TRIES):
+            known = self._database.find(row) or 0
+            if known not in unlike and not self._database.faults.get(known):
+                rows[tuple(row)] = None
+            if len(rows) == count:
+                break
+        fresh = self._add(np.array(list(rows))) if rows else []
+        self._history += fresh
+        return fresh
+
+    def _proposals(self) -> Iterator[Floats]:
+        """Ever further from what the model likes."""
+        if len(self.ratings) + len(self.picks) >= self._BLIND_ANSWERS:
+            yield from map(self._suggestion, (1, 4, 16))
+        while True:
+            self._drawn += 1
+            yield self._start[(self._drawn - 1) % len(self._start)]
+
+    def _suggestion(self, variety: float) -> Floats:
         from sklearn.tree import DecisionTreeClassifier
 
         faults = self._database.faults
         if not self._is_screened or not any(faults.values()):
-            return self.model.suggest(self._rng)
+            return self.model.suggest(self._rng, variety)
         # Nobody rates the broken ones, so the model alone would keep steering into them.
-        rows = np.array([self.model.suggest(self._rng, variety) for variety in np.geomspace(1, 60, 12)])
+        rows = np.array([self.model.suggest(self._rng, each) for each in np.geomspace(variety, 60, 12)])
         checked = self.space.shares(self._database.rows(faults))
         breakage = DecisionTreeClassifier(random_state=0).fit(checked, list(map(bool, faults.values())))
         row: Floats = rows[np.argmin(breakage.predict(self.space.shares(rows)))]

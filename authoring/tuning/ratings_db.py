@@ -1,4 +1,4 @@
-"""Every candidate and rating of a study, in SQLite. A write is on the disk before its call returns."""
+"""Every candidate, rating and pick of a study, in SQLite. A write is on the disk before its call returns."""
 
 import contextlib
 import itertools
@@ -27,6 +27,12 @@ CREATE TABLE ratings (
 );
 PRAGMA user_version = {FORMAT};
 """
+# Made by the first pick, so that reading a study from before picks changes nothing in it.
+_PICKS = """
+CREATE TABLE IF NOT EXISTS picks (
+    medium TEXT NOT NULL, shown TEXT NOT NULL, candidate INTEGER NOT NULL, time TEXT NOT NULL, key TEXT
+)
+"""
 
 
 class DatabaseError(SceneProofError):
@@ -42,12 +48,21 @@ class Rating(NamedTuple):
     """Chosen by the sender, so that a rating which is sent again counts once."""
 
 
+class Pick(NamedTuple):
+    medium: str
+    shown: list[int]
+    candidate: int
+    """The best of those shown."""
+    time: str
+    key: str | None
+
+
 class RatingsDatabase:
     """Reads come from memory, so only one process may write. Callers take turns."""
 
     def __init__(self, path: Path | None, names: list[str]) -> None:
         """Without a path, nothing is kept."""
-        self._path = path
+        self._path, self._parameters = path, len(names)
         self.values: dict[int, tuple[float, ...]] = {}
         self.faults: dict[int, str] = {}
         """Why each checked candidate is broken; empty for a sound one."""
@@ -55,6 +70,7 @@ class RatingsDatabase:
         """Candidates, by medium and generation."""
         self.belonging: dict[str, set[int]] = defaultdict(set)
         self.ratings: dict[str, list[Rating]] = defaultdict(list)
+        self.picks: dict[str, list[Pick]] = defaultdict(list)
         self._ids: dict[tuple[float, ...], int] = {}
         self._keys: set[tuple[int, str | None]] = set()
         with self._guarded():
@@ -65,7 +81,7 @@ class RatingsDatabase:
         self._connection.close()
 
     def rows(self, candidates: Iterable[int]) -> Floats:
-        return np.array([self.values[candidate] for candidate in candidates])
+        return np.array([self.values[candidate] for candidate in candidates]).reshape(-1, self._parameters)
 
     def find(self, values: Floats) -> int | None:
         return self._ids.get(tuple(values.tolist()))
@@ -97,10 +113,31 @@ class RatingsDatabase:
     def rate(self, medium: str, candidate: int, rating: int, key: str | None) -> None:
         if key and (candidate, key) in self._keys:
             return
-        record = Rating(medium, candidate, rating, datetime.now(UTC).isoformat(timespec="seconds"), key)
+        record = Rating(medium, candidate, rating, _now(), key)
         with self._guarded(), self._connection:
             self._connection.execute("INSERT INTO ratings VALUES (?, ?, ?, ?, ?)", record)
         self._note_rating(record)
+
+    def pick(self, medium: str, shown: list[int], candidate: int, key: str | None) -> None:
+        if key and (candidate, key) in self._keys:
+            return
+        record = Pick(medium, shown, candidate, _now(), key)
+        with self._guarded(), self._connection:
+            self._connection.execute(_PICKS)
+            row = medium, json.dumps(shown), *record[2:]
+            self._connection.execute("INSERT INTO picks VALUES (?, ?, ?, ?, ?)", row)
+        self._note_pick(record)
+
+    def take_back(self, medium: str, key: str) -> bool:
+        """The latest rating or pick with this key, if any. Sending it again does not bring it back."""
+        for table, answers in (("ratings", self.ratings[medium]), ("picks", self.picks[medium])):
+            if places := [place for place, answer in enumerate(answers) if answer[-1] == key]:
+                latest = f"SELECT MAX(rowid) FROM {table} WHERE medium = ? AND key = ?"
+                with self._guarded(), self._connection:
+                    self._connection.execute(f"DELETE FROM {table} WHERE rowid = ({latest})", (medium, key))
+                del answers[places[-1]]
+                return True
+        return False
 
     def _open(self, names: list[str]) -> None:
         run = self._connection.execute
@@ -122,18 +159,18 @@ class RatingsDatabase:
                     "undo the edit, or make a new study"
                 )
             try:
-                self._load(len(names))
+                self._load()
             except (ValueError, TypeError) as error:
                 raise DatabaseError(f"the ratings in {self._path} are damaged: {error}") from error
 
-    def _load(self, parameters: int) -> None:
+    def _load(self) -> None:
         run = self._connection.execute
         for candidate, numbers, fault in run("SELECT * FROM candidates ORDER BY id"):
             row = tuple(map(float, json.loads(numbers)))
             # The next id follows from the count.
             if candidate != len(self.values) + 1:
                 raise ValueError(f"candidate {len(self.values) + 1} is missing")
-            if len(row) != parameters or not all(map(math.isfinite, row)):
+            if len(row) != self._parameters or not all(map(math.isfinite, row)):
                 raise ValueError(f"candidate {candidate} does not have a number for each parameter")
             self._note_candidate(candidate, row, fault)
         for medium, generation, candidate in run("SELECT * FROM members ORDER BY rowid"):
@@ -144,6 +181,12 @@ class RatingsDatabase:
             if rating.candidate not in self.values or rating.rating not in range(BEST_RATING + 1):
                 raise ValueError(f"candidate {rating.candidate} cannot have the rating {rating.rating!r}")
             self._note_rating(rating)
+        has_picks = run("SELECT 1 FROM sqlite_master WHERE name = 'picks'").fetchone()
+        for medium, shown, *rest in run("SELECT * FROM picks ORDER BY rowid") if has_picks else ():
+            pick = Pick(medium, json.loads(shown), *rest)
+            if pick.candidate not in pick.shown or not all(each in self.values for each in pick.shown):
+                raise ValueError(f"candidate {pick.candidate} cannot be the best of {shown}")
+            self._note_pick(pick)
 
     def _note_candidate(self, candidate: int, row: tuple[float, ...], fault: str | None) -> None:
         self.values[candidate], self._ids[row] = row, candidate
@@ -158,12 +201,20 @@ class RatingsDatabase:
         self.ratings[rating.medium].append(rating)
         self._keys.add((rating.candidate, rating.key))
 
+    def _note_pick(self, pick: Pick) -> None:
+        self.picks[pick.medium].append(pick)
+        self._keys.add((pick.candidate, pick.key))
+
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
             raise DatabaseError(f"the ratings in {self._path} cannot be used: {error}") from error
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from ...core.findings import Severity
 from ...core.io.project import real_path
 from ...core.io.records import from_plain, to_plain
 from ...core.io.safe_writes import write_atomically
+from ...core.wording import listed
 from .parameter_space import Parameter
 
 FORMAT = 1
@@ -17,6 +18,31 @@ MEDIA = ("desktop", "vr")
 OPTIMISERS = ("surrogate", "genetic")
 BEST_RATING = 5
 QUESTION = "How much do you like it?"
+PICK_QUESTION = "Which do you like best?"
+
+
+@dataclass(frozen=True)
+class Display:
+    """How the candidates of a scene are shown. It follows from trying each parameter."""
+
+    frames: tuple[int, ...]
+    """Those to render: one for a still, or else a film."""
+    frames_a_second: float = 1.0
+    pose: tuple[float, ...] = ()
+    """A camera's matrix, by rows, to render from in place of the scene's."""
+    is_unlit: bool = False
+    """Whether the scene needs a light of ours."""
+    only_rendered: tuple[str, ...] = ()
+    """The parameters that a render shows and the live preview does not. With any, raters get renders."""
+    unseen: tuple[str, ...] = ()
+    """The parameters that show nowhere."""
+
+    @property
+    def why_refused(self) -> str:
+        names = listed([f"'{name}'" for name in self.unseen], 8)
+        them = "it" if len(self.unseen) == 1 else "them"
+        reason = f"no render changes with {names}, so raters could not judge {them}"
+        return f"{reason}. Lock {them}, widen the range, or bring the effect into view" * bool(self.unseen)
 
 
 @dataclass(frozen=True)
@@ -28,6 +54,8 @@ class TunedScene:
     """The mildest new finding that makes a candidate broken."""
     relative_path: Path | None = None
     """From the study's folder, so that both can move together."""
+    display: Display | None = None
+    """None until it is measured."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +68,17 @@ class Study:
     """None for the swimmer."""
     id: str = ""
     """Random. It tells a study from one that was made again with the same words."""
+
+    @property
+    def rendered_as(self) -> Display | None:
+        """None if the page plays the candidates in 3D."""
+        display = self.scene.display if self.scene else None
+        return display if display and display.only_rendered else None
+
+    @property
+    def takes_picks(self) -> bool:
+        """The paper's algorithm breeds by ratings."""
+        return self.optimiser != "genetic"
 
     def check(self) -> None:
         names = [parameter.name for parameter in self.parameters]

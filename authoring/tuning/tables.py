@@ -13,8 +13,9 @@ from .study import MEDIA
 
 Cell = str | int | float
 Row = tuple[Cell, ...]
-_ENOUGH = 10
-"""A generation that has only begun is not compared while the one before it can be."""
+ENOUGH = 10
+"""A generation with fewer candidates is not compared."""
+_PICKS_A_GENERATION = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Table:
 def tables_of(crowd: Crowd) -> dict[str, Table]:
     space, names = crowd.space, crowd.space.names
     history = {medium: population.generations() for medium, population in crowd.populations.items()}
+    # A population that nobody has rated is only the random start, which is the same in both media.
+    history = {medium: rows if crowd.database.ratings[medium] else [] for medium, rows in history.items()}
     pairs = [
         (number, desktop, vr)
         for number, (desktop, vr) in enumerate(zip(*(history[medium] for medium in MEDIA), strict=False), 1)
@@ -39,15 +42,20 @@ def tables_of(crowd: Crowd) -> dict[str, Table]:
     gaps: list[Row] = [(n, *distances(space.shares(desktop), space.shares(vr))) for n, desktop, vr in pairs]
     tests: list[Row] = []
     anova: list[Row] = []
-    comparable = [pair for size in (2, _ENOUGH) for pair in pairs if min(map(len, pair[1:])) >= size]
+    first_shaped = 2 if crowd.study.optimiser == "genetic" else 1
+    comparable = [pair for pair in pairs if pair[0] >= first_shaped and min(map(len, pair[1:])) >= ENOUGH]
     for number, desktop, vr in comparable[-1:]:
         for column, name in enumerate(names):
             samples = Sample.of(vr[:, column]), Sample.of(desktop[:, column])
             tests.append((name, number, *astuple(samples[0]), *astuple(samples[1]), *welch(*samples)))
         anova += [("raw", number, *row) for row in two_way_anova(desktop, vr)]
         anova += [("normalised", number, *row) for row in two_way_anova(*map(space.shares, (desktop, vr)))]
-    rated = [medium for medium in MEDIA if crowd.database.ratings[medium]]
-    best = [crowd.contenders(medium)[0] for medium in rated]
+    for medium, picks in crowd.database.picks.items():
+        winners = crowd.database.rows(pick.candidate for pick in picks)
+        starts = range(0, len(winners), _PICKS_A_GENERATION)
+        history[f"{medium} picks"] = [winners[start : start + _PICKS_A_GENERATION] for start in starts]
+    rated = [medium for medium in MEDIA if crowd.answers(medium)]
+    best = [crowd.contenders(medium, top_rated)[0] for top_rated in (False, True) for medium in rated]
     best_rows: list[Row] = [(name, *(values[name] for values in best)) for name in names if best]
 
     def table(title: str, header: str, rows: list[Row], *more: str) -> Table:
@@ -57,6 +65,7 @@ def tables_of(crowd: Crowd) -> dict[str, Table]:
         "ratings": table(
             "Every rating", "medium generation time candidate rating", list(_ratings(crowd)), *names
         ),
+        "picks": table("Every pick", "medium pick time candidate is_picked", list(_picks(crowd)), *names),
         "mean_ratings": table("Mean ratings", "medium generation count mean deviation", list(_means(crowd))),
         "parameters": table(
             "Each parameter over the generations",
@@ -80,7 +89,7 @@ def tables_of(crowd: Crowd) -> dict[str, Table]:
             anova,
         ),
         "distances": table("Distances between the media", "generation euclidean manhattan", gaps),
-        "best": table("The best so far", "parameter", best_rows, *rated),
+        "best": table("The best so far", "parameter", best_rows, *rated, *(f"{m}_top_rated" for m in rated)),
         "broken": table(
             "Candidates that were left out",
             "candidate fault",
@@ -95,6 +104,20 @@ def _ratings(crowd: Crowd) -> Iterator[Row]:
         for place, r in enumerate(population.ratings):
             generation = place // population.ratings_a_generation + 1
             yield medium, generation, r.time, r.candidate, r.rating, *crowd.database.values[r.candidate]
+
+
+def _picks(crowd: Crowd) -> Iterator[Row]:
+    for medium in MEDIA:
+        for number, pick in enumerate(crowd.database.picks[medium], 1):
+            for each in pick.shown:
+                yield (
+                    medium,
+                    number,
+                    pick.time,
+                    each,
+                    int(each == pick.candidate),
+                    *crowd.database.values[each],
+                )
 
 
 def _means(crowd: Crowd) -> Iterator[Row]:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from ...pipeline.process.job import CheckJob, Event, Job, Source
 from .parameter_space import Parameter
-from .study import Study
+from .study import Display, Study
 
 ORDER_FILE = "order.json"
+BEST = 0
+"""In place of a candidate's id, which is never 0."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,19 @@ class ReadStudyJob(Job):
 class SceneRead:
     scene: str
     parameters: tuple[Parameter, ...]
-    unseen: tuple[str, ...]
-    """The parameters that make no difference to a preview."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CandidatesJob(CheckJob):
-    previews: Path | None = None
+    previews: Path
+    for_page: bool = False
+    """Whether raters use the page, and not Blender's viewport."""
+    pose: tuple[float, ...] = ()
+    """The viewport's."""
+    needs_pictures: bool = False
+    """Even of what the live preview shows: a viewport cannot show several candidates at once."""
+    display: Display | None = None
+    """None has it measured."""
     parameters: tuple[Parameter, ...] = ()
     inbox: Path = Path()
     """The CandidateWorker fills in these two."""
@@ -52,6 +60,11 @@ class CandidatesJob(CheckJob):
 
 
 @dataclass(frozen=True)
+class ReadyForOrders:
+    display: Display
+
+
+@dataclass(frozen=True)
 class CandidateOrder:
     candidate: int
     values: dict[str, float]
@@ -59,8 +72,7 @@ class CandidateOrder:
 
 @dataclass(frozen=True)
 class CandidateVerdict:
-    candidate: int | None
-    """None says that the file is open and orders can come."""
+    candidate: int
     fault: str = ""
 
 
@@ -81,6 +93,9 @@ class ApplyJob(CheckJob):
 
 @dataclass(frozen=True)
 class Applied:
+    place: int
+    """Among the contenders."""
     values: dict[str, float]
+    """Those that were written."""
     fault: str = ""
     """Why these are not the recommendation."""

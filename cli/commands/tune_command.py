@@ -26,7 +26,7 @@ def add_verbs(add: AddVerb) -> None:
 
     _add_new(step("new", _new, "make a study of the swimmer, or of a scene's properties"))
 
-    option = step("serve", _serve, "serve the page on which people rate").add_argument
+    option = step("serve", _serve, "serve the page on which people rate or pick").add_argument
     option("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes a free one")
     option(
         "--share",
@@ -49,7 +49,8 @@ def add_verbs(add: AddVerb) -> None:
     option = step("apply", _apply, "write the best candidate into a copy of the scene").add_argument
     option("--output", type=Path, metavar="FILE", help="default: STUDY/best.blend")
     option("--overwrite", action="store_true", help="replace an output that holds other work")
-    option("--medium", type=str.lower, choices=("desktop", "vr"), help="default: the one with more ratings")
+    option("--top-rated", action="store_true", help="take the best that raters saw, not the estimate")
+    option("--medium", type=str.lower, choices=("desktop", "vr"), help="default: the one with more answers")
     option("--scene", type=Path, metavar="FILE", help="default: the study's scene, as it is saved now")
 
 

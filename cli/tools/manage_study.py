@@ -15,7 +15,7 @@ from ...authoring.swimmer.parameters import PARAMETERS
 from ...authoring.tuning.candidate_worker import CandidateWorker
 from ...authoring.tuning.crowd import Crowd
 from ...authoring.tuning.parameter_space import locked
-from ...authoring.tuning.study import MEDIA, QUESTION, Study, StudyFolder, TunedScene
+from ...authoring.tuning.study import MEDIA, QUESTION, Display, Study, StudyFolder, TunedScene
 from ...authoring.tuning.tuning_requests import (
     Applied,
     ApplyJob,
@@ -55,10 +55,13 @@ def new(options: Namespace) -> None:
             if study.scene:
                 maker = start_making(crowd, study.scene, folder, options.allow_scripts)
                 with contextlib.closing(maker):
+                    say("Trying each parameter, to see how it shows.")
+                    if reason := measure(crowd, maker).why_refused:
+                        raise SceneProofError(reason)
                     make_first(crowd, maker, _FIRST_READY)
             for population in crowd.populations.values():
                 population.upcoming()
-        folder.write(study)
+        folder.write(crowd.study)
     say(f"Made a study of {count(len(crowd.space), 'parameter')}. Next: sceneproof tune serve {folder.path}")
 
 
@@ -67,9 +70,6 @@ def start_making(
 ) -> CandidateWorker:
     provide_libraries()
     folder.previews.mkdir(exist_ok=True)
-    for candidate in list(filter(crowd.is_sound, crowd.database.faults)):
-        if not (folder.previews / f"{candidate}.glb").exists():
-            del crowd.database.faults[candidate]
     if not folder.scene_copy.is_file():
         raise SceneProofError(f"the study's copy of the scene, {folder.scene_copy}, is missing")
     # The link to the scene's bakes is made anew, because the scene may have moved.
@@ -79,8 +79,21 @@ def start_making(
     if _is_edited(original, folder):
         say(f"{original} was saved after the study was made. Raters see the scene as it was then.")
     source = Source(original, folder.scene_copy.absolute())
-    job = CandidatesJob((source,), allow_scripts=allow_scripts, scene=scene.name, fail_on=scene.fail_on)
-    return CandidateWorker(crowd, replace(job, previews=folder.previews.absolute()))
+    job = CandidatesJob((source,), previews=folder.previews.absolute(), for_page=True, display=scene.display)
+    job = replace(job, allow_scripts=allow_scripts, scene=scene.name, fail_on=scene.fail_on)
+    return CandidateWorker(crowd, job)
+
+
+def measure(crowd: Crowd, maker: CandidateWorker) -> Display:
+    """Waits until it is known how the candidates show, and notes that in the crowd's study."""
+    while not (display := maker.display):
+        time.sleep(POLL_SECONDS)
+        maker.poll()
+    assert crowd.study.scene
+    crowd.study = replace(crowd.study, scene=replace(crowd.study.scene, display=display))
+    if display.only_rendered:
+        say(f"Raters get Blender's renders: the 3D preview cannot show {listed(display.only_rendered, 8)}.")
+    return display
 
 
 def make_first(crowd: Crowd, maker: CandidateWorker, wanted: int) -> None:
@@ -104,8 +117,8 @@ def apply(options: Namespace) -> None:
     folder = StudyFolder(options.study)
     study, output = folder.read(), options.output or folder.path / "best.blend"
     with Crowd(study, folder.database) as crowd:
-        medium = options.medium or max(MEDIA, key=lambda name: len(crowd.database.ratings[name]))
-        contenders, ratings = crowd.contenders(medium), len(crowd.database.ratings[medium])
+        medium = options.medium or max(MEDIA, key=crowd.answers)
+        contenders = crowd.contenders(medium, options.top_rated)
     scene = options.scene or (study.scene and _scene_to_copy(study.scene, folder))
     if output.suffix.lower() != ".blend" or output.is_dir():
         raise SceneProofError(f"the output {output} should be a file that ends in .blend")
@@ -133,10 +146,12 @@ def apply(options: Namespace) -> None:
     with contextlib.suppress(PermissionError), folder.applied.open("ab") as digests:
         digests.write(_digest(output) + b"\n")
     if verdict.fault:
-        say(f"The recommendation is broken, so the best rated candidate takes its place. {verdict.fault}")
+        say(f"The recommendation is broken, so the next best takes its place. {verdict.fault}")
     for name, value in verdict.values.items():
         say(f"  {name} = {value:g}")
-    say(f"Wrote {output}: the best of {count(ratings, 'rating')} on {medium}.")
+    say(f"Wrote {output}, from {medium}: {crowd.describe(medium, contenders[verdict.place])}.")
+    if crowd.is_estimate(medium, contenders[verdict.place]):
+        say("For the top-rated candidate, add --top-rated.")
 
 
 def _scene_to_copy(scene: TunedScene, folder: StudyFolder) -> Path:
@@ -173,11 +188,6 @@ def _of_scene(study: Study, folder: StudyFolder, options: Namespace) -> Study:
         copy_folder=folder.scene_copy.parent.absolute(),
     )
     read = result_of(job, SceneRead)
-    if read.unseen:
-        say(
-            f"The page's preview does not change with {listed(read.unseen, 8)}. "
-            "Lock them, or rate in Blender's sidebar, which shows everything."
-        )
     scene = TunedScene(options.scene.absolute(), read.scene, Severity(options.fail_on))
     # There is no such path between two of Windows' drives.
     with contextlib.suppress(ValueError):

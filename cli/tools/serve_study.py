@@ -21,7 +21,7 @@ from ...core.errors import SceneProofError, describe
 from ...core.io.launcher import running_blender
 from ...pipeline.process.wheels import provide_libraries
 from ...reports.terminal import say
-from .manage_study import POLL_SECONDS, make_first, start_making, tell_broken
+from .manage_study import POLL_SECONDS, make_first, measure, start_making, tell_broken
 
 _SHARED_REQUESTS_A_MINUTE = 600
 
@@ -46,10 +46,12 @@ def serve(options: Namespace) -> None:
         listener = stack.enter_context(_bound(options.share or "127.0.0.1", options.port))
         crowd = stack.enter_context(Crowd(study, folder.database))
         token = _token(folder.path / "token") if options.share else ""
-        server = _server(crowd, folder, token, options)
         maker = study.scene and stack.enter_context(
             contextlib.closing(start_making(crowd, study.scene, folder, options.allow_scripts))
         )
+        if maker:
+            _prepare_previews(crowd, maker, folder)
+        server = _server(crowd, folder, token, options)
         crowd.warm_up()
         # The model's matrices are small, and a swim being simulated must not keep a rating waiting.
         stack.enter_context(threadpool_limits(1))
@@ -63,13 +65,28 @@ def serve(options: Namespace) -> None:
             thread.start()
             stack.callback(thread.join)
             stack.callback(stopping.set)
-        if not three_js.find(folder.path):
+        if not three_js.find(folder.path) and not crowd.study.rendered_as:
             print(f"sceneproof: {three_js.advice(folder.path)}", file=sys.stderr, flush=True)
         listener.listen(512)
-        say(f"Rate at {_link(listener, token, options.tls is not None)}")
+        say(f"Rate at {(link := _link(listener, token, options.tls is not None))}")
+        if study.takes_picks:
+            say(f"Or pick the best of a few, which takes fewer clicks, at {link}#pick")
         say("Each rating is stored at once. Stop with Ctrl+C.")
         with contextlib.suppress(KeyboardInterrupt):
             server.run([listener])
+
+
+def _prepare_previews(crowd: Crowd, maker: CandidateWorker, folder: StudyFolder) -> None:
+    """A study from 0.1.0 is measured now. Candidates that lack a preview are made again."""
+    is_measured = bool(maker.display)
+    if reason := measure(crowd, maker).why_refused:
+        print(f"sceneproof: {reason}, in a new study.", file=sys.stderr, flush=True)
+    if not is_measured:
+        folder.write(crowd.study)
+    suffixes = (".glb", ".jpg") if crowd.study.rendered_as else (".glb",)
+    for candidate in list(filter(crowd.is_sound, crowd.database.faults)):
+        if not all((folder.previews / f"{candidate}{suffix}").exists() for suffix in suffixes):
+            del crowd.database.faults[candidate]
 
 
 def _server(crowd: Crowd, folder: StudyFolder, token: str, options: Namespace) -> Any:

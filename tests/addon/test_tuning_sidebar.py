@@ -3,7 +3,9 @@
 import time
 
 import bpy
+import numpy as np
 import pytest
+from crowd_server import lit_prop, small_cycles
 from rna_state import differences
 from workshop import add, named, open_file, save, shader
 
@@ -18,6 +20,7 @@ COLOR = 'materials["Prop paint"].node_tree.nodes["Principled BSDF"].inputs[0].de
 
 @pytest.fixture(autouse=True)
 def addon(empty_file):
+    small_cycles()
     sceneproof.register()
     yield
     sceneproof.unregister()
@@ -28,11 +31,15 @@ def values():
     return (prop.location.z, prop.modifiers[0].segments, *shader(prop).inputs[0].default_value)
 
 
-def next_candidate():
+def next_turn():
     """Timers do not fire in the bpy module."""
     while rating_session.current.is_waiting:
         time.sleep(0.02)
         assert rating_session.tick(), state.message
+
+
+def next_candidate():
+    next_turn()
     return values()
 
 
@@ -86,7 +93,7 @@ def test_cancel_restores_saving_is_safe_and_apply_best_is_one_undo_step(tmp_path
     bpy.data.objects.remove(loaded.objects[0])
 
     ops.start_rating()
-    assert rating_session.ratings() == 12
+    assert rating_session.answers() == 12
     next_candidate()
     bpy.ops.ed.undo_push(message="A click while rating")
     ops.apply_best("EXEC_DEFAULT", True)
@@ -125,14 +132,14 @@ def test_ratings_outlast_another_range_and_the_file_and_undo_never_lands_on_a_ca
     def ratings_at_start():
         ops.start_rating()
         ops.cancel_rating()
-        return rating_session.ratings()
+        return rating_session.answers()
 
     add("cube").modifiers.new("Bevel", "BEVEL")
     ops.add_to_study(path='objects["Prop"].location[2]', min=1, max=5)
     own, before = values(), save(tmp_path / "before.blend")
     bpy.ops.ed.undo_push(message="Start")
     ops.start_rating()
-    assert next_candidate() != own
+    assert next_candidate() != own and not rating_session.current.wall, "the viewport shows a move"
     bpy.ops.ed.undo_push(message="A click while rating")
     ops.rate(rating=3)
     ops.cancel_rating("EXEC_DEFAULT", True)
@@ -147,3 +154,39 @@ def test_ratings_outlast_another_range_and_the_file_and_undo_never_lands_on_a_ca
     ops.forget_ratings()
     assert ratings_at_start() == 0
     assert differences(before, tmp_path / "after.blend") == set()
+
+
+def test_lenses_are_picked_from_renders_with_a_step_back():
+    lit_prop()
+    ops.add_to_study(path='cameras["Lens"].lens', min=20, max=100)
+    lens = bpy.data.cameras["Lens"]
+    ops.start_picking()
+    now = rating_session.current
+    next_turn()
+    assert not ops.take_back.poll() and not ops.rate.poll()
+    first = now.shown
+    lenses = now.crowd.database.rows(first).ravel()
+    reds = [(picture[..., 0] > 60).sum() for picture in now.wall.pictures]
+    assert len(set(reds)) == 4 and (np.argsort(reds) == lenses.argsort()).all() and lens.lens == 50
+    x, y, *_ = now.wall.boxes(room := (10, 0, 800, 600))[2]
+    assert [now.wall.place_at(point, room) for point in ((x + 1, y + 1), (5, 300))] == [2, None]
+    ops.look_at_candidate(place=1)
+    assert lens.lens == pytest.approx(lenses[1]) and not now.covering_wall
+    ops.pick(place=int(lenses.argmin()))
+    next_turn()
+    second = now.shown
+    ops.take_back()
+    assert (now.shown, rating_session.answers(), lens.lens) == (first, 0, 50)
+    ops.pick(place=int(lenses.argmax()))
+    assert now.shown == second
+    ops.apply_best(top_rated=True)
+    assert lens.lens == pytest.approx(lenses.max()) and "top-rated candidate of 1 pick" in state.message
+    ops.start_rating()
+    ops.apply_best()
+    assert lens.lens > 60 and "an estimate from 1 pick, which nobody has seen" in state.message
+
+    ops.add_to_study(path='objects["Prop"].pass_index', min=0, max=9)
+    ops.start_rating()
+    while rating_session.tick():
+        time.sleep(0.02)
+    assert "changes with 'Prop: Pass Index'" in state.message and state.is_problem

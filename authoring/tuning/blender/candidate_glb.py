@@ -24,7 +24,6 @@ _OPTIONS = {
     "use_active_scene": True,
     "use_renderable": True,
     "export_apply": True,
-    "export_cameras": True,
     "export_gn_mesh": True,
     "export_animation_mode": "SCENE",
     "export_anim_scene_split_object": False,
@@ -36,21 +35,33 @@ _OPTIONS = {
 
 def preview_of(scene: Scene, scratch: Path) -> bytes:
     """The scene is left as it was."""
+    with contextlib.ExitStack() as undo:
+        # The exporter's own extras would hand raters every custom property of the scene.
+        extras = _extras(scene, undo)
+        return _with_json(model_of(scene, scratch, export_cameras=True), extras=extras)
+
+
+def surfaces_of(scene: Scene, scratch: Path) -> bytes:
+    """Its meshes and materials, without the places of things: an empty may only carry a camera or a light."""
+    return _with_json(model_of(scene, scratch, export_animations=False), nodes=None)
+
+
+def model_of(scene: Scene, scratch: Path, **changes: bool) -> bytes:
+    """Its shapes, materials and motion."""
     path, operator = scratch / "preview.glb", find_operator("export_scene.gltf", "exporter for glTF")
     known = operator.get_rna_type().properties
-    options = _OPTIONS | {"export_animations": is_animated(scene)}
+    options = _OPTIONS | {"export_animations": is_animated(scene), "export_cameras": False} | changes
     with contextlib.ExitStack() as undo:
         undo.callback(scene.frame_set, scene.frame_current)
         undo.callback(setattr, scene, "frame_end", scene.frame_end)
         scene.frame_end = min(scene.frame_end, scene.frame_start + MAX_FRAMES)
-        extras = _extras(scene, undo)
-        for obj, frames, shapes in list(_deformations(scene)):
+        for obj, frames, shapes in list(_deformations(scene)) if options["export_animations"] else ():
             _stand_in(scene, obj, frames, shapes, undo)
         try:
             operator(filepath=str(path), **{key: value for key, value in options.items() if key in known})
         except RuntimeError as error:
             raise SceneProofError(f"its preview cannot be exported: {last_line(error, path)}") from error
-    return _with_extras(path.read_bytes(), extras)
+    return path.read_bytes()
 
 
 def is_animated(scene: Scene) -> bool:
@@ -157,9 +168,8 @@ def _extras(scene: Scene, undo: contextlib.ExitStack) -> dict[str, object]:
     }
 
 
-def _with_extras(glb: bytes, extras: dict[str, object]) -> bytes:
-    """The exporter's own extras would hand raters every custom property of the scene."""
+def _with_json(glb: bytes, **entries: object) -> bytes:
     (length,) = struct.unpack_from("<I", glb, 12)
-    text = json.dumps(json.loads(glb[20 : 20 + length]) | {"extras": extras}).encode()
+    text = json.dumps(json.loads(glb[20 : 20 + length]) | entries).encode()
     text, rest = text + b" " * (-len(text) % 4), glb[20 + length :]
     return glb[:8] + struct.pack("<II", 20 + len(text) + len(rest), len(text)) + b"JSON" + text + rest

@@ -19,13 +19,14 @@ from ....core.findings import FileReport, FileStatus
 from ....core.io.records import from_plain
 from ....core.io.safe_writes import write_atomically
 from ....core.wording import listed
-from ....pipeline.process.job import Event, Job, Progress, Source
+from ....pipeline.process.job import Event, Job, Source
 from ....pipeline.process.opened_file import OpenedFile
 from ...swimmer.dolphin_object import add_dolphin
 from ...swimmer.swimmer_rig import catch_up, swim_live, swimmers_in
 from ..parameter_space import Parameter, locked
 from ..study import Study
 from ..tuning_requests import (
+    BEST,
     ORDER_FILE,
     Applied,
     ApplyJob,
@@ -34,10 +35,13 @@ from ..tuning_requests import (
     CandidateVerdict,
     Range,
     ReadStudyJob,
+    ReadyForOrders,
     SceneRead,
 )
 from . import study_rows
 from .candidate_glb import preview_of
+from .candidate_renders import SOLID, jpeg_of
+from .parameter_trials import ParameterTrials
 from .screening import CandidateScreen
 from .tunables import resolve, set_values
 
@@ -62,47 +66,52 @@ def read_scene(job: ReadStudyJob, source: Source, scratch: Path) -> Iterator[Eve
     parameters = locked(list(by_path.values()), job.locks)
     Study(parameters).check()
     take_snapshot(job.copy_folder)
-    unseen = []
-    free = [parameter for parameter in parameters if not parameter.is_locked]
-    # Not the scene's own values: a strength of 0 there would hide every other parameter of its modifier.
-    usual = {p.name: p.value if p.is_locked else p.min + 0.6 * (p.max - p.min) for p in parameters}
-    set_values(scene, parameters, usual)
-    reference = preview_of(scene, scratch)
-    for done, parameter in enumerate(free):
-        yield Progress(f"Trying {parameter.name}", done, len(free))
-        for end in (parameter.min, parameter.max):
-            set_values(scene, parameters, usual | {parameter.name: end})
-            if preview_of(scene, scratch) != reference:
-                break
-        else:
-            unseen.append(parameter.name)
-    yield SceneRead(scene.name, parameters, tuple(unseen))
+    yield SceneRead(scene.name, parameters)
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
 def make_candidates(job: CandidatesJob, source: Source, scratch: Path) -> Iterator[Event]:
     """It waits for orders until it is stopped."""
-    # The sidebar, which wants no previews, has only just made its copy.
-    opened = (_open_copy if job.previews else OpenedFile)(job, source, scratch)
-    scene, inbox = opened.blender_scene, job.inbox / ORDER_FILE
-    catch_up(scene)
+    # The sidebar has only just made its copy.
+    opened = (_open_copy if job.for_page else OpenedFile)(job, source, scratch)
+    places, inbox = file_places(), job.inbox / ORDER_FILE
+
+    def reopen() -> None:
+        """Checking switches the compositor off, and trying values leaves its traces in simulations."""
+        opened.reopen()
+        find_lost_files(places)
+        catch_up(opened.blender_scene)
+
+    catch_up(opened.blender_scene)
+    if not (display := job.display):
+        trials = ParameterTrials(opened, job.parameters)
+        steps = trials.for_page() if job.for_page else trials.for_viewport(job.pose, job.needs_pictures)
+        display = yield from steps
+        reopen()
     screen = CandidateScreen(opened, job)
-    yield CandidateVerdict(None)
+    yield ReadyForOrders(display)
     while job.inbox.exists():
         if not inbox.exists():
             time.sleep(_IDLE_SECONDS)
             continue
         order = from_plain(CandidateOrder, json.loads(inbox.read_bytes()))
         inbox.unlink()
-        set_values(scene, job.parameters, order.values)
-        if not (fault := screen.fault()) and job.previews:
-            write_atomically(job.previews / f"{order.candidate}.glb", preview_of(scene, scratch))
+        set_values(opened.blender_scene, job.parameters, order.values)
+        if not (fault := screen.fault()) and order.candidate != BEST:
+            stem = job.previews / str(order.candidate)
+            if job.for_page:
+                write_atomically(stem.with_suffix(".glb"), preview_of(opened.blender_scene, scratch))
+            if display.only_rendered or job.needs_pictures:
+                reopen()
+                set_values(opened.blender_scene, job.parameters, order.values)
+                engine = None if display.only_rendered else SOLID
+                write_atomically(stem.with_suffix(".jpg"), jpeg_of(opened, display, engine))
         yield CandidateVerdict(order.candidate, fault)
     yield FileReport(str(source.path), FileStatus.PASSED)
 
 
 def apply_best(job: ApplyJob, source: Source, scratch: Path) -> Iterator[Event]:
-    applied = Applied(job.contenders[0])
+    applied = Applied(0, job.contenders[0])
     if not job.has_scene:
         close_file()
         add_dolphin(bpy.context)
@@ -164,11 +173,11 @@ def _first_sound(job: ApplyJob, opened: OpenedFile, parameters: Sequence[Paramet
     except SceneProofError as error:
         raise SceneProofError(f"{error}; undo that edit, or name an earlier version with --scene") from None
     screen, faults = CandidateScreen(opened, job), []
-    for values in job.contenders:
+    for place, values in enumerate(job.contenders):
         set_values(opened.blender_scene, parameters, values)
         faults.append(screen.fault())
         if not faults[-1]:
-            return Applied({p.name: values[p.name] for p in parameters}, faults[0])
+            return Applied(place, {p.name: values[p.name] for p in parameters}, faults[0])
     raise SceneProofError(f"the best candidates are all broken in this scene. {faults[0]}")
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import bpy
 import pytest
-from crowd_server import Server, new_study, tune
+from crowd_server import Server, new_study, small_cycles, tune
 from rna_state import differences
 from workshop import add, add_texture, named, open_file, save
 
@@ -49,6 +49,8 @@ def project(tmp_path):
     scene.collection.objects.link(linked.objects[0])
     add_texture(add("cube"), folder / "albedo.png")
     scene.collection.objects.link(bpy.data.objects.new("Key", bpy.data.lights.new("Key", "POINT")))
+    named("Key").location = (2, -3, 3)
+    small_cycles()
     for name in ("compositing", "sequencer", "freestyle", "stamp", "border", "multiview", "single_layer"):
         setattr(scene.render, f"use_{name}", True)
     scene.frame_set(3, subframe=0.5)

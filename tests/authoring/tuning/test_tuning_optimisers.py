@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from simulated_raters import SimulatedRater, simulate_study
+from simulated_raters import SimulatedRater, simulate_picks, simulate_study
 
 from sceneproof.authoring.swimmer.parameters import PARAMETERS
 from sceneproof.authoring.tuning import genetic
@@ -57,16 +57,18 @@ def test_the_media_start_alike_and_part_ways_within_ranges_steps_and_locks(optim
         for values in (*map(crowd.values, crowd.database.values), *crowd.contenders("desktop")):
             assert values["barrel_roll_chance"] == PARAMETERS[0].value
             assert values["near_player_speed"] <= values["default_speed"]
+            pairs = [(n, n.replace("_min", "_max")) for n in values if "_min" in n and "distance" not in n]
+            assert len(pairs) == 7 and all(values[low] <= values[high] for low, high in pairs)
             assert all(p.min <= values[p.name] <= p.max for p in PARAMETERS)
             assert all(round(values[p.name], 2) == values[p.name] for p in PARAMETERS)
 
 
 @pytest.mark.parametrize("taste", ["separate", "trade-offs"])
 def test_the_surrogate_does_with_200_simulated_ratings_what_algorithm_1_does_with_600(taste):
-    learned = simulate_study("surrogate", taste, 0, ratings=200, recommend_after=150)
-    bred = simulate_study("genetic", taste, 0, ratings=600, recommend_after=600)
+    learned = simulate_study("surrogate", taste, 0, (150, 200))
+    bred = simulate_study("genetic", taste, 0, (600,))
     assert bred.newest_generation > bred.served[:100].mean() + 0.5
-    assert learned.recommended > bred.newest_generation + 0.3
+    assert learned.recommended[150] > bred.newest_generation + 0.3
     assert learned.served[150:].mean() > bred.newest_generation
 
 
@@ -113,3 +115,79 @@ def test_a_study_of_nothing_but_broken_candidates_says_so(step):
         with pytest.raises(SceneProofError, match=r"all broken.*torn"):
             for _ in range(50):
                 check_all(crowd, lambda values: True)
+
+
+@pytest.mark.parametrize("taste", ["separate", "trade-offs"])
+def test_60_simulated_picks_find_a_taste_among_33_parameters(taste):
+    assert simulate_picks(taste, 0, 60) > 4.4
+
+
+def test_picks_and_ratings_teach_one_model_and_can_be_taken_back(tmp_path):
+    study, path = Study((Parameter("a", 0, 1, 0, 0), Parameter("b", 0, 1, 0, 0))), tmp_path / "ratings.sqlite"
+    with Crowd(study, path) as crowd:
+        for turn in range(10):
+            rows = crowd.database.rows(shown := crowd.lineup("desktop"))
+            assert len(set(shown)) == 4
+            crowd.pick("desktop", shown, shown[np.argmin(abs(rows - (1, 0.3)).sum(axis=1))], f"pick {turn}")
+        best, seen = (crowd.contenders("desktop", top_rated)[0] for top_rated in (False, True))
+        assert best["a"] > 0.85 and 0.2 < best["b"] < 0.4
+        assert crowd.describe("desktop", best) == "an estimate from 10 picks, which nobody has seen"
+        assert seen in [crowd.values(pick.candidate) for pick in crowd.database.picks["desktop"]]
+        assert crowd.describe("desktop", seen) == "the top-rated candidate of 10 picks"
+    with Crowd(study, path) as crowd:
+        before, worst = crowd.contenders("desktop"), crowd.serve("desktop")
+        crowd.rate("desktop", worst, 0, "slip")
+        assert crowd.contenders("desktop") != before and crowd.tally("desktop") == "1 rating and 10 picks"
+        assert [crowd.take_back(medium, "slip") for medium in ("vr", "desktop", "desktop")] == [0, 1, 0]
+        crowd.rate("desktop", worst, 0, "slip")
+        assert crowd.contenders("desktop") == before and crowd.take_back("desktop", "pick 9")
+    with Crowd(study, path) as crowd:
+        assert crowd.tally("desktop") == "9 picks"
+
+
+@pytest.mark.parametrize("optimiser", OPTIMISERS)
+@pytest.mark.parametrize("scene", [None, SCENE])
+def test_no_candidate_comes_twice_in_a_row_even_among_three(optimiser, scene):
+    with Crowd(Study((Parameter("a", 0, 2, 1, 0),), optimiser, scene=scene), media=["desktop"]) as crowd:
+        served = []
+        for _ in range(20):
+            check_all(crowd, lambda values: False)
+            served.append(crowd.serve("desktop"))
+            crowd.rate("desktop", served[-1], round(2.5 * crowd.values(served[-1])["a"]))
+        assert np.diff(served).all() and crowd.contenders("desktop", top_rated=True)[0] == {"a": 2}
+
+
+def test_a_lineup_holds_only_sound_candidates():
+    with Crowd(Study((Parameter("a", 0, 1, 0, 0),), scene=SCENE), media=["desktop"]) as crowd:
+        assert crowd.lineup("desktop") is None
+        for _ in range(6):
+            check_all(crowd, lambda values: values["a"] > 0.6)
+            shown = crowd.lineup("desktop", may_repeat=False)
+            assert len(set(shown)) == 4 and crowd.database.rows(shown).max() <= 0.6
+            crowd.pick("desktop", shown, shown[crowd.database.rows(shown).argmax()])
+        assert crowd.lineup("desktop", may_repeat=False) is None
+        assert not set(crowd.lineup("desktop", unlike=shown)) & set(shown)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "is_ordered"),
+    [
+        ({}, {}, True),
+        ({"min": 0.5, "step": 0.25}, {"max": 0.8, "step": 0.2}, True),
+        ({"is_locked": True, "value": 0.9}, {}, True),
+        ({}, {"is_locked": True, "value": 0.1}, True),
+        pytest.param({"value": 0.9}, {}, False, id="inverted on purpose"),
+        pytest.param({"path": 'materials["M"].node_tree.nodes["B"].inputs[1]'}, {}, False, id="another node"),
+    ],
+)
+def test_a_minimum_stays_below_its_maximum(low, high, is_ordered):
+    path = 'materials["M"].node_tree.nodes["A"].inputs'
+    low = replace(Parameter("M: From Min", 0, 1, 0, 0.2, path=f"{path}[1]"), **low)
+    high = replace(Parameter("M: From Max", 0, 1, 0, 0.7, path=f"{path}[2]"), **high)
+    with Crowd(Study((low, high)), media=["desktop"]) as crowd:
+        for _ in range(14):
+            values = crowd.values(candidate := crowd.serve("desktop"))
+            crowd.rate("desktop", candidate, round(2.5 + 2.5 * (values[low.name] - values[high.name])))
+        everything = *map(crowd.values, crowd.database.values), *crowd.contenders("desktop")
+    assert all(values[low.name] <= values[high.name] for values in everything) == is_ordered
+    assert all(p.min <= values[p.name] <= p.max for values in everything for p in (low, high))

@@ -5,22 +5,21 @@ import contextlib
 import math
 import re
 import shutil
-import sqlite3
 
-import bpy
 import bundle
 import cv2
 import numpy as np
+import psutil
 import pytest
-from crowd_server import Server, new_study
+from crowd_server import Server, in_order, lit_prop, new_study, picks, program, ratings, with_three_js
 from playwright.sync_api import expect, sync_playwright
-from workshop import add, add_camera, save
+from workshop import new_file, save
 
 IWER = "iwer@2.5.0", ["build/iwer.min.js"]
 SOFTWARE_GL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
 QUIET = ("--disable-quic", "--disable-background-networking", "--disable-component-update")
 QUESTION = '<img src=x onerror="alert(1)"> & $good?'
-FAILURES = "ERR_FAILED|ERR_CONNECTION|ERR_SOCKET_NOT_CONNECTED|ERR_EMPTY|status of 409"
+FAILURES = "ERR_FAILED|ERR_CONNECTION|ERR_SOCKET_NOT_CONNECTED|ERR_EMPTY|status of (409|503)"
 PATIENCE = {"timeout": 120_000}
 # Software GL would take both cores, so frames are only drawn when a test asks, on a clock of its own.
 CLOCK = """{
@@ -43,6 +42,12 @@ CLOCK = """{
         }
     };
 }"""
+NO_WEBGL = """;
+    const getContext = HTMLCanvasElement.prototype.getContext;
+    HTMLCanvasElement.prototype.getContext = function (kind) {
+        return kind === "2d" ? getContext.call(this, kind) : null;
+    };
+"""
 HEADSET = """;
     window.headset = new IWER.XRDevice(IWER.metaQuest3);
     headset.installRuntime({forceInstall: true});
@@ -51,9 +56,7 @@ HEADSET = """;
 
 @pytest.fixture(scope="module")
 def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not path or not shutil.which("npm"):
-        pytest.skip("the page's tests need Chromium and npm on PATH")
+    path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=path, args=SOFTWARE_GL + QUIET)
         yield launched
@@ -61,11 +64,19 @@ def browser():
 
 
 @pytest.fixture(scope="module")
+def lens_study(browser, tmp_path_factory):
+    new_file()
+    lit_prop()
+    scene = save(tmp_path_factory.mktemp("lens") / "shot.blend")
+    folder = new_study(scene.with_name("study"), "--scene", scene, '--parameter=cameras["Lens"].lens=20:100')
+    with Server(with_three_js(folder)) as running:
+        yield folder, running
+
+
+@pytest.fixture(scope="module")
 def study(browser, tmp_path_factory):
     options = "--swimmer", "--optimiser", "genetic", "--question", QUESTION
-    folder = new_study(tmp_path_factory.mktemp("study"), *options)
-    shutil.copytree(bundle.three_js(), folder / "node_modules" / "three")
-    return folder
+    return with_three_js(new_study(tmp_path_factory.mktemp("study"), *options))
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +86,7 @@ def server(study):
 
 
 @contextlib.contextmanager
-def visit(browser, server, script="", **options):
+def visit(browser, server, script="", anchor="", **options):
     page, trouble = browser.new_page(**options), []
     page.set_default_timeout(PATIENCE["timeout"])
     page.add_init_script(CLOCK + script)
@@ -85,7 +96,7 @@ def visit(browser, server, script="", **options):
         lambda said: said.type == "error" and not re.search(FAILURES, said.text) and trouble.append(said),
     )
     try:
-        page.goto(server.link)
+        page.goto(server.link + anchor)
         yield page
     finally:
         page.close()
@@ -98,22 +109,29 @@ def on_show(page, medium="desktop"):
     return int(page.get_attribute("body", "data-candidate"))
 
 
-def ratings(study, medium):
-    with contextlib.closing(sqlite3.connect(study / "ratings.sqlite")) as database:
-        return database.execute("SELECT candidate, rating FROM ratings WHERE medium = ?", [medium]).fetchall()
+def lineup(page):
+    expect(page.locator("#picks button").first).to_be_enabled(**PATIENCE)
+    return [*map(int, page.get_attribute("body", "data-candidate").split(","))]
 
 
 def rated(page, count):
     expect(page.locator("#count")).to_have_text(f"{count} rated", **PATIENCE)
 
 
+def next_frames(page, milliseconds, canvases="document.querySelectorAll('figure:not([hidden]) canvas')"):
+    """The blue, green and red of each candidate."""
+    addresses = page.evaluate(f"drawFrames(1, {milliseconds}, true), [...{canvases}].map(c => c.toDataURL())")
+    contents = (np.frombuffer(base64.b64decode(each.partition(",")[2]), np.uint8) for each in addresses)
+    return [np.moveaxis(cv2.imdecode(each, cv2.IMREAD_COLOR).astype(int), 2, 0) for each in contents]
+
+
 def next_frame(page, milliseconds):
-    """Its blue, green and red, below the question."""
-    address = page.evaluate(
-        f"drawFrames(1, {milliseconds}, true), document.querySelector('canvas').toDataURL()"
-    )
-    content = np.frombuffer(base64.b64decode(address.partition(",")[2]), np.uint8)
-    return np.moveaxis(cv2.imdecode(content, cv2.IMREAD_COLOR)[150:].astype(int), 2, 0)
+    """Below the surface."""
+    return next_frames(page, milliseconds, "document.querySelectorAll('[aria-label$=\" 1\"]')")[0][:, 150:]
+
+
+def reds(frames):
+    return [int((red > blue + 40).sum()) for blue, _, red in frames]
 
 
 def skin(page, milliseconds):
@@ -146,24 +164,39 @@ def test_a_phone_rates_a_moving_swimmer(browser, server, study):
     assert ratings(study, "desktop") == [(first, 4), (second, 0)]
 
 
-def test_a_scene_plays_at_once_from_its_first_frame(browser, empty_file, tmp_path):
-    prop, scene = add("cube", color=(0.8, 0.05, 0.05)), bpy.context.scene
-    add_camera((0, -12, 2))
-    scene.frame_start, scene.frame_end = 240, 264
-    for frame, prop.location.x in ((240, -2), (264, 2)):
-        prop.keyframe_insert("location", frame=frame)
-    parameter = '--parameter=objects["Prop"].scale[2]=0.9:1.1'
-    own = new_study(tmp_path / "study", "--scene", save(tmp_path / "cube.blend"), parameter)
-    shutil.copytree(bundle.three_js(), own / "node_modules" / "three")
-    with Server(own) as running, visit(browser, running, viewport={"width": 320, "height": 520}) as page:
-        on_show(page)
-        before, after = (red > blue + 40 for blue, _, red in (next_frame(page, 100), next_frame(page, 700)))
-    assert np.nonzero(after)[1].mean() > np.nonzero(before)[1].mean() + 30
+def test_renders_are_picked_without_webgl_which_3d_asks_for_in_words(browser, lens_study, server):
+    study, running = lens_study
+    with visit(browser, running, NO_WEBGL, "#pick", viewport={"width": 600, "height": 500}) as page:
+        shown = lineup(page)
+        assert len(shown) == 4 and in_order(study, shown, reds(next_frames(page, 0)))
+        boxes = [tile.bounding_box() for tile in page.locator("figure:visible").all()]
+        assert len({(box["x"], box["y"]) for box in boxes}) == 4
+        page.mouse.click(boxes[1]["x"] + 30, boxes[1]["y"] + 30)
+        expect(page.locator("#count")).to_have_text("1 picked", **PATIENCE)
+        assert picks(study) == [shown[1]]
+        page.locator("#back").dispatch_event("click")
+        expect(page.locator("#count")).to_have_text("", **PATIENCE)
+        assert lineup(page) == shown and picks(study) == []
+    with visit(browser, server, NO_WEBGL) as page:
+        expect(page.locator("#status")).to_contain_text("Switch on hardware acceleration", **PATIENCE)
+
+
+def test_a_server_that_hangs_is_named_and_loses_no_rating(browser, lens_study):
+    study, running = lens_study
+    with visit(browser, running) as page:
+        shown, process = on_show(page), psutil.Process(running.process.pid)
+        process.suspend()
+        try:
+            page.keyboard.press("2")
+            expect(page.locator("#status")).to_contain_text("The server is slow to answer", **PATIENCE)
+        finally:
+            process.resume()
+        rated(page, 1)
+    assert ratings(study, "desktop") == [(shown, 2)]
 
 
 def test_a_page_left_open_rates_only_its_own_study(browser, tmp_path):
-    own = new_study(tmp_path / "study")
-    shutil.copytree(bundle.three_js(), own / "node_modules" / "three")
+    own = with_three_js(new_study(tmp_path / "study"))
     with Server(own) as first, visit(browser, first, viewport={"width": 320, "height": 520}) as page:
         shown = on_show(page)
         first.kill()
@@ -194,11 +227,32 @@ def towards(rating):
     return f"{cy * sp}, {sy * cp}, {-sy * sp}, {cy * cp}"
 
 
-def test_a_headset_rates_by_gaze_and_by_controller(browser, server, study):
+@contextlib.contextmanager
+def in_headset(browser, server, anchor=""):
     emulator = (bundle.npm_files(*IWER) / IWER[1][0]).read_text(encoding="utf-8")
-    with visit(browser, server, f"\n{emulator}\n{HEADSET}", viewport={"width": 300, "height": 400}) as page:
-        on_show(page)
+    script = f"\n{emulator}\n{HEADSET}"
+    with visit(browser, server, script, anchor, viewport={"width": 300, "height": 400}) as page:
+        expect(page.locator("body")).to_have_attribute("data-medium", "desktop", **PATIENCE)
+        expect(page.locator("#vr")).to_be_visible(**PATIENCE)
         page.locator("#vr").dispatch_event("click")
+        yield page
+
+
+def test_a_headset_rates_a_render_on_a_screen_and_leaves_to_go_on_picking(browser, lens_study):
+    study, running = lens_study
+    with in_headset(browser, running, "#pick") as page:
+        shown = on_show(page, "vr")
+        assert reds(next_frames(page, 20, "headset.canvasContainer.querySelectorAll('canvas')"))[0] > 20
+        page.evaluate(f"headset.quaternion.set({towards(4)}), drawFrames(9, 250)")
+        rated(page, 1)
+        page.evaluate("headset.activeSession.end()")
+        expect(page.locator("body")).to_have_attribute("data-task", "pick", **PATIENCE)
+        expect(page.locator("#back")).to_be_disabled()
+    assert ratings(study, "vr") == [(shown, 4)]
+
+
+def test_a_headset_rates_by_gaze_and_by_controller(browser, server, study):
+    with in_headset(browser, server) as page:
         first = on_show(page, "vr")
         before, after = skin(page, 600), skin(page, 400)
         assert min(before.sum(), after.sum()) > 60 and (before ^ after).sum() > 40

@@ -91,9 +91,41 @@ def test_the_report_shows_where_the_media_differ_and_keeps_text_as_text(tmp_path
 @pytest.mark.parametrize("optimiser", ["surrogate", "genetic"])
 def test_a_study_without_ratings_has_a_report_but_no_best(tmp_path, capsys, optimiser):
     study = new_study(tmp_path / "study", "--swimmer", "--optimiser", optimiser)
-    assert tune("report", study) == 0 and table(study, "ratings") == []
+    assert tune("report", study) == 0 and "Nobody has rated" in capsys.readouterr().out
+    assert not [row for path in study.glob("report/*.csv") for row in table(study, path.stem)]
+    assert not list(study.glob("report/*.svg"))
     assert tune("apply", study) == 2
     assert "nothing has been rated" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("optimiser", ["surrogate", "genetic"])
+def test_a_report_of_few_ratings_has_no_trends_and_calls_an_estimate_so(tmp_path, capsys, optimiser):
+    folder = StudyFolder(study := new_study(tmp_path / "study", "--swimmer", "--optimiser", optimiser))
+    with Crowd(folder.read(), folder.database) as crowd:
+        for rating in (1, 5, 2):
+            for medium in ("desktop", "vr"):
+                crowd.rate(medium, crowd.serve(medium), rating)
+        liked = crowd.values(crowd.database.ratings["desktop"][1].candidate)
+    (study / "report").mkdir()
+    for name in ("mean_ratings.csv", "parameter_01_barrel_roll_chance.svg", "mine.svg"):
+        (study / "report" / name).touch()
+    assert tune("report", study) == 0 and table(study, "t_tests") == table(study, "anova") == []
+    assert {plot.name for plot in study.glob("report/*.svg")} == {"ratings.svg", "mine.svg"}
+    assert ("an estimate from 3 ratings" in capsys.readouterr().out) == (optimiser == "surrogate")
+    assert {row["parameter"]: float(row["desktop_top_rated"]) for row in table(study, "best")} == liked
+
+
+def test_a_report_of_picks_lists_them_and_follows_the_winners(tmp_path):
+    folder = StudyFolder(tmp_path)
+    folder.write(study := Study((Parameter("a", 0, 1, 0, 0),)))
+    with Crowd(study, folder.database) as crowd:
+        for _ in range(12):
+            shown = crowd.lineup("desktop")
+            crowd.pick("desktop", shown, shown[crowd.database.rows(shown).argmax()])
+    assert tune("report", tmp_path) == 0
+    assert [row["is_picked"] for row in table(tmp_path, "picks")].count("1") == 12
+    first, second = (float(row["mean"]) for row in table(tmp_path, "parameters"))
+    assert first < second and [plot.name for plot in tmp_path.glob("report/*.svg")] == ["parameter_01_a.svg"]
 
 
 def test_a_stored_study_of_format_1_goes_on(tmp_path, capsys):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from crowd_server import Server, new_study, tune
+from crowd_server import Server, new_study, small_cycles, tune
 from workshop import add, culled, named, open_file, plug, save, shader
 
 from sceneproof.authoring.swimmer import swimmer_rig
@@ -143,13 +143,14 @@ def test_a_scene_study_never_serves_a_spike_and_applies_to_a_copy(tmp_path, caps
     culled(add("cube", "Old crate", location=(5, 0, 0))).data.polygons[0].flip()
     detach, color = study_rows.attach(), resolve(f"{COLOR}[2]")
     study_rows.add_row(bpy.context.scene, color, color.as_parameter())
+    small_cycles()
     original = save(tmp_path / "ball.blend")
     detach()
     before = original.read_bytes()
-    ranges = ('objects["Prop"].modifiers["Horn"].strength=0:6:6', 'objects["Prop"].pass_index=0:9')
+    ranges = ('objects["Prop"].modifiers["Horn"].strength=0:6:6', 'objects["Prop"].location[2]=0:1')
     study = new_study(tmp_path / "study", "--scene", original, *(f"--parameter={text}" for text in ranges))
     said = capsys.readouterr().out
-    assert "[mesh.spike]" in said and "does not change with Prop: Pass Index." in said
+    assert "[mesh.spike]" in said and "renders" not in said
 
     with Server(study) as server:
         seen, deadline = set(), time.monotonic() + 240

@@ -84,7 +84,8 @@ KEYS = {
     Study: {
         "": "id optimiser parameters question scene seed",
         "/parameters": "at_most is_locked max min name path step value",
-        "/scene": "fail_on name path relative_path",
+        "/scene": "display fail_on name path relative_path",
+        "/scene/display": "frames frames_a_second is_unlit only_rendered pose unseen",
         "/scene/fail_on": "error info warning",
     },
     Waiver: {

@@ -10,6 +10,9 @@ const VR_DIP = THREE.MathUtils.degToRad(10);
 const UP = new THREE.Vector3(0, 1, 0);
 const TONE_MAPPINGS = { Standard: THREE.LinearToneMapping, "Khronos PBR Neutral": THREE.NeutralToneMapping };
 
+// Only once, for all views: framing each candidate anew would hide a change of size or place.
+let framing;
+
 export function createSubject(viewport) {
   return new Scenery(viewport);
 }
@@ -33,11 +36,11 @@ class Scenery {
     return new GLTFLoader().parseAsync(bytes, "");
   }
 
-  show(gltf) {
+  show(gltf, isRearranged) {
     this.stand.position.y = 0;
     const extras = gltf.parser.json.extras;
-    // Only once: framing each candidate anew would hide a change of size or place.
-    if (!this.controls) this.#frame(gltf, extras);
+    if (!this.controls) this.#frame((framing ??= framingOf(gltf, extras)));
+    if (isRearranged) this.controls.reset();
     this.holder.traverse(release);
     this.holder.clear().add(gltf.scene);
     gltf.scene.traverse((part) => {
@@ -61,25 +64,14 @@ class Scenery {
     this.controls.update();
   }
 
-  #frame(gltf, extras) {
-    const bounds = new THREE.Box3().setFromObject(gltf.scene).getBoundingSphere(new THREE.Sphere());
-    const radius = Math.max(bounds.radius, 1e-6);
-    const ahead = new THREE.Vector3(-0.5, -0.35, -0.8).normalize();
-    const eye = bounds.center.clone().addScaledVector(ahead, -3 * radius);
-    const own = named(gltf.scene, extras.camera);
-    this.halfHeight = this.halfWidth = 0.42;
-    if (own?.isPerspectiveCamera) {
-      own.getWorldPosition(eye);
-      own.getWorldDirection(ahead);
-      this.halfHeight = 1.15 * Math.tan(THREE.MathUtils.degToRad(own.fov) / 2);
-      this.halfWidth = 0.7 * this.halfHeight * own.aspect;
-    }
-    const distance = Math.max(bounds.center.clone().sub(eye).dot(ahead), 0.1 * radius);
+  #frame({ eye, ahead, distance, halfHeight, halfWidth }) {
+    Object.assign(this, { halfHeight, halfWidth });
     const turn = Math.atan2(ahead.x, -ahead.z);
     this.holder.scale.setScalar(SUBJECT_METRES / distance);
     this.holder.rotation.y = turn;
     this.holder.position.copy(eye).applyAxisAngle(UP, turn).multiplyScalar(-SUBJECT_METRES / distance);
-    this.controls = new OrbitControls(this.viewport.camera, this.viewport.canvas);
+    // A drag anywhere on the stage turns every candidate alike.
+    this.controls = new OrbitControls(this.viewport.camera, this.viewport.canvas.closest("#stage"));
     this.controls.target.copy(ahead).applyAxisAngle(UP, turn).multiplyScalar(SUBJECT_METRES);
     this.controls.update();
     this.controls.saveState();
@@ -119,6 +111,23 @@ class Scenery {
       }
     });
   }
+}
+
+function framingOf(gltf, extras) {
+  const bounds = new THREE.Box3().setFromObject(gltf.scene).getBoundingSphere(new THREE.Sphere());
+  const radius = Math.max(bounds.radius, 1e-6);
+  const ahead = new THREE.Vector3(-0.5, -0.35, -0.8).normalize();
+  const eye = bounds.center.clone().addScaledVector(ahead, -3 * radius);
+  const own = named(gltf.scene, extras.camera);
+  let [halfHeight, halfWidth] = [0.42, 0.42];
+  if (own?.isPerspectiveCamera) {
+    own.getWorldPosition(eye);
+    own.getWorldDirection(ahead);
+    halfHeight = 1.15 * Math.tan(THREE.MathUtils.degToRad(own.fov) / 2);
+    halfWidth = 0.7 * halfHeight * own.aspect;
+  }
+  const distance = Math.max(bounds.center.clone().sub(eye).dot(ahead), 0.1 * radius);
+  return { eye, ahead, distance, halfHeight, halfWidth };
 }
 
 // A clip keeps the times of the scene's frames. Its tracks may share their arrays.

@@ -6,8 +6,10 @@ const { clamp, damp, smoothstep, radToDeg } = THREE.MathUtils;
 const HANDS_OFF_SECONDS = 4;
 const FRAMED_METRES = { across: 4.2, up: 3.9 };
 
+let sharedBody;
+
 export async function createSubject(viewport, server) {
-  return new Pod(viewport, await server.json("api/swimmer"));
+  return new Pod(viewport, await (sharedBody ??= server.json("api/swimmer")));
 }
 
 class Pod {
@@ -100,7 +102,7 @@ class View {
     });
     canvas.addEventListener("pointermove", (event) => {
       if (event.pointerId !== last?.pointerId || !event.buttons) return;
-      const perPixel = THREE.MathUtils.degToRad(camera.fov) / innerHeight;
+      const perPixel = THREE.MathUtils.degToRad(camera.fov) / canvas.clientHeight;
       this.yaw += (event.clientX - last.clientX) * perPixel;
       this.pitch = clamp(this.pitch + (event.clientY - last.clientY) * perPixel, -1.5, 1.5);
       this.handsOff = 0;
