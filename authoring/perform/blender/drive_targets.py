@@ -45,7 +45,7 @@ def is_deleted(block: Dynamic) -> bool:
 
 def is_quaternion(tunable: Tunable) -> bool:
     """Its X, Y and Z are driven as Euler angles, because no component means anything alone."""
-    return tunable.facts.get("subtype") == "QUATERNION"
+    return bool(tunable.facts.get("subtype") == "QUATERNION")
 
 
 def is_angle(tunable: Tunable) -> bool:
