@@ -13,7 +13,7 @@ from ...core.scene.engine_names import companion_of
 from ...core.scene.lod_names import level_of
 from ...core.wording import count
 from ..baseline.color import find_color_changes
-from ..baseline.scene_changes import find_added, find_missing
+from ..baseline.scene_changes import find_added, find_missing, find_moved
 from ..registry import id_of
 from . import export_causes
 from .material_causes import color_causes, graded_by_sight
@@ -39,7 +39,11 @@ class ExportBlame:
             if (finding.check, finding.object) in seen:
                 continue
             if finding.severity is not Severity.INFO:
-                seen.add((finding.check, finding.object))
+                # What follows a moved object is out of place at every other moment too.
+                followers = (
+                    finding.related if finding.check == id_of(find_moved) and finding.differences else ()
+                )
+                seen.update((finding.check, name) for name in (finding.object, *followers))
             if _EXPORTER in finding.involves:
                 cause = finding.remedies[0].cause
                 by_cause.setdefault((finding.check, cause, finding.severity), []).append(finding)
