@@ -7,7 +7,7 @@ visible join first. A cell is the hull of the mesh's own points, not of voxels.
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 
 import numpy as np
@@ -23,7 +23,7 @@ from .pieces import heights_over, outermost
 MAX_PIECES = 32
 # The work is bounded by counts and not by the clock, so every machine makes the same collider.
 MAX_CELLS, MAX_LOOSE_PARTS, MAX_CUTS, MAX_TRIANGLES = 48, 32, 32, 20_000
-_PLAIN_CUTS = 12
+_PLAIN_CUTS, _CHECK_POINTS = 12, 900
 _VOXELS, _DEPTH, _NEIGHBOURS = 100_000, 6, 5
 
 
@@ -36,6 +36,8 @@ class Cell:
     """The widest between its hull and the mesh."""
     widest: Floats
     """Where that is."""
+    is_checked: bool = False
+    """Whether many places were measured. A few are enough to compare cuts and joins."""
 
 
 def decompositions(clearance: Clearance, max_gap: float) -> list[list[Floats]]:
@@ -71,12 +73,21 @@ class _Cutter:
     def __init__(self, clearance: Clearance, max_gap: float) -> None:
         self.clearance, self.max_gap = clearance, max_gap
 
-    def cell(self, points: Floats) -> Cell:
+    def cell(self, points: Floats, is_checked: bool = False) -> Cell:
         faces = hull_of(points)[0]
-        wanted = np.clip(lengths(area_vectors(faces)).sum() / self.max_gap**2, 60, 600)
+        wanted = (
+            np.clip(lengths(area_vectors(faces)).sum() / self.max_gap**2, 60, 600)
+            + _CHECK_POINTS * is_checked
+        )
         middles = (faces[:, 0] + faces[:, 1]) / 2
         samples = np.concatenate([scattered(faces, int(wanted))[1], middles[spread_over(len(middles), 40)]])
-        return Cell(points, outermost(faces), *self.clearance.widest(samples, self.max_gap / 10))
+        return Cell(points, outermost(faces), *self.clearance.widest(samples, self.max_gap / 10), is_checked)
+
+    def checked(self, cell: Cell) -> Cell:
+        if cell.is_checked or cell.gap < self.max_gap / 3:
+            return replace(cell, is_checked=True)
+        closer = replace(self.cell(cell.corners, is_checked=True), points=cell.points)
+        return closer if closer.gap > cell.gap else replace(cell, is_checked=True)
 
     def loose_parts(self) -> tuple[list[Cell], Floats, Floats]:
         """Those that are convex enough, such as a table's legs, and the points and triangles of the rest."""
@@ -110,12 +121,14 @@ class _Cutter:
         ]
 
     def recut(self, cells: list[Cell], max_cuts: int) -> list[Cell]:
+        cells = list(map(self.checked, cells))
         for _ in range(max_cuts):
             worst = max(cells, key=lambda cell: cell.gap)
             if worst.gap <= self.max_gap or not (cuts := list(self._cuts(worst))):
                 break
             cells.remove(worst)
-            cells += min(cuts, key=lambda halves: sum(half.gap for half in halves))
+            # Cubed, or shaving off a sliver would beat halving the gap.
+            cells += map(self.checked, min(cuts, key=lambda halves: sum(half.gap**3 for half in halves)))
         return cells
 
     def _cuts(self, cell: Cell) -> Iterator[list[Cell]]:
@@ -162,6 +175,10 @@ class _Cutter:
                 continue
             if gap > self.max_gap and len(boxes) <= MAX_PIECES:
                 break
+            if not both.is_checked:
+                both = self.checked(both)
+                heapq.heappush(joins, (both.gap, next(order), first, second, both))
+                continue
             del boxes[first], boxes[second]
             boxes[both] = bounds(both.corners)
             stages.append(list(boxes))
