@@ -9,7 +9,7 @@ from ...core.geometry.arrays import Floats, bounds
 from ...core.motion.colliders import hull_of
 from .clearance import Clearance
 from .decomposition import decompositions
-from .pieces import BOX, HULL, MESH, ConvexPiece, hull_around, outermost, primitives_around
+from .pieces import BOX, HULL, MESH, ConvexPiece, distinct, hull_around, outermost, primitives_around
 from .scoring import Demands, ProxyScore, score_of, widest_gap
 
 _SPARE = 0.85
@@ -30,8 +30,13 @@ class Repertoire:
 
 
 def candidates(clearance: Clearance, demands: Demands, repertoire: Repertoire) -> list[ProxyScore]:
-    fitter, corners = _Fitter(clearance, demands, repertoire), outermost(hull_of(clearance.points)[0])
-    singles = (*fitter.primitives(corners), fitter.hull(corners))
+    faces = hull_of(clearance.points)[0]
+    fitter, corners, every_corner = (
+        _Fitter(clearance, demands, repertoire),
+        outermost(faces),
+        faces.reshape(-1, 3),
+    )
+    singles = (*fitter.primitives(corners), fitter.hull(every_corner[distinct(every_corner)]))
     scores = [
         score_of([piece], clearance, demands)
         for piece in singles

@@ -24,7 +24,7 @@ SPHERE, BOX, CAPSULE, HULL, MESH = "SPHERE", "BOX", "CAPSULE", "CONVEX_HULL", "M
 """As Blender's rigid bodies name them."""
 USUAL_CORNERS, MAX_CORNERS = 32, 128
 _SEGMENTS = 16
-_DIRECTIONS = sphere_directions(300)
+_DIRECTIONS = sphere_directions(200)
 _WORTH_TURNING = 0.85
 """A box stays square to its object, unless a turned one has less than this share of its volume."""
 
@@ -57,13 +57,15 @@ def outermost(faces: Floats) -> Floats:
     """The corners of a hull's faces. Of the thousands that a smooth one has, those that reach farthest."""
     points = faces.reshape(-1, 3)
     points = points[distinct(points)]
-    if len(points) <= len(_DIRECTIONS):
+    if len(points) <= 2 * len(_DIRECTIONS):
         return np.asarray(points)
-    # Stretched to a ball, so that the broad side of a slab gets its share of the directions.
+    # Also stretched to a ball, so that the broad side of a slab gets its share of the directions.
     spreads, axes = np.linalg.eigh(np.cov(points.T))
     rounded = points @ axes / np.sqrt(np.maximum(spreads, 1e-12 * spreads.max()))
-    bounding = [points.argmin(axis=0), points.argmax(axis=0)]
-    return np.asarray(points[np.union1d((_DIRECTIONS @ rounded.T).argmax(axis=1), bounding)])
+    tips = [(_DIRECTIONS @ each.T).argmax(axis=1) for each in (points, rounded)]
+    return np.asarray(
+        points[np.unique(np.concatenate([*tips, points.argmin(axis=0), points.argmax(axis=0)]))]
+    )
 
 
 def distinct(points: Floats) -> Ints:
