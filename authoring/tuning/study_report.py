@@ -54,7 +54,8 @@ def report(options: Namespace) -> None:
         write_atomically(output / name, svg.encode())
     page = _page(crowd.study.question, summary, tables, list(plots))
     write_atomically(output / "index.html", page.encode())
-    say("\n".join(summary))
+    for line in summary:
+        say(line)
     beside = f"{len(tables)} CSV files and {count(len(plots), 'plot')}"
     say(f"Wrote {output / 'index.html'}, with {beside} beside it.")
 

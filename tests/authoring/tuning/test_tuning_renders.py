@@ -96,8 +96,12 @@ def test_shapes_are_picked_from_solid_renders_which_must_show_them(tmp_path):
     assert (display.only_rendered, display.unseen) == ((), ("1",))
 
 
-def test_a_lens_is_served_as_renders_also_in_a_study_from_before_them(tmp_path, capsys):
+def test_a_lens_is_served_as_composited_renders_also_in_a_study_from_before_them(tmp_path, capsys):
     lit_prop()
+    bpy.context.scene.use_nodes = True
+    plug(bpy.context.scene.node_tree.nodes["Composite"], "Image", "CompositorNodeInvert")
+    tree = bpy.context.scene.node_tree
+    tree.links.new(tree.nodes["Render Layers"].outputs[0], tree.nodes[-1].inputs["Color"])
     scene, lens = save(tmp_path / "shot.blend"), '--parameter=cameras["Lens"].lens=20:100'
     assert (
         tune("new", tmp_path / "study", "--scene", scene, '--parameter=objects["Prop"].pass_index=0:9') == 2
@@ -115,8 +119,9 @@ def test_a_lens_is_served_as_renders_also_in_a_study_from_before_them(tmp_path, 
             time.sleep(0.1)
         shown = sorted(answer[1]["candidates"], key=lambda each: each["values"]["Lens: Focal Length"])
         ids = [each["id"] for each in shown]
-        reds = [(decoded(server.ask(f"/api/renders/{each}")[1])[..., 2] > 60).sum() for each in ids]
-        assert reds == sorted(reds) and reds[3] > 2 * reds[0]
+        renders = [decoded(server.ask(f"/api/renders/{each}")[1]) for each in ids]
+        sizes = [(render[..., 2] < render[0, 0, 2] - 12).sum() for render in renders]
+        assert sizes == sorted(sizes) and sizes[3] > 2 * sizes[0] and renders[0][0, 0].min() > 150
         assert server.ask(f"/api/previews/{ids[0]}")[1].startswith(b"glTF")
         for key, best in (("slip", ids[0]), ("meant", ids[3]), ("meant", ids[3])):
             pick = {"shown": ids, "candidate": best, "medium": "desktop"}

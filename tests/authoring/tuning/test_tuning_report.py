@@ -111,7 +111,9 @@ def test_a_report_of_few_ratings_has_no_trends_and_calls_an_estimate_so(tmp_path
         (study / "report" / name).touch()
     assert tune("report", study) == 0 and table(study, "t_tests") == table(study, "anova") == []
     assert {plot.name for plot in study.glob("report/*.svg")} == {"ratings.svg", "mine.svg"}
-    assert ("an estimate from 3 ratings" in capsys.readouterr().out) == (optimiser == "surrogate")
+    assert ("\nThe best on vr is an estimate from 3 ratings" in capsys.readouterr().out) == (
+        optimiser == "surrogate"
+    )
     assert {row["parameter"]: float(row["desktop_top_rated"]) for row in table(study, "best")} == liked
 
 
