@@ -38,15 +38,23 @@ bpy.context.space_data.show_region_ui = False
 _CLICK = """
 import psutil, time
 blender, taken = psutil.Process(), []
-waiting = sum(sum(child.cpu_times()[:2]) for child in blender.children())
-start, used = time.perf_counter(), sum(blender.cpu_times()[:4]) + waiting
-def stop_watch():
-    if not runner.is_idle():
-        return 0.005
-    taken.extend((time.perf_counter() - start, sum(blender.cpu_times()[:4]) - used))
+def workers():
+    return sum(blender.cpu_times()[2:4])
+start = time.perf_counter()
+used = [-workers() - sum(sum(child.cpu_times()[:2]) for child in blender.children())]
+def timed_tick():
+    before, pause = time.thread_time(), runner.tick()
+    used.append(time.thread_time() - before)
+    if bpy.app.timers.is_registered(runner.tick):
+        bpy.app.timers.unregister(runner.tick)
+    if pause is None:
+        taken.extend((time.perf_counter() - start, sum(used) + workers()))
+    return pause
 ops.validate_changed()
-bpy.app.timers.register(stop_watch)
+bpy.app.timers.unregister(runner.tick)
+bpy.app.timers.register(timed_tick, first_interval=0.02)
 """
+"""Processor time is that of the worker and of the add-on's timer, without the window's drawing."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import bpy
 from ...core.io.project import real_path
 from ...core.io.sidecar_files import gltf_buffers, material_libraries
 from ..rna import Dynamic, dynamic
-from .blender_paths import bake_folder, blender_path, files_of, sequence_files
+from .blender_paths import bake_folder, blender_path, files_of, is_file, sequence_files
 from .disk_caches import point_caches
 from .usd_layers import usd_files
 
@@ -20,8 +20,10 @@ def dependencies(opened: Path) -> set[Path] | None:
     named |= {file for file, _ in sequence_frames()}
     # An empty path stands for the scene's own folder, which is no dependency.
     named = {path for path in named if not real_path(opened).is_relative_to(real_path(path))}
-    parts, is_complete = parts_of(opened)
-    return named.union(parts, _bakes(opened) if is_blend(opened) else ()) if is_complete else None
+    parts = [parts_of(opened), *map(usd_files, _usd_caches() - {opened})]
+    if not all(is_complete for _, is_complete in parts):
+        return None
+    return named.union(*(files for files, _ in parts), _bakes(opened) if is_blend(opened) else ())
 
 
 def parts_of(opened: Path) -> tuple[set[Path], bool]:
@@ -54,6 +56,12 @@ def sequence_frames() -> Iterator[tuple[Path, bpy.types.ID]]:
 
 def is_blend(opened: Path) -> bool:
     return opened.suffix.lower() == ".blend"
+
+
+def _usd_caches() -> set[Path]:
+    """Blender lists only the top layer of one that a modifier or a constraint plays."""
+    paths = (blender_path(cache.filepath, cache.library) for cache in bpy.data.cache_files)
+    return {path for path in paths if path.suffix.lower().startswith(".usd") and is_file(path)}
 
 
 def _bakes(opened: Path) -> Iterator[Path]:

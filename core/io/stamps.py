@@ -20,10 +20,15 @@ FileStates = list[tuple[str, str, os.stat_result]]
 
 
 def files_at(path: str) -> FileStates:
-    """The file itself, or all below a folder. Links are followed, but into each folder only once."""
+    """The file itself, or all below a folder. Links are followed, but into each folder only once.
+
+    Raises OSError for too many: a path that lacks its file's name may stand for a whole disk.
+    """
     found: FileStates = []
     waiting, linked = [("", str(of_any_length(Path(path))))], set()
     while waiting:
+        if len(found) + len(linked) > MAX_SET_FILES:
+            raise OSError(f"{path} holds too many files")
         name, place = waiting.pop()
         try:
             state = os.stat(place)  # noqa: PTH116  A library has thousands, and Path takes longer than the disk.
@@ -72,7 +77,10 @@ def _labelled(files: Iterable[Path]) -> Iterator[tuple[str, Path]]:
 
 def dates_of(path: Path | str) -> str:
     """Quicker than reading the files, and good for as long as nothing copies or checks them out."""
-    return dates_in(files_at(os.fspath(path)))
+    try:
+        return dates_in(files_at(os.fspath(path)))
+    except OSError:
+        return os.urandom(8).hex()
 
 
 def dates_in(files: FileStates) -> str:

@@ -24,7 +24,8 @@ def find_sources(names: Iterable[Path], baseline: Path | None = None) -> tuple[S
     for name in wanted:
         sources = list(_expanded(name, baseline))
         if all(source.is_gone for source in sources):
-            sources.append(Source(name))
+            # "." has no name to give a baseline.
+            sources.append(Source(name if name.name else absolute(name)))
         for source in sources:
             found.setdefault(os.path.normcase(absolute(source.path)), source)
     return tuple(found.values())

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import bpy
 
+from ...capture.files.blender_paths import files_of
 from ...capture.files.dependencies import dependencies
 from ...capture.files.loading import after_opening
 from ...capture.render.graphics import why_no_eevee
@@ -37,6 +38,7 @@ _ASKED_APART = (
 )
 """Modules that look at whole folders, or at all above the scene. A Question stands for what they learn."""
 _CLIMBERS = {("toml_file", "find_config"), ("pathlib", "resolve"), ("_local", "resolve")}
+_PLUMBING = ("os", "pathlib", "genericpath", "tokenize")
 _IMPORTERS = ("importlib", "zipimport", "_frozen", "linecache")
 _STUDIO_MODULE = "sceneproof_check_"
 _LOADED_NS = time.time_ns()
@@ -46,13 +48,15 @@ _of_studios: dict[tuple[Path, ...], Facts] = defaultdict(dict)
 
 def with_inputs(events: Iterator[Event], job: LibraryJob, source: Source, scratch: Path) -> Iterator[Event]:
     """Adds an `Inputs` before the report, unless they are not all known or one changed during the work."""
+    if not os.path.isfile(source.path):
+        yield from events
+        return
     finder = _InputFinder(job, source, scratch)
     with finder.watching():
         for event in events:
             if isinstance(event, FileReport) and event.status is not FileStatus.ERROR:
                 inputs = None
-                # The report matters more than keeping it.
-                with unwatched(), contextlib.suppress(OSError, ValueError, SyntaxError):
+                with unwatched(), finder.doing_no_harm():
                     inputs = finder.inputs()
                 yield from filter(None, [inputs])
             yield event
@@ -76,45 +80,35 @@ class _InputFinder:
     """Each fact is taken when its path first comes up, which is before the file is read."""
 
     def __init__(self, job: BaselineJob, source: Source, scratch: Path) -> None:
-        self._job, self._source, self._began_ns = job, source, time.time_ns()
+        self._job, self._began_ns = job, time.time_ns()
         self._scene, self._disk = os.path.abspath(source.path), Disk()
         self._folder, self._approves = os.path.dirname(self._scene), isinstance(job, ApproveJob)
         self._facts: Facts = {}
         self._of_studio = _of_studios[tuple(map(absolute, job.check_folders))]
         self._to_be_written: set[tuple[Question, str]] = set()
         self._names: StoredNames | None = None
-        self._has_guessed = False
-        self.is_complete = not source.is_gone
-
+        self._reads_unheard, self.is_complete = False, True
         baselines = {job.baseline or default_folder(source.path), job.baseline or baseline_for(source.path)}
         parts = job.swept_into if isinstance(job, ApproveJob) else ()
         self._own_folders = _prefixes([scratch, *parts])
         self._passed_over = (*self._own_folders, *_prefixes([*baselines, *OWN_CODE]))
         # Not while it listens: that may be in the middle of an import which this needs.
         self._installed = _installed()
-        # A check may read its folder in ways that Python does not hear of.
-        folders = [
-            folder for folder in job.check_folders if not Path(self._scene).is_relative_to(absolute(folder))
-        ]
-        for path in (
-            source.path,
-            *folders,
-            *job.walkthroughs,
-            *filter(os.path.isfile, [os.getenv("OCIO", "")]),
-        ):
-            self._note(Question.DATES, os.path.abspath(path))
-        for folder in baselines:
-            self._note(Question.DATES, os.path.abspath(folder), is_of_baseline=True)
-        self._note(Question.PROJECT, self._scene)
-        if not job.baseline:
-            self._note(Question.BASELINES, self._scene, is_of_baseline=True)
-        if job.illustrate:
-            self._note(Question.ASSET_FOLDERS, self._scene)
+        with self.doing_no_harm():
+            self._note_given(baselines)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         with watching(self._hear), after_opening(self._on_opening):
             yield
+
+    @contextlib.contextmanager
+    def doing_no_harm(self) -> Iterator[None]:
+        """The report matters more than keeping it."""
+        try:
+            yield
+        except Exception:
+            self.is_complete = False
 
     def files(self) -> set[Path]:
         facts = {**self._facts, **self._of_studio}
@@ -138,39 +132,59 @@ class _InputFinder:
             return None
         facts |= {key: now.ask(*key, self._folder) for key in self._to_be_written}
         is_lasting = job.use_cache and code.reads_only_files and not (job.allow_scripts or self._approves)
-        is_lasting &= not (self._has_guessed or self._names.reads_working_folder)
+        is_lasting &= not (self._reads_unheard or self._names.reads_working_folder)
         named, place = placed(facts, self._scene, self._names, is_lasting and not code.knows_its_place)
         return Inputs(named, place, is_lasting)
 
+    def _note_given(self, baselines: set[Path]) -> None:
+        job = self._job
+        folders = [each for each in job.check_folders if not Path(self._scene).is_relative_to(absolute(each))]
+        colors = filter(os.path.isfile, [os.getenv("OCIO", "")])
+        for path in (self._scene, *folders, *job.walkthroughs, *colors):
+            self._note(Question.DATES, os.path.abspath(path))
+        for folder in baselines:
+            self._note(Question.DATES, os.path.abspath(folder), is_of_baseline=True)
+        self._note(Question.PROJECT, self._scene)
+        if not job.baseline:
+            self._note(Question.BASELINES, self._scene, is_of_baseline=True)
+        if job.illustrate:
+            self._note(Question.ASSET_FOLDERS, self._scene)
+
     def _on_opening(self, path: Path) -> None:
         if self._names is None:
-            with unwatched():
+            with self.doing_no_harm():
                 self._names = StoredNames.of_open_file()
                 self._note_dependencies()
 
     def _note_dependencies(self) -> None:
+        """What Blender reads by itself. The search for a sequence's frames is heard, as a listing."""
         named = dependencies(Path(self._scene))
         self.is_complete &= named is not None
-        for path in (
-            str(path) for path in named or () if not f"{path}{os.sep}".startswith(self._own_folders)
-        ):
-            if kind_of(path) != ABSENT:
-                self._note(Question.DATES, path)
-                # Blender has read a library by now.
-                self.is_complete &= not _was_written(path, self._began_ns)
-                self._note(Question.SPELLING, path)
-            else:
-                self._note(Question.KIND, path)
-                # That importer looks for a texture under several names, unheard by Python.
-                self._has_guessed |= self._scene.lower().endswith(".obj") and not path.endswith(".mtl")
+        with unwatched():
+            for path in map(str, named or ()):
+                if not (path + os.sep).startswith(self._own_folders):
+                    self._note_dependency(path)
+            for image in bpy.data.images:
+                # Blender works out the name of each view's file, and an importer looks for tiles.
+                self._reads_unheard |= image.use_multiview
+                if image.source == "TILED" and not bpy.data.filepath:
+                    self._note(Question.LISTING, str(files_of(image)[0].parent))
+
+    def _note_dependency(self, path: str) -> None:
+        if kind_of(path) == ABSENT:
+            self._note(Question.KIND, path)
+            # That importer looks for a lost texture under several names.
+            self._reads_unheard |= self._scene.lower().endswith(".obj") and not path.endswith(".mtl")
+        else:
+            self._note(Question.DATES, path)
+            self._note(Question.SPELLING, path)
+            # Blender has read a library by now.
+            self.is_complete &= not _was_written(path, self._began_ns)
 
     def _hear(self, named: str | bytes, action: str) -> None:
-        try:
+        with self.doing_no_harm():
             # Windows is given long paths with a prefix.
             self._note_path(os.fsdecode(named).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\"), action)
-        except Exception:
-            # It would reach the code that is being watched.
-            self.is_complete = False
 
     def _note_path(self, text: str, action: str) -> None:
         path = os.path.abspath(text)
@@ -183,7 +197,14 @@ class _InputFinder:
         if (path + os.sep).startswith(self._installed) and not path.endswith(".toml"):
             return
         stack = list(callers())
-        asker = next((module for module, _ in stack if module != "__main__" and not _is_plumbing(module)), "")
+        asker = next(
+            (
+                module
+                for module, _ in stack
+                if module.partition(".")[0] not in _PLUMBING and module != watching.__module__
+            ),
+            "",
+        )
         is_apart = any(
             module.endswith(_ASKED_APART) or (module.rpartition(".")[2], function) in _CLIMBERS
             for module, function in stack
@@ -213,15 +234,6 @@ class _InputFinder:
             self._to_be_written.add((question, path))
         elif (question, path) not in (facts := self._facts if to is None else to):
             facts[question, path] = self._disk.ask(question, path, self._folder)
-
-
-def _is_plumbing(module: str) -> bool:
-    return module.endswith(".disk_watcher") or module.partition(".")[0] in (
-        "os",
-        "pathlib",
-        "genericpath",
-        "tokenize",
-    )
 
 
 def _was_written(path: str, since_ns: int) -> bool:

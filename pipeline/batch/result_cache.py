@@ -84,11 +84,17 @@ class ResultCache:
 
     def read_ahead(self, source: Source) -> None:
         """While the worker is busy, so that keeping its report is quick."""
-        for path in (source.path, self._job.baseline or default_folder(source.path)):
-            if size_of(files := files_at(os.path.abspath(path))) <= MAX_READ_BYTES:
-                self._disk.content(files)
+        with contextlib.suppress(OSError):
+            if os.path.isfile(scene := source.path):
+                for path in (scene, self._job.baseline or default_folder(scene)):
+                    if size_of(files := files_at(os.path.abspath(path))) <= MAX_READ_BYTES:
+                        self._disk.content(files)
 
     def keep(self, source: Source, outcome: FileOutcome) -> None:
+        with contextlib.suppress(OSError):
+            self._keep(source, outcome)
+
+    def _keep(self, source: Source, outcome: FileOutcome) -> None:
         if (
             not ((inputs := outcome.inputs) and self._takes(source))
             or outcome.report.status is FileStatus.ERROR
@@ -110,11 +116,10 @@ class ResultCache:
         conditions = _Conditions(facts, place, self._typed(source), _quotes(words, *names), is_lasting)
         head = json.dumps(conditions).encode()
         path = Path(f"{stem}-{self._key(folder)}-{digest(head)[:8]}")
-        with contextlib.suppress(OSError):
-            path.parents[1].mkdir(parents=True, exist_ok=True, mode=0o700)
-            path.parent.mkdir(exist_ok=True)
-            write_atomically(path, b"\n".join((head, checks, rest, digest(checks, rest).encode())))
-            (self._written if is_lasting else self._for_resuming).append(path)
+        path.parents[1].mkdir(parents=True, exist_ok=True, mode=0o700)
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, b"\n".join((head, checks, rest, digest(checks, rest).encode())))
+        (self._written if is_lasting else self._for_resuming).append(path)
 
     def close(self, is_finished: bool) -> None:
         for path in self._for_resuming if is_finished else ():

@@ -29,7 +29,14 @@ from ..checking.withholding import withholding_pictures
 from .child import EVENTS_FILE, HINT_FILE, JOB_FILE, WARM_UP
 from .job import NO_MEMORY, CheckJob, Event, Job, LibraryJob, Progress, Source, as_line, from_line
 
-_SLOW_IMPORTS = ("cv2", "scipy.ndimage", "scipy.sparse.csgraph", "scipy.spatial")
+_SLOW_IMPORTS = (
+    "platformdirs",
+    "embreex.rtcore_scene",
+    "cv2",
+    "scipy.ndimage",
+    "scipy.sparse.csgraph",
+    "scipy.spatial",
+)
 _DISK_FAULTS = (errno.ENOSPC, errno.EROFS, errno.EDQUOT, errno.EFBIG)
 
 

@@ -69,6 +69,7 @@ def test_what_names_stand_for(names, found):
 def test_a_name_that_stands_for_nothing_is_an_error(tmp_path):
     assert run_here(ValidateJob, tmp_path / "*.blend").error == "no scene file matches this pattern"
     assert "no scene file was found in it" in run_here(ValidateJob, tmp_path).error
+    assert find_sources([Path()]) == (Source(tmp_path),)
 
 
 def test_a_library_with_a_crash_and_a_glutton(tmp_path, capsys):

@@ -187,6 +187,23 @@ def test_a_lost_texture_that_turns_up_anywhere_near(project):
     assert_each_edit_is_noticed(job, "wood.bmp", "Wood.bmp", "textures/wood.bmp", "props/old/WOOD.bmp")
 
 
+def test_a_new_frame_of_a_sequence(project):
+    scene = cube("a.blend", "frames/wood_001.bmp")
+    bpy.data.images[-1].source = "SEQUENCE"
+    bpy.ops.wm.save_mainfile()
+    assert_each_edit_is_noticed(kept(scene, only=("mesh.non_finite",)), "frames/wood_002.bmp")
+
+
+def test_a_layer_under_a_usd_cache(project):
+    Path("under.usda").write_text("#usda 1.0\n\n")
+    Path("top.usda").write_text("#usda 1.0\n(\n    subLayers = [@./under.usda@]\n)\n")
+    scene = cube("a.blend")
+    bpy.ops.cachefile.open(filepath=str(project / "top.usda"))
+    bpy.data.cache_files[0].use_fake_user = True
+    bpy.ops.wm.save_mainfile()
+    assert_each_edit_is_noticed(kept(scene, only=("mesh.non_finite",)), "under.usda")
+
+
 def test_the_baseline_of_an_earlier_version_and_a_saved_baseline_folder(project):
     job = kept(scene := cube("hall_v3.blend"))
     approve(cube("hall_v1.blend").absolute(), only=("scene.moved",))
