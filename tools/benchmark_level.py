@@ -163,10 +163,10 @@ def sidebar(bench: Bench) -> Iterator[Figure]:
             window.until("state.changed == {prop.name}")
             time.sleep(_REACH_SECONDS)
             window(_CLICK)
-            cost = timing.Cost(*window.until("taken"), 0)
+            seconds, cpu_seconds = window.until("taken")
             if not window("any(entry.finding.check == 'shape.changed' for entry in state.results.entries)"):
                 sys.exit("The sidebar did not find the spike.")
-            return cost
+            return timing.Cost(seconds, cpu_seconds, 0)
 
         evaluate = ("--python-expr", "import bpy; bpy.context.evaluated_depsgraph_get()")
         opening = partial(timing.run, bench.blender, "--background", "--factory-startup", path, *evaluate)

@@ -25,7 +25,7 @@ def files_at(path: str) -> FileStates:
     Raises OSError for too many: a path that lacks its file's name may stand for a whole disk.
     """
     found: FileStates = []
-    waiting, linked = [("", str(of_any_length(Path(path))))], set()
+    waiting, linked = [("", str(of_any_length(Path(path))))], set[object]()
     while waiting:
         if len(found) + len(linked) > MAX_SET_FILES:
             raise OSError(f"{path} holds too many files")

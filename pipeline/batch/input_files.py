@@ -139,8 +139,8 @@ class _InputFinder:
     def _note_given(self, baselines: set[Path]) -> None:
         job = self._job
         folders = [each for each in job.check_folders if not Path(self._scene).is_relative_to(absolute(each))]
-        colors = filter(os.path.isfile, [os.getenv("OCIO", "")])
-        for path in (self._scene, *folders, *job.walkthroughs, *colors):
+        colors = [path for path in [Path(os.getenv("OCIO", ""))] if os.path.isfile(path)]
+        for path in (Path(self._scene), *folders, *job.walkthroughs, *colors):
             self._note(Question.DATES, os.path.abspath(path))
         for folder in baselines:
             self._note(Question.DATES, os.path.abspath(folder), is_of_baseline=True)

@@ -55,7 +55,7 @@ def studio_code(folders: Iterable[Path]) -> StudioCode:
 @functools.cache
 def _read(source: bytes) -> tuple[set[str], set[str]]:
     """The packages that it imports, and every name that it uses."""
-    imports, names = set(), set()
+    imports, names = set[str](), set[str]()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             imports.update(alias.name.partition(".")[0] for alias in node.names)

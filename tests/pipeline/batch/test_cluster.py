@@ -27,6 +27,9 @@ from workshop import (
 
 from sceneproof.cli.entry import main
 from sceneproof.core.findings import Report
+from sceneproof.pipeline.batch import idle_children
+from sceneproof.pipeline.batch.cluster_tasks import ClusterJob, plan_or_whole
+from sceneproof.pipeline.process.job import Source
 from sceneproof.pipeline.process.supervisor import in_report_order
 from sceneproof.pipeline.verb_jobs import ValidateJob
 from sceneproof.reports import json_report
@@ -96,6 +99,21 @@ def damage(path):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_tasks_of_one_run_share_a_blender_that_ends_after_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(idle_children, "IDLE_SECONDS", 600)
+    new_file()
+    add("cube")
+    job = ValidateJob((Source(save(tmp_path / "a.blend")),), only=("mesh.non_finite",))
+    for _ in range(2):
+        assert plan_or_whole(ClusterJob(job, tmp_path, "run", ""), 4, 8).report.status == "passed"
+    child = idle_children.take("run")
+    assert child.jobs_given == 2
+    monkeypatch.setattr(idle_children, "IDLE_SECONDS", 0)
+    idle_children.leave("run", child)
+    wait_for(lambda: not child.folder.exists())
+    assert child.exit_code is not None and idle_children.take("run") is None
 
 
 def test_a_split_scene_gives_the_local_result_though_a_worker_dies(farm, tmp_path, monkeypatch):
