@@ -7,7 +7,11 @@ import bundle
 import pytest
 from workshop import new_file
 
+from sceneproof.core.io.launcher import use_utf8_file_names
 from sceneproof.core.io.safe_writes import exclusive
+
+# Most tests run the worker's code in this process.
+use_utf8_file_names()
 
 
 def pytest_sessionfinish(exitstatus):

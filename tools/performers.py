@@ -1,5 +1,6 @@
 """Generated people before a generated webcam, whose true lean and activity are known."""
 
+import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -174,7 +175,7 @@ def _draw(
     if act.kind == "jack":
         stride, bob = (1 + math.sin(phase)) * 0.7, 0.04 * abs(math.cos(phase))
     hips = complex(across, -0.47 * rows - (0.2 * size if person.height > 0.7 else 0) + bob * size)
-    tilt = complex(np.exp(-1j * math.radians(act.lean_degrees)))
+    tilt = cmath.exp(-1j * math.radians(act.lean_degrees))
     skin = (120, 160, 215)
 
     def limb(start: complex, end: complex, width: float, color: tuple[int, ...]) -> None:

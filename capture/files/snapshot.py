@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import bpy
@@ -71,10 +72,10 @@ def lend_bakes(snapshot: Path, original: Path) -> None:
     """In the worker, before the snapshot is open."""
     theirs, ours = bake_folder(original.absolute()), bake_folder(snapshot)
     if theirs.is_dir() and not ours.exists():
-        try:
+        with suppress(OSError):
             ours.symlink_to(theirs, target_is_directory=True)
-        except OSError:
-            # Windows keeps links for administrators.
+        # Windows keeps links for administrators.
+        if not ours.exists():
             shutil.copytree(theirs, ours, dirs_exist_ok=True)
 
 

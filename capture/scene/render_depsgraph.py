@@ -64,6 +64,9 @@ def visit_rendered(
         # Blender refuses anything smaller when the output format is a movie.
         changes.override(scene.render, resolution_x=16, resolution_y=16, resolution_percentage=100)
         changes.override(scene.render, engine=Visitor.bl_idname)
+        # From 4.5. Drawing it opens the graphics driver, and on Windows Blender crashes where there is none.
+        for layer in (layer for layer in scene.view_layers if hasattr(layer, "use_grease_pencil")):
+            changes.override(layer, use_grease_pencil=False)
         changes.keep(scene, "camera")
         scene.camera = scene.camera or bpy.data.objects.new(NAME, lens)
         # An operator evaluates its context's scene before and after, which nothing here needs.

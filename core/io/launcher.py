@@ -4,6 +4,7 @@ This file is also the script that the child runs, so it imports only the standar
 """
 
 import importlib.util
+import locale
 import os
 import subprocess
 import sys
@@ -68,7 +69,14 @@ def take_standard_input() -> BinaryIO:
     return pipe
 
 
+def use_utf8_file_names() -> None:
+    """On Windows, Blender's USD reads a name in the C library's code page, and then finds no such file."""
+    if sys.platform == "win32":
+        locale.setlocale(locale.LC_CTYPE, ".UTF8")
+
+
 if __name__ == "__main__":
+    use_utf8_file_names()
     # Loaded by path: the folder of a checkout or an extension need not be named like the package.
     spec = importlib.util.spec_from_file_location(
         _PACKAGE, Path(__file__).resolve().parents[2] / "__init__.py"

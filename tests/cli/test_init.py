@@ -1,19 +1,15 @@
 """`sceneproof init`."""
 
 import re
-import subprocess
 
 import pytest
+from git_repository import git
 
 from sceneproof.cli.entry import main
 from sceneproof.pipeline.checking.rules import rules_for
 from sceneproof.pipeline.verb_jobs import ValidateJob
 
 WORKFLOW = ".github/workflows/sceneproof.yml"
-
-
-def git(folder, *arguments):
-    return subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def files_in(folder):

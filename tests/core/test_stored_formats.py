@@ -32,6 +32,7 @@ from sceneproof.authoring.tuning.crowd import Crowd
 from sceneproof.authoring.tuning.ratings_db import sole_writer
 from sceneproof.authoring.tuning.study import StudyFolder
 from sceneproof.capture.compat import VERSION
+from sceneproof.capture.render.graphics import why_no_eevee
 from sceneproof.core.baseline import appearance, poses
 from sceneproof.core.baseline.baseline_folder import Baseline
 from sceneproof.core.frames import capture_manifest
@@ -77,6 +78,11 @@ def as_read(baseline):
     return to_plain(Baseline(baseline).read())
 
 
+def skip_shadows_without_eevee(name):
+    if name == "courtyard" and (reason := why_no_eevee()):
+        pytest.skip(reason)
+
+
 def looks_in(baseline):
     return {path.name: path.read_bytes() for path in baseline.glob("looks/*")}
 
@@ -84,6 +90,7 @@ def looks_in(baseline):
 @same_blender
 @pytest.mark.parametrize("name", SCENES)
 def test_an_unchanged_scene_passes_without_a_sweep(name):
+    skip_shadows_without_eevee(name)
     report = validate(SCENES[name], baseline=STORED / name)
     known = {item["check"] for item in read_json(STORED / name / "manifest.json")["scenes"]["Scene"]["known"]}
     assert report.status == "passed" and not raised(report)
@@ -94,6 +101,7 @@ def test_an_unchanged_scene_passes_without_a_sweep(name):
 @same_blender
 @pytest.mark.parametrize("name", SCENES)
 def test_approving_again_gives_the_same_looks_and_digests(name, tmp_path):
+    skip_shadows_without_eevee(name)
     baseline = shutil.copytree(STORED / name, tmp_path / name)
     skip = ("picture", "shape", "color") if name == WITHOUT_LOOKS else ("picture",)
     approve(SCENES[name], baseline=baseline, skip=skip)

@@ -158,11 +158,13 @@ def test_a_baseline_needs_no_long_paths_where_its_scene_needs_none(tmp_path):
     assert not refused and max(len(str(file)) for file in folder.rglob("*")) > MAX_PATH
 
 
-def test_a_reader_that_leaves_early_changes_no_exit_code(tmp_path):
-    command = [sys.executable, "-m", "sceneproof", "validate", crate(tmp_path), "--only", "texture"]
+def test_a_usd_of_a_foreign_name_is_delivered_though_nobody_reads_the_report(tmp_path):
+    """As behind `| head`."""
+    output = tmp_path / f"{NAME}.usdc"
+    command = [sys.executable, "-m", "sceneproof", "export-check", crate(tmp_path), "--output", output]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as running:
         running.stdout.close()
-    assert running.returncode == 0
+    assert running.returncode == 0 and output.exists()
 
 
 def test_a_file_is_replaced_once_it_is_let_go_and_stays_whole_until_then(tmp_path):

@@ -12,6 +12,7 @@ from workshop import (
     add_camera,
     blotches,
     named,
+    new_file,
     open_file,
     plug,
     raised,
@@ -99,6 +100,8 @@ USES = {
 def test_each_kind_of_file_is_missed_only_when_it_is_gone(path, name):
     USES[name](file := path.with_name(name))
     assert findings(path) == ()
+    # Windows keeps a file that Blender has open.
+    new_file()
     file.unlink()
     (found,) = validate(path, only=ONLY).findings
     assert (found.check, found.severity) == ("file.missing", "error")

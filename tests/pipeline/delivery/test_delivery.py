@@ -210,7 +210,7 @@ def test_whole_at_every_rename_and_when_any_fails(game, tmp_path, monkeypatch, k
     drafts, is_held = shutil.ignore_patterns("*-draft*"), True
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", failing)
-        with pytest.raises(SceneProofError, match="cannot be written: it is held open"):
+        with pytest.raises(SceneProofError, match=r"cannot be written: .*\bopen"):
             ship(crate, 20, options)
         assert contents(game) == old
         is_held = False

@@ -2,10 +2,10 @@
 
 import json
 import shutil
-import subprocess
 
 import bpy
 import pytest
+from git_repository import git
 from small_shot import key, scene, small_shot
 from workshop import add, approve, named, open_file, raised, run_here, save, shader, validate
 
@@ -250,7 +250,7 @@ def test_git_merges_the_approvals_of_two_objects(path):
     ours = shutil.copy(manifest, path.parent / "ours.json")
     shutil.copy(base, manifest)
     approve(path, only=CHECKS, objects=("Flag",))
-    subprocess.run(["git", "merge-file", manifest, base, ours], check=True)
+    git(path.parent, "merge-file", manifest, base, ours)
     assert raised(validate(path, only=CHECKS)) == [("scene.delivery", None)]
 
 
