@@ -36,7 +36,7 @@ def pack_light(covered: Bools, color: Bytes, shine: Bytes, lit: Bytes, error: in
         weights[index, : len(terms)] = _fitted([term[some] for term in terms], wanted[index][some])
         predicted = _predicted(terms, weights[index])
         steps = (wanted[index].astype(np.int16) - predicted + step // 2) // step
-        levels = predicted + steps * step
+        levels: Ints = predicted + steps * step
         # Only steps of one level can overflow a byte, and so do the levels that they make.
         padded = np.append(steps.astype(np.int8), np.int8(0))
         residuals[index] = padded.take(guide.order) - padded.take(guide.parents)
