@@ -36,7 +36,12 @@ KEYS = {
         "/scenes/lighting": "lamps sky",
         "/scenes/lighting/lamps": "color copies direction kind mount nodes position power reach settings",
         "/scenes/lighting/sky": "backstage fingerprint images name panorama",
-        "/scenes/shadows": "findings fingerprint notes",
+        "/scenes/shadows": "findings fingerprint lamps notes",
+        "/scenes/shadows/lamps": "findings promise reach settings views",
+        "/scenes/shadows/lamps/findings": "amount cause check fix frame location measures message object "
+        "related repair severity topic",
+        "/scenes/shadows/lamps/findings/severity": "error info warning",
+        "/scenes/shadows/lamps/findings/repair": "arguments kind label",
         "/scenes/shadows/findings": "amount cause check fix frame location measures message object related "
         "repair severity topic",
         "/scenes/shadows/findings/severity": "error info warning",
