@@ -15,7 +15,7 @@ from ...core.shadows.lamps import PlacedLamp
 from ...core.shadows.setting_changes import Change
 from ...core.shadows.shadow_renders import LitScene, ShadowRender
 from ...core.views.shots import Viewpoint
-from ..render.overrides import Overrides
+from ..render.overrides import NAME, Overrides
 from ..render.passes import depth_of, direct_light, share_of
 from ..render.renderer import Renderer
 from ..rna import Dynamic
@@ -38,6 +38,9 @@ class ShadowRenderer:
         # The pool is cleared for each frame, and one lamp in a small picture needs little of it.
         renderer.override(scene.eevee, shadow_pool_size="256", shadow_ray_count=4, use_raytracing=False)
         renderer.override(scene.eevee, light_threshold=1e-5, clamp_surface_direct=0, use_overscan=False)
+        # With no world, EEVEE filters a default one at full size, which is half the cost of a frame.
+        renderer.callback(bpy.data.worlds.remove, world := bpy.data.worlds.new(NAME))
+        world.probe_resolution, world.sun_threshold, self._world = "128", 0, world
         for obj in self._objects.values():
             if obj.type in ("LIGHT", "LIGHT_PROBE", "VOLUME", "GPENCIL", "GREASEPENCIL"):
                 renderer.hide(obj)
@@ -77,6 +80,7 @@ class ShadowRenderer:
         renderer.use_engine(engine)
         renderer.use_passes("normal", "diffuse_direct", on=engine == CYCLES)
         with Overrides() as trial:
+            trial.override(renderer.scene, world=self._world if engine == EEVEE else None)
             for change in changes:
                 trial.override(block_of(change, renderer.scene)[1], **{change.setting: change.value})
             copy = trial.add_object(renderer.scene, light := source.data.copy())
