@@ -43,6 +43,8 @@ class PlannedRender:
     viewpoint: Viewpoint
     promise: float
     """How much of a fault it could show."""
+    whole_view: Viewpoint
+    """Of which `viewpoint` is a window."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +100,8 @@ class RayGrid:
         focus = _densest(screen[:, :2] / self.viewpoint.width, weights, 0.25 / zoom)
         is_aimed = doubts[focus] and texels[focus] > 0.6 and is_shaded.any()
         wanted = _CLEAR_TEXEL * zoom / texels[focus] if is_aimed else 1.0
-        return PlannedRender(
-            lamp, _zoomed(self.viewpoint, screen[focus], min(max(wanted, 1), zoom)), float(weights.sum())
-        )
+        window = _zoomed(self.viewpoint, screen[focus], min(max(wanted, 1), zoom))
+        return PlannedRender(lamp, window, float(weights.sum()), self.viewpoint)
 
     def casters(self, lamp: PlacedLamp) -> set[str]:
         """The objects whose shadows from this lamp show."""

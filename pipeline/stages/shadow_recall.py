@@ -56,7 +56,9 @@ class LampViews:
         names = self.frames[None].world.object_numbers
         if not (is_about_edges(finding) and finding.related and all(n in names for n in finding.related)):
             return False
-        return any(finding.related[0] in grid.casters(lamp.lamp) for lamp, grid in self._grids)
+        # A small edit can send the window to another shadow.
+        wholes = [(each, replace(grid, viewpoint=each.whole_view)) for each, grid in self._grids]
+        return any(finding.related[0] in grid.casters(each.lamp) for each, grid in (*self._grids, *wholes))
 
     @cached_property
     def _grids(self) -> list[tuple[PlannedRender, RayGrid]]:
