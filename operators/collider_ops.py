@@ -59,12 +59,13 @@ def caution_for(objects: list[Object], targets: Sequence[str]) -> str:
 
 def start_fitting(context: Context, job: ColliderJob, then: Callable[[Context], None] | None = None) -> None:
     """The artist works on meanwhile, so each object is found again afterwards, and must be as it was."""
-    from ..authoring.collider.collider_objects import build_colliders
+    from ..authoring.collider.collider_objects import build_colliders, drawn_by_hand, replaced_by
     from ..authoring.collider.collider_plan import ColliderPlan
 
     focus.leave_mode(context)
     scene_id, named = context.scene.session_uid, objects_by_name()
     before = {name: (named[name].session_uid, _form(context, named[name])) for name in job.bodies}
+    given_up = drawn_by_hand([named[name] for name in job.bodies], TARGETS)
 
     def build(context: Context, plan: ColliderPlan) -> None:
         # Edit Mode keeps its own undo steps, which hold no new objects.
@@ -73,6 +74,8 @@ def start_fitting(context: Context, job: ColliderJob, then: Callable[[Context], 
         for name, obj in objects.items():
             if obj is None or _form(context, obj) != before[name][1]:
                 raise SceneProofError(f"'{name}' changed while its collider was being fitted. Try again")
+        if new := [name for name in replaced_by(plan.colliders, dynamic(objects)) if name not in given_up]:
+            raise SceneProofError(f"'{new[0]}' changed while the collider was being fitted. Try again")
         build_colliders(dynamic(context.scene), plan.colliders, dynamic(objects))
         if dynamic(bpy.ops.ed.undo_push).poll():
             bpy.ops.ed.undo_push(message=TITLE)
@@ -98,11 +101,14 @@ def _selected(context: Context) -> Iterator[Object]:
 
 
 def _form(context: Context, obj: Object) -> Hashable:
-    """Enough to notice an edit, at no cost."""
+    """Enough to notice an edit. A rig may pose it meanwhile."""
+    from ..authoring.collider.collider_objects import vertex_digest
+
     evaluated = obj.evaluated_get(context.evaluated_depsgraph_get())
     scale = tuple(round(side, 3) for side in evaluated.matrix_world.to_scale()[:])
-    box = None if obj.find_armature() else tuple(corner[:] for corner in dynamic(evaluated.bound_box))
-    return scale, box, len(getattr(obj.data, "vertices", ()))
+    if obj.find_armature():
+        return scale, vertex_digest(obj)
+    return scale, vertex_digest(evaluated), tuple(corner[:] for corner in dynamic(evaluated.bound_box))
 
 
 def _summary(context: Context, plan: "ColliderPlan") -> str:

@@ -96,8 +96,8 @@ class Fix(Button):
 
     def execute(self, context: Context) -> Outcome:
         outcome = super().execute(context)
-        # Finishing would push an undo step that holds nothing.
-        return {"CANCELLED"} if getattr(self, "_is_deferred", False) else outcome
+        # Finishing a click would push an undo step that holds nothing. A script's call pushes none.
+        return {"CANCELLED"} if self.options.is_invoke and getattr(self, "_is_deferred", False) else outcome
 
     def act(self, context: Context) -> None:
         entry = current_entry(context)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +35,10 @@ from ...pipeline.stages.motion_stage import motion_settings
 from ...pipeline.verb_jobs import ValidateJob
 from ..motion.motion_jobs import find_object
 from .clearance import Clearance
-from .collider_objects import Children, build_colliders, check_editable, children_among
+from .collider_objects import Children, build_colliders, check_editable, children_among, replaced_by
 from .collider_plan import ColliderPlan, FittedCollider
 from .collider_requests import BY_NAME, BY_PROFILE, MADE_HERE, ColliderJob
-from .fitting import Repertoire, candidates
+from .fitting import Repertoire, candidates, passed_over
 from .pieces import BOX, CAPSULE, HULL, MESH, SPHERE
 from .scoring import Demands
 
@@ -81,7 +81,7 @@ def make_colliders(job: ColliderJob, source: Source, scratch: Path) -> Iterator[
     for name, obj in objects.items():
         try:
             target = _target(job, obj, engine, patterns[name] or studio_pattern)
-            if not job.only_compares:
+            if job.output or not job.is_comparison:
                 check_editable(obj, target)
             prop = _prop(name, target, members[name], rendered)
             groups[prop.likeness].append(prop)
@@ -94,9 +94,12 @@ def make_colliders(job: ColliderJob, source: Source, scratch: Path) -> Iterator[
         yield Progress(f"Fitting {copies[0].name}", done, len(groups))
         fitted.append(_fit(copies, job, thresholds, scene.units))
     plan = ColliderPlan(tuple(fitted), tuple(refusals))
-    if job.output:
+    if job.output and (plan.passes or not job.is_comparison):
         with edited_scene(job, source, scratch, job.output) as edited:
-            build_colliders(edited, plan.colliders, objects_by_name(edited))
+            plan = replace(
+                plan, replaced=tuple(replaced_by(plan.colliders, named := objects_by_name(edited)))
+            )
+            build_colliders(edited, plan.colliders, named)
     yield plan
     status = FileStatus.PASSED if plan.passes else FileStatus.FAILED
     yield FileReport(str(source.path), status, notes=(*(each.verdict for each in fitted), *refusals))
@@ -181,6 +184,10 @@ def _fit(copies: list[_Prop], job: ColliderJob, thresholds: Thresholds, units: U
     diameter = min(solid.diameter, job.against_m / units.metres_per_unit)
     demands = Demands(thresholds, diameter, job.collisions, job.seed, job.at_once, prop.tumbles)
     clearance = Clearance(solid, -normalized(prop.matrix[2, :3] / prop.scale))
-    scores = candidates(clearance, demands, Repertoire(frozenset(shapes), may_turn=is_even))
+    repertoire = Repertoire(frozenset(shapes), may_turn=is_even)
+    scores = candidates(clearance, demands, repertoire)
+    others = passed_over(scores, clearance, demands, repertoire) if job.is_comparison else []
     names = tuple(copy.name for copy in copies)
-    return FittedCollider(names, prop.target, prop.scale, prop.is_own_mesh, tuple(scores), units)
+    return FittedCollider(
+        names, prop.target, prop.scale, prop.is_own_mesh, tuple(scores), units, tuple(others)
+    )

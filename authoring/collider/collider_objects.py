@@ -1,8 +1,9 @@
 """Builds a fitted collider: as children that are named for an engine, or as a rigid body's shape."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, product
 
 import bpy
 import bmesh
@@ -16,6 +17,7 @@ from ...capture.scene.companions import owners_among
 from ...capture.scene.naming import objects_by_name
 from ...core.errors import SceneProofError
 from ...core.geometry.arrays import Floats
+from ...core.io.digest import digest
 from ...core.scene.engine_names import BLENDER, GODOT, UNREAL, Purpose, companion_of
 from ...core.scene.lod_names import level_of
 from .collider_plan import FittedCollider
@@ -50,10 +52,36 @@ def children_among(objects: Iterable[Object]) -> Children:
 
 
 def drawn_by_hand(objects: Sequence[Object], targets: Iterable[str]) -> list[str]:
-    """The colliders that new ones would replace, and that this tool did not make."""
+    """The colliders that new ones would replace, and that an artist made or adjusted."""
     owned, children = _companions(bpy.context.scene), children_among(bpy.data.objects)
-    stale = (old for each in targets for obj in objects for old in _replaced(each, children[obj], owned[obj]))
-    return sorted(old.name for old in stale if not old.get(MADE_HERE))
+    names = set()
+    for target, obj in product(targets, objects):
+        stale = _replaced(target, children[obj], owned[obj])
+        # A sphere tree's mark is no digest.
+        names |= {old.name for old in stale if old.get(MADE_HERE) not in (True, _stamp(old))}
+        parts = filter(is_compound_part, children[obj] if target == BLENDER else ())
+        names |= {f"the shape of {part.name}" for part in parts if part not in stale}
+    return sorted(names)
+
+
+def replaced_by(colliders: Sequence[FittedCollider], objects: Mapping[str, Object]) -> list[str]:
+    """The same, once each object's target is known."""
+    by_target: dict[str, list[Object]] = defaultdict(list)
+    for each in colliders:
+        by_target[each.target] += [objects[name] for name in each.objects]
+    return sorted(name for target, owners in by_target.items() for name in drawn_by_hand(owners, [target]))
+
+
+def vertex_digest(obj: Object) -> str:
+    if not isinstance(obj.data, Mesh):
+        return ""
+    positions = np.empty(3 * len(obj.data.vertices), np.float32)
+    obj.data.vertices.foreach_get("co", positions)
+    return digest(positions)
+
+
+def _stamp(piece: Object) -> str:
+    return digest(vertex_digest(piece), np.array(piece.matrix_basis).round(4) + 0.0, len(piece.modifiers))
 
 
 def build_colliders(scene: Scene, colliders: Sequence[FittedCollider], objects: Mapping[str, Object]) -> None:
@@ -91,10 +119,10 @@ def build_colliders(scene: Scene, colliders: Sequence[FittedCollider], objects: 
             parts = [_child(scene, obj, *part) for part in zip(names[obj], shapes, strict=True)]
             if each.target == BLENDER:
                 _make_rigid(scene, obj, each, parts)
-            elif each.target not in (UNREAL, GODOT):
+            for part in parts:
+                part[MADE_HERE] = _stamp(part)
                 # An export takes along only those hidden objects that are named for an engine.
-                for part in parts:
-                    part.hide_render = False
+                part.hide_render = each.target in (BLENDER, UNREAL, GODOT)
 
 
 def _companions(scene: Scene) -> Children:
@@ -144,11 +172,10 @@ def _names(obj: Object, collider: FittedCollider, taken: Container[str]) -> list
     elif target == BLENDER:
         names = [f"{obj.name}_proxy_{next(numbers)}" for _ in pieces]
     else:
-        # Without a * there is one name, and so one object for all the pieces.
+        # Without a wildcard there is one name, and so one object for all the pieces.
         stem = level.family if (level := level_of(obj.name)) else obj.name
-        first, star, rest = target.partition("*")
-        marks = [f"_{next(numbers)}" for _ in pieces or [obj]] if star else [""]
-        names = [(first + mark + rest.replace("*", "")).replace("{name}", stem) for mark in marks]
+        filled = dict.fromkeys(_filled(target, next(numbers)) for _ in pieces or [obj])
+        names = [each.replace("{name}", stem) for each in filled]
     # Blender would cut the name short or number it, and the engine would not know it.
     for name in names if target != BLENDER else ():
         if len(name.encode()) >= dynamic(Object.bl_rna).properties["name"].length_max:
@@ -156,6 +183,16 @@ def _names(obj: Object, collider: FittedCollider, taken: Container[str]) -> list
         if name in taken:
             raise SceneProofError(f"another object is already named '{name}'")
     return names
+
+
+def _filled(pattern: str, number: str) -> str:
+    """A studio's pattern with a piece's number in place of its ?? or its first *."""
+    pattern, digits = re.subn(
+        r"\?+", lambda run: number.lstrip("0").zfill(len(run[0])), pattern.replace("[0-9]", "?")
+    )
+    first, star, rest = pattern.partition("*")
+    separator = "" if not first or first.endswith(("_", "-", ".", " ")) else "_"
+    return first + (separator + number if star and not digits else "") + rest.replace("*", "")
 
 
 def _free_numbers(name: str, taken: Container[str]) -> Iterator[str]:
@@ -198,8 +235,7 @@ def _bare_copy(obj: Object, name: str) -> Mesh:
 
 def _child(scene: Scene, obj: Object, name: str, mesh: Mesh) -> Object:
     child, world = bpy.data.objects.new(name, mesh), scene.rigidbody_world
-    child.parent, child[MADE_HERE] = obj, True
-    child.hide_render, child.display_type = True, "WIRE"
+    child.parent, child.display_type = obj, "WIRE"
     homes = [c for c in obj.users_collection if not (c.library or c.override_library)]
     for collection in [c for c in homes if not (world and c == world.collection)] or [scene.collection]:
         collection.objects.link(child)

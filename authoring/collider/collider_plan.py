@@ -10,6 +10,7 @@ from ...core.wording import Units, count
 from ...reports.motion_plots import PASS_MARK, PLAUSIBILITY
 from ...reports.plots import Axis, Series, plot
 from .fitting import best_of
+from .pieces import BOX, CAPSULE, HULL, MESH, SPHERE
 from .scoring import ProxyScore
 
 
@@ -25,6 +26,13 @@ class FittedCollider:
     """False where it also covers children."""
     scores: tuple[ProxyScore, ...]
     units: Units
+    passed_over: tuple[ProxyScore, ...] = ()
+    """Only for a comparison."""
+
+    @property
+    def compared(self) -> list[ProxyScore]:
+        order = (SPHERE, BOX, CAPSULE, HULL, "COMPOUND", MESH)
+        return sorted((*self.scores, *self.passed_over), key=lambda score: order.index(score.shape))
 
     @property
     def best(self) -> ProxyScore:
@@ -40,12 +48,13 @@ class FittedCollider:
         return f"No collider for {who} would go unnoticed. The closest is {best.in_words}{gap}."
 
     def figure(self) -> Figure:
-        costs = [score.cost_seconds * 1e3 for score in self.scores]
-        names = [score.name for score in self.scores]
-        prompt = np.array([score.plausibility for score in self.scores])
+        scores = self.compared
+        costs = [score.cost_seconds * 1e3 for score in scores]
+        names = [score.name for score in scores]
+        prompt = np.array([score.plausibility for score in scores])
         series = [Series("No delay", costs, prompt, False, labels=names)]
-        for at_once in self.scores[0].with_delay:
-            delayed = np.array([score.with_delay[at_once] for score in self.scores])
+        for at_once in scores[0].with_delay:
+            delayed = np.array([score.with_delay[at_once] for score in scores])
             # Where the delay costs nothing, a mark would only hide the first.
             delayed[delayed >= prompt - 0.02] = np.nan
             series.append(Series(f"{at_once} at once", costs, delayed, False))
@@ -59,6 +68,8 @@ class ColliderPlan:
     colliders: tuple[FittedCollider, ...]
     refusals: tuple[str, ...] = ()
     """Why each of the other objects gets none."""
+    replaced: tuple[str, ...] = ()
+    """The artist's own colliders that the saved copy lacks."""
 
     @property
     def passes(self) -> bool:

@@ -13,7 +13,7 @@ BY_PROFILE, BY_NAME = "auto", "named"
 """Besides the targets: whichever suits the profile; and the same, but never a rigid body."""
 TARGETS = (UNREAL, GODOT, BLENDER)
 MADE_HERE = "sceneproof_proxy"
-"""The custom property that marks a piece."""
+"""The custom property that marks a piece. It holds a digest of the piece as it was made."""
 PLAYER_M = 1.0
 """The mean of a person's height, width and depth."""
 
@@ -31,8 +31,8 @@ class ColliderJob(ProfileJob):
     seed: int = 0
     at_once: int = 10
     """How many collisions the shot must afford in one frame."""
-    only_compares: bool = False
-    """Then it also takes what cannot be edited, such as a linked rigid body."""
+    is_comparison: bool = False
+    """Then it scores every plain shape, saves only one that passes, and else needs no right to edit."""
     output: Path | None = None
     """Where to save a copy of the file with the result."""
     overwrite: bool = False

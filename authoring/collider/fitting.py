@@ -1,7 +1,7 @@
 """Tries ever dearer colliders for a mesh, until one passes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ...core.geometry.arrays import Floats, bounds
 from ...core.motion.colliders import hull_of
 from .clearance import Clearance
 from .decomposition import decompositions
-from .pieces import BOX, HULL, MESH, ConvexPiece, distinct, hull_around, outermost, primitives_around
+from .pieces import BOX, CAPSULE, HULL, MESH, ConvexPiece, distinct, hull_around, outermost, primitives_around
 from .scoring import Demands, ProxyScore, score_of, widest_gap
 
 _SPARE = 0.85
@@ -52,6 +52,20 @@ def candidates(clearance: Clearance, demands: Demands, repertoire: Repertoire) -
     return scores
 
 
+def passed_over(
+    scores: Sequence[ProxyScore], clearance: Clearance, demands: Demands, repertoire: Repertoire
+) -> list[ProxyScore]:
+    """The plain shapes that the search had no use for. A primitive among them was ruled out."""
+    tried, corners = {score.shape for score in scores}, outermost(hull_of(clearance.points)[0])
+    primitives = primitives_around(corners, _THINNEST * demands.max_gap, repertoire.may_turn)
+    others = [
+        replace(score_of([piece], clearance, demands), passes=False)
+        for piece in primitives
+        if piece.shape not in tried
+    ]
+    return others if MESH in tried else [*others, score_of([], clearance, demands)]
+
+
 def best_of(scores: Sequence[ProxyScore]) -> ProxyScore:
     """The cheapest that passes, and of those the closest. If none does, the closest of all."""
     if passing := [score for score in scores if score.passes]:
@@ -66,7 +80,9 @@ class _Fitter:
 
     def primitives(self, corners: Floats) -> list[ConvexPiece]:
         fitted = primitives_around(corners, self.thinnest, self.repertoire.may_turn)
-        return [piece for piece in fitted if piece.shape in self.repertoire.shapes]
+        width, _, length = np.ptp(fitted[-1].vertices, axis=0)
+        shapes = self.repertoire.shapes - (set() if length > 1.05 * width else {CAPSULE})
+        return [piece for piece in fitted if piece.shape in shapes]
 
     def hull(self, corners: Floats) -> ConvexPiece:
         return hull_around(corners, self.thinnest, 0.6 * self.demands.max_overlap)

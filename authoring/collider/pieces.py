@@ -88,7 +88,7 @@ def hull_around(points: Floats, slack: float, max_overlap: float) -> ConvexPiece
 
 
 def primitives_around(points: Floats, min_side: float, may_turn: bool) -> list[ConvexPiece]:
-    """A sphere, a box and, around what is long, a capsule. The round ones may cut corners."""
+    """A sphere, a box and a capsule. The round ones may cut corners."""
     turn = _tightest_turn(points, min_side) if may_turn else np.eye(3)
     box = bounds(points @ turn)
     centre, half = turn @ box.mean(axis=0), np.maximum(np.ptp(box, axis=0), min_side) / 2
@@ -97,7 +97,7 @@ def primitives_around(points: Floats, min_side: float, may_turn: bool) -> list[C
     order = np.roll(np.arange(3), 2 - int(half.argmax()))
     radius = half[order[:2]].max()
     capsule = ConvexPiece(CAPSULE, _rounded(radius, half.max() - radius), affine(turn[:, order], centre))
-    return [ball, cuboid, capsule] if half.max() > 1.05 * radius else [ball, cuboid]
+    return [ball, cuboid, capsule]
 
 
 def _tightest_turn(points: Floats, min_side: float) -> Floats:

@@ -11,6 +11,7 @@ from ...authoring.collider.collider_requests import ColliderJob
 from ...authoring.motion.motion_requests import SteeringJob
 from ...authoring.motion.steering import Steering
 from ...core.errors import SceneProofError
+from ...core.wording import listed
 from ...pipeline.process.job import Source
 from ...pipeline.verb_jobs import check_output
 from ...reports.terminal import printable
@@ -30,8 +31,14 @@ def make_collider(options: argparse.Namespace, opened: Source | None) -> int:
     for line in lines or ["No object lacks a collider."]:
         print(printable(line))
     print(printable(f"Saved {job.output}." if job.output else "Nothing was saved: name an --output."))
+    _name_replaced(plan)
     _write(options.json, {"colliders": list(map(_described, plan.colliders)), "left_out": plan.refusals})
     return int(not plan.passes)
+
+
+def _name_replaced(plan: ColliderPlan) -> None:
+    if plan.replaced:
+        print(printable(f"In the copy, this replaces {listed(plan.replaced)}."))
 
 
 def _described(collider: FittedCollider) -> dict[str, object]:
@@ -47,20 +54,22 @@ def _described(collider: FittedCollider) -> dict[str, object]:
 
 
 def compare_proxies(options: argparse.Namespace, opened: Source | None) -> int:
-    job = _job(ColliderJob, options, opened, bodies=(options.body,), only_compares=not options.output)
-    (comparison,) = result_of(job, ColliderPlan).colliders
+    job = _job(ColliderJob, options, opened, bodies=(options.body,), is_comparison=True)
+    plan = result_of(job, ColliderPlan)
+    (comparison,) = plan.colliders
     best, first = comparison.best, comparison.scores[0]
     headings = [*first.factors, "overall", *(f"{count} at once" for count in first.with_delay)]
     print(f"{'shape':14} {'cost ms':>8}", *(f"{heading:>7}" for heading in headings), sep="  ")
-    for score in comparison.scores:
+    for score in comparison.compared:
         values = [*score.factors.values(), score.plausibility, *score.with_delay.values()]
         cells = (
             f"{value:{max(len(heading), 7)}.2f}" for value, heading in zip(values, headings, strict=True)
         )
         mark = "" if not score.passes else "recommended" if score is best else "passes"
         print("  ".join([f"{score.name:14} {score.cost_seconds * 1e3:8.3f}", *cells, mark]).rstrip())
-    _conclude(comparison.verdict, job.output)
-    scores = [{key: getattr(score, key) for key in _SCORE_KEYS} for score in comparison.scores]
+    _conclude(comparison.verdict, job.output if best.passes else None)
+    _name_replaced(plan)
+    scores = [{key: getattr(score, key) for key in _SCORE_KEYS} for score in comparison.compared]
     result = {"object": options.body, "at_once": job.at_once, "scores": scores}
     _write(options.json, result | {"recommended": best.name if best.passes else None})
     if options.svg:

@@ -21,6 +21,7 @@ from .motion_pictures import who_notices, worst_of
 NO_PROXIES = "nothing has a collision shape"
 MAX_VISITS = 300
 _LOWER_MARGIN = "Lower the margin."
+_SYMMETRIC = ("box", "sphere", "capsule", "cylinder")
 
 
 @check("motion.proxy", severity=Severity.WARNING)
@@ -47,8 +48,12 @@ def _for_all(first: Finding, *rest: Finding) -> Finding:
         return first
     related = (*first.related, *(str(other.object) for other in rest))
     message = f"{first.message} The same goes for {count(len(rest), 'other')}."
-    objects = {"objects": [each.object for each in (first, *rest)]}
-    repair = first.repair and replace(first.repair, arguments=first.repair.arguments | objects)
+    repairs = [each.repair for each in (first, *rest) if each.repair]
+    shared = {
+        "objects": [name for each in repairs for name in each.arguments["objects"]],
+        "against_m": min((each.arguments["against_m"] for each in repairs), default=0),
+    }
+    repair = replace(repairs[0], arguments=repairs[0].arguments | shared) if repairs else None
     return replace(first, message=message, related=related, repair=repair)
 
 
@@ -59,8 +64,9 @@ def _proxy_finding(
     trials = [(collider.against_walls(solid), solid.diameter)]
     if names:
         trials.append((collider.over_surface(solid)[1], solid.diameter))
-    elif not (body.moves or is_mirror(body.placement)) and (visits := _visits(analysis, body, collider)):
-        trials = [visits]
+    elif not body.moves and (visits := _visits(analysis, body, collider)):
+        # What falls through the mesh never comes to a shape that is upside down.
+        trials = [*trials, visits] if _is_inverted(body, collider) else [visits]
     scores = [float(analysis.settings.of_gap(gaps / diameter).mean()) for gaps, diameter in trials]
     if min(scores) >= NOTICED:
         return None
@@ -98,6 +104,10 @@ def _proxy_finding(
     )
 
 
+def _is_inverted(body: Body, collider: Collider) -> bool:
+    return bool(is_mirror(body.placement)) and collider.kind not in _SYMMETRIC
+
+
 def _visits(analysis: MotionAnalysis, obstacle: Body, collider: Collider) -> tuple[Floats, float] | None:
     """The gaps where simulated bodies come to an obstacle's shape, and their usual diameter."""
     pose, points = obstacle.pose(0), np.concatenate([obstacle.box, *collider.shapes])
@@ -126,7 +136,7 @@ def _advice(analysis: MotionAnalysis, body: Body, collider: Collider, is_mesh: b
     if is_mesh:
         fix = "Fit it closer, or split it into more pieces."
         return "The collision mesh does not follow the surface.", fix
-    if is_mirror(body.placement):
+    if _is_inverted(body, collider):
         return "Blender's simulation does not mirror a collision shape.", "Apply the scale."
     gaps = collider.against_walls(body.solid)
     if collider.margin and collider.margin > 0.6 * np.abs(gaps).mean():

@@ -63,21 +63,32 @@ def test_fix_makes_the_collider_in_one_undo_step():
     with pytest.raises(RuntimeError, match="It replaces UCX_Ball"):
         ops.fix()
     bpy.ops.ed.undo_push()
-    ops.fix(is_confirmed=True)
+    assert ops.fix(is_confirmed=True) == {"FINISHED"}
     assert finish().count(("motion.proxy", "Ball")) == 1
     assert sorted(bpy.data.objects.keys()) == ["Ball", "Floor", "USP_Ball_01"]
     bpy.ops.ed.undo()
     assert sorted(bpy.data.objects.keys()) == ["Ball", "Floor", "UCX_Ball"]
 
 
-def test_an_object_that_is_edited_meanwhile_gets_no_collider():
-    chosen().collider_for, objects = "godot", len(bpy.data.objects)
+def stretch():
+    named("Ball").scale.z *= 2
+
+
+def dent():
+    """Within its bounds."""
+    min(named("Ball").data.vertices, key=lambda vertex: -sum(vertex.co)).co *= 0.2
+
+
+@pytest.mark.parametrize("edit", [stretch, dent, lambda: add("cube", "Ball-colonly")])
+def test_work_that_is_done_while_the_fit_runs_is_kept(edit):
+    chosen().collider_for = "godot"
     named("Ball").select_set(True)
     ops.make_collider()
-    named("Ball").scale.z *= 2
-    with pytest.raises(AssertionError, match="'Ball' changed while"):
+    edit()
+    names = bpy.data.objects.keys()
+    with pytest.raises(AssertionError, match=r"'Ball.*' changed while"):
         finish()
-    assert len(bpy.data.objects) == objects
+    assert bpy.data.objects.keys() == names
 
 
 def test_the_player_takes_an_answer_only_after_the_collision(tmp_path):

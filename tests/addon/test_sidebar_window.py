@@ -422,3 +422,30 @@ def test_a_click_on_a_change_of_animation_goes_to_its_worst_frame_and_both_paths
     for path in ("ghost", "lines"):
         point = f"Vector(state.entry.finding.illustration.{path}[13, 0])"
         assert np.abs(patch(window, drawn, point, 3) - patch(window, plain, point, 3)).max() > 40, path
+
+
+def test_a_steered_bounce_is_drawn_until_it_is_discarded(window, tmp_path):
+    window.open(shutil.copy(workshop.SAMPLES / "bouncing_ball.blend", tmp_path))
+    window(f"""
+        from {gui.PACKAGE}.ui_state.motion_results import chosen, found
+        bpy.context.view_layer.objects.active, chosen().target = bpy.data.objects['Ball'], 'Target'
+        ops.steer_bounce()
+    """)
+    window.until_idle()
+    window("""
+        steering, seen = found.steering, bpy.context.region_data
+        nudge = min(steering.nudges, key=lambda nudge: nudge.probability)
+        bounce = steering.path[nudge.frame - steering.first_frame].tolist()
+        seen.view_perspective, seen.view_location, seen.view_distance = 'PERSP', bounce, 6
+    """)
+    drawn = window.screenshot()
+    color = SEVERITY_COLORS[Severity.INFO if window("nudge.probability") >= 0.75 else Severity.WARNING]
+    window("ops.discard_steering()")
+    plain = window.screenshot()
+    flight = "steering.path[nudge.frame - steering.first_frame - 3].tolist()"
+    for point, expected in (("bounce", color), (flight, (1, 0.25, 0.85))):
+        shown, gone = (gap(patch(window, p, point), expected).min() for p in (drawn, plain))
+        assert shown < 25 < gone, point
+    # Its label hangs below it.
+    below = [patch(window, p, "bounce", 32)[-65 * 12 :] for p in (drawn, plain)]
+    assert gap(below[0], color).min() < 60 < gap(below[1], color).min()

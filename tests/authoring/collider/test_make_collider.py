@@ -9,6 +9,7 @@ from workshop import SAMPLES, add, named, new_file, open_file, raised, read_json
 
 from sceneproof.authoring.collider import decomposition
 from sceneproof.authoring.collider.clearance import Clearance
+from sceneproof.authoring.collider.collider_objects import drawn_by_hand
 from sceneproof.authoring.collider.collider_requests import ColliderJob
 from sceneproof.authoring.collider.fitting import Repertoire, best_of, candidates
 from sceneproof.authoring.collider.pieces import BOX, CAPSULE, HULL, MESH, SPHERE
@@ -221,6 +222,29 @@ def test_a_second_run_replaces_the_first_and_only_this_objects_colliders(empty_f
         assert set(bpy.data.objects.keys()) == set(bpy.data.meshes.keys()) == names
 
 
+def test_pieces_that_the_artist_adjusted_and_a_compound_of_theirs_are_their_work(empty_file, tmp_path):
+    table()
+    rigid(cart := add("cube", "Cart", location=(5, 0, 0)), "COMPOUND")
+    rigid(add("cube", "Wheel"), "BOX").parent = cart
+    make(save(tmp_path / "props.blend"), "Table", target="unreal")
+    named("Table").location.x += 1
+    assert drawn_by_hand([named("Table")], ["unreal"]) == []
+    named("UBX_Table_01").location.z += 0.1
+    named("UBX_Table_02").data.vertices[0].co.z += 0.1
+    assert drawn_by_hand([named("Table")], ["unreal"]) == ["UBX_Table_01", "UBX_Table_02"]
+    assert drawn_by_hand([named("Cart")], ["blender"]) == ["the shape of Wheel"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name"),
+    [("UCX_{name}_*", "UCX_Crate_01"), ("{name}_Col??", "Crate_Col01")],
+)
+def test_a_pattern_gives_a_clean_name(empty_file, tmp_path, pattern, name):
+    add("cube", "Crate")
+    make(save(tmp_path / "props.blend"), "Crate", pattern=pattern)
+    assert pieces("Crate") == [name]
+
+
 @pytest.mark.capture
 def test_godot_gets_a_copy_of_what_no_pieces_fit(empty_file, tmp_path, monkeypatch):
     monkeypatch.setattr(decomposition, "MAX_PIECES", 1)
@@ -303,7 +327,32 @@ def test_a_mirrored_obstacle_is_found_and_left_to_apply_scale(tmp_path):
     (found,) = validate(path, only=("motion.proxy",)).findings
     assert (found.object, found.fix, found.repair) == ("Step", "Apply the scale.", None)
     assert "is mirrored" in run_here(ColliderJob, path, bodies=("Step",)).error
-    assert run_here(ColliderJob, path, bodies=("Step",), only_compares=True, collisions=2).status == "passed"
+    assert run_here(ColliderJob, path, bodies=("Step",), is_comparison=True, collisions=2).status == "passed"
+
+
+@pytest.mark.capture
+def test_a_mirrored_box_is_still_judged_where_it_is_struck(tmp_path):
+    new_shot(seconds=1)
+    sides = [(-1, -0.5), (-1, 0.5), (-0.8, 0.5), (-0.8, -0.3), (0.8, -0.3), (0.8, 0.5), (1, 0.5), (1, -0.5)]
+    rigid(outline("Trough", sides, 2), "BOX", "PASSIVE").scale.x = -1
+    rigid(ball(at=(0, 0, 1)), "SPHERE")
+    (found,) = validate(save(tmp_path / "shot.blend"), only=("motion.proxy",)).findings
+    assert found.object == "Trough" and "A box does not fit" in found.cause
+
+
+def test_a_comparison_saves_nothing_if_no_shape_passes(empty_file, tmp_path):
+    add("cube", "Crate")
+    path, output = save(tmp_path / "props.blend"), tmp_path / "made.blend"
+    options = {"is_comparison": True, "collisions": 2, "at_once": 100_000, "output": output}
+    assert run_here(ColliderJob, path, bodies=("Crate",), **options).status == "failed"
+    assert not output.exists()
+
+
+def test_the_command_names_the_modelled_collider_that_it_replaces(empty_file, tmp_path, capsys):
+    add("cube", "Crate"), add("cube", "UCX_Crate")
+    path, output = str(save(tmp_path / "props.blend")), str(tmp_path / "made.blend")
+    assert main(["make-collider", path, "--object", "Crate", "--output", output]) == 0
+    assert "replaces UCX_Crate" in capsys.readouterr().out
 
 
 def test_the_commands(tmp_path, capsys):
@@ -313,6 +362,7 @@ def test_the_commands(tmp_path, capsys):
     assert main(["compare-proxies", *common, *flags]) == 0
     comparison = read_json(result)
     assert (comparison["object"], comparison["recommended"]) == ("Low Step", "box")
+    assert [each["name"] for each in comparison["scores"]] == ["sphere", "box", "capsule", "hull", "mesh"]
     assert list(comparison["scores"][0]["with_delay"]) == ["10", "20", "50", "100"]
     assert "hull" in plot.read_text(encoding="utf-8") and "recommended" in capsys.readouterr().out
     assert main(["make-collider", *common, "--for", "godot", "--output", str(tmp_path / "made.blend")]) == 0
