@@ -61,8 +61,10 @@ def _captions(live: "LiveFlight") -> list[tuple[str, Color]]:
         return [("Opening…", _WHITE)]
     idle = _CAPTIONS[live.picture.activity] if live.picture else "Hold Up to flap"
     idle = idle if live.uses_body else "Listening"
-    lean = round(controls.lean_degrees)
+    lean = round(controls.any_lean_degrees)
     side = f", {abs(lean)}° {'right' if lean > 0 else 'left'}" if lean else ""
+    if live.picture and not live.scene and live.picture.activity != "disturbed":
+        idle = f"Leaning{side}" if lean else "Lean or flap"
     text, color = (
         (f"{'Flying' if live.scene else 'Flapping'}{side}", _GREEN) if controls.flying else (idle, _WHITE)
     )

@@ -1,6 +1,6 @@
 """Measures Perform on generated performers and sounds, or on real ones: accuracy, cost and latency.
 
-    python tools/benchmark_perform.py [vision] [hearing] [speed] [--performers N] [--seed FIRST]
+    python tools/benchmark_perform.py [vision] [leaning] [hearing] [speed] [--performers N] [--seed FIRST]
     python tools/benchmark_perform.py --recordings FOLDER
 
 FOLDER has a folder of videos or sounds for each kind, such as signing/, flapping/, speech/ and screams/.
@@ -62,6 +62,26 @@ def measure_vision(seeds: range) -> None:
         recall, sign, false = np.divide(*np.sum(found, axis=0).T)
         print(f"{group:18}{len(found):10}{recall:16.1%}{sign:12.1%}{false:14.1%}")
     print(f"median error of lean: {np.median(errors):.1f} degrees")
+
+
+def measure_leaning(seeds: range) -> None:
+    """Without flapping, each performer leans to one side, holds it, leans to the other and straightens."""
+    errors: dict[str, list[Floats]] = defaultdict(list)
+    for seed in seeds:
+        person, webcam = random_setup(seed)
+        times, vision, studio = np.arange(0, 4, 1 / webcam.fps), Vision(), Studio(person, webcam, seed)
+        leans = np.interp(times, (0.2, 1, 1.5, 2.8, 3.6), (0, 20, 20, -20, 0)) * (-1) ** seed
+        seen = [
+            vision.see(t, studio.film(Act("stand", 0, lean))) for t, lean in zip(times, leans, strict=True)
+        ]
+        errors[webcam.bystander or "none"].append(
+            np.abs([now.any_lean_degrees for now in seen] - leans).mean()
+        )
+    for group, found in sorted(errors.items()):
+        print(
+            f"leaning alone, bystander: {group}: {len(found)} performers, "
+            f"mean error {np.mean(found):.1f} degrees, worst {np.max(found):.1f}"
+        )
 
 
 def measure_hearing(seeds: range) -> None:
@@ -153,7 +173,7 @@ def measure_speed() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure Perform.")
-    parser.add_argument("parts", nargs="*", default=["vision", "hearing", "speed"])
+    parser.add_argument("parts", nargs="*", default=["vision", "leaning", "hearing", "speed"])
     parser.add_argument("--performers", type=int, default=48)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--recordings", type=Path)
@@ -165,6 +185,8 @@ def main() -> None:
     seeds = range(options.seed, options.seed + options.performers)
     if "vision" in options.parts:
         measure_vision(seeds)
+    if "leaning" in options.parts:
+        measure_leaning(seeds[: (len(seeds) + 1) // 2])
     if "hearing" in options.parts:
         measure_hearing(seeds)
     if "speed" in options.parts:

@@ -80,6 +80,8 @@ class LiveFlight:
             return True
         if not self._is_replay and not self.is_opening:
             self._advance(self._time + elapsed, now)
+        if self.driven:
+            self.driven.play_along()
         for shown in self._shown:
             shown.show()
         if self.course and len(self.course.rained_at) > self._notes:

@@ -34,6 +34,12 @@ class Controls:
     """From -1, at the bottom of a flap, to 1."""
     loudness: float = 0.0
     """From 0, in a quiet room, to 1."""
+    sway_degrees: float = 0.0
+    """The lean of someone who is not flying. It steers no flyer."""
+
+    @property
+    def any_lean_degrees(self) -> float:
+        return self.lean_degrees if self.flying else self.sway_degrees
 
 
 def eased(value: float, target: float, time_constants: float) -> float:

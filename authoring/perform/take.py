@@ -22,7 +22,7 @@ class Signal(enum.StrEnum):
     def level(self, controls: Controls) -> float:
         """From 0 to 1."""
         levels = {
-            Signal.LEAN: (1 + controls.lean_degrees / FULL_LEAN_DEGREES) / 2,
+            Signal.LEAN: (1 + controls.any_lean_degrees / FULL_LEAN_DEGREES) / 2,
             Signal.FLAP: (1 + controls.hands) / 2,
             Signal.THRUST: controls.thrust / FULL_THRUST,
             Signal.LOUDNESS: controls.loudness,

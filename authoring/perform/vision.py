@@ -9,6 +9,7 @@ import numpy as np
 from ...core.geometry.arrays import Bytes
 from .differencing import HEIGHT, WIDTH, Differencer, reduce
 from .flight_controls import Activity, Controls, eased
+from .sway import Sway
 from .wings import WingFinder, Wings
 
 # The thesis asks for half the picture's width in moving pixels, which a distant performer never reaches.
@@ -37,6 +38,7 @@ class Vision:
         self.wings: Wings | None = None
         self._differencer = Differencer()
         self._finder = WingFinder()
+        self._sway = Sway()
         self._controls = Controls()
         self._recent: deque[tuple[float, Wings]] = deque()
         self._clear_at = self._flapped_at = -math.inf
@@ -63,7 +65,11 @@ class Vision:
         elif last.flying and time - self._flapped_at <= self._patience():
             self._controls = Controls(time, True, last.thrust, last.lean_degrees, hands=last.hands)
         else:
-            self._controls, self._reach = Controls(time), 0.0
+            side = -1 if mirror else 1
+            if last.flying:
+                self._sway.resume_from(side * last.lean_degrees)
+            self._controls = Controls(time, sway_degrees=side * self._sway.see(time, picture))
+            self._reach = 0.0
             if time - self._flapped_at > _BREAK_SECONDS:
                 self._strokes.clear()
         if self._controls.flying:

@@ -191,6 +191,30 @@ def test_cancelling_leaves_the_file_as_it_was(options, tmp_path):
     assert not rna_state.differences(before, workshop.save(tmp_path / "after.blend"))
 
 
+@pytest.mark.capture
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_the_scene_plays_during_a_take_and_the_playhead_goes_back(options, tmp_path, is_kept):
+    scene, prop = bpy.context.scene, workshop.named()
+    for frame in (1, 5000):
+        prop.location = (-9, frame, 0)
+        prop.keyframe_insert("location", frame=frame)
+    scene.frame_set(40)
+    start = prop.location[:]
+    bpy.ops.sceneproof.add_drive(path='objects["Prop"].location[0]', signal="lean", low=-3, high=3)
+    drive_with_keys(options)
+    workshop.save(tmp_path / "mid_take.blend")
+    assert (scene.frame_current, prop.location[:]) == (40, start)
+    performing.tick()
+    last = 39 + len(performing.running.driven.take.frames)
+    bpy.context.view_layer.update()
+    x, y, _ = prop.matrix_world.translation
+    assert scene.frame_current == last and x > 1 and y == pytest.approx(own_curves(prop)[1].evaluate(last))
+    (performing.stop if is_kept else performing.cancel)()
+    assert (scene.frame_current, prop.location[1:]) == (40, start[1:])
+    assert (prop.location.x != start[0]) == is_kept
+    assert (f"frames 40 to {last}" in performing.status.message) == is_kept
+
+
 def test_a_voice_alone_opens_no_camera_and_ends_with_its_file(options, tmp_path):
     wavfile.write(
         tmp_path / "a.wav", 8000, with_shouts(room_noise(1, 0.001, "pink", 8000), [(0.3, 0.7)], 0.3, 8000)

@@ -18,7 +18,7 @@ from .drive_targets import FollowedTarget, is_deleted
 
 _FORMAT = 1
 SIGNALS = (
-    (Signal.LEAN.value, "Lean", "Which way the flapping arms tilt. Level is the middle of the range", 0),
+    (Signal.LEAN.value, "Lean", "Which way the body leans. Upright is the middle of the range", 0),
     (Signal.FLAP.value, "Flap", "How high the hands are in each flap. Rest is the middle of the range", 1),
     (Signal.THRUST.value, "Thrust", "How hard the arms flap", 2),
     (Signal.LOUDNESS.value, "Loudness", "How loud the voice is", 3),

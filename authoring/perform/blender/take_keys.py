@@ -1,6 +1,8 @@
 """Keeps a take as a few Bézier keys. Whatever plays before and after it stays as it was."""
 
 import contextlib
+import itertools
+import math
 from collections.abc import Iterator
 
 import bpy
@@ -17,6 +19,8 @@ from ..key_fitting import TOLERANCE, fit_keys
 from .drive_targets import check_keyable, curves_of, strips_playing
 from .keyframes import unshare_action
 from .take_scene import DrivenChannel, TakeScene
+
+_DIVISIBLE = ("CONSTANT", "LINEAR", "BEZIER")
 
 
 def key_take(shown: TakeScene, scene: Scene, first_frame: int) -> tuple[str, list[str]]:
@@ -97,13 +101,17 @@ def _clear(curve: Dynamic, first: int, last: int, scene_start: int) -> None:
     if not keys:
         return
     edges = [first - 1] * (first > scene_start or keys[0].co.x < first) + [last + 1] * (keys[-1].co.x > last)
+    eased = _eased_frames(curve, first, last)
     modifiers = [modifier for modifier in curve.modifiers if not modifier.mute]
     for modifier in modifiers:
         modifier.mute = True
-    held = {frame: curve.evaluate(frame) for frame in edges}
+    held = {frame: curve.evaluate(frame) for frame in sorted({*edges, *eased})}
     for modifier in modifiers:
         modifier.mute = False
     _pin_handles(curve, first - 1, last + 1)
+    for key in keys:
+        if key.interpolation not in _DIVISIBLE and math.floor(key.co.x) + 1 in eased:
+            key.interpolation = "LINEAR"
     for frame, value in held.items():
         if all(abs(key.co.x - frame) > 0.01 for key in keys):
             is_beyond = not keys[0].co.x < frame < keys[-1].co.x
@@ -114,6 +122,16 @@ def _clear(curve: Dynamic, first: int, last: int, scene_start: int) -> None:
                 (key if frame < keys[-1].co.x else keys[-2]).interpolation = "LINEAR"
     for key in [key for key in keys if first - 0.99 < key.co.x < last + 0.99][::-1]:
         keys.remove(key, fast=True)
+
+
+def _eased_frames(curve: Dynamic, first: int, last: int) -> set[int]:
+    """Of an easing that the take cuts short, such as Bounce. Its rest would ease anew, so each needs a key."""
+    return {
+        frame
+        for key, following in itertools.pairwise(curve.keyframe_points)
+        if key.interpolation not in _DIVISIBLE and key.co.x < last + 1 and following.co.x > first - 1
+        for frame in range(math.floor(key.co.x) + 1, math.ceil(following.co.x))
+    }
 
 
 def _pin_handles(curve: Dynamic, first: int, last: int) -> None:

@@ -1,4 +1,4 @@
-"""Shows a take on the properties that it drives, and puts them back."""
+"""Shows a take on the properties that it drives, plays the scene along, and puts both back."""
 
 import math
 from collections.abc import Sequence
@@ -70,6 +70,8 @@ class TakeScene:
     def __init__(self, scene: Scene, drives: Sequence[Drive]) -> None:
         self.take = Take(drives, scene.render.fps / scene.render.fps_base)
         self._scene_id = scene.session_uid
+        self._playhead: tuple[int, float] | None = None
+        """Where the recording began."""
         channels: dict[str, DrivenChannel] = {}
         for number, drive in enumerate(drives):
             tunable = resolve(drive.path)
@@ -86,6 +88,12 @@ class TakeScene:
                 raise SceneProofError(f"'{tunable.label}' is driven twice")
             channel.drives[number] = index, low, high
         self.channels = list(channels.values())
+
+    def play_along(self) -> None:
+        """Goes to the frame that is being recorded. That sets every animated property, so show after it."""
+        if self.take.frames and (scene := self._scene):
+            self._playhead = self._playhead or (scene.frame_current, scene.frame_subframe)
+            self._go_to(self._playhead[0] + len(self.take.frames) - 1)
 
     def show(self) -> None:
         levels = dict(enumerate(self.take.levels[:, None]))
@@ -105,7 +113,17 @@ class TakeScene:
             if tunable := channel.target.find():
                 channel.show(tunable, None)
         self._note({})
+        if self._playhead:
+            self._go_to(*self._playhead)
+
+    @property
+    def _scene(self) -> Scene | None:
+        return next((scene for scene in bpy.data.scenes if scene.session_uid == self._scene_id), None)
+
+    def _go_to(self, frame: int, subframe: float = 0.0) -> None:
+        if (scene := self._scene) and (scene.frame_current, scene.frame_subframe) != (frame, subframe):
+            scene.frame_set(frame, subframe=subframe)
 
     def _note(self, own: dict[str, float]) -> None:
-        for scene in (scene for scene in bpy.data.scenes if scene.session_uid == self._scene_id):
+        if scene := self._scene:
             own_values.note(scene, own_values.TAKE, own)

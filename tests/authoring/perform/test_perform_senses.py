@@ -10,6 +10,7 @@ from performers import Act, Person, Studio, Webcam
 
 from sceneproof.authoring.perform.differencing import first_minimum
 from sceneproof.authoring.perform.hearing import Hearing
+from sceneproof.authoring.perform.take import Signal
 from sceneproof.authoring.perform.vision import Vision
 from sceneproof.authoring.perform.wings import is_peaked
 
@@ -44,6 +45,37 @@ def test_lean_is_positive_when_the_head_tilts_to_the_right(person, bystander, le
     assert len(leans) >= 0.8 * len(seen)
     assert np.mean(leans * lean > 0) >= 0.95
     assert np.median(leans) == pytest.approx(lean, abs=4)
+
+
+def leaning(start, end, seconds=1.0):
+    return [
+        Act("stand", 1 / WEBCAM.fps, lean) for lean in np.linspace(start, end, round(seconds * WEBCAM.fps))
+    ]
+
+
+@pytest.mark.parametrize("person", [Person(1.4), Person(0.7, place=0.4, is_striped=True)])
+def test_leaning_alone_drives_lean_and_steers_no_flyer(person):
+    acts = [Act("stand", 0.2), *leaning(0, 20), Act("stand", 1, 20), *leaning(20, -10), *leaning(-10, 0, 2)]
+    seen = watch(acts, person)
+    truth = np.array([act.lean_degrees for act in acts for _ in range(round(act.seconds * WEBCAM.fps))])
+    assert [Signal.LEAN.level(controls) for controls in seen] == pytest.approx(0.5 + truth / 50, abs=0.08)
+    assert not any(controls.flying or controls.lean_degrees for controls in seen)
+
+
+def test_a_mirror_swaps_the_sides_of_a_lean():
+    vision, frames = Vision(), Studio(Person(1.4), WEBCAM).frames(leaning(0, 15))
+    seen = [vision.see(n / WEBCAM.fps, picture, mirror=True) for n, (_, picture) in enumerate(frames)]
+    assert seen[-1].any_lean_degrees == pytest.approx(-15, abs=3)
+
+
+def test_someone_who_straightens_as_they_stop_flapping_is_upright():
+    seen = watch([Act("stand", 0.2), Act("flap", 1, 20), Act("stand", 2)])
+    assert seen[16].any_lean_degrees > 15 and abs(seen[-1].any_lean_degrees) < 2
+
+
+@pytest.mark.parametrize(("kind", "person"), [("walk", Person()), ("sign", Person(1.4))])
+def test_walking_and_gestures_are_no_lean(kind, person):
+    assert max(abs(controls.any_lean_degrees) for controls in watch([Act(kind, 2.5)], person)) < 4
 
 
 @pytest.mark.parametrize("person", [Person(), Person(0.5, is_striped=True)])
@@ -109,7 +141,7 @@ def test_cuts_snow_and_blank_pictures_of_any_shape_give_sound_answers(shape):
         blocks = random.integers(0, 256, (*random.choice([1, 2, 9, 50], 2), 3), np.uint8) * (frame % 7 > 0)
         picture = cv2.resize(blocks, shape[::-1], interpolation=cv2.INTER_NEAREST)
         seen = vision.see(frame / 10, picture)
-        assert 0 <= seen.thrust <= 1 and abs(seen.lean_degrees) < 60
+        assert 0 <= seen.thrust <= 1 and abs(seen.any_lean_degrees) < 60
 
 
 def test_the_threshold_lies_between_noise_and_motion():

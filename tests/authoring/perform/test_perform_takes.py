@@ -140,6 +140,16 @@ def test_what_plays_before_and_after_a_take_stays(scene, interpolation, first):
     assert within == pytest.approx(20 + 100 * shown.take.recorded(0), abs=2)
 
 
+@pytest.mark.parametrize(("interpolation", "first"), [("BOUNCE", 60), ("SINE", 21), ("BACK", 120)])
+def test_an_easing_that_a_take_cuts_short_keeps_its_frames(scene, interpolation, first):
+    _, curve = keyed_lens(scene, interpolation)
+    outside = [frame for frame in range(1, 241) if not first <= frame < first + FRAMES]
+    before = [curve.evaluate(frame) for frame in outside]
+    key_take(perform(scene, drive(LENS, low=20, high=120)), scene, first)
+    assert [curve.evaluate(frame) for frame in outside] == pytest.approx(before, abs=0.01)
+    assert sum(first <= key.co.x < first + FRAMES for key in curve.keyframe_points) <= 20
+
+
 def test_an_animated_property_shows_the_take_and_is_put_back(scene):
     camera, _ = keyed_lens(scene)
     scene.frame_set(20)
