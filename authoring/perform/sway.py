@@ -1,6 +1,7 @@
 """Follows the lean of someone who does not flap, by how far their body has turned about the hips."""
 
 import cmath
+import itertools
 import math
 
 import cv2
@@ -13,9 +14,9 @@ _ROWS = 144
 MIN_CHANGE, MIN_POINTS = 7, 8
 MIN_SHIFT, _STEP = 0.35, 1.5
 """In pixels. The earlier picture is kept until the body is a step from it, so that slow leans add up."""
-MIN_RIGID_SHARE, MIN_SIZE = 0.6, 0.07 * _ROWS
+MIN_RIGID_SHARE, MIN_SIZE = 0.6, 0.05 * _ROWS
 _UPRIGHT_DEGREES, _COMPARABLE_DEGREES, MAX_DEGREES = 4.0, 8.0, 45.0
-_CENTRING_SECONDS = 0.5
+_CENTRING_SECONDS, _GAP = 0.5, 0.2 * _ROWS
 _KEPT_BY_OTHER_MOTION = 0.93
 
 
@@ -26,6 +27,8 @@ class Sway:
         self._before: Bytes | None = None
         self._upright: Bytes | None = None
         self._degrees = self._since = self._time = 0.0
+        self._across = math.nan
+        """Where in the picture the performer last leaned."""
 
     def resume_from(self, degrees: float) -> None:
         self._before, self._degrees, self._since = None, degrees, 0.0
@@ -35,18 +38,33 @@ class Sway:
         now, elapsed, self._time = _detail(picture), time - self._time, time
         if self._before is None or self._before.shape != now.shape:
             self._before = now
-        start, end = _moved_points(self._before, now)
-        if len(start) < MIN_POINTS:
+        moved = _moved_points(self._before, now)
+        start, end = self._performer(*moved)
+        if not len(start):
             self._since = 0.0
-            self._degrees = eased(self._degrees, self._from_upright(now), elapsed / _CENTRING_SECONDS)
+            if len(moved[0]) < MIN_POINTS:
+                self._degrees = eased(self._degrees, self._from_upright(now), elapsed / _CENTRING_SECONDS)
+            elif _shift(*moved) > _STEP:
+                self._before = now
             return self._degrees
         turn = _turn(start, end)
-        self._since = self._since if turn is None else turn
-        if np.median(np.linalg.norm(end - start, axis=1)) > _STEP:
+        if turn is not None:
+            self._since, self._across = turn, float(np.median(end[:, 0]))
+        if _shift(start, end) > _STEP:
             degrees = (self._degrees + self._since) * (_KEPT_BY_OTHER_MOTION if turn is None else 1)
             self.resume_from(min(max(degrees, -MAX_DEGREES), MAX_DEGREES))
             self._before = now
         return self._degrees + self._since
+
+    def _performer(self, start: Floats, end: Floats) -> tuple[Floats, Floats]:
+        """The points of the largest figure that leans, or else of the one who did. Others may move about."""
+        order = np.argsort(start[:, 0])
+        gaps = np.flatnonzero(np.diff(start[order, 0]) > _GAP) + 1
+        figures = sorted((f for f in np.split(order, gaps) if len(f) >= MIN_POINTS), key=len, reverse=True)
+        leaning = (f for f in figures if _turn(start[f], end[f]) is not None)
+        known = (f for f in figures if start[f[0], 0] - _GAP < self._across < start[f[-1], 0] + _GAP)
+        chosen = next(itertools.chain(leaning, known), order[:0])
+        return start[chosen], end[chosen]
 
     def _from_upright(self, now: Bytes) -> float:
         """Steps add up their errors, so a held pose is compared with the upright one, if it can be."""
@@ -80,10 +98,13 @@ def _moved_points(before: Bytes, now: Bytes) -> tuple[Floats, Floats]:
     return start[is_moved], end[is_moved]
 
 
+def _shift(start: Floats, end: Floats) -> float:
+    return float(np.median(np.linalg.norm(end - start, axis=1)))
+
+
 def _turn(start: Floats, end: Floats) -> float | None:
     """In degrees. None unless most points turn about a place below them, unlike arms or a walker."""
-    shift = float(np.median(np.linalg.norm(end - start, axis=1)))
-    fit, is_inlier = cv2.estimateAffinePartial2D(start, end, ransacReprojThreshold=0.3 + 0.25 * shift)
+    fit, is_inlier = cv2.estimateAffinePartial2D(start, end, ransacReprojThreshold=0.3 + 0.25 * _shift(start, end))
     if fit is None or is_inlier.mean() < MIN_RIGID_SHARE:
         return None
     body = start[is_inlier.ravel() > 0] @ np.array([1, 1j])
@@ -91,5 +112,5 @@ def _turn(start: Floats, end: Floats) -> float | None:
     if size < MIN_SIZE or abs(change.real) >= abs(change.imag):
         return None
     to_hips = -complex(*fit[:, 2]) / change - body.mean()
-    is_lean = abs(to_hips.real) < to_hips.imag < 8 * size
+    is_lean = abs(to_hips.real) < to_hips.imag < 14 * size
     return math.degrees(cmath.phase(1 + change)) if is_lean else None

@@ -125,7 +125,7 @@ def _clear(curve: Dynamic, first: int, last: int, scene_start: int) -> None:
 
 
 def _eased_frames(curve: Dynamic, first: int, last: int) -> set[int]:
-    """Of an easing that the take cuts short, such as Bounce. Its rest would ease anew, so each needs a key."""
+    """Of an easing that the take cuts short, such as Bounce. Without keys they would ease anew."""
     return {
         frame
         for key, following in itertools.pairwise(curve.keyframe_points)

@@ -68,6 +68,11 @@ def test_a_mirror_swaps_the_sides_of_a_lean():
     assert seen[-1].any_lean_degrees == pytest.approx(-15, abs=3)
 
 
+def test_someone_who_walks_into_place_can_lean_there():
+    seen = watch([Act("walk", 0.5), Act("stand", 0.3), *leaning(0, -20), Act("stand", 1, -20)])
+    assert seen[-1].any_lean_degrees == pytest.approx(-20, abs=4)
+
+
 def test_someone_who_straightens_as_they_stop_flapping_is_upright():
     seen = watch([Act("stand", 0.2), Act("flap", 1, 20), Act("stand", 2)])
     assert seen[16].any_lean_degrees > 15 and abs(seen[-1].any_lean_degrees) < 2
