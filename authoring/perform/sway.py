@@ -104,7 +104,9 @@ def _shift(start: Floats, end: Floats) -> float:
 
 def _turn(start: Floats, end: Floats) -> float | None:
     """In degrees. None unless most points turn about a place below them, unlike arms or a walker."""
-    fit, is_inlier = cv2.estimateAffinePartial2D(start, end, ransacReprojThreshold=0.3 + 0.25 * _shift(start, end))
+    fit, is_inlier = cv2.estimateAffinePartial2D(
+        start, end, ransacReprojThreshold=0.3 + 0.25 * _shift(start, end)
+    )
     if fit is None or is_inlier.mean() < MIN_RIGID_SHARE:
         return None
     body = start[is_inlier.ravel() > 0] @ np.array([1, 1j])
