@@ -55,7 +55,9 @@ def _compare(side: OpenScene, reference: PairedReference, runner: CheckRunner) -
     if side.scene.is_imported or not (ledger.is_recorded or isinstance(reference, BaselineReference)):
         runner.skip(checks, "only a .blend file has a picture of its own", is_moot=True)
     elif not (has_camera(side.file.blender_scene) or may_have_lost_camera):
-        runner.skip(checks, _NO_CAMERA, is_moot=True)
+        timed = list(filter(_lights_other_frames, suspects))
+        reason = f"{_named(timed)} may show at other frames, and {_NO_CAMERA}" if timed else _NO_CAMERA
+        runner.skip(checks, reason, is_moot=not timed)
     elif not ledger.is_recorded:
         runner.skip(checks, "it was approved before the picture was recorded: approve again")
     elif suspects:
@@ -67,6 +69,13 @@ def _compare(side: OpenScene, reference: PairedReference, runner: CheckRunner) -
                 yield from _judge(suspects, looks, trials, reference, runner)
         except NoRenderer as reason:
             runner.fail(checks, f"{_named(suspects)} could not be judged: {reason}")
+
+
+def _lights_other_frames(change: PropertyChange) -> bool:
+    """A keyed lamp or world may be dark at the one frame at which it is compared without a camera."""
+    block = change.sides[1].blocks.get(change.block, {})
+    is_keyed = any("animation_data" in struct for struct in (block, block.get("node_tree", {})))
+    return change.kind in ("lights", "worlds") and is_keyed
 
 
 def _judge(

@@ -148,3 +148,13 @@ def test_rolled_strip_light(tmp_path):
         "rolled"
         in after(tmp_path, lambda: assign(named("Area"), rotation_euler=(0, 0, 1))).findings[0].message
     )
+
+
+def test_without_a_camera_an_edit_of_a_lamp_that_is_lit_later_is_listed_as_unchecked(tmp_path):
+    stage()
+    for frame, energy in ((1, 0), (9, 500)):
+        named("Spot").data.energy = energy
+        named("Spot").data.keyframe_insert("energy", frame=frame)
+    report = after(tmp_path, lambda: assign(named("Spot").data, color=(1, 0, 0)), (*ONLY, "picture"))
+    (picture,) = (check for check in report.checks if check.id == "picture.changed")
+    assert picture.status == "skipped" and not picture.is_moot and '["Spot"].color' in picture.reason
