@@ -18,6 +18,11 @@ def dependencies(opened: Path) -> set[Path] | None:
     named = {blender_path(path) for path in bpy.utils.blend_paths(absolute=True) if path}
     named |= {file for image in bpy.data.images if image.filepath for file in files_of(image)}
     named |= {file for file, _ in sequence_frames()}
+    named |= {
+        blender_path(layer.filepath, cache.library)
+        for cache in bpy.data.cache_files
+        for layer in cache.layers
+    }
     # An empty path stands for the scene's own folder, which is no dependency.
     named = {path for path in named if not real_path(opened).is_relative_to(real_path(path))}
     parts = [parts_of(opened), *map(usd_files, _usd_caches() - {opened})]

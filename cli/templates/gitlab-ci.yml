@@ -13,7 +13,8 @@ sceneproof:
     # The reports on scenes that have not changed.
     SCENEPROOF_CACHE: .sceneproof-cache
   cache:
-    key: sceneproof
+    # A merge request must not leave verdicts for another, or for the default branch.
+    key: sceneproof-$CI_MERGE_REQUEST_IID
     paths: [.sceneproof-cache/]
     when: always
   before_script:
@@ -24,6 +25,8 @@ sceneproof:
     - |
       since=${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$CI_COMMIT_BEFORE_SHA}
       status=0
+      # Nor may a commit bring its own.
+      git ls-files -z -- "$SCENEPROOF_CACHE" | xargs -0 rm -f --
       # A first push or a scheduled run has nothing to start from, and validates everything.
       if git cat-file -e "$since^{commit}" 2>/dev/null; then
         sceneproof diff "$since..." --html .reports/approved.html --markdown .reports/approved.md || status=$?

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import bpy
 
-from ...capture.files.blender_paths import files_of
+from ...capture.files.blender_paths import blender_path, files_of, is_file
 from ...capture.files.dependencies import dependencies
 from ...capture.files.loading import after_opening
 from ...capture.render.graphics import why_no_eevee
@@ -20,6 +20,7 @@ from ...core.baseline.folder_names import default_folder
 from ...core.baseline.versions import baseline_for
 from ...core.findings import FileReport, FileStatus
 from ...core.io.safe_writes import cache_folder
+from ...core.io.sidecar_files import has_lost_texture
 from ...core.io.stamps import files_at
 from ...core.io.toml_file import CONFIG_NAME, absolute
 from ..checking.file_with_baseline import FileWithBaseline
@@ -164,6 +165,7 @@ class _InputFinder:
             for path in map(str, named or ()):
                 if not (path + os.sep).startswith(self._own_folders):
                     self._note_dependency(path)
+            self.is_complete &= not any(map(_has_gone, bpy.data.libraries))
             for image in bpy.data.images:
                 # Blender works out the name of each view's file, and an importer looks for tiles.
                 self._reads_unheard |= image.use_multiview
@@ -173,9 +175,8 @@ class _InputFinder:
     def _note_dependency(self, path: str) -> None:
         if kind_of(path) == ABSENT:
             self._note(Question.KIND, path)
-            # That importer looks for a lost texture under several names.
-            self._reads_unheard |= self._scene.lower().endswith(".obj") and not path.endswith(".mtl")
         else:
+            self._reads_unheard |= path.lower().endswith(".mtl") and has_lost_texture(Path(path))
             self._note(Question.DATES, path)
             self._note(Question.SPELLING, path)
             # Blender has read a library by now.
@@ -236,6 +237,13 @@ class _InputFinder:
             facts[question, path] = self._disk.ask(question, path, self._folder)
 
 
+def _has_gone(library: bpy.types.Library) -> bool:
+    """Since Blender read it. From Blender 5, single data-blocks can be packed, and need no file."""
+    if library.is_missing or library.packed_file or is_file(blender_path(library.filepath)):
+        return False
+    return not all(getattr(block, "is_linked_packed", False) for block in library.users_id)
+
+
 def _was_written(path: str, since_ns: int) -> bool:
     """A date in the future is that of a file server with another clock."""
     now = time.time_ns()
@@ -254,5 +262,5 @@ def _installed() -> tuple[str, ...]:
     """Versions stand for these. Not all of Python's prefix, which may be /usr or the project's own folder."""
     python = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
     python += [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
-    blender = filter(None, map(bpy.utils.resource_path, ("LOCAL", "SYSTEM", "USER")))
+    blender = filter(None, map(bpy.utils.resource_path, ("LOCAL", "SYSTEM")))
     return _prefixes([*python, *blender, cache_folder(), "/proc", "/sys"])

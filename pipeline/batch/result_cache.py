@@ -118,6 +118,9 @@ class ResultCache:
         path = Path(f"{stem}-{self._key(folder)}-{digest(head)[:8]}")
         path.parents[1].mkdir(parents=True, exist_ok=True, mode=0o700)
         path.parent.mkdir(exist_ok=True)
+        # CI may keep the folder inside the clone, where every record would count as a change.
+        if not (ignored := path.parents[1] / ".gitignore").exists():
+            write_atomically(ignored, b"*\n")
         write_atomically(path, b"\n".join((head, checks, rest, digest(checks, rest).encode())))
         (self._written if is_lasting else self._for_resuming).append(path)
 
@@ -131,7 +134,8 @@ class ResultCache:
     def _hold(self, conditions: _Conditions, source: Source, scene: str) -> bool:
         folder, place = os.path.dirname(scene), conditions.place
         return (
-            (scene == place if os.path.isabs(place) else scene.endswith(os.sep + place))
+            (conditions.is_lasting or len(self._job.sources) > 1)
+            and (scene == place if os.path.isabs(place) else scene.endswith(os.sep + place))
             and not (conditions.quotes_typed and conditions.typed != self._typed(source))
             and all(
                 self._disk.ask(question, os.path.normpath(os.path.join(folder, path)), folder) == answer

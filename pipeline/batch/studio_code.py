@@ -39,6 +39,8 @@ def studio_code(folders: Iterable[Path]) -> StudioCode:
     for file in files:
         imports, names = _read(file.read_bytes())
         code.reads_only_files &= names.isdisjoint(_OTHER_SOURCES)
+        # Blender reads such a file unheard, and the check may remove it again.
+        code.reads_only_files &= not ("bpy" in imports and "load" in names)
         code.knows_its_place |= not names.isdisjoint(_PLACES)
         for name in imports - seen:
             seen.add(name)

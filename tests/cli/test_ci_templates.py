@@ -162,10 +162,17 @@ def test_the_gitlab_job_shows_what_a_merge_request_approved(project, environment
     job = read_yaml(TEMPLATES / "gitlab-ci.yml")["sceneproof"]
     open_file(project / HALL)
     add("cube", "Pillar", location=(5, 0, 0))
+    environment |= job["variables"]
+    (brought := project / environment["SCENEPROOF_CACHE"] / "reports" / "0" / "record").parent.mkdir(
+        parents=True
+    )
+    brought.touch()
     approve(save(project / HALL), message="It holds the roof"), commit(project)
     environment |= {"CI_MERGE_REQUEST_DIFF_BASE_SHA": git(project, "rev-parse", "main")}
     done = run(["sh", "-e", "-c", *job["script"]], project, environment)
     assert done.returncode == 0, done.stderr
+    assert not brought.exists() and any(brought.parents[1].glob("*/*"))
+    assert not git(project, "ls-files", "--others", "--exclude-standard", environment["SCENEPROOF_CACHE"])
     assert suites_in(project / job["artifacts"]["reports"]["junit"]) == {HALL: 0}
     assert "It holds the roof" in (project / ".reports" / "approved.md").read_text(encoding="utf-8")
 

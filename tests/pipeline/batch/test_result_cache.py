@@ -15,6 +15,7 @@ import cv2
 import pytest
 from workshop import add, add_texture, approve, blotches, new_file, save
 
+from sceneproof.capture.files import loading
 from sceneproof.cli.entry import main
 from sceneproof.core.findings import Finding, Severity
 from sceneproof.pipeline.batch import cache_files, input_facts, input_files, known_digests, result_cache
@@ -204,6 +205,36 @@ def test_a_layer_under_a_usd_cache(project):
     assert_each_edit_is_noticed(kept(scene, only=("mesh.non_finite",)), "under.usda")
 
 
+def test_an_override_layer_of_an_alembic_cache(project):
+    scene = cube("a.blend")
+    for name in ("base.abc", "over.abc"):
+        bpy.ops.wm.alembic_export(filepath=str(project / name), start=1, end=1)
+    bpy.ops.cachefile.open(filepath=str(project / "base.abc"))
+    bpy.data.cache_files[0].layers.new(str(project / "over.abc"))
+    bpy.data.cache_files[0].use_fake_user = True
+    bpy.ops.wm.save_mainfile()
+    assert_each_edit_is_noticed(kept(scene, only=("mesh.non_finite",)), "over.abc")
+
+
+def test_a_texture_that_the_obj_importer_took_a_stand_in_for():
+    Path("a.obj").write_text("mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl Wood\nf 1 2 3\n")
+    Path("a.mtl").write_text("newmtl Wood\nmap_Kd -s 1 1 1 maps\\old wood.bmp\n")
+    cv2.imwrite("old wood.bmp", blotches(1))
+    judged(job := job_on("a.obj"))
+    assert Path("old wood.bmp").absolute() in [Path(image.filepath) for image in bpy.data.images]
+    Path("maps").mkdir()
+    cv2.imwrite("maps/old wood.bmp", blotches(2))
+    assert not reused(job)
+    assert_each_edit_is_noticed(kept("a.obj"), "maps/old wood.bmp")
+
+
+def test_a_library_that_goes_while_the_file_opens(monkeypatch):
+    job = job_on(linked_level(), only=("scene.missing_library",))
+    monkeypatch.setattr(loading, "check_libraries", Path("props.blend").unlink)
+    judged(job)
+    assert not reused(job)
+
+
 def test_the_baseline_of_an_earlier_version_and_a_saved_baseline_folder(project):
     job = kept(scene := cube("hall_v3.blend"))
     approve(cube("hall_v1.blend").absolute(), only=("scene.moved",))
@@ -252,7 +283,13 @@ def test_a_studios_check_its_helper_and_what_they_read(project, monkeypatch):
     assert_each_edit_is_noticed(job, *files)
 
 
-@pytest.mark.parametrize("code", ["from datetime import date", "from os import environ", "import sqlite3"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        *("from datetime import date", "from os import environ", "import sqlite3"),
+        "import bpy; bpy.data.images.remove(bpy.data.images.load(__file__))",
+    ],
+)
 def test_a_check_that_may_know_more_than_files_tell_always_runs(code):
     Path("checks").mkdir()
     Path("checks/rule.py").write_text(CHECK.format(code, "return ()"))
@@ -266,6 +303,7 @@ def test_scripts_and_approvals_only_serve_a_run_that_resumes():
         job = replace(job_on(scene, kind, **options), sources=(Source(scene), Source(Path("b.blend"))))
         report, cache = judged(job), ResultCache(job)
         assert cache.find(job.sources[0]) == report
+        assert not reused(replace(job, sources=job.sources[:1]))
         cache.close(is_finished=True)
         assert not reused(job)
 
