@@ -121,9 +121,10 @@ def test_approving_again_gives_the_same_looks_and_digests(name, tmp_path):
     for address in {address for files in added for address in files.values()}:
         del new_looks[f"{address}.npz"]
     assert new_looks == old_looks
-    if __version__ != STORED.name:
-        # Each release searches the meshes anew.
-        assert stored.pop("cleared").keys() == now["cleared"].keys()
+    for mesh, searches in stored.pop("cleared").items():
+        # Each release searches the meshes anew, and a new search adds its own tag.
+        tags = now["cleared"][mesh].split()
+        assert __version__ != STORED.name or set(searches.split()) <= set(tags)
     # That of 0.1.0 depended on the processor. The findings that it stands for must be the same.
     assert bool(stored["shadows"].pop("fingerprint")) == bool(now["shadows"]["fingerprint"])
     # The courtyard's flipped faces are not culled, so they are now an info, which needs no excuse.
@@ -155,7 +156,9 @@ def test_a_damaged_twin_gives_the_stored_report(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", [*SCENES, "frames"])
-def test_every_key_of_a_manifest_is_written_back(name, tmp_path):
+def test_every_key_of_a_manifest_is_written_back(name, tmp_path, tmp_path_factory, monkeypatch):
+    # Other tests have left today's results for the stored baselines in the shared cache.
+    monkeypatch.setenv("SCENEPROOF_CACHE", str(tmp_path_factory.mktemp("cache")))
     with Baseline(tmp_path).updating() as update:
         update.commit(Baseline(STORED / name).read())
     assert read_json(tmp_path / "manifest.json")["format"] == 2
