@@ -170,7 +170,8 @@ class PickCandidate(Button):
         if not self.properties.is_property_set("place"):
             wall, point = rating_session.wall_in(context), (event.mouse_region_x, event.mouse_region_y)
             if not wall or (place := wall.place_at(point, rating_session.free_box(context))) is None:
-                return {"PASS_THROUGH"}
+                # A miss must not select or drag what the pictures hide.
+                return {"CANCELLED"} if wall else {"PASS_THROUGH"}
             self.place = place
         return self.execute(context)
 

@@ -29,6 +29,7 @@ from ..capture.files.snapshot import take_snapshot
 from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
 from ..core.io.records import to_plain
+from ..core.wording import listed
 from ..pipeline.process.job import Source
 from ..pipeline.process.wheels import provide_libraries
 from . import choices, staleness
@@ -104,6 +105,8 @@ class RatingSession:
             return
         if display.unseen:
             raise SceneProofError(display.why_refused)
+        if display.only_live and not self.shown:
+            say(f"No render shows {listed(display.only_live, 3)}. Judge that with Show in Viewport")
         if self.is_waiting and not self.is_ending and (turn := self._next_turn()):
             self._begin(turn)
 

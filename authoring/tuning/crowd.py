@@ -25,7 +25,7 @@ class Crowd:
         self.database = RatingsDatabase(path, self.space.names)
         kind = Breeding if study.optimiser == "genetic" else Learning
         self.populations: dict[str, Population] = {name: kind(study, self.database, name) for name in media}
-        self._lock = threading.Lock()
+        self._lock, self._had_sound = threading.Lock(), False
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +83,11 @@ class Crowd:
         """The candidate to make next, for the medium that has the fewest ready."""
         with self._lock:
             faults = self.database.faults
-            if len(faults) >= min(_HOPELESS, self.space.size) and all(faults.values()):
+            if (
+                not self._had_sound
+                and len(faults) >= min(_HOPELESS, self.space.size)
+                and all(faults.values())
+            ):
                 first = next(iter(faults.values()))
                 raise SceneProofError(
                     f"the {len(faults)} candidates so far are all broken; narrow the ranges. {first}"
@@ -101,16 +105,20 @@ class Crowd:
         with self._lock:
             self.database.set_fault(candidate, fault)
 
+    def make_again(self, candidate: int) -> None:
+        """A sound one that lacks its preview."""
+        with self._lock:
+            del self.database.faults[candidate]
+            self._had_sound = True
+
     def answers(self, medium: str) -> int:
         return len(self.database.ratings[medium]) + len(self.database.picks[medium])
 
     def tally(self, medium: str) -> str:
         """Such as "3 ratings and 1 pick"."""
         ratings, picks = len(self.database.ratings[medium]), len(self.database.picks[medium])
-        counts = [count(ratings, "rating")] * bool(ratings or not picks) + [count(picks, "pick")] * bool(
-            picks
-        )
-        return " and ".join(counts)
+        counts = [count(number, noun) for number, noun in ((ratings, "rating"), (picks, "pick")) if number]
+        return " and ".join(counts) or count(0, "rating")
 
     def contenders(self, medium: str, top_rated: bool = False) -> list[dict[str, float]]:
         """The recommendation or the top-rated candidate, and what to fall back on if it is broken."""

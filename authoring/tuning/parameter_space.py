@@ -116,12 +116,14 @@ class Space:
         return np.clip(values, self.low, self.high)
 
     def capped(self, values: Floats) -> Floats:
+        """Candidates from 0.1.0 can lie outside the narrowed ranges."""
         values = values.copy()
         for pair in map(list, self.pairs):
             is_crossed = values[..., pair[:1]] > values[..., pair[1:]]
             swapped = values.copy()
             swapped[..., pair] = values[..., pair[::-1]]
             values[..., pair] = np.where(is_crossed, self._on_steps(self.shares(swapped)), values)[..., pair]
+        values = np.clip(values, self.low, self.high)
         for column, cap in self.caps + self.pairs:
             values[..., column] = np.minimum(values[..., column], values[..., cap])
         return values

@@ -156,7 +156,7 @@ class Learning(Population):
         if self._surrogate.answers_seen != len(self.ratings) + len(self.picks):
             (rated, ratings), rows = self.rated(), self._database.rows
             picks = [rows(sorted(pick.shown, key=pick.candidate.__ne__)) for pick in self.picks]
-            self._surrogate.learn(self.space.capped(rated), ratings, picks)
+            self._surrogate.learn(self.space.capped(rated), ratings, [*map(self.space.capped, picks)])
         return self._surrogate
 
     def upcoming(self) -> list[int]:
@@ -188,9 +188,11 @@ class Learning(Population):
     def top_rated(self) -> Floats:
         """The model decides among equal ratings, and among the winners of picks."""
         rows, scores = genetic.ranked(*self.rated()) if self.ratings else self.rated()
-        rows = np.vstack([rows, self._database.rows({pick.candidate for pick in self.picks})])
+        winners = self._database.rows({pick.candidate for pick in self.picks})
+        rows = self.space.capped(np.vstack([rows, winners]))
         scores = np.pad(scores, (0, len(rows) - len(scores)), constant_values=scores.max(initial=0))
-        return self.space.capped(rows[np.lexsort((-self.model.predict(rows), -scores))])
+        ranked: Floats = rows[np.lexsort((-self.model.predict(rows), -scores))]
+        return ranked
 
     def contenders(self) -> Floats:
         return np.vstack([self.model.best(), self.top_rated()])

@@ -4,12 +4,14 @@ import contextlib
 import itertools
 import json
 import math
+import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 
@@ -73,8 +75,11 @@ class RatingsDatabase:
         self.picks: dict[str, list[Pick]] = defaultdict(list)
         self._ids: dict[tuple[float, ...], int] = {}
         self._keys: set[tuple[int, str | None]] = set()
+        archive = f"file:{quote(str(path))}?immutable=1" if path and _is_archived(path) else ""
         with self._guarded():
-            self._connection = sqlite3.connect(path or ":memory:", timeout=30, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                archive or path or ":memory:", timeout=30, check_same_thread=False, uri=bool(archive)
+            )
             self._open(names)
 
     def close(self) -> None:
@@ -211,6 +216,14 @@ class RatingsDatabase:
             yield
         except sqlite3.Error as error:
             raise DatabaseError(f"the ratings in {self._path} cannot be used: {error}") from error
+
+
+def _is_archived(database: Path) -> bool:
+    """0.1.0 chose WAL, which cannot even be read in a read-only folder, unless its log is there."""
+    if os.access(database.parent, os.W_OK) or not os.access(database, os.R_OK):
+        return False
+    with database.open("rb") as stream:
+        return stream.read(19)[18:] == b"\2" and not Path(f"{database}-wal").exists()
 
 
 def _now() -> str:

@@ -34,6 +34,8 @@ class Display:
     """Whether the scene needs a light of ours."""
     only_rendered: tuple[str, ...] = ()
     """The parameters that a render shows and the live preview does not. With any, raters get renders."""
+    only_live: tuple[str, ...] = ()
+    """The parameters that the viewport shows and those renders do not."""
     unseen: tuple[str, ...] = ()
     """The parameters that show nowhere."""
 

@@ -86,7 +86,7 @@ def _prepare_previews(crowd: Crowd, maker: CandidateWorker, folder: StudyFolder)
     suffixes = (".glb", ".jpg") if crowd.study.rendered_as else (".glb",)
     for candidate in list(filter(crowd.is_sound, crowd.database.faults)):
         if not all((folder.previews / f"{candidate}{suffix}").exists() for suffix in suffixes):
-            del crowd.database.faults[candidate]
+            crowd.make_again(candidate)
 
 
 def _server(crowd: Crowd, folder: StudyFolder, token: str, options: Namespace) -> Any:

@@ -156,7 +156,7 @@ def test_ratings_outlast_another_range_and_the_file_and_undo_never_lands_on_a_ca
     assert differences(before, tmp_path / "after.blend") == set()
 
 
-def test_lenses_are_picked_from_renders_with_a_step_back():
+def test_lenses_are_picked_from_renders_with_a_step_back(monkeypatch):
     lit_prop()
     ops.add_to_study(path='cameras["Lens"].lens', min=20, max=100)
     lens = bpy.data.cameras["Lens"]
@@ -169,6 +169,10 @@ def test_lenses_are_picked_from_renders_with_a_step_back():
     reds = [(picture[..., 0] > 60).sum() for picture in now.wall.pictures]
     assert len(set(reds)) == 4 and (np.argsort(reds) == lenses.argsort()).all() and lens.lens == 50
     x, y, *_ = now.wall.boxes(room := (10, 0, 800, 600))[2]
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: now.wall.began + 0.2)
+        assert now.wall.place_at((x + 1, y + 1), room) is None, "the second half of a double click"
+    now.wall.began -= 1
     assert [now.wall.place_at(point, room) for point in ((x + 1, y + 1), (5, 300))] == [2, None]
     ops.look_at_candidate(place=1)
     assert lens.lens == pytest.approx(lenses[1]) and not now.covering_wall

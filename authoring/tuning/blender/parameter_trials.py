@@ -1,5 +1,6 @@
 """Finds out where each parameter shows, by trying it: in the live preview, only in a render, or nowhere."""
 
+import contextlib
 import functools
 import math
 import operator
@@ -13,6 +14,7 @@ import numpy as np
 from ....capture.motion.simulations import play_up_to
 from ....capture.picture.camera_renderer import has_camera
 from ....capture.rna import dynamic, read
+from ....core.errors import SceneProofError
 from ....core.geometry.arrays import Floats
 from ....core.picture.camera_picture import Quality
 from ....core.views.orbit import orbit
@@ -59,7 +61,8 @@ class ParameterTrials:
         if still := (yield from self._without_motion()):
             display = yield from self._in_renders(still, pose)
             live = set() if needs_pictures else {p.name for p in self._free if p not in still}
-            return replace(display, unseen=tuple(name for name in display.unseen if name not in live))
+            nowhere = tuple(name for name in display.unseen if name not in live)
+            return replace(display, unseen=nowhere, only_live=tuple(n for n in display.unseen if n in live))
         if not needs_pictures:
             return Display((self._now,))
         view, unseen = yield from self._unseen(self._views(pose)[::-1], SOLID)
@@ -76,8 +79,12 @@ class ParameterTrials:
             unmodelled += yield from self._unchanged(parameters, _USUAL, exported, operator.ne)
         if not unmodelled:
             # Any engine can tell whether a model's change is in view, and this one starts at once.
-            view = self._lit(self._views(())[0], CYCLES)
-            if not (unmodelled := (yield from self._unseen([view], CYCLES))[1]):
+            view = self._views(())[0]
+            # The model also plays where Blender cannot render, as Grease Pencil without a GPU.
+            with contextlib.suppress(SceneProofError):
+                view = self._lit(view, CYCLES)
+                unmodelled = (yield from self._unseen([view], CYCLES))[1]
+            if not unmodelled:
                 return self._timed(view)
         return (yield from self._in_renders(unmodelled, ()))
 

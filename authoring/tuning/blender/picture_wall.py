@@ -14,7 +14,7 @@ from ..study import Display
 
 Box = tuple[float, float, float, float]
 """Left, bottom, width and height."""
-_GAP_PIXELS = 8
+_GAP_PIXELS, _LOOK_SECONDS = 8, 0.4
 
 
 class PictureWall:
@@ -26,13 +26,12 @@ class PictureWall:
         """Each is (frames, rows, columns, RGB)."""
         self.textures: dict[tuple[int, int], Dynamic] = {}
         """By place and frame, for whoever draws them."""
-        self.is_film, self._display, self._began = len(display.frames) > 1, display, time.monotonic()
+        self.is_film, self._display, self.began = len(display.frames) > 1, display, time.monotonic()
 
     @property
     def frame(self) -> int:
-        return int((time.monotonic() - self._began) * self._display.frames_a_second) % len(
-            self._display.frames
-        )
+        seconds = time.monotonic() - self.began
+        return int(seconds * self._display.frames_a_second) % len(self._display.frames)
 
     def boxes(self, room: Box) -> list[Box]:
         """In reading order, and in as many columns as make them largest."""
@@ -52,6 +51,9 @@ class PictureWall:
         return boxes
 
     def place_at(self, point: tuple[int, int], room: Box) -> int | None:
+        """None at first, so that a double click does not pick what nobody has seen."""
+        if time.monotonic() - self.began < _LOOK_SECONDS:
+            return None
         hits = (0 <= point[0] - x <= w and 0 <= point[1] - y <= h for x, y, w, h in self.boxes(room))
         return next((place for place, is_hit in enumerate(hits) if is_hit), None)
 

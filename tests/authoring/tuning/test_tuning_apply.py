@@ -7,7 +7,7 @@ import bpy
 import pytest
 from crowd_server import Server, new_study, small_cycles, tune
 from rna_state import differences
-from workshop import add, add_texture, named, open_file, save
+from workshop import add, add_texture, named, new_file, open_file, save
 
 from sceneproof.authoring.swimmer.swimmer_rig import catch_up
 from sceneproof.authoring.tuning.crowd import Crowd
@@ -33,10 +33,11 @@ def is_whole(preview):
     return b'"baseColorTexture"' in preview and b'"Linked"' in preview
 
 
-@pytest.fixture
-def project(tmp_path):
+@pytest.fixture(scope="module")
+def pristine(tmp_path_factory):
     """A rated study, beside a scene with a texture, a library and every setting that capturing changes."""
-    (folder := tmp_path / "project").mkdir()
+    new_file()
+    (folder := tmp_path_factory.mktemp("apply") / "project").mkdir()
     (folder / "blendcache_hall").mkdir()
     (folder / "blendcache_hall" / "bake.bphys").touch()
     add("cube", "Linked", location=(4, 0, 0))
@@ -62,7 +63,14 @@ def project(tmp_path):
     options = (f'--parameter=lights["Key"].{name}' for name in names)
     locks = "--lock=Key: Diffuse Factor=0.5", "--lock=Key: Specular Factor"
     rate_one(new_study(folder / "study", "--scene", folder / "hall.blend", *options, *locks))
-    return folder
+    return folder.rename(folder.with_name("pristine"))
+
+
+@pytest.fixture
+def project(pristine):
+    """Back in the place where the study was made."""
+    yield (folder := shutil.copytree(pristine, pristine.with_name("project"), symlinks=True))
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def test_only_tuned_values_differ_and_no_work_is_replaced(project, capsys):

@@ -117,6 +117,15 @@ def test_a_study_of_nothing_but_broken_candidates_says_so(step):
                 check_all(crowd, lambda values: True)
 
 
+def test_a_study_whose_previews_are_made_again_is_not_all_broken():
+    with Crowd(Study((Parameter("a", 0, 1, 0, 0),), "genetic", scene=SCENE), media=["desktop"]) as crowd:
+        check_all(crowd, lambda values: values["a"] > 0.4)
+        sound = list(filter(crowd.is_sound, crowd.database.faults))
+        for candidate in sound:
+            crowd.make_again(candidate)
+        assert len(crowd.database.faults) > 40 and crowd.unchecked() in sound
+
+
 @pytest.mark.parametrize("taste", ["separate", "trade-offs"])
 def test_60_simulated_picks_find_a_taste_among_33_parameters(taste):
     assert simulate_picks(taste, 0, 60) > 4.4
@@ -191,3 +200,19 @@ def test_a_minimum_stays_below_its_maximum(low, high, is_ordered):
         everything = *map(crowd.values, crowd.database.values), *crowd.contenders("desktop")
     assert all(values[low.name] <= values[high.name] for values in everything) == is_ordered
     assert all(p.min <= values[p.name] <= p.max for values in everything for p in (low, high))
+
+
+@pytest.mark.parametrize("optimiser", OPTIMISERS)
+def test_old_ratings_of_a_minimum_above_its_locked_maximum_give_a_result_in_order(optimiser):
+    parameters = (
+        Parameter("x_min", 0, 1, 0, 0),
+        Parameter("x_max", 0, 1, 0, 0.1, True),
+        Parameter("y", 0, 1, 0, 0),
+    )
+    with Crowd(Study(parameters, optimiser), media=["desktop"]) as crowd:
+        rows = np.random.default_rng(0).random((30, 2))
+        for candidate, (_, y) in zip(crowd.database.add("desktop", 0, rows, True), rows, strict=True):
+            crowd.rate("desktop", candidate, round(5 * y))
+        for top_rated in (False, True):
+            best = crowd.contenders("desktop", top_rated)[0]
+            assert best["x_min"] <= 0.1 and best["y"] > 0.8

@@ -6,6 +6,7 @@ import math
 import re
 import shutil
 
+import bpy
 import bundle
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ import psutil
 import pytest
 from crowd_server import Server, in_order, lit_prop, new_study, picks, program, ratings, with_three_js
 from playwright.sync_api import expect, sync_playwright
+from small_shot import key
 from workshop import new_file, save
 
 IWER = "iwer@2.5.0", ["build/iwer.min.js"]
@@ -65,8 +67,10 @@ def browser():
 
 @pytest.fixture(scope="module")
 def lens_study(browser, tmp_path_factory):
+    """Its renders are films of two frames, because only the second has anything in view."""
     new_file()
-    lit_prop()
+    key(lit_prop(), "location", {1: (0, 0, 99), 2: (0, 0, 0)})
+    bpy.context.scene.frame_end = 3
     scene = save(tmp_path_factory.mktemp("lens") / "shot.blend")
     folder = new_study(scene.with_name("study"), "--scene", scene, '--parameter=cameras["Lens"].lens=20:100')
     with Server(with_three_js(folder)) as running:
@@ -164,11 +168,12 @@ def test_a_phone_rates_a_moving_swimmer(browser, server, study):
     assert ratings(study, "desktop") == [(first, 4), (second, 0)]
 
 
-def test_renders_are_picked_without_webgl_which_3d_asks_for_in_words(browser, lens_study, server):
+def test_films_are_picked_without_webgl_which_3d_asks_for_in_words(browser, lens_study, server):
     study, running = lens_study
     with visit(browser, running, NO_WEBGL, "#pick", viewport={"width": 600, "height": 500}) as page:
         shown = lineup(page)
-        assert len(shown) == 4 and in_order(study, shown, reds(next_frames(page, 0)))
+        first, second, again = (reds(next_frames(page, milliseconds)) for milliseconds in (0, 100, 80))
+        assert first == again == [0] * 4 and in_order(study, shown, second)
         boxes = [tile.bounding_box() for tile in page.locator("figure:visible").all()]
         assert len({(box["x"], box["y"]) for box in boxes}) == 4
         page.mouse.click(boxes[1]["x"] + 30, boxes[1]["y"] + 30)
@@ -242,7 +247,7 @@ def test_a_headset_rates_a_render_on_a_screen_and_leaves_to_go_on_picking(browse
     study, running = lens_study
     with in_headset(browser, running, "#pick") as page:
         shown = on_show(page, "vr")
-        assert reds(next_frames(page, 20, "headset.canvasContainer.querySelectorAll('canvas')"))[0] > 20
+        assert reds(next_frames(page, 100, "headset.canvasContainer.querySelectorAll('canvas')"))[0] > 20
         page.evaluate(f"headset.quaternion.set({towards(4)}), drawFrames(9, 250)")
         rated(page, 1)
         page.evaluate("headset.activeSession.end()")

@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 import pytest
 from crowd_server import Server, lit_prop, new_study, tune
+from small_shot import invert_in_compositor
 from workshop import add, named, open_file, plug, save, shader
 
 from sceneproof.authoring.tuning.blender.candidate_renders import jpeg_of
 from sceneproof.authoring.tuning.blender.parameter_trials import ParameterTrials
 from sceneproof.authoring.tuning.blender.tunables import resolve
 from sceneproof.authoring.tuning.parameter_space import Parameter
+from sceneproof.core.errors import SceneProofError
 from sceneproof.pipeline.process.job import Job, Source
 from sceneproof.pipeline.process.opened_file import OpenedFile
 
@@ -27,7 +29,7 @@ def decoded(jpeg):
     return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).astype(int)
 
 
-def measured(folder, ranges, for_page=True):
+def measured(folder, ranges, for_page=True, is_picking=True):
     """The parameters are named by their place."""
     opened = OpenedFile(Job(), Source(save(folder / "scene.blend")), folder)
     parameters = [
@@ -35,7 +37,7 @@ def measured(folder, ranges, for_page=True):
         for place, (path, low, high) in enumerate(ranges)
     ]
     trials = ParameterTrials(opened, parameters)
-    steps = trials.for_page() if for_page else trials.for_viewport((), needs_pictures=True)
+    steps = trials.for_page() if for_page else trials.for_viewport((), is_picking)
     while True:
         try:
             next(steps)
@@ -89,19 +91,28 @@ def test_a_change_of_motion_is_a_film_even_if_it_comes_late_and_in_the_dark(tmp_
     assert opened.blender_scene.world is None
 
 
+@pytest.mark.capture
+def test_a_scene_that_cannot_be_rendered_still_plays_on_the_page(tmp_path):
+    lit_prop()
+    bpy.context.scene.render.use_border, bpy.context.scene.render.border_max_x = True, 0
+    display, _ = measured(tmp_path, [SIZE])
+    assert not display.only_rendered + display.unseen
+    with pytest.raises(SceneProofError, match="cannot render"):
+        measured(tmp_path, [('cameras["Lens"].lens', 20, 80)])
+
+
 def test_shapes_are_picked_from_solid_renders_which_must_show_them(tmp_path):
     lit_prop().modifiers.new("Smooth", "SUBSURF")
     only_in_the_viewport = 'objects["Prop"].modifiers["Smooth"].levels', 0, 2
     display, _ = measured(tmp_path, [SIZE, only_in_the_viewport], for_page=False)
     assert (display.only_rendered, display.unseen) == ((), ("1",))
+    display, _ = measured(tmp_path, [METALLIC, only_in_the_viewport], for_page=False, is_picking=False)
+    assert (display.only_rendered, display.only_live, display.unseen) == (("0",), ("1",), ())
 
 
 def test_a_lens_is_served_as_composited_renders_also_in_a_study_from_before_them(tmp_path, capsys):
     lit_prop()
-    bpy.context.scene.use_nodes = True
-    plug(bpy.context.scene.node_tree.nodes["Composite"], "Image", "CompositorNodeInvert")
-    tree = bpy.context.scene.node_tree
-    tree.links.new(tree.nodes["Render Layers"].outputs[0], tree.nodes[-1].inputs["Color"])
+    invert_in_compositor()
     scene, lens = save(tmp_path / "shot.blend"), '--parameter=cameras["Lens"].lens=20:100'
     assert (
         tune("new", tmp_path / "study", "--scene", scene, '--parameter=objects["Prop"].pass_index=0:9') == 2

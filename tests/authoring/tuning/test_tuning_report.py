@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import os
 import shutil
 import sqlite3
 from xml.etree import ElementTree
@@ -128,6 +129,28 @@ def test_a_report_of_picks_lists_them_and_follows_the_winners(tmp_path):
     assert [row["is_picked"] for row in table(tmp_path, "picks")].count("1") == 12
     first, second = (float(row["mean"]) for row in table(tmp_path, "parameters"))
     assert first < second and [plot.name for plot in tmp_path.glob("report/*.svg")] == ["parameter_01_a.svg"]
+
+
+def test_a_stored_study_is_read_where_nothing_can_be_written(tmp_path, monkeypatch):
+    folder = StudyFolder(shutil.copytree(ROOT / "tests" / "stored" / "0.1.0" / "study", tmp_path / "a #1"))
+    stored = {path: path.read_bytes() for path in folder.path.iterdir()}
+    # Permissions do not hold for root.
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+    with Crowd(folder.read(), folder.database) as crowd:
+        assert crowd.tally("vr") == "6 ratings"
+        assert {path: path.read_bytes() for path in folder.path.iterdir()} == stored
+
+
+def test_a_stored_study_takes_picks_and_keeps_its_ratings(tmp_path):
+    folder = StudyFolder(shutil.copytree(ROOT / "tests" / "stored" / "study-1", tmp_path / "study"))
+    with Crowd(folder.read(), folder.database) as crowd:
+        ratings, shown = list(crowd.database.ratings["desktop"]), crowd.lineup("desktop")
+        for key in ("slip", "meant"):
+            crowd.pick("desktop", shown, shown[0], key)
+        assert crowd.take_back("desktop", "slip")
+    with Crowd(folder.read(), folder.database) as crowd:
+        assert crowd.database.ratings["desktop"] == ratings and len(ratings) == 12
+        assert [pick.key for pick in crowd.database.picks["desktop"]] == ["meant"]
 
 
 def test_a_stored_study_of_format_1_goes_on(tmp_path, capsys):
