@@ -27,6 +27,7 @@ from ..checking.file_with_baseline import FileWithBaseline
 from ..checking.rules import rules_for
 from ..process.job import BaselineJob, Event, Inputs, LibraryJob, Source
 from ..verb_jobs import ApproveJob
+from .color_config import color_files
 from .disk_watcher import LISTED, MADE, callers, unwatched, watching
 from .input_facts import ABSENT, FILE, OWN_CODE, Disk, Question, is_plain, kind_of
 from .moving_inputs import Facts, StoredNames, placed
@@ -140,8 +141,9 @@ class _InputFinder:
     def _note_given(self, baselines: set[Path]) -> None:
         job = self._job
         folders = [each for each in job.check_folders if not Path(self._scene).is_relative_to(absolute(each))]
-        colors = [path for path in [Path(os.getenv("OCIO", ""))] if os.path.isfile(path)]
-        for path in (Path(self._scene), *folders, *job.walkthroughs, *colors):
+        colors = color_files()
+        self._reads_unheard |= colors is None
+        for path in (Path(self._scene), *folders, *job.walkthroughs, *(colors or ())):
             self._note(Question.DATES, os.path.abspath(path))
         for folder in baselines:
             self._note(Question.DATES, os.path.abspath(folder), is_of_baseline=True)

@@ -157,6 +157,20 @@ def test_another_version_of_any_tool_reuses_nothing(tmp_path, monkeypatch):
     assert not reused(job)
 
 
+@pytest.mark.parametrize("search_path", ['"show:luts"', "\n  - show\n  - luts"])
+def test_the_luts_of_a_colour_configuration(search_path, monkeypatch):
+    look = "looks:\n  - !<Look>\n    transform: !<FileTransform> {src: film look.cube, interpolation: best}\n"
+    Path("config.ocio").write_text(f"search_path: {search_path}\n{look}")
+    Path("luts").mkdir()
+    Path("luts/film look.cube").write_text("LUT_1D_SIZE 2\n")
+    monkeypatch.setenv("OCIO", "config.ocio")
+    job = kept(cube("a.blend"))
+    assert_each_edit_is_noticed(job, "config.ocio", "luts/film look.cube", "show/film look.cube")
+    Path("config.ocio").write_text(f"search_path: $SHOT\n{look}")
+    judged(job)
+    assert not reused(job)
+
+
 def test_a_clone_elsewhere_reuses_it_and_notices_its_own_edits(project, monkeypatch):
     job = kept(scene := linked_level())
     clone = moved_to("checkout", project, monkeypatch)
