@@ -185,7 +185,7 @@ class _Surroundings:
         if body_vertices > len(ring) and agreement > -0.9 and lengths(way) > min_reach * far:
             return _Spike(tip, point, foot, is_dent=False)
         # Otherwise it must be a small part of its shell, and long beside the faces around it.
-        height = abs(way @ normalized(normal)) if is_on_rim else lengths(way)
+        height = float(abs(way @ normalized(normal)) if is_on_rim else lengths(way))
         is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
         if not is_small_part or (reach := height / max(width, self._grain(skirt), 1e-300)) <= needed:
             return None
