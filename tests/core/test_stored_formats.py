@@ -158,7 +158,7 @@ def test_a_damaged_twin_gives_the_stored_report(name, tmp_path):
 @pytest.mark.parametrize("name", [*SCENES, "frames"])
 def test_every_key_of_a_manifest_is_written_back(name, tmp_path, tmp_path_factory, monkeypatch):
     # Other tests have left today's results for the stored baselines in the shared cache.
-    monkeypatch.setenv("SCENEPROOF_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     with Baseline(tmp_path).updating() as update:
         update.commit(Baseline(STORED / name).read())
     assert read_json(tmp_path / "manifest.json")["format"] == 2
