@@ -1,6 +1,8 @@
 """The command line's way in. It starts the worker, and only then loads the rest while Blender loads too."""
 
+import atexit
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -28,6 +30,8 @@ class _Terminated(KeyboardInterrupt):
 
 def main(arguments: Sequence[str] | None = None, opened: "Source | None" = None) -> int:
     """`opened` is the file that Blender has open, which stands in when no FILE is named."""
+    # At exit, Python would search all that was loaded for garbage.
+    atexit.register(gc.freeze)
     # Windows would write to a pipe or a file in a code page that holds few of the world's names.
     encoding = "utf-8" if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ else None
     for stream in (sys.stdout, sys.stderr):

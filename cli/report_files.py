@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import itertools
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.baseline.folder_names import MANIFEST
@@ -14,6 +13,7 @@ from ..core.frames import CAPTURE_MANIFEST
 from ..core.io.project import real_path
 from ..core.io.safe_writes import write_atomically
 from ..core.io.scene_files import SUFFIXES
+from ..core.lazy_dataclass import dataclass
 from ..pipeline.approval.repeated_flags import flags_of
 from ..pipeline.process.job import Job, ProfileJob, RenderJob
 from ..reports import json_report

@@ -1,7 +1,9 @@
 """What `evaluate` asks of a worker, and the figures that come back."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from statistics import fmean
+
+from .lazy_dataclass import dataclass
 
 DETECTORS = ("hausdorff", "histogram", "screen", "ann_shape", "ann_color", "som_shape", "som_color")
 COMBINED = "combined"

@@ -1,11 +1,11 @@
 """Settings are frozen dataclasses whose fields explain themselves."""
 
 import dataclasses
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .findings import Severity
 from .io.digest import hashed_as
+from .lazy_dataclass import dataclass
 
 T = TypeVar("T")
 

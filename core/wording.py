@@ -3,11 +3,11 @@
 import difflib
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from .io.digest import hashed_as
+from .lazy_dataclass import dataclass
 
 if TYPE_CHECKING:
     from .geometry.arrays import Floats

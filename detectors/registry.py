@@ -3,7 +3,7 @@
 import inspect
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import UnionType
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from .. import detectors
 from ..core.discovery import modules_of
 from ..core.errors import SceneProofError
 from ..core.findings import Echo, Finding, Severity
+from ..core.lazy_dataclass import dataclass
 from ..core.profiles.object_rules import ObjectRule
 from ..core.scene.rendered_scene import Detail, Scene
 from ..core.settings import CheckDescription, NoSettings, describe

@@ -1,7 +1,6 @@
 """Each kind of repair that a finding can carry. A new kind is one more line in `REPAIRS`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import bpy
@@ -16,6 +15,7 @@ from ..capture.scene.naming import objects_by_name
 from ..capture.shadows.shadow_setup import block_of
 from ..core.errors import SceneProofError
 from ..core.findings import Finding
+from ..core.lazy_dataclass import dataclass
 from ..core.shadows.setting_changes import SETTINGS, changes_of
 from ..core.wording import listed
 from ..ui_state import runner, validation_jobs

@@ -7,7 +7,6 @@ changed from its looks, and the rest in clay.
 import functools
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import gpu
@@ -21,6 +20,7 @@ from ..core.baseline.appearance import Appearance
 from ..core.baseline.baseline_folder import Baseline
 from ..core.errors import SceneProofError
 from ..core.geometry.arrays import Floats
+from ..core.lazy_dataclass import dataclass
 from ..core.review.kept_validation import Rows, matrix_from
 from ..core.review.look_models import model_of
 from ..detectors.baseline.scene_changes import find_added

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from ..capture.rna import Dynamic
 from ..capture.scene.naming import objects_by_name
 from ..core.findings import Illustration, Severity
 from ..core.geometry.arrays import Floats, bounds, diagonal, spread_over
+from ..core.lazy_dataclass import dataclass
 from ..core.palette import Color, heat_colors
 from ..core.views.inspection_data import label_colors
 from ..detectors.baseline.scene_changes import find_missing

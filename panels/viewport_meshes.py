@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
@@ -10,6 +9,7 @@ from mathutils import Matrix
 
 from ..capture.rna import dynamic, matrix_of, read
 from ..core.geometry.arrays import Floats, Ints, bounds, box_corners
+from ..core.lazy_dataclass import dataclass
 
 MAX_TRIANGLES = 2_000_000
 """For one object with its instances. Beyond that, boxes stand in."""

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..core.exchange.kit_paths import EACH, check_template, output_folders
 from ..core.findings import Finding
 from ..core.io.launcher import running_blender
 from ..core.io.scene_files import EXPORT_SUFFIXES
+from ..core.lazy_dataclass import dataclass
 from ..core.review.change_ids import CHANGE_ID, file_prefix
 from .delivery.export_draft import discard_drafts
 from .process.job import BaselineJob, CheckJob, Event, Job, LibraryJob, ProfileJob, RenderJob, Source

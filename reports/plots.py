@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import cycle, groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.lazy_dataclass import dataclass
 from .markup import Content, Markup, tag
 
 _WIDTH, _HEIGHT = 640, 320

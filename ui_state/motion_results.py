@@ -1,11 +1,11 @@
 """What the motion tools found last, until another file is opened."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import bpy
 
 from ..capture.rna import Dynamic, dynamic
+from ..core.lazy_dataclass import dataclass
 
 if TYPE_CHECKING:
     from ..authoring.motion.steering import Steering

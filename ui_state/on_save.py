@@ -1,13 +1,12 @@
 """Validate on Save: judges the file that was just written, and keeps one line for the status bar."""
 
-from dataclasses import dataclass
-
 import bpy
 from bpy.types import Context
 
 from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
 from ..core.findings import FileReport, FileStatus, Severity
+from ..core.lazy_dataclass import dataclass
 from ..core.wording import listed
 from ..pipeline.verb_jobs import ValidateJob
 from ..reports.details import tally_findings

@@ -1,6 +1,5 @@
 """The performance that is running, followed from a timer."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import bpy
@@ -9,6 +8,7 @@ from bpy.types import Context, Scene
 from ..authoring.perform.blender.drive_rows import rows_of
 from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError
+from ..core.lazy_dataclass import dataclass
 from . import chimes, staleness
 from .main_loop import by_uid, stop_timer, viewports
 from .store import as_sentence, explain, redraw

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from ..core.findings import (
     CheckResult,
@@ -14,6 +14,7 @@ from ..core.findings import (
     Report,
     Severity,
 )
+from ..core.lazy_dataclass import dataclass
 from ..core.same_fault import echo_pairs, joined
 from ..pipeline.process.job import BaselineJob
 from ..pipeline.verb_jobs import ValidateJob

@@ -3,9 +3,9 @@
 import enum
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
-from dataclasses import dataclass
 
 from ..core.findings import Severity
+from ..core.lazy_dataclass import dataclass
 from ..core.review.cause_groups import by_cause
 from .results import ListedFinding
 

@@ -7,7 +7,7 @@ not begun, and a quiet job runs only while nothing else wants the worker.
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from bpy.types import Context
 from ..capture.files.snapshot import take_snapshot
 from ..core.errors import SceneProofError
 from ..core.findings import FileReport, FileStatus
+from ..core.lazy_dataclass import dataclass
 from ..pipeline.process.child import Child
 from ..pipeline.process.job import Event, Job, Progress, Source
 from ..pipeline.process.supervisor import Run

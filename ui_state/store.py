@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import traceback
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import bpy
@@ -13,6 +13,7 @@ from bpy.types import Scene
 from ..capture.rna import Dynamic, dynamic
 from ..core.errors import SceneProofError, describe
 from ..core.findings import Severity, Shipment
+from ..core.lazy_dataclass import dataclass
 from ..core.views.inspection_data import SegmentedCloud, SweepSheets
 from .main_loop import viewports
 from .results import ListedFinding, Results

@@ -1,7 +1,7 @@
 """Validates the view that is on screen, and finds the surface that no view shows."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..core.baseline.revision import Revision
 from ..core.errors import SceneProofError
 from ..core.findings import Figure, FileReport, Severity
 from ..core.geometry.arrays import bounds, transform
+from ..core.lazy_dataclass import dataclass
 from ..core.views import walkthrough
 from ..core.views.inspection_data import SegmentedCloud
 from ..core.wording import count

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import bpy
 from bpy.types import Area, Context, Object, Scene
@@ -10,6 +10,7 @@ from mathutils import Matrix, Quaternion, Vector
 
 from ..capture.rna import Dynamic
 from ..core.errors import SceneProofError
+from ..core.lazy_dataclass import dataclass
 from ..core.views import walkthrough
 from ..core.views.walkthrough import MAX_POSES, CameraPose, Walkthrough
 from .main_loop import by_uid, main_region, start_timer, stop_timer, view_space, viewports

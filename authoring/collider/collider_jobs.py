@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from ...core.geometry.arrays import Floats, distorts, is_invertible, lengths, no
 from ...core.geometry.bvh import area_vectors
 from ...core.geometry.surface import surface_of
 from ...core.io.digest import digest
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.solid import Solid
 from ...core.motion.thresholds import Thresholds
 from ...core.scene.engine_names import BLENDER, GODOT, TARGETS, UNREAL

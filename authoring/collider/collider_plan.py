@@ -1,11 +1,10 @@
 """The colliders that a worker has fitted, ready to be built."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.findings import Figure
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.wording import Units, count
 from ...reports.motion_plots import PASS_MARK, PLAUSIBILITY
 from ...reports.plots import Axis, Series, plot

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import SceneProofError
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import BLENDER, GODOT, UNREAL
 from ...pipeline.process.job import Event, ProfileJob, Source
 

@@ -7,7 +7,7 @@ visible join first. A cell is the hull of the mesh's own points, not of voxels.
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count, islice
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from ...core.geometry.arrays import Floats, Ints, bounds, lengths, spread_over
 from ...core.geometry.bvh import area_vectors
 from ...core.geometry.nearest import kd_tree
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.colliders import hull_of
 from ...core.motion.solid import scattered
 from .clearance import Clearance

@@ -1,11 +1,12 @@
 """Tries ever dearer colliders for a mesh, until one passes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats, bounds
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.colliders import hull_of
 from .clearance import Clearance
 from .decomposition import decompositions

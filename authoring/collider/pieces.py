@@ -1,6 +1,6 @@
 """The convex shapes that a collider is made of, each fitted around points."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from ...core.geometry.arrays import (
     transform,
 )
 from ...core.geometry.bvh import area_vectors
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.colliders import hull_of
 from ...core.motion.rotation_vectors import cross
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats, lengths, normalized, spread_over
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.distortion import ObservedResponse, Plausibility
 from ...core.motion.response import BodyState, Response, respond
 from ...core.motion.solid import Solid, scattered

@@ -1,11 +1,11 @@
 """Searches for the least noticeable nudges that land a body on a target."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats, lengths
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.distortion import ObservedResponse, Plausibility
 from ...core.motion.response import Response
 from ...core.motion.thresholds import NOTICED, Thresholds

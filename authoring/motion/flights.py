@@ -4,11 +4,11 @@ Nudges are in units of what half of all viewers notice. Many sets of them are fl
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats, Ints, dot, lengths, normalized
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.bodies import Body, Motion
 from ...core.motion.impacts import Impact, Party
 from ...core.motion.rotation_vectors import cross, perpendiculars

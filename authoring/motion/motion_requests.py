@@ -1,10 +1,10 @@
 """What Steer Bounce asks of a worker."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.findings import Vector
+from ...core.lazy_dataclass import dataclass
 from ...pipeline.process.job import Event, ProfileJob, Source
 
 

@@ -2,10 +2,11 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from statistics import fmean
 
 from ...core.errors import SceneProofError
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.thresholds import Thresholds
 from ...core.wording import did_you_mean, listed
 

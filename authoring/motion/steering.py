@@ -1,13 +1,14 @@
 """Steer Bounce: lands a body on a target with changes at its impacts that viewers do not notice (4.2)."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from ...core.errors import SceneProofError
 from ...core.geometry.arrays import Floats, bounds, lengths
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.bodies import CHARACTER, Body, Motion
 from ...core.motion.impacts import TOUCHING, Impact
 from ...core.motion.intrusions import find_intrusions

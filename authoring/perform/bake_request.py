@@ -1,9 +1,9 @@
 """What `sceneproof perform` asks of the worker."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from ...core.lazy_dataclass import dataclass
 from ...pipeline.process.job import Event, Job, Source
 from .flight import Mode
 from .flight_controls import Controls

@@ -7,8 +7,8 @@ import cmath
 import enum
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from ...core.lazy_dataclass import dataclass
 from .flight import Flight
 from .flight_controls import Controls, eased
 

@@ -4,11 +4,11 @@ import cmath
 import enum
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from .flight_controls import Controls
 
 HOVER_THRUST = 0.25

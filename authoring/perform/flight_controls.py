@@ -2,7 +2,8 @@
 
 import enum
 import math
-from dataclasses import dataclass
+
+from ...core.lazy_dataclass import dataclass
 
 FLAP, LEFT, RIGHT, SHOUT = "flap", "left", "right", "shout"
 

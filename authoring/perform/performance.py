@@ -1,11 +1,11 @@
 """Runs a flight on the scene's own frames, whatever the rate of the camera, and records it."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from .course import Channels, Course
 from .flight import Flight
 from .flight_controls import Controls

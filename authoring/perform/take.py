@@ -3,11 +3,11 @@
 import enum
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from .flight_controls import Controls
 
 FULL_LEAN_DEGREES, FULL_THRUST = 25.0, 0.6

@@ -6,12 +6,13 @@ in their own reach, so that they may stand anywhere, at any distance, with other
 
 import functools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats
+from ...core.lazy_dataclass import dataclass
 from .differencing import HEIGHT, WIDTH, percentile
 
 _TRAIL_SECONDS = 0.25

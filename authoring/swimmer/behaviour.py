@@ -5,11 +5,11 @@ Plain floats, because each tick follows from the last and numpy is slow on three
 
 import math
 import random
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from .parameters import TICKS_A_SECOND, SwimSettings
 
 Point = tuple[float, float, float]

@@ -1,11 +1,11 @@
 """A bottlenose dolphin: its shape, colours, bones and weights. Y runs from its snout to its flukes."""
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats, Ints
+from ...core.lazy_dataclass import dataclass
 from .behaviour import Point
 from .swim import LENGTH, NECK
 

@@ -1,8 +1,8 @@
 """The 33 parameters, in the order and with the ranges of the paper's Table 1. The defaults are our own."""
 
 import dataclasses
-from dataclasses import dataclass
 
+from ...core.lazy_dataclass import dataclass
 from ..tuning.parameter_space import Parameter
 
 TICKS_A_SECOND = 90

@@ -1,11 +1,11 @@
 """A whole swim, as rotations that fit any chain of bones. The creature faces -Y, with its back to +Z."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from . import rotations
 from .behaviour import TICK, HeadPath, Point, swim
 from .parameters import TICKS_A_SECOND, SwimSettings

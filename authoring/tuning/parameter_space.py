@@ -4,12 +4,13 @@ import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.errors import SceneProofError
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.wording import did_you_mean
 
 _MINIMUM = re.compile(r"(?<![a-z])min(?=(imum)?(?![a-z]))")

@@ -1,12 +1,12 @@
 """The paper's comparisons of two populations. Each is an array of (candidates, parameters)."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 
 ALPHA = 0.05
 

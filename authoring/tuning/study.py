@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import SceneProofError
@@ -10,6 +9,7 @@ from ...core.findings import Severity
 from ...core.io.project import real_path
 from ...core.io.records import from_plain, to_plain
 from ...core.io.safe_writes import write_atomically
+from ...core.lazy_dataclass import dataclass
 from ...core.wording import listed
 from .parameter_space import Parameter
 

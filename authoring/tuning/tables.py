@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from .crowd import Crowd
 from .statistics import Sample, distances, two_way_anova, welch
 from .study import MEDIA

@@ -1,9 +1,9 @@
 """What a study asks of a child Blender, and what it hears back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from ...core.lazy_dataclass import dataclass
 from ...pipeline.process.job import CheckJob, Event, Job, Source
 from .parameter_space import Parameter
 from .study import Display, Study

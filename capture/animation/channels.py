@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import bpy
 
 from ...core.animation.tracks import Certainty, Holder, Quantity, ValueChannel
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import RenderedObject
 from ...core.scene.shader_flow import SWITCHED_BY
 from .. import compat

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.animation.track_storage import BONES, PHYSICS, PLACE, SHAPE, VALUES
 from ...core.io.digest import digest
+from ...core.lazy_dataclass import dataclass
 from ..motion.deformers import Deformers, follows_simulation
 from ..motion.stepping import simulation_of
 from ..rna import Dynamic, dynamic, plain, read

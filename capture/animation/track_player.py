@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import bpy
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ...core.animation.track_storage import PHYSICS, SHAPE
 from ...core.animation.tracks import DRAWING, SCENE, UNIT_BOX, Certainty, Track, ValueChannel
 from ...core.geometry.arrays import Floats, bounds
+from ...core.lazy_dataclass import dataclass
 from ..motion.deformers import MAX_SIMULATED_FRAMES, Deformers, is_simulated
 from ..motion.stepping import simulation_of
 from ..render.overrides import NAME, Overrides

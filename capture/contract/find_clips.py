@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import bpy
@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.contract.shipped_objects import ClipUse
 from ...core.geometry.arrays import spread_over
+from ...core.lazy_dataclass import dataclass
 from .. import compat
 from ..files.import_fixes import whole_name
 from ..rna import Dynamic, read

@@ -3,12 +3,12 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import bpy
 import numpy as np
 
 from ...core.geometry.arrays import Floats, bounds, diagonal, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import companion_of, with_companions
 from ...core.scene.lod_names import level_of
 from .. import compat

@@ -5,7 +5,7 @@ It is found from the curves and drivers that the file has, so a property that no
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import bpy
@@ -13,6 +13,7 @@ import numpy as np
 
 from ...core.exchange.animation_setup import PLACE, VISIBILITY, AnimatedProperty
 from ...core.geometry.arrays import Floats, spread_over
+from ...core.lazy_dataclass import dataclass
 from .. import compat
 from ..rna import Dynamic, dynamic, matrix_of
 from ..scene.naming import objects_by_name

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import bpy
@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats, bounds
 from ...core.geometry.surface import surface_of
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.bodies import CHARACTER, Physics
 from ...core.motion.colliders import Collider
 from ...core.scene.lod_names import finest_levels

@@ -1,13 +1,13 @@
 """Plays the timeline, and records where things are. Simulations are stepped, or read from their bake."""
 
 from collections.abc import Callable, Collection, Generator, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 import bpy
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, Ints, normalized
+from ...core.lazy_dataclass import dataclass
 from ...core.views.shots import Viewpoint
 from ..compat import animated_paths
 from ..render.overrides import Overrides

@@ -4,11 +4,11 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
 
+from ...core.lazy_dataclass import dataclass
 from ...core.preflight.file_use import IMAGE
 from .. import compat
 from ..files.blender_paths import blender_path, files_of, sequence_files

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
 from ...core.geometry.arrays import Floats, dot, finite, inverse, is_invertible, lengths, translation
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.drawings import drawn_mesh
 from ...core.scene.lighting import Lamp, Lighting
 from ...core.scene.rendered_scene import IN_PLACE, STROKES, Detail, Mesh, Part, RenderedObject

@@ -1,8 +1,8 @@
 """Follows a changed track back to the object that was edited."""
 
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass
 
+from ..lazy_dataclass import dataclass
 from .track_storage import CLOCK, KEYS, PLACE, UNBAKED, VALUES, Subject
 from .tracks import SCENE
 

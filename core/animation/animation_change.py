@@ -1,9 +1,8 @@
 """One edit that makes a shot play otherwise: the evidence for the check on animation."""
 
-from dataclasses import dataclass
-
 from ..baseline.layout import Comparison
 from ..findings import Difference
+from ..lazy_dataclass import dataclass
 from ..wording import Units
 from .track_comparison import TrackDeviation
 

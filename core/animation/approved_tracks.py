@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ..baseline.layout import SAME_SPACE, Layout
 from ..baseline.manifest import ApprovedObject, Records, damaged
 from ..geometry.arrays import Floats
+from ..lazy_dataclass import dataclass
 from .track_storage import PLACE, TRACK, Subject
 from .tracks import SCENE, UNIT_BOX, SubjectRole, Track
 

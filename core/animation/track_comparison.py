@@ -2,12 +2,13 @@
 
 import enum
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Floats, box_corners, lengths, normalized, rounding_gap
+from ..lazy_dataclass import dataclass
 from .tracks import DRAWING, Certainty, Holder, Quantity, SubjectRole, Track, ValueChannel, runs_of, varies
 
 _LATENESS, _MAX_BLUR = 0.25, 10

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..baseline.manifest import Record, Row
 from ..geometry.arrays import Floats, lengths
 from ..io.npz import Arrays, pack, unpack
 from ..io.records import from_plain, to_plain
+from ..lazy_dataclass import dataclass
 from .tracks import SubjectRole, Track, ValueChannel
 
 KIND, TRACK = "animation", "track"

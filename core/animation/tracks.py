@@ -1,12 +1,13 @@
 """Where an object is, whether it shows, and what its animated values are, at each frame."""
 
 import enum
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Array, Bools, Floats, lengths
+from ..lazy_dataclass import dataclass
 
 SCENE = ""
 """The subject that holds the scene's own values. No object can have this name."""

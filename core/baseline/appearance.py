@@ -1,7 +1,7 @@
 """An object's look, and the .npz file that stores it."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..geometry.arrays import Array, Bytes, Floats, diagonal
 from ..geometry.surface import Surface, surface_of
 from ..io.npz import Arrays, pack, unpack
 from ..io.records import from_plain, to_plain
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import RenderedObject
 from ..views.reachability import Access
 from ..views.sweep import Sweep

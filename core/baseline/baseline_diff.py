@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..contract.contract_records import CONTRACT
 from ..errors import SceneProofError, describe
 from ..geometry.arrays import lengths
 from ..io.records import to_plain
+from ..lazy_dataclass import dataclass
 from ..properties.ledger import object_name
 from ..properties.scene_properties import (
     ROOT,

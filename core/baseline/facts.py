@@ -1,11 +1,12 @@
 """What an object was made of, kept with its look so that a change can be given its likely cause."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from ..io.digest import digest
+from ..lazy_dataclass import dataclass
 from ..scene.material_graph import Link, Material
 from ..scene.rendered_scene import STROKES, Modifier, RenderedObject
 from ..wording import number

@@ -6,13 +6,14 @@ import os
 import time
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from ..io.digest import digest
 from ..io.project import real_path
 from ..io.records import from_plain, to_plain
 from ..io.safe_writes import cache_folder, rename, trim_folder
+from ..lazy_dataclass import dataclass
 from .folder_files import FolderFiles, look_name, state_of
 from .manifest_files import Texts
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..exchange.animation_setup import Moment
 from ..geometry.alignment import align
 from ..geometry.arrays import Floats, inverse, lengths
 from ..geometry.surface import Surface, vertices_of
+from ..lazy_dataclass import dataclass
 from ..scene.lighting import Lighting, pair_lamps
 from ..scene.rendered_scene import RenderedObject, Scene
 from .manifest import ApprovedObject

@@ -2,11 +2,12 @@
 
 import contextlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..io.records import from_plain, to_plain
 from ..io.safe_writes import cache_folder, trim_folder, write_atomically
+from ..lazy_dataclass import dataclass
 from .manifest import CACHED_KINDS, Manifest, Records
 
 MAX_CACHE_BYTES, MAX_CACHE_FILES = 2**28, 10_000

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from ..findings import Finding, Vector, as_vector
 from ..geometry.arrays import Floats, lengths
 from ..io.digest import LENGTH
 from ..io.records import stored_as
+from ..lazy_dataclass import dataclass
 from ..scene.lighting import Lighting
 from ..scene.rendered_scene import RenderedObject
 from ..spans import Spans, are_same, spans_of

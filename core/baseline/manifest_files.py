@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..errors import SceneProofError
 from ..geometry.arrays import is_invertible
 from ..io.digest import digest
 from ..io.records import from_plain, stored_keys, to_plain
+from ..lazy_dataclass import dataclass
 from .manifest import ADDRESS, PICTURE, ApprovedScene, Manifest, Provenance, Record, Records
 from .pages import (
     ADDED,

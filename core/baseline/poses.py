@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..geometry.arrays import Floats, diagonal, lengths, spread_over
 from ..geometry.surface import Surface, surface_of, vertices_of
 from ..io.npz import Arrays, pack, unpack
 from ..io.records import from_plain, to_plain
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import RenderedObject
 from .appearance import byte_planes, face_arrays, joined, notes_array, surface_from
 from .facts import Facts, facts_of

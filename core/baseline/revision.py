@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from ..geometry.arrays import FLOAT32_STEP, Floats, bounds, diagonal, inverse, rounding_error, transform
 from ..geometry.surface import Surface
+from ..lazy_dataclass import dataclass
 from ..shading.trials import Trials
 from ..spans import Spans, region_of
 from ..views.line_of_sight import size_in_sight

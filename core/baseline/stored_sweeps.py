@@ -1,6 +1,5 @@
 """The arrays that store the sweeps of one look. They leave out what its triangles and other passes tell."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +8,7 @@ from ..geometry.arrays import Array, Bools, Bytes, Floats, bounds, lengths, tran
 from ..geometry.embree import EmbreeMesh
 from ..geometry.surface import Surface
 from ..io.npz import Arrays
+from ..lazy_dataclass import dataclass
 from ..views.sweep import Sweep
 from ..views.sweep_cameras import Cameras
 from .light_codec import pack_light, unpack_light

@@ -1,7 +1,7 @@
 """The arrays behind the digests of a shipped object, and the .npz files that store them."""
 
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -11,6 +11,7 @@ from ..baseline.appearance import byte_planes, joined, notes_array
 from ..geometry.arrays import Floats, Ints, spread_over
 from ..geometry.surface import Surface
 from ..io.npz import Arrays, pack, unpack
+from ..lazy_dataclass import dataclass
 
 MAX_LAYER_SAMPLES = 768
 PRECISION = 2.0**-18

@@ -4,7 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from ..exchange.portability import FORMATS
 from ..exchange.remedies import enabling
 from ..findings import Finding, Illustration, Remedy
 from ..geometry.arrays import Floats
+from ..lazy_dataclass import dataclass
 from ..wording import Units
 from .contract_arrays import BoneArrays, ClipMotion, PlainMesh, RestPoints, Stored
 from .counterparts import armature_space, pair_bones

@@ -2,13 +2,14 @@
 
 import enum
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..geometry.arrays import Floats
+from ..lazy_dataclass import dataclass
 
 Rows = tuple[float, ...]
 """The top three rows of a matrix, one after another. Empty for the identity."""

@@ -1,12 +1,13 @@
 """Moves points by a clip's bones, as the Armature modifier does."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..geometry.arrays import Floats, Ints, dot, lengths, nearest_rotation, transform
+from ..lazy_dataclass import dataclass
 from .contract_arrays import ClipMotion
 from .shipped_objects import RestBone, bone_lineage
 

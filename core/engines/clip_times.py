@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
+
+from ..lazy_dataclass import dataclass
 
 _HINTS = re.compile(r"^(loop_mode|loop|cycle)[-_ ]?|[-_ $]?(loop_mode|loop|cycle)\d*$", re.IGNORECASE)
 """Godot takes these out of a clip's name."""

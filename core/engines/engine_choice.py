@@ -1,10 +1,10 @@
 """The game engines that an export can be seen in."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import SceneProofError
+from ..lazy_dataclass import dataclass
 
 GODOT, THREE = "godot", "three"
 

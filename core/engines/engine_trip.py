@@ -1,10 +1,11 @@
 """An export in a game engine, beside its source: the evidence for the engine checks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from ..geometry.arrays import Bools, Bytes, Floats
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import RenderedObject, Scene
 from .engine_choice import EngineChoice
 from .loaded_export import LoadedExport, LoadedMesh

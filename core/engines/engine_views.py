@@ -1,7 +1,5 @@
 """The pictures that Blender and an engine both draw, and the light that they are drawn under."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..geometry.arrays import (
@@ -16,6 +14,7 @@ from ..geometry.arrays import (
     normalized,
     translation,
 )
+from ..lazy_dataclass import dataclass
 from ..views.sweep_cameras import Cameras, frame, upright_axes
 
 AMBIENT, SUN, BACKDROP_LIGHT = 0.4, 0.6, 0.042

@@ -1,6 +1,8 @@
 """What an engine says that an export holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from ..lazy_dataclass import dataclass
 
 
 @dataclass(frozen=True)

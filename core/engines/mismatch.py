@@ -2,13 +2,13 @@
 
 import enum
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.arrays import Bools, Floats, Ints
+from ..lazy_dataclass import dataclass
 from .engine_views import BlenderViews, EngineViews, Framing
 
 

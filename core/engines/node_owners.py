@@ -1,8 +1,8 @@
 """Which of Blender's objects each drawn node of an export belongs to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import RenderedObject, Scene
 
 

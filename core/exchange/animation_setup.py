@@ -1,7 +1,9 @@
 """How a scene is set up to move and to be lit, and the moments at which two files are compared."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from ..lazy_dataclass import dataclass
 
 PLACE, VISIBILITY = "place", "visibility"
 

@@ -1,7 +1,6 @@
 """Finds the change of units and axes between two files."""
 
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ..geometry.arrays import (
 )
 from ..geometry.nearest import kd_tree
 from ..geometry.surface import surface_of
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import Scene
 from ..wording import number
 

@@ -1,7 +1,8 @@
 """An add-on that extends Blender's glTF exporter, as a worker is told of it."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from ..lazy_dataclass import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..geometry.nearest import kd_tree
 from ..geometry.surface import Surface, surface_of
 from ..geometry.topology import components
 from ..io.digest import digest
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import Part, RenderedObject, Scene
 from ..views.line_of_sight import points_on
 from .animation_setup import plain_name

@@ -4,8 +4,8 @@ None of them evaluates nodes. Each looks for a few patterns around a Principled 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from ..lazy_dataclass import dataclass
 from ..scene.material_graph import PRINCIPLED, Link, Material, Node
 from ..scene.shader_flow import IMAGE, NORMAL_MAP, SEPARATORS, constant, live_links
 

@@ -4,7 +4,7 @@ The approved looks cannot be merged, so today's objects are cut and put together
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..geometry.arrays import Bools, Floats, Ints, diagonal, dot, inverse, round
 from ..geometry.bvh import TriangleTree, distance_to_triangles
 from ..geometry.nearest import nearest_points
 from ..geometry.surface import Surface, surface_of
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import IN_PLACE, Mesh, RenderedObject
 from .grouping import linked_groups, merged
 

@@ -1,10 +1,11 @@
 """How remedies are combined for a trial, and how its outcome is put to the artist."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ..findings import Finding, Remedy, Repair
+from ..lazy_dataclass import dataclass
 from .export_options import as_flags
 
 _NAME_LISTS = ("objects", "materials", "sockets", "actions")

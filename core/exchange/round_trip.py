@@ -1,7 +1,7 @@
 """Two files side by side: the evidence for the checks on what an export loses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Flag
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..baseline.layout import Comparison
 from ..geometry.arrays import Floats
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import RenderedObject, Scene
 from .animation_setup import Moment, Setup, plain_name, resting
 from .conversion import Conversion, find_conversion, find_recentring

@@ -2,11 +2,12 @@
 
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import NamedTuple
 
 from ..baseline.layout import Comparison
+from ..lazy_dataclass import dataclass
 from .animation_setup import PLACE, VISIBILITY, plain_name
 from .round_trip import RoundTrip
 

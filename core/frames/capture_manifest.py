@@ -3,11 +3,12 @@
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TypeVar
 
 from ..io.records import from_plain, stored_as, to_plain
 from ..io.typed_json import check_format, parse, refuse_misspellings
+from ..lazy_dataclass import dataclass
 from . import CAPTURE_MANIFEST
 from .conventions import Conventions, Matrix
 

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from ..errors import SceneProofError
 from ..geometry.arrays import Array, Bools, Floats, Ints
 from ..io.project import real_path
+from ..lazy_dataclass import dataclass
 from ..views.shots import Shot
 from ..wording import percent
 from . import capture_manifest, image_files

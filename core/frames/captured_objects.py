@@ -1,6 +1,6 @@
 """What the frames of a capture folder tell about each object, and what a baseline keeps of that."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..baseline.manifest import ApprovedScene, Record, Records
 from ..errors import SceneProofError
 from ..geometry.arrays import Floats, bounds, inverse, lengths, rounding_error, spread_over, transform
 from ..io.records import from_plain, to_plain
+from ..lazy_dataclass import dataclass
 from .capture_manifest import Capture
 from .capture_reader import Frame
 from .conventions import BLENDER_COLOR

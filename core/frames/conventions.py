@@ -1,11 +1,12 @@
 """A renderer's axes and depth, turned into Blender's: Z up, right-handed, in metres, looking along -Z."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Floats, affine, distorts, inverse, is_invertible, is_mirror, lengths
+from ..lazy_dataclass import dataclass
 from ..views.shots import Viewpoint, orthographic, perspective
 from ..wording import did_you_mean, listed
 

@@ -4,11 +4,11 @@
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from ..lazy_dataclass import dataclass
 from .arrays import Bools, Floats, Ints, batches, bounds, dot, gap_to_boxes, in_batches, lengths, spread_over
 from .embree import EmbreeMesh
 from .nearest import nearest_points

@@ -1,10 +1,10 @@
 """Coloured point clouds and their segments (Nantes 2011, sections 4.2 and 4.4)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
+from ..lazy_dataclass import dataclass
 from ..views.sweep import Sweep
 from .arrays import Bytes, Floats, Ints, diagonal, lengths, spread_over, transform
 from .nearest import kd_tree

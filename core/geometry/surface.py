@@ -1,10 +1,11 @@
 """An object's whole surface as one list of triangles."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import IN_PLACE, STROKES, Mesh, Part, RenderedObject
 from .arrays import (
     Bools,

@@ -9,11 +9,11 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..errors import SceneProofError
+from ..lazy_dataclass import dataclass
 from .project import real_path
 from .safe_writes import write_atomically
 from .toml_file import ASSIGNMENT, FORMAT, KeyPath, TomlFile, parts_of

@@ -1,12 +1,13 @@
 """A shot as evidence: rigid bodies, their paths, and the camera that watches them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Floats, Ints, box_corners, lengths, normalized, transform
+from ..lazy_dataclass import dataclass
 from ..views.shots import Viewpoint
 from ..wording import Units
 from .colliders import Collider

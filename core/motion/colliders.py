@@ -1,12 +1,12 @@
 """The shapes that stand in for a mesh in a simulation, and how far they are from it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Floats, bounds, lengths, sphere_directions
+from ..lazy_dataclass import dataclass
 from .solid import Solid, scattered
 
 _DIRECTIONS = np.concatenate([sphere_directions(300), np.eye(3), -np.eye(3)])

@@ -1,11 +1,12 @@
 """Holds each impact against its referent, and says how likely a viewer is to accept it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..geometry.arrays import Floats, lengths
+from ..lazy_dataclass import dataclass
 from .bodies import Body, Motion
 from .camera_view import distractors, height_ratio, openness
 from .distortion import ObservedResponse, Plausibility

@@ -1,11 +1,12 @@
 """How far a response is from its referent, and how plausible that leaves it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.arrays import Floats, dot, lengths, normalized
+from ..lazy_dataclass import dataclass
 from .response import Response
 from .rotation_vectors import cross
 from .thresholds import Thresholds

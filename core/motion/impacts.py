@@ -1,12 +1,12 @@
 """Finds what caused each velocity change, which the viewer takes for a collision, touching or not."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Floats, Ints, dot, lengths, normalized
+from ..lazy_dataclass import dataclass
 from .bodies import CHARACTER, Body, Motion
 from .rotation_vectors import cross
 from .separation import Contact, separation

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry.arrays import Floats, Ints, dot, lengths, normalized
 from ..geometry.bvh import BoxTree
+from ..lazy_dataclass import dataclass
 from .bodies import CHARACTER, Body, Motion
 from .separation import separation
 from .solid import distance_to_box

@@ -1,8 +1,9 @@
 """What the motion checks found, which stands while the shot is as it was approved."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..findings import CheckResult, Finding
+from ..lazy_dataclass import dataclass
 
 
 @dataclass(frozen=True)

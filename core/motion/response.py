@@ -1,13 +1,13 @@
 """The referent: what physics makes of an impact, from the state before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.arrays import Floats, lengths, normalized
+from ..lazy_dataclass import dataclass
 from .rotation_vectors import cross, cross_matrix, perpendiculars
 
 

@@ -1,11 +1,11 @@
 """The least separation of two solids: how far apart they are, which way, and where they would touch."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.arrays import Floats, Ints, bounds, dot, farthest_apart, lengths, normalized
+from ..lazy_dataclass import dataclass
 from .rotation_vectors import cross
 from .solid import Nearest, Solid, distance_to_box
 

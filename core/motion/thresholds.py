@@ -1,11 +1,12 @@
 """How large each distortion is when half of all viewers notice it, and the plausibility that follows."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..geometry.arrays import Floats
+from ..lazy_dataclass import dataclass
 from ..settings import setting
 
 NOTICED = 0.5

@@ -1,12 +1,12 @@
 """Sudden changes in a body's velocity, and the free flight on either side of them."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..geometry.arrays import FLOAT32_STEP, Bools, Floats, Ints, dot, lengths, normalized
+from ..lazy_dataclass import dataclass
 from .bodies import Body
 from .rotation_vectors import rotation
 from .separation import RigidPose

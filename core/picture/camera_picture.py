@@ -1,12 +1,12 @@
 """One frame as the scene's camera renders it, and how carefully that is done."""
 
 import hashlib
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry.arrays import Bytes
 from ..io.npz import Arrays, pack, unpack
+from ..lazy_dataclass import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """The evidence that some edits change what the camera renders."""
 
-from dataclasses import dataclass
-
 from ..baseline.layout import Comparison
+from ..lazy_dataclass import dataclass
 from ..properties.ledger import PropertyChange
 from .camera_picture import Picture
 

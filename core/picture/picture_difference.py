@@ -6,11 +6,11 @@ with one seed share their noise wherever nothing changed, so there it hides noth
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Floats
+from ..lazy_dataclass import dataclass
 from .camera_picture import CAREFUL, RESEEDED, STORED, Picture, Quality
 
 _SCALES = ((0.8, 3.0), (2.0, 1.0), (5.0, 0.6))

@@ -1,8 +1,8 @@
 """Drivers, constraints and animation channels that point at nothing."""
 
 import enum
-from dataclasses import dataclass
 
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import Scene
 
 

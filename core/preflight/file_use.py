@@ -1,9 +1,9 @@
 """The outside files that a scene reads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..lazy_dataclass import dataclass
 from ..scene.inventory import FileSearch
 from ..scene.rendered_scene import Scene
 

@@ -1,7 +1,6 @@
 """A scene as a job for a render farm: its settings, a few trial frames, and what it will cost."""
 
-from dataclasses import dataclass
-
+from ..lazy_dataclass import dataclass
 from ..picture.camera_picture import Picture
 from ..scene.rendered_scene import Scene
 from ..views.shots import Shot

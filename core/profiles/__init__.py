@@ -1,8 +1,10 @@
 """Profiles say which checks run, how severe they are, and what is waived."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from ..lazy_dataclass import dataclass
 
 if TYPE_CHECKING:
     from .object_rules import ObjectRule

@@ -1,7 +1,6 @@
 """The settings of the detectors for new views: the [learning] table of a profile."""
 
-from dataclasses import dataclass
-
+from ..lazy_dataclass import dataclass
 from ..settings import setting
 
 _RANGES = {

@@ -1,10 +1,10 @@
 """A profile's [[rules]]: checks and limits for the objects of some names or collections."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ..lazy_dataclass import dataclass
 from ..scene.inventory import OutlinerPlace
 
 

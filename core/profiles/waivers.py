@@ -1,7 +1,6 @@
 """Findings that a team has decided to live with, and why."""
 
 import glob
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..baseline.versions import split_version
@@ -9,6 +8,7 @@ from ..errors import SceneProofError
 from ..findings import Elements, Finding
 from ..io.toml_editor import editing
 from ..io.toml_file import CONFIG_NAME, absolute, find_config
+from ..lazy_dataclass import dataclass
 from ..spans import Spans, from_zero, lies_within, region_of, spans_of, widened
 from .object_rules import fits
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, cached_property
 
 from ..findings import Difference, Finding
 from ..io.digest import digest
+from ..lazy_dataclass import dataclass
 from ..spans import Spans
 from .property_diff import Edit, PropertyDiff
 from .property_words import cause_of, difference_of, fix_for, sentence_for, subject_of

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+from ..lazy_dataclass import dataclass
 from .renames import are_named
 from .scene_properties import (
     ANIMATED,

@@ -7,11 +7,12 @@ import enum
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from ..baseline.manifest import Record, Records
+from ..lazy_dataclass import dataclass
 from .collection_links import with_links, without_links
 
 Plain: TypeAlias = Any

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 
 from ..findings import Finding
+from ..lazy_dataclass import dataclass
 from ..wording import count, listed
 
 MIN_ALIKE = 3

@@ -1,7 +1,6 @@
 """What a validation leaves in a folder, so that its changes are accepted, reverted or shown without it."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..findings import Finding
 from ..geometry.arrays import Floats
 from ..io.digest import digest
 from ..io.records import from_plain, to_plain
+from ..lazy_dataclass import dataclass
 
 Rows = tuple[Row, Row, Row]
 

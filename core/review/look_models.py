@@ -1,11 +1,10 @@
 """A look as a textured model for a viewport. Its texture is what its sweep saw."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..baseline.appearance import Appearance
 from ..geometry.arrays import Bytes, Floats, Ints, transform
+from ..lazy_dataclass import dataclass
 from ..views.sweep import Sweep, to_display
 
 _BARE = (0.8, 0.8, 0.8)

@@ -4,13 +4,13 @@ Only a graphics driver can draw the real thing. A mesh is compared like any othe
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.arrays import Bools, Floats, Ints, diagonal, dot, lengths, normalized
 from ..io.digest import digest
+from ..lazy_dataclass import dataclass
 from .material_graph import Link, Material, Node
 from .rendered_scene import MATERIAL_ASSIGNMENT, Mesh
 

@@ -6,9 +6,10 @@ docs/profiles.md cites the page of each engine's documentation that a rule comes
 import enum
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
+from ..lazy_dataclass import dataclass
 from .lod_names import finest_levels, level_of
 from .rendered_scene import Scene
 

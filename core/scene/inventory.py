@@ -1,13 +1,14 @@
 """Facts about a scene's objects and data that do not show in their geometry."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Bytes, Floats, Ints
+from ..lazy_dataclass import dataclass
 from .material_graph import Texture
 
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from ..geometry.arrays import Floats
 from ..io.records import stored_as
+from ..lazy_dataclass import dataclass
 
 Triple = tuple[float, float, float]
 SKY_ROWS, SKY_COLUMNS = 8, 16

@@ -1,11 +1,12 @@
 """Materials as plain graphs: only the nodes that reach the output, with groups and reroutes dissolved."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..io.digest import digest, hashed_as
+from ..lazy_dataclass import dataclass
 
 PRINCIPLED = "ShaderNodeBsdfPrincipled"
 CULLING = "use_backface_culling"

@@ -1,7 +1,7 @@
 """A scene as a render sees it, in arrays and plain facts."""
 
 import enum
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..baseline.search_cache import SearchCache
 from ..geometry.arrays import Bools, Floats, Ints, bounds, bounds_after, dot, finite, gather
 from ..io.digest import digest
+from ..lazy_dataclass import dataclass
 from ..wording import Units
 from .inventory import Inventory
 from .lighting import Lighting

@@ -1,6 +1,5 @@
 """Every mesh of a scene in its place, for questions about neighbours. Instances are never copied."""
 
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ..geometry.arrays import Floats, Ints, bounds, box_corners, dot, normalized, transform
 from ..geometry.bvh import BoxTree, Corners, TriangleTree, area_vectors
 from ..geometry.topology import grouped, topology_of
+from ..lazy_dataclass import dataclass
 from .rendered_scene import Mesh, Part, Scene
 
 

@@ -2,13 +2,13 @@
 
 import enum
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..geometry.arrays import Floats
+from ..lazy_dataclass import dataclass
 from .material_graph import PRINCIPLED, Link, Material, Node
 
 IMAGE = "ShaderNodeTexImage"

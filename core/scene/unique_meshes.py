@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ..geometry.arrays import Floats, transform
 from ..io.digest import digest
+from ..lazy_dataclass import dataclass
 from .rendered_scene import Part, RenderedObject, Scene
 
 

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from ..lazy_dataclass import dataclass
 from ..scene.material_graph import MATERIAL_SETTINGS, Link, Material, Node
 from ..scene.shader_flow import IMAGE, feeds_of
 from ..wording import number

@@ -1,7 +1,6 @@
 """An image's texels at the size at which they are compared, and the .npz file that stores them."""
 
 import json
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..geometry.arrays import Bytes, Floats
 from ..io.digest import digest
 from ..io.npz import Arrays, pack, unpack
 from ..io.records import from_plain
+from ..lazy_dataclass import dataclass
 from ..scene.material_graph import Texture
 
 FIRST_TILE = 1001

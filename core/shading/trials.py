@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..geometry.arrays import Floats
+from ..lazy_dataclass import dataclass
 from ..scene.material_graph import Material, Texture
 from .texels import Texels
 

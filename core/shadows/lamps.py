@@ -1,10 +1,11 @@
 """A scene's lights, and the settings that decide what shadows they cast."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Floats, dot, lengths, normalized
+from ..lazy_dataclass import dataclass
 
 MIN_FILTER = 0.5
 """A narrower filter hides no steps."""

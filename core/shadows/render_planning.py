@@ -5,7 +5,7 @@ whether its map can be told from a true shadow at all, and where that would show
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ from ..geometry.arrays import (
     spread_over,
 )
 from ..geometry.bvh import BoxTree
+from ..lazy_dataclass import dataclass
 from ..scene.scene_bvh import SceneBVH
 from ..views.shots import Viewpoint, perspective
 from ..views.sweep_cameras import upright_axes

@@ -1,13 +1,14 @@
 """What the shadow checks are given."""
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Floats, Ints, dot, normalized, rounding_gap
 from ..geometry.bvh import BoxTree
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import Scene
 from ..scene.scene_bvh import SceneBVH, world_of
 from ..views.shots import Shot, Viewpoint

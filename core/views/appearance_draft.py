@@ -1,12 +1,13 @@
 """A look whose turntable is developed, and whose close-ups are planned."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..baseline.appearance import EEVEE, Appearance
 from ..baseline.facts import facts_of
 from ..geometry.surface import INSTANCES, Surface
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import RenderedObject
 from .closeups import CloseupPlanner, Coverage, Viewers
 from .sweep import Sweep

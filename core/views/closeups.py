@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..geometry.arrays import (
     transform,
 )
 from ..geometry.surface import Surface
+from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import RenderedObject
 from .line_of_sight import points_on
 from .reachability import ELBOW_ROOM_M, Access, sightlines, within_box

@@ -3,11 +3,11 @@
 import colorsys
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry.arrays import Array, Bools, Bytes, Floats, Ints
+from ..lazy_dataclass import dataclass
 from .shots import Shot
 from .sweep import Sweep
 

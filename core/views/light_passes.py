@@ -1,11 +1,12 @@
 """A render under one sharp white lamp, kept apart so that it can be put together in several ways."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Bytes, Floats
+from ..lazy_dataclass import dataclass
 from .shots import Viewpoint
 from .sweep import to_display
 

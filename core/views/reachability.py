@@ -1,11 +1,12 @@
 """Which points of an object's surface a viewer can get to see: from outside, or from within a room."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Floats, bounds, dot, lengths, normalized
 from ..geometry.bvh import TriangleTree, area_vectors
+from ..lazy_dataclass import dataclass
 
 ELBOW_ROOM_M = 1.0
 MIN_ROOMY_SHARE = 0.15

@@ -1,11 +1,12 @@
 """Views of a whole scene: where a camera stood, and what it saw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Bytes, Floats, Ints, box_corners, inverse, transform
+from ..lazy_dataclass import dataclass
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,13 @@
 """The images of one object from every camera of a sweep."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from ..geometry.arrays import Bools, Bytes, Floats, Ints
+from ..lazy_dataclass import dataclass
 from .sweep_cameras import Cameras
 
 PASSES = ("depth", "ids", "backfacing", "color", "lit", "shine", "opacity", "grain")

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..geometry.arrays import (
     sphere_directions,
     transform,
 )
+from ..lazy_dataclass import dataclass
 
 # (azimuth, elevation) in degrees: near the six sides and the eight corners of a cube, but turned a
 # little, because a view straight along an axis sees walls edge-on and is at the mercy of rounding.

@@ -1,10 +1,9 @@
 """Turns the passes of the isolated renders into a sweep."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..geometry.arrays import Array, Bytes, Floats, Ints
+from ..lazy_dataclass import dataclass
 from .sweep import Sweep, display_planes
 from .sweep_cameras import Cameras
 

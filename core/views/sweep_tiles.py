@@ -1,10 +1,9 @@
 """Lays the views of a sweep out in one render."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..geometry.arrays import Floats, Ints, bounds_after
+from ..lazy_dataclass import dataclass
 from .sweep_cameras import Cameras
 
 MIN_SIDE = 4

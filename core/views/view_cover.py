@@ -1,10 +1,9 @@
 """Chooses few orthographic views that together see many points, from outside or from within."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..geometry.arrays import Floats, Ints, affine
+from ..lazy_dataclass import dataclass
 from .sweep_cameras import DEEPEST_PIXELS, upright_axes
 
 MIN_FACING = 0.3

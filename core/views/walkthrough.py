@@ -4,7 +4,6 @@ import functools
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from ..findings import Vector, as_vector
 from ..geometry.arrays import Floats, affine, lengths, normalized
 from ..io.records import from_plain, to_plain
 from ..io.typed_json import check_format, parse, refuse_misspellings
+from ..lazy_dataclass import dataclass
 from .shots import Viewpoint, orthographic, perspective
 
 FORMAT = 1

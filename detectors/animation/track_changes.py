@@ -1,7 +1,6 @@
 """animation.changed: a shot that does not play as it was approved."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ...core.animation.track_comparison import Aspect, TrackDeviation
 from ...core.animation.tracks import DRAWING, SCENE, Holder, Quantity, SubjectRole, varies
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, box_corners, lengths, nearest_rotation, normalized, spread_over
+from ...core.lazy_dataclass import dataclass
 from ...core.settings import setting
 from ...core.spans import Spans, from_zero
 from ...core.wording import Units, count, listed, number

@@ -1,7 +1,7 @@
 """color.changed: the verdict on a change of colour, in an artist's words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, diagonal, distorts, sphere_directions
 from ...core.geometry.surface import NO_MATERIAL
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import PROJECTOR, Detail
 from ...core.spans import from_zero
 from ...core.views.reachability import escapes

@@ -1,6 +1,6 @@
 """Finds the pixels whose colour changed, and that no change of shape explains."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...core.baseline.stored_sweeps import MAX_ERROR
 from ...core.geometry.arrays import Bools, Floats, Ints
 from ...core.geometry.bvh import ray_distances
 from ...core.geometry.point_cloud import DEFAULT_RADIUS, Segments, segments_of
+from ...core.lazy_dataclass import dataclass
 from ...core.settings import setting
 from .allowances import (
     at_glancing_angles,

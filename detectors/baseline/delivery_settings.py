@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from ...core.baseline.layout import Comparison
 from ...core.findings import Finding, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.picture.compositor_nodes import DENOISE, live_node_types
 from ...core.properties.ledger import PropertyChange, blamed_on, spans_for
 from ...core.properties.scene_properties import ANIMATED, NAME, ROOT, TYPE, SceneProperties, Struct

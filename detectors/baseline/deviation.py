@@ -5,7 +5,6 @@ sparse the cloud is. The points are the vertices, because a thin spike falls bet
 of the changed triangles. What has no triangles is measured by the sweep's cloud.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +15,7 @@ from ...core.geometry.arrays import Bools, Floats, Ints, dot, in_batches, length
 from ...core.geometry.bvh import TriangleTree
 from ...core.geometry.nearest import nearest_points
 from ...core.geometry.surface import INSTANCES, Surface
+from ...core.lazy_dataclass import dataclass
 from ...core.views.line_of_sight import points_on
 from ...core.views.reachability import escapes, sightlines
 from ...core.views.sweep_cameras import sight_directions

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import degrees, dist
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from ...core.baseline.layout import Layout
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.lighting import Lamp, Sky, Triple, pair_lamps
 from ...core.scene.rendered_scene import Scene
 from ...core.settings import setting

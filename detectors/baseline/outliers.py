@@ -1,7 +1,5 @@
 """Where one surface leaves another, also for what has no stored triangles: hair, points, vast scatters."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.baseline.appearance import Appearance
@@ -9,6 +7,7 @@ from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import Bools, Floats, Ints, bounds, lengths, transform
 from ...core.geometry.nearest import nearest_points
 from ...core.geometry.surface import INSTANCES
+from ...core.lazy_dataclass import dataclass
 from .regions import thick
 
 _LIMIT_PIXELS = 1.5

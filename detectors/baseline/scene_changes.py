@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from ...core.geometry.arrays import (
     rounding_error,
     transform,
 )
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Scene
 from ...core.settings import setting
 from ...core.spans import Spans, from_zero

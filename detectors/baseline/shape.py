@@ -1,13 +1,13 @@
 """shape.changed: the verdict on a deviation, in an artist's words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.baseline.revision import Revision
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import bounds
+from ...core.lazy_dataclass import dataclass
 from ...core.settings import setting
 from ...core.spans import Spans, from_zero
 from ..registry import check

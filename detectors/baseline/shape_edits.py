@@ -1,7 +1,6 @@
 """Splits a deviation into the edits that an artist would tell apart. Accept takes all, so each is named."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ...core.geometry.arrays import Floats, affine, bounds, diagonal, dot, inver
 from ...core.geometry.nearest import nearest_points
 from ...core.geometry.surface import Surface
 from ...core.geometry.topology import components, grouped, numbered, spots_of
+from ...core.lazy_dataclass import dataclass
 from ...core.spans import patch_labels
 from ...core.wording import percent, side_of
 from ..pictures import middle_of

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from ...core.contract.contract_arrays import ClipMotion
 from ...core.contract.contract_evidence import ClipRequest, Contract
 from ...core.contract.shipped_objects import ClipEntry, ClipUse, ShippedObject
+from ...core.lazy_dataclass import dataclass
 from .motion_meter import Drift, MotionMeter
 
 _BLENDERS_NAME = re.compile(r".*Action(\.\d+)?")

@@ -1,10 +1,10 @@
 """What the findings on the contract share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 from ...core.contract.contract_evidence import Contract
 from ...core.findings import Vector, as_vector
+from ...core.lazy_dataclass import dataclass
 from ...core.settings import setting
 from ...core.spans import Spans
 from ...core.wording import count, listed

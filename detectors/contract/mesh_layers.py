@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,6 +13,7 @@ from ...core.contract.shipped_objects import LayerEntry, ShippedObject
 from ...core.contract.vertex_pairing import VertexPairing
 from ...core.findings import Difference, Finding, Severity, as_vector
 from ...core.geometry.arrays import Floats, spread_over, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.spans import from_zero
 from ...core.wording import count, percent
 from ..baseline.color import find_color_changes

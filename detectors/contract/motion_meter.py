@@ -1,7 +1,7 @@
 """How far two versions of a clip take an object, and all that follows it, apart."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...core.contract.contract_evidence import Contract
 from ...core.contract.shipped_objects import ObjectRole, RestBone, bone_lineage
 from ...core.contract.skinning import SkinBinding, in_space, skinned
 from ...core.geometry.arrays import Floats, bounds, box_corners, diagonal, lengths, rounding_error, transform
+from ...core.lazy_dataclass import dataclass
 from .shape_key_changes import todays_keys
 
 MAX_VALUES = 4_000_000

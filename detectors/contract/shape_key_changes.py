@@ -1,7 +1,7 @@
 """contract.shape_keys: every shape key, by its name and by the shape that it makes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...core.contract.contract_evidence import Claim, Contract, ContractPart, da
 from ...core.contract.counterparts import same_names
 from ...core.findings import Difference, Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, Ints, lengths, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.spans import from_zero
 from ..baseline.shape import find_shape_changes
 from ..export.losses import find_lost_shape_keys

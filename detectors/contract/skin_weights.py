@@ -1,7 +1,7 @@
 """contract.weights: which bones a mesh follows, judged in the poses of every clip."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...core.exchange.remedies import edit_remedy
 from ...core.findings import Difference, Finding, Illustration, Remedy, Severity, as_vector
 from ...core.geometry.arrays import Floats, Ints, affine, diagonal, lengths, spread_over, transform
 from ...core.geometry.nearest import nearest_points
+from ...core.lazy_dataclass import dataclass
 from ...core.spans import from_zero
 from ...core.wording import count
 from ..baseline.scene_changes import find_missing

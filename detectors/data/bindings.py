@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from ...core.findings import Finding, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import GODOT, TARGETS, UNITY, UNREAL, Companion, Purpose, companion_of, owners
 from ...core.scene.inventory import ObjectFacts
 from ...core.scene.lod_names import level_of

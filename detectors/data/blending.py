@@ -1,9 +1,10 @@
 """Alpha-blended surfaces that a real-time renderer will draw in the wrong order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...core.findings import Echo, Finding, Same, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Scene
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.settings import setting

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...core.findings import Finding, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import drawn_together
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import unique_meshes

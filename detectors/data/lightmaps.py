@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Bools, Floats
 from ...core.geometry.bvh import TriangleTree
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import live_nodes, uv_source
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import PureWindowsPath
 
@@ -11,6 +11,7 @@ import numpy as np
 from ...core.findings import Elements, Finding, Illustration, Vector, as_vector
 from ...core.geometry.arrays import Floats, Ints, lengths, transform
 from ...core.geometry.bvh import area_vectors
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Material
 from ...core.scene.rendered_scene import Mesh, Part, RenderedObject, Scene
 from ...core.scene.unique_meshes import UniqueMesh

@@ -1,13 +1,14 @@
 """Faces without a working material, and materials that will not look as meant."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.exchange.portability import FORMATS, format_of, lost_nodes
 from ...core.findings import Echo, Finding, Severity
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import PRINCIPLED, Link, Material, Node
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import constant, live_nodes

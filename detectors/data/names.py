@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...core.errors import SceneProofError
 from ...core.findings import Finding, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.settings import setting
 from ...core.wording import count, listed

@@ -3,9 +3,10 @@
 import glob
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from ...core.findings import Finding, Repair, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles.object_rules import any_fits
 from ...core.scene.engine_names import GODOT, Purpose, companion_of, drawn_together, owners
 from ...core.scene.lod_names import level_of

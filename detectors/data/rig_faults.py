@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Elements, Finding, Repair, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, lengths, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.inventory import ModifierFacts, Skin
 from ...core.scene.rendered_scene import Detail, Part, RenderedObject, Scene
 from ...core.settings import setting

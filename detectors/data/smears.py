@@ -1,12 +1,12 @@
 """Measures how far texels are stretched on a surface, and whether the image shows it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, dot, lengths, normalized, spread_over
 from ...core.geometry.topology import components
+from ...core.lazy_dataclass import dataclass
 from .locations import sample_surface
 from .used_images import VISIBLE_STEP, Mapped, is_detailed, shows_detail, uv_areas
 

@@ -1,12 +1,13 @@
 """Textures that are much blurrier or sharper than those around them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, lengths
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import Route
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes

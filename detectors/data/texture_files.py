@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePosixPath, PureWindowsPath
 
 import numpy as np
 
 from ...core.findings import Echo, Finding, Repair, Same, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.inventory import ImageFacts
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import IMAGE, live_nodes

@@ -1,12 +1,13 @@
 """Images whose values the shader takes to mean something else."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Echo, Finding, Repair, Same, Severity
 from ...core.geometry.arrays import Bytes
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Link, Material, Node
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.shader_flow import NORMAL_MAP, SEPARATORS, Connection, Route, constant, uv_source

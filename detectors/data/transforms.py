@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Finding, Repair, Severity
 from ...core.geometry.arrays import Floats, is_mirror, lengths, normalized
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.inventory import ObjectFacts
 from ...core.scene.rendered_scene import IN_PLACE, Detail, Part, RenderedObject, Scene
 from ...core.settings import setting

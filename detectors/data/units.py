@@ -1,12 +1,13 @@
 """Scenes that were built or exported in the wrong unit."""
 
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, lengths
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ...core.scene.scene_bvh import world_of
 from ...core.settings import setting

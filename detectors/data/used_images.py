@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 
 import numpy as np
 
 from ...core.geometry.arrays import Bytes, Floats, Ints
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.inventory import ImageFacts
 from ...core.scene.material_graph import Material, Node, Texture
 from ...core.scene.rendered_scene import Mesh, Part, Scene

@@ -1,7 +1,7 @@
 """Textures that are drawn out into streaks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, lengths
 from ...core.io.digest import hashed_as
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.scene.visible_art import visible_art

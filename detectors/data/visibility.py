@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 
 from ...core.findings import Echo, Finding, Severity
 from ...core.geometry.arrays import bounds, box_corners, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import companion_of
 from ...core.scene.inventory import Hiding, ObjectFacts
 from ...core.scene.rendered_scene import Detail, Scene

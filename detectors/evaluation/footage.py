@@ -1,11 +1,12 @@
 """Renders of one object, sound and with defects, finished as a game engine would hand them over."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.views.light_passes import LightPasses
 from ...core.views.shots import Shot
 from ...core.views.sweep import to_display

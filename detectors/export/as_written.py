@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...core.exchange.remedies import edit_remedy
 from ...core.exchange.round_trip import RoundTrip
 from ...core.exchange.written_file import Blending, ValidatorError, WrittenExport
 from ...core.findings import Finding, Remedy, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Material
 from ...core.scene.rendered_scene import RenderedObject
 from ...core.settings import setting

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ...core.exchange.animation_setup import PLACE, VISIBILITY, AnimatedProperty, plain_name
 from ...core.exchange.remedies import edit_remedy
 from ...core.exchange.round_trip import RoundTrip
 from ...core.exchange.written_file import Channel, WrittenClip, WrittenExport, WrittenFile
 from ...core.findings import Finding, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.settings import setting
 from ...core.wording import listed, number
 from ..data.locations import users

@@ -1,10 +1,9 @@
 """The 17 colour descriptors: histograms of hue, saturation and value (Nantes 2011, Figure 5.11)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.geometry.arrays import Bytes, Floats, Ints
+from ...core.lazy_dataclass import dataclass
 from ..baseline.histograms import to_hsv
 from .color_matching import Match
 from .pixel_samples import MIN_CELLS

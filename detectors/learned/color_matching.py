@@ -1,10 +1,9 @@
 """The approved colours around each sampled pixel."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, dot, lengths
+from ...core.lazy_dataclass import dataclass
 from .surfels import KNOWN
 
 MIN_NEIGHBOURS = 3

@@ -4,11 +4,10 @@ Each descriptor is taken of the frame and of the model frame, over the same cell
 the difference is kept. Occlusion and framing cancel in it, and what the view itself does remains.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.geometry.arrays import Floats, Ints, normalized
+from ...core.lazy_dataclass import dataclass
 from .color_histograms import Histograms
 from .model_frame import ModelFrame
 from .pixel_samples import MIN_CELLS, PixelSamples

@@ -1,11 +1,11 @@
 """The space that approved views saw to be empty. It tells a wrong surface from one that was never seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats, normalized, spread_over
+from ...core.lazy_dataclass import dataclass
 from .object_views import ObjectView
 
 _CELLS = 96

@@ -1,12 +1,12 @@
 """What each detector measures of one object in one frame, before calibration gives it a meaning."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats, Ints, diagonal
+from ...core.lazy_dataclass import dataclass
 from ..baseline.histograms import DISTANCES
 from .color_histograms import Histograms, histograms_of
 from .descriptors import Description, describe_color, describe_shape, segment_labels

@@ -1,8 +1,9 @@
 """All that the detectors for new views know about one approved object."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ...core.geometry.arrays import Bytes, Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles.learning_settings import LearningSettings
 from .object_views import LIT, SURFACE
 from .scores import COLOR, Calibration

@@ -1,10 +1,9 @@
 """The approved cloud projected into a frame and depth-tested against it (Nantes 2011, Algorithm 4.5)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, Ints, dot
+from ...core.lazy_dataclass import dataclass
 from .object_views import ObjectView
 from .surfels import GLANCING, ApprovedCloud
 

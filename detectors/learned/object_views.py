@@ -1,6 +1,5 @@
 """One object in one shot, seen from model space: its own space, with true proportions and a diagonal of 1."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +15,7 @@ from ...core.geometry.arrays import (
     normalized,
     transform,
 )
+from ...core.lazy_dataclass import dataclass
 from ...core.views.shots import Shot, Viewpoint, orthographic
 from ...core.views.sweep import Sweep
 

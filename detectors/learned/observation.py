@@ -1,12 +1,13 @@
 """What is measured of one object in one frame before any setting counts, and its maps (section 4.5.1)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
 
 from ...core.geometry.arrays import Bytes, Floats, Ints
+from ...core.lazy_dataclass import dataclass
 from ...core.views.shots import Shot
 from .model_frame import ModelFrame, model_frame
 from .object_views import ObjectView

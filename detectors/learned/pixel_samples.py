@@ -1,10 +1,9 @@
 """Sets the pixels of one object in one frame against its approved cloud."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, Ints, dot, spread_over
+from ...core.lazy_dataclass import dataclass
 from .color_matching import Match, match_exactly, match_lit_frame
 from .object_views import SURFACE, ObjectView
 from .surfels import GLANCING, UNSTEADY, ApprovedCloud

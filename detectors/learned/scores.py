@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ...core.geometry.arrays import Floats, lengths
+from ...core.lazy_dataclass import dataclass
 from ...core.views.shots import Viewpoint
 
 SHAPE, COLOR = "shape", "color"

@@ -1,10 +1,9 @@
 """Colour in screen space: a quadtree, and a Gaussian for each node (Nantes 2011, Algorithm 4.6)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.geometry.arrays import Bytes, Floats, Ints, dot
+from ...core.lazy_dataclass import dataclass
 from .color_matching import without_sheen
 from .model_frame import ModelFrame
 from .object_views import ObjectView

@@ -1,7 +1,6 @@
 """The approved cloud: coloured points that know which way they face, and how solid the surface is there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from ...core.geometry.arrays import Bytes, Floats, Ints, bounds, dot, lengths, normalized, transform
 from ...core.geometry.bvh import Corners, TriangleTree
 from ...core.geometry.surface import Surface
+from ...core.lazy_dataclass import dataclass
 from .free_space import FreeSpace
 from .object_views import LIT, ObjectView
 

@@ -1,7 +1,7 @@
 """An object's reference, and its approved views as that reference sees them when they are left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ...core.geometry.arrays import (
     translation,
 )
 from ...core.geometry.surface import Surface
+from ...core.lazy_dataclass import dataclass
 from ...core.views.shots import Shot
 from .free_space import free_space_of
 from .object_views import ObjectView, mask_of, views_of_sweep

@@ -2,11 +2,11 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, spread_over
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles.learning_settings import LearningSettings
 from .descriptors import Description
 

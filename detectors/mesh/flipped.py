@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Echo, Finding, Repair, Same, Severity
 from ...core.geometry.arrays import Floats, Ints, diagonal, lengths
 from ...core.geometry.topology import Topology, grouped, topology_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_normals, world_of
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes

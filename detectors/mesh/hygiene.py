@@ -1,7 +1,6 @@
 """Elements that are broken, redundant or of a kind that a target cannot take."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ...core.geometry.arrays import FLOAT32_STEP, Ints, bounds, diagonal, length
 from ...core.geometry.bvh import TriangleTree, triangle_boxes
 from ...core.geometry.intersection import crossings
 from ...core.geometry.topology import Topology, components, numbered, spots_of, topology_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Material
 from ...core.scene.rendered_scene import Detail, Mesh, Scene
 from ...core.scene.unique_meshes import unique_meshes

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ...core.exchange.conversion import level_shift
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, diagonal, sphere_directions, spread_over, translation
 from ...core.geometry.surface import Surface, surface_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
 from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ...core.settings import setting

@@ -1,7 +1,7 @@
 """What a 3D printer cannot make."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ...core.geometry.arrays import (
 )
 from ...core.geometry.bvh import TriangleTree, area_vectors
 from ...core.geometry.topology import topology_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import world_of
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes

@@ -1,7 +1,6 @@
 """Vertices pulled far away from their surface."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -21,6 +20,7 @@ from ...core.geometry.arrays import (
 from ...core.geometry.bvh import distance_to_triangles
 from ...core.geometry.topology import Topology, components, grouped, sums_by, topology_of
 from ...core.io.digest import hashed_as
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Mesh, Scene
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.settings import setting

@@ -1,12 +1,12 @@
 """Which faces of a mesh point the other way from their neighbours, or into their own solid."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, Ints, bounds, dot, lengths
 from ...core.geometry.topology import Topology, components, grouped, numbered, sums_by
+from ...core.lazy_dataclass import dataclass
 
 # A box without a bottom is 0.2 open, and a bowl 0.5.
 MAX_OPEN = 0.25

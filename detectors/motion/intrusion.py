@@ -1,10 +1,11 @@
 """Collisions that do not happen: one body passes through another, or sinks into it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import lengths
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.bodies import Body
 from ...core.settings import setting
 from ...core.wording import count, listed, percent

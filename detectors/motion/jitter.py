@@ -1,13 +1,13 @@
 """Motion that nothing causes: trembling at rest, and jumps from one place to another."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Floats, dot, lengths
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.bodies import Body, Motion
 from ...core.motion.propulsion import is_named
 from ...core.motion.velocity_changes import runs_of

@@ -1,8 +1,8 @@
 """The evidence that the motion checks share, worked out once."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.bodies import Body, Motion
 from ...core.motion.colliders import Collider
 from ...core.motion.collisions import Collision, appraise

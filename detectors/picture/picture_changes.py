@@ -1,12 +1,12 @@
 """picture.changed: edits that show in what the scene's own camera renders."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.findings import Difference, Finding, Illustration, Severity
 from ...core.geometry.arrays import Bytes, Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.picture.camera_picture import Picture
 from ...core.picture.picture_change import PictureChange
 from ...core.picture.picture_difference import difference_of

@@ -1,7 +1,6 @@
 """The triangles that could z-fight, within each mesh and between neighbours."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 from ...core.geometry.arrays import Bools, Floats, Ints, is_mirror, lengths, rounding_gap
 from ...core.geometry.bvh import BoxTree
 from ...core.geometry.topology import topology_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Mesh
 from ...core.scene.scene_bvh import SceneBVH
 from ...core.scene.unique_meshes import unique_meshes

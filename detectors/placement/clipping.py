@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -11,6 +10,7 @@ from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats, Ints, diagonal, dot, normalized
 from ...core.geometry.bvh import BoxTree
 from ...core.geometry.topology import topology_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import drawn_together
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_of

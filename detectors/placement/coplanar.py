@@ -1,13 +1,12 @@
 """Finds triangles that face the same way in one plane and overlap."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.geometry.arrays import Floats, Ints, dot, lengths, normalized
 from ...core.geometry.bvh import BoxTree, area_vectors, spatial_order, triangle_boxes
 from ...core.geometry.intersection import shared_areas
 from ...core.geometry.topology import numbered
+from ...core.lazy_dataclass import dataclass
 
 # Not a round number, so that the normals of common slopes lie inside their cells.
 _CELLS = 31.3

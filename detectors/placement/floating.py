@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.findings import Finding, Severity, as_vector
 from ...core.geometry.arrays import Floats, Ints, diagonal, dot, lengths, rounding_gap, spread_over
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.lod_names import finest_levels
 from ...core.scene.material_graph import PRINCIPLED
 from ...core.scene.rendered_scene import Detail, RenderedObject, Scene

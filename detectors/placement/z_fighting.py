@@ -1,7 +1,6 @@
 """Surfaces that flicker because they lie in one plane."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -22,6 +21,7 @@ from ...core.geometry.arrays import (
 )
 from ...core.geometry.bvh import area_vectors, distance_to_triangles
 from ...core.geometry.topology import components, grouped, topology_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import drawn_together
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.scene_bvh import SceneBVH, world_of

@@ -1,13 +1,13 @@
 """What a few real frames of a job show, and what the whole job will cost."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
 
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Bools, bounds, box_corners, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.preflight.render_job import RenderCost, TrialFrame, TrialFrames
 from ...core.scene.rendered_scene import Detail
 from ...core.settings import setting

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.findings import Finding, Illustration, Severity
 from ...core.geometry.arrays import Bools, Bytes
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.inventory import ImageFacts
 from ...core.scene.rendered_scene import Detail, Scene
 from ...core.scene.unique_meshes import unique_meshes

@@ -1,13 +1,14 @@
 """Which approved material each of today's has taken the place of."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import Ints
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Material
 from ...core.shading.material_edits import MaterialEdit, edits_between, image_pairs
 from ...core.shading.trials import Trials

@@ -1,11 +1,10 @@
 """Tells two photos of a trial apart, and whether the trial is a fair one."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.shading.trials import Outfit, Photo, Trials
 from ...core.views.sweep import to_display
 from ..baseline.change_causes import Cause

@@ -1,7 +1,7 @@
 """Compares an edited image texel by texel. A close render with the approved texels tells if that shows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import filterfalse
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Texture
 from ...core.shading.material_edits import is_read_alike
 from ...core.shading.texels import Texels, resized, texel_key, to_linear, to_srgb

@@ -1,7 +1,7 @@
 """Where on an object the changed texels of an image lie."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ...core.geometry.arrays import (
     transform,
 )
 from ...core.geometry.bvh import area_vectors
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Link, Material, Node
 from ...core.scene.shader_flow import IMAGE, uv_source
 from ...core.shading.material_edits import with_node

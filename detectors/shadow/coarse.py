@@ -1,13 +1,13 @@
 """Shadow maps whose texels show: as stair steps, or as the blur that is meant to hide those."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.findings import Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Bools, Floats
 from ...core.io.digest import hashed_as
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail
 from ...core.settings import setting
 from ...core.shadows.lamps import MIN_FILTER

@@ -1,11 +1,11 @@
 """Measures a mapped shadow against the traced one."""
 
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, dot
+from ...core.lazy_dataclass import dataclass
 from ...core.shadows.shadow_renders import ShadowRender
 
 _CALM = 1.3

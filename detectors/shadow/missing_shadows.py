@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ...core.geometry.arrays import (
     spread_over,
     transform,
 )
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import PRINCIPLED, Material
 from ...core.scene.rendered_scene import Detail, Part, RenderedObject
 from ...core.shadows.lamps import PlacedLamp

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.findings import Finding, Illustration, as_vector
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, dot, lengths, spread_over
+from ...core.lazy_dataclass import dataclass
 from ...core.shadows.shadow_renders import ShadowRender
 from ...core.views.shots import Shot
 from ..pictures import BACKDROP, as_png, middle_of

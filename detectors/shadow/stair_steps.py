@@ -5,11 +5,11 @@ and right by turns, between two directions, as the border of a grid of texels do
 """
 
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints
+from ...core.lazy_dataclass import dataclass
 from .outline import MIN_TURN, ZOOM, Outline, at, runs_of, turns_between
 
 _SCALES = (0.75, 1.0, 1.6, 2.6, 4.3, 7.0)

@@ -1,7 +1,6 @@
 """Light where the traced shadow is dark, and darkness where it is lit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Bools, Floats, lengths, rounding_gap
 from ...core.io.digest import hashed_as
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail
 from ...core.settings import setting
 from ...core.shadows.shadow_renders import ShadowRender, Shadows

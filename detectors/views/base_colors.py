@@ -5,12 +5,12 @@ approved colour, and so miss a pattern that gave way to one of its own colours.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.baseline.facts import MaterialFacts
 from ...core.geometry.arrays import Bools, Bytes, Floats, Ints, diagonal, spread_over, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.shading.texels import to_linear, to_srgb
 from ...core.views.sweep import to_display
 from ..baseline.color_change import ColorSettings

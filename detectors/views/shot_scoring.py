@@ -1,10 +1,11 @@
 """Judges one shot: a calibrated score from each detector for each object, and two maps of the frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from ...core.geometry.arrays import Bytes, Floats, inverse, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles.learning_settings import LearningSettings
 from ...core.views.shots import Shot
 from ..learned.measures import LIGHT, PATCH, Examination, Measure

@@ -1,6 +1,5 @@
 """The consistency map and the confidence map of a view, as pictures."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ...core.findings import Figure
 from ...core.frames import image_files
 from ...core.geometry.arrays import BOX_EDGES, Bools, Bytes, Floats, Ints
+from ...core.lazy_dataclass import dataclass
 from ...core.views.shots import Shot
 from ..pictures import BACKDROP, as_png, with_heat
 

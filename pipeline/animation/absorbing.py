@@ -1,11 +1,12 @@
 """One edit of the animation also shows at the approved frame, or in a pose. That stays one finding."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...core.animation.track_comparison import Aspect
 from ...core.animation.tracks import DRAWING, Holder
 from ...core.findings import Finding, Illustration, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.properties.ledger import Ledger, PropertyChange
 from ...core.wording import listed
 from ...detectors.animation.track_changes import find_animation_changes

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ...core.animation.track_comparison import Aspect, TrackDeviation
 from ...core.animation.track_storage import BAKED
 from ...core.animation.tracks import DRAWING, SCENE, SubjectRole, ValueChannel
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.properties.ledger import Ledger, PropertyChange
 from ..process.opened_file import OpenScene
 from .replay import ShotReplay

@@ -1,7 +1,7 @@
 """Plays what may have changed since the reference, and sets each track beside the approved one."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from ...core.animation.track_comparison import Aspect, TrackDeviation, TrackTole
 from ...core.animation.track_storage import UNBAKED
 from ...core.animation.tracks import SCENE, SubjectRole, Track, ValueChannel, common_frames, varies
 from ...core.geometry.arrays import Bools, Floats, inverse
+from ...core.lazy_dataclass import dataclass
 from ..process.opened_file import OpenScene
 
 StillValue = Callable[[str, ValueChannel], Floats | None]

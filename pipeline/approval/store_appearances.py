@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from ...core.baseline.layout import Layout
 from ...core.baseline.manifest import ApprovedObject, likeness
 from ...core.geometry.surface import surface_of
 from ...core.io.digest import digest
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import RenderedObject, Scene
 from ...core.views.appearance_draft import AppearanceDraft
 from ...core.views.closeups import Viewers, viewers_of

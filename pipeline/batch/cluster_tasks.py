@@ -3,13 +3,14 @@
 import functools
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...core.baseline.baseline_folder import Baseline
 from ...core.baseline.manifest import ApprovedScene, Manifest
 from ...core.errors import SceneProofError
+from ...core.lazy_dataclass import dataclass
 from ...core.verdict import merged
 from ..process.child import Child
 from ..process.job import BaselineJob, Event, Inputs, Job, Source

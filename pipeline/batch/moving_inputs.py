@@ -6,7 +6,6 @@ It does if the folder that holds them all can be moved, which it can unless one 
 import mmap
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +14,7 @@ import bpy
 from ...capture.files import loading
 from ...capture.files.blender_paths import blender_path
 from ...capture.files.dependencies import import_sockets
+from ...core.lazy_dataclass import dataclass
 from .input_facts import ABSENT, Question
 
 Facts = dict[tuple[Question, str], str]

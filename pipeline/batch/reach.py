@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...core.baseline.folder_names import default_folder
@@ -13,6 +13,7 @@ from ...core.findings import FileReport, FileStatus
 from ...core.io import git
 from ...core.io.project import real_path
 from ...core.io.toml_file import absolute
+from ...core.lazy_dataclass import dataclass
 from ..process.child import Child
 from ..process.job import BaselineJob, CheckJob, Event, Source
 from .batch_run import run_batch

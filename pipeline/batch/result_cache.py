@@ -5,7 +5,7 @@ import functools
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from ...core.io.project import real_path
 from ...core.io.records import from_plain, to_plain
 from ...core.io.safe_writes import write_atomically
 from ...core.io.stamps import dates_in, files_at
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles import BUILT_IN
 from ..process.job import Inputs, LibraryJob, Source
 from .cache_files import MAX_READ_BYTES, CacheFiles, size_of

@@ -4,8 +4,10 @@ import ast
 import functools
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
+
+from ...core.lazy_dataclass import dataclass
 
 _HARMLESS_MODULES = {
     *("sceneproof", "bpy", "bmesh", "mathutils", "numpy", "scipy", "yaml", "__future__", "abc", "bisect"),

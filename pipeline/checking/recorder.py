@@ -1,7 +1,7 @@
 """How a kind of evidence is taken from a reference: stored by an approval, or read from the other file."""
 
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from ...core.baseline.manifest import Records
 from ...core.discovery import modules_of
 from ...core.findings import Finding
 from ...core.io.digest import digest
+from ...core.lazy_dataclass import dataclass
 from ...detectors.registry import Kind
 from .. import stages
 from ..process.job import Progress

@@ -1,12 +1,13 @@
 """Which checks run on one file, and how: the declarations, the profile and the job's own choices together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...core.baseline.layout import Layout
 from ...core.errors import SceneProofError
 from ...core.findings import CheckResult, CheckStatus, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles import BUILT_IN, OFF, Profile
 from ...core.profiles.profile_reader import load_profile
 from ...core.scene.rendered_scene import Detail

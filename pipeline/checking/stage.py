@@ -3,12 +3,13 @@
 import enum
 import typing
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from ...core.discovery import modules_of
 from ...core.errors import describe
 from ...core.findings import Finding, Severity
+from ...core.lazy_dataclass import dataclass
 from ...detectors.registry import Kind
 from .. import stages
 from ..process.job import Event, Progress

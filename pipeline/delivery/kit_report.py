@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ...core.findings import FileReport, FileStatus, Finding, Severity, Shipment, ShipmentStatus, as_vector
 from ...core.geometry.arrays import Floats
+from ...core.lazy_dataclass import dataclass
 from ...core.verdict import merged
 from ...core.wording import count, listed
 from ..process.job import Event

@@ -1,7 +1,7 @@
 """Has Blender and an engine draw the same objects through the same cameras."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from ...core.geometry.arrays import (
 )
 from ...core.geometry.bvh import area_vectors
 from ...core.geometry.surface import surface_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import RenderedObject
 from .blender_side import BlenderSide
 

@@ -1,7 +1,7 @@
 """Gives the open scene its approved state again, for good, as far as some findings tell of it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, partial
 
 import bpy
@@ -24,6 +24,7 @@ from ...core.baseline.baseline_folder import Baseline
 from ...core.baseline.manifest import Records
 from ...core.findings import Finding
 from ...core.geometry.arrays import Floats, inverse, transform
+from ...core.lazy_dataclass import dataclass
 from ...core.properties.ledger import PropertyChange
 from ...core.properties.scene_properties import GEOMETRY, pointers_in
 from ...core.review.kept_validation import KeptValidation, matrix_from

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ...capture.compat import VERSION
 from ...capture.picture.camera_renderer import CameraRenderer, NoRenderer, has_camera, why_unknown_engine
@@ -11,6 +11,7 @@ from ...capture.picture.frame_choice import frames_to_store
 from ...core.baseline.manifest import PICTURE as PICTURE
 from ...core.baseline.manifest import Record, Records
 from ...core.io.digest import digest
+from ...core.lazy_dataclass import dataclass
 from ...core.picture.camera_picture import STORED, Picture, decode_picture, encode_picture
 from ...core.picture.compositor_nodes import composites_in_pixels
 from ...core.properties.scene_properties import SceneProperties

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, Field, dataclass, fields
+from dataclasses import KW_ONLY, Field, fields
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -11,6 +11,7 @@ from ...core.errors import SceneProofError
 from ...core.findings import Severity
 from ...core.io.launcher import address_of, at_address
 from ...core.io.records import from_plain, to_plain
+from ...core.lazy_dataclass import dataclass
 
 ENGINES = ("cycles", "eevee")
 NO_MEMORY = "there is not enough memory for it"

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -22,6 +22,7 @@ from ...capture.scene.viewpoints import viewpoints_of
 from ...core.baseline.known_findings import ShadowVerdict
 from ...core.baseline.layout import counterparts
 from ...core.exchange.animation_setup import Moment
+from ...core.lazy_dataclass import dataclass
 from ...core.motion.motion_verdict import MotionVerdict
 from ...core.scene.lighting import Lighting
 from ...core.scene.rendered_scene import Detail, Scene

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ...core.baseline.layout import Layout, Pair
 from ...core.baseline.manifest import ApprovedScene
 from ...core.baseline.revision import Revision
 from ...core.geometry.arrays import Bytes, Floats, inverse, spread_over
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles.learning_settings import LearningSettings
 from ...core.scene.rendered_scene import Detail, RenderedObject
 from ...core.views import walkthrough

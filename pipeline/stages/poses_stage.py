@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -24,6 +24,7 @@ from ...core.findings import Finding, Severity
 from ...core.geometry.arrays import Floats, diagonal, spread_over, transform
 from ...core.geometry.gaps import GapMeter
 from ...core.geometry.surface import is_vast_scatter, surface_of, vertices_of
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import RenderedObject
 from ...core.views.sweep import blank_sweep
 from ...core.views.sweep_cameras import frame as framing

@@ -1,11 +1,12 @@
 """Which lights need no render, because no edit since the approval can have changed their verdict."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from ...core.baseline.known_findings import LampVerdict, restored, stored_findings
 from ...core.findings import Finding
+from ...core.lazy_dataclass import dataclass
 from ...core.shadows.render_planning import PlannedRender, RayGrid
 from ...core.shadows.shadow_fingerprint import reach_digest, settings_digest
 from ...core.shadows.shadow_renders import LitScene

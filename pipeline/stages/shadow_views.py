@@ -1,8 +1,7 @@
 """Decides which shadow maps to render, and says what that leaves out."""
 
-from dataclasses import dataclass
-
 from ...capture.scene.viewpoints import viewpoints_of
+from ...core.lazy_dataclass import dataclass
 from ...core.shadows.lamps import PlacedLamp
 from ...core.shadows.render_planning import SIZE, PlannedRender, RayGrid, best_renders, overviews
 from ...core.shadows.shadow_renders import LitScene

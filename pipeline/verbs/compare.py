@@ -1,7 +1,7 @@
 """Judges one file with another as its reference, and stores nothing."""
 
 from collections.abc import Generator, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...capture.files import loading
@@ -11,6 +11,7 @@ from ...core.baseline.revision import Revision
 from ...core.exchange.portability import format_of
 from ...core.exchange.round_trip import RoundTrip, SampledFile, round_trip
 from ...core.findings import Finding
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail
 from ...detectors.baseline.shape import find_shape_changes
 from ..checking.check_runner import CheckRunner

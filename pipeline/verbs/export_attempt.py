@@ -1,7 +1,7 @@
 """One attempt at an export: options in, a draft and what it loses out. Nothing is delivered."""
 
 from collections.abc import Generator, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...capture.files import gltf_addons, loading
@@ -12,6 +12,7 @@ from ...core.exchange.portability import format_of
 from ...core.exchange.remedies import Treatment
 from ...core.findings import FileReport, Finding
 from ...core.io.project import real_path
+from ...core.lazy_dataclass import dataclass
 from ..checking.posed_file import PosedFile
 from ..checking.rules import Rules, rules_for
 from ..delivery.export_draft import Draft

@@ -5,7 +5,7 @@ so that nothing between neighbours on the shelf is a fault.
 """
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -22,6 +22,7 @@ from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
 from ...core.io.project import real_path
 from ...core.io.scene_files import EXPORT_SUFFIXES
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import companion_of
 from ...core.scene.inventory import OutlinerPlace
 from ...core.wording import listed

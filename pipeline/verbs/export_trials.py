@@ -4,7 +4,7 @@ Each trial builds on the cures before it. One that brings a new loss is no cure.
 """
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from ...core.baseline.layout import Layout
 from ...core.errors import SceneProofError
@@ -13,6 +13,7 @@ from ...core.exchange.portability import SELECTION_OPTIONS
 from ...core.exchange.remedies import Treatment, advice, can_be_tried, in_sentence, untried
 from ...core.exchange.written_file import WrittenExport
 from ...core.findings import FileStatus, Finding, Remedy, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.wording import listed
 from ...detectors.baseline.color import find_color_changes
 from ...detectors.baseline.scene_changes import find_added, find_missing

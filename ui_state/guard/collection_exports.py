@@ -3,7 +3,6 @@
 import glob
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
@@ -12,6 +11,7 @@ from bpy.types import Collection, Context, LayerCollection
 from ...capture.files.blender_paths import blender_path
 from ...capture.files.loading import last_line
 from ...capture.rna import Dynamic, dynamic
+from ...core.lazy_dataclass import dataclass
 from ...core.wording import count, listed
 from ..store import as_sentence, say
 from .objections import objections

@@ -7,12 +7,12 @@ The export is then made again, behind the guard.
 
 import shutil
 import threading
-from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
 from bpy.types import Depsgraph, Scene
 
+from ...core.lazy_dataclass import dataclass
 from .. import staleness
 from ..main_loop import is_rendering, start_timer
 from ..store import discard, explain, say, scratch_folder

@@ -1,13 +1,13 @@
 """Validates what is about to be exported, while Blender waits."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from bpy.types import Context, Object
 
 from ...capture.rna import dynamic
 from ...core.errors import SceneProofError
 from ...core.findings import FileReport, FileStatus, Finding, Report, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.same_fault import one_for_each_fault
 from ...core.wording import count
 from ...pipeline.verb_jobs import ValidateJob

@@ -1,13 +1,14 @@
 """What the Project Rules panel shows. Each edit goes straight into the sceneproof.toml."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 import bpy
 
 from ...core.errors import SceneProofError
 from ...core.io.toml_file import CONFIG_NAME, KeyPath, TomlFile, absolute, find_config
+from ...core.lazy_dataclass import dataclass
 from ...core.profiles import OFF, Profile
 from ...core.profiles.object_rules import ObjectRule
 from ...core.profiles.profile_reader import load_profile

@@ -2,11 +2,12 @@
 
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from bpy.types import Context
 
+from ...core.lazy_dataclass import dataclass
 from ..results import ListedFinding, Results, Stamp
 from .kept_run import KeptRun
 

@@ -1,7 +1,6 @@
 """Sets a performance up in a scene, shows its frames there, and puts everything back."""
 
 import math
-from dataclasses import dataclass
 
 import bpy
 import numpy as np
@@ -10,6 +9,7 @@ from mathutils import Matrix, Quaternion, Vector
 
 from ....capture.rna import dynamic, matrix_of
 from ....core.geometry.arrays import Floats
+from ....core.lazy_dataclass import dataclass
 from ... import own_values
 from ..course import Channels
 from ..flight import Flight, Mode

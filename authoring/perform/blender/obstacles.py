@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Container
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +12,7 @@ from ....capture.rna import Dynamic, dynamic, matrix_of
 from ....capture.scene.read_meshes import read_mesh
 from ....core.geometry.arrays import Floats, Ints, bounds, transform
 from ....core.geometry.bvh import triangle_boxes
+from ....core.lazy_dataclass import dataclass
 from ....core.scene.rendered_scene import Detail
 
 _CELL_RADII = 6

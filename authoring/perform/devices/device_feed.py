@@ -6,11 +6,11 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 
 from ....core.geometry.arrays import Bytes
 from ....core.io.launcher import launch
 from ....core.io.records import from_plain, to_plain
+from ....core.lazy_dataclass import dataclass
 from ....pipeline.process.wheels import provide_libraries
 from ..flight_controls import Activity, Controls
 from .senses import Devices

@@ -4,12 +4,13 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ....core.errors import SceneProofError
+from ....core.lazy_dataclass import dataclass
 from ..flight_controls import Controls
 from ..hearing import Hearing
 from .sound import Microphone, SoundFile

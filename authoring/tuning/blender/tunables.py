@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import bpy
 from bpy.types import ID, Context, Object, Scene
@@ -12,6 +12,7 @@ from bpy.types import ID, Context, Object, Scene
 from ....capture.compat import animated_paths
 from ....capture.rna import Dynamic, dynamic
 from ....core.errors import SceneProofError
+from ....core.lazy_dataclass import dataclass
 from ...swimmer.parameters import FACTS
 from ...swimmer.swimmer_rig import catch_up, is_live, is_swimmer
 from ..parameter_space import Parameter
