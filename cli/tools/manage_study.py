@@ -79,10 +79,8 @@ def start_making(
     if _is_edited(original, folder):
         say(f"{original} was saved after the study was made. Raters see the scene as it was then.")
     source = Source(original, folder.scene_copy.absolute())
-    job = CandidatesJob(
-        (source,), previews=folder.previews.absolute(), for_page=True, allow_scripts=allow_scripts
-    )
-    job = replace(job, display=scene.display, scene=scene.name, fail_on=scene.fail_on)
+    job = CandidatesJob((source,), previews=folder.previews.absolute(), for_page=True, display=scene.display)
+    job = replace(job, allow_scripts=allow_scripts, scene=scene.name, fail_on=scene.fail_on)
     return CandidateWorker(crowd, job)
 
 
