@@ -1,5 +1,6 @@
 """Surfaces that flicker because they lie in one plane."""
 
+import re
 from collections.abc import Hashable, Iterator
 from itertools import chain
 
@@ -89,7 +90,8 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     It is a warning where two objects that look different fight over a tenth of the smaller one's surface,
     and neither is hidden in the viewport. In a shot a camera must have it in sight. Elsewhere, objects that
     lie exactly on each other are taken for variants. Faces that look the same flicker unseen, and only Cycles
-    shows them: a duplicate object in a Cycles shot is a warning. All else is an info.
+    shows them: a duplicate object in a Cycles shot is a warning. So is a numbered copy, such as Crate.001,
+    that was left on its original. All else is an info.
     """
     scene = drawn_together(visible_art(scene))
     world = world_of(scene)
@@ -235,6 +237,9 @@ def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools) -> bool:
     names, engine = set(map(world.name, fight.items)), world.scene.inventory.shot_engine
     if len(names) < 2 or is_put_away(world.scene, *names):
         return False
+    is_stray_copy = not fight.differs and len({re.sub(r"\.\d{3,}$", "", name) for name in names}) == 1
+    if is_stray_copy and _is_duplicate(world, fight):
+        return True
     if engine:
         chosen = spread_over(256, len(is_seen))
         normals = fight.normals[chosen]

@@ -329,6 +329,12 @@ def test_a_duplicate_warns_only_in_a_shot_that_shows_it(engine, color, severity)
     assert [finding.severity for finding in found("scene.z_fighting")] == [severity]
 
 
+def test_a_numbered_copy_that_was_left_on_its_original_warns_in_any_scene():
+    first = crate()
+    crate(f"{first.name}.001").active_material = first.active_material
+    assert [(f.object, f.severity) for f in found("scene.z_fighting")] == [(f"{first.name}.001", "warning")]
+
+
 @pytest.mark.parametrize(("overlap", "severity"), [(0.02, "info"), (0.5, "warning")])
 def test_a_flickering_seam_is_only_noted(overlap, severity):
     add("plane", "Left", RED)
