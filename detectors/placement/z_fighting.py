@@ -1,6 +1,5 @@
 """Surfaces that flicker because they lie in one plane."""
 
-import re
 from collections.abc import Hashable, Iterator
 from itertools import chain
 
@@ -31,6 +30,7 @@ from ...core.scene.visible_art import visible_art
 from ...core.settings import setting
 from ...core.views.line_of_sight import exposure, faces_a_camera, points_on
 from ...core.wording import count, listed
+from ..baseline.change_causes import stem_of
 from ..data.locations import in_scope, is_put_away
 from ..mesh.interiors import is_interior
 from ..mesh.marking import elements_of, place_in_words, world_area_vectors
@@ -237,7 +237,7 @@ def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools) -> bool:
     names, engine = set(map(world.name, fight.items)), world.scene.inventory.shot_engine
     if len(names) < 2 or is_put_away(world.scene, *names):
         return False
-    is_stray_copy = not fight.differs and len({re.sub(r"\.\d{3,}$", "", name) for name in names}) == 1
+    is_stray_copy = not fight.differs and len(set(map(stem_of, names))) == 1
     if is_stray_copy and _is_duplicate(world, fight):
         return True
     if engine:

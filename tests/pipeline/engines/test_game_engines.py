@@ -270,7 +270,14 @@ def test_one_godot_serves_a_folder_of_kits_and_ends_with_the_run(tmp_path, godot
         tmp_path / "report.json",
     )
     done = sceneproof(
-        "export-check", kits, "--in", "godot", *flags, env=os.environ | {"GODOT": str(counting)}
+        "export-check",
+        kits,
+        "--jobs",
+        "1",
+        "--in",
+        "godot",
+        *flags,
+        env=os.environ | {"GODOT": str(counting)},
     )
     assert done.returncode == 1, done.stdout + done.stderr
     assert sorted(path.name for path in tmp_path.glob("*/*.glb")) == ["glowing.glb", "polished_metal.glb"]
