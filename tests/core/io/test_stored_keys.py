@@ -90,7 +90,7 @@ KEYS = {
         "": "id optimiser parameters question scene seed",
         "/parameters": "at_most is_locked max min name path step value",
         "/scene": "display fail_on name path relative_path",
-        "/scene/display": "frames frames_a_second is_unlit only_rendered pose unseen",
+        "/scene/display": "frames frames_a_second is_unlit only_live only_rendered pose unseen",
         "/scene/fail_on": "error info warning",
     },
     Waiver: {
