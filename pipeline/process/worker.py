@@ -37,8 +37,6 @@ _SLOW_IMPORTS = (
     "scipy.sparse.csgraph",
     "scipy.spatial",
 )
-_GC, _GC_EXPORTING = (100_000, 20, 100), (3_000_000, 1, 1)
-"""Reading a scene makes many objects that last, and glTF's add-on millions. Searching them is wasted."""
 _DISK_FAULTS = (errno.ENOSPC, errno.EROFS, errno.EDQUOT, errno.EFBIG)
 
 
@@ -47,6 +45,8 @@ def serve(folder: Path) -> NoReturn:
     threading.Thread(target=_listen, args=(take_standard_input(), orders, folder), daemon=True).start()
     # Blender's own temporary files then go when the job's folder goes, even after a kill.
     dynamic(bpy.context).preferences.filepaths.temporary_directory = str(folder)
+    # Reading a scene makes many objects that last, and searching them for garbage again and again is wasted.
+    gc.set_threshold(100_000, 20, 100)
     is_fresh = True
     while True:
         if orders.get() == WARM_UP:
@@ -56,7 +56,6 @@ def serve(folder: Path) -> NoReturn:
         if not is_fresh:
             close_file()
             gc.collect()
-        gc.set_threshold(*_GC_EXPORTING if isinstance(job, CheckJob) and job.checks_an_export else _GC)
         is_fresh, (source,) = False, job.sources
         with (folder / EVENTS_FILE).open("ab") as events:
             for event in work(job, source, folder):
