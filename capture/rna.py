@@ -38,6 +38,11 @@ def read(collection: Dynamic, name: str, kind: type[np.generic], width: int = 1)
     return values.reshape(-1, width) if width > 1 else values
 
 
+def read_indices(collection: Dynamic, name: str, width: int = 1) -> Values:
+    """RNA calls them unsigned, and fills a signed array one by one, up to 60 times as slowly."""
+    return read(collection, name, np.uint32, width).view(np.int32)
+
+
 def matrix_of(matrix: Dynamic) -> Floats:
     """Of one matrix, or of a list of them."""
     if isinstance(matrix, list):

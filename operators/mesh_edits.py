@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Mesh, Object, VertexGroup
 from mathutils import Matrix
 
-from ..capture.rna import dynamic, read
+from ..capture.rna import dynamic, read, read_indices
 from ..core.geometry.arrays import Floats, Ints, dot, normalized
 
 
@@ -74,8 +74,8 @@ def normalize_weights(obj: Object, limit: int | None = None) -> None:
 
 def _corner_keys(mesh: Mesh) -> tuple[Ints, Ints]:
     """The face of each corner, and a number for the corner that stays the same when its face is flipped."""
-    faces = np.repeat(np.arange(len(mesh.polygons)), read(mesh.polygons, "loop_total", np.int32))
-    return faces, faces.astype(np.int64) * len(mesh.vertices) + read(mesh.loops, "vertex_index", np.int32)
+    faces = np.repeat(np.arange(len(mesh.polygons)), read_indices(mesh.polygons, "loop_total"))
+    return faces, faces.astype(np.int64) * len(mesh.vertices) + read_indices(mesh.loops, "vertex_index")
 
 
 def _custom_normals(mesh: Mesh) -> tuple[Ints, Floats] | None:

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
 from mathutils import Matrix
 
-from ..capture.rna import dynamic, matrix_of, read
+from ..capture.rna import dynamic, matrix_of, read, read_indices
 from ..core.geometry.arrays import Floats, Ints, bounds, box_corners
 from ..core.lazy_dataclass import dataclass
 
@@ -57,7 +57,7 @@ def _triangles(mesh: Mesh) -> Shape:
         return joined([])
     corners = read(dynamic(mesh.attributes[".corner_vert"]).data, "value", np.int32)
     vertices = read(dynamic(mesh.attributes["position"]).data, "vector", np.float32, 3)
-    return Shape(vertices, corners[read(mesh.loop_triangles, "loops", np.int32, 3)])
+    return Shape(vertices, corners[read_indices(mesh.loop_triangles, "loops", 3)])
 
 
 def _placed(parts: list[tuple[Shape, Floats]]) -> Shape:

@@ -14,7 +14,7 @@ from ...core.io.digest import digest
 from ...core.lazy_dataclass import dataclass
 from ..motion.deformers import Deformers, follows_simulation
 from ..motion.stepping import simulation_of
-from ..rna import Dynamic, dynamic, plain, read
+from ..rna import Dynamic, dynamic, plain, read, read_indices
 from ..scene.object_references import objects_read_by, reachable
 from .played_curves import PlayedCurves, action_digest
 
@@ -165,7 +165,7 @@ class MotionInputs:
     def _shape(self, obj: Dynamic, found: Input) -> None:
         data, arrays = obj.data, []
         if obj.type == "MESH":
-            arrays = [read(data.vertices, "co", np.float32, 3), read(data.loops, "vertex_index", np.int32)]
+            arrays = [read(data.vertices, "co", np.float32, 3), read_indices(data.loops, "vertex_index")]
         elif obj.type == "LATTICE":
             arrays = [read(data.points, "co_deform", np.float32, 3)]
         elif obj.type == "CURVE":

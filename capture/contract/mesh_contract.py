@@ -19,7 +19,7 @@ from ...core.geometry.arrays import Floats, Ints
 from ...core.io.digest import digest
 from ...core.scene.inventory import Skin
 from ...core.scene.rendered_scene import RenderedObject
-from ..rna import Dynamic, dynamic, matrix_of, read
+from ..rna import Dynamic, dynamic, matrix_of, read, read_indices
 from ..scene.read_meshes import read_attribute
 from ..scene.read_skins import weight_table
 
@@ -47,7 +47,7 @@ class MeshContract:
         )
 
     def rest_mesh(self) -> PlainMesh:
-        return PlainMesh(self.positions(), read(self._mesh.loop_triangles, "vertices", np.int32, 3))
+        return PlainMesh(self.positions(), read_indices(self._mesh.loop_triangles, "vertices", 3))
 
     def layers(self, rendered: RenderedObject | None, is_plain: bool) -> list[dict[str, LayerEntry]]:
         """Its UV maps, and its colour attributes. `is_plain` says that it renders as it is stored."""
@@ -70,7 +70,9 @@ class MeshContract:
 
     def shape_keys(self, obj: bpy.types.Object) -> dict[str, VertexData]:
         """A muted key is not exported."""
-        blocks = self._mesh.shape_keys.key_blocks if self._mesh.shape_keys else []
+        if not self._mesh.shape_keys:
+            return {}
+        blocks = self._mesh.shape_keys.key_blocks
         own, found = {key.name: digest(key_points(key)) for key in blocks}, {}
         masks = group_weights(obj, {key.vertex_group for key in blocks})
         for key in (key for key in blocks[1:] if not key.mute):

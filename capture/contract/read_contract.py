@@ -28,7 +28,7 @@ from ...core.scene.rendered_scene import Scene
 from ...core.scene.visible_art import is_named_as_collider
 from .. import compat
 from ..render.overrides import Overrides
-from ..rna import dynamic, matrix_of, read
+from ..rna import dynamic, matrix_of, read, read_indices
 from ..scene.naming import objects_by_name
 from ..scene.object_references import lineage, objects_read_by
 from ..scene.read_controls import modifiers_of
@@ -208,7 +208,7 @@ class ContractReader:
             stage = changes.add_scene(self._blender_scene, [obj])
             stage.frame_set(stage.frame_current)
             mesh = obj.evaluated_get(stage.view_layers[0].depsgraph).data
-            triangles = read(mesh.loop_triangles, "vertices", np.int32, 3)
+            triangles = read_indices(mesh.loop_triangles, "vertices", 3)
             return PlainMesh(read(mesh.vertices, "co", np.float32, 3), triangles)
 
     def _clip_entries(self) -> dict[str, dict[str, ClipEntry]]:

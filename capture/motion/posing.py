@@ -15,7 +15,7 @@ from .. import compat
 from ..files.caveats import frozen_by_drivers
 from ..files.import_fixes import whole_name
 from ..render.overrides import Overrides
-from ..rna import Dynamic, dynamic, matrix_of, read
+from ..rna import Dynamic, dynamic, matrix_of, read, read_indices
 from ..scene.naming import objects_by_name
 from .deformers import follows_simulation
 
@@ -205,7 +205,7 @@ def _shift(action: bpy.types.Action, frames: float) -> None:
 
 
 def _object_setup(obj: bpy.types.Object) -> ObjectSetup:
-    keys, starts = obj.data.shape_keys, read(obj.data.polygons, "loop_start", np.int32)
+    keys, starts = obj.data.shape_keys, read_indices(obj.data.polygons, "loop_start")
     return ObjectSetup(
         plain_triangles=len(obj.data.loops) - 2 * len(obj.data.polygons),
         viewport_gaps=tuple(filter(None, map(_viewport_gap, obj.modifiers))),

@@ -11,7 +11,7 @@ from ...core.geometry.surface import Surface
 from ...core.io.digest import digest
 from ...core.io.npz import pack, unpack
 from ...core.properties.scene_properties import block_key
-from ..rna import dynamic, read
+from ..rna import dynamic, read, read_indices
 from .block_keys import keys_of_blocks
 from .rebuilding import CannotWrite
 
@@ -79,7 +79,7 @@ def _corners(mesh: bpy.types.Mesh) -> tuple[Ints, Ints]:
     if not len(mesh.polygons):
         return np.empty(0, np.int32), np.empty(0, np.int32)
     corners = read(dynamic(mesh.attributes[".corner_vert"]).data, "value", np.int32)
-    return corners, np.diff(read(mesh.polygons, "loop_start", np.int32), append=len(corners)).astype(np.int32)
+    return corners, np.diff(read_indices(mesh.polygons, "loop_start"), append=len(corners)).astype(np.int32)
 
 
 def _topology(mesh: bpy.types.Mesh) -> str:

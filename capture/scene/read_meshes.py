@@ -15,7 +15,7 @@ from ...core.scene.rendered_scene import (
     Detail,
     Mesh,
 )
-from ..rna import Dynamic, Values, dynamic, plain, read
+from ..rna import Dynamic, Values, dynamic, plain, read, read_indices
 
 ATTRIBUTE_LAYOUTS: dict[str, tuple[str, type[np.generic], int]] = {
     "FLOAT": ("value", np.float32, 1),
@@ -66,9 +66,9 @@ def read_mesh(mesh: Dynamic, details: Detail, pool: ArrayPool | None = None) -> 
     # Reading faces and triangles is the slow part, and most can be worked out.
     starts, tessellation = np.arange(0, corners, 3, dtype=np.int32), None
     if corners != 3 * faces:
-        starts = read(mesh.polygons, "loop_start", np.int32)
+        starts = read_indices(mesh.polygons, "loop_start")
         if corners - starts[-1] > 4 or (starts[1:] - starts[:-1] > 4).any():
-            tessellation = shared(read(mesh.loop_triangles, "loops", np.int32, 3))
+            tessellation = shared(read_indices(mesh.loop_triangles, "loops", 3))
     with_layers, with_edges, with_uvs = (bool(details & n) for n in (Detail.LOOKS, Detail.EDGES, Detail.UVS))
     uv_maps = {uv.name: bool(uv.active_render) for uv in mesh.uv_layers}
     with_flats = (with_layers or with_edges) and "sharp_face" in attributes

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.geometry.arrays import Floats
 from ...core.scene.inventory import Skin
-from ..rna import Dynamic, dynamic, read
+from ..rna import Dynamic, dynamic, read, read_indices
 
 # Blender's Armature modifier leaves a vertex with less than this where it is.
 MIN_WEIGHT = 1e-4
@@ -60,7 +60,7 @@ def _skin(
     vertices, groups = table[:, :2].astype(np.intp).T
     deforms = np.array([name in bones for name in names], bool)[groups]
     in_faces, needs_weight = np.zeros((2, len(mesh.vertices)), np.bool_)
-    in_faces[read(mesh.loops, "vertex_index", np.int32)] = True
+    in_faces[read_indices(mesh.loops, "vertex_index")] = True
     needs_weight[:] = not deformers
     for modifier in deformers:
         if modifier.vertex_group in names:

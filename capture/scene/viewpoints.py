@@ -14,7 +14,7 @@ from ...core.views.shots import Viewpoint, perspective
 from ...core.views.thinning import thinned
 from ...core.views.walkthrough import PATH_PROPERTY, Walkthrough, along, free_name, picture_size, rigid
 from ..render.overrides import Overrides
-from ..rna import Dynamic, dynamic, matrix_of, read
+from ..rna import Dynamic, dynamic, matrix_of, read, read_indices
 
 SIZE, MAX_VIEWPOINTS = 640, 12
 """A picture's longer side in pixels, and how many viewpoints one source gives at most."""
@@ -155,7 +155,7 @@ def _lines_of(curve: bpy.types.Object) -> list[Floats]:
         if mesh is None or not len(mesh.edges):
             return []
         points = transform(matrix_of(curve.matrix_world), read(mesh.vertices, "co", np.float32, 3))
-        edges = read(mesh.edges, "vertices", np.int32, 2)
+        edges = read_indices(mesh.edges, "vertices", 2)
     finally:
         bpy.data.objects.remove(bare)
         bpy.data.curves.remove(data)
