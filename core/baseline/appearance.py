@@ -79,9 +79,9 @@ def encode(look: Appearance, error: int = MAX_ERROR) -> bytes:
     return pack(arrays, {name for name in arrays if name.endswith(RESIDUALS)})
 
 
-def decode(content: bytes) -> Appearance:
-    """Raises ValueError for anything that `encode` did not write."""
-    return unpack(content, _look_from)
+def decode(content: bytes, with_images: bool = True) -> Appearance:
+    """Raises ValueError for anything that `encode` did not write. The images take nearly all of the time."""
+    return unpack(content, lambda arrays: _look_from(arrays, with_images))
 
 
 def notes_array(notes: object) -> Bytes:
@@ -105,7 +105,7 @@ def surface_from(arrays: Arrays, vertices: Floats, omitted: list[str], prefix: s
     )
 
 
-def _look_from(arrays: Arrays) -> Appearance:
+def _look_from(arrays: Arrays, with_images: bool) -> Appearance:
     notes = json.loads(arrays["notes"].tobytes())
     if (engine := notes["engine"]) not in (CYCLES, EEVEE):
         raise ValueError("it names no engine")
@@ -114,8 +114,8 @@ def _look_from(arrays: Arrays) -> Appearance:
     return Appearance(
         from_plain(Facts, notes["facts"]),
         surface,
-        sweeps.sweep(arrays, ""),
-        tuple(sweeps.sweep(arrays, f"closeup{index}_") for index in range(notes["closeups"])),
+        sweeps.sweep(arrays, "", with_images),
+        tuple(sweeps.sweep(arrays, f"closeup{index}_", with_images) for index in range(notes["closeups"])),
         engine,
         Access(float(notes["elbow_room"]), np.array(notes["viewers"], float).reshape(-1, 3)),
         str(notes["blender"]),

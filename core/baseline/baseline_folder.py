@@ -94,8 +94,8 @@ class Baseline:
             path.is_file() and path.stat().st_size <= MAX_BYTES[path.suffix] and digest_file(path) == address
         )
 
-    def look(self, address: str) -> Appearance:
-        return self.load(address, decode)
+    def look(self, address: str, with_images: bool = True) -> Appearance:
+        return self.load(address, lambda content: decode(content, with_images))
 
     def load(self, address: str, read: Callable[[bytes], T]) -> T:
         """`read` raises ValueError for content that it cannot take."""

@@ -9,7 +9,7 @@ from ..geometry.embree import EmbreeMesh
 from ..geometry.surface import Surface
 from ..io.npz import Arrays
 from ..lazy_dataclass import dataclass
-from ..views.sweep import Sweep
+from ..views.sweep import Sweep, blank_sweep
 from ..views.sweep_cameras import Cameras
 from .light_codec import pack_light, unpack_light
 
@@ -60,19 +60,20 @@ class StoredSweeps:
             arrays["bend"] = np.array(sweep.bend)
         return {prefix + name: array for name, array in arrays.items()}
 
-    def sweep(self, arrays: Arrays, prefix: str) -> Sweep:
+    def sweep(self, arrays: Arrays, prefix: str, with_images: bool) -> Sweep:
         def part(name: str) -> Array:
             return arrays[prefix + name]
 
         low, high = part("depth").astype(np.uint16)
-        steps, poses = _restored(low | high << 8), part("poses")
+        poses, side = part("poses"), low.shape[1]
         shares_lamps, pixel_size = f"{prefix}shares_lamps" in arrays, float(part("pixel_size"))
         windows = None
         if f"{prefix}windows" in arrays:
-            windows = part("windows").astype(np.intp).reshape(len(poses), 2, 2).clip(0, steps.shape[1])
-        cameras = Cameras(
-            self.to_sweep, poses, pixel_size, steps.shape[1], bool(prefix), shares_lamps, windows
-        )
+            windows = part("windows").astype(np.intp).reshape(len(poses), 2, 2).clip(0, side)
+        cameras = Cameras(self.to_sweep, poses, pixel_size, side, bool(prefix), shares_lamps, windows)
+        if not with_images:
+            return blank_sweep(cameras)
+        steps = _restored(low | high << 8)
         depth = (steps.astype(np.float32) - _DEPTH_ZERO) * (pixel_size / DEPTH_STEPS_A_PIXEL)
         depth = np.where(steps > 0, depth, np.nan).astype(np.float32)
         bend = float(part("bend")) if f"{prefix}bend" in arrays else None

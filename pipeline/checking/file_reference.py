@@ -135,8 +135,8 @@ class FileReference(PairedReference):
     def shading(self, entry: ApprovedObject) -> Mapping[str, str] | None:
         return self._shading.get(entry.look)
 
-    def appearance(self, address: str) -> Appearance:
-        return self.load(self._swept[address], decode)
+    def appearance(self, address: str, with_images: bool = True) -> Appearance:
+        return self.load(self._swept[address], lambda content: decode(content, with_images))
 
     def records(self, kind: str) -> Generator[Progress, None, Records | None]:
         wanted = [r for r in recorders(late=True) if r.kind == kind and kind not in self._recording.made]

@@ -54,7 +54,7 @@ class PairedReference(Reference, ABC):
         """The first holds everything. The others hold what differs at another moment."""
 
     @abstractmethod
-    def appearance(self, address: str) -> Appearance: ...
+    def appearance(self, address: str, with_images: bool = True) -> Appearance: ...
 
     def shading(self, entry: ApprovedObject) -> Mapping[str, str] | None:
         """The addresses of its materials and images, if they can be compared."""
@@ -97,7 +97,7 @@ class BaselineReference(PairedReference):
             approved.objects, scene.over_time if scene else Scene("", Units(), 1, ()), approved.lighting
         )
         self.whole = replace(
-            layout, approved_surface=lambda e: self._look(e.look).surface if e.look else None
+            layout, approved_surface=lambda e: self.appearance(e.look, False).surface if e.look else None
         )
         """Also the objects outside the scene's scope."""
 
@@ -136,8 +136,8 @@ class BaselineReference(PairedReference):
                 return replace(finding, object=nearest(parts, np.array(finding.location)).name)
         return finding
 
-    def appearance(self, address: str) -> Appearance:
-        return self._look(address)
+    def appearance(self, address: str, with_images: bool = True) -> Appearance:
+        return self._look(address, with_images)
 
     def records(self, kind: str) -> Generator[Progress, None, Records | None]:
         yield from ()

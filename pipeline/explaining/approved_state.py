@@ -193,7 +193,7 @@ class ApprovedState:
             if POSITIONS in record.files and record.facts.get(GEOMETRY) == geometry:
                 return self._baseline.load(record.files[POSITIONS], partial(stored_positions, mesh))
         address = kept.objects[name].look if name in kept.objects else None
-        look = self._baseline.look(address) if address else None
+        look = self._baseline.look(address, with_images=False) if address else None
         if not look or look.facts.modifiers or look.facts.instances or mesh.shape_keys:
             raise CannotWrite("the baseline holds only what was built from it")
         return positions_in_look(mesh, look.surface)

@@ -44,7 +44,8 @@ def _joined(side: OpenScene, reference: BaselineReference) -> Iterator[str]:
     yield from (name for pair in instancing(side.scene) for name in pair)
     for pair in reference.whole.pairs:
         look = pair.approved.look if pair.approved.view_digest else None
-        if {reference.appearance(look).engine if look else CYCLES, side.file.engine or CYCLES} != {CYCLES}:
+        engine = reference.appearance(look, with_images=False).engine if look else CYCLES
+        if {engine, side.file.engine or CYCLES} != {CYCLES}:
             yield pair.obj.name
 
 
@@ -88,7 +89,8 @@ def _sweep(
         runner.exit.merge(Revision, edits)
         runner.exit.merge(Revision, blame)
     for done, (layout, group) in enumerate(suspects):
-        obj, approved = group[0].obj, reference.appearance(str(group[0].approved.look))
+        obj, look = group[0].obj, str(group[0].approved.look)
+        approved = reference.appearance(look, with_images=False)
         yield Progress(f"Sweeping {obj.name}", done, len(suspects))
         overruled |= {approved.engine} - {engine or approved.engine}
         is_blind = approved.engine == EEVEE and bool(why_no_eevee())
@@ -101,6 +103,7 @@ def _sweep(
         # Triangles tell a change of shape without any render.
         can_render = not is_blind and (obj.triangle_count or frame is None)
         if can_render and (runner.illustrates or not took_its_paint_along(revision)):
+            approved = reference.appearance(look)
             try:
                 renderer = side.file.renderer_at(layout.moment)
                 revision = known(

@@ -64,6 +64,14 @@ def test_leaving_out_the_background_changes_no_view(looks, name):
     assert np.array_equal(decode(encode(looks[name])).sweep.cameras.windows, cropped.cameras.windows)
 
 
+def test_a_look_without_its_images_keeps_its_shape_and_its_cameras(looks):
+    whole, bare = (decode(encode(looks["Cut"]), with_images) for with_images in (True, False))
+    assert bare.facts == whole.facts and np.array_equal(bare.surface.vertices, whole.surface.vertices)
+    for full, blank in zip((whole.sweep, *whole.closeups), (bare.sweep, *bare.closeups), strict=True):
+        assert np.array_equal(blank.cameras.poses, full.cameras.poses) and not blank.covered.any()
+        assert blank.cameras.pixel_size == full.cameras.pixel_size
+
+
 def test_depth_that_the_triangles_do_not_give_is_kept(looks):
     look = looks["Plain"]
     assert_kept(replace(look, surface=replace(look.surface, triangles=look.surface.triangles[:-30])), 1)
