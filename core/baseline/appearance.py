@@ -55,9 +55,7 @@ def repeats(first: Sweep, second: Sweep) -> bool:
 def encode(look: Appearance, error: int = MAX_ERROR) -> bytes:
     """The same look always gives the same bytes. `error` is how many levels a colour may be off."""
     has_holes = look.engine != CYCLES or any(material.has_alpha for material in look.facts.materials)
-    # Tracing the depth only saves space, which an exact copy for the moment does not need.
-    is_traced = bool(error) and not (has_holes or look.surface.omitted)
-    sweeps = StoredSweeps(look.surface, look.sweep.cameras.to_sweep, is_traced)
+    sweeps = StoredSweeps(look.surface, look.sweep.cameras.to_sweep, not (has_holes or look.surface.omitted))
     notes = {
         "facts": to_plain(look.facts),
         "omitted": look.surface.omitted,

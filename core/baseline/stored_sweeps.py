@@ -39,7 +39,8 @@ class StoredSweeps:
             return np.ascontiguousarray(image.reshape(covered.size, -1).take(shown, axis=0).T)
 
         steps = np.zeros(covered.shape, np.uint16)
-        if (is_stored := self._off_the_surface(sweep)).any():
+        # Tracing only saves space, which an exact copy for the moment does not need.
+        if (is_stored := self._off_the_surface(sweep) if error else covered).any():
             steps[is_stored] = np.clip(np.round(sweep.depth[is_stored] / step) + _DEPTH_ZERO, 1, 2**16 - 1)
         used = np.flatnonzero(is_stored.any(axis=(1, 2)))
         arrays = {
