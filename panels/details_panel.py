@@ -8,7 +8,7 @@ from bpy.types import Context, Event, UILayout
 from ..capture.rna import Dynamic
 from ..core.findings import Finding, Severity, picture_caption
 from ..core.wording import count, listed
-from ..reports.details import rule_of, shown_value
+from ..reports.details import rule_of, shown_sides
 from ..ui_state import choices
 from ..ui_state.results import ListedFinding
 from ..ui_state.rows import Kind, Row
@@ -138,7 +138,7 @@ def _draw_pictures(layout: UILayout, context: Context, entry: ListedFinding, nam
 def _draw_differences(layout: UILayout, context: Context, found: Finding) -> None:
     box = layout.box()
     for each in found.differences[:MAX_DIFFERENCES]:
-        change = f"{each.label}: {shown_value(each.approved)} → {shown_value(each.now)}"
+        change = f"{each.label}: {' → '.join(shown_sides(each)) or 'changed'}"
         paragraph(box, context, change, "RNA", as_is=True)
     if (rest := len(found.differences) - MAX_DIFFERENCES) > 0:
         paragraph(box, context, f"and {rest:,} more, in the report", is_dim=True, as_is=True)

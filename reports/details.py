@@ -2,17 +2,20 @@
 
 import base64
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from ..core.findings import CheckStatus, Figure, FileReport, FileStatus, Finding, Report, Severity
+from ..core.findings import CheckStatus, Difference, Figure, FileReport, FileStatus, Finding, Report, Severity
 from ..core.wording import count, listed, number, percent
 
 SEVERITY_NOUNS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 OUTCOMES = {FileStatus.PASSED: "passed", FileStatus.FAILED: "failed", FileStatus.ERROR: "not checked"}
 FRAME_RANGE = ("first_frame", "last_frame")
 _PLACE_UNITS = {"METRIC": (" m", 1.0), "IMPERIAL": (" ft", 0.3048)}
+_DIGEST = re.compile(r"#[0-9a-f]{10}|.* \(#[0-9a-f]{10}\)")
+"""Longer than a colour, which a custom property may hold."""
 _CHANCES = {
     "plausibility_mean": "an average collision looks right to {} of viewers",
     "plausibility_minimum": "the worst collision looks right to {} of viewers",
@@ -82,23 +85,28 @@ def place(finding: Finding) -> tuple[float, ...]:
     return location if all(map(math.isfinite, location)) else ()
 
 
-def shown_value(value: object) -> str:
-    """One side of a difference, as Blender's interface would show it."""
+def shown_sides(difference: Difference) -> tuple[str, ...]:
+    """Approved and now, as Blender's interface would show them. Digests say nothing, and are left out."""
+    sides = tuple(map(_shown_value, (difference.approved, difference.now)))
+    return () if all(map(_DIGEST.fullmatch, sides)) else sides
+
+
+def _shown_value(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, list | tuple):
-        return f"({', '.join(map(shown_value, value))})"
+        return f"({', '.join(map(_shown_value, value))})"
     if isinstance(value, dict):
-        return ", ".join(f"{key} {shown_value(item)}" for key, item in value.items())
+        return ", ".join(f"{key} {_shown_value(item)}" for key, item in value.items())
     return "none" if value is None or value == "" else str(value)
 
 
 def text_details(finding: Finding, max_listed: int = 3) -> list[tuple[str, str]]:
     """The details and the differences, a line each, where there is no room for a table."""
     edits = [
-        f"{each.label} from {shown_value(each.approved)} to {shown_value(each.now)}  ({each.path})"
+        f"{each.label}{' from ' * bool(sides := shown_sides(each))}{' to '.join(sides)}  ({each.path})"
         for each in finding.differences[:max_listed]
     ]
     edits += [f"{rest:,} more"] if (rest := len(finding.differences) - len(edits)) else []

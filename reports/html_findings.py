@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.findings import Finding, Illustration, Playback, Severity, picture_caption
 from ..core.palette import Color, heat_colors
-from .details import SEVERITY_NOUNS, details, finding_measures, shown_value
+from .details import SEVERITY_NOUNS, details, finding_measures, shown_sides
 from .html_approval import tick_box
 from .markup import Markup, tag
 
@@ -107,7 +107,7 @@ def _differences(finding: Finding) -> Markup | None:
         tag(
             "tr",
             tag("td", each.label, tag("code", each.path)),
-            (tag("td", shown_value(value)) for value in (each.approved, each.now)),
+            [tag("td", side) for side in shown_sides(each)] or tag("td", "changed", colspan=2),
         )
         for each in finding.differences[:MAX_RELATED]
     ]

@@ -62,7 +62,7 @@ def difference_of(edit: Edit, now: OpenProperties) -> Difference:
     else:
         before, today = (_shown(value, now) for value in (edit.approved, edit.now))
     if before == today and isinstance(edit.now, dict) and DIGEST in edit.now:
-        before, today = (f"{before} (#{value[DIGEST][:6]})" for value in (edit.approved, edit.now))
+        before, today = (f"{before} (#{value[DIGEST][:10]})" for value in (edit.approved, edit.now))
     return Difference(block + edit.path, edit.label, before, today)
 
 
@@ -127,7 +127,7 @@ def _shown(value: Plain, now: OpenProperties) -> Plain:
     if is_pointer(value):
         return _name_of(value[BLOCK], now)
     if isinstance(value, dict):
-        return value.get(NAME) or (f"#{value[DIGEST][:6]}" if DIGEST in value else value[TYPE])
+        return value.get(NAME) or (f"#{value[DIGEST][:10]}" if DIGEST in value else value[TYPE])
     return "animated" if value == ANIMATED else value
 
 

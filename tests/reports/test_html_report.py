@@ -223,10 +223,13 @@ def test_the_pasted_command_approves_what_was_ticked_and_nothing_else(browser, t
 
 def test_differences_stand_in_a_table_as_text(show):
     edit = Difference('objects["<b>"].is_holdout', "Holdout", False, True)
-    finding = Finding("<b>", "It differs.", check="picture.changed", differences=(edit,))
+    bulk = Difference("meshes", "Geometry", "#1e1885a0c3", "#51b44197de")
+    finding = Finding("<b>", "It differs.", check="picture.changed", differences=(edit, bulk))
     page = show(Report((FileReport("shot.blend", FileStatus.FAILED, findings=(finding,)),)))
     expect(page.locator(".differences th")).to_have_text(["Property", "Approved", "Now"])
-    expect(page.locator(".differences td")).to_have_text(['Holdoutobjects["<b>"].is_holdout', "off", "on"])
+    expect(page.locator(".differences td")).to_have_text(
+        ['Holdoutobjects["<b>"].is_holdout', "off", "on", "Geometrymeshes", "changed"]
+    )
 
 
 def test_a_clean_file(show):

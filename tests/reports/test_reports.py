@@ -93,6 +93,14 @@ def test_differences_are_in_every_text_format():
     assert parsed(report).find(".//failure").text.count("Color from (1, 1, 1) to none") == 4
 
 
+def test_digests_are_in_the_json_alone():
+    pixels = Difference('images["Bark"]', "Pixels", "bark.png (#1e1885a0c3)", "bark.png (#51b44197de)")
+    finding = Finding("Tree", "It differs.", check="color.changed", differences=(pixels,))
+    report = Report((FileReport("tree.blend", FileStatus.FAILED, findings=(finding,)),))
+    assert "#51b44197de" in json_report.render(report)
+    assert 'changed: Pixels  (images["Bark"])' in terminal.render(report)
+
+
 def test_what_was_measured_is_in_the_json_and_the_terminal():
     report = Report((measured(),))
     content = json.loads(json_report.render(report))
