@@ -13,6 +13,7 @@ from ..rna import Dynamic, data_blocks, read
 from .read_file_uses import Usage
 
 _NEED_NO_TARGET = ("IK", "PIVOT")
+_PICKS_BY_NAME = re.compile(r'(.*?)\[".*?"\]\.?(.*)')
 
 
 def read_dead_ends(scene: bpy.types.Scene) -> Iterator[DeadEnd]:
@@ -115,16 +116,21 @@ def _channels(owners: list[tuple[Dynamic, Dynamic]]) -> Iterator[tuple[Dynamic, 
         }
         for block in dict.fromkeys(dead.values()):
             paths = [path for path in dead if dead[path] == block]
-            is_leftover = not any(_has_any(owner, path) for _, owner, _ in playing for path in paths)
+            is_leftover = not any(_may_be_renamed(owner, path) for _, owner, _ in playing for path in paths)
             yield block, Wire.CHANNEL, f"the action '{action.name}'", paths, is_leftover
 
 
-def _has_any(owner: Dynamic, path: str) -> bool:
-    """Whether it has any bones, modifiers or whatever else the path picks one of by name."""
-    group, bracket, _ = path.partition('["')
-    if not (group and bracket):
+def _may_be_renamed(owner: Dynamic, path: str) -> bool:
+    """Whether another name would bring the path to life: that of a custom property, a bone or a modifier."""
+    if not (picked := _PICKS_BY_NAME.fullmatch(path)):
+        return False
+    group, rest = picked.groups()
+    if not (group and rest):
         return True
-    return _resolves(owner, group) and bool(owner.path_resolve(group))
+    members = owner.path_resolve(group) if _resolves(owner, group) else None
+    if not isinstance(members, bpy.types.bpy_prop_collection):
+        return False
+    return any(rest.endswith('"]') or _resolves(member, rest) for member in members)
 
 
 def _moves(curve: bpy.types.FCurve) -> bool:

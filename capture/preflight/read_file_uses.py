@@ -19,6 +19,8 @@ from ..scene.object_references import objects_read_by, reachable, with_groups
 from .bakes import bake_paths
 from .stored_paths import live_nodes_of, played_strips, stored_paths
 
+_BRING_GEOMETRY = ("NODES", "BOOLEAN", "PARTICLE_SYSTEM", "MESH_SEQUENCE_CACHE")
+
 
 def read_file_uses(scene: bpy.types.Scene, opened: Path) -> Iterator[FileUse]:
     nearby, usage = NearbyFiles(opened), Usage(scene)
@@ -69,10 +71,11 @@ class Usage:
                 yield user
 
     def _is_in_spare_slot(self, material: Dynamic, mesh: Dynamic) -> bool:
-        """Whether no face wears it. A modifier could hand it out."""
+        """Whether no face wears it, and no modifier could hand it out."""
         if not (isinstance(material, bpy.types.Material) and isinstance(mesh, bpy.types.Mesh)):
             return False
-        if any(getattr(owner, "modifiers", None) for owner in self._user_map.get(mesh, ())):
+        owners = self._user_map.get(mesh, ())
+        if any(_assigns_materials(each) for owner in owners for each in getattr(owner, "modifiers", ())):
             return False
         slots = np.zeros(len(mesh.polygons), np.int32)
         mesh.polygons.foreach_get("material_index", slots)
@@ -105,6 +108,13 @@ class Usage:
         return {scene.world, *_blocks_on([*nodes, *strips]), *with_groups(compat.compositor_of(scene))} - {
             None
         }
+
+
+def _assigns_materials(modifier: Dynamic) -> bool:
+    slots = (p for p in modifier.bl_rna.properties if p.type == "INT" and "material" in p.identifier)
+    return modifier.type in _BRING_GEOMETRY or any(
+        getattr(modifier, p.identifier) != p.default for p in slots
+    )
 
 
 def _rendered_children(layer: Dynamic) -> Iterator[Dynamic]:

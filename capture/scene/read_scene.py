@@ -11,6 +11,7 @@ from ...core.geometry.arrays import Floats, finite
 from ...core.scene.inventory import Inventory
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
 from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
+from ...core.views.prominence import RAYS_ACROSS
 from ...core.wording import Units
 from ..files.linked_libraries import broken_links
 from ..files.nearby_files import NearbyFiles
@@ -22,6 +23,7 @@ from .read_objects import ObjectReader, faces_camera
 from .read_outliner import read_outliner, read_rigging
 from .read_skins import read_skins
 from .render_depsgraph import visit_rendered
+from .viewpoints import active_viewpoint
 
 
 def read_scene(
@@ -83,6 +85,7 @@ def _read_inventory(
     others = other_textures(blender_scene, objects, shown) if with_images else ()
     materials = {m for rendered in scene.objects for m in rendered.materials} if with_images else set()
     textures = {t for material in materials for t in material.textures} | {t for t, _ in others}
+    is_shot = _is_shot(blender_scene, shown)
     return Inventory(
         path=path,
         objects=object_facts(blender_scene, objects, shown) if with_objects else {},
@@ -90,7 +93,8 @@ def _read_inventory(
         skins=read_skins(shown) if details & Detail.SKIN else {},
         images={texture: facts for texture in textures if (facts := image_facts(texture, nearby))},
         other_textures=others,
-        shot_engine=blender_scene.render.engine if _is_shot(blender_scene, shown) else "",
+        shot_engine=blender_scene.render.engine if is_shot else "",
+        shot_camera=active_viewpoint(blender_scene, RAYS_ACROSS) if is_shot else None,
         predates_eevee=tuple(bpy.data.version) < (2, 80),
     )
 

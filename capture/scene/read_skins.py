@@ -75,6 +75,13 @@ def _skin(
     return Skin(
         armatures=tuple(rig.name for rig in rigs),
         bones=tuple(bones),
+        has_joints=any(
+            parent.use_deform
+            for rig in rigs
+            for bone in rig.data.bones
+            if bone.use_deform
+            for parent in bone.parent_recursive
+        ),
         idle_groups=tuple(names[group] for group in idle),
         positions=read(mesh.vertices, "co", np.float32, 3),
         in_faces=in_faces,

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..geometry.arrays import Bools, Bytes, Floats, Ints
 from ..lazy_dataclass import dataclass
+from ..views.shots import Viewpoint
 from .material_graph import Texture
 
 
@@ -95,6 +96,8 @@ class Skin:
     armatures: tuple[str, ...]
     bones: tuple[str, ...]
     """Every deforming bone of those armatures."""
+    has_joints: bool
+    """Whether one of those hangs from another, as in a skeleton. The propellers of a machine do not."""
     idle_groups: tuple[str, ...]
     """Vertex groups that hold weights of otherwise unweighted vertices, but match no deforming bone."""
     positions: Floats
@@ -178,6 +181,8 @@ class BrokenLink:
     whereabouts: FileSearch
     fault: str = ""
     """Why its file, which is there, cannot be read."""
+    holds_only_shaders: bool = False
+    """Whether all that is lost are node groups of materials."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,6 +203,8 @@ class Inventory:
     """Likewise, and for those that it instances."""
     shot_engine: str = ""
     """What renders the scene. Empty if it is no shot: it has no active camera, or only previews assets."""
+    shot_camera: Viewpoint | None = None
+    """At the present frame, with few pixels."""
     predates_eevee: bool = False
     """Whether it was saved before Blender 2.80, when materials were mostly for an engine that is gone."""
 

@@ -11,10 +11,12 @@ from ...core.geometry.arrays import Floats
 from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import PRINCIPLED, Link, Material, Node
 from ...core.scene.rendered_scene import Detail, Scene
+from ...core.scene.scene_bvh import world_of
 from ...core.scene.shader_flow import constant, live_nodes
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.scene.visible_art import visible_art
 from ...core.settings import setting
+from ...core.views.prominence import MIN_PROMINENCE, PROMINENCE_HELP, faces_stand_out
 from ...core.wording import count, listed, percent
 from ..baseline.color import find_color_changes
 from ..mesh.marking import slot_mask
@@ -34,6 +36,11 @@ from .used_images import mapped_images
 
 
 @dataclass(frozen=True)
+class SlotSettings:
+    min_prominence: float = setting(MIN_PROMINENCE, PROMINENCE_HELP)
+
+
+@dataclass(frozen=True)
 class TargetSettings:
     format: str = setting("gltf", "The format that the scene is exported to", tuple(FORMATS))
 
@@ -47,13 +54,14 @@ class AlbedoSettings:
 
 
 @check("material.empty_slot", reads=Detail.OBJECTS, severity=Severity.WARNING)
-def find_empty_slots(scene: Scene) -> Iterator[Finding]:
+def find_empty_slots(scene: Scene, settings: SlotSettings) -> Iterator[Finding]:
     """Faces use a material slot that is empty, and render in the default grey.
 
     An empty slot that no face uses is fine, and so is an object that was never given a material. It is a
     warning where the grey stands out: beside painted faces of the same mesh, or in a scene that is mostly
     painted. A wholly grey object is an info in a blockout, and if it is a helper: a bone's shape, a cutter, a
-    target, or hidden in the viewport. So are faces that a modifier made, outside a shot.
+    target, or hidden in the viewport. So are faces that a modifier made, outside a shot, and those that
+    cover less of the view than `min_prominence`.
     """
     scene = visible_art(scene)
     parts = [part for obj in scene.objects for part in obj.parts]
@@ -83,7 +91,11 @@ def find_empty_slots(scene: Scene) -> Iterator[Finding]:
         is_helper = facts and not part.is_instanced and (facts.visibility.role or facts.visibility.viewport)
         stands_out = not is_bare.all() or (is_mostly_painted and not is_helper)
         is_draft = is_generated and not scene.inventory.shot_engine
-        severity = Severity.WARNING if stands_out and not is_draft else Severity.INFO
+        shows = stands_out and not is_draft
+        shows = shows and faces_stand_out(
+            world_of(scene), part.mesh, np.flatnonzero(is_bare), settings.min_prominence
+        )
+        severity = Severity.WARNING if shows else Severity.INFO
         yield replace(finding, severity=severity, measures={"faces": faces}, amount=faces)
 
 

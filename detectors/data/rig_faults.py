@@ -75,8 +75,11 @@ def find_unweighted(scene: Scene) -> Iterator[Finding]:
     """Vertices of a skinned mesh follow no bone, and stay behind when it moves.
 
     Only weights for deforming bones count. Vertices without faces, vertices that the Armature modifier
-    masks out, and meshes that envelopes or a parent bone move are fine.
+    masks out, and meshes that envelopes or a parent bone move are fine. Where bones only turn
+    separate parts, such as propellers, and none hangs from another, a mesh without weights is the body that
+    stands still. That is an info.
     """
+    working = {rig for skin in scene.inventory.skins.values() if len(skin.weights) for rig in skin.armatures}
     for skinned in _skinned(scene):
         skin = skinned.skin
         is_loose = skin.needs_weight & (skin.influences == 0)
@@ -93,7 +96,11 @@ def find_unweighted(scene: Scene) -> Iterator[Finding]:
             cause = "they were added after skinning, or missed in weight painting"
         loose = int(is_loose.sum())
         message = f"{count(loose, 'vertex')} of {len(is_loose):,} will not follow '{skin.armatures[0]}'."
-        yield skinned.finding(scene, is_loose, message, cause, fix)
+        is_body = (
+            not (skin.has_joints or len(skin.weights) or skin.idle_groups) and skin.armatures[0] in working
+        )
+        finding = skinned.finding(scene, is_loose, message, cause, fix)
+        yield replace(finding, severity=Severity.INFO if is_body else Severity.ERROR)
 
 
 @check("rig.too_many_influences", reads=Detail.SKIN, severity=Severity.INFO)

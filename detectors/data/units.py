@@ -38,7 +38,8 @@ def find_wrong_units(scene: Scene, settings: UnitSettings) -> Iterator[Finding]:
     """The scene or a character is so large or so small that its unit was probably mistaken.
 
     Wide terrain, and a sky dome around things of ordinary size, are fine. A profile can also ask for one
-    Unit Scale, because the glTF exporter ignores that setting.
+    Unit Scale, because the glTF exporter ignores that setting. No render shows a scene's size, so that is an
+    info, except in the profiles for engines and for print.
     """
     units = scene.units
     if scene.inventory.imported_from in _UNITLESS:
@@ -91,7 +92,9 @@ def _whole_scene(scene: Scene, units: Units, settings: UnitSettings) -> Generato
     if is_huge or units.metres(extent.max()) < settings.min_size_m:
         size = extent[2] if is_huge else extent.max()
         message = f"The scene is {units.length(size)} {'tall' if is_huge else 'across'}."
-        yield _sized(Finding(None, message, _mistake(is_huge), _RESCALE), units.metres(size))
+        yield _sized(
+            Finding(None, message, _mistake(is_huge), _RESCALE, severity=Severity.INFO), units.metres(size)
+        )
         return True
     return False
 

@@ -7,11 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.findings import Finding, Severity
+from ...core.lazy_dataclass import dataclass
 from ...core.scene.material_graph import Material, Node
 from ...core.scene.rendered_scene import Detail, Part, Scene
+from ...core.scene.scene_bvh import world_of
 from ...core.scene.shader_flow import NORMAL_MAP, live_links, live_nodes, uv_source
 from ...core.scene.unique_meshes import unique_meshes
 from ...core.scene.visible_art import visible_art
+from ...core.settings import setting
+from ...core.views.prominence import MIN_PROMINENCE, PROMINENCE_HELP, faces_stand_out
 from ...core.wording import did_you_mean, listed
 from ..registry import check
 from .locations import on_triangles, triangles_with, users_of_mesh
@@ -20,8 +24,13 @@ from .used_images import is_plain, uv_map
 _UNWRAP = "Unwrap it in Edit Mode (UV > Smart UV Project will do for a start)."
 
 
+@dataclass(frozen=True)
+class MissingUvSettings:
+    min_prominence: float = setting(MIN_PROMINENCE, PROMINENCE_HELP)
+
+
 @check("uv.missing", reads=Detail.UVS | Detail.IMAGES, severity=Severity.ERROR)
-def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
+def find_missing_uvs(scene: Scene, settings: MissingUvSettings) -> Iterator[Finding]:
     """A texture needs a UV map that the mesh lacks, so it shows as one flat colour.
 
     That includes a UV Map or Normal Map node that names a map which is not there, and a map whose
@@ -29,7 +38,8 @@ def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
     a single colour need no UVs.
 
     An empty map is a warning if other meshes show the same material properly. The image is then not lost:
-    this mesh takes the colour of its corner, which a palette or an atlas may hold for it.
+    this mesh takes the colour of its corner, which a palette or an atlas may hold for it. That is an info
+    where it covers less of the view than `min_prominence`.
     """
     scene = visible_art(scene)
     for unique in unique_meshes(scene):
@@ -48,15 +58,19 @@ def find_missing_uvs(scene: Scene) -> Iterator[Finding]:
             finding = users_of_mesh(scene, unique).finding(*_explained(part, name, readers), topic=name)
             triangles = np.concatenate([triangles_with(part, material) for material in readers])
             finding = on_triangles(finding, unique, unique.matrix, triangles)
-            faces = len(np.unique(part.mesh.triangle_faces[triangles]))
+            faces = np.unique(part.mesh.triangle_faces[triangles])
             is_swatch = uv_map(part.mesh, name) is not None and all(
                 _is_shown(scene, m, name) for m in readers
             )
+            severity = Severity.ERROR
+            if is_swatch:
+                shows = faces_stand_out(world_of(scene), part.mesh, faces, settings.min_prominence)
+                severity = Severity.WARNING if shows else Severity.INFO
             yield replace(
                 finding,
-                severity=Severity.WARNING if is_swatch else Severity.ERROR,
-                measures={"faces": faces},
-                amount=faces,
+                severity=severity,
+                measures={"faces": len(faces)},
+                amount=len(faces),
                 involves=tuple(readers.values()),
             )
 

@@ -11,9 +11,11 @@ from ...core.geometry.arrays import Floats, lengths
 from ...core.io.digest import hashed_as
 from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail, Scene
+from ...core.scene.scene_bvh import world_of
 from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.scene.visible_art import visible_art
 from ...core.settings import setting
+from ...core.views.prominence import MIN_PROMINENCE, PROMINENCE_HELP, faces_stand_out
 from ...core.wording import count, number, percent
 from ..registry import check
 from .locations import corners_of, on_triangles, placements_of, users
@@ -32,6 +34,7 @@ class StretchSettings:
     max_stretch: float = setting(6.0, "How many times as long as wide a texel may be on the surface")
     min_share: float = setting(0.02, "The share of a material's surface that must be stretched to count")
     max_overall_stretch: float = setting(3.9, "The stretch that is allowed on nearly all of the surface")
+    min_prominence: float = setting(MIN_PROMINENCE, PROMINENCE_HELP)
 
 
 @check("uv.stretch", reads=Detail.UVS | Detail.IMAGES, severity=Severity.WARNING)
@@ -43,7 +46,8 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     gradients and stripes that run along the stretch are fine, as is the thin rim of a slab. An image that
     only varies the gloss, or that was unwrapped to stretch along its own grain, is noted as info.
     So is a stretch on less than four fifths of the surface, which passes for a style, and UVs without area on
-    less than a quarter, which mostly lie on rims and reveals.
+    less than a quarter, which mostly lie on rims and reveals, and whatever covers less of the view than
+    `min_prominence`.
     """
     scene = visible_art(scene)
     for unique in unique_meshes(scene):
@@ -58,14 +62,17 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
             smeared, key=lambda found: (not _is_faint(found[0].mapped), found[0].share)
         )
         triangles = smear.mapped.triangles[smear.is_smeared]
-        faces = len(np.unique(unique.part.mesh.triangle_faces[triangles]))
+        faces = np.unique(unique.part.mesh.triangle_faces[triangles])
         how = "smeared" if smear.typical >= COLLAPSED else f"stretched {number(round(smear.typical))} to 1"
         unscaled = corners_of(unique.part.mesh, smear.mapped.triangles, np.eye(4))
         by_scale = _smear(smear.mapped, unscaled, settings) is None
         is_local = smear.share < (_MUCH if smear.typical >= COLLAPSED else _NEARLY_ALL)
         is_mild = _is_faint(smear.mapped) or (smear.follows_grain and not by_scale) or is_local
+        is_mild = is_mild or not faces_stand_out(
+            world_of(scene), unique.part.mesh, faces, settings.min_prominence
+        )
         finding = users(scene, [*names, *(name for *_, others in smeared for name in others)]).finding(
-            f"'{smear.mapped.texture.name}' is {how} on {count(faces, 'face')}, "
+            f"'{smear.mapped.texture.name}' is {how} on {count(len(faces), 'face')}, "
             f"{percent(smear.share)} of its surface.",
             *_cause_and_fix(smear, matrix, by_scale),
         )
@@ -73,7 +80,7 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
         yield replace(
             on_triangles(finding, unique, matrix, triangles, heat, how),
             severity=Severity.INFO if is_mild else Severity.WARNING,
-            measures={"stretch": smear.typical, "share": smear.share, "faces": faces},
+            measures={"stretch": smear.typical, "share": smear.share, "faces": len(faces)},
             involves=(smear.mapped.texture.name,),
             amount=smear.share * float(np.log2(smear.typical + 1)),
         )

@@ -16,9 +16,11 @@ from ...core.scene.unique_meshes import UniqueMesh, unique_meshes
 from ...core.scene.visible_art import visible_art
 from ...core.settings import setting
 from ...core.views.line_of_sight import exposure, openness
+from ...core.views.prominence import MIN_PROMINENCE, PROMINENCE_HELP, faces_stand_out
 from ...core.wording import count, percent
 from ..baseline.shape import find_shape_changes
 from ..baseline.shape_edits import FLIPPED
+from ..data.locations import is_put_away
 from ..registry import check, id_of
 from .interiors import hides_backs, is_interior
 from .marking import Marked, agreeing, points_on_faces, slot_mask, world_area_vectors
@@ -40,6 +42,7 @@ class FlipSettings:
         "Where back faces vanish: under Backface Culling, also without a material as in glTF, or always",
         ("blender", "gltf", "always"),
     )
+    min_prominence: float = setting(MIN_PROMINENCE, PROMINENCE_HELP)
 
 
 @check(
@@ -61,7 +64,7 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     It is an error where back faces are culled, or glass refracts the wrong way. It is a warning where a
     shot shows a seam in smooth shading, around 1% of the surface or more and not only the base. So it is for
     a large part of a solid asset: a mesh with a material that spans at least half of a file without a camera.
-    The rest are infos.
+    Either must cover `min_prominence` of the view, and not be hidden in the viewport. The rest are infos.
     """
     scene = visible_art(scene)
     suspects = [
@@ -86,15 +89,15 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
         areas = topology_of(unique.part.mesh).areas
         if (share := float(areas[faces].sum() / areas.sum())) >= settings.min_share:
             finding = _finding(scene, unique, shells, faces, share)
-            severity, effect = _effect(scene, unique, shells, share, settings.culling)
+            severity, effect = _effect(scene, unique, shells, share, settings)
             yield replace(finding, message=finding.message + effect, severity=severity)
 
 
 def _effect(
-    scene: Scene, unique: UniqueMesh, shells: list[Suspect], share: float, culling: str
+    scene: Scene, unique: UniqueMesh, shells: list[Suspect], share: float, settings: FlipSettings
 ) -> tuple[Severity, str]:
     """How much of the fault shows, and a sentence where that is less than a hole."""
-    part, faces = unique.part, np.concatenate([shell.odd for shell in shells])
+    part, faces, culling = unique.part, np.concatenate([shell.odd for shell in shells]), settings.culling
     one_sided = [m for m in part.used_materials if hides_backs(m) or (m.is_see_through and not m.has_alpha)]
     if culling == "always" or slot_mask(part, [*one_sided, *[None] * (culling == "gltf")])[faces].any():
         return Severity.ERROR, ""
@@ -106,12 +109,22 @@ def _effect(
         is_solid = bool(part.used_materials) and any(shell.is_solid for shell in shells)
         is_asset = (culling == "blender" or has_seam) and is_solid and _is_subject(world_of(scene), unique)
         is_plain = is_asset and share >= _LARGE_SHARE
+    is_plain = is_plain and not is_put_away(scene, unique.owner.name)
+    if is_plain:
+        shown = _with_neighbours(topology_of(part.mesh), faces) if has_seam else faces
+        is_plain = faces_stand_out(world_of(scene), part.mesh, shown, settings.min_prominence)
     effect = (
         "Smooth shading shows a seam there"
         if has_seam
         else "That shows only in an engine that culls back faces"
     )
     return Severity.WARNING if is_plain else Severity.INFO, f" {effect}."
+
+
+def _with_neighbours(topology: Topology, faces: Ints) -> Ints:
+    """A seam darkens every face that shares a vertex's normal."""
+    vertices = topology.starts[np.isin(topology.corner_faces, faces)]
+    return np.flatnonzero(np.bincount(topology.corner_faces[np.isin(topology.starts, vertices)]))
 
 
 def _is_base(unique: UniqueMesh, faces: Ints) -> bool:

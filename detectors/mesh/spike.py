@@ -182,14 +182,16 @@ class _Surroundings:
         far = body_size / 2 if self._is_twisted(in_fan, width) else 2 * body_size
         if np.isfinite(needed) and body_vertices >= 1.5 * len(ring):
             far = min(far, max(0.2 * body_size, 0.07 * self._body(None)[1]))
+        is_grazing = abs(normalized(way) @ normalized(normal)) < _GRAZING
         if body_vertices > len(ring) and agreement > -0.9 and lengths(way) > min_reach * far:
-            return _Spike(tip, point, foot, is_dent=False)
+            # Such as the stem of a letter that lies on a sign.
+            is_flush = is_grazing and self._is_on_surface(point, fan, _SPECK * float(lengths(way)))
+            return None if is_flush else _Spike(tip, point, foot, is_dent=False)
         # Otherwise it must be a small part of its shell, and long beside the faces around it.
         height = float(abs(way @ normalized(normal)) if is_on_rim else lengths(way))
         is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
         if not is_small_part or (reach := height / max(width, self._grain(skirt), 1e-300)) <= needed:
             return None
-        is_grazing = abs(normalized(way) @ normalized(normal)) < _GRAZING
         if is_grazing and (height < _SPECK * body_size or self._is_on_surface(point, fan, _GRAZING * height)):
             return None
         if not is_on_rim and self._is_horn(fan, ring, skirt):

@@ -105,6 +105,7 @@ def find_teleports(analysis: MotionAnalysis) -> Iterator[Finding]:
     """A body jumps by more than its own size from one frame to the next.
 
     A jump on a camera cut or while it is hidden is not that, and nor is animation that moves only in steps.
+    A keyed body that jumps into the picture or out of it, and stays there, makes an entrance or an exit.
     """
     motion, findings = analysis.motion, []
     jumps = {body.name: set(path.jumps.tolist()) for body, path in analysis.paths.items()}
@@ -115,7 +116,7 @@ def find_teleports(analysis: MotionAnalysis) -> Iterator[Finding]:
         frames = [frame for frame in own if not _is_cut(motion, frame, body)]
         if not frames or not body.is_shown or path.is_stepped:
             continue
-        seen = [f for f in frames if any(motion.sees(body.places[at], body.reach, at) for at in (f, f + 1))]
+        seen = [f for f in frames if _is_seen_jumping(motion, body, f, frames)]
         frame = (seen or frames)[0]
         distance = float(path.speeds[frame])
         again = f" It does so {count(len(frames) - 1, 'more time')}." if len(frames) > 1 else ""
@@ -137,6 +138,12 @@ def find_teleports(analysis: MotionAnalysis) -> Iterator[Finding]:
         )
         findings.append(as_seen(analysis, finding, bool(seen)))
     yield from worst_of(findings)
+
+
+def _is_seen_jumping(motion: Motion, body: Body, frame: int, jumps: list[int]) -> bool:
+    ends = [motion.sees(body.places[at], body.reach, at) for at in (frame, frame + 1)]
+    is_stray = body.simulated[frame + 1] or any(0 < abs(other - frame) <= 2 for other in jumps)
+    return any(ends) if is_stray else all(ends)
 
 
 def _is_cut(motion: Motion, frame: int, body: Body) -> bool:

@@ -29,6 +29,7 @@ from ...core.scene.unique_meshes import unique_meshes
 from ...core.scene.visible_art import visible_art
 from ...core.settings import setting
 from ...core.views.line_of_sight import exposure, faces_a_camera, points_on
+from ...core.views.prominence import MIN_PROMINENCE, PROMINENCE_HELP, overlap_stands_out
 from ...core.wording import count, listed
 from ..baseline.change_causes import stem_of
 from ..data.locations import in_scope, is_put_away
@@ -55,6 +56,7 @@ class FightSettings:
     min_share: float = setting(0.002, "The share of the smaller mesh's surface that must be seen to fight")
     min_area_m2: float = setting(0.05, "An area that is enough however large the meshes are")
     min_share_alike: float = setting(0.05, "The share that is needed where both faces look the same")
+    min_prominence: float = setting(MIN_PROMINENCE, PROMINENCE_HELP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,8 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     the same. Scattered instances, such as grass, are not compared with their neighbours.
 
     It is a warning where two objects that look different fight over a tenth of the smaller one's surface,
-    and neither is hidden in the viewport. In a shot a camera must have it in sight. Elsewhere, objects that
+    that covers `min_prominence` of the view, and neither is a cut-out or hidden in the viewport.
+    In a shot a camera must have it in sight. Elsewhere, objects that
     lie exactly on each other are taken for variants. Faces that look the same flicker unseen, and only Cycles
     shows them: a duplicate object in a Cycles shot is a warning. So is a numbered copy, such as Crate.001,
     that was left on its original. All else is an info.
@@ -112,7 +115,7 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     if seen := [entry for entry in seen if not _is_inside_out(world, entry[0])]:
         seen.sort(key=lambda entry: -entry[0].area * entry[1].mean())
         for rows in grouped(_faults(world, [fight.items for fight, _ in seen])).values():
-            yield _finding(world, [seen[row] for row in rows])
+            yield _finding(world, [seen[row] for row in rows], settings)
 
 
 def _is_inside_out(world: SceneBVH, fight: _Fight) -> bool:
@@ -233,7 +236,7 @@ def _is_duplicate(world: SceneBVH, fight: _Fight) -> bool:
     return fight.share > 0.95 and _area(world, other) < 1.05 * _area(world, item)
 
 
-def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools) -> bool:
+def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools, settings: FightSettings) -> bool:
     names, engine = set(map(world.name, fight.items)), world.scene.inventory.shot_engine
     if len(names) < 2 or is_put_away(world.scene, *names):
         return False
@@ -249,10 +252,15 @@ def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools) -> bool:
         is_seen = is_seen & faces_a_camera(world, lifted, normals)
     if _is_duplicate(world, fight):
         return bool(engine and is_seen.any()) and (fight.differs or engine == "CYCLES")
-    return fight.differs and fight.share * float(is_seen.mean()) >= _PLAIN_SHARE
+    # Cards are laid over each other by their empty margins.
+    parts = (world.parts[world.item_parts[item]] for item in fight.items)
+    if any(part.used_materials and all(m.has_alpha for m in part.used_materials) for part in parts):
+        return False
+    is_plain = fight.differs and fight.share * float(is_seen.mean()) >= _PLAIN_SHARE
+    return is_plain and overlap_stands_out(world, fight.items, fight.gap, settings.min_prominence)
 
 
-def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
+def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]], settings: FightSettings) -> Finding:
     scene, worst = world.scene, fault[0][0]
     item, other = worst.items
     name, part = world.name(item), world.parts[world.item_parts[item]]
@@ -291,7 +299,7 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]]) -> Finding:
         fix,
         related=related,
         involves=related,
-        severity=Severity.WARNING if any(_shows(world, *each) for each in fault) else Severity.INFO,
+        severity=Severity.WARNING if any(_shows(world, *each, settings) for each in fault) else Severity.INFO,
         location=as_vector(location),
         measures={"area_m2": area_m2},
         amount=area_m2,

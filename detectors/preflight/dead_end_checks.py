@@ -36,8 +36,9 @@ def find_broken_constraints(dead_ends: DeadEnds) -> Iterator[Finding]:
 def find_broken_channels(dead_ends: DeadEnds) -> Iterator[Finding]:
     """A playing action has keys for a bone or a property that is not there, so that motion is lost.
 
-    Channels that are muted or flat are no fault. Keys for bones on an object that has no bones at all are
-    left over from something else, and so are those for a modifier where there is none: these are infos.
+    Channels that are muted or flat are no fault. Keys that no other name would bring to life are left over,
+    and are infos: for bones on an object without any, for a kind of modifier that it lacks, or for a property
+    that this Blender no longer has.
     """
     fix = "Give it its old name back, or correct the channel's path in the Graph Editor."
     return _findings(dead_ends, Wire.CHANNEL, "has keys that move nothing", fix, "there is no ")

@@ -216,7 +216,10 @@ def test_data_that_was_renamed_in_its_library_is_missing(level, tmp_path):
 
 def test_a_prop_in_millimetres_is_huge_unless_the_scene_says_so(tmp_path):
     add("monkey", size=1800)
-    assert "km tall" in only_alarm("scene.units").message
+    assert [("km tall" in f.message, f.severity) for f in findings("scene.units")] == [(True, "info")]
+    for profile in ("gltf", "godot", "unity", "unreal", "print"):
+        report = validate(save(tmp_path / "a.blend"), only=("scene.units",), profile=profile)
+        assert raised(report) == [("scene.units", None)]
     with pytest.raises(NotApplicable):
         findings("scene.units", tmp_path / "part.stl")
     assert not findings("scene.units", tmp_path / "part.stl", unitless_m=0.001)

@@ -60,7 +60,7 @@ def test_an_empty_uv_map_is_missing_and_not_also_stretched():
 
 def test_a_mesh_with_an_empty_map_may_take_one_colour_of_a_shared_image():
     paint(cube := add("cube"))
-    add("cube", "Unwrapped").active_material = cube.active_material
+    add("cube", "Unwrapped", location=(3, 0, 0)).active_material = cube.active_material
     set_uvs(cube, lambda *_: (0, 0))
     assert only_alarm("uv.missing").severity == "warning"
     cube.data.uv_layers.remove(cube.data.uv_layers[0])

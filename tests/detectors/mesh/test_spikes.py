@@ -210,3 +210,11 @@ def test_the_reach_is_a_setting():
     add("ico_sphere", subdivisions=4).data.vertices[200].co *= 2
     assert spikes()
     assert not spikes(min_reach=10)
+
+
+@pytest.mark.parametrize(("height", "expected"), [(1, 0), (1.5, 1)])
+def test_a_long_stroke_of_a_letter_that_lies_on_a_sign_is_no_spike(height, expected):
+    letter = add("grid", "Letter", size=0.04, location=(0, 0, height))
+    letter.data.vertices[5].co.y = -0.8
+    joined(add("cube"), letter)
+    assert len(spikes()) == expected

@@ -308,6 +308,14 @@ def test_a_teleport_but_not_on_a_cut_or_while_hidden_or_in_steps(tmp_path):
     assert (found.object, found.frame) == ("Jumper", 21)
 
 
+def test_leaving_the_picture_for_good_is_no_teleport(tmp_path):
+    scene = new_shot()
+    scene.camera = look_from((0, -40, 5))
+    key(ball("Exit"), lambda t: (t + 300 * (t > 0.8), 0, 0))
+    key(ball("Stray"), lambda t: (t + 300 * (0.8 < t < 0.9), 0, 1))
+    assert only(warnings(tmp_path), "motion.teleport").object == "Stray"
+
+
 def test_what_the_viewport_hides_still_moves(tmp_path):
     new_shot(gravity=False)
     two_balls(angle=60)

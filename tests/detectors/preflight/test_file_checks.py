@@ -204,8 +204,13 @@ def test_a_lost_image_in_a_slot_that_no_face_wears_is_not_missed(path):
     image.source, image.filepath = "FILE", "//gone.png"
     cube.data.materials.append(spare.active_material)
     bpy.data.objects.remove(spare)
+    cube.modifiers.new("Shell", "SOLIDIFY")
     assert not findings(path)
     open_file(path)
+    named().modifiers["Shell"].material_offset = 1
+    assert [(finding.object, finding.severity) for finding in findings(path)] == [("Prop", "error")]
+    open_file(path)
+    named().modifiers.clear()
     named().data.polygons[0].material_index = 1
     assert [(finding.object, finding.severity) for finding in findings(path)] == [("Prop", "error")]
 

@@ -1,0 +1,121 @@
+"""By default a fault is an error or a warning only if someone could tell."""
+
+import bpy
+import pytest
+from data_workshop import findings, paint, set_uvs, skin
+from workshop import add, add_camera, new_file, plug, raised, save, shader, validate
+
+from sceneproof.capture import compat
+
+pytestmark = [pytest.mark.usefixtures("empty_file"), pytest.mark.capture]
+
+
+def severities(check, **settings):
+    return [found.severity for found in findings(check, **settings)]
+
+
+def smeared():
+    paint(cube := add("cube"))
+    set_uvs(cube, lambda face, position, uv: position.xy / 2)
+
+
+def half_painted():
+    mesh = add("cube").data
+    mesh.materials.append(None)
+    mesh.polygons.foreach_set("material_index", [0, 0, 0, 1, 1, 1])
+
+
+def seamed():
+    add_camera((0, -9, 90), (0, 0, 99))
+    mesh = add("cube").data
+    mesh.shade_smooth()
+    mesh.polygons[3].flip()
+
+
+def flush():
+    add("cube")
+    return add("cube", "Other", (0.1, 0.1, 0.8), location=(0.5, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("check", "build"),
+    [
+        ("uv.stretch", smeared),
+        ("material.empty_slot", half_painted),
+        ("mesh.flipped_faces", seamed),
+        ("scene.z_fighting", flush),
+    ],
+)
+def test_a_blemish_counts_by_how_much_of_the_view_it_covers(check, build, tmp_path):
+    build()
+    add("plane", "Floor", size=200, location=(0, 0, -1))
+    assert severities(check) == ["warning"]
+    for x in (-30, 30):
+        add("cube", f"House{x}", size=20, location=(x, 0, 9))
+    assert severities(check) == ["info"]
+    add_camera((3, -5, 3))
+    assert severities(check) == ["warning"]
+    add_camera((3, -5, 3), (30, 0, 9))
+    assert severities(check) == ["info"]
+    path = save(tmp_path / "street.blend")
+    assert raised(validate(path, only=(check,), profile="render"))
+
+
+def test_cut_out_cards_may_overlap():
+    paint(flush(), socket="Alpha")
+    assert severities("scene.z_fighting") == ["info"]
+
+
+def test_the_body_of_a_machine_needs_no_weights_but_that_of_a_skeleton_does():
+    propeller = add("cube", "Propeller", location=(0, 0, 3))
+    groups, rig = skin(propeller, 2), bpy.context.object
+    add("cube", "Body").modifiers.new("Armature", "ARMATURE").object = rig
+    assert severities("rig.unweighted") == ["error", "error"]
+    groups[0].add(range(8), 1, "REPLACE")
+    assert severities("rig.unweighted") == ["info"]
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones[1].parent = rig.data.edit_bones[0]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert severities("rig.unweighted") == ["error"]
+
+
+def test_keys_that_no_name_would_revive_are_leftovers(tmp_path):
+    for name, path in (("Dropped", "use_render_emitter"), ("Copied", 'modifiers["Cloth"].settings.mass')):
+        obj = add("cube", name)
+        obj.modifiers.new("Smooth", "SUBSURF")
+        for frame, obj.location.x in enumerate((0, 1)):
+            obj.keyframe_insert("location", index=0, frame=frame)
+        ((_, curves),) = compat.playing_curves(obj)
+        next(iter(curves)).data_path = path
+    report = validate(save(tmp_path / "a.blend"), only=("rig.broken_channel",))
+    assert [found.severity for found in report.findings] == ["info", "info"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "kind", "severity"),
+    [
+        ("4.0/scripts/addons/toon", "node_groups", "warning"),
+        ("4.2/extensions/user_default/toon", "node_groups", "warning"),
+        ("4.0/scripts/addons/toon", "images", "error"),
+        ("toon", "node_groups", "error"),
+    ],
+)
+def test_the_shaders_of_an_addon_are_not_the_projects_to_bring(tmp_path, folder, kind, severity):
+    (library := tmp_path / folder / "shaders.blend").parent.mkdir(parents=True)
+    bpy.data.node_groups.new("Toon", "ShaderNodeTree").use_fake_user = True
+    bpy.data.images.new("Toon", 4, 4).use_fake_user = True
+    save(library)
+    new_file()
+    with bpy.data.libraries.load(str(library), link=True) as (_, linked):
+        setattr(linked, kind, ["Toon"])
+    node = plug(shader(add("cube")), "Base Color", "ShaderNodeTexImage")
+    if kind == "images":
+        node.image = linked.images[0]
+    else:
+        node.id_data.nodes.new("ShaderNodeGroup").node_tree = linked.node_groups[0]
+    path = save(tmp_path / "level.blend")
+    library.unlink()
+    (found,) = validate(path, only=("scene.missing_library",)).findings
+    assert found.severity == severity and ("add-on 'toon'" in found.cause) == (folder != "toon")
+    assert validate(path, only=("scene.missing_library",), profile="render").status == "failed"
