@@ -30,10 +30,16 @@ _MAPPING = "ShaderNodeMapping"
 
 @hashed_as("StretchSettings")
 @dataclass(frozen=True)
-class StretchSettings:
+class _Limits:
+    """The settings that a stored search depends on."""
+
     max_stretch: float = setting(6.0, "How many times as long as wide a texel may be on the surface")
     min_share: float = setting(0.02, "The share of a material's surface that must be stretched to count")
     max_overall_stretch: float = setting(3.9, "The stretch that is allowed on nearly all of the surface")
+
+
+@dataclass(frozen=True)
+class StretchSettings(_Limits):
     min_prominence: float = setting(MIN_PROMINENCE, PROMINENCE_HELP)
 
 
@@ -50,11 +56,12 @@ def find_stretch(scene: Scene, settings: StretchSettings) -> Iterator[Finding]:
     `min_prominence`.
     """
     scene = visible_art(scene)
+    limits = _Limits(settings.max_stretch, settings.min_share, settings.max_overall_stretch)
     for unique in unique_meshes(scene):
         if not any(material.textures for material in unique.part.used_materials):
             continue
         axes = (matrix[:3, :3] for _, matrix in placements_of(scene, unique))
-        question = (settings, *((linear.T @ linear).round(6).tobytes() for linear in axes))
+        question = (limits, *((linear.T @ linear).round(6).tobytes() for linear in axes))
         smeared = scene.search_cache.search(unique.key, question, partial(_smears, scene, unique, settings))
         if not smeared:
             continue
