@@ -1,12 +1,13 @@
 """Reads the weights that tie meshes to armatures."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from itertools import chain
 
 import bpy
 import numpy as np
 
-from ...core.geometry.arrays import Floats
+from ...core.geometry.arrays import Bools, Floats, Ints
 from ...core.scene.inventory import Skin
 from ..rna import Dynamic, dynamic, read, read_indices
 
@@ -75,13 +76,8 @@ def _skin(
     return Skin(
         armatures=tuple(rig.name for rig in rigs),
         bones=tuple(bones),
-        has_joints=any(
-            parent.use_deform
-            for rig in rigs
-            for bone in rig.data.bones
-            if bone.use_deform
-            for parent in bone.parent_recursive
-        ),
+        has_trunk=_has_trunk(rigs),
+        tears=_tears(mesh, needs_weight & in_faces, vertices[deforms]),
         idle_groups=tuple(names[group] for group in idle),
         positions=read(mesh.vertices, "co", np.float32, 3),
         in_faces=in_faces,
@@ -91,3 +87,18 @@ def _skin(
         weights=table[deforms, 2],
         is_editable=not (is_generated or obj.library or obj.data.library),
     )
+
+
+def _has_trunk(rigs: list[bpy.types.Object]) -> bool:
+    bones = [bone for rig in rigs for bone in rig.data.bones if bone.use_deform]
+    roots = Counter((bone.parent_recursive or [bone])[-1] for bone in bones)
+    return 2 * max(roots.values(), default=0) > len(bones)
+
+
+def _tears(mesh: Dynamic, needs_weight: Bools, weighted: Ints) -> bool:
+    is_loose = needs_weight.copy()
+    is_loose[weighted] = False
+    if not is_loose.any():
+        return False
+    ends = is_loose[read(mesh.edges, "vertices", np.int32, 2)]
+    return bool((ends[:, 0] != ends[:, 1]).any())

@@ -96,8 +96,10 @@ class Skin:
     armatures: tuple[str, ...]
     bones: tuple[str, ...]
     """Every deforming bone of those armatures."""
-    has_joints: bool
-    """Whether one of those hangs from another, as in a skeleton. The propellers of a machine do not."""
+    has_trunk: bool
+    """Whether most of those hang from one bone, as in a skeleton. The propellers of a machine do not."""
+    tears: bool
+    """Whether an edge joins a vertex that has weights to one that lacks them."""
     idle_groups: tuple[str, ...]
     """Vertex groups that hold weights of otherwise unweighted vertices, but match no deforming bone."""
     positions: Floats
@@ -205,6 +207,8 @@ class Inventory:
     """What renders the scene. Empty if it is no shot: it has no active camera, or only previews assets."""
     shot_camera: Viewpoint | None = None
     """At the present frame, with few pixels."""
+    is_sky_a_fill: bool = False
+    """Whether the film is transparent, and suns give far more light than the world."""
     predates_eevee: bool = False
     """Whether it was saved before Blender 2.80, when materials were mostly for an engine that is gone."""
 

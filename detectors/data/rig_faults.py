@@ -76,8 +76,8 @@ def find_unweighted(scene: Scene) -> Iterator[Finding]:
 
     Only weights for deforming bones count. Vertices without faces, vertices that the Armature modifier
     masks out, and meshes that envelopes or a parent bone move are fine. Where bones only turn
-    separate parts, such as propellers, and none hangs from another, a mesh without weights is the body that
-    stands still. That is an info.
+    separate parts, such as propellers, and no bone carries most of them, a whole piece without weights is
+    the body that stands still. That is an info.
     """
     working = {rig for skin in scene.inventory.skins.values() if len(skin.weights) for rig in skin.armatures}
     for skinned in _skinned(scene):
@@ -96,9 +96,7 @@ def find_unweighted(scene: Scene) -> Iterator[Finding]:
             cause = "they were added after skinning, or missed in weight painting"
         loose = int(is_loose.sum())
         message = f"{count(loose, 'vertex')} of {len(is_loose):,} will not follow '{skin.armatures[0]}'."
-        is_body = (
-            not (skin.has_joints or len(skin.weights) or skin.idle_groups) and skin.armatures[0] in working
-        )
+        is_body = not (skin.has_trunk or skin.tears or skin.idle_groups) and skin.armatures[0] in working
         finding = skinned.finding(scene, is_loose, message, cause, fix)
         yield replace(finding, severity=Severity.INFO if is_body else Severity.ERROR)
 

@@ -35,7 +35,7 @@ _MAX_TIPS = 200
 _MAX_TIP_VERTICES = 4
 _MIN_PATTERN = 12
 _MIN_THORNS = 4
-_SPECK, _EVEN = 0.02, 0.85
+_SPECK, _SLIVER, _EVEN = 0.02, 0.05, 0.85
 _GRAZING = 0.2
 """The sine of the angle under which a tip lies in the surface."""
 _ON_SMOOTH = 0.8
@@ -68,8 +68,8 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
 
     A cone, a sharpened antenna or a blade of grass is no spike: the faces around its point lead up to it.
     Nor are thorns that cover a surface, many of one length, a horn that was drawn out of one triangle or
-    quad, and a sliver that lies flat in the surface. On an uneven surface, a point of less than twice
-    `min_reach` is mostly sculpted, and is an info.
+    quad, a tapered leg, and a sliver that lies flat in the surface. On an uneven surface, a point of less
+    than twice `min_reach` is mostly sculpted, and is an info. So is a short one that runs along the surface.
     """
     for unique in unique_meshes(scene):
         search = partial(_spikes_of, unique, settings)
@@ -167,8 +167,9 @@ class _Surroundings:
         feet = np.setdiff1d(np.append(self._ends[at_tip], self._starts[np.isin(self._ends, tip)]), tip)
         if len(skirt) < 2 or len(feet) < 2:
             return None
-        # An extruded rod has a cap as wide as its foot, on legs that stand square to the surface.
-        if len(tip) > 2 and diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet]):
+        # An extruded rod has a cap as wide as its foot or, if it tapers, with as many corners.
+        is_wide = diagonal(topology.positions[tip]) > 0.5 * diagonal(topology.positions[feet])
+        if len(tip) > 2 and (is_wide or len(ring) == len(tip)):
             return None
         point, foot = (topology.positions[some].mean(axis=0, dtype=np.float64) for some in (tip, feet))
         way, width = point - foot, lengths(topology.positions[feet] - foot).mean()
@@ -180,9 +181,10 @@ class _Surroundings:
         body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
         # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.
         far = body_size / 2 if self._is_twisted(in_fan, width) else 2 * body_size
-        if np.isfinite(needed) and body_vertices >= 1.5 * len(ring):
-            far = min(far, max(0.2 * body_size, 0.07 * self._body(None)[1]))
         is_grazing = abs(normalized(way) @ normalized(normal)) < _GRAZING
+        # A point in the outline of a sheet is how a dart or a leaf is drawn.
+        if np.isfinite(needed) and body_vertices >= 1.5 * len(ring) and not (is_on_rim and is_grazing):
+            far = min(far, max(0.2 * body_size, 0.07 * self._body(None)[1]))
         if body_vertices > len(ring) and agreement > -0.9 and lengths(way) > min_reach * far:
             # Such as the stem of a letter that lies on a sign.
             is_flush = is_grazing and self._is_on_surface(point, fan, _SPECK * float(lengths(way)))
@@ -196,7 +198,9 @@ class _Surroundings:
             return None
         if not is_on_rim and self._is_horn(fan, ring, skirt):
             return None
-        is_sculpted = bool(reach < 2 * min_reach and agreement < _EVEN)
+        is_sculpted = bool(
+            (reach < 2 * min_reach and agreement < _EVEN) or (is_grazing and height < _SLIVER * body_size)
+        )
         return _Spike(tip, point, foot, bool(not is_on_rim and way @ normal < 0), is_sculpted)
 
     def _is_horn(self, fan: Ints, ring: Ints, skirt: Ints) -> bool:

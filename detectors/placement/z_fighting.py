@@ -94,7 +94,8 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     In a shot a camera must have it in sight. Elsewhere, objects that
     lie exactly on each other are taken for variants. Faces that look the same flicker unseen, and only Cycles
     shows them: a duplicate object in a Cycles shot is a warning. So is a numbered copy, such as Crate.001,
-    that was left on its original. All else is an info.
+    that was left on its original and covers that much of the view. All else is an info. All duplicates
+    are one finding.
     """
     scene = drawn_together(visible_art(scene))
     world = world_of(scene)
@@ -114,8 +115,13 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     ]
     if seen := [entry for entry in seen if not _is_inside_out(world, entry[0])]:
         seen.sort(key=lambda entry: -entry[0].area * entry[1].mean())
-        for rows in grouped(_faults(world, [fight.items for fight, _ in seen])).values():
-            yield _finding(world, [seen[row] for row in rows], settings)
+        shows = [_shows(world, *entry, settings) for entry in seen]
+        for rows in grouped(_faults(world, [fight for fight, _ in seen], shows)).values():
+            # The worst of those that show is the one to tell.
+            fault = [seen[row] for row in sorted(rows, key=lambda row: not shows[row])]
+            yield _finding(
+                world, fault, Severity.WARNING if any(shows[row] for row in rows) else Severity.INFO
+            )
 
 
 def _is_inside_out(world: SceneBVH, fight: _Fight) -> bool:
@@ -131,13 +137,19 @@ def _is_inside_out(world: SceneBVH, fight: _Fight) -> bool:
     return False
 
 
-def _faults(world: SceneBVH, pairs: list[tuple[int, int]]) -> Ints:
-    """Numbers the pairs of items by fault. A stack of copies is one, and so is a row of like tiles."""
+def _faults(world: SceneBVH, fights: list[_Fight], shows: list[bool]) -> Ints:
+    """Numbers them by fault. A row of like tiles is one, and so is all that was duplicated in place."""
+    pairs = [fight.items for fight in fights]
     blamed = {world.name(first) for first, second in pairs if first != second}
     nodes: dict[Hashable, int] = {}
     links = []
     for row, (first, second) in enumerate(pairs):
-        keys = [world.name(first), (frozenset(world.item_meshes[[first, second]]), first == second)]
+        keys: list[Hashable] = [
+            world.name(first),
+            (frozenset(world.item_meshes[[first, second]]), first == second),
+        ]
+        if world.name(first) != world.name(second) and _is_duplicate(world, fights[row]):
+            keys.append(shows[row])
         if world.name(second) in blamed:
             keys.append(world.name(second))
         links += [(row, len(pairs) + nodes.setdefault(key, len(nodes))) for key in keys]
@@ -240,8 +252,8 @@ def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools, settings: FightSettin
     names, engine = set(map(world.name, fight.items)), world.scene.inventory.shot_engine
     if len(names) < 2 or is_put_away(world.scene, *names):
         return False
-    is_stray_copy = not fight.differs and len(set(map(stem_of, names))) == 1
-    if is_stray_copy and _is_duplicate(world, fight):
+    is_stray_copy = not fight.differs and len(set(map(stem_of, names))) == 1 and _is_duplicate(world, fight)
+    if is_stray_copy and overlap_stands_out(world, fight.items, fight.gap, settings.min_prominence):
         return True
     if engine:
         chosen = spread_over(256, len(is_seen))
@@ -260,7 +272,7 @@ def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools, settings: FightSettin
     return is_plain and overlap_stands_out(world, fight.items, fight.gap, settings.min_prominence)
 
 
-def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]], settings: FightSettings) -> Finding:
+def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]], severity: Severity) -> Finding:
     scene, worst = world.scene, fault[0][0]
     item, other = worst.items
     name, part = world.name(item), world.parts[world.item_parts[item]]
@@ -299,7 +311,7 @@ def _finding(world: SceneBVH, fault: list[tuple[_Fight, Bools]], settings: Fight
         fix,
         related=related,
         involves=related,
-        severity=Severity.WARNING if any(_shows(world, *each, settings) for each in fault) else Severity.INFO,
+        severity=severity,
         location=as_vector(location),
         measures={"area_m2": area_m2},
         amount=area_m2,

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ...core.findings import Finding, Severity
 from ...core.preflight.dead_ends import DeadEnd, DeadEnds, Wire
+from ...core.scene.rendered_scene import Detail
 from ...core.wording import count, listed
 from ..data.locations import users
 from ..registry import check
@@ -21,11 +22,12 @@ def find_broken_drivers(dead_ends: DeadEnds) -> Iterator[Finding]:
     return _findings(dead_ends, Wire.DRIVER, "cannot be evaluated", fix)
 
 
-@check("rig.broken_constraint", severity=Severity.WARNING)
+@check("rig.broken_constraint", reads=Detail.OBJECTS, severity=Severity.WARNING)
 def find_broken_constraints(dead_ends: DeadEnds) -> Iterator[Finding]:
     """A constraint has no target, or names a bone or a vertex group that is not there.
 
-    An Action constraint without an action would do nothing with a target either, and is an info.
+    An Action constraint without an action would do nothing with a target either, and is an info. So is
+    one on a lamp, in a scene that has no camera.
     """
     return _findings(
         dead_ends, Wire.CONSTRAINT, "cannot follow a target", "Give it its target, or delete it."
@@ -44,6 +46,12 @@ def find_broken_channels(dead_ends: DeadEnds) -> Iterator[Finding]:
     return _findings(dead_ends, Wire.CHANNEL, "has keys that move nothing", fix, "there is no ")
 
 
+def _light_nothing(dead_ends: DeadEnds, names: tuple[str, ...]) -> bool:
+    inventory = dead_ends.scene.inventory
+    kinds = {facts.kind if (facts := inventory.objects.get(name)) else "" for name in names}
+    return kinds == {"LIGHT"} and not inventory.shot_engine
+
+
 def _findings(dead_ends: DeadEnds, wire: Wire, fault: str, fix: str, preamble: str = "") -> Iterator[Finding]:
     """One for each object. A renamed bone breaks many at once."""
     groups: dict[tuple[str, ...], list[DeadEnd]] = defaultdict(list)
@@ -56,5 +64,7 @@ def _findings(dead_ends: DeadEnds, wire: Wire, fault: str, fix: str, preamble: s
         others = f", like {count(len(ends) - 1, 'other')}" * (len(ends) > 1)
         message = f"{first[0].upper()}{first[1:]} {fault}{others}."
         finding = users(dead_ends.scene, objects).finding(message, preamble + listed(lacks), fix, kinds=lacks)
-        severity = Severity.INFO if ends[0].is_leftover else Severity.WARNING
+        severity = (
+            Severity.INFO if ends[0].is_leftover or _light_nothing(dead_ends, objects) else Severity.WARNING
+        )
         yield replace(finding, severity=severity, amount=len(ends))

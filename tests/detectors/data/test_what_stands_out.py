@@ -3,6 +3,7 @@
 import bpy
 import pytest
 from data_workshop import findings, paint, set_uvs, skin
+from geometry_bench import joined
 from workshop import add, add_camera, new_file, plug, raised, save, shader, validate
 
 from sceneproof.capture import compat
@@ -119,3 +120,42 @@ def test_the_shaders_of_an_addon_are_not_the_projects_to_bring(tmp_path, folder,
     (found,) = validate(path, only=("scene.missing_library",)).findings
     assert found.severity == severity and ("add-on 'toon'" in found.cause) == (folder != "toon")
     assert validate(path, only=("scene.missing_library",), profile="render").status == "failed"
+
+
+def test_a_piece_without_weights_may_stand_still_unless_it_tears():
+    groups = skin(joined(add("cube"), add("cube", "Hips", location=(0, 0, 3))), 2)
+    groups[0].add(range(8), 1, "REPLACE")
+    assert severities("rig.unweighted") == ["info"]
+    groups[0].add([8], 1, "REPLACE")
+    assert severities("rig.unweighted") == ["error"]
+
+
+def test_a_lamp_that_has_lost_its_target_matters_only_in_a_shot(tmp_path):
+    def found():
+        return raised(validate(save(tmp_path / "a.blend"), only=("rig.broken_constraint",)))
+
+    add("cube")
+    bpy.ops.object.light_add(type="SPOT")
+    bpy.context.object.constraints.new("TRACK_TO")
+    assert not found()
+    add_camera((0, -5, 5))
+    assert found() == [("rig.broken_constraint", "Spot")]
+
+
+def test_a_lost_sky_is_only_noted_if_nothing_shows_it_and_a_sun_outshines_it():
+    cube, scene = add("cube"), bpy.context.scene
+    add_camera((0, -5, 5))
+    scene.world = bpy.data.worlds.new("Sky")
+    background = compat.enable_nodes(scene.world).nodes["Background"]
+    image = plug(background, "Color", "ShaderNodeTexEnvironment").image = bpy.data.images.new("sky", 4, 4)
+    image.source, image.filepath = "FILE", "//gone.hdr"
+    bpy.ops.object.light_add(type="SUN")
+    bpy.context.object.data.energy, background.inputs["Strength"].default_value = 5, 0.3
+    assert severities("texture.missing") == ["error"]
+    scene.render.film_transparent = True
+    assert severities("texture.missing") == ["info"]
+    background.inputs["Strength"].default_value = 1
+    assert severities("texture.missing") == ["error"]
+    background.inputs["Strength"].default_value = 0.3
+    shader(cube).inputs["Metallic"].default_value, shader(cube).inputs["Roughness"].default_value = 1, 0
+    assert severities("texture.missing") == ["error"]

@@ -218,3 +218,21 @@ def test_a_long_stroke_of_a_letter_that_lies_on_a_sign_is_no_spike(height, expec
     letter.data.vertices[5].co.y = -0.8
     joined(add("cube"), letter)
     assert len(spikes()) == expected
+
+
+def test_a_tapered_leg_is_no_spike():
+    import bmesh
+
+    def grow(mesh):
+        (face,) = bmesh.ops.extrude_discrete_faces(mesh, faces=[mesh.faces[44]])["faces"]
+        middle = face.calc_center_median()
+        for vertex in face.verts:
+            vertex.co = middle.lerp(vertex.co, 0.3) + Vector((0, 0, 3))
+
+    edit_mesh(add("grid"), grow)
+    assert not spikes()
+
+
+def test_the_nose_of_a_dart_is_no_spike():
+    add("grid", x_subdivisions=4, y_subdivisions=4).data.vertices[2].co.y = -4
+    assert not spikes()

@@ -335,6 +335,15 @@ def test_a_numbered_copy_that_was_left_on_its_original_warns_in_any_scene():
     assert [(f.object, f.severity) for f in found("scene.z_fighting")] == [(f"{first.name}.001", "warning")]
 
 
+def test_all_that_was_duplicated_in_place_is_one_finding_and_a_speck_only_a_note():
+    for name, x in (("Crate", 0), ("Chest", 2), ("Trunk", 4)):
+        crate(f"{name}.001", x=x).active_material = crate(name, x=x).active_material
+    assert [(len(f.names), f.severity) for f in found("scene.z_fighting")] == [(6, "warning")]
+    for x in (-30, 30):
+        add("cube", f"House{x}", size=20, location=(x, 0, 10))
+    assert [(len(f.names), f.severity) for f in found("scene.z_fighting")] == [(6, "info")]
+
+
 @pytest.mark.parametrize(("overlap", "severity"), [(0.02, "info"), (0.5, "warning")])
 def test_a_flickering_seam_is_only_noted(overlap, severity):
     add("plane", "Left", RED)
