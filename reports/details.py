@@ -88,7 +88,7 @@ def place(finding: Finding) -> tuple[float, ...]:
 def shown_sides(difference: Difference) -> tuple[str, ...]:
     """Approved and now, as Blender's interface would show them. Digests say nothing, and are left out."""
     sides = tuple(map(_shown_value, (difference.approved, difference.now)))
-    return () if all(map(_DIGEST.fullmatch, sides)) else sides
+    return () if any(map(_DIGEST.fullmatch, sides)) else sides
 
 
 def _shown_value(value: object) -> str:

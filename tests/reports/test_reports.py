@@ -94,10 +94,10 @@ def test_differences_are_in_every_text_format():
 
 
 def test_digests_are_in_the_json_alone():
-    pixels = Difference('images["Bark"]', "Pixels", "bark.png (#1e1885a0c3)", "bark.png (#51b44197de)")
+    pixels = Difference('images["Bark"]', "Pixels", "bark.png (#1e1885a0c3)", "bark.png (#missing)")
     finding = Finding("Tree", "It differs.", check="color.changed", differences=(pixels,))
     report = Report((FileReport("tree.blend", FileStatus.FAILED, findings=(finding,)),))
-    assert "#51b44197de" in json_report.render(report)
+    assert "#1e1885a0c3" in json_report.render(report)
     assert 'changed: Pixels  (images["Bark"])' in terminal.render(report)
 
 
