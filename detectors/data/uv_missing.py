@@ -38,13 +38,15 @@ def find_missing_uvs(scene: Scene, settings: MissingUvSettings) -> Iterator[Find
     a single colour need no UVs.
 
     An empty map is a warning if other meshes show the same material properly. The image is then not lost:
-    this mesh takes the colour of its corner, which a palette or an atlas may hold for it. That is an info
-    where it covers less of the view than `min_prominence`.
+    this mesh takes the colour of its corner, which a palette or an atlas may hold for it. So is a pattern
+    such as Noise, which loses no image. Both are infos where they cover less of the view than
+    `min_prominence`.
     """
     scene = visible_art(scene)
     for unique in unique_meshes(scene):
         part = unique.part
         lacking: dict[str, dict[Material, str]] = defaultdict(dict)
+        images = set()
         for material in part.used_materials:
             for node in live_nodes(material):
                 name = _needed_map(material, node)
@@ -54,6 +56,8 @@ def find_missing_uvs(scene: Scene, settings: MissingUvSettings) -> Iterator[Find
                 if not (facts and is_plain(facts)):
                     reader = f"'{node.texture.name}'" if node.texture else f"its {node.label} node"
                     lacking[name if part.mesh.uvs else ""].setdefault(material, reader)
+                    if node.texture or node.kind == NORMAL_MAP:
+                        images.add(material)
         for name, readers in lacking.items():
             finding = users_of_mesh(scene, unique).finding(*_explained(part, name, readers), topic=name)
             triangles = np.concatenate([triangles_with(part, material) for material in readers])
@@ -63,7 +67,7 @@ def find_missing_uvs(scene: Scene, settings: MissingUvSettings) -> Iterator[Find
                 _is_shown(scene, m, name) for m in readers
             )
             severity = Severity.ERROR
-            if is_swatch:
+            if is_swatch or images.isdisjoint(readers):
                 shows = faces_stand_out(world_of(scene), part.mesh, faces, settings.min_prominence)
                 severity = Severity.WARNING if shows else Severity.INFO
             yield replace(

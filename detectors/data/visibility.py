@@ -28,7 +28,7 @@ _HELPER_NAMES = (
     "*helper*",
 )  # fmt: skip
 # Blender's own way to keep the viewport quick is to switch costly detail off in it, so only these count.
-_SHAPING = ("MIRROR", "ARRAY", "ARMATURE", "SCREW", "SKIN", "CURVE", "LATTICE", "SIMPLE_DEFORM")
+_SHAPING = ("MIRROR", "ARMATURE", "SCREW", "SKIN", "CURVE", "LATTICE", "SIMPLE_DEFORM")
 # And these are left on in the viewport alone as an aid or a stand-in.
 _VIEWPORT_AIDS = ("DECIMATE", "MASK", "NODES", "TRIANGULATE", "COLLISION", "PARTICLE_SYSTEM", "WIREFRAME")
 _FINISHING = ("SUBSURF", "MULTIRES", "BEVEL", "EDGE_SPLIT", "WEIGHTED_NORMAL", "SMOOTH")

@@ -176,8 +176,10 @@ class _Surroundings:
         normals = normalized(topology.area_vectors[skirt])
         normal, is_on_rim = normals.mean(axis=0), bool((self._is_rim & at_tip).any())
         # The outline of a closed fan decides its sum, wherever its tip is.
-        agreement = 1.0 if is_on_rim else normalized(topology.area_vectors[fan].sum(axis=0)) @ normal
+        facing = normalized(topology.area_vectors[fan].sum(axis=0))
+        agreement = 1.0 if is_on_rim else facing @ normal
         needed = min_reach * _reach_factor(normals, way, agreement, is_on_rim)
+        needed = np.inf if not is_on_rim and _caps_a_tube(normals, facing) else needed
         body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
         # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.
         far = body_size / 2 if self._is_twisted(in_fan, width) else 2 * body_size
@@ -250,6 +252,13 @@ def _reach_factor(normals: Floats, way: Floats, agreement: float, is_on_rim: boo
     # Around a point that was modelled, the surface runs up to it as a shaft, or tucks under it.
     is_shaft = np.abs(normals @ normalized(way)).mean() < 0.3 and flatness < 0.3
     return np.inf if is_shaft or is_on_rim or agreement < -0.3 else 2
+
+
+def _caps_a_tube(normals: Floats, facing: Floats) -> bool:
+    """Whether the faces around a fan enclose the way that it faces. The end of a twig may bend anywhere."""
+    spread = np.linalg.svd(normals, compute_uv=False)
+    is_round = lengths(normals.mean(axis=0)) < 0.2 and spread[1] > 0.4 * spread[0]
+    return bool(is_round and np.abs(normals @ facing).mean() < 0.3)
 
 
 def _is_pattern(spikes: list[_Spike], tips_a_sample: float, faces: int) -> bool:

@@ -94,8 +94,8 @@ def find_z_fighting(scene: Scene, settings: FightSettings) -> Iterator[Finding]:
     In a shot a camera must have it in sight. Elsewhere, objects that
     lie exactly on each other are taken for variants. Faces that look the same flicker unseen, and only Cycles
     shows them: a duplicate object in a Cycles shot is a warning. So is a numbered copy, such as Crate.001,
-    that was left on its original and covers that much of the view. All else is an info. All duplicates
-    are one finding.
+    that was left on its original and covers that much of the view. All else is an info. So are duplicates
+    that keys or physics may part. All duplicates are one finding.
     """
     scene = drawn_together(visible_art(scene))
     world = world_of(scene)
@@ -251,6 +251,13 @@ def _is_duplicate(world: SceneBVH, fight: _Fight) -> bool:
 def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools, settings: FightSettings) -> bool:
     names, engine = set(map(world.name, fight.items)), world.scene.inventory.shot_engine
     if len(names) < 2 or is_put_away(world.scene, *names):
+        return False
+    first, second = (world.scene.objects[world.item_objects[item]] for item in fight.items)
+    # Things that move by themselves may only start from one place.
+    may_part = (first.is_moving or second.is_moving) and not (
+        first.parents and first.parents == second.parents
+    )
+    if may_part and _is_duplicate(world, fight):
         return False
     is_stray_copy = not fight.differs and len(set(map(stem_of, names))) == 1 and _is_duplicate(world, fight)
     if is_stray_copy and overlap_stands_out(world, fight.items, fight.gap, settings.min_prominence):

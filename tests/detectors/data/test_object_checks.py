@@ -155,6 +155,7 @@ def test_a_viewport_stand_in_is_no_accident():
 def test_a_modifier_may_add_detail_in_renders_but_not_vanish_from_them():
     cube = add("cube")
     cube.modifiers.new("Smooth", "SUBSURF").show_viewport = False
+    cube.modifiers.new("Many", "ARRAY").show_viewport = False
     assert not findings("scene.visibility")
     cube.modifiers.new("Round", "BEVEL").show_render = False
     assert findings("scene.visibility") and not alarms("scene.visibility")

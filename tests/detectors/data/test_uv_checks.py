@@ -39,7 +39,8 @@ def test_a_renamed_uv_map_is_named_with_its_likely_successor():
 def test_a_procedural_texture_on_uvs_needs_them():
     checker = plug(shader(add("cube", calc_uvs=False)), "Base Color", "ShaderNodeTexChecker")
     plug(plug(checker, "Vector", "ShaderNodeMapping"), "Vector", "ShaderNodeTexCoord", "UV")
-    assert "Checker" in only_alarm("uv.missing").message
+    found = only_alarm("uv.missing")
+    assert "Checker" in found.message and found.severity == "warning"
 
 
 def test_coordinates_may_come_from_any_attribute():

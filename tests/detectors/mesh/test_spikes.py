@@ -82,6 +82,18 @@ def test_on_an_uneven_surface_a_short_point_is_taken_for_sculpted(height, severi
     assert [finding.severity for finding in spikes()] == [severity]
 
 
+def test_a_spike_on_the_side_of_a_thin_pole():
+    points = [
+        (0.1 * np.cos(turn), 0.1 * np.sin(turn), z / 8)
+        for z in range(12)
+        for turn in np.arange(4) * np.pi / 2
+    ]
+    sides = [(n, n - n % 4 + (n + 1) % 4) for n in range(44)]
+    points[20] = (2, 0, 0.6)
+    from_faces(points, [(a, b, b + 4, a + 4) for a, b in sides])
+    assert [finding.severity for finding in spikes()] == ["error"]
+
+
 def test_a_pulled_edge_is_one_spike():
     mesh = add("ico_sphere", subdivisions=4).data
     ends = list(mesh.edges[500].vertices)
@@ -173,6 +185,15 @@ def blade_of_grass():
     from_faces(points, [(0, 1, 3, 2), (2, 3, 5, 4), (4, 5, 6)])
 
 
+def bent_twig():
+    points = [
+        (0.1 * np.cos(turn), 0.1 * np.sin(turn), z) for z in range(8) for turn in np.arange(6) * np.pi / 3
+    ]
+    sides = [(n, n - n % 6 + (n + 1) % 6) for n in range(48)]
+    faces = [(a, b, b + 6, a + 6) if a < 42 else (a, b, 48) for a, b in sides]
+    from_faces([*((x, y, z / 8) for x, y, z in points), (0.9, 0, 1.8)], faces)
+
+
 def rough_ground():
     for vertex, height in zip(add("grid").data.vertices, np.random.default_rng(0).random(121), strict=True):
         vertex.co.z = 0.4 * height
@@ -197,6 +218,7 @@ def lettering():
         flat_sliver,
         urchin,
         blade_of_grass,
+        bent_twig,
         rough_ground,
         lettering,
     ],

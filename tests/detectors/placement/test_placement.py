@@ -335,6 +335,14 @@ def test_a_numbered_copy_that_was_left_on_its_original_warns_in_any_scene():
     assert [(f.object, f.severity) for f in found("scene.z_fighting")] == [(f"{first.name}.001", "warning")]
 
 
+def test_copies_that_only_start_from_one_place_are_noted():
+    first, copy = crate("Crate"), crate("Crate.001")
+    copy.active_material = first.active_material
+    for frame, copy.location.x in ((9, 5), (1, 0)):
+        copy.keyframe_insert("location", frame=frame)
+    assert [finding.severity for finding in found("scene.z_fighting")] == ["info"]
+
+
 def test_all_that_was_duplicated_in_place_is_one_finding_and_a_speck_only_a_note():
     for name, x in (("Crate", 0), ("Chest", 2), ("Trunk", 4)):
         crate(f"{name}.001", x=x).active_material = crate(name, x=x).active_material
