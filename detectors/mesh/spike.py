@@ -179,13 +179,16 @@ class _Surroundings:
         facing = normalized(topology.area_vectors[fan].sum(axis=0))
         agreement = 1.0 if is_on_rim else facing @ normal
         needed = min_reach * _reach_factor(normals, way, agreement, is_on_rim)
-        needed = np.inf if not is_on_rim and _caps_a_tube(normals, facing) else needed
+        is_pole = not is_on_rim and (self._mesh.face_sizes[fan] == 3).all()
+        needed = np.inf if is_pole and _caps_a_tube(normals, facing) else needed
         body_vertices, body_size = self._body(int(topology.shells[fan[0]]))
         # A coarse mesh has no smooth surface, but a vertex can still leave it altogether.
         far = body_size / 2 if self._is_twisted(in_fan, width) else 2 * body_size
         is_grazing = abs(normalized(way) @ normalized(normal)) < _GRAZING
-        # A point in the outline of a sheet is how a dart or a leaf is drawn.
-        if np.isfinite(needed) and body_vertices >= 1.5 * len(ring) and not (is_on_rim and is_grazing):
+        is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
+        # A point in the outline of a coarse sheet is how a dart or a leaf is drawn.
+        is_outline = is_on_rim and is_grazing and not is_small_part
+        if np.isfinite(needed) and body_vertices >= 1.5 * len(ring) and not is_outline:
             far = min(far, max(0.2 * body_size, 0.07 * self._body(None)[1]))
         if body_vertices > len(ring) and agreement > -0.9 and lengths(way) > min_reach * far:
             # Such as the stem of a letter that lies on a sign.
@@ -193,7 +196,6 @@ class _Surroundings:
             return None if is_flush else _Spike(tip, point, foot, is_dent=False)
         # Otherwise it must be a small part of its shell, and long beside the faces around it.
         height = float(abs(way @ normalized(normal)) if is_on_rim else lengths(way))
-        is_small_part = body_vertices >= 4 * (len(ring) + len(tip)) + 10 * is_on_rim
         if not is_small_part or (reach := height / max(width, self._grain(skirt), 1e-300)) <= needed:
             return None
         if is_grazing and (height < _SPECK * body_size or self._is_on_surface(point, fan, _GRAZING * height)):

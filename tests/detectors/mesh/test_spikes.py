@@ -35,6 +35,7 @@ def test_a_stray_vertex_is_measured_and_selected(radius):
         ("ico_sphere", 0, (0, 0, -4)),
         ("torus", 0, (2, 0, 0)),
         ("uv_sphere", 100, (0, 0, 1e7)),
+        ("grid", 5, (0, -3, 0)),
         ("cube", 7, (0, 0, 100)),
         ("cube", 7, (4, 4, 4)),
     ],
