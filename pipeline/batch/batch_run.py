@@ -44,6 +44,7 @@ def run_batch(
 
         def hear(event: Event) -> None:
             on_event(event)
+            # At the first event Blender is still loading, on one core. Opening the file takes all.
             if cache and unread:
                 cache.read_ahead(unread.pop())
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from ...core.findings import FileReport
 from ..process.child import Child
-from ..process.job import NO_MEMORY, Event, Inputs, Job, Source
+from ..process.job import NO_MEMORY, Event, Inputs, Job, Progress, Source
 from ..process.supervisor import POLL_SECONDS, Run
 from .resources import free_memory_bytes, usable_cores
 from .result_cache import FileOutcome
@@ -35,6 +35,8 @@ class LocalWorkers:
         self._most_bytes, self._weighed_at, self._may_grow = 0, 0.0, True
 
     def results(self) -> Generator[tuple[Source, FileOutcome], None, None]:
+        self._hand_out()
+        self._on_event(Progress("Starting"))
         while self._waiting or self._busy:
             self._weigh()
             self._hand_out()
