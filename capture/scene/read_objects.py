@@ -123,7 +123,9 @@ class ObjectReader:
         key = obj.data.as_pointer()
         if key not in self._meshes:
             if obj.type == "MESH":
-                self._meshes[key] = read_mesh(obj.data, self._details, self._pool)
+                # Blender duplicates each array that is read. Those of a passing copy go with it.
+                self._meshes[key] = read_mesh(obj.to_mesh(), self._details, self._pool)
+                obj.to_mesh_clear()
             elif obj.type == "VOLUME":
                 self._meshes[key] = extent_only(np.array(obj.bound_box))
             else:
