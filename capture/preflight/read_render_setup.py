@@ -21,28 +21,35 @@ def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> R
         Usage(scene),
         range(scene.frame_start, scene.frame_end + 1, scene.frame_step),
     )
-    strips = [
-        s for s in compat.sequencer_strips(scene) if render.use_sequencer and s.type != "SOUND" and not s.mute
-    ]
     nodes = [n for tree in with_groups(compat.compositor_of(scene)) for n in tree.nodes if not n.mute]
     renders_layers = not nodes or any(node.type == "R_LAYERS" for node in nodes)
-    shows_itself = not strips or any(strip.type == "SCENE" for strip in strips)
     region = (render.border_max_x - render.border_min_x) * (render.border_max_y - render.border_min_y)
     scripts = [(block, f"the driver of {curve.data_path}") for block, curve in python_drivers(allow_scripts)]
     scripts += [(scene, f"the script '{text.name}'") for text in bpy.data.texts if _may_reach_renders(text)]
     return RenderSetup(
         rendered,
         frames,
-        lacks_camera=renders_layers and not strips and not has_camera(scene),
+        lacks_camera=renders_layers and not _picture_strips(scene) and not has_camera(scene),
         unbaked=_culprits(usage, list(_unbaked(scene))),
         needs_python=_culprits(usage, scripts),
         region=region if render.use_border and region < 1 else None,
         overrides=tuple(_overrides(scene)),
-        covering_strips=() if shows_itself or not rendered.objects else tuple(s.name for s in strips),
+        covering_strips=covering_strips(scene) if rendered.objects else (),
         percentage=render.resolution_percentage,
         is_movie=render.is_movie_format,
         outputs=(render.filepath, *(compat.output_folder(n) for n in nodes if n.type == "OUTPUT_FILE")),
     )
+
+
+def covering_strips(scene: Dynamic) -> tuple[str, ...]:
+    """Those that are rendered in place of what its camera sees."""
+    strips = _picture_strips(scene)
+    return () if any(strip.type == "SCENE" for strip in strips) else tuple(strip.name for strip in strips)
+
+
+def _picture_strips(scene: Dynamic) -> list[Dynamic]:
+    strips = compat.sequencer_strips(scene) if scene.render.use_sequencer else ()
+    return [strip for strip in strips if strip.type != "SOUND" and not strip.mute]
 
 
 def _may_reach_renders(text: bpy.types.Text) -> bool:

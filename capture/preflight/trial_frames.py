@@ -13,6 +13,7 @@ from ...core.views.shots import Viewpoint, orthographic, perspective
 from ..picture.camera_renderer import CameraRenderer
 from ..render.scene_sweep import scene_sweep
 from ..scene.viewpoints import active_viewpoint
+from .read_render_setup import covering_strips
 
 SIZE = 192
 _FAR_BEYOND = 1e4
@@ -21,11 +22,11 @@ _FAR_BEYOND = 1e4
 def trial_frames(
     scene: bpy.types.Scene, rendered: Scene, frames: Sequence[int], scratch: Path, allow_scripts: bool
 ) -> Iterator[TrialFrame]:
-    pictures, views = [], []
+    pictures, views, is_an_edit = [], [], bool(covering_strips(scene))
     with CameraRenderer(scene, scratch, allow_scripts) as camera:
         for frame in frames:
             pictures.append(camera.picture(frame, STORED))
-            views.append(active_viewpoint(scene, SIZE))
+            views.append(None if is_an_edit else active_viewpoint(scene, SIZE))
     with scene_sweep(scene, rendered.objects, scratch) as sweep:
         for picture, view in zip(pictures, views, strict=True):
             if view is None:

@@ -39,7 +39,7 @@ class TrialFrame:
     """As the job would render it, but small."""
     clip_range: tuple[float, float]
     beyond: Shot | None
-    """With no far clip. None for a frame with no camera, or with a panorama."""
+    """With no far clip. None for a frame with no camera, with a panorama, or made of strips."""
     before: Shot | None
     """With no near clip."""
 

@@ -48,6 +48,15 @@ def strip(scene):
     (editor.strips if hasattr(editor, "strips") else editor.sequences).new_image("Animatic", file, 1, 1)
 
 
+def test_the_camera_is_not_blamed_for_an_edit_that_lacks_its_footage(scene, tmp_path):
+    save(tmp_path / "shot.blend")
+    strip(scene)
+    (tmp_path / "animatic.png").unlink()
+    bpy.data.objects.remove(named())
+    (found,) = preflight(tmp_path, "render.blank").findings
+    assert "camera" not in found.cause
+
+
 def python_driver(scene):
     named().driver_add("location", 0).driver.expression = "bpy.context.scene.frame_current"
 
