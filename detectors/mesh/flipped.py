@@ -29,7 +29,7 @@ from .winding import Suspect, suspects_in
 _SAMPLES = 24
 MAX_TRIMMINGS = 200
 MIN_EXPOSURE = 0.05
-_SPECK_SHARE, _LARGE_SHARE = 0.01, 1 / 8
+_SPECK_SHARE, _LARGE_SHARE, _MOST = 0.01, 1 / 8, 0.75
 _Suspects = list[tuple[UniqueMesh, Suspect]]
 
 
@@ -64,6 +64,7 @@ def find_flipped_faces(scene: Scene, settings: FlipSettings) -> Iterator[Finding
     It is an error where back faces are culled, or glass refracts the wrong way. It is a warning where a
     shot shows a seam in smooth shading, around 1% of the surface or more and not only the base. So it is for
     a large part of a solid asset: a mesh with a material that spans at least half of a file without a camera.
+    Separate pieces that are wholly inside out must make up three quarters of it.
     Either must cover `min_prominence` of the view, and not be hidden in the viewport. The rest are infos.
     """
     scene = visible_art(scene)
@@ -108,7 +109,8 @@ def _effect(
     else:
         is_solid = bool(part.used_materials) and any(shell.is_solid for shell in shells)
         is_asset = (culling == "blender" or has_seam) and is_solid and _is_subject(world_of(scene), unique)
-        is_plain = is_asset and share >= _LARGE_SHARE
+        # A leg that is inside out looks right beside the rest, wherever nothing is culled.
+        is_plain = is_asset and share >= (_LARGE_SHARE if any(len(shell.rest) for shell in shells) else _MOST)
     is_plain = is_plain and not is_put_away(scene, unique.owner.name)
     if is_plain:
         shown = _with_neighbours(topology_of(part.mesh), faces) if has_seam else faces

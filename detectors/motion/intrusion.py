@@ -17,6 +17,9 @@ _SHEET = 0.002
 """Of the diameter."""
 _LINGERS_S = 0.5
 
+_MIN_DEBRIS = 20
+"""Simulated bodies."""
+
 
 @dataclass(frozen=True)
 class PenetrationSettings:
@@ -33,9 +36,11 @@ def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
     Things that start inside or against each other, such as a drawer, are left alone. It is a warning where
     a simulation misses a contact, and for a keyed body that imitates physics: a ball, or one that collides
     elsewhere. Other keys are mostly meant, and an obstacle that Blender does not simulate is mostly set up
-    for a game engine. Those are infos, and warnings in the `render` profile.
+    for a game engine. Those are infos, and warnings in the `render` profile. So is debris that passes through
+    other debris. All that a simulation misses in one way is one finding.
     """
     passages: dict[Body, list[tuple[int, Finding]]] = {}
+    is_debris = sum(body.simulated.any() for body in analysis.paths) >= _MIN_DEBRIS
     for each in analysis.intrusions:
         if each.through is None or each.point is None:
             continue
@@ -45,6 +50,8 @@ def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
         is_accident = _imitates_physics(analysis, body)
         if body.simulated[frame]:
             is_accident = bool(each.other.physics and each.other.physics.is_in_world)
+            # Nobody can follow one shard through another.
+            is_accident &= not (is_debris and each.other.simulated[frame])
             cause = f"It moves {analysis.motion.units.length(step)} in that frame, and the contact is missed."
             fix = (
                 "Raise Substeps Per Frame, thicken the obstacle, or give both the same collision collection."
@@ -71,7 +78,21 @@ def find_tunnelling(analysis: MotionAnalysis) -> Iterator[Finding]:
         )
         is_seen = analysis.motion.sees(each.point, body.reach, frame)
         passages.setdefault(body, []).append((frame, as_seen(analysis, finding, is_seen)))
-    yield from worst_of([_first_of(found) for found in passages.values()])
+    alike: dict[object, list[Finding]] = {}
+    for body, found in passages.items():
+        first = _first_of(found)
+        alike.setdefault((first.severity, first.fix) if body.simulated.any() else body, []).append(first)
+    yield from worst_of([_for_all(group) for group in alike.values()])
+
+
+def _for_all(findings: list[Finding]) -> Finding:
+    """One cure serves them all, because it is a setting of the simulation or of an obstacle."""
+    first, *rest = findings
+    if not rest:
+        return first
+    names = dict.fromkeys(name for finding in findings for name in finding.names)
+    message = f"{first.message} The same happens to {count(len(rest), 'more object')}."
+    return replace(first, message=message, related=tuple(names)[1:], amount=len(findings))
 
 
 def _imitates_physics(analysis: MotionAnalysis, body: Body) -> bool:

@@ -62,6 +62,13 @@ def test_a_blemish_counts_by_how_much_of_the_view_it_covers(check, build, tmp_pa
     assert raised(validate(path, only=(check,), profile="render"))
 
 
+def test_one_piece_inside_out_shows_only_in_an_engine_that_culls():
+    (leg := add("cube", "Leg", location=(3, 0, 0))).data.flip_normals()
+    joined(add("cube"), leg)
+    assert severities("mesh.flipped_faces") == ["info"]
+    assert severities("mesh.flipped_faces", culling="always") == ["error"]
+
+
 def test_cut_out_cards_may_overlap():
     paint(flush(), socket="Alpha")
     assert severities("scene.z_fighting") == ["info"]

@@ -256,6 +256,15 @@ def test_tunnelling(tmp_path, frames, sheet):
     assert found.frame == pytest.approx(frames / 2 + 1, abs=1)
 
 
+def test_all_that_falls_through_a_floor_is_one_finding(tmp_path):
+    new_shot(seconds=2)
+    for x in range(3):
+        rigid(ball(f"Ball{x}", at=(x - 1, 0, 1)), "SPHERE")
+    rigid(ground := block("Floor", (4, 4, 0.2)), "BOX", "PASSIVE")
+    ground.rigid_body.collision_collections = [layer == 1 for layer in range(20)]
+    assert sorted(only(warnings(tmp_path), "motion.tunnelling").names) == ["Ball0", "Ball1", "Ball2", "Floor"]
+
+
 def test_a_floor_that_is_solid_only_in_a_game_warns_only_before_a_render(tmp_path):
     new_shot(seconds=2)
     rigid(ball(at=(0, 0, 1)), "SPHERE")
