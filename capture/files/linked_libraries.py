@@ -46,20 +46,9 @@ def broken_links(
                 is_used=scene in dependants or bool(dependants & in_scene),
                 whereabouts=nearby.search(path) if library.is_missing else FileSearch(),
                 fault=_fault_of(library) if library.is_missing else "",
-                holds_only_shaders=_are_shaders(blocks, users),
             )
         )
     return tuple(links)
-
-
-def _are_shaders(blocks: list[Dynamic], users: Mapping[bpy.types.ID, set[bpy.types.ID]]) -> bool:
-    """The stand-in of a lost group has no type, so its users tell. Groups come with placeholder images."""
-    inner = bpy.types.NodeTree | bpy.types.Image
-    reached = reachable(blocks, lambda block: users.get(block, ()) if isinstance(block, inner) else ())
-    return any(isinstance(block, bpy.types.NodeTree) for block in blocks) and all(
-        isinstance(block, inner) or (isinstance(block, bpy.types.Material) and block not in blocks)
-        for block in reached
-    )
 
 
 def _fault_of(library: bpy.types.Library) -> str:

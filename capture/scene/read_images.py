@@ -13,7 +13,7 @@ import numpy as np
 from ...core.geometry.arrays import Bytes
 from ...core.scene.inventory import FileSearch, ImageFacts, ImageHeader
 from ...core.scene.material_graph import Material, Texture
-from ...core.scene.shader_flow import constant, live_nodes
+from ...core.scene.shader_flow import live_nodes
 from .. import compat
 from ..files.blender_paths import files_of, is_file, is_relative, sequence_files
 from ..files.nearby_files import NearbyFiles
@@ -21,7 +21,6 @@ from ..rna import Dynamic
 from .read_materials import MaterialReader
 
 MAX_COPY_SIZE = 1024
-_FILL_RATIO = 4
 _END_MARKS = {"png": b"IEND", "jpeg": b"\xff\xd9"}
 _SEEKABLE = ("openexr", "tiff", "targa", "bmp")
 """Formats whose first and last rows can be read without the rest."""
@@ -88,19 +87,6 @@ def other_textures(
             images = _modifier_images(modifier, in_groups) if modifier.show_render else []
             found += [(reader.texture(image), name) for image in images if isinstance(image, bpy.types.Image)]
     return tuple(dict.fromkeys(found))
-
-
-def is_sky_a_fill(blender_scene: bpy.types.Scene) -> bool:
-    world = blender_scene.world
-    if not (blender_scene.render.film_transparent and world and compat.uses_nodes(world)):
-        return False
-    sky = Material(world.name, MaterialReader(with_content=False).graph(world))
-    backgrounds = (node for node in live_nodes(sky) if node.kind == "ShaderNodeBackground")
-    strengths = [constant(sky, node.inputs["Strength"]) for node in backgrounds]
-    lamps = (obj.data for obj in blender_scene.objects if obj.type == "LIGHT" and not obj.hide_render)
-    sunlight = sum(lamp.energy for lamp in lamps if lamp.type == "SUN")
-    # A sky of strength 1 lights a surface like a sun of strength pi.
-    return bool(strengths) and None not in strengths and sunlight > _FILL_RATIO * np.pi * sum(strengths)
 
 
 def _modifier_images(modifier: Dynamic, in_groups: _GroupImages) -> list[object]:

@@ -17,7 +17,7 @@ from ..files.linked_libraries import broken_links
 from ..files.nearby_files import NearbyFiles
 from ..render.overrides import Overrides
 from .naming import objects_by_name
-from .read_images import image_facts, is_sky_a_fill, other_textures
+from .read_images import image_facts, other_textures
 from .read_object_facts import object_facts
 from .read_objects import ObjectReader, faces_camera
 from .read_outliner import read_outliner, read_rigging
@@ -95,7 +95,6 @@ def _read_inventory(
         other_textures=others,
         shot_engine=blender_scene.render.engine if is_shot else "",
         shot_camera=active_viewpoint(blender_scene, RAYS_ACROSS) if is_shot else None,
-        is_sky_a_fill=bool(others) and is_sky_a_fill(blender_scene),
         predates_eevee=tuple(bpy.data.version) < (2, 80),
     )
 

@@ -183,8 +183,6 @@ class BrokenLink:
     whereabouts: FileSearch
     fault: str = ""
     """Why its file, which is there, cannot be read."""
-    holds_only_shaders: bool = False
-    """Whether all that is lost are node groups of materials."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,8 +205,6 @@ class Inventory:
     """What renders the scene. Empty if it is no shot: it has no active camera, or only previews assets."""
     shot_camera: Viewpoint | None = None
     """At the present frame, with few pixels."""
-    is_sky_a_fill: bool = False
-    """Whether the film is transparent, and suns give far more light than the world."""
     predates_eevee: bool = False
     """Whether it was saved before Blender 2.80, when materials were mostly for an engine that is gone."""
 

@@ -26,8 +26,7 @@ def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     """A linked .blend file is gone, or no longer holds what is linked from it.
 
     One library is one finding. If nothing in this scene depends on it, it is only noted as info.
-    An add-on's own shader groups come with that add-on, and not with the project. They are a warning, and
-    an error in the profiles for engines and farms. Approval never excuses a missing library.
+    Approval never excuses a missing library.
     """
     for link in scene.inventory.broken_links:
         name, matches = file_name(link.shown_path), link.whereabouts.matches
@@ -51,8 +50,7 @@ def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
             fix = "Give it its old name back there, or link it again and remap its users."
         yield replace(
             users(scene, link.objects).finding(message, cause, fix, name),
-            severity=Severity.WARNING if addon and link.holds_only_shaders else Severity.ERROR,
-            is_remark=not link.is_used,
+            severity=Severity.ERROR if link.is_used else Severity.INFO,
             measures={"data_blocks": len(link.blocks)},
             amount=len(link.blocks),
         )

@@ -47,8 +47,7 @@ def find_missing_textures(scene: Scene) -> Iterator[Finding]:
     that do not affect the surface, are never missing. Approval never excuses a missing image.
 
     The world goes into no export and no link. So a sky of its own that is missing is an info where no shot is
-    rendered: the scene has no active camera, or all that it shows is marked as an asset. So it is behind a
-    transparent film, if suns give four times its light and nothing mirrors it.
+    rendered: the scene has no active camera, or all that it shows is marked as an asset.
     """
     tiled = _tile_findings(scene)
     for used in by_file(used_images(scene)):
@@ -164,18 +163,9 @@ def _lost(scene: Scene, used: UsedImage) -> Finding:
     if facts.is_linked:
         fix += f" Do so in {file_name(texture.library)}, which it is linked from."
     finding = replace(users(scene, used.objects).finding(message, cause, fix, texture.name), repair=repair)
-    if used.objects or not (excuse := _why_sky_is_unseen(scene)):
+    if used.objects or scene.inventory.shot_engine:
         return finding
-    return replace(finding, message=f"{message} {excuse}", severity=Severity.INFO)
-
-
-def _why_sky_is_unseen(scene: Scene) -> str:
-    if not scene.inventory.shot_engine:
-        return "It only lights a preview."
-    is_reflected = any(material.is_polished for obj in scene.objects for material in obj.materials)
-    return "No camera shows it, and a sun outshines it." * (
-        scene.inventory.is_sky_a_fill and not is_reflected
-    )
+    return replace(finding, message=f"{message} It only lights a preview.", severity=Severity.INFO)
 
 
 def _tile_findings(scene: Scene) -> dict[ImageFacts, Finding]:

@@ -100,33 +100,19 @@ def test_keys_that_no_name_would_revive_are_leftovers(tmp_path):
     assert [found.severity for found in report.findings] == ["info", "info"]
 
 
-@pytest.mark.parametrize(
-    ("folder", "kind", "severity"),
-    [
-        ("4.0/scripts/addons/toon", "node_groups", "warning"),
-        ("4.2/extensions/user_default/toon", "node_groups", "warning"),
-        ("4.0/scripts/addons/toon", "images", "error"),
-        ("toon", "node_groups", "error"),
-    ],
-)
-def test_the_shaders_of_an_addon_are_not_the_projects_to_bring(tmp_path, folder, kind, severity):
+@pytest.mark.parametrize("folder", ["4.0/scripts/addons/toon", "4.2/extensions/user_default/toon", "toon"])
+def test_a_lost_shader_library_is_an_error_that_names_its_addon(tmp_path, folder):
     (library := tmp_path / folder / "shaders.blend").parent.mkdir(parents=True)
     bpy.data.node_groups.new("Toon", "ShaderNodeTree").use_fake_user = True
-    bpy.data.images.new("Toon", 4, 4).use_fake_user = True
     save(library)
     new_file()
     with bpy.data.libraries.load(str(library), link=True) as (_, linked):
-        setattr(linked, kind, ["Toon"])
-    node = plug(shader(add("cube")), "Base Color", "ShaderNodeTexImage")
-    if kind == "images":
-        node.image = linked.images[0]
-    else:
-        node.id_data.nodes.new("ShaderNodeGroup").node_tree = linked.node_groups[0]
+        linked.node_groups = ["Toon"]
+    shader(add("cube")).id_data.nodes.new("ShaderNodeGroup").node_tree = linked.node_groups[0]
     path = save(tmp_path / "level.blend")
     library.unlink()
     (found,) = validate(path, only=("scene.missing_library",)).findings
-    assert found.severity == severity and ("add-on 'toon'" in found.cause) == (folder != "toon")
-    assert validate(path, only=("scene.missing_library",), profile="render").status == "failed"
+    assert found.severity == "error" and ("add-on 'toon'" in found.cause) == (folder != "toon")
 
 
 def test_a_piece_without_weights_may_stand_still_unless_it_tears():
@@ -149,8 +135,9 @@ def test_a_lamp_that_has_lost_its_target_matters_only_in_a_shot(tmp_path):
     assert found() == [("rig.broken_constraint", "Spot")]
 
 
-def test_a_lost_sky_is_only_noted_if_nothing_shows_it_and_a_sun_outshines_it():
-    cube, scene = add("cube"), bpy.context.scene
+def test_a_lost_sky_tints_the_shadows_also_behind_a_transparent_film():
+    add("cube")
+    scene = bpy.context.scene
     add_camera((0, -5, 5))
     scene.world = bpy.data.worlds.new("Sky")
     background = compat.enable_nodes(scene.world).nodes["Background"]
@@ -158,11 +145,5 @@ def test_a_lost_sky_is_only_noted_if_nothing_shows_it_and_a_sun_outshines_it():
     image.source, image.filepath = "FILE", "//gone.hdr"
     bpy.ops.object.light_add(type="SUN")
     bpy.context.object.data.energy, background.inputs["Strength"].default_value = 5, 0.3
-    assert severities("texture.missing") == ["error"]
     scene.render.film_transparent = True
-    assert severities("texture.missing") == ["info"]
-    background.inputs["Strength"].default_value = 1
-    assert severities("texture.missing") == ["error"]
-    background.inputs["Strength"].default_value = 0.3
-    shader(cube).inputs["Metallic"].default_value, shader(cube).inputs["Roughness"].default_value = 1, 0
     assert severities("texture.missing") == ["error"]
