@@ -11,7 +11,7 @@ from ..core.discovery import modules_of
 from ..core.engines.engine_choice import GAME_ENGINES
 from ..core.errors import SceneProofError
 from ..core.exchange.kit_paths import EACH, NAME
-from ..core.io.scene_files import EXPORT_SUFFIXES
+from ..core.io.suffixes import EXPORT_SUFFIXES
 from ..core.profiles import BUILT_IN
 from ..pipeline.process.job import ENGINES
 from ..pipeline.verb_jobs import ApproveJob, CompareJob, ExportCheckJob, ValidateJob

@@ -12,7 +12,7 @@ from ..core.findings import Report, Severity
 from ..core.frames import CAPTURE_MANIFEST
 from ..core.io.project import real_path
 from ..core.io.safe_writes import write_atomically
-from ..core.io.scene_files import SUFFIXES
+from ..core.io.suffixes import SUFFIXES
 from ..core.lazy_dataclass import dataclass
 from ..pipeline.approval.repeated_flags import flags_of
 from ..pipeline.process.job import Job, ProfileJob, RenderJob

@@ -11,7 +11,7 @@ from bpy.types import Context, Event
 from ..capture.files.blender_paths import blender_path
 from ..capture.rna import dynamic
 from ..core.errors import SceneProofError
-from ..core.io.scene_files import EXPORT_SUFFIXES
+from ..core.io.suffixes import EXPORT_SUFFIXES
 from ..ui_state import choices, export_jobs
 from ..ui_state.store import options
 from .base import JobButton, Outcome

@@ -13,7 +13,7 @@ from ..core.exchange.gltf_addon import GltfAddon
 from ..core.exchange.kit_paths import EACH, check_template, output_folders
 from ..core.findings import Finding
 from ..core.io.launcher import running_blender
-from ..core.io.scene_files import EXPORT_SUFFIXES
+from ..core.io.suffixes import EXPORT_SUFFIXES
 from ..core.lazy_dataclass import dataclass
 from ..core.review.change_ids import CHANGE_ID, file_prefix
 from .delivery.export_draft import discard_drafts

@@ -9,7 +9,7 @@ from bpy.types import Context
 from ..capture.files.blender_paths import blender_path
 from ..core.exchange.kit_paths import NAME
 from ..core.findings import FileReport, FileStatus
-from ..core.io.scene_files import EXPORT_SUFFIXES
+from ..core.io.suffixes import EXPORT_SUFFIXES
 from ..pipeline.delivery.kit_report import summary
 from ..pipeline.verb_jobs import ExportCheckJob
 from . import choices, export_jobs, validation_jobs

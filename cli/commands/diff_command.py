@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import SceneProofError
 from ...core.io import git
-from ...core.io.scene_files import SUFFIXES
+from ...core.io.suffixes import SUFFIXES
 from ...pipeline.process.job import Job, Source
 from ...pipeline.process.wheels import provide_libraries
 from ...reports.terminal import printable

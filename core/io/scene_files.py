@@ -12,19 +12,11 @@ from pathlib import Path
 from ..errors import SceneProofError
 from ..wording import listed
 from .sidecar_files import gltf_buffers, material_libraries
+from .suffixes import SUFFIXES
 from .text_formats import misreading, statements
 from .truncation import ends_early
 
 TRUNCATED = "it is truncated, as by an unfinished copy"
-SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".stl", ".ply", ".usd", ".usda", ".usdc", ".usdz")
-EXPORT_SUFFIXES = {
-    "glb": (".glb",),
-    "gltf": (".gltf",),
-    "fbx": (".fbx",),
-    "usd": (".usdc", ".usd", ".usda", ".usdz"),
-    "obj": (".obj",),
-}
-"""The formats that export-check writes. The first suffix is the default."""
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _BLEND_HEADER = re.compile(rb"BLENDER(?:[_-][vV](\d{3})|\d\d-\d\d[vV](\d{4}))")
 _LFS_POINTER = b"version https://git-lfs"

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import SceneProofError
 from ..findings import Severity
-from ..io.scene_files import EXPORT_SUFFIXES
+from ..io.suffixes import EXPORT_SUFFIXES
 from ..io.toml_file import CONFIG_NAME, FORMAT, KeyPath, TomlFile, absolute, find_config
 from ..settings import CheckDescription, SettingDescription, describe
 from ..spans import Spans

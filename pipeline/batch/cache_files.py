@@ -8,8 +8,8 @@ from pathlib import Path
 from ...core.io.digest import digest
 from ...core.io.file_search import entries_of
 from ...core.io.safe_writes import cache_folder, of_any_length, trim_folder
-from ...core.io.scene_files import SUFFIXES
 from ...core.io.stamps import FileStates, files_at
+from ...core.io.suffixes import SUFFIXES
 from .input_facts import Disk
 from .known_digests import KnownDigests
 

@@ -137,9 +137,11 @@ def _serve(folder: str) -> None:
     """In the child."""
     # Imports leave no garbage worth the search.
     gc.disable()
+    from .preloading import preload
     from .wheels import provide_libraries
 
     provide_libraries()
+    preload()
     from .worker import serve
 
     gc.freeze()

@@ -21,7 +21,7 @@ from ...core.exchange.kit_paths import output_paths
 from ...core.exchange.round_trip import RoundTrip
 from ...core.findings import CheckResult, CheckStatus, FileReport, FileStatus, Finding
 from ...core.io.project import real_path
-from ...core.io.scene_files import EXPORT_SUFFIXES
+from ...core.io.suffixes import EXPORT_SUFFIXES
 from ...core.lazy_dataclass import dataclass
 from ...core.scene.engine_names import companion_of
 from ...core.scene.inventory import OutlinerPlace
