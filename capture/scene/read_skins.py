@@ -100,5 +100,5 @@ def _tears(mesh: Dynamic, needs_weight: Bools, weighted: Ints) -> bool:
     is_loose[weighted] = False
     if not is_loose.any():
         return False
-    ends = is_loose[read(mesh.edges, "vertices", np.int32, 2)]
+    ends = is_loose[read_indices(mesh.edges, "vertices", 2)]
     return bool((ends[:, 0] != ends[:, 1]).any())

@@ -30,7 +30,6 @@ def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
     """
     for link in scene.inventory.broken_links:
         name, matches = file_name(link.shown_path), link.whereabouts.matches
-        addon = _IN_ADDON.search(link.shown_path) if link.is_file_missing and not link.fault else None
         if link.fault:
             message = f"The library '{name}' cannot be read, and so neither can the {listed(link.blocks)}."
             cause, fix = link.fault, f"Restore {link.shown_path}."
@@ -41,7 +40,7 @@ def find_missing_libraries(scene: Scene) -> Iterator[Finding]:
                 cause += " in that letter case"
             fix = "In the Outliner's Blender File view, right-click the library and Relocate it"
             fix += f" to {matches[0]}." if len(matches) == 1 else "."
-            if addon and not matches:
+            if not matches and (addon := _IN_ADDON.search(link.shown_path)):
                 cause += f", where the add-on '{addon[1]}' was installed"
                 fix = f"Install that add-on here. If its folder differs: i{fix[1:]}"
         else:

@@ -257,9 +257,10 @@ def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools, settings: FightSettin
     may_part = (first.is_moving or second.is_moving) and not (
         first.parents and first.parents == second.parents
     )
-    if may_part and _is_duplicate(world, fight):
+    is_duplicate = _is_duplicate(world, fight)
+    if may_part and is_duplicate:
         return False
-    is_stray_copy = not fight.differs and len(set(map(stem_of, names))) == 1 and _is_duplicate(world, fight)
+    is_stray_copy = not fight.differs and len(set(map(stem_of, names))) == 1 and is_duplicate
     if is_stray_copy and overlap_stands_out(world, fight.items, fight.gap, settings.min_prominence):
         return True
     if engine:
@@ -269,7 +270,7 @@ def _shows(world: SceneBVH, fight: _Fight, is_seen: Bools, settings: FightSettin
             fight.points[chosen] + normals * (1.5 * fight.gap + rounding_gap(fight.points[chosen]))[:, None]
         )
         is_seen = is_seen & faces_a_camera(world, lifted, normals)
-    if _is_duplicate(world, fight):
+    if is_duplicate:
         return bool(engine and is_seen.any()) and (fight.differs or engine == "CYCLES")
     # Cards are laid over each other by their empty margins.
     parts = (world.parts[world.item_parts[item]] for item in fight.items)
