@@ -1,7 +1,7 @@
 """Runs export-check on the open scene, with only the checks on what an export loses."""
 
 import bpy
-from workshop import add, run_here, save
+from workshop import add, raised, run_here, save
 
 from sceneproof.pipeline.verb_jobs import Export, ExportCheckJob
 
@@ -47,3 +47,47 @@ def character(frames=(1, 12)):
     rig.animation_data.action.name = "Walk"
     bpy.context.scene.frame_end = frames[-1]
     return rig
+
+
+ROUND_TRIP = ("shape", "color", "scene.missing", "scene.added", "scene.moved", "export")
+
+
+def cause_of(report, expected):
+    assert raised(report) == expected
+    finding = next(finding for finding in report.findings if finding.severity != "info")
+    return f"{finding.cause}. {finding.fix}"
+
+
+def rigged(bone_count=2, keyed=True):
+    """A cylinder whose top follows all bones but the first. Each of those moves its own way."""
+    prop = add("cylinder", vertices=12)
+    bpy.ops.object.armature_add()
+    rig = bpy.context.object
+    bpy.ops.object.mode_set(mode="EDIT")
+    for index in range(1, bone_count):
+        rig.data.edit_bones.new(f"Bone{index}").tail = (0, index, 1)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    prop.parent = prop.modifiers.new("Armature", "ARMATURE").object = rig
+    for index, bone in enumerate(rig.pose.bones):
+        vertices = [vertex.index for vertex in prop.data.vertices if (vertex.co.z > 0) == (index > 0)]
+        prop.vertex_groups.new(name=bone.name).add(vertices, 1 / (bone_count - 1) if index else 1, "REPLACE")
+        for frame, reach in ((5, 0), (25, 0.3 * index**2)):
+            bone.location.x = reach
+            if keyed:
+                bone.keyframe_insert("location", frame=frame)
+    return prop
+
+
+def gate(tmp_path, name, **options):
+    output = tmp_path / "game" / name
+    export = Export(output.suffix[1:], options, output=output)
+    report = run_here(ExportCheckJob, save(tmp_path / "scene.blend"), export=export, only=ROUND_TRIP)
+    assert output.exists() == (report.status == "passed")
+    return report
+
+
+def keyed_cube():
+    prop = add("cube")
+    for frame in (1, 30):
+        prop.location.z = frame / 10
+        prop.keyframe_insert("location", frame=frame)

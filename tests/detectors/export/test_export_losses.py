@@ -5,54 +5,14 @@ import math
 import bpy
 import numpy as np
 import pytest
-from workshop import add, add_texture, blotches, named, plug, raised, run_here, save, scatter, shader
-
-from sceneproof.pipeline.verb_jobs import Export, ExportCheckJob
+from export_bench import cause_of, gate, keyed_cube, rigged
+from workshop import add, add_texture, blotches, named, plug, raised, scatter, shader
 
 pytestmark = pytest.mark.usefixtures("empty_file")
-ROUND_TRIP = ("shape", "color", "scene.missing", "scene.added", "scene.moved", "export")
 SHAPE, COLOR = [("shape.changed", "Prop")], [("color.changed", "Prop")]
 EACH_FORMAT = pytest.mark.parametrize("kind", ["glb", "fbx", "usd"])
 WITH_MODIFIERS = {"glb": {"export_apply": True}, "fbx": {}, "usd": {"export_subdivision": "TESSELLATE"}}
 WITH_ANIMATION = {"glb": {}, "fbx": {}, "usd": {"export_animation": True}}
-
-
-@pytest.fixture
-def export(tmp_path):
-    def run(kind="glb", allow_scripts=False, **options):
-        path = save(tmp_path / "scene.blend")
-        export = Export(kind, options)
-        report = run_here(ExportCheckJob, path, export=export, only=ROUND_TRIP, allow_scripts=allow_scripts)
-        assert report.status != "error", (report.error, report.checks)
-        return report
-
-    return run
-
-
-def cause_of(report, expected):
-    assert raised(report) == expected
-    finding = next(finding for finding in report.findings if finding.severity != "info")
-    return f"{finding.cause}. {finding.fix}"
-
-
-def rigged(bone_count=2, keyed=True):
-    """A cylinder whose top follows all bones but the first. Each of those moves its own way."""
-    prop = add("cylinder", vertices=12)
-    bpy.ops.object.armature_add()
-    rig = bpy.context.object
-    bpy.ops.object.mode_set(mode="EDIT")
-    for index in range(1, bone_count):
-        rig.data.edit_bones.new(f"Bone{index}").tail = (0, index, 1)
-    bpy.ops.object.mode_set(mode="OBJECT")
-    prop.parent = prop.modifiers.new("Armature", "ARMATURE").object = rig
-    for index, bone in enumerate(rig.pose.bones):
-        vertices = [vertex.index for vertex in prop.data.vertices if (vertex.co.z > 0) == (index > 0)]
-        prop.vertex_groups.new(name=bone.name).add(vertices, 1 / (bone_count - 1) if index else 1, "REPLACE")
-        for frame, reach in ((5, 0), (25, 0.3 * index**2)):
-            bone.location.x = reach
-            if keyed:
-                bone.keyframe_insert("location", frame=frame)
-    return prop
 
 
 def with_shape_key(prop):
@@ -261,144 +221,6 @@ def test_export_at_another_size(export, tmp_path, kind, scale, check, words):
     add_texture(add("monkey"), tmp_path / "wood.png")
     (finding,) = (f for f in export(kind, global_scale=scale).findings if f.severity != "info")
     assert finding.check == check and words in finding.message
-
-
-def gate(tmp_path, name, **options):
-    output = tmp_path / "game" / name
-    export = Export(output.suffix[1:], options, output=output)
-    report = run_here(ExportCheckJob, save(tmp_path / "scene.blend"), export=export, only=ROUND_TRIP)
-    assert output.exists() == (report.status == "passed")
-    return report
-
-
-def dropped(report):
-    return {f.topic: f.severity for f in report.findings if f.check == "export.dropped"}
-
-
-def keyed_cube():
-    prop = add("cube")
-    for frame in (1, 30):
-        prop.location.z = frame / 10
-        prop.keyframe_insert("location", frame=frame)
-
-
-@pytest.mark.parametrize(
-    ("name", "options", "severity"),
-    [
-        ("a.usd", {"export_animation": False}, "error"),
-        ("a.glb", {"export_animations": False}, "error"),
-        ("a.obj", {}, "warning"),
-    ],
-)
-def test_gate_stops_lost_animation_where_the_format_could_carry_it(tmp_path, name, options, severity):
-    keyed_cube()
-    report = gate(tmp_path, name, **options)
-    assert dropped(report) == {"animation": severity} and (report.status == "failed") == (severity == "error")
-
-
-def moving(kind):
-    add("cube")
-    bpy.context.scene.frame_end = 20
-    if kind == "rigid body":
-        bpy.ops.rigidbody.object_add()
-        bpy.context.scene.rigidbody_world.point_cache.frame_end = 20
-        bpy.ops.ptcache.bake_all()
-        return
-    getattr(bpy.ops.object, {"rig": "armature_add", "camera": "camera_add"}.get(kind, "light_add"))()
-    obj = bpy.context.object
-    owner = obj.pose.bones[0] if obj.pose else obj.data if kind == "dimmer" else obj
-    for frame in (1, 20):
-        path, value = ("energy", frame) if kind == "dimmer" else ("location", (frame, 0, 0))
-        setattr(owner, path, value)
-        owner.keyframe_insert(path, frame=frame)
-
-
-@pytest.mark.parametrize("kind", ["camera", "light", "dimmer", "rig", "rigid body"])
-def test_motion_that_no_keyed_mesh_shows_is_not_lost_unseen(export, tmp_path, kind):
-    moving(kind)
-    assert dropped(export("usd")) == {"animation": "error"}
-    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
-    assert raised(export("usd", export_animation=True)) == []
-
-
-@pytest.mark.parametrize("kind", ["camera", "dimmer", "rig"])
-@pytest.mark.parametrize(
-    ("name", "options"), [("glb", {"export_cameras": True, "export_lights": True}), ("fbx", {})]
-)
-def test_helpers_that_keep_their_motion_raise_nothing(export, kind, name, options):
-    moving(kind)
-    assert "animation" not in dropped(export(name, **options))
-
-
-def test_a_camera_that_only_could_move_loses_nothing(export):
-    prop = add("cube")
-    bpy.ops.object.camera_add(location=(5, 5, 5))
-    bpy.context.object.constraints.new("TRACK_TO").target = prop
-    bpy.context.object.keyframe_insert("location")
-    assert raised(export("usd")) == []
-
-
-def test_gate_stops_one_statue_among_sound_rigs(tmp_path):
-    rigged().name = "Statue"
-    named("Armature").hide_set(True)
-    rigged().parent.location.y = 5
-    report = gate(tmp_path, "a.glb", use_visible=True)
-    (finding,) = (f for f in report.findings if f.topic == "skinning")
-    assert (finding.severity, finding.related, report.status) == ("error", ("Statue",), "failed")
-
-
-def test_motion_of_a_plain_driver_is_lost_until_it_is_baked(export):
-    add("cube").driver_add("location", 0).driver.expression = "frame / 10"
-    bpy.context.scene.frame_end = 20
-    bpy.context.scene.frame_set(0)
-    assert "Bake" in cause_of(export(), [("export.dropped", None)])
-
-
-def test_animation_of_modifiers_is_a_warning_where_the_format_has_none(export):
-    add("grid").modifiers.new("Wave", "WAVE").time_offset = 10
-    bpy.context.scene.frame_end = 20
-    assert dropped(export(export_apply=True)) == {"animation of modifiers": "warning"}
-
-
-@pytest.mark.parametrize("kind", ["glb", "fbx"])
-def test_strip_that_plays_in_the_nla_is_not_lost(export, kind):
-    keyed_cube()
-    data = named().animation_data
-    data.nla_tracks.new().strips.new("Rise", 1, data.action)
-    data.action = None
-    assert dropped(export(kind)) == {}
-
-
-def drive_by_python(owner):
-    owner.driver_add("location", 0).driver.expression = "__import__('math').sin(frame / 5)"
-    bpy.context.scene.frame_end = 20
-
-
-@pytest.mark.parametrize("driven", ["Prop", "Handle"])
-def test_gate_stops_motion_that_a_refused_driver_would_give(tmp_path, driven):
-    bpy.ops.object.empty_add()
-    bpy.context.object.name = "Handle"
-    add("cube").constraints.new("COPY_LOCATION").target = named("Handle")
-    drive_by_python(named(driven))
-    report = gate(tmp_path, "a.glb")
-    (finding,) = report.findings
-    assert (finding.check, finding.related, report.status) == ("export.dropped", ("Prop",), "failed")
-    assert f"location of '{driven}'" in finding.cause and "--allow-scripts" in finding.fix
-
-
-def test_allowed_driver_is_exported(export):
-    drive_by_python(add("cube"))
-    assert raised(export("usd", allow_scripts=True, export_animation=True)) == []
-
-
-def test_refused_driver_that_moves_nothing_in_the_export_stops_nothing(export):
-    add("cube")
-    bpy.ops.object.camera_add()
-    drive_by_python(bpy.context.object)
-    report = export()
-    assert raised(report) == []
-    bpy.ops.wm.open_mainfile(filepath=report.path)
-    assert dropped(export("usd", export_animation=True)) == {"drivers": "error"}
 
 
 @pytest.mark.parametrize("severity", ["error", "warning", "info"])

@@ -1,24 +1,15 @@
+"""Faces that lie in one place, and their look-alikes."""
+
 import bpy
 import numpy as np
 import pytest
 from geometry_bench import BLUE, RED, add_camera, found, from_faces, joined, linked_copy
-from workshop import add, add_texture, new_material, save, shader, validate
+from placement_scenes import blamed, crate, crate_on_the_floor, floor, lifted_decal, stacked_crates
+from workshop import add, add_texture, new_material, save, validate
 
 from sceneproof.core.geometry.intersection import shared_areas
 
 pytestmark = pytest.mark.usefixtures("empty_file")
-
-
-def blamed(check_id):
-    return sorted((finding.object, *finding.related) for finding in found(check_id))
-
-
-def floor():
-    return add("plane", "Floor", RED, size=20)
-
-
-def crate(name="Crate", x=0.0, y=0.0, lift=0.0, size=1.0):
-    return add("cube", name, BLUE, size=size, location=(x, y, size / 2 + lift))
 
 
 def test_shared_areas():
@@ -109,25 +100,10 @@ def test_judging_one_object_still_sees_its_neighbours(tmp_path):
     assert [finding.object for finding in report.findings] == ["Rug"]
 
 
-def crate_on_the_floor():
-    floor()
-    crate()
-
-
-def stacked_crates():
-    crate()
-    crate("Upper", lift=1)
-
-
 def tiles():
     for index in range(4):
         location = 2 * index * np.array([np.cos(0.5), np.sin(0.5), 0])
         add("plane", color=(index / 4, 0, 0), rotation=(0, 0, 0.5), location=location)
-
-
-def lifted_decal():
-    floor()
-    add("plane", "Decal", BLUE, location=(0, 0, 0.001))
 
 
 def back_to_back():
@@ -162,136 +138,6 @@ def shared_undersides():
 def test_these_do_not_fight(build):
     build()
     assert not found("scene.z_fighting")
-
-
-@pytest.mark.parametrize("size", [0.001, 1, 1000])
-def test_two_crates_sunk_into_each_other(size):
-    crate(size=size)
-    crate("Other", x=0.6 * size, y=0.1 * size, size=size)
-    (finding,) = found("scene.clipping")
-    assert {finding.object, *finding.related} == {"Crate", "Other"}
-    assert finding.measures["share"] == pytest.approx(0.36, abs=0.03)
-    assert finding.measures["depth_m"] == pytest.approx(0.4 * size, rel=0.05)
-
-
-def test_props_that_stand_on_the_floor_clip_into_a_wall():
-    floor()
-    add("cube", "Wall", location=(0, 0, 1.5), scale=(5, 0.15, 1.5))
-    crate(x=2, y=0.3)
-    add("uv_sphere", "Ball", radius=0.5, location=(-2, 0.4, 0.5))
-    assert blamed("scene.clipping") == [("Ball", "Wall"), ("Crate", "Wall")]
-
-
-def test_a_parent_of_the_whole_level_does_not_excuse_its_props():
-    bpy.ops.object.empty_add()
-    root = bpy.context.object
-    for obj in (floor(), crate(), crate("Other", x=0.5)):
-        obj.parent = root
-    assert blamed("scene.clipping") == [("Other", "Crate")]
-
-
-def parented():
-    crate("Other", x=0.5).parent = crate()
-
-
-def rooted_tree():
-    add("cube", "Ground", location=(0, 0, -1), scale=(10, 10, 1))
-    add("cylinder", "Trunk", radius=0.2, depth=4, location=(3, 0, 1))
-    add("ico_sphere", "Crown", location=(3, 0, 3))
-
-
-def wheels_in_their_arches():
-    floor()
-    add("cube", "Body", location=(0, 0, 0.8), scale=(2, 0.9, 0.5))
-    for x, y in np.ndindex(2, 2):
-        place = {"location": (2.4 * x - 1.2, 1.6 * y - 0.8, 0.4), "rotation": (np.pi / 2, 0, 0)}
-        add("cylinder", "Wheel", radius=0.4, depth=0.3, **place)
-
-
-def knob():
-    crate()
-    add("uv_sphere", "Knob", radius=0.05, location=(0.5, 0, 0.5))
-
-
-def ball_in_a_ring():
-    add("torus")
-    add("uv_sphere", "Ball", radius=0.6, location=(0.1, 0, 0))
-
-
-def wholly_inside():
-    crate(size=2)
-    crate("Contents", x=0.3, lift=0.5)
-
-
-def rockery():
-    floor()
-    for index in range(6):
-        add("ico_sphere", "Rock", location=(index, 0, 1))
-
-
-def grazing():
-    crate()
-    crate("Other", x=0.97)
-
-
-@pytest.mark.parametrize(
-    "build",
-    [
-        crate_on_the_floor, stacked_crates, parented, rooted_tree, wheels_in_their_arches, knob,
-        ball_in_a_ring, wholly_inside, rockery, grazing,
-    ],
-)  # fmt: skip
-def test_these_do_not_clip(build):
-    build()
-    assert not found("scene.clipping")
-
-
-@pytest.mark.parametrize("lift", [0.03, 0.3, 2])
-def test_a_crate_above_the_floor(lift):
-    floor()
-    crate(lift=lift)
-    crate("Grounded", x=3)
-    (finding,) = found("scene.floating")
-    assert (finding.object, finding.severity) == ("Crate", "info")
-    assert finding.measures["gap_m"] == pytest.approx(lift, rel=1e-4)
-
-
-def test_what_rides_on_a_floating_prop_is_the_same_finding():
-    floor()
-    crate("Table", lift=0.2)
-    crate("Cup", lift=1.2, size=0.1)
-    assert blamed("scene.floating") == [("Table", "Cup")]
-
-
-def test_a_cup_above_a_table():
-    floor()
-    crate("Table")
-    crate("Cup", lift=1.05, size=0.1)
-    assert "5 cm above 'Table'" in found("scene.floating")[0].message
-
-
-def test_a_floor_that_lies_too_low_is_one_finding():
-    floor()
-    for x, primitive in enumerate(("cube", "cone", "uv_sphere", "cylinder")):
-        add(primitive, f"Raised{x}", location=(2 * x - 4, 0, 0.27)).scale = (0.25,) * 3
-    for x in range(3):
-        add("cube", "Post", location=(2 * x - 4, 3, 0.5), scale=(0.1, 0.1, 1))
-    add("monkey", "Odd", size=0.5, location=(4, -3, 0.6))
-    low, odd = found("scene.floating")
-    assert (low.object, sorted(low.related)) == ("Floor", [f"Raised{x}" for x in range(4)])
-    assert "2 cm too low" in low.message and odd.object == "Odd"
-
-
-@pytest.mark.parametrize(
-    ("name", "is_art"), [("Crate_collider", False), ("CrateHitbox", False), ("col.1", True)]
-)
-def test_a_collider_is_not_judged_as_art(name, is_art):
-    floor()
-    crate()
-    crate(name, x=0.3)
-    crate(name, x=4, lift=0.3)
-    checks = ("scene.z_fighting", "scene.clipping", "scene.floating")
-    assert [bool(found(check)) for check in checks] == [is_art] * 3
 
 
 def test_an_overlap_warns_only_where_it_shows():
@@ -366,83 +212,3 @@ def test_an_underside_flickers_only_over_something_to_stand_on():
     assert not found("scene.z_fighting")
     floor()
     assert [finding.object for finding in found("scene.z_fighting")] == ["Pillar"]
-
-
-def lone_model():
-    crate(lift=1)
-
-
-def lamp_on_a_wall():
-    floor()
-    add("plane", "Wall", size=6, rotation=(0, np.pi / 2, 0), location=(-0.5, 0, 3))
-    crate("Lamp", lift=1)
-
-
-def lamp_on_a_cord():
-    floor()
-    add("plane", "Ceiling", size=20, location=(0, 0, 3))
-    add("cylinder", "Cord", radius=0.02, depth=1.1, location=(0, 0, 2.45))
-    crate("Lamp", lift=1)
-
-
-def plank_across_two_trestles():
-    floor()
-    for x in (-1, 1):
-        add("cube", "Trestle", location=(x, 0, 0.5), scale=(0.05, 1, 0.5))
-    add("cube", "Plank", location=(0.3, 0.2, 1.05), scale=(2, 0.1, 0.05))
-
-
-def half_sunk():
-    floor()
-    crate(lift=-0.4)
-
-
-def bird():
-    floor()
-    crate(lift=8)
-
-
-def animated():
-    floor()
-    crate(lift=0.5).keyframe_insert("location")
-
-
-def about_to_fall():
-    floor()
-    crate(lift=0.5)
-    bpy.ops.rigidbody.object_add()
-
-
-def coins():
-    floor()
-    for x in range(3):
-        crate(x=2 * x, lift=0.5)
-
-
-def line_up():
-    floor()
-    for x, primitive in enumerate(("cube", "cone", "monkey", "uv_sphere")):
-        add(primitive, location=(4 * x - 6, 0, 1.5))
-
-
-def glowing_orb():
-    floor()
-    shader(crate(lift=0.5)).inputs["Emission Strength"].default_value = 5
-
-
-@pytest.mark.parametrize(
-    "build",
-    [
-        lone_model, crate_on_the_floor, lifted_decal, lamp_on_a_wall, lamp_on_a_cord, half_sunk, bird,
-        plank_across_two_trestles, animated, about_to_fall, coins, line_up, glowing_orb,
-    ],
-)  # fmt: skip
-def test_these_do_not_float(build):
-    build()
-    assert not found("scene.floating")
-
-
-def test_road_bedded_into_the_ground_is_no_clipping():
-    add("cube", "Ground", location=(0, 0, -1), scale=(10, 6, 1))
-    add("cube", "Road", location=(0, -2, 0.025), scale=(9.9, 2, 0.03))
-    assert not found("scene.clipping")
