@@ -37,7 +37,7 @@ class ShadowRenderer:
         renderer.override(scene.cycles, light_sampling_threshold=0, use_fast_gi=False)
         # The pool is cleared for each frame, and one lamp in a small picture needs little of it.
         renderer.override(scene.eevee, shadow_pool_size="256", shadow_ray_count=4, use_raytracing=False)
-        renderer.override(scene.eevee, light_threshold=1e-5, clamp_surface_direct=0, use_overscan=False)
+        renderer.override(scene.eevee, clamp_surface_direct=0, use_overscan=False)
         # With no world, EEVEE filters a default one at full size, which is half the cost of a frame.
         renderer.callback(bpy.data.worlds.remove, world := bpy.data.worlds.new(NAME))
         world.probe_resolution, world.sun_threshold, self._world = "128", 0, world
@@ -86,6 +86,9 @@ class ShadowRenderer:
             copy = trial.add_object(renderer.scene, light := source.data.copy())
             light.animation_data_clear()
             light.color, light.diffuse_factor = (1, 1, 1), 1
+            if np.isfinite(lamp.reach):
+                # A shadow map starts at 1/4000 of the reach: a longer one would miss a wall by the lamp.
+                light.use_custom_distance, light.cutoff_distance = True, lamp.reach
             light.use_shadow &= renderer.scene.eevee.use_shadows or not self._is_eevee
             copy.matrix_world = Matrix(lamp.matrix.tolist())
             if lamp.unblocked_by:

@@ -31,7 +31,7 @@ def read_shadow_setup(scene: bpy.types.Scene) -> ShadowSetup:
     # Before 4.3 EEVEE ignores linking.
     linkable = shown if not is_eevee or bpy.app.version >= (4, 3) else []
     lamps = [
-        _lamp(names[obj], light, matrix, names, linkable)
+        _lamp(names[obj], light, matrix, names, linkable, scene.eevee.light_threshold if is_eevee else None)
         for obj in shown
         if obj.type == "LIGHT" or obj.instance_type == "COLLECTION"
         for light, matrix in _lights_in(obj, _world_matrix(obj))
@@ -105,6 +105,7 @@ def _lamp(
     matrix: Floats,
     names: dict[bpy.types.Object, str],
     linkable: list[bpy.types.Object],
+    threshold: float | None,
 ) -> PlacedLamp:
     light, linking = dynamic(obj.data), obj.light_linking
     size = light.angle if light.type == "SUN" else 2 * light.shadow_soft_size
@@ -124,12 +125,22 @@ def _lamp(
         texel_limit=light.shadow_maximum_resolution,
         filter_radius=light.shadow_filter_radius,
         cone=light.spot_size if light.type == "SPOT" else 2 * np.pi,
-        reach=light.cutoff_distance if light.use_custom_distance else np.inf,
+        reach=_reach(light, threshold),
         is_limit_absolute=getattr(light, "use_absolute_resolution", False),
         is_jittered=light.use_shadow_jitter,
         unblocked_by=() if blockers is None else tuple(names[o] for o in linkable if o not in blockers),
         linked_to=None if receivers is None else tuple(sorted(names[o] for o in receivers)),
     )
+
+
+def _reach(light: Dynamic, threshold: float | None) -> float:
+    """Where EEVEE cuts a lamp off, given the scene's Light Threshold. Cycles has none."""
+    if threshold is None or light.type == "SUN":
+        return np.inf
+    if light.use_custom_distance:
+        return float(light.cutoff_distance)
+    power = abs(light.energy) * max(light.color) * 2 ** getattr(light, "exposure", 0) / 100
+    return float(np.sqrt(power * max(light.diffuse_factor, light.specular_factor) / max(threshold, 1e-16)))
 
 
 def _linked(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry.arrays import Bools, Floats, Ints, dot, lengths, normalized, rounding_gap, sphere_directions
+from ..geometry.arrays import Bools, Floats, Ints, dot, normalized, rounding_gap
 from ..geometry.bvh import BoxTree
 from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import Scene
@@ -31,17 +31,6 @@ class LitScene:
         casting = tuple(s for s in self.scene.objects if s.name not in self.setup.shadowless)
         all_cast = len(casting) == len(self.scene.objects)
         return self.world if all_cast else SceneBVH(replace(self.scene, objects=casting))
-
-    def fitting_of(self, lamp: PlacedLamp) -> str | None:
-        """An object that reaches into the lamp's bulb, and is too small for a wall."""
-        if lamp.kind not in ("POINT", "SPOT"):
-            return None
-        directions = sphere_directions(32)
-        origins = np.broadcast_to(lamp.matrix[:3, 3], directions.shape)
-        hits = self.blockers.cast(origins, directions, lamp.size / 2)
-        met = hits.items[hits.items >= 0]
-        small = met[lengths(self.blockers.item_highs[met] - self.blockers.item_lows[met]) < 5 * lamp.size]
-        return self.blockers.name(small[0]) if len(small) else None
 
     def culled_materials(self, names: Container[str]) -> list[str]:
         """Those of these objects whose back faces cast nothing."""

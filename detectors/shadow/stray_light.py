@@ -1,7 +1,6 @@
 """Light where the traced shadow is dark, and darkness where it is lit."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -35,26 +34,22 @@ def find_leaks(evidence: Shadows, settings: PatchSettings) -> Iterator[Finding]:
     """Light passes through a solid object in EEVEE, where Cycles has full shadow.
 
     EEVEE draws the shadow of a large light too pale, which is no fault. Such a light only leaks where it
-    should not arrive at all, as in a closed room. It is an info if a small object reaches into the light's
-    bulb, as a fitting does: EEVEE lets that light out, and the scene was lit so.
+    should not arrive at all, as in a closed room.
     """
     for render in evidence.exposures:
         if not (patch := _leaks_and_gaps(render, settings.min_pixels)[0]).any():
             continue
         # With nothing in the way it is Cycles that is dark, as on faces that lie on each other.
-        if not any(casters := render.casters(*sample_of(patch))[0]):
+        if not any(render.casters(*sample_of(patch))[0]):
             continue
         place, share = Place.of(render, border_of(patch) & render.judged), render.mapped[patch].mean()
-        fitting = render.lit_scene.fitting_of(render.lamp)
-        is_fitting = fitting is not None and 2 * casters.count(fitting) > len(casters)
-        finding = place.finding(
+        yield place.finding(
             f"Light from {place.light} leaks through {place.caster} onto {place.receiver}: "
             f"{percent(share)} of it arrives where none should.",
-            f"'{fitting}' reaches into the light's bulb" if is_fitting else _why(place, patch),
+            _why(place, patch),
             "Make the wall thicker or the light smaller, or the light's shadow map finer.",
             {"leak_share": share, "pixels": patch.sum()},
         )
-        yield replace(finding, severity=Severity.INFO if is_fitting else Severity.WARNING)
 
 
 @check("shadow.detached", reads=Detail.EDGES, severity=Severity.WARNING)

@@ -135,6 +135,27 @@ def test_a_jagged_caster_is_no_fault(path):
     assert "Compared the shadows of Sun with Cycles', in 1 view." in report.notes
 
 
+@pytest.mark.usefixtures("eevee")
+def test_a_wall_right_beside_a_strong_lamp_does_not_leak(path):
+    add("plane", "Floor", size=4)
+    add("plane", "Ceiling", size=8, location=(0, 0, 2.85))
+    add_camera((0, -3, 2))
+    add_light("POINT", (0, 0, 3), shadow_soft_size=0.13)
+    report = validate(save(path), only=SHADOW)
+    assert not report.findings
+    assert "Compared the shadows of Point with Cycles', in 1 view." in report.notes
+
+
+@pytest.mark.usefixtures("eevee")
+def test_the_dark_beyond_a_weak_lamps_reach_is_no_shadow(path):
+    yard()
+    add_light("POINT", (-1, 0, 3), energy=20)
+    (path.parent / "sceneproof.toml").write_text("[checks.shadow.aliasing]\nalways_render = true")
+    report = validate(save(path), only=SHADOW)
+    assert not report.findings
+    assert "Compared the shadows of Point with Cycles', in 1 view." in report.notes
+
+
 def test_a_blur_is_a_fault_only_where_it_hides_a_coarse_map(tmp_path):
     yard()
     add_light(shadow_maximum_resolution=0.2)
@@ -161,16 +182,13 @@ def test_a_blur_under_the_limit_that_an_older_file_opens_with_is_only_noted(tmp_
     assert severities_of("shadow.blur", close_up, cv2.GaussianBlur(close_up.traced, (0, 0), 5)) == [severity]
 
 
-@pytest.mark.parametrize(
-    ("bulb", "width", "height", "expected"),
-    [(0.3, 1, 9, ["info"]), (0.3, 9, 9, ["warning"]), (0.02, 1, 9, ["warning"]), (0.02, 1, 12, [])],
-)
-def test_light_leaks_through_all_in_its_way_but_its_fitting(tmp_path, bulb, width, height, expected):
+@pytest.mark.parametrize(("height", "expected"), [(9, ["warning"]), (12, [])])
+def test_light_leaks_only_through_what_is_in_its_way(tmp_path, height, expected):
     add("plane", "Floor", size=2)
     shade = add("ico_sphere", "Shade", radius=0.25, location=(0, 0, height))
-    shade.scale.x, shade.visible_shadow = width, False
+    shade.visible_shadow = False
     add_camera((0, -3, 4))
-    add_light("POINT", (0, 0, 9), shadow_soft_size=bulb)
+    add_light("POINT", (0, 0, 9), shadow_soft_size=0.02)
     lit = traced(tmp_path)
     named("Shade").visible_shadow = True
     dark = replace(lit, lit_scene=lit_scene(), traced=0 * lit.traced)
