@@ -152,9 +152,9 @@ class _Graph:
             settings["outputs"] = plain(node.outputs[0].default_value)
         inputs = {socket.identifier: self._source(socket, groups) for socket in node.inputs if socket.enabled}
         image = getattr(node, "image", None)
-        return Node(
-            node.bl_idname, node.bl_label, node.name, settings, inputs, image and self._reader.texture(image)
-        )
+        texture = image and self._reader.texture(image)
+        group = dynamic(groups[0]).node_tree.name if groups else ""
+        return Node(node.bl_idname, node.bl_label, node.name, settings, inputs, texture, group)
 
     def _source(self, socket: Dynamic, groups: _Groups) -> Dynamic:
         """What reaches an input, past reroutes, muted nodes and the walls of groups."""

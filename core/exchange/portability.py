@@ -43,6 +43,19 @@ class LostNode:
     node: Node
     socket: str
     """The shader input that it feeds, such as "Base Color"; "Surface" for a shader."""
+    is_walled_off: bool = False
+    """Whether it is in a node group, which the exporter does not enter."""
+
+    @property
+    def label(self) -> str:
+        """What of it is lost."""
+        node = self.node
+        if self.is_walled_off:
+            return f"group '{node.group}'"
+        if node.kind == IMAGE and (projection := node.settings.get("projection", "FLAT")) != "FLAT":
+            return f"{projection.title()} projection of the {node.label}"
+        is_tangent = node.kind == NORMAL_MAP and node.settings["space"] == "TANGENT"
+        return f"Strength of the {node.label}" if is_tangent else node.label
 
 
 def format_of(suffix: str) -> str:
@@ -62,7 +75,8 @@ def lost_nodes(material: Material, target: str) -> list[LostNode]:
     walk = _Walk(material, format_of(target))
     for socket, link in live_links(material, material.nodes[0]) if material.nodes else ():
         walk.output(socket, link)
-    return [LostNode(material.nodes[index], socket) for index, socket in walk.lost]
+    lost = ((material.nodes[index], socket) for index, socket in walk.lost)
+    return [LostNode(node, socket, walk.is_walled_off(node)) for node, socket in lost]
 
 
 class _Walk:
@@ -70,6 +84,9 @@ class _Walk:
         self._material, self._target = material, target
         self._seen: set[tuple[Link, str]] = set()
         self.lost: dict[tuple[int, str], None] = {}
+
+    def is_walled_off(self, node: Node) -> bool:
+        return bool(node.group) and self._target != "gltf"
 
     def output(self, socket: str, link: Link) -> None:
         kind = self._material.nodes[link.node].kind
@@ -83,7 +100,9 @@ class _Walk:
     def _shader(self, link: Link) -> None:
         node, is_gltf = self._material.nodes[link.node], self._target == "gltf"
         links = dict(live_links(self._material, node))
-        if node.kind == PRINCIPLED:
+        if self.is_walled_off(node):
+            self.lost[link.node, "Surface"] = None
+        elif node.kind == PRINCIPLED:
             for socket, source in links.items():
                 if is_gltf and socket in _GLTF_OWN_PATTERNS:
                     continue
@@ -123,7 +142,7 @@ class _Walk:
             return
         self._seen.add((link, socket))
         node = self._material.nodes[link.node]
-        if not self._carries(node, socket):
+        if self.is_walled_off(node) or not self._carries(node, socket):
             self.lost[link.node, socket] = None
         if node.kind == IMAGE:
             self._coordinates(node.inputs.get("Vector"), socket)
@@ -134,7 +153,8 @@ class _Walk:
         if node.kind == IMAGE:
             return bool(node.settings.get("projection", "FLAT") == "FLAT")
         if node.kind == NORMAL_MAP:
-            return bool(node.settings["space"] == "TANGENT")
+            is_scaled = self._target == "usd" and constant(self._material, node.inputs["Strength"]) != 1
+            return node.settings["space"] == "TANGENT" and not is_scaled
         if self._target in ("fbx", "obj"):
             return False
         if node.kind in SEPARATORS:

@@ -77,6 +77,8 @@ class Node:
     inputs: dict[str, Any]
     """A Link or a constant, by socket identifier."""
     texture: Texture | None = None
+    group: str = field(default="", compare=False)
+    """The outermost node group that holds it."""
 
     def may_differ_from(self, socket: str, value: float) -> bool:
         return bool(self.inputs.get(socket, value) != value)

@@ -126,14 +126,14 @@ def find_dead_materials(scene: Scene) -> Iterator[Finding]:
 def find_unsupported_nodes(scene: Scene, settings: TargetSettings) -> Iterator[Finding]:
     """A material depends on nodes that the target format cannot carry, so it will look different there.
 
-    Only nodes that affect the surface count, inside groups too.
+    Only nodes that affect the surface count. Of Blender's exporters, only glTF's looks into node groups.
     """
     label = FORMATS[settings.format]
     if format_of(scene.inventory.imported_from) == settings.format:
         raise NotApplicable(f"the file is already {label}")
     for material, names in material_users(scene).items():
         if lost := lost_nodes(material, settings.format):
-            nodes = list(dict.fromkeys(f"{item.node.label} ({item.socket})" for item in lost))
+            nodes = list(dict.fromkeys(f"{item.label} ({item.socket})" for item in lost))
             finding = users(scene, names).finding(
                 f"{label} cannot carry part of '{material.name}': {listed(nodes, 4)}.",
                 "the exporter only writes a Principled BSDF with plain values and images",

@@ -102,11 +102,11 @@ def _lost_node_causes(trip: RoundTrip, source: RenderedObject) -> Iterator[Remed
     material, item = min(lost, key=lambda pair: not pair[1].node.kind.startswith("ShaderNodeTex"))
     name, sockets = trip.other.format_name, list(dict.fromkeys(each.socket for _, each in lost))
     names = list(dict.fromkeys(each.name for each, _ in lost))
-    node = f"{item.node.label} node"
-    if item.node.kind == IMAGE and (projection := item.node.settings.get("projection", "FLAT")) != "FLAT":
-        node = f"{projection.title()} projection of the {node}"
+    node = f"node {item.label}" if item.is_walled_off else f"{item.label} node"
     cause = f"{name} cannot carry the {node} on {item.socket} of '{material.name}'"
-    if "Surface" in sockets:
+    if item.is_walled_off:
+        fix = "Ungroup it, and bake what is procedural"
+    elif "Surface" in sockets:
         fix = "Rebuild the material around one Principled BSDF, and bake what is procedural"
     elif sockets == ["Volume"]:
         fix = "Leave the volume out of the export, and rebuild it in the target"

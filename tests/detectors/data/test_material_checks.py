@@ -82,7 +82,7 @@ def test_coordinates_other_than_uvs_are_lost():
     assert lost(cube, "gltf") == [("Texture Coordinate", "Base Color")]
 
 
-@pytest.mark.parametrize(
+EACH_EXPORTER = pytest.mark.parametrize(
     ("target", "export"),
     [
         ("glb", lambda path: bpy.ops.export_scene.gltf(filepath=path)),
@@ -91,6 +91,43 @@ def test_coordinates_other_than_uvs_are_lost():
         ("usdc", lambda path: bpy.ops.wm.usd_export(filepath=path)),
     ],
 )
+
+
+def grouped(node_type, socket):
+    group = bpy.data.node_groups.new("Paint", "ShaderNodeTree")
+    group.interface.new_socket("Out", in_out="OUTPUT", socket_type=socket.bl_idname)
+    inner, outer = group.nodes.new(node_type), socket.id_data.nodes.new("ShaderNodeGroup")
+    group.links.new(inner.outputs[0], group.nodes.new("NodeGroupOutput").inputs[0])
+    outer.node_tree = group
+    socket.id_data.links.new(outer.outputs[0], socket)
+    return inner
+
+
+@EACH_EXPORTER
+def test_the_real_exporters_enter_groups_and_scale_normal_maps_just_where_we_say_so(tmp_path, target, export):
+    shaded, painted, bumpy = cubes = [add("cube", name) for name in ("Shaded", "Painted", "Bumpy")]
+    grouped("ShaderNodeBsdfPrincipled", output(shaded).inputs[0]).inputs[0].default_value = (0, 1, 0, 1)
+    grouped("ShaderNodeRGB", shader(painted).inputs[0]).outputs[0].default_value = (0, 1, 0, 1)
+    image = add_texture(bumpy, tmp_path / "bumps.png", np.full((4, 4, 4), 200, np.uint8), "Normal")
+    normal_map = plug(shader(bumpy), "Normal", "ShaderNodeNormalMap")
+    normal_map.inputs["Strength"].default_value = 0.5
+    image.id_data.links.new(image.outputs[0], normal_map.inputs["Color"])
+    predicted = [not lost(cube, target) for cube in cubes]
+    if target == "fbx":
+        messages = [found.message for found in alarms("material.unsupported_nodes", format="fbx")]
+        assert len(messages) == 2 and all("group 'Paint" in message for message in messages)
+    export(str(tmp_path / f"out.{target}"))
+    open_file(tmp_path / f"out.{target}")
+
+    def has(name, socket, value):
+        nodes = read(bpy.data.objects[name].active_material).nodes
+        return any(node.inputs.get(socket) == value for node in nodes)
+
+    green = [has(name, "Base Color", (0, 1, 0, 1)) for name in ("Shaded", "Painted")]
+    assert predicted == [*green, has("Bumpy", "Strength", 0.5)]
+
+
+@EACH_EXPORTER
 def test_the_real_exporters_keep_an_image_just_where_we_say_so(tmp_path, target, export):
     sockets = ("Base Color", "Roughness", "Metallic", "Alpha", "Emission Color", "Specular IOR Level")
     if target != "usdc" or bpy.app.version >= (5, 3):
