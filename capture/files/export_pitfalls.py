@@ -6,6 +6,7 @@ from itertools import pairwise
 import bpy
 
 from ...core.geometry.arrays import skew_cosines
+from .. import compat
 from ..rna import Dynamic, matrix_of
 from ..scene.object_references import lineage
 
@@ -43,6 +44,13 @@ def viewport_gaps(obj: bpy.types.Object) -> tuple[str, ...]:
                 f"'{owner.name}' has viewport {label} at {shown:g} and render {label} at {rendered:g}"
             )
     return tuple(gaps)
+
+
+def zero_scale_keys(obj: bpy.types.Object) -> list[bpy.types.Keyframe]:
+    """Its own and its parents'. No exporter can work out the place of what hangs from such a scale."""
+    owners = (owner for owner in lineage(obj) if owner.animation_data)
+    curves = (curve for owner in owners for curve in compat.own_curves(owner) if curve.data_path == "scale")
+    return [point for curve in curves for point in curve.keyframe_points if not point.co.y]
 
 
 def hangs_askew(obj: bpy.types.Object) -> bool:

@@ -15,7 +15,7 @@ from ..render.overrides import Overrides
 from ..rna import Dynamic, dynamic
 from ..scene.naming import objects_by_name
 from ..scene.object_references import lineage, with_groups
-from .export_pitfalls import split_settings
+from .export_pitfalls import split_settings, zero_scale_keys
 
 _STAND_IN = "SceneProof trial"
 _PLACE = ("location", "rotation_quaternion", "scale")
@@ -184,10 +184,8 @@ def _scale_to_hide(objects: list[Dynamic]) -> None:
 
 
 def _avoid_zero_scale(objects: list[Dynamic]) -> None:
-    owners = {owner for obj in objects for owner in lineage(obj) if owner.animation_data}
-    for curve in (c for owner in owners for c in compat.own_curves(owner) if c.data_path == "scale"):
-        for point in (point for point in curve.keyframe_points if not point.co.y):
-            point.co.y = point.handle_left.y = point.handle_right.y = 0.001
+    for point in (point for obj in objects for point in zero_scale_keys(obj)):
+        point.co.y = point.handle_left.y = point.handle_right.y = 0.001
     bpy.context.scene.frame_set(bpy.context.scene.frame_current)
 
 

@@ -13,7 +13,7 @@ from ...core.io.digest import digest
 from ...core.scene.rendered_scene import RenderedObject
 from .. import compat
 from ..files.caveats import frozen_by_drivers
-from ..files.export_pitfalls import hangs_askew, viewport_gaps
+from ..files.export_pitfalls import hangs_askew, viewport_gaps, zero_scale_keys
 from ..files.import_fixes import whole_name
 from ..render.overrides import Overrides
 from ..rna import Dynamic, dynamic, matrix_of, read, read_indices
@@ -52,6 +52,7 @@ def read_setup(scene: bpy.types.Scene, allow_scripts: bool) -> Setup:
         resting_rigs=frozenset(
             n for n, obj in objects.items() if obj.pose and obj.data.pose_position == "REST"
         ),
+        vanishing_rigs=tuple(name for name, obj in objects.items() if obj.pose and zero_scale_keys(obj)),
         unrendered_inside=frozenset(
             obj.name for source in instanced if source for obj in source.all_objects if obj.hide_render
         ),

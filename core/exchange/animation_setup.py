@@ -80,6 +80,8 @@ class Setup:
     """In a parent's space, which is how formats store a place. In the world they may be square."""
     resting_rigs: frozenset[str] = frozenset()
     """The armatures that are set to Rest Position."""
+    vanishing_rigs: tuple[str, ...] = ()
+    """The armatures that are keyed to a scale of 0."""
     unrendered_inside: frozenset[str] = frozenset()
     """The objects of instanced collections that are disabled in renders."""
     animated: tuple[AnimatedProperty, ...] = ()

@@ -231,6 +231,9 @@ def missing_causes(trip: RoundTrip, source: RenderedObject) -> Iterator[Remedy]:
 
 
 def added_causes(trip: RoundTrip, name: str) -> Iterator[Remedy]:
+    if name in trip.other.objects and all(part.unmeshed == "hair" for part in trip.other.objects[name].parts):
+        cause = f"{trip.other.format_name} writes a curve without a surface, such as a path, as a tube"
+        yield Remedy("Disable the curve in renders", cause=cause)
     is_inside = not trip.reference.setup.unrendered_inside.isdisjoint((name, name.rpartition(".")[0]))
     inside = "it is disabled in renders, inside a collection that is instanced" * is_inside
     if reason := trip.reference.scene.unseen.get(name, inside):

@@ -8,11 +8,13 @@ from ...capture.files import loading
 from ...core.baseline.layout import Comparison, Layout, counterparts
 from ...core.baseline.manifest import ApprovedObject
 from ...core.baseline.revision import Revision
+from ...core.exchange.animation_setup import Setup
 from ...core.exchange.portability import format_of
 from ...core.exchange.round_trip import RoundTrip, SampledFile, round_trip
 from ...core.findings import Finding
 from ...core.lazy_dataclass import dataclass
 from ...core.scene.rendered_scene import Detail
+from ...core.wording import listed
 from ...detectors.baseline.shape import find_shape_changes
 from ..checking.check_runner import CheckRunner
 from ..checking.each_scene import all_gone, as_one_file, is_whole_file, jobs_for
@@ -122,7 +124,7 @@ def compare_files(
     runner, is_ours = reference.recording.runner.fork(), options is not None
     job = runner.job
 
-    role = "its export cannot be imported" if is_ours else ""
+    role = _why_unimported(before.setup) if is_ours else ""
     other = PosedFile(job, source, opened.scratch, role, before, scenes, may_be_empty=True)
     if len(scenes) > 1 and name not in other.counterparts(scenes).values():
         yield from all_gone(
@@ -166,3 +168,9 @@ def _check_round_trip(
     )
     is_thinned = after.moving and not set(after.frames).issuperset(counted)
     runner.notes[:0] = reference.notes + left_out(after.frames, *before.setup.frame_range) * bool(is_thinned)
+
+
+def _why_unimported(setup: Setup) -> str:
+    keyed = listed([f"'{rig}'" for rig in setup.vanishing_rigs])
+    suspicion = f", probably since {keyed} is keyed to a scale of 0, where 0.001 would do" if keyed else ""
+    return f"its export cannot be imported{suspicion}"

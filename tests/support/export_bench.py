@@ -53,9 +53,6 @@ def character(frames=(1, 12)):
     return rig
 
 
-ROUND_TRIP = ("shape", "color", "scene.missing", "scene.added", "scene.moved", "export")
-
-
 def cause_of(report, expected):
     assert raised(report) == expected
     finding = next(finding for finding in report.findings if finding.severity != "info")

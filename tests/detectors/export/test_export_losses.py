@@ -327,3 +327,12 @@ def test_profile_decides_the_severity(tmp_path, check, severity):
     report = gate(tmp_path, "a.obj", path_mode="ABSOLUTE")
     assert [f.severity for f in report.findings if f.check == check] == [severity]
     assert (report.status == "failed") == (severity == "error")
+
+
+def test_a_path_arrives_in_usd_as_a_tube(export):
+    add("cube")
+    bpy.ops.curve.primitive_bezier_circle_add(radius=4)
+    bpy.context.object.name = bpy.context.object.data.name = "Path"
+    assert "as a tube. Disable the curve" in cause_of(export("usd"), [("scene.added", "Path")])
+    bpy.data.objects["Path"].hide_render = True
+    assert raised(export("usd")) == []

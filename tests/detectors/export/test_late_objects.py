@@ -2,8 +2,10 @@
 
 import bpy
 import pytest
-from export_bench import COLOR, EACH_FORMAT, WITH_ANIMATION, cause_of
-from workshop import add, new_file, plug, raised, shader
+from export_bench import COLOR, EACH_FORMAT, ROUND_TRIP, WITH_ANIMATION, cause_of, character, key
+from workshop import add, new_file, plug, raised, run_here, save, shader
+
+from sceneproof.pipeline.verb_jobs import Export, ExportCheckJob
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 
@@ -49,6 +51,17 @@ def test_what_never_grows_in_the_export(export):
     new_file()
     add("cone", "Hat", location=(0, 0, 2)).parent = popping_in()
     assert ". Key a scale of 0.001" in cause_of(export(), [("scene.missing", "Hat")])
+
+
+def test_a_rig_that_grows_from_nothing_is_named_if_its_export_cannot_be_read(tmp_path):
+    def checked(size):
+        new_file()
+        key(character(), "scale", {1: (size,) * 3, 8: (1, 1, 1)})
+        bpy.context.scene.frame_set(10)
+        return run_here(ExportCheckJob, save(tmp_path / "a.blend"), export=Export("glb"), only=ROUND_TRIP)
+
+    assert "'Rig' is keyed to a scale of 0, where 0.001" in checked(0).error
+    assert checked(0.001).status == "passed"
 
 
 @pytest.mark.parametrize(("in_viewport", "check"), [(True, "scene.missing"), (False, "scene.added")])
