@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import bpy
 import numpy as np
 
-from ...core.preflight.dead_ends import DeadEnd, Wire
+from ...core.preflight.dead_ends import NO_SLOT, DeadEnd, Wire
 from .. import compat
 from ..rna import Dynamic, data_blocks, read
-from .read_file_uses import Usage
+from .switches import may_be_on
+from .usage import Usage
 
 _NEED_NO_TARGET = ("IK", "PIVOT")
 _PICKS_BY_NAME = re.compile(r'(.*?)\[".*?"\]\.?(.*)')
@@ -27,6 +28,7 @@ def read_dead_ends(scene: bpy.types.Scene) -> Iterator[DeadEnd]:
     ]
     found = [(b, Wire.DRIVER, *each, False) for b, owner in owners for each in _drivers(owner)]
     found += [(obj, Wire.CONSTRAINT, *each) for obj in bpy.data.objects for each in _constraints(obj)]
+    found += [(b, Wire.CHANNEL, *each, False) for b, owner in owners for each in _slotless(owner)]
     for block, wire, holder, lacks, is_leftover in (*found, *_channels(owners)):
         if lacks and (objects := usage.users_of(block)) is not None:
             yield DeadEnd(wire, objects, holder, tuple(dict.fromkeys(lacks)), is_leftover)
@@ -75,7 +77,9 @@ def _lost_part(target: Dynamic, name: str) -> str:
 
 def _constraints(obj: Dynamic) -> Iterator[tuple[str, list[str], bool]]:
     for owner in (obj, *(obj.pose.bones if obj.pose else ())):
-        for constraint in (each for each in owner.constraints if each.enabled and each.influence):
+        for constraint in (
+            each for each in owner.constraints if may_be_on(each, "enabled") and may_be_on(each, "influence")
+        ):
             lacks = []
             for end in getattr(constraint, "targets", [constraint] * hasattr(constraint, "target")):
                 part: str = getattr(end, "subtarget", "")
@@ -118,6 +122,15 @@ def _channels(owners: list[tuple[Dynamic, Dynamic]]) -> Iterator[tuple[Dynamic, 
             paths = [path for path in dead if dead[path] == block]
             is_leftover = not any(_may_be_renamed(owner, path) for _, owner, _ in playing for path in paths)
             yield block, Wire.CHANNEL, f"the action '{action.name}'", paths, is_leftover
+
+
+def _slotless(owner: Dynamic) -> Iterator[tuple[str, list[str]]]:
+    """Since 4.4 an action plays nothing until one of its slots is chosen."""
+    animation = owner.animation_data
+    if animation.action and getattr(animation, "action_suitable_slots", ()) and not animation.action_slot:
+        curves = compat.curves_of(animation.action)
+        if any(_resolves(owner, curve.data_path) and _moves(curve) for curve in curves):
+            yield f"the action '{animation.action.name}'", [NO_SLOT]
 
 
 def _may_be_renamed(owner: Dynamic, path: str) -> bool:

@@ -10,15 +10,21 @@ from .. import compat
 from ..files.caveats import python_drivers
 from ..picture.camera_renderer import has_camera
 from ..rna import Dynamic
-from ..scene.object_references import with_groups
-from .bakes import unbaked_simulations
-from .read_file_uses import Usage
+from ..scene.object_references import reachable, with_groups
+from .bakes import short_simulations, unbaked_simulations
+from .switches import live_nodes_of, played_strips
+from .usage import Usage
+
+_WORLD = "the rigid body world"
 
 
 def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> RenderSetup:
     render, usage, frames = scene.render, Usage(scene), compat.rendered_frames(scene)
     nodes = [n for tree in with_groups(compat.compositor_of(scene)) for n in tree.nodes if not n.mute]
     renders_layers = not nodes or any(node.type == "R_LAYERS" for node in nodes)
+    sources = (n for tree in with_groups(compat.compositor_of(scene)) for n in live_nodes_of(tree))
+    names = {n.layer for n in sources if n.type == "R_LAYERS" and n.scene in (scene, None)}
+    read_layers = [layer for layer in scene.view_layers if layer.name in names]
     region = (render.border_max_x - render.border_min_x) * (render.border_max_y - render.border_min_y)
     scripts = [(block, f"the driver of {curve.data_path}") for block, curve in python_drivers(allow_scripts)]
     scripts += [(scene, f"the script '{text.name}'") for text in bpy.data.texts if _may_reach_renders(text)]
@@ -26,15 +32,21 @@ def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> R
         rendered,
         frames,
         lacks_camera=renders_layers and not _picture_strips(scene) and not has_camera(scene),
-        unbaked=_culprits(usage, list(_unbaked(scene))),
+        unbaked=_culprits(usage, list(_unbaked(usage, frames))),
+        ending_early=_culprits(usage, list(_ending_early(usage, frames))),
         needs_python=_culprits(usage, scripts),
         region=region if render.use_border and region < 1 else None,
-        overrides=tuple(_overrides(scene)),
+        overrides=tuple(_overrides(scene, read_layers)),
+        idle_layers=tuple(layer.name for layer in read_layers if not layer.use),
         covering_strips=covering_strips(scene) if rendered.objects else (),
         percentage=render.resolution_percentage,
         is_movie=render.is_movie_format,
         outputs=(render.filepath, *(compat.output_folder(n) for n in nodes if n.type == "OUTPUT_FILE")),
     )
+
+
+def is_only_a_set(scene: Dynamic) -> bool:
+    return not has_camera(scene) and any(other.background_set == scene for other in bpy.data.scenes)
 
 
 def covering_strips(scene: Dynamic) -> tuple[str, ...]:
@@ -44,8 +56,7 @@ def covering_strips(scene: Dynamic) -> tuple[str, ...]:
 
 
 def _picture_strips(scene: Dynamic) -> list[Dynamic]:
-    strips = compat.sequencer_strips(scene) if scene.render.use_sequencer else ()
-    return [strip for strip in strips if strip.type != "SOUND" and not strip.mute]
+    return [strip for strip in played_strips(scene) if strip.type != "SOUND"]
 
 
 def _may_reach_renders(text: bpy.types.Text) -> bool:
@@ -60,16 +71,28 @@ def _culprits(usage: Usage, found: list[tuple[bpy.types.ID, str]]) -> tuple[Culp
     return tuple(Culprit(objects, holder) for objects, holder in used if objects is not None)
 
 
-def _unbaked(scene: Dynamic) -> Iterator[tuple[bpy.types.ID, str]]:
+def _unbaked(usage: Usage, frames: range) -> Iterator[tuple[bpy.types.ID, str]]:
     # Nothing has been simulated yet at the first frame.
-    if scene.frame_end <= 1:
+    if frames.stop <= 2:
         return
-    yield from ((obj, holder) for obj in bpy.data.objects for holder in unbaked_simulations(obj))
-    world = scene.rigidbody_world
-    if world and world.enabled and world.collection and not world.point_cache.is_baked:
-        bodies = filter(None, (obj.rigid_body for obj in world.collection.all_objects))
-        if any(_is_dynamic(body) for body in bodies):
-            yield scene, "the rigid body world"
+    yield from ((obj, holder) for obj in bpy.data.objects for holder in unbaked_simulations(obj, frames))
+    yield from ((scene, _WORLD) for scene, cache in _rigid_body_caches(usage) if not cache.is_baked)
+
+
+def _ending_early(usage: Usage, frames: range) -> Iterator[tuple[bpy.types.ID, str]]:
+    yield from ((obj, holder) for obj in bpy.data.objects for holder in short_simulations(obj, frames))
+    for scene, cache in _rigid_body_caches(usage):
+        if cache.frame_end in frames[:-1]:
+            yield scene, f"{_WORLD} ends at frame {cache.frame_end}"
+
+
+def _rigid_body_caches(usage: Usage) -> Iterator[tuple[Dynamic, Dynamic]]:
+    for scene in reachable(usage.scenes, lambda each: [each.background_set]):
+        world = scene.rigidbody_world
+        if world and world.enabled and world.collection:
+            bodies = filter(None, (obj.rigid_body for obj in world.collection.all_objects))
+            if any(_is_dynamic(body) for body in bodies):
+                yield scene, world.point_cache
 
 
 def _is_dynamic(body: Dynamic) -> bool:
@@ -77,8 +100,11 @@ def _is_dynamic(body: Dynamic) -> bool:
     return bool(body.type == "ACTIVE" and (is_switched or (body.enabled and not body.kinematic)))
 
 
-def _overrides(scene: Dynamic) -> Iterator[str]:
-    layers = [layer for layer in scene.view_layers if layer.use]
+def _overrides(scene: Dynamic, read_layers: list[Dynamic]) -> Iterator[str]:
+    """`read_layers` are those that the compositor takes. Else only a multilayer file holds several."""
+    layers = [layer for layer in read_layers or scene.view_layers if layer.use]
+    if not read_layers and scene.render.image_settings.file_format != "OPEN_EXR_MULTILAYER":
+        layers = layers[:1]
     for name in ("material_override", "world_override"):
         # Beside a plain layer, it is a pass for the compositor.
         if layers and all(getattr(layer, name) for layer in layers):

@@ -1,8 +1,8 @@
 """Every path that the open file reads from, found by asking RNA which properties are paths."""
 
 import functools
+import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,18 +11,21 @@ import bpy
 from ...core.lazy_dataclass import dataclass
 from ...core.preflight.file_use import IMAGE, IMAGE_STRIP
 from .. import compat
-from ..files.blender_paths import blender_path, files_of, sequence_files
-from ..rna import Dynamic, data_blocks
-from ..scene.object_references import reachable
+from ..files.blender_paths import blender_path, files_of, is_file, sequence_files
+from ..files.dependencies import import_sockets
+from ..rna import Dynamic, data_blocks, dynamic
+from .switches import is_animated, live_nodes_of, may_be_on, values_at
+from .usage import Usage
 
 _NOT_READ = ("icon_filepath", "filepath_raw", "base_path")
 _IS_IDLE = {
-    "mode": "INTERNAL", "custom_mode": "INTERNAL", "is_external": False, "show_render": False,
+    "mode": "INTERNAL", "custom_mode": "INTERNAL", "is_external": False,
     "source": "GENERATED", "is_missing": True, "type": "OUTPUT_FILE",
 }  # fmt: skip
 """With any of these values, a struct leaves its path alone."""
 _KINDS = {
     "VectorFont": "font",
+    "MovieClip": "movie clip",
     "MeshCacheModifier": "mesh cache",
     "ShaderNodeTexIES": "IES profile",
     "NodeSocketStringFilePath": "imported file",
@@ -41,67 +44,89 @@ class StoredPath:
     """Empty where none is found, and their names cannot be known."""
 
 
-def stored_paths(scene: bpy.types.Scene) -> Iterator[StoredPath]:
-    """Sequences count with the frames that the scene's range shows."""
-    frames = compat.rendered_frames(scene)
-    blocks = [block for block in data_blocks() if block.users]
+def stored_paths(usage: Usage) -> Iterator[StoredPath]:
+    """Sequences count with the frames that show them."""
     plays_images = any(image.source == "SEQUENCE" for image in bpy.data.images)
-    for block in blocks:
-        for struct, holder in _structs_in(block, scene):
+    for block in (block for block in data_blocks() if block.users):
+        for struct, holder in _structs_in(block, usage):
             for name in _path_properties(struct.__class__):
                 if (text := getattr(struct, name)) not in ("", "<builtin>") and _is_read(struct):
-                    files = _files(struct, blender_path(text, block.library), frames)
+                    files = _files(struct, blender_path(text, block.library), usage)
                     yield StoredPath(_kind(struct), _label(holder), block, text, files)
-            image: Dynamic = getattr(struct, "image", None)
-            if plays_images and getattr(image, "source", "") == "SEQUENCE":
-                user = getattr(struct, "image_user", struct)
-                if _is_read(struct) and hasattr(user, "frame_duration"):
-                    path = blender_path(image.filepath, image.library)
-                    files = _numbered(path, (_image_frame(user, frame) for frame in frames))
-                    yield StoredPath(IMAGE, _label(image), block, image.filepath, files)
-    for strip in played_strips(scene):
-        if strip.type == "IMAGE":
-            folder = blender_path(strip.directory, scene.library)
+            image: Dynamic = getattr(struct, "image", getattr(struct, "default_value", None))
+            if plays_images and isinstance(image, bpy.types.Image) and image.source == "SEQUENCE":
+                yield from _played_sequence(struct, image, block, usage)
+    for socket in import_sockets():
+        for text, block in _constants_into(socket) if socket.is_linked else ():
+            path = blender_path(text, socket.id_data.library)
+            yield from [StoredPath(_kind(socket), _label(socket.node), block, text, (path,))] * bool(text)
+    for scene, strips in usage.strips.items():
+        for strip in (strip for strip in strips if strip.type == "IMAGE"):
+            folder, frames = blender_path(strip.directory, scene.library), compat.rendered_frames(scene)
             shown = filter(None, (strip.strip_elem_from_frame(f) for f in frames if _is_on(strip, f)))
             files = tuple(dict.fromkeys(folder / element.filename for element in shown))
             text = strip.directory + strip.elements[0].filename
             yield from [StoredPath(IMAGE_STRIP, _label(strip), scene, text, files)] * bool(files)
 
 
-def played_strips(scene: bpy.types.Scene) -> list[Dynamic]:
-    """A muted strip is still read where it feeds an effect or a mask."""
-
-    def sources(strip: Dynamic) -> Iterator[Dynamic]:
-        masks = (getattr(modifier, "input_mask_strip", None) for modifier in strip.modifiers)
-        return filter(None, (getattr(strip, "input_1", None), getattr(strip, "input_2", None), *masks))
-
-    return list(reachable((strip for strip in compat.sequencer_strips(scene) if not strip.mute), sources))
-
-
-def live_nodes_of(tree: Dynamic) -> Iterator[Dynamic]:
-    """Those whose result reaches an output, and not just another node that leads nowhere."""
-    feeders = defaultdict(list)
-    for link in (link for link in tree.links if not link.is_muted):
-        feeders[link.to_node].append(link.from_node)
-    ends = [node for node in feeders if not node.outputs and node.type != "VIEWER"]
-    # A group of the compositor may write files by itself.
-    ends += [node for node in feeders if node.type == "GROUP" and tree.type == "COMPOSITING"]
-    return (node for node in reachable(ends, feeders.__getitem__) if node.outputs and not node.mute)
-
-
-def _structs_in(block: Dynamic, scene: bpy.types.Scene) -> Iterator[tuple[Dynamic, Dynamic]]:
+def _structs_in(block: Dynamic, usage: Usage) -> Iterator[tuple[Dynamic, Dynamic]]:
     """Each with the struct that an artist would call its holder."""
-    if isinstance(block, bpy.types.Text) or (isinstance(block, bpy.types.Scene) and block != scene):
+    if isinstance(block, bpy.types.Text) or (
+        isinstance(block, bpy.types.Scene) and block not in usage.scenes
+    ):
         return
-    parts = [block, *getattr(block, "modifiers", ()), *(played_strips(block) if block == scene else ())]
+    parts = [block, *getattr(block, "modifiers", ()), *usage.strips.get(block, ())]
     yield from ((part, part) for part in parts)
     if isinstance(block, bpy.types.CacheFile):
         yield from ((layer, block) for layer in block.layers if not layer.hide_layer)
     tree: Dynamic = block if isinstance(block, bpy.types.NodeTree) else getattr(block, "node_tree", None)
+    if isinstance(block, bpy.types.Scene) and tree not in usage.compositors:
+        return
     for node in live_nodes_of(tree) if tree else ():
         yield node, node
         if tree.type == "GEOMETRY":
             yield from ((socket, node) for socket in node.inputs if not socket.is_linked)
+
+
+def _constants_into(socket: Dynamic) -> Iterator[tuple[str, Dynamic]]:
+    """The text of a String node or of a modifier's input that is wired to it, and the block that has it."""
+    link, tree = socket.links[0], socket.id_data
+    source = link.from_node
+    if source.type == "REROUTE" and source.inputs[0].is_linked:
+        yield from _constants_into(source.inputs[0])
+    elif source.bl_idname == "FunctionNodeInputString":
+        yield source.string, tree
+    elif source.type == "GROUP_INPUT":
+        for obj in bpy.data.objects:
+            for modifier in (m for m in dynamic(obj).modifiers if m.type == "NODES" and m.node_group == tree):
+                if may_be_on(modifier, "show_render"):
+                    yield str(compat.node_modifier_inputs(modifier).get(link.from_socket.name, "")), obj
+
+
+def _played_sequence(struct: Dynamic, image: Dynamic, block: Dynamic, usage: Usage) -> Iterator[StoredPath]:
+    path, user = blender_path(image.filepath, image.library), getattr(struct, "image_user", struct)
+    numbers: Iterable[int] | None = None
+    if isinstance(struct, bpy.types.NodeSocket):
+        if (frame := dynamic(struct.node).inputs.get("Frame")) and not (
+            frame.is_linked or is_animated(frame, "default_value")
+        ):
+            numbers = [frame.default_value]
+    elif not (hasattr(user, "frame_duration") and _is_read(struct)):
+        return
+    elif offsets := values_at(user, "frame_offset", frames := usage.frames_showing(block)):
+        steps = (_image_step(user, frame) for frame in frames)
+        pairs = [(step, step + round(offset)) for step, offset in zip(steps, offsets, strict=True)]
+        # Before its start it shows the frame before its first, unless keys fade it in.
+        is_faded = usage.is_keyed(block)
+        numbers = [n for step, n in pairs if step or not is_faded or is_file(_numbered(path, [n])[0])]
+    files = _numbered(path, _numbers_beside(path) if numbers is None else numbers)
+    yield StoredPath(IMAGE, _label(image), block, image.filepath, files)
+
+
+def _numbers_beside(path: Path) -> range:
+    """All that a sequence seems to have, with its gaps."""
+    numbers = sorted({_number_of(file) for file in sequence_files(path)}) or [_number_of(path)]
+    return range(numbers[0], numbers[-1] + 1, math.gcd(*(n - numbers[0] for n in numbers)) or 1)
 
 
 @functools.cache
@@ -122,6 +147,7 @@ def _is_read(struct: Dynamic) -> bool:
     if isinstance(struct, bpy.types.Library):
         return not struct.packed_file
     is_idle = any(getattr(struct, name, None) == value for name, value in _IS_IDLE.items())
+    is_idle |= isinstance(struct, bpy.types.Modifier) and not may_be_on(struct, "show_render")
     is_plain_camera = isinstance(struct, bpy.types.Camera) and struct.type != "CUSTOM"
     return not (is_idle or is_plain_camera or getattr(struct, "packed_file", None))
 
@@ -137,9 +163,11 @@ def _label(struct: Dynamic) -> str:
     return f"the {family} '{struct.name}'"
 
 
-def _files(struct: Dynamic, path: Path, frames: range) -> tuple[Path, ...]:
+def _files(struct: Dynamic, path: Path, usage: Usage) -> tuple[Path, ...]:
     if isinstance(struct, bpy.types.Image):
         return tuple(files_of(struct))
+    is_sequence = getattr(struct, "is_sequence", False) or getattr(struct, "source", "") == "SEQUENCE"
+    frames = usage.frames_showing(struct) if is_sequence else []
     if isinstance(struct, bpy.types.Volume) and struct.is_sequence:
         return _numbered(path, (_volume_frame(struct, frame) for frame in frames))
     if isinstance(struct, bpy.types.CacheFile) and struct.is_sequence:
@@ -154,11 +182,9 @@ def _files(struct: Dynamic, path: Path, frames: range) -> tuple[Path, ...]:
     return (path,)
 
 
-def _image_frame(user: Dynamic, frame: int) -> int:
-    step = frame - user.frame_start + 1
-    length = max(user.frame_duration, 1)
-    step = (step - 1) % length + 1 if user.use_cyclic else min(max(step, 1), length)
-    return int(step + user.frame_offset)
+def _image_step(user: Dynamic, frame: int) -> int:
+    step, length = frame - user.frame_start + 1, max(user.frame_duration, 1)
+    return int((step - 1) % length + 1 if user.use_cyclic else min(max(step, 0), length))
 
 
 def _volume_frame(volume: Dynamic, frame: int) -> int | None:

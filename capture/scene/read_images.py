@@ -108,6 +108,13 @@ def _group_images(group: Dynamic, known: _GroupImages) -> list[object]:
     return known[group]
 
 
+def _present_files(image: bpy.types.Image) -> Iterator[Path]:
+    """A sequence may be named after a frame that is gone, and that nothing shows."""
+    files = files_of(image)
+    yield from filter(is_file, files)
+    yield from sequence_files(files[0]) if image.source == "SEQUENCE" else ()
+
+
 def _header(image: bpy.types.Image) -> ImageHeader | None:
     if image.source == "GENERATED":
         return ImageHeader(image.generated_width, image.generated_height, image.use_generated_float)
@@ -129,7 +136,7 @@ def _is_cut_short(image: bpy.types.Image, stream: Dynamic) -> bool:
     kind, spec = stream.format_name(), stream.spec()
     if image.packed_files or spec.tile_width:
         return False
-    with next(filter(is_file, files_of(image))).open("rb") as file:
+    with next(_present_files(image)).open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 64))
         is_suspect = kind in _END_MARKS and _END_MARKS[kind] not in file.read()
     if kind in _SEEKABLE:
@@ -176,7 +183,7 @@ def opened_image(image: bpy.types.Image) -> Iterator[Dynamic]:
             # OpenImageIO's Python binding cannot read from memory.
             path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "packed.png")
             path.write_bytes(image.packed_files[0].packed_file.data)
-        if image_io and (path := path or next(filter(is_file, files_of(image)), None)):
+        if image_io and (path := path or next(_present_files(image), None)):
             options = image_io.ImageSpec()
             options.attribute("oiio:UnassociatedAlpha", 1)
             # An error that nobody fetched is printed at exit.

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..errors import SceneProofError
 from ..wording import listed
 from .file_search import is_pattern
+from .git import LFS_POINTER
 from .sidecar_files import gltf_buffers, material_libraries
 from .suffixes import SUFFIXES
 from .text_formats import misreading, statements
@@ -20,10 +21,16 @@ from .truncation import ends_early
 TRUNCATED = "it is truncated, as by an unfinished copy"
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _BLEND_HEADER = re.compile(rb"BLENDER(?:[_-][vV](\d{3})|\d\d-\d\d[vV](\d{4}))")
-_LFS_POINTER = b"version https://git-lfs"
+_MAX_POINTER_BYTES = 1024
 _TAIL_BYTES = 64
 _NO_MATERIAL = {"none", "(null)", "null", "default", "off"}
 """What exporters write after usemtl for faces that have no material."""
+
+
+def is_lfs_pointer(path: Path) -> bool:
+    with suppress(OSError):
+        return path.stat().st_size < _MAX_POINTER_BYTES and path.read_bytes().startswith(LFS_POINTER)
+    return False
 
 
 def check_readable(path: Path) -> None:
@@ -57,7 +64,7 @@ def fault_of(path: Path) -> str:
         return f"it cannot be read: {error.strerror}"
     if not start:
         return "the file is empty"
-    if start.startswith(_LFS_POINTER):
+    if start.startswith(LFS_POINTER):
         return "it is a Git LFS pointer, not the data. Run 'git lfs pull'."
     return misreading(path) or (TRUNCATED if ends_early(path) else "")
 

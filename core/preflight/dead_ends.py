@@ -5,6 +5,8 @@ import enum
 from ..lazy_dataclass import dataclass
 from ..scene.rendered_scene import Scene
 
+NO_SLOT = "slot chosen for it"
+
 
 class Wire(enum.Enum):
     DRIVER = enum.auto()

@@ -26,7 +26,11 @@ class FileUse:
     whereabouts: FileSearch
     users: Callable[[], tuple[str, ...] | None]
     """The objects that show it. Empty if only the scene itself uses it, and None if nothing renders it."""
+    is_keyed: Callable[[], bool]
+    """Whether nodes that read it change over time."""
     is_absolute: bool = False
+    is_hollow: bool = False
+    """Whether those that are missing are there by name, but empty or pointers of Git LFS."""
 
     @property
     def is_partial(self) -> bool:

@@ -20,11 +20,15 @@ class RenderSetup:
     frames: range
     lacks_camera: bool
     unbaked: tuple[Culprit, ...]
+    ending_early: tuple[Culprit, ...]
+    """Simulations that stop before the last frame."""
     needs_python: tuple[Culprit, ...]
     region: float | None
     """The share of the frame that is rendered, where a region is on."""
     overrides: tuple[str, ...]
     """Such as "the view layer 'Main' has the Material Override 'Clay'"."""
+    idle_layers: tuple[str, ...]
+    """The view layers that the compositor reads, and that are switched off."""
     covering_strips: tuple[str, ...]
     """The strips that are rendered in place of the scene."""
     percentage: int

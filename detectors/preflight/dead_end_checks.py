@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.findings import Finding, Severity
-from ...core.preflight.dead_ends import DeadEnd, DeadEnds, Wire
+from ...core.preflight.dead_ends import NO_SLOT, DeadEnd, DeadEnds, Wire
 from ...core.scene.rendered_scene import Detail
 from ...core.wording import count, listed
 from ..data.locations import users
@@ -38,9 +38,9 @@ def find_broken_constraints(dead_ends: DeadEnds) -> Iterator[Finding]:
 def find_broken_channels(dead_ends: DeadEnds) -> Iterator[Finding]:
     """A playing action has keys for a bone or a property that is not there, so that motion is lost.
 
-    Channels that are muted or flat are no fault. Keys that no other name would bring to life are left over,
-    and are infos: for bones on an object without any, for a kind of modifier that it lacks, or for a property
-    that this Blender no longer has.
+    So it is when an action has no slot chosen. Channels that are muted or flat are no fault. Keys that no
+    other name would bring to life are left over, and are infos: for bones on an object without any, for a
+    kind of modifier that it lacks, or for a property that this Blender no longer has.
     """
     fix = "Give it its old name back, or correct the channel's path in the Graph Editor."
     return _findings(dead_ends, Wire.CHANNEL, "has keys that move nothing", fix, "there is no ")
@@ -63,7 +63,10 @@ def _findings(dead_ends: DeadEnds, wire: Wire, fault: str, fix: str, preamble: s
         first, lacks = ends[0].holder, list(dict.fromkeys(lack for end in ends for lack in end.lacks))
         others = f", like {count(len(ends) - 1, 'other')}" * (len(ends) > 1)
         message = f"{first[0].upper()}{first[1:]} {fault}{others}."
-        finding = users(dead_ends.scene, objects).finding(message, preamble + listed(lacks), fix, kinds=lacks)
+        cure = "Choose its Slot in the Action Editor." if lacks == [NO_SLOT] else fix
+        finding = users(dead_ends.scene, objects).finding(
+            message, preamble + listed(lacks), cure, kinds=lacks
+        )
         severity = (
             Severity.INFO if ends[0].is_leftover or _light_nothing(dead_ends, objects) else Severity.WARNING
         )

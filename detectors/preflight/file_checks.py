@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from ...core.findings import Echo, Finding, Severity
 from ...core.preflight.file_use import BAKE, IMAGE, IMAGE_STRIP, LIBRARY, FileUse, FileUses
+from ...core.scene.inventory import ImageFacts
 from ...core.scene.rendered_scene import Detail
 from ...core.wording import count, listed
 from ..baseline.shape import find_shape_changes
-from ..data.locations import file_name, in_scope, users
+from ..data.locations import file_name, in_scope, objects_by_name, users
+from ..data.used_images import used_images
 from ..registry import NotApplicable, check, id_of
 
 _FEW = 3
@@ -27,16 +29,19 @@ def find_missing_files(files: FileUses) -> Iterator[Finding]:
 
     That covers fonts, volumes, Alembic, USD and mesh caches, bakes of physics and of Geometry Nodes, IES
     profiles, movies, sounds, the compositor's images, and the frames of a sequence that the frame range
-    shows. What is packed, muted, switched off, hidden from renders or only a reference is never missing. A
-    path in the wrong letter case is a warning where it still opens. Approval never excuses a missing file.
-    Many image strips are one finding.
+    shows, also in a background set and in the scenes that strips or Render Layers nodes take. A Git LFS
+    pointer counts as missing, and so does an empty frame. What is packed, muted, switched off, hidden from
+    renders or only a reference is never missing. A path in the wrong letter case is a warning where it still
+    opens. Approval never excuses a missing file. Many image strips are one finding.
     """
 
     def is_lost(use: FileUse) -> bool:
-        # The checks for textures and libraries tell more about these.
-        is_told = use.kind == LIBRARY or (_is_texture(use, files) and not use.is_partial)
-        is_tiled = use.kind == IMAGE and "<" in use.path
-        return bool(use.missing or use.whereabouts.differs_in_case) and not (is_told or is_tiled)
+        if use.kind == LIBRARY or not (use.missing or use.whereabouts.differs_in_case):
+            return False
+        # `texture.missing` tells more, but knows nothing of a sequence's frames.
+        facts = _as_texture(use, files)
+        is_told = facts and (facts.is_missing or facts.tiles or not use.missing or facts.header is None)
+        return not (is_told or (not facts and _has_no_effect(use, files)))
 
     lost = list(_used(files, is_lost))
     strips = [use for use, _ in lost if use.kind == IMAGE_STRIP and use.missing == use.files]
@@ -48,9 +53,17 @@ def find_missing_files(files: FileUses) -> Iterator[Finding]:
         subject = f"The bake of {use.holder}" if use.kind == BAKE else f"The {use.kind} '{name}'"
         message, cause = f"{subject} is missing.", f"nothing is at {use.path}"
         fix = f"Point {use.holder} at {matches[0]}." if len(matches) == 1 else "Put the file back."
-        if use.is_partial:
-            message = f"{subject} lacks {len(use.missing):,} of {count(len(use.files), 'frame')}."
-            cause, fix = f"there is no {listed([file.name for file in use.missing])}", "Put those files back."
+        lacking = listed([file.name for file in use.missing])
+        if use.is_hollow:
+            message, fix = f"{subject} cannot be read.", "Fetch or render it again."
+            cause = f"{lacking} is empty, or a Git LFS pointer that was never pulled"
+        elif use.is_partial or (use.missing and use.kind == IMAGE and use.missing[0].name != name):
+            is_mixed = len({file.suffix for file in use.files}) > 1
+            part = "tile" if "<" in use.path else "file" if is_mixed else "frame"
+            message = f"{subject} lacks {len(use.missing):,} of {count(len(use.files), part)}."
+            is_timed = use.kind == IMAGE and part == "frame"
+            cause = f"there is no {lacking}"
+            fix = f"Put those files back{', or correct its Start Frame and Offset' * is_timed}."
         elif use.whereabouts.differs_in_case:
             message = message if use.missing else f"{subject} will be missing on Linux."
             cause = f"the path says {use.path}, but in other letter case the file is {matches[0]}"
@@ -87,7 +100,7 @@ def find_absolute_files(files: FileUses) -> Iterator[Finding]:
     path = files.scene.inventory.path
     if files.scene.inventory.imported_from or not (path and path.is_file()):
         raise NotApplicable("only a saved .blend file has relative paths")
-    for use, names in _used(files, lambda u: u.is_absolute and not (u.missing or _is_texture(u, files))):
+    for use, names in _used(files, lambda u: u.is_absolute and not (u.missing or _as_texture(u, files))):
         yield users(files.scene, names).finding(
             f"{use.holder[0].upper()}{use.holder[1:]} has the absolute path {use.path}.",
             "it was opened before the file was first saved, or with Relative Path off",
@@ -96,10 +109,19 @@ def find_absolute_files(files: FileUses) -> Iterator[Finding]:
         )
 
 
-def _is_texture(use: FileUse, files: FileUses) -> bool:
-    return use.kind == IMAGE and any(
-        file_name(facts.shown_path) == file_name(use.path) for facts in files.scene.inventory.images.values()
-    )
+def _as_texture(use: FileUse, files: FileUses) -> ImageFacts | None:
+    """If the checks for textures see it: they know only what shows at the present frame."""
+    seen = (used.facts for used in used_images(files.scene) if use.kind == IMAGE)
+    return next((facts for facts in seen if facts.shown_path == use.path), None)
+
+
+def _has_no_effect(use: FileUse, files: FileUses) -> bool:
+    """Its materials were read, and a constant such as a Mix factor of 0 shuts it out for good."""
+    scene = files.scene
+    if use.kind != IMAGE or all(facts.shown_path != use.path for facts in scene.inventory.images.values()):
+        return False
+    names = use.users()
+    return bool(names) and set(names or ()) <= objects_by_name(scene).keys() and not use.is_keyed()
 
 
 def _used(files: FileUses, is_at_fault: Callable[[FileUse], bool]) -> Iterator[tuple[FileUse, list[str]]]:

@@ -53,7 +53,9 @@ def find_needed_scripts(setup: RenderSetup) -> Iterator[Finding]:
 def find_leftovers(setup: RenderSetup) -> Iterator[Finding]:
     """A setting for test renders is still on: a region, an override, a stray strip or a frame step.
 
-    An override on one view layer of several is a pass, and no fault. A Resolution Scale under 100% is info.
+    So are a simulation's cache that ends before the last frame, and a view layer that the compositor reads
+    but that is switched off. An override on one of several layers that reach the output is a pass, and no
+    fault. A Resolution Scale under 100% is info.
     """
     if setup.region is not None:
         message, fix = (
@@ -64,6 +66,16 @@ def find_leftovers(setup: RenderSetup) -> Iterator[Finding]:
     for override in setup.overrides:
         message = "The scene will not render in its own look."
         yield Finding(None, message, override, "Clear it under View Layer > Override.", topic=override)
+    for objects, holders in _by_objects(setup.ending_early):
+        yield users(setup.scene, objects).finding(
+            f"Its simulation will freeze before the last frame, {setup.frames[-1]}.",
+            f"the cache of {listed(holders)}",
+            "Raise End under Cache, and bake it again.",
+            "range",
+        )
+    for layer in setup.idle_layers:
+        message = f"The compositor will get nothing from the view layer '{layer}'."
+        yield Finding(None, message, "its Use for Rendering is off", "Switch it on.", topic=layer)
     if setup.covering_strips:
         yield Finding(
             None,

@@ -15,4 +15,6 @@ from ..process.opened_file import OpenScene
 @stage(DeadEnds, needs=State.ALL)
 def check_dead_ends(side: OpenScene, reference: Reference, runner: CheckRunner) -> Iterator[Finding]:
     await_changes(DeadEnds, reference, runner.exit)
-    return runner.findings(DeadEnds(side.scene, tuple(read_dead_ends(side.file.blender_scene))))
+    with side.file.as_saved():
+        found = tuple(read_dead_ends(side.file.blender_scene))
+    return runner.findings(DeadEnds(side.scene, found))

@@ -15,5 +15,7 @@ from ..process.opened_file import OpenScene
 @stage(FileUses, needs=State.ALL)
 def check_files(side: OpenScene, reference: Reference, runner: CheckRunner) -> Iterator[Finding]:
     # An importer brings in nothing but images.
-    uses = read_file_uses(side.file.blender_scene, side.file.path) if is_blend(side.file.path) else ()
-    return runner.findings(FileUses(side.scene, tuple(uses)))
+    opened = side.file
+    with opened.as_saved():
+        uses = tuple(read_file_uses(opened.blender_scene, opened.path)) if is_blend(opened.path) else ()
+    return runner.findings(FileUses(side.scene, uses))

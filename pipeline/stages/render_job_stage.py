@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...capture.picture.camera_renderer import NoRenderer, why_unknown_engine
 from ...capture.picture.frame_choice import frames_to_store
-from ...capture.preflight.read_render_setup import read_render_setup
+from ...capture.preflight.read_render_setup import is_only_a_set, read_render_setup
 from ...capture.preflight.render_cost import render_cost
 from ...capture.preflight.trial_frames import trial_frames
 from ...core.preflight.render_job import RenderCost, RenderSetup, TrialFrames
@@ -22,6 +22,9 @@ def check_render_job(side: OpenScene, reference: Reference, runner: CheckRunner)
     opened, allow_scripts = side.file, runner.job.allow_scripts
     opened.reopen()
     scene = opened.blender_scene
+    if is_only_a_set(scene):
+        runner.skip(runner.checks(RenderSetup | TrialFrames | RenderCost), "it is only another scene's set")
+        return
     setup = read_render_setup(scene, side.scene, allow_scripts)
     yield from runner.findings(setup)
     if setup.lacks_camera:

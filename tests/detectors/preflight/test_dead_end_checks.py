@@ -107,3 +107,30 @@ def test_keys_for_a_renamed_constraint_of_a_bone_are_lost_motion(tmp_path):
         keyed.keyframe_insert("influence", frame=frame)
     curves_of(rig.animation_data.action)[0].data_path = 'pose.bones["Bone"].constraints["IK"].influence'
     assert [f.severity for f in validate(save(tmp_path / "a.blend"), only=ONLY).findings] == ["warning"]
+
+
+def test_a_constraint_whose_influence_is_keyed_up(tmp_path):
+    constraint = add("cube").constraints.new("COPY_LOCATION")
+    for frame in (9, 1):
+        constraint.influence = frame > 1
+        constraint.keyframe_insert("influence", frame=frame)
+    assert told(tmp_path) == [("rig.broken_constraint", "Prop", "it has no target")]
+
+
+def test_the_camera_of_a_marker_counts_though_it_is_disabled_in_renders(tmp_path):
+    add("cube")
+    bpy.ops.object.camera_add()
+    camera = bpy.context.scene.timeline_markers.new("Cut", frame=5).camera = bpy.context.object
+    camera.hide_render, bpy.context.scene.camera = True, None
+    camera.constraints.new("TRACK_TO")
+    assert told(tmp_path) == [("rig.broken_constraint", "Camera", "it has no target")]
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 4), reason="actions have no slots")
+def test_an_action_without_a_slot_plays_nothing(tmp_path):
+    cube = add("cube")
+    for frame in (1, 9):
+        cube.location.x = frame
+        cube.keyframe_insert("location", frame=frame)
+    cube.animation_data.action_slot = None
+    assert told(tmp_path) == [("rig.broken_channel", "Prop", "there is no slot chosen for it")]

@@ -9,6 +9,7 @@ import bpy
 import cv2
 import numpy as np
 import pytest
+from post_workshop import strips
 from workshop import (
     add,
     add_camera,
@@ -44,11 +45,6 @@ def findings(path, **options):
 def link(name, data):
     bpy.context.collection.objects.link(obj := bpy.data.objects.new(name, data))
     return obj
-
-
-def strips():
-    editor = bpy.context.scene.sequence_editor_create()
-    return editor.strips if hasattr(editor, "strips") else editor.sequences
 
 
 def font(file):
@@ -169,6 +165,9 @@ def test_a_bake_of_geometry_nodes(path, target):
     bake = {"session_uid": obj.session_uid, "modifier_name": "Nodes", "bake_id": modifier.bakes[0].bake_id}
     bpy.ops.object.geometry_node_bake_single(**bake)
     assert raised(validate(save(path), only=checks)) == []
+    for frame in path.parent.rglob("00004_00000.json"):
+        frame.unlink()
+        assert validate(path, only=checks).findings[0].cause == "there is no 00004_00000.json"
     shutil.rmtree(path.with_name("blendcache_shot"), ignore_errors=True)
     assert raised(validate(path, only=checks)) == [("file.missing", "Prop")] * (target == "DISK")
 

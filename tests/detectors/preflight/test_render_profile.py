@@ -4,6 +4,7 @@ import bpy
 import cv2
 import numpy as np
 import pytest
+from post_workshop import composite, strips
 from workshop import add, add_camera, add_texture, blotches, named, raised, save, validate
 
 pytestmark = [pytest.mark.usefixtures("empty_file"), pytest.mark.capture]
@@ -42,10 +43,9 @@ def clay(scene):
 
 
 def strip(scene):
-    editor = scene.sequence_editor_create()
     file = bpy.path.abspath("//animatic.png")
     cv2.imwrite(file, blotches())
-    (editor.strips if hasattr(editor, "strips") else editor.sequences).new_image("Animatic", file, 1, 1)
+    strips().new_image("Animatic", file, 1, 1)
 
 
 def test_the_camera_is_not_blamed_for_an_edit_that_lacks_its_footage(scene, tmp_path):
@@ -66,7 +66,36 @@ def falling(scene):
     bpy.ops.rigidbody.object_add()
 
 
+def clay_beside_a_spare_layer(scene):
+    clay(scene)
+    scene.view_layers.new("Spare")
+
+
+def cloth_that_comes_on(scene):
+    cloth = named().modifiers.new("Cloth", "CLOTH")
+    for frame in (5, 1):
+        cloth.show_render = frame == 5
+        cloth.keyframe_insert("show_render", frame=frame)
+
+
+def cloth_that_stops(scene):
+    named().modifiers.new("Cloth", "CLOTH").point_cache.frame_end = 2
+    bpy.ops.ptcache.bake_all()
+
+
+def falling_in_the_set(scene):
+    falling(scene)
+    bpy.context.window.scene = shot = bpy.data.scenes.new("Shot")
+    shot.collection.objects.link(scene.camera)
+    scene.collection.objects.unlink(scene.camera)
+    shot.camera, shot.background_set, scene.camera = scene.camera, scene, None
+
+
 SLIPS = {
+    clay_beside_a_spare_layer: ("render.leftovers", None),
+    cloth_that_comes_on: ("render.unbaked", "Prop"),
+    cloth_that_stops: ("render.leftovers", "Prop"),
+    falling_in_the_set: ("render.unbaked", None),
     region: ("render.leftovers", None),
     clay: ("render.leftovers", None),
     strip: ("render.leftovers", None),
@@ -83,6 +112,33 @@ def test_settings(scene, tmp_path, slip):
     slip(scene)
     checks = (f"render.{name}" for name in ("camera", "unbaked", "scripts", "leftovers", "output"))
     assert raised(preflight(tmp_path, *checks)) == [SLIPS[slip]]
+
+
+def test_a_layer_that_the_compositor_reads_must_render(scene, tmp_path):
+    composite("CompositorNodeRLayers").layer = (layer := scene.view_layers.new("Front")).name
+    layer.use = False
+    (found,) = preflight(tmp_path, "render.leftovers").findings
+    assert "nothing from the view layer 'Front'" in found.message
+
+
+def test_particles_that_start_after_the_shot_need_no_bake(scene, tmp_path):
+    named().modifiers.new("Sparks", "PARTICLE_SYSTEM").particle_system.settings.frame_start = 11
+    assert raised(preflight(tmp_path, "render.unbaked")) == []
+
+
+def test_the_original_of_an_override_needs_no_bake(scene, tmp_path):
+    named().modifiers.new("Cloth", "CLOTH").point_cache.use_disk_cache = True
+    bpy.data.libraries.write(str(library := tmp_path / "flag.blend"), {named()})
+    bpy.data.objects.remove(named())
+    save(tmp_path / "shot.blend")
+    with bpy.data.libraries.load(str(library), link=True) as (source, target):
+        target.objects = source.objects
+    scene.collection.objects.link(target.objects[0])
+    target.objects[0].override_hierarchy_create(scene, bpy.context.view_layer)
+    scene.collection.objects.unlink(target.objects[0])
+    assert raised(preflight(tmp_path, "render.unbaked")) == [("render.unbaked", "Prop")]
+    bpy.data.objects["Prop", None].modifiers[0].show_render = False
+    assert raised(preflight(tmp_path, "render.unbaked")) == []
 
 
 def test_hair_and_a_clay_pass_are_no_faults(scene, tmp_path):
