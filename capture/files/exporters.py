@@ -16,6 +16,7 @@ from ...core.wording import did_you_mean
 from ..rna import Dynamic, dynamic
 from ..scene.companions import companions_of, make_renderable, make_selectable
 from ..scene.naming import objects_by_name
+from .blender_paths import blender_path
 from .loading import find_operator, last_line
 from .lone_rig import only_a_rig_plays
 
@@ -183,6 +184,13 @@ def find_collection(name: str | None) -> bpy.types.Collection:
 def files_in_use() -> set[Path]:
     """Packed images count too: their file is usually the artist's original."""
     return {real_path(Path(path)) for path in bpy.utils.blend_paths(absolute=True, packed=True) if path}
+
+
+def anchor_linked_images() -> None:
+    """The FBX and OBJ exporters look for a library's images beside the open file."""
+    for image in bpy.data.images:
+        if image.library and image.filepath.startswith("//"):
+            image.filepath = str(blender_path(image.filepath, image.library))
 
 
 def _make_names_plain() -> None:

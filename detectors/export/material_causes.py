@@ -40,10 +40,10 @@ def color_causes(
     if before and (missing := sorted({texture.name for texture in after if texture.missing})):
         # An image that never had a file is written under a path that names nothing.
         lost = sorted(before.intersection(missing) or before - {t.name for t in after if not t.missing})
-        yield from _left_behind(trip, lost or missing, ": the export cannot find it")
+        yield from _left_behind(trip, source, lost or missing, ": the export cannot find it")
     yield from _lost_node_causes(trip, source) if trip.other.format in FORMATS else ()
     if before and not after and not any(lost_nodes(m, trip.other.format) for m in _carried(trip, source)):
-        yield from _left_behind(trip, sorted(before), "")
+        yield from _left_behind(trip, source, sorted(before), "")
     yield from _color_attribute_causes(trip, source, materials)
     yield from _color_space_causes(trip, source)
     for material, socket, old, new in _changed_inputs(trip, source, materials):
@@ -87,9 +87,15 @@ def _carried(trip: RoundTrip, source: RenderedObject) -> Sequence[Material]:
     return source.materials if trip.other.format in FORMATS else ()
 
 
-def _left_behind(trip: RoundTrip, names: Sequence[str], detail: str) -> Iterator[Remedy]:
+def _left_behind(
+    trip: RoundTrip, source: RenderedObject, names: Sequence[str], detail: str
+) -> Iterator[Remedy]:
     cause = f"the texture {listed(names)} was left behind{detail}"
-    by_hand = Remedy("Save it as a PNG or JPEG file in the export's folder, and unpack it", cause=cause)
+    fix = "Save it as a PNG or JPEG file in the export's folder, and unpack it"
+    textures = (texture for material in source.materials for texture in material.textures)
+    if trip.other.format in ("fbx", "obj") and any(t.library and t.name in names for t in textures):
+        fix = "The exporter looks for a linked image beside this file: make it local, or export with --output"
+    by_hand = Remedy(fix, cause=cause)
     for remedy in (*options_for(trip, cause, "textures"), by_hand):
         yield replace(remedy, involves=tuple(names))
 

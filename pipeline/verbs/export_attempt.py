@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...capture.files import gltf_addons, loading
-from ...capture.files.exporters import Exporter, files_in_use
+from ...capture.files.exporters import Exporter, anchor_linked_images, files_in_use
 from ...capture.files.trial_edits import make_edit
 from ...core.exchange.gltf_addon import GltfAddon
 from ...core.exchange.portability import format_of
@@ -112,6 +112,9 @@ class ExportAttempts:
 
     def _write(self, exporter: Exporter) -> WrittenDraft:
         draft, sources = Draft(self.output, self.scratch, exporter.options), files_in_use()
+        # Without an output, the check tells what the artist's own export would lose.
+        if self.job.export.output:
+            anchor_linked_images()
         with gltf_addons.running(_addons(self.job)):
             exporter.write(draft.path)
         return WrittenDraft(draft, exporter.options, sources)

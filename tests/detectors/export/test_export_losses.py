@@ -6,7 +6,19 @@ import bpy
 import numpy as np
 import pytest
 from export_bench import COLOR, EACH_FORMAT, SHAPE, WITH_ANIMATION, cause_of, gate, keyed_cube, rigged
-from workshop import add, add_texture, blotches, named, plug, raised, scatter, shader
+from workshop import (
+    add,
+    add_texture,
+    blotches,
+    named,
+    new_file,
+    open_file,
+    plug,
+    raised,
+    save,
+    scatter,
+    shader,
+)
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 WITH_MODIFIERS = {"glb": {"export_apply": True}, "fbx": {}, "usd": {"export_subdivision": "TESSELLATE"}}
@@ -336,3 +348,21 @@ def test_a_path_arrives_in_usd_as_a_tube(export):
     assert "as a tube. Disable the curve" in cause_of(export("usd"), [("scene.added", "Path")])
     bpy.data.objects["Path"].hide_render = True
     assert raised(export("usd")) == []
+
+
+@pytest.mark.parametrize(("kind", "options"), [("fbx", {"embed_textures": True}), ("obj", {})])
+def test_a_linked_texture_is_delivered_though_the_exporter_seeks_it_elsewhere(
+    export, tmp_path, kind, options
+):
+    (folder := tmp_path / "library").mkdir()
+    add_texture(add("cube"), folder / "wood.png", blotches()).image.filepath = "//wood.png"
+    library = folder / "props.blend"
+    bpy.ops.wm.save_as_mainfile(filepath=str(library), relative_remap=False)
+    new_file()
+    save(tmp_path / "scene.blend")
+    with bpy.data.libraries.load(str(library), link=True, relative=True) as (source, target):
+        target.materials = source.materials
+    add("cube").active_material = target.materials[0]
+    assert "make it local" in cause_of(export(kind, path_mode="COPY", **options), COLOR)
+    open_file(tmp_path / "scene.blend")
+    assert raised(gate(tmp_path, f"prop.{kind}")) == []
