@@ -9,7 +9,7 @@ from ..core.baseline.baseline_diff import ApprovedChange, BaselineDiff
 from ..core.baseline.manifest import ApprovedObject
 from ..core.geometry.arrays import Bytes, box_corners, transform
 from ..core.palette import heat_colors
-from ..core.picture.camera_picture import decode_picture
+from ..core.picture.camera_picture import THUMBNAILS, decode_pictures
 from ..core.views.sweep import Sweep
 
 Captioned = tuple[str, Bytes]
@@ -23,12 +23,13 @@ def pictures_of(change: ApprovedChange, diff: BaselineDiff) -> Iterator[Captione
         sides = zip((diff.old, diff.new), change.shots, strict=True)
         old, new = (
             {
-                (p := side.load(address, decode_picture)).frame: p.pixels[..., :3]
-                for address in shot.files.values()
+                (name == THUMBNAILS, picture.frame): picture.pixels[..., :3]
+                for name, address in shot.files.items()
+                for picture in side.load(address, decode_pictures)
             }
             for side, shot in sides
         )
-        pairs = [(old[frame], new[frame]) for frame in old.keys() & new.keys()]
+        pairs = [(old[key], new[key]) for key in old.keys() & new.keys()]
         yield from _most_different(pairs or [(old[min(old)], new[min(new)])], is_aligned=True)
         return
     before, after = change.old, change.new

@@ -16,7 +16,7 @@ from ..files import loading
 from ..motion.simulations import play_up_to
 from ..render.graphics import graphics_backend, use_gpu, why_no_eevee
 from ..render.renderer import RenderCore
-from ..rna import Dynamic, dynamic
+from ..rna import Dynamic, data_blocks, dynamic
 
 _SAMPLING = {
     "use_sample_subset": False, "sample_offset": 0, "use_layer_samples": "IGNORE", "use_guiding": False,
@@ -65,6 +65,7 @@ class CameraRenderer(RenderCore):
                 self._calm(each)
                 self._disarm(each)
             self._disarm_data()
+            self._refresh_footage()
             self._redirect_output()
         except BaseException:
             self.close()
@@ -169,6 +170,13 @@ class CameraRenderer(RenderCore):
                 self._pin(lens, custom_bytecode="", custom_bytecode_hash="")
                 if lens.type == "CUSTOM":
                     self.left_out.add("OSL shaders are never run")
+
+    def _refresh_footage(self) -> None:
+        """Or Cycles, which keeps its data between our renders, would keep a movie's first frame too."""
+        trees = (*bpy.data.node_groups, *(block.node_tree for block in data_blocks("node_tree")))
+        for node in (dynamic(node) for tree in filter(None, trees) for node in tree.nodes):
+            if hasattr(node, "image_user") and node.image and node.image.source in ("SEQUENCE", "MOVIE"):
+                self.override(node.image_user, use_auto_refresh=True)
 
     def _redirect_output(self) -> None:
         render, image = self.scene.render, self.scene.render.image_settings

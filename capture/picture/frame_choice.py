@@ -1,36 +1,79 @@
 """The few frames of a shot that are worth a render."""
 
+import time
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import bpy
 import numpy as np
 
 from ...core.geometry.arrays import Floats, spread_over
 from .. import compat
-from ..motion.deformers import MAX_SIMULATED_FRAMES, Deformers, is_simulated
+from ..motion.deformers import MAX_SIMULATED_FRAMES, Deformers, is_simulated, keyframes
 from ..render.overrides import Overrides
 from ..rna import Dynamic, data_blocks, dynamic, matrix_of
 
 MAX_STORED_FRAMES, MAX_EXTRA_FRAMES = 9, 3
+_SCAN_STEPS, _SCAN_SECONDS = 128, 5.0
 _LONG_SHOT, _MAX_STEPS, _MAX_FOLLOWED = 100, 120, 40
 _TIMED_NODES = ("CompositorNodeTime", "CompositorNodeSceneTime", "CompositorNodeMovieClip")
 
 
 def frames_to_store(scene: bpy.types.Scene) -> list[int]:
     """The most telling first: the middle, that of each cut, both ends, and the quarters of a long shot."""
-    first, last = scene.frame_start, scene.frame_end
-    if scene.rigidbody_world or any(map(is_simulated, scene.objects)):
-        last = min(last, first + MAX_SIMULATED_FRAMES)
+    first, last = _ends(scene)
     middle = (first + last) // 2
     if is_still(scene):
         return [middle]
-    switches = (marker.frame for marker in scene.timeline_markers if marker.camera)
-    cuts = list(pairwise([first, *sorted({f for f in switches if first < f <= last}), last + 1]))
-    others = [(start + end - 1) // 2 for start, end in cuts if not start <= middle < end]
+    others = [_middle(cut) for cut, _ in _cuts(scene) if middle not in cut]
     others = [others[index] for index in spread_over(len(others), MAX_STORED_FRAMES - 1)]
     quarters = [(first + middle) // 2, (middle + last) // 2] * (last - first >= _LONG_SHOT)
     return list(dict.fromkeys([middle, *others, last, first, *quarters]))[:MAX_STORED_FRAMES]
+
+
+def frames_to_scan(scene: bpy.types.Scene) -> list[int]:
+    """For thumbnails: each cut, some keys, and ever finer steps. The last plays a simulation for them all."""
+    first, last = _ends(scene)
+    played = range(first, last + 1)
+    keys = sorted({frame for frame in keyframes(scene) if frame in played})
+    keys = [keys[index] for index in spread_over(len(keys), _SCAN_STEPS // 8)]
+    counts = (2**level + 1 for level in range(_SCAN_STEPS.bit_length()))
+    steps = (played[index] for count in counts for index in spread_over(len(played), count))
+    cuts = (_middle(cut) for cut, _ in _cuts(scene))
+    return list(dict.fromkeys([last, *cuts, *keys, *steps]))
+
+
+def while_quick(frames: Sequence[int]) -> Iterator[int]:
+    """The first is not timed, since it loads the scene into the engine."""
+    yield from frames[:1]
+    deadline = time.monotonic() + _SCAN_SECONDS
+    yield from takewhile(lambda _: time.monotonic() < deadline, frames[1:])
+
+
+def cut_frames(scene: bpy.types.Scene, cameras: Container[object], seen: Sequence[int]) -> list[int]:
+    """For each of these cameras that is active at no frame that is `seen`, the middle of a cut to it."""
+    cuts = _cuts(scene)
+    shown = {camera for cut, camera in cuts if any(frame in cut for frame in seen)}
+    return list({c: _middle(cut) for cut, c in cuts if c in cameras and c not in shown}.values())
+
+
+def _cuts(scene: bpy.types.Scene) -> list[tuple[range, bpy.types.Object | None]]:
+    first, last = _ends(scene)
+    markers = sorted((m for m in scene.timeline_markers if m.camera), key=lambda marker: marker.frame)
+    cameras = {first: markers[0].camera if markers else scene.camera}
+    cameras |= {max(marker.frame, first): marker.camera for marker in markers if marker.frame <= last}
+    return [(range(start, end), cameras[start]) for start, end in pairwise([*cameras, last + 1])]
+
+
+def _middle(frames: range) -> int:
+    return (frames.start + frames.stop - 1) // 2
+
+
+def _ends(scene: bpy.types.Scene) -> tuple[int, int]:
+    first, last = scene.frame_start, scene.frame_end
+    if scene.rigidbody_world or any(map(is_simulated, scene.objects)):
+        last = min(last, first + MAX_SIMULATED_FRAMES)
+    return first, last
 
 
 def is_still(scene: bpy.types.Scene) -> bool:

@@ -5,7 +5,7 @@ pixel to the next: a block of 2x2 pixels has as much of it in its checker patter
 with one seed share their noise wherever nothing changed, so there it hides nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .camera_picture import CAREFUL, RESEEDED, STORED, Picture, Quality
 _SCALES = ((0.8, 3.0), (2.0, 1.0), (5.0, 0.6))
 """The blur in pixels, and how many tolerances a change must reach in it."""
 _SIGMAS, _MIN_NOISE_BLUR, _MAX_BIAS = 5.0, 3.0, 2.5
-_MIN_PIXELS, _PATCH_SHARE, _WIDE_SHARE, _GROSS = 5, 0.003, 0.01, 3.0
+_MIN_PIXELS, _PATCH_SHARE, _WIDE_SHARE, _GROSS, _FAINT = 5, 0.003, 0.01, 3.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +73,13 @@ def shows(difference_at: Callable[[Quality], PictureDifference]) -> bool:
     careful = difference_at(CAREFUL)
     is_wide = _both(first.size > 1, careful.changed).mean() > _PATCH_SHARE
     return bool(is_wide or _both(first.changed, careful.solid).sum() >= _MIN_PIXELS)
+
+
+def most_different(before: Mapping[int, Picture], now: Mapping[int, Picture], tolerance: float) -> list[int]:
+    """The frames that may differ, the likeliest first. What fills a few pixels is fainter in a thumbnail."""
+    differences = ((frame, difference_of(before[frame], now[frame], tolerance)) for frame in before)
+    ranks = {frame: (d.solid.sum(), d.changed.sum(), d.size.max()) for frame, d in differences}
+    return sorted((f for f in ranks if ranks[f][-1] > _FAINT), key=ranks.__getitem__, reverse=True)
 
 
 def _both(first: Bools, second: Bools) -> Bools:

@@ -4,7 +4,16 @@ import re
 from collections.abc import Container, Iterable, Sequence
 
 from ..properties.ledger import PropertyChange
-from ..properties.scene_properties import CONTENT, GEOMETRY, SLOTS, WEIGHTS, block_key, kind_of_block
+from ..properties.scene_properties import (
+    CONTENT,
+    GEOMETRY,
+    SLOTS,
+    TYPE,
+    WEIGHTS,
+    Struct,
+    block_key,
+    kind_of_block,
+)
 
 _SAMPLING = re.compile(
     r"(taa_render_|use_layer_)?samples|(use_animated_)?seed|(?!.*store_passes).*denois.*|.*adaptive.*|.*guiding.*|"
@@ -12,6 +21,7 @@ _SAMPLING = re.compile(
     r"dither_intensity"
 )
 _SETTINGS = ("cycles", "eevee", "render", "display", "view_layers")
+_FED_FROM_OUTSIDE = ("ShaderNodeAttribute", "ShaderNodeVertexColor", "ShaderNodeParticleInfo")
 _SHAPING = re.compile(
     rf"data|modifiers|vertex_groups|{SLOTS}|parent.*|matrix_parent_inverse|(delta_)?(location|rotation_.*|scale)"
 )
@@ -21,7 +31,9 @@ def suspects_among(changes: Iterable[PropertyChange]) -> list[PropertyChange]:
     return [change for change in changes if not (_is_sampling(change) or _is_inert(change))]
 
 
-def part_of_a_look(changes: Sequence[PropertyChange], rendered: Container[str]) -> set[PropertyChange]:
+def part_of_a_look(
+    changes: Sequence[PropertyChange], rendered: Container[str], is_still: bool
+) -> set[PropertyChange]:
     """The meshes and pixels of rendered objects, which a sweep judges, and what came with another mesh.
 
     A scale or a modifier that was applied cannot be put back without the mesh that it was applied to.
@@ -31,7 +43,7 @@ def part_of_a_look(changes: Sequence[PropertyChange], rendered: Container[str]) 
         for change in changes
         if (change.fields == ("data",) or change.fields[-1:] in ((GEOMETRY,), (WEIGHTS,), (CONTENT,)))
         and any(name in rendered for name in change.owners)
-        and not (change.kind == "images" and _is_in_animated_tree(change))
+        and (is_still or change.kind != "images" or not _may_show_later(change))
     }
     reshaped = {name for change in bulk if change.fields[-1] != CONTENT for name in change.reaches}
     return bulk | {
@@ -46,15 +58,31 @@ def part_of_a_look(changes: Sequence[PropertyChange], rendered: Container[str]) 
     }
 
 
-def _is_in_animated_tree(change: PropertyChange) -> bool:
+def is_footage(change: PropertyChange) -> bool:
+    """The files of something that has other content at each frame."""
+    return change.is_bulk and any(map(_plays, change.edits[0].owners))
+
+
+def _plays(struct: Struct) -> bool:
+    return (
+        struct.get("source") in ("MOVIE", "SEQUENCE")
+        or struct[TYPE] in ("MovieClip", "MovieStrip")
+        or len(struct.get("elements", ())) > 1
+    )
+
+
+def _may_show_later(change: PropertyChange) -> bool:
     """The sweep sees one frame, at which a screen may not be lit yet."""
     now = change.sides[1]
     for block in (block for key, block in now.blocks.items() if kind_of_block(key) == "materials"):
-        used = now.used_by(tree := block.get("node_tree", {}))
-        trees = (tree, *(now.blocks[key] for key in used if kind_of_block(key) == "node_groups"))
-        if change.block in used and any("animation_data" in each for each in trees):
-            return True
-    return False
+        if change.block in (used := now.used_by(tree := block.get("node_tree", {}))):
+            parts = (tree, *(now.blocks[key] for key in used))
+            nodes = (node[TYPE] for part in parts for node in part.get("nodes", ()))
+            if any("animation_data" in p or _plays(p) for p in parts) or any(
+                n in _FED_FROM_OUTSIDE for n in nodes
+            ):
+                return True
+    return is_footage(change)
 
 
 def _is_sampling(change: PropertyChange) -> bool:

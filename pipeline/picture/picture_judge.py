@@ -6,17 +6,22 @@ from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from ...capture.compat import VERSION
 from ...capture.picture.frame_choice import (
     MAX_EXTRA_FRAMES,
+    cut_frames,
     frames_showing,
+    frames_to_scan,
     frames_to_store,
     is_still,
     peak_frames,
     strip_frames,
+    while_quick,
 )
 from ...capture.properties.block_keys import keys_of_blocks
 from ...capture.scene.naming import objects_by_name
+from ...core.picture.camera_picture import STORED, THUMBNAIL, Picture, Quality
 from ...core.picture.culprits import OutOfTrials, find_culprits
 from ...core.picture.picture_change import PictureChange
-from ...core.picture.picture_difference import difference_of
+from ...core.picture.picture_difference import difference_of, most_different
+from ...core.picture.suspects import is_footage
 from ...core.properties.ledger import Ledger, PropertyChange
 from ...core.properties.scene_properties import COLLECTIONS, LINKS
 from ..process.job import Progress
@@ -42,6 +47,8 @@ class PictureJudge:
         self._renders_left = MAX_SEARCH_RENDERS
         self.unjudged: list[PropertyChange] = []
         self.why_unjudged = ""
+        self.scanned = 0
+        """At how many frames of an animated shot the changes that showed nowhere were looked for."""
 
     def judge(self, suspects: Sequence[PropertyChange]) -> Generator[Progress, None, list[PictureChange]]:
         free = [change for change in suspects if change not in self._stuck]
@@ -66,11 +73,13 @@ class PictureJudge:
         usual += [frame for frame in frames_to_store(scene) if frame not in usual][: max(3 - len(usual), 0)]
         yield from (seen := list(dict.fromkeys([*list(hints)[: 2 * MAX_EXTRA_FRAMES], *usual])))
         rest = [change for change in changes if change not in self._blamed]
+        scanned: list[int] = []
         # An object may be out of sight only now, or only as approved.
         for undone in (NOW, rest):
             self._trials.enter(undone)
             if is_still(scene := self._trials.file.blender_scene):
                 continue
+            scanned = scanned or frames_to_scan(scene)
             objects, edited = objects_by_name(), {change.block for change in rest}
             reached = [
                 objects[name] for name in sorted(objects.keys() & {n for c in rest for n in c.reaches})
@@ -80,11 +89,21 @@ class PictureJudge:
             strips = {s.key for c in rest if "sequence_editor" in c.fields for s in c.edits[0].steps}
             peaks = [frame for frame in (*strip_frames(scene, strips), *peaks) if frame in played]
             peaks = peaks[:MAX_EXTRA_FRAMES]
-            extra = [
-                f for f in dict.fromkeys([*frames_showing(scene, reached, seen), *peaks]) if f not in seen
-            ]
-            seen += extra
+            likely = [*cut_frames(scene, set(reached), seen), *frames_showing(scene, reached, seen), *peaks]
+            seen += (extra := [frame for frame in dict.fromkeys(likely) if frame not in seen])
             yield from extra
+        yield from self._scan(frozenset(changes), scanned, seen)
+
+    def _scan(self, changes: Undone, frames: Sequence[int], seen: Sequence[int]) -> Iterator[int]:
+        """Where thumbnails with and without the changes differ most. It needs no guess at the reason."""
+        trials, now = self._trials, dict[int, Picture]()
+        while rest := changes - self._blamed:
+            now = now or trials.thumbnails(NOW, while_quick(frames))
+            peaks = most_different(trials.thumbnails(rest, now), now, trials.tolerance)
+            yield from [frame for frame in peaks if frame not in seen][:MAX_EXTRA_FRAMES]
+            if self._blamed.isdisjoint(rest):
+                self.scanned = len(now)
+                return
 
     def _is_as_stored(self, frame: int) -> bool:
         """A yes saves the render with the changes put back. A no may have any cause."""
@@ -123,14 +142,18 @@ class PictureJudge:
     def _hold_against_stored(self, fixed: list[PropertyChange], free: Undone) -> Iterator[Progress]:
         """With all else put back, what still differs from the stored picture is due to what cannot be."""
         trials, explained = self._trials, frozenset(self._ledger.explained)
-        undone, differing = free | (explained - self._stuck), None
-        for stored in self._stored.by_frame.values():
-            yield Progress(f"Rendering frame {stored.frame}")
-            if not self._is_as_stored(stored.frame) and trials.differs_from(stored, undone):
-                differing = stored
-                break
+        undone, thumbnails = free | (explained - self._stuck), self._stored.thumbnails
+        differing, quality = yield from self._first_to_differ(undone)
         hinted = {frame for change in fixed for frame in self._ledger.frames_of(change)}
-        if differing is None and self._stored.by_frame and hinted <= self._stored.by_frame.keys():
+        is_covered = self._stored.by_frame and hinted <= self._stored.by_frame.keys()
+        if any(map(is_footage, fixed)):
+            # Any one of its frames may be another.
+            scene = trials.file.blender_scene
+            is_covered = is_covered and all(
+                f in thumbnails for f in range(scene.frame_start, scene.frame_end + 1)
+            )
+        if differing is None and is_covered:
+            self.scanned = min(self.scanned or len(thumbnails), len(thumbnails))
             return
         reason = self._stored.why_no_judge(trials.device)
         reason = reason or "other findings change the picture too" * bool(explained & self._stuck)
@@ -142,8 +165,19 @@ class PictureJudge:
         else:
             # A mesh and the scale that was applied to it are one edit.
             is_narrowed = len({change.object or change.block for change in fixed}) == 1
-            after = trials.picture(undone, differing.frame)
+            after = trials.picture(undone, differing.frame, quality)
             self._lumps.append(PictureChange(tuple(fixed), differing, after, is_narrowed))
+
+    def _first_to_differ(self, undone: Undone) -> Generator[Progress, None, tuple[Picture | None, Quality]]:
+        trials, thumbnails = self._trials, self._stored.thumbnails
+        for stored in self._stored.by_frame.values():
+            yield Progress(f"Rendering frame {stored.frame}")
+            if not self._is_as_stored(stored.frame) and trials.differs_from(stored, undone):
+                return stored, STORED
+        yield Progress("Rendering thumbnails")
+        now = trials.thumbnails(undone, sorted(thumbnails, reverse=True))
+        peaks = (thumbnails[f] for f in most_different(thumbnails, now, trials.tolerance)[:MAX_EXTRA_FRAMES])
+        return next((peak for peak in peaks if trials.differs_from(peak, undone, THUMBNAIL)), None), THUMBNAIL
 
     def _merged(self) -> list[list[Step]]:
         """The same switch on several objects is one edit."""

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from ...capture.files.outside_files import outside_files
 from ...capture.picture.camera_renderer import CameraRenderer
 from ...capture.properties.put_back import put_back
-from ...core.picture.camera_picture import STORED, Picture, Quality
+from ...core.picture.camera_picture import STORED, THUMBNAIL, Picture, Quality
 from ...core.picture.picture_difference import PictureDifference, difference_of, shows
 from ...core.properties.ledger import PropertyChange
 from ..checking.check_runner import CheckRunner
@@ -60,14 +60,17 @@ class PictureTrials(ExitStack):
     def differ(self, first: Undone, second: Undone, frame: int) -> bool:
         return shows(lambda quality: self.difference(first, second, frame, quality))
 
-    def differs_from(self, stored: Picture, undone: Undone) -> bool:
+    def differs_from(self, stored: Picture, undone: Undone, made: Quality = STORED) -> bool:
         """The stored picture has only its own few samples, so a third seed stands in for more."""
 
         def difference(quality: Quality) -> PictureDifference:
-            alike = Quality(STORED.pixels, STORED.samples, quality.seed)
+            alike = Quality(made.pixels, made.samples, quality.seed)
             return difference_of(stored, self.picture(undone, stored.frame, alike), self.tolerance)
 
         return shows(difference)
+
+    def thumbnails(self, undone: Undone, frames: Iterable[int]) -> dict[int, Picture]:
+        return {frame: self.picture(undone, frame, THUMBNAIL) for frame in frames}
 
     def _renderer(self, undone: Undone) -> CameraRenderer:
         if self._open is None or self._open[0] != undone:

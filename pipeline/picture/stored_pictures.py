@@ -7,12 +7,19 @@ from dataclasses import field
 
 from ...capture.compat import VERSION
 from ...capture.picture.camera_renderer import CameraRenderer, NoRenderer, has_camera, why_unknown_engine
-from ...capture.picture.frame_choice import frames_to_store
+from ...capture.picture.frame_choice import frames_to_scan, frames_to_store, is_still, while_quick
 from ...core.baseline.manifest import PICTURE as PICTURE
 from ...core.baseline.manifest import Record, Records
 from ...core.io.digest import digest
 from ...core.lazy_dataclass import dataclass
-from ...core.picture.camera_picture import STORED, Picture, decode_picture, encode_picture
+from ...core.picture.camera_picture import (
+    STORED,
+    THUMBNAIL,
+    THUMBNAILS,
+    Picture,
+    decode_pictures,
+    encode_pictures,
+)
 from ...core.picture.compositor_nodes import composites_in_pixels
 from ...core.properties.scene_properties import SceneProperties
 from ..checking.recorder import Recording
@@ -35,6 +42,7 @@ class StoredPictures:
     blender: object = ""
     device: object = ""
     is_merged: bool = False
+    thumbnails: dict[int, Picture] = field(default_factory=dict)
 
     def why_no_judge(self, device: str) -> str:
         """Empty if any difference from them is the scene's own."""
@@ -52,10 +60,12 @@ def read_pictures(reference: PairedReference) -> Generator[Progress, None, Store
         return StoredPictures()
     if record.facts.get("is_merged"):
         return StoredPictures(is_merged=True)
-    pictures = [reference.load(record.files[key], decode_picture) for key in sorted(record.files)]
+    files = {key: reference.load(record.files[key], decode_pictures) for key in sorted(record.files)}
+    thumbnails = {picture.frame: picture for picture in files.pop(THUMBNAILS, ())}
     is_current = record.facts.get("properties") == _digest_of((yield from reference.records(PROPERTIES)))
-    by_frame = {picture.frame: picture for picture in pictures}
-    return StoredPictures(by_frame, is_current, record.facts.get("blender"), record.facts.get("device"))
+    by_frame = {picture.frame: picture for pictures in files.values() for picture in pictures}
+    blender, device = record.facts.get("blender"), record.facts.get("device")
+    return StoredPictures(by_frame, is_current, blender, device, thumbnails=thumbnails)
 
 
 def store_pictures(side: OpenScene, recording: Recording) -> Generator[Progress, None, Records | None]:
@@ -94,11 +104,18 @@ def _stored_frames(
     room, deadline = MAX_BYTES, time.monotonic() + MAX_SECONDS
     for index, frame in enumerate(frames):
         yield Progress(f"Rendering frame {frame}", index, len(frames))
-        content = encode_picture(renderer.picture(frame, STORED))
+        content = encode_pictures([renderer.picture(frame, STORED)])
         if (room := room - len(content)) >= 0:
             files[str(index)] = recording.store.store(content)
         if room < 0 or time.monotonic() > deadline:
             break
+    yield Progress("Rendering thumbnails")
+    frames = [] if is_still(renderer.scene) else frames_to_scan(renderer.scene)
+    thumbnails = [renderer.picture(frame, THUMBNAIL) for frame in while_quick(frames)]
+    # An animated render region gives each frame a size of its own.
+    alike = [p for p in thumbnails if not p.refusal and p.pixels.shape == thumbnails[0].pixels.shape]
+    if alike and len(content := encode_pictures(sorted(alike, key=lambda p: p.frame))) <= room:
+        files[THUMBNAILS] = recording.store.store(content)
     return files
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ...capture.files.outside_files import forbidden_files
 from ...capture.picture.camera_renderer import NoRenderer, has_camera, why_unknown_engine
+from ...capture.picture.frame_choice import is_still
 from ...core.baseline.manifest import Records
 from ...core.baseline.revision import Revision
 from ...core.io.project import ANYWHERE
 from ...core.picture.compositor_nodes import composites_in_pixels
 from ...core.picture.picture_change import PictureChange
-from ...core.picture.suspects import part_of_a_look, suspects_among
+from ...core.picture.suspects import is_footage, part_of_a_look, suspects_among
 from ...core.properties.ledger import PropertyChange
 from ...core.properties.scene_properties import ROOT
 from ...core.wording import listed
@@ -45,7 +46,8 @@ def compare_pictures(side: OpenScene, reference: PairedReference, runner: CheckR
 
 def _compare(side: OpenScene, reference: PairedReference, runner: CheckRunner) -> Iterator[Event]:
     checks, ledger = runner.checks(PictureChange), reference.ledger
-    looks = part_of_a_look(ledger.changes, {obj.name for obj in side.scene.objects})
+    is_one_frame = not ledger.changes or is_still(side.file.blender_scene)
+    looks = part_of_a_look(ledger.changes, {obj.name for obj in side.scene.objects}, is_one_frame)
     # Switching the check of the delivery off must not turn its warnings into errors.
     delivery = DeliveryChanges.among(ledger.unexplained).without_what_may_show().by_topic.values()
     others = (looks if runner.checks(Revision) else set()).union(*delivery)
@@ -55,7 +57,7 @@ def _compare(side: OpenScene, reference: PairedReference, runner: CheckRunner) -
     if side.scene.is_imported or not (ledger.is_recorded or isinstance(reference, BaselineReference)):
         runner.skip(checks, "only a .blend file has a picture of its own", is_moot=True)
     elif not (has_camera(side.file.blender_scene) or may_have_lost_camera):
-        timed = list(filter(_lights_other_frames, suspects))
+        timed = [change for change in suspects if _lights_other_frames(change) or is_footage(change)]
         reason = f"{_named(timed)} may show at other frames, and {_NO_CAMERA}" if timed else _NO_CAMERA
         runner.skip(checks, reason, is_moot=not timed)
     elif not ledger.is_recorded:
@@ -105,6 +107,8 @@ def _judge(
         played = dict.fromkeys(what for c in change.changes for what in reference.ledger.played.get(c, ()))
         may_be_pictured = runner.illustrates and not forbidden
         yield from runner.findings(replace(change, played=tuple(played), may_be_pictured=may_be_pictured))
+    if not found and 0 < judge.scanned < (length := len(file.frames)):
+        runner.notes.append(f"At {judge.scanned} of {length} frames, {_named(suspects)} did not show.")
     if judge.unjudged:
         reason = f"{_named(judge.unjudged)} cannot be put back to judge it, and {judge.why_unjudged}"
         reason = f"{reason}. Look at the shot, then approve the whole scene"

@@ -10,7 +10,7 @@ from sceneproof.capture.compat import sequencer_strips
 from sceneproof.capture.files import loading
 from sceneproof.capture.picture.camera_renderer import CameraRenderer, why_unknown_engine
 from sceneproof.capture.picture.frame_choice import frames_showing, frames_to_store, peak_frames
-from sceneproof.core.picture.camera_picture import STORED, decode_picture, encode_picture
+from sceneproof.core.picture.camera_picture import STORED, decode_pictures, encode_pictures
 
 pytestmark = pytest.mark.capture
 
@@ -86,7 +86,7 @@ def test_sampling_output_and_the_clock_make_no_difference(tmp_path):
     cycles.samples, cycles.use_animated_seed, bpy.context.view_layer.samples = 999, True, 3
     settings.file_format, settings.color_depth = "OPEN_EXR", "32"
     key(cycles, "seed", {1: 7})
-    assert np.array_equal(decode_picture(encode_picture(render(tmp_path))).pixels, plain.pixels)
+    assert np.array_equal(decode_pictures(encode_pictures([render(tmp_path)]))[0].pixels, plain.pixels)
     assert (cycles.samples, settings.file_format, settings.color_depth) == (999, "OPEN_EXR", "32")
 
 

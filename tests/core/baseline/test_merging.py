@@ -24,7 +24,7 @@ from workshop import (
 
 from sceneproof.cli.entry import main
 from sceneproof.core.baseline.baseline_folder import Baseline, default_folder
-from sceneproof.core.picture.camera_picture import Picture, encode_picture
+from sceneproof.core.picture.camera_picture import Picture, encode_pictures
 from sceneproof.pipeline.process.job import Progress, Source
 from sceneproof.pipeline.verb_jobs import ApproveJob, ValidateJob
 
@@ -301,7 +301,7 @@ def test_git_takes_no_picture_for_a_rename_of_another(tmp_path):
     for name in ("old", "new"):
         pixels[-1, -1, -1] += 1
         (tmp_path / "old.npz").unlink(missing_ok=True)
-        (tmp_path / f"{name}.npz").write_bytes(encode_picture(Picture(1, pixels)))
+        (tmp_path / f"{name}.npz").write_bytes(encode_pictures([Picture(1, pixels)]))
         commit(tmp_path)
     assert git(tmp_path, "diff", "--name-status", "-M10%", "HEAD~").split() == [
         "A",
