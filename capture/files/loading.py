@@ -12,6 +12,7 @@ from ...core.errors import SceneProofError
 from ...core.io.scene_files import blend_version, check_readable, too_new, why_unopened
 from ...core.io.text_formats import statements
 from ...core.wording import did_you_mean, listed
+from ..picture.shown_scenes import edits_or_composites
 from ..rna import Dynamic, data_blocks, dynamic
 from .image_limit import check_image_sizes
 from .import_fixes import cover_animation, mend_import, split_gltf_scenes
@@ -110,11 +111,12 @@ def has_content(name: str) -> bool:
     """A linked scene is its library's to answer for, unless it is the one on screen."""
     scene = bpy.data.scenes[name]
     objects = _objects_with_sets(scene)
-    if scene == bpy.context.scene and objects:
+    is_edit = edits_or_composites(scene)
+    if scene == bpy.context.scene and (objects or is_edit):
         return True
     is_shot = scene.camera or any(obj.type == "LIGHT" for obj in objects)
     has_surfaces = any(obj.type not in _HELPERS or obj.is_instancer for obj in objects)
-    return not scene.library and (has_surfaces or bool(is_shot and scene.world))
+    return not scene.library and (has_surfaces or is_edit or bool(is_shot and scene.world))
 
 
 def object_names(name: str) -> set[str]:

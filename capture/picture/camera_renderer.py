@@ -1,7 +1,6 @@
 """Renders what the scene's own camera sees, as the artist's F12 would, but small and repeatably."""
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from ..motion.simulations import play_up_to
 from ..render.graphics import graphics_backend, use_gpu, why_no_eevee
 from ..render.renderer import RenderCore
 from ..rna import Dynamic, data_blocks, dynamic
+from .shown_scenes import scenes_shown_by
 
 _SAMPLING = {
     "use_sample_subset": False, "sample_offset": 0, "use_layer_samples": "IGNORE", "use_guiding": False,
@@ -51,7 +51,7 @@ class CameraRenderer(RenderCore):
         """`in_full` renders at the scene's own size, with fewer samples, and shrinks the result."""
         self._in_full = in_full
         self._others = [other for other in bpy.data.scenes if other != scene]
-        self._needs_graphics = any(map(_needs_graphics, _scenes_shown_by(scene)))
+        self._needs_graphics = any(map(_needs_graphics, scenes_shown_by(scene)))
         if self._needs_graphics and (reason := why_no_eevee()):
             raise NoRenderer(reason)
         super().__init__(scene)
@@ -193,10 +193,3 @@ def _needs_graphics(scene: bpy.types.Scene) -> bool:
     """Grease Pencil is drawn on the GPU whatever the engine."""
     drawn = (obj.type in ("GPENCIL", "GREASEPENCIL") and not obj.hide_render for obj in scene.objects)
     return dynamic(scene).render.engine != "CYCLES" or any(drawn)
-
-
-def _scenes_shown_by(scene: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
-    yield scene
-    strips = (strip for each in bpy.data.scenes for strip in compat.sequencer_strips(each))
-    nodes = (node for node in getattr(compat.compositor_of(scene), "nodes", ()) if node.type == "R_LAYERS")
-    yield from filter(None, (getattr(user, "scene", None) for user in (*strips, *nodes)))

@@ -12,6 +12,7 @@ from .. import compat
 from ..motion.deformers import MAX_SIMULATED_FRAMES, Deformers, is_simulated, keyframes
 from ..render.overrides import Overrides
 from ..rna import Dynamic, data_blocks, dynamic, matrix_of
+from .shown_scenes import picture_strips, scenes_shown_by
 
 MAX_STORED_FRAMES, MAX_EXTRA_FRAMES = 9, 3
 _SCAN_STEPS, _SCAN_SECONDS = 128, 5.0
@@ -77,16 +78,17 @@ def _ends(scene: bpy.types.Scene) -> tuple[int, int]:
 
 
 def is_still(scene: bpy.types.Scene) -> bool:
-    deformers = Deformers()
+    deformers, scenes = Deformers(), scenes_shown_by(scene)
     return not (
         any(animation.action or animation.drivers or animation.nla_tracks for animation in _animations())
-        or len({marker.camera for marker in scene.timeline_markers} - {None}) > 1
-        or scene.rigidbody_world
-        or compat.sequencer_strips(scene)
+        or any(len({marker.camera for marker in each.timeline_markers} - {None}) > 1 for each in scenes)
+        or any(each.rigidbody_world or picture_strips(each) for each in scenes)
         or any(image.users and image.source in ("SEQUENCE", "MOVIE") for image in bpy.data.images)
         or any(volume.users and volume.is_sequence for volume in bpy.data.volumes)
         or any(node.bl_idname in _TIMED_NODES for tree in compat.compositor_trees() for node in tree.nodes)
-        or any(deformers.may_deform(obj) or _is_drawn_in_frames(obj) for obj in scene.objects)
+        or any(
+            deformers.may_deform(obj) or _is_drawn_in_frames(obj) for each in scenes for obj in each.objects
+        )
     )
 
 

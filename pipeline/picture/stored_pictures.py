@@ -6,7 +6,7 @@ from collections.abc import Generator
 from dataclasses import field
 
 from ...capture.compat import VERSION
-from ...capture.picture.camera_renderer import CameraRenderer, NoRenderer, has_camera, why_unknown_engine
+from ...capture.picture.camera_renderer import CameraRenderer, NoRenderer, why_unknown_engine
 from ...capture.picture.frame_choice import frames_to_scan, frames_to_store, is_still, while_quick
 from ...core.baseline.manifest import PICTURE as PICTURE
 from ...core.baseline.manifest import Record, Records
@@ -73,7 +73,7 @@ def store_pictures(side: OpenScene, recording: Recording) -> Generator[Progress,
     file, runner = side.file, recording.runner
     if side.scene.scope is not None or recording.accepted:
         return None
-    if not has_camera(file.blender_scene):
+    if not file.has_picture:
         return {}
     facts = {
         "properties": _digest_of(recording.made.get(PROPERTIES)),

@@ -13,6 +13,8 @@ from ...capture.files.disk_caches import diverting_caches
 from ...capture.files.snapshot import lend_bakes, restore_snapshot
 from ...capture.motion.simulations import simulate
 from ...capture.motion.stepping import frames_of
+from ...capture.picture.camera_renderer import has_camera
+from ...capture.picture.shown_scenes import edits_or_composites
 from ...capture.render.isolated_renderer import IsolatedRenderer
 from ...capture.render.overrides import Overrides
 from ...capture.scene.read_lighting import with_sky_rendered
@@ -52,6 +54,15 @@ class OpenedFile:
     @property
     def scene_name(self) -> str:
         return str(self.blender_scene.name)
+
+    @property
+    def is_edit(self) -> bool:
+        with self.as_saved():
+            return edits_or_composites(self.blender_scene)
+
+    @property
+    def has_picture(self) -> bool:
+        return has_camera(self.blender_scene) or self.is_edit
 
     @property
     def frames(self) -> range:

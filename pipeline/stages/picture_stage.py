@@ -1,19 +1,20 @@
 """Renders the scene's own camera, but only for changes that no other finding explains."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 from ...capture.files.outside_files import forbidden_files
 from ...capture.picture.camera_renderer import NoRenderer, has_camera, why_unknown_engine
 from ...capture.picture.frame_choice import is_still
+from ...capture.picture.shown_scenes import scenes_shown_by
 from ...core.baseline.manifest import Records
 from ...core.baseline.revision import Revision
 from ...core.io.project import ANYWHERE
 from ...core.picture.compositor_nodes import composites_in_pixels
 from ...core.picture.picture_change import PictureChange
 from ...core.picture.suspects import is_footage, part_of_a_look, suspects_among
-from ...core.properties.ledger import PropertyChange
-from ...core.properties.scene_properties import ROOT
+from ...core.properties.ledger import PropertyChange, object_name
+from ...core.properties.scene_properties import ROOT, TYPE, is_object, pointers_in
 from ...core.wording import listed
 from ...detectors.baseline.delivery_settings import DeliveryChanges
 from ...detectors.picture.picture_changes import PictureSettings
@@ -29,7 +30,11 @@ from ..process.job import Event, Progress
 from ..process.opened_file import OpenScene
 
 _NO_CAMERA = "the scene has no camera"
-_CAMERA_FIELDS = ("camera", "timeline_markers")
+_SOURCES = {
+    "camera", "timeline_markers", "sequence_editor", "use_compositing", "use_nodes", "node_tree",
+    "compositing_node_group",
+}  # fmt: skip
+_FOR_COMPOSITING = {"pass_index", "lightgroup", "aov_name"}
 
 
 @recorder(PICTURE, PictureChange, late=True)
@@ -46,17 +51,17 @@ def compare_pictures(side: OpenScene, reference: PairedReference, runner: CheckR
 
 def _compare(side: OpenScene, reference: PairedReference, runner: CheckRunner) -> Iterator[Event]:
     checks, ledger = runner.checks(PictureChange), reference.ledger
-    is_one_frame = not ledger.changes or is_still(side.file.blender_scene)
+    with side.file.as_saved():
+        ledger.explain(_of_other_scenes(side, ledger.changes))
+        is_one_frame = not ledger.changes or is_still(side.file.blender_scene)
     looks = part_of_a_look(ledger.changes, {obj.name for obj in side.scene.objects}, is_one_frame)
     # Switching the check of the delivery off must not turn its warnings into errors.
     delivery = DeliveryChanges.among(ledger.unexplained).without_what_may_show().by_topic.values()
     others = (looks if runner.checks(Revision) else set()).union(*delivery)
     suspects = suspects_among(change for change in ledger.unexplained if change not in others)
-    of_scene = (edit for change in suspects for edit in change.edits if edit.block == ROOT)
-    may_have_lost_camera = any(edit.steps[0].field in _CAMERA_FIELDS for edit in of_scene)
     if side.scene.is_imported or not (ledger.is_recorded or isinstance(reference, BaselineReference)):
         runner.skip(checks, "only a .blend file has a picture of its own", is_moot=True)
-    elif not (has_camera(side.file.blender_scene) or may_have_lost_camera):
+    elif not (side.file.has_picture or any(map(_may_end_the_picture, suspects))):
         timed = [change for change in suspects if _lights_other_frames(change) or is_footage(change)]
         reason = f"{_named(timed)} may show at other frames, and {_NO_CAMERA}" if timed else _NO_CAMERA
         runner.skip(checks, reason, is_moot=not timed)
@@ -71,6 +76,29 @@ def _compare(side: OpenScene, reference: PairedReference, runner: CheckRunner) -
                 yield from _judge(suspects, looks, trials, reference, runner)
         except NoRenderer as reason:
             runner.fail(checks, f"{_named(suspects)} could not be judged: {reason}")
+
+
+def _of_other_scenes(side: OpenScene, changes: Sequence[PropertyChange]) -> list[PropertyChange]:
+    """A scene that only edits or composites shots leaves their objects and worlds to their own checks."""
+    scene, *shots = scenes_shown_by(side.file.blender_scene)
+    if not (changes and shots) or scene.objects or any(s.library or not has_camera(s) for s in shots):
+        return []
+    # Such as a strip's own camera.
+    direct = {key for each in changes[0].sides for key in pointers_in(each.blocks[ROOT])}
+    chosen = {object_name(key) for key in direct if is_object(key)}
+    return [
+        change
+        for change in changes
+        if (change.owners or change.kind == "worlds")
+        and chosen.isdisjoint(change.reaches)
+        and _FOR_COMPOSITING.isdisjoint(change.fields)
+    ]
+
+
+def _may_end_the_picture(change: PropertyChange) -> bool:
+    fields = {step.field for edit in change.edits if edit.block == ROOT for step in edit.steps}
+    is_compositor = change.sides[1].blocks.get(change.block, {}).get(TYPE) == "CompositorNodeTree"
+    return is_compositor or not _SOURCES.isdisjoint(fields)
 
 
 def _lights_other_frames(change: PropertyChange) -> bool:
@@ -92,9 +120,9 @@ def _judge(
     if reason := why_unknown_engine(file.blender_scene):
         runner.skip(checks, f"{_named(suspects)} could not be judged: {reason}")
         return
-    is_shot, stored = has_camera(file.blender_scene), (yield from read_pictures(reference))
+    is_shot, stored = file.has_picture, (yield from read_pictures(reference))
     stuck = looks.union(trials.enter(reference.ledger.changes))
-    if not (stored.by_frame or has_camera(file.blender_scene)):
+    if not (stored.by_frame or file.has_picture):
         runner.skip(checks, "the reference has no camera" if is_shot else _NO_CAMERA, is_moot=not is_shot)
         return
     trials.enter(())

@@ -173,7 +173,7 @@ def _notes(
         yield "Nothing had changed."
     if known:
         yield f"It has {count(len(known), 'known finding')}: validate shows such as info, unless worse."
-    if not scene.objects and len(opened.scene_names) > 1:
+    if not scene.objects and len(opened.scene_names) > 1 and not opened.is_edit:
         yield f"That scene shows nothing. The file has {listed(opened.scene_names)}."
 
 

@@ -163,7 +163,7 @@ def _validate(
                 if is_same_file
                 else ledger_for(OpenScene(opened, scene), records, reference.whole.new_names)
             )
-    if not scene.objects and len(opened.scene_names) > 1:
+    if not scene.objects and len(opened.scene_names) > 1 and not opened.is_edit:
         runner.notes.append(
             f"The scene '{scene.name}' shows nothing. The file has {listed(opened.scene_names)}."
         )

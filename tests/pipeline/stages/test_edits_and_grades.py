@@ -1,0 +1,66 @@
+"""What the sequencer and the compositor make of a shot is checked too."""
+
+import bpy
+import pytest
+from small_shot import compositor, scene, small_shot
+from workshop import approve, named, open_file, save, validate
+
+pytestmark = pytest.mark.capture
+CHECKS = ("picture", "scene.moved", "scene.delivery")
+
+
+@pytest.fixture
+def path(tmp_path):
+    small_shot()
+    scene().frame_end = 2
+    return tmp_path / "shot.blend"
+
+
+def store(path):
+    approve(save(path), only=CHECKS)
+    open_file(path)
+
+
+def found(path):
+    """The file is open again afterwards."""
+    findings = validate(save(path), only=CHECKS).findings
+    open_file(path)
+    return sorted((finding.check, *(each.label for each in finding.differences)) for finding in findings)
+
+
+def strips():
+    editor = scene().sequence_editor_create()
+    return editor.strips if bpy.app.version >= (4, 4) else editor.sequences
+
+
+def show_new_scene():
+    """Gives the one that was shown."""
+    shot, bpy.context.window.scene = scene(), bpy.data.scenes.new("Edit")
+    render = scene().render
+    render.engine, render.resolution_x, render.resolution_y, scene().frame_end = "CYCLES", 96, 54, 2
+    return shot
+
+
+def test_a_scene_of_strips_is_checked_and_leaves_a_shot_its_own_findings(path):
+    shot = show_new_scene()
+    strips().new_scene("Shot", shot, 1, 1)
+    store(path)
+    named("Vase").location.x = 2
+    assert [check for check, *_ in found(path)] == ["scene.moved"]
+    strips()["Shot"].mute = True
+    assert ("picture.changed", "Mute") in found(path)
+    strips().remove(strips()["Shot"])
+    assert "picture.changed" in [check for check, *_ in found(path)]
+
+
+def test_a_scene_that_composites_another_is_checked(path):
+    shot = show_new_scene()
+    tree, layers, output = compositor()
+    layers.scene, invert = shot, tree.nodes.new("CompositorNodeInvert")
+    tree.links.new(layers.outputs[0], invert.inputs["Color"])
+    tree.links.new(invert.outputs[0], output)
+    store(path)
+    scene().view_settings.exposure = -2
+    assert found(path) == [("picture.changed", "Exposure")]
+    scene().view_settings.exposure, scene().render.use_compositing = 0, False
+    assert found(path) == [("picture.changed", "Compositing")]
