@@ -80,6 +80,7 @@ _BY_TYPE = {
     "Node": r"location.*|width|height|label|warning_propagation|use_custom_color|color|parent|hide|"
     r"show_(options|texture)|inputs|outputs|internal_links|paired_output|enum_definition|inspection_index|"
     r"base_path|directory",
+    "CompositorNodeCryptomatteV2": r"entries|add|remove",
     "AnimData": r"use_pin",
     "NlaStrip": r"frame_(start|end)_(raw|ui)|use_sync_length",
     "Action": r"slots|layers|pose_markers|fcurves|groups|frame_range|id_root",

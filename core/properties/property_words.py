@@ -82,6 +82,9 @@ def sentence_for(edit: Edit, difference: Difference, subject: str) -> str:
         return f"{what} is now linked to {today}" + f" instead of {before}" * bool(difference.approved)
     if _is_bulk(edit) and edit.holds is not Holds.ITEMS:
         return f"{what} changed"
+    if last.field == "matte_id":
+        # The text itself may be as it was, and what it names renamed.
+        return f"{what} names {today}, and the approved matte holds {before}"
     # The sidebar has two ways to set it.
     also = ", and with it its Dimensions" if is_object(edit.block) and edit.path == ".scale" else ""
     return f"{what} went from {before} to {today}{also}"

@@ -25,6 +25,7 @@ from .scene_properties import (
     repointed,
 )
 
+_CRYPTOMATTE = "CompositorNodeCryptomatteV2"
 _READ_BY_NAME = ("AOV", "Lightgroup")
 """Under another name, it is another pass."""
 
@@ -39,11 +40,28 @@ def under_new_names(
         today = now.blocks.get(key := keys.get(key, key))
         if keys and not keys.keys().isdisjoint(pointers_in(block)):
             block = repointed(block, keys)
+        block = _with_new_mattes(block, keys) if keys else block
         blocks[key] = _with_new_item_names(block, today, renames)
     if renames:
         # Blender also writes a new name into each text that refers to the item.
         blocks = {key: _with_new_item_names(b, now.blocks.get(key), renames) for key, b in blocks.items()}
     return SceneProperties(blocks, approved.defaults), keys
+
+
+def _with_new_mattes(block: Struct, keys: Mapping[str, str]) -> Struct:
+    """Cryptomatte selects by name, and Blender does not carry a new one over. So the old one is a change."""
+
+    def renamed(node: Struct) -> Struct:
+        if node[TYPE] != _CRYPTOMATTE or node.get("source") == "IMAGE" or not node.get("matte_id"):
+            return node
+        kind = "materials" if "CryptoMaterial" in node.get("layer_name", "") else "objects"
+        selected = (block_key(kind, name.strip()) for name in node["matte_id"].split(","))
+        names = [names_of_block(keys.get(key, key))[0] for key in selected]
+        return node | {"matte_id": ",".join(names)}
+
+    if "node_tree" in block and block[TYPE] == "Scene":
+        return block | {"node_tree": _with_new_mattes(block["node_tree"], keys)}
+    return block | {"nodes": list(map(renamed, block["nodes"]))} if "nodes" in block else block
 
 
 def likeness_of(value: Plain) -> str:

@@ -5,6 +5,8 @@ import pytest
 from small_shot import compositor, scene, small_shot
 from workshop import approve, named, open_file, save, validate
 
+from sceneproof.capture.compat import compositor_of
+
 pytestmark = pytest.mark.capture
 CHECKS = ("picture", "scene.moved", "scene.delivery")
 
@@ -51,6 +53,27 @@ def test_a_scene_of_strips_is_checked_and_leaves_a_shot_its_own_findings(path):
     assert ("picture.changed", "Mute") in found(path)
     strips().remove(strips()["Shot"])
     assert "picture.changed" in [check for check, *_ in found(path)]
+
+
+@pytest.mark.parametrize("kind", ["Object", "Material"])
+def test_a_rename_that_empties_a_matte_is_found_and_its_fix_cures(path, kind):
+    def selected(name):
+        return named(name) if kind == "Object" else named("Vase").active_material
+
+    setattr(bpy.context.view_layer, f"use_pass_cryptomatte_{kind.lower()}", True)
+    tree, layers, output = compositor()
+    matte = tree.nodes.new("CompositorNodeCryptomatteV2")
+    matte.name, matte.scene, matte.layer_name = "Matte", scene(), f"ViewLayer.Crypto{kind}"
+    matte.matte_id = selected("Vase").name
+    tree.links.new(layers.outputs[0], matte.inputs[0])
+    tree.links.new(matte.outputs["Matte"], output)
+    store(path)
+    selected("Vase").name = "Urn"
+    (finding,) = validate(save(path), only=CHECKS).findings
+    assert finding.check == "picture.changed" and "Urn" in finding.fix
+    open_file(path)
+    compositor_of(scene()).nodes["Matte"].matte_id = "Urn"
+    assert found(path) == []
 
 
 def test_a_scene_that_composites_another_is_checked(path):
