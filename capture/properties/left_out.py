@@ -30,7 +30,8 @@ _BY_TYPE = {
     "ViewLayer": r"objects|depsgraph",
     "SequenceEditor": r"(sequence|strip)s_all|meta_stack|show_.*|.*overlay.*|proxy.*|"
     r"use_(cache.*|prefetch)",
-    "Strip": r"frame_final_(start|end)|show_.*|proxy|use_proxy|sound|volume|pan",
+    "Strip": r"frame_final_(start|end)|show_.*|proxy|use_proxy",
+    "Sound": r"use_memory_cache",
     "Collection": r"objects|all_objects|collection_(objects|children)|exporters",
     "Object": r"dimensions|matrix_(world|local|basis)|display.*|show_(bounds|name|axis|texture_space|"
     r"wire|all_edges|transparent|instancer_for_viewport)|(use_|show_)?empty_image.*|empty_display_type|"
@@ -89,6 +90,7 @@ _BY_TYPE = {
 }
 """Each also holds for the types that derive from it."""
 _KEPT = {
+    "Scene": ("audio_volume",),
     "Object": ("type", "active_shape_key_index"),
     "Bone": ("matrix_local", "length"),
     "Constraint": ("type",),

@@ -21,12 +21,13 @@ from ...core.properties.scene_properties import (
     Struct,
 )
 from ...core.scene.rendered_scene import Detail, Scene
+from ..animation.key_arrays import key_arrays
 from ..files.blender_paths import blender_path
 from ..rna import Dynamic
 from ..scene.read_materials import MaterialReader
 from ..scene.read_meshes import read_mesh
 from . import bulk_data, rna_versions
-from .struct_reader import Extras, StructReader
+from .struct_reader import Extras, StructReader, item_name
 
 MAX_WEIGHTED_VERTICES = 20_000
 _IN_MASTER = [{BLOCK: ROOT}]
@@ -131,6 +132,26 @@ class _Reader(StructReader):
     def _add_image_strip(self, strip: Dynamic, found: Struct) -> None:
         folder = blender_path(found.pop("directory", ""), strip.id_data.library)
         found[keys.CONTENT] = {DIGEST: bulk_data.files_digest([folder / e.filename for e in strip.elements])}
+
+    @_EXTRAS.of(
+        "SoundStrip",
+        {
+            keys.SILENCED: RnaField("Mute of the channel or meta strip", default=False),
+            keys.CURVES: RnaField("Keyframes"),
+        },
+    )
+    def _add_sound_strip(self, strip: Dynamic, found: Struct) -> None:
+        """What is heard of it also depends on these, which are recorded among what is seen."""
+        scene, inner = strip.id_data, strip
+        while inner:
+            meta = inner.parent_meta()
+            if (meta and meta.mute) or (meta or scene.sequence_editor).channels[inner.channel].mute:
+                found[keys.SILENCED] = True
+            inner = meta
+        curves = rna_versions.playing_curves(scene) if scene.animation_data else []
+        own = sorted((c for c in curves if c.data_path.startswith(strip.path_from_id())), key=item_name)
+        if own:
+            found[keys.CURVES] = {DIGEST: digest(*key_arrays(own).values())}
 
     @_EXTRAS.of("Text", {keys.CONTENT: RnaField("Text")})
     def _add_text(self, text: Dynamic, found: Struct) -> None:

@@ -25,7 +25,7 @@ from .block_keys import animated_in, keys_of_blocks
 from .struct_layouts import StructLayout, plain_value
 
 _IDLE_WITHOUT = {"timeline_markers": "camera", "channels": "mute"}
-_UNSEEN = ("NodeFrame", "CompositorNodeViewer", "GeometryNodeViewer", "SoundStrip")
+_UNSEEN = ("NodeFrame", "CompositorNodeViewer", "GeometryNodeViewer")
 _WITH_CUSTOM_PROPERTIES = {"ID", "PoseBone", "Bone", "ViewLayer"}
 _Filler = Callable[[Dynamic, Dynamic, Struct], None]
 _Method = TypeVar("_Method", bound=_Filler)

@@ -8,15 +8,27 @@ from ...core.findings import Finding, Severity
 from ...core.lazy_dataclass import dataclass
 from ...core.picture.compositor_nodes import DENOISE, live_node_types
 from ...core.properties.ledger import PropertyChange, blamed_on, spans_for
-from ...core.properties.scene_properties import ANIMATED, NAME, ROOT, TYPE, SceneProperties, Struct
+from ...core.properties.renames import likeness_of
+from ...core.properties.scene_properties import (
+    ANIMATED,
+    BLOCK,
+    NAME,
+    ROOT,
+    SILENCED,
+    TYPE,
+    Plain,
+    SceneProperties,
+    Struct,
+)
 from ...core.wording import listed
 from ..registry import check
 
 _RANGE, _RATE, _UNITS, _FILM = "frame range", "frame rate", "unit scale", "film"
 _SIZE, _FORMAT, _PASSES = "resolution", "output format", "passes"
-_NOISE = "noise"
+_NOISE, _SOUND = "noise", "soundtrack"
 _TOPICS = {
-    "Scene": dict.fromkeys(("frame_start", "frame_end", "frame_step"), _RANGE),
+    "Scene": dict.fromkeys(("frame_start", "frame_end", "frame_step"), _RANGE) | {"audio_volume": _SOUND},
+    "SceneStrip": {"volume": _SOUND},
     "UnitSettings": {"scale_length": _UNITS},
     "RenderSettings": {
         **dict.fromkeys(("fps", "fps_base"), _RATE),
@@ -34,7 +46,7 @@ _FORMATS_USING = {
     "tiff_codec": (),
 }
 """Lossless packing changes nothing."""
-_FILE_OUTPUT = "CompositorNodeOutputFile"
+_FILE_OUTPUT, _SOUND_STRIP = "CompositorNodeOutputFile", "SoundStrip"
 _COMPOSITING = (("use_nodes",), ("render", "use_compositing"), ("compositing_node_group",))
 _SAME_SHAPE = 0.01
 _SAMPLES = {"CYCLES": ("cycles", "samples"), "BLENDER_EEVEE": ("eevee", "taa_render_samples")}
@@ -63,7 +75,7 @@ class DeliveryChanges(Comparison):
 
 @check("scene.delivery", severity=Severity.WARNING)
 def find_delivery_changes(delivery: DeliveryChanges) -> Iterator[Finding]:
-    """The frame range, frame rate, unit scale, film, passes, resolution or output format changed.
+    """The frame range, frame rate, unit scale, film, passes, resolution, output format or soundtrack changed.
 
     These change what is delivered, and no single picture. Passes include AOVs, light groups, File Output
     nodes and the view layers that render. A draft's few samples count too, and so does a denoiser that was
@@ -75,6 +87,9 @@ def find_delivery_changes(delivery: DeliveryChanges) -> Iterator[Finding]:
             message = f"The {topic} is {now} instead of {before}." if before != now else ""
         elif topic == _NOISE:
             message = "The render is set up like a draft, with far more noise than was approved."
+        elif topic == _SOUND:
+            is_same = _soundtrack(changes[0].sides[0]) == _soundtrack(changes[0].sides[1])
+            message = "" if is_same else "The soundtrack is not the approved one."
         else:
             labels = listed(list(dict.fromkeys(change.difference.label for change in changes)))
             what = "has other passes or layers" if topic == _PASSES else "is written in another format"
@@ -91,6 +106,12 @@ def _topic_of(change: PropertyChange) -> str | None:
     structs = [s for s in (*edit.owners, edit.approved, edit.now) if isinstance(s, dict)]
     if any(struct.get(TYPE) == _FILE_OUTPUT for struct in structs):
         return _FORMAT if "format" in fields else _PASSES
+    if (
+        change.kind in ("sounds", "speakers")
+        or _is_sound(change)
+        or any(map(_sounds_in, (edit.approved, edit.now)))
+    ):
+        return _SOUND
     if edit.block != ROOT:
         return None
     if fields in _COMPOSITING and any(_FILE_OUTPUT in live_node_types(side) for side in change.sides):
@@ -105,6 +126,39 @@ def _topic_of(change: PropertyChange) -> str | None:
         is_idle = len(fields) > 3 and "settings" in fields[2] and modes != {"OVERRIDE"}
         return _FORMAT if not is_idle and (formats is None or settings["file_format"] in formats) else None
     return _NOISE if _adds_noise(change) else _TOPICS.get(change.struct_type, {}).get(fields[-1])
+
+
+def _is_sound(change: PropertyChange) -> bool:
+    return any(struct[TYPE] == _SOUND_STRIP for struct in change.edits[0].owners)
+
+
+def _sounds_in(strip: Plain) -> list[Struct]:
+    """Itself, or those of a meta strip."""
+    if not (isinstance(strip, dict) and TYPE in strip):
+        return []
+    inner = (each for item in _strips_of(strip) for each in _sounds_in(item))
+    return [strip] if strip[TYPE] == _SOUND_STRIP else list(inner)
+
+
+def _strips_of(struct: Struct) -> list[Struct]:
+    """Blender 4.4 renamed them."""
+    return struct.get("strips") or struct.get("sequences") or []
+
+
+def _soundtrack(side: SceneProperties) -> list[str]:
+    """Equal for two that sound alike, whatever the names, the channels and what is muted."""
+    scene = side.blocks[ROOT]
+    editor = scene.get("sequence_editor", {})
+    speakers = (block for block in side.blocks.values() if block[TYPE] == "Speaker")
+    heard = [
+        likeness_of([source | {"channel": 0}, side.blocks[source["sound"][BLOCK]]])
+        for source in (*_sounds_in(editor), *speakers)
+        if source.get("sound") and not any(map(source.get, ("mute", "muted", SILENCED)))
+    ]
+    levels = [s.get("volume") for s in _strips_of(editor) if s[TYPE] == "SceneStrip" and "volume" in s]
+    has_sound = any(block[TYPE] == "Sound" for block in side.blocks.values())
+    levels += [scene["audio_volume"]] if "audio_volume" in scene else []
+    return sorted(heard) + [repr(level) for level in levels] * has_sound
 
 
 def _adds_noise(change: PropertyChange) -> bool:
@@ -122,6 +176,9 @@ def _adds_noise(change: PropertyChange) -> bool:
 
 
 def _may_show(change: PropertyChange) -> bool:
+    if _topic_of(change) == _SOUND:
+        values = (change.edits[0].approved, change.edits[0].now)
+        return any(isinstance(value, dict) and value.get(TYPE) == "MetaStrip" for value in values)
     if _topic_of(change) == _SIZE:
         before, now = map(_shape, change.sides)
         return abs(now / before - 1) > _SAME_SHAPE

@@ -1,8 +1,10 @@
 """What the sequencer and the compositor make of a shot is checked too."""
 
+import wave
+
 import bpy
 import pytest
-from small_shot import compositor, scene, small_shot
+from small_shot import compositor, key, scene, small_shot
 from workshop import approve, named, open_file, save, validate
 
 from sceneproof.capture.compat import compositor_of
@@ -87,3 +89,40 @@ def test_a_scene_that_composites_another_is_checked(path):
     assert found(path) == [("picture.changed", "Exposure")]
     scene().view_settings.exposure, scene().render.use_compositing = 0, False
     assert found(path) == [("picture.changed", "Compositing")]
+
+
+def record(path, pitch):
+    with wave.open(str(path), "w") as file:
+        file.setparams((1, 1, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(step * pitch % 256 for step in range(2000)))
+
+
+def test_another_soundtrack_is_a_change_of_the_delivery(path):
+    def edited(**values):
+        before = {name: getattr(strips()[0], name) for name in values}
+        for name, value in values.items():
+            setattr(strips()[0], name, value)
+        findings = found(path)
+        for name, value in before.items():
+            setattr(strips()[0], name, value)
+        return findings
+
+    record(voice := path.with_name("voice.wav"), 5)
+    key(strips().new_sound("Voice", str(voice), 1, 1), "pan", {1: 0, 2: 1})
+    store(path)
+    assert edited(name="Take 2", channel=4, show_waveform=False) == []
+    assert edited(volume=0.2) == [("scene.delivery", "Volume")]
+    assert edited(mute=True) == [("scene.delivery", "Mute")]
+    for edit in (
+        lambda: setattr(scene().sequence_editor.channels[1], "mute", True),
+        lambda: setattr(scene(), "audio_volume", 0.5),
+        lambda: key(strips()[0], "pan", {2: -1}),
+        lambda: record(voice, 9),
+        lambda: strips().remove(strips()[0]),
+    ):
+        approved = save(path).read_bytes(), voice.read_bytes()
+        edit()
+        assert [check for check, *_ in found(path)] == ["scene.delivery"]
+        path.write_bytes(approved[0])
+        voice.write_bytes(approved[1])
+        open_file(path)
