@@ -111,13 +111,18 @@ def read_points(data: Dynamic) -> Mesh:
 
 def read_particle_hair(obj: bpy.types.Object) -> Mesh | None:
     """The guide strands of the particle systems that render as paths."""
-    strands = [
-        read(particle.hair_keys, "co", np.float32, 3)
+    if not obj.particle_systems:
+        return None
+    modifiers = {m.particle_system: m for m in dynamic(obj).modifiers if m.type == "PARTICLE_SYSTEM"}
+    # A key's `co` searches all particles for its own, which takes minutes for a coat of fur.
+    points = [
+        key.co_object(obj, modifiers[system], particle)[:]
         for system in obj.particle_systems
-        if system.settings.type == "HAIR" and system.settings.render_type == "PATH"
+        if system.settings.type == "HAIR" and system.settings.render_type == "PATH" and system in modifiers
         for particle in system.particles
+        for key in particle.hair_keys
     ]
-    return extent_only(np.concatenate(strands)) if strands else None
+    return extent_only(np.array(points, np.float32)) if points else None
 
 
 def extent_only(points: Floats, layers: dict[str, str] | None = None) -> Mesh:
