@@ -1,6 +1,6 @@
 """Which vertex of today's mesh is which of the reference's, through any order, split or applied transform."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,13 @@ class VertexPairing:
             distances, nearest = self._tree.query(old, distance_upper_bound=self._reach)
             self.old = np.flatnonzero(np.isfinite(distances))
             self.new = nearest[self.old]
+
+    def rivals(self, new: Floats, spaces: Sequence[Floats]) -> Iterator["VertexPairing"]:
+        """In the other spaces that fit as well. A crate fits itself turned, so only its values can tell."""
+        for space in (space for space in spaces if not np.allclose(space, self.to_old, atol=1e-6)):
+            rival = VertexPairing(self._old, new, [space])
+            if not self._keeps_order and rival.share >= self.share:
+                yield rival
 
     @property
     def share(self) -> float:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -162,13 +163,16 @@ class _LayerComparison:
         reach = 1e-4 * float(np.abs(old.positions).max())
         keeps_order = not is_recut and np.allclose(new.positions[stored], old.positions, atol=reach)
         positions, after = (new.positions[stored], after[stored]) if keeps_order else (new.positions, after)
-        pairing = VertexPairing(old.positions, positions, contract.spaces(self._name), keeps_order)
-        gaps, _ = pairing.gaps(lambda a, b: np.abs(before[a] - after[b]).max(axis=1), tolerance)
-        wrong = pairing.old[gaps > tolerance]
-        share = len(wrong) / max(len(gaps), 1)
-        if pairing.share < 0.5 or share <= (0.9 if self._is_remade and is_recut else _RECUT_SHARE * is_recut):
-            return None
-        return share, transform(self._world, old.positions[wrong])
+        spaces, allowed = contract.spaces(self._name), 0.9 if self._is_remade else _RECUT_SHARE
+        likeliest, found = VertexPairing(old.positions, positions, spaces, keeps_order), []
+        for pairing in chain([likeliest], likeliest.rivals(positions, spaces)):
+            gaps, _ = pairing.gaps(lambda a, b: np.abs(before[a] - after[b]).max(axis=1), tolerance)
+            wrong = pairing.old[gaps > tolerance]
+            share = len(wrong) / max(len(gaps), 1)
+            if pairing.share < 0.5 or share <= allowed * is_recut:
+                return None
+            found.append((share, transform(self._world, old.positions[wrong])))
+        return min(found, key=lambda each: each[0])
 
     def _lost(self, layers: list[str]) -> tuple[Finding, Claim]:
         export, kind = self._contract.export, self._kind

@@ -198,6 +198,12 @@ def test_what_a_prop_depends_on_moves_with_it(tmp_path):
         assert named("Lift").matrix_world.translation[:] == pytest.approx((0, 0, height), abs=1e-4)
 
 
+def test_a_prop_that_fits_itself_turned_keeps_its_uvs_in_an_obj(tmp_path):
+    add("cube", "Crate", location=(6, 0, 1)).modifiers.new("Row", "ARRAY").relative_offset_displace.x = 2
+    report = kit(save(tmp_path / "kit.blend"), "game/{name}.obj", skip=UNRENDERED)
+    assert statuses(report) == {"Crate": "written"}
+
+
 def test_change_against_the_baseline_holds_back_its_own_prop(tmp_path):
     for x, name in enumerate(("Crate", "Barrel", "Rock")):
         add("cube", name, location=(4 * x, 0, 0))
