@@ -45,6 +45,13 @@ def outcome_of(file: FileReport) -> str:
     return "not fully checked" if is_partly_checked else OUTCOMES[file.status]
 
 
+def summary_of(file: FileReport) -> str:
+    """Its findings, after what kept it from being checked in full."""
+    crashes = (check.reason for check in file.checks if check.status is CheckStatus.ERROR)
+    tally, reason = tally_findings(file.findings), next(crashes, "")
+    return file.error or (f"{reason}; otherwise {tally}" if reason else tally)
+
+
 def verdicts_of(report: Report) -> dict[FileStatus, str]:
     """A file that could not be checked must not hide that others failed, nor they it."""
     outcomes = set(map(outcome_of, report.files))

@@ -14,7 +14,7 @@ from .details import (
     leading_findings,
     outcome_of,
     share,
-    tally_findings,
+    summary_of,
     worst_first,
 )
 from .html_findings import badge, measure_list
@@ -49,7 +49,7 @@ def files_table(report: Report, links: Sequence[str | None]) -> Markup:
 
 def _reasons(file: FileReport) -> Iterator[Markup]:
     """What is wrong comes before what was left out, which would otherwise read as the cause."""
-    yield tag("b", file.error or tally_findings(file.findings).capitalize())
+    yield tag("b", file.error or (summary := summary_of(file))[0].upper() + summary[1:])
     faults = [finding for finding in file.findings if finding.severity is not Severity.INFO]
     items = [
         tag("li", tag("bdi", finding.object or "Scene"), ": ", finding.message, class_=finding.severity)

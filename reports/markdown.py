@@ -12,6 +12,7 @@ from .details import (
     gaps,
     leading_findings,
     outcome_of,
+    summary_of,
     tally_files,
     tally_findings,
     verdicts_of,
@@ -49,7 +50,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
     left_out = gaps(file)
     if file.status is FileStatus.PASSED and not (faults or left_out):
         return
-    reason = text(file.error) or tally_findings(file.findings)
+    reason = text(summary_of(file))
     yield f"**{outcome_of(file).capitalize()}** {code(file.path)}: {reason}\n"
     yield from map(_finding_line, shown := leading_findings(faults, MAX_FINDINGS))
     if rest := len(faults) - len(shown):

@@ -11,9 +11,10 @@ from ..core.findings import FileReport, FileStatus, Finding, Report, Severity
 from ..core.same_fault import one_for_each_fault
 from ..core.wording import count, listed
 from .details import (
-    OUTCOMES,
     coverage_summary,
     file_measures,
+    outcome_of,
+    summary_of,
     tally_files,
     tally_findings,
     text_details,
@@ -62,9 +63,7 @@ def _closing_lines(files: Sequence[FileReport], color: bool) -> Iterator[str]:
     """The end of a long log is what gets read, so it names the files that need attention."""
     for file in files:
         if file.status is not FileStatus.PASSED:
-            outcome = (
-                tally_findings(file.findings) if file.status is FileStatus.FAILED else OUTCOMES[file.status]
-            )
+            outcome = tally_findings(file.findings) if file.status is FileStatus.FAILED else outcome_of(file)
             yield f"{_label(file.status, color)} {printable(file.path)}: {outcome}"
     yield f"{count(len(files), 'file')}: {tally_files(files)}"
 
@@ -86,7 +85,7 @@ def _file_lines(file: FileReport, with_verdict: bool, color: bool) -> Iterator[s
     notes = (*file.notes, coverage_summary(file), measured and f"Measured {measured}.")
     yield from (f"  {printable(note)}" for note in notes if note)
     if with_verdict:
-        yield f"  {_painted(file.status.upper(), file.status, color)}: {tally_findings(file.findings)}"
+        yield f"  {_painted(file.status.upper(), file.status, color)}: {printable(summary_of(file))}"
 
 
 def _finding_lines(finding: Finding, color: bool) -> Iterator[str]:

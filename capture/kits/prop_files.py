@@ -3,7 +3,7 @@
 In the worker: the open file is spoiled.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import bpy
@@ -18,7 +18,7 @@ from .. import compat
 from ..files.remapping import remapping_to
 from ..render.overrides import Overrides
 from ..rna import dynamic
-from ..scene.object_references import reachable
+from ..scene.object_references import lineage, reachable
 from .find_props import Prop, Shelf, world_box
 
 _PLACING = ("location", "rotation_", "scale", "delta_")
@@ -69,15 +69,28 @@ def save_prop(shelf: Shelf, prop: Prop, path: Path) -> None:
         _move_everything(-origin, members, changes)
         bpy.context.view_layer.update()
         slack = 1e-4 * (diagonal(prop.box) + float(np.abs(prop.origin).max()))
-        for obj, place in zip(members, places, strict=True):
-            if (obj.matrix_world.translation + origin - place).length > slack:
-                raise SceneProofError(
-                    f"'{obj.name}' cannot be moved to the origin: a constraint, a driver or keys hold it"
-                )
+        _hold_in_place({o: place - origin for o, place in zip(members, places, strict=True)}, slack, changes)
         scripts = (text for text in bpy.data.texts if text.use_module)
         blocks: set[bpy.types.ID] = {bpy.context.scene, *scripts, *_kept_clips(members)}
         with remapping_to(path.parent):
             bpy.data.libraries.write(str(path), blocks, path_remap="RELATIVE")
+
+
+def _hold_in_place(places: Mapping[bpy.types.Object, Vector], slack: float, changes: Overrides) -> None:
+    """A constraint that adds its target's place to the object's own has moved it twice."""
+
+    def astray() -> Iterator[bpy.types.Object]:
+        return (obj for obj, place in places.items() if (obj.matrix_world.translation - place).length > slack)
+
+    for obj in sorted(astray(), key=lambda obj: len(lineage(obj))):
+        gap = places[obj] - obj.matrix_world.translation
+        space = obj.parent.matrix_world @ obj.matrix_parent_inverse if obj.parent else Matrix()
+        _move(obj, space.inverted_safe().to_3x3() @ gap, changes)
+        bpy.context.view_layer.update()
+    if held := next(astray(), None):
+        holders = [f"its constraint '{c.name}'" for c in held.constraints if c.enabled and c.influence]
+        what = " or ".join(holders) or "a driver or a key"
+        raise SceneProofError(f"'{held.name}' cannot be moved to the origin: {what} holds it")
 
 
 def _stack_levels(shelf: Shelf, prop: Prop, changes: Overrides) -> None:

@@ -25,9 +25,11 @@ from sceneproof.capture.files.exporters import Exporter
 from sceneproof.cli.entry import main
 from sceneproof.core.errors import SceneProofError
 from sceneproof.core.exchange.kit_paths import output_paths
+from sceneproof.core.findings import Report
 from sceneproof.pipeline.delivery.deliver import deliver
 from sceneproof.pipeline.delivery.export_draft import Draft
 from sceneproof.pipeline.verb_jobs import Export, ExportCheckJob
+from sceneproof.reports.terminal import render
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 UNRENDERED = ("shape", "color")
@@ -186,10 +188,14 @@ def test_what_a_prop_depends_on_moves_with_it(tmp_path):
     bpy.context.scene.frame_set(4)
     pinned = add("cube", "Pinned", location=(30, 0, 0)).constraints.new("LIMIT_LOCATION")
     pinned.use_min_x, pinned.min_x = True, 30
+    offset = add("cube", "Sign", location=(40, 0, 1)).constraints.new("COPY_LOCATION")
+    offset.target, offset.use_offset = named("Pivot"), True
     path = save(tmp_path / "kit.blend")
-    report = kit(path, options={"export_apply": True}, objects=("Wing", "Lift", "Pinned"))
-    assert statuses(report) == {"Lift": "written", "Pinned": "failed", "Wing": "written"}
-    assert report.status == "error" and any("cannot be moved to the origin" in n for n in report.notes)
+    report = kit(path, options={"export_apply": True}, objects=("Wing", "Lift", "Pinned", "Sign"))
+    assert statuses(report) == {"Lift": "written", "Pinned": "failed", "Sign": "written", "Wing": "written"}
+    assert nodes(tmp_path / "game/Sign.gltf") == {"Sign": [0, 0, 0]}
+    verdict = render(Report((report,))).splitlines()[-1]
+    assert "ERROR: Pinned" in verdict and "its constraint 'Limit Location' holds it" in verdict
     assert read_json(tmp_path / "game/Wing.gltf")["accessors"][0]["min"][0] == pytest.approx(-5)
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "game/Lift.gltf"))
