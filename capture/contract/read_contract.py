@@ -1,9 +1,10 @@
 """Reads the objects of the open scene that would ship. Arrays are read, and clips played, only on demand."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -45,9 +46,39 @@ _MARKER = PlainMesh(
 )
 
 
+class Instanced(NamedTuple):
+    """An object of the reference that is in the scene through a collection instance now."""
+
+    obj: bpy.types.Object
+    role: ObjectRole
+    holder: str
+    placing: Floats
+
+
+def find_instanced(
+    scene: bpy.types.Scene, before: Mapping[str, ShippedObject], partners: Mapping[str, str]
+) -> dict[str, Instanced]:
+    """Inside each instance that has taken the place of one of its own objects. It still ships them."""
+    found, own = {}, objects_by_name(scene)
+    names = cache(lambda: {obj: name for name, obj in objects_by_name().items()})
+    for old, new in partners.items():
+        holder = own.get(new)
+        if old not in own and holder and holder.instance_type == "COLLECTION" and holder.instance_collection:
+            source = holder.instance_collection
+            placing = matrix_of(holder.matrix_world) @ translation(-np.array(source.instance_offset))
+            inside = {names()[obj]: obj for obj in source.all_objects}
+            for name in sorted(inside.keys() & before.keys() - own.keys()) if old in inside else ():
+                found[name] = Instanced(inside[name], before[name].role, new, placing)
+    return found
+
+
 class ContractReader:
     def __init__(
-        self, blender_scene: bpy.types.Scene, scene: Scene, unseen_before: Collection[str] = ()
+        self,
+        blender_scene: bpy.types.Scene,
+        scene: Scene,
+        unseen_before: Collection[str] = (),
+        instanced: Mapping[str, Instanced] | None = None,
     ) -> None:
         """`unseen_before` names the reference's empties and companions. They count, whatever they are now."""
         self._blender_scene, self._all = blender_scene, objects_by_name(blender_scene)
@@ -59,6 +90,9 @@ class ContractReader:
         self._matrices, self._properties = cache(self._rest_matrices), CustomPropertyReader()
         self._bases = dict(zip(bpy.data.objects, matrices_in(bpy.data.objects, "matrix_basis"), strict=True))
         roles = self._roles()
+        for name, (obj, role, _, placing) in (instanced or {}).items():
+            self._all[name], roles[name] = obj, role
+            self._bases[obj] = self._bases[obj] if obj.parent else placing @ self._bases[obj]
         self._shipped = {name: self._all[name] for name in roles}
         self._skins = scene.inventory.skins | read_skins(
             {name: obj for name, obj in self._shipped.items() if name not in scene.inventory.skins}

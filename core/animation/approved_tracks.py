@@ -1,7 +1,7 @@
 """The tracks of a reference, under the names that their subjects have today."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping
 from dataclasses import field, replace
 from functools import cached_property
 
@@ -25,6 +25,8 @@ class ApprovedTracks:
     new_names: Mapping[str, str]
     regrouped: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each object that was joined or separated, the approved ones that it stands for."""
+    posed: Container[str] = ()
+    """The approved objects whose poses are compared in the world, and so tell of their paths too."""
 
     @cached_property
     def stored(self) -> dict[str, Subject]:
@@ -38,7 +40,14 @@ class ApprovedTracks:
     def old_names(self) -> dict[str, str]:
         """Of the subjects. One whose name another has taken is gone."""
         taken = {new: old for old, new in self.new_names.items()}
-        return {self.new_names.get(n, n): n for n in self.stored if n in self.new_names or n not in taken}
+        # Accept stores a renamed object's track under today's name, while its entry keeps the old one.
+        accepted = {
+            name
+            for name in taken.keys() & self.stored.keys() - self.entries.keys()
+            if taken[name] not in self.stored and self.stored[name].role is SubjectRole.SURFACE
+        }
+        kept = (n for n in self.stored if n in self.new_names or n not in taken or n in accepted)
+        return {self.new_names.get(n, n): n for n in kept}
 
     @cached_property
     def subjects(self) -> dict[str, Subject]:
@@ -103,11 +112,14 @@ class ApprovedTracks:
         """By today's name. None for what the reference does not have."""
         if name in self.regrouped:
             return None
-        return self._track(self.old_names.get(name) if name in self.old_names else self._paired.get(name))
+        return self.stored_track(self.old_name(name))
+
+    def old_name(self, name: str) -> str | None:
+        return self.old_names.get(name, self._paired.get(name))
 
     def pieces(self, name: str) -> dict[str, Track]:
         """What deforms, such as an instancer of moving objects, is compared by its poses."""
-        found = {old: self._track(old) for old in self.regrouped[name] if not self.entries[old].poses}
+        found = {old: self.stored_track(old) for old in self.regrouped[name] if not self.entries[old].poses}
         return {old: track for old, track in found.items() if track}
 
     @cached_property
@@ -115,7 +127,8 @@ class ApprovedTracks:
         hidden = {name: name for name in self.entries if name in self.layout.scene.unseen}
         return hidden | {self.new_names[name]: name for name in self.entries if name in self.new_names}
 
-    def _track(self, old: str | None) -> Track | None:
+    def stored_track(self, old: str | None) -> Track | None:
+        """By approved name."""
         if old is None:
             return None
         subject, entry = self.stored.get(old), self.entries.get(old)

@@ -41,6 +41,11 @@ class Pair:
         return bool(self.obj.fingerprint) and self.obj.fingerprint == self.approved.fingerprint
 
     @property
+    def is_reinstanced(self) -> bool:
+        """Whether an empty's instance became the object itself, or the reverse. An empty has no data."""
+        return bool(self.approved.data_name) != bool(self.obj.data_name)
+
+    @property
     def stands_still(self) -> bool:
         """A quick yes for most objects. A no says nothing."""
         return self.to_approved is SAME_SPACE and self.obj.matrix.tobytes() == self.approved.matrix.tobytes()

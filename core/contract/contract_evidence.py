@@ -119,6 +119,8 @@ class Contract(Comparison):
     export: Crossing | None = None
     poses_keys: bool = False
     """Whether other checks see each shape key at full strength, as between two files."""
+    holders: Mapping[str, str] = field(default_factory=dict)
+    """The instance that each of the reference's objects now shows through, if it is inside one."""
     playbacks_left: int = 0
     """How many more findings get pictures."""
     claims: dict[tuple[str | None, str], Claim] = field(default_factory=dict)
@@ -157,7 +159,9 @@ class Contract(Comparison):
 
     def names_of(self, *names: str) -> frozenset[str]:
         """All that another check may call these objects of the reference."""
-        return frozenset({*names, *(self.partners.get(name, name) for name in names)})
+        return frozenset(
+            known.get(name, name) for name in names for known in ({}, self.partners, self.holders)
+        )
 
     def family(self, *names: str) -> frozenset[str]:
         """Likewise, with all that hangs from them or is skinned to them."""

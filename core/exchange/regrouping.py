@@ -32,8 +32,8 @@ class Piece(Pair):
     """Each with the faces that belong to this piece, or None for all."""
 
     def posed(self, objects: Mapping[str, RenderedObject]) -> RenderedObject:
-        """From its sources at another frame. They keep their places, since a pose has none."""
-        return _assembled([(replace(objects[s.name], matrix=s.matrix), faces) for s, faces in self.sources])
+        """From its sources at another frame."""
+        return _assembled([(objects[source.name], faces) for source, faces in self.sources])
 
 
 def regrouped(layout: Layout) -> Layout:

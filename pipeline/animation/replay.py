@@ -176,6 +176,8 @@ class ShotReplay:
         tries = [new]
         if (to_approved := self.approved.spaces.get(name)) is not None:
             tries.insert(0, replace(new, matrices=new.matrices @ inverse(to_approved), box=old.box))
+        if self.approved.old_name(name) in self.approved.posed:
+            return tracks.place_deviation(name, self.now[name].role, old, old, self._tolerances), tries[0]
         found = [
             tracks.place_deviation(name, self.now[name].role, old, t, self._tolerances, is_chaotic)
             for t in tries

@@ -20,7 +20,9 @@ from ...core.findings import Finding, Illustration
 from ...core.geometry.arrays import Floats
 from ...core.wording import listed
 from ...detectors.animation.track_changes import path_of, what_differs
+from ...detectors.baseline.shape import find_shape_changes
 from ...detectors.pictures import ObjectPicture
+from ...detectors.registry import id_of
 from ..animation.absorbing import Absorber
 from ..animation.edit_search import EditSearch, still_value
 from ..animation.ledger_entries import (
@@ -41,6 +43,7 @@ from ..checking.reference import BaselineReference, PairedReference
 from ..checking.stage import State, stage
 from ..process.job import Event, Progress
 from ..process.opened_file import OpenScene
+from .poses_stage import posed_in_the_world
 
 MAX_PLOTS = 30
 
@@ -55,7 +58,12 @@ def record_animation(side: OpenScene, recording: Recording) -> Generator[Progres
     if before is None and scope is not None and (accepted or recording.new_names):
         return None
     yield Progress("Playing the animation")
-    with _replay(side, _approved_tracks(reference, before or {}, side), recording.runner) as replay:
+    approved = _approved_tracks(reference, before or {}, side)
+    if reference and (reshaped := {c.object for c in accepted if c.check == id_of(find_shape_changes)}):
+        # New poses go with the new path.
+        pairs = [pair for pair in reference.layouts[0].pairs if pair.obj.name in reshaped]
+        approved = replace(approved, posed=posed_in_the_world(pairs))
+    with _replay(side, approved, recording.runner) as replay:
         if scope is None:
             return whole_records(replay, recording)
         ours = {check.id for check in recording.runner.checks(AnimationChange)}
@@ -101,7 +109,10 @@ def compare_animation(side: OpenScene, reference: PairedReference, runner: Check
         side.scene.scope,
         Absorber(reference.ledger, runner.exit.raised),
     )
-    with _replay(side, _approved_tracks(reference, records, side), runner) as replay:
+    approved = _approved_tracks(reference, records, side)
+    if isinstance(reference, BaselineReference) and runner.checks(Revision, "shape"):
+        approved = replace(approved, posed=posed_in_the_world(reference.layouts[0].pairs))
+    with _replay(side, approved, runner) as replay:
         if replay.stale:
             yield Progress("Playing the animation")
         replay.compare(scope, partial(still_value, ledger))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...capture.contract.read_contract import ContractReader
+from ...capture.contract.read_contract import ContractReader, find_instanced
 from ...capture.motion.posing import frame_rate
 from ...core.baseline.layout import Comparison
 from ...core.baseline.manifest import Records
@@ -69,10 +69,10 @@ def _paired(
     unseen = [
         name for name, obj in old.objects.items() if obj.role in (ObjectRole.EMPTY, ObjectRole.COMPANION)
     ]
-    new, rate = (
-        ContractReader(side.file.blender_scene, side.scene, unseen),
-        frame_rate(side.file.blender_scene),
-    )
+    shown = side.file.blender_scene
+    instanced = find_instanced(shown, old.objects, rendered)
+    rendered = {name: name if name in instanced else now for name, now in rendered.items()}
+    new, rate = ContractReader(shown, side.scene, unseen, instanced), frame_rate(shown)
     conversion, export, units = np.eye(4), None, side.scene.units
     if trip:
         conversion, units = trip.other.conversion, trip.reference.scene.units
@@ -89,7 +89,8 @@ def _paired(
     if scope is not None:
         scope |= {name for name, now in partners.items() if now in scope}
     judged = within_scope(old.objects, scope)
-    return Contract(old, new, partners, judged, units, rate, conversion, export, poses_keys=bool(trip))
+    holders = {name: each.holder for name, each in instanced.items()}
+    return Contract(old, new, partners, judged, units, rate, conversion, export, bool(trip), holders)
 
 
 @recorder(CONTRACT, Contract)

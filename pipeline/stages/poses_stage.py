@@ -12,6 +12,9 @@ from ...capture.contract.pose_inputs import pose_inputs
 from ...capture.motion.deformers import Deformers
 from ...capture.motion.playback import frames_to_play, play
 from ...capture.scene.naming import objects_by_name
+from ...core.animation.approved_tracks import ApprovedTracks
+from ...core.animation.track_storage import KIND, decode
+from ...core.animation.tracks import Track
 from ...core.baseline import poses
 from ...core.baseline.appearance import Appearance
 from ...core.baseline.baseline_folder import Update
@@ -21,7 +24,7 @@ from ...core.baseline.poses import Animation, Pose
 from ...core.baseline.revision import Revision
 from ...core.exchange.regrouping import Piece
 from ...core.findings import Finding, Severity
-from ...core.geometry.arrays import Floats, diagonal, spread_over, transform
+from ...core.geometry.arrays import Floats, diagonal, inverse, is_invertible, spread_over, transform
 from ...core.geometry.gaps import GapMeter
 from ...core.geometry.surface import is_vast_scatter, surface_of, vertices_of
 from ...core.lazy_dataclass import dataclass
@@ -88,30 +91,49 @@ class _PoseRevision(Revision):
 class _Track:
     """One object while it plays: the frames at which it may be out of its approved shape."""
 
-    def __init__(self, pair: Pair, look: Callable[[], Appearance], approved: Animation | None) -> None:
+    def __init__(
+        self, pair: Pair, look: Callable[[], Appearance], approved: Animation | None, path: Track | None
+    ) -> None:
+        """With the approved `path`, it is compared in the world: a pose may have become a path, or back."""
+        self.path = path
         self.pair, self._look, self._approved, self._meter = pair, cache(look), approved, GapMeter()
         self.gaps: dict[int, float] = {}
-        self._posed: dict[int, RenderedObject] = {}
+        self._posed: dict[int, Pair] = {}
 
     def measure(self, frame: int, obj: RenderedObject) -> None:
         if (self._approved and frame not in self._approved.frames) or is_vast_scatter(obj):
             return
-        today = transform(self.pair.to_approved, vertices_of(obj))
+        if (to_approved := self._to_approved(frame, obj)) is None:
+            return
+        today = transform(to_approved, vertices_of(obj))
         old, error = self._approved_at(frame, today)
         floor = _SAME_POSE * diagonal(self.pair.approved.box) + 2 * error
         gap = self._meter.gap(old.surface.vertices, today, floor)
         # Faces can go without their vertices.
         if gap or obj.triangle_count != len(old.surface.triangles):
-            self.gaps[frame], self._posed[frame] = max(gap - floor, 0), obj
+            self.gaps[frame] = max(gap - floor, 0)
+            self._posed[frame] = replace(self.pair, obj=obj, to_approved=to_approved)
 
     def revision(self, frame: int, units: Units) -> Revision:
         """Places are told in the world, where the object stands at that frame."""
-        obj = self._posed[frame]
-        new = Pose(frame, facts_of(obj), surface_of(obj).transformed(self.pair.to_approved))
+        pair, obj = self._posed[frame], self._posed[frame].obj
+        new = Pose(frame, facts_of(obj), surface_of(obj).transformed(pair.to_approved))
         old, error = self._approved_at(frame, new.surface.vertices)
         looks = _as_look(self._look(), old), _as_look(self._look(), new)
-        pair = replace(self.pair, obj=obj)
         return _PoseRevision(pair, *looks, units, frame=frame, slack=slack_for(obj), uncertainty=2 * error)
+
+    def _to_approved(self, frame: int, obj: RenderedObject) -> Floats | None:
+        """None where the approved object did not show, or was not followed."""
+        if not self.path:
+            return self.pair.to_approved
+        if self.path.frames and frame not in self.path.frames:
+            return None
+        then = self.path.over(range(frame, frame + 1))
+        if not (then.enabled[0] and is_invertible(then.matrices[0])):
+            return None
+        # A move of the whole is the layout's to tell.
+        unmoved = self.pair.approved.matrix @ inverse(self.pair.placement)
+        return np.asarray(inverse(then.matrices[0]) @ unmoved @ obj.matrix)
 
     @cached_property
     def _keeps_order(self) -> bool:
@@ -124,6 +146,26 @@ class _Track:
             return self._approved.at(frame, today if self._keeps_order else None)
         # What stood still at approval is held to its one shape.
         return Pose(frame, self._look().facts, self._look().surface), 0.0
+
+
+def posed_in_the_world(pairs: Sequence[Pair]) -> set[str]:
+    """The approved names of those whose motion may have gone into an instance, or come out of one."""
+    return {
+        pair.approved_name
+        for pair in pairs
+        if pair.is_reinstanced and pair.approved.look and not is_vast_scatter(pair.obj)
+        if pair.approved.poses or _deforming([pair.obj])
+    }
+
+
+def _approved_paths(reference: BaselineReference, pairs: Sequence[Pair]) -> dict[str, Track | None]:
+    """By approved name, of those that are compared in the world."""
+    if (records := reference.approved.records.get(KIND)) is None:
+        return {}
+    names = posed_in_the_world(pairs) | {pair.approved_name for pair in pairs if pair.is_regrouped}
+    load = partial(reference.load, read=decode)
+    approved = ApprovedTracks(records, load, reference.layouts[0], reference.approved.objects, {})
+    return {name: approved.stored_track(name) for name in names}
 
 
 def _joined(side: OpenScene, reference: BaselineReference) -> set[str]:
@@ -161,11 +203,11 @@ def compare_poses(side: OpenScene, reference: BaselineReference, runner: CheckRu
     if not frames:
         return
     yield Progress("Playing the animation")
-    names = {obj.name for obj in woken}
+    names, paths = {obj.name for obj in woken}, _approved_paths(reference, pairs)
     tracks = [
-        _Track(pair, partial(baseline.look, str(pair.approved.look)), approved.get(pair))
-        for pair in pairs
-        if pair in approved or not names.isdisjoint(_sources(pair))
+        _Track(p, partial(baseline.look, str(p.approved.look)), approved.get(p), paths.get(p.approved_name))
+        for p in pairs
+        if p in approved or not names.isdisjoint(_sources(p))
     ]
     _play(opened, tracks, sorted(frames))
     runner.exit.merge(Revision, edits := LookBlame(reference.ledger, opened, runner))
@@ -202,7 +244,9 @@ def _play(opened: OpenedFile, tracks: list[_Track], frames: list[int]) -> None:
             if not isinstance(piece := track.pair, Piece):
                 track.measure(frame, obj)
                 continue
-            arrived[track, frame][obj.name] = obj
+            # With no approved path to hold it against, a piece is measured where it stands at rest.
+            place = obj.matrix if track.path else objects[obj.name].matrix
+            arrived[track, frame][obj.name] = replace(obj, matrix=place)
             if len(arrived[track, frame]) == len(piece.sources):
                 track.measure(frame, piece.posed(arrived.pop((track, frame))))
 
