@@ -195,6 +195,8 @@ class Finding:
     """Of a loss in an export, the likeliest first. `cause` and `fix` stand if none of them cures it."""
     is_remark: bool = field(default=False, compare=False, repr=False)
     """It reports no fault, or one that is excused, and so is an info under any profile."""
+    is_grave: bool = field(default=False, compare=False, repr=False)
+    """It is an error though its check only warns, unless a profile states that check's severity."""
     is_approvable: bool = field(default=True, compare=False, repr=False)
     """Whether having been there at approval excuses it. The check's declaration and the profile say."""
     rule: str = field(default="", repr=False)

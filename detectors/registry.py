@@ -86,6 +86,8 @@ class Check:
             severity = Severity.INFO
         elif self.is_severity_stated:
             severity = self.severity
+        elif finding.is_grave:
+            severity = Severity.ERROR
         else:
             severity = max(self.severity, finding.severity, key=lambda severity: severity.rank)
         return replace(

@@ -15,7 +15,7 @@ from ...core.scene.rendered_scene import Scene
 from ..rna import Dynamic, dynamic, read
 from ..scene.naming import objects_by_name
 from ..scene.object_references import reachable
-from ..scene.read_objects import faces_camera
+from ..scene.read_objects import faces_camera, is_holdout
 from .channels import DRAWN, Binding, ChannelFinder, label_of
 from .drawings_in_time import Exposures, exposures_of
 from .motion_inputs import InputKey, MotionInputs, Trait
@@ -110,7 +110,7 @@ class Timeline:
             return SubjectRole.SURFACE
         # It shows no faces now. That says nothing if it is hidden.
         is_hidden = obj.hide_render or not faces_camera(obj) or 0 in obj.matrix_world.to_scale()[:]
-        is_hidden = is_hidden or "hide_render" in self.inputs.curves(obj).paths
+        is_hidden = is_hidden or is_holdout(obj, self.scene) or "hide_render" in self.inputs.curves(obj).paths
         return SubjectRole.SURFACE if is_hidden and _has_faces(obj) else SubjectRole.HELPER
 
     def may_show(self, name: str) -> bool:

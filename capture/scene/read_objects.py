@@ -100,6 +100,8 @@ class ObjectReader:
             found = [placed for placed in seen.values() if placed]
             if not found or not faces_camera(owner) or name in self.objects:
                 continue
+            if owner.holdout_get(view_layer=depsgraph.view_layer):
+                continue
             if rendered := self._rendered_object(owner.evaluated_get(depsgraph), found):
                 self.objects[name] = rendered
         for (name, owner), places in lamp_places.items():
@@ -216,6 +218,12 @@ def _relative(matrices: Floats, owner: Floats) -> Floats:
 
 def faces_camera(obj: bpy.types.Object) -> bool:
     return bool(obj.visible_camera and not obj.is_holdout and not obj.is_shadow_catcher)
+
+
+def is_holdout(obj: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+    """By its own switch, or by that of its collection in a view layer."""
+    layers = (layer for layer in scene.view_layers if layer.use)
+    return obj.is_holdout or any(obj.holdout_get(view_layer=layer) for layer in layers)
 
 
 def _is_moving(obj: bpy.types.Object) -> bool:

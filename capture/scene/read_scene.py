@@ -10,7 +10,7 @@ import numpy as np
 from ...core.geometry.arrays import Floats, finite
 from ...core.scene.inventory import Inventory
 from ...core.scene.lod_names import SWITCH_PROPERTY, level_of
-from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
+from ...core.scene.rendered_scene import IN_HOLDOUT, Detail, RenderedObject, Scene
 from ...core.views.prominence import RAYS_ACROSS
 from ...core.views.shots import Viewpoint
 from ...core.wording import Units
@@ -20,7 +20,7 @@ from ..render.overrides import Overrides
 from .naming import objects_by_name
 from .read_images import image_facts, other_textures
 from .read_object_facts import object_facts
-from .read_objects import ObjectReader, faces_camera
+from .read_objects import ObjectReader, faces_camera, is_holdout
 from .read_outliner import read_outliner, read_rigging
 from .read_skins import read_skins
 from .render_depsgraph import visit_rendered
@@ -52,7 +52,9 @@ def read_scene(
         units=Units(settings.system, settings.scale_length if settings.system != "NONE" else 1.0),
         frame=blender_scene.frame_current,
         objects=tuple(rendered for _, rendered in sorted(reader.objects.items())),
-        unseen={name: _why_unseen(obj, name in reader.visited) for name, obj in unseen.items()},
+        unseen={
+            name: _why_unseen(obj, blender_scene, name in reader.visited) for name, obj in unseen.items()
+        },
         unloaded={name: lost[1] for name, obj in unseen.items() if (lost := _lost_block(obj))},
         missing_libraries=tuple(sorted(lib.filepath for lib in bpy.data.libraries if lib.is_missing)),
         camera_positions=_positions(obj for obj in objects.values() if obj.type == "CAMERA"),
@@ -149,7 +151,7 @@ def _lost_block(obj: bpy.types.Object) -> tuple[str, str] | None:
     return None
 
 
-def _why_unseen(obj: bpy.types.Object, visited: bool) -> str:
+def _why_unseen(obj: bpy.types.Object, blender_scene: bpy.types.Scene, visited: bool) -> str:
     if lost := _lost_block(obj):
         return f"'{lost[0]}' cannot be loaded from {lost[1]}"
     if obj.hide_render:
@@ -160,4 +162,6 @@ def _why_unseen(obj: bpy.types.Object, visited: bool) -> str:
         return "it is a holdout or a shadow catcher"
     if not visited:
         return "its collection is excluded or disabled in renders"
+    if is_holdout(obj, blender_scene):
+        return IN_HOLDOUT
     return "its scale is zero" if 0 in obj.matrix_world.to_scale()[:] else "it has no faces"

@@ -12,6 +12,7 @@ from ...core.shadows.setting_changes import SETTINGS, Change
 from .. import compat
 from ..rna import Dynamic, dynamic, matrix_of
 from ..scene.naming import objects_by_name
+from ..scene.read_objects import is_holdout
 
 MAX_INSTANCE_DEPTH = 8
 _SKY = 0.3
@@ -51,7 +52,9 @@ def read_shadow_setup(scene: bpy.types.Scene) -> ShadowSetup:
         hidden_casters={
             names[obj]: bounds(transform(_world_matrix(obj), box_corners(bounds(np.array(obj.bound_box)))))
             for obj in shown
-            if obj.visible_shadow and obj.type == "MESH" and (obj.is_holdout or not obj.visible_camera)
+            if obj.visible_shadow
+            and obj.type == "MESH"
+            and (is_holdout(obj, scene) or not obj.visible_camera)
         },
     )
 

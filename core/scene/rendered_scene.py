@@ -46,6 +46,7 @@ PROJECTOR = "texture projector"
 """Kinds of control. Like the kinds of layer below, they are part of the keys that baselines store."""
 UV_MAP, COLOR_ATTRIBUTE, MATERIAL_ASSIGNMENT = "UV map", "colour attribute", "material assignment"
 CUSTOM_NORMALS = "layer of custom normals"
+IN_HOLDOUT = "its collection is a holdout"
 STROKES = "strokes"
 
 

@@ -98,7 +98,10 @@ def _describe_absence(name: str, scene: Scene) -> tuple[str, str, str]:
 
 @check("scene.added", severity=Severity.WARNING)
 def find_added(layout: Layout | CapturedLayout) -> Iterator[Finding]:
-    """An object shows in renders that was never approved."""
+    """An object shows in renders that was never approved.
+
+    A holdout or a shadow catcher that was switched off is an error.
+    """
     originals = {pair.obj.fingerprint: pair.obj.name for pair in reversed(layout.pairs)}
     reference = "baseline" if layout.moment is None else "reference"
     for obj in layout.added:

@@ -13,14 +13,14 @@ from ...core.baseline.appearance import Appearance
 from ...core.baseline.baseline_folder import Baseline
 from ...core.baseline.known_findings import KnownFindings, carried_over
 from ...core.baseline.layout import Comparison, Layout, aligned, match, narrowed
-from ...core.baseline.manifest import ApprovedObject, ApprovedScene, Records
+from ...core.baseline.manifest import PROPERTIES, ApprovedObject, ApprovedScene, Records
 from ...core.baseline.revision import Revision
 from ...core.exchange.grouping import nearest
 from ...core.exchange.regrouping import regrouped
 from ...core.findings import Finding
 from ...core.properties.ledger import Ledger
 from ...core.review.change_ids import change_digest
-from ...core.scene.rendered_scene import Scene
+from ...core.scene.rendered_scene import IN_HOLDOUT, Scene
 from ...core.wording import Units, count, listed
 from ..process.job import Progress
 from .finding_exit import FindingExit
@@ -93,9 +93,11 @@ class BaselineReference(PairedReference):
         """Without a `scene`, as for captured frames, nothing is paired and no object counts as renamed."""
         self.baseline, self.approved, self._excuses_known = baseline, approved, excuses_known
         self._look = lru_cache(maxsize=4)(baseline.look)
-        layout = match(
-            approved.objects, scene.over_time if scene else Scene("", Units(), 1, ()), approved.lighting
-        )
+        scene, entries = scene.over_time if scene else Scene("", Units(), 1, ()), approved.objects
+        if PROPERTIES not in approved.records:
+            # Format 1 took the objects of a holdout collection for ones that show.
+            entries = {name: e for name, e in entries.items() if scene.unseen.get(name) != IN_HOLDOUT}
+        layout = match(entries, scene, approved.lighting)
         self.whole = replace(
             layout, approved_surface=lambda e: self.appearance(e.look, False).surface if e.look else None
         )

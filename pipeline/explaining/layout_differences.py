@@ -36,6 +36,7 @@ _EMPTYING = (
     "body",
 )
 _LAYER_SWITCHES = ("view_layers", "use", "exclude", "holdout", "indirect_only", "children")
+_MATTES = {"is_holdout": "holdout", "holdout": "holdout", "is_shadow_catcher": "shadow catcher"}
 _PAINT = ("materials", "images", "worlds", "lights", "cameras")
 
 Observe = Callable[[], Mapping[str, object]]
@@ -149,6 +150,10 @@ def _starts(change: PropertyChange, prefixes: tuple[str, ...]) -> bool:
     return bool(change.fields) and change.fields[0].startswith(prefixes)
 
 
+def _was_matte(change: PropertyChange) -> str:
+    return _MATTES.get(change.fields[-1], "") if change.fields and change.edits[0].approved is True else ""
+
+
 class _LayoutBlame:
     def __init__(self, findings: Sequence[Finding], layout: Layout, ledger: Ledger, file: OpenedFile) -> None:
         self._layout, self._ledger, self._file = layout, ledger, file
@@ -208,6 +213,8 @@ class _LayoutBlame:
         changes, is_verified = self._shown.among(candidates + self._switches, names)
         # The reason that the scene gives for a hidden object is no guess.
         has_reason = bool(names & self._layout.scene.unseen.keys()) and not self._switches
+        if finding.check == id_of(find_added) and (matte := next(filter(None, map(_was_matte, changes)), "")):
+            finding = replace(finding, message=f"It was a {matte}, and now shows in renders.", is_grave=True)
         return _with_cause(finding, changes, is_verified and not has_reason)
 
     def _moved(self, finding: Finding, names: set[str], reaching: list[PropertyChange]) -> Finding:
