@@ -72,11 +72,17 @@ def reachable_samples(revision: Revision, deviation: Deviation, triangles: Ints)
     return points[side.in_sight(Outliers(points, np.zeros(len(points))))]
 
 
-def flipped_from(approved: Surface, revision: Revision, tolerance: float) -> Outliers:
-    """Where today's surface lies on this form of the approved one, but faces the other way."""
+def flipped_from(
+    approved: Surface, revision: Revision, tolerance: float, among: Bools | bool = True
+) -> Outliers:
+    """Where today's surface lies on this form of the approved one, but faces the other way.
+
+    A face that has left may have touched some other that faces it, so only those that stayed count.
+    """
     old = _Side(revision.approved, approved, tolerance)
     new = _Side(revision.now, revision.present_surface, tolerance)
-    flipped = _flipped(old, new, np.ones(len(approved.triangles), bool))
+    stayed = nearest_points(new.surface.vertices, approved.vertices, limit=tolerance)[0] <= tolerance
+    flipped = _flipped(old, new, stayed[approved.triangles].all(axis=1) & among)
     return flipped[old.in_sight(flipped)]
 
 

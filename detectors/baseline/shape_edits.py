@@ -99,6 +99,8 @@ class ShapeEdits:
 
     def _flips_in_place(self) -> list[ShapeEdit]:
         flipped, match, present = self.deviation.flipped, self.deviation.match, self.revision.present_surface
+        if flipped and match and (self.deviation.gained or self.deviation.lost):
+            flipped = flipped_from(self.approved, self.revision, self.deviation.tolerance, match.changed[0])
         if flipped and match and self.deviation.gained:
             # The back of a thin wall that moved can come to lie where its front was.
             corners = present.triangles[present.tree.nearest(flipped.points)[1]]

@@ -4,7 +4,7 @@ import bpy
 import pytest
 from data_workshop import skin
 from geometry_bench import joined
-from workshop import add, approve, edit_mesh, named, open_file, save, validate
+from workshop import add, approve, edit_mesh, named, new_file, open_file, save, validate, verdict_after
 
 pytestmark = pytest.mark.capture
 CHECKS = ("shape", "scene.moved", "scene.delivery")
@@ -55,3 +55,18 @@ def test_a_pose_is_no_edit_of_the_mesh(findings):
 
 def test_removed_stairs_are_no_bulge(findings):
     assert "gone" in about(findings, "House").message
+
+
+def test_a_face_that_is_gone_from_the_back_of_another_was_not_flipped(tmp_path):
+    new_file()
+    sheet = add("plane", size=4)
+    add("cube", "Box", size=1, location=(0, 0, 0.5))
+    sheet.select_set(True)
+    bpy.context.view_layer.objects.active = sheet
+    bpy.ops.object.join()
+
+    def edit():
+        edit_mesh(named(), lambda mesh: [mesh.verts.remove(vertex) for vertex in mesh.verts[4:]])
+
+    (finding,) = verdict_after(tmp_path, edit).findings
+    assert "gone" in finding.message and "inside out" not in finding.message
