@@ -171,8 +171,9 @@ def own_curves(owner: Dynamic) -> list[bpy.types.FCurve]:
 
 
 def played_curves(user: Dynamic) -> list[bpy.types.FCurve]:
-    """Since 4.4 an action also holds the curves of other slots."""
-    return slot_curves(user.action, slot_of(user))
+    """Since 4.4 an action also holds the curves of other slots, and with no slot assigned none plays."""
+    is_idle = hasattr(user, "action_slot") and not user.action_slot
+    return [] if is_idle else slot_curves(user.action, slot_of(user))
 
 
 def slot_of(user: Dynamic) -> Dynamic:

@@ -23,6 +23,8 @@ from .scene_properties import (
     names_of_block,
 )
 
+SLOT_HANDLE = "action_slot_handle"
+"""A number that Blender's interface never shows."""
 _NOUNS = {
     "nodes": "node",
     "modifiers": "modifier",
@@ -74,6 +76,8 @@ def sentence_for(edit: Edit, difference: Difference, subject: str) -> str:
     if edit.holds is Holds.STRUCT:
         what = _item(last.field, last.key) if isinstance(last.key, str) else difference.label
         return f"{what} was {verb} {'to' if edit.approved is None else 'from'} {subject or 'the scene'}"
+    if last.field == SLOT_HANDLE:
+        return f"{subject or 'the scene'} plays {'another' if edit.now else 'no'} slot of its action"
     what = f"{difference.label} of {subject}" if subject else difference.label
     before, today = in_words(difference.approved), in_words(difference.now)
     if last.field == LINKS:
@@ -96,6 +100,8 @@ def fix_for(edit: Edit, difference: Difference) -> str:
     if edit.steps[-1].field == LINKS:
         source = difference.approved
         return f"Link {source} to {difference.label} again." if source else f"Unlink {difference.label}."
+    if edit.steps[-1].field == SLOT_HANDLE:
+        return "Choose the approved slot in the Action Editor."
     if _is_bulk(edit) or edit.holds is Holds.ITEMS:
         return "Restore it from the approved revision."
     return f"Set {difference.label} back to {in_words(difference.approved)}."

@@ -12,7 +12,7 @@ from ...core.wording import listed
 from ...detectors.animation.track_changes import find_animation_changes
 from ...detectors.baseline.scene_changes import find_added, find_missing, find_moved
 from ...detectors.registry import id_of
-from .edit_search import AnimationEdit
+from .edit_search import AnimationEdit, moves_object
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Absorber:
         self.posing: Collection[PropertyChange] = ()
         """Edits of the clips of rigs and shape keys."""
         self.deforming: set[str] = set()
-        """Objects that may deform otherwise once they are moved."""
+        """Objects that an edit may both move and deform."""
         self.keys_of_new: Mapping[str, list[PropertyChange]] = {}
         """By the path of a new modifier, the animation that came with it."""
 
@@ -83,6 +83,11 @@ class Absorber:
             # Poses are measured from where the clip has carried it, so one that is as approved differs too.
             is_carried = move.check != id_of(find_moved) and finding.object in move.names
             if paths <= _paths(move) and (paths or is_carried):
+                placing = {change.difference.path for change in self._ledger.changes if moves_object(change)}
+                if move.check == id_of(find_moved) and placing.isdisjoint(_paths(move)):
+                    # What deforms it has carried it off: the move is the first frame of the same fault.
+                    self._moves[index] = replace(_with(finding, move), differences=move.differences)
+                    return True
                 move = _with(_as_animation(move, move.object), finding)
                 self._moves[index] = replace(
                     move, frame=finding.frame, measures=finding.measures | move.measures

@@ -17,6 +17,7 @@ from ...core.animation.tracks import DRAWING, SCENE, SubjectRole, ValueChannel
 from ...core.geometry.arrays import Floats
 from ...core.lazy_dataclass import dataclass
 from ...core.properties.ledger import Ledger, PropertyChange
+from ...core.properties.property_words import SLOT_HANDLE
 from ..process.opened_file import OpenScene
 from .replay import ShotReplay
 
@@ -138,13 +139,25 @@ class EditSearch:
             {k: v for k, v in side.items() if labels is None or k in labels}
             for side in (old.keys if old else {}, new.keys)
         ]
-        clauses = key_changes(*keys) if not changes or any(change.is_animation for change in changes) else []
+        if any(deviation.aspect is Aspect.CUT for deviation in found) and old:
+            # Blender removes a camera's markers with it.
+            gone = (name for _, name in old.cuts if name not in self._replay.timeline.objects)
+            yield from (f"the camera '{name}' was deleted" for name in dict.fromkeys(gone))
+        of_keys = [change for change in changes if change.is_animation and not _swaps_keys(change)]
+        clauses = key_changes(*keys) if of_keys or not changes else []
         yield from clauses
         yield from (
-            c.sentence for c in changes if not (c.is_animation and clauses) or "timeline_markers" in c.fields
+            c.sentence for c in changes if not (c in of_keys and clauses) or "timeline_markers" in c.fields
         )
         if not (clauses or changes) and any(s.simulation == BAKED for s in self._replay.now.values()):
             yield "its simulation was baked anew"
+
+
+def _swaps_keys(change: PropertyChange) -> bool:
+    """Another action or slot plays other keys, of which none was edited."""
+    edit = change.edits[0]
+    is_other_action = change.fields[-1:] == ("action",) and edit.approved and edit.now
+    return bool(is_other_action) or change.fields[-1:] == (SLOT_HANDLE,)
 
 
 def _rank(deviation: TrackDeviation, culprits: list[str]) -> tuple[bool, bool, int, float]:

@@ -60,9 +60,9 @@ def posing_changes(replay: ShotReplay, ledger: Ledger) -> list[PropertyChange]:
     return [change for change in timed if _may_pose(replay, change)]
 
 
-def moved_deformers(replay: ShotReplay, ledger: Ledger) -> set[str]:
+def edited_deformers(replay: ShotReplay, ledger: Ledger) -> set[str]:
     objects, deformers = replay.timeline.objects, Deformers()
-    reached = {name for change in ledger.changes if moves_object(change) for name in change.reaches}
+    reached = {name for change in ledger.changes for name in change.reaches}
     return {name for name in reached & objects.keys() if deformers.may_deform(objects[name])}
 
 

@@ -9,6 +9,7 @@ from ...capture.files import loading
 from ...core.baseline.layout import Layout
 from ...core.baseline.manifest import ApprovedObject
 from ...core.findings import FileReport, Finding
+from ...core.review.change_ids import timed_edit
 from ...core.scene.rendered_scene import Scene
 from ...core.verdict import merged
 from ...core.wording import Units
@@ -80,7 +81,13 @@ def as_one_file(scenes: dict[str, Iterator[Event]]) -> Iterator[Event]:
             elif not isinstance(event, Finding) or len(scenes) == 1:
                 yield event
             else:
-                told.add(key := (event.check, event.object or scene, event.message, event.location))
+                fault = timed_edit(event) or (
+                    event.check,
+                    event.object or scene,
+                    event.message,
+                    event.location,
+                )
+                told.add(key := (fault, event.severity))
                 if key not in earlier:
                     yield replace(event, scene=scene)
     yield merged(reports)

@@ -26,10 +26,10 @@ from ...detectors.registry import id_of
 from ..animation.absorbing import Absorber
 from ..animation.edit_search import EditSearch, still_value
 from ..animation.ledger_entries import (
+    edited_deformers,
     hand_over,
     harmless_changes,
     keys_of_new_modifiers,
-    moved_deformers,
     posing_changes,
 )
 from ..animation.replay import ShotReplay
@@ -137,7 +137,7 @@ def compare_animation(side: OpenScene, reference: PairedReference, runner: Check
                     edit,
                     replay.is_lost(edit.change.edited),
                 )
-        absorber.posing, absorber.deforming = posing_changes(replay, ledger), moved_deformers(replay, ledger)
+        absorber.posing, absorber.deforming = posing_changes(replay, ledger), edited_deformers(replay, ledger)
         absorber.keys_of_new = keys_of_new_modifiers(ledger, doubts)
         absorber.harmless.update(
             harmless_changes(replay, ledger, doubts, bool(runner.checks(Revision, "shape")))

@@ -178,8 +178,9 @@ def _accept(job: AcceptJob, seen: Seen, source: Source, scratch: Path) -> Iterat
         approved = replace(approved, known=tuple(sorted(known)), records=records)
         approved = with_provenance(approved, before, provenance, is_whole=False)
         update.commit(Manifest(manifest.scenes | {scene_name: approved}))
-    for change in _of_kind(changes, _ABSORBING):
-        yield from _accept_absorbed(job, change, source, scratch)
+    for change in changes:
+        if _of_kind([change], _ABSORBING) or id_of(find_moved) in change.kinds:
+            yield from _accept_absorbed(job, change, source, scratch)
 
 
 def _accept_absorbed(job: AcceptJob, change: Finding, source: Source, scratch: Path) -> Iterator[Progress]:
