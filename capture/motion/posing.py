@@ -8,7 +8,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ...core.exchange.animation_setup import Clip, Light, Moment, ObjectSetup, Setup, plain_name
+from ...core.exchange.animation_setup import Clip, Light, Moment, ObjectSetup, Setup, Strip, plain_name
 from ...core.io.digest import digest
 from ...core.scene.rendered_scene import RenderedObject
 from .. import compat
@@ -68,8 +68,53 @@ def _in_enabled_collections(collection: bpy.types.Collection) -> Iterator[bpy.ty
 
 def follows_strips(obj: bpy.types.Object) -> bool:
     """Whether the NLA may move it. Its strips arrive from an export as actions that do not play."""
-    tracks = (t for each in lineage(obj) if each.animation_data for t in each.animation_data.nla_tracks)
-    return any(len(track.strips) and not track.mute for track in tracks)
+    return any(map(_playing_strips, lineage(obj)))
+
+
+def lone_strips(scene: bpy.types.Scene) -> dict[str, Strip]:
+    """By object, for an import to play alike. Empty if the NLA blends or chains actions anywhere."""
+    objects, rate = objects_by_name(scene), frame_rate(scene)
+    found = {name: _lone_strip(obj, rate) for name, obj in objects.items() if _playing_strips(obj)}
+    return {name: strip for name, strip in found.items() if strip} if all(found.values()) else {}
+
+
+def _lone_strip(obj: bpy.types.Object, rate: float) -> Strip | None:
+    if len(strips := _playing_strips(obj)) != 1 or obj.animation_data.action:
+        return None
+    (strip,) = strips
+    is_mixed = (
+        strip.blend_in or strip.blend_out or strip.use_animated_influence or strip.blend_type != "REPLACE"
+    )
+    if not strip.action or is_mixed or strip.use_animated_time or strip.modifiers:
+        return None
+    part = strip.action_frame_start / rate, strip.action_frame_end / rate
+    timing = strip.frame_start / rate, strip.scale, strip.repeat, strip.use_reverse, strip.extrapolation
+    return Strip(_clip(strip.action, rate), part, *timing)
+
+
+def _playing_strips(obj: bpy.types.Object) -> list[Dynamic]:
+    tracks = obj.animation_data.nla_tracks if obj.animation_data else ()
+    return [strip for track in tracks if not track.mute for strip in track.strips]
+
+
+def _play_strip(data: Dynamic, action: bpy.types.Action, slot: Dynamic, like: Strip, rate: float) -> None:
+    """Objects may share the action and start at different times, so its keys stay where they are."""
+    data.action, data.use_nla = None, True
+    for track in data.nla_tracks:
+        track.mute = True
+    strip = data.nla_tracks.new().strips.new(action.name, 0, action)
+    if slot:
+        strip.action_slot = slot
+    offset = action.frame_range[0] - like.clip.start_seconds * rate
+    first, last = (seconds * rate + offset for seconds in like.part_seconds)
+    # Each end is clamped to the other.
+    strip.action_frame_end, strip.action_frame_start, strip.action_frame_end = (
+        max(last, action.frame_range[1]),
+        first,
+        last,
+    )
+    strip.scale, strip.repeat, strip.use_reverse = like.scale, like.repeat, like.is_reversed
+    strip.frame_start_ui, strip.extrapolation = like.start_seconds * rate, like.extrapolation
 
 
 def frame_rate(scene: bpy.types.Scene) -> float:
@@ -109,13 +154,14 @@ def play_clips(scene: bpy.types.Scene, setup: Setup, starts_at_zero: bool) -> No
     formats keep the time, though they may round the first key to a whole frame.
     """
     rate, shifted, clips = frame_rate(scene), set[bpy.types.Action](), setup.clips
-    moved = set(map(plain_name, (*clips, *setup.unkeyed)))
+    moved = set(map(plain_name, (*clips, *setup.unkeyed, *setup.strips)))
     for name, owner, active in _players(objects_by_name()):
         data = owner.animation_data
         offered = {strip.action: strip for track in data.nla_tracks for strip in track.strips if strip.action}
         offered |= {action: None for action in bpy.data.actions if action.name.startswith(f"{owner.name}|")}
         offered |= {active: offered.get(active)} if active else {}
-        wanted = [clips[name]] if name in clips else clips.values()
+        like = setup.strips.get(name)
+        wanted = [like.clip] if like else [clips[name]] if name in clips else clips.values()
         # "Walk_Left" would pass for the clip Walk of an object named Left.
         shortest = sorted(offered, key=lambda action: len(whole_name(action)))
         found = next(((a, clip) for clip in wanted for a in shortest if _is_named(a, clip.name)), None)
@@ -128,6 +174,9 @@ def play_clips(scene: bpy.types.Scene, setup: Setup, starts_at_zero: bool) -> No
             continue
         action, clip = found
         compat.play_action(data, action, offered[action])
+        if like:
+            _play_strip(data, action, compat.slot_of(data), like, rate)
+            continue
         start, end = (frame / rate for frame in action.frame_range[:])
         same_length = abs((end - start) - (clip.end_seconds - clip.start_seconds)) < 1.5 / rate
         offset = (clip.start_seconds - start) * rate

@@ -40,6 +40,21 @@ class Clip:
 
 
 @dataclass(frozen=True)
+class Strip:
+    """The one strip of the NLA that plays on an object."""
+
+    clip: Clip
+    """Its action, in the action's own time."""
+    part_seconds: tuple[float, float]
+    """The part of that which it plays."""
+    start_seconds: float
+    scale: float
+    repeat: float
+    is_reversed: bool
+    extrapolation: str
+
+
+@dataclass(frozen=True)
 class ObjectSetup:
     plain_triangles: int
     """Of its mesh before modifiers."""
@@ -87,7 +102,9 @@ class Setup:
     animated: tuple[AnimatedProperty, ...] = ()
     """Only of the source of an export, as are the next."""
     unplayed: tuple[str, ...] = ()
-    """The objects that only show once a strip of the NLA has played."""
+    """The objects that only show once the NLA has played, where no import can be made to play it alike."""
+    strips: dict[str, Strip] = field(default_factory=dict)
+    """By object, those that an import must play for what only shows later."""
     unkeyed: frozenset[str] = frozenset()
     """The objects that physics or a driver moves. They are compared through the whole range."""
 

@@ -18,6 +18,7 @@ from ...capture.motion.posing import (
     follows_strips,
     frame_rate,
     keeping_written_values,
+    lone_strips,
     play_clips,
     read_setup,
     with_shape_key,
@@ -35,6 +36,7 @@ from ...core.geometry.arrays import spread_over
 from ...core.scene.rendered_scene import Detail, RenderedObject, Scene
 from ..process.job import CheckJob, Progress, Source
 from ..process.opened_file import OpenedFile
+from ..verb_jobs import ExportCheckJob
 
 _OTHER_FRAMES = 12
 
@@ -115,7 +117,7 @@ class PosedFile(OpenedFile):
                 shown.render.fps, shown.render.fps_base = 100, 100 / setup.frames_a_second
             play_clips(shown, setup, starts_at_zero=self._format == "fbx")
             # What only a driver, physics or the NLA moves stays where its baked animation has put it.
-            if setup.clips or not self._reference.moving:
+            if setup.clips or setup.strips or setup.unplayed or not self._reference.moving:
                 self._written.close()
             self._frame_scale = frame_rate(shown) / setup.frames_a_second
         self._poser = Poser(self._frame_scale)
@@ -148,8 +150,7 @@ class PosedFile(OpenedFile):
             shown = self.blender_scene
             setup = replace(setup, animated=animated_properties(shown), unkeyed=unkeyed_objects(shown))
         if is_exported and not self.is_tracked:
-            scene, unplayed = self._with_latecomers_to_export(scene, details, setup)
-            setup = replace(setup, unplayed=unplayed)
+            scene, setup = self._with_latecomers_to_export(scene, details, setup, formats)
         else:
             scene = self._with_latecomers_of_reference(scene, details)
         rendered_objects = {rendered.name: rendered for rendered in scene.over_time.objects}
@@ -194,15 +195,20 @@ class PosedFile(OpenedFile):
         return SampledFile(self.path, setup, scene, changes, frames, helpers=helpers, still=still)
 
     def _with_latecomers_to_export(
-        self, scene: Scene, details: Detail, setup: Setup
-    ) -> tuple[Scene, tuple[str, ...]]:
-        """Also names those that are left out because no import would play them."""
+        self, scene: Scene, details: Detail, setup: Setup, formats: set[str]
+    ) -> tuple[Scene, Setup]:
+        """The setup says how an import plays them, or names those that are left out because none would."""
         # What is only switched on later is in an export from the start.
         switched = {item.owner for item in setup.animated if VISIBILITY in item.aspects}
         scene, objects = self.with_latecomers(scene, details, {}, switched), objects_by_name()
-        unplayed = tuple(obj.name for obj in scene.latecomers if follows_strips(objects[obj.name]))
-        played = tuple(obj for obj in scene.latecomers if obj.name not in unplayed)
-        return replace(scene, latecomers=played) if unplayed else scene, unplayed
+        if not (late := tuple(obj.name for obj in scene.latecomers if follows_strips(objects[obj.name]))):
+            return scene, setup
+        formats = {format_of(self.job.export.format)} if isinstance(self.job, ExportCheckJob) else formats
+        # FBX's exporter bakes the strips into every take, at times of its own.
+        if "fbx" not in formats and (strips := lone_strips(self.blender_scene)):
+            return scene, replace(setup, strips=strips)
+        played = tuple(obj for obj in scene.latecomers if obj.name not in late)
+        return replace(scene, latecomers=played), replace(setup, unplayed=late)
 
     def _with_latecomers_of_reference(self, scene: Scene, details: Detail) -> Scene:
         before = self._reference.objects if self._reference else {}

@@ -37,12 +37,44 @@ def test_what_shows_later_is_converted_like_the_rest(export):
     assert raised(export("fbx", global_scale=100)) == [("export.matching", None)]
 
 
-def test_what_only_the_nla_brings_in_is_named_as_not_compared(export):
-    data = popping_in().animation_data
-    data.nla_tracks.new().strips.new("Pop", 1, data.action)
-    data.action = None
-    report = export()
-    assert raised(report) == [] and any("only the NLA brings it in: Prop" in note for note in report.notes)
+def popping_in_turn():
+    first = popping_in()
+    action, props = first.animation_data.action, [first, add("cone", "Second", location=(3, 0, 1))]
+    for prop, start, scale in zip(props, (1, 6), (1, 0.5), strict=True):
+        data = prop.animation_data_create()
+        data.action = action
+        slot = (
+            getattr(first.animation_data.nla_tracks[0].strips[0], "action_slot", None) if start > 1 else None
+        )
+        strip = data.nla_tracks.new().strips.new("Pop", start, action)
+        strip.scale, data.action = scale, None
+        if slot:
+            strip.action_slot = slot
+    bpy.context.scene.frame_set(1)
+    return props[1]
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize("kind", ["glb", "usd"])
+def test_what_a_strip_grows_is_compared_at_its_own_time(export, kind):
+    popping_in_turn()
+    report = export(kind, **WITH_ANIMATION[kind])
+    assert raised(report) == [] and "Compared 3 objects" in report.notes[0]
+    new_file()
+    plug(shader(popping_in_turn()), "Base Color", "ShaderNodeTexChecker")
+    assert "Checker" in cause_of(export(kind, **WITH_ANIMATION[kind]), [("color.changed", "Second")])
+
+
+@pytest.mark.parametrize(("kind", "fade"), [("glb", 1), ("fbx", 0)])
+def test_what_no_import_can_play_alike_is_named_as_not_compared(export, kind, fade):
+    popping_in_turn().animation_data.nla_tracks[0].strips[0].blend_out = fade
+    report = export(kind)
+    assert raised(report) == [] and any("brings it in: Prop and Second" in note for note in report.notes)
+
+
+def test_a_strip_that_the_export_leaves_out(export):
+    popping_in_turn()
+    assert raised(export(export_animations=False)) == [("scene.missing", "Prop")]
 
 
 def test_what_never_grows_in_the_export(export):
