@@ -81,16 +81,17 @@ def as_one_file(scenes: dict[str, Iterator[Event]]) -> Iterator[Event]:
             elif not isinstance(event, Finding) or len(scenes) == 1:
                 yield event
             else:
-                fault = timed_edit(event) or (
-                    event.check,
-                    event.object or scene,
-                    event.message,
-                    event.location,
-                )
-                told.add(key := (fault, event.severity))
+                told.add(key := (_fault_of(event, scene), event.severity))
                 if key not in earlier:
                     yield replace(event, scene=scene)
     yield merged(reports)
+
+
+def _fault_of(finding: Finding, scene: str) -> tuple[object, ...]:
+    if finding.topic and not finding.is_approvable:
+        # Such as a lost file, which an edit and its shot each miss by another check.
+        return finding.object, finding.topic
+    return timed_edit(finding) or (finding.check, finding.object or scene, finding.message)
 
 
 def all_gone(

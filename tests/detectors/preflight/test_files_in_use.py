@@ -274,3 +274,12 @@ def test_baked_particles_need_the_frames_at_which_they_live(path):
     assert causes(path) == []
     next(path.parent.rglob("*_000005_*.bphys")).unlink()
     assert raised(validate(path, only=ONLY)) == [("file.missing", "Prop")]
+
+
+def test_what_a_shot_lacks_is_told_once_beside_its_edit(path):
+    painted().constraints.new("TRACK_TO")
+    add_camera((0, -5, 0))
+    strips(edit := bpy.data.scenes.new("Edit")).new_scene("Shot", bpy.context.scene, 1, 1)
+    bpy.context.window.scene, only = edit, (*ONLY, "rig.broken_constraint")
+    assert [name for _, name in raised(validate(save(path), only=only))] == ["User", "User"]
+    assert len(raised(validate(path, only=only, scene="Edit"))) == 2

@@ -224,7 +224,7 @@ def test_what_is_known_of_an_object_is_known_in_every_scene(tmp_path):
     for scene in (bpy.data.scenes["Dawn"], night := bpy.data.scenes.new("Night")):
         scene.collection.objects.link(named("Rock"))
     bpy.context.window.scene = night
-    flipped("New", segments=24)
+    flipped("New", segments=24).location.y = 9
     assert [name for _, name in raised(validate(save(path), **only))] == ["New"]
 
 
