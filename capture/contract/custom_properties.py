@@ -3,7 +3,9 @@
 import functools
 import json
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 
 import bpy
 
@@ -14,6 +16,7 @@ from ..rna import Dynamic, data_blocks
 
 _PRIVATE_PREFIXES = ("_", "sceneproof", "cycles", "gltf", "rigify", "rig_id", "rig_ui")
 _IMPORTERS_OWN = {"name", "targetNames", "currentUVSet", "MaxHandle", "lockInfluenceWeights", "filmboxTypeID"}
+_CUSTOM_END = re.compile(r'(.*)\["((?:[^"\\]|\\.)*)"\](?:\[\d+\])?')
 _UNLIMITED = 2**31 - 1
 
 
@@ -35,10 +38,15 @@ class CustomPropertyReader:
         return found
 
     def _is_private(self, holder: Dynamic, name: str) -> bool:
-        if name.lower().startswith(_PRIVATE_PREFIXES) or name in _IMPORTERS_OWN or name in self._controls:
+        if name.lower().startswith(_PRIVATE_PREFIXES) or name in _IMPORTERS_OWN:
+            return True
+        if (holder, name) in self._controls:
             return True
         is_registered = name in holder.bl_rna.properties and holder.bl_rna.properties[name].is_runtime
-        is_bookkeeping = _is_bookkeeping(name) or name.removesuffix("_index") in set(holder.keys()) - {name}
+        # An add-on's list has the place of its active item beside it.
+        is_bookkeeping = _is_bookkeeping(name) or (
+            name.endswith("_index") and isinstance(holder.get(name.removesuffix("_index")), list)
+        )
         return is_registered or is_bookkeeping or (self._is_littered and not _was_set_up(holder, name))
 
     @functools.cached_property
@@ -48,20 +56,25 @@ class CustomPropertyReader:
         return any(_is_bookkeeping(name) for block in blocks for name in block.keys())  # noqa: SIM118
 
     @functools.cached_property
-    def _controls(self) -> set[str]:
-        """The names of those that keys or drivers set, or that drivers read. They count by what they move."""
+    def _controls(self) -> set[tuple[Dynamic, str]]:
+        """Those that keys or drivers set, or that drivers read, by holder. They count by what they move."""
         paths = set()
         for block in data_blocks("animation_data"):
-            if data := block.animation_data:
-                paths |= compat.animated_paths(block)
-                paths |= {t.data_path for c in data.drivers for v in c.driver.variables for t in v.targets}
-        return set(_last_keys(paths))
+            for owner in filter(None, (block, getattr(block, "node_tree", None))):
+                if data := owner.animation_data:
+                    targets = (t for c in data.drivers for v in c.driver.variables for t in v.targets)
+                    paths |= {(owner, path) for path in compat.animated_paths(owner)}
+                    paths |= {(target.id, target.data_path) for target in targets if target.id}
+        return set(_custom_ends(paths))
 
 
-def _last_keys(paths: Iterable[str]) -> Iterator[str]:
-    for path in paths:
-        if path.endswith('"]'):
-            yield bpy.utils.unescape_identifier(path[:-2].rpartition('["')[2])
+def _custom_ends(paths: Iterable[tuple[Dynamic, str]]) -> Iterator[tuple[Dynamic, str]]:
+    for owner, path in paths:
+        if found := _CUSTOM_END.fullmatch(path):
+            with suppress(ValueError):
+                holder = owner.path_resolve(found[1]) if found[1] else owner
+                if isinstance(holder, bpy.types.bpy_struct):
+                    yield holder, bpy.utils.unescape_identifier(found[2])
 
 
 def _is_bookkeeping(name: str) -> bool:

@@ -149,8 +149,9 @@ def _kept(
         if isinstance(owner, bpy.types.Key) == is_for_keys:
             own = owner.key_blocks if is_for_keys else owner.pose.bones if owner.pose else ()
             share = sum(name in own for name in members) / len(members) if members else 0.0
-            is_named = owner.name == made_for or action.name.startswith(
-                (f"{owner.name}|", f"{owner.name}Action")
+            is_named = any(
+                name == made_for or action.name.startswith((f"{name}|", f"{name}Action"))
+                for name in (owner.name, *_former_names(owner))
             )
             if share > 0.5 or (is_named and (share or not members or is_imported)):
                 scores[owner] = is_named, share
@@ -158,6 +159,15 @@ def _kept(
     return [
         ClipPlayer(owners[o], o, action, slot, ClipUse.KEPT) for o, score in scores.items() if score == best
     ]
+
+
+def _former_names(owner: Dynamic) -> set[str]:
+    """A renamed object's old name lives on in its mesh, and in the slots of the actions that it plays."""
+    if not isinstance(owner, bpy.types.Object):
+        return set()
+    names = {owner.data.name} if owner.data and owner.data.users == 1 else set()
+    names |= {player.slot.name_display for player in _assigned(owner, owner) if player.slot}
+    return {name for name in names if name == owner.name or name not in bpy.data.objects}
 
 
 def _imported_name(player: ClipPlayer) -> str:

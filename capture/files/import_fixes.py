@@ -17,6 +17,7 @@ from .usd_layers import load_pxr
 
 _DATA_INPUTS = ("Roughness", "Metallic", "Specular IOR Level")
 _MAX_FRAME = 1_048_574
+_MAX_SLIDER = 10
 _WHOLE_NAME = "sceneproof_whole_name"
 _KEPT_BYTES = 59
 """Of a name, before the number that tells it from its namesakes. Blender 5 keeps more."""
@@ -65,6 +66,12 @@ def keeping_node_names() -> Iterator[None]:
         first = {name: obj for obj, name in reversed(made)}
         for obj, name in sorted(made, key=lambda pair: first[pair[1]] != pair[0]):
             obj.name = name
+
+
+def widen_sliders() -> None:
+    """Importers leave a shape key's range at 0 to 1, which clamps the weights that the file has."""
+    for key in (key for keys in bpy.data.shape_keys for key in keys.key_blocks):
+        key.slider_min, key.slider_max = -_MAX_SLIDER, _MAX_SLIDER
 
 
 def split_gltf_scenes() -> None:

@@ -73,7 +73,7 @@ def motion_edit(new: Facts) -> Cause:
     """For an object that is as approved at rest, and whose dials are too at this frame."""
     if any(modifier.kind == "Armature" for modifier in new.modifiers):
         return Cause(
-            "its weights, or the bones or constraints of its rig, changed",
+            "its weights, or the action, bones or constraints of its rig, changed",
             "Check its weights in Weight Paint.",
         )
     if SHAPE_KEY in map(kind_of, new.controls):

@@ -151,7 +151,7 @@ def _never_carried(contract: Contract) -> Iterator[Finding]:
 def _lost(contract: Contract, matches: list[ClipMatch]) -> Finding:
     names, topic = _names(matches), "lost clips"
     message = f"It lost {words.named('clip', names)}."
-    cause = "its action was deleted, or was taken off the object with no fake user to keep it"
+    cause = "its action was deleted, was taken off the object with no fake user, or is no clip of it any more"
     fix, remedies = "Append the action from the approved revision, and stash it.", contract.remedies("clips")
     if contract.export:
         message = words.sentence(f"the export lacks {words.named('clip', names)}")
@@ -281,7 +281,7 @@ def _drifted(contract: Contract, matcher: ClipMatcher, found: list[tuple[ClipMat
     where = f"at frame {drift.frame:g}" + f" of '{match.name}'" * (len(names) > 1)
     verb = "plays" if len(names) == 1 else "play"
     how = f"{f'what {part} moves' if drift.culprit else 'it'} is {contract.units.length(drift.distance)}"
-    topic, cause, fix = f"motion of the {drift.kind}", f"the keys of {part} changed", "Restore the action."
+    topic, cause, fix = f"motion of the {drift.kind}", f"keys that move {part} changed", "Restore the action."
     if contract.export:
         topic, cause, fix = _export_cause(contract, match, drift)
     elif not match.is_edited:

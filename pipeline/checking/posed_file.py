@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...capture.files.import_fixes import keeping_node_names
+from ...capture.files.import_fixes import keeping_node_names, widen_sliders
 from ...capture.motion.animated_properties import animated_properties
 from ...capture.motion.deformers import Deformers
 from ...capture.motion.helper_motion import helper_motion, still_objects, unkeyed_objects
@@ -106,6 +106,8 @@ class PosedFile(OpenedFile):
             keeping_node_names() if has_source else nullcontext(),
         ):
             super()._open()
+        if is_replayed and self._reference and self._reference.format == "blend":
+            widen_sliders()
 
     def _resume(self, scene: str) -> None:
         super()._resume(scene)

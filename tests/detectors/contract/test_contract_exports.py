@@ -211,3 +211,12 @@ def test_custom_properties_left_out_are_one_warning(export):
     add("cube")["health"] = add("cone", "Other", location=(3, 0, 0))["speed"] = 3
     (finding,) = export()
     assert finding.severity == "warning" and "health" in finding.message and "speed" in finding.message
+
+
+@pytest.mark.parametrize(("value", "use"), [(-1, "playing"), (2, "stashed")])
+def test_a_shape_key_may_play_beyond_the_importers_slider(export, value, use):
+    character()
+    smile = (keys := named("Hero").data.shape_keys).key_blocks["Smile"]
+    smile.slider_min, smile.slider_max, bpy.context.scene.frame_end = -1, 2, 11
+    clip(keys, "Grin", smile, "value", -1, value, use)
+    assert export(also=PLACES) == []

@@ -248,6 +248,12 @@ def property_changed():
     named("Crate")["health"] = 10
 
 
+@fault("properties", "Crate", "'health' is 10, instead of 100")
+def property_changed_whose_namesake_is_keyed_elsewhere():
+    named("Crate")["health"], named("Door")["health"] = 10, 1
+    named("Door").driver_add('["health"]')
+
+
 @fault("properties", "Crate", "'friction' of its material 'Crate paint' is 0.25")
 def property_of_a_material_changed():
     named("Crate").active_material["friction"] = 0.25
@@ -468,3 +474,17 @@ def test_damaged_record_and_older_baseline_are_told(edited):
     manifest.write_text(json.dumps(content))
     checks = validate(path, only=(*ONLY, "scene.missing")).checks
     assert [check.id for check in checks if "approve again" not in check.reason] == ["scene.missing"]
+
+
+def test_a_kept_clip_stays_with_a_prop_that_was_renamed(tmp_path):
+    new_file()
+    (door := add("cube", "Cube")).data.name = "Cube"
+    clip(door, "CubeAction", door, "rotation_euler", 2, 1.2, "kept")
+    approve(path := save(tmp_path / "door.blend"), only=ONLY)
+    open_file(path)
+    named("Cube").name = "Door"
+    assert raised(validate(save(path), only=("contract.clips",))) == []
+    approve(path, only=ONLY)
+    open_file(path)
+    bpy.data.actions.remove(bpy.data.actions[0])
+    assert raised(validate(save(path), only=ONLY)) == [("contract.clips", "Door")]
