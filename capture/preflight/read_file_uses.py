@@ -25,13 +25,15 @@ def read_file_uses(scene: bpy.types.Scene, opened: Path) -> Iterator[FileUse]:
         hollow = {file for file in files if file not in absent and _is_hollow(file, stored.kind)}
         # Windows and macOS open a path in any letter case, but the next machine may not.
         is_respelled = str(nearby.respelled(files[0]) or files[0]) != str(files[0])
+        # Every sequence has a 0001.png, so a namesake says nothing.
+        is_sought = is_respelled or (len(absent) == len(files) and not files[0].stem.isdigit())
         yield FileUse(
             stored.kind,
             stored.holder,
             nearby.relative(path) if is_relative(stored.text) else stored.text,
             files,
             tuple(file for file in files if file in absent or file in hollow),
-            nearby.search(files[0]) if len(absent) == len(files) or is_respelled else FileSearch(),
+            nearby.search(files[0]) if is_sought else FileSearch(),
             partial(usage.users_of, stored.block),
             partial(usage.is_keyed, stored.block),
             not is_relative(stored.text)

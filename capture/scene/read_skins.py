@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.geometry.arrays import Bools, Floats, Ints
 from ...core.scene.inventory import Skin
+from .. import compat
 from ..rna import Dynamic, dynamic, read, read_indices
 
 # Blender's Armature modifier leaves a vertex with less than this where it is.
@@ -73,11 +74,13 @@ def _skin(
     if any(m.use_bone_envelopes for m in deformers) or (obj.parent and obj.parent_type == "BONE"):
         needs_weight[:] = False
     idle = np.unique(groups[~np.isin(vertices, vertices[deforms]) & needs_weight[vertices]])
+    tears = _tears(mesh, needs_weight & in_faces, vertices[deforms])
     return Skin(
         armatures=tuple(rig.name for rig in rigs),
         bones=tuple(bones),
         has_trunk=_has_trunk(rigs),
-        tears=_tears(mesh, needs_weight & in_faces, vertices[deforms]),
+        tears=tears,
+        pivots=_pivots(obj, rigs if tears else []),
         idle_groups=tuple(names[group] for group in idle),
         positions=read(mesh.vertices, "co", np.float32, 3),
         in_faces=in_faces,
@@ -93,6 +96,22 @@ def _has_trunk(rigs: list[bpy.types.Object]) -> bool:
     bones = [bone for rig in rigs for bone in rig.data.bones if bone.use_deform]
     roots = Counter((bone.parent_recursive or [bone])[-1] for bone in bones)
     return 2 * max(roots.values(), default=0) > len(bones)
+
+
+def _pivots(obj: bpy.types.Object, rigs: list[bpy.types.Object]) -> Floats:
+    roots = [(rig, bone) for rig in rigs for bone in rig.pose.bones if not bone.parent]
+    curves = (curve for action in bpy.data.actions for curve in compat.curves_of(action)) if roots else ()
+    shifted = {
+        curve.data_path
+        for curve in curves
+        if curve.data_path.endswith("location") and any(key.co.y for key in curve.keyframe_points)
+    }
+    heads = (
+        obj.matrix_world.inverted_safe() @ rig.matrix_world @ bone.bone.head_local
+        for rig, bone in roots
+        if not (bone.location.length or bone.path_from_id("location") in shifted)
+    )
+    return np.array([head[:] for head in heads]).reshape(-1, 3)
 
 
 def _tears(mesh: Dynamic, needs_weight: Bools, weighted: Ints) -> bool:

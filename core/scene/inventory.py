@@ -104,6 +104,8 @@ class Skin:
     """Whether most of those hang from one bone, as in a skeleton. The propellers of a machine do not."""
     tears: bool
     """Whether an edge joins a vertex that has weights to one that lacks them."""
+    pivots: Floats
+    """In the mesh's space, the heads of the root bones that no clip shifts. Only read if it tears."""
     idle_groups: tuple[str, ...]
     """Vertex groups that hold weights of otherwise unweighted vertices, but match no deforming bone."""
     positions: Floats

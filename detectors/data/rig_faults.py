@@ -23,6 +23,8 @@ _KEEP_TOPOLOGY = (
     "SMOOTH", "CORRECTIVE_SMOOTH", "SURFACE_DEFORM", "WARP", "WAVE", "WEIGHTED_NORMAL", "NORMAL_EDIT",
     "DATA_TRANSFER", "UV_", "VERTEX_WEIGHT_", "COLLISION", "CLOTH", "SOFT_BODY", "MESH_CACHE",
 )  # fmt: skip
+_HINGE_WIDTH, _MIN_HINGE_LENGTH = 0.03, 0.2
+"""Times the size of the mesh."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ def find_unweighted(scene: Scene, settings: UnweightedSettings) -> Iterator[Find
 
     A body that is meant to stand still is an info. That is a whole piece, where bones only turn separate
     parts such as propellers and no bone carries most of them. Or it is the bulk of a surface on which
-    every such bone already has its part, such as a jaw or a lid.
+    every such bone already has its part, such as a jaw or a lid. So is a straight edge on which a root bone
+    turns in place, as where a page is bound or a flag is hoisted.
     """
     working = {rig for skin in scene.inventory.skins.values() if len(skin.weights) for rig in skin.armatures}
     for skinned in _skinned(scene):
@@ -106,7 +109,9 @@ def find_unweighted(scene: Scene, settings: UnweightedSettings) -> Iterator[Find
         message = f"{count(loose, 'vertex')} of {total:,} will not follow {rigs}."
         is_piece = not (skin.has_trunk or skin.tears) and skin.armatures[0] in working
         is_body = (
-            settings.allow_still_body and not skin.idle_groups and (is_piece or _is_bulk(skin, is_loose))
+            settings.allow_still_body
+            and not skin.idle_groups
+            and (is_piece or _is_bulk(skin, is_loose) or _is_hinge(skin, is_loose))
         )
         finding = skinned.finding(scene, is_loose, message, cause, fix)
         yield replace(finding, severity=Severity.INFO if is_body else Severity.ERROR)
@@ -120,6 +125,14 @@ def _is_bulk(skin: Skin, is_loose: Bools) -> bool:
         return False
     is_larger = diagonal(skin.positions[is_loose]) > diagonal(skin.positions[skin.vertices])
     return bool(is_larger and is_loose.sum() > 2 * np.count_nonzero(skin.influences))
+
+
+def _is_hinge(skin: Skin, is_loose: Bools) -> bool:
+    edge, slack = skin.positions[is_loose], _HINGE_WIDTH * diagonal(skin.positions)
+    if len(edge) < 2 or diagonal(edge) < _MIN_HINGE_LENGTH * diagonal(skin.positions):
+        return False
+    axis = np.linalg.svd(edge - edge.mean(axis=0), full_matrices=False)[2][0]
+    return any(lengths(np.cross(edge - pivot, axis)).max() <= slack for pivot in skin.pivots)
 
 
 @check("rig.too_many_influences", reads=Detail.SKIN, severity=Severity.INFO)

@@ -98,9 +98,10 @@ def _is_outline(world: SceneBVH, unique: UniqueMesh, faces: Ints, box: Floats) -
     """
     part, areas = unique.part, topology_of(unique.part.mesh).areas
     culled = [material for material in part.used_materials if hides_backs(material)]
-    inks = [*filter(_is_ink, culled)]
+    is_solidified = any(modifier.kind == "Solidify" for modifier in unique.owner.modifiers)
+    inks = [material for material in culled if _is_ink(material) or (is_solidified and _reads_side(material))]
     # Once that is applied, a black case that is inside out looks the same, but culls its other side too.
-    is_meant = inks == culled or any(modifier.kind == "Solidify" for modifier in unique.owner.modifiers)
+    is_meant = inks == culled or is_solidified
     hull = faces[slot_mask(part, inks * is_meant)[faces]]
     if areas[hull].sum() < _MIN_HULL_SHARE * areas[faces].sum():
         if not slot_mask(part, culled)[faces].all():
@@ -124,5 +125,8 @@ def _is_ink(material: Material) -> bool:
 
 
 def hides_backs(material: Material) -> bool:
-    reads_side = any(link.output == "Backfacing" for link in material.links())
-    return bool(material.settings.get("use_backface_culling")) or reads_side
+    return bool(material.settings.get("use_backface_culling")) or _reads_side(material)
+
+
+def _reads_side(material: Material) -> bool:
+    return any(link.output == "Backfacing" for link in material.links())

@@ -40,6 +40,7 @@ class SpikeSettings:
 class _Spike:
     tip: Tip
     is_certain: bool
+    is_mirrored: bool
 
 
 @check(
@@ -56,12 +57,16 @@ def find_spikes(scene: Scene, settings: SpikeSettings) -> Iterator[Finding]:
     a coarse mesh. So are a point among such thorns, many of one length, and a sliver that lies on a surface.
 
     A short one may be sculpted, and is an info: under twice `min_reach` if it is small and the surface is
-    uneven, and under 1.25 times if the mesh has other points. So is one that the object's scale flattens.
+    uneven, and under 1.25 times if the mesh has other points. So is one that the object's scale flattens, a
+    short crease with no volume, and a pair of exact mirror images that no Mirror modifier made.
     """
     for unique in unique_meshes(scene):
         search = partial(_spikes_of, unique.part.mesh, settings)
         if spikes := scene.search_cache.search(unique.key, (settings,), search):
-            is_error = any(s.is_certain and not _is_flattened(unique, s.tip, settings) for s in spikes)
+            # The modifier mirrors an accident too.
+            has_mirror = any(modifier.kind == "Mirror" for modifier in unique.owner.modifiers)
+            strays = (s for s in spikes if s.is_certain and (has_mirror or not s.is_mirrored))
+            is_error = any(not _is_flattened(unique, spike.tip, settings) for spike in strays)
             finding = _finding(scene, unique, [spike.tip for spike in spikes])
             yield replace(finding, severity=Severity.ERROR if is_error else Severity.INFO)
 
@@ -73,7 +78,7 @@ def _spikes_of(mesh: Mesh, settings: SpikeSettings) -> list[_Spike]:
         return []
     thorns = [tip for tip in tips if tip not in strays]
     return [
-        _Spike(tip, tip.reach >= _certain_from(tip, total) * settings.min_reach)
+        _Spike(tip, tip.reach >= _certain_from(tip, total) * settings.min_reach, _is_mirrored(tip, tips))
         for tip in strays
         if sum(_is_beside(thorn, tip) for thorn in thorns) < _MIN_THORNS and not _is_flush(mesh, tip)
     ]
@@ -100,8 +105,25 @@ def _is_modelled(mesh: Mesh, tip: Tip) -> bool:
 
 def _certain_from(tip: Tip, tips: int) -> float:
     """Times `min_reach`."""
+    # With two neighbours it has no volume, and is seen only as a line.
+    if len(tip.feet) == 2 and not tip.is_on_rim and tip.length < _PLAIN * tip.body:
+        return np.inf
     stands_out = lengths(tip.normal) > _EVEN or tip.length > _PLAIN * tip.body
     return _ON_UNEVEN if not stands_out else _IN_COMPANY if tips > 1 else _SHORTEST
+
+
+def _is_mirrored(tip: Tip, tips: list[Tip]) -> bool:
+    """Whether another is its exact image across a plane of the mesh's axes."""
+
+    def is_image(other: Tip) -> bool:
+        slack = 1e-3 * tip.length
+        sides = np.abs(tip.point - other.point) > slack
+        image = (tip.point - tip.foot) * np.where(sides, -1, 1)
+        # Scaling two vertices by accident sends them straight apart.
+        is_aslant = abs(tip.direction @ sides) < 0.99
+        return bool(sides.sum() == 1 and is_aslant and lengths(image - (other.point - other.foot)) < slack)
+
+    return any(map(is_image, tips))
 
 
 def _is_flush(mesh: Mesh, tip: Tip) -> bool:

@@ -142,7 +142,9 @@ def _advice(analysis: MotionAnalysis, body: Body, collider: Collider, is_mesh: b
     if collider.margin and collider.margin > 0.6 * np.abs(gaps).mean():
         margin = analysis.motion.units.length(collider.margin)
         return f"Its collision margin is {margin}.", _LOWER_MARGIN
-    is_off_centre = lengths(body.solid.box.mean(axis=0) - body.placement[:3, 3]) > 0.1 * body.solid.diameter
+    # A thin floor is off by less than its size, but by as much as the gap.
+    offset = lengths(body.solid.box.mean(axis=0) - body.placement[:3, 3])
+    is_off_centre = offset > min(0.1 * body.solid.diameter, 0.6 * np.abs(gaps).max())
     if is_off_centre and collider.kind not in ("convex hull", "mesh", "compound"):
         fix = "Set the origin to the bounds' centre."
         return "The shape is centred on the origin, and the mesh is not.", fix

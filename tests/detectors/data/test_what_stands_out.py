@@ -100,6 +100,21 @@ def test_a_rig_for_the_jaw_alone_needs_no_weights_on_the_head(tmp_path, bones, c
     assert [found.severity for found in report.findings] == ["error"]
 
 
+@pytest.mark.parametrize(
+    ("row", "is_shifted", "severity"), [(0, False, "info"), (0, True, "error"), (1, False, "error")]
+)
+def test_the_edge_on_which_a_page_turns_needs_no_weights(row, is_shifted, severity):
+    page = add("grid")
+    for vertex in page.data.vertices:
+        vertex.co = vertex.co.x, 0, vertex.co.y + 1
+    skin(page, 1)[0].add([v.index for v in page.data.vertices if abs(v.co.z - row) > 0.01], 1, "REPLACE")
+    (root := bpy.context.object.pose.bones[0]).location.x = is_shifted
+    root.keyframe_insert("location", frame=9)
+    root.location.x = 0
+    root.keyframe_insert("location", frame=1)
+    assert severities("rig.unweighted") == [severity]
+
+
 def test_a_dense_coat_that_was_joined_after_skinning_is_no_body():
     skin(joined(add("cube"), add("uv_sphere", "Coat", radius=2)), 1)[0].add(range(8), 1, "REPLACE")
     assert severities("rig.unweighted") == ["error"]

@@ -2,7 +2,7 @@ import bpy
 import numpy as np
 import pytest
 from geometry_bench import add_camera, found, from_faces, joined, linked_copy, split_apart, without_faces
-from workshop import add, culled, open_file, raised, save, shader, validate
+from workshop import add, culled, open_file, plug, raised, save, shader, validate
 
 pytestmark = pytest.mark.usefixtures("empty_file")
 
@@ -303,6 +303,16 @@ def test_solidify_outlines_an_open_mesh_in_ink_and_turns_it_inside_out_in_paint(
     if has_rim:
         shader(second).inputs["Base Color"].default_value = (0.6, 0.3, 0.1, 1)
         assert [finding.severity for finding in flips()] == ["error"]
+
+
+def test_a_solidified_outline_may_have_any_ink_if_its_nodes_hide_its_back():
+    obj, ink = add("monkey"), add("cube", "Inkpot", location=(9, 0, 0))
+    plug(shader(ink), "Base Color", "ShaderNodeTexNoise")
+    plug(shader(ink), "Alpha", "ShaderNodeNewGeometry", "Backfacing")
+    obj.data.materials.append(ink.active_material)
+    hull = obj.modifiers.new("Outline", "SOLIDIFY")
+    hull.thickness, hull.use_flip_normals, hull.material_offset = -0.02, True, 1
+    assert not flips()
 
 
 def test_a_black_case_that_is_inside_out_is_no_outline_of_its_screen():

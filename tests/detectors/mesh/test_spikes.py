@@ -112,6 +112,18 @@ def test_several_spikes_are_one_finding():
     assert [finding.measures["spikes"] for finding in spikes()] == [3]
 
 
+@pytest.mark.parametrize(("by_modifier", "severity"), [(False, "info"), (True, "error")])
+def test_exact_mirror_images_are_taken_for_modelled_unless_a_modifier_made_them(by_modifier, severity):
+    ball = add("ico_sphere", subdivisions=4)
+    for vertex in ball.data.vertices:
+        vertex.co.x += 2
+    ball.data.vertices[200].co.z += 3
+    ball.modifiers.new("Mirror", "MIRROR")
+    if not by_modifier:
+        bpy.ops.object.modifier_apply(modifier="Mirror")
+    assert [finding.severity for finding in spikes()] == [severity]
+
+
 def test_a_vertex_pushed_in_is_a_spike_too():
     add("ico_sphere", subdivisions=5).data.vertices[200].co *= 0.3
     assert "digs in" in spikes()[0].message
