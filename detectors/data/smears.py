@@ -14,7 +14,7 @@ COLLAPSED = 1000.0
 """The stretch of UVs that have no area."""
 
 _SAMPLES = 400
-_GRAIN = 1.3
+_GRAIN, _WIDE_FACE = 1.3, 1 / 12
 MIN_STREAK = 0.06
 """As a share of the surface's width. Below it, the pattern just seems to wrap around an edge."""
 
@@ -97,6 +97,9 @@ def _smear(
         offsets = (mapped.uvs[members].reshape(-1, 2) * size) @ sharp[here].T
         reach[:, here] = np.stack([offsets.min(axis=0), offsets.max(axis=0)])
         streak_lengths[here] = np.ptp(corners[members].reshape(-1, 3) @ streak[here].T, axis=0)
+    # A face that spans much of the image speaks for itself: flat colours that change at its edges are meant.
+    own = np.einsum("tci,ti->ct", mapped.uvs[picked] * size, sharp)
+    reach = np.where(np.ptp(own, axis=0) > _WIDE_FACE * size.max(), [own.min(axis=0), own.max(axis=0)], reach)
     reach = (reach - dot(spots * size, sharp)).clip(-size.max(), size.max())
     # A slanted line would leave the patch's corner of a palette.
     low, high = _bounds_by_patch(mapped.uvs[suspects], patches)[:, patches[chosen]]

@@ -88,6 +88,18 @@ def test_blenders_own_unwraps_are_not_stretched(primitive):
     assert not findings("uv.stretch")
 
 
+def test_flat_colours_that_change_at_the_edges_of_faces_are_no_streaks():
+    bands = np.zeros((256, 256, 3), np.uint8)
+    for band, colour in enumerate([(220, 0, 0), (0, 0, 220)] * 2):
+        bands[64 * band : 64 * band + 64, 96:160] = colour
+    paint(figure := add("cube"), bands)
+    figure.scale = 0.2, 0.5, 1
+    set_uvs(figure, lambda _, co, __: (0.5 + co[0] / 10, 0.5 + co[2] / 2))
+    subdivision = figure.modifiers.new("Limbs", "SUBSURF")
+    subdivision.subdivision_type, subdivision.render_levels = "SIMPLE", 2
+    assert not alarms("uv.stretch")
+
+
 def test_only_the_unevenly_scaled_copy_is_stretched():
     paint(cube := add("cube"))
     copy_of(cube, "Wall").scale = (12, 1, 1)
