@@ -31,7 +31,7 @@ def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> R
     return RenderSetup(
         rendered,
         frames,
-        lacks_camera=renders_layers and not _picture_strips(scene) and not has_camera(scene),
+        lacks_camera=renders_layers and not _showing_strips(scene) and not has_camera(scene),
         unbaked=_culprits(usage, list(_unbaked(usage, frames))),
         ending_early=_culprits(usage, list(_ending_early(usage, frames))),
         needs_python=_culprits(usage, scripts),
@@ -51,11 +51,11 @@ def is_only_a_set(scene: Dynamic) -> bool:
 
 def covering_strips(scene: Dynamic) -> tuple[str, ...]:
     """Those that are rendered in place of what its camera sees."""
-    strips = _picture_strips(scene)
+    strips = _showing_strips(scene)
     return () if any(strip.type == "SCENE" for strip in strips) else tuple(strip.name for strip in strips)
 
 
-def _picture_strips(scene: Dynamic) -> list[Dynamic]:
+def _showing_strips(scene: Dynamic) -> list[Dynamic]:
     return [strip for strip in played_strips(scene) if strip.type != "SOUND"]
 
 

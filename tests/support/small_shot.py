@@ -39,6 +39,18 @@ def compositor():
     return tree, layers, output
 
 
+def composite(kind):
+    """A node that goes straight to the output."""
+    tree, _, output = compositor()
+    tree.links.new((node := tree.nodes.new(kind)).outputs[0], output)
+    return node
+
+
+def strips(of=None):
+    editor = (of or scene()).sequence_editor_create()
+    return editor.strips if bpy.app.version >= (4, 4) else editor.sequences
+
+
 def invert_in_compositor():
     tree, layers, output = compositor()
     invert = tree.nodes.new("CompositorNodeInvert")

@@ -9,7 +9,7 @@ import bpy
 import cv2
 import numpy as np
 import pytest
-from post_workshop import strips
+from small_shot import strips
 from workshop import (
     add,
     add_camera,

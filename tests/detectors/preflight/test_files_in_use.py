@@ -3,7 +3,7 @@
 import bpy
 import cv2
 import pytest
-from post_workshop import composite, strips
+from small_shot import composite, strips
 from workshop import add, add_camera, blotches, new_file, plug, raised, save, shader, validate
 
 from sceneproof.capture import compat

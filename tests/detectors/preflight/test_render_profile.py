@@ -4,7 +4,7 @@ import bpy
 import cv2
 import numpy as np
 import pytest
-from post_workshop import composite, strips
+from small_shot import composite, strips
 from workshop import add, add_camera, add_texture, blotches, named, raised, save, validate
 
 pytestmark = [pytest.mark.usefixtures("empty_file"), pytest.mark.capture]

@@ -4,7 +4,7 @@ import wave
 
 import bpy
 import pytest
-from small_shot import compositor, key, scene, small_shot
+from small_shot import compositor, key, scene, small_shot, strips
 from workshop import approve, named, open_file, save, validate
 
 from sceneproof.capture.compat import compositor_of
@@ -30,11 +30,6 @@ def found(path):
     findings = validate(save(path), only=CHECKS).findings
     open_file(path)
     return sorted((finding.check, *(each.label for each in finding.differences)) for finding in findings)
-
-
-def strips():
-    editor = scene().sequence_editor_create()
-    return editor.strips if bpy.app.version >= (4, 4) else editor.sequences
 
 
 def show_new_scene():
