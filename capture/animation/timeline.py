@@ -28,7 +28,8 @@ class Timeline:
     """It lasts until the file is opened again."""
 
     def __init__(self, blender_scene: bpy.types.Scene, scene: Scene) -> None:
-        self.scene, self.rendered = blender_scene, {obj.name: obj for obj in scene.over_time.objects}
+        self.scene = blender_scene
+        self.rendered = {obj.name: obj for obj in scene.over_time.objects if not obj.is_hidden}
         self.objects: dict[str, Dynamic] = objects_by_name()
         self.inputs = MotionInputs(blender_scene)
         self.finder = ChannelFinder(self.inputs.curves)

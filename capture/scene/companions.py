@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 import bpy
 
 from ...core.scene.engine_names import owners, with_companions
+from ...core.scene.lod_names import level_of
+from .. import compat
 from .naming import objects_by_name
 
 
@@ -35,6 +37,17 @@ def make_selectable(obj: bpy.types.Object) -> None:
 def make_renderable(obj: bpy.types.Object) -> None:
     _link_to_scene(obj)
     obj.hide_render = False
+
+
+def show_hidden_levels() -> tuple[str, ...]:
+    """Makes the levels of detail render that never do, and names them."""
+    shown, hidden = renderable(bpy.context.view_layer.layer_collection), []
+    for name, obj in objects_by_name(bpy.context.scene).items():
+        is_level = obj.type == "MESH" and level_of(name)
+        if is_level and obj not in shown and "hide_render" not in compat.animated_paths(obj):
+            make_renderable(obj)
+            hidden.append(name)
+    return tuple(hidden)
 
 
 def _link_to_scene(obj: bpy.types.Object) -> None:

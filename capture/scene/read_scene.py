@@ -63,9 +63,8 @@ def read_scene(
         lighting=reader.lighting(blender_scene),
     )
     if details & Detail.LEVELS:
-        scene = _with_levels(
-            scene, blender_scene, {name: obj for name, obj in objects.items() if level_of(name)}
-        )
+        levels = {n: obj for n, obj in objects.items() if level_of(n) and (only is None or n in only)}
+        scene = _with_levels(scene, blender_scene, levels, details & (Detail.LOOKS | Detail.UVS))
     if details & Detail.HIDDEN:
         scene = replace(scene, hidden=_as_if_shown(blender_scene, list(unseen.values())))
     inventory = _read_inventory(blender_scene, scene.without_drawings, details, path, camera)
@@ -116,18 +115,22 @@ def _is_shot(blender_scene: bpy.types.Scene, shown: Mapping[str, bpy.types.Objec
     return bool(blender_scene.camera) and not (shown and all(map(is_asset, shown.values())))
 
 
-def _with_levels(scene: Scene, blender_scene: bpy.types.Scene, levels: dict[str, bpy.types.Object]) -> Scene:
+def _with_levels(
+    scene: Scene, blender_scene: bpy.types.Scene, levels: dict[str, bpy.types.Object], details: Detail
+) -> Scene:
     stated = {name: obj.get(SWITCH_PROPERTY) for name, obj in levels.items()}
     distances = {name: float(d) for name, d in stated.items() if isinstance(d, int | float) and d > 0}
     hidden = [obj for name, obj in levels.items() if name in scene.unseen]
-    return replace(scene, hidden_levels=_as_if_shown(blender_scene, hidden), switch_distances=distances)
+    return replace(
+        scene, hidden_levels=_as_if_shown(blender_scene, hidden, details), switch_distances=distances
+    )
 
 
 def _as_if_shown(
-    blender_scene: bpy.types.Scene, hidden: list[bpy.types.Object]
+    blender_scene: bpy.types.Scene, hidden: list[bpy.types.Object], details: Detail = Detail.NONE
 ) -> tuple[RenderedObject, ...]:
     """They are shown for a moment in a scene of their own."""
-    reader = ObjectReader(Detail.NONE, None)
+    reader = ObjectReader(details, None)
     if hidden:
         with Overrides() as changes:
             for obj in hidden:
@@ -136,7 +139,7 @@ def _as_if_shown(
                     obj, hide_render=False, visible_camera=True, is_holdout=False, is_shadow_catcher=False
                 )
             visit_rendered(changes.add_scene(blender_scene, hidden), reader.visit)
-    return tuple(reader.objects.values())
+    return tuple(replace(obj, is_hidden=True) for obj in reader.objects.values())
 
 
 def _positions(objects: Iterable[bpy.types.Object]) -> Floats:

@@ -96,7 +96,19 @@ class Layout(Comparison):
 
 
 def match(approved: Mapping[str, ApprovedObject], scene: Scene, lighting: Lighting | None = None) -> Layout:
-    entries, objects = dict(approved), {obj.name: obj for obj in scene.objects}
+    """Hidden levels of detail are paired among themselves. Whether they are all there is for the contract."""
+    shown, hidden = (
+        _match(
+            {name: entry for name, entry in approved.items() if entry.is_hidden == is_hidden},
+            {obj.name: obj for obj in scene.objects if obj.is_hidden == is_hidden},
+            scene,
+        )
+        for is_hidden in (False, True)
+    )
+    return replace(shown, pairs=shown.pairs + hidden.pairs, approved_lighting=lighting)
+
+
+def _match(entries: dict[str, ApprovedObject], objects: dict[str, RenderedObject], scene: Scene) -> Layout:
     pairs: list[Pair] = []
 
     def pair(approved_name: str, name: str) -> None:
@@ -136,7 +148,7 @@ def match(approved: Mapping[str, ApprovedObject], scene: Scene, lighting: Lighti
     )
     pairs.sort(key=lambda found: found.obj.name)
     missing = dict(sorted({**entries, **hidden}.items()))
-    return Layout(scene, tuple(pairs), missing, tuple(objects.values()), approved_lighting=lighting)
+    return Layout(scene, tuple(pairs), missing, tuple(objects.values()))
 
 
 def narrowed(layout: Layout) -> Layout:

@@ -67,6 +67,8 @@ class ApprovedObject:
     """Where it was approved, if it did not show at the scene's frame."""
     shading: dict[str, str] | None = None
     """The addresses of its look's materials and images, by a digest of each. Format 1 has None."""
+    is_hidden: bool = False
+    """Whether it is a level of detail that ships, but is hidden from renders."""
 
     @classmethod
     def of(cls, obj: RenderedObject, look: str | None = None) -> "ApprovedObject":
@@ -80,6 +82,7 @@ class ApprovedObject:
             parents=obj.parents,
             data_name=obj.data_name,
             frame=obj.frame,
+            is_hidden=obj.is_hidden,
         )
 
     def accepts(self, finding: Finding) -> bool:

@@ -101,6 +101,8 @@ class Setup:
     """The objects of instanced collections that are disabled in renders."""
     animated: tuple[AnimatedProperty, ...] = ()
     """Only of the source of an export, as are the next."""
+    hidden_levels: tuple[str, ...] = ()
+    """The levels of detail that were made to render, as they do in a game."""
     unplayed: tuple[str, ...] = ()
     """The objects that only show once the NLA has played, where no import can be made to play it alike."""
     strips: dict[str, Strip] = field(default_factory=dict)

@@ -38,7 +38,7 @@ class Piece(Pair):
 
 def regrouped(layout: Layout) -> Layout:
     """It costs nothing unless an object is gone or new."""
-    edited = [pair for pair in layout.pairs if not pair.is_untouched]
+    edited = [pair for pair in layout.pairs if not (pair.is_untouched or pair.obj.is_hidden)]
     entries = {
         n: e for n, e in (layout.missing | {p.approved_name: p.approved for p in edited}).items() if e.look
     }

@@ -219,6 +219,8 @@ class RenderedObject:
     """Whether keys, constraints or physics place it or a parent, so that this frame is one of many."""
     frame: int | None = None
     """Where it was read, if it does not show at the scene's frame."""
+    is_hidden: bool = False
+    """Whether it shows at no frame, and was read as if it did."""
 
     @cached_property
     def materials(self) -> tuple[Material, ...]:
@@ -311,7 +313,7 @@ class Scene:
     """Only read for the checks against a baseline."""
     search_cache: SearchCache = field(default_factory=SearchCache)
     latecomers: tuple[RenderedObject, ...] = ()
-    """Those among the unseen that show at another frame. Only read to be compared."""
+    """Those among the unseen that show at another frame, or only in a game. Only read to be compared."""
 
     @cached_property
     def over_time(self) -> "Scene":

@@ -130,7 +130,8 @@ def find_moved(layout: Layout | CapturedLayout, settings: MoveSettings) -> Itera
     moved = [
         pair
         for pair in layout.pairs
-        if not pair.stands_still and _is_displaced(pair, np.eye(4), settings.tolerance)
+        if not (pair.stands_still or pair.approved.is_hidden)
+        and _is_displaced(pair, np.eye(4), settings.tolerance)
     ]
     for index, (name, group) in enumerate(_by_mover(moved, layout, settings.tolerance).items()):
         pair = next((pair for pair in group if pair.obj.name == name), group[0])
@@ -166,7 +167,7 @@ def _is_displaced(pair: Pair, motion: Floats, tolerance: float) -> bool:
 def _by_mover(moved: list[Pair], layout: Layout, tolerance: float) -> dict[str, list[Pair]]:
     """Moved objects under the highest object whose whole family moved as one."""
     families: dict[str, list[Pair]] = defaultdict(list)
-    for pair in layout.pairs:
+    for pair in (pair for pair in layout.pairs if not pair.approved.is_hidden):
         for name in (pair.obj.name, *pair.obj.parents):
             families[name].append(pair)
     moved_as_one: dict[str, bool] = {}

@@ -45,7 +45,7 @@ def find_socket_changes(contract: Contract) -> Iterator[Finding]:
 
 @check("contract.colliders", severity=Severity.ERROR)
 def find_companion_changes(contract: Contract, settings: words.ReachSettings) -> Iterator[Finding]:
-    """A hidden collider or level of detail is gone, or has another shape or place.
+    """A hidden collider or level of detail is gone, is inside out, or has another shape or place.
 
     They are known by their names, such as UCX_Crate, Crate-colonly, Crate_collider or Crate_LOD1. Other
     hidden meshes, such as cutters, do not count. A renamed one is a warning.

@@ -10,18 +10,21 @@ from ...core.contract.contract_evidence import OWN_NAME, Claim, Contract, Contra
 from ...core.contract.shipped_objects import ObjectRole, ShippedObject
 from ...core.exchange.animation_setup import plain_name
 from ...core.findings import Difference, Finding, Illustration, Severity, as_vector
-from ...core.geometry.arrays import Floats, diagonal, rounding_error, spread_over
+from ...core.geometry.arrays import Floats, diagonal, dot, rounding_error, spread_over
 from ...core.geometry.surface import Surface
 from ...core.scene.engine_names import companion_of
 from ...core.scene.lod_names import level_of
 from ...core.spans import from_zero
 from ..baseline.illustrations import ghost_of
 from ..baseline.scene_changes import find_missing, find_moved
+from ..baseline.shape import find_shape_changes
 from . import contract_wording as words
 from .rig_bones import broken_bones
 from .told_elsewhere import any_of, dropped, found_by
 
 MAX_SAMPLES = 4000
+MIN_FLIPPED_SHARE = 0.002
+"""Of the area."""
 
 
 def noun_for(contract: Contract, name: str) -> str:
@@ -135,10 +138,12 @@ def reshaped(
     mesh = contract.new.read(new.surface, PlainMesh).surface
     if not len(before.triangles):
         return
-    gaps = (_farthest(before, mesh.transformed(matrix)) for matrix in readings(contract, name, old, new))
-    distance, place = min(gaps, key=lambda gap: gap[0])
+    placed = (mesh.transformed(matrix) for matrix in readings(contract, name, old, new))
+    distance, place, now = min(((*_farthest(before, each), each) for each in placed), key=lambda gap: gap[0])
     size = diagonal(before.vertices)
     if distance <= share * size + 16 * rounding_error(before.vertices):
+        if (flipped := _flipped_place(before, now)) is not None:
+            yield _inside_out(contract, name, flipped)
         return
     distance = min(distance, size) if not len(mesh.triangles) else distance
     is_moved = old.surface == new.surface
@@ -159,7 +164,41 @@ def reshaped(
         remedies=(*contract.placing_remedies(name), *contract.remedies("modifiers") * old.is_modified),
     )
     parts = (ContractPart(name, "surface"), ContractPart(name, "placement"))
-    yield contract.claim(finding, Claim(parts, parent_changed(contract, old) if is_moved else None))
+    told = parent_changed(contract, old) if is_moved else _seen_in_its_look(contract, name)
+    yield contract.claim(finding, Claim(parts, told))
+
+
+def _seen_in_its_look(contract: Contract, name: str) -> Matcher:
+    """A hidden level of detail is swept too."""
+    return found_by(contract.names_of(name), find_shape_changes)
+
+
+def _inside_out(contract: Contract, name: str, place: Floats) -> Finding:
+    finding = Finding(
+        contract.shown(name),
+        f"Faces of the {noun_for(contract, name)} are turned inside out.",
+        "it changed on its way out" if contract.export else "their normals were flipped",
+        words.CHECK_OPTIONS if contract.export else "In Edit Mode, use Mesh > Normals > Recalculate Outside.",
+        location=as_vector(place),
+        topic="facing",
+    )
+    return contract.claim(finding, Claim((ContractPart(name, "surface"),), _seen_in_its_look(contract, name)))
+
+
+def _flipped_place(before: Surface, now: Surface) -> Floats | None:
+    """The middle of the largest triangle that faces the other way, on two surfaces that coincide."""
+    some = spread_over(len(before.triangles), MAX_SAMPLES)
+    middles, normals = before.corners[some].mean(axis=1), before.normals(some)
+    opposed = before.areas[some] * (dot(normals, now.normals(now.tree.nearest(middles)[1])) < -0.9)
+    # The nearest triangle of a two-sided sheet is either side. In these sums its sides cancel.
+    centre, size = before.vertices.mean(axis=0), diagonal(before.vertices)
+    old, new = (
+        (each.normals(np.arange(len(each.triangles))).T * each.areas)
+        @ np.insert((each.vertices[each.triangles].mean(axis=1) - centre) / size, 3, 1, axis=1)
+        for each in (before, now)
+    )
+    is_flipped = opposed.any() and np.abs(new - old).max() > MIN_FLIPPED_SHARE * before.areas.sum()
+    return np.asarray(middles[opposed.argmax()]) if is_flipped else None
 
 
 def _farthest(first: Surface, second: Surface) -> tuple[float, Floats]:

@@ -20,7 +20,8 @@ def find_drawn_companions(trip: RoundTrip, settings: EngineTarget) -> Iterator[F
     if (target := settings.target) not in TARGETS:
         raise NotApplicable("no target is set")
     arrived = {plain_name(name): obj for name, obj in trip.other.objects.items() if obj.triangle_count}
-    for name in trip.reference.scene.unseen if trip.is_export else ():
+    hidden = (*trip.reference.scene.unseen, *trip.reference.setup.hidden_levels)
+    for name in hidden if trip.is_export else ():
         companion, obj = companion_of(name), arrived.get(plain_name(name))
         if not (companion and obj and companion.is_drawn_by(target)):
             continue

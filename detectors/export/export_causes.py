@@ -226,6 +226,9 @@ def missing_causes(trip: RoundTrip, source: RenderedObject) -> Iterator[Remedy]:
         yield edit_remedy(cause, fix, "avoid_zero_scale", objects=[source.name])
     if all(part.is_instanced or part.unmeshed for part in source.parts):
         yield from shape_causes(trip, source, [])
+    if source.name in trip.reference.setup.hidden_levels and trip.other.format == "usd":
+        yield Remedy("Enable it in renders", cause="USD's exporter leaves out what is disabled in renders")
+        return
     yield from left_out_causes(trip, source.name)
     yield from shape_causes(trip, source, [])
 

@@ -125,12 +125,17 @@ class FileWithBaseline(OpenedFile):
         """With the job's scope, and with what the approval found out and need not be found out again."""
         self.settle()
         details |= Detail.DRAWINGS if approved.has_drawings or not approved.objects else Detail.NONE
-        self.shadow_verdict, scene, uses_cache = approved.shadows, self.read(details), self.job.use_cache
+        self.shadow_verdict, uses_cache = approved.shadows, self.job.use_cache
+        scene = self.read(details | Detail.LEVELS)
         frames = {name: entry.frame for name, entry in approved.objects.items() if entry.frame is not None}
         # What showed at the approved frame is missed there, and an older baseline knows of no other frame.
-        left_out = set(approved.objects if KIND in approved.records else scene.unseen) - frames.keys()
-        left_out -= set(self.job.objects or left_out) if approves else set()
-        scene = self.with_latecomers(scene, details, frames, left_out)
+        shown = {name for name, entry in approved.objects.items() if not entry.is_hidden}
+        missed = shown if KIND in approved.records else shown | scene.unseen.keys() - approved.objects.keys()
+        missed -= set(self.job.objects or missed) if approves else set()
+        scene = self.with_latecomers(scene, details, frames, missed - frames.keys())
+        taken = missed | {obj.name for obj in scene.latecomers}
+        if levels := tuple(obj for obj in scene.hidden_levels if obj.name not in taken):
+            scene = replace(scene, latecomers=scene.latecomers + levels)
         return replace(
             self.with_sky(scene, approved.lighting if uses_cache else None) if with_sky else scene,
             scope=scope_of(

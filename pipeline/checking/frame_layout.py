@@ -83,7 +83,7 @@ class FrameLayout:
     def _is_expected(self, name: str) -> bool:
         """No frame holds colliders, coarser levels, Grease Pencil, or what shows only later in the scene."""
         entry = self._pairing.entries[name]
-        if (entry.triangle_count and companion_of(name)) or entry.frame is not None:
+        if (entry.triangle_count and companion_of(name)) or entry.frame is not None or entry.is_hidden:
             return False
         # Only the paints of a drawing are stored as no material.
         is_drawing = entry.look and entry.shading == {} and self._models.facts_of(entry.look).materials

@@ -26,6 +26,7 @@ from ...capture.motion.posing import (
 from ...capture.motion.stepping import MAX_FRAMES, frames_of
 from ...capture.render.isolated_renderer import IsolatedRenderer
 from ...capture.render.overrides import Overrides
+from ...capture.scene.companions import show_hidden_levels
 from ...capture.scene.naming import objects_by_name
 from ...capture.scene.object_references import lineage
 from ...core.errors import SceneProofError
@@ -59,6 +60,7 @@ class PosedFile(OpenedFile):
         """`role` names the file in an error. `scenes` are the reference's, to know renamed ones by."""
         self._role, self._reference, self._format = role, reference, format_of(source.path.suffix)
         self._may_be_empty, self._other_ranges = may_be_empty, list[range]()
+        self._shown_levels: tuple[str, ...] = ()
         self.is_tracked = bool(reference and reference.format == self._format == "blend")
         """Whether both files are .blend, and so are compared through time as a baseline is."""
         try:
@@ -73,7 +75,9 @@ class PosedFile(OpenedFile):
         self._resume(wanted if wanted and wanted in self.scene_names else self.scene_name)
 
     def again(self, job: CheckJob) -> "PosedFile":
-        return PosedFile(job, self.source, self.scratch, self._role)
+        file = PosedFile(job, self.source, self.scratch, self._role)
+        file._shown_levels = self._shown_levels and show_hidden_levels()
+        return file
 
     def ranges(self) -> dict[str, range]:
         """The frames of each scene."""
@@ -111,6 +115,8 @@ class PosedFile(OpenedFile):
 
     def _resume(self, scene: str) -> None:
         super()._resume(scene)
+        if self._shown_levels:
+            show_hidden_levels()
         shown, self._frame_scale = self.blender_scene, 1.0
         if self._reference and self._format != "blend":
             setup = self._reference.setup
@@ -132,6 +138,10 @@ class PosedFile(OpenedFile):
     def sample(self, details: Detail) -> Generator[Progress, None, SampledFile]:
         """`details` are what the checks want, besides what matching and its causes do."""
         setup = read_setup(self.blender_scene, self.job.allow_scripts)
+        if self._format == "blend" and not (self._reference or self.is_tracked):
+            # No format carries that they are hidden, and a game draws them.
+            self._shown_levels = show_hidden_levels()
+            setup = replace(setup, hidden_levels=self._shown_levels)
         present, *moments = moments_of(self._reference.setup if self._reference else setup)
         yield Progress(f"Reading {self.path.name}")
         self._poser.enter(present)

@@ -73,7 +73,8 @@ class LookBlame:
             with put_back(changes) as failed:
                 if failed:
                     return None
-                if not (found := self._file.read(Detail.LOOKS, only={obj.name}).objects):
+                scene = self._file.read(Detail.LOOKS | Detail.LEVELS, only={obj.name})
+                if not (found := scene.hidden_levels if obj.is_hidden else scene.objects):
                     return True
                 if look is revision.now and found[0].fingerprint and found[0].fingerprint == obj.fingerprint:
                     return False

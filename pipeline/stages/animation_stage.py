@@ -165,7 +165,9 @@ def _approved_tracks(reference: PairedReference | None, records: Records, side: 
         return ApprovedTracks(records, lambda address: decode(b""), Layout(side.scene, (), {}, ()), {}, {})
     layout = reference.layouts[0]
     whole = reference.whole if isinstance(reference, BaselineReference) else layout
-    entries = whole.missing | {pair.approved_name: pair.approved for pair in whole.pairs}
+    entries = whole.missing | {
+        pair.approved_name: pair.approved for pair in whole.pairs if not pair.obj.is_hidden
+    }
     groups = [(group.references, group.others) for group in layout.regrouped]
     if isinstance(reference, FileReference):
         source = reference.trip.reference

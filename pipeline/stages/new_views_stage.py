@@ -49,7 +49,7 @@ def _joined(side: OpenScene, reference: BaselineReference) -> list[str]:
 @stage(Revision, needs=State.LIGHTS | State.CACHES, spoils=State.MATERIALS, joins=_joined)
 def compare_new_views(side: OpenScene, reference: BaselineReference, runner: CheckRunner) -> Iterator[Event]:
     opened, job, (layout,), baseline = side.file, runner.job, reference.layouts, reference.baseline
-    pairs = [pair for pair in layout.pairs if pair.approved.look]
+    pairs = [pair for pair in layout.pairs if pair.approved.look and not pair.obj.is_hidden]
     if not pairs or not (new := _new_sources(opened, reference.approved)):
         return
     settings = LearningSettings(**runner.profile.learning)
@@ -136,7 +136,8 @@ def _score(
         if engine == EEVEE and why_no_eevee():
             continue
         own = {view: [each for each in view.shown if engines[each[0]] == engine] for view in views}
-        with scene_sweep(scene, layout.scene.objects, opened.scratch, engine) as sweep:
+        shown = [obj for obj in layout.scene.objects if not obj.is_hidden]
+        with scene_sweep(scene, shown, opened.scratch, engine) as sweep:
             # Only surface colour is judged here, so that the scene's lights blame no one.
             sweep.renderer.override(scene.cycles, max_bounces=0)
             for done, view in enumerate(filter(own.get, views)):

@@ -305,4 +305,4 @@ def _as_look(still: Appearance, pose: Pose) -> Appearance:
 
 def _deforming(rendered_objects: Sequence[RenderedObject]) -> list[RenderedObject]:
     objects, deformers = objects_by_name(), Deformers()
-    return [obj for obj in rendered_objects if deformers.may_deform(objects[obj.name])]
+    return [obj for obj in rendered_objects if not obj.is_hidden and deformers.may_deform(objects[obj.name])]

@@ -30,8 +30,8 @@ KEYS = {
         "/scenes": "cleared frame has_drawings known lighting metres_per_unit objects provenance records "
         "shadows views",
         "/scenes/records": "facts files",
-        "/scenes/objects": "accepted bounds coverage data_name fingerprint frame learned look own_views "
-        "parents poses rows shading staging triangle_count world_bounds",
+        "/scenes/objects": "accepted bounds coverage data_name fingerprint frame is_hidden learned look "
+        "own_views parents poses rows shading staging triangle_count world_bounds",
         "/scenes/known": "amount check kinds objects topic",
         "/scenes/lighting": "lamps sky",
         "/scenes/lighting/lamps": "color copies direction kind mount nodes position power reach settings",
