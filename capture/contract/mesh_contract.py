@@ -14,7 +14,7 @@ from ...core.contract.contract_arrays import (
     PlainMesh,
     RestPoints,
 )
-from ...core.contract.shipped_objects import LayerEntry, SkinEntry, VertexData
+from ...core.contract.shipped_objects import KeyEntry, LayerEntry, SkinEntry
 from ...core.geometry.arrays import Floats, Ints
 from ...core.io.digest import digest
 from ...core.scene.inventory import Skin
@@ -23,7 +23,7 @@ from ...core.scene.rendered_scene import RenderedObject
 from .. import compat
 from ..rna import Dynamic, dynamic, matrix_of, read, read_indices
 from ..scene.object_references import with_groups
-from ..scene.read_meshes import read_attribute
+from ..scene.read_meshes import ATTRIBUTE_LAYOUTS, read_attribute
 from ..scene.read_skins import weight_table
 
 ArraySources = dict[str, Callable[[], ContractArrays]]
@@ -54,7 +54,7 @@ class MeshContract:
         return PlainMesh(self.positions(), read_indices(self._mesh.loop_triangles, "vertices", 3))
 
     def layers(self, rendered: RenderedObject | None, is_plain: bool) -> list[dict[str, LayerEntry]]:
-        """Its UV maps, and its colour attributes. `is_plain` says that it renders as it is stored."""
+        """Its UV maps, colours and custom attributes. `is_plain` says that it renders as it is stored."""
         known = rendered.fingerprint if rendered and is_plain else ""
         if (key := (known, rendered.materials if rendered else ())) not in self._layers:
             self._layers[key] = self._read_layers(*key)
@@ -66,9 +66,11 @@ class MeshContract:
         def entry(index: int, name: str) -> LayerEntry:
             key = digest(known, name) if known else digest(self.points, read_attribute(mesh.attributes[name]))
             self._sources[key] = partial(self._layer, name)
-            return LayerEntry(key, index, name in drawn)
+            return LayerEntry(
+                key, index, name in drawn, is_default=name == mesh.attributes.default_color_name
+            )
 
-        kinds = (mesh.uv_layers.keys(), mesh.color_attributes.keys()) if len(mesh.loops) else ((), ())
+        kinds = _layer_names(mesh) if len(mesh.loops) else ([], [], [])
         return [{name: entry(index, name) for index, name in enumerate(names)} for names in kinds]
 
     @cached_property
@@ -77,17 +79,17 @@ class MeshContract:
         self._sources[key := digest(self.positions(), faces)] = lambda: RestPoints(self.positions(), faces)
         return key
 
-    def shape_keys(self, obj: bpy.types.Object) -> dict[str, VertexData]:
+    def shape_keys(self, obj: bpy.types.Object) -> dict[str, KeyEntry]:
         """A muted key is not exported."""
         if not self._mesh.shape_keys:
             return {}
         blocks = self._mesh.shape_keys.key_blocks
-        own, found = {key.name: digest(key_points(key)) for key in blocks}, {}
+        own, found = {key.name: digest(key_points(key)) for key in blocks}, dict[str, KeyEntry]()
         masks = group_weights(obj, {key.vertex_group for key in blocks})
         for key in (key for key in blocks[1:] if not key.mute):
             mask = masks.get(key.vertex_group, 1.0)
-            found[key.name] = data = VertexData(
-                digest(own[key.name], own[key.relative_key.name], mask), self.points
+            found[key.name] = data = KeyEntry(
+                digest(own[key.name], own[key.relative_key.name], mask), self.points, len(found)
             )
             self._sources[data.digest] = partial(_offsets, key, mask)
         return found
@@ -128,6 +130,7 @@ class MeshContract:
     def _layer(self, name: str) -> LayerValues:
         attribute, corners = self._mesh.attributes[name], self._corners()
         values = np.nan_to_num(read_attribute(attribute), posinf=0, neginf=0)
+        values = values.reshape(len(values), -1).astype(np.float32, copy=False)
         values = values[corners] if attribute.domain == "POINT" else values
         return LayerValues(self.positions()[corners], values, len(corners))
 
@@ -171,6 +174,17 @@ def group_weights(obj: bpy.types.Object, names: set[str]) -> dict[str, Floats]:
 
 def _offsets(key: bpy.types.ShapeKey, mask: Floats | float) -> KeyOffsets:
     return KeyOffsets(np.nan_to_num((key_points(key) - key_points(key.relative_key)) * mask))
+
+
+def _layer_names(mesh: Dynamic) -> tuple[list[str], list[str], list[str]]:
+    uv_maps, colors = mesh.uv_layers.keys(), mesh.color_attributes.keys()
+    custom = [
+        name
+        for name, each in mesh.attributes.items()
+        if name.startswith("_") and name not in (*uv_maps, *colors)
+        if each.domain in ("POINT", "CORNER") and each.data_type in ATTRIBUTE_LAYOUTS
+    ]
+    return uv_maps, colors, sorted(custom)
 
 
 def _drawn_layers(mesh: Dynamic, materials: tuple[Material, ...]) -> set[str]:

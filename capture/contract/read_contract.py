@@ -194,19 +194,20 @@ class ContractReader:
         if obj.type != "MESH":
             return shipped(materials={m.name: slots.index(m) for m in slots if m})
         mesh, rig = self._mesh(obj.data), obj.find_armature() if name in self._skins else None
-        uv_maps, colors = mesh.layers(rendered, not obj.modifiers)
+        layers = mesh.layers(rendered, not obj.modifiers)
         used = [slots[min(max(index, 0), len(slots) - 1)] for index in mesh.used_slots if slots]
         is_modified = any(modifier.type != "ARMATURE" for modifier in obj.modifiers)
         if rendered and is_modified and all(part.mesh.layers for part in rendered.parts):
             # Nodes may make a mesh of their own, and then nothing of the stored one ships.
             kept = {key.partition("'")[2][:-1] for part in rendered.parts for key in part.mesh.layers}
-            uv_maps, colors = ({n: e for n, e in found.items() if n in kept} for found in (uv_maps, colors))
+            layers = [{n: e for n, e in found.items() if n in kept} for found in layers]
             used = [m for m in used if m and any(m.name == shown.name for shown in rendered.materials)]
         if written := is_modified and layers_written_by(obj):
-            uv_maps, colors = (
+            layers = [
                 {name: replace(entry, is_rewritten=name in written) for name, entry in found.items()}
-                for found in (uv_maps, colors)
-            )
+                for found in layers
+            ]
+        uv_maps, colors, attributes = layers
         has_surface = role is ObjectRole.COMPANION or self._is_wanted(name)
         return shipped(
             surface=self._surface(obj, is_modified) if has_surface else "",
@@ -215,6 +216,7 @@ class ContractReader:
             shape_keys=mesh.shape_keys(obj),
             uv_maps=uv_maps,
             colors=colors,
+            attributes=attributes,
             materials={material.name: slots.index(material) for material in used if material},
         )
 

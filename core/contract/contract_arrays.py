@@ -51,7 +51,7 @@ class KeyOffsets(ContractArrays):
 
 @dataclass(frozen=True, eq=False)
 class LayerValues(ContractArrays):
-    """A UV map or a colour attribute, at face corners."""
+    """A UV map or an attribute, at face corners."""
 
     positions: Floats
     values: Floats

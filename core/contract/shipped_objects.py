@@ -116,6 +116,12 @@ class VertexData:
 
 
 @dataclass(frozen=True)
+class KeyEntry(VertexData):
+    index: int
+    """Among those that are exported."""
+
+
+@dataclass(frozen=True)
 class SkinEntry(VertexData):
     rig: str
     preserves_volume: bool = False
@@ -129,6 +135,8 @@ class LayerEntry:
     """Whether a material reads it."""
     is_rewritten: bool = False
     """Whether a modifier puts other values in it."""
+    is_default: bool = False
+    """Whether it is the colour attribute that renders and exporters take unless one is named."""
 
 
 @dataclass(frozen=True)
@@ -152,9 +160,11 @@ class ShippedObject:
     skin: SkinEntry | None = None
     bones: dict[str, RestBone] = field(default_factory=dict)
     clips: dict[str, ClipEntry] = field(default_factory=dict)
-    shape_keys: dict[str, VertexData] = field(default_factory=dict)
+    shape_keys: dict[str, KeyEntry] = field(default_factory=dict)
     uv_maps: dict[str, LayerEntry] = field(default_factory=dict)
     colors: dict[str, LayerEntry] = field(default_factory=dict)
+    attributes: dict[str, LayerEntry] = field(default_factory=dict)
+    """Those whose name starts with an underscore, which glTF carries."""
     materials: dict[str, int] = field(default_factory=dict)
     """The first slot of each that a face uses."""
     properties: dict[str, CustomProperty] = field(default_factory=dict)
@@ -176,7 +186,9 @@ class ShippedObject:
         yield from filter(None, [self.surface])
         for data in (*self.shape_keys.values(), *filter(None, [self.skin])):
             yield from (data.digest, data.points)
-        yield from (layer.digest for layer in (*self.uv_maps.values(), *self.colors.values()))
+        yield from (
+            entry.digest for kind in (self.uv_maps, self.colors, self.attributes) for entry in kind.values()
+        )
         yield from (clip.digest for clip in self.clips.values())
 
     def renamed(self, names: Mapping[str, str]) -> "ShippedObject":

@@ -1,9 +1,9 @@
 """What the findings on the contract share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ...core.contract.contract_evidence import Contract
-from ...core.findings import Vector, as_vector
+from ...core.findings import Difference, Finding, Severity, Vector, as_vector
 from ...core.lazy_dataclass import dataclass
 from ...core.settings import setting
 from ...core.spans import Spans
@@ -46,6 +46,23 @@ def rename_advice(contract: Contract) -> tuple[str, str]:
     return (
         f"{cause}, and a game finds it by name",
         "Give it the old name again, or change it in the game too.",
+    )
+
+
+def reordered(noun: str, places: Mapping[str, tuple[int, int]], path: Callable[[str], str]) -> Finding | None:
+    """A draft, if one of these has another index now. `places` has the old one and the new."""
+    if not (shifted := [(was + 1, now + 1, name) for name, (was, now) in places.items() if was != now]):
+        return None
+    was, now, name = min(shifted)
+    return Finding(
+        None,
+        f"The {noun} '{name}' is now number {now} in the list, instead of {was}.",
+        f"the {noun}s are in another order, and a game takes them by number",
+        "Put them back in order.",
+        severity=Severity.WARNING,
+        topic=f"order of {noun}s",
+        spans=each_of(places),
+        differences=(Difference(path(name), "Number", was, now),),
     )
 
 

@@ -1,4 +1,4 @@
-"""Every UV map and colour attribute, whether or not a material reads it."""
+"""Every UV map, colour attribute and custom attribute, whether or not a material reads it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,10 +38,17 @@ class _LayerKind:
     """For a revision, and for an export."""
     capacity: dict[str, int]
     """By format, how many it can carry, where that is limited."""
+    edit: str
 
 
 _UV_MAPS = _LayerKind(
-    "UV map", "uv_maps", "uv_layers", "uv maps", (5e-4, 2e-3), {"obj": 1, "ply": 1, "stl": 0}
+    "UV map",
+    "uv_maps",
+    "uv_layers",
+    "uv maps",
+    (5e-4, 2e-3),
+    {"obj": 1, "ply": 1, "stl": 0},
+    "unwrapped or edited",
 )
 _COLORS = _LayerKind(
     "colour attribute",
@@ -50,7 +57,9 @@ _COLORS = _LayerKind(
     "color attributes",
     (0.01, 0.02),
     {"obj": 1, "ply": 1, "stl": 0},
+    "painted",
 )
+_ATTRIBUTES = _LayerKind("attribute", "attributes", "attributes", "", (5e-4, 5e-4), {}, "edited")
 
 
 @check("contract.uv_maps", severity=Severity.ERROR)
@@ -68,9 +77,21 @@ def find_color_attribute_changes(contract: Contract) -> Iterator[Finding]:
     """A colour attribute is lost, or has other colours.
 
     It counts whether or not a material reads it: a game's shader may use it as a mask. A renamed one is a
-    warning, and so is one that the format cannot carry. An export may name them in its own way.
+    warning, and so is one that the format cannot carry, or the choice of another for rendering. An export
+    may name them in its own way.
     """
     return _changes(contract, _COLORS)
+
+
+@check("contract.attributes", severity=Severity.ERROR)
+def find_custom_attribute_changes(contract: Contract) -> Iterator[Finding]:
+    """A custom attribute is lost, or has other values.
+
+    Those of vertices and face corners count if their name starts with an underscore, such as _WIND: glTF
+    hands them to a game's shader. A renamed one is a warning. Exports are not judged, since exporters leave
+    them out unless they are asked.
+    """
+    return iter(()) if contract.export else _changes(contract, _ATTRIBUTES)
 
 
 def _changes(contract: Contract, kind: _LayerKind) -> Iterator[Finding]:
@@ -119,18 +140,14 @@ class _LayerComparison:
         for layer, now in names.items():
             if wrong := self._wrong(layer, now):
                 yield self._changed(layer, *wrong)
-        places = {layer: self._new[now].index for layer, now in names.items()}
-        shifted = [layer for layer, index in places.items() if index != self._old[layer].index]
-        if shifted and self._kind is _UV_MAPS and not (lost or export):
-            first, was = shifted[0], self._old[shifted[0]].index
-            draft = Finding(
-                None,
-                f"The UV map '{first}' is now number {places[first] + 1} in the list, instead of {was + 1}.",
-                "the UV maps are in another order, and a game takes them by number",
-                "Put them back in order.",
-                differences=(Difference(self._path(first), "Number", was + 1, places[first] + 1),),
-            )
-            yield self._found("order of UV maps", [*self._old, *self._new], draft)
+        if lost or export:
+            return
+        places = {layer: (self._old[layer].index, self._new[now].index) for layer, now in names.items()}
+        if self._kind is _UV_MAPS and (order := words.reordered(noun, places, self._path)):
+            yield self._found(order.topic, [*self._old, *self._new], replace(order, severity=Severity.ERROR))
+        was, today = (next((n for n in each if each[n].is_default), "") for each in (self._old, self._new))
+        if was and today and names[was] != today:
+            yield self._other_default(was, today)
 
     def _names(self) -> dict[str, str]:
         """Today's name of each. An export's are known by their values, and else by their order."""
@@ -198,14 +215,23 @@ class _LayerComparison:
         )
         return self._found(f"lost {kind.noun}s", layers, draft, shows=True)
 
+    def _other_default(self, was: str, now: str) -> tuple[Finding, Claim]:
+        draft = Finding(
+            None,
+            f"Its colour attribute for rendering is '{now}', instead of '{was}'.",
+            "another one was chosen, and an exporter writes that one first or alone",
+            f"Click the camera icon of '{was}' under Color Attributes.",
+            severity=Severity.WARNING,
+            differences=(Difference(self._path(now), "Render Color", was, now),),
+        )
+        return self._found("default colour attribute", [was, now], draft, shows=True)
+
     def _changed(self, layer: str, share: float, places: Floats) -> tuple[Finding, Claim]:
         export, noun = self._contract.export, self._kind.noun
         draft = Finding(
             None,
             f"The {noun} '{layer}' has other values, at {percent(share)} of its corners.",
-            "it changed on its way out"
-            if export
-            else f"it was {'unwrapped or edited' if self._kind is _UV_MAPS else 'painted'}",
+            "it changed on its way out" if export else f"it was {self._kind.edit}",
             words.CHECK_OPTIONS if export else words.RESTORE,
             location=as_vector(middle_of(places)),
             measures={"share_of_corners": share},
@@ -228,7 +254,7 @@ class _LayerComparison:
             location=draft.location or words.origin_of(contract, name),
             spans=words.each_of(layers) | draft.spans,
         )
-        is_drawn = shows and any(self._old[layer].is_drawn for layer in layers)
+        is_drawn = shows and any(self._old[layer].is_drawn for layer in layers if layer in self._old)
         told = found_by(contract.names_of(name), find_color_changes) if is_drawn else None
         return finding, Claim(tuple(ContractPart(name, self._kind.aspect, layer) for layer in layers), told)
 

@@ -5,6 +5,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 from ...core.contract.contract_evidence import Claim, Contract, ContractPart, data_path
 from ...core.contract.shipped_objects import CustomProperty, ShippedObject
@@ -26,7 +28,8 @@ def find_material_name_changes(contract: Contract) -> Iterator[Finding]:
     """A material's name is gone from the asset.
 
     An engine ties its own materials to these names. One that has another name now is a warning, unless its
-    object was renamed with it. Where the look changed too, color.changed says so.
+    object was renamed with it. So is another order of the slots, which is that of an engine's submeshes.
+    Where the look changed too, color.changed says so.
     """
     export = contract.export
     if export and export.format in _UNPAINTED:
@@ -50,6 +53,29 @@ def find_material_name_changes(contract: Contract) -> Iterator[Finding]:
     for is_lost in (True, False):
         if found := {key: names for key, names in users.items() if (key[1] is None) == is_lost}:
             yield _material_finding(contract, found)
+    if not export:
+        yield from _reordered_slots(contract)
+
+
+def _reordered_slots(contract: Contract) -> Iterator[Finding]:
+    """Unused slots are not exported. Objects whose slots were reordered alike are one finding."""
+    users = defaultdict(list)
+    for name, old, new in contract.pairs:
+        if old.materials != new.materials and old.materials.keys() == new.materials.keys():
+            users[tuple(tuple(sorted(o.materials, key=o.materials.__getitem__)) for o in (old, new))].append(
+                name
+            )
+    for (before, now), names in users.items():
+        places = {material: (index, now.index(material)) for index, material in enumerate(before)}
+        if draft := words.reordered("material", places, partial(data_path, "materials")):
+            first, *others = map(contract.shown, names)
+            finding = replace(
+                draft, object=first, related=tuple(others), location=words.origin_of(contract, names[0])
+            )
+            parts = tuple(ContractPart(name, "materials", material) for name in names for material in before)
+            yield contract.claim(
+                finding, Claim(parts, found_by(contract.names_of(*names), find_color_changes))
+            )
 
 
 def _material_finding(contract: Contract, users: dict[tuple[str, str | None], list[str]]) -> Finding:

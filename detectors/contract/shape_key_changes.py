@@ -41,12 +41,12 @@ def find_shape_key_changes(contract: Contract, settings: words.ReachSettings) ->
     """A shape key is lost, or makes another shape.
 
     Each key is compared at full strength, whatever its value. A muted one counts as lost, since it is not
-    exported. A renamed key is a warning. Between two files, export.shape_keys and shape.changed report
-    what they find first.
+    exported. A renamed key is a warning, and so is another place in the list. Between two files,
+    export.shape_keys and shape.changed report what they find first.
     """
     if contract.export and contract.export.is_flat:
         return
-    for name, old, _ in contract.pairs:
+    for name, old, new in contract.pairs:
         if not old.shape_keys:
             continue
         names, spelled = todays_keys(contract, name), _namesakes(contract, name)
@@ -57,6 +57,11 @@ def find_shape_key_changes(contract: Contract, settings: words.ReachSettings) ->
         gaps = (_gap(contract, name, key, now, settings.share(contract)) for key, now in spelled.items())
         if changed := sorted(filter(None, gaps), key=lambda gap: -gap.share):
             yield _reshaped(contract, name, changed)
+        places = {now: (old.shape_keys[key].index, new.shape_keys[now].index) for key, now in names.items()}
+        order = words.reordered("shape key", places, partial(_path, contract, name))
+        if order and not (lost or contract.export):
+            finding = replace(order, object=contract.shown(name), location=words.origin_of(contract, name))
+            yield contract.claim(finding, Claim(_parts(name, *old.shape_keys, *new.shape_keys)))
 
 
 def todays_keys(contract: Contract, name: str) -> dict[str, str]:

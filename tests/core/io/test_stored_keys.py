@@ -49,17 +49,18 @@ KEYS = {
         "/scenes/provenance": "blender files name outside seal",
     },
     ShippedObject: {
-        "": "bones clips colors is_modified materials placement properties role shape_keys skin surface "
-        "uv_maps",
+        "": "attributes bones clips colors is_modified materials placement properties role shape_keys skin "
+        "surface uv_maps",
         "/role": "armature companion empty surface",
         "/placement": "bone box is_steered local parents world",
         "/skin": "digest points preserves_volume rig",
         "/bones": "deforms length parent rest",
         "/clips": "aliases curves digest end is_own is_placed start use",
         "/clips/use": "kept playing stashed",
-        "/shape_keys": "digest points",
-        "/uv_maps": "digest index is_drawn is_rewritten",
-        "/colors": "digest index is_drawn is_rewritten",
+        "/shape_keys": "digest index points",
+        "/uv_maps": "digest index is_default is_drawn is_rewritten",
+        "/colors": "digest index is_default is_drawn is_rewritten",
+        "/attributes": "digest index is_default is_drawn is_rewritten",
         "/properties": "is_private name path value",
     },
     Facts: {

@@ -46,6 +46,12 @@ def approved(tmp_path_factory):
     named("Crate").data["mass"] = named("Crate").active_material["friction"] = 0.5
     named("HeroRig").pose.bones["Spine"]["hit_zone"] = "chest"
     named("Crate")["_cache"] = named("Crate")["addon"] = {"secret": 1}
+    named("Crate").data.color_attributes.new("Dirt", "FLOAT_COLOR", "POINT")
+    named("Crate").data.color_attributes.render_color_index = 0
+    named("Crate").data.attributes.new("_WIND", "FLOAT", "POINT").data.foreach_set("value", range(8))
+    door.data.materials.append(bpy.data.materials.new("Glass"))
+    door.data.polygons[0].material_index = 1
+    named("Hero").shape_key_add(name="Wink", from_mix=False).value = 0
     add("cube", "Cutter").hide_render = True
     empty("Reference", (0, 3, 0)).empty_display_type = "IMAGE"
     path = save(tmp_path_factory.mktemp("approved") / "asset.blend")
@@ -243,6 +249,34 @@ def material_renamed():
     named("Crate").active_material.name = "Wood"
 
 
+@fault("materials", "Door", "number 2 in the list", severity="warning")
+def material_slots_reordered():
+    select_only("Door")
+    bpy.ops.object.material_slot_move(direction="DOWN")
+
+
+@fault("shape_keys", "Hero", "number 2 in the list", severity="warning")
+def shape_keys_reordered():
+    select_only("Hero")
+    named("Hero").active_shape_key_index = 1
+    bpy.ops.object.shape_key_move(type="DOWN")
+
+
+@fault("colors", "Crate", "'Dirt', instead of 'Wear'", severity="warning")
+def other_colors_render():
+    named("Crate").data.color_attributes.render_color_index = 1
+
+
+@fault("attributes", "Crate", "lost", "'_WIND'")
+def custom_attribute_removed():
+    named("Crate").data.attributes.remove(named("Crate").data.attributes["_WIND"])
+
+
+@fault("attributes", "Crate", "'_WIND' has other values")
+def custom_attribute_edited():
+    named("Crate").data.attributes["_WIND"].data[2].value = 0
+
+
 @fault("properties", "Crate", "'health' is 10, instead of 100")
 def property_changed():
     named("Crate")["health"] = 10
@@ -345,6 +379,15 @@ def only_added():
     named("Crate")["team"] = "red"
     empty("SOCKET_New", (0, 0, 1), named("Crate"))
     character("Guard", (0, 5, 0))
+
+
+@harmless
+def other_colors_selected_and_an_unused_slot_put_first():
+    named("Crate").data.color_attributes.active_color_index = 1
+    select_only("Door")
+    bpy.ops.object.material_slot_add()
+    for _ in range(2):
+        bpy.ops.object.material_slot_move(direction="UP")
 
 
 @harmless
