@@ -93,8 +93,8 @@ def _lone_strip(obj: bpy.types.Object, rate: float) -> Strip | None:
 
 
 def _playing_strips(obj: bpy.types.Object) -> list[Dynamic]:
-    tracks = obj.animation_data.nla_tracks if obj.animation_data else ()
-    return [strip for track in tracks if not track.mute for strip in track.strips]
+    tracks = obj.animation_data.nla_tracks if obj.animation_data and obj.animation_data.use_nla else ()
+    return [strip for track in tracks if not track.mute for strip in track.strips if not strip.mute]
 
 
 def _play_strip(data: Dynamic, action: bpy.types.Action, slot: Dynamic, like: Strip, rate: float) -> None:

@@ -11,21 +11,23 @@ from .. import compat
 from ..files.blender_paths import bake_folder, blender_path
 from ..files.disk_caches import fluid_folder
 from ..rna import Dynamic, dynamic
+from ..scene.switches import live_nodes_of, may_be_on
 from .stored_paths import StoredPath
-from .switches import live_nodes_of, may_be_on
+from .usage import Usage
 
 
-def bake_paths(scene: bpy.types.Scene, opened: Path) -> Iterator[StoredPath]:
+def bake_paths(usage: Usage, opened: Path) -> Iterator[StoredPath]:
     for obj in dynamic(bpy.data).objects:
         for holder, cache, system in _point_caches(obj):
             if cache.is_baked and (cache.use_disk_cache or cache.use_external):
-                written = _living_frames(system.settings) if system else compat.rendered_frames(scene)
-                frames = [frame for frame in compat.rendered_frames(scene) if frame in written]
+                frames = usage.frames_showing(obj)
+                if system:
+                    frames = sorted(set(frames).intersection(_living_frames(system.settings)))
                 yield _point_cache_files(obj, holder, cache, frames, opened)
         for modifier in (
             modifier for modifier in obj.modifiers if modifier.type in ("NODES", "FLUID", "OCEAN")
         ):
-            for text, folders, baked in _bake_folders(scene, obj, modifier):
+            for text, folders, baked in _bake_folders(usage, obj, modifier):
                 files = {file for folder in folders for file in folder.rglob("*") if file.is_file()}
                 if files:
                     files |= {folders[0] / f"{frame:05}_00000.json" for frame in baked}
@@ -52,10 +54,10 @@ def unbaked_simulations(obj: Dynamic, frames: range) -> Iterator[str]:
                 yield f"the simulation zone in '{modifier.name}'"
 
 
-def short_simulations(obj: Dynamic, frames: range) -> Iterator[str]:
-    """Each whose cache ends before the scene does. That of particles ends with their lives."""
+def short_simulations(obj: Dynamic, usage: Usage) -> Iterator[str]:
+    """Each whose cache ends while its object still shows. That of particles ends with their lives."""
     for holder, cache, system in _point_caches(obj):
-        if not system and cache.frame_end in frames[:-1]:
+        if not system and cache.frame_end in usage.frames_showing(obj)[:-1]:
             yield f"{holder} ends at frame {cache.frame_end}"
 
 
@@ -103,7 +105,7 @@ def _living_frames(settings: Dynamic) -> range:
 
 
 def _bake_folders(
-    scene: Dynamic, obj: Dynamic, modifier: Dynamic
+    usage: Usage, obj: Dynamic, modifier: Dynamic
 ) -> Iterator[tuple[str, list[Path], Iterable[int]]]:
     """Also the frames that the first folder must have a file for."""
     if modifier.type == "FLUID":
@@ -120,11 +122,12 @@ def _bake_folders(
         for bake in modifier.bakes:
             if (text := _folder_of(modifier, bake)) and not compat.is_packed_bake(bake):
                 folders = [blender_path(text, obj.library) / part for part in ("meta", "blobs")]
-                yield text, folders, _baked_frames(scene, obj, bake)
+                yield text, folders, _baked_frames(usage, obj, bake)
 
 
-def _baked_frames(scene: Dynamic, obj: Dynamic, bake: Dynamic) -> Iterator[int]:
-    """Of those that the scene renders. A library's own range is not known."""
+def _baked_frames(usage: Usage, obj: Dynamic, bake: Dynamic) -> Iterator[int]:
+    """Of those that show the object. A library's own range is not known."""
+    scene = usage.scenes[0]
     if bake.use_custom_simulation_frame_range:
         first, last = bake.frame_start, bake.frame_end
     elif obj.library or obj.override_library:
@@ -134,7 +137,7 @@ def _baked_frames(scene: Dynamic, obj: Dynamic, bake: Dynamic) -> Iterator[int]:
     else:
         first, last = scene.frame_start, scene.frame_end
     if bake.node and (bake.node.type == "SIMULATION_OUTPUT" or bake.bake_mode == "ANIMATION"):
-        yield from (frame for frame in compat.rendered_frames(scene) if first <= frame <= last)
+        yield from (frame for frame in usage.frames_showing(obj) if first <= frame <= last)
 
 
 def _folder_of(modifier: Dynamic, bake: Dynamic) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.preflight.dead_ends import NO_SLOT, DeadEnd, Wire
 from .. import compat
 from ..rna import Dynamic, data_blocks, read
-from .switches import may_be_on
+from ..scene.switches import may_be_on
 from .usage import Usage
 
 _NEED_NO_TARGET = ("IK", "PIVOT")

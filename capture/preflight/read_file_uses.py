@@ -18,7 +18,7 @@ from .usage import Usage
 
 def read_file_uses(scene: bpy.types.Scene, opened: Path) -> Iterator[FileUse]:
     nearby, usage = NearbyFiles(opened), Usage(scene)
-    for stored in (*stored_paths(usage), *bake_paths(scene, opened)):
+    for stored in (*stored_paths(usage), *bake_paths(usage, opened)):
         path = blender_path(stored.text, stored.block.library)
         files = stored.files or (path,)
         absent = {file for file in files if not is_file(file)}

@@ -11,8 +11,8 @@ from ..files.caveats import python_drivers
 from ..picture.camera_renderer import has_camera
 from ..rna import Dynamic
 from ..scene.object_references import reachable, with_groups
+from ..scene.switches import live_nodes_of, showing_strips
 from .bakes import short_simulations, unbaked_simulations
-from .switches import live_nodes_of, played_strips
 from .usage import Usage
 
 _WORLD = "the rigid body world"
@@ -31,7 +31,7 @@ def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> R
     return RenderSetup(
         rendered,
         frames,
-        lacks_camera=renders_layers and not _showing_strips(scene) and not has_camera(scene),
+        lacks_camera=renders_layers and not showing_strips(scene) and not has_camera(scene),
         unbaked=_culprits(usage, list(_unbaked(usage, frames))),
         ending_early=_culprits(usage, list(_ending_early(usage, frames))),
         needs_python=_culprits(usage, scripts),
@@ -51,12 +51,8 @@ def is_only_a_set(scene: Dynamic) -> bool:
 
 def covering_strips(scene: Dynamic) -> tuple[str, ...]:
     """Those that are rendered in place of what its camera sees."""
-    strips = _showing_strips(scene)
+    strips = showing_strips(scene)
     return () if any(strip.type == "SCENE" for strip in strips) else tuple(strip.name for strip in strips)
-
-
-def _showing_strips(scene: Dynamic) -> list[Dynamic]:
-    return [strip for strip in played_strips(scene) if strip.type != "SOUND"]
 
 
 def _may_reach_renders(text: bpy.types.Text) -> bool:
@@ -80,7 +76,7 @@ def _unbaked(usage: Usage, frames: range) -> Iterator[tuple[bpy.types.ID, str]]:
 
 
 def _ending_early(usage: Usage, frames: range) -> Iterator[tuple[bpy.types.ID, str]]:
-    yield from ((obj, holder) for obj in bpy.data.objects for holder in short_simulations(obj, frames))
+    yield from ((obj, holder) for obj in bpy.data.objects for holder in short_simulations(obj, usage))
     for scene, cache in _rigid_body_caches(usage):
         if cache.frame_end in frames[:-1]:
             yield scene, f"{_WORLD} ends at frame {cache.frame_end}"

@@ -14,7 +14,7 @@ from .. import compat
 from ..files.blender_paths import blender_path, files_of, is_file, sequence_files
 from ..files.dependencies import import_sockets
 from ..rna import Dynamic, data_blocks, dynamic
-from .switches import is_animated, live_nodes_of, may_be_on, values_at
+from ..scene.switches import is_animated, live_nodes_of, may_be_on, values_at
 from .usage import Usage
 
 _NOT_READ = ("icon_filepath", "filepath_raw", "base_path")
@@ -116,9 +116,9 @@ def _played_sequence(struct: Dynamic, image: Dynamic, block: Dynamic, usage: Usa
     elif offsets := values_at(user, "frame_offset", frames := usage.frames_showing(block)):
         steps = (_image_step(user, frame) for frame in frames)
         pairs = [(step, step + round(offset)) for step, offset in zip(steps, offsets, strict=True)]
-        # Before its start it shows the frame before its first, unless keys fade it in.
-        is_faded = usage.is_keyed(block)
-        numbers = [n for step, n in pairs if step or not is_faded or is_file(_numbered(path, [n])[0])]
+        # Before its start it shows the frame before its first, unless keys bring it in only then.
+        is_seen = usage.is_always_in_view(block)
+        numbers = [n for step, n in pairs if step or is_seen or is_file(_numbered(path, [n])[0])]
     files = _numbered(path, _numbers_beside(path) if numbers is None else numbers)
     yield StoredPath(IMAGE, _label(image), block, image.filepath, files)
 

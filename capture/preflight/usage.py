@@ -4,18 +4,18 @@ Blender says what refers to what. From that, only the references that a render s
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 
 import bpy
 import numpy as np
 
 from .. import compat
 from ..files.disk_caches import fluids_left_out
-from ..rna import Dynamic
+from ..rna import Dynamic, read_indices
 from ..scene.naming import objects_by_name
-from ..scene.object_references import objects_read_by, reachable, with_groups
-from .switches import live_nodes_of, may_be_on, played_strips, values_at
+from ..scene.object_references import lineage, objects_read_by, reachable, with_groups
+from ..scene.switches import live_nodes_of, may_be_on, played_strips, values_at
 
 _BRING_GEOMETRY = ("NODES", "BOOLEAN", "PARTICLE_SYSTEM", "MESH_SEQUENCE_CACHE")
 _ON_NODES = (bpy.types.Image, bpy.types.MovieClip, bpy.types.NodeTree, bpy.types.VectorFont)
@@ -28,6 +28,7 @@ class Usage:
     def __init__(self, scene: Dynamic) -> None:
         self._posts: dict[Dynamic, list[Dynamic]] = {}
         self.strips: dict[Dynamic, list[Dynamic]] = {}
+        self._slots_of = cache(_used_slots)
         self.compositors: list[Dynamic] = []
         self.scenes = reachable([scene], self._feeding)
         """It, and those whose pictures its compositor or its sequencer takes."""
@@ -44,6 +45,13 @@ class Usage:
         trees = (getattr(user, "node_tree", user) for user in self._up_to_objects(block))
         return any(isinstance(tree, bpy.types.NodeTree) and compat.animated_paths(tree) for tree in trees)
 
+    def is_always_in_view(self, block: Dynamic) -> bool:
+        """Whether no keys may hide it for a while. The compositor has ways of its own."""
+        users = self._up_to_objects(block)
+        holders = (each for user in users if isinstance(user, bpy.types.Object) for each in lineage(user))
+        is_composited = isinstance(block, bpy.types.Scene) or getattr(block, "type", "") == "COMPOSITING"
+        return not (is_composited or self.is_keyed(block) or any(map(compat.animated_paths, holders)))
+
     def frames_showing(self, block: Dynamic) -> list[int]:
         """Those at which what uses it may render. The scene's own, for what nothing uses."""
         frames = set[int]()
@@ -58,9 +66,10 @@ class Usage:
     def _feeding(self, scene: Dynamic) -> Iterator[Dynamic]:
         trees = with_groups(compat.compositor_of(scene))
         self.compositors += trees[:1]
-        self.strips[scene], frames = played_strips(scene), compat.rendered_frames(scene)
+        outer = (strip for strips in self.strips.values() for strip in strips if strip.type == "SCENE")
+        is_nested = any(strip.scene == scene and strip.scene_input == "SEQUENCER" for strip in outer)
+        self.strips[scene], frames = played_strips(scene, is_nested), compat.rendered_frames(scene)
         # An edit plays a nested one at any time.
-        is_nested = len(self.strips) > 1
         strips = [s for s in self.strips[scene] if is_nested or _overlaps(s, frames)]
         self._posts[scene] = [*trees[:1], *_blocks_on([*strips, *(live_nodes_of(trees[0]) if trees else ())])]
         nodes = (node for tree in trees for node in live_nodes_of(tree) if node.type == "R_LAYERS")
@@ -123,7 +132,7 @@ class Usage:
                 is_instanced = block == getattr(user, "instance_collection", None)
                 yield from () if is_instanced and isinstance(user, bpy.types.Object) else block.all_objects
         if user in self._drawn:
-            yield from _worn_by(user)
+            yield from _worn_by(user, self._slots_of)
 
 
 def _settings_of(scene: Dynamic) -> Iterator[Dynamic]:
@@ -179,14 +188,17 @@ def _spare_fonts(text: Dynamic) -> set[Dynamic]:
     return {*fonts[0], *fonts[1]} - {fonts[is_bold][is_italic] for is_bold, is_italic in styles}
 
 
-def _worn_by(obj: Dynamic) -> list[Dynamic]:
+def _worn_by(obj: Dynamic, slots_of: Callable[[Dynamic], list[int]]) -> list[Dynamic]:
     """The materials that its faces wear, or that a modifier could hand out."""
     materials = [slot.material for slot in obj.material_slots]
     if obj.type != "MESH" or not materials or any(map(_assigns_materials, obj.modifiers)):
         return materials
-    slots = np.zeros(len(obj.data.polygons), np.int32)
-    obj.data.polygons.foreach_get("material_index", slots)
-    return [materials[slot] for slot in np.unique(slots.clip(0, len(materials) - 1)).tolist()]
+    return [materials[min(slot, len(materials) - 1)] for slot in slots_of(obj.data)]
+
+
+def _used_slots(mesh: Dynamic) -> list[int]:
+    """The faces that a modifier makes of mere edges take the first."""
+    return list(np.unique(read_indices(mesh.polygons, "material_index").clip(0)).tolist() or [0])
 
 
 def _assigns_materials(modifier: Dynamic) -> bool:

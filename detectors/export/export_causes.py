@@ -213,7 +213,9 @@ def never_shows(trip: RoundTrip, source: RenderedObject) -> bool:
     """Whether it appears later in the source, and is in the export but does not."""
     if source.frame is None or modifier_stack(source):
         return False
-    return plain_name(source.name) in map(plain_name, trip.other.still)
+    # USD's importer may name a still object after its mesh.
+    names = {plain_name(source.name), plain_name(source.data_name)}
+    return not names.isdisjoint(map(plain_name, trip.other.still))
 
 
 def missing_causes(trip: RoundTrip, source: RenderedObject) -> Iterator[Remedy]:

@@ -90,7 +90,7 @@ def as_one_file(scenes: dict[str, Iterator[Event]]) -> Iterator[Event]:
 def _fault_of(finding: Finding, scene: str) -> tuple[object, ...]:
     if finding.topic and not finding.is_approvable:
         # Such as a lost file, which an edit and its shot each miss by another check.
-        return finding.object, finding.topic
+        return finding.object, finding.topic, finding.cause
     return timed_edit(finding) or (finding.check, finding.object or scene, finding.message)
 
 

@@ -81,25 +81,29 @@ def store_pictures(side: OpenScene, recording: Recording) -> Generator[Progress,
         "blender": VERSION,
     }
     kept = recording.before.get(PICTURE, {}).get(_SUBJECT)
-    is_same = kept and runner.job.use_cache and all(kept.facts.get(key) == facts[key] for key in facts)
+    is_same, scanned = kept and all(kept.facts.get(key) == facts[key] for key in facts), None
     if kept and is_same and all(map(recording.store.holds, kept.files.values())):
-        return None
+        if runner.job.use_cache:
+            return None
+        # The same frames again, or the clock would rewrite an unchanged baseline.
+        scanned = kept.facts.get("scanned")
     in_full = composites_in_pixels(SceneProperties.of(recording.made.get(PROPERTIES, {})))
     file.reopen()
     try:
         if reason := why_unknown_engine(file.blender_scene):
             raise NoRenderer(reason)
         with CameraRenderer(file.blender_scene, file.scratch, runner.job.allow_scripts, in_full) as renderer:
-            files = yield from _stored_frames(renderer, recording)
-            return {_SUBJECT: Record(facts | {"device": renderer.device}, files)}
+            files, count = yield from _stored_frames(renderer, recording, scanned)
+            return {_SUBJECT: Record(facts | {"device": renderer.device, "scanned": count}, files)}
     except NoRenderer as reason:
         runner.notes.append(f"No picture of the shot was stored: {reason}.")
         return {}
 
 
 def _stored_frames(
-    renderer: CameraRenderer, recording: Recording
-) -> Generator[Progress, None, dict[str, str]]:
+    renderer: CameraRenderer, recording: Recording, scanned: object
+) -> Generator[Progress, None, tuple[dict[str, str], int]]:
+    """Also says how many frames got a thumbnail: as many as were `scanned` before, or as time allows."""
     frames, files = frames_to_store(renderer.scene), dict[str, str]()
     room, deadline = MAX_BYTES, time.monotonic() + MAX_SECONDS
     for index, frame in enumerate(frames):
@@ -111,12 +115,13 @@ def _stored_frames(
             break
     yield Progress("Rendering thumbnails")
     frames = [] if is_still(renderer.scene) else frames_to_scan(renderer.scene)
-    thumbnails = [renderer.picture(frame, THUMBNAIL) for frame in while_quick(frames)]
+    chosen = frames[:scanned] if isinstance(scanned, int) else while_quick(frames)
+    thumbnails = [renderer.picture(frame, THUMBNAIL) for frame in chosen]
     # An animated render region gives each frame a size of its own.
     alike = [p for p in thumbnails if not p.refusal and p.pixels.shape == thumbnails[0].pixels.shape]
     if alike and len(content := encode_pictures(sorted(alike, key=lambda p: p.frame))) <= room:
         files[THUMBNAILS] = recording.store.store(content)
-    return files
+    return files, len(thumbnails)
 
 
 def _digest_of(records: Records | None) -> str:

@@ -78,7 +78,7 @@ def test_a_strip_that_the_export_leaves_out(export):
 
 
 def test_what_never_grows_in_the_export(export):
-    popping_in()
+    popping_in().data.name = "Head"
     assert "Switch on Animation" in cause_of(export("usd"), [("scene.missing", "Prop")])
     new_file()
     add("cone", "Hat", location=(0, 0, 2)).parent = popping_in()

@@ -235,12 +235,28 @@ def test_a_driven_offset_may_show_any_frame(path):
     assert causes(path) == ["there is no fire_0004.png"]
 
 
-@pytest.mark.parametrize("is_hidden", [False, True])
-def test_before_its_start_a_sequence_shows_frame_zero(path, is_hidden):
+@pytest.mark.parametrize("entry", [None, ("hide_render", True, False), ("scale", (0, 0, 0), (1, 1, 1))])
+def test_before_its_start_a_sequence_shows_frame_zero_unless_keys_bring_it_in(path, entry):
     sequence(path.parent, [1, 2]).frame_start = 3
-    key(bpy.data.objects["User"], "hide_render", {1: is_hidden, 3: False})
+    if entry:
+        key(bpy.data.objects["User"], entry[0], {2: entry[1], 3: entry[2]})
     add("plane", "Floor")
-    assert causes(path) == ["there is no fire_0000.png"] * (not is_hidden)
+    assert causes(path) == ["there is no fire_0000.png"] * (not entry)
+
+
+def test_an_overlay_that_starts_later_needs_no_frame_zero(path):
+    sequence(path.parent, [1, 2])
+    node = composite("CompositorNodeImage")
+    node.image, node.frame_duration, node.frame_start, node.frame_offset = bpy.data.images[0], 2, 3, 0
+    bpy.data.objects["User"].active_material = None
+    assert causes(path) == []
+
+
+def test_namesakes_that_two_scenes_lack_are_both_told(path):
+    for folder in "ab":
+        bpy.context.window.scene = bpy.data.scenes.new(folder)
+        strips().new_image("Plate", f"//{folder}/lost.png", 1, 1)
+    assert sorted(causes(path)) == ["nothing is at //a/lost.png", "nothing is at //b/lost.png"]
 
 
 @pytest.mark.parametrize("content", [b"", b"version https://git-lfs.github.com/spec/v1\n"])

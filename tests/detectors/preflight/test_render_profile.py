@@ -121,6 +121,19 @@ def test_a_layer_that_the_compositor_reads_must_render(scene, tmp_path):
     assert "nothing from the view layer 'Front'" in found.message
 
 
+def test_a_spare_scene_with_a_muted_strip_is_no_job(scene, tmp_path):
+    strips(bpy.data.scenes.new("Spare")).new_image("Old", "//old.png", 1, 1).mute = True
+    assert raised(preflight(tmp_path, "render.camera")) == []
+
+
+def test_a_cache_may_end_where_its_object_leaves(scene, tmp_path):
+    cloth_that_stops(scene)
+    for frame in (3, 1):
+        named().hide_render = frame == 3
+        named().keyframe_insert("hide_render", frame=frame)
+    assert raised(preflight(tmp_path, "render.leftovers")) == []
+
+
 def test_particles_that_start_after_the_shot_need_no_bake(scene, tmp_path):
     named().modifiers.new("Sparks", "PARTICLE_SYSTEM").particle_system.settings.frame_start = 11
     assert raised(preflight(tmp_path, "render.unbaked")) == []

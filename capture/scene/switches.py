@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from .. import compat
 from ..rna import Dynamic
-from ..scene.object_references import reachable
+from .object_references import reachable
 
 
 def is_animated(struct: Dynamic, name: str) -> bool:
@@ -44,8 +44,11 @@ def live_nodes_of(tree: Dynamic, stops: Container[Dynamic] = ()) -> Iterator[Dyn
     return (node for node in reached if node.outputs and not _is_muted(node))
 
 
-def played_strips(scene: Dynamic) -> list[Dynamic]:
-    """A muted strip is still read where it feeds an effect or a mask. Sound needs no Sequencer switch."""
+def played_strips(scene: Dynamic, is_nested: bool = False) -> list[Dynamic]:
+    """A muted strip is still read where it feeds an effect or a mask.
+
+    Sound needs no Sequencer switch, and neither does an edit that is nested in another.
+    """
 
     def sources(strip: Dynamic) -> Iterator[Dynamic]:
         masks = (getattr(modifier, "input_mask_strip", None) for modifier in strip.modifiers)
@@ -56,8 +59,13 @@ def played_strips(scene: Dynamic) -> list[Dynamic]:
         channel = (meta or scene.sequence_editor).channels[strip.channel]
         return not (_is_muted(strip) or channel.mute) and (not meta or is_heard(meta))
 
-    strips = (s for s in compat.sequencer_strips(scene) if scene.render.use_sequencer or s.type == "SOUND")
+    is_on = is_nested or scene.render.use_sequencer
+    strips = (strip for strip in compat.sequencer_strips(scene) if is_on or strip.type == "SOUND")
     return reachable(filter(is_heard, strips), sources)
+
+
+def showing_strips(scene: Dynamic) -> list[Dynamic]:
+    return [strip for strip in played_strips(scene) if strip.type != "SOUND"]
 
 
 def _is_muted(struct: Dynamic) -> bool:
