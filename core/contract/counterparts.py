@@ -72,8 +72,11 @@ def armature_space(old: ShippedObject, new: ShippedObject, conversion: Floats, i
     names = same_names(list(old.bones), list(new.bones), is_export)
     if not names:
         return through_world
-    before = np.array([old.bones[name].matrix for name in names])
-    after = np.array([new.bones[name].matrix for name in names.values()])
+    # An applied scale goes into the lengths of the bones, and leaves their axes at 1.
+    before, after = (
+        np.array([bone.matrix * (*[bone.length] * 3, 1) for bone in map(rig.bones.__getitem__, own)])
+        for rig, own in ((old, names), (new, names.values()))
+    )
     columns = slice(3, 4) if is_export else slice(0, 4)
 
     def misfit(space: Floats) -> float:
@@ -88,7 +91,9 @@ def pair_bones(
     """Today's name of each old bone. A renamed one rests where it did, and points the same way."""
     pairs = same_names(names, list(bones), is_export)
     taken = set(pairs.values())
-    free = [name for name in bones if name not in taken]
+    # An exporter's leaf bone is no bone of the source, though it may lie where a dropped target did.
+    leaves = {f"{name}_end" for name in bones} if is_export else set()
+    free = [name for name in bones if name not in taken and name not in leaves]
     if len(pairs) == len(names) or not free:
         return pairs
     placed = to_old @ np.array([bones[name].matrix for name in free])
