@@ -182,6 +182,8 @@ class MotionMeter:
             name for name, weight in zip(bones, probes.weights[point].toarray()[0], strict=True) if weight
         ]
         chain = list(dict.fromkeys(b for name in tied for b in reversed([*bone_lineage(bones, name)])))
+        # One that deforms nothing is not sampled, though it does deform once it is imported.
+        chain = [name for name in chain if name in tied or (name in old.bones and name in new.bones)]
         around, at = SkinBinding.around(bones, chain), np.array([sample])
         # A slight turn near the root shows only far from it.
         columns = np.array([list(bones).index(name) for name in chain])
