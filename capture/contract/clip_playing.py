@@ -36,11 +36,11 @@ def playing(*clips: BlenderClip) -> Iterator[None]:
                 changes.callback(compat.assign_action, data, data.action, compat.slot_of(data))
                 compat.assign_action(data, player.action, player.slot)
             if player.owner == player.obj and player.obj.pose:
-                _clear_pose(player.obj, changes)
+                clear_pose(player.obj, changes)
         yield
 
 
-def _clear_pose(rig: bpy.types.Object, changes: Overrides) -> None:
+def clear_pose(rig: bpy.types.Object, changes: Overrides) -> None:
     bones = dynamic(rig.pose.bones)
     changes.override(rig.data, pose_position="POSE")
     changes.callback(rig.update_tag)
@@ -75,6 +75,11 @@ def sample_clips(
             for track in tracks:
                 track.read(index)
         return [track.motion(np.array(frames, np.float64)) for track in tracks]
+
+
+def current_pose(rig: bpy.types.Object, depsgraph: Dynamic) -> ClipMotion:
+    (track := _Track(rig, depsgraph, 1, ())).read(0)
+    return track.motion(np.zeros(1))
 
 
 def _watch(watcher: bpy.types.Object, objects: Sequence[bpy.types.Object]) -> None:

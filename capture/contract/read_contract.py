@@ -1,7 +1,7 @@
 """Reads the objects of the open scene that would ship. Arrays are read, and clips played, only on demand."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -9,14 +9,18 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ...core.contract.contract_arrays import ClipMotion, PlainMesh, Stored
+from ...core.contract.contract_arrays import ClipFrame, ClipMotion, Deformation, PlainMesh, Stored
 from ...core.contract.contract_evidence import ClipRequest
 from ...core.contract.shipped_objects import (
+    ABSOLUTE_KEYS,
+    PINNED_KEY,
+    REST_POSITION,
     ClipEntry,
     ObjectRole,
     Placement,
     RestBone,
     ShippedObject,
+    SkinEntry,
     as_rows,
 )
 from ...core.exchange.animation_setup import plain_name
@@ -37,6 +41,7 @@ from ..scene.read_skins import read_skins
 from .clip_digests import MechanismReader, curves_digest, steering_of
 from .clip_playing import sample_clips
 from .custom_properties import CustomPropertyReader
+from .deformations import deformation_of, stack_digest, telling_frames
 from .find_clips import BlenderClip, find_clips, members_of
 from .mesh_contract import ArraySources, MeshContract, layers_written_by
 
@@ -100,7 +105,8 @@ class ContractReader:
         self._holding = {(o.parent, o.parent_bone) for o in self._shipped.values() if o.parent_type == "BONE"}
         self._parents = {obj.parent for obj in self._shipped.values()}
         self.clips = find_clips(self._shipped, scene.is_imported)
-        entries = self._clip_entries()
+        self._entries = entries = self._clip_entries()
+        self._stances = cache(self._telling_frames)
         self.objects = {name: self._read(name, role, entries[name]) for name, role in roles.items()}
 
     def read(self, digest: str, kind: type[Stored]) -> Stored:
@@ -132,6 +138,17 @@ class ContractReader:
                 if not self._is_placed(obj, clip):
                     motion = replace(motion, own_turns=np.empty((0, 3, 3)), own_shifts=np.empty((0, 3)))
                 yield request, replace(motion, keyed_bones=tuple(keyed))
+
+    def deformation(
+        self, rig: str, meshes: Sequence[str], stances: Sequence[ClipFrame] | None = None
+    ) -> Deformation:
+        stances = self._stances(rig) if stances is None else stances
+        objects = [self._all[name] for name in meshes]
+        return deformation_of(self._blender_scene, self._all[rig], objects, stances, self.clips)
+
+    def _telling_frames(self, rig: str) -> list[ClipFrame]:
+        clips = [self.clips[name] for name in self._entries[rig]]
+        return telling_frames(self._blender_scene, self._all[rig], clips)
 
     def rest_mesh(self, name: str) -> PlainMesh:
         obj, shipped = self._all[name], self.objects[name]
@@ -189,7 +206,7 @@ class ContractReader:
             ShippedObject, role, placement, clips=clips, properties=self._properties.of(obj, drawn)
         )
         if role is ObjectRole.RIG:
-            return shipped(bones=_bones(obj))
+            return shipped(bones=_bones(obj), frozen_by=REST_POSITION * (obj.data.pose_position == "REST"))
         slots = [slot.material for slot in obj.material_slots]
         if obj.type != "MESH":
             return shipped(materials={m.name: slots.index(m) for m in slots if m})
@@ -212,13 +229,26 @@ class ContractReader:
         return shipped(
             surface=self._surface(obj, is_modified) if has_surface else "",
             is_modified=is_modified,
-            skin=mesh.skin(obj, self._skins[name], self._names[rig], rig) if rig else None,
+            frozen_by=_freezing_keys(obj),
+            skin=self._skin(name, rig) if rig else None,
             shape_keys=mesh.shape_keys(obj),
             uv_maps=uv_maps,
             colors=colors,
             attributes=attributes,
             materials={material.name: slots.index(material) for material in used if material},
         )
+
+    def _skin(self, name: str, rig: bpy.types.Object) -> SkinEntry | None:
+        obj = self._all[name]
+        skin = self._mesh(obj.data).skin(obj, self._skins[name], self._names[rig], rig)
+        if not (skin and skin.rig in self._shipped and (stack := stack_digest(obj, rig))):
+            return skin
+        clips = {clip: entry.digest for clip, entry in self._entries[skin.rig].items()}
+        rests = matrices_in(rig.data.bones, "matrix_local").round(5) + 0.0
+        place = as_rows((np.linalg.pinv(self._matrices(rig)[0]) @ self._matrices(obj)[0]).round(5))
+        poses = digest(skin.digest, skin.points, stack, clips, rests, place)
+        self._sources[poses] = partial(self.deformation, skin.rig, [name])
+        return replace(skin, stack=stack, poses=poses)
 
     def _placement(self, obj: bpy.types.Object) -> Placement:
         world, local = self._matrices(obj)
@@ -290,6 +320,12 @@ def _moved_keys(obj: bpy.types.Object, clip: BlenderClip) -> set[str]:
         members_of(curve.data_path for curve in keys.animation_data.drivers) if keys.animation_data else set()
     )
     return driven.union(*(player.members for player in clip.players if player.owner == keys))
+
+
+def _freezing_keys(obj: bpy.types.Object) -> str:
+    if not (keys := obj.data.shape_keys):
+        return ""
+    return PINNED_KEY * obj.show_only_shape_key if keys.use_relative else ABSOLUTE_KEYS
 
 
 def _bones(rig: bpy.types.Object) -> dict[str, RestBone]:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ..io.npz import Arrays, pack, unpack
 from ..lazy_dataclass import dataclass
 
 MAX_LAYER_SAMPLES = 768
+MAX_POSED_POINTS = 4096
 PRECISION = 2.0**-18
 """Of an array's largest value."""
 
@@ -144,6 +145,43 @@ class ClipMotion(BoneArrays):
         fits = self.turns.shape == (count, self.first_joints[-1], 3, 3) and len(self.own_turns) in (0, count)
         if not fits or self.key_values.shape != (count, len(self.keys)):
             raise ValueError("its poses do not fit its frames")
+
+
+class ClipFrame(NamedTuple):
+    """A frame of a clip. With no clip, each bone is bent about the axis that `frame` numbers."""
+
+    clip: str
+    frame: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Deformation(ClipMotion):
+    """A few poses of an armature, and where they take the evaluated vertices of meshes, in its space."""
+
+    clips: tuple[str, ...]
+    """For each of the frames."""
+    points: Floats
+    offsets: Floats
+    """(frames, points, 3)."""
+    owners: Ints
+    """Which of the meshes each point is of."""
+
+    @property
+    def stances(self) -> list[ClipFrame]:
+        return list(map(ClipFrame, self.clips, self.frames.tolist()))
+
+    def thinned(self) -> Self:
+        some = spread_over(len(self.points), MAX_POSED_POINTS)
+        return replace(
+            self, points=self.points[some], offsets=self.offsets[:, some], owners=self.owners[some]
+        )
+
+    def check(self) -> None:
+        super().check()
+        if self.offsets.shape != (len(self.frames), len(self.points), 3) or len(self.clips) != len(
+            self.frames
+        ):
+            raise ValueError("its points do not fit its poses")
 
 
 def encode_arrays(value: ContractArrays) -> bytes:

@@ -18,7 +18,7 @@ from ..findings import Finding, Illustration, Remedy
 from ..geometry.arrays import Floats
 from ..lazy_dataclass import dataclass
 from ..wording import Units
-from .contract_arrays import BoneArrays, ClipMotion, PlainMesh, RestPoints, Stored
+from .contract_arrays import BoneArrays, ClipFrame, ClipMotion, Deformation, PlainMesh, RestPoints, Stored
 from .counterparts import armature_space, pair_bones
 from .shipped_objects import ObjectRole, ShippedObject, VertexData
 from .vertex_pairing import VertexPairing
@@ -48,6 +48,11 @@ class OpenContractSide(ContractSide, Protocol):
     """The side that Blender has open."""
 
     def play(self, requests: Iterable[ClipRequest]) -> Iterator[tuple[ClipRequest, ClipMotion]]: ...
+
+    def deformation(
+        self, rig: str, meshes: Sequence[str], stances: Sequence[ClipFrame] | None = None
+    ) -> Deformation:
+        """In these poses, or in those that tell most. One that changes the number of vertices is left out."""
 
     def rest_mesh(self, name: str) -> PlainMesh:
         """In object space, with the vertices of its weights and shape keys. An empty has a small marker."""

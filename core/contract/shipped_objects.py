@@ -49,6 +49,9 @@ class ClipUse(enum.StrEnum):
     """By a fake user alone."""
 
 
+REST_POSITION, ABSOLUTE_KEYS, PINNED_KEY = "pose_position", "use_relative", "show_only_shape_key"
+
+
 @dataclass(frozen=True)
 class Placement:
     """With every armature in its rest position."""
@@ -125,6 +128,10 @@ class KeyEntry(VertexData):
 class SkinEntry(VertexData):
     rig: str
     preserves_volume: bool = False
+    stack: str = ""
+    """A digest of its modifiers, where the weights alone do not say how it bends."""
+    poses: str = ""
+    """The digest of its evaluated poses, if it has a `stack`."""
 
 
 @dataclass(frozen=True)
@@ -157,6 +164,8 @@ class ShippedObject:
     """The digest of a companion's triangles."""
     is_modified: bool = False
     """Whether other modifiers than an armature make its mesh."""
+    frozen_by: str = ""
+    """The setting that keeps its bones, or the values of its shape keys, from moving anything."""
     skin: SkinEntry | None = None
     bones: dict[str, RestBone] = field(default_factory=dict)
     clips: dict[str, ClipEntry] = field(default_factory=dict)
@@ -183,7 +192,7 @@ class ShippedObject:
         return any(clip.is_placed or self.bones for clip in self.clips.values())
 
     def digests(self) -> Iterator[str]:
-        yield from filter(None, [self.surface])
+        yield from filter(None, [self.surface, self.skin and self.skin.poses])
         for data in (*self.shape_keys.values(), *filter(None, [self.skin])):
             yield from (data.digest, data.points)
         yield from (

@@ -11,6 +11,8 @@ from ..lazy_dataclass import dataclass
 from .contract_arrays import ClipMotion
 from .shipped_objects import RestBone, bone_lineage
 
+BEND = 0.5
+"""In radians, at each bone of an armature without clips."""
 _AROUND_A_BONE = np.array([(x, y, z) for y in (0, 0.5, 1) for x, z in ((0.25, 0), (-0.125, 0.2))])
 
 

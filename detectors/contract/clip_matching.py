@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ...core.contract.contract_arrays import ClipMotion
+from ...core.contract.contract_arrays import ClipFrame, ClipMotion
 from ...core.contract.contract_evidence import ClipRequest, Contract
 from ...core.contract.shipped_objects import ClipEntry, ClipUse, ShippedObject
 from ...core.lazy_dataclass import dataclass
@@ -52,6 +52,7 @@ class ClipMatcher:
         self._contract, self._export = contract, contract.export
         self.scale = contract.export.frame_scale if contract.export else 1.0
         self.meter = cache(lambda name: MotionMeter(contract, name, share))
+        self._of_object = cache(self._by_name)
 
     def matches(self) -> list[ClipMatch]:
         """Only a clip whose keys, bones, constraints or drivers differ is played."""
@@ -70,6 +71,19 @@ class ClipMatcher:
                     led.append(ClipMatch(name, clip, entry, leader.now, found, keeps_time=leader.keeps_time))
         self._play([m for m in (*own, *led) if m.new and m.new.digest != m.old.digest and not m.is_renamed])
         return [match for match in (*own, *led) if match.now or not self._is_no_loss(match, todays)]
+
+    def frame_today(self, rig: str, stance: ClipFrame) -> ClipFrame | None:
+        """None where its clip is lost. An export's bones have other axes to be bent about."""
+        if not stance.clip:
+            return None if self._export else stance
+        if (match := self._of_object(rig).get(stance.clip)) and match.now:
+            return ClipFrame(match.now, round(stance.frame * self.scale + self._shift(match), 3))
+        is_led = stance.clip in self.meter(rig).new.clips
+        return ClipFrame(stance.clip, stance.frame * self.scale) if is_led else None
+
+    def _by_name(self, name: str) -> dict[str, ClipMatch]:
+        meter = self.meter(name)
+        return {match.name: match for match in self._own(name, meter.old, meter.new)}
 
     def _own(self, name: str, old: ShippedObject, new: ShippedObject) -> Iterator[ClipMatch]:
         free = {clip: entry for clip, entry in new.clips.items() if entry.is_own}

@@ -11,7 +11,7 @@ from ...core.properties.scene_properties import names_of_block
 MAX_DIFFERENCES = 8
 _EDITED_FIELDS = {
     "placement": ("location", "rotation", "scale", "delta", "parent", "matrix"),
-    "skin": ("vertex_groups",),
+    "skin": ("vertex_groups", "modifiers"),
     "clips": ("pose", "constraints", "animation_data"),
     "bones": ("pose",),
 }

@@ -2,23 +2,27 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from ...core.contract.contract_arrays import BoneWeights
 from ...core.contract.contract_evidence import BONE_NAME, Claim, Contract, ContractPart, Matcher, data_path
-from ...core.contract.shipped_objects import ObjectRole, RestBone, ShippedObject, bone_lineage
+from ...core.contract.shipped_objects import REST_POSITION, ObjectRole, RestBone, ShippedObject, bone_lineage
 from ...core.exchange.animation_setup import plain_name
 from ...core.findings import Difference, Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, diagonal, dot, lengths, normalized, rounding_error, transform
 from ...core.spans import from_zero
 from ...core.wording import count, number
 from ..baseline.scene_changes import find_missing
+from ..baseline.shape import find_shape_changes
+from ..data.rig_faults import find_unweighted
 from ..registry import check
 from . import contract_wording as words
 from .told_elsewhere import any_of, consequences, dropped, found_by
 
 MAX_TURN_DEGREES = 0.2
-_RENAMED = "renamed bones"
+_RENAMED, _DEFORM = "renamed bones", "deforming bones"
 
 
 @check("contract.bones", severity=Severity.ERROR)
@@ -27,7 +31,8 @@ def find_bone_changes(contract: Contract, settings: words.ReachSettings) -> Iter
 
     A renamed bone is a warning. Added bones, their order and their lengths do not count, nor does a
     transform that was applied to the armature. An export may leave out bones that deform and hold nothing,
-    and may turn a bone about its head.
+    and may turn a bone about its head. Deform counts on a bone that has weights, and Rest Position on an
+    armature that has clips.
     """
     if contract.export and contract.export.is_flat:
         return
@@ -37,12 +42,30 @@ def find_bone_changes(contract: Contract, settings: words.ReachSettings) -> Iter
     for name, old, new in contract.pairs:
         if old.bones and (old.bones != new.bones or contract.export):
             yield from _BoneComparison(contract, name, old, new).findings(settings.share(contract))
+        if old.bones and old.clips and new.frozen_by and not (old.frozen_by or contract.export):
+            yield _resting(contract, name)
 
 
 def broken_bones(contract: Contract, rig: str) -> Matcher:
     """The findings on this armature's bones, which explain what its clips and weights then do."""
     is_on_rig = found_by(contract.names_of(rig), find_bone_changes)
     return lambda finding: is_on_rig(finding) and finding.topic != _RENAMED
+
+
+def _resting(contract: Contract, name: str) -> Finding:
+    path = data_path("objects", contract.shown(name), "data", REST_POSITION)
+    finding = Finding(
+        contract.shown(name),
+        "Its clips no longer move its bones.",
+        "it was left in Rest Position",
+        "Switch the armature to Pose Position.",
+        location=words.origin_of(contract, name),
+        topic="rest position",
+        differences=(Difference(path, "Pose Position", "POSE", "REST"),),
+    )
+    family = contract.family(name)
+    explains = any_of(consequences(family), found_by(family, find_shape_changes))
+    return contract.claim(finding, Claim((ContractPart(name, "frozen_by"),), explains=explains))
 
 
 def _lost_rig(contract: Contract, name: str, old: ShippedObject) -> Iterator[Finding]:
@@ -91,8 +114,30 @@ class _BoneComparison:
                 {old: ("name", "Name", old, new) for old, new in renamed.items()},
             )
             yield replace(found, fix=fix, severity=Severity.WARNING)
+        yield from () if export else self._switched()
         yield from self._reparented()
         yield from self._displaced(share)
+
+    def _switched(self) -> Iterator[Finding]:
+        """Deform, where weights hang on it."""
+        changes = {}
+        for bone, now in self._names.items():
+            was = self._old.bones[bone].deforms
+            if was != self._new.bones[now].deforms and (bone if was else now) in self._weighted[not was]:
+                changes[bone] = ("use_deform", "Deform", was, not was)
+        if changes:
+            message = f"Meshes follow {words.named('bone', list(changes))} otherwise."
+            states = sorted({"on" if now else "off" for *_, now in changes.values()})
+            yield self._finding(_DEFORM, message, f"Deform was switched {' or '.join(states)}", changes)
+
+    @cached_property
+    def _weighted(self) -> list[set[str]]:
+        """The bones that meshes followed, and those that they follow."""
+        contract, found = self._contract, []
+        for side, rig in ((contract.old, self._name), (contract.new, contract.partners[self._name])):
+            skins = (obj.skin for obj in side.objects.values() if obj.skin and obj.skin.rig == rig)
+            found.append({bone for skin in skins for bone in side.read(skin.digest, BoneWeights).bones})
+        return found
 
     def _reparented(self) -> Iterator[Finding]:
         """A bone that is gone, or new, does not count as a parent."""
@@ -177,6 +222,8 @@ class _BoneComparison:
         parts += [ContractPart(name, BONE_NAME, bone) for bone in changes if topic == _RENAMED]
         skinned = contract.family(name) - contract.names_of(name)
         told = dropped("skinning", skinned) if contract.export else None
+        if topic == _DEFORM:
+            told = found_by(skinned, find_unweighted)
         explains = None if topic == _RENAMED else consequences(contract.family(name))
         return contract.claim(finding, Claim(tuple(parts), told, explains))
 

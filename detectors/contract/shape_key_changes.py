@@ -9,6 +9,7 @@ import numpy as np
 from ...core.contract.contract_arrays import KeyOffsets
 from ...core.contract.contract_evidence import Claim, Contract, ContractPart, data_path
 from ...core.contract.counterparts import same_names
+from ...core.contract.shipped_objects import PINNED_KEY
 from ...core.findings import Difference, Finding, Illustration, Severity, as_vector
 from ...core.geometry.arrays import Floats, Ints, lengths, transform
 from ...core.lazy_dataclass import dataclass
@@ -18,7 +19,7 @@ from ..export.losses import find_lost_shape_keys
 from ..registry import check
 from . import contract_wording as words
 from .clay_films import heat_at_rest, shown_samples, side_by_side
-from .told_elsewhere import any_of, dropped, found_by
+from .told_elsewhere import any_of, consequences, dropped, found_by
 
 _SAME_KEY = 0.001
 """Of the diagonal."""
@@ -38,7 +39,7 @@ class _KeyGap:
 
 @check("contract.shape_keys", severity=Severity.ERROR)
 def find_shape_key_changes(contract: Contract, settings: words.ReachSettings) -> Iterator[Finding]:
-    """A shape key is lost, or makes another shape.
+    """A shape key is lost, has stopped working, or makes another shape.
 
     Each key is compared at full strength, whatever its value. A muted one counts as lost, since it is not
     exported. A renamed key is a warning, and so is another place in the list. Between two files,
@@ -49,6 +50,8 @@ def find_shape_key_changes(contract: Contract, settings: words.ReachSettings) ->
     for name, old, new in contract.pairs:
         if not old.shape_keys:
             continue
+        if new.frozen_by not in ("", old.frozen_by) and not contract.export:
+            yield _frozen(contract, name, new.frozen_by)
         names, spelled = todays_keys(contract, name), _namesakes(contract, name)
         if lost := [key for key in old.shape_keys if key not in names]:
             yield _lost(contract, name, lost)
@@ -132,6 +135,24 @@ def _lost(contract: Contract, name: str, keys: list[str]) -> Finding:
     own = contract.names_of(name)
     told = any_of(found_by(own, find_lost_shape_keys), dropped("shape keys", own))
     return contract.claim(finding, Claim(_parts(name, *keys), told))
+
+
+def _frozen(contract: Contract, name: str, setting: str) -> Finding:
+    is_pinned = setting == PINNED_KEY
+    label, now, before = ("Shape Key Lock", "on", "off") if is_pinned else ("Relative", "off", "on")
+    path = data_path("objects", contract.shown(name), setting if is_pinned else f"data.shape_keys.{setting}")
+    finding = Finding(
+        contract.shown(name),
+        "The values of its shape keys no longer move it.",
+        f"{label} was switched {now}",
+        f"Switch it {before} in the Shape Keys panel.",
+        location=words.origin_of(contract, name),
+        topic="frozen shape keys",
+        differences=(Difference(path, label, not is_pinned, is_pinned),),
+    )
+    own = contract.names_of(name)
+    explains = any_of(consequences(own), found_by(own, find_shape_changes))
+    return contract.claim(finding, Claim((ContractPart(name, "frozen_by"),), explains=explains))
 
 
 def _renamed(contract: Contract, name: str, keys: dict[str, str]) -> Finding:

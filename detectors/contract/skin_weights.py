@@ -9,7 +9,7 @@ import numpy as np
 from ...core.contract.contract_arrays import BoneWeights, ClipMotion, RestPoints
 from ...core.contract.contract_evidence import Claim, Contract, ContractPart, Matcher, data_path
 from ...core.contract.shipped_objects import ClipUse, RestBone, ShippedObject, SkinEntry, bone_lineage
-from ...core.contract.skinning import SkinBinding, skinned
+from ...core.contract.skinning import BEND, SkinBinding, skinned
 from ...core.exchange.remedies import edit_remedy
 from ...core.findings import Difference, Finding, Illustration, Remedy, Severity, as_vector
 from ...core.geometry.arrays import Floats, Ints, affine, diagonal, lengths, spread_over, transform
@@ -22,6 +22,8 @@ from ..baseline.shape import find_shape_changes
 from ..registry import check
 from . import contract_wording as words
 from .clay_films import heat_at_rest, shown_samples, side_by_side
+from .clip_matching import ClipMatcher
+from .evaluated_skins import Misshape, approved_binding, misshapes
 from .motion_meter import MotionMeter, as_today, farthest, weight_matrix
 from .rig_bones import broken_bones
 from .told_elsewhere import any_of, dropped, found_by, in_motion
@@ -29,8 +31,6 @@ from .told_elsewhere import any_of, dropped, found_by, in_motion
 MAX_PROBES = 800
 MAX_DUAL_QUATERNION_FRAMES = 24
 _SAME_WEIGHTS = 2e-3
-_BEND = 0.5
-"""In radians, for an armature without clips."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +64,70 @@ def find_weight_changes(contract: Contract, settings: words.ReachSettings) -> It
 
     The old weights and today's are compared in the approved poses of every clip, playing or not. An
     armature without clips is bent at every bone. Normalising weights, reordering vertex groups, and a change
-    that no clip shows do not count. Preserve Volume counts by its result.
+    that no clip shows do not count. Preserve Volume counts by its result. A mesh with other modifiers,
+    envelopes or a mask, and one that was joined or separated, is also evaluated in up to 12 of those poses.
     """
-    for name, old, new in () if contract.export and contract.export.is_flat else contract.pairs:
-        if old.skin and old.skin.rig in contract.partners and contract.old.objects[old.skin.rig].bones:
-            meter = MotionMeter(contract, old.skin.rig, settings.share(contract))
-            if (change := _reweighting(meter, name, old, old.skin, new)) and len(change.changed):
-                yield from _judged(meter, name, change)
+    matcher = ClipMatcher(contract, settings.share(contract))
+    for name, old in () if contract.export and contract.export.is_flat else contract.old.objects.items():
+        skin = old.skin if name in contract.judged else None
+        if skin and skin.rig in contract.partners and contract.old.objects[skin.rig].bones:
+            meter, new = matcher.meter(skin.rig), contract.partner(name)
+            change = new and _reweighting(meter, name, old, skin, new)
+            if change and len(change.changed) and (found := list(_judged(meter, name, change))):
+                yield from found
+            elif shapes := list(misshapes(matcher, name, skin)):
+                yield _misshapen(meter, name, skin, shapes)
+
+
+def _misshapen(meter: MotionMeter, name: str, skin: SkinEntry, shapes: list[Misshape]) -> Finding:
+    contract, export, worst = meter.contract, meter.contract.export, max(shapes, key=lambda s: s.distance)
+    clips, now = {shape.stance.clip for shape in shapes}, contract.new.objects[worst.mesh].skin
+    fix = "Undo that edit."
+    if export and skin.stack:
+        cause = f"{export.format_name} carries only weights, not what its modifiers make of each pose"
+        fix = "Apply or remove its other modifiers, and use no envelopes or mask in the Armature modifier."
+    elif export:
+        cause, fix = "it arrived with other weights", words.CHECK_OPTIONS
+    elif worst.mesh != contract.partners.get(name):
+        how = "other weights or modifiers" if now else "no Armature modifier"
+        cause = f"vertices of '{name}' are now in '{worst.mesh}', with {how}"
+        fix = "Give them the weights and the modifiers that they had."
+    elif now and now.stack != skin.stack:
+        cause = "its modifiers changed, or the bones that they use"
+    else:
+        cause = "its vertex groups or its vertices changed, and its modifiers pass that on"
+    metres = contract.units.metres(worst.distance)
+    finding = Finding(
+        name if export and export.is_ours else worst.mesh,
+        f"Its bones take it {_how_far(contract, worst.distance, *worst.stance, len(clips))}",
+        cause,
+        fix,
+        location=as_vector(worst.place),
+        related=(name,) * (worst.mesh != contract.partners.get(name) and not export),
+        measures={"distance_m": metres, "share_of_size": worst.distance / meter.size},
+        topic="weights" if worst.mesh == contract.partners.get(name) else f"weights of {name}",
+        is_remark=bool(export) and worst.distance < 2 * meter.tolerance,
+        spans=from_zero(distance_m=metres, vertices=worst.vertices),
+    )
+    is_playing = any(
+        clip in clips and entry.use is ClipUse.PLAYING for clip, entry in meter.old.clips.items()
+    )
+    own = contract.names_of(name) | {worst.mesh}
+    told = any_of(_told(meter, own, is_playing), found_by(own, find_shape_changes))
+    return contract.claim(finding, Claim((ContractPart(name, "skin" * (name in contract.partners)),), told))
+
+
+def _how_far(contract: Contract, distance: float, clip: str, frame: float, clips: int) -> str:
+    when = f"in the clip '{clip}', at frame {frame:g}" if clip else "once its bones are bent"
+    others = f" That shows in {count(clips - 1, 'other clip')} too." * (clips > 1)
+    return f"{contract.units.length(distance)} out of shape {when}.{others}"
+
+
+def _told(meter: MotionMeter, own: frozenset[str], is_playing: bool) -> Matcher:
+    return any_of(
+        dropped("skinning", own), broken_bones(meter.contract, meter.name), found_by(own, find_missing),
+        in_motion(own) if is_playing else None,
+    )  # fmt: skip
 
 
 def _reweighting(
@@ -81,10 +138,8 @@ def _reweighting(
     volumes = skin.preserves_volume, bool(now and now.preserves_volume)
     if now and now.digest == skin.digest and volumes[0] == volumes[1]:
         return None
-    to_rig = np.linalg.pinv(meter.old.world @ contract.armature_space(skin.rig)) @ old.world
-    points = transform(to_rig, contract.old.read(skin.points, RestPoints).positions)
-    stored = contract.old.read(skin.digest, BoneWeights)
-    before = weight_matrix(stored, contract.bone_names(skin.rig, stored), bones, points)
+    before = approved_binding(meter, old, skin)
+    points = before.points
     if now is None:
         is_held = new.placement.parent == meter.today and new.placement.bone in bones
         after = SkinBinding.rigid(points, list(bones).index(new.placement.bone) if is_held else 0, len(bones))
@@ -130,7 +185,7 @@ def _motions(meter: MotionMeter) -> Iterator[tuple[str, bool, ClipMotion]]:
 def _bent(bones: dict[str, RestBone]) -> ClipMotion:
     """From rest to a bend of every bone about its own X axis, and then about Z."""
     poses = []
-    for axis, angle in [(0, 0.0), (0, _BEND), (2, _BEND)]:
+    for axis, angle in [(0, 0.0), (0, BEND), (2, BEND)]:
         plane, turn = np.ix_(*[[a for a in range(3) if a != axis]] * 2), np.eye(3)
         turn[plane] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
         own = {name: bone.matrix @ affine(turn) @ np.linalg.inv(bone.matrix) for name, bone in bones.items()}
@@ -175,12 +230,10 @@ def _judged(meter: MotionMeter, name: str, change: _Reweighting) -> Iterator[Fin
     if worst is None:
         return
     distance, clip, motion, frame, row = worst
-    when = f"in the clip '{clip}', at frame {frame:g}" if clip else "once its bones are bent"
-    others = f" That shows in {count(len(shown) - 1, 'other clip')} too." * (len(shown) > 1)
     cause, fix, differences = _cause(meter, name, change, row)
     finding = Finding(
         contract.shown(name),
-        f"Its weights take it {contract.units.length(distance)} out of shape {when}.{others}",
+        f"Its weights take it {_how_far(contract, distance, clip, frame, len(shown))}",
         cause,
         fix,
         location=as_vector(transform(meter.to_world, change.old.points[row])),
@@ -192,11 +245,7 @@ def _judged(meter: MotionMeter, name: str, change: _Reweighting) -> Iterator[Fin
         differences=differences,
         remedies=_remedies(contract, name, change) if contract.export else (),
     )
-    own = contract.names_of(name)
-    told = any_of(
-        dropped("skinning", own), broken_bones(contract, meter.name), found_by(own, find_missing),
-        in_motion(own) if is_playing else None,
-    )  # fmt: skip
+    told = _told(meter, contract.names_of(name), is_playing)
     pictures = partial(_playback, meter, name, change, motion, frame)
     explained = _blamed_on_its_mesh(contract, name) if is_playing and not contract.export else None
     parts = (ContractPart(name, "skin"),)

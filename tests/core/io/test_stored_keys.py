@@ -49,11 +49,11 @@ KEYS = {
         "/scenes/provenance": "blender files name outside seal",
     },
     ShippedObject: {
-        "": "attributes bones clips colors is_modified materials placement properties role shape_keys skin "
-        "surface uv_maps",
+        "": "attributes bones clips colors frozen_by is_modified materials placement properties role "
+        "shape_keys skin surface uv_maps",
         "/role": "armature companion empty surface",
         "/placement": "bone box is_steered local parents world",
-        "/skin": "digest points preserves_volume rig",
+        "/skin": "digest points poses preserves_volume rig stack",
         "/bones": "deforms length parent rest",
         "/clips": "aliases curves digest end is_own is_placed start use",
         "/clips/use": "kept playing stashed",

@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from characters import character, clip, empty, game_asset, swing
+from characters import character, clip, empty, game_asset, in_edit_mode, swing
 from workshop import add, named, run_here, save
 
 from sceneproof.capture.render.node_building import add_node, add_nodes_modifier
@@ -64,6 +64,37 @@ def test_a_small_thing_on_a_bone_is_judged_by_the_size_of_its_character(export):
     ring = add("cube", "Ring", size=0.02)
     ring.parent, ring.parent_type, ring.parent_bone = rig, "BONE", "Head"
     assert export("fbx", PLACES, bake_anim_simplify_factor=2) == []
+
+
+@pytest.mark.parametrize("kind", ["CORRECTIVE_SMOOTH", "TRIANGULATE"])
+def test_what_a_modifier_makes_of_a_pose_is_not_exported(export, kind):
+    swing(character(), "Kick", "Spine", 0, 1.5)
+    modifier = named("Hero").modifiers.new(kind, kind)
+    if bends := kind == "CORRECTIVE_SMOOTH":
+        modifier.factor, modifier.iterations = 1, 20
+    assert [(f.check, f.object) for f in export()] == [("contract.weights", "Hero")] * bends
+
+
+def test_a_dropped_target_is_no_leaf_bone(export):
+    swing(character(), "Kick", "Spine", 0, 0.9)
+
+    def add_target(bones):
+        target = bones.new("Target")
+        target.head, target.tail, target.use_deform = bones["Tip"].tail, (0, 1, 2.4), False
+
+    in_edit_mode("HeroRig", add_target)
+    assert export("fbx", use_armature_deform_only=True) == []
+
+
+def test_a_bone_left_posed_is_blamed_and_not_the_root_that_deforms_nothing(export):
+    rig = character()
+    in_edit_mode("HeroRig", lambda bones: setattr(bones.new("Root"), "tail", (0, 1, 0)))
+    in_edit_mode("HeroRig", lambda bones: setattr(bones["Hips"], "parent", bones["Root"]))
+    rig.data.bones["Root"].use_deform = False
+    clip(rig, "Walk", rig.pose.bones["Root"], "location", 1, 2)
+    rig.pose.bones["Head"].rotation_euler.x = 0.5
+    (finding,) = export("fbx")
+    assert "does not key 'Head'" in finding.cause
 
 
 def test_a_scene_that_is_not_on_screen_keeps_its_places(export):

@@ -152,6 +152,31 @@ def armature_modifier_removed():
     named("Hero").modifiers.clear()
 
 
+@fault("weights", "Hero", "modifiers changed")
+def armature_modifier_masked():
+    named("Hero").modifiers[0].vertex_group = "Hips"
+
+
+@fault("bones", "HeroRig", "'Head'", "Deform was switched off")
+def deform_switched_off():
+    named("HeroRig").data.bones["Head"].use_deform = False
+
+
+@fault("bones", "HeroRig", "Rest Position")
+def left_in_rest_position():
+    named("HeroRig").data.pose_position = "REST"
+
+
+@fault("shape_keys", "Hero", "Relative")
+def shape_keys_made_absolute():
+    named("Hero").data.shape_keys.use_relative = False
+
+
+@fault("shape_keys", "Hero", "Shape Key Lock")
+def shape_key_pinned():
+    named("Hero").show_only_shape_key = True
+
+
 @fault("shape_keys", "Hero", "lost", "'Smile'")
 def shape_key_deleted():
     named("Hero").shape_key_remove(named("Hero").data.shape_keys.key_blocks["Smile"])
