@@ -35,6 +35,7 @@ def read_file_uses(scene: bpy.types.Scene, opened: Path) -> Iterator[FileUse]:
             tuple(file for file in files if file in absent or file in hollow),
             nearby.search(files[0]) if is_sought else FileSearch(),
             partial(usage.users_of, stored.block),
+            partial(usage.reader_of, stored.block),
             partial(usage.is_keyed, stored.block),
             not is_relative(stored.text)
             and any(kind(stored.text).is_absolute() for kind in (PurePosixPath, PureWindowsPath)),

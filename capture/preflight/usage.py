@@ -40,6 +40,18 @@ class Usage:
             return names
         return () if reached else None
 
+    def reader_of(self, block: Dynamic) -> str:
+        """The part of a scene that reads what no object uses. Empty for a scene's own."""
+        if block in self.scenes:
+            return ""
+        reached = self._up_to_objects(block)
+        if any(isinstance(user, bpy.types.World) for user in reached):
+            return "the world"
+        if any(isinstance(user, bpy.types.Material) for user in reached):
+            return "a view layer's override"
+        in_strips = _blocks_on(strip for strips in self.strips.values() for strip in strips)
+        return "the compositor" if in_strips.isdisjoint(reached) else "the sequencer"
+
     def is_keyed(self, block: Dynamic) -> bool:
         """Whether a node tree on its way to the render changes over time."""
         trees = (getattr(user, "node_tree", user) for user in self._up_to_objects(block))

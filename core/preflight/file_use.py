@@ -26,6 +26,8 @@ class FileUse:
     whereabouts: FileSearch
     users: Callable[[], tuple[str, ...] | None]
     """The objects that show it. Empty if only the scene itself uses it, and None if nothing renders it."""
+    reader: Callable[[], str]
+    """Where no object uses it, the part of the scene that does, such as "the compositor"."""
     is_keyed: Callable[[], bool]
     """Whether nodes that read it change over time."""
     is_absolute: bool = False

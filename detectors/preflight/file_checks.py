@@ -72,6 +72,8 @@ def find_missing_files(files: FileUses) -> Iterator[Finding]:
         elif use.kind == BAKE:
             cause = f"its cache in {use.path} was left behind, or deleted"
             fix = "Bring that folder along, or bake again."
+        if not names and (reader := use.reader()):
+            message += f" It is read by {reader}."
         yield replace(
             users(files.scene, names).finding(message, cause, fix, name),
             severity=Severity.ERROR if use.missing else Severity.WARNING,

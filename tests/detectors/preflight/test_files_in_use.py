@@ -126,6 +126,16 @@ def test_a_file_that_a_render_reads_is_missed(path, build):
     assert found.severity == "error" and "'lost.png' is missing" in found.message
 
 
+@pytest.mark.parametrize(
+    ("build", "reader"),
+    [(in_the_compositor, "the compositor"), (as_a_layers_override, "a view layer's override")],
+)
+def test_what_no_object_uses_names_the_part_of_the_scene_that_does(path, build, reader):
+    build(path.parent)
+    add("plane", "Floor")
+    assert validate(save(path), only=ONLY).findings[0].message.endswith(f"It is read by {reader}.")
+
+
 def on_a_cutter(_):
     modifier = add("cube", "Wall", size=1, location=(1, 1, 1)).modifiers.new("Cut", "BOOLEAN")
     modifier.object = painted()
