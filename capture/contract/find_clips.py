@@ -3,9 +3,9 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
-from functools import cached_property
+from functools import cache, cached_property
 
 import bpy
 import numpy as np
@@ -98,11 +98,14 @@ def find_clips(objects: Mapping[str, bpy.types.Object], is_imported: bool) -> di
         for player in _assigned(obj, owner)
     ]
     assigned = {(player.action, player.slot) for player in players}
+    names_of = cache(_names_of)
     for action in bpy.data.actions:
         # A pose library is no animation. An importer keeps what it brought in by other means.
         if (action.use_fake_user or is_imported) and not action.asset_data:
             slots = (slot for slot in compat.slots_of(action) if (action, slot) not in assigned)
-            players += [player for slot in slots for player in _kept(action, slot, owners, is_imported)]
+            players += [
+                player for slot in slots for player in _kept(action, slot, owners, names_of, is_imported)
+            ]
     clips: dict[str, list[ClipPlayer]] = defaultdict(list)
     for player in players:
         if player.moves_something:
@@ -136,7 +139,11 @@ def _assigned(obj: bpy.types.Object, owner: Dynamic) -> Iterator[ClipPlayer]:
 
 
 def _kept(
-    action: bpy.types.Action, slot: Dynamic, owners: Mapping[Dynamic, bpy.types.Object], is_imported: bool
+    action: bpy.types.Action,
+    slot: Dynamic,
+    owners: Mapping[Dynamic, bpy.types.Object],
+    names_of: Callable[[Dynamic], set[str]],
+    is_imported: bool,
 ) -> list[ClipPlayer]:
     """Its players are those that it was made for, by name, or else those that have the bones that it keys."""
     made_for = slot.name_display if slot else ""
@@ -151,7 +158,7 @@ def _kept(
             share = sum(name in own for name in members) / len(members) if members else 0.0
             is_named = any(
                 name == made_for or action.name.startswith((f"{name}|", f"{name}Action"))
-                for name in (owner.name, *_former_names(owner))
+                for name in names_of(owner)
             )
             if share > 0.5 or (is_named and (share or not members or is_imported)):
                 scores[owner] = is_named, share
@@ -161,13 +168,13 @@ def _kept(
     ]
 
 
-def _former_names(owner: Dynamic) -> set[str]:
+def _names_of(owner: Dynamic) -> set[str]:
     """A renamed object's old name lives on in its mesh, and in the slots of the actions that it plays."""
     if not isinstance(owner, bpy.types.Object):
-        return set()
+        return {owner.name}
     names = {owner.data.name} if owner.data and owner.data.users == 1 else set()
     names |= {player.slot.name_display for player in _assigned(owner, owner) if player.slot}
-    return {name for name in names if name == owner.name or name not in bpy.data.objects}
+    return {owner.name, *(name for name in names if name not in bpy.data.objects)}
 
 
 def _imported_name(player: ClipPlayer) -> str:

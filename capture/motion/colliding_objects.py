@@ -20,6 +20,7 @@ from ..rna import matrix_of
 from ..scene.naming import objects_by_name
 from ..scene.object_references import lineage
 from ..scene.read_objects import is_holdout
+from ..scene.switches import is_always_hidden
 from .collision_shapes import collider_of, corners_of, is_compound_part, mesh_of, placed_in, stands_in_for
 
 _SIMULATING = {"CLOTH", "SOFT_BODY", "FLUID", "EXPLODE"}
@@ -103,7 +104,7 @@ class CollidingObjects:
         appears = obj.animation_data and any(
             p.startswith(("hide_render", "scale")) for p in animated_paths(obj)
         )
-        appears = appears and (not obj.hide_render or "hide_render" in animated_paths(obj))
+        appears = appears and not is_always_hidden(obj)
         appears = appears and any(not collection.hide_render for collection in obj.users_collection)
         is_matte = not obj.hide_render and (obj.is_shadow_catcher or is_holdout(obj, self._blender_scene))
         if not (appears or is_matte or obj.rigid_body) or not len(corners := corners_of(obj)):

@@ -5,7 +5,7 @@ import bpy
 from .. import compat
 from ..rna import Dynamic
 from ..scene.object_references import reachable, with_groups
-from ..scene.switches import live_nodes_of, showing_strips
+from ..scene.switches import live_compositor_nodes, showing_strips
 
 
 def picture_strips(scene: bpy.types.Scene) -> list[Dynamic]:
@@ -22,7 +22,7 @@ def scenes_shown_by(scene: bpy.types.Scene) -> list[bpy.types.Scene]:
 
 def edits_or_composites(scene: bpy.types.Scene) -> bool:
     """Whether it renders a picture with no camera of its own."""
-    sources = [node for tree in with_groups(compat.compositor_of(scene)) for node in live_nodes_of(tree)]
+    sources = live_compositor_nodes(scene)
     layers = {node.scene or scene for node in sources if node.type == "R_LAYERS"}
     return bool(showing_strips(scene)) or (bool(sources) and scene not in layers)
 

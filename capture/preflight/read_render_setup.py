@@ -10,8 +10,8 @@ from .. import compat
 from ..files.caveats import python_drivers
 from ..picture.camera_renderer import has_camera
 from ..rna import Dynamic
-from ..scene.object_references import reachable, with_groups
-from ..scene.switches import live_nodes_of, showing_strips
+from ..scene.object_references import with_groups, with_sets
+from ..scene.switches import live_compositor_nodes, showing_strips
 from .bakes import short_simulations, unbaked_simulations
 from .usage import Usage
 
@@ -22,8 +22,9 @@ def read_render_setup(scene: Dynamic, rendered: Scene, allow_scripts: bool) -> R
     render, usage, frames = scene.render, Usage(scene), compat.rendered_frames(scene)
     nodes = [n for tree in with_groups(compat.compositor_of(scene)) for n in tree.nodes if not n.mute]
     renders_layers = not nodes or any(node.type == "R_LAYERS" for node in nodes)
-    sources = (n for tree in with_groups(compat.compositor_of(scene)) for n in live_nodes_of(tree))
-    names = {n.layer for n in sources if n.type == "R_LAYERS" and n.scene in (scene, None)}
+    names = {
+        n.layer for n in live_compositor_nodes(scene) if n.type == "R_LAYERS" and n.scene in (scene, None)
+    }
     read_layers = [layer for layer in scene.view_layers if layer.name in names]
     region = (render.border_max_x - render.border_min_x) * (render.border_max_y - render.border_min_y)
     scripts = [(block, f"the driver of {curve.data_path}") for block, curve in python_drivers(allow_scripts)]
@@ -83,8 +84,8 @@ def _ending_early(usage: Usage, frames: range) -> Iterator[tuple[bpy.types.ID, s
 
 
 def _rigid_body_caches(usage: Usage) -> Iterator[tuple[Dynamic, Dynamic]]:
-    for scene in reachable(usage.scenes, lambda each: [each.background_set]):
-        world = scene.rigidbody_world
+    for scene in with_sets(*usage.scenes):
+        world: Dynamic = scene.rigidbody_world
         if world and world.enabled and world.collection:
             bodies = filter(None, (obj.rigid_body for obj in world.collection.all_objects))
             if any(_is_dynamic(body) for body in bodies):

@@ -53,8 +53,8 @@ def stored_paths(usage: Usage) -> Iterator[StoredPath]:
                 if (text := getattr(struct, name)) not in ("", "<builtin>") and _is_read(struct):
                     files = _files(struct, blender_path(text, block.library), usage)
                     yield StoredPath(_kind(struct), _label(holder), block, text, files)
-            image: Dynamic = getattr(struct, "image", getattr(struct, "default_value", None))
-            if plays_images and isinstance(image, bpy.types.Image) and image.source == "SEQUENCE":
+            image: Dynamic = plays_images and getattr(struct, "image", getattr(struct, "default_value", None))
+            if isinstance(image, bpy.types.Image) and image.source == "SEQUENCE":
                 yield from _played_sequence(struct, image, block, usage)
     for socket in import_sockets():
         for text, block in _constants_into(socket) if socket.is_linked else ():

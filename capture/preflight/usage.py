@@ -14,8 +14,15 @@ from .. import compat
 from ..files.disk_caches import fluids_left_out
 from ..rna import Dynamic, read_indices
 from ..scene.naming import objects_by_name
-from ..scene.object_references import lineage, objects_read_by, reachable, with_groups
-from ..scene.switches import live_nodes_of, may_be_on, played_strips, values_at
+from ..scene.object_references import lineage, objects_read_by, reachable, with_sets
+from ..scene.switches import (
+    is_always_hidden,
+    live_compositor_nodes,
+    live_nodes_of,
+    may_be_on,
+    played_strips,
+    values_at,
+)
 
 _BRING_GEOMETRY = ("NODES", "BOOLEAN", "PARTICLE_SYSTEM", "MESH_SEQUENCE_CACHE")
 _ON_NODES = (bpy.types.Image, bpy.types.MovieClip, bpy.types.NodeTree, bpy.types.VectorFont)
@@ -76,15 +83,15 @@ class Usage:
         return sorted(frames)
 
     def _feeding(self, scene: Dynamic) -> Iterator[Dynamic]:
-        trees = with_groups(compat.compositor_of(scene))
-        self.compositors += trees[:1]
+        tree = compat.compositor_of(scene)
+        self.compositors += [tree] if tree else []
         outer = (strip for strips in self.strips.values() for strip in strips if strip.type == "SCENE")
         is_nested = any(strip.scene == scene and strip.scene_input == "SEQUENCER" for strip in outer)
         self.strips[scene], frames = played_strips(scene, is_nested), compat.rendered_frames(scene)
         # An edit plays a nested one at any time.
         strips = [s for s in self.strips[scene] if is_nested or _overlaps(s, frames)]
-        self._posts[scene] = [*trees[:1], *_blocks_on([*strips, *(live_nodes_of(trees[0]) if trees else ())])]
-        nodes = (node for tree in trees for node in live_nodes_of(tree) if node.type == "R_LAYERS")
+        self._posts[scene] = [tree, *_blocks_on([*strips, *(live_nodes_of(tree) if tree else ())])]
+        nodes = (node for node in live_compositor_nodes(scene) if node.type == "R_LAYERS")
         return (getattr(source, "scene", None) for source in (*strips, *nodes))
 
     def _up_to_objects(self, block: Dynamic) -> list[Dynamic]:
@@ -104,7 +111,7 @@ class Usage:
         drawn: dict[Dynamic, range] = {}
         for scene in reversed(self.scenes):
             frames = compat.rendered_frames(scene)
-            placed = (obj for each in _with_sets(scene) for obj in _placed_in(each))
+            placed = (obj for each in with_sets(scene) for obj in _placed_in(each))
             shown = [obj for obj in placed if any(True for _ in _unhidden(obj, frames))]
             shown += (obj for obj, _ in fluids_left_out() if obj.name in scene.objects)
             drawn |= dict.fromkeys(reachable(shown, _drawn_with), frames)
@@ -149,7 +156,7 @@ class Usage:
 
 def _settings_of(scene: Dynamic) -> Iterator[Dynamic]:
     yield from (scene.world, scene.camera, *(marker.camera for marker in scene.timeline_markers))
-    yield from _with_sets(scene)[1:]
+    yield from with_sets(scene)[1:]
     for layer in _used_layers(scene):
         yield from (layer.material_override, layer.world_override)
     drivers = scene.animation_data.drivers if scene.animation_data else ()
@@ -224,7 +231,7 @@ def _drawn_with(obj: Dynamic) -> Iterator[Dynamic]:
     """The objects whose surfaces it shows. A cutter or a target only lends its shape."""
     instanced = obj.instance_collection if obj.instance_type == "COLLECTION" else None
     for collection in reachable([instanced], lambda each: (c for c in each.children if not c.hide_render)):
-        yield from (member for member in collection.objects if not _is_always_hidden(member))
+        yield from (member for member in collection.objects if not is_always_hidden(member))
     takes_surfaces = obj.instance_type in ("VERTS", "FACES") or any(
         m.type in ("NODES", "PARTICLE_SYSTEM") or getattr(m, "material_mode", "") == "TRANSFER"
         for m in obj.modifiers
@@ -232,19 +239,11 @@ def _drawn_with(obj: Dynamic) -> Iterator[Dynamic]:
     yield from objects_read_by(obj) if takes_surfaces else ()
 
 
-def _is_always_hidden(obj: Dynamic) -> bool:
-    return bool(obj.hide_render) and "hide_render" not in compat.animated_paths(obj)
-
-
 def _unhidden(obj: Dynamic, frames: range) -> Iterable[int]:
-    if _is_always_hidden(obj):
+    if is_always_hidden(obj):
         return ()
     hidden = values_at(obj, "hide_render", frames)
     return frames if hidden is None else (f for f, value in zip(frames, hidden, strict=True) if value < 1)
-
-
-def _with_sets(scene: Dynamic) -> list[Dynamic]:
-    return reachable([scene], lambda each: [each.background_set])
 
 
 def _used_layers(scene: Dynamic) -> list[Dynamic]:

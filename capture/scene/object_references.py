@@ -33,6 +33,10 @@ def with_groups(*trees: bpy.types.NodeTree | None) -> list[bpy.types.NodeTree]:
     return reachable(trees, lambda tree: (getattr(node, "node_tree", None) for node in tree.nodes))
 
 
+def with_sets(*scenes: bpy.types.Scene) -> list[bpy.types.Scene]:
+    return reachable(scenes, lambda scene: [scene.background_set])
+
+
 def node_trees_of(obj: bpy.types.Object) -> list[bpy.types.NodeTree]:
     """Its Geometry Nodes trees, with the groups inside them."""
     return with_groups(*(dynamic(m).node_group for m in obj.modifiers if m.type == "NODES"))

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from .. import compat
 from ..rna import Dynamic
-from .object_references import reachable
+from .object_references import reachable, with_groups
 
 
 def is_animated(struct: Dynamic, name: str) -> bool:
@@ -16,6 +16,10 @@ def is_animated(struct: Dynamic, name: str) -> bool:
 
 def may_be_on(struct: Dynamic, name: str) -> bool:
     return bool(getattr(struct, name)) or is_animated(struct, name)
+
+
+def is_always_hidden(obj: Dynamic) -> bool:
+    return bool(obj.hide_render) and "hide_render" not in compat.animated_paths(obj)
 
 
 def values_at(struct: Dynamic, name: str, frames: Iterable[int]) -> Iterator[float] | None:
@@ -42,6 +46,10 @@ def live_nodes_of(tree: Dynamic, stops: Container[Dynamic] = ()) -> Iterator[Dyn
     ends += [node for node in feeders if node.type == "GROUP" and tree.type == "COMPOSITING"]
     reached = reachable(ends, lambda node: () if node in stops else feeders[node])
     return (node for node in reached if node.outputs and not _is_muted(node))
+
+
+def live_compositor_nodes(scene: Dynamic) -> list[Dynamic]:
+    return [node for tree in with_groups(compat.compositor_of(scene)) for node in live_nodes_of(tree)]
 
 
 def played_strips(scene: Dynamic, is_nested: bool = False) -> list[Dynamic]:

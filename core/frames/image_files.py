@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry.arrays import Array, Bytes, Floats, Ints
+from ..io.git import LFS_POINTER
 from ..io.npz import read_header
 from ..views.sweep import to_display
 from . import exr_layers
 
 MAX_PIXELS, MAX_CHANNELS, MAX_BYTES = 8192 * 4608, 4, 2**30
-_PNG, _NPY, _LFS = b"\x89PNG\r\n\x1a\n", b"\x93NUMPY", b"version https://git-lfs"
+_PNG, _NPY = b"\x89PNG\r\n\x1a\n", b"\x93NUMPY"
 
 
 def read_image(path: Path, role: str = "lit") -> Array:
@@ -28,7 +29,7 @@ def read_image(path: Path, role: str = "lit") -> Array:
         image = _read_npy(content)
     elif content.startswith(exr_layers.MAGIC):
         image = exr_layers.read_exr(content, role, MAX_PIXELS, MAX_PIXELS * MAX_CHANNELS)
-    elif content.startswith(_LFS):
+    elif content.startswith(LFS_POINTER):
         raise ValueError("it is a Git LFS pointer, not the data. Run 'git lfs pull'")
     else:
         raise ValueError("it is not a PNG, EXR or NumPy file" if content else "it is empty")

@@ -3,7 +3,7 @@
 import bpy
 import cv2
 import pytest
-from small_shot import composite, strips
+from small_shot import composite, key, strips
 from workshop import add, add_camera, blotches, new_file, plug, raised, save, shader, validate
 
 from sceneproof.capture import compat
@@ -34,13 +34,6 @@ def spare_material():
     material = (obj := painted()).active_material
     bpy.data.objects.remove(obj)
     return material
-
-
-def key(owner, name, values):
-    for frame, value in values.items():
-        setattr(owner, name, value)
-        owner.keyframe_insert(name, frame=frame)
-    bpy.context.scene.frame_set(1)
 
 
 def linked_scene(folder):
